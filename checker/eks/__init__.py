@@ -1,0 +1,1 @@
+"""Clusters, node sources, their effective IMDS settings, workloads and placement."""

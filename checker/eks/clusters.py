@@ -1,0 +1,179 @@
+"""Which cluster each thing belongs to, within a root and across roots."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from checker.eks.model import Cluster, Estate
+from checker.graph import UNSET, Graph, Resource, Value
+from checker.kubernetes.manifests import Manifest
+
+_CLUSTER_DOCUMENTS = {("eksctl.io", "ClusterConfig"), ("kops.k8s.io", "Cluster")}
+_ENVIRONMENTS = {
+    **dict.fromkeys(("dev", "develop", "development"), "dev"),
+    **dict.fromkeys(("stage", "staging", "stg"), "staging"),
+    **dict.fromkeys(("prod", "production", "prd"), "prod"),
+    **{word: word for word in ("test", "qa", "uat", "sandbox", "preprod", "nonprod")},
+}
+
+
+class Clusters:
+    """Every method gives None when several clusters could be meant and nothing says which."""
+
+    def __init__(self, estate: Estate) -> None:
+        self.all: list[Cluster] = []
+        self._estate = estate
+        self._by_address: dict[tuple[int, str], Cluster] = {}
+        self._by_name: dict[str, list[Cluster]] = defaultdict(list)
+        self._by_graph: dict[int, list[Cluster]] = defaultdict(list)
+        self._by_module: dict[tuple[int, str], list[Cluster]] = defaultdict(list)
+        self._beneath: dict[Path, list[Cluster]] = defaultdict(list)
+        for graph, resource in estate.resources("aws_eks_cluster"):
+            self._declare(graph, resource)
+        for manifest in estate.manifests:
+            if (manifest.group, manifest.kind) in _CLUSTER_DOCUMENTS:
+                body = manifest.body
+                version = body.at("metadata", "version") if manifest.group == "eksctl.io" else UNSET
+                version = version if version.is_given else body.at("spec", "kubernetesVersion")
+                auto_mode = bool(body.at("autoModeConfig", "enabled").boolean)
+                cluster = Cluster(name=manifest.name, root=manifest.root, directory=manifest.directory)
+                cluster.manifest, cluster.version, cluster.auto_mode = manifest, version, auto_mode
+                self._add(cluster)
+        # Node groups show that a cluster exists even when it is declared elsewhere.
+        for graph, group in estate.resources("aws_eks_node_group"):
+            self.of_resource(graph, group, group.values.at("cluster_name"))
+
+    def of_resource(self, graph: Graph, resource: Resource, name: Value = UNSET) -> Cluster | None:
+        """The cluster of a resource, given the argument that names it, if it has one."""
+        if found := self._named_by(graph, name) or self._stated(graph.directory):
+            return found
+        if name.text:
+            return self._only_named(name.text, graph.root, graph.directory, graph)
+        own = self._by_graph[id(graph)]
+        if len(own) != 1 and not name.is_given and (found := self._of_provider(graph, resource)):
+            return found
+        for module in (*(call.address for call in reversed(resource.calls)), ""):
+            if inside := self._by_module.get((id(graph), module)):
+                return inside[0] if len(inside) == 1 else None
+        return self._nearest(graph.root, graph.directory, graph)
+
+    def of_manifest(self, manifest: Manifest, names: Iterable[Value] = ()) -> Cluster | None:
+        """The cluster of a Kubernetes object. `names` are values in it that may name one, such as discovery tags."""
+        for cluster in self._by_name.get(manifest.name, ()):
+            if cluster.manifest is manifest:
+                return cluster
+        path = manifest.span.file.path if manifest.span and not manifest.graph else manifest.directory
+        if found := self._stated(path):
+            return found
+        for name in names:
+            if found := self._named_by(manifest.graph, name, manifest.directory):
+                return found
+        if manifest.graph and manifest.resource:
+            return self.of_resource(manifest.graph, manifest.resource)
+        return self._nearest(manifest.root, manifest.directory, None)
+
+    def named(self, name: str) -> list[Cluster]:
+        return self._by_name.get(name, [])
+
+    def _declare(self, graph: Graph, resource: Resource) -> None:
+        values = resource.values
+        cluster = Cluster(
+            name=values.at("name").text,
+            root=graph.root,
+            directory=graph.directory,
+            resource=resource,
+            graph=graph,
+            version=values.at("version"),
+            auto_mode=bool(values.block("compute_config").at("enabled").boolean),
+        )
+        self._by_address[id(graph), resource.address] = cluster
+        self._add(cluster)
+
+    def _add(self, cluster: Cluster) -> Cluster:
+        self.all.append(cluster)
+        if cluster.name:
+            self._by_name[cluster.name].append(cluster)
+        if cluster.graph:
+            self._by_graph[id(cluster.graph)].append(cluster)
+            for module in ("", *(call.address for call in (cluster.resource.calls if cluster.resource else ()))):
+                self._by_module[id(cluster.graph), module].append(cluster)
+        for folder in (cluster.directory, *cluster.directory.parents):
+            self._beneath[folder].append(cluster)
+        return cluster
+
+    def _only_named(self, name: str | None, root: str, directory: Path, graph: Graph | None) -> Cluster:
+        """A cluster that is declared somewhere out of sight."""
+        if name and graph and not self._by_graph[id(graph)]:
+            # A cluster whose own name is unknown may be this one.
+            nearest = self._closest(directory, None)
+            if len(nearest) == 1 and nearest[0].name is None and nearest[0].resource:
+                return nearest[0]
+        return self._add(Cluster(name=name, root=root, directory=directory, graph=graph))
+
+    def _stated(self, path: Path) -> Cluster | None:
+        for name, paths in self._estate.assumptions.cluster_paths.items():
+            if any(path.is_relative_to(stated) for stated in paths):
+                members = [c for stated in paths for c in self._beneath.get(stated, ())] or self.named(name)
+                members = [cluster for cluster in members if cluster.name == name] or members
+                return members[0] if members else self._add(Cluster(name=name, root=name, directory=paths[0]))
+        return None
+
+    def _named_by(self, graph: Graph | None, name: Value, directory: Path | None = None) -> Cluster | None:
+        for ref in name.refs if graph else ():
+            if found := self._by_address.get((id(graph), ref.address)):
+                return found
+        namesakes = self._by_name.get(name.text or "", [])
+        own = [cluster for cluster in namesakes if graph and cluster.graph is graph]
+        directory = graph.directory if graph else directory
+        candidates = own or (self._closest(directory, name.text) if namesakes and directory else [])
+        if len(candidates) == 1 or own:
+            return candidates[0]
+        for ref in name.refs if graph else ():
+            looked_up = graph.get(ref.address) if graph and "aws_eks_cluster" in ref.address else None
+            if looked_up and (inner := looked_up.values.at("name")).refs != name.refs:
+                return self._named_by(graph, inner)
+        return None
+
+    def _of_provider(self, graph: Graph, resource: Resource) -> Cluster | None:
+        settings = graph.providers().get(resource.provider, UNSET)
+        found = {id(c): c for value in settings.walk() if (c := self._named_by(graph, value))}
+        if len(found) == 1:
+            return next(iter(found.values()))
+        for name in () if found else _looked_up_names(graph, settings):
+            return self._only_named(name, graph.root, graph.directory, graph)
+        return None
+
+    def _nearest(self, root: str, directory: Path, graph: Graph | None) -> Cluster | None:
+        closest = self._closest(directory, None)
+        if not closest:
+            return self._only_named(None, root, directory, graph)
+        return closest[0] if len(closest) == 1 else None
+
+    def _closest(self, directory: Path, name: str | None) -> list[Cluster]:
+        """The clusters in the nearest folder that has any, leaving out those of another environment."""
+        for folder in (directory, *directory.parents):
+            if name is None:
+                beneath = self._beneath.get(folder, [])
+            else:
+                beneath = [cluster for cluster in self._by_name[name] if cluster.directory.is_relative_to(folder)]
+            own = _environments(directory.relative_to(folder).parts)
+            rated = [(_environments((*c.directory.relative_to(folder).parts, c.name or "")), c) for c in beneath]
+            found = [c for theirs, c in rated if own & theirs] or [c for theirs, c in rated if not (own and theirs)]
+            if found:
+                return [cluster for cluster in found if cluster.directory == folder] or found
+        return []
+
+
+def _environments(names: Iterable[str]) -> set[str]:
+    words = (word for name in names for word in name.lower().replace("_", "-").replace(".", "-").split("-"))
+    return {_ENVIRONMENTS[word] for word in words if word in _ENVIRONMENTS}
+
+
+def _looked_up_names(graph: Graph, settings: Value) -> Iterator[str]:
+    for value in settings.walk():
+        for ref in value.refs:
+            found = graph.get(ref.address) if "data.aws_eks_cluster" in ref.address else None
+            if found and (name := found.values.at("name").text):
+                yield name

@@ -1,0 +1,150 @@
+"""The things that the EKS model is made of."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from checker.graph import UNSET, Explanation, Graph, Note, Resource, Span, Unchecked, Value
+from checker.kubernetes.manifests import Manifest
+
+NodeKind = Literal["managed", "self-managed", "karpenter", "auto-mode", "kops", "eksctl"]
+Change = Literal["new", "changed", "existing"]
+
+
+class AccountDefaults(Struct, frozen=True, kw_only=True):
+    """The account's IMDS defaults, where they are set outside the checked roots."""
+
+    hop_limit: int | None = None
+    http_tokens: str | None = None
+    http_endpoint: str | None = None
+
+
+class Assumptions(Struct, frozen=True, kw_only=True):
+    """What the user states and the inputs cannot show."""
+
+    account: AccountDefaults = AccountDefaults()
+    cluster_paths: dict[str, tuple[Path, ...]] = {}
+    """By cluster name, the folders and files whose contents belong to it."""
+    no_imds_needed: tuple[str, ...] = ()
+    """Address patterns of node sources on which no pod needs IMDS."""
+    workloads: tuple[Value, ...] = ()
+    """The team's own workloads and catalogue entries, as written in the configuration."""
+
+
+class Estate(Struct, eq=False, kw_only=True):
+    """Everything that is checked together."""
+
+    graphs: Sequence[Graph]
+    manifests: Sequence[Manifest]
+    """From files and from resources."""
+    assumptions: Assumptions = Assumptions()
+    unchecked: list[Unchecked] = []
+
+    def resources(self, *types: str) -> Iterator[tuple[Graph, Resource]]:
+        """The instances that exist after the change."""
+        for graph in self.graphs:
+            for type_name in types:
+                yield from ((graph, resource) for resource in graph.of_type(type_name) if resource.remains)
+
+
+class Cluster(Struct, eq=False, kw_only=True):
+    """There is one object for each cluster, also for one that is only named, so compare with `is`."""
+
+    name: str | None
+    root: str
+    directory: Path
+    resource: Resource | None = None
+    graph: Graph | None = None
+    manifest: Manifest | None = None
+    """The eksctl or kOps document that declares it."""
+    version: Value = UNSET
+    auto_mode: bool = False
+
+
+class Setting(Struct, frozen=True, kw_only=True):
+    """One effective IMDS option."""
+
+    value: int | str | None
+    """None when the inputs do not settle it."""
+    set_by: str
+    """Such as "EKS", "launch template" or "module.eks"."""
+    reason: str
+    """A clause that says why it has this value, or why it is not known."""
+    chosen: bool = False
+    likely: bool = False
+    span: Span | None = None
+    variables: frozenset[str] = frozenset()
+    """Root variables whose values would settle it."""
+
+
+class Imds(Struct, frozen=True, kw_only=True):
+    hop_limit: Setting
+    tokens: Setting
+    endpoint: Setting
+    ami_family: str | None = None
+
+    @property
+    def pods_reach(self) -> bool | None:
+        """The hop limit binds only the token reply, so IMDSv1 gets through at any limit."""
+        hops = self.hop_limit.value
+        if self.endpoint.value == "disabled":
+            return False
+        if (isinstance(hops, int) and hops >= 2) or self.tokens.value == "optional":
+            return True if self.endpoint.value else None
+        return False if hops and self.tokens.value else None
+
+
+class Taint(Struct, frozen=True):
+    key: str
+    value: str
+    effect: str
+    """As Kubernetes spells it, such as `NoSchedule`."""
+
+
+class NodeShape(Struct, frozen=True, kw_only=True):
+    """How the nodes of a source look to the scheduler. A Karpenter class has one shape for each pool."""
+
+    labels: dict[str, frozenset[str] | None] = {}
+    """The values that each label may take; None for any or unknown. It has the OS and, if known, the architecture."""
+    taints: tuple[Taint, ...] = ()
+    labels_known: bool = True
+    """False when there may be more labels than these."""
+    taints_known: bool = True
+
+
+class NodeSource(Struct, eq=False, kw_only=True):
+    root: str
+    address: str
+    kind: NodeKind
+    cluster: Cluster | None
+    """None when several clusters are in sight and nothing says which."""
+    imds: Imds
+    before: Imds | None = None
+    """Its settings while it ran before the change."""
+    change: Change | None = None
+    """None without a plan or state."""
+    ami_type: str | None = None
+    version: str | None = None
+    """Of Kubernetes."""
+    shapes: tuple[NodeShape, ...] = ()
+    role: Value = UNSET
+    """The name or ARN of the node role, or of the instance profile that holds it."""
+    span: Span | None = None
+    """The block, entry or call that declares it."""
+    image_span: Span | None = None
+    """Where its AMI family is chosen."""
+    notes: tuple[Note, ...] = ()
+    """What the user should know beside any verdict on it: assumptions, ignored arguments."""
+    concerns: dict[str, Explanation] = {}
+    """Faults that its reader found, by the name of the fact, such as `template_conflict`."""
+    graph: Graph | None = None
+    resource: Resource | None = None
+    template: Resource | None = None
+    """Its launch template or launch configuration."""
+    manifest: Manifest | None = None
+    entry: Value = UNSET
+    """The part of `manifest` that describes it."""

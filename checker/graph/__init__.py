@@ -1,0 +1,29 @@
+"""The vocabulary that every stage shares."""
+
+from checker.graph.errors import InputError, LimitError
+from checker.graph.resource import Action, Graph, ModuleCall, Resource, Unchecked
+from checker.graph.span import SourceFile, Span
+from checker.graph.subject import Explanation, Note, Subject
+from checker.graph.value import UNSET, Lazy, Ref, Unknown, Value, unknown, wrap
+
+__all__ = [
+    "UNSET",
+    "Action",
+    "Explanation",
+    "Graph",
+    "InputError",
+    "Lazy",
+    "LimitError",
+    "ModuleCall",
+    "Note",
+    "Ref",
+    "Resource",
+    "SourceFile",
+    "Span",
+    "Subject",
+    "Unchecked",
+    "Unknown",
+    "Value",
+    "unknown",
+    "wrap",
+]

@@ -1,0 +1,95 @@
+"""Resource instances, the same from a plan, from source or from both."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from checker.graph.span import Span
+from checker.graph.value import UNSET, Value
+
+Action = Literal["create", "update", "replace", "keep", "delete", "forget"]
+
+
+class ModuleCall(Struct, frozen=True):
+    """One step on the way down from a root to a resource."""
+
+    address: str
+    source: str
+    version: str = ""
+    span: Span | None = None
+    """The whole `module` block."""
+    entry: Span | None = None
+    """With `for_each`, where this instance's element is written."""
+    arguments: Value = UNSET
+    """What the caller passes."""
+    doubt: str = ""
+    """Why what is said of this module is only likely."""
+
+
+class Resource(Struct, eq=False, kw_only=True):
+    address: str
+    type: str
+    """A data source's type starts with `data.`."""
+    name: str
+    key: int | str | None = None
+    module: str = ""
+    """The address of its module instance; empty in the root."""
+    values: Value
+    """Its arguments after the change. One that the configuration leaves out is unset, unless a plan knows it."""
+    before: Value = UNSET
+    action: Action | None = None
+    """None when only the source is in sight."""
+    configured: frozenset[str] | None = None
+    """The arguments and blocks that the configuration sets; None when that is not known."""
+    provider: str = ""
+    """The key of its provider configuration in `Graph.providers`, such as `helm.blue`."""
+    span: Span | None = None
+    """Its whole block, which may lie in a file that the user does not own."""
+    calls: tuple[ModuleCall, ...] = ()
+    contradiction: str = ""
+    """How the source disagrees with the plan."""
+
+    @property
+    def remains(self) -> bool:
+        return self.action != "delete"
+
+    @property
+    def blame(self) -> Span | None:
+        """The nearest place that the user owns: the block, else the entry or the call that leads to it."""
+        spans = [self.span, *(span for call in reversed(self.calls) for span in (call.entry, call.span))]
+        return next((span for span in spans if span and span.file.owned), None)
+
+    def place(self, *values: Value) -> Span | None:
+        """Where the user wrote the first of `values` that they wrote at all, else `blame`."""
+        spans = (value.span for value in values if not value.default_of)
+        return next((span for span in spans if span and span.file.owned), self.blame)
+
+
+class Unchecked(Struct, frozen=True):
+    """Something that may hold nodes or workloads and could not be looked at."""
+
+    root: str
+    address: str
+    reason: str
+
+
+class Graph(Protocol):
+    """The resources of one root. Nothing is evaluated until it is asked for."""
+
+    root: str
+    """Its name in reports: the folder, or the plan file when no source goes with it."""
+    directory: Path
+    unchecked: list[Unchecked]
+    """Grows as types are asked for."""
+
+    def of_type(self, type_name: str) -> Sequence[Resource]:
+        """Every instance of a type, those that the plan deletes included."""
+
+    def get(self, address: str) -> Resource | None: ...
+
+    def providers(self) -> Mapping[str, Value]:
+        """The arguments of each provider configuration."""

@@ -1,0 +1,83 @@
+"""Text files and places in them."""
+
+from __future__ import annotations
+
+import os
+from bisect import bisect_right
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+
+from msgspec import Struct
+
+
+def display_path(path: Path) -> str:
+    """A path as the user would type it from the working directory."""
+    try:
+        return Path(os.path.relpath(path)).as_posix()
+    except ValueError:  # on another Windows drive
+        return path.as_posix()
+
+
+class SourceFile:
+    """A decoded file. The text keeps its line ends, so `encode` gives back the bytes that were read."""
+
+    def __init__(self, path: Path, text: str, *, encoding: str = "utf-8", bom: bytes = b"", owned: bool = True) -> None:
+        self.path = path
+        self.text = text
+        self.encoding = encoding
+        self.bom = bom
+        self.owned = owned
+        """False for downloaded modules and stand-ins: never blamed and never edited."""
+
+    def __repr__(self) -> str:
+        return f"SourceFile({self.name!r})"
+
+    @cached_property
+    def name(self) -> str:
+        return display_path(self.path)
+
+    @cached_property
+    def newline(self) -> str:
+        return "\r\n" if self.text.count("\r\n") * 2 > self.text.count("\n") else "\n"
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return list(accumulate((len(line) + 1 for line in self.text.split("\n")[:-1]), initial=0))
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """Line and column, both from 1."""
+        line = bisect_right(self.line_starts, offset)
+        return line, offset - self.line_starts[line - 1] + 1
+
+    def line_start(self, offset: int) -> int:
+        return self.text.rfind("\n", 0, offset) + 1
+
+    def line_end(self, offset: int) -> int:
+        """The offset just past the line break that ends the line of `offset`."""
+        return self.text.find("\n", offset) + 1 or len(self.text)
+
+    def encode(self, text: str) -> bytes:
+        return self.bom + text.encode(self.encoding, "surrogateescape")
+
+
+class Span(Struct, frozen=True, gc=False):
+    """Characters `start` up to `end` of a file."""
+
+    file: SourceFile
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.file.text[self.start : self.end]
+
+    @property
+    def line(self) -> int:
+        return self.file.position(self.start)[0]
+
+    def covers(self, other: Span) -> bool:
+        return self.file is other.file and self.start <= other.start and other.end <= self.end
+
+    def __str__(self) -> str:
+        return f"{self.file.name}:{self.line}"

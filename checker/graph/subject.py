@@ -1,0 +1,46 @@
+"""What a rule judges: facts about one thing, and the reasons behind them."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from checker.graph.span import Span
+from checker.graph.value import Value
+
+
+class Note(Struct, frozen=True):
+    """One link in a chain of cause. It holds names and judged settings, never other values."""
+
+    text: str
+    span: Span | None = None
+
+
+class Explanation(Struct, frozen=True, kw_only=True):
+    """Why one fact holds."""
+
+    span: Span | None = None
+    """The line that the user should look at."""
+    caption: str = ""
+    """A few words to print under that line."""
+    notes: tuple[Note, ...] = ()
+    symptoms: tuple[str, ...] = ()
+    """What the user would meet after applying."""
+    likely: bool = False
+    introduced: bool | None = None
+    """Whether this plan brings it about; None without a plan."""
+
+
+class Subject(Struct, eq=False, kw_only=True):
+    """A cluster, node source, workload or Terraform resource."""
+
+    root: str
+    address: str
+    facts: Value
+    span: Span | None = None
+    """The block, entry or call that declares it."""
+    scopes: tuple[Span, ...] = ()
+    """The blocks, calls and documents that it is made from. A suppression on one of them covers it."""
+    explanations: dict[str, Explanation] = {}
+    """By the name of the fact."""
+    introduced: bool | None = None
+    """Whether this plan creates or changes it; None without a plan."""

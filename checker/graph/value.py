@@ -1,0 +1,212 @@
+"""A value is known, unset or unknown, and remembers where it came from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from checker.graph.span import Span
+
+
+class Ref(Struct, frozen=True, gc=False):
+    """An attribute of a resource instance, or an output of a module that is not in sight."""
+
+    address: str
+    attribute: str = ""
+
+
+class Unknown(Struct, frozen=True):
+    reason: str
+    """Completes "it is unknown because ...". Never holds a value's text."""
+    variables: frozenset[str] = frozenset()
+    """Root variables without a value that it depends on."""
+    present: bool = False
+    """Sure to be neither null nor empty, as a resource's id is."""
+    failed: bool = False
+    """Terraform would raise an error here, so `try` moves on."""
+    entries: tuple[tuple[Value, Value], ...] = ()
+    """For a map whose keys are not all known: the keys and values that it is sure to hold."""
+
+
+class Value(Struct, frozen=True):
+    data: bool | int | float | str | list[Value] | Mapping[str, Value] | Unknown | None
+    span: Span | None = None
+    """Where it is written."""
+    default_of: str = ""
+    """The module that supplied it, when the user did not."""
+    refs: tuple[Ref, ...] = ()
+    """The attributes that it was read or made from. Kept whether or not it is known."""
+    sensitive: bool = False
+    """Set on a collection and on everything in it."""
+    parts: tuple[Value, ...] = ()
+    """For a string made by a template, its pieces in order. Some may be unknown."""
+    encodes: Value | None = None
+    """For the result of `jsonencode`, `yamlencode` or `base64encode`, what was encoded."""
+    shape: Literal["", "list", "set", "map"] = ""
+    """Terraform's collection type. Tuples and objects have none."""
+    key: Span | None = None
+    """For an entry of a mapping in YAML or JSON text, where its key is written."""
+
+    @property
+    def is_unknown(self) -> bool:
+        return isinstance(self.data, Unknown)
+
+    @property
+    def unknown_reason(self) -> str:
+        """Why it is unknown; empty if it is not."""
+        return self.data.reason if isinstance(self.data, Unknown) else ""
+
+    @property
+    def is_unset(self) -> bool:
+        return self.data is None
+
+    @property
+    def is_given(self) -> bool:
+        """Unknown, or known and not one of the empty values by which a state says "unset"."""
+        return bool(self.data)
+
+    @property
+    def text(self) -> str | None:
+        """A known string, number or boolean as Terraform would convert it to a string."""
+        data = self.data
+        if isinstance(data, bool):
+            return "true" if data else "false"
+        return str(data) if isinstance(data, str | int | float) else None
+
+    @property
+    def integer(self) -> int | None:
+        try:
+            return int((self.text or "").removesuffix(".0"))
+        except ValueError:
+            return None
+
+    @property
+    def boolean(self) -> bool | None:
+        return {"true": True, "false": False}.get((self.text or "").lower())
+
+    @property
+    def elements(self) -> list[Value]:
+        """The elements of a known list; none otherwise."""
+        return self.data if isinstance(self.data, list) else []
+
+    @property
+    def entries(self) -> Mapping[str, Value]:
+        """The entries of a map whose keys are known; none otherwise."""
+        data = self.data
+        if isinstance(data, Unknown):
+            return {key.text: value for key, value in data.entries if key.text is not None}
+        return data if isinstance(data, dict | Lazy) else {}
+
+    @property
+    def known_text(self) -> str:
+        """The string, with U+FFFD in place of each unknown piece."""
+        if (text := self.text) is not None:
+            return text
+        if self.parts:
+            return "".join(part.known_text for part in self.parts)
+        return "\ufffd" if self.is_unknown else ""
+
+    def at(self, *path: str | int) -> Value:
+        """What lies at `path`: unset where nothing does, unknown beneath an unknown."""
+        value = self
+        for step in path:
+            data = value.data
+            if isinstance(data, Unknown):
+                beneath = Value(Unknown(data.reason, data.variables), value.span, sensitive=value.sensitive)
+                value = value.entries.get(str(step), beneath)
+            elif isinstance(step, int):
+                value = data[step] if isinstance(data, list) and step < len(data) else UNSET
+            else:
+                value = value.entries.get(step, UNSET)
+        return value
+
+    def block(self, *names: str) -> Value:
+        """The first nested block of each name in turn. Terraform holds blocks as lists."""
+        value = self
+        for name in names:
+            value = value.at(name)
+            if isinstance(value.data, list):
+                value = value.at(0)
+        return value
+
+    def walk(self) -> Iterator[Value]:
+        """This value and everything in it."""
+        yield self
+        for child in self.elements or self.entries.values():
+            yield from child.walk()
+
+    def plain(self) -> Any:
+        """As JSON data, with None for what is unknown."""
+        data = self.data
+        if isinstance(data, list):
+            return [element.plain() for element in data]
+        if isinstance(data, Mapping):
+            return {name: entry.plain() for name, entry in data.items()}
+        return None if isinstance(data, Unknown) else data
+
+    def marked(self, **marks: Any) -> Value:
+        """A copy with fields such as `sensitive` set on it and on everything in it."""
+        data = self.data
+        if isinstance(data, list):
+            data = [element.marked(**marks) for element in data]
+        elif isinstance(data, Mapping):
+            data = {name: entry.marked(**marks) for name, entry in data.items()}
+        return replace(self, data=data, **marks)
+
+
+UNSET = Value(None)
+
+
+class Lazy(Mapping[str, Value]):
+    """A map whose entries are worked out when first read.
+
+    With `missing`, it answers for every other name too, as a resource does for its computed attributes.
+    """
+
+    __slots__ = ("_cache", "_compute", "_names", "missing")
+
+    def __init__(
+        self,
+        names: Collection[str],
+        compute: Callable[[str], Value],
+        missing: Callable[[str], Value] | None = None,
+    ) -> None:
+        self._names = names
+        self._compute = compute
+        self._cache: dict[str, Value] = {}
+        self.missing = missing
+
+    def __getitem__(self, name: str) -> Value:
+        if (value := self._cache.get(name)) is None:
+            source = self._compute if name in self._names else self.missing
+            if source is None:
+                raise KeyError(name)
+            value = self._cache[name] = source(name)
+        return value
+
+    def __contains__(self, name: object) -> bool:
+        return self.missing is not None or name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+def unknown(reason: str, span: Span | None = None, *, refs: tuple[Ref, ...] = (), present: bool = False) -> Value:
+    return Value(Unknown(reason, present=present), span, refs=refs)
+
+
+def wrap(data: Any, span: Span | None = None) -> Value:
+    """Plain data as a value. Values inside it are kept as they are."""
+    if isinstance(data, Value):
+        return data
+    if isinstance(data, list | tuple):
+        return Value([wrap(element, span) for element in data], span)
+    if isinstance(data, dict):
+        return Value({str(name): wrap(entry, span) for name, entry in data.items()}, span)
+    return Value(data, span)

@@ -1,0 +1,1 @@
+"""Finds files and roots, decodes them, tells what each is, and enforces limits."""

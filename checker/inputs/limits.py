@@ -1,0 +1,15 @@
+"""Limits that keep a hostile input from exhausting time or memory. Each is far above real use."""
+
+PLAN_BYTES = 1 << 30
+SOURCE_BYTES = 64 << 20
+NESTING = 200
+"""Levels of brackets, blocks, or YAML and JSON collections."""
+MODULE_DEPTH = 32
+INSTANCES = 100_000
+"""Module and resource instances that one root may expand to."""
+EVALUATION_STEPS = 5_000_000
+"""Expressions evaluated and elements built, for one root."""
+STRING_CHARACTERS = 16 << 20
+"""The longest string that an expression may build."""
+YAML_ALIAS_NODES = 200_000
+"""Nodes that the aliases of one YAML file may expand to."""

@@ -1,0 +1,1 @@
+"""Kubernetes manifests and Helm values, with positions."""

@@ -1,0 +1,206 @@
+"""The result of a check: what the Python API returns and every report renders."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from msgspec import Struct
+
+from checker.graph import Span, Unchecked
+
+Severity = Literal["error", "warning", "note"]
+Confidence = Literal["certain", "likely"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+
+__all__ = [
+    "SEVERITIES",
+    "Checked",
+    "Confidence",
+    "Evidence",
+    "Finding",
+    "Fix",
+    "ImdsState",
+    "Location",
+    "Node",
+    "Problem",
+    "Replacement",
+    "Result",
+    "RuleInfo",
+    "Severity",
+    "Suppressed",
+    "Unchecked",
+    "UnusedSuppression",
+]
+
+
+class Location(Struct, frozen=True):
+    """A stretch of one line. Lines and columns count characters from 1, and `end_column` is just past the end."""
+
+    file: str
+    """Relative to the working directory, with forward slashes."""
+    line: int
+    column: int = 1
+    end_column: int = 1
+
+    @classmethod
+    def of(cls, span: Span | None) -> Location | None:
+        """The first line of a span, if it lies in a file that the user owns."""
+        if span is None or not span.file.owned:
+            return None
+        line, column = span.file.position(span.start)
+        end = min(span.end, span.file.line_end(span.start))
+        return cls(span.file.name, line, column, column + len(span.file.text[span.start : end].rstrip()))
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class Evidence(Struct, frozen=True):
+    text: str
+    location: Location | None = None
+
+
+class Replacement(Struct, frozen=True):
+    """Whole lines `start_line` to `end_line` of a file become `text`, which keeps its line ends.
+
+    It always covers at least one existing line: an insertion repeats the line beside it.
+    """
+
+    file: str
+    start_line: int
+    end_line: int
+    text: str
+
+
+class Fix(Struct, frozen=True, kw_only=True):
+    strategy: str
+    title: str
+    patch: str | None = None
+    """A unified diff for `git apply`, already applied in memory and checked again."""
+    snippet: str | None = None
+    """Text to paste."""
+    language: Literal["hcl", "yaml"] = "hcl"
+    """Of the snippet."""
+    no_patch_reason: str | None = None
+    impact: str | None = None
+    """The main cost in a few words, such as "replaces the group"."""
+    costs: tuple[str, ...] = ()
+    """Every cost as a sentence, and what is left to do by hand."""
+    command: str | None = None
+    """The `hopcheck fix` command that prints the patch."""
+    preferred: bool = False
+    """`hopcheck fix` applies it when no strategy is named."""
+    replacements: tuple[Replacement, ...] = ()
+    """The same change as `patch`, in order and without overlap."""
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    rule: str
+    severity: Severity
+    confidence: Confidence
+    root: str
+    address: str
+    message: str
+    location: Location | None = None
+    source_line: str | None = None
+    """The line at `location`, with secrets masked."""
+    caption: str | None = None
+    evidence: tuple[Evidence, ...] = ()
+    symptoms: tuple[str, ...] = ()
+    """What the user would have met after applying."""
+    fixes: tuple[Fix, ...] = ()
+    introduced: bool | None = None
+    """Whether this plan brings it about; None without a plan."""
+    fingerprint: str = ""
+    """Unique in a result, and the same when lines move or the command runs in another folder."""
+
+
+class ImdsState(Struct, frozen=True, kw_only=True):
+    ami_family: str | None = None
+    hop_limit: int | None = None
+    http_tokens: str | None = None
+    http_endpoint: str | None = None
+    pods_reach_imds: bool | None = None
+
+
+class Node(ImdsState, frozen=True, kw_only=True):
+    root: str
+    address: str
+    kind: str
+    """`managed`, `self-managed`, `karpenter`, `auto-mode`, `kops` or `eksctl`."""
+    cluster: str | None = None
+    change: Literal["new", "changed", "existing"] | None = None
+    origin: Literal["chosen", "default"] | None = None
+    """Of the hop limit."""
+    set_by: str | None = None
+    """Who sets the hop limit, such as "EKS" or "launch template"."""
+    confidence: Confidence = "certain"
+    verdict: str = "undetermined"
+    """`reachable`, `closed`, `blocked-by-default`, `access-lost`, `workload-breaks`, `disabled` or `undetermined`."""
+    before: ImdsState | None = None
+    location: Location | None = None
+
+
+class Problem(Struct, frozen=True):
+    """An input that could not be checked. The message names the file."""
+
+    message: str
+    hint: str | None = None
+    location: Location | None = None
+
+
+class Suppressed(Struct, frozen=True, kw_only=True):
+    """A finding that is counted but not reported."""
+
+    rule: str
+    root: str
+    address: str
+    by: Literal["comment", "configuration", "baseline", "changed-only", "min-confidence"]
+    reason: str | None = None
+    location: Location | None = None
+
+
+class UnusedSuppression(Struct, frozen=True, kw_only=True):
+    rule: str
+    reason: str
+    """Why it has no effect, such as "it expired on 2026-01-31"."""
+    location: Location | None = None
+
+
+class RuleInfo(Struct, frozen=True, kw_only=True):
+    id: str
+    severity: Severity
+    title: str
+    description: str = ""
+    """Markdown."""
+
+
+class Checked(Struct, frozen=True, kw_only=True):
+    roots: tuple[str, ...] = ()
+    plans: tuple[str, ...] = ()
+    clusters: int = 0
+    workloads: int = 0
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    nodes: tuple[Node, ...] = ()
+    unchecked: tuple[Unchecked, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    """The most severe first."""
+    problems: tuple[Problem, ...] = ()
+    suppressed: tuple[Suppressed, ...] = ()
+    unused_suppressions: tuple[UnusedSuppression, ...] = ()
+    checked: Checked = Checked()
+    rules: tuple[RuleInfo, ...] = ()
+    """The rules that ran."""
+    fail_on: Severity = "error"
+
+    @property
+    def blocking(self) -> tuple[Finding, ...]:
+        """The findings at or above `fail_on`."""
+        failing = SEVERITIES[: SEVERITIES.index(self.fail_on) + 1]
+        return tuple(finding for finding in self.findings if finding.severity in failing)
+
+    @property
+    def exit_code(self) -> int:
+        return 2 if self.problems else 1 if self.blocking else 0

@@ -1,0 +1,1 @@
+"""Terraform plans, states and source, as one graph of resources."""

@@ -1,0 +1,42 @@
+"""What an expression can see while it is evaluated."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from checker.graph import LimitError, Span, Value
+from checker.inputs import limits
+from checker.inputs.files import Files
+
+
+class Context(Struct, eq=False):
+    """What all the scopes of one root share."""
+
+    files: Files
+    directory: Path
+    """Where relative paths start."""
+    functions: Mapping[str, Callable[[list[Value]], Value]] = {}
+    """Functions beyond Terraform's, such as Terragrunt's."""
+    steps: int = 0
+
+    def spend(self, steps: int, span: Span) -> None:
+        self.steps += steps
+        if self.steps > limits.EVALUATION_STEPS:
+            raise LimitError(span, f"evaluation takes more than the limit of {limits.EVALUATION_STEPS:,} steps")
+
+
+class Scope(Struct, frozen=True, eq=False):
+    context: Context
+    resolve: Callable[[str], Value | None] = lambda name: None
+    """The value of a reference's first word, such as `var` or `aws_iam_role`. Maps are `Lazy`."""
+    default_of: str = ""
+    """Stamped on the values made here, in code that is a module's and not the user's choice."""
+    bindings: Mapping[str, Value] = {}
+    """Loop variables, `each` and `count`."""
+
+    def bind(self, names: Mapping[str, Value]) -> Scope:
+        return replace(self, bindings={**self.bindings, **names})

@@ -1,0 +1,150 @@
+"""The syntax tree of HCL, the same for native and JSON syntax. Every span is exact."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+
+from msgspec import Struct
+
+from checker.graph import Span
+
+
+class Expression(Struct, frozen=True, eq=False):
+    span: Span
+
+
+class Literal(Expression, frozen=True, eq=False):
+    """A number, boolean or null, a one-line quoted string with nothing interpolated, or a bare object key."""
+
+    value: bool | int | float | str | None
+
+
+class Text(Expression, frozen=True, eq=False):
+    """Literal text in a template, after escapes, strip markers and heredoc indentation.
+
+    Wherever it can, `span.text == value`, so YAML in a template maps back to its lines. An indented heredoc
+    therefore has one node for each line.
+    """
+
+    value: str
+
+
+class Template(Expression, frozen=True, eq=False):
+    """A quoted string, heredoc or template file. A lone interpolation yields its value unconverted."""
+
+    parts: tuple[Expression, ...]
+
+
+class TemplateIf(Expression, frozen=True, eq=False):
+    condition: Expression
+    then: tuple[Expression, ...]
+    otherwise: tuple[Expression, ...]
+
+
+class TemplateFor(Expression, frozen=True, eq=False):
+    key_name: str | None
+    value_name: str
+    collection: Expression
+    body: tuple[Expression, ...]
+
+
+class Name(Expression, frozen=True, eq=False):
+    name: str
+
+
+class GetAttribute(Expression, frozen=True, eq=False):
+    target: Expression
+    name: str
+
+
+class Index(Expression, frozen=True, eq=False):
+    """`target[key]`, and the old form `target.0`."""
+
+    target: Expression
+    key: Expression
+
+
+class Splat(Expression, frozen=True, eq=False):
+    """`steps` are applied to each element: a string is an attribute, an expression an index."""
+
+    target: Expression
+    steps: tuple[str | Expression, ...]
+
+
+class Call(Expression, frozen=True, eq=False):
+    name: str
+    """With its namespace, as in `provider::kubernetes::manifest_decode`."""
+    arguments: tuple[Expression, ...]
+    expand_last: bool = False
+
+
+class Unary(Expression, frozen=True, eq=False):
+    operator: str
+    operand: Expression
+
+
+class Binary(Expression, frozen=True, eq=False):
+    operator: str
+    left: Expression
+    right: Expression
+
+
+class Conditional(Expression, frozen=True, eq=False):
+    condition: Expression
+    then: Expression
+    otherwise: Expression
+
+
+class Parentheses(Expression, frozen=True, eq=False):
+    inner: Expression
+
+
+class Tuple(Expression, frozen=True, eq=False):
+    elements: tuple[Expression, ...]
+
+
+class Object(Expression, frozen=True, eq=False):
+    items: tuple[tuple[Expression, Expression], ...]
+
+
+class For(Expression, frozen=True, eq=False):
+    """It makes an object when it has a `key`, else a tuple."""
+
+    key_name: str | None
+    value_name: str
+    collection: Expression
+    key: Expression | None
+    value: Expression
+    condition: Expression | None
+    grouped: bool = False
+
+
+class Attribute(Struct, frozen=True, eq=False):
+    name: str
+    expression: Expression
+    span: Span
+    """From its name to the end of its expression. A heredoc ends with its closing marker."""
+
+
+class Body(Struct, frozen=True, eq=False):
+    attributes: dict[str, Attribute]
+    blocks: list[Block]
+
+    def blocks_of(self, kind: str) -> list[Block]:
+        return [block for block in self.blocks if block.kind == kind]
+
+
+class Block:
+    """A block whose body is parsed when it is first read."""
+
+    def __init__(self, kind: str, labels: tuple[str, ...], span: Span, parse: Callable[[], Body]) -> None:
+        self.kind = kind
+        self.labels = labels
+        self.span = span
+        """From its first word (in JSON, its last label) to just past its closing brace."""
+        self._parse = parse
+
+    @cached_property
+    def body(self) -> Body:
+        return self._parse()
