@@ -1,0 +1,145 @@
+"""The report for people, in the manner of a compiler."""
+
+from __future__ import annotations
+
+from checker.reports import wording
+from checker.reports.grouping import alike, unchecked_by_reason
+from checker.reports.page import Page
+from checker.reports.text import lines_of, one_line
+from checker.result import Finding, Fix, Location, Result
+
+_SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}
+_PATCH_STYLES = {"+++": "bold", "---": "bold", "@@": "cyan", "+": "green", "-": "red"}
+_FRAME = "blue"
+_LONGEST_SOURCE_LINE = 200
+
+
+def render(result: Result, *, color: bool = False, width: int = 80) -> str:
+    page = Page(width)
+    write_details(page, result)
+    page.gap()
+    verdict, coverage = f"{wording.verdict(result)}.", one_line(wording.coverage(result))
+    page.line((verdict, _verdict_style(result)), f" {coverage}".rstrip())
+    return page.text(color=color)
+
+
+def write_details(page: Page, result: Result, *, code_indent: str = "    ") -> None:
+    """Everything but the verdict."""
+    shown: dict[str, str] = {}
+    for group in alike(result.findings):
+        finding = group[0]
+        page.gap()
+        _write_finding(page, result, group)
+        _write_fixes(page, finding)
+        if finding.severity != "note" and (fix := wording.main_fix(finding)):
+            _write_remedy(page, finding, fix, shown, code_indent)
+    write_unchecked(page, result)
+    if result.unused_suppressions:
+        page.gap()
+    for unused in result.unused_suppressions:
+        page.paragraph(("unused suppression: ", "bold"), wording.unused_text(unused), hang=("  ", ""))
+
+
+def write_unchecked(page: Page, result: Result) -> None:
+    for reason, names in unchecked_by_reason(result).items():
+        page.gap()
+        page.paragraph(("unchecked: ", "bold magenta"), reason, hang=("  ", ""))
+        for name in names:
+            page.line(("  ─ ", _FRAME), one_line(name))
+
+
+def _verdict_style(result: Result) -> str:
+    if result.exit_code:
+        return "bold red"
+    return "bold yellow" if result.unchecked or result.findings else "bold green"
+
+
+def _write_finding(page: Page, result: Result, group: list[Finding]) -> None:
+    finding = group[0]
+    likely = " (likely)" if finding.confidence == "likely" else ""
+    heading = f"{finding.severity}[{one_line(finding.rule)}]: ", _SEVERITY_STYLES[finding.severity]
+    page.paragraph(heading, finding.message + likely, "bold", hang=("  ", ""))
+    location = finding.location
+    quoted = location and finding.source_line and finding.severity != "note"
+    margin = " " * (len(str(location.line)) + 1 if location and quoted else 2)
+    _write_place(page, margin, location, [wording.in_root(result, member) for member in group])
+    if location and quoted:
+        _write_source(page, margin, finding, location)
+    elif finding.caption:
+        bar = f"{margin}│  ", _FRAME
+        page.paragraph(bar, finding.caption, _SEVERITY_STYLES[finding.severity], hang=bar)
+    bullet = f"{margin}= ", _FRAME
+    for evidence in finding.evidence:
+        page.paragraph(bullet, wording.cause(evidence, finding))
+    for symptom in finding.symptoms if finding.severity != "note" else ():
+        page.paragraph(bullet, f"you would see: {symptom}")
+
+
+def _write_place(page: Page, margin: str, location: Location | None, addresses: list[str]) -> None:
+    names = [one_line(address) for address in addresses]
+    if location:
+        place = one_line(str(location))
+        together = f"{place}  {names[0]}"
+        fits = len(names) == 1 and len(margin) + 3 + len(together) <= page.width
+        names = [together] if fits else [place, *names]
+    for index, name in enumerate(names):
+        page.line((margin + ("│  " if index else "┌─ "), _FRAME), name)
+
+
+def _write_source(page: Page, margin: str, finding: Finding, location: Location) -> None:
+    line = (finding.source_line or "").rstrip()
+    start, end = location.column - 1, location.end_column - 1
+    before, marked, after = one_line(line[:start]), one_line(line[start:end]), one_line(line[max(start, end) :])
+    if len(line) > _LONGEST_SOURCE_LINE:  # as in a generated .tf.json of one line
+        before = before if len(before) <= 20 else f"…{before[-20:]}"
+        rest = marked + after
+        marked, after = marked[:50], rest[len(marked[:50]) : 50] + "…" * (len(rest) > 50)
+    style = _SEVERITY_STYLES[finding.severity]
+    bar = f"{margin}│ "
+    page.line((f"{location.line} │ ", _FRAME), before + marked + after)
+    under = bar + " " * len(before)
+    carets, caption = "^" * len(marked), one_line(finding.caption or "")
+    if carets and len(f"{under}{carets} {caption}") <= page.width:
+        page.line((under, _FRAME), (f"{carets} {caption}".rstrip(), style))
+        return
+    if carets:
+        page.line((under, _FRAME), (carets, style))
+    if caption:
+        lead = (under if len(under + caption) <= page.width else f"{bar}  "), _FRAME
+        page.paragraph(lead, caption, style, hang=lead)
+
+
+def _write_fixes(page: Page, finding: Finding) -> None:
+    if finding.fixes and finding.severity != "note":
+        page.gap()
+    for number, fix in enumerate(finding.fixes, 1):
+        page.paragraph((f"  fix {number}  ", "bold green"), wording.fix_title(fix))
+        if fix.command:
+            page.line(("         $ ", "dim"), (one_line(fix.command), "cyan"))
+
+
+def _write_remedy(page: Page, finding: Finding, fix: Fix, shown: dict[str, str], indent: str) -> None:
+    """A fix's patch or snippet, and its costs. `shown` has the address under which each was first printed."""
+    name = f"fix {finding.fixes.index(fix) + 1}"
+    code = fix.patch or fix.snippet
+    lead = "  ", ""
+    if code and code in shown:
+        page.gap()
+        page.paragraph(lead, f"The {'patch' if fix.patch else 'snippet'} for {name} is above, under {shown[code]}.")
+        return
+    if not fix.patch and fix.no_patch_reason:
+        page.gap()
+        page.paragraph(lead, f"No patch for {name}: {fix.no_patch_reason}")
+    if code:
+        shown[code] = finding.address
+        if fix.patch or not fix.no_patch_reason:
+            page.gap()
+        page.line("  ", (f"Patch for {name}:" if fix.patch else f"To apply {name} by hand:", "bold"))
+        page.gap()
+        for line in lines_of(code):
+            style = next((style for mark, style in _PATCH_STYLES.items() if fix.patch and line.startswith(mark)), "")
+            page.line((indent + line if line.strip() else "", style))
+    if fix.costs:
+        page.gap()
+    for cost in fix.costs:
+        page.paragraph(("  cost   ", "bold yellow"), cost)

@@ -1,0 +1,111 @@
+"""The sentences that several formats share."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from checker.result import SEVERITIES, Evidence, Finding, Fix, Node, Problem, Result, Unchecked, UnusedSuppression
+
+_SUPPRESSED_BY = {
+    "comment": "by a comment",
+    "configuration": "by the configuration",
+    "baseline": "in the baseline",
+    "changed-only": "not from this change",
+    "min-confidence": "below the minimum confidence",
+}
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+
+
+def tally(result: Result) -> str:
+    """Such as "1 error and 2 notes"; empty without findings."""
+    counts = Counter(finding.severity for finding in result.findings)
+    return listed([count(counts[severity], severity) for severity in SEVERITIES if counts[severity]])
+
+
+def verdict(result: Result) -> str:
+    """The outcome in a few words. It never reads as a pass when the check could not be made."""
+    if result.problems:
+        so_far = f"; {tally(result)} in the rest" if result.findings else ""
+        return f"Check incomplete: {count(len(result.problems), 'problem')} with the inputs{so_far}"
+    return tally(result) or "No findings"
+
+
+def coverage(result: Result) -> str:
+    """What was and was not checked, as sentences; empty if nothing could be read."""
+    checked = result.checked
+    if result.problems and not (result.nodes or result.findings):
+        return ""
+    if len(checked.plans) == 1 and len(checked.roots) <= 1:
+        inputs = checked.plans[0]
+    else:
+        inputs = count(len(checked.plans), "plan") if len(checked.plans) >= len(checked.roots) > 0 else ""
+    inputs = inputs or count(len(checked.roots), "root")
+    seen = {"cluster": checked.clusters, "node source": len(result.nodes), "workload": checked.workloads}
+    things = listed([count(number, noun) for noun, number in seen.items() if number])
+    where = f" in {inputs}" if checked.roots or checked.plans else ""
+    sentences = [f"Checked {things}{where}." if things else f"No EKS nodes are in sight{where}."]
+    if result.unchecked:
+        sentences.append(f"Could not look at {count(len(result.unchecked), 'item')}.")
+    if result.suppressed:
+        reasons = Counter(_SUPPRESSED_BY[item.by] for item in result.suppressed)
+        sentences.append(f"Suppressed: {', '.join(f'{number} {reason}' for reason, number in reasons.items())}.")
+    return " ".join(sentences)
+
+
+def summary(result: Result) -> str:
+    return f"{verdict(result)}. {coverage(result)}".rstrip()
+
+
+def in_root(result: Result, item: Finding | Node | Unchecked) -> str:
+    """An address, with its root where the address alone could mean several things."""
+    if not item.address:
+        return item.root
+    return f"{item.address} in {item.root}" if len(result.checked.roots) > 1 and item.root else item.address
+
+
+def transition(node: Node, setting: str) -> str:
+    """A setting as "2 → 1" where the change alters it."""
+    after = getattr(node, setting)
+    before = getattr(node.before, setting, None)
+    shown = "?" if after is None else str(after)
+    return shown if before in (None, after) else f"{before} → {shown}"
+
+
+def origin(node: Node) -> str:
+    """Who decides the hop limit."""
+    return ": ".join(filter(None, (node.origin, node.set_by))) or "?"
+
+
+def node_verdict(node: Node) -> str:
+    return node.verdict + (" (likely)" if node.confidence == "likely" else "")
+
+
+def cause(evidence: Evidence, finding: Finding) -> str:
+    """A link in the chain of cause, with its place unless the reader has that already."""
+    place = str(evidence.location or "")
+    return evidence.text if place in evidence.text or place == str(finding.location) else f"{evidence.text} ({place})"
+
+
+def fix_title(fix: Fix) -> str:
+    return f"{fix.title} ({fix.impact})" if fix.impact else fix.title
+
+
+def problem_text(problem: Problem) -> str:
+    return f"{problem.message} (hint: {problem.hint})" if problem.hint else problem.message
+
+
+def unused_text(unused: UnusedSuppression) -> str:
+    return f"{unused.rule}{f' at {unused.location}' if unused.location else ''}: {unused.reason}"
+
+
+def main_fix(finding: Finding) -> Fix | None:
+    """The fix to spell out: the preferred one, else the first."""
+    return next((fix for fix in finding.fixes if fix.preferred), next(iter(finding.fixes), None))
