@@ -1,0 +1,107 @@
+"""The format of a workload entry, in the built-in catalogue and in `hopcheck.toml` alike."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+Name = Annotated[str, Meta(min_length=1)]
+VersionRange = Annotated[str, Meta(pattern=r"^((<|>=) ?\d+(\.\d+)*(, ?|$))*$")]
+
+
+class _Table(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Match(_Table, frozen=True):
+    """How to recognise the workload. Any one of these is enough. Names may hold `*`."""
+
+    charts: tuple[Name, ...] = ()
+    addons: tuple[Name, ...] = ()
+    images: tuple[Name, ...] = ()
+    labels: dict[str, str] = {}
+
+
+class Condition(_Table, frozen=True):
+    """Holds when one of the settings that it names is set, to one of `equals` if that is given."""
+
+    values: tuple[Name, ...] = ()
+    flags: tuple[Name, ...] = ()
+    env: tuple[Name, ...] = ()
+    secret: str = ""
+    kinds: tuple[Name, ...] = ()
+    field: str = ""
+    lacking: tuple[Name, ...] = ()
+    equals: tuple[str, ...] = ()
+    all: tuple[Condition, ...] = ()
+    negate: bool = False
+
+
+class Need(_Table, frozen=True):
+    """One thing that the workload takes from IMDS."""
+
+    id: Name
+    what: str = ""
+    when: Condition | None = None
+    unless: Condition | None = None
+    sdk: bool = True
+    degrades: bool = False
+    likely: bool = False
+    symptom: str = ""
+
+
+class Toleration(_Table, frozen=True):
+    """As in a pod spec."""
+
+    key: str = ""
+    operator: Literal["Equal", "Exists"] = "Equal"
+    value: str = ""
+    effect: Literal["", "NoSchedule", "PreferNoSchedule", "NoExecute"] = ""
+
+
+class Paths(_Table, frozen=True):
+    """Where the chart takes its pod's settings. What is left out lies under `pod`, by its customary name."""
+
+    pod: str = ""
+    service_account: str = ""
+    replicas: str = ""
+    host_network: str = ""
+    tolerate_all: str = ""
+    env: tuple[Name, ...] = ()
+
+
+class Variant(_Table, frozen=True):
+    """What differs in some versions of the chart or of the add-on."""
+
+    chart: VersionRange = ""
+    addon: VersionRange = ""
+    host_network: bool | None = None
+    tolerations: tuple[Toleration, ...] | None = None
+    defaults: dict[str, Any] = {}
+
+
+class WorkloadEntry(_Table, frozen=True):
+    """A workload and what it takes from IMDS. Without `match`, it is taken to be running."""
+
+    name: Name
+    needs: tuple[Name | Need, ...]
+    title: str = ""
+    match: Match | None = None
+    when: Condition | None = None
+    cluster: str = ""
+    namespace: str = ""
+    service_account: str = ""
+    daemon_set: bool | None = None
+    host_network: bool = False
+    node_selector: dict[str, str] = {}
+    tolerations: tuple[Toleration, ...] = ()
+    paths: Paths = Paths()
+    defaults: dict[str, Any] = {}
+    versions: tuple[Variant, ...] = ()
+    policies: tuple[Name, ...] = ()
+    implied_by_policy: bool = False
+    outlives_drain: bool = False
+    symptom: str = ""
+    source: str = ""
+    evidence: Literal["source", "reported", "unconfirmed"] = "source"
