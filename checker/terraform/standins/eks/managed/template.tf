@@ -1,0 +1,79 @@
+variable "launch_template_name" { default = "" }
+variable "launch_template_id" { default = null }
+variable "launch_template_version" { default = null }
+variable "launch_template_default_version" { default = null }
+variable "metadata_options" { default = null }
+variable "key_name" { default = null }
+variable "instance_market_options" { default = null }
+variable "pre_bootstrap_user_data" { default = null }
+variable "post_bootstrap_user_data" { default = null }
+variable "bootstrap_extra_args" { default = null }
+variable "cloudinit_pre_nodeadm" { default = null }
+variable "cloudinit_post_nodeadm" { default = null }
+variable "create_launch_template" {
+  default  = true
+  nullable = false
+}
+variable "use_custom_launch_template" {
+  default  = true
+  nullable = false
+}
+variable "launch_template_use_name_prefix" {
+  default  = true
+  nullable = false
+}
+variable "update_launch_template_default_version" {
+  default  = true
+  nullable = false
+}
+
+locals {
+  # Before 21, options that the caller gives replace all the defaults. From 21 they are filled in one by one.
+  filled    = standin.since["21.0.0"] || var.metadata_options == null
+  hop_limit = standin.since["21.0.0"] ? 1 : 2
+
+  # Version 18 has no switch: a group goes without a template when there is neither one to create nor one named.
+  uses_template = (
+    standin.since["19.0.0"] ? var.use_custom_launch_template :
+    var.launch_template_name != "" || (standin.since["18.2.5"] && var.create_launch_template)
+  )
+}
+
+resource "aws_launch_template" "this" {
+  count = var.create && var.create_launch_template && local.uses_template ? 1 : 0
+
+  name                   = var.launch_template_use_name_prefix ? null : coalesce(var.launch_template_name, "${var.name}-eks-node-group")
+  default_version        = var.launch_template_default_version
+  update_default_version = var.update_launch_template_default_version
+  image_id               = var.ami_id
+  key_name               = var.key_name
+  user_data              = module.user_data.user_data
+
+  metadata_options {
+    http_endpoint               = try(coalesce(var.metadata_options.http_endpoint), local.filled ? "enabled" : null)
+    http_tokens                 = try(coalesce(var.metadata_options.http_tokens), local.filled ? "required" : null)
+    http_put_response_hop_limit = try(coalesce(var.metadata_options.http_put_response_hop_limit), local.filled ? local.hop_limit : null)
+  }
+
+  dynamic "instance_market_options" {
+    for_each = try([var.instance_market_options.market_type], [])
+    content {
+      market_type = instance_market_options.value
+    }
+  }
+}
+
+module "user_data" {
+  source = "../user-data"
+
+  ami_type                 = local.ami_type
+  pre_bootstrap_user_data  = var.pre_bootstrap_user_data
+  post_bootstrap_user_data = var.post_bootstrap_user_data
+  bootstrap_extra_args     = var.bootstrap_extra_args
+  cloudinit_pre_nodeadm    = var.cloudinit_pre_nodeadm
+  cloudinit_post_nodeadm   = var.cloudinit_post_nodeadm
+}
+
+output "launch_template_id" { value = try(aws_launch_template.this[0].id, null) }
+output "launch_template_name" { value = try(aws_launch_template.this[0].name, null) }
+output "launch_template_latest_version" { value = try(aws_launch_template.this[0].latest_version, null) }

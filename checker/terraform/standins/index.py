@@ -1,0 +1,91 @@
+"""From a module call's source and version to the folder that stands in for it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+from types import MappingProxyType
+
+import msgspec
+from msgspec import Struct
+
+from checker.terraform.standins.sources import parse_source
+from checker.terraform.standins.versions import Constraint, Version
+
+_HERE = Path(__file__).parent
+
+
+class StandIn(Struct, frozen=True):
+    directory: Path
+    version: str
+    """The release that it stands for. Empty for a user's stand-in when the call names none."""
+    name: str
+    doubt: str = ""
+    """Why that release may not be the one that Terraform would install."""
+
+    def since(self, version: str) -> bool:
+        """Whether it stands for that release or a later one. False for text that is no version."""
+        wanted = Constraint.parse(f">= {version}")
+        return wanted is not None and (not self.version or wanted.allows(Version.parse(self.version)))
+
+
+class _Folder(Struct, frozen=True, forbid_unknown_fields=True):
+    path: str
+    since: str
+    subfolder: str = ""
+
+
+class _Module(Struct, frozen=True, forbid_unknown_fields=True):
+    repository: str
+    releases: list[str]
+    folders: list[_Folder]
+
+
+def find_stand_in(source: str, version: str, extra: Mapping[str, Path] = MappingProxyType({})) -> StandIn | None:
+    """`version` is the call's argument, empty if it has none. `extra` maps the user's source patterns to folders."""
+    parsed = parse_source(source)
+    asked = parsed.revision or version.strip()
+    # A tag such as `v3` moves with the releases of its major version.
+    constraint = Constraint.parse(re.sub(r"^v(\d+)$", r"~> \1.0", parsed.revision) or asked)
+    address = source.partition("?")[0]
+    for pattern, directory in extra.items():
+        if fnmatchcase(source, pattern) or fnmatchcase(address, pattern):
+            return StandIn(directory, str(constraint.floor) if constraint else "", pattern)
+    if parsed.name not in _modules() or not (resolved := _resolve(parsed.name, asked, constraint)):
+        return None
+    release, doubt = resolved
+    for folder in reversed(_modules()[parsed.name].folders):
+        if folder.subfolder == parsed.subfolder and Version.parse(folder.since) <= release:
+            return StandIn(_HERE / folder.path, str(release), parsed.name, doubt)
+    return None
+
+
+@cache
+def _resolve(name: str, asked: str, constraint: Constraint | None) -> tuple[Version, str] | None:
+    """The release to judge by, and the doubt about it."""
+    releases = _releases(name)
+    newest = releases[0]
+    judged = f"so it is judged as {newest}, the newest release that hopcheck knows"
+    if constraint is None:
+        return newest, f"{name} is not pinned to a release, {judged}"
+    if fitting := next(filter(constraint.allows, releases), None):
+        open_ended = constraint.allows(Version(newest.major + 1))
+        return fitting, f"{name} {asked} allows later major versions, {judged}" if open_ended else ""
+    if nearest := next((release for release in releases if release <= constraint.floor), None):
+        return nearest, f"hopcheck does not know {name} {asked}, so it is judged as {nearest}, the nearest release"
+    return None
+
+
+def _releases(name: str) -> list[Version]:
+    """Newest first."""
+    last_patches = map(Version.parse, _modules()[name].releases)
+    releases = (last._replace(patch=patch) for last in last_patches for patch in range(last.patch + 1))
+    return sorted(releases, reverse=True)
+
+
+@cache
+def _modules() -> dict[str, _Module]:
+    return msgspec.toml.decode((_HERE / "index.toml").read_bytes(), type=dict[str, _Module])

@@ -1,0 +1,43 @@
+"""Which module a `source` argument names."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+
+from msgspec import Struct
+
+_REPOSITORY_PREFIX = "terraform-aws-"
+
+
+class ModuleSource(Struct, frozen=True):
+    package: str
+    """The address without its scheme, subfolder and query."""
+    subfolder: str
+    revision: str
+    """A git `ref`, or the `version` of a Terragrunt registry address."""
+
+    @property
+    def name(self) -> str:
+        """`namespace/name` as in a registry, whichever host serves it. Empty if it is no public AWS module."""
+        if self.package.startswith((".", "/")):
+            return ""
+        steps = re.split("[/:]", self.package.lower())
+        if len(steps) in (3, 4) and steps[-1] == "aws":
+            return "/".join(steps[-3:-1])
+        if len(steps) >= 3 and steps[-1].startswith(_REPOSITORY_PREFIX):
+            return f"{steps[-2]}/{steps[-1].removeprefix(_REPOSITORY_PREFIX)}"
+        return ""
+
+
+def parse_source(source: str) -> ModuleSource:
+    address, _, query = source.strip().partition("?")
+    address = re.sub(r"^(\w+::)?(tfr:///|\w+://)?", "", address)
+    package, _, subfolder = address.partition("//")
+    query, _, trailing_subfolder = query.partition("//")
+    revision = re.search(r"(?:^|&)(?:ref|version)=([^&]*)", query)
+    return ModuleSource(
+        package=package.rstrip("/").removesuffix(".git"),
+        subfolder=posixpath.normpath(f"/{(subfolder or trailing_subfolder).lstrip('/')}").lstrip("/"),
+        revision=revision[1].removeprefix("refs/").removeprefix("tags/") if revision else "",
+    )
