@@ -1,0 +1,78 @@
+"""HCL, in native and JSON syntax, as the tree of `nodes`. The parser is loaded when it is first needed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from functools import wraps
+from typing import TypeVar
+
+from checker.graph import SourceFile
+from checker.terraform.syntax.nodes import Block, Body, Expression, Literal, Template
+
+__all__ = ["attribute_names", "parse_expression", "parse_file", "parse_template", "peek_attribute"]
+
+_Tree = TypeVar("_Tree")
+
+
+def _once_per_source(parse: Callable[[SourceFile], _Tree]) -> Callable[[SourceFile], _Tree]:
+    """A tree refers to its file, so only a cache on the file itself lets both be freed."""
+    key = f"_{parse.__name__}"
+
+    @wraps(parse)
+    def cached(source: SourceFile) -> _Tree:
+        if (tree := getattr(source, key, None)) is None:
+            setattr(source, key, tree := parse(source))
+        return tree
+
+    return cached
+
+
+def _is_json(source: SourceFile) -> bool:
+    return source.path.name.endswith(".json")
+
+
+@_once_per_source
+def parse_file(source: SourceFile) -> Body:
+    """The attributes and blocks of a file. An error inside a block may be raised only when its body is read."""
+    if _is_json(source):
+        from checker.terraform.syntax import json_body
+
+        return json_body.parse_file(source)
+    from checker.terraform.syntax import outline
+
+    return outline.parse_file(source)
+
+
+@_once_per_source
+def parse_template(source: SourceFile) -> Template:
+    """A whole file as `templatefile` reads it."""
+    from checker.terraform.syntax import parser
+
+    return parser.parse_template(source)
+
+
+def parse_expression(source: SourceFile) -> Expression:
+    """A text that is one expression, such as the value of `--var`."""
+    from checker.terraform.syntax import parser
+
+    return parser.parse_expression(source)
+
+
+def peek_attribute(block: Block, name: str) -> str | None:
+    """The value of a block's own attribute if it is a literal string, without parsing the block."""
+    if _is_json(block.span.file):
+        attribute = block.body.attributes.get(name)
+        literal = attribute.expression if attribute else None
+        return literal.value if isinstance(literal, Literal) and isinstance(literal.value, str) else None
+    from checker.terraform.syntax import outline
+
+    return outline.peek_attribute(block, name)
+
+
+def attribute_names(block: Block) -> Collection[str]:
+    """The names of a block's own attributes, in order, without parsing the block."""
+    if _is_json(block.span.file):
+        return block.body.attributes.keys()
+    from checker.terraform.syntax import outline
+
+    return outline.attribute_starts(block).keys()
