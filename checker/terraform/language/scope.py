@@ -22,6 +22,8 @@ class Context(Struct, eq=False):
     functions: Mapping[str, Callable[[list[Value]], Value]] = {}
     """Functions beyond Terraform's, such as Terragrunt's."""
     steps: int = 0
+    measured: dict[int, tuple[object, int, int]] = {}
+    """The size and depth of each large collection, by identity. It is held so that its identity stays its own."""
 
     def spend(self, steps: int, span: Span) -> None:
         self.steps += steps
@@ -37,6 +39,9 @@ class Scope(Struct, frozen=True, eq=False):
     """Stamped on the values made here, in code that is a module's and not the user's choice."""
     bindings: Mapping[str, Value] = {}
     """Loop variables, `each` and `count`."""
+    trying: bool = False
+    """Inside `try` or `can`, where one bad element fails the whole collection."""
+    template_depth: int = 0
 
     def bind(self, names: Mapping[str, Value]) -> Scope:
         return replace(self, bindings={**self.bindings, **names})

@@ -1,0 +1,10 @@
+"""Terraform's expression language, over values that remember where they came from."""
+
+from checker.terraform.language.constraints import parse_type
+from checker.terraform.language.conversion import convert
+from checker.terraform.language.evaluator import evaluate
+from checker.terraform.language.scope import Context, Scope
+from checker.terraform.language.types import Type
+from checker.terraform.language.values import iterate, unknown_from
+
+__all__ = ["Context", "Scope", "Type", "convert", "evaluate", "iterate", "parse_type", "unknown_from"]

@@ -1,0 +1,34 @@
+"""Attributes and indexes. What is found is returned untouched."""
+
+from __future__ import annotations
+
+from checker.graph import Value
+from checker.terraform.language.scalars import integer_of, string_of
+from checker.terraform.language.site import Site
+from checker.terraform.language.values import Invalid, is_map, kind_of, taken_from, unknown_from
+
+
+def attribute(site: Site, target: Value, name: str) -> Value:
+    if (found := target.entries.get(name)) is not None:
+        return taken_from(found, target)
+    if target.is_unknown:
+        return unknown_from(target, span=target.span or site.span)
+    raise Invalid(f"{kind_of(target)} has no attribute {name}")
+
+
+def index(site: Site, target: Value, key: Value) -> Value:
+    if key.is_unset:
+        raise Invalid("an index is null")
+    if not (target.is_unknown or is_map(target) or (isinstance(target.data, list) and target.shape != "set")):
+        raise Invalid(f"{kind_of(target)} cannot be indexed")
+    if key.is_unknown:
+        return unknown_from(key, target, span=site.span)
+    if isinstance(target.data, list):
+        if not 0 <= (position := integer_of(key)) < len(target.data):
+            raise Invalid("an index is out of range")
+        return taken_from(target.data[position], target, key)
+    if (found := target.entries.get(string_of(key))) is not None:
+        return taken_from(found, target, key)
+    if target.is_unknown:
+        return taken_from(unknown_from(target, span=target.span or site.span), key)
+    raise Invalid(f"{kind_of(target)} lacks the key that is asked for")

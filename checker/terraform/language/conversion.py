@@ -1,0 +1,90 @@
+"""Values converted to a type, keeping their provenance."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from checker.graph import Lazy, Unknown, Value
+from checker.terraform.language.comparison import as_set
+from checker.terraform.language.scalars import boolean_of, number_of, string_of
+from checker.terraform.language.types import Type, type_of, unify
+from checker.terraform.language.values import Invalid, failure, is_map, kind_of, mapped, refined, taken_from
+
+_SCALARS: dict[str, Callable[[Value], Any]] = {"string": string_of, "number": number_of, "bool": boolean_of}
+
+
+def convert(value: Value, wanted: Type) -> Value:
+    """What does not convert fails on the spot, and the rest stands."""
+    data = value.data
+    if data is None or wanted.kind == "any":
+        return value
+    if isinstance(data, Unknown):
+        return _partial(value, data, wanted) if data.entries else value
+    try:
+        return _known(value, wanted)
+    except Invalid as error:
+        return Value(Unknown(str(error), failed=True), value.span, value.default_of, value.refs, value.sensitive)
+
+
+def _known(value: Value, wanted: Type) -> Value:
+    data, kind = value.data, wanted.kind
+    if read := _SCALARS.get(kind):
+        scalar = read(value)
+        return value if type(scalar) is type(data) else replace(value, data=scalar, parts=())
+    if isinstance(data, list):
+        if kind == "list":
+            return replace(value, data=_elements(data, wanted.members[0]), shape="list")
+        if kind == "set":
+            return replace(value, data=as_set(_elements(data, wanted.members[0])), shape="set")
+        if kind == "tuple" and len(data) == len(wanted.members):
+            return replace(value, data=list(map(convert, data, wanted.members)), shape="")
+    elif is_map(value):
+        if kind == "map":
+            return replace(value, data=_entries(value.entries, wanted.members[0]), shape="map")
+        if kind == "object":
+            return replace(value, data=_attributes(value, wanted), shape="")
+    required = "an object" if kind == "object" else f"a {kind}"
+    raise Invalid(f"{required} is required, not {kind_of(value)}")
+
+
+def _elements(elements: list[Value], wanted: Type) -> list[Value]:
+    converted = [convert(element, wanted) for element in elements]
+    if len(converted) < 2 or not wanted.has_any:
+        return converted
+    common = unify(map(type_of, converted))
+    return [convert(element, common) for element in converted]
+
+
+def _entries(entries: Mapping[str, Value], wanted: Type) -> Mapping[str, Value]:
+    if isinstance(entries, Lazy):
+        return mapped(entries, lambda entry: convert(entry, wanted))
+    return dict(zip(entries, _elements(list(entries.values()), wanted), strict=True))
+
+
+def _attributes(value: Value, wanted: Type) -> Mapping[str, Value]:
+    entries = value.entries
+
+    def attribute(name: str) -> Value:
+        given, default = entries.get(name), wanted.optional.get(name)
+        if given is not None and (given.data is not None or default is None or default.data is None):
+            return convert(given, wanted.attributes[name])
+        if default is None:
+            return failure(f"the required attribute {name} is missing", value.span)
+        return taken_from(default, value)
+
+    if isinstance(entries, Lazy):
+        return Lazy(wanted.attributes, attribute)
+    return {name: attribute(name) for name in wanted.attributes}
+
+
+def _partial(value: Value, data: Unknown, wanted: Type) -> Value:
+    """A map whose keys are not all known. An object type settles them."""
+    if wanted.kind == "map":
+        return refined(value, entries=tuple((key, convert(entry, wanted.members[0])) for key, entry in data.entries))
+    if wanted.kind != "object":
+        return value
+    rest = refined(value, entries=(), present=False)
+    return convert(replace(value, data=dict.fromkeys(wanted.attributes, rest) | dict(value.entries)), wanted)

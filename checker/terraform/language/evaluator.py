@@ -1,0 +1,253 @@
+"""From an expression to its value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from checker.graph import LimitError, Unknown, Value
+from checker.terraform.language import access, branches, functions, operators
+from checker.terraform.language.maps import Pair, build_map, lists_every_entry, sure_pairs
+from checker.terraform.language.scalars import normal, string_of
+from checker.terraform.language.scope import Scope
+from checker.terraform.language.site import Site
+from checker.terraform.language.strings import concatenate
+from checker.terraform.language.values import (
+    Invalid,
+    failure,
+    is_failed,
+    is_map,
+    is_open,
+    is_present,
+    kind_of,
+    refined,
+    taken_from,
+    unknown_from,
+)
+from checker.terraform.syntax import nodes
+
+
+def evaluate(expression: nodes.Expression, scope: Scope) -> Value:
+    """An error of the language is a failed unknown at the point where it happens. Only InputError is raised."""
+    scope.context.spend(1, expression.span)
+    site = Site(scope, expression.span)
+    try:
+        return _FORMS[type(expression)](site, expression)
+    except Invalid as error:
+        return Value(Unknown(str(error), failed=True), expression.span, scope.default_of)
+    except RecursionError:
+        raise LimitError(expression.span, "expressions and references are nested too deeply") from None
+
+
+def _built(site: Site, collection: Value) -> Value:
+    site.bounded(collection)
+    return (site.scope.trying and site.failed_part(collection)) or collection
+
+
+def _literal(site: Site, node: nodes.Literal | nodes.Text) -> Value:
+    data = node.value
+    return Value(normal(data) if isinstance(data, float) else data, node.span, site.scope.default_of)
+
+
+def _name(site: Site, node: nodes.Name) -> Value:
+    scope = site.scope
+    if (value := scope.bindings.get(node.name) or scope.resolve(node.name)) is None:
+        raise Invalid(f"{node.name} is not declared")
+    return value
+
+
+def _parentheses(site: Site, node: nodes.Parentheses) -> Value:
+    return evaluate(node.inner, site.scope)
+
+
+def _attribute(site: Site, node: nodes.GetAttribute) -> Value:
+    return access.attribute(site, evaluate(node.target, site.scope), node.name)
+
+
+def _index(site: Site, node: nodes.Index) -> Value:
+    return access.index(site, evaluate(node.target, site.scope), evaluate(node.key, site.scope))
+
+
+def _splat(site: Site, node: nodes.Splat) -> Value:
+    target = evaluate(node.target, site.scope)
+    if target.is_unknown:
+        return unknown_from(target, span=site.span)
+    elements = target.data if isinstance(target.data, list) else [] if target.is_unset else [target]
+    for step in node.steps:
+        site.spend(len(elements))
+        key = step if isinstance(step, str) else evaluate(step, site.scope)
+        elements = [_step(site, element, key) for element in elements]
+    shape = "list" if target.shape in ("list", "set") else ""
+    return _built(site, taken_from(site.collection(elements, shape), target))
+
+
+def _step(site: Site, element: Value, key: str | Value) -> Value:
+    try:
+        return access.attribute(site, element, key) if isinstance(key, str) else access.index(site, element, key)
+    except Invalid as error:
+        return failure(str(error), site.span)
+
+
+def _unary(site: Site, node: nodes.Unary) -> Value:
+    return operators.unary(site, node.operator, evaluate(node.operand, site.scope))
+
+
+def _binary(site: Site, node: nodes.Binary) -> Value:
+    left = evaluate(node.left, site.scope)
+    if node.operator in ("&&", "||"):
+        return operators.logical(site, node.operator, left, lambda: evaluate(node.right, site.scope))
+    return operators.binary(site, node.operator, left, evaluate(node.right, site.scope))
+
+
+def _conditional(site: Site, node: nodes.Conditional) -> Value:
+    scope = site.scope
+    condition = operators.truth(evaluate(node.condition, scope))
+    if is_failed(condition):
+        return condition
+    if condition.is_unknown:
+        return branches.either(site, condition, evaluate(node.then, scope), evaluate(node.otherwise, scope))
+    return branches.taken(site, node, condition, evaluate(node.then if condition.data else node.otherwise, scope))
+
+
+def _tuple(site: Site, node: nodes.Tuple) -> Value:
+    return _built(site, site.collection([evaluate(element, site.scope) for element in node.elements]))
+
+
+def _object(site: Site, node: nodes.Object) -> Value:
+    pairs = [(evaluate(key, site.scope), evaluate(item, site.scope)) for key, item in node.items]
+    return _built(site, build_map(site, pairs))
+
+
+def _rounds(site: Site, node: nodes.For | nodes.TemplateFor, collection: Value) -> Iterator[Scope]:
+    """A scope for each element that the collection is sure to hold."""
+    if not (collection.is_unknown or is_map(collection) or isinstance(collection.data, list)):
+        raise Invalid(f"`for` needs a collection, not {kind_of(collection)}")
+    for key, element in sure_pairs(collection):
+        site.spend(1)
+        yield site.scope.bind({node.key_name or node.value_name: key, node.value_name: element})
+
+
+def _for(site: Site, node: nodes.For) -> Value:
+    collection = evaluate(node.collection, site.scope)
+    complete = not (collection.is_unknown or is_open(collection)) or (node.key and lists_every_entry(collection))
+    doubts = [] if complete else [unknown_from(collection)]
+    keys, elements, marks = [], [], [collection]
+    for scope in _rounds(site, node, collection):
+        if node.condition:
+            marks.append(condition := operators.truth(evaluate(node.condition, scope)))
+            if condition.is_unknown:
+                doubts.append(condition)
+            if condition.data is not True:
+                continue
+        if node.key:
+            keys.append(evaluate(node.key, scope))
+        elements.append(evaluate(node.value, scope))
+    if node.key is None:
+        result = site.unknown(*doubts, *elements, present=True) if doubts else site.collection(elements)
+    else:
+        result = build_map(site, _keyed(site, keys, elements, doubts, grouped=node.grouped), doubts)
+    return taken_from(_built(site, result), *marks)
+
+
+def _keyed(site: Site, keys: list[Value], elements: list[Value], doubts: list[Value], *, grouped: bool) -> list[Pair]:
+    groups: dict[str | int, tuple[Value, list[Value]]] = {}
+    for position, (key, element) in enumerate(zip(keys, elements, strict=True)):
+        groups.setdefault(position if key.is_unknown else string_of(key), (key, []))[1].append(element)
+    if not grouped:
+        if len(groups) < len(keys):
+            raise Invalid("`for` gives the same key twice")
+        return list(zip(keys, elements, strict=True))
+    if joiners := doubts + [key for key in keys if key.is_unknown]:
+        cause = unknown_from(*joiners)
+        return [(key, site.unknown(cause, *group, present=True)) for key, group in groups.values()]
+    return [(key, site.collection(group)) for key, group in groups.values()]
+
+
+def _template(site: Site, node: nodes.Template) -> Value:
+    if len(node.parts) == 1 and not isinstance(node.parts[0], nodes.Text):
+        return evaluate(node.parts[0], site.scope)
+    return concatenate(site, _pieces(node.parts, site.scope))
+
+
+def _pieces(parts: Sequence[nodes.Expression], scope: Scope) -> list[Value]:
+    return [evaluate(part, scope) for part in parts]
+
+
+def _template_if(site: Site, node: nodes.TemplateIf) -> Value:
+    condition = operators.truth(evaluate(node.condition, site.scope))
+    if condition.is_unknown:
+        return site.unknown(condition)
+    pieces = _pieces(node.then if condition.data else node.otherwise, site.scope)
+    return taken_from(concatenate(site, pieces), condition)
+
+
+def _template_for(site: Site, node: nodes.TemplateFor) -> Value:
+    collection = evaluate(node.collection, site.scope)
+    if collection.is_unknown or is_open(collection):
+        return site.unknown(collection)
+    pieces = [piece for scope in _rounds(site, node, collection) for piece in _pieces(node.body, scope)]
+    return taken_from(concatenate(site, pieces), collection)
+
+
+def _call(site: Site, node: nodes.Call) -> Value:
+    name = node.name.removeprefix("core::")
+    if name in ("try", "can") and not node.expand_last:
+        return _try(site, node.arguments) if name == "try" else _can(site, node.arguments)
+    arguments = [evaluate(argument, site.scope) for argument in node.arguments]
+    if node.expand_last and arguments:
+        last = arguments.pop()
+        if last.is_unknown:
+            if name != "merge":  # which can tell what the other arguments leave certain
+                return site.unknown(last, *arguments)
+            arguments.append(last)
+        elif isinstance(last.data, list):
+            site.spend(len(last.data))
+            arguments += last.data
+        else:
+            raise Invalid(f"`...` needs a list, not {kind_of(last)}")
+    return _built(site, functions.call(site, name, arguments))
+
+
+def _attempt(site: Site, expression: nodes.Expression) -> Value:
+    value = evaluate(expression, replace(site.scope, trying=True))
+    return site.failed_part(value) or value
+
+
+def _try(site: Site, attempts: Sequence[nodes.Expression]) -> Value:
+    value = failure("try() needs an argument", site.span)
+    for expression in attempts:
+        if not is_failed(value := _attempt(site, expression)):
+            break
+    return value
+
+
+def _can(site: Site, attempts: Sequence[nodes.Expression]) -> Value:
+    if len(attempts) != 1:
+        raise Invalid("can() takes one argument")
+    value = _attempt(site, attempts[0])
+    if value.is_unknown and not is_failed(value) and not is_present(value):
+        return refined(site.unknown(value), present=True)
+    return site.computed(not is_failed(value), () if is_failed(value) else (value,))
+
+
+_FORMS: dict[type[nodes.Expression], Callable[[Site, Any], Value]] = {
+    nodes.Literal: _literal,
+    nodes.Text: _literal,
+    nodes.Name: _name,
+    nodes.Parentheses: _parentheses,
+    nodes.GetAttribute: _attribute,
+    nodes.Index: _index,
+    nodes.Splat: _splat,
+    nodes.Unary: _unary,
+    nodes.Binary: _binary,
+    nodes.Conditional: _conditional,
+    nodes.Tuple: _tuple,
+    nodes.Object: _object,
+    nodes.For: _for,
+    nodes.Template: _template,
+    nodes.TemplateIf: _template_if,
+    nodes.TemplateFor: _template_for,
+    nodes.Call: _call,
+}

@@ -1,0 +1,34 @@
+"""Terraform's built-in functions, one module for each family."""
+
+from __future__ import annotations
+
+from functools import cache
+from importlib import import_module
+
+from checker.graph import Value, unknown
+from checker.terraform.language.functions.signature import Function
+from checker.terraform.language.site import Site
+from checker.terraform.language.values import is_failed, taken_from
+
+FAMILIES = ("mappings", "sequences", "casts", "text")
+"""The most used come first, because each is imported only when those before it lack a name."""
+
+
+def family(name: str) -> dict[str, Function]:
+    functions: dict[str, Function] = import_module(f"{__name__}.{name}").FUNCTIONS
+    return functions
+
+
+@cache
+def _find(name: str) -> Function | None:
+    return next((functions[name] for functions in map(family, FAMILIES) if name in functions), None)
+
+
+def call(site: Site, name: str, arguments: list[Value]) -> Value:
+    if failed := next(filter(is_failed, arguments), None):
+        return failed
+    if added := site.scope.context.functions.get(name):
+        return taken_from(added(arguments), *arguments)
+    if function := _find(name):
+        return function.call(site, name, arguments)
+    return site.unknown(unknown(f"hopcheck does not evaluate the function {name}()"), *arguments)

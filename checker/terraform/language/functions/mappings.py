@@ -1,0 +1,129 @@
+"""Functions of maps and objects."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from checker.graph import Lazy, Value
+from checker.terraform.language.comparison import could_be
+from checker.terraform.language.conversion import convert
+from checker.terraform.language.functions.signature import Family, from_data, regrouped
+from checker.terraform.language.maps import Pair, build_map, lists_every_entry, sure_pairs
+from checker.terraform.language.scalars import string_of
+from checker.terraform.language.site import Site
+from checker.terraform.language.types import ANY, STRING, STRINGS, Type, type_of
+from checker.terraform.language.values import Invalid, is_map, is_open, iterate, kind_of, taken_from, unknown_from
+
+FUNCTIONS = Family()
+
+
+def _require_map(value: Value) -> None:
+    if not (is_map(value) or value.is_unknown):
+        raise Invalid(f"a map is required, not {kind_of(value)}")
+
+
+@FUNCTIONS.on_values("merge", rest=ANY, nulls=True, unknowns=True)
+def _merge(site: Site, *arguments: Value) -> Value:
+    maps = tuple(argument for argument in arguments if not argument.is_unset)
+    for each in maps:
+        _require_map(each)
+    if any(each.is_unknown for each in maps):
+        return _merge_partial(site, [site.forced(each) if is_open(each) else each for each in maps])
+    shape = "map" if maps and all(each.shape for each in maps) else ""
+    if all(isinstance(each.data, dict) for each in maps):
+        site.spend(sum(len(each.entries) for each in maps))
+        return regrouped(site, {name: entry for each in maps for name, entry in each.entries.items()}, maps, shape)
+    owners = {name: each.entries for each in maps for name in each.entries}
+    fallback = next((each.entries.__getitem__ for each in reversed(maps) if is_open(each)), None)
+    return regrouped(site, Lazy(owners, lambda name: owners[name][name], fallback), maps, shape)
+
+
+def _merge_partial(site: Site, maps: Sequence[Value]) -> Value:
+    """Every known key stays, but its value is unknown if a later map may hold the same key."""
+    known: dict[str, Pair] = {}
+    vague: list[Pair] = []
+    doubts = []
+    for each in maps:
+        pairs = sure_pairs(each)
+        unknown_keys = [key for key, _ in pairs if key.is_unknown]
+        site.spend(len(pairs) + len(known) * (1 + len(unknown_keys)))
+        if anything := each.is_unknown and not lists_every_entry(each):
+            doubts.append(each)
+        for name, (key, entry) in known.items():
+            if anything or any(could_be(other, name) for other in unknown_keys):
+                known[name] = key, site.unknown(unknown_from(each), entry)
+        known |= {string_of(key): (key, entry) for key, entry in pairs if not key.is_unknown}
+        vague += [pair for pair in pairs if pair[0].is_unknown]
+    return build_map(site, [*known.values(), *vague], doubts)
+
+
+@FUNCTIONS.on_values("lookup", ANY, STRING, ANY, optional=1, nulls=True, unknowns=True, marks=True)
+def _lookup(site: Site, collection: Value, key: Value, default: Value | None = None) -> Value:
+    _require_map(collection)
+    if key.is_unknown:
+        if default and is_map(collection) and not is_open(collection) and not collection.entries:
+            return default
+        return unknown_from(key, collection, span=site.span)
+    found = collection.entries.get(string_of(key))
+    if found is None:
+        if collection.is_unknown:
+            found = unknown_from(collection, span=collection.span or site.span)
+        elif default is None:
+            raise Invalid("the map lacks the key and there is no default")
+        else:
+            found = _like_entries(default, collection)
+    return taken_from(found, collection, key)
+
+
+def _like_entries(default: Value, collection: Value) -> Value:
+    """The default takes the type of a map's elements."""
+    if collection.shape and isinstance(collection.data, dict) and default.text is not None:
+        sample = next(iter(collection.data.values()), default)
+        if sample.text is not None:
+            return convert(default, type_of(sample))
+    return default
+
+
+@FUNCTIONS.on_values("keys", ANY)
+def _keys(site: Site, collection: Value) -> Value:
+    _require_map(collection)
+    if is_open(collection):
+        return site.unknown(collection)
+    if isinstance(collection.data, Lazy):
+        keys = [site.computed(name, (collection,)) for name in sorted(collection.data)]
+    else:
+        keys = [key for key, _ in sure_pairs(collection)]
+    return regrouped(site, keys, (collection,), collection.shape and "list")
+
+
+@FUNCTIONS.on_values("values", ANY)
+def _values(site: Site, collection: Value) -> Value:
+    _require_map(collection)
+    if (pairs := iterate(collection)) is None:
+        return site.unknown(collection)
+    return regrouped(site, [entry for _, entry in pairs], (collection,), collection.shape and "list")
+
+
+@FUNCTIONS.on_values("zipmap", STRINGS, ANY)
+def _zipmap(site: Site, keys: Value, values: Value) -> Value:
+    if not isinstance(values.data, list) or values.shape == "set" or len(keys.elements) != len(values.data):
+        raise Invalid("two lists of the same length are required")
+    result = build_map(site, list(zip(keys.elements, values.data, strict=True)))
+    return replace(result, shape="map") if values.shape and not result.is_unknown else result
+
+
+@FUNCTIONS.on_values("transpose", Type("map", (STRINGS,)))
+def _transpose(site: Site, given: Value) -> Value:
+    collection = site.forced(given)
+    operands = site.contents([collection])
+    if any(operand.is_unknown for operand in operands):
+        return site.unknown(collection)
+    if any(operand.is_unset for operand in operands):
+        raise Invalid("an element is null")
+    groups: dict[str, list[str]] = {}
+    for name, entry in sorted(collection.entries.items()):
+        for element in entry.elements:
+            groups.setdefault(string_of(element), []).append(name)
+    return replace(from_data(site, groups, site.computed(None, operands)), shape="map")

@@ -1,0 +1,101 @@
+"""How a function is declared, and what is done to its arguments and result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from checker.graph import Value
+from checker.terraform.language.conversion import convert
+from checker.terraform.language.site import Site
+from checker.terraform.language.types import Type
+from checker.terraform.language.values import Invalid, is_failed, is_present, taken_from
+
+Body = TypeVar("Body", bound=Callable[..., Any])
+
+
+class Function(Struct, frozen=True):
+    body: Callable[..., Value]
+    parameters: tuple[Type, ...]
+    optional: int = 0
+    """How many of the last parameters may be left out."""
+    rest: Type | None = None
+    nulls: bool = False
+    """Whether the body takes null arguments."""
+    unknowns: bool = False
+    """Whether the body takes unknown arguments. It always takes collections with unknown elements."""
+    marks: bool = False
+    """Whether the body sees to sensitivity. If not, a sensitive argument makes the whole result sensitive."""
+
+    def call(self, site: Site, name: str, given: list[Value]) -> Value:
+        extra = len(given) - len(self.parameters)
+        if extra < -self.optional or (extra > 0 and self.rest is None):
+            raise Invalid(f"{name}() is given the wrong number of arguments")
+        if not self.nulls and any(argument.is_unset for argument in given):
+            raise Invalid(f"{name}() is given null")
+        types = self.parameters + ((self.rest,) * extra if self.rest else ())
+        site.spend(sum(site.size(value) for value, wanted in zip(given, types, strict=False) if wanted.kind != "any"))
+        arguments = list(map(convert, given, types))
+        if any(argument.is_unknown and (not self.unknowns or is_failed(argument)) for argument in arguments):
+            return site.unknown(*arguments)
+        try:
+            result = self.body(site, *arguments)
+        except Invalid as error:
+            raise Invalid(f"in {name}(), {error}") from None
+        return result if self.marks else taken_from(result, *arguments)
+
+
+class Family(dict[str, Function]):
+    def on_values(self, name: str, *parameters: Type, **options: Any) -> Callable[[Body], Body]:
+        """Declare a function of the site and of values, which sees to the provenance of its result."""
+
+        def declare(body: Body) -> Body:
+            self[name] = Function(body, parameters, **options)
+            return body
+
+        return declare
+
+    def on_data(
+        self, name: str, *parameters: Type, keeps_present: bool = False, **options: Any
+    ) -> Callable[[Body], Body]:
+        """Declare a function of plain data, whose result is unknown unless every argument is wholly known.
+
+        With `keeps_present`, its result is not empty unless its first argument is.
+        """
+
+        def declare(body: Body) -> Body:
+            def apply(site: Site, *given: Value) -> Value:
+                arguments = [site.forced(argument) for argument in given]
+                operands = site.contents(arguments)
+                if any(operand.is_unknown for operand in operands):
+                    return site.unknown(*arguments, present=keeps_present and is_present(arguments[0]))
+                return from_data(
+                    site, body(*(argument.plain() for argument in arguments)), site.computed(None, operands)
+                )
+
+            self[name] = Function(apply, parameters, unknowns=True, **options)
+            return body
+
+        return declare
+
+
+def from_data(site: Site, data: Any, like: Value) -> Value:
+    """Plain data with the provenance of `like` throughout. A Python list is a list, and a tuple a tuple."""
+    site.spend(1)
+    if isinstance(data, list | tuple):
+        elements = [from_data(site, element, like) for element in data]
+        return replace(like, data=elements, shape="list" if isinstance(data, list) else "")
+    if isinstance(data, dict):
+        return replace(like, data={name: from_data(site, entry, like) for name, entry in data.items()})
+    if isinstance(data, str):
+        site.reserve(len(data))
+    return replace(like, data=data)
+
+
+def regrouped(site: Site, data: Any, sources: tuple[Value, ...], shape: Any = "") -> Value:
+    """A new collection around values that stay as they are."""
+    site.spend(len(data))
+    return Value(data, site.span, site.origin(sources), shape=shape)

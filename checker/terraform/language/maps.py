@@ -1,0 +1,41 @@
+"""Maps built from keys that may not all be known."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from checker.graph import Unknown, Value
+from checker.terraform.language.scalars import string_of
+from checker.terraform.language.site import Site
+from checker.terraform.language.values import iterate, refined, taken_from, unknown_from
+
+Pair = tuple[Value, Value]
+
+
+def build_map(site: Site, pairs: Sequence[Pair], doubts: Sequence[Value] = ()) -> Value:
+    """The last of two equal keys wins. `doubts` are unknowns that may bring further entries."""
+    known = {string_of(key): (key, entry) for key, entry in pairs if not key.is_unknown}
+    vague = [pair for pair in pairs if pair[0].is_unknown]
+    keys = [key for key, _ in pairs]
+    if not vague and not doubts:
+        return taken_from(site.collection({name: entry for name, (_, entry) in known.items()}), *keys)
+    cause = unknown_from(*doubts, *keys, span=site.span)
+    return refined(cause, present=True, entries=(*known.values(), *vague))
+
+
+def sure_pairs(collection: Value) -> Sequence[Pair]:
+    """The keys and values that a collection, known or not, is sure to hold."""
+    data = collection.data
+    return data.entries if isinstance(data, Unknown) else iterate(collection) or ()
+
+
+def lists_every_entry(partial: Value) -> bool:
+    """Whether an unknown map is in doubt for no other cause than the unknown keys among its entries."""
+    data = partial.data
+    cause = unknown_from(*(key for key, _ in sure_pairs(partial))).data
+    return (
+        isinstance(data, Unknown)
+        and isinstance(cause, Unknown)
+        and any(key.is_unknown for key, _ in data.entries)
+        and (data.reason, data.variables) == (cause.reason, cause.variables)
+    )

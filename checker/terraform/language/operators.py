@@ -1,0 +1,93 @@
+"""Arithmetic, comparison and logic."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+from checker.graph import Value
+from checker.terraform.language.comparison import equal
+from checker.terraform.language.conversion import convert
+from checker.terraform.language.scalars import boolean_of, exact, normal, number_of
+from checker.terraform.language.site import Site
+from checker.terraform.language.types import BOOL
+from checker.terraform.language.values import Invalid, failure, is_failed, is_map
+
+
+def _divide(left: Fraction, right: Fraction) -> Fraction:
+    if not right:
+        raise Invalid("a number is divided by zero")
+    return left / right
+
+
+def _remainder(left: Fraction, right: Fraction) -> Fraction:
+    return left - right * math.trunc(left / right) if right else left
+
+
+_ORDER: dict[str, Callable[[Any, Any], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_ARITHMETIC: dict[str, Callable[[Fraction, Fraction], Fraction]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": _divide,
+    "%": _remainder,
+}
+
+
+def unary(site: Site, symbol: str, operand: Value) -> Value:
+    if operand.is_unknown:
+        return site.unknown(operand)
+    return site.computed(not boolean_of(operand) if symbol == "!" else -number_of(operand), (operand,))
+
+
+def binary(site: Site, symbol: str, left: Value, right: Value) -> Value:
+    operands = (left, right)
+    if is_failed(left) or is_failed(right):
+        return site.unknown(left, right)
+    if symbol in ("==", "!="):
+        return _equality(site, left, right, expected=symbol == "==")
+    numbers = [number_of(operand) for operand in operands if not operand.is_unknown]
+    if len(numbers) < 2:
+        return site.unknown(left, right)
+    if symbol in _ORDER:
+        return site.computed(_ORDER[symbol](*numbers), operands)
+    return site.computed(normal(_ARITHMETIC[symbol](*map(exact, numbers))), operands)
+
+
+def _equality(site: Site, left: Value, right: Value, *, expected: bool) -> Value:
+    operands = [left, right]
+    if all(is_map(side) or isinstance(side.data, list) for side in operands):
+        left, right = site.forced(left), site.forced(right)
+        operands = site.contents((left, right))
+    else:
+        site.spend(min(site.size(left), site.size(right)) - 1)
+    same = equal(left, right)
+    return site.unknown(left, right) if same is None else site.computed(same == expected, operands)
+
+
+def truth(value: Value) -> Value:
+    """A condition as a boolean, an unknown or a failure."""
+    return failure("a condition is null", value.span) if value.is_unset else convert(value, BOOL)
+
+
+def logical(site: Site, symbol: str, left: Value, evaluate_right: Callable[[], Value]) -> Value:
+    """Either side can settle it, even if the other is unknown or has failed."""
+    decisive = symbol == "||"
+    if (left := truth(left)).data is decisive:
+        return site.computed(decisive, (left,))
+    if (right := truth(evaluate_right())).data is decisive:
+        return site.computed(decisive, (right,))
+    if left.is_unknown or right.is_unknown:
+        # The failure may be one that the unknown side is there to guard against.
+        return site.unknown(
+            *([side for side in (left, right) if side.is_unknown and not is_failed(side)] or (left, right))
+        )
+    return site.computed(not decisive, (left, right))

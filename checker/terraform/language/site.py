@@ -1,0 +1,127 @@
+"""The place where a value is made: it gives the value its provenance and charges for the work."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from checker.graph import Lazy, LimitError, Span, Unknown, Value
+from checker.inputs import limits
+from checker.terraform.language.scope import Scope
+from checker.terraform.language.values import is_failed, is_open, key_of, refined, refs_of, unknown_from
+
+_CHARACTERS_PER_STEP = 64
+_WORTH_REMEMBERING = 32
+_SHARE_OF_STEPS = 5
+"""One value may be as large as this fraction of the steps, since later stages walk it several times."""
+
+
+def _children(value: Value) -> Collection[Value]:
+    data = value.data
+    if isinstance(data, list):
+        return data
+    if isinstance(data, dict):
+        return data.values()
+    if isinstance(data, Unknown) and data.entries:
+        return [side for pair in data.entries for side in pair]
+    return ()
+
+
+class Site(Struct, frozen=True, eq=False):
+    scope: Scope
+    span: Span
+
+    def spend(self, steps: int) -> None:
+        self.scope.context.spend(steps, self.span)
+
+    def reserve(self, characters: int) -> None:
+        """Charge for a string before it is built."""
+        if characters > limits.STRING_CHARACTERS:
+            raise LimitError(self.span, f"a string is longer than the limit of {limits.STRING_CHARACTERS:,} characters")
+        self.spend(max(characters, 0) // _CHARACTERS_PER_STEP)
+
+    def size(self, value: Value) -> int:
+        """How many values a walk would meet, lazy maps aside. Shared parts count each time they are met."""
+        return self._measure(value)[0]
+
+    def _measure(self, value: Value) -> tuple[int, int]:
+        data = value.data
+        size, depth = 1 + (len(data) // _CHARACTERS_PER_STEP if isinstance(data, str) else 0), 0
+        if not value.parts and not isinstance(data, list | dict | Unknown):
+            return size, depth
+        holder = value.parts or data
+        if known := self.scope.context.measured.get(id(holder)):
+            return known[1:]
+        for child in value.parts or _children(value):
+            child_size, child_depth = self._measure(child)
+            size += child_size
+            depth = max(depth, child_depth + 1)
+        if size > _WORTH_REMEMBERING:
+            self.scope.context.measured[id(holder)] = holder, size, depth
+        return size, depth
+
+    def bounded(self, value: Value) -> Value:
+        """The value, if it is safe to walk. `[a, a]` doubles a value's size in one step."""
+        size, depth = self._measure(value)
+        if size > (limit := limits.EVALUATION_STEPS // _SHARE_OF_STEPS):
+            raise LimitError(self.span, f"a value is larger than the limit of {limit:,} elements")
+        if depth > limits.NESTING:
+            raise LimitError(self.span, f"a value is nested deeper than the limit of {limits.NESTING} levels")
+        return value
+
+    def contents(self, values: Iterable[Value]) -> list[Value]:
+        """The values and everything in them, without reading lazy maps."""
+        found = list(values)
+        self.spend(sum(map(self.size, found)))
+        for value in found:
+            found.extend(_children(value))
+        return found
+
+    def failed_part(self, value: Value) -> Value | None:
+        if not _children(value):
+            return value if is_failed(value) else None
+        return next(filter(is_failed, self.contents([value])), None)
+
+    def forced(self, value: Value) -> Value:
+        """The value with every lazy map in it read. One whose keys cannot be listed becomes unknown."""
+        self.spend(1)
+        data = value.data
+        if isinstance(data, list):
+            return replace(value, data=[self.forced(element) for element in data])
+        if not isinstance(data, dict | Lazy):
+            return value
+        entries = {name: self.forced(entry) for name, entry in data.items()}
+        if is_open(value):
+            pairs = tuple((key_of(name, entry, value), entry) for name, entry in entries.items())
+            return refined(unknown_from(value, span=value.span), present=True, entries=pairs)
+        return replace(value, data=entries)
+
+    def origin(self, operands: Iterable[Value]) -> str:
+        """The `default_of` for a value computed here: the user's if anything from outside is the user's."""
+        own, found = self.scope.default_of, None
+        for operand in operands:
+            if operand.span is None:
+                if operand.data is None:  # an attribute that was left out is nobody's choice
+                    continue
+            elif operand.default_of == own and self.span.covers(operand.span):
+                continue
+            if not operand.default_of:
+                return ""
+            found = found or operand.default_of
+        return found or own
+
+    def computed(self, data: Any, operands: Sequence[Value]) -> Value:
+        sensitive = any(operand.sensitive for operand in operands)
+        return Value(data, self.span, self.origin(operands), refs_of(operands), sensitive)
+
+    def unknown(self, *operands: Value, present: bool = False) -> Value:
+        """An unknown that depends on the operands and on everything in them."""
+        value = replace(unknown_from(*self.contents(operands), span=self.span), default_of=self.origin(operands))
+        return refined(value, present=True) if present else value
+
+    def collection(self, data: Any, shape: Any = "") -> Value:
+        """A list or map written here, around values that stay as they are."""
+        return Value(data, self.span, self.scope.default_of, shape=shape)

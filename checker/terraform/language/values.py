@@ -1,0 +1,132 @@
+"""Questions about values that need no scope."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from checker.graph import Lazy, Ref, Span, Unknown, Value
+
+
+class Invalid(Exception):
+    """Terraform would raise an error. The text completes "it is unknown because ..." and never quotes a value."""
+
+
+def failure(reason: str, span: Span | None = None) -> Value:
+    return Value(Unknown(reason, failed=True), span)
+
+
+def is_failed(value: Value) -> bool:
+    return isinstance(value.data, Unknown) and value.data.failed
+
+
+def is_map(value: Value) -> bool:
+    return isinstance(value.data, dict | Lazy)
+
+
+def is_open(value: Value) -> bool:
+    """Whether it answers for any name, so that its keys cannot be listed."""
+    return isinstance(value.data, Lazy) and value.data.missing is not None
+
+
+def is_present(value: Value) -> bool:
+    """Whether it is sure to be neither null nor the empty string."""
+    data = value.data
+    if isinstance(data, Unknown):
+        return data.present or bool(data.entries)
+    return data is not None and not (isinstance(data, str) and not data)
+
+
+def kind_of(value: Value) -> str:
+    """As a message names it."""
+    data = value.data
+    if data is None:
+        return "null"
+    if isinstance(data, list):
+        return f"a {value.shape or 'tuple'}"
+    if is_map(value):
+        return "a map" if value.shape else "an object"
+    return {bool: "a boolean", str: "a string", Unknown: "an unknown"}.get(type(data), "a number")
+
+
+def refs_of(values: Iterable[Value]) -> tuple[Ref, ...]:
+    return tuple({ref: None for value in values for ref in value.refs})
+
+
+def unknown_from(*values: Value, span: Span | None = None) -> Value:
+    """An unknown with the first unknown's reason, and the variables, refs and sensitivity of all the values.
+
+    If one of them has failed, so has the result, and for that reason.
+    """
+    causes = [value for value in values if value.is_unknown]
+    first = next((value for value in causes if is_failed(value)), causes[0] if causes else None)
+    variables = frozenset(name for value in causes if isinstance(value.data, Unknown) for name in value.data.variables)
+    sensitive = any(value.sensitive for value in values)
+    if first is None:
+        return Value(Unknown("it is known only after apply"), span, refs=refs_of(values), sensitive=sensitive)
+    data = Unknown(first.unknown_reason, variables, failed=is_failed(first))
+    return Value(data, span or first.span, first.default_of, refs_of(values), sensitive)
+
+
+def refined(value: Value, **facts: Any) -> Value:
+    """An unknown with more said about it, such as `present`. A failure stays as it is."""
+    data = value.data
+    return replace(value, data=replace(data, **facts)) if isinstance(data, Unknown) and not data.failed else value
+
+
+def mapped(entries: Mapping[str, Value], change: Callable[[Value], Value]) -> Mapping[str, Value]:
+    """The entries, each changed. A lazy map stays lazy."""
+    if not isinstance(entries, Lazy):
+        return {name: change(entry) for name, entry in entries.items()}
+
+    def changed(name: str) -> Value:
+        return change(entries[name])
+
+    return Lazy(dict.fromkeys(entries), changed, changed if entries.missing else None)
+
+
+def with_sensitivity(value: Value, sensitive: bool) -> Value:
+    """Like `Value.marked`, but it reads no lazy map and reaches the entries of an unknown."""
+    if sensitive and value.sensitive:
+        return value
+
+    def mark(inner: Value) -> Value:
+        return with_sensitivity(inner, sensitive)
+
+    data = value.data
+    if isinstance(data, list):
+        data = [mark(element) for element in data]
+    elif isinstance(data, dict | Lazy):
+        data = mapped(data, mark)
+    elif isinstance(data, Unknown) and data.entries:
+        data = replace(data, entries=tuple((mark(key), mark(entry)) for key, entry in data.entries))
+    return replace(value, data=data, sensitive=sensitive)
+
+
+def taken_from(value: Value, *sources: Value) -> Value:
+    """A value that was picked out of or by `sources`: untouched, unless one of them is sensitive."""
+    for source in sources:
+        if source.sensitive:
+            return with_sensitivity(value, True)
+    return value
+
+
+def key_of(name: str, entry: Value, collection: Value) -> Value:
+    return Value(name, entry.key or entry.span, entry.default_of, sensitive=collection.sensitive)
+
+
+def iterate(collection: Value) -> list[tuple[Value, Value]] | None:
+    """Keys and values in Terraform's order; None if it is not a collection whose keys are all known."""
+    data = collection.data
+    if isinstance(data, list):
+        if collection.shape == "set":
+            return [(element, element) for element in data]
+        return [
+            (Value(position, element.span, element.default_of, sensitive=collection.sensitive), element)
+            for position, element in enumerate(data)
+        ]
+    if isinstance(data, dict | Lazy) and not is_open(collection):
+        return [(key_of(name, data[name], collection), taken_from(data[name], collection)) for name in sorted(data)]
+    return None
