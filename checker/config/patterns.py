@@ -1,0 +1,53 @@
+"""The two kinds of pattern in the configuration: of paths and of addresses."""
+
+from __future__ import annotations
+
+import os
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+from msgspec import Struct
+
+from checker.inputs.files import real
+
+
+class PathPattern(Struct, frozen=True):
+    """`*` and `?` match within one name, and `**` matches any number of folders."""
+
+    folder: Path
+    """What the pattern is relative to."""
+    text: str
+
+    def matches(self, path: Path, *, beneath: bool = False) -> bool:
+        """With `beneath`, everything in a matching folder matches too."""
+        pattern = PurePosixPath(self.text).parts + (("**",) if beneath else ())
+        # A link may lie on the way to either, as /tmp does on macOS.
+        return _matches(pattern, path, self.folder) or _matches(pattern, real(path), real(self.folder))
+
+
+def _matches(pattern: tuple[str, ...], path: Path, folder: Path) -> bool:
+    try:
+        names = Path(os.path.relpath(path, folder)).parts
+    except ValueError:  # on another Windows drive
+        return False
+    reached = {0}
+    for part in pattern:
+        if part == "**":
+            ends = range(min(reached), len(names) + 1)
+            reached = {end for end in ends if ".." not in names[ends.start : end]}
+        else:
+            reached = {index + 1 for index in reached if index < len(names) and _name_matches(names[index], part)}
+        if not reached:
+            return False
+    return len(names) in reached
+
+
+def _name_matches(name: str, part: str) -> bool:
+    """No wildcard leads out of the folder."""
+    return name == part or (name != ".." and fnmatchcase(name, part))
+
+
+def address_matches(pattern: str, address: str) -> bool:
+    """`*` stands for any text. A resource's address also matches its instances, and a module's all that is in it."""
+    literal = pattern.replace("[", "[[]").replace("?", "[?]")
+    return fnmatchcase(address, literal) or fnmatchcase(address, literal + "[.[]*")

@@ -1,0 +1,111 @@
+"""The text of `hopcheck.toml` to a Config."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import asdict, replace
+
+from checker.config.patterns import PathPattern
+from checker.config.schema import ConfigFile
+from checker.config.settings import Config, Ignore, RuleSetting
+from checker.config.toml_text import read_toml
+from checker.config.validation import convert, nearest, require_version
+from checker.eks.model import AccountDefaults, Assumptions
+from checker.graph import InputError, SourceFile, Value
+from checker.inputs.files import absolute
+
+FLAG_SPELLINGS = {"fail-on": "fail_on", "min-confidence": "min_confidence"}
+
+
+def read_config(source: SourceFile) -> Config:
+    document = _respelled(read_toml(source))
+    require_version(document, "version = 1")
+    written = convert(document, ConfigFile)
+    folder = source.path.parent
+    return Config(
+        path=source.path,
+        fail_on=written.fail_on,
+        min_confidence=written.min_confidence,
+        baseline=absolute(folder / written.baseline) if written.baseline else None,
+        policies=tuple(_existing(folder, path) for path in document.at("policies").elements),
+        rules=tuple(_rule_settings(written, document)),
+        exclude=tuple(_pattern(folder, pattern) for pattern in document.at("exclude").elements),
+        var_files=tuple(
+            (_pattern(folder, entry.at("path")), tuple(entry.at("var_files").plain()))
+            for entry in document.at("roots").elements
+        ),
+        stand_ins={
+            entry.at("source").known_text: _existing(folder, entry.at("path"))
+            for entry in document.at("stand_ins").elements
+        },
+        ignores=tuple(_ignores(written, document, folder)),
+        assumptions=Assumptions(
+            account=AccountDefaults(**asdict(written.account)),
+            cluster_paths=_cluster_paths(document, folder),
+            no_imds_needed=written.no_imds_needed,
+            workloads=tuple(map(_workload, document.at("workloads").elements)),
+        ),
+    )
+
+
+def _respelled(document: Value) -> Value:
+    """A key that is also a flag may be spelled as the flag is."""
+    entries = dict(document.entries)
+    for flag, key in FLAG_SPELLINGS.items():
+        if flag in entries and key in entries:
+            raise InputError(entries[flag].span or "", f"`{flag}` and `{key}` are one setting", hint="keep one")
+        if flag in entries:
+            entries[key] = entries.pop(flag)
+    return replace(document, data=entries)
+
+
+def _existing(folder: Path, written: Value) -> Path:
+    path = absolute(folder / written.known_text)
+    if os.path.lexists(path):
+        return path
+    guess = nearest(path.name, os.listdir(path.parent)) if os.path.isdir(path.parent) else None  # noqa: PTH112, PTH208
+    cause = f"`{written.text}` does not exist" + (f"; did you mean `{guess}`?" if guess else "")
+    raise InputError(written.span or "", cause, hint="paths are relative to the folder of this file")
+
+
+def _pattern(folder: Path, written: Value) -> PathPattern:
+    if written.known_text.startswith(("/", "!")):
+        cause = f"a pattern cannot start with `{written.known_text[0]}`"
+        raise InputError(written.span or "", cause, hint="write a path relative to the folder of this file")
+    return PathPattern(folder, written.known_text)
+
+
+def _rule_settings(written: ConfigFile, document: Value) -> Iterator[RuleSetting]:
+    for rule, word in written.rules.items():
+        severity = None if word == "on" or word == "off" else word
+        yield RuleSetting(rule=rule, enabled=word != "off", severity=severity, span=document.at("rules", rule).key)
+
+
+def _ignores(written: ConfigFile, document: Value, folder: Path) -> Iterator[Ignore]:
+    for entry, place in zip(written.ignores, document.at("ignores").elements, strict=True):
+        yield Ignore(
+            rule=entry.rule,
+            address=entry.address,
+            reason=entry.reason,
+            root=_pattern(folder, place.at("root")) if entry.root else None,
+            expires=entry.expires,
+            span=place.at("rule").span,
+        )
+
+
+def _cluster_paths(document: Value, folder: Path) -> dict[str, tuple[Path, ...]]:
+    clusters: dict[str, tuple[Path, ...]] = {}
+    for entry in document.at("clusters").elements:
+        name = entry.at("name").known_text
+        clusters[name] = (*clusters.get(name, ()), *(_existing(folder, path) for path in entry.at("paths").elements))
+    return clusters
+
+
+def _workload(entry: Value) -> Value:
+    from checker.eks.workloads.schema import WorkloadEntry
+
+    convert(entry, WorkloadEntry)
+    return entry

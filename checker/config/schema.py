@@ -1,0 +1,77 @@
+"""The format of `hopcheck.toml`. The published JSON Schema is generated from it."""
+
+from datetime import date
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from checker.result import Confidence, Severity
+
+Text = Annotated[str, Meta(min_length=1)]
+
+
+class Table(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Account(Table, frozen=True):
+    """The IMDS defaults of the AWS account, where no checked root sets them."""
+
+    hop_limit: Annotated[int, Meta(ge=1, le=64)] | None = None
+    http_tokens: Literal["required", "optional"] | None = None
+    http_endpoint: Literal["enabled", "disabled"] | None = None
+
+
+class RootEntry(Table, frozen=True):
+    """The variable files of one or more roots."""
+
+    path: Annotated[Text, Meta(description="The root's folder, or a pattern.")]
+    var_files: Annotated[tuple[Text, ...], Meta(description="Relative to the root. A later file wins.")]
+
+
+class ClusterEntry(Table, frozen=True):
+    """The folders and files whose contents belong to one cluster."""
+
+    name: Text
+    paths: Annotated[tuple[Text, ...], Meta(min_length=1)]
+
+
+class StandInEntry(Table, frozen=True):
+    """A local folder to read in place of a module that is not downloaded."""
+
+    source: Annotated[Text, Meta(description="The module's source, or a pattern.")]
+    path: Text
+
+
+class IgnoreEntry(Table, frozen=True):
+    """Suppresses one rule's findings by address."""
+
+    rule: Text
+    address: Annotated[Text, Meta(description="An address, in which * stands for any text.")]
+    reason: Text
+    root: Annotated[Text | None, Meta(description="Only in this folder or plan file, or those of a pattern.")] = None
+    expires: Annotated[date | None, Meta(description="The last day on which it holds.")] = None
+
+
+class ConfigFile(Table, frozen=True):
+    """hopcheck.toml. Paths are relative to its folder."""
+
+    version: Literal[1]
+    fail_on: Annotated[Severity | None, Meta(description="The lowest severity that fails a check.")] = None
+    min_confidence: Annotated[Confidence | None, Meta(description="The lowest confidence that is reported.")] = None
+    baseline: Annotated[Text | None, Meta(description="A file from `hopcheck check --write-baseline`.")] = None
+    policies: Annotated[tuple[Text, ...], Meta(description="Folders of your own rules.")] = ()
+    exclude: Annotated[tuple[Text, ...], Meta(description="Patterns of paths that a folder scan leaves out.")] = ()
+    no_imds_needed: Annotated[
+        tuple[Text, ...], Meta(description="Address patterns of node sources on which no pod needs IMDS.")
+    ] = ()
+    rules: Annotated[
+        dict[str, Literal["off", "on", "note", "warning", "error"]],
+        Meta(description="By rule id: turn it off, turn it on, or turn it on with a severity."),
+    ] = {}
+    account: Account = Account()
+    roots: tuple[RootEntry, ...] = ()
+    clusters: tuple[ClusterEntry, ...] = ()
+    stand_ins: tuple[StandInEntry, ...] = ()
+    ignores: tuple[IgnoreEntry, ...] = ()
+    workloads: tuple[dict[str, Any], ...] = ()

@@ -1,0 +1,135 @@
+"""Finds `hopcheck:ignore` comments, and tells which findings each stands on.
+
+It works on text and indentation, so it treats HCL, YAML and YAML inside a heredoc alike.
+"""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from datetime import date
+from pathlib import Path
+
+from msgspec import Struct
+
+from checker.graph import SourceFile, Span
+from checker.policy.judging import Judgement
+
+_MARKER = "hopcheck:ignore"
+# A string is matched only so that a marker inside it is passed over.
+_COMMENT = re.compile(rf'"(?:\\.|[^"\\])*+"|(?:#|//|/\*)[ \t]*{_MARKER}\b:?(?P<text>.*)')
+_RULES = re.compile(r"\s*(?P<rules>[\w.-]*(?:\s*,\s*[\w.-]+)*)(?P<reason>.*)")
+_EXPIRY = re.compile(r"\b(?:expires|until)(?:=(\S*)|:?\s*(\d+[-/.]\d+[-/.]\d+))", re.IGNORECASE)
+_BETWEEN = re.compile(r"\s*(?:#|//|/\*.*\*/\s*$|---\s*$)")
+_INDENT = re.compile(r"[ \t]*(?:- +)*")
+
+
+class Comment(Struct, eq=False, kw_only=True):
+    """One rule named in one comment."""
+
+    rule: str
+    reason: str
+    expires: date | None
+    fault: str
+    """Why it cannot be used."""
+    span: Span
+    line: int
+    """The line that it speaks of: its own, or the one that it stands directly above."""
+    indent: int
+
+
+class Comments:
+    def __init__(self, sources: Iterable[SourceFile]) -> None:
+        marked = {source.path: source for source in sources if source.owned and _MARKER in source.text}
+        self.all = [comment for source in marked.values() for comment in _comments(source)]
+        self._by_rule: dict[tuple[Path, str], list[Comment]] = {}
+        self._body_indents: dict[Span, int] = {}
+        for comment in self.all:
+            self._by_rule.setdefault((comment.span.file.path, comment.rule), []).append(comment)
+
+    def on(self, judgement: Judgement) -> Iterator[Comment]:
+        """The comments that name a finding's rule and stand on its line or its subject, the nearest first."""
+        if not self.all:
+            return
+        subject, rule = judgement.subject, judgement.rule.id
+        if span := judgement.explanation.span:
+            yield from self._between(span.file, rule, span.line, span.line)
+        scopes = subject.scopes or ((subject.span,) if subject.span else ())
+        for scope in scopes:
+            for comment in self._between(scope.file, rule, scope.line, _last_line(scope)):
+                if (
+                    comment.line == scope.line
+                    or not _is_shared(scope, scopes, subject.address)
+                    or self._is_direct(comment, scope)
+                ):
+                    yield comment
+
+    def _between(self, file: SourceFile, rule: str, first: int, last: int) -> list[Comment]:
+        comments = self._by_rule.get((file.path, rule), [])
+        return comments[bisect_left(comments, first, key=_line) : bisect_right(comments, last, key=_line)]
+
+    def _is_direct(self, comment: Comment, scope: Span) -> bool:
+        """Whether it stands among the scope's own arguments, and so not in or above one entry."""
+        if scope not in self._body_indents:
+            body = [line for line in scope.text.split("\n")[1:] if line.strip(" \t\r}") and not _BETWEEN.match(line)]
+            indents = set(map(_indent, body))
+            # Without indentation nothing tells the entries apart.
+            self._body_indents[scope] = min(indents) if len(indents) > 1 or scope.text.count("{") < 2 else -1
+        return comment.indent <= self._body_indents[scope]
+
+
+def _line(comment: Comment) -> int:
+    return comment.line
+
+
+def _last_line(span: Span) -> int:
+    return span.file.position(max(span.start, span.end - 1))[0]
+
+
+def _indent(line: str) -> int:
+    """The dash of a YAML list counts, since such a list need not be indented."""
+    return match.end() if (match := _INDENT.match(line)) else 0
+
+
+def _is_shared(scope: Span, scopes: tuple[Span, ...], address: str) -> bool:
+    """Whether a scope may hold the entries of other subjects."""
+    is_call = scope.file.text.startswith(("module ", 'module"'), scope.start)
+    return (is_call and '["' in address) or any(other != scope and scope.covers(other) for other in scopes)
+
+
+def _comments(source: SourceFile) -> Iterator[Comment]:
+    lines = source.text.split("\n")
+    below = 0
+    for index, text in enumerate(lines):
+        found = (
+            next((match for match in _COMMENT.finditer(text) if match["text"] is not None), None)
+            if _MARKER in text
+            else None
+        )
+        if found is None:
+            continue
+        target = index
+        if _BETWEEN.match(text):
+            below = max(below, index)
+            while below < len(lines) and _BETWEEN.match(lines[below]):
+                below += 1
+            target = below if below < len(lines) and lines[below].strip() else below - 1
+        start = source.line_starts[index]
+        span = Span(source, start + found.start(), start + len(text.rstrip()))
+        yield from _read(found["text"], span, target + 1, max(_indent(text), _indent(lines[target])))
+
+
+def _read(text: str, span: Span, line: int, indent: int) -> Iterator[Comment]:
+    expires, fault = None, ""
+    if expiry := _EXPIRY.search(text):
+        text = f"{text[: expiry.start()]} {text[expiry.end() :]}"
+        try:
+            expires = date.fromisoformat((expiry[1] or expiry[2] or "").rstrip(",;:.)"))
+        except ValueError:
+            fault = "its expiry is not a date such as 2030-01-31"
+    parts = _RULES.match(text.strip().removesuffix("*/"))
+    assert parts  # every part of the pattern is optional
+    reason = " ".join(parts["reason"].split()).strip(" :,-")
+    for rule in dict.fromkeys(name.strip() for name in parts["rules"].split(",")):
+        yield Comment(rule=rule, reason=reason, expires=expires, fault=fault, span=span, line=line, indent=indent)

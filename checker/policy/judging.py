@@ -1,0 +1,137 @@
+"""Applies rules to the subjects of the model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from checker.graph import Explanation, Note, Subject
+from checker.policy.disclosure import as_text
+from checker.policy.fingerprints import Fingerprints
+from checker.policy.query import Hit, Query
+from checker.policy.rule import Requirement, Rule
+from checker.result import SEVERITIES, Confidence, Severity
+
+Model = Mapping[str, Sequence[Subject]]
+_Lapse = tuple[Requirement, Hit]
+
+
+class Judgement(Struct, frozen=True, kw_only=True):
+    """A finding, before it has fixes."""
+
+    rule: Rule
+    subject: Subject
+    severity: Severity
+    message: str
+    explanation: Explanation
+    fingerprint: str = ""
+    undetermined: bool = False
+    """An unknown value leaves open whether the rule is broken."""
+    affected: tuple[str, ...] = ()
+    """What makes it a new finding when there is more of it: broken workloads, failed requirements."""
+
+    @property
+    def confidence(self) -> Confidence:
+        return "likely" if self.explanation.likely else "certain"
+
+
+def judge(rules: Sequence[Rule], model: Model, anchor: Path = Path()) -> list[Judgement]:
+    """The most severe first. Fingerprints name each root by its path from `anchor`."""
+    fingerprints = Fingerprints(anchor)
+    judgements = []
+    for section, subjects in model.items():
+        applicable = [rule for rule in rules if rule.section == section]
+        for subject in subjects:
+            start = Hit(subject.facts)
+            for found in filter(None, (_judge(rule, subject, start) for rule in applicable)):
+                fingerprint = fingerprints.take(found.rule.id, subject.root, subject.address, found.affected)
+                judgements.append(replace(found, fingerprint=fingerprint))
+    return sorted(judgements, key=lambda judgement: SEVERITIES.index(judgement.severity))
+
+
+def _judge(rule: Rule, subject: Subject, start: Hit) -> Judgement | None:
+    selected = rule.selects.decide(start)
+    if selected.holds is False:
+        return None
+    failed, unsettled = _lapses(rule, start)
+    if rule.requirements and not (failed or unsettled):
+        return None
+    if selected.holds is None and selected.witness:
+        return _undetermined(rule, subject, start, selected.witness)
+    if unsettled and not failed:
+        return _undetermined(rule, subject, start, unsettled[0][1])
+    return Judgement(
+        rule=rule,
+        subject=subject,
+        severity=_severity(rule, start),
+        message="".join(_text(piece, start) for piece in rule.message),
+        explanation=_explanation(rule, subject, failed[0][1] if failed else selected.witness, failed),
+        affected=(*_affected(rule, start), *(requirement.path for requirement, _ in failed)),
+    )
+
+
+def _lapses(rule: Rule, start: Hit) -> tuple[list[_Lapse], list[_Lapse]]:
+    """The values that fail a requirement, and the unknown ones that may."""
+    failed: list[_Lapse] = []
+    unsettled: list[_Lapse] = []
+    for requirement in rule.requirements:
+        for hit in requirement.query.find(start):
+            if not (passes := requirement.passes(hit.value)):
+                (unsettled if passes is None else failed).append((requirement, hit))
+    return failed, unsettled
+
+
+def _undetermined(rule: Rule, subject: Subject, start: Hit, hit: Hit) -> Judgement | None:
+    if rule.unknown == "pass":
+        return None
+    severity = _severity(rule, start)
+    name = "a sensitive value" if hit.sensitive else ".".join(hit.names)
+    return Judgement(
+        rule=rule,
+        subject=subject,
+        severity="warning" if severity == "error" and rule.unknown == "report" else severity,
+        message=f'cannot check "{rule.title}": {name} is unknown',
+        explanation=Explanation(
+            span=hit.place or subject.span,
+            caption="unknown" if hit.place else "",
+            notes=(Note(f"{name} is unknown because {hit.value.unknown_reason}"),),
+            introduced=subject.introduced,
+        ),
+        undetermined=True,
+        affected=(f"{name} is unknown",),
+    )
+
+
+def _severity(rule: Rule, start: Hit) -> Severity:
+    if rule.escalation and rule.escalation[0].decide(start).holds:
+        return rule.escalation[1]
+    return rule.severity
+
+
+def _text(piece: str | Query, start: Hit) -> str:
+    return piece if isinstance(piece, str) else ", ".join(map(as_text, piece.find(start))) or "none"
+
+
+def _affected(rule: Rule, start: Hit) -> Iterator[str]:
+    for hit in rule.affects.find(start) if rule.affects else ():
+        yield from (as_text(element) for element in hit.children() or [hit] if element.value.is_given)
+
+
+def _explanation(rule: Rule, subject: Subject, witness: Hit | None, failed: list[_Lapse]) -> Explanation:
+    notes = tuple(
+        dict.fromkeys(Note(f"{need.path} is {as_text(hit)}; it must {need.wanted}", hit.place) for need, hit in failed)
+    )
+    if given := subject.explanations.get(rule.explain or ""):
+        return replace(given, span=given.span or subject.span, notes=notes + given.notes)
+    place = witness.place if witness else None
+    reasons = subject.explanations.get(witness.names[0] if witness and witness.names else "", Explanation())
+    return Explanation(
+        span=place or reasons.span or subject.span,
+        caption=f"must {failed[0][0].wanted}" if failed and witness and place and place == witness.value.span else "",
+        notes=notes + reasons.notes,
+        likely=reasons.likely,
+        introduced=subject.introduced,
+    )

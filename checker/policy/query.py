@@ -1,0 +1,215 @@
+"""Paths and tests over values. A test has three outcomes, since a value may be unknown.
+
+Every step goes down and none goes back to the root, so a query takes time in proportion to the size of its subject.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from msgspec import Struct
+
+from checker.graph import UNSET, Span, Unknown, Value
+
+Scalar = bool | int | float | str | None
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+class Hit(Struct, frozen=True):
+    """A value that a path reached."""
+
+    value: Value
+    names: tuple[str, ...] = ()
+    """The keys on the way."""
+    place: Span | None = None
+    """Where the user wrote it, or else the nearest thing around it."""
+    sensitive: bool = False
+
+    def child(self, value: Value, *name: str) -> Hit:
+        written = value.span if value.span and value.span.file.owned and not value.default_of else None
+        return Hit(value, self.names + name, written or self.place, self.sensitive or value.sensitive)
+
+    def children(self) -> list[Hit]:
+        if self.value.elements:
+            return [self.child(element) for element in self.value.elements]
+        return [self.child(entry, name) for name, entry in self.value.entries.items()]
+
+
+class Outcome(Struct, frozen=True):
+    holds: bool | None
+    """None when an unknown value leaves it open."""
+    witness: Hit | None = None
+    """The value that settles it, or the unknown one."""
+
+
+def is_set(value: Value) -> bool | None:
+    """A state spells "unset" as an empty string or collection, where the source leaves the argument out."""
+    if isinstance(value.data, Unknown):
+        return True if value.data.present or value.data.entries else None
+    return bool(value.data) or isinstance(value.data, int | float)
+
+
+class Names(Struct, frozen=True):
+    names: tuple[str, ...]
+
+    def follow(self, hit: Hit) -> Iterator[Hit]:
+        """Terraform holds nested blocks as a list, so a name is looked up in each element."""
+        for holder in hit.children() if hit.value.elements else (hit,):
+            yield from (holder.child(holder.value.at(name), name) for name in self.names)
+
+
+class Indices(Struct, frozen=True):
+    indices: tuple[int, ...]
+
+    def follow(self, hit: Hit) -> Iterator[Hit]:
+        for index in self.indices:
+            position = index + len(hit.value.elements) if index < 0 else index
+            yield hit.child(hit.value.at(position if position >= 0 else len(hit.value.elements)))
+
+
+class Every(Struct, frozen=True):
+    def follow(self, hit: Hit) -> Iterable[Hit]:
+        """What is missing is one unset value, so that no requirement holds for want of anything to test."""
+        children = hit.children()
+        return [*children, hit] if hit.value.is_unknown else children or [hit.child(UNSET)]
+
+
+class Length(Struct, frozen=True):
+    def follow(self, hit: Hit) -> Iterator[Hit]:
+        value = hit.value
+        length = len(value.elements or value.entries or value.text or "")
+        yield hit if value.is_unknown else hit.child(Value(length))
+
+
+class Where(Struct, frozen=True):
+    test: Test
+
+    def follow(self, hit: Hit) -> Iterator[Hit]:
+        for child in hit.children():
+            outcome = self.test.decide(child)
+            if outcome.holds:
+                yield child
+            elif outcome.holds is None and outcome.witness:
+                yield child.child(Value(Unknown(outcome.witness.value.unknown_reason)))
+        if hit.value.is_unknown:
+            yield hit.child(Value(Unknown(hit.value.unknown_reason)))
+
+
+Step = Names | Indices | Every | Length | Where
+
+
+class Query(Struct, frozen=True):
+    steps: tuple[Step, ...]
+
+    def find(self, start: Hit) -> list[Hit]:
+        hits = [start]
+        for step in self.steps:
+            hits = [found for hit in hits for found in step.follow(hit)]
+        return hits
+
+
+class Check(Struct, frozen=True):
+    """Holds when any value on the path passes."""
+
+    query: Query
+    passes: Callable[[Value], bool | None]
+
+    def decide(self, hit: Hit) -> Outcome:
+        return any_of(Outcome(self.passes(found.value), found) for found in self.query.find(hit))
+
+
+class Comparison(Struct, frozen=True):
+    """Holds when any value on the path compares so."""
+
+    query: Query
+    operator: str
+    other: Scalar | Query
+
+    def decide(self, hit: Hit) -> Outcome:
+        other = self.other
+        if isinstance(other, Query):
+            right = other.find(hit)[0]
+            if right.value.is_unknown:
+                return Outcome(None, right)
+            other = right.value.text if is_set(right.value) else None
+        return any_of(Outcome(compare(found.value, self.operator, other), found) for found in self.query.find(hit))
+
+
+class Not(Struct, frozen=True):
+    test: Test
+
+    def decide(self, hit: Hit) -> Outcome:
+        outcome = self.test.decide(hit)
+        return Outcome(negate(outcome.holds), outcome.witness)
+
+
+class AnyOf(Struct, frozen=True):
+    tests: Sequence[Test]
+
+    def decide(self, hit: Hit) -> Outcome:
+        return any_of(test.decide(hit) for test in self.tests)
+
+
+class AllOf(Struct, frozen=True):
+    tests: Sequence[Test]
+
+    def decide(self, hit: Hit) -> Outcome:
+        return _combine((test.decide(hit) for test in self.tests), decisive=False)
+
+
+Test = Check | Comparison | Not | AnyOf | AllOf
+
+
+def any_of(outcomes: Iterable[Outcome]) -> Outcome:
+    return _combine(outcomes, decisive=True)
+
+
+def _combine(outcomes: Iterable[Outcome], *, decisive: bool) -> Outcome:
+    """The first decisive outcome, else the first open one, else the last."""
+    combined = Outcome(not decisive)
+    for outcome in outcomes:
+        if outcome.holds is decisive:
+            return outcome
+        if combined.holds is not None:
+            combined = outcome
+    return combined
+
+
+def negate(holds: bool | None) -> bool | None:
+    return None if holds is None else not holds
+
+
+def is_true(value: Value) -> bool | None:
+    return False if value.boolean is False else is_set(value)
+
+
+def compare(value: Value, relation: str, other: Scalar) -> bool | None:
+    """Converts as Terraform does: a plan may hold the text "true" or "2" where the source has `true` or `2`."""
+    if relation == "!=":
+        return negate(compare(value, "==", other))
+    if other is None or other == "":
+        return relation == "==" and negate(is_set(value))
+    if value.is_unknown:
+        return None
+    if isinstance(other, bool):
+        return relation == "==" and value.boolean is other
+    if relation == "==":
+        return value.text == other if isinstance(other, str) else _number(value.text) == other
+    if isinstance(other, str) and (left := _version(value.text)) and (right := _version(other)):
+        return bool(_ORDERS[relation](left, right))
+    number, bound = _number(value.text), _number(str(other))
+    return number is not None and bound is not None and _ORDERS[relation](number, bound)
+
+
+def _number(text: str | None) -> float | None:
+    try:
+        return float(text or "")
+    except ValueError:
+        return None
+
+
+def _version(text: str | None) -> tuple[int, ...]:
+    """As a version, "1.9" comes before "1.30"."""
+    parts = (text or "").removeprefix("v").split(".")
+    return tuple(map(int, parts)) if all(part.isdecimal() and len(part) < 20 for part in parts) else ()

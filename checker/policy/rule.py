@@ -1,0 +1,47 @@
+"""A rule, ready to run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from checker.graph import Span, Value
+from checker.policy.query import Query, Test
+from checker.result import Severity
+
+Assignment = tuple[tuple[str | int, ...], Any]
+
+
+class Requirement(Struct, frozen=True, kw_only=True):
+    path: str
+    query: Query
+    passes: Callable[[Value], bool | None]
+    wanted: str
+    """Completes "it must ..."."""
+
+
+class Rule(Struct, eq=False, kw_only=True):
+    id: str
+    severity: Severity
+    title: str
+    description: str
+    enabled: bool
+    built_in: bool
+    path: Path
+    span: Span | None
+    """Where its id is written."""
+    section: str
+    selects: Test
+    resource_types: frozenset[str]
+    requirements: tuple[Requirement, ...]
+    unknown: Literal["report", "fail", "pass"]
+    message: tuple[str | Query, ...]
+    explain: str | None
+    escalation: tuple[Test, Severity] | None
+    affects: Query | None
+    strategies: tuple[str, ...]
+    assignments: tuple[Assignment, ...]
+    """Each path lies within the resource's values. A number in it follows the name of a block or a list."""

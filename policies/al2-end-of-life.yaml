@@ -1,0 +1,28 @@
+version: 1
+id: al2-end-of-life
+title: Nodes run Amazon Linux 2, which ends at Kubernetes 1.32
+severity: note
+escalate:
+  when: "@.al2_unsupported"
+  to: error
+select: $.nodes[?(@.runs_al2)]
+explain: runs_al2
+message: "{summary.runs_al2}"
+description: |
+  EKS stopped publishing Amazon Linux 2 images on 2025-11-26, and has none for Kubernetes above 1.32. There the finding
+  is an error. Moving a managed group to AL2023 can lower its hop limit from 2 to 1, so the finding also names the
+  workloads that the move would break.
+
+  ## Example
+
+  ```hcl
+  resource "aws_eks_node_group" "general" {
+    ami_type = "AL2_x86_64"
+    # ...
+  }
+  ```
+
+  ## Remedy
+
+  First give the named workloads their own roles, or set the hop limit in a launch template. Then change `ami_type` to
+  AL2023 or Bottlerocket, and check that plan.

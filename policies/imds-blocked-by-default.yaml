@@ -1,0 +1,38 @@
+version: 1
+id: imds-blocked-by-default
+title: Pods cannot reach IMDS, and nobody chose that
+severity: warning
+select: $.nodes[?(@.verdict == 'blocked-by-default')]
+explain: verdict
+message: pods on these nodes cannot reach IMDS, through a default that nobody chose
+fix: [launch-template, pin]
+description: |
+  The hop limit is 1 because EKS, the image, the account, Karpenter or a module says so. No workload in sight relies on
+  IMDS, but one that is deployed some other way and uses the node role will fail here.
+
+  ## Example
+
+  ```hcl
+  resource "aws_eks_node_group" "general" {
+    ami_type = "AL2023_x86_64_STANDARD"
+    # no launch_template
+  }
+  ```
+
+  ## Remedy
+
+  Decide, and write the decision down. A plain `hopcheck fix` changes nothing for this warning.
+
+  - No pod needs IMDS: list the address under `no_imds_needed` in `hopcheck.toml`, which touches no node. Or write hop
+    limit 1 into the source with `hopcheck fix --strategy pin`.
+  - Some pod does: `hopcheck fix --strategy launch-template` raises the limit to 2.
+  - You do not know: check the output of `kubectl get deploy,ds,sts,sa -A -o yaml` together with the root.
+
+  ## Other scanners
+
+  Checkov's CKV_AWS_341 fails every launch template whose hop limit is above 1, whatever runs on the nodes. If you
+  raise the limit, record why inside the `aws_launch_template` block:
+
+  ```hcl
+  #checkov:skip=CKV_AWS_341:Pods on these nodes need IMDS
+  ```

@@ -1,0 +1,30 @@
+version: 1
+id: imds-open-unneeded
+title: Pods reach IMDS, and no workload in sight needs it
+severity: note
+enabled: false
+select: $.nodes[?(@.open_unneeded)]
+explain: open_unneeded
+message: pods on these nodes can use the node role, and no workload in sight needs IMDS
+description: |
+  For teams on their way to closing IMDS. The rule is off by default, because it is only as good as the list of
+  workloads that hopcheck sees. Turn it on in `hopcheck.toml`:
+
+  ```toml
+  [rules]
+  imds-open-unneeded = "on"
+  ```
+
+  ## Example
+
+  ```hcl
+  metadata_options {
+    http_tokens                 = "required"
+    http_put_response_hop_limit = 2 # every workload has its own role
+  }
+  ```
+
+  ## Remedy
+
+  Make sure that none of your own applications uses the node role. Then set the hop limit to 1 with tokens required.
+  That also passes Checkov's CKV_AWS_341, so remove any skip comment for it.

@@ -1,0 +1,34 @@
+version: 1
+id: imds-overlay-hop
+title: An overlay network needs hop limit 3
+severity: warning
+select: $.nodes[?(@.overlay_too_far)]
+explain: overlay_too_far
+message: hop limit {hop_limit} is too low for pods to reach IMDS through the overlay network
+affects: workloads
+fix: [launch-template]
+description: |
+  A pod on the VPC CNI is one hop behind its node, so a limit of 2 is enough. An overlay network, such as Cilium in
+  tunnel mode, adds another hop. The rule fires when a workload that relies on IMDS can run on such nodes.
+
+  ## Example
+
+  ```hcl
+  metadata_options {
+    http_tokens                 = "required"
+    http_put_response_hop_limit = 2 # with Cilium's overlay in the cluster
+  }
+  ```
+
+  ## Remedy
+
+  `hopcheck fix` raises the limit to 3. Or give the workload its own role, so that it does not need IMDS.
+
+  ## Other scanners
+
+  Checkov's CKV_AWS_341 fails every launch template whose hop limit is above 1, whatever runs on the nodes. If you
+  raise the limit, record why inside the `aws_launch_template` block:
+
+  ```hcl
+  #checkov:skip=CKV_AWS_341:Pods on these nodes need IMDS
+  ```

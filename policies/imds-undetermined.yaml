@@ -1,0 +1,32 @@
+version: 1
+id: imds-undetermined
+title: The inputs do not settle whether pods reach IMDS or need it
+severity: warning
+select: $.nodes[?(@.verdict == 'undetermined')]
+explain: verdict
+message: "{open_question}"
+description: |
+  Either an IMDS setting of these nodes is unknown, or they are blocked and it is unknown whether a workload there
+  relies on IMDS. hopcheck does not guess. The finding names the value and the input that would settle it.
+
+  ## Example
+
+  ```hcl
+  variable "hop_limit" {}
+
+  resource "aws_launch_template" "nodes" {
+    metadata_options {
+      http_tokens                 = "required"
+      http_put_response_hop_limit = var.hop_limit
+    }
+  }
+  ```
+
+  ## Remedy
+
+  | What is unknown | What settles it |
+  |---|---|
+  | A variable | `--var`, `--var-file`, or `[[roots]]` in `hopcheck.toml` |
+  | A value from a data source | The plan: `hopcheck check plan.json` |
+  | Which template a planned group uses | The source: `--source DIR` |
+  | A template or a role in another root | Both roots in one check |

@@ -1,0 +1,47 @@
+version: 1
+id: imds-workload-breaks
+title: A workload relies on IMDS and can run on nodes that block it
+severity: error
+select: $.nodes[?(@.verdict == 'workload-breaks')]
+explain: verdict
+message: "{victims} will lose {loss}"
+affects: workloads
+fix: [launch-template, identity]
+description: |
+  With tokens required and a hop limit of 1, the reply that carries the IMDS token expires before it reaches a pod. A
+  workload that takes its credentials, region or VPC id from IMDS then fails, often with `no EC2 IMDS role found`. The
+  rule fires once for each blocked node source, and names every such workload that can be scheduled there.
+
+  ## Example
+
+  AL2023 without a launch template has hop limit 1, and this add-on has no role of its own:
+
+  ```hcl
+  resource "aws_eks_node_group" "general" {
+    ami_type = "AL2023_x86_64_STANDARD"
+    # ...
+  }
+
+  resource "aws_eks_addon" "ebs_csi" {
+    addon_name = "aws-ebs-csi-driver"
+    # ...
+  }
+  ```
+
+  ## Remedy
+
+  - `hopcheck fix --strategy identity` gives the workload its own role and the values that it lacks. The nodes stay
+    closed, which is the safer end state.
+  - `hopcheck fix --strategy launch-template` raises the hop limit to 2. Every pod on those nodes can then use the node
+    role. Adding a template replaces a managed group, and editing one rolls its nodes.
+
+  If the workload gets its role in another root, check both roots together.
+
+  ## Other scanners
+
+  Checkov's CKV_AWS_341 fails every launch template whose hop limit is above 1, whatever runs on the nodes. If you
+  raise the limit, record why inside the `aws_launch_template` block:
+
+  ```hcl
+  #checkov:skip=CKV_AWS_341:Pods on these nodes need IMDS
+  ```

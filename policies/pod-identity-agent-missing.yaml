@@ -1,0 +1,32 @@
+version: 1
+id: pod-identity-agent-missing
+title: A workload uses Pod Identity, and no agent is in sight
+severity: warning
+select: $.workloads[?(@.agent_missing)]
+explain: agent_missing
+message: "{title} uses Pod Identity, but no Pod Identity agent is in sight"
+fix: [identity]
+description: |
+  An association points the pod's AWS SDK at an agent on the node. Without the agent the SDK fails there, and does not
+  fall back to IMDS at any hop limit. EKS Auto Mode has the agent built in.
+
+  ## Example
+
+  ```hcl
+  resource "aws_eks_pod_identity_association" "ebs_csi" {
+    namespace       = "kube-system"
+    service_account = "ebs-csi-controller-sa"
+    # ...
+  }
+  ```
+
+  ## Remedy
+
+  Add the agent, as `hopcheck fix` does. If another root installs it, check both roots together.
+
+  ```hcl
+  resource "aws_eks_addon" "pod_identity_agent" {
+    cluster_name = aws_eks_cluster.main.name
+    addon_name   = "eks-pod-identity-agent"
+  }
+  ```
