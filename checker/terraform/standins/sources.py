@@ -7,7 +7,7 @@ import re
 
 from msgspec import Struct
 
-_REPOSITORY_PREFIX = "terraform-aws-"
+_PROVIDERS = ("aws", "null")
 
 
 class ModuleSource(Struct, frozen=True):
@@ -19,14 +19,14 @@ class ModuleSource(Struct, frozen=True):
 
     @property
     def name(self) -> str:
-        """`namespace/name` as in a registry, whichever host serves it. Empty if it is no public AWS module."""
+        """`namespace/name` as in a registry, whichever host serves it. Empty if the address has no such name."""
         if self.package.startswith((".", "/")):
             return ""
         steps = re.split("[/:]", self.package.lower())
-        if len(steps) in (3, 4) and steps[-1] == "aws":
+        if len(steps) in (3, 4) and steps[-1] in _PROVIDERS:
             return "/".join(steps[-3:-1])
-        if len(steps) >= 3 and steps[-1].startswith(_REPOSITORY_PREFIX):
-            return f"{steps[-2]}/{steps[-1].removeprefix(_REPOSITORY_PREFIX)}"
+        if len(steps) >= 3 and (repository := re.fullmatch(f"terraform-(?:{'|'.join(_PROVIDERS)})-(.+)", steps[-1])):
+            return f"{steps[-2]}/{repository[1]}"
         return ""
 
 

@@ -1,0 +1,106 @@
+# cloudposse/eks-node-group from 0.25, where a list of at most one element stands for an optional value.
+
+variable "cluster_name" {}
+variable "enabled" { default = null }
+variable "create_before_destroy" { default = null }
+variable "capacity_type" { default = null }
+variable "kubernetes_labels" { default = null }
+variable "context" {
+  default  = {}
+  nullable = false
+}
+variable "ami_type" {
+  default  = "AL2_x86_64"
+  nullable = false
+}
+variable "instance_types" {
+  default  = ["t3.medium"]
+  nullable = false
+}
+variable "kubernetes_version" {
+  default  = []
+  nullable = false
+}
+variable "kubernetes_taints" {
+  default  = []
+  nullable = false
+}
+variable "node_role_arn" {
+  default  = []
+  nullable = false
+}
+variable "node_role_policy_arns" {
+  default  = []
+  nullable = false
+}
+
+locals {
+  enabled      = var.enabled != null ? var.enabled : try(var.context.enabled, true)
+  create_first = coalesce(var.create_before_destroy, standin.since["3.0.0"])
+  own_role     = local.enabled && length(var.node_role_arn) == 0
+}
+
+resource "aws_iam_role" "default" {
+  count = local.own_role ? 1 : 0
+}
+
+resource "aws_iam_role_policy_attachment" "existing_policies_for_eks_workers_role" {
+  count      = local.own_role ? length(var.node_role_policy_arns) : 0
+  role       = aws_iam_role.default[0].name
+  policy_arn = var.node_role_policy_arns[count.index]
+}
+
+resource "aws_eks_node_group" "default" {
+  count = local.enabled && !local.create_first ? 1 : 0
+
+  cluster_name   = var.cluster_name
+  node_role_arn  = try(var.node_role_arn[0], aws_iam_role.default[0].arn)
+  ami_type       = local.own_image ? null : var.ami_type
+  version        = local.own_image ? null : try(var.kubernetes_version[0], null)
+  instance_types = var.instance_types
+  capacity_type  = var.capacity_type
+  labels         = var.kubernetes_labels
+
+  launch_template {
+    id      = local.template_id
+    version = local.template_version
+  }
+
+  dynamic "taint" {
+    for_each = var.kubernetes_taints
+    content {
+      key    = taint.value.key
+      value  = try(taint.value.value, null)
+      effect = taint.value.effect
+    }
+  }
+}
+
+resource "aws_eks_node_group" "cbd" {
+  count = local.enabled && local.create_first ? 1 : 0
+
+  cluster_name   = var.cluster_name
+  node_role_arn  = try(var.node_role_arn[0], aws_iam_role.default[0].arn)
+  ami_type       = local.own_image ? null : var.ami_type
+  version        = local.own_image ? null : try(var.kubernetes_version[0], null)
+  instance_types = var.instance_types
+  capacity_type  = var.capacity_type
+  labels         = var.kubernetes_labels
+
+  launch_template {
+    id      = local.template_id
+    version = local.template_version
+  }
+
+  dynamic "taint" {
+    for_each = var.kubernetes_taints
+    content {
+      key    = taint.value.key
+      value  = try(taint.value.value, null)
+      effect = taint.value.effect
+    }
+  }
+}
+
+output "eks_node_group_role_name" { value = try(aws_iam_role.default[0].name, "") }
+output "eks_node_group_role_arn" { value = try(aws_iam_role.default[0].arn, "") }
