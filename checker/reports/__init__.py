@@ -6,7 +6,7 @@ from importlib import import_module
 
 from checker.result import Result
 
-FORMATS = ("terminal", "json")
+FORMATS = ("terminal", "json", "markdown", "sarif", "junit", "gitlab", "rdjson", "github", "atlantis")
 
 
 def render(result: Result, format_name: str, *, color: bool = False, width: int = 80) -> str:

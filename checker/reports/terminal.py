@@ -23,7 +23,7 @@ def render(result: Result, *, color: bool = False, width: int = 80) -> str:
     return page.text(color=color)
 
 
-def write_details(page: Page, result: Result, *, code_indent: str = "    ") -> None:
+def write_details(page: Page, result: Result, *, patch_indent: str = "    ") -> None:
     """Everything but the verdict."""
     shown: dict[str, str] = {}
     for group in alike(result.findings):
@@ -32,7 +32,7 @@ def write_details(page: Page, result: Result, *, code_indent: str = "    ") -> N
         _write_finding(page, result, group)
         _write_fixes(page, finding)
         if finding.severity != "note" and (fix := wording.main_fix(finding)):
-            _write_remedy(page, finding, fix, shown, code_indent)
+            _write_remedy(page, finding, fix, shown, patch_indent)
     write_unchecked(page, result)
     if result.unused_suppressions:
         page.gap()
@@ -56,9 +56,8 @@ def _verdict_style(result: Result) -> str:
 
 def _write_finding(page: Page, result: Result, group: list[Finding]) -> None:
     finding = group[0]
-    likely = " (likely)" if finding.confidence == "likely" else ""
     heading = f"{finding.severity}[{one_line(finding.rule)}]: ", _SEVERITY_STYLES[finding.severity]
-    page.paragraph(heading, finding.message + likely, "bold", hang=("  ", ""))
+    page.paragraph(heading, wording.message(finding), "bold", hang=("  ", ""))
     location = finding.location
     quoted = location and finding.source_line and finding.severity != "note"
     margin = " " * (len(str(location.line)) + 1 if location and quoted else 2)
@@ -137,8 +136,10 @@ def _write_remedy(page: Page, finding: Finding, fix: Fix, shown: dict[str, str],
         page.line("  ", (f"Patch for {name}:" if fix.patch else f"To apply {name} by hand:", "bold"))
         page.gap()
         for line in lines_of(code):
-            style = next((style for mark, style in _PATCH_STYLES.items() if fix.patch and line.startswith(mark)), "")
-            page.line((indent + line if line.strip() else "", style))
+            if fix.patch:
+                page.line((indent + line, next((s for mark, s in _PATCH_STYLES.items() if line.startswith(mark)), "")))
+            else:
+                page.line(f"    {line}")
     if fix.costs:
         page.gap()
     for cost in fix.costs:

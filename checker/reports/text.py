@@ -33,10 +33,19 @@ def lines_of(code: str) -> list[str]:
     return visible(code.replace("\r\n", "\n")).removesuffix("\n").split("\n")
 
 
+def clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def words(text: str) -> list[str]:
+    """The words of `one_line(text)`. A `command` and an address with an ["instance key"] count as one."""
+    return re.findall(r'(?:`[^`]*`|\["[^"]*"\]|[^ ])+', one_line(text))
+
+
 def wrap(text: str, width: int) -> list[str]:
-    """Lines of at most `width`, but for words that are longer. A `command` and an ["instance key"] stay whole."""
+    """Lines of at most `width`, but for words that are longer."""
     lines: list[str] = []
-    for word in re.findall(r'(?:`[^`]*`|\["[^"]*"\]|[^ ])+', one_line(text)):
+    for word in words(text):
         if lines and len(lines[-1]) + 1 + len(word) <= width:
             lines[-1] += f" {word}"
         else:

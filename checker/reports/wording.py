@@ -5,7 +5,18 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from checker.result import SEVERITIES, Evidence, Finding, Fix, Node, Problem, Result, Unchecked, UnusedSuppression
+from checker.result import (
+    SEVERITIES,
+    Evidence,
+    Finding,
+    Fix,
+    Location,
+    Node,
+    Problem,
+    Result,
+    Unchecked,
+    UnusedSuppression,
+)
 
 _SUPPRESSED_BY = {
     "comment": "by a comment",
@@ -88,10 +99,19 @@ def node_verdict(node: Node) -> str:
     return node.verdict + (" (likely)" if node.confidence == "likely" else "")
 
 
+def message(finding: Finding) -> str:
+    return finding.message + (" (likely)" if finding.confidence == "likely" else "")
+
+
+def new_place(evidence: Evidence, finding: Finding) -> Location | None:
+    """The place of a link in the chain of cause, unless the reader has it already."""
+    place = str(evidence.location)
+    return None if place in evidence.text or place == str(finding.location) else evidence.location
+
+
 def cause(evidence: Evidence, finding: Finding) -> str:
-    """A link in the chain of cause, with its place unless the reader has that already."""
-    place = str(evidence.location or "")
-    return evidence.text if place in evidence.text or place == str(finding.location) else f"{evidence.text} ({place})"
+    place = new_place(evidence, finding)
+    return f"{evidence.text} ({place})" if place else evidence.text
 
 
 def fix_title(fix: Fix) -> str:

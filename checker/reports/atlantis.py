@@ -1,0 +1,51 @@
+"""Text for Atlantis, which shows it inside a `diff` fence and reads the verdict from its words."""
+
+from __future__ import annotations
+
+import re
+
+from msgspec.structs import replace
+
+from checker.reports import wording
+from checker.reports.page import Page
+from checker.reports.paths import from_repository_root
+from checker.reports.terminal import write_details
+from checker.reports.text import one_line
+from checker.result import Fix, Result
+
+_WIDTH = 100
+_MOST_BYTES = 30_000  # Bitbucket Server, the strictest host, splits comments at 32,768
+_BLOCKING_WORD = re.compile("(?i)(fa)(il)")  # up to Atlantis 0.38, these letters block wherever they stand
+
+
+def render(result: Result) -> str:
+    result = from_repository_root(result)
+    if failures := len(result.problems) + len(result.blocking):
+        return _report(result, f"FAIL hopcheck: {wording.count(failures, 'failure')}")
+    findings = tuple(replace(finding, fixes=tuple(map(_intact, finding.fixes))) for finding in result.findings)
+    report, breaks = _BLOCKING_WORD.subn(r"\1·\2", _report(replace(result, findings=findings), "PASS hopcheck"))
+    return report + ("A dot (·) was put into each word that Atlantis would take for a verdict.\n" if breaks else "")
+
+
+def _intact(fix: Fix) -> Fix:
+    """Code with a dot put into it would be wrong, so it is left out."""
+    if _BLOCKING_WORD.search(fix.patch or fix.snippet or ""):
+        return replace(fix, patch=None, snippet=None, no_patch_reason=None)
+    return fix
+
+
+def _report(result: Result, verdict: str) -> str:
+    page = Page(_WIDTH)
+    page.line(verdict)
+    page.line(one_line(wording.summary(result)))
+    for problem in result.problems:
+        page.gap()
+        page.paragraph(("problem: ", ""), wording.problem_text(problem), hang=("  ", ""))
+    write_details(page, result, patch_indent="")  # the fence colours a line that starts with + or -
+    report = re.sub("`{3,}", lambda run: "\\`" * len(run[0]), page.text())
+    if len(encoded := report.encode()) <= _MOST_BYTES:
+        return report
+    kept = encoded[:_MOST_BYTES].decode(errors="ignore")
+    # Cut at a blank line. A patch has none, so it is never shown in part.
+    kept = kept.rpartition("\n\n")[0] or verdict
+    return f"{kept}\n\nThe rest is too long for a comment. Run hopcheck check to see it all.\n"

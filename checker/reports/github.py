@@ -1,0 +1,81 @@
+"""Annotations and the step summary of GitHub Actions."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from checker.graph import InputError
+from checker.reports import markdown, wording
+from checker.reports.diagnostics import Diagnostic, diagnostics
+from checker.reports.grouping import alike
+from checker.reports.paths import from_repository_root
+from checker.reports.text import clipped, one_line, printable
+from checker.result import SEVERITIES, Result
+
+_LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
+_MOST_OF_A_LEVEL = 10  # the runner keeps no more from one step
+_LONGEST_MESSAGE = 4096
+_SUMMARY_BYTES = 1 << 20  # a larger summary is dropped whole
+
+
+def render(result: Result) -> str:
+    result = from_repository_root(result)
+    items = _one_for_each_place(result)
+    lines = []
+    for severity in SEVERITIES:
+        of_level = [item for item in items if item.severity == severity]
+        lines += [_annotation(item) for item in of_level[:_MOST_OF_A_LEVEL]]
+        lines += [_plain(f"{severity}: {item.location}: {item.headline}") for item in of_level[_MOST_OF_A_LEVEL:]]
+    lines += [_plain(f"unchecked: {wording.in_root(result, item)}: {item.reason}") for item in result.unchecked]
+    lines.append(_plain(wording.summary(result)))
+    return "\n".join(lines) + "\n"
+
+
+def append_step_summary(result: Result) -> None:
+    """Add the Markdown report to the summary of the running step. Outside GitHub Actions this does nothing."""
+    if not (name := os.environ.get("GITHUB_STEP_SUMMARY")):
+        return
+    try:
+        with Path(name).open("ab") as file:
+            room = _SUMMARY_BYTES - file.tell() - 1
+            report = markdown.compose(result, limit=room).encode()
+            if len(report) <= room:
+                file.write(b"\n" + report)
+    except OSError as error:
+        raise InputError(name, f"the step summary cannot be written: {error.strerror}") from None
+
+
+def _one_for_each_place(result: Result) -> list[Diagnostic]:
+    """Annotations are scarce, so the instances of one block share one."""
+    groups = alike(result.findings)
+    others = {id(first): [finding.address for finding in rest] for first, *rest in groups if rest}
+    items = diagnostics(replace(result, findings=tuple(group[0] for group in groups)))
+    for index, item in enumerate(items):
+        if addresses := others.get(id(item.finding)):
+            items[index] = replace(item, details=(*item.details, one_line(f"Also: {', '.join(addresses)}")))
+    return items
+
+
+def _annotation(diagnostic: Diagnostic) -> str:
+    location = diagnostic.location
+    properties = {"file": location.file, "line": str(location.line), "endLine": str(location.line)}
+    if location.file == ".":
+        properties = {}
+    properties["title"] = f"hopcheck: {diagnostic.rule}"
+    written = ",".join(
+        f"{name}={_escaped(printable(value)).replace(':', '%3A').replace(',', '%2C')}"
+        for name, value in properties.items()
+    )
+    message = clipped(printable(diagnostic.text), _LONGEST_MESSAGE)
+    return f"::{_LEVELS[diagnostic.severity]} {written}::{_escaped(message)}"
+
+
+def _escaped(text: str) -> str:
+    return text.replace("%", "%25").replace("\n", "%0A")
+
+
+def _plain(text: str) -> str:
+    return printable(one_line(text))

@@ -1,0 +1,26 @@
+"""GitLab's Code Quality report."""
+
+from __future__ import annotations
+
+from checker.reports.diagnostics import diagnostics
+from checker.reports.json import dump
+from checker.reports.paths import from_repository_root
+from checker.result import Result
+
+_SEVERITIES = {"error": "critical", "warning": "minor", "note": "info"}
+
+
+def render(result: Result) -> str:
+    return dump(
+        [
+            {
+                "description": diagnostic.headline,
+                "check_name": diagnostic.rule,
+                "fingerprint": diagnostic.fingerprint,
+                "severity": _SEVERITIES[diagnostic.severity],
+                "location": {"path": diagnostic.location.file, "lines": {"begin": diagnostic.location.line}},
+                "content": {"body": diagnostic.text},
+            }
+            for diagnostic in diagnostics(from_repository_root(result))
+        ]
+    )
