@@ -1,1 +1,36 @@
 """The workloads of each cluster: what they take from IMDS, and where they can run."""
+
+from collections.abc import Sequence
+
+from checker.eks.clusters import Clusters
+from checker.eks.model import Estate, NodeSource
+from checker.eks.workloads.model import Lack, Network, Presence, RolePolicy, Workload
+from checker.eks.workloads.node_roles import ATTACHMENTS
+from checker.eks.workloads.surveying import Survey
+from checker.kubernetes import typed
+
+__all__ = ["RESOURCE_TYPES", "Lack", "Network", "Presence", "RolePolicy", "Survey", "Workload", "survey"]
+
+RESOURCE_TYPES = frozenset(
+    {
+        "aws_eks_addon",
+        "aws_eks_fargate_profile",
+        "aws_eks_pod_identity_association",
+        "aws_iam_instance_profile",
+        "aws_iam_policy",
+        "aws_iam_role",
+        "data.aws_iam_policy",
+        "data.aws_iam_policy_document",
+        "data.aws_iam_role",
+        "helm_release",
+        "kubernetes_annotations",
+        "kubernetes_env",
+        *ATTACHMENTS,
+        *(type_name for type_names in typed.TYPES.values() for type_name in type_names),
+    }
+)
+"""Every Terraform type that a survey reads."""
+
+
+def survey(estate: Estate, clusters: Clusters, nodes: Sequence[NodeSource]) -> Survey:
+    return Survey(estate, clusters, nodes)

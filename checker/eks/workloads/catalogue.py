@@ -1,0 +1,107 @@
+"""The workloads that hopcheck knows, and how each is recognised."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from functools import cache, cached_property
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from checker.eks.workloads.schema import Match, Need, WorkloadEntry
+from checker.graph import InputError, Value
+from checker.inputs.yaml_text import load_data
+
+_NEWEST = 1 << 30
+_NO_MATCH = Match()
+_CONSTRAINT = re.compile(r"(?:^|[\s,])(~>|[<>!]=?|[~^=]|)\s*v?(\d+(?:\.\d+)*)")
+
+
+@cache
+def built_in() -> tuple[WorkloadEntry, ...]:
+    text = Path(__file__).with_name("catalogue.yaml").read_text(encoding="utf-8")
+    return msgspec.convert(load_data(text), tuple[WorkloadEntry, ...])
+
+
+class Catalogue:
+    """The built-in entries and the user's. An entry of the user's with a `match` replaces its namesake."""
+
+    def __init__(self, stated: Sequence[Value]) -> None:
+        self.own = [(_entry(value), value.span) for value in stated]
+        self._found: dict[tuple[str, str], list[WorkloadEntry]] = {}
+
+    @cached_property
+    def entries(self) -> list[WorkloadEntry]:
+        own = [entry for entry, _ in self.own if entry.match]
+        replaced = {entry.name for entry in own}
+        return own + [entry for entry in built_in() if entry.name not in replaced]
+
+    def named(self, field: str, name: str) -> list[WorkloadEntry]:
+        """The entries whose `charts`, `addons` or `images` have a pattern that ends `name`."""
+        if (field, name) not in self._found:
+            self._found[field, name] = [e for e in self.entries if _ends(name, getattr(e.match, field))]
+        return self._found[field, name]
+
+    def labelled(self, labels: Value) -> list[WorkloadEntry]:
+        wanted = ((entry, (entry.match or _NO_MATCH).labels.items()) for entry in self.entries)
+        return [entry for entry, pairs in wanted if pairs and all(labels.at(k).text == v for k, v in pairs)]
+
+
+def needs_of(entry: WorkloadEntry) -> list[Need]:
+    return [Need(need) if isinstance(need, str) else need for need in entry.needs]
+
+
+def at_version(entry: WorkloadEntry, version: str, *, addon: bool) -> WorkloadEntry:
+    """The entry as it holds for the newest version that `version` allows."""
+    for variant in entry.versions:
+        bounds = variant.addon if addon else variant.chart
+        if bounds and _within(_newest(version), bounds):
+            entry = replace(
+                entry,
+                host_network=entry.host_network if variant.host_network is None else variant.host_network,
+                tolerations=entry.tolerations if variant.tolerations is None else variant.tolerations,
+                defaults=entry.defaults | variant.defaults,
+            )
+    return entry
+
+
+def _entry(value: Value) -> WorkloadEntry:
+    try:
+        return msgspec.convert(value.plain(), WorkloadEntry)
+    except msgspec.ValidationError as error:
+        raise InputError(value.span or "workloads", f"not a valid workload: {error}") from None
+
+
+def _ends(name: str, patterns: Iterable[str]) -> bool:
+    for pattern in patterns:
+        tail = "/".join(name.split("/")[-1 - pattern.count("/") :])
+        if fnmatchcase(tail, pattern) if "*" in pattern else tail == pattern:
+            return True
+    return False
+
+
+def _newest(constraint: str) -> tuple[int, ...]:
+    """The upper end of a version or a constraint, such as `v1.2.3-eksbuild.1`, `2.x`, `~> 2.4` or `>=1, <2`."""
+    ends: list[tuple[int, ...]] = []
+    for sign, digits in _CONSTRAINT.findall(constraint.rpartition("|")[2]):
+        numbers = _numbers(digits)
+        if sign == "<":
+            *leading, last = _numbers(re.sub(r"(\.0)+$", "", digits))
+            ends.append((*leading, last - 1, _NEWEST))
+        elif not sign.startswith((">", "!")):
+            fixed = {"~>": max(1, len(numbers) - 1), "~": 2, "^": 1 if numbers[0] else 2}.get(sign, 3)
+            ends.append((*numbers[:fixed], _NEWEST))
+    return min(ends, default=(_NEWEST,))
+
+
+def _within(version: tuple[int, ...], bounds: str) -> bool:
+    compare = {"<": operator.lt, ">=": operator.ge}
+    return all(compare[sign](version, _numbers(digits)) for sign, digits in re.findall(r"(<|>=) ?([\d.]+)", bounds))
+
+
+def _numbers(digits: str) -> tuple[int, ...]:
+    return tuple(int(number[:9]) for number in digits.split("."))

@@ -1,0 +1,123 @@
+"""The pod that a chart would render from its values, as far as the catalogue tells."""
+
+from __future__ import annotations
+
+import msgspec
+
+from checker.eks.workloads.schema import WorkloadEntry
+from checker.graph import Unknown, Value, wrap
+from checker.kubernetes.answers import Answer, switched_on
+from checker.kubernetes.pods import Pod, environment, flags
+from checker.kubernetes.releases import Release
+from checker.kubernetes.values import assigned, gives, merged, select, steps
+
+ROLE_ANNOTATION = "eks.amazonaws.com/role-arn"
+
+_ENV_NAMES = ("env", "extraEnv", "extraEnvs", "extraEnvVars")
+_FLAG_NAMES = ("extraArgs", "additionalArgs")
+_TOLERATE_ALL = wrap([{"operator": "Exists"}])
+
+
+def pod_path(entry: WorkloadEntry, name: str) -> str:
+    return f"{entry.paths.pod}.{name}" if entry.paths.pod else name
+
+
+def account_path(entry: WorkloadEntry) -> str:
+    return entry.paths.service_account or pod_path(entry, "serviceAccount")
+
+
+def role_path(entry: WorkloadEntry) -> str:
+    escaped = ROLE_ANNOTATION.replace(".", "\\.")
+    return f"{account_path(entry)}.annotations.{escaped}"
+
+
+def with_defaults(entry: WorkloadEntry, values: Value) -> Value:
+    defaults = Value({})
+    for path, default in entry.defaults.items():
+        defaults = assigned(defaults, Value(path), wrap(default))
+    return merged([defaults, values])
+
+
+def creates_account(entry: WorkloadEntry, values: Value) -> bool:
+    return values.at(*steps(account_path(entry)), "create").boolean is not False
+
+
+def annotated(entry: WorkloadEntry, values: Value) -> Answer:
+    return gives(values, *steps(role_path(entry)))
+
+
+def stated_pod(entry: WorkloadEntry) -> Pod:
+    """The pod of an entry that no chart or object describes."""
+    return Pod(
+        namespace=Value(entry.namespace or None),
+        service_account=Value(entry.service_account or None),
+        labels=wrap(entry.match.labels if entry.match else {}),
+        daemon=bool(entry.daemon_set),
+        host_network=entry.host_network,
+        node_selector=wrap(entry.node_selector),
+        tolerations=wrap(msgspec.to_builtins(entry.tolerations)),
+    )
+
+
+def rendered_pod(entry: WorkloadEntry, release: Release, values: Value) -> Pod:
+    """`values` include the chart's defaults."""
+    fixed, own = stated_pod(entry), values.at(*steps(entry.paths.pod))
+    labels = wrap({"app.kubernetes.io/name": release.chart_name, "app.kubernetes.io/instance": release.name})
+    replicas = values.at(*steps(entry.paths.replicas or pod_path(entry, "replicaCount")))
+    env_paths = entry.paths.env or [pod_path(entry, name) for name in _ENV_NAMES]
+    return Pod(
+        namespace=_written(values, "namespaceOverride") or release.namespace,
+        service_account=_account_name(entry, release, values),
+        labels=merged([labels, fixed.labels, own.at("podLabels")]),
+        daemon=fixed.daemon,
+        stopped=replicas.integer == 0,
+        host_network=_host_network(entry, values),
+        node_selector=merged([fixed.node_selector, own.at("nodeSelector")]),
+        affinity=own.at("affinity"),
+        tolerations=_tolerations(entry, values, fixed.tolerations),
+        env=environment(values.at(*steps(path)) for path in env_paths),
+        env_from=tuple(own.at("envFrom").elements or own.at("extraEnvFrom").elements),
+        flags=flags(own.at(name) for name in _FLAG_NAMES),
+    )
+
+
+def _written(values: Value, path: str) -> Value | None:
+    """A value that is set at `path`, leaving aside what may be set out of sight."""
+    return next((found for found in select(values, steps(path)) if isinstance(found, Value) and found.is_given), None)
+
+
+def _host_network(entry: WorkloadEntry, values: Value) -> Answer:
+    if not (path := entry.paths.host_network):
+        return entry.host_network
+    for found in select(values, steps(path)):
+        if isinstance(found, Value):
+            return switched_on(found)
+        # Values that are out of sight may well turn host networking on, but hardly ever turn it off.
+        return entry.host_network or found
+    return entry.host_network
+
+
+def _tolerations(entry: WorkloadEntry, values: Value, fixed: Value) -> Value:
+    own = values.at(*steps(pod_path(entry, "tolerations")))
+    everything = values.at(*steps(entry.paths.tolerate_all)) if entry.paths.tolerate_all else Value(False)
+    if everything.boolean:
+        return _TOLERATE_ALL
+    hidden = [value for value in (everything, own) if isinstance(value.data, Unknown)]
+    return Value([*own.elements, *fixed.elements, *hidden], own.key or own.span or everything.span)
+
+
+def _account_name(entry: WorkloadEntry, release: Release, values: Value) -> Value:
+    if named := _written(values, f"{account_path(entry)}.name"):
+        return named
+    template = entry.service_account or "{fullname}"
+    if "{fullname}" not in template:
+        return Value(template.replace("{stem}", release.chart_name.rpartition("-")[0]))
+    if not creates_account(entry, values):
+        return Value("default")
+    fullname = _written(values, "fullnameOverride")
+    if fullname is None:
+        name = _written(values, "nameOverride") or Value(release.chart_name)
+        if name.text is None or release.name.text is None:
+            return name if name.is_unknown else Value(release.name.data)
+        fullname = Value(release.name.text if name.text in release.name.text else f"{release.name.text}-{name.text}")
+    return fullname if fullname.text is None else Value(template.replace("{fullname}", fullname.text[:63].rstrip("-")))

@@ -1,0 +1,45 @@
+"""A verdict as the rest of the model sees it."""
+
+from __future__ import annotations
+
+from checker.eks.workloads import charts, wording
+from checker.eks.workloads.model import Workload
+from checker.eks.workloads.reliance import Verdict
+
+_NO_CREDENTIALS = '"no EC2 IMDS role found"'
+
+
+def described(verdict: Verdict) -> Workload:
+    sighting, needs = verdict.sighting, verdict.decisive
+    entry, origin = sighting.entry, sighting.origin
+    symptoms = (need.symptom or entry.symptom or _NO_CREDENTIALS * (need.id == "credentials") for need in needs)
+    unconfirmed = entry.evidence == "unconfirmed" or (bool(needs) and all(need.likely for need in needs))
+    has_chart = sighting.form in ("addon", "release")
+    return Workload(
+        root=origin.root,
+        address=origin.address,
+        id=entry.name,
+        title=entry.title or entry.name,
+        form=sighting.form,
+        product=sighting.product,
+        cluster=origin.cluster,
+        span=origin.span,
+        scopes=origin.scopes,
+        reliance=verdict.reliance,
+        needs=tuple(map(verdict.lack, needs)),
+        notes=tuple(wording.notes(verdict)),
+        symptom=next(filter(None, symptoms), ""),
+        likely=unconfirmed or bool(sighting.doubt),
+        namespace=sighting.pod.namespace.text,
+        service_account=sighting.pod.service_account.text,
+        pod=sighting.pod,
+        resource=origin.resource,
+        graph=origin.graph,
+        manifest=origin.manifest,
+        values=sighting.given.merged,
+        layers=sighting.given.layers,
+        policy_arn=next(iter(entry.policies), None),
+        role_path=charts.role_path(entry) if has_chart and sighting.declares_account else "",
+        tolerations_path=charts.pod_path(entry, "tolerations") if has_chart else "",
+        host_network_path=entry.paths.host_network if has_chart else "",
+    )

@@ -1,0 +1,198 @@
+"""Find catalogued workloads wherever they are declared."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from checker.eks.model import Cluster
+from checker.eks.workloads import charts, eksctl
+from checker.eks.workloads.catalogue import Catalogue, at_version
+from checker.eks.workloads.model import Form, Origin
+from checker.eks.workloads.objects import Objects
+from checker.eks.workloads.schema import WorkloadEntry
+from checker.graph import UNSET, Resource, Value
+from checker.kubernetes import pods, releases
+from checker.kubernetes.answers import Answer
+from checker.kubernetes.manifests import Manifest
+from checker.kubernetes.releases import Release, Values, argument
+from checker.kubernetes.values import parsed
+
+
+class Sighting(Struct, frozen=True, kw_only=True):
+    """One declaration of a workload, before it is judged."""
+
+    entry: WorkloadEntry
+    origin: Origin
+    form: Form
+    product: str = ""
+    pod: pods.Pod
+    given: Values = Values()
+    values: Value = UNSET
+    """With the chart's defaults; unset where there is no chart."""
+    role: Answer = False
+    """Whether the declaration itself passes an IRSA role."""
+    declares_account: bool = True
+    doubt: str = ""
+
+
+Reader = Callable[[Objects, Catalogue], Iterator[Sighting]]
+
+
+def sightings(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
+    readers: tuple[Reader, ...] = (_addons, _eksctl_addons, _helm_releases, _argo, _flux, _objects, _statements)
+    for reader in readers:
+        for sighting in reader(objects, catalogue):
+            cluster = sighting.origin.cluster
+            if not sighting.entry.cluster or cluster is None or cluster.name in (None, sighting.entry.cluster):
+                yield sighting
+
+
+def _addons(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
+    for graph, resource, values in objects.resources("aws_eks_addon"):
+        name = values.at("addon_name").text or ""
+        if entries := catalogue.named("addons", name):
+            cluster = objects.clusters.of_resource(graph, resource, values.at("cluster_name"))
+            yield from _addon(
+                entries,
+                Origin.of_resource(graph, resource, cluster),
+                _addon_release(name, resource, values),
+                role=argument(resource, values, "service_account_role_arn").is_given,
+            )
+
+
+def _addon_release(name: str, resource: Resource, values: Value) -> Release:
+    return Release(
+        chart=name,
+        version=argument(resource, values, "addon_version").text or "",
+        name=Value(name),
+        namespace=Value(argument(resource, values, "namespace_config").at(0, "namespace").text),
+        read_values=partial(_configuration, argument(resource, values, "configuration_values")),
+    )
+
+
+def _eksctl_addons(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
+    for origin, config, addon in eksctl.addons(objects):
+        name = addon.at("name").text or ""
+        release = Release(
+            chart=name,
+            version=addon.at("version").text or "",
+            name=Value(name),
+            read_values=partial(_configuration, addon.at("configurationValues")),
+        )
+        yield from _addon(catalogue.named("addons", name), origin, release, role=eksctl.has_role(config, addon))
+
+
+def _configuration(text: Value) -> Values:
+    layer = parsed(text)
+    return Values(layer, (layer,)) if text.is_given else Values()
+
+
+def _addon(entries: Sequence[WorkloadEntry], origin: Origin, release: Release, *, role: bool) -> Iterator[Sighting]:
+    for sighting in _components(entries, origin, release, "addon"):
+        namespace = release.namespace if release.namespace.is_given else Value(sighting.entry.namespace or None)
+        yield replace(sighting, pod=replace(sighting.pod, namespace=namespace), role=role or sighting.role)
+
+
+def _helm_releases(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
+    for graph, resource, values in objects.resources("helm_release"):
+        release = releases.terraform_release(resource, values)
+        if entries := catalogue.named("charts", release.chart):
+            origin = Origin.of_resource(graph, resource, objects.clusters.of_resource(graph, resource))
+            yield from _components(entries, origin, release, "release")
+
+
+def _argo(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
+    for manifest in objects.everywhere("Application"):
+        for release in releases.argo_releases(manifest.body) if manifest.group == "argoproj.io" else ():
+            if entries := catalogue.named("charts", release.chart):
+                origin = Origin.of_manifest(manifest, objects.cluster_of(manifest))
+                yield from _components(entries, origin, release, "release")
+
+
+def _flux(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
+    for manifest in objects.everywhere("HelmRelease"):
+        cluster = objects.cluster_of(manifest)
+        patches = [other.body for other in objects.namesakes(manifest, cluster) if not releases.names_chart(other.body)]
+        release = releases.flux_release(manifest.body, partial(_find, objects, cluster), patches)
+        if release and (entries := catalogue.named("charts", release.chart)):
+            yield from _components(entries, Origin.of_manifest(manifest, cluster), release, "release")
+
+
+def _find(objects: Objects, cluster: Cluster | None, kind: str, name: str) -> Value:
+    found = objects.named(kind, Value(name), UNSET, cluster)
+    return found[0].body if len(found) == 1 else UNSET
+
+
+def _components(entries: Sequence[WorkloadEntry], origin: Origin, release: Release, form: Form) -> Iterator[Sighting]:
+    given = release.read_values() if entries else Values()
+    for general in entries:
+        entry = at_version(general, release.version, addon=form == "addon")
+        values = charts.with_defaults(entry, given.merged)
+        declares_account = charts.creates_account(entry, values)
+        yield Sighting(
+            entry=entry,
+            origin=origin,
+            form=form,
+            product=release.chart_name,
+            pod=charts.rendered_pod(entry, release, values),
+            given=given,
+            values=values,
+            role=declares_account and charts.annotated(entry, values),
+            declares_account=declares_account,
+            doubt=release.doubt,
+        )
+
+
+def _objects(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
+    for kind in pods.TEMPLATE_PATHS:
+        for manifest in objects.everywhere(kind):
+            if found := _recognised(manifest, catalogue):
+                yield from _object(objects, manifest, found)
+
+
+def _recognised(manifest: Manifest, catalogue: Catalogue) -> dict[str, tuple[WorkloadEntry, str]]:
+    """By name, each entry that matches and the image that it matches by."""
+    images = pods.images_of(manifest.body)
+    if not any(images) or manifest.body.at("metadata", "annotations", "helm.sh/hook").text:
+        return {}
+    labels = pods.template_of(manifest.body).at("metadata", "labels")
+    found = {entry.name: (entry, "") for entry in catalogue.labelled(labels)}
+    return found | {entry.name: (entry, image) for image in images for entry in catalogue.named("images", image)}
+
+
+def _object(objects: Objects, manifest: Manifest, found: dict[str, tuple[WorkloadEntry, str]]) -> Iterator[Sighting]:
+    pod, cluster = pods.pod_of(manifest.body), objects.cluster_of(manifest)
+    # The webhooks have had their say on a pod that is running, so it shows its identity itself.
+    running = manifest.kind == "Pod" and manifest.body.at("status").is_given
+    patches = [] if running else [m for m in objects.namesakes(manifest, cluster) if not any(pods.images_of(m.body))]
+    for patch in patches:
+        pod = pods.patched(pod, f"{patch.span or patch.name} patches it")
+    for entry, image in found.values():
+        if entry.daemon_set in (None, pod.daemon):
+            yield Sighting(
+                entry=entry,
+                origin=Origin.of_manifest(manifest, cluster),
+                form="pod" if manifest.kind == "Pod" else "object",
+                product=image.rpartition("/")[2] or entry.name,
+                pod=pod,
+                declares_account=running or pod.service_account.text == "default",
+            )
+
+
+def _statements(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
+    for entry, span in catalogue.own:
+        if entry.match:
+            continue
+        named = objects.clusters.named(entry.cluster)
+        for cluster in named or list(objects.clusters.all):
+            address, scopes = f"Workload/{entry.namespace or 'default'}/{entry.name}", (span,) if span else ()
+            # A cluster whose name is unknown may or may not be the one that is meant.
+            unsure = bool(entry.cluster) and cluster.name is None
+            origin = Origin(root=cluster.root, address=address, cluster=cluster, span=span, scopes=scopes)
+            doubt = f"the cluster is taken to be {entry.cluster}" if unsure else ""
+            if not (unsure and len(objects.clusters.all) > 1):
+                yield Sighting(entry=entry, origin=origin, form="statement", pod=charts.stated_pod(entry), doubt=doubt)

@@ -1,0 +1,106 @@
+"""Roles that are granted to service accounts, by IRSA or by Pod Identity."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Literal
+
+from msgspec import Struct
+
+from checker.eks.model import Cluster
+from checker.eks.workloads import eksctl
+from checker.eks.workloads.charts import ROLE_ANNOTATION
+from checker.eks.workloads.model import Origin
+from checker.eks.workloads.objects import ByCluster, Objects, may_share
+from checker.graph import UNSET, Unknown, Value
+from checker.kubernetes.answers import Answer, all_of, same_name
+from checker.kubernetes.pods import Pod
+from checker.kubernetes.releases import argument
+from checker.kubernetes.values import gives
+
+
+class Grant(Struct, frozen=True, kw_only=True):
+    origin: Origin
+    method: Literal["IRSA", "Pod Identity"]
+    namespace: Value = UNSET
+    account: Value = UNSET
+    """Unset for whichever account the add-on that declares it uses."""
+    passed: Answer = True
+    """False for a service account without the annotation."""
+
+    def reaches(self, pod: Pod, origin: Origin) -> Answer:
+        if not self.account.is_given:
+            return self.origin.address == origin.address and self.origin.root == origin.root
+        return all_of((may_share(self.namespace, pod.namespace), same_name(self.account, pod.service_account)))
+
+
+class Identities:
+    def __init__(self, objects: Objects) -> None:
+        self._objects = objects
+
+    def around(self, cluster: Cluster | None) -> list[Grant]:
+        return self._grants.around(cluster)
+
+    @cached_property
+    def _grants(self) -> ByCluster[Grant]:
+        readers = (_associations, _addon_associations, _service_accounts, _annotations, _eksctl_grants)
+        return ByCluster((grant.origin.cluster, grant) for reader in readers for grant in reader(self._objects))
+
+
+def _associations(objects: Objects) -> Iterator[Grant]:
+    for graph, resource, values in objects.resources("aws_eks_pod_identity_association"):
+        cluster = objects.clusters.of_resource(graph, resource, values.at("cluster_name"))
+        yield _association(Origin.of_resource(graph, resource, cluster), values, "service_account")
+    # The controller for EKS of AWS Controllers for Kubernetes.
+    for manifest in objects.everywhere("PodIdentityAssociation"):
+        origin = Origin.of_manifest(manifest, objects.cluster_of(manifest))
+        yield _association(origin, manifest.body.at("spec"), "serviceAccount")
+
+
+def _addon_associations(objects: Objects) -> Iterator[Grant]:
+    for graph, resource, values in objects.resources("aws_eks_addon"):
+        blocks = argument(resource, values, "pod_identity_association")
+        if blocks.is_given:
+            cluster = objects.clusters.of_resource(graph, resource, values.at("cluster_name"))
+            origin = Origin.of_resource(graph, resource, cluster)
+            if isinstance(blocks.data, Unknown):
+                yield Grant(origin=origin, method="Pod Identity", passed=blocks.data)
+            yield from (_association(origin, block, "service_account") for block in blocks.elements)
+
+
+def _association(origin: Origin, fields: Value, account: str) -> Grant:
+    return Grant(origin=origin, method="Pod Identity", namespace=fields.at("namespace"), account=fields.at(account))
+
+
+def _service_accounts(objects: Objects) -> Iterator[Grant]:
+    for manifest in objects.everywhere("ServiceAccount"):
+        metadata = manifest.body.at("metadata")
+        origin = Origin.of_manifest(manifest, objects.cluster_of(manifest))
+        yield _account(origin, metadata, gives(metadata, "annotations", ROLE_ANNOTATION))
+
+
+def _annotations(objects: Objects) -> Iterator[Grant]:
+    for graph, resource, values in objects.resources("kubernetes_annotations"):
+        if values.at("kind").text == "ServiceAccount":
+            origin = Origin.of_resource(graph, resource, objects.clusters.of_resource(graph, resource))
+            if passed := gives(values, "annotations", ROLE_ANNOTATION):
+                yield _account(origin, values.block("metadata"), passed)
+
+
+def _account(origin: Origin, metadata: Value, passed: Answer) -> Grant:
+    namespace, name = metadata.at("namespace"), metadata.at("name")
+    return Grant(origin=origin, method="IRSA", namespace=namespace, account=name, passed=passed)
+
+
+def _eksctl_grants(objects: Objects) -> Iterator[Grant]:
+    for origin, config in eksctl.configs(objects):
+        for account in config.at("iam", "serviceAccounts").elements:
+            yield _account(origin, account.at("metadata"), not account.at("roleOnly").boolean)
+        for association in config.at("iam", "podIdentityAssociations").elements:
+            yield _association(origin, association, "serviceAccountName")
+    for origin, config, addon in eksctl.addons(objects):
+        for association in addon.at("podIdentityAssociations").elements:
+            yield _association(origin, association, "serviceAccountName")
+        if eksctl.has_default_association(config, addon):
+            yield Grant(origin=origin, method="Pod Identity")

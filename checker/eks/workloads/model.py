@@ -1,0 +1,140 @@
+"""What a survey of workloads finds."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from msgspec import Struct
+
+from checker.eks.model import Cluster
+from checker.graph import UNSET, Explanation, Graph, Note, Resource, Span, Value
+from checker.kubernetes.manifests import Manifest
+from checker.kubernetes.pods import Pod
+
+Reliance = Literal["relies", "degrades", "none", "undetermined"]
+Form = Literal["addon", "release", "object", "pod", "statement", "policy"]
+
+
+class Origin(Struct, frozen=True, kw_only=True):
+    """Where something is declared."""
+
+    root: str
+    address: str
+    cluster: Cluster | None
+    span: Span | None = None
+    scopes: tuple[Span, ...] = ()
+    resource: Resource | None = None
+    graph: Graph | None = None
+    manifest: Manifest | None = None
+
+    @classmethod
+    def of_resource(cls, graph: Graph, resource: Resource, cluster: Cluster | None) -> Origin:
+        spans = (resource.span, *(span for call in resource.calls for span in (call.entry, call.span)))
+        return cls(
+            root=graph.root,
+            address=resource.address,
+            cluster=cluster,
+            span=resource.blame,
+            scopes=tuple(span for span in spans if span),
+            resource=resource,
+            graph=graph,
+        )
+
+    @classmethod
+    def of_manifest(cls, manifest: Manifest, cluster: Cluster | None) -> Origin:
+        namespace = manifest.body.at("metadata", "namespace").known_text.replace("\ufffd", "?") or "default"
+        address, scopes = f"{manifest.kind}/{namespace}/{manifest.name}", (manifest.body.span,)
+        applier = manifest.graph and manifest.resource and cls.of_resource(manifest.graph, manifest.resource, cluster)
+        is_typed = manifest.resource is not None and not manifest.resource.type.endswith(("_manifest", "_file"))
+        return cls(
+            root=manifest.root,
+            address=applier.address if applier and is_typed else address,
+            cluster=cluster,
+            span=manifest.span,
+            scopes=(*(span for span in scopes if span), *(applier.scopes if applier else ())),
+            resource=manifest.resource,
+            graph=manifest.graph,
+            manifest=manifest,
+        )
+
+
+class Lack(Struct, frozen=True, kw_only=True):
+    """Something that a workload takes from IMDS, with no other way in sight."""
+
+    id: str
+    what: str
+    cure: tuple[str, ...] = ()
+    """The Helm values paths of which any one would remove it. Where nothing else does, the host-network switch."""
+    role_cures: bool = False
+    degrades: bool = False
+
+
+class Workload(Struct, eq=False, kw_only=True):
+    root: str
+    address: str
+    id: str
+    """The name of its catalogue entry."""
+    title: str
+    form: Form
+    product: str = ""
+    """The chart, add-on or image that it was recognised by."""
+    cluster: Cluster | None
+    span: Span | None = None
+    scopes: tuple[Span, ...] = ()
+    reliance: Reliance = "none"
+    needs: tuple[Lack, ...] = ()
+    """Of an undetermined workload, what it may lack."""
+    notes: tuple[Note, ...] = ()
+    symptom: str = ""
+    likely: bool = False
+    implied: bool = False
+    """Only a policy on the node role stands for it. Its address and resource are those of the attachment."""
+    introduced: bool | None = None
+    """Whether this plan creates it or makes it rely; None without a plan."""
+    namespace: str | None = None
+    service_account: str | None = None
+    concerns: dict[str, Explanation] = {}
+    pod: Pod = Pod()
+
+    resource: Resource | None = None
+    graph: Graph | None = None
+    manifest: Manifest | None = None
+    values: Value = UNSET
+    """The user's Helm values or add-on configuration, merged."""
+    layers: tuple[Value, ...] = ()
+    """Each document, and each `set` entry or parameter with its `name` and `value`, weakest first."""
+    policy_arn: str | None = None
+    """The AWS managed policy that its role needs, if there is one."""
+    role_path: str = ""
+    """The values path of its IRSA annotation, as `helm --set` writes it."""
+    tolerations_path: str = ""
+    host_network_path: str = ""
+
+
+class Presence(Struct, frozen=True):
+    workload: Workload
+    runs: bool | None
+    """Whether it can be scheduled on the node source; None when that is not known."""
+    reason: str
+
+
+class RolePolicy(Struct, frozen=True, kw_only=True):
+    """A policy on a node role that the nodes themselves do not need."""
+
+    name: str
+    arn: Value = UNSET
+    """Unset for an inline policy."""
+    resource: Resource | None = None
+    """What attaches it; None in an eksctl file."""
+    origin: Origin
+
+
+class Network(Struct, frozen=True, kw_only=True):
+    overlay: Note | None = None
+    overlay_likely: bool = False
+    vpc_cni_in_sight: bool = False
+    prefix_delegation: bool | None = None
+    """None when it is unknown, or no configuration of the VPC CNI is in sight."""
+    prefix_note: Note | None = None
+    custom_networking: bool = False
+    reserved_enis: int = 0

@@ -1,0 +1,102 @@
+"""The pod network of a cluster, as far as it bears on hop limits and pod counts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from checker.eks.model import Cluster
+from checker.eks.workloads.discovery import Sighting
+from checker.eks.workloads.model import Network, Origin
+from checker.eks.workloads.objects import ByCluster, Objects
+from checker.graph import UNSET, Note, Span, Value
+from checker.kubernetes.pods import environment
+
+_PREFIXES = "ENABLE_PREFIX_DELEGATION"
+_CILIUM_VALUES = (("routingMode",), ("tunnel",), ("eni", "enabled"), ("cni", "chainingMode"))
+_CILIUM_CONFIG = ("routing-mode", "tunnel", "enable-endpoint-routes", "cni-chaining-mode")
+
+Settings = tuple[Origin, Value]
+
+
+def cni_patches(objects: Objects) -> ByCluster[Settings]:
+    """The variables that `kubernetes_env` sets on the VPC CNI."""
+    found = []
+    for graph, resource, values in objects.resources("kubernetes_env"):
+        if values.block("metadata").at("name").text == "aws-node":
+            origin = Origin.of_resource(graph, resource, objects.clusters.of_resource(graph, resource))
+            found.append((origin.cluster, (origin, environment([values.at("env")]))))
+    return ByCluster(found)
+
+
+def network_of(
+    cluster: Cluster | None, sightings: Sequence[Sighting], patches: Sequence[Settings], objects: Objects
+) -> Network:
+    cni = [*patches, *((each.origin, each.pod.env) for each in sightings if each.entry.name == "vpc-cni")]
+    origin, prefixes = _first_set(cni, _PREFIXES)
+    note = None
+    if origin:
+        state = "to a value that is not known" if prefixes.is_unknown else f"to {bool(prefixes.boolean)}".lower()
+        note = Note(f"{origin.address} sets {_PREFIXES} {state}", _place(origin, prefixes))
+    overlay, likely = next(_overlays(cluster, sightings, objects), (None, False))
+    return Network(
+        overlay=overlay,
+        overlay_likely=likely,
+        vpc_cni_in_sight=bool(cni),
+        prefix_delegation=bool(prefixes.boolean) if cni and not prefixes.is_unknown else None,
+        prefix_note=note,
+        custom_networking=bool(_first_set(cni, "AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG")[1].boolean),
+        reserved_enis=max((_reserved_enis(each) for each in sightings if each.entry.name == "karpenter"), default=0),
+    )
+
+
+def _first_set(settings: Sequence[Settings], name: str) -> tuple[Origin | None, Value]:
+    return next(((origin, env.at(name)) for origin, env in settings if not env.at(name).is_unset), (None, UNSET))
+
+
+def _place(origin: Origin, value: Value) -> Span | None:
+    return value.span if value.span and value.span.file.owned and not value.default_of else origin.span
+
+
+def _reserved_enis(karpenter: Sighting) -> int:
+    settings = karpenter.values.at("settings")
+    found = (karpenter.pod.env.at("RESERVED_ENIS"), settings.at("reservedENIs"), settings.at("aws", "reservedENIs"))
+    return next((value.integer for value in found if value.integer), 0)
+
+
+def _overlays(cluster: Cluster | None, sightings: Sequence[Sighting], objects: Objects) -> Iterator[tuple[Note, bool]]:
+    """Each overlay network, and whether it is only likely that it costs a hop."""
+    for each in sightings:
+        if each.entry.name == "cilium-agent" and (mode := _cilium_tunnel(each, objects)):
+            how = "in tunnel mode" if mode.is_given else "in its default tunnel mode"
+            yield Note(f"{each.origin.address} runs Cilium {how}", _place(each.origin, mode)), False
+        elif each.entry.name == "calico" and (
+            _calico_encapsulates(each.values.at("installation"))
+            or any(each.pod.env.at(f"CALICO_IPV4POOL_{name}").text == "Always" for name in ("VXLAN", "IPIP"))
+        ):
+            yield Note(f"{each.origin.address} runs Calico with an overlay", each.origin.span), True
+    for manifest in objects.of_kind("Installation").within(cluster):
+        if manifest.group == "operator.tigera.io" and _calico_encapsulates(manifest.body.at("spec")):
+            yield Note(f"Installation/{manifest.name} runs Calico with an overlay", manifest.span), True
+
+
+def _cilium_tunnel(agent: Sighting, objects: Objects) -> Value | None:
+    """The setting that makes Cilium tunnel, unset if it does so by default; None if it does not or may not."""
+    if agent.values.is_unset:
+        configs = objects.named("ConfigMap", Value("cilium-config"), agent.pod.namespace, agent.origin.cluster)
+        if not configs:
+            return None
+        routing, tunnel, eni, chaining = (configs[0].body.at("data", name) for name in _CILIUM_CONFIG)
+    else:
+        routing, tunnel, eni, chaining = (agent.values.at(*path) for path in _CILIUM_VALUES)
+    if chaining.is_given and chaining.text not in ("none", "portmap") and not chaining.is_unknown:
+        return None
+    if mode := next((value for value in (routing, tunnel) if value.is_given), None):
+        return mode if mode.text in ("tunnel", "vxlan", "geneve") else None
+    return None if eni.is_unknown or eni.boolean or chaining.is_unknown else UNSET
+
+
+def _calico_encapsulates(installation: Value) -> bool:
+    """On EKS the operator leaves networking to the VPC CNI, unless it is told otherwise."""
+    pools = installation.at("calicoNetwork", "ipPools").elements
+    plain = bool(pools) and all(pool.at("encapsulation").text == "None" for pool in pools)
+    return installation.at("cni", "type").text == "Calico" and not plain

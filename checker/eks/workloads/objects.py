@@ -1,0 +1,104 @@
+"""Kubernetes objects, and anything else, by the cluster that they belong to."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Generic, TypeVar
+
+from msgspec.structs import replace
+
+from checker.eks.clusters import Clusters
+from checker.eks.model import Cluster, Estate
+from checker.graph import UNSET, Graph, Resource, Value
+from checker.kubernetes.answers import same_name
+from checker.kubernetes.manifests import Manifest
+from checker.kubernetes.typed import typed_objects
+
+T = TypeVar("T")
+
+
+class ByCluster(Generic[T]):
+    def __init__(self, placed: Iterable[tuple[Cluster | None, T]]) -> None:
+        self._items: dict[Cluster | None, list[T]] = defaultdict(list)
+        for cluster, item in placed:
+            self._items[cluster].append(item)
+
+    def within(self, cluster: Cluster | None) -> list[T]:
+        """What is sure to belong to the cluster."""
+        return self._items.get(cluster, []) if cluster else []
+
+    def around(self, cluster: Cluster | None) -> list[T]:
+        """What may belong to it."""
+        if cluster is None:
+            return [item for items in self._items.values() for item in items]
+        return self.within(cluster) + self._items.get(None, [])
+
+
+class Objects:
+    """Each kind is gathered when it is first asked for. With `before`, objects are as the prior state has them."""
+
+    def __init__(self, estate: Estate, clusters: Clusters, *, before: bool = False) -> None:
+        self.estate = estate
+        self.clusters = clusters
+        self.before = before
+        self._untyped: dict[str, list[Manifest]] = defaultdict(list)
+        self._placed: dict[str, ByCluster[Manifest]] = {}
+        self._names: dict[str, dict[str, list[Manifest]]] = {}
+        self._named: dict[tuple[str, str], ByCluster[Manifest]] = {}
+        for manifest in estate.manifests:
+            self._untyped[manifest.kind].append(manifest)
+
+    def resources(self, type_name: str) -> Iterator[tuple[Graph, Resource, Value]]:
+        """The instances of a Terraform type, with their values."""
+        for graph in self.estate.graphs:
+            for resource in graph.of_type(type_name):
+                if self.before and resource.action:
+                    if not resource.before.is_unset:
+                        yield graph, resource, resource.before
+                elif resource.remains:
+                    yield graph, resource, resource.values
+
+    def everywhere(self, kind: str) -> Iterator[Manifest]:
+        typed = (manifest for graph in self.estate.graphs for manifest in typed_objects(graph, kind))
+        for manifest in (*self._untyped.get(kind, ()), *typed):
+            resource = manifest.resource
+            if self.before and resource and resource.action:
+                if not manifest.before.is_unset:
+                    yield replace(manifest, body=manifest.before)
+            elif resource is None or resource.remains:
+                yield manifest
+
+    def of_kind(self, kind: str) -> ByCluster[Manifest]:
+        if kind not in self._placed:
+            self._placed[kind] = ByCluster((self.cluster_of(manifest), manifest) for manifest in self.everywhere(kind))
+        return self._placed[kind]
+
+    def cluster_of(self, manifest: Manifest) -> Cluster | None:
+        destination = manifest.body.at("spec", "destination", "name") if manifest.kind == "Application" else UNSET
+        return self.clusters.of_manifest(manifest, [destination] if destination.is_given else [])
+
+    def named(self, kind: str, name: Value, namespace: Value, cluster: Cluster | None) -> list[Manifest]:
+        """The objects that may be the one with this name."""
+        if kind not in self._names:
+            self._names[kind] = defaultdict(list)
+            for manifest in self.everywhere(kind):
+                self._names[kind][manifest.body.at("metadata", "name").known_text].append(manifest)
+        if (kind, name.known_text) not in self._named:
+            namesakes = self._names[kind].get(name.known_text, ())
+            self._named[kind, name.known_text] = ByCluster((self.cluster_of(each), each) for each in namesakes)
+        return [
+            manifest
+            for manifest in self._named[kind, name.known_text].around(cluster)
+            if same_name(manifest.body.at("metadata", "name"), name) is True
+            and may_share(manifest.body.at("metadata", "namespace"), namespace)
+        ]
+
+    def namesakes(self, manifest: Manifest, cluster: Cluster | None) -> list[Manifest]:
+        metadata = manifest.body.at("metadata")
+        return self.named(manifest.kind, metadata.at("name"), metadata.at("namespace"), cluster)
+
+
+def may_share(one: Value, other: Value) -> bool:
+    """Whether two namespaces may be the same. One that is left out is chosen by whoever applies the object."""
+    return not one.is_given or not other.is_given or same_name(one, other) is not False

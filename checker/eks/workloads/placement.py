@@ -1,0 +1,149 @@
+"""Whether the scheduler may put a pod on the nodes of a source."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from checker.eks.model import NodeKind, NodeShape, NodeSource, Taint
+from checker.eks.workloads import eksctl
+from checker.eks.workloads.objects import ByCluster, Objects
+from checker.graph import Unknown, Value
+from checker.kubernetes.answers import Answer, all_of, any_of, negated, same_name
+from checker.kubernetes.pods import Pod
+from checker.kubernetes.values import select
+
+Check = tuple[Answer, str]
+"""Whether one requirement is met, and the clause to give if it is not."""
+
+_OS = "kubernetes.io/os"
+_REQUIRED = ("nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
+_ON_EVERY_NODE = ("kubernetes.io/", "beta.kubernetes.io/", "node.kubernetes.io/instance-type", "topology.")
+_ON_SOME_NODES: dict[NodeKind, tuple[str, ...]] = {
+    "managed": ("eks.amazonaws.com/capacityType", "eks.amazonaws.com/nodegroup", "eks.amazonaws.com/sourceLaunch"),
+    "karpenter": ("karpenter.sh/", "karpenter.k8s.aws/"),
+    "auto-mode": ("karpenter.sh/", "eks.amazonaws.com/instance-", "eks.amazonaws.com/nodeclass"),
+    "eksctl": ("alpha.eksctl.io/",),
+    "kops": ("kops.k8s.io/", "node-role.kubernetes.io/node"),
+}
+
+
+def schedulable(pod: Pod, node: NodeSource) -> tuple[bool | None, str]:
+    verdicts = [_weakest(_checks(pod, node.kind, shape)) for shape in node.shapes or (NodeShape(),)]
+    best = any_of(answer for answer, _ in verdicts)
+    if isinstance(best, Unknown):
+        return None, f"whether it can be scheduled there is not known: {best.reason}"
+    return best, "nothing keeps it off these nodes" if best else verdicts[0][1]
+
+
+def tolerates(pod: Pod, taint: Taint) -> Answer:
+    found = select(pod.tolerations, ("*",))
+    return any_of(each if isinstance(each, Unknown) else _covers(each, taint) for each in found)
+
+
+def fargate_selectors(objects: Objects) -> ByCluster[tuple[str, Value]]:
+    """Each selector, after the address of its profile."""
+    found = []
+    for graph, resource, values in objects.resources("aws_eks_fargate_profile"):
+        cluster = objects.clusters.of_resource(graph, resource, values.at("cluster_name"))
+        selectors = values.at("selector")
+        found += [(cluster, (resource.address, selector)) for selector in selectors.elements or [selectors]]
+    for origin, config in eksctl.configs(objects):
+        for profile in config.at("fargateProfiles").elements:
+            name = f"the Fargate profile {profile.at('name').text}"
+            found += [(origin.cluster, (name, selector)) for selector in profile.at("selectors").elements]
+    return ByCluster(found)
+
+
+def on_fargate(pod: Pod, selectors: Sequence[tuple[str, Value]]) -> Check:
+    """Whether a profile takes the pod away from every node. Fargate runs no DaemonSets."""
+    checks = ((negated(_selects(selector, pod)), address) for address, selector in selectors if not pod.daemon)
+    stays, address = _weakest(checks)
+    return negated(stays), f"{address} runs it on Fargate"
+
+
+def _selects(selector: Value, pod: Pod) -> Answer:
+    pairs = [(selector.at("namespace"), pod.namespace)]
+    pairs += [(wanted, pod.labels.at(name)) for name, wanted in selector.at("labels").entries.items()]
+    return all_of(
+        fnmatchcase(own.text, wanted.text) if own.text and wanted.text else own.is_given and same_name(own, wanted)
+        for wanted, own in pairs
+    )
+
+
+def _weakest(checks: Iterable[Check]) -> Check:
+    weakest: Check = (True, "")
+    for check in checks:
+        if check[0] is False:
+            return check
+        if weakest[0] is True:
+            weakest = check
+    return weakest
+
+
+def _checks(pod: Pod, kind: NodeKind, shape: NodeShape) -> Iterator[Check]:
+    if shape.labels.get(_OS) == frozenset({"windows"}):
+        yield pod.node_selector.at(_OS).text == "windows", "it does not run on Windows"
+    for taint in shape.taints:
+        if taint.effect != "PreferNoSchedule":
+            written = f"{taint.key}={taint.value}" if taint.value else taint.key
+            yield tolerates(pod, taint), f"it does not tolerate the taint {written}:{taint.effect}"
+    if not shape.taints_known:
+        yield tolerates(pod, Taint("", "", "")) or Unknown("the taints of the nodes are not known"), ""
+    for key, wanted in pod.node_selector.entries.items():
+        if not wanted.is_unset:
+            shown = key if wanted.sensitive or wanted.text is None else f"{key}={wanted.text}"
+            yield _has(kind, shape, key, "In", [wanted]), f"it selects nodes with the label {shown}"
+    if isinstance(pod.node_selector.data, Unknown):
+        yield pod.node_selector.data, ""
+    yield _affinity(pod.affinity.at(*_REQUIRED), kind, shape)
+
+
+def _affinity(terms: Value, kind: NodeKind, shape: NodeShape) -> Check:
+    if isinstance(terms.data, Unknown):
+        return terms.data, ""
+    verdicts = [_weakest(_expressions(term.at("matchExpressions"), kind, shape)) for term in terms.elements]
+    return (any_of(answer for answer, _ in verdicts), verdicts[0][1]) if verdicts else (True, "")
+
+
+def _expressions(expressions: Value, kind: NodeKind, shape: NodeShape) -> Iterator[Check]:
+    for expression in expressions.elements or [expressions] * expressions.is_unknown:
+        key, operator, values = (expression.at(name) for name in ("key", "operator", "values"))
+        if key.text is None or operator.text is None:
+            yield Unknown("its node affinity is not known"), ""
+        else:
+            met = _has(kind, shape, key.text, operator.text, values.elements or [values] * values.is_unknown)
+            yield met, f"its node affinity on {key.text} rules these nodes out"
+
+
+def _has(kind: NodeKind, shape: NodeShape, key: str, operator: str, values: Sequence[Value]) -> Answer:
+    """Whether some node of the shape may meet a requirement on one label."""
+    key = key.replace("beta.kubernetes.io/", "kubernetes.io/")
+    varies = key.startswith((*_ON_EVERY_NODE, *_ON_SOME_NODES.get(kind, ())))
+    if key == "eks.amazonaws.com/compute-type" and kind == "auto-mode":
+        shape = NodeShape(labels={key: frozenset({"auto"})})
+    if key not in shape.labels and not varies:
+        absent = operator in ("NotIn", "DoesNotExist")
+        return absent if shape.labels_known or absent else Unknown("the labels of the nodes are not known")
+    options = shape.labels.get(key)
+    if operator not in ("In", "NotIn"):
+        return operator != "DoesNotExist"
+    if options is None:
+        names_source = key.endswith(("/nodegroup", "/nodepool", "/nodegroup-name"))
+        return (varies and not names_source) or Unknown(f"the label {key} of the nodes is not known")
+    listed = (any_of(same_name(value, Value(option)) for value in values) for option in options)
+    return any_of(listed if operator == "In" else map(negated, listed))
+
+
+def _covers(toleration: Value, taint: Taint) -> Answer:
+    if isinstance(toleration.data, Unknown):
+        return toleration.data
+    key, value, effect = (toleration.at(name) for name in ("key", "value", "effect"))
+    any_value = toleration.at("operator").text == "Exists"
+    return all_of(
+        (
+            not effect.is_given or same_name(effect, Value(taint.effect)),
+            same_name(key, Value(taint.key)) if key.is_given else any_value,
+            any_value or same_name(Value("") if value.is_unset else value, Value(taint.value)),
+        )
+    )

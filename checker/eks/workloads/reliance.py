@@ -1,0 +1,134 @@
+"""Whether a workload relies on IMDS, and the sentences that say why."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from checker.eks.workloads.catalogue import needs_of
+from checker.eks.workloads.conditions import Conditions
+from checker.eks.workloads.discovery import Sighting
+from checker.eks.workloads.identity import Grant, Identities
+from checker.eks.workloads.model import Lack, Reliance
+from checker.eks.workloads.objects import Objects
+from checker.eks.workloads.schema import Condition, Need
+from checker.graph import Unknown
+from checker.kubernetes.answers import Answer, all_of, any_of, negated
+
+WHAT = {
+    "credentials": "AWS credentials",
+    "region": "region",
+    "vpc-id": "VPC id",
+    "instance-id": "instance id",
+    "account-id": "account id",
+    "cluster-name": "cluster name",
+}
+
+_SDK_WAYS = {
+    "credentials": Condition(
+        env=(
+            "AWS_ACCESS_KEY_ID",
+            "AWS_SHARED_CREDENTIALS_FILE",
+            "AWS_WEB_IDENTITY_TOKEN_FILE",
+            "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+        )
+    ),
+    # IRSA and Pod Identity also inject the region.
+    "region": Condition(env=("AWS_REGION", "AWS_DEFAULT_REGION")),
+}
+
+
+class Verdict:
+    """The judgement of one sighting. Each part is worked out when it is first read."""
+
+    def __init__(self, sighting: Sighting, objects: Objects, identities: Identities) -> None:
+        self.sighting = sighting
+        self.conditions = Conditions(sighting, objects)
+        self._identities = identities
+
+    @cached_property
+    def deployed(self) -> Answer:
+        return self.conditions.hold(self.sighting.entry.when, default=True)
+
+    @cached_property
+    def cluster_grants(self) -> list[Grant]:
+        return self._identities.around(self.sighting.origin.cluster)
+
+    @cached_property
+    def grants(self) -> list[tuple[Grant, Answer]]:
+        """The grants that may be for its service account, and whether each is."""
+        sighting = self.sighting
+        answers = ((grant, grant.reaches(sighting.pod, sighting.origin)) for grant in self.cluster_grants)
+        return [(grant, answer) for grant, answer in answers if answer is not False]
+
+    @cached_property
+    def grant(self) -> Grant | None:
+        """What is sure to give it a role. EKS prefers Pod Identity to IRSA."""
+        sure = [grant for grant, reaches in self.grants if reaches is True and grant.passed is True]
+        return min(sure, key=lambda grant: grant.method != "Pod Identity", default=None)
+
+    @cached_property
+    def role(self) -> Answer:
+        return any_of(self._roles())
+
+    @cached_property
+    def applicable(self) -> list[tuple[Need, Answer]]:
+        answers = ((need, self.conditions.hold(need.when, default=True)) for need in needs_of(self.sighting.entry))
+        return [(need, answer) for need, answer in answers if answer is not False]
+
+    @cached_property
+    def missing(self) -> list[tuple[Need, Answer]]:
+        """What it takes, or may take, from IMDS through the pod network."""
+        pod = self.sighting.pod
+        if pod.stopped or pod.host_network is True:
+            return []
+        exposed = all_of((self.deployed, negated(pod.host_network)))
+        answers = ((need, all_of((negated(self._met(need)), applies, exposed))) for need, applies in self.applicable)
+        return [(need, answer) for need, answer in answers if answer is not False]
+
+    @cached_property
+    def reliance(self) -> Reliance:
+        breaks = any_of(answer for need, answer in self.missing if not need.degrades)
+        if breaks is not False:
+            return "relies" if breaks is True else "undetermined"
+        return "degrades" if any(answer is True for _, answer in self.missing) else "none"
+
+    @cached_property
+    def decisive(self) -> list[Need]:
+        """The needs that the reliance rests on."""
+        if self.reliance == "undetermined":
+            return [need for need, _ in self.missing if not need.degrades]
+        sure = [need for need, answer in self.missing if answer is True]
+        return [need for need in sure if not need.degrades] or sure
+
+    def lack(self, need: Need) -> Lack:
+        switch = self.sighting.entry.paths.host_network
+        cure = tuple(_paths(need.unless))
+        if not cure and not role_cures(need) and switch:
+            cure = (switch,)
+        what = need.what or WHAT.get(need.id, need.id)
+        return Lack(id=need.id, what=what, cure=cure, role_cures=role_cures(need), degrades=need.degrades)
+
+    def _met(self, need: Need) -> Answer:
+        answers = [self.conditions.hold(need.unless, default=False)]
+        if role_cures(need):
+            answers += [self.role, self.conditions.hold(_SDK_WAYS[need.id], default=False)]
+        return any_of(answers)
+
+    def _roles(self) -> Iterator[Answer]:
+        sighting = self.sighting
+        yield sighting.role
+        yield from (all_of((reaches, grant.passed)) for grant, reaches in self.grants)
+        if not sighting.declares_account and not any(grant.method == "IRSA" for grant, _ in self.grants):
+            name = sighting.pod.service_account.text or "of unknown name"
+            if name != "default":
+                yield Unknown(f"its service account {name} is not in sight, and may have a role")
+
+
+def role_cures(need: Need) -> bool:
+    return need.sdk and need.id in _SDK_WAYS
+
+
+def _paths(condition: Condition | None) -> Iterator[str]:
+    if condition and not condition.negate:
+        yield from condition.values

@@ -1,0 +1,106 @@
+"""The sentences that say why a workload does or does not rely on IMDS."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from checker.eks.workloads import charts
+from checker.eks.workloads.identity import Grant
+from checker.eks.workloads.reliance import Verdict
+from checker.eks.workloads.schema import Need
+from checker.graph import Note, Unknown, Value
+
+
+def notes(verdict: Verdict) -> Iterator[Note]:
+    sighting = verdict.sighting
+    address, span = sighting.origin.address, sighting.origin.span
+    subject = f"{address} runs {sighting.product}" if sighting.product else f"{address} runs"
+    yield Note(f"{subject}{_predicate(verdict)}", span)
+    if verdict.reliance != "none":
+        if any(need.id == "credentials" for need in verdict.decisive):
+            yield from _near_misses(verdict)
+        if sighting.doubt:
+            yield Note(f"{address} is judged with a doubt: {sighting.doubt}", span)
+
+
+def listed(words: Iterable[str], conjunction: str = "and") -> str:
+    *leading, last = dict.fromkeys(words)
+    return f"{', '.join(leading)} {conjunction} {last}" if leading else last
+
+
+def account_name(namespace: Value, account: Value) -> str:
+    return "/".join(part.known_text.replace("\ufffd", "?") for part in (namespace, account) if part.is_given)
+
+
+def _predicate(verdict: Verdict) -> str:
+    pod = verdict.sighting.pod
+    if pod.stopped:
+        return " with no replicas"
+    if pod.host_network is True:
+        return " on the host network, which reaches IMDS at any hop limit"
+    if verdict.reliance == "undetermined":
+        causes = (answer.reason for _, answer in verdict.missing if isinstance(answer, Unknown))
+        return f", which may take its {_whats(verdict, verdict.decisive)} from IMDS: {next(causes)}"
+    if verdict.reliance != "none":
+        return _lacking(verdict)
+    if not verdict.applicable:
+        conditional = any(isinstance(need, Need) and need.when for need in verdict.sighting.entry.needs)
+        return ", which takes nothing from IMDS" + (" as far as its configuration is in sight" if conditional else "")
+    if verdict.grant:
+        return f" with a role from {verdict.grant.origin.address} ({verdict.grant.method}), and needs no IMDS"
+    if verdict.role is True:
+        return " with a role of its own (IRSA), and needs no IMDS"
+    return f" with its {_whats(verdict, [need for need, _ in verdict.applicable])} set, and needs no IMDS"
+
+
+def _lacking(verdict: Verdict) -> str:
+    others = [need for need in verdict.decisive if need.id != "credentials"]
+    if not others:
+        return " with no role of its own, so it uses the node's"
+    absent = [name for need in others if (name := _setting(verdict, need))]
+    if len(others) < len(verdict.decisive):
+        absent.insert(0, "role of its own")
+    role = "a role but " if verdict.role is True else ""
+    opening = f" with {role}no {listed(absent, 'or')}, so it" if absent else " on the pod network and"
+    ending = ", but survives without" if verdict.reliance == "degrades" else ""
+    return f"{opening} asks IMDS for its {_whats(verdict, verdict.decisive)}{ending}"
+
+
+def _setting(verdict: Verdict, need: Need) -> str:
+    """The name of the setting that would meet a need, in the terms of the declaration."""
+    if verdict.sighting.form in ("addon", "release"):
+        return next(iter(verdict.lack(need).cure), "")
+    return next(iter((*need.unless.flags, *need.unless.env) if need.unless else ()), "")
+
+
+def _whats(verdict: Verdict, needs: Iterable[Need]) -> str:
+    return listed(verdict.lack(need).what for need in needs)
+
+
+def _near_misses(verdict: Verdict) -> Iterator[Note]:
+    sighting = verdict.sighting
+    origin, pod = sighting.origin, sighting.pod
+    own = account_name(pod.namespace, pod.service_account)
+    if not sighting.declares_account and charts.annotated(sighting.entry, sighting.values) is True:
+        switch = f"{charts.account_path(sighting.entry)}.create"
+        yield Note(f"{origin.address} sets {switch} to false, so its role annotation is never applied", origin.span)
+    reaching = [grant for grant, _ in verdict.grants]
+    for grant in verdict.cluster_grants:
+        if grant in reaching and grant.passed is False:
+            yield Note(f"{grant.origin.address} gives {own} no {charts.ROLE_ANNOTATION} annotation", grant.origin.span)
+        elif grant not in reaching and grant.passed is True and _is_meant_for(grant, verdict):
+            theirs = account_name(grant.namespace, grant.account)
+            span = grant.account.span if grant.account.span and grant.account.span.file.owned else grant.origin.span
+            yield Note(f"{grant.origin.address} gives a role to {theirs}, but {sighting.entry.title} uses {own}", span)
+
+
+def _is_meant_for(grant: Grant, verdict: Verdict) -> bool:
+    """Whether a grant to another service account looks like an attempt at this one."""
+    theirs, own = _words(grant.account.text or ""), _words(verdict.sighting.pod.service_account.text or "")
+    if grant.origin.address == verdict.sighting.origin.address:
+        return bool(grant.account.is_given)
+    return bool(theirs and own) and (theirs <= own or own <= theirs)
+
+
+def _words(name: str) -> set[str]:
+    return set(name.lower().replace("_", "-").split("-")) - {"", "aws", "sa", "controller", "driver"}

@@ -1,0 +1,122 @@
+"""What matters of a pod, whether an object spells it out or a chart would render it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from checker.graph import UNSET, Unknown, Value, unknown
+from checker.kubernetes.answers import Answer, switched_on
+from checker.kubernetes.values import opened
+
+TEMPLATE_PATHS: dict[str, tuple[str, ...]] = {
+    "Deployment": ("spec", "template"),
+    "DaemonSet": ("spec", "template"),
+    "StatefulSet": ("spec", "template"),
+    "CronJob": ("spec", "jobTemplate", "spec", "template"),
+    "Job": ("spec", "template"),
+    "Pod": (),
+}
+"""The kinds that run pods, and where each keeps its pod's metadata and spec."""
+
+
+class Pod(Struct, frozen=True, kw_only=True):
+    namespace: Value = UNSET
+    """Unset when it is left to whoever applies the object."""
+    service_account: Value = UNSET
+    labels: Value = UNSET
+    daemon: bool = False
+    stopped: bool = False
+    """It has no replicas."""
+    host_network: Answer = False
+    node_selector: Value = UNSET
+    affinity: Value = UNSET
+    tolerations: Value = UNSET
+    env: Value = UNSET
+    """By name, each variable's value or its `valueFrom`."""
+    env_from: tuple[Value, ...] = ()
+    flags: Value = UNSET
+    """By name with its dashes, each argument's value; true if it has none."""
+
+
+def template_of(body: Value) -> Value:
+    return body.at(*TEMPLATE_PATHS[body.at("kind").text or "Pod"])
+
+
+def images_of(body: Value) -> list[str]:
+    """The repositories of an object's containers, without tags and digests."""
+    images = (container.at("image").known_text for container in template_of(body).at("spec", "containers").elements)
+    return [repository(image) for image in images]
+
+
+def repository(image: str) -> str:
+    folder, slash, name = image.partition("@")[0].rpartition("/")
+    return folder + slash + name.partition(":")[0]
+
+
+def pod_of(body: Value) -> Pod:
+    template = template_of(body)
+    spec = template.at("spec")
+    containers = spec.at("containers").elements
+    owners = [owner.at("kind").text for owner in body.at("metadata", "ownerReferences").elements]
+    accounts = (spec.at("serviceAccountName"), spec.at("serviceAccount"), Value("default"))
+    return Pod(
+        namespace=body.at("metadata", "namespace"),
+        service_account=next(account for account in accounts if account.is_given),
+        labels=template.at("metadata", "labels"),
+        daemon="DaemonSet" in (body.at("kind").text, *owners),
+        stopped=body.at("spec", "replicas").integer == 0 or body.at("status", "phase").text == "Succeeded",
+        host_network=switched_on(spec.at("hostNetwork")),
+        node_selector=spec.at("nodeSelector"),
+        affinity=spec.at("affinity"),
+        tolerations=spec.at("tolerations"),
+        env=environment(container.at("env") for container in containers),
+        env_from=tuple(source for container in containers for source in container.at("envFrom").elements),
+        flags=flags(container.at(field) for container in containers for field in ("command", "args")),
+    )
+
+
+def patched(pod: Pod, reason: str) -> Pod:
+    """The pod after a patch that may add anything to it."""
+    cause = Unknown(reason)
+    return replace(
+        pod, host_network=pod.host_network or cause, env=opened(pod.env, cause), flags=opened(pod.flags, cause)
+    )
+
+
+def environment(sources: Iterable[Value]) -> Value:
+    """Variables by name, from lists as in a pod spec and from maps as some charts take them."""
+    found: dict[str, Value] = {}
+    hidden = None
+    for source in sources:
+        found.update(source.entries)
+        hidden = hidden or _cause(source)
+        for variable in source.elements:
+            name, reference = variable.at("name"), variable.at("valueFrom")
+            hidden = hidden or _cause(name)
+            found[name.text or ""] = reference if reference.is_given else variable.at("value")
+    return opened(Value(found), hidden) if hidden else Value(found)
+
+
+def flags(sources: Iterable[Value]) -> Value:
+    """Arguments by name, from lists as in a pod spec and from maps as some charts take them."""
+    found: dict[str, Value] = {}
+    hidden = None
+    for source in sources:
+        hidden = hidden or _cause(source)
+        found.update({f"--{name}": entry for name, entry in source.entries.items()})
+        words = [word for element in source.elements for word in element.known_text.split()]
+        for previous, word, following in zip(["", *words], words, [*words[1:], "-"], strict=False):
+            name, equals, text = word.partition("=")
+            if word.startswith("\ufffd") and ("=" in previous or not previous.startswith("-")):
+                hidden = hidden or Unknown("one of its arguments is not known")
+            if not equals:
+                text = following if name.startswith("-") and not following.startswith("-") else "true"
+            found[name] = unknown("one of its arguments is not known") if "\ufffd" in text else Value(text)
+    return opened(Value(found), hidden) if hidden else Value(found)
+
+
+def _cause(value: Value) -> Unknown | None:
+    return value.data if isinstance(value.data, Unknown) else None

@@ -1,0 +1,74 @@
+"""The typed resources of Terraform's Kubernetes provider, read as the objects that they create."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from checker.graph import UNSET, Graph, Lazy, Resource, Value
+from checker.kubernetes.manifests import Manifest
+
+TYPES = {
+    "ConfigMap": ("kubernetes_config_map", "kubernetes_config_map_v1"),
+    "CronJob": ("kubernetes_cron_job", "kubernetes_cron_job_v1"),
+    "DaemonSet": ("kubernetes_daemonset", "kubernetes_daemon_set_v1"),
+    "Deployment": ("kubernetes_deployment", "kubernetes_deployment_v1"),
+    "Job": ("kubernetes_job", "kubernetes_job_v1"),
+    "Pod": ("kubernetes_pod", "kubernetes_pod_v1"),
+    "Secret": ("kubernetes_secret", "kubernetes_secret_v1"),
+    "ServiceAccount": ("kubernetes_service_account", "kubernetes_service_account_v1"),
+    "StatefulSet": ("kubernetes_stateful_set", "kubernetes_stateful_set_v1"),
+}
+
+_REPEATED_BLOCKS = {
+    "container": "containers",
+    "env": "env",
+    "env_from": "envFrom",
+    "match_expressions": "matchExpressions",
+    "node_selector_term": "nodeSelectorTerms",
+    "toleration": "tolerations",
+}
+_VERBATIM = {"annotations", "args", "command", "data", "labels", "node_selector", "values"}
+
+
+def typed_objects(graph: Graph, kind: str) -> Iterator[Manifest]:
+    """Those that the plan deletes are among them, with only their prior state."""
+    for type_name in TYPES.get(kind, ()):
+        for resource in graph.of_type(type_name):
+            yield Manifest(
+                body=_object(kind, resource.values if resource.remains else UNSET, resource),
+                before=UNSET if resource.before.is_unset else _object(kind, resource.before, resource),
+                root=graph.root,
+                directory=graph.directory,
+                resource=resource,
+                graph=graph,
+            )
+
+
+def is_typed(manifest: Manifest) -> bool:
+    return manifest.resource is not None and manifest.resource.type in TYPES.get(manifest.kind, ())
+
+
+def _object(kind: str, values: Value, resource: Resource) -> Value:
+    fields = _block(values)
+    head = {"kind": Value(kind), "apiVersion": Value("v1")}
+    return Value(Lazy({*head, *fields.entries}, lambda name: head.get(name) or fields.at(name)), resource.span)
+
+
+def _block(block: Value) -> Value:
+    if not isinstance(block.data, Mapping):
+        return block
+    names = {_REPEATED_BLOCKS.get(name) or _camel_case(name): name for name in block.data}
+    return Value(Lazy(names, lambda field: _field(names[field], block.at(names[field]))), block.span)
+
+
+def _field(name: str, value: Value) -> Value:
+    if name in _VERBATIM or not isinstance(value.data, list):
+        return value
+    if name in _REPEATED_BLOCKS:
+        return Value([_block(element) for element in value.data], value.span)
+    return _block(value.at(0))
+
+
+def _camel_case(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(word.title() for word in rest)

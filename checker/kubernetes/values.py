@@ -1,0 +1,131 @@
+"""Helm values: paths into them, and layers merged as Helm merges them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from checker.graph import UNSET, InputError, LimitError, Unknown, Value, unknown
+from checker.inputs import limits
+from checker.inputs.yaml_text import documents
+from checker.kubernetes.answers import Answer, any_of
+
+Steps = tuple[str | int, ...]
+
+_STEP = re.compile(r"\[(\d{1,4})\]|((?:\\.|[^.\[\\])+)")
+_WORDS = {"true": True, "false": False, "null": None}
+
+
+@lru_cache(maxsize=1024)
+def steps(path: str) -> Steps:
+    r"""The steps of a path as `helm --set` writes it, such as `tolerations[0].key` or `annotations.a\.b/c`."""
+    return tuple(int(index) if index else re.sub(r"\\(.)", r"\1", name) for index, name in _STEP.findall(path))
+
+
+def is_map(value: Value) -> bool:
+    return isinstance(value.data, Mapping) or bool(value.entries)
+
+
+def select(value: Value, path: Steps) -> Iterator[Value | Unknown]:
+    """What is written at `path`, where `*` is every element or entry. An `Unknown` is a part that is out of sight."""
+    if not path:
+        if not value.is_unset:
+            yield value
+        return
+    step = path[0]
+    if step == "*":
+        children = value.elements or list(value.entries.values())
+    elif isinstance(step, int):
+        children = value.elements[step : step + 1]
+    else:
+        children = [value.entries[step]] if step in value.entries else []
+    for child in children:
+        yield from select(child, path[1:])
+    if isinstance(value.data, Unknown) and (step == "*" or not children):
+        yield value.data
+
+
+def gives(value: Value, *path: str | int) -> Answer:
+    """Whether something is set at `path`. A value that is written there counts even if it is unknown."""
+    return any_of(found if isinstance(found, Unknown) else found.is_given for found in select(value, path))
+
+
+def parsed(text: Value) -> Value:
+    """A string of YAML as one layer. If it is not a valid map of values, the layer is unknown."""
+    try:
+        found = documents(text)
+    except LimitError:
+        raise
+    except InputError as error:
+        return unknown(f"its values are {error.cause}", error.span or text.span)
+    if any(not is_map(document) and not document.is_unknown for document in found):
+        return unknown("its values are not a YAML map", text.span)
+    return merged(found)
+
+
+def merged(layers: Sequence[Value]) -> Value:
+    result = Value({})
+    for layer in layers:
+        if not layer.is_unset:
+            result = _merge(result, layer)
+    return result
+
+
+def assigned(base: Value, name: Value, value: Value) -> Value:
+    """`base` after one `--set name=value`."""
+    if isinstance(name.data, Unknown):
+        return opened(base, name.data)
+    path = steps(name.text or "")
+    return _assign(base, path, value) if 0 < len(path) <= limits.NESTING else base
+
+
+def typed(value: Value) -> Value:
+    """The string of a `--set` as Helm reads it."""
+    text = value.data
+    if not isinstance(text, str):
+        return value
+    if text.startswith("{") and text.endswith("}"):
+        return replace(value, data=[replace(value, data=word) for word in text[1:-1].split(",") if word], parts=())
+    return replace(value, data=_WORDS[text.lower()], parts=()) if text.lower() in _WORDS else value
+
+
+def opened(base: Value, cause: Unknown) -> Value:
+    """`base` after settings that are out of sight, which may fill whatever it leaves empty."""
+    kept = {name: opened(v, cause) if is_map(v) else v for name, v in base.entries.items() if v.is_given}
+    return _map(kept, base, Value(cause))
+
+
+def _merge(base: Value, layer: Value) -> Value:
+    if not is_map(layer) or not (is_map(base) or base.is_unknown):
+        return layer
+    if isinstance(layer.data, Unknown):
+        base = opened(base, layer.data)
+    entries = dict(base.entries)
+    for name, entry in layer.entries.items():
+        entries[name] = _merge(base.at(name), entry)
+    return _map(entries, layer, base)
+
+
+def _assign(base: Value, path: Steps, value: Value) -> Value:
+    if not path:
+        return value
+    step = path[0]
+    child = _assign(base.at(step), path[1:], value)
+    if isinstance(step, str):
+        return _map({**base.entries, step: child}, base if base.span else Value({}, value.span), base)
+    if base.is_unknown:
+        return base
+    elements = base.elements + [UNSET] * (step + 1 - len(base.elements))
+    elements[step] = child
+    return Value(elements, base.span or value.span)
+
+
+def _map(entries: dict[str, Value], place: Value, beneath: Value) -> Value:
+    """A map at the place of `place`. It may hold more than `entries` if what lies beneath it is unknown."""
+    data: dict[str, Value] | Unknown = entries
+    if isinstance(cause := beneath.data, Unknown):
+        data = Unknown(cause.reason, cause.variables, entries=tuple((Value(k), v) for k, v in entries.items()))
+    return Value(data, place.span, place.default_of, sensitive=place.sensitive, key=place.key)
