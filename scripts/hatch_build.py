@@ -2,6 +2,7 @@
 
 import runpy
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
@@ -11,9 +12,15 @@ PACKAGE = "checker/terraform/syntax"
 
 class ParserTablesHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        # The file is written into the source tree because an editable install reads it there.
-        folder = Path(self.root, PACKAGE)
-        grammar = runpy.run_path(str(folder / "grammar.py"))
+        grammar = runpy.run_path(str(Path(self.root, PACKAGE, "grammar.py")))
         name = grammar["file_name"]()
-        grammar["save"](grammar["build"](), folder / name)
-        build_data["artifacts"].append(f"/{PACKAGE}/{name}")
+        self._scratch = TemporaryDirectory()
+        if version == "editable":
+            path = Path(self.root, PACKAGE, name)
+        else:
+            path = Path(self._scratch.name, name)
+            build_data["force_include"][str(path)] = f"{PACKAGE}/{name}"
+        grammar["save"](grammar["build"](), path)
+
+    def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
+        self._scratch.cleanup()

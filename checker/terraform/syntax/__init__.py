@@ -15,7 +15,7 @@ _Tree = TypeVar("_Tree")
 
 
 def _once_per_source(parse: Callable[[SourceFile], _Tree]) -> Callable[[SourceFile], _Tree]:
-    """A tree refers to its file, so only a cache on the file itself lets both be freed."""
+    """The tree is kept on the file itself, so an edited file, being a new object, is parsed anew."""
     key = f"_{parse.__name__}"
 
     @wraps(parse)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import pairwise
 from typing import Any
 
 from msgspec.structs import astuple
@@ -79,36 +78,28 @@ class Builder:
     def _span(self, first: Token | Span, last: Token | Span) -> Span:
         return Span(self._source, first.start, last.end)
 
-    def _word(self, token: Token) -> str:
-        if ":" in token.value:
-            raise errors.invalid(self._span(token, token), 'only the name of a function may contain "::"')
-        return token.value
-
     def body(self, parts: Parts) -> Body:
-        for before, after in pairwise(parts):
-            if self._source.text.find("\n", before.span.end, after.span.start) < 0:
-                raise errors.invalid(after.span, "each attribute and block must start on a new line")
         attributes = [part for part in parts if type(part) is Attribute]
         return body_of(attributes, [part for part in parts if type(part) is Block])
 
     def attribute(self, parts: Parts) -> Attribute:
         name, _, expression = parts
         check_depth(expression)
-        return Attribute(self._word(name), expression, self._span(name, expression.span))
+        return Attribute(name.value, expression, self._span(name, expression.span))
 
     def block(self, parts: Parts) -> Block:
         kind, *labels, _, body, closer = parts
         for label in labels:
             if not isinstance(label, Token):
                 raise errors.invalid(label.span, "a block's label cannot be a template")
-        return Block(self._word(kind), tuple(label.value for label in labels), self._span(kind, closer), lambda: body)
+        return Block(kind.value, tuple(label.value for label in labels), self._span(kind, closer), lambda: body)
 
     def name(self, parts: Parts) -> Expression:
         token = parts[0]
         span = Span(self._source, token.start, token.end)
         if token.value in _CONSTANTS:
             return nodes.Literal(span, _CONSTANTS[token.value])
-        return nodes.Name(span, self._word(token))
+        return nodes.Name(span, token.value)
 
     def int_lit(self, parts: Parts) -> Expression:
         """Every number comes as this terminal."""
@@ -160,11 +151,11 @@ class Builder:
 
     def function_call(self, parts: Parts) -> Expression:
         name, arguments = parts[0], parts[2] if len(parts) == 4 else []
-        expands = len(arguments) % 2 == 0 and bool(arguments) and arguments[-1].kind == "ELLIPSIS"
-        return nodes.Call(self._span(name, parts[-1]), "".join(name.value.split()), tuple(arguments[::2]), expands)
+        expands = any(mark.kind == "ELLIPSIS" for mark in arguments[1::2])
+        return nodes.Call(self._span(name, parts[-1]), name.value, tuple(arguments[::2]), expands)
 
     def get_attr(self, parts: Parts) -> Step:
-        return Step(".", self._word(parts[1]), parts[1].end)
+        return Step(".", parts[1].value, parts[1].end)
 
     def short_index(self, parts: Parts) -> Step:
         return Step(".", self.int_lit(parts[1:]), parts[1].end)
@@ -197,7 +188,7 @@ class Builder:
 
     def for_intro(self, parts: Parts) -> Any:
         """`for key, value in collection` and one more token."""
-        return self._word(parts[1]) if len(parts) == 7 else None, self._word(parts[-4]), parts[-2]
+        return parts[1].value if len(parts) == 7 else None, parts[-4].value, parts[-2]
 
     def for_cond(self, parts: Parts) -> Any:
         return parts[1]

@@ -48,4 +48,4 @@ def _describe(text: str) -> str:
         return "name"
     if not (first.isascii() and first.isprintable()):
         return f"character U+{ord(first):04X}"
-    return f'"{text}"'
+    return "text" if first == "\\" and len(text) > 1 else f'"{text}"'  # an escape in JSON may begin a string

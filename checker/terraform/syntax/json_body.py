@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from checker.graph import SourceFile, Span
 from checker.terraform.syntax import errors, json_values
-from checker.terraform.syntax.builder import body_of
+from checker.terraform.syntax.builder import body_of, check_depth
 from checker.terraform.syntax.json_values import as_expressions, as_templates
 from checker.terraform.syntax.nodes import Attribute, Block, Body, Expression, Literal, Object, Tuple
 
@@ -33,11 +33,13 @@ class _Schema(Struct):
 # and workloads. Any other stays an attribute, as does one of these whose value is a string.
 _PROVIDER_BLOCKS = frozenset(
     """
-    access_config assume_role block_device_mappings compute_config condition default_tags ebs exec filter
-    iam_instance_profile instance_market_options instances_distribution kubernetes kubernetes_network_config
-    launch_template launch_template_specification metadata metadata_options mixed_instances_policy monitoring
-    network_interfaces override placement pod_identity_association principals remote_access scaling_config selector
-    set set_list set_sensitive spec statement tag tag_specifications taint timeouts update_config vpc_config
+    access_config affinity assume_role block_device_mappings compute_config condition container default_tags ebs env
+    exec filter iam_instance_profile instance_market_options instances_distribution kubernetes
+    kubernetes_network_config launch_template launch_template_specification match_expressions metadata
+    metadata_options mixed_instances_policy monitoring network_interfaces node_affinity node_selector_term override
+    placement pod_identity_association principals remote_access required_during_scheduling_ignored_during_execution
+    scaling_config selector set set_list set_sensitive spec statement tag tag_specifications taint template timeouts
+    toleration update_config vpc_config
     """.split()  # noqa: SIM905
 )
 
@@ -82,7 +84,8 @@ _SCHEMAS = {".tf.json": _CONFIGURATION, ".tofu.json": _CONFIGURATION, ".hcl.json
 def parse_file(source: SourceFile) -> Body:
     """A file with any other name holds the values of variables, which are never templates."""
     schema = next((schema for suffix, schema in _SCHEMAS.items() if source.path.name.endswith(suffix)), _SETTINGS)
-    return _body(json_values.read(source), schema)
+    root = json_values.read(source)
+    return _body(root if isinstance(root, Tuple) else _object(root), schema)
 
 
 def _body(value: Expression, schema: _Schema) -> Body:
@@ -95,6 +98,7 @@ def _body(value: Expression, schema: _Schema) -> Body:
             blocks += _blocks(name, (), key, item, inner)
         else:
             expression = as_expressions(item) if name in schema.expressions else schema.read(item)
+            check_depth(expression)
             attributes.append(Attribute(name, expression, Span(key.file, key.start, item.span.end)))
     return body_of(attributes, blocks)
 

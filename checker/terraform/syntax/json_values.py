@@ -6,6 +6,7 @@ import json
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise
 
 from checker.graph import InputError, SourceFile, Span
@@ -16,15 +17,17 @@ from checker.terraform.syntax.nodes import Expression, Literal, Object, Template
 
 _TOKEN = re.compile(
     r"""[ \t\r\n]*+(?:
-      (?P<string>"(?:[^"\\\n]++|\\.)*+")
+      (?P<string>"(?>[^"\\\n]++|\\.)*+")
     | (?P<number>-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?)
     | (?P<constant>true|false|null)
     | (?P<mark>.|)
     )""",
     re.VERBOSE,
 )
-_ESCAPE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|\\(?-i:u)....|\\.", re.IGNORECASE)
+_ESCAPE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|\\u....|\\.", re.IGNORECASE)
 _CONSTANTS = {"true": True, "false": False, "null": None}
+
+_StringReader = Callable[[Span, str], Expression]
 
 
 def read(source: SourceFile) -> Expression:
@@ -105,24 +108,27 @@ def _string(text: str, span: Span) -> str:
 
 def as_templates(value: Expression) -> Expression:
     """Every string in a value, keys included, read as a template."""
-    return _with_strings(value, _template)
+    return _with_strings(_template, _template, value)
 
 
 def as_expressions(value: Expression) -> Expression:
     """Every string in a value read as an expression, as for a type or a reference."""
-    return _with_strings(value, lambda span, text: _parse(span, text, parser.expression_tokens), keys=False)
+    return _with_strings(_expression, Literal, value)
 
 
-def _with_strings(value: Expression, convert: Callable[[Span, str], Expression], *, keys: bool = True) -> Expression:
+def _with_strings(read_value: _StringReader, read_key: _StringReader, value: Expression) -> Expression:
+    inner = partial(_with_strings, read_value, read_key)
     if isinstance(value, Tuple):
-        return Tuple(value.span, tuple([_with_strings(element, convert, keys=keys) for element in value.elements]))
+        return Tuple(value.span, tuple(map(inner, value.elements)))
     if isinstance(value, Object):
-        items = [
-            (_with_strings(key, convert) if keys else key, _with_strings(item, convert, keys=keys))
-            for key, item in value.items
-        ]
-        return Object(value.span, tuple(items))
-    return convert(value.span, value.value) if isinstance(value, Literal) and isinstance(value.value, str) else value
+        keys = [_with_strings(read_key, read_key, key) for key, _ in value.items]
+        return Object(value.span, tuple(zip(keys, map(inner, [item for _, item in value.items]), strict=True)))
+    return read_value(value.span, value.value) if isinstance(value, Literal) and isinstance(value.value, str) else value
+
+
+def _expression(span: Span, text: str) -> Expression:
+    """Some generators wrap a reference in `${ }` even where it needs none."""
+    return _template(span, text) if text.startswith("${") else _parse(span, text, parser.expression_tokens)
 
 
 def _template(span: Span, text: str) -> Expression:

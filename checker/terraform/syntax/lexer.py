@@ -27,7 +27,7 @@ _OPERATORS = {
     "==": "DOUBLE_EQ", "!=": "NEQ", "<": "LT", ">": "GT", "<=": "LEQ", ">=": "GEQ",
     "&&": "DOUBLE_AMP", "||": "DOUBLE_PIPE", "!": "NOT", "?": "QMARK", ":": "COLON",
     "+": "PLUS", "-": "MINUS", "*": "ASTERISK", "/": "SLASH", "%": "PERCENT",
-    "=": "EQ", ",": "COMMA", ".": "DOT", "=>": "FOR_OBJECT_ARROW", "...": "ELLIPSIS",
+    "=": "EQ", ",": "COMMA", ".": "DOT", "=>": "FOR_OBJECT_ARROW", "...": "ELLIPSIS", "::": "COLONS",
 }  # fmt: skip
 _BRACKETS = {"(": "LPAR", ")": "RPAR", "[": "LSQB", "]": "RSQB", "{": "LBRACE", "}": "RBRACE", "~}": "RBRACE"}
 _CLOSERS = {"(": (")",), "[": ("]",), "{": ("}",), "$": ("}", "~}"), "%": ("}", "~}")}
@@ -36,28 +36,29 @@ _OPERAND_ENDS = frozenset(
 )
 
 _CODE = re.compile(
-    rf"""{GAP}(?:{LINE_COMMENT})?+(?:
-      (?P<name>{NAME}(?:[ \t]*+::[ \t]*+{NAME})*+)
+    rf"""{GAP}(?>{LINE_COMMENT})?+(?:
+      (?P<name>{NAME})
     | (?P<newline>\n)
     | (?P<string>{LITERAL_STRING})
     | (?P<template>"|<<-?{NAME}\r?\n)
-    | (?P<operator>\.\.\.|=>|[=!<>]=?|&&|\|\||[-+*%?:,.]|/(?!\*))
+    | (?P<operator>\.\.\.|=>|::|[=!<>]=?|&&|\|\||[-+*%?:,.]|/(?!\*))
     | (?P<open>[(\[{{])
     | (?P<close>[)\]}}]|~\}}|\Z)
-    | (?P<number>(?<=\.)[0-9]++|[0-9]++(?:\.[0-9]++)?(?:\.?[eE][-+]?[0-9]++)?)
+    | (?P<number>(?:(?<=\.)[0-9]+|[0-9]+(?:\.[0-9]+|\.(?=[eE][-+]?[0-9]))?)(?:[eE][-+]?[0-9]+)?)
     | (?P<stray>/\*|.)
     )""",
     re.VERBOSE,
 )
 _QUOTED = re.compile(
-    rf'(?P<escape>{ESCAPE})|(?P<open>[$%]\{{~?)|(?P<text>(?:[^"\\\n$%]++|\$(?!\$?\{{)|%(?!%?\{{))++)|(?P<close>")'
+    rf'(?P<escape>{ESCAPE})|(?P<open>[$%]\{{~?)|(?P<text>(?>[^"\\\n$%]++|\$(?!\$?\{{)|%(?!%?\{{))++)|(?P<close>")'
 )
 _UNQUOTED = re.compile(
-    r"(?P<escape>\$\$\{|%%\{)|(?P<open>[$%]\{~?)|(?P<text>(?:[^\n$%]++|\$(?!\$?\{)|%(?!%?\{))++\n?|\n)"
+    r"(?P<escape>\$\$\{|%%\{)|(?P<open>[$%]\{~?)|(?P<text>(?>[^\n$%]++|\$(?!\$?\{)|%(?!%?\{))++\n?|\n)"
 )
 
-# A line end ends a statement in a body, parts the items of an object, and means nothing between other brackets.
-_BODY, _ATTRIBUTE, _OBJECT, _FREE = range(4)
+# Where the lexer is: in the words that begin a statement, in the rest of it, in an object, or between other
+# brackets. A line end ends a statement, parts the items of an object, and means nothing elsewhere.
+_HEADER, _STATEMENT, _OBJECT, _FREE = range(4)
 
 
 class Lexer:
@@ -70,7 +71,7 @@ class Lexer:
         self._end = end
 
     def body(self, start: int) -> int:
-        return self._code(start, _BODY, None, 0)
+        return self._code(start, _HEADER, None, 0)
 
     def expression(self, start: int) -> int:
         return self._code(start, _FREE, None, 0)
@@ -132,16 +133,18 @@ class Lexer:
             start, position = match.span(group)
             value = text[start:position]
             if group == "name":
-                if value == "for" and mode != _BODY and opener and opener.value in "[{" and tokens[-1] is opener:
+                if value == "for" and mode != _HEADER and opener and opener.value in "[{" and tokens[-1] is opener:
                     mode = _FREE
                     tokens.append(Token("FOR", start, position, value))
                     continue
+                if mode in (_STATEMENT, _OBJECT) and tokens[-1].kind in _OPERAND_ENDS:
+                    raise errors.unexpected(Span(self._source, start, position), "expected a new line")
                 if not value.isascii():
                     literals.check_name(Span(self._source, start, position))
                 tokens.append(Token("NAME", start, position, value))
             elif group == "operator":
-                if mode == _BODY and value == "=":
-                    mode = _ATTRIBUTE
+                if mode == _HEADER and value == "=":
+                    mode = _STATEMENT
                 self._operator(Token(_OPERATORS[value], start, position, value))
             elif group == "newline":
                 if mode == _OBJECT:
@@ -151,24 +154,39 @@ class Lexer:
                     # The grammar has no terminal for this, so the parser only checks that a statement can end here.
                     if len(tokens) > statement:
                         tokens.append(Token("END_OF_LINE", start, position))
-                    mode, statement = _BODY, len(tokens)
+                    mode, statement = _HEADER, len(tokens)
             elif group == "string":
-                kind = "NAME" if mode == _BODY and len(tokens) > statement else "TEMPLATE_STRING"
+                kind = "NAME" if mode == _HEADER and len(tokens) > statement else "TEMPLATE_STRING"
                 tokens.append(Token(kind, start, position, literals.string(Span(self._source, start, position))))
             elif group == "open":
-                inner = _FREE if value != "{" else _BODY if mode == _BODY else _OBJECT
+                if value == "(":
+                    self._join_namespaces()
+                inner = _FREE if value != "{" else _HEADER if mode == _HEADER else _OBJECT
                 position = self._brackets(Token(_BRACKETS[value], start, position, value), inner, depth + 1)
+                mode = _STATEMENT if mode == _HEADER else mode
             elif group == "close":
                 self._close(opener, Token(_BRACKETS.get(value, "$END"), start, position, value))
                 return position
             elif group == "number":
                 tokens.append(Token("INT_LITERAL", start, position, value))
             elif group == "template":
-                position = self.template(start, value, depth)
+                position = self.template(start, value, depth + 1)
             elif value == "/*":
                 raise errors.never_closed(Span(self._source, start, position), "comment")
             else:
                 raise errors.unexpected(Span(self._source, start, position))
+
+    def _join_namespaces(self) -> None:
+        """The grammar wants two namespaces or none, so a function's whole name travels as one token."""
+        tokens = self.tokens
+        first = len(tokens) - 1
+        while (
+            first > 1 and tokens[first - 1].kind == "COLONS" and tokens[first - 2].kind == tokens[first].kind == "NAME"
+        ):
+            first -= 2
+        if first < len(tokens) - 1:
+            name = "".join(token.value for token in tokens[first:])
+            tokens[first:] = [Token("NAME", tokens[first].start, tokens[-1].end, name)]
 
     def _operator(self, token: Token) -> None:
         tokens = self.tokens
@@ -176,9 +194,10 @@ class Lexer:
             tokens[-1] = Token("ATTR_SPLAT", tokens[-1].start, token.end)
         elif token.kind in ("NOT", "MINUS") and self._after_prefix_operator():
             # The grammar allows one prefix operator, so a run such as `!!` travels as one token.
-            tokens[-1].value += self._text[tokens[-1].end : token.start].translate(_BLANK_OPERATORS) + token.value
-            tokens[-1].end = token.end
-            if tokens[-1].value.count("!") + tokens[-1].value.count("-") > limits.NESTING:
+            run = tokens[-1]
+            run.value = run.value.ljust(token.start - run.start) + token.value
+            run.end = token.end
+            if len(run.value) - run.value.count(" ") > limits.NESTING:
                 raise errors.too_deep(self._span(token))
         else:
             tokens.append(token)
@@ -201,6 +220,3 @@ class Lexer:
 
     def _span(self, token: Token) -> Span:
         return Span(self._source, token.start, token.end)
-
-
-_BLANK_OPERATORS = str.maketrans("!-", "  ")

@@ -6,13 +6,16 @@ import re
 from checker.graph import LimitError, Span
 from checker.terraform.syntax import errors
 
+# Repeats are possessive, so that no text makes a pattern backtrack. A group repeated that way must be atomic,
+# `(?>...)*+`, or Python before 3.11.5 keeps what its last, failed round consumed.
+
 # Every character beyond ASCII matches, because `re` has no class for identifiers. `check_name` narrows it.
 NAME = r"[^\x00-@\[-^`{-\x7f][^\x00-,./:-@\[-^`{-\x7f]*+"
 LINE_COMMENT = r"(?:\#|//)[^\n]*+"
-BLOCK_COMMENT = r"/\*(?:[^*]++|\*(?!/))*+\*/"
-GAP = rf"[ \t\r]*+(?:{BLOCK_COMMENT}[ \t\r]*+)*+"
+BLOCK_COMMENT = r"/\*(?>[^*]++|\*(?!/))*+\*/"
+GAP = rf"[ \t\r]*+(?>{BLOCK_COMMENT}[ \t\r]*+)*+"
 """What may stand between two tokens of a line."""
-LITERAL_STRING = r'"(?:[^"\\\n$%]++|\\.|\$\$\{|%%\{|[$%](?!\{))*+"'
+LITERAL_STRING = r'"(?>[^"\\\n$%]++|\\.|\$\$\{|%%\{|[$%](?!\{))*+"'
 ESCAPE = r"\\(?:u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)|\$\$\{|%%\{"
 WHITESPACE = (
     "\t\n\v\f\r \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
