@@ -7,41 +7,44 @@ from collections.abc import Collection
 
 from checker.terraform.standins.sources import parse_source
 
-# Arguments that only a module with nodes, a cluster or releases of its own takes.
-_TELLING_ARGUMENT = (
-    r"(^|_)(node_?(groups?|pools?|class(es)?)|workers?_groups?|ami_type|eks_addons|cluster_addons"
-    r"|kubelet|helm|chart)(_|$)|^(kubernetes|k8s|eks|karpenter)_version$"
+# Words in a module's name. Other services and clouds have clusters, node pools and workers too.
+_OTHER_PLATFORMS = (
+    "aks|alicloud|aurora|azure|azurerm|digitalocean|docdb|documentdb|ecs|elasticache|elasticsearch|emr|gcp|gke|google"
+    "|kafka|memorydb|msk|oci|opensearch|rds|redis|redshift"
 )
-# Words in a module's name. The first kind settles it, the second acquits, the third is suspicious.
-_NODE_WORDS = frozenset({"nodegroup", "nodegroups", "nodepool", "nodepools", "nodes", "workers", "helm", "addons"})
-_OTHER_WORDS = frozenset(
-    """
-    acm alb aurora auth backup bucket cloudfront cloudtrail cloudwatch dns docdb documentdb dynamodb ecr ecs
-    elasticache elasticsearch emr iam irsa kafka kms label lambda memorydb msk network networking nlb oidc opensearch
-    policies policy rds redis redshift role roles route53 s3 secrets security sg sns sqs ssm subnet subnets tags vpc waf
-    aks azure azurerm gcp gke google
-    """.split()  # noqa: SIM905
+_NODES = "nodegroups?|nodepools?|nodes|helm|addons"
+_SUPPORT = (
+    "acm|alb|auth|backup|bucket|capability|data|dynamodb|ecr|iam|irsa|kms|label|lambda|network|networking|nlb|oidc"
+    "|policies|policy|roles?|route53|s3|security|sg|sns|sqs|subnets?|tags|vpc"
 )
-_CLUSTER_WORDS = frozenset({"eks", "k8s", "kubernetes", "karpenter", "kops", "cluster", "node", "worker", "addon"})
+_CLUSTERS = "eks|k8s|kubernetes|karpenter|kops|cluster|node|workers?|addon"
+
+# Arguments that only a module with nodes, add-ons or releases of its own takes.
+_TELLING_ARGUMENTS = (
+    "node_?(groups?|pools?|class(es)?)|workers?_groups?|ami_type|(eks|cluster)_addons|kubelet|helm|chart"
+    "|(kubernetes|k8s|eks|karpenter)_version"
+)
 
 
 def may_hold_nodes(source: str, argument_names: Collection[str]) -> bool:
     """Whether the module may declare a cluster, nodes or add-ons, going by its name and its arguments."""
-    if any(re.search(_TELLING_ARGUMENT, name) for name in argument_names):
-        return True
     parsed = parse_source(source)
+    parts = [*reversed(parsed.subfolder.split("/")), _package_name(parsed.package)]
+    if _mentions(_OTHER_PLATFORMS, *parts) and not _mentions("eks", *parts):
+        return False
+    if _mentions(_TELLING_ARGUMENTS, *argument_names):
+        return True
     # The most specific part decides: `eks-platform//modules/vpc` is a network.
-    for part in (*reversed(parsed.subfolder.split("/")), _package_name(parsed.package)):
-        words = set(re.split(r"[^a-z0-9]+", part.lower()))
-        if words & _NODE_WORDS:
-            return True
-        if words & _OTHER_WORDS:
-            return False
-        if words & _CLUSTER_WORDS:
-            return True
-    names = set(argument_names)
-    names_cluster = any(re.search(r"(^|_)(eks|cluster_(name|version|endpoint))(_|$)", name) for name in names)
-    return names_cluster and bool(names & {"instance_type", "instance_types", "cluster_version", "cluster_endpoint"})
+    for part in parts:
+        for words, answer in ((_NODES, True), (_SUPPORT, False), (_CLUSTERS, True)):
+            if _mentions(words, part):
+                return answer
+    names_cluster = _mentions("eks|cluster_name", *argument_names)
+    return names_cluster and _mentions("instance_types?|cluster_(version|endpoint)", *argument_names)
+
+
+def _mentions(words: str, *names: str) -> bool:
+    return any(re.search(f"(?<![a-z0-9])({words})(?![a-z0-9])", name.lower()) for name in names)
 
 
 def _package_name(package: str) -> str:

@@ -57,3 +57,9 @@ class Constraint(Struct, frozen=True):
 
     def allows(self, version: Version) -> bool:
         return all(term.allows(version) for term in self.terms)
+
+
+def allows(constraint: str, version: str) -> bool:
+    """Whether a version may be the one that a constraint asks for. True when either is missing or unreadable."""
+    wanted, actual = Constraint.parse(constraint), Constraint.parse(version)
+    return wanted is None or actual is None or wanted.allows(actual.floor)
