@@ -10,7 +10,7 @@ from checker.reports import wording
 from checker.reports.grouping import alike, unchecked_by_reason
 from checker.reports.markup import code, fenced, headline, prose, sentence, table_row
 from checker.reports.paths import from_repository_root, repository_path
-from checker.reports.text import clipped, printable
+from checker.reports.text import clipped, lines_of, one_line, printable
 from checker.result import Finding, Fix, Location, Node, Result
 
 _ICONS = {"error": "❌", "warning": "⚠️", "note": "\N{INFORMATION SOURCE}\N{VARIATION SELECTOR-16}"}
@@ -53,6 +53,10 @@ def compose(
     return "\n\n".join(filter(None, (*blocks, foot))) + "\n"
 
 
+def commit_note(commit: str) -> str:
+    return f"Commit {code(commit[:7])}."
+
+
 class _Room:
     """The bytes that are left."""
 
@@ -84,7 +88,7 @@ def _heading(result: Result, project: str, *, resolved: bool) -> str:
 
 def _footer(result: Result, commit: str) -> str:
     coverage = prose(clipped(wording.coverage(result), 2 * _LONGEST_LINE))
-    text = " ".join(filter(None, (coverage, commit and f"Commit {code(commit[:7])}.")))
+    text = " ".join(filter(None, (coverage, commit and commit_note(commit))))
     return text and f"<sub>{text}</sub>"
 
 
@@ -203,7 +207,7 @@ class _Writer:
         if text and text in self._shown:
             return [f"{title.removesuffix('.')}. The change is the one shown above."]
         reason = f"No patch: {prose(fix.no_patch_reason)}" if fix.no_patch_reason and not fix.patch else ""
-        block = fenced(text, "diff" if fix.patch else fix.language) if text else ""
+        block = fenced(lines_of(text), "diff" if fix.patch else fix.language) if text else ""
         costs = _bullets([f"**Cost:** {prose(cost)}" for cost in fix.costs])
         details = [reason, block, costs]
         return [title, *(details if spelled_out else _folded("Patch" if fix.patch else "Details", details))]
@@ -213,4 +217,4 @@ def _source(finding: Finding) -> str:
     if not (finding.location and finding.source_line):
         return ""
     language = {"yaml": "yaml", "yml": "yaml", "json": "json"}.get(finding.location.file.rpartition(".")[2], "hcl")
-    return fenced(clipped(finding.source_line.strip(), _LONGEST_LINE), language)
+    return fenced([one_line(clipped(finding.source_line.strip(), _LONGEST_LINE))], language)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
-from checker.reports.text import lines_of, one_line, words
+from checker.reports.text import one_line, words
 
 _LETTERS = r"[0-9A-Za-z\x80-\U0010ffff]+"
 _PLAIN = re.compile(rf"(?!GH-\d){_LETTERS}(?:['-]{_LETTERS})*|[0-9.]*|=")
@@ -27,9 +28,8 @@ def code(text: str) -> str:
     return f"{ticks}{pad}{text}{pad}{ticks}"
 
 
-def fenced(text: str, language: str) -> str:
-    lines = lines_of(text) if text else []
-    fence = "`" * max(3, _longest_run(text) + 1)
+def fenced(lines: Sequence[str], language: str) -> str:
+    fence = "`" * max(3, _longest_run(" ".join(lines)) + 1)
     # GitLab may run a line that starts with a slash. Markdown takes the indent of a fence off its lines again.
     indent = " " if any(re.match(r"/\w", line) for line in lines) else ""
     return "\n".join(indent + line for line in (fence + language, *lines, fence))

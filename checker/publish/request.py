@@ -1,0 +1,54 @@
+"""What posting needs of a pull or merge request, whichever site it is on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from checker.publish.diff import DiffLine
+
+
+class Comment(Struct, frozen=True):
+    id: int
+    body: str
+
+
+class Head(Struct, frozen=True):
+    commit: str
+    files_url: str
+    """Add a commit and a path to browse a file."""
+
+
+class Inline(Struct, frozen=True, kw_only=True):
+    """A comment that suggests new text for some lines of the diff."""
+
+    path: str
+    first: DiffLine
+    last: DiffLine
+    introduction: str
+    lines: tuple[str, ...]
+
+
+class Request(Protocol):
+    most_bytes: int
+    """Of a comment."""
+
+    def head(self) -> Head: ...
+
+    def own_comments(self) -> Iterator[Comment]:
+        """Those that the token's user wrote. Anyone can write a marker, so the author counts too."""
+
+    def create(self, body: str) -> None: ...
+
+    def update(self, comment: Comment, body: str) -> None: ...
+
+    def patches(self) -> Mapping[str, str]:
+        """The hunks of each changed file for which the site gives them."""
+
+    def own_inline_comments(self) -> Iterator[Comment]: ...
+
+    def suggest(self, inlines: Sequence[Inline]) -> None: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,82 @@
+import pytest
+from markdown_it import MarkdownIt
+from msgspec.structs import replace
+from reports_support import ADDRESS, BROKEN, CLEAN, FINDING, NODE, PATCH, finding, many_findings, result_of
+
+from checker.reports import render
+from checker.reports.markdown import compose
+from checker.result import Problem, Unchecked
+
+
+def fences(text):
+    return [(token.info, token.content) for token in MarkdownIt().parse(text) if token.type == "fence"]
+
+
+def test_the_verdict_leads_then_the_nodes_the_cause_and_the_patch():
+    report = render(BROKEN, "markdown")
+    parts = [
+        "### ❌ hopcheck: 1 error\n",
+        f"| `{ADDRESS}` | **AL2 → AL2023** | **2 → 1** |",
+        "The EBS CSI controller will lose its AWS credentials",
+        "`aws_eks_addon.ebs_csi` has no role of its own",
+        "**You would see:**",
+        PATCH,
+        "destroys the old group first",
+    ]
+    positions = [report.index(part) for part in parts]
+    assert positions == sorted(positions)
+    assert positions[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("result", "heading"),
+    [
+        (CLEAN, "### ✅ hopcheck: no findings"),
+        (result_of(finding(severity="note")), "### ✅ hopcheck: 1 note"),
+        (result_of(finding(severity="warning")), "### ⚠️ hopcheck: 1 warning"),
+        (result_of(finding(severity="warning"), fail_on="warning"), "### ❌ hopcheck: 1 warning"),
+    ],
+)
+def test_the_heading_follows_the_exit_status(result, heading):
+    assert render(result, "markdown").splitlines()[0] == heading
+
+
+def test_a_shared_patch_is_shown_once():
+    report = render(result_of(FINDING, finding(address="aws_eks_node_group.other")), "markdown")
+    assert fences(report).count(("diff", PATCH)) == 1
+
+
+def test_nodes_with_findings_come_first_in_a_long_table():
+    quiet = [replace(NODE, address=f"aws_eks_node_group.quiet_{n}") for n in range(40)]
+    rows = [line for line in render(replace(BROKEN, nodes=(*quiet, NODE)), "markdown").splitlines() if line[:1] == "|"]
+    assert ADDRESS in rows[2]
+    assert rows[-1].startswith("| and 26 more |")
+
+
+def test_a_command_says_where_to_run_it(repository, monkeypatch):
+    (repository / "live").mkdir()
+    monkeypatch.chdir(repository / "live")
+    assert "`hopcheck fix` in `live`" in render(BROKEN, "markdown")
+
+
+def test_unchecked_items_are_listed():
+    report = render(replace(CLEAN, unchecked=(Unchecked(".", "module.nodes", "it is not downloaded"),)), "markdown")
+    assert "#### Not checked\n\n- `module.nodes`: it is not downloaded" in report
+
+
+@pytest.mark.parametrize("limit", [1000, 3000, 10_000, 65_536])
+def test_a_limit_in_bytes_drops_whole_parts(limit):
+    problems = tuple(Problem(f"file{n}.tf: " + "é" * 50) for n in range(20))
+    report = compose(result_of(*many_findings(600), problems=problems), limit=limit)
+    assert len(report.encode()) <= limit
+    assert "600 errors" in report.splitlines()[0]
+    assert "The rest does not fit here." in report
+    assert report.count("<details>") == report.count("</details>")
+    assert all(content.endswith(" }\n") for language, content in fences(report) if language == "diff")
+
+
+def test_a_patch_that_does_not_fit_leaves_its_finding_named():
+    fix = replace(FINDING.fixes[0], patch="+x\n" * 50_000)
+    report = compose(result_of(finding(fixes=(fix,))), limit=65_536)
+    assert "will lose its AWS credentials" in report
+    assert not fences(report)
