@@ -18,11 +18,13 @@ from checker.graph import InputError, SourceFile, Value
 from checker.inputs.files import absolute
 
 FLAG_SPELLINGS = {"fail-on": "fail_on", "min-confidence": "min_confidence"}
+_PLAIN_KEYS = {*FLAG_SPELLINGS, *FLAG_SPELLINGS.values(), "baseline", "exclude", "no_imds_needed", "policies"}
 
 
 def read_config(source: SourceFile) -> Config:
     document = _respelled(read_toml(source))
     require_version(document, "version = 1")
+    _refuse_stray_keys(document)
     written = convert(document, ConfigFile)
     folder = source.path.parent
     return Config(
@@ -60,6 +62,16 @@ def _respelled(document: Value) -> Value:
         if flag in entries:
             entries[key] = entries.pop(flag)
     return replace(document, data=entries)
+
+
+def _refuse_stray_keys(document: Value) -> None:
+    """In TOML, a key that is added at the end of a file lands in the last table."""
+    for table in document.entries.values():
+        for entry in table.elements or [table]:
+            for key, value in entry.entries.items():
+                if key in _PLAIN_KEYS and not (key == "policies" and table is document.at("workloads")):
+                    cause = f"`{key}` belongs at the top of the file"
+                    raise InputError(value.key or "", cause, hint="move it above the first [table]")
 
 
 def _existing(folder: Path, written: Value) -> Path:

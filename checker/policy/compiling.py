@@ -103,26 +103,18 @@ def _tests(condition: Condition, place: Value) -> Iterator[tuple[str, _Passes]]:
         if not (operand := place.at(key)).is_unset:
             if relation != "==" and not query.compare(operand, relation, operand.plain()):
                 raise InputError(_at(operand), f"`{key}` must be a number or a version")
-            yield f"{words} {_literal(operand)}", _comparing(relation, _operand(operand))
+            yield f"{words} {_literal(operand)}", _comparing(relation, operand.plain())
     for key, words in (("one_of", "be one of"), ("none_of", "be none of")):
         if choices := place.at(key).elements:
-            passes = partial(_among, tuple(map(_operand, choices)), key == "one_of")
+            passes = partial(_among, tuple(choice.plain() for choice in choices), key == "one_of")
             yield f"{words} {', '.join(map(_literal, choices))}", passes
     if condition.matches:
         yield f"match {condition.matches}", searcher(condition.matches, _at(place, "matches"))
 
 
 def _literal(operand: Value) -> str:
+    """A number is shown as it is written, since 1.30 is not 1.3 to the reader."""
     return operand.span.text if operand.span and isinstance(operand.data, float) else operand.text or '""'
-
-
-def _operand(operand: Value) -> Scalar:
-    """YAML reads the version 1.30 as the number 1.3, which would quietly change the rule."""
-    if isinstance(operand.data, float) and re.fullmatch(r"\d+\.\d+0", text := _literal(operand)):
-        hint = f'write "{text}" for a version, or {operand.data} for a number'
-        raise InputError(_at(operand), f"YAML reads {text} as {operand.data}", hint=hint)
-    scalar: Scalar = operand.plain()
-    return scalar
 
 
 def _comparing(relation: str, other: Scalar) -> _Passes:

@@ -8,7 +8,6 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterable
-from hashlib import blake2s
 from pathlib import Path
 
 from checker.inputs.files import real
@@ -47,4 +46,6 @@ def split(fingerprint: str) -> tuple[str, frozenset[str]]:
 
 
 def _digest(text: str, size: int) -> str:
+    from hashlib import blake2s
+
     return blake2s(text.encode("utf-8", "backslashreplace"), digest_size=size).hexdigest()

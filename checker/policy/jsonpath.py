@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from collections.abc import Iterator
 from functools import cache
@@ -21,6 +22,7 @@ from checker.policy.regexes import searcher
 
 CHARACTERS = 10_000
 DEPTH = 100
+_DOTTED_NAMES = re.compile(r"[a-z_]\w*(?:\.[a-z_]\w*)*")
 _SUPPORTED = "use names, [0], [*], [?(...)] and `len`"
 
 
@@ -51,6 +53,8 @@ def parse_test(text: str, section: str, where: Span | str) -> Test:
 def parse_path(text: str, section: str, where: Span | str) -> Query:
     """A path from a subject."""
     reader = _Reader(where, section)
+    if _DOTTED_NAMES.fullmatch(text):  # the usual case, and the parser is slow to start
+        return reader.checked(tuple(query.Names((name,)) for name in text.split(".")))
     return reader.query(reader.parse(text))
 
 
@@ -85,10 +89,7 @@ class _Reader:
         return chain
 
     def query(self, node: ast.JSONPath) -> Query:
-        steps = tuple(self.steps(node))
-        if self.section:
-            self.check_names(steps)
-        return Query(steps)
+        return self.checked(tuple(self.steps(node)))
 
     def steps(self, path: ast.JSONPath) -> Iterator[Step]:
         for node in self.chain(path):
@@ -110,12 +111,13 @@ class _Reader:
                 case _:
                     raise InputError(self.where, f"`{node}` is not supported in a policy", hint=_SUPPORTED)
 
-    def check_names(self, steps: tuple[Step, ...]) -> None:
+    def checked(self, steps: tuple[Step, ...]) -> Query:
         """A misspelt fact would read as unset, and the rule would never fire."""
-        facts = FACTS[self.section]
-        for name in steps[0].names if steps and isinstance(steps[0], query.Names) else ():
-            if name not in facts:
-                raise unknown_name(self.where, f"fact of {self.section}", name, facts)
+        if self.section and steps and isinstance(steps[0], query.Names):
+            for name in steps[0].names:
+                if name not in FACTS[self.section]:
+                    raise unknown_name(self.where, f"fact of {self.section}", name, FACTS[self.section])
+        return Query(steps)
 
     def test(self, node: ast.JSONPath) -> Test:
         match node:

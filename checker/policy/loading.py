@@ -14,6 +14,7 @@ from checker.graph.span import display_path
 from checker.inputs.files import absolute, real
 from checker.inputs.yaml_text import documents, file_text
 from checker.policy.compiling import compile_rule
+from checker.policy.repeated_keys import refuse_repeated_keys
 from checker.policy.rule import Rule
 
 FIXTURES = "tests"
@@ -76,6 +77,8 @@ def _add(rules: dict[str, Rule], path: Path, *, built_in: bool) -> None:
     found = documents(file_text(source))
     if not found:
         raise InputError(source.name, "this policy file is empty", hint="write a rule in it, or remove it")
+    if not built_in:
+        refuse_repeated_keys(source)
     for document in found:
         rule = compile_rule(document, path, built_in=built_in)
         if first := rules.get(rule.id):

@@ -132,7 +132,7 @@ class Comparison(Struct, frozen=True):
             right = other.find(hit)[0]
             if right.value.is_unknown:
                 return Outcome(None, right)
-            other = right.value.text if is_set(right.value) else None
+            other = right.value.data if isinstance(right.value.data, bool | int | float | str) else None
         return any_of(Outcome(compare(found.value, self.operator, other), found) for found in self.query.find(hit))
 
 
@@ -197,7 +197,7 @@ def compare(value: Value, relation: str, other: Scalar) -> bool | None:
     if relation == "==":
         return value.text == other if isinstance(other, str) else _number(value.text) == other
     if isinstance(other, str) and (left := _version(value.text)) and (right := _version(other)):
-        return bool(_ORDERS[relation](left, right))
+        return bool(_ORDERS[relation](left + (0,) * (len(right) - len(left)), right + (0,) * (len(left) - len(right))))
     number, bound = _number(value.text), _number(str(other))
     return number is not None and bound is not None and _ORDERS[relation](number, bound)
 

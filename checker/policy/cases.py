@@ -1,0 +1,115 @@
+"""The test cases of a folder of policies: inputs, and the findings that they must give."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from checker.config.loading import read_source
+from checker.config.validation import convert, require_version, unknown_name
+from checker.graph import InputError, Value
+from checker.graph.span import display_path
+from checker.inputs.files import absolute
+from checker.inputs.yaml_text import documents, file_text
+from checker.policy.judging import Judgement
+from checker.policy.loading import FIXTURES
+from checker.policy.rule import Rule
+from checker.policy.schema import Part, Text
+from checker.result import Severity
+
+EXPECT_FILE = "expect.yaml"
+
+
+class Expected(Part, frozen=True):
+    rule: Text
+    address: Text
+    unknown: bool = False
+    severity: Severity | None = None
+    line: int | None = None
+    message: Text | None = None
+
+    def differences(self, found: Judgement) -> Iterator[str]:
+        line = found.explanation.span.line if found.explanation.span else None
+        if self.unknown != found.undetermined:
+            yield f"{'no' if self.unknown else 'an'} unknown value causes it: {found.message}"
+        if self.severity not in (None, found.severity):
+            yield f"its severity is {found.severity}, not {self.severity}"
+        if self.line not in (None, line):
+            yield f"its line is {line or 'not known'}, not {self.line}"
+        if self.message and self.message not in found.message:
+            yield f'its message "{found.message}" lacks "{self.message}"'
+
+
+class ExpectFile(Part, frozen=True):
+    version: Literal[1]
+    findings: tuple[Expected, ...]
+    rules: Annotated[tuple[Text, ...], Meta(min_length=1)] = ()
+    check: Annotated[tuple[Text, ...], Meta(min_length=1)] = (".",)
+
+
+class Case(Struct, frozen=True):
+    folder: Path
+    expect: ExpectFile
+    document: Value
+
+    @property
+    def paths(self) -> list[Path]:
+        return [absolute(self.folder / path) for path in self.expect.check]
+
+    def rules(self, available: Sequence[Rule]) -> list[Rule]:
+        """Those that it lists, else those that are turned on, and any that it expects a finding from."""
+        by_id = {rule.id: rule for rule in available}
+        expected = (finding.at("rule") for finding in self.document.at("findings").elements)
+        named = [*self.document.at("rules").elements, *expected]
+        for name in named:
+            if name.known_text not in by_id:
+                raise unknown_name(name.span, "rule", name.known_text, by_id)
+        ids = {name.known_text for name in named}
+        return [rule for rule in available if rule.id in ids or (rule.enabled and not self.expect.rules)]
+
+    def faults(self, judgements: Sequence[Judgement]) -> Iterator[str]:
+        """One line for each finding that is missing, extra or not as expected."""
+        left: dict[tuple[str, str], list[Judgement]] = {}
+        for judgement in judgements:
+            left.setdefault((judgement.rule.id, judgement.subject.address), []).append(judgement)
+        for expected in self.expect.findings:
+            name = f"{expected.rule} on {expected.address}"
+            candidates = left.get((expected.rule, expected.address))
+            if not candidates:
+                yield f"missing: {name}"
+                continue
+            found = next((found for found in candidates if not any(expected.differences(found))), candidates[0])
+            candidates.remove(found)
+            yield from (f"differs: {name}: {difference}" for difference in expected.differences(found))
+        for (rule, address), extras in left.items():
+            yield from (f"extra: {rule} on {address}: {extra.message}" for extra in extras)
+
+
+def find_cases(policies: Path) -> list[Case]:
+    """Each folder under `tests` is a case, or holds cases."""
+    cases = list(_beneath(policies / FIXTURES)) if (policies / FIXTURES).is_dir() else []
+    if not cases:
+        hint = f"a case is a folder under {display_path(policies / FIXTURES)} with inputs and an {EXPECT_FILE}"
+        raise InputError(display_path(policies), "these policies have no test cases", hint=hint)
+    return cases
+
+
+def _beneath(parent: Path) -> Iterator[Case]:
+    for folder in sorted(path for path in parent.iterdir() if path.is_dir() and not path.name.startswith(".")):
+        files = sorted(folder.rglob(EXPECT_FILE))
+        if not files:
+            hint = "add one; a case that expects nothing says `findings: []`"
+            raise InputError(display_path(folder), f"this case has no {EXPECT_FILE}", hint=hint)
+        yield from (_read(absolute(path)) for path in files)
+
+
+def _read(path: Path) -> Case:
+    source = read_source(path)
+    match documents(file_text(source)):
+        case [document]:
+            require_version(document, "version: 1")
+            return Case(path.parent, convert(document, ExpectFile), document)
+    raise InputError(source.name, "this file must hold one YAML document", hint="it needs `version` and `findings`")
