@@ -9,7 +9,7 @@ from checker.terraform.language.comparison import equal
 from checker.terraform.language.conversion import convert
 from checker.terraform.language.site import Site
 from checker.terraform.language.types import STRING, Type, type_of, unify
-from checker.terraform.language.values import is_failed, is_present, key_of, refined, refs_of, taken_from
+from checker.terraform.language.values import is_failed, is_present_scalar, key_of, refined, refs_of, taken_from
 from checker.terraform.syntax import nodes
 
 
@@ -65,7 +65,7 @@ def either(site: Site, condition: Value, then: Value, otherwise: Value) -> Value
         if len(shared) == len(ours) == len(theirs):
             return replace(then, data=shared)
         pairs = tuple((key_of(name, entry, then), entry) for name, entry in shared.items())
-        return refined(site.unknown(condition, then, otherwise, present=True), entries=pairs)
+        return refined(site.unknown(condition, then, otherwise), entries=pairs)
     if (then.text is not None or then.is_unset) and equal(then, otherwise):
         return taken_from(replace(then, refs=refs_of((then, otherwise))), otherwise)
-    return site.unknown(condition, then, otherwise, present=is_present(then) and is_present(otherwise))
+    return site.unknown(condition, then, otherwise, present=is_present_scalar(then) and is_present_scalar(otherwise))

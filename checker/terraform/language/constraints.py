@@ -7,7 +7,7 @@ from checker.terraform.language.conversion import convert
 from checker.terraform.language.evaluator import evaluate
 from checker.terraform.language.scope import Scope
 from checker.terraform.language.types import ANY, BOOL, LIST, MAP, NUMBER, SET, STRING, Type
-from checker.terraform.syntax import nodes
+from checker.terraform.syntax import nodes, parse_expression
 
 _KEYWORDS = {"any": ANY, "string": STRING, "number": NUMBER, "bool": BOOL, "list": LIST, "set": SET, "map": MAP}
 
@@ -32,14 +32,13 @@ def parse_type(expression: nodes.Expression, scope: Scope) -> Type:
 
 def _quoted(text: str, expression: nodes.Expression, scope: Scope) -> Type:
     """JSON syntax writes a type as a string."""
-    from checker.terraform.syntax import parse_expression
-
-    file = expression.span.file
+    span = expression.span
+    same_line = "\n" * (span.line - 1)
     try:
-        parsed = parse_expression(SourceFile(file.path, text, owned=False))
+        parsed = parse_expression(SourceFile(span.file.path, f"({same_line}{text})", owned=False))
     except InputError:
         return ANY
-    return ANY if isinstance(parsed, nodes.Literal) else parse_type(parsed, scope)
+    return parse_type(parsed, scope)
 
 
 def _object(written: nodes.Object, scope: Scope) -> Type:

@@ -145,7 +145,7 @@ def _for(site: Site, node: nodes.For) -> Value:
             keys.append(evaluate(node.key, scope))
         elements.append(evaluate(node.value, scope))
     if node.key is None:
-        result = site.unknown(*doubts, *elements, present=True) if doubts else site.collection(elements)
+        result = site.unknown(*doubts, *elements) if doubts else site.collection(elements)
     else:
         result = build_map(site, _keyed(site, keys, elements, doubts, grouped=node.grouped), doubts)
     return taken_from(_built(site, result), *marks)
@@ -161,7 +161,7 @@ def _keyed(site: Site, keys: list[Value], elements: list[Value], doubts: list[Va
         return list(zip(keys, elements, strict=True))
     if joiners := doubts + [key for key in keys if key.is_unknown]:
         cause = unknown_from(*joiners)
-        return [(key, site.unknown(cause, *group, present=True)) for key, group in groups.values()]
+        return [(key, site.unknown(cause, *group)) for key, group in groups.values()]
     return [(key, site.collection(group)) for key, group in groups.values()]
 
 

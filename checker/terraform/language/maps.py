@@ -20,7 +20,7 @@ def build_map(site: Site, pairs: Sequence[Pair], doubts: Sequence[Value] = ()) -
     if not vague and not doubts:
         return taken_from(site.collection({name: entry for name, (_, entry) in known.items()}), *keys)
     cause = unknown_from(*doubts, *keys, span=site.span)
-    return refined(cause, present=True, entries=(*known.values(), *vague))
+    return refined(cause, entries=(*known.values(), *vague))
 
 
 def sure_pairs(collection: Value) -> Sequence[Pair]:

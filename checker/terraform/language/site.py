@@ -96,7 +96,7 @@ class Site(Struct, frozen=True, eq=False):
         entries = {name: self.forced(entry) for name, entry in data.items()}
         if is_open(value):
             pairs = tuple((key_of(name, entry, value), entry) for name, entry in entries.items())
-            return refined(unknown_from(value, span=value.span), present=True, entries=pairs)
+            return refined(unknown_from(value, span=value.span), entries=pairs)
         return replace(value, data=entries)
 
     def origin(self, operands: Iterable[Value]) -> str:

@@ -39,6 +39,11 @@ def is_present(value: Value) -> bool:
     return data is not None and not (isinstance(data, str) and not data)
 
 
+def is_present_scalar(value: Value) -> bool:
+    """Only a scalar may make an unknown `present`, for `flatten` takes such an unknown to be no list."""
+    return is_present(value) and not isinstance(value.data, list | dict | Lazy)
+
+
 def kind_of(value: Value) -> str:
     """As a message names it."""
     data = value.data

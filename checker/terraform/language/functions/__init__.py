@@ -10,7 +10,20 @@ from checker.terraform.language.functions.signature import Function
 from checker.terraform.language.site import Site
 from checker.terraform.language.values import is_failed, taken_from
 
-FAMILIES = ("mappings", "sequences", "casts", "text")
+FAMILIES = (
+    "mappings",
+    "sequences",
+    "casts",
+    "text",
+    "formatting",
+    "numbers",
+    "documents",
+    "filesystem",
+    "encodings",
+    "patterns",
+    "network",
+    "dates",
+)
 """The most used come first, because each is imported only when those before it lack a name."""
 
 

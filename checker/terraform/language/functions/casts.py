@@ -59,7 +59,7 @@ def _filtered(site: Site, sets: tuple[Value, ...], *, shared: bool) -> Value:
     """The elements of the first set that are in all the others, or in none."""
     members = [{fingerprint(element): element for element in each} for each in _unified(site, sets)]
     if any(None in each for each in members):
-        return site.unknown(*sets, present=True)
+        return site.unknown(*sets)
     first, *others = members
     kept = [element for name, element in first.items() if all((name in other) == shared for other in others)]
     return regrouped(site, kept, sets, "set")

@@ -18,6 +18,7 @@ from checker.terraform.language.values import (
     is_map,
     is_open,
     is_present,
+    is_present_scalar,
     kind_of,
 )
 
@@ -76,14 +77,9 @@ def _flatten(site: Site, collection: Value) -> Value:
             yield from leaves(element.data) if isinstance(element.data, list) else (element,)
 
     flat = list(leaves(elements_of(collection)))
-    if doubts := [element for element in flat if element.is_unknown and not _is_single(element)]:
-        return site.unknown(*doubts, collection, present=True)
+    if doubts := [element for element in flat if element.is_unknown and not (is_present(element) or element.parts)]:
+        return site.unknown(*doubts, collection)
     return regrouped(site, flat, (collection,))
-
-
-def _is_single(value: Value) -> bool:
-    """Whether an unknown is evidently no list: a string with known pieces, a map, or a resource's id."""
-    return bool(value.parts or value.entries or (is_present(value) and value.refs))
 
 
 @FUNCTIONS.on_values("slice", ANY, NUMBER, NUMBER)
@@ -117,7 +113,7 @@ def _distinct(site: Site, collection: Value) -> Value:
 @FUNCTIONS.on_values("compact", STRINGS)
 def _compact(site: Site, collection: Value) -> Value:
     if any(element.is_unknown and not is_present(element) for element in collection.elements):
-        return site.unknown(collection, present=True)
+        return site.unknown(collection)
     return regrouped(site, list(filter(is_present, collection.elements)), (collection,), "list")
 
 
@@ -139,7 +135,7 @@ def _coalesce(site: Site, *arguments: Value) -> Value:
         raise Invalid("every argument is null or empty")
     if is_present(candidates[0]) or len(candidates) == 1:
         return convert(candidates[0], common)
-    return site.unknown(*candidates, present=True)
+    return site.unknown(*candidates, present=any(map(is_present_scalar, candidates)))
 
 
 @FUNCTIONS.on_values("coalescelist", ANY, rest=ANY, nulls=True, unknowns=True)
