@@ -45,6 +45,10 @@ def template_of(body: Value) -> Value:
     return body.at(*TEMPLATE_PATHS[body.at("kind").text or "Pod"])
 
 
+def is_running(body: Value) -> bool:
+    return body.at("kind").text == "Pod" and body.at("status").is_given
+
+
 def images_of(body: Value) -> list[str]:
     """The repositories of an object's containers, without tags and digests."""
     images = (container.at("image").known_text for container in template_of(body).at("spec", "containers").elements)
@@ -78,11 +82,13 @@ def pod_of(body: Value) -> Pod:
     )
 
 
-def patched(pod: Pod, reason: str) -> Pod:
+def patched(pod: Pod, cause: Unknown) -> Pod:
     """The pod after a patch that may add anything to it."""
-    cause = Unknown(reason)
     return replace(
-        pod, host_network=pod.host_network or cause, env=opened(pod.env, cause), flags=opened(pod.flags, cause)
+        pod,
+        host_network=pod.host_network or cause,
+        env=opened(pod.env, cause),
+        flags=opened(pod.flags, cause),
     )
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from checker.graph import UNSET, Resource, Unknown, Value, unknown
 from checker.kubernetes.values import assigned, merged, opened, parsed, typed
@@ -100,9 +101,19 @@ def flux_release(body: Value, find: Finder, patches: Sequence[Value] = ()) -> Re
     )
 
 
+def patched(release: Release, cause: Unknown) -> Release:
+    """The release after a patch that may add anything to its values."""
+
+    def read_values() -> Values:
+        values = release.read_values()
+        return Values(opened(values.merged, cause), values.layers)
+
+    return replace(release, read_values=read_values)
+
+
 def _terraform_values(resource: Resource, values: Value) -> Values:
     texts = argument(resource, values, "values")
-    layers = [texts] if texts.is_unknown else [parsed(text) for text in texts.elements]
+    layers = [parsed(text) for text in ([texts] if texts.is_unknown else texts.elements)]
     result = Values(merged(layers), tuple(layers))
     for name in ("set", "set_list", "set_sensitive", "set_wo"):
         result = _with_settings(result, argument(resource, values, name))

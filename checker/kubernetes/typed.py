@@ -13,6 +13,7 @@ TYPES = {
     "DaemonSet": ("kubernetes_daemonset", "kubernetes_daemon_set_v1"),
     "Deployment": ("kubernetes_deployment", "kubernetes_deployment_v1"),
     "Job": ("kubernetes_job", "kubernetes_job_v1"),
+    "PersistentVolume": ("kubernetes_persistent_volume", "kubernetes_persistent_volume_v1"),
     "Pod": ("kubernetes_pod", "kubernetes_pod_v1"),
     "Secret": ("kubernetes_secret", "kubernetes_secret_v1"),
     "ServiceAccount": ("kubernetes_service_account", "kubernetes_service_account_v1"),
@@ -27,7 +28,7 @@ _REPEATED_BLOCKS = {
     "node_selector_term": "nodeSelectorTerms",
     "toleration": "tolerations",
 }
-_VERBATIM = {"annotations", "args", "command", "data", "labels", "node_selector", "values"}
+_PLAIN_LISTS = {"args", "command", "mount_options", "values"}
 
 
 def typed_objects(graph: Graph, kind: str) -> Iterator[Manifest]:
@@ -44,10 +45,6 @@ def typed_objects(graph: Graph, kind: str) -> Iterator[Manifest]:
             )
 
 
-def is_typed(manifest: Manifest) -> bool:
-    return manifest.resource is not None and manifest.resource.type in TYPES.get(manifest.kind, ())
-
-
 def _object(kind: str, values: Value, resource: Resource) -> Value:
     fields = _block(values)
     head = {"kind": Value(kind), "apiVersion": Value("v1")}
@@ -57,12 +54,17 @@ def _object(kind: str, values: Value, resource: Resource) -> Value:
 def _block(block: Value) -> Value:
     if not isinstance(block.data, Mapping):
         return block
-    names = {_REPEATED_BLOCKS.get(name) or _camel_case(name): name for name in block.data}
-    return Value(Lazy(names, lambda field: _field(names[field], block.at(names[field]))), block.span)
+    # The provider wraps a volume's source in a block that the object does not have.
+    homes = (
+        (block, block.block("persistent_volume_source")) if "persistent_volume_source" in list(block.data) else (block,)
+    )
+    fields = {_REPEATED_BLOCKS.get(name) or _camel_case(name): (home, name) for home in homes for name in home.entries}
+    return Value(Lazy(fields, lambda field: _field(*fields[field])), block.span)
 
 
-def _field(name: str, value: Value) -> Value:
-    if name in _VERBATIM or not isinstance(value.data, list):
+def _field(block: Value, name: str) -> Value:
+    value = block.at(name)
+    if not isinstance(value.data, list) or name in _PLAIN_LISTS:
         return value
     if name in _REPEATED_BLOCKS:
         return Value([_block(element) for element in value.data], value.span)

@@ -63,7 +63,10 @@ def parsed(text: Value) -> Value:
         return unknown(f"its values are {error.cause}", error.span or text.span)
     if any(not is_map(document) and not document.is_unknown for document in found):
         return unknown("its values are not a YAML map", text.span)
-    return merged(found)
+    layer = merged(found)
+    if isinstance(cause := layer.data, Unknown):
+        return replace(layer, data=replace(cause, reason=f"its values are unknown because {cause.reason}"))
+    return layer
 
 
 def merged(layers: Sequence[Value]) -> Value:

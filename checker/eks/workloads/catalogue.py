@@ -47,8 +47,10 @@ class Catalogue:
         return self._found[field, name]
 
     def labelled(self, labels: Value) -> list[WorkloadEntry]:
+        """The entries whose labels a pod has, or whose chart its customary name label names."""
         wanted = ((entry, (entry.match or _NO_MATCH).labels.items()) for entry in self.entries)
-        return [entry for entry, pairs in wanted if pairs and all(labels.at(k).text == v for k, v in pairs)]
+        found = [entry for entry, pairs in wanted if pairs and all(labels.at(k).text == v for k, v in pairs)]
+        return found + self.named("charts", labels.at("app.kubernetes.io/name").text or "")
 
 
 def needs_of(entry: WorkloadEntry) -> list[Need]:
@@ -64,6 +66,7 @@ def at_version(entry: WorkloadEntry, version: str, *, addon: bool) -> WorkloadEn
                 entry,
                 host_network=entry.host_network if variant.host_network is None else variant.host_network,
                 tolerations=entry.tolerations if variant.tolerations is None else variant.tolerations,
+                paths=variant.paths or entry.paths,
                 defaults=entry.defaults | variant.defaults,
             )
     return entry

@@ -1,30 +1,418 @@
 # What each workload takes from IMDS. docs/workloads.md describes the format.
+# A source is a GitHub repository, and the version of the chart that was read.
 
 - name: ebs-csi-controller
   title: the EBS CSI controller
   match: {charts: [aws-ebs-csi-driver], addons: [aws-ebs-csi-driver], images: [aws-ebs-csi-driver], labels: {app: ebs-csi-controller}}
   needs: [{id: credentials, unless: {secret: aws-secret}}]
+  when: {values: [nodeComponentOnly], equals: ["true"], negate: true}
   daemon_set: false
   namespace: kube-system
   service_account: ebs-csi-controller-sa
   paths: {pod: controller}
   defaults:
-    controller.tolerations: [{key: CriticalAddonsOnly, operator: Exists}, {operator: Exists, effect: NoExecute}]
-  policies: ["arn:aws:iam::aws:policy/service-role/AmazonEBSCSIDriverPolicy", "arn:aws:iam::aws:policy/AmazonEBSCSIDriverPolicyV2"]
+    controller.tolerations: &csi-tolerations [&critical {key: CriticalAddonsOnly, operator: Exists}, &no-execute {operator: Exists, effect: NoExecute}]
+  policies: ["arn:aws:iam::aws:policy/service-role/AmazonEBSCSIDriverPolicy", AmazonEBSCSIDriverPolicyV2]
   implied_by_policy: true
   symptom: '"no EC2 IMDS role found", and volumes that never attach'
   source: kubernetes-sigs/aws-ebs-csi-driver 2.64.0
+
+- name: ebs-csi-node
+  title: the EBS CSI node plugin
+  match: {charts: [aws-ebs-csi-driver], addons: [aws-ebs-csi-driver], images: [aws-ebs-csi-driver], labels: {app: ebs-csi-node}}
+  needs:
+    - {id: attach-limit, what: volume attach limit, degrades: true, unless: {values: [node.metadataSources], flags: [--metadata-sources]}}
+  daemon_set: true
+  namespace: kube-system
+  service_account: ebs-csi-node-sa
+  paths: {pod: node, host_network: node.hostNetwork, tolerate_all: node.tolerateAllTaints}
+  tolerations:
+    - &ebs-not-ready {key: ebs.csi.aws.com/agent-not-ready, operator: Exists}
+    - {key: ToBeDeletedByClusterAutoscaler, operator: Exists}
+    - {key: karpenter.sh/disrupted, operator: Exists}
+    - {key: karpenter.sh/disruption, operator: Exists}
+  defaults:
+    node.tolerateAllTaints: true
+    node.tolerations: [*no-execute]
+    node.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms[0].matchExpressions:
+      [{key: eks.amazonaws.com/compute-type, operator: NotIn, values: [auto]}]
+  versions:
+    - {chart: < 2.36, addon: < 1.36, tolerations: [*ebs-not-ready]}
+    - {chart: < 2.19, addon: < 1.19, tolerations: []}
+    - {chart: < 2.11, addon: < 1.11.3, tolerations: *csi-tolerations, defaults: {node.tolerateAllTaints: false}}
+  outlives_drain: true
+  symptom: '"Retrieving IMDS metadata failed", and attach limits that may be too high'
+  source: kubernetes-sigs/aws-ebs-csi-driver 2.64.0
+
+- name: efs-csi-controller
+  title: the EFS CSI controller
+  match: {charts: [aws-efs-csi-driver], addons: [aws-efs-csi-driver], images: [aws-efs-csi-driver], labels: {app: efs-csi-controller}}
+  needs: [credentials]
+  when: {values: [controller.create], equals: ["false"], negate: true}
+  daemon_set: false
+  namespace: kube-system
+  service_account: efs-csi-controller-sa
+  paths: {pod: controller, host_network: controller.hostNetwork}
+  defaults:
+    controller.tolerations: [*critical, {key: efs.csi.aws.com/agent-not-ready, operator: Exists}]
+  versions:
+    - {chart: < 2.5.6, paths: {pod: controller}}
+    - {chart: < 2.2.7, addon: < 1.4, host_network: true}
+    - {chart: ">= 2.4.2, < 2.4.9", addon: ">= 1.5.5, < 1.6", host_network: true}
+  policies: ["arn:aws:iam::aws:policy/service-role/AmazonEFSCSIDriverPolicy"]
+  implied_by_policy: true
+  symptom: '"no EC2 IMDS role found", and claims that stay pending'
+  source: kubernetes-sigs/aws-efs-csi-driver 4.4.1
+
+- name: fsx-csi-controller
+  title: the FSx CSI controller
+  match: {charts: [aws-fsx-csi-driver], addons: [aws-fsx-csi-driver], images: [aws-fsx-csi-driver]}
+  needs: [{id: credentials, unless: {secret: aws-secret}}]
+  daemon_set: false
+  namespace: kube-system
+  service_account: fsx-csi-controller-sa
+  paths: {pod: controller}
+  defaults: {controller.tolerations: *csi-tolerations}
+  policies: ["arn:aws:iam::aws:policy/AmazonFSxFullAccess"]
+  source: kubernetes-sigs/aws-fsx-csi-driver 1.17.0
+
+- name: mountpoint-s3
+  title: the Mountpoint for S3 driver
+  match: {charts: [aws-mountpoint-s3-csi-driver], addons: [aws-mountpoint-s3-csi-driver], images: [aws-mountpoint-s3-csi-driver, aws-s3-csi-driver]}
+  needs:
+    - id: credentials
+      unless: {secret: aws-secret, kinds: [PersistentVolume], field: spec.csi.volumeAttributes.authenticationSource, equals: [pod]}
+    - id: region
+      when: {secret: aws-secret}
+      unless: {kinds: [PersistentVolume], field: spec.mountOptions.*, equals: ["*region*"]}
+      likely: true
+  daemon_set: true
+  namespace: kube-system
+  service_account: s3-csi-driver-sa
+  paths: {pod: node, tolerate_all: node.tolerateAllTaints}
+  defaults: {node.tolerateAllTaints: true}
+  versions: [{chart: < 2, addon: < 2, host_network: true}] # version 1 mounts from the host
+  symptom: '"No signing credentials available", and pods whose volumes never mount'
+  source: awslabs/mountpoint-s3-csi-driver 2.7.0
 
 - name: aws-load-balancer-controller
   title: the load balancer controller
   match: {charts: [aws-load-balancer-controller], images: [aws-load-balancer-controller]}
   needs:
     - {id: credentials, unless: {values: [envSecretName]}}
-    - {id: region, unless: {values: [region], flags: [--aws-region]}}
-    - {id: vpc-id, unless: {values: [vpcId, vpcTags], flags: [--aws-vpc-id, --aws-vpc-tags]}}
+    - id: vpc-id
+      unless: {values: [vpcId, vpcTags], flags: [--aws-vpc-id, --aws-vpc-tags], env: [NODENAME]}
+      symptom: '"failed to fetch VPC ID from instance metadata", and new Services refused by its webhook'
+    - {id: region, unless: {values: [region], flags: [--aws-region]}, symptom: '"failed to introspect region from EC2Metadata"'}
   paths: {host_network: hostNetwork}
   source: kubernetes-sigs/aws-load-balancer-controller 3.5.0
 
+- name: cluster-autoscaler
+  title: Cluster Autoscaler
+  match: {charts: [cluster-autoscaler, cluster-autoscaler-chart], images: [cluster-autoscaler]}
+  needs:
+    - id: credentials
+      when: {values: [cloudProvider], flags: [--cloud-provider], equals: [aws]}
+      unless: {values: [envFromSecret], all: [{values: [awsAccessKeyID]}, {values: [awsSecretAccessKey]}, {values: [awsRegion]}]}
+  paths: {service_account: rbac.serviceAccount, host_network: hostNetwork, env: [extraEnv, extraEnvSecrets, extraEnvConfigMaps]}
+  defaults: {cloudProvider: aws, nameOverride: aws-cluster-autoscaler}
+  versions: [{chart: < 9.46.4, defaults: {awsRegion: us-east-1}}]
+  symptom: '"Failed to create AWS Manager", and no more scaling'
+  source: kubernetes/autoscaler 9.59.0
+
+- name: karpenter
+  title: the Karpenter controller
+  match: {charts: [karpenter], images: [karpenter/controller]}
+  needs: [credentials, {id: region, symptom: '"unable to determine region from IMDS"'}]
+  paths: {replicas: replicas, host_network: hostNetwork, env: [controller.env]}
+  defaults:
+    tolerations: [*critical]
+    affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms[0].matchExpressions:
+      [{key: karpenter.sh/nodepool, operator: DoesNotExist}]
+  source: aws/karpenter-provider-aws 1.14.1
+
+- name: external-dns
+  title: ExternalDNS
+  match: {charts: [external-dns], addons: [external-dns], images: [external-dns]}
+  needs:
+    - id: credentials
+      when: {values: [provider.name, provider], flags: [--provider], equals: [aws, aws-sd]}
+      unless: {values: [aws.credentials.secretName, aws.credentials.accessKey, secretConfiguration.enabled]}
+  namespace: external-dns
+  defaults: {provider.name: aws}
+  symptom: '"failed to list hosted zones", and records that go stale'
+  source: kubernetes-sigs/external-dns 1.21.1
+
+- name: cert-manager
+  title: cert-manager
+  match: {charts: [cert-manager], addons: [cert-manager], images: [cert-manager-controller]}
+  needs:
+    - id: credentials
+      when:
+        kinds: [ClusterIssuer]
+        field: spec.acme.solvers.*.dns01.route53
+        lacking: &solver-keys [secretAccessKeySecretRef, auth]
+        all:
+          - {flags: [--issuer-ambient-credentials]}
+          - {kinds: [Issuer], field: spec.acme.solvers.*.dns01.route53, lacking: *solver-keys}
+  namespace: cert-manager
+  symptom: '"no EC2 IMDS role found", and certificates that are not renewed'
+  source: cert-manager/cert-manager
+
+- name: external-secrets
+  title: External Secrets
+  match: {charts: [external-secrets], images: [external-secrets]}
+  needs:
+    - {id: credentials, when: {kinds: [ClusterSecretStore, SecretStore], field: spec.provider.aws, lacking: [auth.jwt, auth.secretRef]}}
+  when: {flags: [webhook, certcontroller], negate: true}
+  paths: {host_network: hostNetwork}
+  symptom: '"no EC2 IMDS role found", and Secrets that are not refreshed'
+  source: external-secrets/external-secrets
+
+- name: secrets-store-provider
+  title: the Secrets Store CSI provider
+  match: {charts: [secrets-store-csi-driver-provider-aws], addons: [aws-secrets-store-csi-driver-provider], images: [secrets-store-csi-driver-provider-aws]}
+  needs: []
+  daemon_set: true
+  source: aws/secrets-store-csi-driver-provider-aws 3.1.1
+
+- name: aws-for-fluent-bit
+  title: Fluent Bit
+  match: {charts: [aws-for-fluent-bit], images: [aws-for-fluent-bit]}
+  needs:
+    - id: credentials
+      when:
+        values: [cloudWatchLogs.enabled, cloudWatch.enabled, firehose.enabled, kinesis.enabled, kinesis_streams.enabled, s3.enabled]
+        equals: ["true"]
+        all: [{kinds: [ConfigMap], field: data.*, equals: ["*Name cloudwatch*", "*Name kinesis*", "*Name firehose*", "*Name s3*"]}]
+    - id: instance-id
+      when: {values: [additionalFilters, filter.extraFilters], equals: ["*Name aws", "*Name aws *"]}
+      symptom: '"Could not retrieve ec2 metadata from IMDS"'
+  daemon_set: true
+  paths: {host_network: hostNetwork}
+  defaults: {cloudWatchLogs.enabled: true}
+  policies: &cloudwatch-policy ["arn:aws:iam::aws:policy/CloudWatchAgentServerPolicy"]
+  source: aws/eks-charts 0.2.0
+
+- name: cloudwatch-observability
+  title: the CloudWatch Observability agent
+  match: {charts: [amazon-cloudwatch-observability], addons: [amazon-cloudwatch-observability]}
+  needs: [credentials, instance-id]
+  daemon_set: true
+  host_network: true
+  namespace: amazon-cloudwatch
+  service_account: cloudwatch-agent
+  tolerations: [{operator: Exists}]
+  paths: {pod: agent, host_network: agent.hostNetwork}
+  versions:
+    - {chart: < 6.2, addon: < 6.2, paths: {pod: agent}}
+    - {chart: < 2.0.1, addon: < 2.0.1, host_network: false}
+  policies: ["arn:aws:iam::aws:policy/CloudWatchAgentServerPolicy", AWSXrayWriteOnlyAccess]
+  symptom: &on-premise '"Detected the instance is OnPremise", and no metrics'
+  source: aws-observability/helm-charts 6.4.0
+
+- name: aws-cloudwatch-metrics
+  title: the CloudWatch agent
+  match: {charts: [aws-cloudwatch-metrics], images: [cloudwatch-agent]}
+  needs: [credentials, instance-id]
+  daemon_set: true
+  paths: {host_network: hostNetwork}
+  policies: *cloudwatch-policy
+  symptom: *on-premise
+  source: aws/eks-charts 0.0.11, aws/amazon-cloudwatch-agent#1101
+  evidence: reported
+
+- name: adot-collector
+  title: the ADOT collector
+  match: {charts: [adot-exporter-for-eks-on-ec2], images: [aws-otel-collector]}
+  needs:
+    - id: credentials
+      when:
+        values: [adotCollector.daemonSet.service.metrics.exporters.*]
+        equals: [aws*, prometheusremotewrite]
+        all: [{kinds: [ConfigMap], field: data.*, equals: ["*awsemf*", "*awsxray*", "*sigv4auth*"]}]
+    - id: instance-id
+      when: {values: [adotCollector.daemonSet.service.metrics.receivers.*], equals: [awscontainerinsightreceiver]}
+      likely: true
+      symptom: '"Failed to get ec2 metadata"'
+  when: {values: [adotCollector.daemonSet.enabled], equals: ["false"], negate: true}
+  daemon_set: true
+  service_account: adot-collector-sa
+  paths: {pod: adotCollector.daemonSet, namespace: adotCollector.daemonSet.namespace}
+  defaults:
+    adotCollector.daemonSet.namespace: amazon-metrics
+    adotCollector.daemonSet.service.metrics.exporters: [prometheusremotewrite]
+  policies: *cloudwatch-policy
+  source: aws-observability/aws-otel-helm-charts 0.22.0
+
+- name: adot-operator
+  title: the ADOT operator
+  match: {addons: [adot]}
+  needs: []
+  source: aws-observability/aws-otel-helm-charts
+
+- name: node-termination-handler
+  title: the node termination handler
+  match: &handler {charts: [aws-node-termination-handler], images: [aws-node-termination-handler]}
+  needs: [{id: interruption-notices, what: interruption notices}]
+  when: {values: [enableSqsTerminationDraining], env: [ENABLE_SQS_TERMINATION_DRAINING], equals: ["true"], negate: true}
+  daemon_set: true
+  host_network: true
+  paths: {host_network: useHostNetwork}
+  defaults: {tolerations: [{operator: Exists}]}
+  symptom: '"unable to get a response from IMDS", and nodes that end undrained'
+  source: aws/aws-node-termination-handler 0.27.6
+
+- name: node-termination-queue
+  title: the node termination handler's queue processor
+  match: *handler
+  needs: [credentials]
+  when: {values: [enableSqsTerminationDraining], env: [ENABLE_SQS_TERMINATION_DRAINING], equals: ["true"]}
+  paths: {replicas: replicas}
+  source: aws/aws-node-termination-handler 0.27.6
+
+- name: velero
+  title: Velero
+  match: {charts: [velero], images: [velero/velero]}
+  needs:
+    - id: credentials
+      when:
+        values: [configuration.provider, configuration.backupStorageLocation.*.provider, configuration.volumeSnapshotLocation.*.provider]
+        kinds: [BackupStorageLocation]
+        field: spec.provider
+        equals: [aws, velero.io/aws]
+      unless:
+        values: [credentials.existingSecret, credentials.secretContents, credentials.extraSecretRef, configuration.backupStorageLocation.*.credential.name]
+  daemon_set: false
+  service_account: "{fullname}-server"
+  paths: {service_account: serviceAccount.server, env: [configuration.extraEnvVars, credentials.extraEnvVars]}
+  symptom: '"no EC2 IMDS role found", and backups that fail'
+  source: vmware-tanzu/helm-charts 12.1.0
+
+- name: datadog-agent
+  title: the Datadog agent
+  match: {charts: [datadog], images: [datadog*/agent, "*.datadoghq.com/agent"]}
+  needs:
+    - {id: host-name, what: host name, degrades: true, unless: {values: [providers.eks.ec2.useHostnameFromFile], env: [DD_HOSTNAME_FILE]}}
+    - {id: cluster-name, degrades: true, unless: {values: [datadog.clusterName], env: [DD_CLUSTER_NAME]}}
+  daemon_set: true
+  paths: {pod: agents, host_network: agents.useHostNetwork, env: [datadog.env]}
+  symptom: '"could not fetch token from IMDSv2", and hosts that count twice'
+  source: DataDog/helm-charts 3.240.0, DataDog/helm-charts#1797
+  evidence: reported
+
+- name: cilium-agent
+  title: the Cilium agent
+  match: {charts: [cilium], images: [cilium/cilium], labels: {k8s-app: cilium}}
+  needs: []
+  daemon_set: true
+  host_network: true
+  service_account: cilium
+  defaults: {tolerations: [{operator: Exists}]}
+  outlives_drain: true
+  source: cilium/charts 1.20.0
+
+- name: cilium-operator
+  title: the Cilium operator
+  match: {charts: [cilium], images: [cilium/operator-aws]}
+  needs:
+    - {id: credentials, when: {values: [eni.enabled], flags: [cilium-operator-aws], equals: ["true"]}, unless: {values: [eni.iamRole], secret: cilium-aws}}
+  host_network: true
+  service_account: cilium-operator
+  paths: {pod: operator, service_account: serviceAccounts.operator, replicas: operator.replicas, host_network: operator.hostNetwork}
+  source: cilium/charts 1.20.0
+
+- name: calico
+  title: Calico
+  match: {charts: [tigera-operator], images: [calico/node]}
+  needs: []
+  host_network: true
+  source: projectcalico/calico
+  evidence: unconfirmed
+
+- name: kube2iam
+  title: kube2iam
+  match: {charts: [kube2iam], images: [kube2iam]}
+  needs: [credentials]
+  daemon_set: true
+  host_network: true
+  proxies_imds: true
+  source: jtblin/kube2iam
+
+- name: kiam-server
+  title: the kiam server
+  match: {charts: [kiam], labels: {app: kiam, component: server}}
+  needs: [credentials]
+  when: {values: [server.enabled], equals: ["false"], negate: true}
+  service_account: "{fullname}-server"
+  paths: {pod: server, service_account: serviceAccounts.server, host_network: server.useHostNetwork}
+  proxies_imds: true
+  source: uswitch/kiam 6.1.2
+  evidence: unconfirmed
+
+- name: gateway-api-controller
+  title: the Gateway API controller
+  match: {charts: [aws-gateway-controller-chart], images: [aws-gateway-controller]}
+  needs:
+    - credentials
+    - {id: vpc-id, unless: {values: [clusterVpcId], env: [CLUSTER_VPC_ID]}, symptom: '"vpcId is not specified"'}
+    - {id: region, sdk: false, unless: {values: [awsRegion], env: [REGION]}}
+    - {id: account-id, unless: {values: [awsAccountId], env: [AWS_ACCOUNT_ID]}}
+    - {id: cluster-name, unless: {values: [clusterName], env: [CLUSTER_NAME]}}
+  service_account: gateway-api-controller
+  paths: {pod: deployment, service_account: serviceAccount, replicas: deployment.replicas}
+  source: aws/aws-application-networking-k8s 2.1.3
+
+- name: ack-controller
+  title: the ACK controller
+  match: {charts: [aws-controllers-k8s/*-chart], images: [aws-controllers-k8s/*-controller]}
+  needs: [{id: credentials, unless: {values: [aws.credentials.secretName]}}]
+  service_account: ack-{stem}-controller
+  paths: {pod: deployment, service_account: serviceAccount, replicas: deployment.replicas, host_network: deployment.hostNetwork}
+  symptom: '"unable to determine account info"'
+  source: aws-controllers-k8s/s3-controller 1.10.0
+
+- name: vpc-cni
+  title: the VPC CNI
+  match: {charts: [aws-vpc-cni], addons: [vpc-cni], images: [amazon-k8s-cni]}
+  needs: []
+  daemon_set: true
+  host_network: true
+  namespace: kube-system
+  service_account: aws-node
+  source: aws/eks-charts 1.22.4
+
+- name: kube-proxy
+  match: {addons: [kube-proxy], images: [kube-proxy]}
+  needs: []
+  daemon_set: true
+  host_network: true
+  source: eksctl-io/eksctl
+
 - name: eks-pod-identity-agent
+  title: the Pod Identity agent
   match: {charts: [eks-pod-identity-agent], addons: [eks-pod-identity-agent], images: [eks-pod-identity-agent]}
   needs: []
+  daemon_set: true
+  host_network: true
+  source: aws/eks-pod-identity-agent
+
+- name: coredns
+  title: CoreDNS
+  match: {charts: [coredns], addons: [coredns], images: [coredns]}
+  needs: []
+  source: coredns/coredns
+  evidence: unconfirmed
+
+- name: metrics-server
+  match: {charts: [metrics-server], addons: [metrics-server], images: [metrics-server]}
+  needs: []
+  source: kubernetes-sigs/metrics-server
+
+- name: guardduty-agent
+  title: the GuardDuty agent
+  match: {addons: [aws-guardduty-agent]}
+  needs: []
+  daemon_set: true
+  source: the EKS User Guide
+  evidence: unconfirmed

@@ -66,7 +66,7 @@ def rendered_pod(entry: WorkloadEntry, release: Release, values: Value) -> Pod:
     replicas = values.at(*steps(entry.paths.replicas or pod_path(entry, "replicaCount")))
     env_paths = entry.paths.env or [pod_path(entry, name) for name in _ENV_NAMES]
     return Pod(
-        namespace=_written(values, "namespaceOverride") or release.namespace,
+        namespace=_written(values, entry.paths.namespace) or release.namespace,
         service_account=_account_name(entry, release, values),
         labels=merged([labels, fixed.labels, own.at("podLabels")]),
         daemon=fixed.daemon,
@@ -83,7 +83,8 @@ def rendered_pod(entry: WorkloadEntry, release: Release, values: Value) -> Pod:
 
 def _written(values: Value, path: str) -> Value | None:
     """A value that is set at `path`, leaving aside what may be set out of sight."""
-    return next((found for found in select(values, steps(path)) if isinstance(found, Value) and found.is_given), None)
+    found = select(values, steps(path)) if path else ()
+    return next((value for value in found if isinstance(value, Value) and value.is_given), None)
 
 
 def _host_network(entry: WorkloadEntry, values: Value) -> Answer:

@@ -17,7 +17,7 @@ _OLD_KEY = "karpenter.sh/disruption"
 def agent_missing(verdict: Verdict) -> Explanation | None:
     """For a cluster with no agent in sight: whether the workload needs one."""
     sighting = verdict.sighting
-    if sighting.pod.stopped or not (grant := verdict.grant) or grant.method != "Pod Identity":
+    if sighting.pod.stopped or not (grant := verdict.grant) or grant.method != "Pod Identity" or grant.observed:
         return None
     if not grant.account.is_given and not sighting.entry.policies:
         return None

@@ -79,6 +79,7 @@ def _fits(value: Value, condition: Condition) -> Answer:
         return all_of(negated(gives(value, *steps(path))) for path in condition.lacking)
     if not condition.equals:
         return value.is_given and value.boolean is not False
-    if any(fnmatchcase(value.known_text, pattern) for pattern in condition.equals):
+    text = " ".join(value.known_text.split())
+    if any(fnmatchcase(text, pattern) for pattern in condition.equals):
         return True
     return value.data if isinstance(value.data, Unknown) and not is_map(value) else False

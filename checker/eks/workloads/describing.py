@@ -12,7 +12,8 @@ _NO_CREDENTIALS = '"no EC2 IMDS role found"'
 def described(verdict: Verdict) -> Workload:
     sighting, needs = verdict.sighting, verdict.decisive
     entry, origin = sighting.entry, sighting.origin
-    symptoms = (need.symptom or entry.symptom or _NO_CREDENTIALS * (need.id == "credentials") for need in needs)
+    usual = _NO_CREDENTIALS if any(need.id == "credentials" for need in needs) else ""
+    symptoms = [*(need.symptom for need in needs), entry.symptom, usual] if needs else []
     unconfirmed = entry.evidence == "unconfirmed" or (bool(needs) and all(need.likely for need in needs))
     has_chart = sighting.form in ("addon", "release")
     return Workload(

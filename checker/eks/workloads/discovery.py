@@ -12,9 +12,9 @@ from checker.eks.model import Cluster
 from checker.eks.workloads import charts, eksctl
 from checker.eks.workloads.catalogue import Catalogue, at_version
 from checker.eks.workloads.model import Form, Origin
-from checker.eks.workloads.objects import Objects
+from checker.eks.workloads.objects import ByCluster, Objects
 from checker.eks.workloads.schema import WorkloadEntry
-from checker.graph import UNSET, Resource, Value
+from checker.graph import UNSET, Resource, Unknown, Value
 from checker.kubernetes import pods, releases
 from checker.kubernetes.answers import Answer
 from checker.kubernetes.manifests import Manifest
@@ -37,6 +37,8 @@ class Sighting(Struct, frozen=True, kw_only=True):
     """Whether the declaration itself passes an IRSA role."""
     declares_account: bool = True
     doubt: str = ""
+    applies: Answer = True
+    """Unknown where something else in the cluster leaves it open whether the entry holds."""
 
 
 Reader = Callable[[Objects, Catalogue], Iterator[Sighting]]
@@ -44,11 +46,15 @@ Reader = Callable[[Objects, Catalogue], Iterator[Sighting]]
 
 def sightings(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
     readers: tuple[Reader, ...] = (_addons, _eksctl_addons, _helm_releases, _argo, _flux, _objects, _statements)
-    for reader in readers:
-        for sighting in reader(objects, catalogue):
-            cluster = sighting.origin.cluster
-            if not sighting.entry.cluster or cluster is None or cluster.name in (None, sighting.entry.cluster):
-                yield sighting
+    found = [sighting for reader in readers for sighting in reader(objects, catalogue)]
+    proxies = ByCluster((each.origin.cluster, each) for each in found if each.entry.proxies_imds)
+    for sighting in found:
+        entry, cluster = sighting.entry, sighting.origin.cluster
+        applies = _is_named(objects, cluster, entry.cluster) if entry.cluster else True
+        if applies is True and not entry.proxies_imds and (around := proxies.around(cluster)):
+            applies = Unknown(f"{around[0].origin.address} may answer its calls to IMDS")
+        if applies is not False:
+            yield replace(sighting, applies=applies)
 
 
 def _addons(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
@@ -118,6 +124,8 @@ def _flux(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
         cluster = objects.cluster_of(manifest)
         patches = [other.body for other in objects.namesakes(manifest, cluster) if not releases.names_chart(other.body)]
         release = releases.flux_release(manifest.body, partial(_find, objects, cluster), patches)
+        if release and not patches and (cause := objects.patch_on(manifest, cluster)):
+            release = releases.patched(release, cause)
         if release and (entries := catalogue.named("charts", release.chart)):
             yield from _components(entries, Origin.of_manifest(manifest, cluster), release, "release")
 
@@ -167,10 +175,9 @@ def _recognised(manifest: Manifest, catalogue: Catalogue) -> dict[str, tuple[Wor
 def _object(objects: Objects, manifest: Manifest, found: dict[str, tuple[WorkloadEntry, str]]) -> Iterator[Sighting]:
     pod, cluster = pods.pod_of(manifest.body), objects.cluster_of(manifest)
     # The webhooks have had their say on a pod that is running, so it shows its identity itself.
-    running = manifest.kind == "Pod" and manifest.body.at("status").is_given
-    patches = [] if running else [m for m in objects.namesakes(manifest, cluster) if not any(pods.images_of(m.body))]
-    for patch in patches:
-        pod = pods.patched(pod, f"{patch.span or patch.name} patches it")
+    running = pods.is_running(manifest.body)
+    if cause := None if running else _patch_on(objects, manifest, cluster):
+        pod = pods.patched(pod, cause)
     for entry, image in found.values():
         if entry.daemon_set in (None, pod.daemon):
             yield Sighting(
@@ -183,16 +190,26 @@ def _object(objects: Objects, manifest: Manifest, found: dict[str, tuple[Workloa
             )
 
 
+def _patch_on(objects: Objects, manifest: Manifest, cluster: Cluster | None) -> Unknown | None:
+    """A namesake that has part of a pod template and no image is a Kustomize patch."""
+    for other in objects.namesakes(manifest, cluster):
+        if pods.template_of(other.body).at("spec").is_given and not any(pods.images_of(other.body)):
+            return Unknown(f"{other.span} patches it")
+    return objects.patch_on(manifest, cluster)
+
+
 def _statements(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
     for entry, span in catalogue.own:
-        if entry.match:
-            continue
-        named = objects.clusters.named(entry.cluster)
-        for cluster in named or list(objects.clusters.all):
-            address, scopes = f"Workload/{entry.namespace or 'default'}/{entry.name}", (span,) if span else ()
-            # A cluster whose name is unknown may or may not be the one that is meant.
-            unsure = bool(entry.cluster) and cluster.name is None
+        address, scopes = f"Workload/{entry.namespace or 'default'}/{entry.name}", (span,) if span else ()
+        for cluster in () if entry.match else list(objects.clusters.all):
             origin = Origin(root=cluster.root, address=address, cluster=cluster, span=span, scopes=scopes)
-            doubt = f"the cluster is taken to be {entry.cluster}" if unsure else ""
-            if not (unsure and len(objects.clusters.all) > 1):
-                yield Sighting(entry=entry, origin=origin, form="statement", pod=charts.stated_pod(entry), doubt=doubt)
+            yield Sighting(entry=entry, origin=origin, form="statement", pod=charts.stated_pod(entry))
+
+
+def _is_named(objects: Objects, cluster: Cluster | None, name: str) -> Answer:
+    stated = objects.estate.assumptions.cluster_paths.get(name, ())
+    if cluster and (cluster.name == name or any(cluster.directory.is_relative_to(path) for path in stated)):
+        return True
+    if cluster and (cluster.name or stated or objects.clusters.named(name)):
+        return False
+    return Unknown(f"nothing says whether this cluster is {name}")

@@ -15,9 +15,11 @@ from checker.eks.workloads.model import Origin
 from checker.eks.workloads.objects import ByCluster, Objects, may_share
 from checker.graph import UNSET, Unknown, Value
 from checker.kubernetes.answers import Answer, all_of, same_name
-from checker.kubernetes.pods import Pod
+from checker.kubernetes.pods import Pod, is_running, pod_of
 from checker.kubernetes.releases import argument
 from checker.kubernetes.values import gives
+
+POD_IDENTITY_VARIABLE = "AWS_CONTAINER_CREDENTIALS_FULL_URI"
 
 
 class Grant(Struct, frozen=True, kw_only=True):
@@ -28,10 +30,14 @@ class Grant(Struct, frozen=True, kw_only=True):
     """Unset for whichever account the add-on that declares it uses."""
     passed: Answer = True
     """False for a service account without the annotation."""
+    observed: bool = False
+    """It is known from a running pod, not from a declaration."""
 
     def reaches(self, pod: Pod, origin: Origin) -> Answer:
         if not self.account.is_given:
             return self.origin.address == origin.address and self.origin.root == origin.root
+        if not pod.service_account.is_given:
+            return False
         return all_of((may_share(self.namespace, pod.namespace), same_name(self.account, pod.service_account)))
 
 
@@ -44,7 +50,7 @@ class Identities:
 
     @cached_property
     def _grants(self) -> ByCluster[Grant]:
-        readers = (_associations, _addon_associations, _service_accounts, _annotations, _eksctl_grants)
+        readers = (_associations, _addon_associations, _service_accounts, _annotations, _eksctl_grants, _observed)
         return ByCluster((grant.origin.cluster, grant) for reader in readers for grant in reader(self._objects))
 
 
@@ -77,7 +83,8 @@ def _service_accounts(objects: Objects) -> Iterator[Grant]:
     for manifest in objects.everywhere("ServiceAccount"):
         metadata = manifest.body.at("metadata")
         origin = Origin.of_manifest(manifest, objects.cluster_of(manifest))
-        yield _account(origin, metadata, gives(metadata, "annotations", ROLE_ANNOTATION))
+        passed = gives(metadata, "annotations", ROLE_ANNOTATION) or objects.patch_on(manifest, origin.cluster)
+        yield _account(origin, metadata, passed or False)
 
 
 def _annotations(objects: Objects) -> Iterator[Grant]:
@@ -91,6 +98,18 @@ def _annotations(objects: Objects) -> Iterator[Grant]:
 def _account(origin: Origin, metadata: Value, passed: Answer) -> Grant:
     namespace, name = metadata.at("namespace"), metadata.at("name")
     return Grant(origin=origin, method="IRSA", namespace=namespace, account=name, passed=passed)
+
+
+def _observed(objects: Objects) -> Iterator[Grant]:
+    """No Kubernetes object shows an association, except by what it injects into a pod."""
+    seen = set()
+    for manifest in objects.everywhere("Pod"):
+        if is_running(manifest.body) and (pod := pod_of(manifest.body)).env.at(POD_IDENTITY_VARIABLE).is_given:
+            origin = Origin.of_manifest(manifest, objects.cluster_of(manifest))
+            if (key := (origin.cluster, pod.namespace.text, pod.service_account.text)) not in seen:
+                seen.add(key)
+                namespace, account = pod.namespace, pod.service_account
+                yield Grant(origin=origin, method="Pod Identity", namespace=namespace, account=account, observed=True)
 
 
 def _eksctl_grants(objects: Objects) -> Iterator[Grant]:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from checker.eks.model import NodeSource
+from checker.eks.model import Cluster, NodeSource
 from checker.eks.workloads.model import Origin, RolePolicy
-from checker.eks.workloads.objects import Objects
+from checker.eks.workloads.objects import ByCluster, Objects
 from checker.graph import UNSET, Graph, Resource, Value
 from checker.kubernetes.releases import argument
 
@@ -22,6 +23,7 @@ ATTACHMENTS = {
 }
 """The arguments that name the roles and the policies. An inline policy has no ARN."""
 
+_ROLE, _PROFILE = "aws_iam_role", "aws_iam_instance_profile"
 _HOST_POLICIES = {
     "AmazonEKSWorkerNodePolicy",
     "AmazonEKSWorkerNodeMinimalPolicy",
@@ -42,65 +44,78 @@ Attached = tuple[Graph, Resource, Value]
 """What attaches a policy, and the policy's ARN."""
 
 
+class PodRole(Struct, frozen=True):
+    """A role that no node uses."""
+
+    resource: Resource
+    trust: str
+    policies: frozenset[str]
+
+
 class NodeRoles:
-    def __init__(self, objects: Objects) -> None:
+    def __init__(self, objects: Objects, nodes: Sequence[NodeSource]) -> None:
         self._objects = objects
+        self._nodes = nodes
         self._policies: dict[NodeSource, list[RolePolicy]] = {}
 
     def policies(self, node: NodeSource) -> list[RolePolicy]:
         if node not in self._policies:
-            found = {(policy.name, policy.origin.address): policy for policy in self._on(node)}
+            found: dict[str, RolePolicy] = {}
+            for policy in self._on(node):
+                found.setdefault(policy.name, policy)
             self._policies[node] = [policy for policy in found.values() if policy.name not in _HOST_POLICIES]
         return self._policies[node]
 
-    def pod_roles(self, graph: Graph | None, policies: tuple[str, ...], account: str) -> list[Resource]:
-        """The roles of a root that are made for a workload: they have its policy or trust its service account."""
-        found = []
-        for role in graph.of_type("aws_iam_role") if graph else ():
-            trust = _trust(graph, role) if graph and role.remains else "ec2.amazonaws.com"
-            if "ec2.amazonaws.com" not in trust:
-                attached = self._attached.get((graph, role.address), ())
-                if f":{account}" in trust or any(_policy_name(*each) in policies for each in attached):
-                    found.append(role)
-        return found
+    def made_for(self, cluster: Cluster | None, policies: Iterable[str], account: str | None) -> list[PodRole]:
+        """The roles that have one of a workload's policies, or trust its service account."""
+        roles = self._pod_roles.within(cluster)
+        return [role for role in roles if role.policies.intersection(policies) or f":{account} " in role.trust]
 
     def _on(self, node: NodeSource) -> Iterator[RolePolicy]:
         if node.kind == "eksctl":
             yield from _eksctl_policies(node)
-        keys = self._keys(node.graph, node.role) if node.role.is_given else []
-        for graph, resource, arn in (each for key in keys for each in self._attached.get(key, ())):
+        for graph, resource, arn in (each for key in self._roles_of(node) for each in self._attached.get(key, ())):
             origin = replace(Origin.of_resource(graph, resource, node.cluster), span=resource.place(arn))
             yield RolePolicy(name=_policy_name(graph, resource, arn), arn=arn, resource=resource, origin=origin)
 
+    def _roles_of(self, node: NodeSource) -> list[Key]:
+        graph = node.graph or (node.cluster.graph if node.cluster else None)
+        # A profile is often named after its role.
+        profiles = [] if self._declared(graph, node.role, _ROLE) else self._declared(graph, node.role, _PROFILE)
+        keys = [key for home, profile in profiles for key in self._keys(home, profile.values.at("role"))]
+        return keys or self._keys(graph, node.role)
+
     def _keys(self, graph: Graph | None, role: Value) -> list[Key]:
-        """The roles that a name or an ARN stands for, following instance profiles."""
-        targets = [(graph, graph.get(ref.address)) for ref in role.refs] if graph else []
-        declared = [(g, r) for g, r in targets if r and r.type in ("aws_iam_role", "aws_iam_instance_profile")]
-        looked_up = (r.values.at("name").text for _, r in targets if r and r.type == "data.aws_iam_role")
-        name = (role.text or next(looked_up, None) or "").rpartition("/")[2]
-        if not declared and name:
-            namesakes = self._by_name.get(name, [])
-            declared = [each for each in namesakes if each[0] is graph] or (namesakes if len(namesakes) == 1 else [])
-            if not declared:
-                return [(graph, name)]
-        keys: list[Key] = []
-        for home, resource in declared:
-            if resource.type == "aws_iam_role":
-                keys.append((home, resource.address))
-            elif (inner := resource.values.at("role")).text != name or inner.refs != role.refs:
-                keys += self._keys(home, inner)
-        return keys
+        if declared := self._declared(graph, role, _ROLE):
+            return [(home, resource.address) for home, resource in declared]
+        return [(graph, name)] if (name := _name(graph, role)) else []
+
+    def _declared(self, graph: Graph | None, name: Value, type_name: str) -> list[tuple[Graph, Resource]]:
+        """The roles or profiles that a name or an ARN stands for: by reference, else by its text."""
+        if graph and (referred := _referred(graph, name, type_name)):
+            return [(graph, resource) for resource in referred]
+        namesakes = self._by_name.get((type_name, _name(graph, name)), {})
+        if graph in namesakes:
+            return [(graph, namesakes[graph])]
+        return list(namesakes.items()) if len(namesakes) == 1 else []
 
     @cached_property
-    def _by_name(self) -> dict[str, list[tuple[Graph, Resource]]]:
-        found: dict[str, list[tuple[Graph, Resource]]] = defaultdict(list)
-        for type_name in ("aws_iam_role", "aws_iam_instance_profile"):
+    def _by_name(self) -> dict[tuple[str, str], dict[Graph, Resource]]:
+        found: dict[tuple[str, str], dict[Graph, Resource]] = defaultdict(dict)
+        for type_name in (_ROLE, _PROFILE):
             for graph, resource, values in self._objects.resources(type_name):
-                name = values.at("name").text or ""
-                # A profile is often named after its role.
-                if not any(home is graph for home, _ in found[name][-1:]):
-                    found[name].append((graph, resource))
+                if name := values.at("name").text:
+                    found[type_name, name][graph] = resource
         return found
+
+    @cached_property
+    def _pod_roles(self) -> ByCluster[PodRole]:
+        of_nodes, found = {key for node in self._nodes for key in self._roles_of(node)}, []
+        for graph, role, _ in self._objects.resources(_ROLE):
+            if (graph, role.address) not in of_nodes and "ec2.amazonaws.com" not in (trust := _trust(graph, role)):
+                policies = frozenset(_policy_name(*each) for each in self._attached.get((graph, role.address), ()))
+                found.append((self._objects.clusters.of_resource(graph, role), PodRole(role, trust, policies)))
+        return ByCluster(found)
 
     @cached_property
     def _attached(self) -> dict[Key, list[Attached]]:
@@ -109,7 +124,7 @@ class NodeRoles:
             for graph, resource, values in self._objects.resources(type_name):
                 for key in (key for role in _each(values.at(roles)) for key in self._keys(graph, role)):
                     found[key] += [(graph, resource, arn) for arn in (_each(values.at(arns)) if arns else [UNSET])]
-        for graph, role, values in self._objects.resources("aws_iam_role"):
+        for graph, role, values in self._objects.resources(_ROLE):
             # The state also lists here what other resources attach, and what this plan detaches.
             written = {"managed_policy_arns", "inline_policy"} if role.configured is None else role.configured
             if "managed_policy_arns" in written:
@@ -119,13 +134,23 @@ class NodeRoles:
         return found
 
 
+def _referred(graph: Graph, value: Value, type_name: str) -> list[Resource]:
+    found = (graph.get(ref.address) for ref in value.refs if f"{type_name}." in ref.address)
+    return [resource for resource in found if resource and resource.type == type_name]
+
+
+def _name(graph: Graph | None, role: Value) -> str:
+    looked_up = (each.values.at("name").text for each in (_referred(graph, role, f"data.{_ROLE}") if graph else ()))
+    return (role.text or next(looked_up, None) or "").rpartition("/")[2]
+
+
 def _each(value: Value) -> list[Value]:
     return value.elements or [value] * value.is_given
 
 
 def _policy_name(graph: Graph, attachment: Resource, arn: Value) -> str:
     if arn.is_unset:
-        named = attachment.values.at("inline_policy", 0) if attachment.type == "aws_iam_role" else attachment.values
+        named = attachment.values.at("inline_policy", 0) if attachment.type == _ROLE else attachment.values
         return named.at("name").text or attachment.name
     if "\ufffd" not in (name := arn.known_text.rpartition("/")[2]):
         return name
@@ -142,7 +167,7 @@ def _trust(graph: Graph, role: Resource) -> str:
     policy = role.values.at("assume_role_policy")
     documents = (graph.get(ref.address) for ref in policy.refs if "aws_iam_policy_document" in ref.address)
     sources = [policy.encodes or policy, *(found.values.at("statement") for found in documents if found)]
-    return " ".join(value.known_text for source in sources for value in source.walk())
+    return "".join(f"{value.known_text} " for source in sources for value in source.walk()).replace('"', " ")
 
 
 def _eksctl_policies(node: NodeSource) -> Iterator[RolePolicy]:

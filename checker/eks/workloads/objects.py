@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from checker.eks.clusters import Clusters
 from checker.eks.model import Cluster, Estate
-from checker.graph import UNSET, Graph, Resource, Value
+from checker.graph import UNSET, Graph, Resource, Unknown, Value
+from checker.kubernetes import kustomize
 from checker.kubernetes.answers import same_name
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.typed import typed_objects
@@ -97,6 +98,13 @@ class Objects:
     def namesakes(self, manifest: Manifest, cluster: Cluster | None) -> list[Manifest]:
         metadata = manifest.body.at("metadata")
         return self.named(manifest.kind, metadata.at("name"), metadata.at("namespace"), cluster)
+
+    def patch_on(self, manifest: Manifest, cluster: Cluster | None) -> Unknown | None:
+        """The doubt that a Kustomization in sight casts on an object in a file."""
+        for other in self.of_kind("Kustomization").around(cluster) if manifest.resource is None else ():
+            if kustomize.patches(other, manifest):
+                return Unknown(f"{other.span} patches {manifest.kind}/{manifest.name}")
+        return None
 
 
 def may_share(one: Value, other: Value) -> bool:

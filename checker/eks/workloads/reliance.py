@@ -8,7 +8,7 @@ from functools import cached_property
 from checker.eks.workloads.catalogue import needs_of
 from checker.eks.workloads.conditions import Conditions
 from checker.eks.workloads.discovery import Sighting
-from checker.eks.workloads.identity import Grant, Identities
+from checker.eks.workloads.identity import POD_IDENTITY_VARIABLE, Grant, Identities
 from checker.eks.workloads.model import Lack, Reliance
 from checker.eks.workloads.objects import Objects
 from checker.eks.workloads.schema import Condition, Need
@@ -30,7 +30,7 @@ _SDK_WAYS = {
             "AWS_ACCESS_KEY_ID",
             "AWS_SHARED_CREDENTIALS_FILE",
             "AWS_WEB_IDENTITY_TOKEN_FILE",
-            "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+            POD_IDENTITY_VARIABLE,
         )
     ),
     # IRSA and Pod Identity also inject the region.
@@ -65,7 +65,7 @@ class Verdict:
     def grant(self) -> Grant | None:
         """What is sure to give it a role. EKS prefers Pod Identity to IRSA."""
         sure = [grant for grant, reaches in self.grants if reaches is True and grant.passed is True]
-        return min(sure, key=lambda grant: grant.method != "Pod Identity", default=None)
+        return min(sure, key=lambda grant: (grant.method != "Pod Identity", not grant.observed), default=None)
 
     @cached_property
     def role(self) -> Answer:
@@ -82,7 +82,7 @@ class Verdict:
         pod = self.sighting.pod
         if pod.stopped or pod.host_network is True:
             return []
-        exposed = all_of((self.deployed, negated(pod.host_network)))
+        exposed = all_of((self.deployed, negated(pod.host_network), self.sighting.applies))
         answers = ((need, all_of((negated(self._met(need)), applies, exposed))) for need, applies in self.applicable)
         return [(need, answer) for need, answer in answers if answer is not False]
 

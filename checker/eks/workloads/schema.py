@@ -64,6 +64,7 @@ class Paths(_Table, frozen=True):
     """Where the chart takes its pod's settings. What is left out lies under `pod`, by its customary name."""
 
     pod: str = ""
+    namespace: str = "namespaceOverride"
     service_account: str = ""
     replicas: str = ""
     host_network: str = ""
@@ -78,6 +79,7 @@ class Variant(_Table, frozen=True):
     addon: VersionRange = ""
     host_network: bool | None = None
     tolerations: tuple[Toleration, ...] | None = None
+    paths: Paths | None = None
     defaults: dict[str, Any] = {}
 
 
@@ -102,6 +104,7 @@ class WorkloadEntry(_Table, frozen=True):
     policies: tuple[Name, ...] = ()
     implied_by_policy: bool = False
     outlives_drain: bool = False
+    proxies_imds: bool = False
     symptom: str = ""
     source: str = ""
     evidence: Literal["source", "reported", "unconfirmed"] = "source"

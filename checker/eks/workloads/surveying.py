@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -14,6 +13,7 @@ from checker.eks.workloads import charts, concerns, placement
 from checker.eks.workloads.catalogue import Catalogue
 from checker.eks.workloads.describing import described
 from checker.eks.workloads.discovery import Sighting, sightings
+from checker.eks.workloads.duplicates import distinct
 from checker.eks.workloads.identity import Identities
 from checker.eks.workloads.model import Network, Presence, RolePolicy, Workload
 from checker.eks.workloads.network import Settings, cni_patches, network_of
@@ -24,8 +24,6 @@ from checker.eks.workloads.schema import WorkloadEntry
 from checker.graph import Note, Unknown, Value
 from checker.kubernetes.releases import Release
 
-_RANKS = {"addon": 0, "release": 0, "statement": 0, "object": 1, "pod": 2}
-
 
 class Survey:
     """The workloads of an estate."""
@@ -34,10 +32,10 @@ class Survey:
         self._catalogue = Catalogue(estate.assumptions.workloads)
         self._objects = Objects(estate, clusters)
         self._identities = Identities(self._objects)
-        self._roles = NodeRoles(self._objects)
+        self._roles = NodeRoles(self._objects, nodes)
         self._presences: dict[NodeSource, list[Presence]] = {}
         self._networks: dict[Cluster | None, Network] = {}
-        verdicts = _distinct(_verdicts(self._objects, self._identities, self._catalogue))
+        verdicts = distinct(_verdicts(self._objects, self._identities, self._catalogue))
         self._sightings = ByCluster((each.sighting.origin.cluster, each.sighting) for each in verdicts)
         with_karpenter = {node.cluster for node in nodes if node.kind == "karpenter" and node.cluster}
         self.workloads = [self._workload(verdict, with_karpenter) for verdict in verdicts]
@@ -57,7 +55,8 @@ class Survey:
     def hints(self, node: NodeSource) -> Sequence[Note]:
         """The extra policies on the node role that no workload in sight accounts for."""
         users = {presence.workload.id for presence in self.on(node)}
-        explained = {_name(arn) for e in self._catalogue.entries if e.name in users for arn in e.policies}
+        entries = self._catalogue.entries if users else ()
+        explained = {name for entry in entries if entry.name in users for name in _policy_names(entry)}
         return [
             Note(
                 f"{policy.origin.address} puts {policy.name} on the node role, so a pod may use it", policy.origin.span
@@ -92,21 +91,26 @@ class Survey:
 
     def _workload(self, verdict: Verdict, with_karpenter: set[Cluster]) -> Workload:
         workload = described(verdict)
-        found = {}
-        if not self.has_agent(workload.cluster):
-            found["agent_missing"] = concerns.agent_missing
-        if workload.cluster in with_karpenter:
-            found["drain_toleration"] = concerns.drain_toleration
-        action = workload.resource.action if workload.resource else None
-        planned = action is not None
-        earlier = None
-        for name, check in found.items():
-            if explanation := check(verdict):
-                earlier = self._earlier.get(_key(verdict.sighting)) if planned else None
-                introduced = (earlier is None or check(earlier) is None) if planned else None
-                workload.concerns[name] = replace(explanation, introduced=introduced)
         workload.introduced = self._introduced(verdict)
+        if workload.reliance == "relies" and len(workload.notes) == 1 and verdict.role is False:
+            workload.notes += tuple(self._unused_roles(workload, verdict.sighting.entry))
+        checks = {}
+        if not self.has_agent(workload.cluster):
+            checks["agent_missing"] = concerns.agent_missing
+        if workload.cluster in with_karpenter:
+            checks["drain_toleration"] = concerns.drain_toleration
+        for name, check in checks.items():
+            if explanation := check(verdict):
+                earlier = None if workload.introduced is None else self._earlier.get(_key(verdict.sighting))
+                introduced = None if workload.introduced is None else earlier is None or check(earlier) is None
+                workload.concerns[name] = replace(explanation, introduced=introduced)
         return workload
+
+    def _unused_roles(self, workload: Workload, entry: WorkloadEntry) -> Iterator[Note]:
+        if any(need.id == "credentials" for need in workload.needs):
+            for role in self._roles.made_for(workload.cluster, _policy_names(entry), workload.service_account)[:1]:
+                text = f"{role.resource.address} looks meant for {workload.address}, but is never passed to it"
+                yield Note(text, role.resource.blame)
 
     def _introduced(self, verdict: Verdict) -> bool | None:
         resource = verdict.sighting.origin.resource
@@ -136,12 +140,12 @@ class Survey:
         policies = self.role_policies(node) if node.kind != "auto-mode" else ()
         in_sight = {workload.id for workload in self._workloads.around(node.cluster)}
         for entry in self._catalogue.entries if policies else ():
-            names = tuple(map(_name, entry.policies))
-            policy = next((policy for policy in policies if policy.name in names), None)
+            policy = next((policy for policy in policies if policy.name in _policy_names(entry)), None)
             if policy and entry.implied_by_policy and entry.name not in in_sight:
                 verdict = Verdict(_assumed(entry, policy), self._objects, self._identities)
-                graph = policy.origin.graph
-                if verdict.reliance == "relies" and not self._roles.pod_roles(graph, names, entry.service_account):
+                roles = self._roles.made_for(node.cluster, _policy_names(entry), entry.service_account)
+                # Whatever installs the workload out of sight may pass it an IRSA role; Pod Identity would be in sight.
+                if verdict.reliance == "relies" and all("pods.eks.amazonaws.com" in role.trust for role in roles):
                     yield _implied_by(policy, verdict)
 
 
@@ -150,35 +154,12 @@ def _verdicts(objects: Objects, identities: Identities, catalogue: Catalogue) ->
     return (verdict for verdict in verdicts if verdict.deployed is not False)
 
 
-def _distinct(verdicts: Iterable[Verdict]) -> list[Verdict]:
-    """Each workload once: a release before its objects, and those before their pods, unless it leaves doubt."""
-    groups: dict[object, list[Verdict]] = defaultdict(list)
-    for verdict in verdicts:
-        origin, pod = verdict.sighting.origin, verdict.sighting.pod
-        account = pod.service_account.text or origin.address
-        groups[origin.cluster or origin.root, verdict.sighting.entry.name, account].append(verdict)
-    kept: list[Verdict] = []
-    for group in groups.values():
-        best = min(map(_rank, group))
-        alike = {
-            _key(verdict.sighting, by_owner=True): verdict for verdict in reversed(group) if _rank(verdict) == best
-        }
-        kept += reversed(alike.values())
-    return kept
-
-
-def _rank(verdict: Verdict) -> tuple[bool, int]:
-    return verdict.reliance == "undetermined", _RANKS[verdict.sighting.form]
-
-
-def _key(sighting: Sighting, *, by_owner: bool = False) -> tuple[str, str, str]:
-    if by_owner and sighting.form == "pod":
-        return "", sighting.pod.namespace.known_text, sighting.entry.name
+def _key(sighting: Sighting) -> tuple[str, str, str]:
     return sighting.origin.root, sighting.origin.address, sighting.entry.name
 
 
-def _name(policy_arn: str) -> str:
-    return policy_arn.rpartition("/")[2]
+def _policy_names(entry: WorkloadEntry) -> list[str]:
+    return [policy.rpartition("/")[2] for policy in entry.policies]
 
 
 def _assumed(entry: WorkloadEntry, policy: RolePolicy) -> Sighting:

@@ -1,0 +1,45 @@
+"""One workload may be in sight as a release, as a dump of its objects, and as a dump of its pods."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from checker.eks.workloads.objects import may_share
+from checker.eks.workloads.reliance import Verdict
+
+_DISTANCES = {"object": 1, "pod": 2}
+"""How far a form is from what the user declares."""
+
+
+def distinct(verdicts: Iterable[Verdict]) -> list[Verdict]:
+    """Each workload once. A release stands for its objects, and they for their pods, unless it is undetermined."""
+    groups: dict[object, dict[object, Verdict]] = defaultdict(dict)
+    for verdict in verdicts:
+        sighting = verdict.sighting
+        origin, pod = sighting.origin, sighting.pod
+        group = origin.cluster or origin.root, sighting.entry.name, pod.service_account.text or origin.address
+        where = pod.namespace.known_text if sighting.form == "pod" else origin.address
+        groups[group].setdefault((origin.graph, sighting.form, where), verdict)
+    return [
+        verdict
+        for group in groups.values()
+        for verdict in group.values()
+        if not any(_stands_for(other, verdict) for other in group.values())
+    ]
+
+
+def _stands_for(one: Verdict, other: Verdict) -> bool:
+    return (
+        _distance(one) != _distance(other)
+        and may_share(one.sighting.pod.namespace, other.sighting.pod.namespace)
+        and _rank(one) < _rank(other)
+    )
+
+
+def _distance(verdict: Verdict) -> int:
+    return _DISTANCES.get(verdict.sighting.form, 0)
+
+
+def _rank(verdict: Verdict) -> tuple[bool, int]:
+    return verdict.reliance == "undetermined", _distance(verdict)
