@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from checker.graph import LimitError, Unknown, Value
 from checker.terraform.language import access, branches, functions, operators
+from checker.terraform.language.conversion import convert
 from checker.terraform.language.maps import Pair, build_map, lists_every_entry, sure_pairs
 from checker.terraform.language.scalars import normal, string_of
 from checker.terraform.language.scope import Scope
@@ -193,8 +194,8 @@ def _template_for(site: Site, node: nodes.TemplateFor) -> Value:
 
 def _call(site: Site, node: nodes.Call) -> Value:
     name = node.name.removeprefix("core::")
-    if name in ("try", "can") and not node.expand_last:
-        return _try(site, node.arguments) if name == "try" else _can(site, node.arguments)
+    if name in SPECIAL_FUNCTIONS and not node.expand_last:
+        return SPECIAL_FUNCTIONS[name](site, node.arguments)
     arguments = [evaluate(argument, site.scope) for argument in node.arguments]
     if node.expand_last and arguments:
         last = arguments.pop()
@@ -231,6 +232,19 @@ def _can(site: Site, attempts: Sequence[nodes.Expression]) -> Value:
         return refined(site.unknown(value), present=True)
     return site.computed(not is_failed(value), () if is_failed(value) else (value,))
 
+
+def _convert(site: Site, arguments: Sequence[nodes.Expression]) -> Value:
+    from checker.terraform.language.constraints import parse_type
+
+    if len(arguments) != 2:
+        raise Invalid("convert() takes two arguments")
+    value = evaluate(arguments[0], site.scope)
+    site.spend(site.size(value))
+    return _built(site, convert(value, parse_type(arguments[1], site.scope)))
+
+
+SPECIAL_FUNCTIONS = {"try": _try, "can": _can, "convert": _convert}
+"""Those that take expressions and not values."""
 
 _FORMS: dict[type[nodes.Expression], Callable[[Site, Any], Value]] = {
     nodes.Literal: _literal,

@@ -23,7 +23,7 @@ def exact(number: Number) -> Fraction:
 
 def normal(number: Number | Fraction) -> Number:
     """Whole numbers are ints."""
-    if (isinstance(number, float) and not math.isfinite(number)) or abs(number) >= _LARGEST:
+    if (isinstance(number, float) and not math.isfinite(number)) or not -_LARGEST < number < _LARGEST:
         raise Invalid("a number is out of range")
     if isinstance(number, int):
         return number

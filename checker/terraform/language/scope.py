@@ -8,10 +8,9 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from checker.graph import LimitError, SourceFile, Span, Value
+from checker.graph import LimitError, Span, Value
 from checker.inputs import limits
 from checker.inputs.files import Files
-from checker.terraform.syntax.nodes import Expression
 
 
 class Context(Struct, eq=False):
@@ -26,7 +25,6 @@ class Context(Struct, eq=False):
     measured: dict[int, tuple[object, int, int]] = {}
     """The size and depth of each large collection, by identity. It is held so that its identity stays its own."""
 
-    templates: dict[SourceFile, Expression] = {}
 
     def spend(self, steps: int, span: Span) -> None:
         self.steps += steps

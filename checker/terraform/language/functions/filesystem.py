@@ -118,14 +118,12 @@ def _render(site: Site, source: SourceFile, variables: Value) -> Value:
         raise Invalid(f"the variables must be a map, not {kind_of(variables)}")
     if scope.template_depth >= _TEMPLATE_DEPTH:
         raise LimitError(site.span, f"templates are nested deeper than the limit of {_TEMPLATE_DEPTH} levels")
-    if (template := scope.context.templates.get(source)) is None:
-        site.spend(len(source.text) // 4)
-        try:
-            template = scope.context.templates[source] = parse_template(source)
-        except LimitError:
-            raise
-        except InputError as error:
-            raise Invalid(f"the template has a syntax error at {error.span or source.name}") from None
+    try:
+        template = parse_template(source)
+    except LimitError:
+        raise
+    except InputError as error:
+        raise Invalid(f"the template has a syntax error at {error.span or source.name}") from None
     entries, rest = variables.entries, unknown_from(variables) if variables.is_unknown else None
     inner = Scope(
         scope.context,
@@ -152,6 +150,7 @@ def _templatestring(site: Site, template: Value, variables: Value) -> Value:
     text, written = string_of(template), template.span or site.span
     if text == written.file.text:
         return _render(site, written.file, variables)
+    site.spend(len(text) * 4)  # for parsing it
     source = SourceFile(written.file.path, text, owned=False)
 
     def placed(piece: Value) -> Value:

@@ -99,8 +99,8 @@ def _shortest(number: Number) -> str:
     decimal = Decimal(repr(number))
     if not number or -4 <= (exponent := decimal.adjusted()) < 6:
         return format(decimal, "f")
-    first, *rest = "".join(map(str, decimal.as_tuple().digits)).rstrip("0")
-    return f"{first}{'.' * bool(rest)}{''.join(rest)}e{exponent:+03d}"
+    digits = "".join(map(str, decimal.as_tuple().digits)).rstrip("0")
+    return f"{digits[0]}.{digits[1:]}".rstrip(".") + f"e{exponent:+03d}"
 
 
 @FUNCTIONS.on_values("formatlist", STRING, rest=ANY, nulls=True, unknowns=True)

@@ -68,9 +68,9 @@ def _sum(site: Site, collection: Value) -> Value:
 
 @FUNCTIONS.on_data("parseint", ANY, NUMBER)
 def _parseint(text: Any, base: Number) -> Number:
-    if not isinstance(text, str) or not 2 <= (base := whole(base)) <= 62:
+    if not isinstance(text, str) or not 2 <= whole(base) <= 62:
         raise Invalid("a string and a base from 2 to 62 are required")
-    alphabet = (string.digits + string.ascii_letters)[:base]
+    alphabet = (string.digits + string.ascii_letters)[: whole(base)]
     digits = text[1:] if text.startswith(("+", "-")) else text
     digits = digits.lower() if base <= 36 else digits
     if not digits or not set(digits) <= set(alphabet):

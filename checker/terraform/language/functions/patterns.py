@@ -121,7 +121,8 @@ def replace_matches(site: Site, rope: Rope, pattern: str, replacement: Value) ->
     """The pieces of a string after each match is replaced. `$1` and `${name}` stand for groups."""
     template = Rope(site, replacement)
     references = list(re.finditer(r"\$(?:\$|\{(\w+)\}|(\w+))", template.text))
-    pieces, offset = [], 0
+    pieces: list[Value] = []
+    offset = 0
     for match in find_matches(site, pattern, rope.text):
         before, written = len(pieces), 0
         pieces += rope.cut(offset, match.start())
