@@ -327,7 +327,6 @@
   match: {charts: [tigera-operator], images: [calico/node]}
   needs: []
   host_network: true
-  source: projectcalico/calico
   evidence: unconfirmed
 
 - name: kube2iam
@@ -401,7 +400,6 @@
   title: CoreDNS
   match: {charts: [coredns], addons: [coredns], images: [coredns]}
   needs: []
-  source: coredns/coredns
   evidence: unconfirmed
 
 - name: metrics-server

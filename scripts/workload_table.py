@@ -1,0 +1,57 @@
+"""Rewrite the table in docs/workloads.md from the catalogue: `python scripts/workload_table.py`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from checker.eks.workloads.catalogue import built_in, needs_of
+from checker.eks.workloads.reliance import WHAT, role_cures
+from checker.eks.workloads.schema import Condition, Match, Need, WorkloadEntry
+
+PAGE = Path(__file__).parent.parent / "docs" / "workloads.md"
+_TABLE = re.compile(r"(?<=<!-- catalogue -->\n).*(?=<!-- /catalogue -->)", re.DOTALL)
+
+
+def current_page() -> str:
+    heading = ["| Entry | Chart or add-on | Takes from IMDS: what removes the need | Host network | Source |"]
+    rows = [*heading, "|---|---|---|---|---|", *map(_row, built_in())]
+    return _TABLE.sub(lambda _: "\n".join(rows) + "\n", PAGE.read_text(encoding="utf-8"))
+
+
+def _row(entry: WorkloadEntry) -> str:
+    match = entry.match or Match()
+    names = ", ".join(f"`{name}`" for name in dict.fromkeys((*match.charts, *match.addons)))
+    needs = "<br>".join(map(_need, needs_of(entry))) or "nothing"
+    source = entry.source if entry.evidence == "source" else f"{entry.source} ({entry.evidence})".strip()
+    return f"| `{entry.name}` | {names} | {needs} | {_host_network(entry)} | {source} |"
+
+
+def _need(need: Need) -> str:
+    marks = [mark for mark, holds in (("if used", need.when), ("degrades", need.degrades)) if holds]
+    what = (need.what or WHAT[need.id]) + (f" ({', '.join(marks)})" if marks else "")
+    cures = ["a role"] * role_cures(need) + list(_cures(need.unless))
+    return f"{what}: {', '.join(cures)}" if cures else what
+
+
+def _cures(condition: Condition | None) -> Iterator[str]:
+    if condition:
+        yield from (f"`{path}`" for path in condition.values)
+        yield from [f"the Secret `{condition.secret}`"] * bool(condition.secret)
+        yield from (f"a {kind}'s `{condition.field}`" for kind in condition.kinds)
+        yield from [" with ".join(cure for part in condition.all for cure in _cures(part))] * bool(condition.all)
+
+
+def _host_network(entry: WorkloadEntry) -> str:
+    words = ["yes" if entry.host_network else "no"]
+    for variant in entry.versions:
+        if variant.host_network is not None:
+            words.append(f"{'yes' if variant.host_network else 'no'} in chart `{variant.chart}`")
+    if entry.paths.host_network:
+        words.append(f"switch `{entry.paths.host_network}`")
+    return "; ".join(words)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(current_page(), encoding="utf-8", newline="\n")
