@@ -19,7 +19,7 @@ _SCALARS: dict[str, Callable[[Value], Any]] = {"string": string_of, "number": nu
 def convert(value: Value, wanted: Type) -> Value:
     """What does not convert fails on the spot, and the rest stands."""
     data = value.data
-    if data is None or wanted.kind == "any":
+    if data is None or wanted.kind in ("any", "unread"):
         return value
     if isinstance(data, Unknown):
         return _partial(value, data, wanted) if data.entries else value

@@ -24,6 +24,7 @@ from checker.terraform.language.values import (
     is_present,
     kind_of,
     refined,
+    refs_of,
     taken_from,
     unknown_from,
 )
@@ -134,22 +135,28 @@ def _for(site: Site, node: nodes.For) -> Value:
     collection = evaluate(node.collection, site.scope)
     complete = not (collection.is_unknown or is_open(collection)) or (node.key and lists_every_entry(collection))
     doubts = [] if complete else [unknown_from(collection)]
-    keys, elements, marks = [], [], [collection]
+    keys, elements, marks, size = [], [], [collection], 0
     for scope in _rounds(site, node, collection):
         if node.condition:
             marks.append(condition := operators.truth(evaluate(node.condition, scope)))
             if condition.is_unknown:
-                doubts.append(condition)
+                doubts += [condition, _possible(site, evaluate(node.value, scope))]
             if condition.data is not True:
                 continue
         if node.key:
             keys.append(evaluate(node.key, scope))
         elements.append(evaluate(node.value, scope))
+        site.allow(size := size + site.size(elements[-1]))
     if node.key is None:
         result = site.unknown(*doubts, *elements) if doubts else site.collection(elements)
     else:
         result = build_map(site, _keyed(site, keys, elements, doubts, grouped=node.grouped), doubts)
     return taken_from(_built(site, result), *marks)
+
+
+def _possible(site: Site, element: Value) -> Value:
+    """An element that may be left out lends its refs to the result. Its failure is what the condition avoids."""
+    return Value(None, refs=refs_of(site.contents([element])))
 
 
 def _keyed(site: Site, keys: list[Value], elements: list[Value], doubts: list[Value], *, grouped: bool) -> list[Pair]:

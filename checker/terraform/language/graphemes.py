@@ -8,7 +8,7 @@ from collections.abc import Sequence
 def graphemes(text: str) -> Sequence[str]:
     if text.isascii() and "\r\n" not in text:
         return text
-    import regex
+    import regex  # type: ignore[import-untyped]
 
     clusters: list[str] = regex.findall(r"\X", text)
     return clusters

@@ -14,6 +14,7 @@ Pair = tuple[Value, Value]
 
 def build_map(site: Site, pairs: Sequence[Pair], doubts: Sequence[Value] = ()) -> Value:
     """The last of two equal keys wins. `doubts` are unknowns that may bring further entries."""
+    site.spend(len(pairs))
     known = {string_of(key): (key, entry) for key, entry in pairs if not key.is_unknown}
     vague = [pair for pair in pairs if pair[0].is_unknown]
     keys = [key for key, _ in pairs]

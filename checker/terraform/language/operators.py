@@ -11,20 +11,20 @@ from typing import Any
 from checker.graph import Value
 from checker.terraform.language.comparison import equal
 from checker.terraform.language.conversion import convert
-from checker.terraform.language.scalars import boolean_of, exact, normal, number_of
+from checker.terraform.language.scalars import Exact, boolean_of, exact, normal, number_of
 from checker.terraform.language.site import Site
 from checker.terraform.language.types import BOOL
 from checker.terraform.language.values import Invalid, failure, is_failed, is_map
 
 
-def _divide(left: Fraction, right: Fraction) -> Fraction:
+def _divide(left: Exact, right: Exact) -> Exact:
     if not right:
         raise Invalid("a number is divided by zero")
-    return left / right
+    return Fraction(left, right)
 
 
-def _remainder(left: Fraction, right: Fraction) -> Fraction:
-    return left - right * math.trunc(left / right) if right else left
+def _remainder(left: Exact, right: Exact) -> Exact:
+    return left - right * math.trunc(Fraction(left, right)) if right else left
 
 
 _ORDER: dict[str, Callable[[Any, Any], bool]] = {
@@ -33,7 +33,7 @@ _ORDER: dict[str, Callable[[Any, Any], bool]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_ARITHMETIC: dict[str, Callable[[Fraction, Fraction], Fraction]] = {
+_ARITHMETIC: dict[str, Callable[[Exact, Exact], Exact]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
@@ -81,13 +81,12 @@ def truth(value: Value) -> Value:
 def logical(site: Site, symbol: str, left: Value, evaluate_right: Callable[[], Value]) -> Value:
     """Either side can settle it, even if the other is unknown or has failed."""
     decisive = symbol == "||"
-    if (left := truth(left)).data is decisive:
-        return site.computed(decisive, (left,))
-    if (right := truth(evaluate_right())).data is decisive:
-        return site.computed(decisive, (right,))
-    if left.is_unknown or right.is_unknown:
-        # The failure may be one that the unknown side is there to guard against.
-        return site.unknown(
-            *([side for side in (left, right) if side.is_unknown and not is_failed(side)] or (left, right))
-        )
-    return site.computed(not decisive, (left, right))
+    sides = []
+    for operand in (lambda: left, evaluate_right):
+        given = operand()
+        sides.append(side := truth(given))
+        if side.data is decisive or (given.is_unset and not decisive):  # Terraform's && takes null as false
+            return site.computed(decisive, (given,))
+    if doubts := [side for side in sides if side.is_unknown and not is_failed(side)]:
+        return site.unknown(*doubts)  # a failure on the other side may be what this side guards against
+    return site.unknown(*sides) if any(map(is_failed, sides)) else site.computed(not decisive, sides)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from decimal import Decimal
 from fractions import Fraction
@@ -11,19 +10,20 @@ from checker.graph import Value
 from checker.terraform.language.values import Invalid, kind_of
 
 Number = int | float
+Exact = int | Fraction
 
 _NUMBER = r"[-+]?(?:[0-9]{1,400}(?:\.[0-9]{0,400})?|\.[0-9]{1,400})(?:[eE][-+]?[0-9]{1,3})?"
 _LARGEST = 1 << 1023
 
 
-def exact(number: Number) -> Fraction:
+def exact(number: Number) -> Exact:
     """The decimal that was written, so that 0.1 + 0.2 is 0.3 as it is in Terraform."""
-    return Fraction(repr(number)) if isinstance(number, float) else Fraction(number)
+    return Fraction(repr(number)) if isinstance(number, float) else number
 
 
 def normal(number: Number | Fraction) -> Number:
     """Whole numbers are ints."""
-    if (isinstance(number, float) and not math.isfinite(number)) or not -_LARGEST < number < _LARGEST:
+    if not -_LARGEST < number < _LARGEST:
         raise Invalid("a number is out of range")
     if isinstance(number, int):
         return number

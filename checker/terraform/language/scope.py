@@ -12,6 +12,9 @@ from checker.graph import LimitError, Span, Value
 from checker.inputs import limits
 from checker.inputs.files import Files
 
+Measure = tuple[int, int, Value | None]
+"""A value's size, its depth, and the first part of it that has failed."""
+
 
 class Context(Struct, eq=False):
     """What all the scopes of one root share."""
@@ -22,9 +25,8 @@ class Context(Struct, eq=False):
     functions: Mapping[str, Callable[[list[Value]], Value]] = {}
     """Functions beyond Terraform's, such as Terragrunt's."""
     steps: int = 0
-    measured: dict[int, tuple[object, int, int]] = {}
-    """The size and depth of each large collection, by identity. It is held so that its identity stays its own."""
-
+    measured: dict[int, tuple[object, Measure]] = {}
+    """By identity, each large collection with its measure. It is held so that its identity stays its own."""
 
     def spend(self, steps: int, span: Span) -> None:
         self.steps += steps

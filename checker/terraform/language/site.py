@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from checker.graph import Lazy, LimitError, Span, Unknown, Value
 from checker.inputs import limits
-from checker.terraform.language.scope import Scope
+from checker.terraform.language.scope import Measure, Scope
 from checker.terraform.language.values import is_failed, is_open, key_of, refined, refs_of, unknown_from
 
 _CHARACTERS_PER_STEP = 64
@@ -47,27 +47,31 @@ class Site(Struct, frozen=True, eq=False):
         """How many values a walk would meet, lazy maps aside. Shared parts count each time they are met."""
         return self._measure(value)[0]
 
-    def _measure(self, value: Value) -> tuple[int, int]:
+    def _measure(self, value: Value) -> Measure:
         data = value.data
         size, depth = 1 + (len(data) // _CHARACTERS_PER_STEP if isinstance(data, str) else 0), 0
         if not value.parts and not isinstance(data, list | dict | Unknown):
-            return size, depth
-        holder = value.parts or data
+            return size, depth, None
+        holder, failed = value.parts or data, value if is_failed(value) else None
         if known := self.scope.context.measured.get(id(holder)):
-            return known[1:]
+            return known[1]
         for child in value.parts or _children(value):
-            child_size, child_depth = self._measure(child)
+            child_size, child_depth, child_failed = self._measure(child)
             size += child_size
             depth = max(depth, child_depth + 1)
+            failed = failed or child_failed
         if size > _WORTH_REMEMBERING:
-            self.scope.context.measured[id(holder)] = holder, size, depth
-        return size, depth
+            self.scope.context.measured[id(holder)] = holder, (size, depth, failed)
+        return size, depth, failed
+
+    def allow(self, size: int) -> None:
+        if size > (limit := limits.EVALUATION_STEPS // _SHARE_OF_STEPS):
+            raise LimitError(self.span, f"a value is larger than the limit of {limit:,} elements")
 
     def bounded(self, value: Value) -> Value:
         """The value, if it is safe to walk. `[a, a]` doubles a value's size in one step."""
-        size, depth = self._measure(value)
-        if size > (limit := limits.EVALUATION_STEPS // _SHARE_OF_STEPS):
-            raise LimitError(self.span, f"a value is larger than the limit of {limit:,} elements")
+        size, depth, _ = self._measure(value)
+        self.allow(size)
         if depth > limits.NESTING:
             raise LimitError(self.span, f"a value is nested deeper than the limit of {limits.NESTING} levels")
         return value
@@ -81,9 +85,7 @@ class Site(Struct, frozen=True, eq=False):
         return found
 
     def failed_part(self, value: Value) -> Value | None:
-        if not _children(value):
-            return value if is_failed(value) else None
-        return next(filter(is_failed, self.contents([value])), None)
+        return self._measure(value)[2]
 
     def forced(self, value: Value) -> Value:
         """The value with every lazy map in it read. One whose keys cannot be listed becomes unknown."""

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
-from checker.graph import Value
+from checker.graph import Lazy, Value
 from checker.terraform.language.values import Invalid
 
 
 class Type(Struct, frozen=True):
     kind: str
-    """any, string, number, bool, list, set, map, tuple or object."""
+    """any, unread, string, number, bool, list, set, map, tuple or object."""
     members: tuple[Type, ...] = ()
     """The one element type of a list, set or map; each element's for a tuple."""
     attributes: Mapping[str, Type] = {}
@@ -29,6 +29,8 @@ class Type(Struct, frozen=True):
 
 
 ANY = Type("any")
+UNREAD = Type("unread")
+"""Of a map that is lazy or partly unknown. It is not converted, and nor is what is unified with it."""
 STRING = Type("string")
 NUMBER = Type("number")
 BOOL = Type("bool")
@@ -41,8 +43,10 @@ _SCALARS: dict[type, Type] = {str: STRING, int: NUMBER, float: NUMBER, bool: BOO
 
 
 def type_of(value: Value) -> Type:
-    """Nulls and unknowns carry no type, and lazy maps are not read, so those fit anything."""
+    """Nulls and unknowns carry no type, so they fit anything."""
     data = value.data
+    if isinstance(data, Lazy) or (value.is_unknown and value.entries):
+        return UNREAD
     if not isinstance(data, list | dict):
         return _SCALARS.get(type(data), ANY)
     members = tuple(map(type_of, data if isinstance(data, list) else data.values()))
@@ -50,7 +54,7 @@ def type_of(value: Value) -> Type:
         try:
             return Type(value.shape, (unify(members),))
         except Invalid:
-            return ANY
+            return UNREAD
     if isinstance(data, list):
         return Type("tuple", members)
     return Type("object", attributes=dict(zip(data, members, strict=True)))
@@ -61,6 +65,8 @@ def unify(candidates: Iterable[Type]) -> Type:
     if not types:
         return ANY
     first, kinds = types[0], {each.kind for each in types}
+    if "unread" in kinds:
+        return UNREAD
     if kinds <= {"string", "number", "bool"} and (len(kinds) == 1 or "string" in kinds):
         return first if len(kinds) == 1 else STRING
     if kinds == {"tuple"} and all(len(each.members) == len(first.members) for each in types):

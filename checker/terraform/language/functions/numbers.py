@@ -63,7 +63,7 @@ def _sum(site: Site, collection: Value) -> Value:
     site.spend(len(elements))
     if any(element.is_unknown for element in elements):
         return site.unknown(collection)
-    return site.computed(normal(sum((exact(number_of(element)) for element in elements), Fraction())), elements)
+    return site.computed(normal(sum(exact(number_of(element)) for element in elements)), elements)
 
 
 @FUNCTIONS.on_data("parseint", ANY, NUMBER)
@@ -84,9 +84,9 @@ def _parseint(text: Any, base: Number) -> Number:
 @FUNCTIONS.on_data("range", NUMBER, NUMBER, NUMBER, optional=2)
 def _range(*given: Number) -> list[Number]:
     start, end = map(exact, given[:2] if len(given) > 1 else (0, given[0]))
-    step = exact(given[2]) if len(given) > 2 else Fraction(-1 if end < start else 1)
-    if not step or (end - start) / step < 0:
+    step = exact(given[2]) if len(given) > 2 else -1 if end < start else 1
+    if not step or (end - start) * step < 0:
         raise Invalid("the step does not lead from the start to the end")
-    if (count := math.ceil((end - start) / step)) > _LONGEST_RANGE:
+    if (count := math.ceil(Fraction(end - start, step))) > _LONGEST_RANGE:
         raise Invalid(f"there are more than {_LONGEST_RANGE} values")
     return [normal(start + step * position) for position in range(count)]

@@ -7,7 +7,7 @@ import time
 from functools import lru_cache
 from typing import Any
 
-import regex
+import regex  # type: ignore[import-untyped]
 
 from checker.graph import LimitError, Value
 from checker.terraform.language.functions.signature import Family, from_data

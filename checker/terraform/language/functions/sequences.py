@@ -134,7 +134,7 @@ def _coalesce(site: Site, *arguments: Value) -> Value:
     if not candidates:
         raise Invalid("every argument is null or empty")
     if is_present(candidates[0]) or len(candidates) == 1:
-        return convert(candidates[0], common)
+        return candidates[0] if candidates[0].text is None else convert(candidates[0], common)
     return site.unknown(*candidates, present=any(map(is_present_scalar, candidates)))
 
 
