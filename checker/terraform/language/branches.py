@@ -33,6 +33,8 @@ def _written_type(node: nodes.Expression) -> Type | None:
     match node:
         case nodes.Literal(value=data):
             return type_of(Value(data))
+        case nodes.Parentheses(inner=inner):
+            return _written_type(inner)
         case nodes.Template(parts=(_, _, *_)):
             return STRING
         case nodes.Tuple(elements=elements):

@@ -81,9 +81,9 @@ def truth(value: Value) -> Value:
 def logical(site: Site, symbol: str, left: Value, evaluate_right: Callable[[], Value]) -> Value:
     """Either side can settle it, even if the other is unknown or has failed."""
     decisive = symbol == "||"
-    sides = []
-    for operand in (lambda: left, evaluate_right):
-        given = operand()
+    sides: list[Value] = []
+    while len(sides) < 2:
+        given = evaluate_right() if sides else left
         sides.append(side := truth(given))
         if side.data is decisive or (given.is_unset and not decisive):  # Terraform's && takes null as false
             return site.computed(decisive, (given,))
