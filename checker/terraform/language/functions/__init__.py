@@ -19,12 +19,12 @@ FAMILIES = (
     "numbers",
     "documents",
     "filesystem",
-    "encodings",
-    "patterns",
     "network",
     "dates",
+    "encodings",
+    "patterns",
 )
-"""The most used come first, because each is imported only when those before it lack a name."""
+"""The common and the light come first: each is imported only when those before it lack a name."""
 
 
 def family(name: str) -> dict[str, Function]:

@@ -34,7 +34,7 @@ variable "nested" {
 }
 
 variable "bare" {
-  type    = list
+  type    = list(any)
   default = [1, "a"]
 }
 
@@ -54,9 +54,9 @@ EOT
 
   indented = <<-EOT
     items:
-    %{~ for person in local.people }
+    %{~for person in local.people}
       - ${person.name}
-    %{~ endfor }
+    %{~endfor}
     done: true
   EOT
 }
