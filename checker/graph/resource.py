@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal, Protocol
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from checker.graph.span import Span
 from checker.graph.value import UNSET, Value
@@ -43,15 +44,15 @@ class Resource(Struct, eq=False, kw_only=True):
     before: Value = UNSET
     action: Action | None = None
     """None when only the source is in sight."""
-    configured: frozenset[str] | None = None
-    """The arguments and blocks that the configuration sets; None when that is not known."""
+    configured: Container[str] = ()
+    """The arguments and blocks that the configuration is sure to set. The provider may fill in others."""
     provider: str = ""
     """The key of its provider configuration in `Graph.providers`, such as `helm.blue`."""
     span: Span | None = None
     """Its whole block, which may lie in a file that the user does not own."""
     calls: tuple[ModuleCall, ...] = ()
     contradiction: str = ""
-    """How the source disagrees with the plan."""
+    """How the source disagrees with the plan, in the arguments read so far."""
 
     @property
     def remains(self) -> bool:
@@ -60,13 +61,31 @@ class Resource(Struct, eq=False, kw_only=True):
     @property
     def blame(self) -> Span | None:
         """The nearest place that the user owns: the block, else the entry or the call that leads to it."""
-        spans = [self.span, *(span for call in reversed(self.calls) for span in (call.entry, call.span))]
-        return next((span for span in spans if span and span.file.owned), None)
+        return next(iter(self.scopes), None)
+
+    @property
+    def scopes(self) -> tuple[Span, ...]:
+        """Its block, then the entries and calls above it."""
+        spans = (self.span, *(span for call in reversed(self.calls) for span in (call.entry, call.span)))
+        return tuple(span for span in spans if span and span.file.owned)
 
     def place(self, *values: Value) -> Span | None:
         """Where the user wrote the first of `values` that they wrote at all, else `blame`."""
         spans = (value.span for value in values if not value.default_of)
         return next((span for span in spans if span and span.file.owned), self.blame)
+
+
+def instance_address(address: str, key: int | str | None) -> str:
+    """As Terraform writes it."""
+    if isinstance(key, str):
+        key = json.encode(key.encode(errors="replace").decode()).decode().replace("${", "$${").replace("%{", "%%{")
+    return address if key is None else f"{address}[{key}]"
+
+
+def address_matches(pattern: str, address: str) -> bool:
+    """`*` stands for any text. A resource's address also matches its instances, and a module's all that is in it."""
+    literal = pattern.replace("[", "[[]").replace("?", "[?]")
+    return fnmatchcase(address, literal) or fnmatchcase(address, literal + "[.[]*")
 
 
 class Unchecked(Struct, frozen=True):
@@ -83,8 +102,9 @@ class Graph(Protocol):
     root: str
     """Its name in reports: the folder, or the plan file when no source goes with it."""
     directory: Path
-    unchecked: list[Unchecked]
-    """Grows as types are asked for."""
+
+    def unchecked(self, types: Collection[str]) -> list[Unchecked]:
+        """What hides instances of some types."""
 
     def of_type(self, type_name: str) -> Sequence[Resource]:
         """Every instance of a type, those that the plan deletes included."""

@@ -61,7 +61,7 @@ class SourceFile:
         return self.bom + text.encode(self.encoding, "surrogateescape")
 
 
-class Span(Struct, frozen=True, gc=False):
+class Span(Struct, frozen=True):
     """Characters `start` up to `end` of a file."""
 
     file: SourceFile

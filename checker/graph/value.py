@@ -138,6 +138,13 @@ class Value(Struct, frozen=True):
         for child in self.elements or self.entries.values():
             yield from child.walk()
 
+    def pieces(self) -> Iterator[Value]:
+        """The smallest pieces of a string, through templates within templates."""
+        if not self.parts:
+            yield self
+        for part in self.parts:
+            yield from part.pieces()
+
     def plain(self) -> Any:
         """As JSON data, with None for what is unknown."""
         data = self.data

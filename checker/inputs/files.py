@@ -14,10 +14,11 @@ from checker.inputs import limits
 from checker.inputs.decoding import decode
 
 DOWNLOAD_FOLDERS = frozenset({".terraform", ".terragrunt-cache", ".external_modules"})
+_HCL_SUFFIXES = frozenset({".tf", ".tofu", ".tfvars", ".hcl"})
 _PACKAGE = Path(__file__).resolve().parent.parent
 
 
-def absolute(path: str | Path) -> Path:
+def absolute(path: str | os.PathLike[str]) -> Path:
     """Symlinks are kept, since Terraform reads a linked file as part of the folder that holds the link."""
     return Path(os.path.abspath(path))  # noqa: PTH100
 
@@ -83,8 +84,13 @@ class Files:
         """The file as it was on disk when first read."""
         if (source := self._sources.get(path)) is None:
             owned = DOWNLOAD_FOLDERS.isdisjoint(path.parts) and not path.is_relative_to(_PACKAGE)
-            source = self._sources[path] = decode(path, read_bytes(path, limits.SOURCE_BYTES), owned=owned)
+            limit = limits.HCL_BYTES if _HCL_SUFFIXES.intersection(path.suffixes) else limits.SOURCE_BYTES
+            source = self._sources[path] = decode(path, read_bytes(path, limit), owned=owned)
         return source
+
+    def keep(self, source: SourceFile) -> SourceFile:
+        """Takes in a file that is already read, as standard input is."""
+        return self._sources.setdefault(source.path, source)
 
     def source(self, path: Path) -> SourceFile:
         saved = self.saved(path)

@@ -2,12 +2,14 @@
 
 PLAN_BYTES = 1 << 30
 SOURCE_BYTES = 64 << 20
+"""Any other file, such as a dump of a cluster."""
+HCL_BYTES = 8 << 20
 NESTING = 200
 """Levels of brackets, blocks, or YAML and JSON collections."""
 MODULE_DEPTH = 32
 INSTANCES = 100_000
 """Module and resource instances that one root may expand to."""
-EVALUATION_STEPS = 5_000_000
+EVALUATION_STEPS = 2_000_000
 """Expressions evaluated and elements built, for one root."""
 STRING_CHARACTERS = 16 << 20
 """The longest string that an expression may build."""

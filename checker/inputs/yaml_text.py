@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
 from typing import Any
 
 import yaml
@@ -61,18 +60,10 @@ def documents(text: Value) -> list[Value]:
         return [replace(text, parts=())]
 
 
-def _leaves(text: Value) -> Iterator[Value]:
-    if text.parts:
-        for part in text.parts:
-            yield from _leaves(part)
-    else:
-        yield text
-
-
 class _Reader:
     def __init__(self, whole: Value) -> None:
         self.whole = whole
-        self.pieces = [piece for piece in _leaves(whole) if piece.text != ""] or [whole]
+        self.pieces = [piece for piece in whole.pieces() if piece.text != ""] or [whole]
         texts = [f"hopcheck{n}unknown_" if p.is_unknown else p.text or "" for n, p in enumerate(self.pieces)]
         self.starts = [0]
         for text in texts:
@@ -118,7 +109,7 @@ class _Reader:
             self.loader.dispose()
         return [document for document in found if not document.is_unset]
 
-    def node(self, depth: int) -> Value:
+    def node(self, depth: int, *, is_key: bool = False) -> Value:
         event: Any = self.loader.get_event()
         start, before = event.start_mark.index, self.nodes
         self.end = event.end_mark.index
@@ -127,7 +118,7 @@ class _Reader:
         if isinstance(event, yaml.AliasEvent):
             return self.alias(str(event.anchor), start)
         self.nodes += 1
-        value = self.scalar(event) if isinstance(event, yaml.ScalarEvent) else self.collection(event, depth)
+        value = self.scalar(event, is_key) if isinstance(event, yaml.ScalarEvent) else self.collection(event, depth)
         if event.anchor:
             self.anchors[event.anchor] = value, self.nodes - before
         return value
@@ -147,23 +138,28 @@ class _Reader:
         return Value(data, self.span(start, end), piece.default_of, sensitive=self.whole.sensitive)
 
     def collection(self, event: Any, depth: int) -> Value:
-        children = []
+        children: list[Value] = []
+        is_mapping = isinstance(event, yaml.MappingStartEvent)
         while not self.loader.check_event(yaml.MappingEndEvent, yaml.SequenceEndEvent):
-            children.append(self.node(depth + 1))
+            children.append(self.node(depth + 1, is_key=is_mapping and len(children) % 2 == 0))
         closing: Any = self.loader.get_event()
         if event.flow_style:
             self.end = closing.end_mark.index
-        data = children if isinstance(event, yaml.SequenceStartEvent) else _mapping(children)
-        return self.placed(data, event.start_mark.index, self.end)
+        start = event.start_mark.index
+        if not is_mapping:
+            return self.placed(children, start, self.end)
+        if any(isinstance(key.data, list | dict) for key in children[::2]):
+            raise self.error(start, "not valid YAML: a key is itself a list or a mapping")
+        return self.placed(_mapping(children), start, self.end)
 
-    def scalar(self, event: Any) -> Value:
+    def scalar(self, event: Any, is_key: bool) -> Value:
         start, end, text = event.start_mark.index, event.end_mark.index, event.value
         if self.whole.is_unknown and _HOLE.search(text):
             return self.with_holes(text, start, end)
         data: Any = text
         if event.style in ("|", ">"):
             return replace(self.placed(text, start, end), parts=self.block_lines(text, start, end))
-        if not event.style and not str(event.tag).endswith(":str"):
+        if not (event.style or is_key or str(event.tag).endswith(":str")):
             if text in _WORDS:
                 data = _WORDS[text]
             elif _INTEGER.fullmatch(text):
@@ -215,9 +211,7 @@ def _mapping(children: list[Value]) -> dict[str, Value] | Unknown:
         elif key.is_unknown:
             open_pairs.append((key, value))
         else:
-            # A key such as `on` stays the word that was written.
-            name = key.span.text if isinstance(key.data, bool) and key.span else key.text
-            own[name or ""] = replace(value, key=key.span)
+            own[key.text or ""] = replace(value, key=key.span)
     entries = merged | own
     if not open_pairs:
         return entries

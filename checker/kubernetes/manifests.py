@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,6 +18,8 @@ CARRIERS = {
     "local_sensitive_file": "content",
 }
 """Resource types that hold a manifest, and the argument that holds it."""
+NODE_API = re.compile(r"""apiVersion["']?: *["']?(?:karpenter\.(?:k8s\.aws|sh)|eksctl\.io|kops\.k8s\.io)/""")
+"""Text that declares nodes. A fault in it is an error, where other YAML is passed over."""
 
 
 class Manifest(Struct, eq=False, kw_only=True):
@@ -68,15 +71,30 @@ def objects_in(found: list[Value]) -> Iterator[Value]:
             yield document
 
 
-def applied_by(graph: Graph) -> Iterator[Manifest]:
-    """What the resources of a root apply, or write to files. Those that the plan deletes are left out."""
-    for type_name, argument in CARRIERS.items():
-        for resource in graph.of_type(type_name):
-            if resource.remains:
-                yield from _carried(graph, resource, argument)
+def applied_by(graph: Graph, unchecked: list[Unchecked]) -> tuple[list[Manifest], list[Manifest]]:
+    """The objects that the resources of a root apply or write to files, and those that its plan removes."""
+    carriers = [(resource, argument) for kind, argument in CARRIERS.items() for resource in graph.of_type(kind)]
+
+    def manifest(resource: Resource, body: Value, before: Value) -> Manifest:
+        return Manifest(
+            body=body, root=graph.root, directory=graph.directory, before=before, resource=resource, graph=graph
+        )
+
+    # An object is the same one when it moves from one resource to another.
+    earlier = {
+        (resource.provider, _identity(body)): manifest(resource, body, body)
+        for resource, argument in carriers
+        for body in _earlier(resource.before.at(argument))
+    }
+    applied = []
+    for resource, argument in carriers:
+        for body in _carried(graph, resource, argument, unchecked) if resource.remains else ():
+            before = earlier.pop((resource.provider, _identity(body)), None)
+            applied.append(manifest(resource, body, before.body if before else UNSET))
+    return applied, list(earlier.values())
 
 
-def _carried(graph: Graph, resource: Resource, argument: str) -> Iterator[Manifest]:
+def _carried(graph: Graph, resource: Resource, argument: str, unchecked: list[Unchecked]) -> Iterator[Value]:
     content = resource.values.at(argument)
     is_file = resource.type.startswith("local_")
     if is_file and content.encodes is None and "apiVersion" not in content.known_text:
@@ -84,20 +102,16 @@ def _carried(graph: Graph, resource: Resource, argument: str) -> Iterator[Manife
     try:
         found = _documents(content)
     except InputError as error:
-        if isinstance(error, LimitError) or "karpenter.k8s.aws" in content.known_text:
-            raise InputError(error.span or resource.address, error.cause) from None
+        if isinstance(error, LimitError) or NODE_API.search(content.known_text):
+            raise InputError(error.span or f"{graph.root}: {resource.address}", error.cause) from None
         if not is_file:
-            graph.unchecked.append(Unchecked(graph.root, resource.address, f"its manifest is {error.cause}"))
+            unchecked.append(Unchecked(graph.root, resource.address, f"its manifest is {error.cause}"))
         return
     for document in found:
-        if (cause := document.at("kind").unknown_reason) and not is_file:
-            graph.unchecked.append(Unchecked(graph.root, resource.address, f"its manifest is unknown: {cause}"))
-    earlier = {_identity(body): body for body in _earlier(resource.before.at(argument))}
-    for body in objects_in(found):
-        before = earlier.get(_identity(body), UNSET)
-        yield Manifest(
-            body=body, root=graph.root, directory=graph.directory, before=before, resource=resource, graph=graph
-        )
+        cause = document.at("kind").unknown_reason or document.at("apiVersion").unknown_reason
+        if cause and not is_file:
+            unchecked.append(Unchecked(graph.root, resource.address, f"its manifest is unknown: {cause}"))
+    yield from objects_in(found)
 
 
 def _documents(content: Value) -> list[Value]:
@@ -111,5 +125,5 @@ def _earlier(content: Value) -> list[Value]:
         return []
 
 
-def _identity(body: Value) -> tuple[str | None, str | None]:
-    return body.at("kind").text, body.at("metadata", "name").text
+def _identity(body: Value) -> tuple[str | None, ...]:
+    return body.at("kind").text, body.at("metadata", "namespace").text or None, body.at("metadata", "name").text
