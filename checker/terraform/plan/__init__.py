@@ -1,0 +1,1 @@
+"""Plans and states from `terraform show -json`."""

@@ -1,0 +1,1 @@
+"""Terraform source, evaluated on demand."""

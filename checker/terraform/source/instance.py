@@ -1,0 +1,331 @@
+"""One instance of a module: what each reference in it means."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from checker.graph import InputError, Lazy, LimitError, ModuleCall, Ref, Resource, Span, Unknown, Value, unknown, wrap
+from checker.graph.resource import instance_address
+from checker.inputs import limits
+from checker.terraform.addresses import Key, within
+from checker.terraform.language import convert, evaluate, parse_type, unknown_from
+from checker.terraform.language.scope import Context, Scope
+from checker.terraform.source.bodies import META_ARGUMENTS, Expansion, arguments, expand
+from checker.terraform.source.data_sources import local_result
+from checker.terraform.source.finder import Callee, Finder
+from checker.terraform.syntax.nodes import Block
+
+_CALL_META_ARGUMENTS = META_ARGUMENTS | {"source", "version"}
+_ALWAYS_PRESENT = ("id", "arn", "name", "version", "endpoint", "value", "json")
+
+
+class Planned(Protocol):
+    """What a plan adds to the source."""
+
+    def get(self, address: str) -> Resource | None: ...
+
+    def keys_of(self, address: str) -> Collection[Key]: ...
+
+
+class Evaluation(Struct, eq=False, kw_only=True):
+    """What all the module instances of one root share."""
+
+    context: Context
+    finder: Finder
+    workspace: str
+    root_variable: Callable[[str, Block], Value]
+    planned: Planned | None = None
+    secrets: list[Value] = []
+    instances: int = 0
+    underway: dict[str, None] = {}
+
+    @contextmanager
+    def working_on(self, what: str, span: Span) -> Iterator[None]:
+        if what in self.underway:
+            trail = list(self.underway)
+            cycle = " → ".join([*trail[trail.index(what) :], what])
+            raise InputError(span, f"these refer to each other in a cycle: {cycle}")
+        self.underway[what] = None
+        try:
+            yield
+        finally:
+            del self.underway[what]
+
+
+class Caller(Struct, frozen=True):
+    instance: ModuleInstance
+    block: Block
+    scope: Scope
+    key: Key
+
+
+class ModuleInstance:
+    def __init__(self, evaluation: Evaluation, callee: Callee, caller: Caller | None = None) -> None:
+        self.evaluation = evaluation
+        self.callee = callee
+        self.module = callee.module
+        self.caller = caller
+        self.address = self.key = ""
+        vendor = ""
+        if caller:
+            name, parent = caller.block.labels[0], caller.instance
+            self.address = within(parent.address, instance_address(f"module.{name}", caller.key))
+            self.key = within(parent.key, name)
+            vendor = parent.scope.default_of
+        vendor = vendor or ((self.address or callee.source) if callee.is_remote else "")
+        self.scope: Scope = Scope(evaluation.context, self._resolve, vendor)
+        self.outer_calls: tuple[ModuleCall, ...] = ()
+        self._names: dict[str, Value | None] = {}
+        self._expansions: dict[str, Expansion] = {}
+        self._children: dict[str, dict[Key, ModuleInstance]] = {}
+        self._resources: dict[str, dict[Key, Resource]] = {}
+
+    @cached_property
+    def calls(self) -> tuple[ModuleCall, ...]:
+        if (caller := self.caller) is None:
+            return self.outer_calls
+        each = caller.scope.bindings.get("each")
+        entry = each.at("value") if each else None
+        call = ModuleCall(
+            self.address,
+            self.callee.source,
+            self.callee.version,
+            span=caller.block.span,
+            entry=entry.key or entry.span if entry and not entry.default_of else None,
+            arguments=self._arguments,
+            doubt=self.callee.stand_in.doubt if self.callee.stand_in and self.callee.is_remote else "",
+        )
+        return (*caller.instance.calls, call)
+
+    def callee_of(self, name: str) -> Callee | None:
+        return self.evaluation.finder.find(self.callee, within(self.key, name), name)
+
+    def expansion(self, address: str, block: Block) -> Expansion:
+        """The instances of a resource or call in this module, such as `module.eks`."""
+        if address not in self._expansions:
+            evaluation, full = self.evaluation, within(self.address, address)
+            repeats = not {"count", "for_each"}.isdisjoint(block.body.attributes)
+            known = evaluation.planned.keys_of(full) if evaluation.planned and repeats else None
+            with evaluation.working_on(full, block.span):
+                found = self._expansions[address] = expand(block, self.scope, known)
+            evaluation.instances += len(found.scopes)
+            if evaluation.instances > limits.INSTANCES:
+                raise LimitError(block.span, f"the root has more than the limit of {limits.INSTANCES:,} instances")
+        return self._expansions[address]
+
+    def children(self, name: str) -> Mapping[Key, ModuleInstance]:
+        if name not in self._children:
+            block, callee = self.module.calls[name], self.callee_of(name)
+            if self.key.count(".") >= limits.MODULE_DEPTH:
+                raise LimitError(block.span, f"modules are nested deeper than the limit of {limits.MODULE_DEPTH}")
+            scopes = self.expansion(f"module.{name}", block).scopes
+            self._children[name] = {
+                key: ModuleInstance(self.evaluation, callee, Caller(self, block, scope, key))
+                for key, scope in scopes.items()
+                if callee
+            }
+        return self._children[name]
+
+    def resources(self, type_name: str, name: str) -> Mapping[Key, Resource]:
+        address = f"{type_name}.{name}"
+        if address not in self._resources:
+            block = self.module.resources[type_name][name]
+            scopes = self.expansion(address, block).scopes
+            self._resources[address] = {key: self._resource(type_name, block, key, s) for key, s in scopes.items()}
+        return self._resources[address]
+
+    def _resource(self, type_name: str, block: Block, key: Key, scope: Scope) -> Resource:
+        name = block.labels[1]
+        address = within(self.address, instance_address(f"{type_name}.{name}", key))
+        written = arguments(block, scope).entries
+
+        def argument(argument_name: str) -> Value:
+            with self.evaluation.working_on(f"{address}.{argument_name}", block.span):
+                return written[argument_name]
+
+        values = Value(Lazy(written, argument), block.span)
+        provider = block.body.attributes.get("provider")
+        own_provider = provider.expression.span.text.strip('"') if provider else block.labels[0].partition("_")[0]
+        return Resource(
+            address=address,
+            type=type_name,
+            name=name,
+            key=key,
+            module=self.address,
+            values=values,
+            configured=_Configured(values),
+            provider=self._provider_key(own_provider),
+            span=block.span,
+            calls=self.calls,
+        )
+
+    def _provider_key(self, name: str) -> str:
+        if self.caller is None:
+            return name
+        passed = self.caller.block.body.attributes.get("providers")
+        for inner, outer in getattr(passed and passed.expression, "items", ()):
+            if inner.span.text.strip('"') == name:
+                return self.caller.instance._provider_key(outer.span.text.strip('"'))
+        return self.caller.instance._provider_key(name)
+
+    @cached_property
+    def _arguments(self) -> Value:
+        return arguments(self.caller.block, self.caller.scope, _CALL_META_ARGUMENTS) if self.caller else Value({})
+
+    def _resolve(self, name: str) -> Value | None:
+        if name not in self._names:
+            self._names[name] = self._namespace(name)
+        return self._names[name]
+
+    def _namespace(self, name: str) -> Value | None:
+        module, evaluation = self.module, self.evaluation
+        match name:
+            case "var":
+                return self._declared("var", module.variables, self._variable)
+            case "local":
+                return self._declared("local", module.local_names, self._local)
+            case "module":
+                return self._declared("module", module.calls, self._call)
+            case "data":
+                return Value(Lazy((), self._local, lambda kind: self._of_type(f"data.{kind}")))
+            case "ephemeral":
+                return unknown("it is an ephemeral value")
+            case "path":
+                directory = evaluation.context.directory
+                here = Path(os.path.relpath(module.directory, directory)).as_posix()
+                return wrap({"module": here, "root": ".", "cwd": directory.as_posix()})
+            case "terraform":
+                return wrap({"workspace": evaluation.workspace, "applying": False})
+            case "standin" if stand_in := self.callee.stand_in:
+                since = Lazy(
+                    (), self._local, lambda version: Value(stand_in.since(version), None, self.scope.default_of)
+                )
+                return Value({"since": Value(since)})
+        return self._of_type(name) if "_" in name else None
+
+    def _declared(self, prefix: str, names: Collection[str], compute: Callable[[str], Value]) -> Value:
+        """An undeclared name is unknown, not an error that `try` may catch: Terraform would refuse the module."""
+        return Value(Lazy(names, compute, lambda name: unknown(f"{prefix}.{name} is not declared")))
+
+    def _of_type(self, type_name: str) -> Value:
+        return self._declared(type_name, self.module.resources.get(type_name, {}), partial(self._instances, type_name))
+
+    def _variable(self, name: str) -> Value:
+        block = self.module.variables[name]
+        with self.evaluation.working_on(within(self.address, f"var.{name}"), block.span):
+            if self.caller is None:
+                value = self.evaluation.root_variable(name, block)
+            else:
+                value = self.typed(name, self._arguments.entries.get(name))
+        if self.is_sensitive(name):
+            value = value.marked(sensitive=True)
+            self.evaluation.secrets.append(value)
+        return value
+
+    def is_sensitive(self, variable: str) -> bool:
+        flag = self.module.variables[variable].body.attributes.get("sensitive")
+        return bool(flag and evaluate(flag.expression, self.scope).boolean)
+
+    def typed(self, name: str, given: Value | None) -> Value:
+        """A variable's value from what was given for it, with its default and its type applied."""
+        block = self.module.variables[name]
+        attributes = block.body.attributes
+        scope = Scope(self.evaluation.context, default_of=self.scope.default_of or self.address)
+        if given and given.is_unset and "nullable" in attributes:
+            given = given if evaluate(attributes["nullable"].expression, scope).boolean else None
+        if given is None and "default" in attributes:
+            given = evaluate(attributes["default"].expression, scope)
+        if given is None:
+            missing = frozenset() if self.caller else frozenset({name})
+            return Value(Unknown(f"{within(self.address, 'var')}.{name} has no value", missing), block.span)
+        return convert(given, parse_type(attributes["type"].expression, scope)) if "type" in attributes else given
+
+    def _local(self, name: str) -> Value:
+        attribute = self.module.local(name)
+        if attribute is None:
+            return unknown(f"local.{name} is not declared")
+        with self.evaluation.working_on(within(self.address, f"local.{name}"), attribute.span):
+            return evaluate(attribute.expression, self.scope)
+
+    def _call(self, name: str) -> Value:
+        address = f"module.{name}"
+        children = self.children(name)
+
+        def outputs(key: Key) -> Value:
+            if key in children:
+                return children[key]._outputs
+            hidden = within(self.address, instance_address(address, key))
+            return Value(Lazy((), self._local, partial(_hidden_output, hidden)), refs=(Ref(hidden),))
+
+        return _collect(self.expansion(address, self.module.calls[name]), outputs)
+
+    @cached_property
+    def _outputs(self) -> Value:
+        def output(name: str) -> Value:
+            block = self.module.outputs[name]
+            if "value" not in block.body.attributes:
+                return unknown(f"output {name} has no value")
+            with self.evaluation.working_on(f"{self.address}.{name}", block.span):
+                return evaluate(block.body.attributes["value"].expression, self.scope)
+
+        missing = partial(_hidden_output, self.address) if self.callee.stand_in else None
+        return Value(Lazy(self.module.outputs, output, missing))
+
+    def _instances(self, type_name: str, name: str) -> Value:
+        resources = self.resources(type_name, name)
+        expansion = self.expansion(f"{type_name}.{name}", self.module.resources[type_name][name])
+        return _collect(expansion, lambda key: self._attributes(resources[key]))
+
+    def _attributes(self, resource: Resource) -> Value:
+        """A resource as other blocks see it: its arguments, and everything that its provider adds."""
+
+        def attribute(name: str) -> Value:
+            value = resource.values.at(name)
+            if value.is_unset:
+                value = self._computed(resource, name)
+            return replace(value, refs=(Ref(resource.address, name), *value.refs))
+
+        return Value(Lazy(resource.values.entries, attribute, attribute), refs=(Ref(resource.address),))
+
+    def _computed(self, resource: Resource, name: str) -> Value:
+        evaluation = self.evaluation
+        local = local_result(resource.type, name, resource.values, evaluation.context)
+        planned = evaluation.planned and evaluation.planned.get(resource.address)
+        known = planned.values.at(name) if planned else None
+        # A provider names the documents of a file in its own way, and a plan's instance keys follow it.
+        if local and not (known and known.is_given and (local.is_unknown or name == "manifests")):
+            return local
+        if known and not known.is_unset and not known.is_unknown:
+            return replace(known, refs=())
+        when = "read when planning" if resource.type.startswith("data.") else "known only after apply"
+        return unknown(f"{resource.address}.{name} is {when}", present=name.endswith(_ALWAYS_PRESENT))
+
+
+class _Configured(Struct, frozen=True):
+    values: Value
+
+    def __contains__(self, name: object) -> bool:
+        value = self.values.at(str(name))
+        return value.data.present if isinstance(value.data, Unknown) else value.is_given
+
+
+def _hidden_output(module: str, name: str) -> Value:
+    return unknown(f"{module}.{name} comes from a module that is not downloaded", refs=(Ref(module, name),))
+
+
+def _collect(expansion: Expansion, instance: Callable[[Key], Value]) -> Value:
+    if expansion.gap is not None:
+        return unknown_from(expansion.gap)
+    if expansion.by == "count":
+        return Value([instance(key) for key in expansion.scopes])
+    if expansion.by == "for_each":
+        return Value(Lazy({str(key): None for key in expansion.scopes}, instance))
+    return instance(None)
