@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from checker.graph import UNSET, Explanation, Graph, Note, Resource, Span, Unchecked, Value
+from checker.graph import UNSET, Explanation, Graph, InputError, Note, Resource, Span, Unchecked, Value
 from checker.kubernetes.manifests import Manifest
 
 NodeKind = Literal["managed", "self-managed", "karpenter", "auto-mode", "kops", "eksctl"]
@@ -41,8 +41,11 @@ class Estate(Struct, eq=False, kw_only=True):
     graphs: Sequence[Graph]
     manifests: Sequence[Manifest]
     """From files and from resources."""
+    departing: Sequence[Manifest] = ()
+    """The objects that a plan removes."""
     assumptions: Assumptions = Assumptions()
     unchecked: list[Unchecked] = []
+    problems: list[InputError] = []
 
     def resources(self, *types: str) -> Iterator[tuple[Graph, Resource]]:
         """The instances that exist after the change."""
@@ -73,7 +76,7 @@ class Setting(Struct, frozen=True, kw_only=True):
     set_by: str
     """Such as "EKS", "launch template" or "module.eks"."""
     reason: str
-    """A clause that says why it has this value, or why it is not known."""
+    """Where the value comes from, as in "the default of module.eks"; or a clause that says why it is not known."""
     chosen: bool = False
     likely: bool = False
     span: Span | None = None
@@ -86,6 +89,10 @@ class Imds(Struct, frozen=True, kw_only=True):
     tokens: Setting
     endpoint: Setting
     ami_family: str | None = None
+
+    @property
+    def values(self) -> tuple[int | str | None, ...]:
+        return self.hop_limit.value, self.tokens.value, self.endpoint.value
 
     @property
     def pods_reach(self) -> bool | None:
@@ -116,6 +123,30 @@ class NodeShape(Struct, frozen=True, kw_only=True):
     taints_known: bool = True
 
 
+class Pool(Struct, frozen=True, kw_only=True):
+    """A Karpenter NodePool or Provisioner."""
+
+    manifest: Manifest
+    requirements: Value
+    taints: Value
+    labels: Value
+    kubelet_path: tuple[str, ...]
+    """Where it holds kubelet settings, in the API versions before v1."""
+
+
+class Conflict(Struct, frozen=True):
+    """An argument that makes EKS refuse a group."""
+
+    owner: Resource
+    path: tuple[str, ...]
+    summary: str
+    advice: str
+
+    @property
+    def value(self) -> Value:
+        return self.owner.values.block(*self.path[:-1]).at(self.path[-1])
+
+
 class NodeSource(Struct, eq=False, kw_only=True):
     root: str
     address: str
@@ -141,6 +172,12 @@ class NodeSource(Struct, eq=False, kw_only=True):
     """What the user should know beside any verdict on it: assumptions, ignored arguments."""
     concerns: dict[str, Explanation] = {}
     """Faults that its reader found, by the name of the fact, such as `template_conflict`."""
+    on_al2023: Imds | None = None
+    """For AL2 nodes, their settings if only the AMI family changed."""
+    conflicts: tuple[Conflict, ...] = ()
+    pools: tuple[Pool, ...] = ()
+    is_leaving: bool = False
+    """The plan removes it, so it only tells what ran before."""
     graph: Graph | None = None
     resource: Resource | None = None
     template: Resource | None = None

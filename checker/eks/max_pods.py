@@ -1,0 +1,138 @@
+"""Whether Karpenter's maxPods fits the addresses of the instance types that a pool allows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from checker.eks.instance_types import InstanceType, allowed_by
+from checker.eks.model import NodeSource, Pool
+from checker.eks.workloads import Network
+from checker.graph import Explanation, Note, Value
+from checker.kubernetes.manifests import Manifest
+
+_NO_ADDRESS = 'pods stuck in ContainerCreating with "failed to assign an IP address to container"'
+_TOO_MANY = 'pods that wait with "Too many pods" beside half-empty nodes'
+
+
+class Mismatch(Struct, frozen=True, kw_only=True):
+    summary: str
+    explanation: Explanation
+    holder: Manifest
+    path: tuple[str, ...]
+    """Of maxPods in `holder`."""
+    fitting: int
+    """The highest value that fits every allowed type."""
+    lowers: int = 0
+    """The most pods that an allowed type takes now, if the fitting value is lower."""
+
+
+def find_mismatch(node: NodeSource, network: Network) -> Mismatch | None:
+    cluster = node.cluster.resource if node.cluster else None
+    is_ipv6 = cluster and cluster.values.block("kubernetes_network_config").at("ip_family").text == "ipv6"
+    if node.manifest is None or network.overlay or is_ipv6 or node.imds.ami_family == "Windows":
+        return None
+    users: list[tuple[Manifest, tuple[str, ...], Sequence[Pool]]]
+    if node.manifest.api_version.endswith("/v1"):
+        users = [(node.manifest, ("spec", "kubelet"), node.pools)]
+    else:
+        users = [(pool.manifest, pool.kubelet_path, (pool,)) for pool in node.pools]
+    found = (_judge(node, network, holder, path, pools) for holder, path, pools in users)
+    return next(filter(None, found), None)
+
+
+def _judge(
+    node: NodeSource, network: Network, holder: Manifest, path: tuple[str, ...], pools: Sequence[Pool]
+) -> Mismatch | None:
+    kubelet = holder.body.at(*path)
+    written = kubelet.at("maxPods")
+    wastes = written.is_unset and network.prefix_delegation and node.imds.ami_family != "Custom"
+    if not wastes and (written.integer is None or not pools or any(pool.requirements.is_unknown for pool in pools)):
+        return None
+    allowed = [allowed_by(pool.requirements.elements) for pool in pools] or [allowed_by(())]
+    kinds = sorted({kind for found, _ in allowed for kind in found}, key=lambda kind: kind.name)
+    # With no word on the VPC CNI, a cluster made here has its defaults. Otherwise assume what is most generous.
+    is_default_cni = not network.vpc_cni_in_sight and node.cluster is not None and node.cluster.resource is not None
+    prefixes = not is_default_cni and network.prefix_delegation is not False
+    likely = is_default_cni or not pools or not all(complete for _, complete in allowed)
+    sizes = _Sizes(
+        network, prefixes, None if node.imds.ami_family == "Bottlerocket" else kubelet.at("podsPerCore").integer
+    )
+    faulty = [kind for kind in kinds if (sizes.is_wasted(kind) if wastes else sizes.is_overfull(kind, written))]
+    if not faulty:
+        return None
+    worst = min(faulty, key=sizes.default if wastes else sizes.addresses)
+    fitting = min(map(sizes.best, kinds))
+    if wastes:
+        summary = f"Karpenter ignores prefix delegation: a {worst.name} gets {sizes.default(worst)} pods where {sizes.best(worst)} fit"
+    else:
+        mode = "even with" if prefixes else "without"
+        summary = f"maxPods is {written.integer}, but a {worst.name} has addresses for {sizes.addresses(worst)} pods {mode} prefix delegation"
+    highest = max(sizes.default(kind) if wastes else min(written.integer or 0, sizes.addresses(kind)) for kind in kinds)
+    explanation = Explanation(
+        span=holder.place(written, kubelet),
+        caption="maxPods is not set" if wastes else f"more than {sizes.addresses(worst)}",
+        notes=tuple(_notes(network, sizes, kinds, faulty, fitting, is_default_cni)),
+        symptoms=(_TOO_MANY if wastes else _NO_ADDRESS,),
+        likely=likely,
+        introduced=None if node.change is None else _is_touched(node, pools),
+    )
+    lowers = highest if highest > fitting else 0
+    return Mismatch(
+        summary=summary, explanation=explanation, holder=holder, path=(*path, "maxPods"), fitting=fitting, lowers=lowers
+    )
+
+
+class _Sizes(Struct, frozen=True):
+    network: Network
+    prefixes: bool
+    pods_per_core: int | None
+
+    def addresses(self, kind: InstanceType) -> int:
+        return kind.pod_addresses(prefixes=self.prefixes, reserved_interfaces=int(self.network.custom_networking))
+
+    def best(self, kind: InstanceType) -> int:
+        return min(self.addresses(kind), kind.recommended_cap)
+
+    def capped(self, kind: InstanceType, pods: int) -> int:
+        return min(pods, self.pods_per_core * kind.vcpus) if self.pods_per_core else pods
+
+    def default(self, kind: InstanceType) -> int:
+        return self.capped(kind, kind.pod_addresses(prefixes=False, reserved_interfaces=self.network.reserved_enis))
+
+    def is_wasted(self, kind: InstanceType) -> bool:
+        return self.default(kind) < self.capped(kind, self.best(kind))
+
+    def is_overfull(self, kind: InstanceType, written: Value) -> bool:
+        return self.capped(kind, written.integer or 0) > self.addresses(kind)
+
+
+def _notes(
+    network: Network,
+    sizes: _Sizes,
+    kinds: Sequence[InstanceType],
+    faulty: Sequence[InstanceType],
+    fitting: int,
+    is_default_cni: bool,
+) -> Iterator[Note]:
+    if network.prefix_note:
+        yield network.prefix_note
+    elif is_default_cni:
+        yield Note("nothing in sight turns prefix delegation on, and the VPC CNI has it off by default")
+    yield Note(
+        f"this holds for {len(faulty)} of the {len(kinds)} allowed instance types; maxPods: {fitting} fits them all"
+    )
+    smallest = [kind.name for kind in sorted(kinds, key=sizes.best) if sizes.best(kind) < 110]
+    if smallest and len(smallest) < len(kinds):
+        named = ", ".join(smallest[:4]) + (f" and {len(smallest) - 4} more" if smallest[4:] else "")
+        yield Note(f"or narrow the pool: without {named}, maxPods: 110 fits")
+
+
+def _is_touched(node: NodeSource, pools: Sequence[Pool]) -> bool:
+    """Whether the plan changes the class, a pool, or what may configure the VPC CNI."""
+    graph = node.graph
+    others = [r for kind in ("aws_eks_addon", "helm_release") for r in (graph.of_type(kind) if graph else ())]
+    cni = (r for r in others if "vpc-cni" in r.values.at("addon_name").known_text + r.values.at("chart").known_text)
+    resources = (node.resource, *(pool.manifest.resource for pool in pools), *cni)
+    return any(resource is not None and resource.action != "keep" for resource in resources)

@@ -1,0 +1,18 @@
+"""Node sources of every kind, each with its effective IMDS settings."""
+
+from checker.eks.clusters import Clusters
+from checker.eks.model import Estate, NodeSource
+from checker.eks.nodes.auto_mode import auto_mode_clusters
+from checker.eks.nodes.eksctl import eksctl_groups
+from checker.eks.nodes.karpenter import node_classes
+from checker.eks.nodes.kops import instance_groups
+from checker.eks.nodes.managed import managed_groups
+from checker.eks.nodes.self_managed import self_managed_groups
+
+NODE_TYPES = frozenset({"aws_eks_cluster", "aws_eks_node_group", "aws_autoscaling_group"})
+_READERS = (managed_groups, self_managed_groups, auto_mode_clusters, node_classes, instance_groups, eksctl_groups)
+
+
+def node_sources(estate: Estate, clusters: Clusters) -> list[NodeSource]:
+    """Those that the change removes are included, since they tell what ran before."""
+    return [node for reader in _READERS for node in reader(estate, clusters)]

@@ -1,0 +1,94 @@
+"""What EKS refuses in a managed group that has a launch template."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from checker.eks.model import Conflict
+from checker.eks.nodes import user_data
+from checker.eks.nodes.templates import Used
+from checker.graph import Explanation, Note, Resource, Unknown, Value
+
+MOST_INSTANCE_TYPES = 20
+_FORBIDDEN_IN_TEMPLATE = {
+    "iam_instance_profile": "EKS makes the profile from node_role_arn",
+    "instance_market_options": 'set capacity_type = "SPOT" on the group instead',
+    "instance_initiated_shutdown_behavior": "EKS needs instances to terminate",
+}
+
+
+def conflicts(group: Resource, used: Used, family: str | None) -> list[Conflict]:
+    found = [
+        Conflict(group, (name,), f"{name} beside a launch template", f"it belongs in the template, as {equivalent}")
+        for name, equivalent in (("disk_size", "block_device_mappings"), ("remote_access", "key_name"))
+        if name in group.configured
+    ]
+    if len(group.values.at("instance_types").elements) > MOST_INSTANCE_TYPES:
+        summary = f"more than {MOST_INSTANCE_TYPES} instance_types"
+        found.append(Conflict(group, ("instance_types",), summary, "list fewer, or split the group"))
+    if used.template and used.values:
+        found += _with_template(group, used.template, used.values, family)
+    return found
+
+
+def explain(group: Resource, found: list[Conflict]) -> Explanation:
+    first = found[0]
+    return Explanation(
+        span=first.owner.place(first.value),
+        caption=first.advice,
+        notes=tuple(Note(f"EKS refuses {c.summary}; {c.advice}", c.owner.place(c.value)) for c in found[1:]),
+        symptoms=("a plan that succeeds, then an apply that fails when EKS is asked for the group",),
+        introduced=group.action and any(resource.action != "keep" for resource in (group, first.owner)),
+    )
+
+
+def _is_set(value: Value) -> bool:
+    """An unknown may yet turn out null, and an error needs evidence."""
+    if isinstance(value.data, Unknown):
+        return value.data.present or bool(value.refs and not value.data.variables)
+    if value.entries or value.elements:
+        return any(map(_is_set, value.elements or value.entries.values()))
+    return value.is_given
+
+
+def _with_template(group: Resource, template: Resource, values: Value, family: str | None) -> Iterator[Conflict]:
+    if _is_set(values.at("instance_type")) and "instance_types" in group.configured:
+        summary = "instance_type in the launch template beside instance_types on the group"
+        yield Conflict(template, ("instance_type",), summary, "set the type in one place")
+    for name, advice in _FORBIDDEN_IN_TEMPLATE.items():
+        if _is_set(values.at(name)):
+            yield Conflict(template, (name,), f"{name} in the launch template", advice)
+    if values.block("hibernation_options").at("configured").boolean:
+        yield Conflict(
+            template, ("hibernation_options",), "hibernation_options in the launch template", "nodes cannot hibernate"
+        )
+    interfaces = values.at("network_interfaces").elements
+    if any(_is_set(interface.at("subnet_id")) for interface in interfaces):
+        path = ("network_interfaces", "subnet_id")
+        yield Conflict(
+            template, path, "a subnet_id in the launch template", "the group's subnet_ids choose the subnets"
+        )
+    if _is_set(values.at("vpc_security_group_ids")) and any(_is_set(i.at("security_groups")) for i in interfaces):
+        summary = "vpc_security_group_ids beside security_groups on a network interface"
+        yield Conflict(template, ("vpc_security_group_ids",), summary, "list them all in one of the two")
+    if _is_set(values.at("image_id")):
+        for name in ("ami_type", "version", "release_version"):
+            if name in group.configured and group.values.at(name).text != "CUSTOM":
+                yield Conflict(group, (name,), f"{name} beside the launch template's image_id", "the image decides it")
+    elif not values.at("image_id").is_given and (form := _wanted_form(values.at("user_data"), family)):
+        yield Conflict(
+            template, ("user_data",), f"user_data that is not {form}", f"EKS merges its own into it, and needs {form}"
+        )
+
+
+def _wanted_form(value: Value, family: str | None) -> str | None:
+    """The form that user data should have and surely lacks. Sensitive user data is not read."""
+    text = user_data.decoded(value).lstrip()
+    if value.sensitive or not text or text[0] == "\ufffd" or (value.encodes is None and text == value.known_text):
+        return None
+    is_mime, is_script = "multipart/" in text.lower(), text.startswith(("#!", "#cloud-config"))
+    if family in ("AL2", "AL2023") and not is_mime and (is_script or "\ufffd" not in text):
+        return "MIME multipart"
+    if family in ("Bottlerocket", "Windows") and (is_mime or is_script) and "powershell" not in text.lower():
+        return "TOML" if family == "Bottlerocket" else "PowerShell"
+    return None

@@ -1,0 +1,35 @@
+"""Checks on the fields of a manifest that declares nodes."""
+
+from __future__ import annotations
+
+from checker.eks.nodes import options
+from checker.eks.nodes.options import KUBERNETES_NAMES, WORDS
+from checker.graph import InputError, Value
+from checker.kubernetes.manifests import Manifest
+
+
+def malformed(manifest: Manifest, field: str, value: Value, wanted: str) -> InputError:
+    where = manifest.place(value) or f"{manifest.root}: {manifest.resource.address if manifest.resource else ''}"
+    return InputError(where, f"{field} of {manifest.kind} {manifest.name} must be {wanted}")
+
+
+def field(manifest: Manifest, *path: str, kind: type[list[Value]] | type[dict[str, Value]] = dict) -> Value:
+    """A mapping or a list, after checking that it and the mappings above it are that."""
+    value = manifest.body
+    for depth, name in enumerate(path, 1):
+        value, is_list = value.at(name), kind is list and depth == len(path)
+        if not (value.is_unset or value.is_unknown) and (
+            value.text is not None or isinstance(value.data, list) != is_list
+        ):
+            raise malformed(manifest, ".".join(path[:depth]), value, "a list" if is_list else "a mapping")
+    return value
+
+
+def metadata_options(manifest: Manifest, *path: str) -> Value:
+    found = field(manifest, *path)
+    for option, name in KUBERNETES_NAMES.items():
+        value = found.at(name)
+        if not (value.is_unset or value.is_unknown) and options.parse(option, value) is None:
+            wanted = " or ".join(WORDS[option]) if option in WORDS else "a whole number from 1 to 64"
+            raise malformed(manifest, ".".join((*path, name)), value, wanted)
+    return found

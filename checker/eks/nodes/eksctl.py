@@ -1,0 +1,78 @@
+"""The node groups of an eksctl ClusterConfig."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from checker.eks.clusters import Clusters
+from checker.eks.model import Cluster, Estate, NodeSource, Setting
+from checker.eks.nodes import images, options
+from checker.eks.nodes.documents import field, malformed
+from checker.eks.nodes.options import Layer, Option
+from checker.eks.nodes.shapes import one_of, shape
+from checker.graph import InputError, Unchecked, Value
+from checker.kubernetes.manifests import Manifest
+
+# A switch, the value that departs from the default, and what eksctl then writes.
+_SWITCHES: tuple[tuple[str, bool, dict[Option, int | str]], ...] = (
+    ("disablePodIMDS", True, {"hop_limit": 1, "tokens": "required"}),
+    ("disableIMDSv1", False, {"tokens": "optional"}),
+)
+
+
+def eksctl_groups(estate: Estate, clusters: Clusters) -> Iterator[NodeSource]:
+    for manifest in estate.manifests:
+        if (manifest.group, manifest.kind) != ("eksctl.io", "ClusterConfig"):
+            continue
+        if manifest.api_version != "eksctl.io/v1alpha5":
+            reason = f"its API version, {manifest.api_version}, is not one that this release knows"
+            estate.unchecked.append(Unchecked(manifest.root, f"ClusterConfig/{manifest.name}", reason))
+            continue
+        try:
+            for section in ("managedNodeGroups", "nodeGroups"):
+                for group in field(manifest, section, kind=list).elements:
+                    if not group.entries:
+                        raise malformed(manifest, f"each entry of {section}", group, "a mapping")
+                    yield _node(manifest, clusters.of_manifest(manifest), group)
+        except InputError as error:
+            estate.problems.append(error)
+
+
+def _node(manifest: Manifest, cluster: Cluster | None, group: Value) -> NodeSource:
+    name, place = group.at("name").known_text.replace("\ufffd", "?"), manifest.place(group.at("name"))
+    family = images.family_of(group.at("amiFamily").known_text)
+    layers = [_switch(manifest, group, *switch) for switch in _SWITCHES]
+    if group.at("launchTemplate").is_given:
+        reason = "it uses a launch template that is made outside this file"
+        layers = [options.undetermined(reason, by="launch template", place=manifest.place(group.at("launchTemplate")))]
+    built_in = {"alpha.eksctl.io/nodegroup-name": one_of(name), "eks.amazonaws.com/nodegroup": one_of(name)}
+    return NodeSource(
+        root=manifest.root,
+        address=f"ClusterConfig/{manifest.name}/{name}",
+        kind="eksctl",
+        cluster=cluster,
+        imds=options.resolve([*layers, options.default("eksctl", by="eksctl", place=place)], family),
+        version=cluster.version.text if cluster else None,
+        shapes=(shape(group.at("labels"), group.at("taints"), family=family, built_in=built_in),),
+        role=group.at("iam", "instanceRoleARN"),
+        span=place,
+        image_span=manifest.place(group.at("amiFamily"), group.at("name")),
+        manifest=manifest,
+        entry=group,
+    )
+
+
+def _switch(manifest: Manifest, group: Value, name: str, departs: bool, effects: dict[Option, int | str]) -> Layer:
+    value, span = group.at(name), manifest.place(group.at(name))
+    if value.boolean is None and not (value.is_unset or value.is_unknown):
+        raise malformed(manifest, name, value, "true or false")
+
+    def layer(option: Option) -> Setting | None:
+        if option in effects and value.is_unknown:
+            return Setting(value=None, set_by=name, reason=f"{name} is unknown: {value.unknown_reason}", span=span)
+        if option in effects and value.boolean is departs:
+            reason = f"set by {name}"
+            return Setting(value=effects[option], set_by=name, reason=reason, chosen=True, span=span)
+        return None
+
+    return layer

@@ -1,0 +1,124 @@
+"""The AMI family of nodes, and the IMDS defaults that EC2 applies beneath a launch template."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from checker.eks.model import Estate, Setting
+from checker.eks.nodes import options
+from checker.eks.nodes.options import TERRAFORM_NAMES, Layer, Option
+from checker.graph import Graph, Resource, Span, Value, wrap
+
+_FAMILIES = (
+    ("AL2023", re.compile(r"al2023|amazon-?linux-?2023")),
+    ("Bottlerocket", re.compile(r"bottlerocket")),
+    ("Windows", re.compile(r"windows")),
+    ("Ubuntu", re.compile(r"ubuntu")),
+    ("AL2", re.compile(r"^al2(?![0-9])|amazon-?linux-?2(?![0-9])|amazon-eks-(?:gpu-|arm64-)?node-(?:1\.|\ufffd)")),
+)
+_LOOKUPS = ("data.aws_ssm_parameter", "data.aws_ami")
+ACCOUNT_TYPE = "aws_ec2_instance_metadata_defaults"
+
+
+class Image(Struct, frozen=True, kw_only=True):
+    family: str | None = None
+    version: str | None = None
+    """The Kubernetes version in its name."""
+    architecture: str | None = None
+    support: str | None = None
+    """Its `imds-support`, when a plan has looked it up."""
+    span: Span | None = None
+
+
+def family_of(name: str) -> str | None:
+    """From an `ami_type`, a Karpenter alias, an SSM path or an AMI name."""
+    return next((family for family, pattern in _FAMILIES if pattern.search(name.lower())), None)
+
+
+def architecture_of(name: str) -> str | None:
+    return "arm64" if re.search(r"arm_?64|aarch64", name.lower()) else "amd64" if "x86_64" in name else None
+
+
+def minor_version(version: str | None) -> int | None:
+    found = re.match(r"v?1\.(\d{1,3})(?!\d)", version or "")
+    # An unquoted 1.30 reads as 1.3.
+    return None if found is None else 30 if found[1] == "3" else int(found[1])
+
+
+def default_name(family: str | None, version: str | None) -> str:
+    """The name of a family in defaults.yaml."""
+    return "Bottlerocket-1.32" if family == "Bottlerocket" and (minor_version(version) or 99) <= 32 else str(family)
+
+
+def image_of(graph: Graph, image_id: Value) -> Image:
+    """What the SSM path or the AMI filter behind an image id tells."""
+    lookups = list(_lookups(graph, image_id))
+    names = [image_id, *(name for lookup in lookups for name in _names(lookup))]
+    described = [(name, family) for name in names if (family := family_of(name.known_text))]
+    support = next((lookup.values.at("imds_support").text for lookup in lookups), None)
+    if len({family for _, family in described}) != 1:
+        return Image(support=support)
+    name, family = described[0]
+    version = re.search(r"(?<![\d.])1\.\d\d(?!\d)", name.known_text)
+    return Image(
+        family=family,
+        version=version[0] if version else None,
+        architecture=architecture_of(name.known_text),
+        support=support,
+        span=name.span if name.span and name.span.file.owned else None,
+    )
+
+
+def _lookups(graph: Graph, image_id: Value) -> Iterator[Resource]:
+    referred = [found for ref in image_id.refs if (found := graph.get(ref.address)) and found.type in _LOOKUPS]
+    yield from referred
+    for type_name in _LOOKUPS if image_id.text and not referred else ():
+        for lookup in graph.of_type(type_name):
+            if lookup.action and image_id.text in (lookup.values.at("value").text, lookup.values.at("id").text):
+                yield lookup
+
+
+def _names(lookup: Resource) -> Iterator[Value]:
+    yield lookup.values.at("name")
+    yield lookup.values.at("name_regex")
+    for condition in lookup.values.at("filter").elements:
+        if condition.at("name").text == "name":
+            yield from condition.at("values").elements
+
+
+def image_layer(image: Image, version: str | None, place: Span | None) -> Layer:
+    version = image.version or version
+    if image.support is not None:
+        return options.default("image/v2.0" if image.support == "v2.0" else "image/plain", by="EC2", place=place)
+    name = f"image/{default_name(image.family, version)}"
+    if name not in options.defaults():
+        reason = "the image decides what the launch template leaves out, and its defaults are not known"
+        return options.undetermined(reason, by="image", place=place)
+    if image.family == "Bottlerocket" and version is None:
+        reason = "Bottlerocket's defaults changed in Kubernetes 1.33, and the version is not known"
+        return options.undetermined(reason, by="image", place=place)
+    return options.default(name, by="EC2", place=place)
+
+
+def account_layer(estate: Estate, graph: Graph | None, provider: str = "aws", *, before: bool = False) -> Layer:
+    """The account's defaults: those that the same root sets through the same provider, else the stated ones."""
+    stated = estate.assumptions.account
+    values = wrap(
+        dict(zip(TERRAFORM_NAMES.values(), (stated.hop_limit, stated.http_tokens, stated.http_endpoint), strict=True))
+    )
+    subject = "hopcheck.toml"
+    for resource in graph.of_type(ACCOUNT_TYPE) if graph else ():
+        if (before or resource.remains) and (resource.provider or "aws") == (provider or "aws"):
+            values, subject = resource.before if before else resource.values, resource.address
+    inner = options.written(values, TERRAFORM_NAMES, by="account", subject=subject)
+
+    def layer(option: Option) -> Setting | None:
+        if (setting := inner(option)) is None or setting.value is None:
+            return setting
+        reason = f"the account's default, from {subject}"
+        return Setting(value=setting.value, set_by="account", reason=reason, span=setting.span)
+
+    return layer

@@ -1,0 +1,178 @@
+"""Karpenter node classes, with the pools that use them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from checker.eks.clusters import Clusters
+from checker.eks.model import Cluster, Estate, Imds, NodeShape, NodeSource, Pool
+from checker.eks.nodes import images, options
+from checker.eks.nodes.documents import field, metadata_options
+from checker.eks.nodes.options import KUBERNETES_NAMES
+from checker.eks.nodes.provenance import change_of, module_notes
+from checker.eks.nodes.shapes import Labels, one_of, shape
+from checker.graph import InputError, Note, Unchecked, Value
+from checker.kubernetes.manifests import Manifest
+
+_VERSIONS = {
+    "EC2NodeClass": ("karpenter.k8s.aws/v1", "karpenter.k8s.aws/v1beta1"),
+    "AWSNodeTemplate": ("karpenter.k8s.aws/v1alpha1",),
+    "NodePool": ("karpenter.sh/v1", "karpenter.sh/v1beta1"),
+    "Provisioner": ("karpenter.sh/v1alpha5",),
+}
+_POOL_KINDS = ("NodePool", "Provisioner")
+_OTHER_OPTIONS = ("httpProtocolIPv6", "instanceMetadataTags")
+
+
+def node_classes(estate: Estate, clusters: Clusters) -> Iterator[NodeSource]:
+    found = list(_known_objects(estate))
+    pools: dict[tuple[str, str | None], list[tuple[Cluster | None, Pool]]] = defaultdict(list)
+    rendered: set[tuple[int, str]] = set()
+    # A resource comes before a file, which may be the very text that it applies or writes.
+    for manifest in sorted(found, key=lambda manifest: (manifest.kind not in _POOL_KINDS, manifest.resource is None)):
+        try:
+            cluster = clusters.of_manifest(manifest, _cluster_names(manifest))
+            identity = id(cluster), f"{manifest.kind}/{manifest.name}"
+            if identity in rendered and (manifest.resource is None or "?" not in manifest.name):
+                continue
+            if manifest.resource:
+                rendered.add(identity)
+            if manifest.kind in _POOL_KINDS:
+                pools[_class_of(manifest)].append((cluster, _pool(manifest)))
+            else:
+                users = (*pools[manifest.kind, manifest.name], *pools[manifest.kind, None])
+                own = [pool for home, pool in users if home is cluster or None in (home, cluster)]
+                yield _node(estate, manifest, cluster, own or [p for _, p in users if p.manifest.root == manifest.root])
+        except InputError as error:
+            estate.problems.append(error)
+
+
+def _known_objects(estate: Estate) -> Iterator[Manifest]:
+    for manifest in (*estate.manifests, *estate.departing):
+        if manifest.kind in _VERSIONS and manifest.group.startswith("karpenter."):
+            if manifest.api_version in _VERSIONS[manifest.kind]:
+                yield manifest
+            else:
+                reason = f"its API version, {manifest.api_version}, is not one that this release knows"
+                estate.unchecked.append(Unchecked(manifest.root, f"{manifest.kind}/{manifest.name}", reason))
+
+
+def _cluster_names(manifest: Manifest) -> Iterator[Value]:
+    spec = manifest.body.at("spec")
+    for terms in ("securityGroupSelectorTerms", "subnetSelectorTerms"):
+        yield from (term.at("tags", "karpenter.sh/discovery") for term in spec.at(terms).elements)
+    yield spec.at("subnetSelector", "karpenter.sh/discovery")
+
+
+def _class_of(pool: Manifest) -> tuple[str, str | None]:
+    spec = pool.body.at("spec")
+    reference = spec.at("providerRef") if pool.kind == "Provisioner" else spec.at("template", "spec", "nodeClassRef")
+    kind = reference.at("kind").text or ("AWSNodeTemplate" if pool.kind == "Provisioner" else "EC2NodeClass")
+    return kind, None if reference.at("name").is_unknown else reference.at("name").text or ""
+
+
+def _pool(manifest: Manifest) -> Pool:
+    is_old = manifest.kind == "Provisioner"
+    path = ("spec",) if is_old else ("spec", "template", "spec")
+    return Pool(
+        manifest=manifest,
+        requirements=field(manifest, *path, "requirements", kind=list),
+        taints=field(manifest, *path, "taints", kind=list),
+        labels=field(manifest, "spec", "labels")
+        if is_old
+        else field(manifest, "spec", "template", "metadata", "labels"),
+        kubelet_path=(*path, "kubeletConfiguration" if is_old else "kubelet"),
+    )
+
+
+def _node(estate: Estate, manifest: Manifest, cluster: Cluster | None, pools: list[Pool]) -> NodeSource:
+    written = metadata_options(manifest, "spec", "metadataOptions")
+    spec, resource = manifest.body.at("spec"), manifest.resource
+    family, named_by = _family(manifest.body)
+    version = cluster.version.text if cluster else None
+    notes = [
+        Note(f"Karpenter has no setting spec.metadataOptions.{name}", manifest.place(value))
+        for name, value in written.entries.items()
+        if name not in (*KUBERNETES_NAMES.values(), *_OTHER_OPTIONS)
+    ]
+    if resource:
+        notes += [Note(f"it is applied by {resource.address}", resource.blame), *module_notes(resource)]
+    earlier = replace(manifest, body=manifest.before)
+    node = NodeSource(
+        root=manifest.root,
+        address=f"{manifest.kind}/{manifest.name}",
+        kind="karpenter",
+        cluster=cluster,
+        imds=_imds(estate, manifest, version),
+        before=None if manifest.before.is_unset else _imds(estate, earlier, version),
+        version=version,
+        shapes=tuple(_shape(pool, family) for pool in pools) or (_shape(None, family),),
+        role=spec.at("role") if spec.at("role").is_given else spec.at("instanceProfile"),
+        span=manifest.span,
+        image_span=manifest.place(named_by),
+        notes=tuple(notes),
+        graph=manifest.graph,
+        resource=resource,
+        manifest=manifest,
+        entry=spec,
+        pools=tuple(pools),
+        is_leaving=manifest in estate.departing,
+    )
+    node.change = change_of(resource, node)
+    return node
+
+
+def _family(body: Value) -> tuple[str | None, Value]:
+    spec = body.at("spec")
+    alias = spec.at("amiSelectorTerms", 0, "alias")
+    named_by = spec.at("amiFamily") if spec.at("amiFamily").is_given else alias
+    if named_by.text == "Custom":
+        return "Custom", named_by
+    if named_by.is_unset and body.at("kind").text == "AWSNodeTemplate":
+        return "AL2", named_by
+    return images.family_of(named_by.known_text), named_by
+
+
+def _imds(estate: Estate, manifest: Manifest, version: str | None) -> Imds:
+    written = manifest.body.at("spec", "metadataOptions")
+    family, place = _family(manifest.body)[0], manifest.place(written)
+    api = manifest.api_version.rpartition("/")[2]
+    if api == "v1beta1" and written.is_unset and _runs_release_1_0(manifest):
+        api = "v1beta1-on-1.0"
+    own = options.written(written, KUBERNETES_NAMES, by="node class", subject="the node class", place=place)
+    if api == "v1alpha1" and not written.is_unset:
+        beneath = [
+            images.account_layer(estate, manifest.graph),
+            images.image_layer(images.Image(family=family), version, place),
+        ]
+    else:
+        beneath = [options.default(f"karpenter/{api}", by="Karpenter", place=place)]
+    return options.resolve([own, *beneath], family)
+
+
+def _runs_release_1_0(manifest: Manifest) -> bool:
+    """For a class in the prior state, whether the release in the prior state was 1.0."""
+    for release in manifest.graph.of_type("helm_release") if manifest.graph else ():
+        values = release.before if manifest.body is manifest.before else release.values
+        if values.at("chart").known_text.rpartition("/")[2] in ("karpenter", "karpenter-crd"):
+            return values.at("version").known_text.removeprefix("v").startswith("1.0.")
+    return False
+
+
+def _shape(pool: Pool | None, family: str | None) -> NodeShape:
+    name = one_of(pool.manifest.body.at("metadata", "name").text if pool else None)
+    is_old = pool is not None and pool.manifest.kind == "Provisioner"
+    built_in: Labels = {"karpenter.sh/provisioner-name" if is_old else "karpenter.sh/nodepool": name}
+    built_in["karpenter.sh/capacity-type"] = None
+    if pool is None:
+        return replace(shape(Value({}), Value([]), family=family, built_in=built_in), labels_known=False)
+    for requirement in pool.requirements.elements:
+        key, operator = requirement.at("key").text, requirement.at("operator").text
+        if key and operator != "DoesNotExist":
+            allowed = one_of(*(value.text for value in requirement.at("values").elements)) if operator == "In" else None
+            built_in[key] = allowed or built_in.get(key)
+    found = shape(pool.labels, pool.taints, family=family, built_in=built_in)
+    return replace(found, labels_known=found.labels_known and not pool.requirements.is_unknown)

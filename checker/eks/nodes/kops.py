@@ -1,0 +1,66 @@
+"""kOps InstanceGroup documents."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from checker.eks.clusters import Clusters
+from checker.eks.model import Estate, NodeSource, Taint
+from checker.eks.nodes import images, options
+from checker.eks.nodes.documents import field, metadata_options
+from checker.eks.nodes.options import KUBERNETES_NAMES
+from checker.eks.nodes.shapes import one_of, shape
+from checker.graph import InputError, Unchecked
+from checker.kubernetes.manifests import Manifest
+
+_FIRST_MINOR_WITH_TOKENS = 27
+
+
+def role_taints(role: str) -> tuple[Taint, ...]:
+    is_control_plane = role.lower().replace("-", "") in ("master", "controlplane")
+    return (Taint("node-role.kubernetes.io/control-plane", "", "NoSchedule"),) if is_control_plane else ()
+
+
+def instance_groups(estate: Estate, clusters: Clusters) -> Iterator[NodeSource]:
+    for manifest in estate.manifests:
+        if (manifest.group, manifest.kind) != ("kops.k8s.io", "InstanceGroup"):
+            continue
+        if manifest.api_version not in ("kops.k8s.io/v1alpha2", "kops.k8s.io/v1alpha3"):
+            reason = f"its API version, {manifest.api_version}, is not one that this release knows"
+            estate.unchecked.append(Unchecked(manifest.root, f"InstanceGroup/{manifest.name}", reason))
+        elif manifest.body.at("spec", "role").text != "Bastion":
+            try:
+                yield _node(manifest, clusters)
+            except InputError as error:
+                estate.problems.append(error)
+
+
+def _node(manifest: Manifest, clusters: Clusters) -> NodeSource:
+    written = metadata_options(manifest, "spec", "instanceMetadata")
+    spec, place = manifest.body.at("spec"), manifest.place(written)
+    cluster = clusters.of_manifest(manifest, [manifest.body.at("metadata", "labels", "kops.k8s.io/cluster")])
+    version = cluster.version.text if cluster else None
+    minor = images.minor_version(version)
+    name = "kops-1.26" if minor and minor < _FIRST_MINOR_WITH_TOKENS else "kops"
+    layers = [
+        options.written(written, KUBERNETES_NAMES, by="instance group", subject="spec.instanceMetadata", place=place),
+        options.default(name, by="kOps", place=place, likely=minor is None),
+    ]
+    built_in = {"kops.k8s.io/instancegroup": one_of(manifest.name)}
+    labels, taints = field(manifest, "spec", "nodeLabels"), field(manifest, "spec", "taints", kind=list)
+    found = shape(labels, taints, family=None, built_in=built_in)
+    return NodeSource(
+        root=manifest.root,
+        address=f"InstanceGroup/{manifest.name}",
+        kind="kops",
+        cluster=cluster,
+        imds=options.resolve(layers, images.family_of(spec.at("image").known_text)),
+        version=version,
+        shapes=(replace(found, taints=found.taints + role_taints(spec.at("role").known_text)),),
+        span=manifest.span,
+        image_span=manifest.place(spec.at("image")),
+        manifest=manifest,
+        entry=spec,
+    )

@@ -1,0 +1,175 @@
+"""EKS managed node groups."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from checker.eks.clusters import Clusters
+from checker.eks.model import Cluster, Estate, Imds, NodeShape, NodeSource
+from checker.eks.nodes import images, options
+from checker.eks.nodes.conflicts import conflicts, explain
+from checker.eks.nodes.options import Layer
+from checker.eks.nodes.provenance import change_of, module_notes
+from checker.eks.nodes.shapes import one_of, shape
+from checker.eks.nodes.templates import Choice, Templates, Used, caller_of
+from checker.graph import UNSET, Graph, Note, Resource, Span, Value
+
+IMAGINED_ARGUMENT = re.compile(r"metadata|hop_limit|http_tokens|imds")
+"""People write these on a node group, which has no such argument."""
+_FIRST_AL2023_MINOR = 30
+
+
+class _Ami(Struct, frozen=True, kw_only=True):
+    type: str | None = None
+    family: str | None = None
+    custom: images.Image | None = None
+    assumption: str = ""
+    gap: str = ""
+    cause: Value = UNSET
+
+
+def managed_groups(estate: Estate, clusters: Clusters) -> Iterator[NodeSource]:
+    for graph in estate.graphs:
+        templates = Templates(graph)
+        for group in graph.of_type("aws_eks_node_group"):
+            yield _Reader(estate, graph, group).node(clusters, templates)
+
+
+class _Reader(Struct, frozen=True):
+    estate: Estate
+    graph: Graph
+    group: Resource
+
+    def node(self, clusters: Clusters, templates: Templates) -> NodeSource:
+        group, values = self.group, self.group.values
+        cluster = clusters.of_resource(self.graph, group, values.at("cluster_name"))
+        version = values.at("version") if values.at("version").text or not cluster else cluster.version
+        block = values.block("launch_template")
+        used = templates.after(group, Choice.of(block)) if block.is_given else None
+        ami = self._ami(values, used, version, cluster)
+        node = NodeSource(
+            root=self.graph.root,
+            address=group.address,
+            kind="managed",
+            cluster=cluster,
+            imds=self._imds(ami, used, version.text),
+            before=self._before(templates),
+            ami_type=ami.type,
+            version=version.text,
+            shapes=(self._shape(ami),),
+            role=values.at("node_role_arn"),
+            span=group.blame,
+            image_span=(ami.custom and ami.custom.span) or self._place(values.at("ami_type")),
+            notes=tuple(self._notes(ami, used)),
+            graph=self.graph,
+            resource=group,
+            template=used.template if used else None,
+            is_leaving=not group.remains,
+        )
+        node.change = change_of(group, node)
+        if ami.family == "AL2":
+            successor = _Ami(family="AL2023", custom=ami.custom and images.Image(family="AL2023"))
+            node.on_al2023 = self._imds(successor, used, version.text)
+        if used and (found := conflicts(group, used, ami.family)):
+            node.conflicts = tuple(found)
+            node.concerns["template_conflict"] = explain(group, found)
+        if used and used.stale:
+            node.concerns["stale_template_version"] = used.stale
+        return node
+
+    def _before(self, templates: Templates) -> Imds | None:
+        values = self.group.before
+        if values.is_unset:
+            return None
+        block = values.block("launch_template")
+        used = templates.before(Choice.of(block)) if block.is_given else None
+        version = values.at("version")
+        return self._imds(self._ami(values, used, version, None), used, version.text, before=True)
+
+    def _ami(self, values: Value, used: Used | None, version: Value, cluster: Cluster | None) -> _Ami:
+        image_id = used.values.at("image_id") if used and used.values else UNSET
+        ami_type = values.at("ami_type")
+        if image_id.is_given:
+            image = images.image_of(self.graph, image_id)
+            return _Ami(type="CUSTOM", family=image.family, custom=image)
+        if ami_type.text:
+            family = images.family_of(ami_type.text)
+            return _Ami(type=ami_type.text, family=family, gap="" if family else "its AMI family is not a known one")
+        # A plan alone cannot tell a null that came through a module from a computed value. Nobody computes this one.
+        if ami_type.is_unknown and (ami_type.refs or self.group.span):
+            return _Ami(gap=f"its ami_type is unknown: {ami_type.unknown_reason}", cause=ami_type)
+        if used and used.values is None:
+            return _Ami()
+        minor = images.minor_version(version.text)
+        if minor is None and not (version.is_unset and cluster and cluster.resource):
+            why = version.unknown_reason or "its cluster is not in sight"
+            return _Ami(gap=f"ami_type is left out, so the Kubernetes version decides it, and {why}", cause=version)
+        family = "AL2" if minor and minor < _FIRST_AL2023_MINOR else "AL2023"
+        on = f"Kubernetes 1.{minor}" if minor else "the newest Kubernetes"
+        assumption = f"ami_type is left out, and a group created now on {on} gets {family}"
+        if self.group.action is None and family == "AL2023":
+            assumption += "; one created before 1.30 still runs AL2, which a plan would show"
+        return _Ami(family=family, assumption=assumption)
+
+    def _imds(self, ami: _Ami, used: Used | None, version: str | None, *, before: bool = False) -> Imds:
+        group = self.group
+        place = used.lacking(group) if used else self._place(*self._switches(), group.values.at("ami_type"))
+        layers: list[Layer] = [used.layer(group)] if used else []
+        if ami.custom:
+            layers.append(images.account_layer(self.estate, self.graph, group.provider, before=before))
+            if ami.family == "AL2":
+                layers.append(options.default("managed-image/AL2", by="EKS", place=place))
+            layers.append(images.image_layer(ami.custom, version, place))
+        elif ami.family:
+            name = f"{'managed-template' if used else 'managed'}/{images.default_name(ami.family, version)}"
+            layers.append(options.default(name, by="EKS", place=place, likely=bool(ami.assumption)))
+        else:
+            layers.append(options.undetermined(ami.gap, by="EKS", place=self._place(ami.cause), cause=ami.cause))
+        return options.resolve(layers, ami.family)
+
+    def _place(self, *values: Value) -> Span | None:
+        by_module = all(value.default_of or value.is_unset for value in values) and any(v.default_of for v in values)
+        return caller_of(self.group) if by_module else self.group.place(*values)
+
+    def _passed(self) -> Iterator[tuple[str, Value]]:
+        """The user's arguments to the module that holds the group, among those that may concern its template."""
+        passed = self.group.calls[-1].arguments.entries if self.group.calls else {}
+        for name in passed:
+            if re.search(r"metadata|launch_template|disk_size", name):
+                value = passed[name]
+                if not (value.is_unset or value.is_unknown or value.default_of or value.data in ({}, [])):
+                    yield name, value
+
+    def _switches(self) -> list[Value]:
+        """The arguments that turn the module's launch template off."""
+        return [value for name, value in self._passed() if "launch_template" in name and value.boolean is False]
+
+    def _notes(self, ami: _Ami, used: Used | None) -> Iterator[Note]:
+        group = self.group
+        if ami.assumption:
+            yield Note(ami.assumption)
+        for name in filter(IMAGINED_ARGUMENT.search, group.values.entries):
+            text = f"{name} is not an argument of aws_eks_node_group: Terraform refuses it, and only a launch template sets IMDS"
+            yield Note(text, group.place(group.values.at(name)))
+        for name, value in self._passed():
+            if "metadata" in name and used is None:
+                yield Note(f"the module ignores {name}, because this group has no launch template", value.span)
+            elif name == "disk_size" and used and "disk_size" not in group.configured and group.span != group.blame:
+                yield Note("the module ignores disk_size while it uses a launch template", value.span)
+        yield from module_notes(group)
+
+    def _shape(self, ami: _Ami) -> NodeShape:
+        values = self.group.values
+        architecture = ami.custom.architecture if ami.custom else images.architecture_of(ami.type or "")
+        built_in = {
+            "kubernetes.io/arch": one_of(architecture),
+            "eks.amazonaws.com/nodegroup": one_of(values.at("node_group_name").text),
+            "eks.amazonaws.com/capacityType": one_of(
+                values.at("capacity_type").known_text.strip("\ufffd") or "ON_DEMAND"
+            ),
+            "node.kubernetes.io/instance-type": one_of(*(kind.text for kind in values.at("instance_types").elements)),
+        }
+        return shape(values.at("labels"), values.at("taint"), family=ami.family, built_in=built_in)

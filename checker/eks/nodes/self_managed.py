@@ -1,0 +1,132 @@
+"""Auto Scaling groups whose instances join a cluster, those that kOps generates among them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from checker.eks.clusters import Clusters
+from checker.eks.model import Estate, Imds, NodeShape, NodeSource, Taint
+from checker.eks.nodes import images, options, user_data
+from checker.eks.nodes.kops import role_taints
+from checker.eks.nodes.provenance import change_of, module_notes
+from checker.eks.nodes.shapes import one_of, shape
+from checker.eks.nodes.templates import Choice, Templates, Used
+from checker.graph import UNSET, Graph, Note, Resource, Unknown, Value
+
+_CLUSTER_PREFIX = "kubernetes.io/cluster/"
+_CLUSTER_TAGS = ("eks:cluster-name", "KubernetesCluster")
+_KOPS_GROUP = "kops.k8s.io/instancegroup"
+_NODE_TEMPLATE = "k8s.io/cluster-autoscaler/node-template/"
+
+_Tags = dict[str, tuple[Value, Value]]
+
+
+def self_managed_groups(estate: Estate, clusters: Clusters) -> Iterator[NodeSource]:
+    for graph in estate.graphs:
+        templates = Templates(graph)
+        for group in graph.of_type("aws_autoscaling_group"):
+            if node := _node(estate, clusters, graph, templates, group):
+                yield node
+
+
+def _node(estate: Estate, clusters: Clusters, graph: Graph, templates: Templates, group: Resource) -> NodeSource | None:
+    choice, type_name = _choice(group.values)
+    used = templates.after(group, choice, type_name)
+    template = used.template.values if used.template else UNSET
+    tags, script = _tags(group.values, template), user_data.script_of(graph, template)
+    name = _cluster_name(tags)
+    if (
+        name is None and _KOPS_GROUP not in tags and not user_data.joins_cluster(script)
+    ) or "k8s.io/role/bastion" in tags:
+        return None
+    cluster = clusters.of_resource(graph, group, name or Value(user_data.cluster_name(script)))
+    image = images.image_of(graph, template.at("image_id"))
+    version = image.version or (cluster.version.text if cluster else None)
+
+    def imds(use: Used, *, before: bool) -> Imds:
+        place = use.lacking(group)
+        own_image = images.image_of(graph, use.values.at("image_id")) if use.values else image
+        if use.template and use.template.type == "aws_launch_configuration":
+            beneath = [options.default("launch-configuration", by="Auto Scaling", place=place)]
+        else:
+            account = images.account_layer(estate, graph, group.provider, before=before)
+            beneath = [account, images.image_layer(own_image, version, place)]
+        return options.resolve([use.layer(group), *beneath], own_image.family)
+
+    notes = list(module_notes(group))
+    if _KOPS_GROUP in tags:
+        instance_group = tags[_KOPS_GROUP][1].known_text
+        notes.append(Note(f"kOps generates this file: set spec.instanceMetadata in InstanceGroup {instance_group}"))
+    profile = template.block("iam_instance_profile")
+    node = NodeSource(
+        root=graph.root,
+        address=group.address,
+        kind="kops" if _KOPS_GROUP in tags else "self-managed",
+        cluster=cluster,
+        imds=imds(used, before=False),
+        before=None if group.before.is_unset else imds(templates.before(*_choice(group.before)), before=True),
+        version=version,
+        shapes=(_shape(tags, script, image),),
+        role=next((value for value in (profile.at("name"), profile.at("arn")) if value.is_given), profile),
+        span=group.blame,
+        image_span=image.span or group.blame,
+        notes=tuple(notes),
+        concerns={"stale_template_version": used.stale} if used.stale else {},
+        graph=graph,
+        resource=group,
+        template=used.template,
+        is_leaving=not group.remains,
+        entry=tags[_KOPS_GROUP][1] if _KOPS_GROUP in tags else UNSET,
+    )
+    node.change = change_of(group, node)
+    return node
+
+
+def template_path(group: Value) -> tuple[str, ...]:
+    """The nested blocks in which a group names its launch template."""
+    mixed = ("mixed_instances_policy", "launch_template", "launch_template_specification")
+    return mixed if group.block(*mixed).entries else ("launch_template",)
+
+
+def _choice(group: Value) -> tuple[Choice, str]:
+    if group.at("launch_configuration").is_given:
+        return Choice(name=group.at("launch_configuration")), "aws_launch_configuration"
+    path = template_path(group)
+    return Choice.of(group.block(*path), "launch_template_" if path[1:] else ""), "aws_launch_template"
+
+
+def _tags(group: Value, template: Value) -> _Tags:
+    """The key and value of each tag that instances get, by the known text of the key."""
+    pairs = [(tag.at("key"), tag.at("value")) for name in ("tag", "tags") for tag in group.at(name).elements]
+    for specification in template.at("tag_specifications").elements:
+        tags = specification.at("tags")
+        known = (
+            tags.data.entries if isinstance(tags.data, Unknown) else ((Value(k), v) for k, v in tags.entries.items())
+        )
+        pairs += known
+    return {key.known_text: (key, value) for key, value in pairs}
+
+
+def _cluster_name(tags: _Tags) -> Value | None:
+    for text, (key, value) in tags.items():
+        if text.startswith(_CLUSTER_PREFIX):
+            return key if key.is_unknown else replace(key, data=text.removeprefix(_CLUSTER_PREFIX), parts=())
+        if text in _CLUSTER_TAGS:
+            return value
+    return None
+
+
+def _shape(tags: _Tags, script: str, image: images.Image) -> NodeShape:
+    def declared(kind: str) -> Value:
+        prefix = f"{_NODE_TEMPLATE}{kind}/"
+        return Value({text.removeprefix(prefix): value for text, (_, value) in tags.items() if text.startswith(prefix)})
+
+    built_in = {"kubernetes.io/arch": one_of(image.architecture)}
+    built_in |= {key: None if "\ufffd" in text else frozenset({text}) for key, text in user_data.labels(script).items()}
+    found = shape(declared("label"), declared("taint"), family=image.family, built_in=built_in)
+    roles = (text.removeprefix("k8s.io/role/") for text in tags if text.startswith("k8s.io/role/"))
+    taints: list[Taint] = [*found.taints, *user_data.taints(script), *(t for role in roles for t in role_taints(role))]
+    is_hidden = script.strip() == "\ufffd"
+    return replace(found, taints=tuple(dict.fromkeys(taints)), labels_known=not is_hidden)

@@ -1,0 +1,176 @@
+"""Which launch template a group uses, and which version of it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from msgspec import Struct
+
+from checker.eks.nodes import options
+from checker.eks.nodes.options import TERRAFORM_NAMES, Layer
+from checker.graph import UNSET, Explanation, Graph, Note, Resource, Span, Value
+
+TEMPLATE_TYPES = ("aws_launch_template", "data.aws_launch_template", "aws_launch_configuration")
+
+
+class Choice(Struct, frozen=True):
+    """How a group names its template."""
+
+    id: Value = UNSET
+    name: Value = UNSET
+    version: Value = UNSET
+
+    @classmethod
+    def of(cls, block: Value, prefix: str = "") -> Choice:
+        return cls(block.at(f"{prefix}id"), block.at(f"{prefix}name"), block.at("version"))
+
+
+class Used(Struct, frozen=True, kw_only=True):
+    """A template as a group uses it."""
+
+    template: Resource | None = None
+    values: Value | None = None
+    """Those of the version in use; None when they are not in sight."""
+    gap: str = ""
+    """Why they are not."""
+    stale: Explanation | None = None
+
+    def layer(self, group: Resource) -> Layer:
+        if self.template is None or self.values is None:
+            return options.undetermined(
+                self.gap, by="launch template", place=group.place(group.values.block("launch_template"))
+            )
+        by = "launch configuration" if self.template.type == "aws_launch_configuration" else "launch template"
+        block = self.values.block("metadata_options")
+        return options.written(
+            block, TERRAFORM_NAMES, by=by, subject=self.template.address, place=caller_of(self.template)
+        )
+
+    def lacking(self, group: Resource) -> Span | None:
+        """The block that leaves a setting out."""
+        if self.template is None or self.values is None:
+            return group.blame
+        return self.template.place(self.values.block("metadata_options"))
+
+
+def caller_of(resource: Resource) -> Span | None:
+    """Where the user could overrule a module's default."""
+    spans = (span for call in reversed(resource.calls) for span in (call.entry, call.span))
+    return next((span for span in spans if span and span.file.owned), resource.blame)
+
+
+class Templates:
+    """The launch templates of one root."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._indexes: dict[str, dict[str | None, list[Resource]]] = {}
+
+    def after(self, group: Resource, choice: Choice, type_name: str = "aws_launch_template") -> Used:
+        template = self._by_reference(choice) or self._by_name(choice, type_name, before=False)
+        if (
+            template is None
+            and group.action
+            and group.module
+            and not (choice.id.text or choice.name.text or group.span)
+        ):
+            siblings = self._index(type_name, "module").get(group.module, [])
+            template = siblings[0] if len(siblings) == 1 and not choice.id.refs else None
+        if template is None:
+            return Used(gap=_why_unlinked(choice, has_source=group.span is not None))
+        if template.type.startswith("data.") and template.action is None:
+            named = self._by_name(Choice(template.values.at("id"), template.values.at("name")), type_name, before=False)
+            if named is None or named is template:
+                return Used(gap=f"{template.address} is read from the account; check a plan to see its settings")
+            template = named
+        return _version_in_use(group, template, choice.version)
+
+    def before(self, choice: Choice, type_name: str = "aws_launch_template") -> Used:
+        template = self._by_name(choice, type_name, before=True)
+        if template is None:
+            return Used(gap="its launch template was not in this state")
+        latest, default = (template.before.at(name).text for name in ("latest_version", "default_version"))
+        version = {"$Latest": latest, "$Default": default, "": default, None: default}.get(
+            choice.version.text, choice.version.text
+        )
+        if version != latest:
+            return Used(template=template, gap="it ran an older version of its launch template")
+        return Used(template=template, values=template.before)
+
+    def _by_reference(self, choice: Choice) -> Resource | None:
+        refs = (*choice.id.refs, *choice.name.refs)
+        found = {r.address: r for ref in refs if (r := self._graph.get(ref.address)) and r.type in TEMPLATE_TYPES}
+        if choice.id.text and len(found) == 1:
+            # A plan lists every reference of a conditional, so a known id overrules them.
+            own_id = next(iter(found.values())).values.at("id")
+            return None if own_id.text not in (None, choice.id.text) else next(iter(found.values()))
+        return next(iter(found.values())) if len(found) == 1 else None
+
+    def _by_name(self, choice: Choice, type_name: str, *, before: bool) -> Resource | None:
+        for argument, value in (("id", choice.id), ("name", choice.name)):
+            for kind in (type_name, f"data.{type_name}") if value.text else ():
+                if found := self._index(kind, argument, before=before).get(value.text):
+                    return found[0]
+        return None
+
+    def _index(self, type_name: str, argument: str, *, before: bool = False) -> dict[str | None, list[Resource]]:
+        key = f"{type_name} {argument} {before}"
+        if key not in self._indexes:
+            index = self._indexes[key] = defaultdict(list)
+            for template in self._graph.of_type(type_name):
+                if before or template.remains:
+                    values = template.before if before else template.values
+                    index[template.module if argument == "module" else values.at(argument).text].append(template)
+        return self._indexes[key]
+
+
+def _why_unlinked(choice: Choice, *, has_source: bool) -> str:
+    if choice.id.text or choice.name.text:
+        return "its launch template is not declared in this root; check the root that declares it, or look it up with a data source"
+    if not has_source:
+        return "the plan does not show which launch template it uses; add the source with --source"
+    return (
+        f"its launch template is not known: {choice.id.unknown_reason or choice.name.unknown_reason or 'it names none'}"
+    )
+
+
+def _version_in_use(group: Resource, template: Resource, version: Value) -> Used:
+    current = Used(template=template, values=template.values)
+    if template.action in (None, "create", "replace") or template.type == "aws_launch_configuration":
+        return current
+    changes = _imds(template.before) != _imds(template.values)
+    prior = template.before.at("latest_version").integer or 0
+    planned = template.values.at("latest_version")
+    latest = prior + 1 if changes or planned.integer is None else planned.integer
+    referred = {ref.attribute for ref in version.refs if ref.address == template.address}
+    if version.text == "$Latest" or "latest_version" in referred:
+        return current
+    number = version.integer
+    if version.text == "$Default" or not version.is_given or "default_version" in referred:
+        follows = template.values.at("update_default_version").boolean and latest != prior
+        number = latest if follows else template.values.at("default_version").integer
+    if number == latest or (number is None and latest != prior):
+        return current
+    stale = None
+    if changes:
+        stale = Explanation(
+            span=group.place(version),
+            caption=f"stays on version {number}; the new settings are in version {latest}",
+            notes=(
+                Note(f"{template.address} changes its metadata_options, which makes a new version", template.blame),
+            ),
+            symptoms=("a successful apply that leaves every node as it was",),
+            introduced=True,
+        )
+    if number == prior:
+        return Used(template=template, values=template.before, stale=stale)
+    gap = f"it uses version {number} of {template.address}, and only version {latest} is in sight"
+    return Used(
+        template=template, gap=gap if number else "the version of its launch template is not known", stale=stale
+    )
+
+
+def _imds(template: Value) -> list[object]:
+    block = template.block("metadata_options")
+    settings = [options.parse(option, block.at(name)) for option, name in TERRAFORM_NAMES.items()]
+    return [None if setting == "enabled" else setting for setting in settings]

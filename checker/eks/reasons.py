@@ -1,0 +1,208 @@
+"""The chain of cause behind each fact of a verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from checker.eks.model import NodeSource, Setting
+from checker.eks.nodes.images import minor_version
+from checker.eks.verdicts import Verdict
+from checker.eks.workloads import Presence, Survey, Workload
+from checker.graph import Explanation, Note
+
+LAST_AL2_MINOR = 32
+_BOOTSTRAPPERS = {"AL2023": "nodeadm", "AL2": "bootstrap.sh", "Bottlerocket": "Bottlerocket"}
+
+
+def listing(words: Sequence[str]) -> str:
+    words = list(dict.fromkeys(words))
+    if len(words) > 3:
+        words = [*words[:2], f"{len(words) - 2} more"]
+    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+
+
+def loss(workloads: Sequence[Workload]) -> str:
+    lacks = {lack.what for workload in workloads for lack in workload.needs if not lack.degrades}
+    if "AWS credentials" in lacks:
+        lacks.discard("region")
+    is_one = len({workload.title for workload in workloads}) == 1
+    if len(lacks) == 1 or (lacks and is_one):
+        return f"{'its' if is_one else 'their'} {listing(sorted(lacks))}"
+    return "access to IMDS"
+
+
+def open_question(verdict: Verdict) -> str:
+    if verdict.node.imds.pods_reach is None:
+        return "cannot tell whether pods on these nodes reach IMDS"
+    titles = [presence.workload.title for presence in verdict.doubtful]
+    return f"pods on these nodes cannot reach IMDS, and it is not clear whether that breaks {listing(titles)}"
+
+
+def describe(name: str, setting: Setting, before: Setting | None) -> str:
+    if setting.value is None:
+        return setting.reason
+    was = f"{before.value} → " if before and before.value not in (None, setting.value) else ""
+    return f"{name} {was}{setting.value}: {setting.reason}"
+
+
+def explain_verdict(verdict: Verdict, survey: Survey) -> Explanation:
+    node = verdict.node
+    imds, before = node.imds, node.before
+    if verdict.outcome == "disabled":
+        return _disabled(node)
+    hops, tokens = imds.hop_limit, imds.tokens
+    cause = hops
+    notes: list[Note] = []
+    if hops.value is not None and tokens.value is None and imds.pods_reach is None:
+        cause = tokens
+        notes.append(Note("at hop limit 1, pods reach IMDS only if tokens are optional", hops.span))
+    elif imds.pods_reach is None and imds.endpoint.value is None:
+        cause = imds.endpoint
+    elif imds.pods_reach is False and before and before.tokens.value == "optional" and before.hop_limit.value == 1:
+        notes.append(Note(describe("tokens", tokens, before.tokens), tokens.span))
+    if verdict.outcome == "access-lost" and verdict.reachable_peers:
+        peers = listing([peer.address for peer in verdict.reachable_peers])
+        notes.append(Note(f"pods reach IMDS on all the running nodes of this cluster ({peers}), and can move here"))
+    notes += _workload_notes(verdict)
+    if not verdict.relying:
+        notes += survey.hints(node)
+    notes += node.notes
+    if verdict.outcome in ("access-lost", "blocked-by-default"):
+        notes.append(Note("no workload in sight is sure to break, but any pod that uses the node role will"))
+    return Explanation(
+        span=cause.span,
+        caption=describe("hop limit", cause, before.hop_limit if before else None),
+        notes=tuple(dict.fromkeys(notes)),
+        symptoms=tuple(dict.fromkeys(w.symptom for w in verdict.relying if w.symptom and imds.pods_reach is False)),
+        likely=is_likely(node) or (bool(verdict.relying) and all(workload.likely for workload in verdict.relying)),
+        introduced=_introduced(verdict),
+    )
+
+
+def is_likely(node: NodeSource) -> bool:
+    imds, resource = node.imds, node.resource
+    hops = imds.hop_limit
+    deciding = [hops] if isinstance(hops.value, int) and hops.value > 1 else [hops, imds.tokens]
+    is_doubted = resource is not None and resource.action is None and any(call.doubt for call in resource.calls)
+    return any(setting.likely for setting in deciding) or (is_doubted and not hops.chosen)
+
+
+def _introduced(verdict: Verdict) -> bool | None:
+    node = verdict.node
+    workloads = [*verdict.relying, *(presence.workload for presence in verdict.doubtful)]
+    if any(workload.introduced for workload in workloads):
+        return True
+    if node.change is None:
+        return None
+    if node.before is None or node.before.pods_reach != node.imds.pods_reach:
+        return True
+    # New labels or taints can let a workload onto nodes that were already blocked.
+    resource = node.resource
+    moved = resource and any(
+        resource.before.at(n).plain() != resource.values.at(n).plain() for n in ("labels", "taint")
+    )
+    return bool(workloads and node.change == "changed" and moved) or (None if _lacks_plan(workloads) else False)
+
+
+def _lacks_plan(workloads: Sequence[Workload]) -> bool:
+    return any(workload.introduced is None and not workload.implied for workload in workloads)
+
+
+def _workload_notes(verdict: Verdict) -> Iterator[Note]:
+    for workload in verdict.relying:
+        yield from workload.notes
+    for presence in verdict.doubtful:
+        yield from presence.workload.notes
+        if presence.runs is None:
+            yield Note(f"{presence.workload.address} may run here: {presence.reason}", presence.workload.span)
+    for presence in verdict.presences if verdict.node.imds.pods_reach is False else ():
+        workload = presence.workload
+        if workload.reliance == "degrades" and presence.runs and _is_worth_naming(presence, verdict):
+            yield from workload.notes
+        elif workload.reliance == "relies" and presence.runs is False and not verdict.relying:
+            yield Note(f"{workload.address} relies on IMDS but cannot run here: {presence.reason}", workload.span)
+
+
+def _is_worth_naming(presence: Presence, verdict: Verdict) -> bool:
+    """One part of a release that only degrades adds nothing beside another part that breaks."""
+    return all(other.address != presence.workload.address for other in verdict.relying)
+
+
+def _disabled(node: NodeSource) -> Explanation:
+    endpoint, before = node.imds.endpoint, node.before
+    program = (
+        "nodeup" if node.kind == "kops" else _BOOTSTRAPPERS.get(node.imds.ami_family or "", "the bootstrap program")
+    )
+    return Explanation(
+        span=endpoint.span,
+        caption=describe("endpoint", endpoint, before.endpoint if before else None),
+        notes=(
+            Note(f"{program} reads IMDS on the host to join the cluster; hop limit 1 keeps pods out and lets it work"),
+            *node.notes,
+        ),
+        symptoms=("instances that start and never become nodes",),
+        introduced=node.change and (before is None or before.endpoint.value != "disabled"),
+    )
+
+
+def explain_overlay(verdict: Verdict) -> Explanation:
+    node, network = verdict.node, verdict.network
+    notes = [network.overlay, *(note for workload in verdict.relying for note in workload.notes), *node.notes]
+    return Explanation(
+        span=node.imds.hop_limit.span,
+        caption="a tunnel is reported to cost one more hop, so this must be 3",
+        notes=tuple(filter(None, notes)),
+        symptoms=tuple(dict.fromkeys(workload.symptom for workload in verdict.relying if workload.symptom)),
+        likely=network.overlay_likely or is_likely(node) or all(workload.likely for workload in verdict.relying),
+        introduced=node.change and (node.change != "existing" or _changes_workloads(verdict)),
+    )
+
+
+def _changes_workloads(verdict: Verdict) -> bool:
+    resources = (presence.workload.resource for presence in verdict.presences)
+    return any(resource and resource.action not in (None, "keep") for resource in resources)
+
+
+def explain_setting(node: NodeSource, name: str, option: str) -> Explanation:
+    setting: Setting = getattr(node.imds, option)
+    before: Setting | None = getattr(node.before, option, None)
+    return Explanation(
+        span=setting.span,
+        caption=describe(name, setting, before),
+        likely=setting.likely,
+        introduced=node.change and (before is None or before.value != setting.value),
+    )
+
+
+def is_al2_unsupported(node: NodeSource) -> bool:
+    """A running group keeps its own version when its cluster is upgraded, so only its own counts."""
+    return node.imds.ami_family == "AL2" and (minor_version(node.version) or 0) > LAST_AL2_MINOR
+
+
+def explain_al2(verdict: Verdict) -> tuple[str, Explanation]:
+    """A summary and a forecast of the move to AL2023."""
+    node = verdict.node
+    future = node.on_al2023 or node.imds
+    summary = f"these nodes run Amazon Linux 2, which ends at Kubernetes 1.{LAST_AL2_MINOR}"
+    if is_al2_unsupported(node):
+        summary = f"there is no Amazon Linux 2 image for Kubernetes {node.version}"
+    notes = []
+    if future.pods_reach is False and node.imds.pods_reach is not False:
+        notes.append(Note(f"on AL2023, {describe('hop limit', future.hop_limit, node.imds.hop_limit)}"))
+        notes += (note for workload in verdict.relying for note in workload.notes)
+        if verdict.relying:
+            summary += f"; moving to AL2023 would break {listing([workload.title for workload in verdict.relying])}"
+        else:
+            notes.append(Note("no workload in sight would break"))
+    elif future.pods_reach:
+        notes.append(Note("on AL2023, pods would still reach IMDS"))
+    was_as_bad = node.before is not None and node.before.ami_family == "AL2"
+    if was_as_bad and is_al2_unsupported(node) and node.resource:
+        was_as_bad = node.resource.before.at("version").text == node.version
+    return summary, Explanation(
+        span=node.image_span,
+        caption="its images are no longer published",
+        notes=tuple(notes),
+        likely=node.ami_type is None and node.kind == "managed",
+        introduced=node.change and not was_as_bad,
+    )

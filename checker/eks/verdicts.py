@@ -1,0 +1,108 @@
+"""The verdict on each node source: whether pods reach IMDS, and what follows if they do not."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from checker.eks.clusters import Clusters
+from checker.eks.max_pods import Mismatch, find_mismatch
+from checker.eks.model import Estate, NodeSource
+from checker.eks.nodes import node_sources
+from checker.eks.workloads import Network, Presence, Survey, Workload, survey
+from checker.graph.resource import address_matches
+
+Outcome = Literal[
+    "disabled", "workload-breaks", "access-lost", "undetermined", "blocked-by-default", "closed", "reachable"
+]
+
+
+class Verdict(Struct, eq=False, kw_only=True):
+    node: NodeSource
+    outcome: Outcome
+    presences: Sequence[Presence]
+    relying: Sequence[Workload]
+    """Those that rely on IMDS and can run there."""
+    doubtful: Sequence[Presence]
+    """Those that may."""
+    network: Network
+    reachable_peers: Sequence[NodeSource] = ()
+    """For new nodes, the cluster's running ones, if pods reach IMDS on them all."""
+    needs_none: bool = False
+    """The user states that no pod there needs IMDS."""
+    max_pods: Mismatch | None = None
+
+    @property
+    def hops_needed(self) -> int:
+        return 3 if self.network.overlay else 2
+
+    @property
+    def is_short_for_overlay(self) -> bool:
+        imds = self.node.imds
+        return bool(self.relying and self.network.overlay and imds.values == (2, "required", "enabled"))
+
+
+class Assessment(Struct, eq=False, kw_only=True):
+    estate: Estate
+    clusters: Clusters
+    survey: Survey
+    verdicts: list[Verdict]
+
+
+def assess(estate: Estate) -> Assessment:
+    clusters = Clusters(estate)
+    sources = node_sources(estate, clusters)
+    nodes = [node for node in sources if not node.is_leaving]
+    running: dict[int, list[NodeSource]] = defaultdict(list)
+    for node in sources:
+        if node.before and node.cluster:
+            running[id(node.cluster)].append(node)
+    open_clusters = {
+        key: peers for key, peers in running.items() if all(p.before and p.before.pods_reach for p in peers)
+    }
+    found = survey(estate, clusters, nodes)
+    verdicts = [_judge(estate, found, node, open_clusters.get(id(node.cluster), ())) for node in nodes]
+    return Assessment(estate=estate, clusters=clusters, survey=found, verdicts=verdicts)
+
+
+def _judge(estate: Estate, found: Survey, node: NodeSource, reachable_peers: Sequence[NodeSource]) -> Verdict:
+    presences = found.on(node)
+    at_risk = [p for p in presences if p.workload.reliance in ("relies", "undetermined") and p.runs is not False]
+    sure = [p for p in at_risk if p.workload.reliance == "relies" and p.runs]
+    network = found.network(node.cluster)
+    verdict = Verdict(
+        node=node,
+        outcome="reachable",
+        presences=presences,
+        relying=[presence.workload for presence in sure],
+        doubtful=[presence for presence in at_risk if presence not in sure],
+        network=network,
+        reachable_peers=reachable_peers if node.change == "new" else (),
+        needs_none=any(address_matches(pattern, node.address) for pattern in estate.assumptions.no_imds_needed),
+        max_pods=find_mismatch(node, network) if node.kind == "karpenter" else None,
+    )
+    verdict.outcome = _outcome(verdict)
+    return verdict
+
+
+def _outcome(verdict: Verdict) -> Outcome:
+    node = verdict.node
+    imds = node.imds
+    if imds.endpoint.value == "disabled":
+        return "disabled"
+    if imds.pods_reach:
+        return "reachable"
+    if imds.pods_reach is None:
+        return "undetermined"
+    if verdict.relying:
+        return "workload-breaks"
+    if verdict.needs_none:
+        return "closed"
+    if not imds.hop_limit.chosen and ((node.before and node.before.pods_reach) or verdict.reachable_peers):
+        return "access-lost"
+    if verdict.doubtful:
+        return "undetermined"
+    return "closed" if imds.hop_limit.chosen else "blocked-by-default"
