@@ -1,0 +1,93 @@
+"""`hopcheck check`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from checker.cli import console
+from checker.cli.options import check_options, run_check
+from checker.engine.failures import problem_of
+from checker.graph import InputError
+from checker.reports import FORMATS, render
+from checker.result import Problem, Result
+
+
+@click.command()
+@check_options
+@click.option("--format", "format_name", type=click.Choice(FORMATS), default="terminal", help="[default: terminal]")
+@click.option(
+    "--output",
+    "outputs",
+    multiple=True,
+    metavar="[FORMAT=]FILE",
+    help="Write the report to a file. With FORMAT=, write one more report, as in sarif=out.sarif.",
+)
+@click.option("--write-baseline", type=click.Path(path_type=Path), metavar="FILE", help="Accept today's findings.")
+@click.option("--exit-zero", is_flag=True, help="Exit 0 whatever is found, for a later step that reads the report.")
+@click.pass_context
+def check(
+    ctx: click.Context,
+    /,
+    format_name: str,
+    outputs: Sequence[str],
+    write_baseline: Path | None,
+    exit_zero: bool,
+    **options: Any,
+) -> None:
+    """Name the pods that will lose IMDS, and why.
+
+    A PATH is a plan or state from `terraform show -json`, a folder, a Terraform or YAML file, or - for standard
+    input. The default is the working directory.
+    """
+    files = [_output(text, format_name) for text in outputs]
+    result = run_check(use_baseline=write_baseline is None, **options)
+    if write_baseline:
+        ctx.exit(_accept(result, write_baseline))
+    printed = None if any(not is_extra for _, _, is_extra in files) else format_name
+    failures = [problem for name, path, _ in files if (problem := _write(result, name, path))]
+    result = replace(result, problems=(*result.problems, *failures))
+    if printed:
+        console.emit(render(result, printed, color=console.wants_color(), width=console.width()))
+    if "github" in (printed, *(name for name, _, _ in files)):
+        from checker.reports.github import append_step_summary
+
+        append_step_summary(result)
+    console.report_problems(result.problems)
+    # Atlantis takes its verdict from the text, and loses the text when the command fails.
+    ctx.exit(0 if exit_zero or printed == "atlantis" else result.exit_code)
+
+
+def _output(text: str, default_format: str) -> tuple[str, Path, bool]:
+    name, has_format, path = text.partition("=")
+    if not has_format or (name not in FORMATS and not name.isalpha()):
+        return default_format, Path(text), False
+    if name not in FORMATS or not path:
+        raise click.BadParameter(f"write it as FORMAT=FILE, with one of {', '.join(FORMATS)}", param_hint="--output")
+    return name, Path(path), True
+
+
+def _write(result: Result, format_name: str, path: Path) -> Problem | None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(render(result, format_name).encode(errors="replace"))
+    except OSError as error:
+        return problem_of(InputError(str(path), f"cannot be written: {error.strerror}"))
+    return None
+
+
+def _accept(result: Result, path: Path) -> int:
+    from checker.policy import write_baseline
+
+    if result.problems:
+        console.report_problems(result.problems)
+        console.tell(f"{path} was not written, since the check is incomplete")
+        return 2
+    write_baseline(path, result.findings)
+    count = len(result.findings)
+    console.tell(f"wrote {count} finding{'s' * (count != 1)} to {path}; pass --baseline {path} to leave them out")
+    return 0

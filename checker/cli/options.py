@@ -1,0 +1,88 @@
+"""The arguments and flags that several commands share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from checker.cli.console import progress_bar
+from checker.engine.failures import problem_of
+from checker.engine.request import Request
+from checker.result import SEVERITIES, Result
+
+if TYPE_CHECKING:
+    from checker.engine.analysis import Analysis
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+_Decorator = Callable[[Any], Any]
+# Whether a path can be read is for the engine to say, so that every format reports it.
+_FILE = click.Path(readable=False)
+
+
+def _assignments(ctx: click.Context, param: click.Parameter, pairs: Sequence[str]) -> dict[str, str]:
+    if any("=" not in pair for pair in pairs):
+        raise click.BadParameter("write it as NAME=VALUE")
+    return {name: value for name, _, value in (pair.partition("=") for pair in pairs)}
+
+
+_INPUTS: list[_Decorator] = [
+    click.argument("paths", nargs=-1, type=click.Path(readable=False, allow_dash=True), metavar="[PATH]..."),
+    click.option("--source", type=_FILE, metavar="DIR", help="The source that a plan was made from."),
+    click.option(
+        "--var-file", "var_files", multiple=True, type=_FILE, metavar="FILE", help="A Terraform variable file."
+    ),
+    click.option(
+        "--var", "variables", multiple=True, callback=_assignments, metavar="NAME=VALUE", help="A Terraform variable."
+    ),
+    click.option("--workspace", metavar="NAME", help="The value of terraform.workspace."),
+    click.option("--config", type=_FILE, metavar="FILE", help="Use this in place of the nearest hopcheck.toml."),
+    click.option("--policies", multiple=True, type=_FILE, metavar="DIR", help="A folder of your own policies."),
+]
+_FILTERS: list[_Decorator] = [
+    click.option("--min-confidence", type=click.Choice(["likely", "certain"]), help="Leave out less sure findings."),
+    click.option("--changed-only", is_flag=True, help="Leave out findings that the plan does not introduce."),
+    click.option("--baseline", type=_FILE, metavar="FILE", help="Leave out the findings that this baseline holds."),
+]
+_FAIL_ON = click.option(
+    "--fail-on", type=click.Choice(SEVERITIES), help="The lowest severity that exits 1. [default: error]"
+)
+
+
+def _all_of(decorators: Sequence[_Decorator]) -> Callable[[_Command], _Command]:
+    def decorate(command: _Command) -> _Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def input_options(command: _Command) -> _Command:
+    return _all_of(_INPUTS)(command)
+
+
+def finding_options(command: _Command) -> _Command:
+    return _all_of([*_INPUTS, *_FILTERS])(command)
+
+
+def check_options(command: _Command) -> _Command:
+    return _all_of([*_INPUTS, _FAIL_ON, *_FILTERS])(command)
+
+
+def run_analysis(**options: Any) -> Analysis:
+    from checker.engine.analysis import analyse
+
+    with progress_bar() as progress:
+        return analyse(Request(progress=progress, **options))
+
+
+def run_check(*, with_fixes: bool = True, **options: Any) -> Result:
+    """Never raises: every failure is a problem in the result, so that each format can say that the check failed."""
+    from checker.engine.checking import result_of
+
+    try:
+        return result_of(run_analysis(**options), with_fixes=with_fixes)
+    except Exception as error:
+        return Result(problems=(problem_of(error),))

@@ -1,0 +1,1 @@
+"""Runs the stages in order, and again over the edits of a fix."""

@@ -1,0 +1,22 @@
+"""Failures as users see them."""
+
+from __future__ import annotations
+
+import os
+
+from checker.graph import InputError
+from checker.result import Location, Problem
+
+
+def problem_of(error: Exception) -> Problem:
+    if isinstance(error, InputError):
+        return Problem(str(error), error.hint or None, Location.of(error.span))
+    if os.environ.get("HOPCHECK_DEBUG"):
+        raise error
+    if isinstance(error, MemoryError):
+        return Problem("there is not enough memory for this check", "check fewer inputs at a time")
+    if isinstance(error, OSError):
+        return Problem(f"{error.filename or 'input or output'}: {error.strerror}")
+    # The text of an unforeseen error may quote a secret.
+    hint = "this is a fault in hopcheck; please report it, with the traceback that HOPCHECK_DEBUG=1 prints"
+    return Problem(f"internal error ({type(error).__name__})", hint)

@@ -1,0 +1,47 @@
+"""What to check, and how."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from typing import TypedDict
+
+from msgspec import Struct
+
+from checker.result import Confidence, Severity
+
+StrPath = str | PathLike[str]
+Progress = Callable[[int, int, str], None]
+
+
+class Options(TypedDict, total=False):
+    """The keyword arguments of `checker.check` and `checker.fix`. Each means what the flag of that name does."""
+
+    source: StrPath | None
+    var_files: Sequence[StrPath]
+    variables: Mapping[str, str]
+    workspace: str | None
+    config: StrPath | None
+    policies: Sequence[StrPath]
+    baseline: StrPath | None
+    fail_on: Severity | None
+    min_confidence: Confidence | None
+    changed_only: bool
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    paths: Sequence[StrPath] = ()
+    source: StrPath | None = None
+    var_files: Sequence[StrPath] = ()
+    variables: Mapping[str, str] = {}
+    workspace: str | None = None
+    config: StrPath | None = None
+    policies: Sequence[StrPath] = ()
+    baseline: StrPath | None = None
+    fail_on: Severity | None = None
+    min_confidence: Confidence | None = None
+    changed_only: bool = False
+    use_baseline: bool = True
+    """Off while a baseline is written, which must hold the findings that the old one hides."""
+    progress: Progress | None = None
+    """Called with the number of roots done, their total, and the name of the next."""

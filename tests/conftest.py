@@ -1,0 +1,17 @@
+import os
+
+import pytest
+from support import Project
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """An empty working directory, with none of the variables by which a CI system or a user steers the command."""
+    steering = ("TF_", "GITHUB_", "CI_", "GITLAB_", "FORCE_COLOR", "NO_COLOR", "COLUMNS")
+    for name in [name for name in os.environ if name.startswith(steering)]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOPCHECK_DEBUG", "1")
+    folder = tmp_path / "project"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    return Project(folder)
