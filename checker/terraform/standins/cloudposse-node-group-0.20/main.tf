@@ -44,7 +44,7 @@ locals {
 
 data "aws_ami" "selected" {
   count      = local.enabled && local.bootstraps ? 1 : 0
-  name_regex = "amazon-eks-node-"
+  name_regex = "amazon-eks-node-1.*"
 }
 
 data "aws_launch_template" "this" {

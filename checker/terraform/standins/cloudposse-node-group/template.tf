@@ -51,7 +51,7 @@ locals {
 
 data "aws_ami" "selected" {
   count      = local.enabled && local.bootstraps ? 1 : 0
-  name_regex = lookup({ BOTTLEROCKET = "bottlerocket-aws-k8s-", WINDOWS = "Windows_Server-" }, local.os, "amazon-eks-node-")
+  name_regex = lookup({ BOTTLEROCKET = "bottlerocket-aws-k8s-", WINDOWS = "Windows_Server-" }, local.os, "amazon-eks-node-1.*")
 }
 
 data "aws_launch_template" "this" {

@@ -20,13 +20,13 @@ module "eks_managed_node_group" {
   source   = "./managed"
   for_each = { for key, group in var.eks_managed_node_groups : key => group if var.create }
 
-  create             = try(each.value.create, null)
+  create             = standin.since["18.5.0"] ? try(each.value.create, null) : true
   name               = try(coalesce(each.value.name), each.key)
   cluster_name       = aws_eks_cluster.this[0].name
   cluster_version    = try(each.value.cluster_version, var.eks_managed_node_group_defaults.cluster_version, aws_eks_cluster.this[0].version)
   kubernetes_version = try(coalesce(each.value.kubernetes_version), aws_eks_cluster.this[0].version)
 
-  ami_id              = try(each.value.ami_id, var.eks_managed_node_group_defaults.ami_id, "")
+  ami_id              = try(each.value.ami_id, var.eks_managed_node_group_defaults.ami_id, local.v21 ? null : "")
   use_name_prefix     = try(each.value.use_name_prefix, var.eks_managed_node_group_defaults.use_name_prefix, null)
   ami_type            = try(each.value.ami_type, var.eks_managed_node_group_defaults.ami_type, null)
   ami_release_version = try(each.value.ami_release_version, var.eks_managed_node_group_defaults.ami_release_version, null)
@@ -37,7 +37,7 @@ module "eks_managed_node_group" {
   disk_size           = try(each.value.disk_size, var.eks_managed_node_group_defaults.disk_size, null)
   remote_access       = try(each.value.remote_access, var.eks_managed_node_group_defaults.remote_access, null)
 
-  launch_template_name                   = try(each.value.launch_template_name, var.eks_managed_node_group_defaults.launch_template_name, standin.since["18.2.4"] ? each.key : "")
+  launch_template_name                   = try(each.value.launch_template_name, var.eks_managed_node_group_defaults.launch_template_name, each.key)
   use_custom_launch_template             = try(each.value.use_custom_launch_template, var.eks_managed_node_group_defaults.use_custom_launch_template, null)
   key_name                               = try(each.value.key_name, var.eks_managed_node_group_defaults.key_name, null)
   metadata_options                       = try(each.value.metadata_options, var.eks_managed_node_group_defaults.metadata_options, null)
@@ -48,12 +48,6 @@ module "eks_managed_node_group" {
   launch_template_version                = try(each.value.launch_template_version, var.eks_managed_node_group_defaults.launch_template_version, null)
   launch_template_default_version        = try(each.value.launch_template_default_version, var.eks_managed_node_group_defaults.launch_template_default_version, null)
   update_launch_template_default_version = try(each.value.update_launch_template_default_version, var.eks_managed_node_group_defaults.update_launch_template_default_version, null)
-
-  pre_bootstrap_user_data  = try(each.value.pre_bootstrap_user_data, var.eks_managed_node_group_defaults.pre_bootstrap_user_data, null)
-  post_bootstrap_user_data = try(each.value.post_bootstrap_user_data, var.eks_managed_node_group_defaults.post_bootstrap_user_data, null)
-  bootstrap_extra_args     = try(each.value.bootstrap_extra_args, var.eks_managed_node_group_defaults.bootstrap_extra_args, null)
-  cloudinit_pre_nodeadm    = try(each.value.cloudinit_pre_nodeadm, var.eks_managed_node_group_defaults.cloudinit_pre_nodeadm, null)
-  cloudinit_post_nodeadm   = try(each.value.cloudinit_post_nodeadm, var.eks_managed_node_group_defaults.cloudinit_post_nodeadm, null)
 
   create_iam_role              = try(each.value.create_iam_role, var.eks_managed_node_group_defaults.create_iam_role, null)
   iam_role_arn                 = try(each.value.iam_role_arn, var.eks_managed_node_group_defaults.iam_role_arn, null)
@@ -68,7 +62,7 @@ module "self_managed_node_group" {
   source   = "./self-managed"
   for_each = { for key, group in var.self_managed_node_groups : key => group if var.create }
 
-  create             = try(each.value.create, null)
+  create             = standin.since["18.5.0"] ? try(each.value.create, null) : true
   name               = try(coalesce(each.value.name), each.key)
   cluster_name       = aws_eks_cluster.this[0].name
   cluster_version    = try(each.value.cluster_version, var.self_managed_node_group_defaults.cluster_version, aws_eks_cluster.this[0].version)
@@ -98,6 +92,7 @@ module "self_managed_node_group" {
   bootstrap_extra_args     = try(each.value.bootstrap_extra_args, var.self_managed_node_group_defaults.bootstrap_extra_args, null)
   cloudinit_pre_nodeadm    = try(each.value.cloudinit_pre_nodeadm, var.self_managed_node_group_defaults.cloudinit_pre_nodeadm, null)
   cloudinit_post_nodeadm   = try(each.value.cloudinit_post_nodeadm, var.self_managed_node_group_defaults.cloudinit_post_nodeadm, null)
+  user_data_template_path  = try(each.value.user_data_template_path, var.self_managed_node_group_defaults.user_data_template_path, null)
 
   create_iam_instance_profile  = try(each.value.create_iam_instance_profile, var.self_managed_node_group_defaults.create_iam_instance_profile, null)
   iam_instance_profile_arn     = try(each.value.iam_instance_profile_arn, var.self_managed_node_group_defaults.iam_instance_profile_arn, null)
@@ -112,7 +107,7 @@ module "fargate_profile" {
   source   = "./fargate"
   for_each = { for key, profile in var.fargate_profiles : key => profile if var.create }
 
-  create       = try(each.value.create, null)
+  create       = standin.since["18.5.0"] ? try(each.value.create, null) : true
   name         = try(coalesce(each.value.name), each.key)
   cluster_name = aws_eks_cluster.this[0].name
   selectors    = try(each.value.selectors, var.fargate_profile_defaults.selectors, null)

@@ -31,8 +31,8 @@ variable "remote_access" {
 locals {
   v21      = standin.since["21.0.0"]
   ami_type = local.v21 ? coalesce(var.ami_type, "AL2023_x86_64_STANDARD") : var.ami_type
-  # Before 21, even a null ami_id counts as an image.
-  own_image = var.ami_id != "" && !(local.v21 && var.ami_id == null)
+  # Before 21.0.3, even a null ami_id counts as an image.
+  own_image = var.ami_id != "" && !(standin.since["21.0.3"] && var.ami_id == null)
 }
 
 resource "aws_eks_node_group" "this" {

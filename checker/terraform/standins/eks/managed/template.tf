@@ -5,11 +5,6 @@ variable "launch_template_default_version" { default = null }
 variable "metadata_options" { default = null }
 variable "key_name" { default = null }
 variable "instance_market_options" { default = null }
-variable "pre_bootstrap_user_data" { default = null }
-variable "post_bootstrap_user_data" { default = null }
-variable "bootstrap_extra_args" { default = null }
-variable "cloudinit_pre_nodeadm" { default = null }
-variable "cloudinit_post_nodeadm" { default = null }
 variable "create_launch_template" {
   default  = true
   nullable = false
@@ -47,7 +42,6 @@ resource "aws_launch_template" "this" {
   update_default_version = var.update_launch_template_default_version
   image_id               = var.ami_id
   key_name               = var.key_name
-  user_data              = module.user_data.user_data
 
   metadata_options {
     http_endpoint               = try(coalesce(var.metadata_options.http_endpoint), local.filled ? "enabled" : null)
@@ -61,17 +55,6 @@ resource "aws_launch_template" "this" {
       market_type = instance_market_options.value
     }
   }
-}
-
-module "user_data" {
-  source = "../user-data"
-
-  ami_type                 = local.ami_type
-  pre_bootstrap_user_data  = var.pre_bootstrap_user_data
-  post_bootstrap_user_data = var.post_bootstrap_user_data
-  bootstrap_extra_args     = var.bootstrap_extra_args
-  cloudinit_pre_nodeadm    = var.cloudinit_pre_nodeadm
-  cloudinit_post_nodeadm   = var.cloudinit_post_nodeadm
 }
 
 output "launch_template_id" { value = try(aws_launch_template.this[0].id, null) }

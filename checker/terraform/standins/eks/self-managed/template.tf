@@ -4,11 +4,6 @@ variable "launch_template_version" { default = null }
 variable "launch_template_default_version" { default = null }
 variable "metadata_options" { default = null }
 variable "key_name" { default = null }
-variable "pre_bootstrap_user_data" { default = null }
-variable "post_bootstrap_user_data" { default = null }
-variable "bootstrap_extra_args" { default = null }
-variable "cloudinit_pre_nodeadm" { default = null }
-variable "cloudinit_post_nodeadm" { default = null }
 variable "create_launch_template" {
   default  = true
   nullable = false
@@ -41,7 +36,7 @@ resource "aws_launch_template" "this" {
   image_id               = coalesce(var.ami_id, standin.since["20.9.0"] ? data.aws_ssm_parameter.ami[0].value : data.aws_ami.eks_default[0].image_id)
   instance_type          = var.instance_type
   key_name               = var.key_name
-  user_data              = module.user_data.user_data
+  user_data              = local.user_data
 
   iam_instance_profile {
     arn = var.create_iam_instance_profile ? aws_iam_instance_profile.this[0].arn : var.iam_instance_profile_arn
@@ -52,17 +47,6 @@ resource "aws_launch_template" "this" {
     http_tokens                 = try(coalesce(var.metadata_options.http_tokens), local.filled ? "required" : null)
     http_put_response_hop_limit = try(coalesce(var.metadata_options.http_put_response_hop_limit), local.filled ? local.hop_limit : null)
   }
-}
-
-module "user_data" {
-  source = "../user-data"
-
-  ami_type                 = local.ami_type
-  pre_bootstrap_user_data  = var.pre_bootstrap_user_data
-  post_bootstrap_user_data = var.post_bootstrap_user_data
-  bootstrap_extra_args     = var.bootstrap_extra_args
-  cloudinit_pre_nodeadm    = var.cloudinit_pre_nodeadm
-  cloudinit_post_nodeadm   = var.cloudinit_post_nodeadm
 }
 
 output "launch_template_id" { value = try(aws_launch_template.this[0].id, null) }

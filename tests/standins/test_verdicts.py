@@ -1,0 +1,14 @@
+import pytest
+from standins_support import calls, read_verdicts, summary
+
+import checker
+
+CALLS = calls()
+VERDICTS = read_verdicts()
+
+
+@pytest.mark.parametrize(("name", "release"), CALLS)
+def test_a_stand_in_gives_the_real_modules_verdicts(name, release, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "main.tf").write_text(CALLS[name, release])
+    assert summary(checker.check(["."])) == VERDICTS[name, release]
