@@ -109,7 +109,7 @@ class Api:
     def _error(self, message: str, *, status: int | None = None) -> PublishError:
         """A server may quote the request back, so the token is struck out."""
         text = clipped(one_line(message.replace(self._token, "***")), 600)
-        return (RefusedError if status in (403, 404) else PublishError)(text, status=status)
+        return (RefusedError if status in (403, 404) else PublishError)(text)
 
 
 def _pool(url: str) -> urllib3.PoolManager:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from checker.publish.api import Api
 from checker.publish.errors import RefusedError
-from checker.publish.request import Comment, Head, Inline
+from checker.publish.request import GITHUB_COMMENT_BYTES, Comment, Head, Inline
 from checker.publish.target import Target
 from checker.reports.markup import fenced
 
@@ -42,7 +42,7 @@ class _File(Struct):
 
 
 class PullRequest:
-    most_bytes = 65_536
+    most_bytes = GITHUB_COMMENT_BYTES
 
     def __init__(self, target: Target, token: str, *, author: str = "", warn: Callable[[str], None]) -> None:
         headers = {"Authorization": f"Bearer {token}", "Accept": "application/vnd.github+json"}

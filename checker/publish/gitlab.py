@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from checker.publish.api import Api
 from checker.publish.errors import PublishError
-from checker.publish.request import Comment, Head, Inline
+from checker.publish.request import GITLAB_COMMENT_BYTES, Comment, Head, Inline
 from checker.publish.target import Target
 from checker.reports.markup import fenced
 
@@ -47,7 +47,7 @@ class _Diff(Struct):
 
 
 class MergeRequest:
-    most_bytes = 1_000_000
+    most_bytes = GITLAB_COMMENT_BYTES
 
     def __init__(self, target: Target, token: str) -> None:
         self._api = Api(target.api_url, token, headers={"PRIVATE-TOKEN": token})

@@ -13,10 +13,11 @@ from checker.reports.suggestions import Suggestion, suggestions
 from checker.reports.text import printable
 from checker.result import Result
 
+_LONGEST_KEY = 200
 _MOST_SUGGESTIONS = 20  # in one run, well inside the limits on creating content
 
 
-def needs_attention(result: Result) -> bool:
+def _needs_attention(result: Result) -> bool:
     """Notes alone begin no comment, unless they fail the check."""
     return bool(result.exit_code) or any(finding.severity != "note" for finding in result.findings)
 
@@ -35,7 +36,7 @@ def post_comment(request: Request, result: Result, key: str, *, commit: str = ""
     """Returns what was done, as a sentence."""
     marker = _marker(key).strip()
     existing = next((comment for comment in request.own_comments() if comment.body.startswith(marker)), None)
-    resolved = not needs_attention(result)
+    resolved = not _needs_attention(result)
     if resolved and existing is None:
         return "There is nothing to report, so no comment was posted."
     head = request.head()
@@ -76,14 +77,18 @@ def post_suggestions(request: Request, result: Result, *, commit: str = "") -> i
 
 
 def _marker(key: str) -> str:
-    return f"<!-- hopcheck:{quote(key, errors='backslashreplace').replace('--', '-%2D')} -->\n"
+    name = quote(key, errors="backslashreplace").replace("--", "-%2D")
+    return f"<!-- hopcheck:{name if len(name) <= _LONGEST_KEY else _digest(name)} -->\n"
 
 
 def _suggestion_marker(item: Suggestion) -> str:
     """The same after lines move, and different once the suggested text is."""
     replaced = item.file_lines[item.start_line - 1 : item.end_line]
-    identity = ascii((item.path, item.finding.address, replaced, item.lines))
-    return f"<!-- hopcheck-suggestion:{sha256(identity.encode()).hexdigest()[:16]} -->"
+    return f"<!-- hopcheck-suggestion:{_digest(item.path, item.finding.address, replaced, item.lines)} -->"
+
+
+def _digest(*parts: object) -> str:
+    return sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
 def _introduction(item: Suggestion) -> str:

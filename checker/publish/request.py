@@ -9,6 +9,9 @@ from msgspec import Struct
 
 from checker.publish.diff import DiffLine
 
+GITHUB_COMMENT_BYTES = 65_536
+GITLAB_COMMENT_BYTES = 1_000_000
+
 
 class Comment(Struct, frozen=True):
     id: int

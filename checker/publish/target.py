@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from msgspec import Struct
 
+from checker.inputs.files import absolute, repository_of
 from checker.publish.errors import PublishError
+from checker.reports.paths import repository_path
 
-TOKEN_VARIABLES = {
+_TOKEN_VARIABLES = {
     "github": ("GITHUB_TOKEN", "GH_TOKEN", "ATLANTIS_GH_TOKEN"),
     "gitlab": ("GITLAB_TOKEN", "ATLANTIS_GITLAB_TOKEN"),
 }
@@ -31,7 +33,7 @@ class Target(Struct, frozen=True, kw_only=True):
 
 def find_target(host: str, environment: Mapping[str, str], *, given: Target) -> Target:
     """What `given` leaves out comes from the environment. `host` is `github` or `gitlab`."""
-    if environment.get("PULL_NUM") and environment.get("BASE_REPO_NAME"):
+    if _is_atlantis(environment):
         found = _from_atlantis(host, environment)
     else:
         found = _from_actions(environment) if host == "github" else _from_gitlab_ci(environment)
@@ -49,11 +51,27 @@ def find_target(host: str, environment: Mapping[str, str], *, given: Target) -> 
 
 
 def find_token(host: str, environment: Mapping[str, str]) -> str:
-    names = TOKEN_VARIABLES[host]
+    names = _TOKEN_VARIABLES[host]
     if token := next(filter(None, (environment.get(name, "").strip() for name in names)), None):
         return token
     advice = " to an access token with the api scope, since CI_JOB_TOKEN cannot post" if host == "gitlab" else ""
     raise PublishError(f"there is no token; set {names[0]}{advice}")
+
+
+def default_key(paths: Iterable[str | None], environment: Mapping[str, str]) -> str:
+    """The name of a project's comment. It rests on the arguments alone, since a check that fails has no roots."""
+    if _is_atlantis(environment):
+        project = environment.get("PROJECT_NAME") or environment.get("REPO_REL_DIR", ".")
+        workspace = environment.get("WORKSPACE", "default")
+        return project if workspace == "default" else f"{project}@{workspace}"
+    tree = repository_of(Path.cwd()) or Path.cwd()
+    # A plan outside the repository is likely to have a new name on each run.
+    kept = {repository_path(path) for path in paths if path and path != "-" and absolute(path).is_relative_to(tree)}
+    return ",".join(sorted(kept)) or repository_path(".")
+
+
+def _is_atlantis(environment: Mapping[str, str]) -> bool:
+    return bool(environment.get("PULL_NUM") and environment.get("BASE_REPO_NAME"))
 
 
 def _from_actions(environment: Mapping[str, str]) -> Target:

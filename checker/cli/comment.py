@@ -1,0 +1,145 @@
+"""`hopcheck comment github` and `hopcheck comment gitlab`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+
+import click
+
+from checker.cli import console
+from checker.cli.options import check_options, run_check
+from checker.publish.errors import PublishError, RefusedError
+from checker.publish.posting import comment_body, post_comment, post_suggestions
+from checker.publish.request import GITHUB_COMMENT_BYTES, GITLAB_COMMENT_BYTES, Request
+from checker.publish.target import Target, default_key, find_target, find_token
+from checker.reports import render, wording
+from checker.reports.github import append_step_summary
+from checker.reports.text import one_line, printable
+from checker.result import Result
+
+_Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
+
+def _posting_options(*own: _Decorator) -> _Decorator:
+    options: list[_Decorator] = [
+        check_options,
+        *own,
+        click.option("--api-url", default="", metavar="URL", help="The API of a server of your own."),
+        click.option("--key", default="", metavar="NAME", help="Names this project's comment. [default: the paths]"),
+        click.option("--no-suggestions", is_flag=True, help="Post the comment alone."),
+        click.option("--dry-run", is_flag=True, help="Print the comment, and send nothing."),
+        click.option("--exit-zero", is_flag=True, help="Exit 0 whatever is found. A failure to post still exits 2."),
+    ]
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+@click.group()
+def comment() -> None:
+    """Check, and post the result on a pull or merge request."""
+
+
+@comment.command()
+@_posting_options(
+    click.option("--repo", "repository", default="", metavar="OWNER/NAME", help="The repository."),
+    click.option("--pr", "number", type=click.IntRange(min=1), metavar="NUMBER", help="The pull request."),
+    click.option("--author", default="", metavar="LOGIN", help="The login of the GitHub App that the token is for."),
+)
+def github(author: str, **options: Any) -> None:
+    """Keep one comment on a pull request up to date, and suggest the fixes that lie in its diff.
+
+    The token is read from GITHUB_TOKEN. Under GitHub Actions or Atlantis, the environment names the pull request.
+    """
+
+    def connect(target: Target, token: str) -> Request:
+        from checker.publish.github import PullRequest
+
+        return PullRequest(target, token, author=author, warn=_warn)
+
+    _run("github", connect, GITHUB_COMMENT_BYTES, **options)
+
+
+@comment.command()
+@_posting_options(
+    click.option("--repo", "repository", default="", metavar="PROJECT", help="The project's path or id."),
+    click.option("--mr", "number", type=click.IntRange(min=1), metavar="NUMBER", help="The merge request."),
+)
+def gitlab(**options: Any) -> None:
+    """Keep one comment on a merge request up to date, and suggest the fixes that lie in its diff.
+
+    The token is read from GITLAB_TOKEN. Under GitLab CI or Atlantis, the environment names the merge request.
+    """
+
+    def connect(target: Target, token: str) -> Request:
+        from checker.publish.gitlab import MergeRequest
+
+        return MergeRequest(target, token)
+
+    _run("gitlab", connect, GITLAB_COMMENT_BYTES, **options)
+
+
+def _run(
+    host: str,
+    connect: Callable[[Target, str], Request],
+    limit: int,
+    *,
+    repository: str,
+    number: int | None,
+    api_url: str,
+    key: str,
+    no_suggestions: bool,
+    dry_run: bool,
+    exit_zero: bool,
+    **options: Any,
+) -> None:
+    result = run_check(**options)
+    console.report_problems(result.problems)
+    status = 0 if exit_zero else result.exit_code
+    key = key or default_key([options["source"], *options["paths"]], os.environ)
+    if dry_run:
+        console.emit(comment_body(result, key, limit=limit))
+        raise click.exceptions.Exit(status)
+    try:
+        target = find_target(host, os.environ, given=Target(api_url=api_url, repository=repository, number=number or 0))
+        with closing(connect(target, find_token(host, os.environ))) as request:
+            done = [post_comment(request, result, key, commit=target.commit)]
+            done += [] if no_suggestions else _suggest(request, result, target.commit)
+    except PublishError as error:
+        if isinstance(error, RefusedError) and host == "github" and os.environ.get("GITHUB_ACTIONS"):
+            _annotate_instead(result, error)
+        else:
+            console.emit(render(result, "terminal", color=console.wants_color(), width=console.width()))
+            console.tell(f"error: the comment was not posted: {error}")
+            status = status or 2
+    else:
+        console.emit(printable(f"{one_line(wording.summary(result))}\n"))
+        console.tell(" ".join(done))
+    raise click.exceptions.Exit(status)
+
+
+def _suggest(request: Request, result: Result, commit: str) -> list[str]:
+    try:
+        number = post_suggestions(request, result, commit=commit)
+    except PublishError as error:
+        _warn(f"the fixes are in the comment, but could not be suggested: {error}")
+        return []
+    return [f"Added {wording.count(number, 'suggestion')}."] if number else []
+
+
+def _annotate_instead(result: Result, error: RefusedError) -> None:
+    """A pull request from a fork gets a read-only token, which is no reason to fail its check."""
+    _warn(f"the token may not comment, as on a fork or without the permission pull-requests: write ({error})")
+    console.emit(render(result, "github"))
+    append_step_summary(result)
+
+
+def _warn(text: str) -> None:
+    console.tell(f"warning: {one_line(text)}")
