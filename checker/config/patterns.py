@@ -1,4 +1,4 @@
-"""The two kinds of pattern in the configuration: of paths and of addresses."""
+"""Path patterns in the configuration."""
 
 from __future__ import annotations
 
@@ -45,9 +45,3 @@ def _matches(pattern: tuple[str, ...], path: Path, folder: Path) -> bool:
 def _name_matches(name: str, part: str) -> bool:
     """No wildcard leads out of the folder."""
     return name == part or (name != ".." and fnmatchcase(name, part))
-
-
-def address_matches(pattern: str, address: str) -> bool:
-    """`*` stands for any text. A resource's address also matches its instances, and a module's all that is in it."""
-    literal = pattern.replace("[", "[[]").replace("?", "[?]")
-    return fnmatchcase(address, literal) or fnmatchcase(address, literal + "[.[]*")

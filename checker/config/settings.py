@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
 
 from msgspec import Struct
 
-from checker.config.patterns import PathPattern, address_matches
+from checker.config.patterns import PathPattern
 from checker.eks.model import Assumptions
 from checker.graph import Span
+from checker.graph.resource import address_matches
 from checker.inputs.files import absolute
 from checker.result import Confidence, Severity
+
+FIXTURES = "tests"
+"""The folder, beside some policies, of their test cases."""
+EXPECT_FILE = "expect.yaml"
 
 
 class RuleSetting(Struct, frozen=True, kw_only=True):
@@ -53,11 +59,12 @@ class Config(Struct, frozen=True, kw_only=True):
     assumptions: Assumptions = Assumptions()
 
     def excludes(self, path: Path) -> bool:
-        """Stand-ins and the fixtures of policies are never deployed, so they are left out as well."""
+        """Stand-ins and the test cases of policies are never deployed, so they are left out as well."""
         path = absolute(path)
-        unused = (*(folder / "tests" for folder in self.policies), *self.stand_ins.values())
-        return any(map(path.is_relative_to, unused)) or any(
-            pattern.matches(path, beneath=True) for pattern in self.exclude
+        return (
+            (FIXTURES in path.parts and os.path.lexists(path / EXPECT_FILE))
+            or any(map(path.is_relative_to, self.stand_ins.values()))
+            or any(pattern.matches(path, beneath=True) for pattern in self.exclude)
         )
 
     def var_files_for(self, root: Path) -> tuple[Path, ...]:

@@ -9,18 +9,16 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from checker.config.loading import read_source
+from checker.config.settings import EXPECT_FILE, FIXTURES
 from checker.config.validation import convert, require_version, unknown_name
 from checker.graph import InputError, Value
 from checker.graph.span import display_path
 from checker.inputs.files import absolute
 from checker.inputs.yaml_text import documents, file_text
 from checker.policy.judging import Judgement
-from checker.policy.loading import FIXTURES
 from checker.policy.rule import Rule
 from checker.policy.schema import Part, Text
 from checker.result import Severity
-
-EXPECT_FILE = "expect.yaml"
 
 
 class Expected(Part, frozen=True):

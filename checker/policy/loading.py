@@ -8,6 +8,7 @@ from pathlib import Path
 
 from checker.config import Config, Ignore, RuleSetting
 from checker.config.loading import read_source
+from checker.config.settings import FIXTURES
 from checker.config.validation import unknown_name
 from checker.graph import InputError
 from checker.graph.span import display_path
@@ -16,8 +17,6 @@ from checker.inputs.yaml_text import documents, file_text
 from checker.policy.compiling import compile_rule
 from checker.policy.repeated_keys import refuse_repeated_keys
 from checker.policy.rule import Rule
-
-FIXTURES = "tests"
 
 
 def built_in_folder() -> Path:

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from checker.config import Config, load_config
-from checker.config.patterns import address_matches
 from checker.graph import InputError
+from checker.graph.resource import address_matches
 from checker.policy import load_rules
 
 

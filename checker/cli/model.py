@@ -1,0 +1,36 @@
+"""`hopcheck model`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from checker.cli import console
+from checker.cli.options import input_options, run_analysis
+from checker.engine.analysis import _subject as resource_subject
+from checker.engine.failures import problem_of
+from checker.policy.disclosure import as_json
+from checker.policy.query import Hit
+
+
+@click.command()
+@input_options
+@click.option("--type", "types", multiple=True, metavar="TYPE", help="Also show the resources of this Terraform type.")
+@click.pass_context
+def model(ctx: click.Context, /, types: Sequence[str], **options: Any) -> None:
+    """Print the model that rules see, as JSON. Secrets are withheld."""
+    analysis = run_analysis(**options)
+    named = frozenset(types).union(*(rule.resource_types for rule in analysis.rules))
+    resources = [resource_subject(*found) for found in analysis.assessment.estate.resources(*sorted(named))]
+    sections = {
+        section: [as_json(Hit(subject.facts)) for subject in subjects]
+        for section, subjects in (analysis.model | {"resources": resources}).items()
+    }
+    console.emit(json.dumps(sections, indent=2) + "\n")
+    for gap in dict.fromkeys(analysis.unchecked):
+        console.tell(f"unchecked: {gap.address} in {gap.root}: {gap.reason}")
+    console.report_problems(dict.fromkeys(map(problem_of, analysis.problems)))
+    ctx.exit(2 if analysis.problems else 0)

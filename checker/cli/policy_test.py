@@ -1,0 +1,81 @@
+"""`hopcheck test`."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import click
+
+from checker.cli import console
+from checker.config import FILE_NAME, Config, load_config
+from checker.eks.nodes import NODE_TYPES
+from checker.engine.analysis import Analysis
+from checker.engine.checking import sifted
+from checker.engine.failures import problem_of
+from checker.engine.gathering import gather, nothing_found
+from checker.engine.request import Request
+from checker.graph import InputError
+from checker.graph.span import display_path
+from checker.inputs.files import absolute, real
+from checker.policy import Rule, all_rules
+from checker.policy.cases import Case, find_cases
+from checker.reports.text import one_line
+
+_COLORS = {"ok": "green", "FAIL": "red", "ERROR": "red"}
+
+
+@click.command("test")
+@click.argument("folder", type=click.Path(readable=False, path_type=Path), metavar="DIR")
+@click.pass_context
+def policy_test(ctx: click.Context, /, folder: Path) -> None:
+    """Test a folder of policies against the cases in DIR/tests.
+
+    A case is a folder of inputs with an expect.yaml that lists every finding. Exits 1 on a missing or extra one.
+    """
+    untested = {rule.id for rule in _rules_in(folder, Config())}
+    outcomes = []
+    for case in find_cases(folder):
+        outcome, details = _outcome(case, folder)
+        outcomes.append(outcome)
+        untested -= {expected.rule for expected in case.expect.findings}
+        label = click.style(f"{outcome:5}", _COLORS[outcome]) if console.wants_color() else f"{outcome:5}"
+        console.emit(f"{label} {one_line(display_path(case.folder))}\n")
+        console.emit("".join(f"      {one_line(detail)}\n" for detail in details))
+    if untested:
+        console.emit(f"\nNo case expects a finding from: {', '.join(sorted(untested))}\n")
+    console.emit(f"\n{outcomes.count('ok')} of {len(outcomes)} case{'s' * (len(outcomes) != 1)} passed\n")
+    ctx.exit(2 if "ERROR" in outcomes else 1 if "FAIL" in outcomes else 0)
+
+
+def _rules_in(folder: Path, config: Config) -> list[Rule]:
+    top = real(folder)
+    return [rule for rule in all_rules(config, [folder]) if real(rule.path.parent).is_relative_to(top)]
+
+
+def _outcome(case: Case, folder: Path) -> tuple[str, list[str]]:
+    try:
+        analysis = _analyse(case, folder)
+        problems, faults = analysis.problems, list(case.faults(sifted(analysis).kept))
+    except InputError as error:
+        problems = [error]
+    if problems:
+        console.report_problems(map(problem_of, problems))
+        return "ERROR", []
+    return "FAIL" if faults else "ok", faults + [
+        f"unchecked: {gap.address}: {gap.reason}" for gap in analysis.unchecked
+    ]
+
+
+def _analyse(case: Case, folder: Path) -> Analysis:
+    """Neither the repository's configuration nor the shell's workspace may change what a case gives."""
+    own_config = case.folder / FILE_NAME
+    config = load_config(case.folder, own_config) if os.path.lexists(own_config) else Config()
+    rules = case.rules(_rules_in(absolute(folder), config))
+    request = Request(paths=case.paths, workspace="default")
+    inputs = gather(request, config, NODE_TYPES.union(*(rule.resource_types for rule in rules)))
+    analysis = Analysis(request, config, rules, inputs)
+    if not (inputs.targets or analysis.file_manifests or analysis.problems):
+        hint = "to check a plan, name it in expect.yaml: `check: [plan.json]`"
+        raise InputError(display_path(case.folder), nothing_found(()).cause, hint=hint)
+    return analysis

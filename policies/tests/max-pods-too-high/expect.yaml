@@ -1,0 +1,4 @@
+version: 1
+findings:
+  - rule: karpenter-max-pods
+    address: EC2NodeClass/default

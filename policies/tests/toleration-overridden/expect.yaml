@@ -1,0 +1,4 @@
+version: 1
+findings:
+  - rule: karpenter-drain-toleration
+    address: helm_release.ebs_csi
