@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Table
+from rich.padding import Padding
+from rich.table import Column, Table
 from rich.text import Text
 
 from checker.reports import wording
@@ -25,11 +26,11 @@ _VERDICT_STYLES = {
 }
 _GAP = 2
 _ADDRESS = "NODE SOURCE"
-_WRAPPED_FIRST = ("ORIGIN", "TOKENS", "ENDPOINT", "KIND", "VERDICT", "AMI")
+_WRAPPED_FIRST = ("ORIGIN", "TOKENS", "ENDPOINT", "VERDICT", "AMI")
 
 
 def render_nodes(result: Result, *, color: bool = False, width: int = 80) -> str:
-    """Where a row does not fit in `width`, its address goes on a line of its own, so that it is never broken."""
+    """Where a row does not fit in `width`, its address goes on the line above, so that it is never broken."""
     page = Page(width)
     if result.nodes:
         _write_table(page, result)
@@ -46,22 +47,25 @@ def _write_table(page: Page, result: Result) -> None:
     widths = {title: max(len(title), *(cell_len(row[title]) for row in rows)) for title in rows[0]}
     stacked = _total(widths) > page.width
     if stacked:
-        widths[_ADDRESS] = 0
-        _narrow(widths, rows, page.width)
-    console = Console(file=io.StringIO(), width=_total(widths))
-    _write_row(page, console, widths, {title: Text(title, "bold") for title in widths})
+        del widths[_ADDRESS], widths["KIND"]
+        _narrow(widths, rows, page.width - _GAP)
+        page.line((f"{_ADDRESS}  KIND", "bold"))
+    console = Console(file=io.StringIO(), width=_total(widths) + _GAP)
+    indent = " " * _GAP * stacked
+    _write_row(page, console, indent, {title: Text(title, "bold") for title in widths}, widths)
     places: dict[tuple[str, str | None], list[tuple[Node, dict[str, str]]]] = {}
     for node, row in zip(result.nodes, rows, strict=True):
         places.setdefault((node.root, node.cluster), []).append((node, row))
     for (root, cluster), members in places.items():
         if len(places) > 1:
             page.gap()
-            page.line((one_line(f"{root}: cluster {cluster}" if cluster else root), "bold underline"))
+            where = f" in {root}" if len(result.checked.roots) > 1 else ""
+            page.line((one_line(f"cluster {cluster or '?'}{where}"), "bold underline"))
         for node, row in members:
             if stacked:
-                page.line((row[_ADDRESS], "cyan"))
+                page.line((row[_ADDRESS], "cyan"), "  ", (row["KIND"], "dim"))
             styles = {_ADDRESS: "cyan", "VERDICT": _VERDICT_STYLES.get(node.verdict, "yellow")}
-            _write_row(page, console, widths, {title: Text(row[title], styles.get(title, "")) for title in row})
+            _write_row(page, console, indent, {title: Text(row[title], styles.get(title, "")) for title in row}, widths)
 
 
 def _cells(node: Node, *, endpoint: bool) -> dict[str, str]:
@@ -90,20 +94,13 @@ def _narrow(widths: dict[str, int], rows: Sequence[dict[str, str]], limit: int) 
             widths[title] = max(widths[title] - excess, len(title), *map(cell_len, words))
 
 
-def _write_row(page: Page, console: Console, widths: dict[str, int], cells: dict[str, Text]) -> None:
+def _write_row(page: Page, console: Console, indent: str, cells: dict[str, Text], widths: dict[str, int]) -> None:
     """Each row is a table of its own, as rich has no cell that spans columns."""
-    table = Table.grid()
-    row: list[Text] = []
-    for title, width in widths.items():
-        if title != _ADDRESS:
-            table.add_column(width=_GAP)
-            row.append(Text())
-        if width:
-            table.add_column(width=width, overflow="fold")
-            row.append(cells[title])
-    table.add_row(*row)
+    columns = (Column(width=width + _GAP, overflow="fold") for width in widths.values())
+    table = Table.grid(*columns)
+    table.add_row(*(Padding(cells[title], (0, _GAP, 0, 0)) for title in widths))
     for segments in console.render_lines(table, pad=False):
         pieces = [(segment.text, str(segment.style) if segment.style else "") for segment in segments]
         while pieces and not pieces[-1][0].strip():
             pieces.pop()
-        page.line(*pieces[:-1], *((text.rstrip(), style) for text, style in pieces[-1:]))
+        page.line(indent, *pieces[:-1], *((text.rstrip(), style) for text, style in pieces[-1:]))

@@ -19,6 +19,9 @@ def render(result: Result, *, color: bool = False, width: int = 80) -> str:
     write_details(page, result)
     page.gap()
     verdict, coverage = f"{wording.verdict(result)}.", one_line(wording.coverage(result))
+    if (result.findings or result.problems) and len(f"{verdict} {coverage}") > width and coverage:
+        page.paragraph(("", ""), coverage)
+        coverage = ""
     page.line((verdict, _verdict_style(result)), f" {coverage}".rstrip())
     return page.text(color=color)
 
@@ -56,8 +59,7 @@ def _verdict_style(result: Result) -> str:
 
 def _write_finding(page: Page, result: Result, group: list[Finding]) -> None:
     finding = group[0]
-    heading = f"{finding.severity}[{one_line(finding.rule)}]: ", _SEVERITY_STYLES[finding.severity]
-    page.paragraph(heading, wording.message(finding), "bold", hang=("  ", ""))
+    _write_heading(page, finding)
     location = finding.location
     quoted = location and finding.source_line and finding.severity != "note"
     margin = " " * (len(str(location.line)) + 1 if location and quoted else 2)
@@ -72,6 +74,16 @@ def _write_finding(page: Page, result: Result, group: list[Finding]) -> None:
         page.paragraph(bullet, wording.cause(evidence, finding))
     for symptom in finding.symptoms if finding.severity != "note" else ():
         page.paragraph(bullet, f"you would see: {symptom}")
+
+
+def _write_heading(page: Page, finding: Finding) -> None:
+    """A message that does not fit beside its rule starts on the next line, where it is likely to stay whole."""
+    label, message = f"{finding.severity}[{one_line(finding.rule)}]:", one_line(wording.message(finding))
+    if len(f"{label} {message}") <= page.width:
+        page.line((label, _SEVERITY_STYLES[finding.severity]), " ", (message, "bold"))
+    else:
+        page.line((label, _SEVERITY_STYLES[finding.severity]))
+        page.paragraph(("  ", ""), message, "bold")
 
 
 def _write_place(page: Page, margin: str, location: Location | None, addresses: list[str]) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from checker.result import (
     SEVERITIES,
+    Checked,
     Evidence,
     Finding,
     Fix,
@@ -54,14 +55,9 @@ def coverage(result: Result) -> str:
     checked = result.checked
     if result.problems and not (result.nodes or result.findings):
         return ""
-    if len(checked.plans) == 1 and len(checked.roots) <= 1:
-        inputs = checked.plans[0]
-    else:
-        inputs = count(len(checked.plans), "plan") if len(checked.plans) >= len(checked.roots) > 0 else ""
-    inputs = inputs or count(len(checked.roots), "root")
     seen = {"cluster": checked.clusters, "node source": len(result.nodes), "workload": checked.workloads}
     things = listed([count(number, noun) for noun, number in seen.items() if number])
-    where = f" in {inputs}" if checked.roots or checked.plans else ""
+    where = f" in {_inputs(checked)}" if checked.roots or checked.plans else ""
     sentences = [f"Checked {things}{where}." if things else f"No EKS nodes are in sight{where}."]
     if result.unchecked:
         sentences.append(f"Could not look at {count(len(result.unchecked), 'item')}.")
@@ -69,6 +65,13 @@ def coverage(result: Result) -> str:
         reasons = Counter(_SUPPRESSED_BY[item.by] for item in result.suppressed)
         sentences.append(f"Suppressed: {', '.join(f'{number} {reason}' for reason, number in reasons.items())}.")
     return " ".join(sentences)
+
+
+def _inputs(checked: Checked) -> str:
+    names, noun = (checked.plans, "plan") if len(checked.plans) >= len(checked.roots) else (checked.roots, "root")
+    if len(names) > 1:
+        return count(len(names), noun)
+    return "the source" if names[0] == "." else names[0]
 
 
 def summary(result: Result) -> str:

@@ -34,8 +34,8 @@ def test_a_finding_reads_like_a_compiler_error():
     assert (
         terminal(BROKEN)
         == """\
-error[imds-workload-breaks]: the EBS CSI controller will lose its AWS
-  credentials
+error[imds-workload-breaks]:
+  the EBS CSI controller will lose its AWS credentials
   ┌─ nodes.tf:7  aws_eks_node_group.general
 7 │   ami_type = "AL2023_x86_64_STANDARD"
   │              ^^^^^^^^^^^^^^^^^^^^^^^^
@@ -78,6 +78,11 @@ def test_a_run_without_nodes_says_so():
 
 def test_problems_are_only_counted():
     assert terminal(INCOMPLETE) == "Check incomplete: 1 problem with the inputs.\n"
+
+
+def test_the_verdict_stays_on_the_last_line_of_a_narrow_report():
+    last = terminal(replace(BROKEN, problems=INCOMPLETE.problems), width=60).splitlines()[-1]
+    assert last == "Check incomplete: 1 problem with the inputs; 1 error in the rest."
 
 
 def test_color_changes_nothing_but_color():
@@ -193,8 +198,8 @@ def test_the_nodes_table_fits_80_columns_and_loses_nothing():
     result = replace(BROKEN, nodes=(NODE, wordy), unchecked=(Unchecked(".", "module.nodes", "it is not downloaded"),))
     table = render_nodes(result, width=80)
     lines = table.splitlines()
-    assert LONG_ADDRESS in lines
-    assert max(len(line) for line in lines[:-1] if line != LONG_ADDRESS) <= 80
+    assert f"{LONG_ADDRESS}  self-managed" in lines
+    assert max(len(line) for line in lines[:-1] if LONG_ADDRESS not in line) <= 80
     assert {"self-managed", "template", "workload-breaks", "(likely)", "module.nodes"} <= set(table.split())
     assert without_color(render_nodes(result, width=80, color=True)) == table
 
@@ -206,8 +211,9 @@ def test_the_nodes_table_shows_the_endpoint_only_when_it_matters():
 
 
 def test_the_nodes_table_names_roots_and_clusters_when_there_are_several():
-    table = render_nodes(replace(BROKEN, nodes=(NODE, replace(NODE, root="staging", cluster=None))))
-    assert {".: cluster main", "staging"} <= set(table.splitlines())
+    nodes = replace(NODE, root="live"), replace(NODE, root="staging", cluster=None)
+    table = render_nodes(Result(nodes=nodes, checked=Checked(roots=("live", "staging"))))
+    assert {"cluster main in live", "cluster ? in staging"} <= set(table.splitlines())
 
 
 def test_the_nodes_table_admits_an_incomplete_check():
