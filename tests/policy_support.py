@@ -1,5 +1,6 @@
-"""Rules and subjects for tests that need no Terraform."""
+"""Rules, subjects and small plans for the tests of policies."""
 
+import json
 from pathlib import Path
 
 import yaml
@@ -37,3 +38,15 @@ def judged(values, **keys):
 def outcome(values, **keys):
     found = judged(values, **keys)
     return "quiet" if found is None else "unknown" if found.undetermined else "fires"
+
+
+def change(address, after, before=None):
+    """One entry of a plan: a creation, an update or, when `before` equals `after`, no change."""
+    type_name, name = address.split(".")
+    action = "create" if before is None else "no-op" if before == after else "update"
+    details = {"actions": [action], "before": before, "after": after, "after_unknown": {}}
+    return {"address": address, "mode": "managed", "type": type_name, "name": name, "change": details}
+
+
+def plan(*changes):
+    return json.dumps({"format_version": "1.2", "planned_values": {"root_module": {}}, "resource_changes": changes})

@@ -21,15 +21,20 @@ class PathPattern(Struct, frozen=True):
     def matches(self, path: Path, *, beneath: bool = False) -> bool:
         """With `beneath`, everything in a matching folder matches too."""
         pattern = PurePosixPath(self.text).parts + (("**",) if beneath else ())
-        # A link may lie on the way to either, as /tmp does on macOS.
-        return _matches(pattern, path, self.folder) or _matches(pattern, real(path), real(self.folder))
+        names = self._names(path)
+        return names is not None and _matches(pattern, names)
+
+    def _names(self, path: Path) -> tuple[str, ...] | None:
+        depth = len(self.folder.parts)
+        if path.parts[:depth] == self.folder.parts:
+            return path.parts[depth:]
+        try:  # a link may lie on the way to either, as /tmp does on macOS
+            return Path(os.path.relpath(real(path), real(self.folder))).parts
+        except ValueError:  # on another Windows drive
+            return None
 
 
-def _matches(pattern: tuple[str, ...], path: Path, folder: Path) -> bool:
-    try:
-        names = Path(os.path.relpath(path, folder)).parts
-    except ValueError:  # on another Windows drive
-        return False
+def _matches(pattern: tuple[str, ...], names: tuple[str, ...]) -> bool:
     reached = {0}
     for part in pattern:
         if part == "**":

@@ -36,10 +36,11 @@ class Ignore(Struct, frozen=True, kw_only=True):
     expires: date | None = None
     span: Span | None = None
 
+    def applies_in(self, root: Path) -> bool:
+        return self.root is None or self.root.matches(root, beneath=True)
+
     def covers(self, root: str, address: str) -> bool:
-        return address_matches(self.address, address) and (
-            self.root is None or self.root.matches(absolute(root), beneath=True)
-        )
+        return address_matches(self.address, address) and self.applies_in(absolute(root))
 
 
 class Config(Struct, frozen=True, kw_only=True):

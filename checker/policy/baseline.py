@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -23,13 +25,16 @@ _REWRITE = "write it with `hopcheck check --write-baseline FILE`"
 
 
 class Entry(Struct, frozen=True, order=True, forbid_unknown_fields=True):
-    """The fingerprint and the severity decide; the rest is for the reader of a diff."""
-
     root: str
+    """From the baseline's folder."""
     address: str
     rule: str
     severity: Severity
     fingerprint: str
+
+    def is_as_bad_as(self, judgement: Judgement) -> bool:
+        is_worse = SEVERITIES.index(judgement.severity) < SEVERITIES.index(self.severity)
+        return not is_worse and split(judgement.fingerprint)[1] <= split(self.fingerprint)[1]
 
 
 class BaselineFile(Struct, frozen=True, forbid_unknown_fields=True):
@@ -39,43 +44,53 @@ class BaselineFile(Struct, frozen=True, forbid_unknown_fields=True):
 
 class Baseline:
     def __init__(self, path: Path) -> None:
-        if not path.exists():
+        if not os.path.lexists(path):
             raise InputError(display_path(path), "no such baseline", hint=_REWRITE)
-        self._entries = {split(entry.fingerprint)[0]: entry for entry in _read(read_source(absolute(path))).findings}
+        self._root_of = cache(partial(anchored, anchor=absolute(path).parent))
+        self._entries: dict[tuple[str, str, str] | str, list[Entry]] = {}
+        self._spent: set[int] = set()
+        for entry in _read(read_source(absolute(path))).findings:
+            self._entries.setdefault((entry.root, entry.address, entry.rule), []).append(entry)
+            # A baseline that is kept outside the tree has no lasting path to a root.
+            if entry.root.startswith("../"):
+                self._entries.setdefault(split(entry.fingerprint)[0], []).append(entry)
 
-    def covers(self, judgement: Judgement) -> bool:
-        """A finding that has grown more severe, or affects something more, is new."""
-        finding, affected = split(judgement.fingerprint)
-        entry = self._entries.get(finding)
-        return (
-            entry is not None
-            and SEVERITIES.index(judgement.severity) >= SEVERITIES.index(entry.severity)
-            and affected <= split(entry.fingerprint)[1]
-        )
+    def accepts(self, judgement: Judgement) -> bool:
+        """Each entry accepts one finding, unless that has grown more severe or affects something more."""
+        subject = judgement.subject
+        keys = (self._root_of(subject.root), subject.address, judgement.rule.id), split(judgement.fingerprint)[0]
+        for entry in (entry for key in keys for entry in self._entries.get(key, ())):
+            if id(entry) not in self._spent and entry.is_as_bad_as(judgement):
+                self._spent.add(id(entry))
+                return True
+        return False
 
 
 def write_baseline(path: Path, findings: Iterable[Finding]) -> None:
     """Sorted, and without lines or dates, so that writing it again changes only what has changed."""
-    folder = absolute(path).parent
-    entries = [Entry(anchored(f.root, folder), f.address, f.rule, f.severity, f.fingerprint) for f in findings]
     import json  # unlike msgspec, it can escape the undecodable bytes of a file name
 
-    text = json.dumps(
-        {"version": FORMAT_VERSION, "findings": list(map(msgspec.structs.asdict, sorted(entries)))}, indent=2
-    )
+    folder = absolute(path).parent
+    entries = sorted(Entry(anchored(f.root, folder), f.address, f.rule, f.severity, f.fingerprint) for f in findings)
+    text = json.dumps({"version": FORMAT_VERSION, "findings": list(map(msgspec.structs.asdict, entries))}, indent=2)
     try:
+        folder.mkdir(parents=True, exist_ok=True)
         path.write_bytes(f"{text}\n".encode())
     except OSError as error:
         raise InputError(display_path(path), f"cannot be written: {error.strerror}") from None
 
 
 def _read(source: SourceFile) -> BaselineFile:
+    import json
+
     try:
-        return msgspec.json.decode(source.text, type=BaselineFile)
-    except (ValueError, msgspec.DecodeError, RecursionError):
-        pass  # read it again slowly, to name the line
+        return msgspec.convert(json.loads(source.text), BaselineFile)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{source.name}:{error.lineno}", f"not valid JSON: {error.msg}", hint=_REWRITE) from None
+    except (ValueError, msgspec.ValidationError, RecursionError):
+        pass  # read it again with positions, to name the line
     match documents(file_text(source)):
-        case [document] if "findings" in document.entries or "version" in document.entries:
+        case [document] if "version" in document.entries:
             require_version(document, '"version": 1')
             return convert(document, BaselineFile)
     raise InputError(source.name, "this is not a hopcheck baseline", hint=_REWRITE)

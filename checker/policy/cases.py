@@ -16,6 +16,7 @@ from checker.graph.span import display_path
 from checker.inputs.files import absolute
 from checker.inputs.yaml_text import documents, file_text
 from checker.policy.judging import Judgement
+from checker.policy.repeated_keys import refuse_repeated_keys
 from checker.policy.rule import Rule
 from checker.policy.schema import Part, Text
 from checker.result import Severity
@@ -108,6 +109,7 @@ def _read(path: Path) -> Case:
     source = read_source(path)
     match documents(file_text(source)):
         case [document]:
+            refuse_repeated_keys(source)
             require_version(document, "version: 1")
             return Case(path.parent, convert(document, ExpectFile), document)
     raise InputError(source.name, "this file must hold one YAML document", hint="it needs `version` and `findings`")

@@ -19,7 +19,8 @@ from checker.policy.judging import Judgement
 _MARKER = "hopcheck:ignore"
 # A string is matched only so that a marker inside it is passed over.
 _COMMENT = re.compile(rf'"(?:\\.|[^"\\])*+"|(?:#|//|/\*)[ \t]*{_MARKER}\b:?(?P<text>.*)')
-_RULES = re.compile(r"\s*(?P<rules>[\w.-]*(?:\s*,\s*[\w.-]+)*)(?P<reason>.*)")
+# After a comma and a space, only a word with a hyphen is one more rule; any other begins the reason.
+_RULES = re.compile(r"\s*(?P<rules>[\w.-]*(?:,[\w.-]+|\s*,\s*\w+-[\w.-]+)*)(?P<reason>.*)")
 _EXPIRY = re.compile(r"\b(?:expires|until)(?:=(\S*)|:?\s*(\d+[-/.]\d+[-/.]\d+))", re.IGNORECASE)
 _BETWEEN = re.compile(r"\s*(?:#|//|/\*.*\*/\s*$|---\s*$)")
 _INDENT = re.compile(r"[ \t]*(?:- +)*")
@@ -131,5 +132,5 @@ def _read(text: str, span: Span, line: int, indent: int) -> Iterator[Comment]:
     parts = _RULES.match(text.strip().removesuffix("*/"))
     assert parts  # every part of the pattern is optional
     reason = " ".join(parts["reason"].split()).strip(" :,-")
-    for rule in dict.fromkeys(name.strip() for name in parts["rules"].split(",")):
+    for rule in dict.fromkeys(name.strip().rstrip(".") for name in parts["rules"].split(",")):
         yield Comment(rule=rule, reason=reason, expires=expires, fault=fault, span=span, line=line, indent=indent)

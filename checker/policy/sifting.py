@@ -12,6 +12,7 @@ from msgspec import Struct
 from checker.config import Config, Ignore
 from checker.config.validation import nearest
 from checker.graph import SourceFile
+from checker.inputs.files import absolute
 from checker.policy.baseline import Baseline
 from checker.policy.comments import Comment, Comments
 from checker.policy.judging import Judgement
@@ -48,7 +49,7 @@ def sift(
             is_comment = isinstance(found, Comment)
             reason = found.reason or None
             suppressed.append(aside(by="comment" if is_comment else "configuration", reason=reason, location=place))
-        elif accepted and accepted.covers(judgement):
+        elif accepted and accepted.accepts(judgement):
             suppressed.append(aside(by="baseline", location=place))
         elif changed_only and judgement.explanation.introduced is False:
             suppressed.append(aside(by="changed-only", location=place))
@@ -56,7 +57,8 @@ def sift(
             suppressed.append(aside(by="min-confidence", location=place))
         else:
             kept.append(judgement)
-    return Sifted(kept, suppressed, list(suppressions.unused({rule.id for rule in rules})))
+    places = {source.path.parent for source in sources} | {absolute(found.subject.root) for found in judgements}
+    return Sifted(kept, suppressed, list(suppressions.unused({rule.id for rule in rules}, places)))
 
 
 class _Suppressions:
@@ -75,12 +77,13 @@ class _Suppressions:
         self._used.update(map(id, in_force))
         return in_force[0] if in_force else None
 
-    def unused(self, rules: set[str]) -> Iterator[UnusedSuppression]:
+    def unused(self, rules: set[str], places: set[Path]) -> Iterator[UnusedSuppression]:
+        """An ignore for a root that lies outside the checked `places` may well be in use there."""
         everything: list[_Suppression] = [*self._comments.all, *self._ignores]
-        for suppression in everything:
-            if id(suppression) not in self._used:
-                reason = self._fault(suppression) or _idleness(suppression.rule, rules)
-                yield UnusedSuppression(rule=suppression.rule, reason=reason, location=Location.of(suppression.span))
+        for idle in (suppression for suppression in everything if id(suppression) not in self._used):
+            if isinstance(idle, Comment) or idle.root is None or any(map(idle.applies_in, places)):
+                reason = self._fault(idle) or _idleness(idle.rule, rules)
+                yield UnusedSuppression(rule=idle.rule, reason=reason, location=Location.of(idle.span))
 
     def _fault(self, suppression: _Suppression) -> str:
         if suppression.expires and suppression.expires < self._today:
