@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from checker.graph import UNSET, Resource, Unknown, Value, unknown
+from checker.graph import UNSET, Unknown, Value, unknown
 from checker.kubernetes.values import assigned, merged, opened, parsed, typed
 
 Finder = Callable[[str, str], Value]
@@ -41,17 +41,10 @@ class Release(Struct, frozen=True, kw_only=True):
         return self.chart.rpartition("/")[2]
 
 
-def argument(resource: Resource, values: Value, name: str) -> Value:
-    """An argument, which is unset if it is unknown only because the provider will fill it in."""
-    value = values.at(name)
-    left_out = resource.configured is not None and name not in resource.configured
-    return UNSET if value.is_unknown and left_out else value
-
-
-def terraform_release(resource: Resource, values: Value) -> Release:
+def terraform_release(values: Value) -> Release:
     """A `helm_release`, given its values before or after the change."""
-    chart, repository, name = values.at("chart"), argument(resource, values, "repository"), values.at("name")
-    location, version, doubt = chart.known_text.rstrip("/"), argument(resource, values, "version").text, ""
+    chart, repository, name = values.at("chart"), values.at("repository"), values.at("name")
+    location, version, doubt = chart.known_text.rstrip("/"), values.at("version").text, ""
     if archive := _ARCHIVE.fullmatch(location):
         location, version = archive[1], archive[2] or version
     if location.endswith("\ufffd"):
@@ -60,13 +53,13 @@ def terraform_release(resource: Resource, values: Value) -> Release:
         doubt = "its chart is a local copy, which is taken to have the published defaults"
     elif values.at("postrender").is_given:
         doubt = "a post-renderer may change its pods"
-    namespace = argument(resource, values, "namespace")
+    namespace = values.at("namespace")
     return Release(
         chart=f"{repository.known_text.rstrip('/')}/{location}",
         version=version or "",
         name=name,
         namespace=namespace if namespace.is_given else Value("default"),
-        read_values=lambda: _terraform_values(resource, values),
+        read_values=lambda: _terraform_values(values),
         doubt=doubt,
     )
 
@@ -111,12 +104,12 @@ def patched(release: Release, cause: Unknown) -> Release:
     return replace(release, read_values=read_values)
 
 
-def _terraform_values(resource: Resource, values: Value) -> Values:
-    texts = argument(resource, values, "values")
+def _terraform_values(values: Value) -> Values:
+    texts = values.at("values")
     layers = [parsed(text) for text in ([texts] if texts.is_unknown else texts.elements)]
     result = Values(merged(layers), tuple(layers))
     for name in ("set", "set_list", "set_sensitive", "set_wo"):
-        result = _with_settings(result, argument(resource, values, name))
+        result = _with_settings(result, values.at(name))
     if values.at("set_wo_revision").is_given and not values.at("set_wo").is_given:
         return Values(opened(result.merged, Unknown("a plan does not show set_wo")), result.layers)
     return result

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from checker.eks.model import Taint
+from checker.eks.workloads.charts import pod_path
 from checker.eks.workloads.placement import tolerates
 from checker.eks.workloads.reliance import Verdict
 from checker.eks.workloads.wording import account_name
 from checker.graph import Explanation, Note
+from checker.kubernetes.values import steps
 
 AGENT = "eks-pod-identity-agent"
 
@@ -38,7 +40,8 @@ def drain_toleration(verdict: Verdict) -> Explanation | None:
     origin, tolerations = sighting.origin, sighting.pod.tolerations
     if not sighting.entry.outlives_drain or tolerates(sighting.pod, _DISRUPTED) is not False:
         return None
-    if not sighting.values.is_unset and not sighting.given.layers:
+    paths = filter(None, (pod_path(sighting.entry, "tolerations"), sighting.entry.paths.tolerate_all))
+    if sighting.has_chart and all(sighting.given.merged.at(*steps(path)).is_unset for path in paths):
         return None
     if any(toleration.at("key").text == _OLD_KEY for toleration in tolerations.elements):
         cause = f"tolerates only the old key {_OLD_KEY}, which Karpenter v1 renamed to {_DISRUPTED.key}"

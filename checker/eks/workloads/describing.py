@@ -15,7 +15,6 @@ def described(verdict: Verdict) -> Workload:
     usual = _NO_CREDENTIALS if any(need.id == "credentials" for need in needs) else ""
     symptoms = [*(need.symptom for need in needs), entry.symptom, usual] if needs else []
     unconfirmed = entry.evidence == "unconfirmed" or (bool(needs) and all(need.likely for need in needs))
-    has_chart = sighting.form in ("addon", "release")
     return Workload(
         root=origin.root,
         address=origin.address,
@@ -40,7 +39,7 @@ def described(verdict: Verdict) -> Workload:
         values=sighting.given.merged,
         layers=sighting.given.layers,
         policy_arn=next(iter(entry.policies), None),
-        role_path=charts.role_path(entry) if has_chart and sighting.declares_account else "",
-        tolerations_path=charts.pod_path(entry, "tolerations") if has_chart else "",
-        host_network_path=entry.paths.host_network if has_chart else "",
+        role_path=charts.role_path(entry) if sighting.has_chart and sighting.declares_account else "",
+        tolerations_path=charts.pod_path(entry, "tolerations") if sighting.has_chart else "",
+        host_network_path=entry.paths.host_network if sighting.has_chart else "",
     )

@@ -18,7 +18,7 @@ from checker.graph import UNSET, Resource, Unknown, Value
 from checker.kubernetes import pods, releases
 from checker.kubernetes.answers import Answer
 from checker.kubernetes.manifests import Manifest
-from checker.kubernetes.releases import Release, Values, argument
+from checker.kubernetes.releases import Release, Values
 from checker.kubernetes.values import parsed
 
 
@@ -39,6 +39,10 @@ class Sighting(Struct, frozen=True, kw_only=True):
     doubt: str = ""
     applies: Answer = True
     """Unknown where something else in the cluster leaves it open whether the entry holds."""
+
+    @property
+    def has_chart(self) -> bool:
+        return self.form in ("addon", "release")
 
 
 Reader = Callable[[Objects, Catalogue], Iterator[Sighting]]
@@ -66,18 +70,24 @@ def _addons(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
                 entries,
                 Origin.of_resource(graph, resource, cluster),
                 _addon_release(name, resource, values),
-                role=argument(resource, values, "service_account_role_arn").is_given,
+                role=values.at("service_account_role_arn").is_given,
             )
 
 
 def _addon_release(name: str, resource: Resource, values: Value) -> Release:
     return Release(
         chart=name,
-        version=argument(resource, values, "addon_version").text or "",
+        version=values.at("addon_version").text or "",
         name=Value(name),
-        namespace=Value(argument(resource, values, "namespace_config").at(0, "namespace").text),
-        read_values=partial(_configuration, argument(resource, values, "configuration_values")),
+        namespace=Value(values.at("namespace_config").at(0, "namespace").text),
+        read_values=partial(_configuration, _provided(resource, values, "configuration_values")),
     )
+
+
+def _provided(resource: Resource, values: Value, name: str) -> Value:
+    """An argument that the provider fills in. A plan shows it as unknown when a module passes null."""
+    value = values.at(name)
+    return UNSET if resource.action and value.is_unknown and not (value.refs or value.parts) else value
 
 
 def _eksctl_addons(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
@@ -105,7 +115,7 @@ def _addon(entries: Sequence[WorkloadEntry], origin: Origin, release: Release, *
 
 def _helm_releases(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
     for graph, resource, values in objects.resources("helm_release"):
-        release = releases.terraform_release(resource, values)
+        release = releases.terraform_release(values)
         if entries := catalogue.named("charts", release.chart):
             origin = Origin.of_resource(graph, resource, objects.clusters.of_resource(graph, resource))
             yield from _components(entries, origin, release, "release")

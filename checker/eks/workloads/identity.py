@@ -13,13 +13,14 @@ from checker.eks.workloads import eksctl
 from checker.eks.workloads.charts import ROLE_ANNOTATION
 from checker.eks.workloads.model import Origin
 from checker.eks.workloads.objects import ByCluster, Objects, may_share
-from checker.graph import UNSET, Unknown, Value
+from checker.graph import UNSET, Resource, Unknown, Value, unknown
 from checker.kubernetes.answers import Answer, all_of, same_name
 from checker.kubernetes.pods import Pod, is_running, pod_of
-from checker.kubernetes.releases import argument
 from checker.kubernetes.values import gives
 
 POD_IDENTITY_VARIABLE = "AWS_CONTAINER_CREDENTIALS_FULL_URI"
+
+_ASSOCIATION = "aws_eks_pod_identity_association"
 
 
 class Grant(Struct, frozen=True, kw_only=True):
@@ -50,12 +51,20 @@ class Identities:
 
     @cached_property
     def _grants(self) -> ByCluster[Grant]:
-        readers = (_associations, _addon_associations, _service_accounts, _annotations, _eksctl_grants, _observed)
+        readers = (
+            _associations,
+            _addon_associations,
+            _service_accounts,
+            _annotations,
+            _eksctl_grants,
+            _observed,
+            _hidden,
+        )
         return ByCluster((grant.origin.cluster, grant) for reader in readers for grant in reader(self._objects))
 
 
 def _associations(objects: Objects) -> Iterator[Grant]:
-    for graph, resource, values in objects.resources("aws_eks_pod_identity_association"):
+    for graph, resource, values in objects.resources(_ASSOCIATION):
         cluster = objects.clusters.of_resource(graph, resource, values.at("cluster_name"))
         yield _association(Origin.of_resource(graph, resource, cluster), values, "service_account")
     # The controller for EKS of AWS Controllers for Kubernetes.
@@ -66,7 +75,7 @@ def _associations(objects: Objects) -> Iterator[Grant]:
 
 def _addon_associations(objects: Objects) -> Iterator[Grant]:
     for graph, resource, values in objects.resources("aws_eks_addon"):
-        blocks = argument(resource, values, "pod_identity_association")
+        blocks = values.at("pod_identity_association")
         if blocks.is_given:
             cluster = objects.clusters.of_resource(graph, resource, values.at("cluster_name"))
             origin = Origin.of_resource(graph, resource, cluster)
@@ -98,6 +107,18 @@ def _annotations(objects: Objects) -> Iterator[Grant]:
 def _account(origin: Origin, metadata: Value, passed: Answer) -> Grant:
     namespace, name = metadata.at("namespace"), metadata.at("name")
     return Grant(origin=origin, method="IRSA", namespace=namespace, account=name, passed=passed)
+
+
+def _hidden(objects: Objects) -> Iterator[Grant]:
+    """Associations whose `count` or `for_each` is unknown may be for any service account."""
+    for graph in objects.estate.graphs:
+        regardless = set(graph.unchecked(()))
+        for gap in graph.unchecked((_ASSOCIATION,)):
+            if gap not in regardless:
+                resource = Resource(address=gap.address, type=_ASSOCIATION, name="", values=UNSET)
+                origin = Origin.of_resource(graph, resource, objects.clusters.of_resource(graph, resource))
+                account = unknown(f"{gap.address} may give it a role, but {gap.reason}")
+                yield Grant(origin=origin, method="Pod Identity", account=account)
 
 
 def _observed(objects: Objects) -> Iterator[Grant]:

@@ -81,7 +81,7 @@ def _overlays(cluster: Cluster | None, sightings: Sequence[Sighting], objects: O
 
 def _cilium_tunnel(agent: Sighting, objects: Objects) -> Value | None:
     """The setting that makes Cilium tunnel, unset if it does so by default; None if it does not or may not."""
-    if agent.values.is_unset:
+    if not agent.has_chart:
         configs = objects.named("ConfigMap", Value("cilium-config"), agent.pod.namespace, agent.origin.cluster)
         if not configs:
             return None

@@ -13,7 +13,6 @@ from checker.eks.model import Cluster, NodeSource
 from checker.eks.workloads.model import Origin, RolePolicy
 from checker.eks.workloads.objects import ByCluster, Objects
 from checker.graph import UNSET, Graph, Resource, Value
-from checker.kubernetes.releases import argument
 
 ATTACHMENTS = {
     "aws_iam_role_policy_attachment": ("role", "policy_arn"),
@@ -125,11 +124,12 @@ class NodeRoles:
                 for key in (key for role in _each(values.at(roles)) for key in self._keys(graph, role)):
                     found[key] += [(graph, resource, arn) for arn in (_each(values.at(arns)) if arns else [UNSET])]
         for graph, role, values in self._objects.resources(_ROLE):
-            # The state also lists here what other resources attach, and what this plan detaches.
-            written = {"managed_policy_arns", "inline_policy"} if role.configured is None else role.configured
-            if "managed_policy_arns" in written:
+            # Unless they are configured, these list what other resources attach, and what this plan detaches.
+            if "managed_policy_arns" in role.configured:
                 found[graph, role.address] += [(graph, role, arn) for arn in values.at("managed_policy_arns").elements]
-            if "inline_policy" in written and any(b.at("name").text for b in values.at("inline_policy").elements):
+            if "inline_policy" in role.configured and any(
+                b.at("name").text for b in values.at("inline_policy").elements
+            ):
                 found[graph, role.address].append((graph, role, UNSET))
         return found
 
@@ -156,7 +156,7 @@ def _policy_name(graph: Graph, attachment: Resource, arn: Value) -> str:
         return name
     for ref in arn.refs:
         if (policy := graph.get(ref.address)) and policy.type.endswith("aws_iam_policy"):
-            written = (argument(policy, policy.values, field).text for field in ("name", "arn", "name_prefix"))
+            written = (policy.values.at(field).text for field in ("name", "arn", "name_prefix"))
             return next((text.rpartition("/")[2] for text in written if text), policy.address)
     # A plan does not show the ARN when the partition in it is unknown, but the key often has the name.
     return attachment.key.rpartition("/")[2] if isinstance(attachment.key, str) else attachment.name

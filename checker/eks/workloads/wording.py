@@ -9,6 +9,7 @@ from checker.eks.workloads.identity import Grant
 from checker.eks.workloads.reliance import Verdict
 from checker.eks.workloads.schema import Need
 from checker.graph import Note, Unknown, Value
+from checker.kubernetes.values import steps
 
 
 def notes(verdict: Verdict) -> Iterator[Note]:
@@ -55,20 +56,22 @@ def _predicate(verdict: Verdict) -> str:
 
 def _lacking(verdict: Verdict) -> str:
     others = [need for need in verdict.decisive if need.id != "credentials"]
-    if not others:
+    if not others and verdict.reliance == "relies":
         return " with no role of its own, so it uses the node's"
     absent = [name for need in others if (name := _setting(verdict, need))]
     if len(others) < len(verdict.decisive):
         absent.insert(0, "role of its own")
+    whats = _whats(verdict, verdict.decisive)
+    if verdict.reliance == "degrades":
+        return f", where {verdict.sighting.entry.title or 'it'} survives without IMDS but must guess its {whats}"
     role = "a role but " if verdict.role is True else ""
-    opening = f" with {role}no {listed(absent, 'or')}, so it" if absent else " on the pod network and"
-    ending = ", but survives without" if verdict.reliance == "degrades" else ""
-    return f"{opening} asks IMDS for its {_whats(verdict, verdict.decisive)}{ending}"
+    opening = f" with {role}no {listed(absent, 'or')}, so it" if absent else " on the pod network, and"
+    return f"{opening} asks IMDS for its {whats}"
 
 
 def _setting(verdict: Verdict, need: Need) -> str:
     """The name of the setting that would meet a need, in the terms of the declaration."""
-    if verdict.sighting.form in ("addon", "release"):
+    if verdict.sighting.has_chart:
         return next(iter(verdict.lack(need).cure), "")
     return next(iter((*need.unless.flags, *need.unless.env) if need.unless else ()), "")
 
@@ -84,6 +87,12 @@ def _near_misses(verdict: Verdict) -> Iterator[Note]:
     if not sighting.declares_account and charts.annotated(sighting.entry, sighting.values) is True:
         switch = f"{charts.account_path(sighting.entry)}.create"
         yield Note(f"{origin.address} sets {switch} to false, so its role annotation is never applied", origin.span)
+    for path, value in _role_annotations(sighting.given.merged, ()):
+        if path != steps(wanted := charts.role_path(sighting.entry)):
+            written = ".".join(step.replace(".", "\\.") for step in path)
+            span = value.key or value.span
+            text = f"{origin.address} sets {written}, but {sighting.entry.title} takes its role from {wanted}"
+            yield Note(text, span if span and span.file.owned else origin.span)
     reaching = [grant for grant, _ in verdict.grants]
     for grant in verdict.cluster_grants:
         if grant in reaching and grant.passed is False:
@@ -92,6 +101,14 @@ def _near_misses(verdict: Verdict) -> Iterator[Note]:
             theirs = account_name(grant.namespace, grant.account)
             span = grant.account.span if grant.account.span and grant.account.span.file.owned else grant.origin.span
             yield Note(f"{grant.origin.address} gives a role to {theirs}, but {sighting.entry.title} uses {own}", span)
+
+
+def _role_annotations(values: Value, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Value]]:
+    """Each role annotation in some values, also one that `--set` split at its unescaped dots."""
+    for name, entry in values.entries.items():
+        if name.endswith("com/role-arn") and entry.is_given:
+            yield (*path, name), entry
+        yield from _role_annotations(entry, (*path, name))
 
 
 def _is_meant_for(grant: Grant, verdict: Verdict) -> bool:
