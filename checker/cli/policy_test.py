@@ -49,8 +49,9 @@ def policy_test(ctx: click.Context, /, folder: Path) -> None:
 
 
 def _rules_in(folder: Path, config: Config) -> list[Rule]:
+    """The folder may be a checkout's copy of the built-in rules, tested with an installed hopcheck."""
     top = real(folder)
-    return [rule for rule in all_rules(config, [folder]) if real(rule.path.parent).is_relative_to(top)]
+    return [rule for rule in all_rules(config, [folder], shadowing=True) if real(rule.path.parent).is_relative_to(top)]
 
 
 def _outcome(case: Case, folder: Path) -> tuple[str, list[str]]:

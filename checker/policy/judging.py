@@ -16,6 +16,7 @@ from checker.policy.rule import Requirement, Rule
 from checker.result import SEVERITIES, Confidence, Severity
 
 Model = Mapping[str, Sequence[Subject]]
+_LONGEST_CAPTION = 40
 _Lapse = tuple[Requirement, Hit]
 
 
@@ -130,8 +131,14 @@ def _explanation(rule: Rule, subject: Subject, witness: Hit | None, failed: list
     reasons = subject.explanations.get(witness.names[0] if witness and witness.names else "", Explanation())
     return Explanation(
         span=place or reasons.span or subject.span,
-        caption=f"must {failed[0][0].wanted}" if failed and witness and place and place == witness.value.span else "",
+        caption=_caption(*failed[0]) if failed else "",
         notes=notes + reasons.notes,
         likely=reasons.likely,
         introduced=subject.introduced,
     )
+
+
+def _caption(requirement: Requirement, hit: Hit) -> str:
+    """Only under the value itself. A long one would just repeat the note."""
+    caption = f"must {requirement.wanted}"
+    return caption if hit.place and hit.place == hit.value.span and len(caption) <= _LONGEST_CAPTION else ""

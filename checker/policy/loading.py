@@ -30,8 +30,8 @@ def load_rules(config: Config, extra_folders: Sequence[Path] = ()) -> list[Rule]
     return [rule for rule in all_rules(config, extra_folders) if rule.enabled]
 
 
-def all_rules(config: Config, extra_folders: Sequence[Path] = ()) -> list[Rule]:
-    """The built-in rules and the user's, enabled or not."""
+def all_rules(config: Config, extra_folders: Sequence[Path] = (), *, shadowing: bool = False) -> list[Rule]:
+    """The built-in rules and the user's, enabled or not. With `shadowing`, the user's may reuse a built-in id."""
     rules: dict[str, Rule] = {}
     seen: set[Path] = set()
     built_in = built_in_folder()
@@ -39,7 +39,7 @@ def all_rules(config: Config, extra_folders: Sequence[Path] = ()) -> list[Rule]:
         for path in policy_files(absolute(folder)):
             if (target := real(path)) not in seen:
                 seen.add(target)
-                _add(rules, path, built_in=folder is built_in)
+                _add(rules, path, built_in=folder is built_in, shadowing=shadowing)
     mentions: tuple[RuleSetting | Ignore, ...] = (*config.rules, *config.ignores)
     for mention in mentions:
         if mention.rule not in rules:
@@ -71,7 +71,7 @@ def _yaml_files(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(names) if name.endswith((".yaml", ".yml")) and name[0] != ".")
 
 
-def _add(rules: dict[str, Rule], path: Path, *, built_in: bool) -> None:
+def _add(rules: dict[str, Rule], path: Path, *, built_in: bool, shadowing: bool) -> None:
     source = read_source(path)
     found = documents(file_text(source))
     if not found:
@@ -80,7 +80,7 @@ def _add(rules: dict[str, Rule], path: Path, *, built_in: bool) -> None:
         refuse_repeated_keys(source)
     for document in found:
         rule = compile_rule(document, path, built_in=built_in)
-        if first := rules.get(rule.id):
+        if (first := rules.get(rule.id)) and not (shadowing and first.built_in):
             owner = "a built-in rule" if first.built_in else f"the rule at {first.span}"
             raise InputError(rule.span or "", f"the id `{rule.id}` is taken by {owner}", hint="choose another id")
         rules[rule.id] = rule

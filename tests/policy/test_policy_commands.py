@@ -36,6 +36,13 @@ def test_every_shipped_rule_has_a_passing_case(project, folder):
     assert "No case expects" not in done.stdout
 
 
+def test_a_copy_of_a_built_in_rule_can_be_tested(project):
+    shutil.copytree(REPOSITORY / "policies/tests/endpoint-off", "policies/tests/endpoint-off")
+    rule = (REPOSITORY / "policies/imds-disabled.yaml").read_text()
+    assert project.write("policies/copy.yaml", rule).run("test", "policies").exit_code == 0
+    assert project.write("policies/copy.yaml", rule.replace("==", "!=")).run("test", "policies").exit_code == 1
+
+
 RULE = "version: 1\nid: no-keys\ntitle: No SSH keys\nselect: $.resources[?(@.type == 'aws_launch_template')]\n"
 RULE += "require: [{path: values.key_name, set: false}]"
 FOUND = "version: 1\nfindings:\n  - rule: no-keys\n    address: aws_launch_template.nodes\n"
