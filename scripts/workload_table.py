@@ -36,11 +36,11 @@ def _need(need: Need) -> str:
 
 
 def _cures(condition: Condition | None) -> Iterator[str]:
-    if condition:
+    if condition and not condition.negate:
         yield from (f"`{path}`" for path in condition.values)
         yield from [f"the Secret `{condition.secret}`"] * bool(condition.secret)
         yield from (f"a {kind}'s `{condition.field}`" for kind in condition.kinds)
-        yield from [" with ".join(cure for part in condition.all for cure in _cures(part))] * bool(condition.all)
+        yield from [" and ".join(cure for part in condition.all for cure in _cures(part))] * bool(condition.all)
 
 
 def _host_network(entry: WorkloadEntry) -> str:

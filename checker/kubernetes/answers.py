@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 
 from checker.graph import Unknown, Value
 
@@ -41,5 +42,5 @@ def same_name(one: Value, other: Value) -> Answer:
     if isinstance(other.data, Unknown):
         alike = one.known_text == other.known_text and one.data.variables == other.data.variables
         return True if alike and one.refs == other.refs and (one.refs or one.data.variables) else one.data
-    pattern = ".*".join(map(re.escape, one.known_text.split("\ufffd")))
-    return one.data if re.fullmatch(pattern, other.text or "") else False
+    pattern = re.sub(r"[*?[]", r"[\g<0>]", one.known_text).replace("\ufffd", "*")
+    return one.data if fnmatchcase(other.text or "", pattern) else False

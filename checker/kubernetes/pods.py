@@ -37,6 +37,8 @@ class Pod(Struct, frozen=True, kw_only=True):
     env: Value = UNSET
     """By name, each variable's value or its `valueFrom`."""
     env_from: tuple[Value, ...] = ()
+    config_maps: tuple[Value, ...] = ()
+    """The names of those that it mounts."""
     flags: Value = UNSET
     """By name with its dashes, each argument's value; true if it has none."""
 
@@ -65,6 +67,7 @@ def pod_of(body: Value) -> Pod:
     spec = template.at("spec")
     containers = spec.at("containers").elements
     owners = [owner.at("kind").text for owner in body.at("metadata", "ownerReferences").elements]
+    mounted = (volume.at("configMap", "name") for volume in spec.at("volumes").elements)
     accounts = (spec.at("serviceAccountName"), spec.at("serviceAccount"), Value("default"))
     return Pod(
         namespace=body.at("metadata", "namespace"),
@@ -78,6 +81,7 @@ def pod_of(body: Value) -> Pod:
         tolerations=spec.at("tolerations"),
         env=environment(container.at("env") for container in containers),
         env_from=tuple(source for container in containers for source in container.at("envFrom").elements),
+        config_maps=tuple(name for name in mounted if name.is_given),
         flags=flags(container.at(field) for container in containers for field in ("command", "args")),
     )
 

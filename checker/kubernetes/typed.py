@@ -27,6 +27,7 @@ _REPEATED_BLOCKS = {
     "match_expressions": "matchExpressions",
     "node_selector_term": "nodeSelectorTerms",
     "toleration": "tolerations",
+    "volume": "volumes",
 }
 _PLAIN_LISTS = {"args", "command", "mount_options", "values"}
 

@@ -9,6 +9,8 @@ ebs-csi-controller:
     - {addon: aws-ebs-csi-driver, lacks: [credentials]}
     - {role: node.serviceAccount, lacks: [credentials]}
     - {role: controller.serviceAccount, lacks: []}
+    - {values: {awsAccessSecret: {name: aws-secret}}, lacks: [credentials]}
+    - {values: {awsAccessSecret: {name: own-keys}}, lacks: []}
     - {account: ebs-csi-controller-sa, lacks: []}
     - {objects: [&aws-secret {apiVersion: v1, kind: Secret, metadata: {name: aws-secret}}], lacks: []}
 ebs-csi-node:

@@ -133,7 +133,7 @@ def test_an_annotation_may_be_a_resource_of_its_own(project):
 
 
 def test_a_missing_agent_is_reported_on_the_workload(project):
-    report = check(project, addon(), association(ACCOUNT))
+    report = check(project, addon(), association(ACCOUNT), association("ebs-csi-node-sa", label="node"))
     assert report.finding(AGENT_MISSING)["address"] == "aws_eks_addon.ebs_csi"
     assert "eks-pod-identity-agent" in report.says(AGENT_MISSING)
 

@@ -11,10 +11,12 @@ from workloads_support import (
     check,
     closed,
     deployment,
+    documents,
     manifest,
     model,
     pod_spec,
     release,
+    resource,
     service_account,
     with_role,
 )
@@ -23,7 +25,7 @@ IMAGE = f"example.com:5000/eks/{BALANCER}:v2.11.0@sha256:abc"
 EBS_IMAGE = "example.com/eks/aws-ebs-csi-driver:v1.40.0"
 VPC = ["--cluster-name=shop", "--aws-vpc-id=vpc-1"]
 REGION = {"name": "AWS_REGION", "value": "eu-west-1"}
-OPTIONAL_KEY = {"name": "AWS_ACCESS_KEY_ID", "valueFrom": {"secretKeyRef": {"name": "keys", "optional": True}}}
+OPTIONAL_KEY = {"name": "AWS_ACCESS_KEY_ID", "valueFrom": {"secretKeyRef": {"name": "aws-secret", "optional": True}}}
 INJECTED = [REGION, {"name": "AWS_CONTAINER_CREDENTIALS_FULL_URI", "value": "agent"}]
 
 
@@ -47,7 +49,7 @@ def running(spec, name="main-1"):
         ([deployment(pod_spec("nginx"))], []),
         ([deployment(pod_spec(EBS_IMAGE, "default"), kind="DaemonSet")], []),
         ([deployment(pod_spec(EBS_IMAGE, "default", env=[OPTIONAL_KEY]))], [BREAKS]),
-        ([deployment(pod_spec(EBS_IMAGE, "default", env=[OPTIONAL_KEY])), manifest("Secret", "keys")], []),
+        ([deployment(pod_spec(EBS_IMAGE, "default", env=[OPTIONAL_KEY])), manifest("Secret", "aws-secret")], []),
         ([deployment(pod_spec(EBS_IMAGE, "default", envFrom=[{"secretRef": {"name": "keys"}}]))], [UNDETERMINED]),
         (
             [
@@ -65,6 +67,24 @@ def running(spec, name="main-1"):
     ],
 )
 def test_objects(project, objects, rules):
+    assert check(project, objects=objects).rules == rules
+
+
+@pytest.mark.parametrize(
+    ("config", "role", "rules"),
+    [
+        ("[OUTPUT]\n  Name   cloudwatch_logs", None, [BREAKS]),
+        ("[OUTPUT]\n  Name   cloudwatch_logs", ROLE, []),
+        ("[OUTPUT]\n  Name   loki", None, []),
+        ("[FILTER]\n  Name   aws\n  Match  *", ROLE, [BREAKS]),
+        (None, None, [UNDETERMINED]),
+    ],
+)
+def test_only_the_mounted_configuration_counts(project, config, role, rules):
+    spec = pod_spec("example.com/aws-for-fluent-bit:2") | {"volumes": [{"configMap": {"name": "own"}}]}
+    objects = [deployment(spec, kind="DaemonSet"), service_account("main", role)]
+    objects += [manifest("ConfigMap", "other", data={"a": "Name aws Name cloudwatch"})]
+    objects += [manifest("ConfigMap", "own", data={"fluent-bit.conf": config})] * bool(config)
     assert check(project, objects=objects).rules == rules
 
 
@@ -95,6 +115,13 @@ def test_a_release_stands_for_its_dump_unless_it_is_undetermined(project, values
     declared = release(BALANCER, body=f"values = [{json.dumps(values)}]", name=BALANCER)
     assert check(project, declared, objects=[deployment(pod_spec(IMAGE, BALANCER))]).rules == rules
     assert [workload["address"] for workload in model(project)["workloads"]] == [address]
+
+
+def test_a_template_and_the_resource_that_renders_it_are_one_workload(project):
+    project.write("balancer.yaml", documents(deployment(pod_spec(IMAGE, "${account}"))))
+    rendered = 'yaml_body = templatefile("balancer.yaml", { account = "main" })'
+    check(project, resource("kubectl_manifest", "a", rendered))
+    assert [workload["service_account"] for workload in model(project)["workloads"]] == ["main"]
 
 
 def test_two_releases_of_one_chart_are_two_workloads(project):

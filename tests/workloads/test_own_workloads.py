@@ -39,9 +39,7 @@ def test_a_statement(project, more, terraform, rules):
 
 
 def test_a_statement_is_named_and_placed(project):
-    project.write(
-        "hopcheck.toml", "version = 1", STATED.replace("prod", "shop") + 'tolerations = [{ operator = "Exists" }]'
-    )
+    project.write("hopcheck.toml", STATED.replace("prod", "shop") + 'tolerations = [{ operator = "Exists" }]')
     nodes = closed('labels = { team = "payments" }\ntaint {\n  key = "a"\n  effect = "NO_SCHEDULE"\n}')
     finding = check(project, nodes=nodes).finding(BREAKS)
     assert finding["message"].startswith("payments-api will lose its AWS credentials")
@@ -63,7 +61,8 @@ def test_an_entry_with_a_match_is_judged_where_it_is_found(project, terraform, o
 
 
 def test_an_entry_replaces_its_built_in_namesake(project):
-    entry = 'version = 1\n[[workloads]]\nname = "ebs-csi-controller"\nneeds = []\nmatch = { addons = ["aws-ebs-csi-driver"] }'
+    entry = PAYMENTS.replace("payments-api", "ebs-csi-controller").replace('"credentials"', "")
+    entry += 'match = { addons = ["aws-ebs-csi-driver"] }'
     assert check(project.write("hopcheck.toml", entry), addon()).rules == []
 
 

@@ -137,6 +137,21 @@ def test_an_argo_cd_release_is_named_after_its_application(project, name, rules)
     assert check(project, AGENT, association(f"balancer-{BALANCER}"), objects=[found]).rules == rules
 
 
+@pytest.mark.parametrize(
+    ("destination", "rules"),
+    [
+        ({"server": "https://kubernetes.default.svc"}, [BREAKS]),
+        ({"name": "shop"}, [BREAKS]),
+        ({"name": "spoke"}, [UNDETERMINED]),
+        ({"server": "https://spoke.example.com"}, [UNDETERMINED]),
+    ],
+)
+def test_an_argo_cd_application_may_be_for_another_cluster(project, destination, rules):
+    found = application({"chart": BALANCER})
+    found["spec"]["destination"] |= destination
+    assert check(project, objects=[found]).rules == rules
+
+
 def helm_release(**spec):
     return manifest("HelmRelease", "balancer", api="helm.toolkit.fluxcd.io/v2", spec=spec)
 

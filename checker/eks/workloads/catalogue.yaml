@@ -4,7 +4,11 @@
 - name: ebs-csi-controller
   title: the EBS CSI controller
   match: {charts: [aws-ebs-csi-driver], addons: [aws-ebs-csi-driver], images: [aws-ebs-csi-driver], labels: {app: ebs-csi-controller}}
-  needs: [{id: credentials, unless: {secret: aws-secret}}]
+  needs:
+    - id: credentials
+      unless:
+        secret: aws-secret
+        all: [{values: [awsAccessSecret.name]}, {values: [awsAccessSecret.name], equals: [aws-secret], negate: true}]
   when: {values: [nodeComponentOnly], equals: ["true"], negate: true}
   daemon_set: false
   namespace: kube-system
@@ -184,9 +188,9 @@
       when:
         values: [cloudWatchLogs.enabled, cloudWatch.enabled, firehose.enabled, kinesis.enabled, kinesis_streams.enabled, s3.enabled]
         equals: ["true"]
-        all: [{kinds: [ConfigMap], field: data.*, equals: ["*Name cloudwatch*", "*Name kinesis*", "*Name firehose*", "*Name s3*"]}]
+        config: ["*Name cloudwatch*", "*Name kinesis*", "*Name firehose*", "*Name s3*"]
     - id: instance-id
-      when: {values: [additionalFilters, filter.extraFilters], equals: ["*Name aws", "*Name aws *"]}
+      when: {values: [additionalFilters, filter.extraFilters], equals: ["*Name aws", "*Name aws *"], config: ["*Name aws *"]}
       symptom: '"Could not retrieve ec2 metadata from IMDS"'
   daemon_set: true
   paths: {host_network: hostNetwork}
@@ -230,7 +234,7 @@
       when:
         values: [adotCollector.daemonSet.service.metrics.exporters.*]
         equals: [aws*, prometheusremotewrite]
-        all: [{kinds: [ConfigMap], field: data.*, equals: ["*awsemf*", "*awsxray*", "*sigv4auth*"]}]
+        config: ["*awsemf*", "*awsxray*", "*sigv4auth*"]
     - id: instance-id
       when: {values: [adotCollector.daemonSet.service.metrics.receivers.*], equals: [awscontainerinsightreceiver]}
       likely: true

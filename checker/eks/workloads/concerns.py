@@ -30,7 +30,6 @@ def agent_missing(verdict: Verdict) -> Explanation | None:
         caption=f"uses Pod Identity without {AGENT}",
         notes=(Note(text, grant.origin.span),),
         symptoms=("timeouts on the agent's address when it loads credentials; the SDK never falls back to IMDS",),
-        likely=True,
     )
 
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
+from checker.eks.workloads.catalogue import needs_of
 from checker.eks.workloads.discovery import Sighting
 from checker.eks.workloads.objects import Objects
 from checker.eks.workloads.schema import Condition
-from checker.graph import Unknown, Value
+from checker.graph import UNSET, Unknown, Value
 from checker.kubernetes.answers import Answer, all_of, any_of, negated
 from checker.kubernetes.values import gives, is_map, select, steps
 
@@ -34,26 +35,30 @@ class Conditions:
             yield _one_fits(self._variable(name), condition)
         if condition.secret:
             yield bool(self._named("Secret", Value(condition.secret)))
+        for mounted in sighting.pod.config_maps if condition.config else ():
+            yield _one_fits(self._contents("ConfigMap", mounted, "*"), Condition(equals=condition.config))
         for kind in condition.kinds:
             yield from self._in_objects(kind, condition)
         if condition.all:
             yield all_of(self.hold(part, default=True) for part in condition.all)
 
     def _variable(self, name: str) -> Iterator[Value | Unknown]:
-        for found in select(self._sighting.pod.env, (name,)):
-            reference = found.at("secretKeyRef") if isinstance(found, Value) else None
-            # Charts render an optional reference whether or not anybody made the Secret.
-            if not (reference and reference.at("optional").boolean) or self._named("Secret", reference.at("name")):
+        pod = self._sighting.pod
+        # A chart renders its optional reference to these whether or not anybody made the Secret.
+        customary = [need.unless.secret for need in needs_of(self._sighting.entry) if need.unless]
+        for found in select(pod.env, (name,)):
+            reference = found.at("secretKeyRef") if isinstance(found, Value) else UNSET
+            if not reference.at("optional").boolean or reference.at("name").text not in customary:
                 yield found
-        for source in self._sighting.pod.env_from:
+        for source in pod.env_from:
             kind, field = ("Secret", "secretRef") if source.at("secretRef").is_given else ("ConfigMap", "configMapRef")
-            bodies = self._named(kind, source.at(field, "name"))
-            yield from (found for body in bodies for found in select(body, ("data", name)))
-            yield from (found for body in bodies for found in select(body, ("stringData", name)))
-            if not bodies:
-                yield Unknown(
-                    f"it takes variables from the {kind} {source.at(field, 'name').text}, which is not in sight"
-                )
+            yield from self._contents(kind, source.at(field, "name"), name)
+
+    def _contents(self, kind: str, name: Value, key: str) -> Iterator[Value | Unknown]:
+        bodies = self._named(kind, name)
+        yield from (found for body in bodies for part in ("data", "stringData") for found in select(body, (part, key)))
+        if not bodies:
+            yield Unknown(f"it reads the {kind} {name.text or 'of unknown name'}, which is not in sight")
 
     def _named(self, kind: str, name: Value) -> list[Value]:
         sighting = self._sighting

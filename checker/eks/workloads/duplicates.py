@@ -20,7 +20,7 @@ def distinct(verdicts: Iterable[Verdict]) -> list[Verdict]:
         origin, pod = sighting.origin, sighting.pod
         group = origin.cluster or origin.root, sighting.entry.name, pod.service_account.text or origin.address
         where = pod.namespace.known_text if sighting.form == "pod" else origin.address
-        groups[group].setdefault((origin.graph, sighting.form, where), verdict)
+        groups[group].setdefault((None if origin.manifest else origin.root, sighting.form, where), verdict)
     return [
         verdict
         for group in groups.values()

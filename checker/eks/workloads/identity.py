@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal
@@ -46,21 +47,30 @@ class Identities:
     def __init__(self, objects: Objects) -> None:
         self._objects = objects
 
-    def around(self, cluster: Cluster | None) -> list[Grant]:
-        return self._grants.around(cluster)
+    def roles(self, cluster: Cluster | None) -> list[Grant]:
+        """Every grant of a role that may be in the cluster."""
+        return self._roles.around(cluster)
+
+    def candidates(self, cluster: Cluster | None, account: Value) -> list[Grant]:
+        """The grants that may be for a service account, going by its name alone."""
+        names = self._by_account if account.is_unknown else dict.fromkeys((account.text, None))
+        return [grant for name in names if name in self._by_account for grant in self._by_account[name].around(cluster)]
 
     @cached_property
-    def _grants(self) -> ByCluster[Grant]:
-        readers = (
-            _associations,
-            _addon_associations,
-            _service_accounts,
-            _annotations,
-            _eksctl_grants,
-            _observed,
-            _hidden,
-        )
-        return ByCluster((grant.origin.cluster, grant) for reader in readers for grant in reader(self._objects))
+    def _all(self) -> list[Grant]:
+        readers = (_associations, _addon_associations, _service_accounts, _annotations, _eksctl, _observed, _hidden)
+        return [grant for reader in readers for grant in reader(self._objects)]
+
+    @cached_property
+    def _roles(self) -> ByCluster[Grant]:
+        return ByCluster((grant.origin.cluster, grant) for grant in self._all if grant.passed is True)
+
+    @cached_property
+    def _by_account(self) -> dict[str | None, ByCluster[Grant]]:
+        named = defaultdict(list)
+        for grant in self._all:
+            named[grant.account.text or None].append((grant.origin.cluster, grant))
+        return {name: ByCluster(placed) for name, placed in named.items()}
 
 
 def _associations(objects: Objects) -> Iterator[Grant]:
@@ -133,7 +143,7 @@ def _observed(objects: Objects) -> Iterator[Grant]:
                 yield Grant(origin=origin, method="Pod Identity", namespace=namespace, account=account, observed=True)
 
 
-def _eksctl_grants(objects: Objects) -> Iterator[Grant]:
+def _eksctl(objects: Objects) -> Iterator[Grant]:
     for origin, config in eksctl.configs(objects):
         for account in config.at("iam", "serviceAccounts").elements:
             yield _account(origin, account.at("metadata"), not account.at("roleOnly").boolean)

@@ -29,8 +29,6 @@ _HOST_POLICIES = {
     "AmazonEC2ContainerRegistryPullOnly",
     "AmazonEC2ContainerRegistryReadOnly",
     "AmazonElasticContainerRegistryPublicReadOnly",
-    "AmazonEKS_CNI_Policy",
-    "AmazonEKS_CNI_IPv6_Policy",
     "AmazonSSMManagedInstanceCore",
     "AmazonSSMPatchAssociation",
     "AmazonEC2RoleforSSM",
@@ -62,7 +60,7 @@ class NodeRoles:
             found: dict[str, RolePolicy] = {}
             for policy in self._on(node):
                 found.setdefault(policy.name, policy)
-            self._policies[node] = [policy for policy in found.values() if policy.name not in _HOST_POLICIES]
+            self._policies[node] = [policy for policy in found.values() if not _serves_host(policy.name)]
         return self._policies[node]
 
     def made_for(self, cluster: Cluster | None, policies: Iterable[str], account: str | None) -> list[PodRole]:
@@ -132,6 +130,11 @@ class NodeRoles:
             ):
                 found[graph, role.address].append((graph, role, UNSET))
         return found
+
+
+def _serves_host(policy: str) -> bool:
+    """AWS manages no IPv6 policy for the CNI, so teams write one under a name of their own."""
+    return policy in _HOST_POLICIES or "cni" in policy.lower()
 
 
 def _referred(graph: Graph, value: Value, type_name: str) -> list[Resource]:

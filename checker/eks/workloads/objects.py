@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from checker.eks.clusters import Clusters
 from checker.eks.model import Cluster, Estate
-from checker.graph import UNSET, Graph, Resource, Unknown, Value
+from checker.graph import Graph, Resource, Unknown, Value
 from checker.kubernetes import kustomize
 from checker.kubernetes.answers import same_name
 from checker.kubernetes.manifests import Manifest
@@ -45,6 +45,7 @@ class Objects:
         self.before = before
         self._untyped: dict[str, list[Manifest]] = defaultdict(list)
         self._placed: dict[str, ByCluster[Manifest]] = {}
+        self._homes: dict[object, Cluster | None] = {}
         self._names: dict[str, dict[str, list[Manifest]]] = {}
         self._named: dict[tuple[str, str], ByCluster[Manifest]] = {}
         for manifest in estate.manifests:
@@ -76,8 +77,24 @@ class Objects:
         return self._placed[kind]
 
     def cluster_of(self, manifest: Manifest) -> Cluster | None:
-        destination = manifest.body.at("spec", "destination", "name") if manifest.kind == "Application" else UNSET
-        return self.clusters.of_manifest(manifest, [destination] if destination.is_given else [])
+        if manifest.kind == "Application":
+            return self._destination(manifest)
+        if manifest.kind == "ClusterConfig":
+            return self.clusters.of_manifest(manifest)
+        # A dump holds thousands of objects, and they all belong where their file does.
+        home = manifest.resource or (manifest.root, manifest.span and manifest.span.file)
+        if home not in self._homes:
+            self._homes[home] = self.clusters.of_manifest(manifest)
+        return self._homes[home]
+
+    def _destination(self, application: Manifest) -> Cluster | None:
+        """Argo CD also deploys to other clusters than its own, under names of its own."""
+        name, server = (application.body.at("spec", "destination", field) for field in ("name", "server"))
+        cluster = self.clusters.of_manifest(application, (name, server))
+        is_local = name.text in (None, "in-cluster") and "kubernetes.default" in (server.text or "kubernetes.default")
+        is_named = bool(cluster and name.text and cluster.name == name.text)
+        is_settled = is_named or server.refs or self.estate.assumptions.cluster_paths
+        return cluster if is_local or is_settled else None
 
     def named(self, kind: str, name: Value, namespace: Value, cluster: Cluster | None) -> list[Manifest]:
         """The objects that may be the one with this name."""

@@ -44,21 +44,18 @@ class Verdict:
     def __init__(self, sighting: Sighting, objects: Objects, identities: Identities) -> None:
         self.sighting = sighting
         self.conditions = Conditions(sighting, objects)
-        self._identities = identities
+        self.identities = identities
 
     @cached_property
     def deployed(self) -> Answer:
         return self.conditions.hold(self.sighting.entry.when, default=True)
 
     @cached_property
-    def cluster_grants(self) -> list[Grant]:
-        return self._identities.around(self.sighting.origin.cluster)
-
-    @cached_property
     def grants(self) -> list[tuple[Grant, Answer]]:
         """The grants that may be for its service account, and whether each is."""
         sighting = self.sighting
-        answers = ((grant, grant.reaches(sighting.pod, sighting.origin)) for grant in self.cluster_grants)
+        candidates = self.identities.candidates(sighting.origin.cluster, sighting.pod.service_account)
+        answers = ((grant, grant.reaches(sighting.pod, sighting.origin)) for grant in candidates)
         return [(grant, answer) for grant, answer in answers if answer is not False]
 
     @cached_property

@@ -30,6 +30,7 @@ class Condition(_Table, frozen=True):
     flags: tuple[Name, ...] = ()
     env: tuple[Name, ...] = ()
     secret: str = ""
+    config: tuple[Name, ...] = ()
     kinds: tuple[Name, ...] = ()
     field: str = ""
     lacking: tuple[Name, ...] = ()

@@ -35,6 +35,7 @@ class Survey:
         self._roles = NodeRoles(self._objects, nodes)
         self._presences: dict[NodeSource, list[Presence]] = {}
         self._networks: dict[Cluster | None, Network] = {}
+        self._concerns: set[tuple[str, str, str]] = set()
         verdicts = distinct(_verdicts(self._objects, self._identities, self._catalogue))
         self._sightings = ByCluster((each.sighting.origin.cluster, each.sighting) for each in verdicts)
         with_karpenter = {node.cluster for node in nodes if node.kind == "karpenter" and node.cluster}
@@ -57,13 +58,8 @@ class Survey:
         users = {presence.workload.id for presence in self.on(node)}
         entries = self._catalogue.entries if users else ()
         explained = {name for entry in entries if entry.name in users for name in _policy_names(entry)}
-        return [
-            Note(
-                f"{policy.origin.address} puts {policy.name} on the node role, so a pod may use it", policy.origin.span
-            )
-            for policy in self.role_policies(node)
-            if policy.name not in explained
-        ]
+        extra = ((policy.origin, policy.name) for policy in self.role_policies(node) if policy.name not in explained)
+        return [Note(f"{at.address} puts {name} on the node role, so a pod may use it", at.span) for at, name in extra]
 
     def network(self, cluster: Cluster | None) -> Network:
         if cluster not in self._networks:
@@ -100,7 +96,10 @@ class Survey:
         if workload.cluster in with_karpenter:
             checks["drain_toleration"] = concerns.drain_toleration
         for name, check in checks.items():
-            if explanation := check(verdict):
+            # One release is one place to mend, however many of its components have the fault.
+            concern = name, workload.root, workload.address
+            if concern not in self._concerns and (explanation := check(verdict)):
+                self._concerns.add(concern)
                 earlier = None if workload.introduced is None else self._earlier.get(_key(verdict.sighting))
                 introduced = None if workload.introduced is None else earlier is None or check(earlier) is None
                 workload.concerns[name] = replace(explanation, introduced=introduced)
@@ -131,7 +130,7 @@ class Survey:
         if elsewhere is True:
             return False, profile
         if not workload.implied and (workload.cluster is None or node.cluster is None):
-            return None, "several clusters are in sight, and nothing says whether it shares one with these nodes"
+            return None, "nothing says whether it is in the same cluster as these nodes"
         if isinstance(elsewhere, Unknown):
             return None, f"it may run on Fargate: {elsewhere.reason}"
         return runs, reason

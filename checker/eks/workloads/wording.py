@@ -21,7 +21,7 @@ def notes(verdict: Verdict) -> Iterator[Note]:
         if any(need.id == "credentials" for need in verdict.decisive):
             yield from _near_misses(verdict)
         if sighting.doubt:
-            yield Note(f"{address} is judged with a doubt: {sighting.doubt}", span)
+            yield Note(f"{address} may differ from what the catalogue says: {sighting.doubt}", span)
 
 
 def listed(words: Iterable[str], conjunction: str = "and") -> str:
@@ -94,10 +94,11 @@ def _near_misses(verdict: Verdict) -> Iterator[Note]:
             text = f"{origin.address} sets {written}, but {sighting.entry.title} takes its role from {wanted}"
             yield Note(text, span if span and span.file.owned else origin.span)
     reaching = [grant for grant, _ in verdict.grants]
-    for grant in verdict.cluster_grants:
-        if grant in reaching and grant.passed is False:
+    for grant in reaching:
+        if grant.passed is False:
             yield Note(f"{grant.origin.address} gives {own} no {charts.ROLE_ANNOTATION} annotation", grant.origin.span)
-        elif grant not in reaching and grant.passed is True and _is_meant_for(grant, verdict):
+    for grant in verdict.identities.roles(origin.cluster):
+        if _is_meant_for(grant, verdict) and all(grant is not other for other in reaching):
             theirs = account_name(grant.namespace, grant.account)
             span = grant.account.span if grant.account.span and grant.account.span.file.owned else grant.origin.span
             yield Note(f"{grant.origin.address} gives a role to {theirs}, but {sighting.entry.title} uses {own}", span)
