@@ -1,10 +1,76 @@
+"""The fixes that findings carry."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 from checker.engine.analysis import Analysis
 from checker.engine.secrets import Secrets
+from checker.engine.verifying import Attempt, attempts
+from checker.fixes.edits import Changes, NoSoundEditError
+from checker.fixes.patches import patch_of, replacements_of
+from checker.fixes.proposals import Case
+from checker.fixes.strategies import preferred_strategy, strategies_for
 from checker.policy import Judgement
 from checker.result import Fix
 
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
+
+
+def case_of(analysis: Analysis, judgement: Judgement) -> Case:
+    subject = judgement.subject
+    graph, resource = analysis.resources.get(subject, (None, None))
+    verdict, workload = analysis.verdict_of.get(subject), analysis.workload_of.get(subject)
+    return Case(judgement=judgement, verdict=verdict, workload=workload, graph=graph, resource=resource)
+
 
 def offers(analysis: Analysis, judgements: Sequence[Judgement], secrets: Secrets) -> list[tuple[Fix, ...]]:
-    return [() for _ in judgements]
+    """For each finding, a fix for every strategy that applies."""
+    cases = [case_of(analysis, judgement) for judgement in judgements]
+    batches: dict[tuple[str, bool], list[Case]] = defaultdict(list)
+    for case in cases:
+        for strategy in () if case.judgement.undetermined else strategies_for(case):
+            batches[strategy, strategy == preferred_strategy(case)].append(case)
+    fixes = {
+        (attempt.case, strategy): fix_of(attempt, strategy, secrets)
+        for (strategy, _), batch in batches.items()
+        for attempt in attempts(analysis, strategy, batch)
+    }
+    found = ([fixes[case, s] for s in strategies_for(case) if (case, s) in fixes] for case in cases)
+    return [tuple(sorted(own, key=lambda fix: not fix.preferred)) for own in found]
+
+
+def patch_text(changes: Changes, secrets: Secrets) -> str:
+    ordered = sorted(changes, key=lambda source: source.path)
+    return "".join(patch_of(source, changes[source], secrets.lines(source)) for source in ordered)
+
+
+def fix_of(attempt: Attempt, strategy: str, secrets: Secrets) -> Fix:
+    proposal, candidate, changes = attempt.proposal, attempt.candidate, attempt.changes
+    is_preferred = strategy == preferred_strategy(attempt.case)
+    patch, reason = None, attempt.refusal
+    if candidate:
+        try:
+            patch = patch_text(changes, secrets)
+        except NoSoundEditError as error:
+            reason = str(error)
+    if patch and _NOT_UTF8.search(patch):
+        patch, reason = None, "its lines are not UTF-8; `hopcheck fix` prints them as they are"
+    replacements = (
+        r for source, hunks in changes.items() for r in replacements_of(source, hunks, secrets.lines(source))
+    )
+    return Fix(
+        strategy=strategy,
+        title=(candidate and candidate.title) or proposal.title,
+        patch=patch,
+        snippet=proposal.snippet or None,
+        language=proposal.language,
+        no_patch_reason=None if patch else reason,
+        impact=(candidate and candidate.impact) or proposal.impact or None,
+        costs=tuple((candidate and candidate.costs) or proposal.costs),
+        command=("hopcheck fix" if is_preferred else f"hopcheck fix --strategy {strategy}") if candidate else None,
+        preferred=is_preferred,
+        replacements=tuple(replacements) if patch else (),
+    )

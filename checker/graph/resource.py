@@ -50,6 +50,8 @@ class Resource(Struct, eq=False, kw_only=True):
     """The key of its provider configuration in `Graph.providers`, such as `helm.blue`."""
     span: Span | None = None
     """Its whole block, which may lie in a file that the user does not own."""
+    entry: Span | None = None
+    """With `for_each`, where this instance's element is written."""
     calls: tuple[ModuleCall, ...] = ()
     contradiction: str = ""
     """How the source disagrees with the plan, in the arguments read so far."""
@@ -61,12 +63,12 @@ class Resource(Struct, eq=False, kw_only=True):
     @property
     def blame(self) -> Span | None:
         """The nearest place that the user owns: the block, else the entry or the call that leads to it."""
-        return next(iter(self.scopes), None)
+        return self.span if self.span and self.span.file.owned else next(iter(self.scopes), None)
 
     @property
     def scopes(self) -> tuple[Span, ...]:
-        """Its block, then the entries and calls above it."""
-        spans = (self.span, *(span for call in reversed(self.calls) for span in (call.entry, call.span)))
+        """Its entry and block, then the entries and calls above it."""
+        spans = (self.entry, self.span, *(span for call in reversed(self.calls) for span in (call.entry, call.span)))
         return tuple(span for span in spans if span and span.file.owned)
 
     def place(self, *values: Value) -> Span | None:

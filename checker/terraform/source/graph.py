@@ -63,12 +63,13 @@ class SourceGraph:
 
     def of_type(self, type_name: str) -> Sequence[Resource]:
         if type_name not in self._by_type:
-            found = self._by_type[type_name] = []
+            found: list[Resource] = []
             for instance in self._instances(self.top, type_name):
                 for name, block in instance.module.resources.get(type_name, {}).items():
                     self._verify(block.span.file)
                     found += instance.resources(type_name, name).values()
                     self._note_gap(instance, f"{type_name}.{name}", block, type_name)
+            self._by_type[type_name] = found
         return self._by_type[type_name]
 
     def get(self, address: str) -> Resource | None:
@@ -174,9 +175,9 @@ class SourceGraph:
     def _verify(self, source: SourceFile) -> None:
         """A file of the user's that bears on a verdict is parsed whole, so that no fault in it goes unreported."""
         if source.owned and source not in self._verified:
-            self._verified.add(source)
             for block in parse_file(source).blocks:
                 _ = block.body
+            self._verified.add(source)
 
 
 def missing_module_reason(source: str) -> str:

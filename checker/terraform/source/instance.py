@@ -12,7 +12,20 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from checker.graph import InputError, Lazy, LimitError, ModuleCall, Ref, Resource, Span, Unknown, Value, unknown, wrap
+from checker.graph import (
+    UNSET,
+    InputError,
+    Lazy,
+    LimitError,
+    ModuleCall,
+    Ref,
+    Resource,
+    Span,
+    Unknown,
+    Value,
+    unknown,
+    wrap,
+)
 from checker.graph.resource import instance_address
 from checker.inputs import limits
 from checker.terraform.addresses import Key, within
@@ -92,14 +105,12 @@ class ModuleInstance:
     def calls(self) -> tuple[ModuleCall, ...]:
         if (caller := self.caller) is None:
             return self.outer_calls
-        each = caller.scope.bindings.get("each")
-        entry = each.at("value") if each else None
         call = ModuleCall(
             self.address,
             self.callee.source,
             self.callee.version,
             span=caller.block.span,
-            entry=entry.key or entry.span if entry and not entry.default_of else None,
+            entry=_entry(caller.scope),
             arguments=self._arguments,
             doubt=self.callee.stand_in.doubt if self.callee.stand_in and self.callee.is_remote else "",
         )
@@ -164,6 +175,7 @@ class ModuleInstance:
             configured=_Configured(values),
             provider=self._provider_key(own_provider),
             span=block.span,
+            entry=_entry(scope),
             calls=self.calls,
         )
 
@@ -261,14 +273,14 @@ class ModuleInstance:
 
         def outputs(key: Key) -> Value:
             if key in children:
-                return children[key]._outputs
+                return children[key].outputs
             hidden = within(self.address, instance_address(address, key))
             return Value(Lazy((), self._local, partial(_hidden_output, hidden)), refs=(Ref(hidden),))
 
         return _collect(self.expansion(address, self.module.calls[name]), outputs)
 
     @cached_property
-    def _outputs(self) -> Value:
+    def outputs(self) -> Value:
         def output(name: str) -> Value:
             block = self.module.outputs[name]
             if "value" not in block.body.attributes:
@@ -291,9 +303,24 @@ class ModuleInstance:
             value = resource.values.at(name)
             if value.is_unset:
                 value = self._computed(resource, name)
+            elif any(isinstance(block.data, Lazy) for block in value.elements):
+                value = replace(value, data=[self._opened(resource, name, block) for block in value.elements])
             return replace(value, refs=(Ref(resource.address, name), *value.refs))
 
         return Value(Lazy(resource.values.entries, attribute, attribute), refs=(Ref(resource.address),))
+
+    def _opened(self, resource: Resource, name: str, block: Value) -> Value:
+        """A nested block has computed attributes too, such as the `vpc_id` in a cluster's `vpc_config`."""
+        planned = self.evaluation.planned and self.evaluation.planned.get(resource.address)
+
+        def computed(inner: str) -> Value:
+            known = planned.values.block(name).at(inner) if planned else UNSET
+            reason = f"{resource.address}.{name}[0].{inner} is known only after apply"
+            value = known if known.text else unknown(reason, present=inner.endswith(_ALWAYS_PRESENT))
+            return replace(value, refs=(Ref(resource.address, name),))
+
+        entries = block.entries
+        return replace(block, data=Lazy(entries, entries.__getitem__, computed))
 
     def _computed(self, resource: Resource, name: str) -> Value:
         evaluation = self.evaluation
@@ -315,6 +342,12 @@ class _Configured(Struct, frozen=True):
     def __contains__(self, name: object) -> bool:
         value = self.values.at(str(name))
         return value.data.present if isinstance(value.data, Unknown) else value.is_given
+
+
+def _entry(scope: Scope) -> Span | None:
+    """Where the user wrote an instance's element of `for_each`."""
+    element = scope.bindings.get("each", UNSET).at("value")
+    return None if element.default_of else element.key or element.span
 
 
 def _hidden_output(module: str, name: str) -> Value:

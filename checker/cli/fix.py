@@ -1,0 +1,91 @@
+"""`hopcheck fix`."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from textwrap import fill
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from checker.cli import console
+from checker.cli.options import finding_options, run_analysis
+from checker.engine.failures import problem_of
+
+if TYPE_CHECKING:
+    from checker.engine.fixing import Handled
+
+
+@click.command()
+@finding_options
+@click.option(
+    "--strategy",
+    type=click.Choice(["launch-template", "identity", "pin", "max-pods", "toleration", "set"]),
+    help="Apply only this strategy, to every finding that offers it.",
+)
+@click.option("--rule", "rules", multiple=True, metavar="RULE", help="Fix only the findings of this rule.")
+@click.option("--address", "addresses", multiple=True, metavar="ADDRESS", help="Fix only this address; * is any text.")
+@click.option("--write", is_flag=True, help="Edit the files, in place of printing a patch.")
+@click.pass_context
+def fix(
+    ctx: click.Context,
+    /,
+    strategy: str | None,
+    rules: Sequence[str],
+    addresses: Sequence[str],
+    write: bool,
+    **options: Any,
+) -> None:
+    """Print a patch for `git apply`, or edit the files.
+
+    Each fix is checked before it is offered. What it replaces or rolls is told on standard error.
+    """
+    from checker.engine.fixing import Selection, repair
+
+    analysis = run_analysis(**options)
+    if analysis.problems:
+        # What could not be read may share code with what would be edited.
+        console.report_problems(dict.fromkeys(map(problem_of, analysis.problems)))
+        ctx.exit(2)
+    done = repair(analysis, Selection(strategy=strategy, rules=rules, addresses=addresses))
+    if write:
+        done.write()
+    else:
+        console.emit(done.patch())
+    _tell(done.handled, "fixed" if write else "fixes")
+    if write and done.texts:
+        console.tell(f"edited {', '.join(sorted(source.name for source in done.texts))}")
+    elif not done.handled:
+        console.tell("nothing to fix")
+
+
+def _tell(handled: Sequence[Handled], verb: str) -> None:
+    """Findings that are dealt with in the same way are told once."""
+    several_roots = len({entry.root for entry in handled}) > 1
+    groups: dict[tuple[str, ...], list[Handled]] = defaultdict(list)
+    for entry in handled:
+        groups[(entry.rule, *_account(entry))].append(entry)
+    for (rule, *paragraphs), entries in groups.items():
+        for entry in entries:
+            where = f" in {entry.root}" if several_roots else ""
+            console.tell(f"{verb if entry.is_fixed else 'left'} {rule}: {entry.address}{where}")
+        for paragraph in paragraphs:
+            for line in fill(
+                paragraph, console.width() - 2, break_long_words=False, break_on_hyphens=False
+            ).splitlines():
+                console.tell(f"  {line}")
+        first = entries[0]
+        for line in (first.fix.snippet or "").splitlines() if first.fix and not first.is_fixed else ():
+            console.tell(f"    {line}".rstrip())
+
+
+def _account(entry: Handled) -> tuple[str, ...]:
+    fix = entry.fix
+    if fix is None:
+        ways = " or ".join(f"--strategy {name}" for name in entry.strategies)
+        return (f"This is only a warning, and whether pods should reach IMDS is your choice: pass {ways}.",)
+    title = fix.title[0].upper() + fix.title[1:]
+    if not entry.is_fixed:
+        return (f"There is no patch: {fix.no_patch_reason}.", f"{title} by hand:")
+    return (f"{title}{f'; this {fix.impact}' if fix.impact else ''}.", *fix.costs)

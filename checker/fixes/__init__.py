@@ -1,0 +1,1 @@
+"""From a finding to edits of the user's own files."""

@@ -1,0 +1,129 @@
+"""What a strategy proposes for a finding, and what it has to work with."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import count
+from typing import Literal
+
+from msgspec import Struct
+
+from checker.eks.model import Cluster, NodeSource
+from checker.eks.verdicts import Assessment, Verdict
+from checker.eks.workloads import Workload
+from checker.fixes.alignment import aligned
+from checker.fixes.edits import NoSoundEditError
+from checker.fixes.operations import Declare, Operation
+from checker.fixes.values import New, hcl_lines
+from checker.graph import Graph, Resource, Span
+from checker.kubernetes.manifests import CARRIERS, Manifest
+from checker.policy import Judgement
+from checker.terraform.join import JoinedGraph
+from checker.terraform.source.graph import SourceGraph
+from checker.terraform.source.module import Module
+from checker.terraform.source.tracing import Site, Slot, Steps, Tracer, data_slot
+
+
+class Case(Struct, frozen=True, eq=False, kw_only=True):
+    """A finding, with the thing in the model that it is about."""
+
+    judgement: Judgement
+    verdict: Verdict | None = None
+    workload: Workload | None = None
+    graph: Graph | None = None
+    resource: Resource | None = None
+
+
+class Candidate(Struct, frozen=True):
+    operations: Sequence[Operation]
+    title: str = ""
+    impact: str = ""
+    costs: Sequence[str] = ()
+    """Each of the three, when given, takes the place of the proposal's."""
+
+
+class Proposal(Struct, frozen=True, kw_only=True):
+    title: str
+    impact: str = ""
+    costs: Sequence[str] = ()
+    snippet: str = ""
+    language: Literal["hcl", "yaml"] = "hcl"
+    candidates: Iterator[Candidate]
+    """Ways to make the change, the best first. It raises NoSoundEditError when it knows why there is none."""
+
+
+def refusing(reason: str) -> Iterator[Candidate]:
+    yield from ()
+    raise NoSoundEditError(reason)
+
+
+def hcl_snippet(entries: dict[str, New], comment: str = "") -> str:
+    return (f"# {' '.join(comment.split())}\n" if comment else "") + aligned("".join(hcl_lines(entries, "")))
+
+
+class Workshop:
+    """Shared by the fixes that are made together. Only the nodes of `cases` may change."""
+
+    def __init__(self, assessment: Assessment, cases: Iterable[Case]) -> None:
+        self.assessment = assessment
+        self.affected = {case.verdict.node for case in cases if case.verdict}
+        self._tracers: dict[int, Tracer] = {}
+        self._names: dict[tuple[Module, str, object], str] = {}
+        self._taken: set[tuple[Module, str, str]] = set()
+        self.agents: dict[Cluster | None, Declare] = {}
+        self.sharing: dict[int, dict[object, list[tuple[NodeSource, Slot]]]] = {}
+        """For each graph, the nodes whose hop limit each slot may set."""
+
+    @cached_property
+    def nodes_by_graph(self) -> dict[int, list[NodeSource]]:
+        found: dict[int, list[NodeSource]] = {}
+        for verdict in self.assessment.verdicts:
+            found.setdefault(id(verdict.node.graph), []).append(verdict.node)
+        return found
+
+    @cached_property
+    def nodes_by_block(self) -> dict[Span | None, list[NodeSource]]:
+        """In every root, since one module may serve several."""
+        found: dict[Span | None, list[NodeSource]] = {}
+        for node in (verdict.node for verdict in self.assessment.verdicts):
+            found.setdefault(node.resource.span if node.resource else None, []).append(node)
+        return found
+
+    def tracer(self, graph: Graph | None) -> Tracer:
+        source = graph.source if isinstance(graph, JoinedGraph) else graph
+        if not isinstance(source, SourceGraph):
+            raise NoSoundEditError("a plan has no source to patch; add --source DIR")
+        if id(source) not in self._tracers:
+            self._tracers[id(source)] = Tracer(source)
+        return self._tracers[id(source)]
+
+    def site(self, graph: Graph | None, resource: Resource) -> Site:
+        site = self.tracer(graph).site(resource)
+        if resource.contradiction:
+            raise NoSoundEditError(f"{resource.contradiction}; plan again from this source")
+        if site is None:
+            raise NoSoundEditError(f"the source of {resource.address} is not in sight; run `terraform init`")
+        return site
+
+    def slots(self, graph: Graph | None, resource: Resource, path: Steps) -> list[Slot]:
+        return self.tracer(graph).slots(self.site(graph, resource), path)
+
+    def manifest_slots(self, manifest: Manifest, path: Steps) -> list[Slot]:
+        """In its YAML, wherever that stands, or in the HCL object that it is made from."""
+        resource = manifest.resource
+        traced = self.slots(manifest.graph, resource, (CARRIERS[resource.type], *path)) if resource else []
+        written = data_slot(manifest.body, path)
+        return [written] if written and written.span and written.span.file.owned else traced
+
+    def name(self, module: Module, type_name: str, wanted: str, purpose: object) -> str:
+        """A free name for a new resource. The same purpose always gets the same name."""
+        if (module, type_name, purpose) not in self._names:
+            stem = re.sub(r"[^\w-]|^(?=[\d-])", "_", wanted, flags=re.ASCII)
+            options = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
+            declared = module.resources.get(type_name, {})
+            name = next(n for n in options if n not in declared and (module, type_name, n) not in self._taken)
+            self._taken.add((module, type_name, name))
+            self._names[module, type_name, purpose] = name
+        return self._names[module, type_name, purpose]

@@ -1,0 +1,365 @@
+"""From an argument back to the places where a user could set it.
+
+Tracing also follows branches that were not taken, so a slot is a candidate: only evaluating the edit shows that it works.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+
+from checker.graph import UNSET, Resource, Span, Value
+from checker.inputs.scanning import TERRAFORM_SUFFIXES
+from checker.terraform.addresses import Key, Step
+from checker.terraform.language import evaluate, iterate
+from checker.terraform.language.scope import Scope
+from checker.terraform.source.bodies import Content, contents
+from checker.terraform.source.graph import SourceGraph
+from checker.terraform.source.instance import ModuleInstance
+from checker.terraform.source.module import block_name
+from checker.terraform.source.terragrunt import Unit
+from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES
+from checker.terraform.syntax import nodes, parse_file
+from checker.terraform.syntax.nodes import Block, Expression
+
+Steps = tuple[Step, ...]
+
+_MOST_STEPS = 3000
+_PASS_THROUGH = {"tomap", "tolist", "toset", "tonumber", "tostring", "tobool", "sensitive", "nonsensitive"}
+_ENCODERS = {"yamlencode", "jsonencode"}
+_DECODERS = ("yamldecode", "jsondecode", "manifest_decode", "manifest_decode_multi")
+
+
+class Frame(Struct, frozen=True, eq=False):
+    """Where an expression stands."""
+
+    scope: Scope
+    owner: ModuleInstance | Unit | None = None
+    """None where nothing can be referred to: in a variable file or a default."""
+    depth: int = 0
+    loops: Mapping[str, Loop] = {}
+    selector: tuple[str, Key] | None = None
+    """An expression that tells this instance from the others that share the text, and its value."""
+
+
+class Loop(Struct, frozen=True):
+    """What a loop variable stands for."""
+
+    collection: Expression
+    frame: Frame
+    key: Step
+    via: Steps = ()
+    """From the variable to the element, as `value` in `each.value`."""
+
+
+class Slot(Struct, frozen=True, eq=False):
+    """A place to write a value: in the place of `current`, or at `path` in `holder`, which lacks its first step."""
+
+    holder: Block | nodes.Object | Value | None
+    """A Value is a mapping in YAML or JSON text."""
+    path: Steps
+    current: Expression | Value | None = None
+    frame: Frame | None = None
+    hidden: Value = UNSET
+    """A map that is in effect now, and that a new map here would take the place of."""
+
+    @property
+    def span(self) -> Span | None:
+        target = self.current or self.holder
+        return target.span if target else None
+
+    @property
+    def is_literal(self) -> bool:
+        return self.holder is not None and isinstance(self.current, nodes.Literal | Value)
+
+    @property
+    def takes_expressions(self) -> bool:
+        return self.frame is not None and self.frame.owner is not None
+
+    @property
+    def identity(self) -> tuple[Span | None, Steps]:
+        return self.span, self.path
+
+
+def data_slot(document: Value, path: Steps) -> Slot | None:
+    """The slot at `path` in a value that was read from YAML or JSON text."""
+    while len(path) > 1 and (document.at(path[0]).entries or document.at(path[0]).elements):
+        document, path = document.at(path[0]), path[1:]
+    if not any(entry.key for entry in document.entries.values()):
+        return None
+    return Slot(document, path, document.entries.get(str(path[0])))
+
+
+class Site(Struct, frozen=True):
+    """The block of one resource instance."""
+
+    block: Block
+    frame: Frame
+    instance: ModuleInstance
+
+
+class Tracer:
+    def __init__(self, graph: SourceGraph) -> None:
+        self.graph = graph
+        self._steps = 0
+        self._frames: dict[object, Frame] = {}
+        self._items: dict[tuple[Expression, Frame], dict[Step, tuple[Expression, Frame]]] = {}
+
+    def site(self, resource: Resource) -> Site | None:
+        located = self.graph.locate(resource.address)
+        return self.site_in(*located) if located else None
+
+    def site_in(self, instance: ModuleInstance, type_name: str, name: str, key: Key) -> Site:
+        """The instance need not exist."""
+        block = instance.module.resources[type_name][name]
+        scope = instance.expansion(f"{type_name}.{name}", block).scopes.get(key, instance.scope)
+        return Site(block, self._repeated(instance, block, scope, key), instance)
+
+    def slots(self, site: Site, path: Steps) -> list[Slot]:
+        """The best first: the caller before the module, and what is written before what is left out."""
+        self._steps = 0
+        return self._ranked(self._in_block(site.block, site.frame, path))
+
+    def collections(self, site: Site, block_kind: str) -> list[Slot]:
+        """The slots of what a `dynamic` block is made from."""
+        self._steps = 0
+        return self._ranked(
+            slot for loop in _loops(site.block, block_kind) for slot in self._trace(loop, site.frame, ())
+        )
+
+    def switches(self, site: Site, block_kind: str) -> list[Slot]:
+        """The slots of the conditions on which a `dynamic` block is made."""
+        self._steps = 0
+        conditions = (loop.condition for loop in _loops(site.block, block_kind) if isinstance(loop, nodes.Conditional))
+        return self._ranked(slot for condition in conditions for slot in self._trace(condition, site.frame, ()))
+
+    def _ranked(self, slots: Iterator[Slot]) -> list[Slot]:
+        owned = {slot.identity: slot for slot in slots if slot.span and slot.span.file.owned}
+
+        def rank(slot: Slot) -> tuple[int, int]:
+            return slot.frame.depth if slot.frame else 0, 0 if slot.is_literal else 1 if slot.current is None else 2
+
+        return sorted(owned.values(), key=rank)
+
+    @cached_property
+    def _static(self) -> Frame:
+        return Frame(Scope(self.graph.evaluation.context))
+
+    def _frame(self, owner: ModuleInstance | Unit) -> Frame:
+        if owner not in self._frames:
+            depth = len(owner.calls) if isinstance(owner, ModuleInstance) else 0
+            self._frames[owner] = Frame(owner.scope, owner, depth)
+        return self._frames[owner]
+
+    def _repeated(self, instance: ModuleInstance, block: Block, scope: Scope, key: Key) -> Frame:
+        if (instance, block, key) not in self._frames:
+            frame, for_each = self._frame(instance), block.body.attributes.get("for_each")
+            loops = {"each": Loop(for_each.expression, frame, key, ("value",))} if for_each and key is not None else {}
+            selector = None if key is None else ("each.key" if for_each else "count.index", key)
+            self._frames[instance, block, key] = replace(frame, scope=scope, loops=loops, selector=selector)
+        return self._frames[instance, block, key]
+
+    def _in_block(self, block: Block, frame: Frame, path: Steps) -> Iterator[Slot]:
+        name = str(path[0])
+        if name in block.body.attributes:
+            yield from self._entry(block, name, block.body.attributes[name].expression, frame, path[1:])
+            return
+        written = [nested for nested in block.body.blocks if block_name(nested) == name]
+        if not written:
+            yield Slot(block, path, frame=frame)
+        if len(path) < 3:
+            return
+        made = [(nested, content) for nested in written for content in contents(nested, frame.scope)]
+        found = [(nested, content) for nested, content in made if isinstance(content, Content)]
+        for nested in written if not found else ():
+            found += ((nested, Content(body, frame.scope, name, Value(0))) for body in nested.body.blocks_of("content"))
+        position = path[1] if isinstance(path[1], int) else 0
+        for nested, content in found[position : position + 1]:
+            inner = frame
+            if content.key is not None and "for_each" in nested.body.attributes:
+                source = Loop(nested.body.attributes["for_each"].expression, frame, _step(content.key), ("value",))
+                inner = replace(frame, scope=content.scope, loops={**frame.loops, content.iterator: source})
+            yield from self._in_block(content.block, inner, path[2:])
+
+    def _entry(
+        self, holder: Block | nodes.Object, name: str, value: Expression, frame: Frame, path: Steps
+    ) -> Iterator[Slot]:
+        is_null = isinstance(value, nodes.Literal) and value.value is None
+        if not isinstance(value, nodes.Literal):
+            yield from self._trace(value, frame, path)
+        if not path or is_null:
+            yield Slot(holder, (name, *path), value, frame)
+
+    def _trace(self, expression: Expression, frame: Frame, path: Steps) -> Iterator[Slot]:
+        self._steps += 1
+        if self._steps > _MOST_STEPS:
+            return
+        match expression:
+            case nodes.Literal() if not path:
+                yield Slot(None, (), expression, frame)
+            case nodes.Parentheses(inner=inner) | nodes.Template(parts=(inner,)):
+                yield from self._trace(inner, frame, path)
+            case nodes.GetAttribute(target=target, name=name):
+                yield from self._trace(target, frame, (name, *path))
+            case nodes.Index(target=target, key=key):
+                yield from self._trace(target, frame, (_step(evaluate(key, frame.scope)), *path))
+            case nodes.Name(name=name):
+                yield from self._name(name, frame, path)
+            case nodes.Conditional(condition=condition, then=then, otherwise=otherwise):
+                branches = (then, otherwise) if evaluate(condition, frame.scope).boolean else (otherwise, then)
+                yield from (slot for branch in branches for slot in self._trace(branch, frame, path))
+            case nodes.Binary(operator="&&" | "||", left=left, right=right):
+                yield from (slot for side in (left, right) for slot in self._trace(side, frame, path))
+            case nodes.Call():
+                yield from self._hiding(self._call(expression, frame, path), expression, frame, path)
+            case nodes.Object() | nodes.Tuple() | nodes.For() if path:
+                yield from self._collection(expression, frame, path)
+
+    def _collection(self, expression: Expression, frame: Frame, path: Steps) -> Iterator[Slot]:
+        if (expression, frame) not in self._items:
+            self._items[expression, frame] = dict(_items(expression, frame))
+        found = self._items[expression, frame].get(path[0])
+        if isinstance(expression, nodes.Object):
+            if found:
+                yield from self._entry(expression, str(path[0]), found[0], frame, path[1:])
+            else:
+                yield Slot(expression, path, frame=frame)
+        elif found:
+            yield from self._trace(*found, path[1:])
+
+    def _call(self, call: nodes.Call, frame: Frame, path: Steps) -> Iterator[Slot]:
+        name, arguments = call.name, call.arguments
+        if name.endswith(_DECODERS) and path:
+            yield from filter(None, [data_slot(evaluate(call, frame.scope), path)])
+        elif name in ("try", "coalesce") or name in _PASS_THROUGH or (name in _ENCODERS and path):
+            yield from (slot for argument in arguments for slot in self._trace(argument, frame, path))
+        elif name == "concat" and not path:
+            yield from (slot for argument in reversed(arguments) for slot in self._trace(argument, frame, path))
+        elif name == "lookup" and len(arguments) > 1:
+            yield from self._trace(arguments[0], frame, (_step(evaluate(arguments[1], frame.scope)), *path))
+            yield from (slot for fallback in arguments[2:] for slot in self._trace(fallback, frame, path))
+        elif name == "merge" and path:
+            yield from self._merged(call, frame, path)
+
+    def _merged(self, call: nodes.Call, frame: Frame, path: Steps) -> Iterator[Slot]:
+        """The arguments from the last back to the one that supplies the key."""
+        maps: list[tuple[Expression, Steps, Value]] = [(a, (), evaluate(a, frame.scope)) for a in call.arguments]
+        if call.expand_last:
+            last, _, value = maps.pop()
+            maps += ((last, (position,), element) for position, element in enumerate(value.elements))
+        for argument, prefix, value in reversed(maps):
+            yield from self._trace(argument, frame, (*prefix, *path))
+            if path[0] in value.entries:
+                return
+
+    def _hiding(self, slots: Iterator[Slot], fallback: Expression, frame: Frame, path: Steps) -> Iterator[Slot]:
+        """A new map takes the place of the whole map that was in effect, so it must repeat the user's entries."""
+        for slot in slots:
+            level = len(path) - len(slot.path) + 1
+            if len(slot.path) < 2 or level < 0 or not slot.hidden.is_unset:
+                yield slot
+                continue
+            hidden = evaluate(fallback, frame.scope).at(*path[:level])
+            own = {name: v for name, v in hidden.entries.items() if v.span and v.span.file.owned and not v.is_unset}
+            if not own:
+                yield slot
+            elif len(slot.path) == 2 and all(value.text is not None and not value.sensitive for value in own.values()):
+                yield replace(slot, hidden=Value(own))
+
+    def _name(self, name: str, frame: Frame, path: Steps) -> Iterator[Slot]:
+        owner = frame.owner
+        if loop := frame.loops.get(name):
+            if path[: len(loop.via)] == loop.via:
+                yield from self._trace(loop.collection, loop.frame, (loop.key, *path[len(loop.via) :]))
+        elif name == "local" and path and owner:
+            local = owner.locals.get(str(path[0])) if isinstance(owner, Unit) else owner.module.local(str(path[0]))
+            yield from self._whole(local.expression, self._frame(owner), path[1:]) if local else ()
+        elif name == "var" and path and isinstance(owner, ModuleInstance) and path[0] in owner.module.variables:
+            yield from self._variable(owner, str(path[0]), path[1:])
+        elif name == "module" and len(path) > 1 and isinstance(owner, ModuleInstance) and path[0] in owner.module.calls:
+            children = owner.children(str(path[0]))
+            child, rest = (children[None], path[1:]) if None in children else (children.get(path[1]), path[2:])
+            output = child.module.outputs.get(str(rest[0])) if child and rest else None
+            if child and output:
+                yield from self._in_block(output, self._frame(child), ("value", *rest[1:]))
+
+    def _whole(self, expression: Expression, frame: Frame, path: Steps) -> Iterator[Slot]:
+        """The value of a local, a variable file's entry or a default."""
+        if not isinstance(expression, nodes.Literal):
+            yield from self._trace(expression, frame, path)
+        if not path:
+            yield Slot(UNSET, (), expression, frame)
+
+    def _variable(self, instance: ModuleInstance, name: str, path: Steps) -> Iterator[Slot]:
+        block, caller = instance.module.variables[name], instance.caller
+        default = block.body.attributes.get("default")
+        static = replace(self._static, depth=len(instance.calls))
+        given: Iterator[Slot] = iter(())
+        if caller:
+            frame = self._repeated(caller.instance, caller.block, caller.scope, caller.key)
+            given, is_given = self._in_block(caller.block, frame, (name, *path)), name in caller.block.body.attributes
+        elif assigned := self.graph.assignments.find(name, block):
+            given, is_given = self._whole(assigned, static, path), True
+        else:
+            inputs = list(self.graph.unit.input_expressions()) if self.graph.unit else []
+            given = (
+                slot for written, unit in inputs for slot in self._trace(written, self._frame(unit), (name, *path))
+            )
+            is_given = bool(self.graph.unit and self.graph.unit.input(name))
+        if is_given or default is None:
+            yield from given
+        else:
+            yield from self._hiding(given, default.expression, static, path)
+            yield from self._whole(default.expression, static, path)
+
+
+def tuple_at(span: Span) -> nodes.Tuple | None:
+    """The list that is written at a span, if it is written in HCL."""
+    if not span.file.path.name.endswith((*TERRAFORM_SUFFIXES, *VARIABLE_FILE_SUFFIXES, ".hcl")):
+        return None
+    pending: list[object] = [parse_file(span.file)]
+    while pending:
+        match pending.pop():
+            case nodes.Tuple() as found if found.span == span:
+                return found
+            case Block() as block if block.span.covers(span):
+                pending.append(block.body)
+            case nodes.Body() | nodes.Attribute() | Expression() as node:
+                pending += astuple(node)
+            case dict() as attributes:
+                pending += attributes.values()
+            case list() | tuple() as children:
+                pending += children
+    return None
+
+
+def _loops(block: Block, kind: str) -> Iterator[Expression]:
+    for nested in block.body.blocks_of("dynamic"):
+        if block_name(nested) == kind and "for_each" in nested.body.attributes:
+            yield nested.body.attributes["for_each"].expression
+
+
+def _step(key: Value) -> Step:
+    return key.data if isinstance(key.data, int) else key.text or ""
+
+
+def _items(expression: Expression, frame: Frame) -> Iterator[tuple[Step, tuple[Expression, Frame]]]:
+    """The expression behind each key of a collection."""
+    if isinstance(expression, nodes.Object):
+        yield from ((evaluate(key, frame.scope).text or "", (value, frame)) for key, value in expression.items)
+    elif isinstance(expression, nodes.Tuple):
+        yield from ((position, (element, frame)) for position, element in enumerate(expression.elements))
+    elif isinstance(expression, nodes.For) and not expression.grouped:
+        position = 0
+        for key, element in iterate(evaluate(expression.collection, frame.scope)) or ():
+            names = {expression.value_name: element} | ({expression.key_name: key} if expression.key_name else {})
+            scope = frame.scope.bind(names)
+            if expression.condition is None or evaluate(expression.condition, scope).boolean:
+                loops = {**frame.loops, expression.value_name: Loop(expression.collection, frame, _step(key))}
+                own_key = evaluate(expression.key, scope).text or "" if expression.key else position
+                selector = (expression.key.span.text, own_key) if expression.key else None
+                yield own_key, (expression.value, replace(frame, scope=scope, loops=loops, selector=selector))
+                position += 1
