@@ -4,15 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from os import PathLike
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
+from checker.engine.request import Options, Request, StrPath
+from checker.result import Evidence, Finding, Fix, Location, Node, Problem, Result, Unchecked
 from checker.version import __version__
 
-if TYPE_CHECKING:
-    from checker.engine.request import Options, StrPath
-    from checker.result import Result
-
-__all__ = ["__version__", "check"]
+__all__ = [
+    "Evidence",
+    "Finding",
+    "Fix",
+    "Location",
+    "Node",
+    "Options",
+    "Problem",
+    "Result",
+    "Unchecked",
+    "__version__",
+    "check",
+    "render",
+]
 
 
 def check(paths: StrPath | Sequence[StrPath] = ".", **options: Unpack[Options]) -> Result:
@@ -21,6 +32,12 @@ def check(paths: StrPath | Sequence[StrPath] = ".", **options: Unpack[Options]) 
     Bad input raises nothing: it is in `Result.problems`, and makes `Result.exit_code` 2.
     """
     from checker.engine import checking
-    from checker.engine.request import Request
 
     return checking.check(Request(paths=[paths] if isinstance(paths, str | PathLike) else paths, **options))
+
+
+def render(result: Result, format_name: str = "terminal") -> str:
+    """The report that `hopcheck check --format` prints, without colour."""
+    from checker import reports
+
+    return reports.render(result, format_name)

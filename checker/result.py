@@ -23,6 +23,7 @@ __all__ = [
     "Location",
     "Node",
     "Problem",
+    "Reason",
     "Replacement",
     "Result",
     "RuleInfo",
@@ -58,6 +59,14 @@ class Location(Struct, frozen=True):
 class Evidence(Struct, frozen=True):
     text: str
     location: Location | None = None
+
+
+class Reason(Struct, frozen=True):
+    """One branch of `hopcheck explain`."""
+
+    text: str
+    location: Location | None = None
+    children: tuple[Reason, ...] = ()
 
 
 class Replacement(Struct, frozen=True):

@@ -10,7 +10,7 @@ import click
 
 from checker.cli import console
 from checker.cli.options import input_options, run_analysis
-from checker.engine.analysis import _subject as resource_subject
+from checker.engine.analysis import resource_subject
 from checker.engine.failures import problem_of
 from checker.policy.disclosure import as_json
 from checker.policy.query import Hit

@@ -11,11 +11,9 @@ import click
 from checker.cli import console
 from checker.config import load_config
 from checker.policy import Rule, all_rules
-from checker.policy.pages import rule_page, severity_phrase
+from checker.policy.pages import severity_phrase
 from checker.reports.text import printable
 from checker.result import SEVERITIES
-
-__all__ = ["rule_page", "rules"]
 
 _PATH = click.Path(readable=False, path_type=Path)
 _COLORS = {"error": "red", "warning": "yellow", "note": "cyan"}

@@ -80,8 +80,8 @@ class Setting(Struct, frozen=True, kw_only=True):
     chosen: bool = False
     likely: bool = False
     span: Span | None = None
-    variables: frozenset[str] = frozenset()
-    """Root variables whose values would settle it."""
+    source: str = ""
+    """For a default, how sure it is and where it is documented."""
 
 
 class Imds(Struct, frozen=True, kw_only=True):

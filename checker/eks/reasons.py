@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from checker.eks.model import NodeSource, Setting
 from checker.eks.nodes.images import minor_version
+from checker.eks.nodes.options import Option
 from checker.eks.verdicts import Verdict
-from checker.eks.workloads import Presence, Survey, Workload
+from checker.eks.workloads import Survey, Workload
 from checker.graph import Explanation, Note
 
 LAST_AL2_MINOR = 32
@@ -117,15 +118,10 @@ def _workload_notes(verdict: Verdict) -> Iterator[Note]:
             yield Note(f"{presence.workload.address} may run here: {presence.reason}", presence.workload.span)
     for presence in verdict.presences if verdict.node.imds.pods_reach is False else ():
         workload = presence.workload
-        if workload.reliance == "degrades" and presence.runs and _is_worth_naming(presence, verdict):
+        if workload.reliance == "degrades" and presence.runs and not verdict.relying:
             yield from workload.notes
         elif workload.reliance == "relies" and presence.runs is False and not verdict.relying:
             yield Note(f"{workload.address} relies on IMDS but cannot run here: {presence.reason}", workload.span)
-
-
-def _is_worth_naming(presence: Presence, verdict: Verdict) -> bool:
-    """One part of a release that only degrades adds nothing beside another part that breaks."""
-    return all(other.address != presence.workload.address for other in verdict.relying)
 
 
 def _disabled(node: NodeSource) -> Explanation:
@@ -163,12 +159,12 @@ def _changes_workloads(verdict: Verdict) -> bool:
     return any(resource and resource.action not in (None, "keep") for resource in resources)
 
 
-def explain_setting(node: NodeSource, name: str, option: str) -> Explanation:
+def explain_setting(node: NodeSource, option: Option) -> Explanation:
     setting: Setting = getattr(node.imds, option)
     before: Setting | None = getattr(node.before, option, None)
     return Explanation(
         span=setting.span,
-        caption=describe(name, setting, before),
+        caption=describe(option.replace("_", " "), setting, before),
         likely=setting.likely,
         introduced=node.change and (before is None or before.value != setting.value),
     )

@@ -61,7 +61,7 @@ def _cluster_name(cluster: Cluster | None) -> Value:
 
 def _setting(setting: Setting, data: Any = UNSET) -> Value:
     if setting.value is None:
-        return Value(Unknown(setting.reason, setting.variables), setting.span)
+        return Value(Unknown(setting.reason), setting.span)
     return Value(setting.value if data is UNSET else data, setting.span)
 
 
@@ -90,11 +90,11 @@ def _concerns(verdict: Verdict, survey: Survey) -> tuple[dict[str, Explanation],
             verdict.max_pods.explanation,
         )
     if node.imds.tokens.value == "optional" and node.imds.tokens.chosen:
-        found["imdsv1_chosen"] = reasons.explain_setting(node, "tokens", "tokens")
+        found["imdsv1_chosen"] = reasons.explain_setting(node, "tokens")
     if node.imds.ami_family == "AL2":
         summaries["runs_al2"], found["runs_al2"] = reasons.explain_al2(verdict)
     if node.imds.pods_reach and not (verdict.relying or verdict.doubtful or survey.hints(node)):
-        found["open_unneeded"] = reasons.explain_setting(node, "hop limit", "hop_limit")
+        found["open_unneeded"] = reasons.explain_setting(node, "hop_limit")
     return found, summaries
 
 
@@ -136,7 +136,12 @@ def _node(verdict: Verdict, survey: Survey) -> Subject:
         facts=wrap(facts),
         span=node.span,
         scopes=_scopes(node),
-        explanations={"verdict": reasons.explain_verdict(verdict, survey), **explanations},
+        explanations={
+            "verdict": reasons.explain_verdict(verdict, survey),
+            **dict.fromkeys(("hop_limit", "origin", "pods_reach_imds"), reasons.explain_setting(node, "hop_limit")),
+            "http_tokens": reasons.explain_setting(node, "tokens"),
+            **explanations,
+        },
         introduced=node.change and node.change != "existing",
     )
 

@@ -154,7 +154,9 @@ class Analysis:
             assumptions=self.config.assumptions,
         )
         assessment = assess(estate)
-        self.resources = {_subject(g, resource): (g, resource) for g, resource in estate.resources(*self._rule_types)}
+        self.resources = {
+            resource_subject(g, resource): (g, resource) for g, resource in estate.resources(*self._rule_types)
+        }
         model = {**subjects(assessment), "resources": list(self.resources)}
         here = absolute(".")
         anchor = self.config.path.parent if self.config.path else repository_of(here) or here
@@ -167,7 +169,7 @@ def _as_problem(error: InputError | RecursionError, root: str) -> InputError:
     return LimitError(root, "values are nested, or refer to each other, more deeply than can be followed")
 
 
-def _subject(graph: Graph, resource: Resource) -> Subject:
+def resource_subject(graph: Graph, resource: Resource) -> Subject:
     facts = {
         "root": graph.root,
         "address": resource.address,

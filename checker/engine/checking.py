@@ -18,9 +18,9 @@ from checker.policy import Judgement, Sifted, sift
 from checker.result import Checked, Evidence, Finding, Fix, ImdsState, Location, Node, Result, RuleInfo
 
 
-def check(request: Request, *, with_fixes: bool = True) -> Result:
+def check(request: Request) -> Result:
     try:
-        return result_of(analyse(request), with_fixes=with_fixes)
+        return result_of(analyse(request))
     except InputError as error:
         return Result(problems=(problem_of(error),))
 

@@ -8,14 +8,14 @@ from typing import TypedDict
 
 from msgspec import Struct
 
-from checker.result import Confidence, Severity
+from checker.result import SEVERITIES, Confidence, Severity
 
 StrPath = str | PathLike[str]
 Progress = Callable[[int, int, str], None]
 
 
 class Options(TypedDict, total=False):
-    """The keyword arguments of `checker.check` and `checker.fix`. Each means what the flag of that name does."""
+    """The keyword arguments of `checker.check`. Each means what the flag of that name does."""
 
     source: StrPath | None
     var_files: Sequence[StrPath]
@@ -45,3 +45,11 @@ class Request(Struct, frozen=True, kw_only=True):
     """Off while a baseline is written, which must hold the findings that the old one hides."""
     progress: Progress | None = None
     """Called with the number of roots done, their total, and the name of the next."""
+
+    def __post_init__(self) -> None:
+        if self.fail_on not in (None, *SEVERITIES):
+            raise ValueError(f"fail_on must be one of {', '.join(SEVERITIES)}")
+        if self.min_confidence not in (None, "certain", "likely"):
+            raise ValueError("min_confidence must be certain or likely")
+        if isinstance(self.var_files, str) or isinstance(self.policies, str):
+            raise TypeError("var_files and policies take a list of paths")

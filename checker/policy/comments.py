@@ -18,7 +18,7 @@ from checker.policy.judging import Judgement
 
 _MARKER = "hopcheck:ignore"
 # A string is matched only so that a marker inside it is passed over.
-_COMMENT = re.compile(rf'"(?:\\.|[^"\\])*+"|(?:#|//|/\*)[ \t]*{_MARKER}\b:?(?P<text>.*)')
+_COMMENT = re.compile(rf'"(?>\\.|[^"\\])*+"|(?:#|//|/\*)[ \t]*{_MARKER}\b:?(?P<text>.*)')
 # After a comma and a space, only a word with a hyphen is one more rule; any other begins the reason.
 _RULES = re.compile(r"\s*(?P<rules>[\w.-]*(?:,[\w.-]+|\s*,\s*\w+-[\w.-]+)*)(?P<reason>.*)")
 _EXPIRY = re.compile(r"\b(?:expires|until)(?:=(\S*)|:?\s*(\d+[-/.]\d+[-/.]\d+))", re.IGNORECASE)

@@ -163,10 +163,7 @@ def keys_reported(project):
     return "".join(address.split('"')[1] for address in reported(project))
 
 
-NO_ENTRY_SCOPE = pytest.mark.xfail(reason="Resource.scopes lacks the for_each element of the resource itself")
-
-
-@pytest.mark.parametrize(("place", "left"), [("call", ""), pytest.param("inside-a", "b", marks=NO_ENTRY_SCOPE)])
+@pytest.mark.parametrize(("place", "left"), [("call", ""), ("inside-a", "b")])
 def test_a_comment_in_the_call_of_a_local_module(project, place, left):
     assert (
         keys_reported(project.write("main.tf", marked(LOCAL_CALL, place)).write("nodes/main.tf", LOCAL_MODULE)) == left
@@ -178,7 +175,6 @@ def test_without_indentation_siblings_are_still_left(project):
     assert keys_reported(project) == "b"
 
 
-@NO_ENTRY_SCOPE
 def test_a_comment_on_an_entry_in_locals(project):
     pools = f"locals {{\n  pools = {{\n    {IGNORE}\n    a = {{}}\n    b = {{}}\n  }}\n}}"
     project.write("main.tf", cluster(), pools, group(body="for_each = local.pools"))

@@ -127,7 +127,7 @@ class _Reader(Struct, frozen=True):
             name = f"{'managed-template' if used else 'managed'}/{images.default_name(ami.family, version)}"
             layers.append(options.default(name, by="EKS", place=place, likely=bool(ami.assumption)))
         else:
-            layers.append(options.undetermined(ami.gap, by="EKS", place=self._place(ami.cause), cause=ami.cause))
+            layers.append(options.undetermined(ami.gap, by="EKS", place=self._place(ami.cause)))
         return options.resolve(layers, ami.family)
 
     def _place(self, *values: Value) -> Span | None:

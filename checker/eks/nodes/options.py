@@ -32,6 +32,7 @@ _NO_PREFERENCE = ("0", "-1", "no-preference")
 _ENDPOINT_ON = Setting(value="enabled", set_by="EC2", reason="the endpoint is on unless it is turned off")
 
 Sureness = Literal["documented", "source", "reported", "unconfirmed"]
+_SURENESS = {"documented": "documented", "source": "read in code", "reported": "reported", "unconfirmed": "unconfirmed"}
 
 
 class Default(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -75,7 +76,7 @@ def written(options: Value, names: dict[Option, str], *, by: str, subject: str, 
         span = value.span if value.span and value.span.file.owned and not value.default_of else place
         if isinstance(value.data, Unknown):
             reason = f"{names[option]} of {subject} is unknown: {value.data.reason}"
-            return Setting(value=None, set_by=by, reason=reason, span=span, variables=value.data.variables)
+            return Setting(value=None, set_by=by, reason=reason, span=span)
         if (setting := parse(option, value)) is None:
             return Setting(value=None, set_by=by, reason=f"{names[option]} of {subject} is not valid", span=span)
         if value.default_of:
@@ -100,14 +101,19 @@ def default(name: str, *, by: str, place: Span | None, likely: bool = False, cho
         sure = entry.tokens_sure or entry.sure if option == "tokens" else entry.sure
         reason = f"{by}'s {'fixed setting' if chosen else 'default'} for {entry.about}"
         return Setting(
-            value=value, set_by=by, reason=reason, chosen=chosen, likely=likely or sure == "unconfirmed", span=place
+            value=value,
+            set_by=by,
+            reason=reason,
+            chosen=chosen,
+            likely=likely or sure == "unconfirmed",
+            span=place,
+            source=f"{_SURENESS[sure]}: {entry.source}",
         )
 
     return layer
 
 
-def undetermined(reason: str, *, by: str, place: Span | None, cause: Value | None = None) -> Layer:
+def undetermined(reason: str, *, by: str, place: Span | None) -> Layer:
     """Leaves the hop limit and the tokens open. The endpoint is taken to be on, as nodes need it to join."""
-    variables = cause.data.variables if cause and isinstance(cause.data, Unknown) else frozenset()
-    setting = Setting(value=None, set_by=by, reason=reason, span=place, variables=variables)
+    setting = Setting(value=None, set_by=by, reason=reason, span=place)
     return lambda option: None if option == "endpoint" else setting

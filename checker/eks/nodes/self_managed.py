@@ -69,7 +69,7 @@ def _node(estate: Estate, clusters: Clusters, graph: Graph, templates: Templates
         before=None if group.before.is_unset else imds(templates.before(*_choice(group.before)), before=True),
         version=version,
         shapes=(_shape(tags, script, image),),
-        role=next((value for value in (profile.at("name"), profile.at("arn")) if value.is_given), profile),
+        role=next((value for name in ("name", "arn") if (value := profile.entries.get(name, UNSET)).is_given), profile),
         span=group.blame,
         image_span=image.span or group.blame,
         notes=tuple(notes),

@@ -55,6 +55,8 @@ class Used(Struct, frozen=True, kw_only=True):
 
 def caller_of(resource: Resource) -> Span | None:
     """Where the user could overrule a module's default."""
+    if resource.span != resource.blame:
+        return resource.blame
     spans = (span for call in reversed(resource.calls) for span in (call.entry, call.span))
     return next((span for span in spans if span and span.file.owned), resource.blame)
 

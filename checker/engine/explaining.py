@@ -1,0 +1,123 @@
+"""The tree of reasons behind the verdict on one address."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from checker.eks.model import Imds, NodeSource
+from checker.eks.reasons import describe, is_likely
+from checker.eks.verdicts import Verdict
+from checker.eks.workloads import Presence, Workload
+from checker.engine.analysis import Analysis
+from checker.graph import Note, Span, Subject
+from checker.graph.resource import address_matches
+from checker.result import Location, Reason
+
+_OUTCOMES = {
+    "reachable": "pods reach IMDS",
+    "closed": "pods cannot reach IMDS, on purpose, and nothing in sight needs it",
+    "blocked-by-default": "pods cannot reach IMDS, through a default",
+    "access-lost": "pods lose IMDS in this change, through a default",
+    "workload-breaks": "pods cannot reach IMDS, and a workload relies on it",
+    "disabled": "the endpoint is off, so nodes cannot join",
+    "undetermined": "the inputs leave the verdict open",
+}
+_RELIANCE = {
+    "relies": "relies on IMDS",
+    "degrades": "works without IMDS, though less well",
+    "none": "does not need IMDS",
+    "undetermined": "may rely on IMDS",
+}
+
+
+def addresses(analysis: Analysis) -> list[str]:
+    return [subject.address for section in ("nodes", "workloads") for subject in analysis.model[section]]
+
+
+def explain(analysis: Analysis, pattern: str) -> list[Reason]:
+    """A tree for each node source or workload that has the address."""
+    trees = [
+        _node(analysis, subject, verdict)
+        for subject, verdict in analysis.verdict_of.items()
+        if address_matches(pattern, subject.address)
+    ]
+    return trees or [
+        _workload(analysis, subject, workload)
+        for subject, workload in analysis.workload_of.items()
+        if address_matches(pattern, subject.address)
+    ]
+
+
+def _reason(text: str, span: Span | None = None, *children: Reason) -> Reason:
+    return Reason(text, Location.of(span), children)
+
+
+def _notes(*notes: Note) -> Iterator[Reason]:
+    return (_reason(note.text, note.span) for note in notes)
+
+
+def _node(analysis: Analysis, subject: Subject, verdict: Verdict) -> Reason:
+    node, survey = verdict.node, analysis.assessment.survey
+    cluster = node.cluster.name or "whose name is not known" if node.cluster else "that is not clear"
+    traits = [node.kind, node.imds.ami_family, node.version and f"Kubernetes {node.version}", node.change]
+    about = f"{', '.join(filter(None, traits))}; in {node.root}; of the cluster {cluster}"
+    branches = [_reason(about, node.span, *_notes(*node.notes)), _settings(node)]
+    if node.before and node.before.values != node.imds.values:
+        branches.append(_reason("before this change", None, *_each_setting(node.before, with_lines=False)))
+    if verdict.network.overlay:
+        branches.append(_reason("an overlay network costs one more hop", None, *_notes(verdict.network.overlay)))
+    counted = [_presence(presence, verdict) for presence in verdict.presences]
+    branches.append(_reason("workloads" if counted else "no workload that hopcheck knows is in sight", None, *counted))
+    if hints := survey.hints(node):
+        branches.append(_reason("the node role", None, *_notes(*hints)))
+    if verdict.needs_none:
+        branches.append(_reason("hopcheck.toml states that no pod on these nodes needs IMDS"))
+    doubt = " (likely)" * is_likely(node)
+    return _reason(
+        f"{node.address}: {_OUTCOMES[verdict.outcome]}{doubt}", None, *branches, *_findings(analysis, subject)
+    )
+
+
+def _settings(node: NodeSource) -> Reason:
+    template = f", with {node.template.address}" if node.template else ""
+    return _reason(f"IMDS settings{template}", None, *_each_setting(node.imds, with_lines=True))
+
+
+def _each_setting(imds: Imds, *, with_lines: bool) -> Iterator[Reason]:
+    for name, setting in (("hop limit", imds.hop_limit), ("tokens", imds.tokens), ("endpoint", imds.endpoint)):
+        text = describe(name, setting, None) if setting.value else f"{name} unknown: {setting.reason}"
+        source = [_reason(setting.source)] if setting.source else []
+        yield _reason(text, setting.span if with_lines else None, *source)
+
+
+def _presence(presence: Presence, verdict: Verdict) -> Reason:
+    workload = presence.workload
+    if presence.runs is False:
+        weight = "cannot run here"
+    elif workload in verdict.relying:
+        weight = (
+            "relies on IMDS, and "
+            + {True: "reaches it", False: "breaks", None: "may break"}[verdict.node.imds.pods_reach]
+        )
+    else:
+        weight = _RELIANCE[workload.reliance]
+    placement = [_reason(presence.reason)] if presence.reason else []
+    return _reason(f"{workload.title} {weight}", None, *_notes(*workload.notes), *placement)
+
+
+def _workload(analysis: Analysis, subject: Subject, workload: Workload) -> Reason:
+    places = [
+        _reason(f"{verdict.node.address}: {_OUTCOMES[verdict.outcome]}", verdict.node.span, _reason(presence.reason))
+        for verdict in analysis.assessment.verdicts
+        for presence in verdict.presences
+        if presence.workload is workload
+    ]
+    nodes = _reason("the nodes of its cluster" if places else "no nodes of its cluster are in sight", None, *places)
+    heading = f"{workload.address}: {workload.title} {_RELIANCE[workload.reliance]}"
+    return _reason(heading, None, *_notes(*workload.notes), nodes, *_findings(analysis, subject))
+
+
+def _findings(analysis: Analysis, subject: Subject) -> list[Reason]:
+    own = (judgement for judgement in analysis.judgements if judgement.subject is subject)
+    found = [_reason(f"{j.severity}[{j.rule.id}]: {j.message}", j.explanation.span) for j in own]
+    return [_reason("findings, before suppressions" if found else "no rule has a finding", None, *found)]

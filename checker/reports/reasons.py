@@ -1,0 +1,32 @@
+"""A tree of reasons, for a terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from io import StringIO
+
+from rich.console import Console
+from rich.text import Text
+from rich.tree import Tree
+
+from checker.reports.text import printable
+from checker.result import Reason
+
+
+def render_reasons(reasons: Sequence[Reason], *, color: bool, width: int) -> str:
+    output = StringIO()
+    console = Console(file=output, width=width, color_system="standard" if color else None, force_terminal=color)
+    for number, reason in enumerate(reasons):
+        # The heading is printed apart, so that a long address is not folded.
+        console.print(Text("\n" * bool(number) + printable(reason.text), style="bold"), soft_wrap=True)
+        console.print(_grown(Tree(""), reason.children), end="")
+    return "".join(f"{line.rstrip()}\n" for line in output.getvalue().splitlines() if line.strip() or not line)
+
+
+def _grown(tree: Tree, reasons: Sequence[Reason]) -> Tree:
+    for reason in reasons:
+        label = Text(printable(reason.text), overflow="fold")
+        if reason.location:
+            label.append(f" ({printable(str(reason.location))})", style="cyan")
+        _grown(tree.add(label, guide_style="dim"), reason.children)
+    return tree
