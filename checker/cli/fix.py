@@ -54,8 +54,8 @@ def fix(
     else:
         console.emit(done.patch())
     _tell(done.handled, "fixed" if write else "fixes")
-    if write and done.texts:
-        console.tell(f"edited {', '.join(sorted(source.name for source in done.texts))}")
+    if write and done.changes:
+        console.tell(f"edited {', '.join(sorted(source.name for source in done.changes))}")
     elif not done.handled:
         console.tell("nothing to fix")
 

@@ -65,10 +65,11 @@ def _judge(
     worst = min(faulty, key=sizes.default if wastes else sizes.addresses)
     fitting = min(map(sizes.best, kinds))
     if wastes:
-        summary = f"Karpenter ignores prefix delegation: a {worst.name} gets {sizes.default(worst)} pods where {sizes.best(worst)} fit"
+        figures = f"{sizes.default(worst)} pods where {sizes.best(worst)} fit"
+        summary = f"Karpenter ignores prefix delegation: a {worst.name} gets {figures}"
     else:
-        mode = "even with" if prefixes else "without"
-        summary = f"maxPods is {written.integer}, but a {worst.name} has addresses for {sizes.addresses(worst)} pods {mode} prefix delegation"
+        figures = f"{sizes.addresses(worst)} pods {'even with' if prefixes else 'without'} prefix delegation"
+        summary = f"maxPods is {written.integer}, but a {worst.name} has addresses for {figures}"
     highest = max(sizes.default(kind) if wastes else min(written.integer or 0, sizes.addresses(kind)) for kind in kinds)
     explanation = Explanation(
         span=holder.place(written, kubelet),

@@ -13,7 +13,7 @@ from checker.engine.checking import sifted
 from checker.engine.offers import case_of, fix_of, patch_text
 from checker.engine.secrets import Secrets
 from checker.engine.verifying import Attempt, after, attempts, combined, key_of
-from checker.fixes.edits import NoSoundEditError, difference
+from checker.fixes.edits import Changes, Hunk, NoSoundEditError, applied, difference
 from checker.fixes.proposals import Case
 from checker.fixes.strategies import STRATEGIES, preferred_strategy, strategies_for
 from checker.fixes.writing import write_all
@@ -43,37 +43,39 @@ class Handled(Struct, frozen=True):
 
 class Repair(Struct, frozen=True):
     analysis: Analysis
-    texts: dict[SourceFile, str]
-    """The new text of each file, by the file as it is saved."""
+    changes: Changes
+    """Of the files as they are saved."""
     handled: list[Handled]
 
     def patch(self) -> bytes:
-        changes = {source: list(difference(source.text, text)) for source, text in self.texts.items()}
         try:
-            return patch_text(changes, Secrets(self.analysis)).encode(errors="surrogateescape")
+            return patch_text(self.changes, Secrets(self.analysis)).encode(errors="surrogateescape")
         except NoSoundEditError as error:
             raise InputError("", f"the patch cannot be printed: {error}") from None
 
     def write(self) -> None:
-        write_all(self.texts)
+        write_all({source: applied(source, hunks) for source, hunks in self.changes.items()})
 
 
 def repair(analysis: Analysis, selection: Selection) -> Repair:
     _check(analysis, selection)
     current = analysis
-    edited: dict[Path, Path] = {}
+    total: dict[Path, tuple[SourceFile, list[Hunk]]] = {}
     handled: dict[tuple[str, str, str], Handled] = {}
     for _ in range(_MOST_ROUNDS):
         made = _round(current, selection, handled)
         if not made:
             break
         changes = combined(made)
-        edited |= {real(source.path): source.path for source in changes}
         current = after(current, changes)
+        for source, hunks in changes.items():
+            saved = current.inputs.files.saved(source.path)
+            whole = hunks if source is saved else list(difference(saved.text, applied(source, hunks)))
+            total[real(source.path)] = saved, whole
     left = {key_of(judgement) for judgement in current.judgements}
-    files = current.inputs.files
-    texts = {files.saved(path): files.source(path).text for path in edited.values()}
-    return Repair(analysis, texts, [entry for key, entry in handled.items() if entry.is_fixed or key in left])
+    return Repair(
+        analysis, dict(total.values()), [entry for key, entry in handled.items() if entry.is_fixed or key in left]
+    )
 
 
 def _check(analysis: Analysis, selection: Selection) -> None:
@@ -114,7 +116,7 @@ def _round(analysis: Analysis, selection: Selection, handled: dict[tuple[str, st
         made = _composable([attempt for attempt in tried if attempt.candidate])
         for attempt in tried:
             key = key_of(attempt.case.judgement)
-            handled[key] = Handled(*key, fix_of(attempt, strategy, secrets), attempt in made)
+            handled[key] = Handled(*key, fix_of(analysis, attempt, strategy, secrets), attempt in made)
         if made:
             return list(made)
     return []

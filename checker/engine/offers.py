@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import os
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Sequence
 
 from checker.engine.analysis import Analysis
+from checker.engine.request import Request
 from checker.engine.secrets import Secrets
 from checker.engine.verifying import Attempt, attempts
 from checker.fixes.edits import Changes, NoSoundEditError
 from checker.fixes.patches import patch_of, replacements_of
 from checker.fixes.proposals import Case
 from checker.fixes.strategies import preferred_strategy, strategies_for
+from checker.graph.span import display_path
+from checker.inputs.files import absolute
 from checker.policy import Judgement
 from checker.result import Fix
 
@@ -34,7 +39,7 @@ def offers(analysis: Analysis, judgements: Sequence[Judgement], secrets: Secrets
         for strategy in () if case.judgement.undetermined else strategies_for(case):
             batches[strategy, strategy == preferred_strategy(case)].append(case)
     fixes = {
-        (attempt.case, strategy): fix_of(attempt, strategy, secrets)
+        (attempt.case, strategy): fix_of(analysis, attempt, strategy, secrets)
         for (strategy, _), batch in batches.items()
         for attempt in attempts(analysis, strategy, batch)
     }
@@ -47,7 +52,7 @@ def patch_text(changes: Changes, secrets: Secrets) -> str:
     return "".join(patch_of(source, changes[source], secrets.lines(source)) for source in ordered)
 
 
-def fix_of(attempt: Attempt, strategy: str, secrets: Secrets) -> Fix:
+def fix_of(analysis: Analysis, attempt: Attempt, strategy: str, secrets: Secrets) -> Fix:
     proposal, candidate, changes = attempt.proposal, attempt.candidate, attempt.changes
     is_preferred = strategy == preferred_strategy(attempt.case)
     patch, reason = None, attempt.refusal
@@ -70,7 +75,26 @@ def fix_of(attempt: Attempt, strategy: str, secrets: Secrets) -> Fix:
         no_patch_reason=None if patch else reason,
         impact=(candidate and candidate.impact) or proposal.impact or None,
         costs=tuple((candidate and candidate.costs) or proposal.costs),
-        command=("hopcheck fix" if is_preferred else f"hopcheck fix --strategy {strategy}") if candidate else None,
+        command=_command(analysis.request, attempt.case, strategy) if candidate else None,
         preferred=is_preferred,
         replacements=tuple(replacements) if patch else (),
     )
+
+
+def _command(request: Request, case: Case, strategy: str) -> str:
+    """With this run's inputs. A plan that was piped in, or lies elsewhere, gives way to the root's source."""
+    given = [display_path(absolute(path)) for path in request.paths]
+    is_repeatable = all(path != "-" and not path.startswith("..") for path in given) or all(map(os.path.isdir, given))
+    paths = given if is_repeatable else [case.judgement.subject.root]
+    flags = {
+        "--source": [request.source] * is_repeatable,
+        "--var-file": request.var_files,
+        "--config": [request.config],
+        "--policies": request.policies,
+    }
+    words = ["hopcheck", "fix", *(paths if paths != ["."] else ())]
+    words += (word for flag, paths in flags.items() for p in paths if p for word in (flag, display_path(absolute(p))))
+    words += (word for name in request.variables for word in ("--var", f"{name}=VALUE"))  # a value may be secret
+    words += ["--workspace", request.workspace] if request.workspace else []
+    words += [] if is_repeatable and strategy == preferred_strategy(case) else ["--strategy", strategy]
+    return shlex.join(words)

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 _CODE_TOKEN = re.compile(r'"|[][(){}]|#|//|/\*|<<-?(\w[\w-]*)\r?\n|[=!<>]=|=>|=|\n')
 _STRING_TOKEN = re.compile(r'\\.|\$\$\{|%%\{|[$%]\{|"|\n')
+_OPENING_ASSIGNMENT = re.compile(r'^([ \t]*(?:[\w-]+|"[^"\n]*")) +=(?![=>])')
 
 
 class Row(Struct):
@@ -28,6 +29,9 @@ class Row(Struct):
 
 def aligned(text: str) -> str:
     rows = list(rows_of(text))
+    for row in rows:
+        if not row.assignment:
+            row.lead = _OPENING_ASSIGNMENT.sub(r"\1 =", row.lead)
     for chain in _chains(rows, lambda row: row.assignment):
         width = max(len(row.lead.rstrip()) for row in chain)
         for row in chain:

@@ -129,7 +129,7 @@ def _left_to_do(shop: Workshop, node: NodeSource, workload: Workload) -> Iterato
         return
     spare = _spare_policies(shop, node)
     if attached := listing([policy.name for policy in spare if policy.arn.is_given]):
-        yield f"AWS has no managed policy for {workload.title}, so its role gets the node role's {attached}; review that."
+        yield f"No AWS policy fits {workload.title}, so its role gets the node role's {attached}; review that."
     if inline := listing([policy.name for policy in spare if not policy.arn.is_given]):
         yield f"Left to do: copy what {workload.title} needs from the node role's inline {inline} to its new role."
     if not spare:

@@ -20,8 +20,8 @@ from checker.terraform.source.tracing import data_slot
 _OPENS = "Every pod on these nodes can then use the node role. Checkov's CKV_AWS_341 objects to that, so skip it here."
 _SSH_GOES = "EKS's SSH rule goes with remote_access; allow port 22 in a security group if you still need it."
 _ROLLS = {
-    "managed": "EKS replaces the nodes a few at a time, as update_config allows. Disruption budgets keep pods available.",
-    "self-managed": "Only new instances get the settings, so start an instance refresh, or drain and replace the nodes.",
+    "managed": "EKS replaces the nodes a few at a time, within update_config and pods' disruption budgets.",
+    "self-managed": "Only new instances get the settings: start an instance refresh, or drain and replace each node.",
     "karpenter": "Karpenter sees the nodes as drifted and replaces them, within the pool's disruption budgets.",
     "kops": "Then run `kops update cluster` and `kops rolling-update cluster`, which replaces the nodes one at a time.",
     "eksctl": "eksctl cannot change a running group: create one under a new name, drain the old one, and delete it.",

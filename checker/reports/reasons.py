@@ -19,8 +19,10 @@ def render_reasons(reasons: Sequence[Reason], *, color: bool, width: int) -> str
     for number, reason in enumerate(reasons):
         # The heading is printed apart, so that a long address is not folded.
         console.print(Text("\n" * bool(number) + printable(reason.text), style="bold"), soft_wrap=True)
-        console.print(_grown(Tree(""), reason.children), end="")
-    return "".join(f"{line.rstrip()}\n" for line in output.getvalue().splitlines() if line.strip() or not line)
+        with console.capture() as tree:
+            console.print(_grown(Tree(""), reason.children))
+        output.writelines(f"{line.rstrip()}\n" for line in tree.get().splitlines()[1:])
+    return output.getvalue()
 
 
 def _grown(tree: Tree, reasons: Sequence[Reason]) -> Tree:

@@ -152,7 +152,7 @@ class _Reader(Struct, frozen=True):
         if ami.assumption:
             yield Note(ami.assumption)
         for name in filter(IMAGINED_ARGUMENT.search, group.values.entries):
-            text = f"{name} is not an argument of aws_eks_node_group: Terraform refuses it, and only a launch template sets IMDS"
+            text = f"{name} is not an argument of aws_eks_node_group: only a launch template sets IMDS options"
             yield Note(text, group.place(group.values.at(name)))
         for name, value in self._passed():
             if "metadata" in name and used is None:

@@ -128,7 +128,7 @@ class Templates:
 
 def _why_unlinked(choice: Choice, *, has_source: bool) -> str:
     if choice.id.text or choice.name.text:
-        return "its launch template is not declared in this root; check the root that declares it, or look it up with a data source"
+        return "its launch template is not in this root; look it up with a data source, and check a plan"
     if not has_source:
         return "the plan does not show which launch template it uses; add the source with --source"
     return (

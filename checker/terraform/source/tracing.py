@@ -1,6 +1,6 @@
 """From an argument back to the places where a user could set it.
 
-Tracing also follows branches that were not taken, so a slot is a candidate: only evaluating the edit shows that it works.
+Tracing also follows branches that were not taken, so only evaluating an edit shows that its slot works.
 """
 
 from __future__ import annotations
