@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote
@@ -17,6 +18,7 @@ _ICONS = {"error": "❌", "warning": "⚠️", "note": "\N{INFORMATION SOURCE}\N
 _VERDICT_ICONS = {"reachable": "✅", "closed": "✅", "access-lost": "❌", "workload-breaks": "❌", "disabled": "❌"}
 _MOST_ROWS = 15
 _MOST_NAMES = 10
+_WIDEST_CELL = 44
 _OPEN_FINDINGS = 3
 _LONGEST_LINE = 300
 
@@ -93,14 +95,16 @@ def _footer(result: Result, commit: str) -> str:
 
 
 def _table(result: Result) -> str:
-    """The nodes with findings come first, then those that change."""
+    """The nodes with findings come first, the worst on top, then those that change."""
     if not result.nodes:
         return ""
-    reported = {(finding.root, finding.address) for finding in result.findings if finding.severity != "note"}
-    nodes = sorted(
-        result.nodes, key=lambda n: ((n.root, n.address) not in reported, n.change not in ("new", "changed"))
-    )
-    titles = ("Node source", "AMI", "Hop limit", "Tokens", "Set by", "Verdict")
+    ranks: dict[tuple[str, str], int] = {}
+    for rank, finding in enumerate(result.findings):
+        if finding.severity != "note":
+            ranks.setdefault((finding.root, finding.address), rank)
+    last = len(result.findings)
+    nodes = sorted(result.nodes, key=lambda n: (ranks.get((n.root, n.address), last), n.change in (None, "existing")))
+    titles = ("Node source", "AMI", "Hop&nbsp;limit", "Tokens", "Set by", "Verdict")
     rows = [table_row(*titles), table_row(*["---"] * len(titles)), *(_row(result, node) for node in nodes[:_MOST_ROWS])]
     if len(nodes) > _MOST_ROWS:
         rows.append(table_row(f"and {len(nodes) - _MOST_ROWS} more", *[""] * (len(titles) - 1)))
@@ -110,11 +114,25 @@ def _table(result: Result) -> str:
 def _row(result: Result, node: Node) -> str:
     changes = (prose(wording.transition(node, name)) for name in ("ami_family", "hop_limit", "http_tokens"))
     return table_row(
-        prose(wording.in_root(result, node)) + (" (new)" if node.change == "new" else ""),
+        _narrow(node.address) + _root(result, node) + (" (new)" if node.change == "new" else ""),
         *(f"**{change}**" if "→" in change else change for change in changes),
         prose(wording.origin(node)),
         f"{_VERDICT_ICONS.get(node.verdict, '⚠️')}&nbsp;{prose(wording.node_verdict(node).replace('-', ' '))}",
     )
+
+
+def _narrow(address: str) -> str:
+    """A module's address on one line would push the verdict out of sight."""
+    lines = [""]
+    for step in re.split(r"(?<=\.)(?=module\.|aws_)", address):
+        if lines[-1] and len(lines[-1] + step) > _WIDEST_CELL:
+            lines.append("")
+        lines[-1] += step
+    return "<br>".join(map(code, lines))
+
+
+def _root(result: Result, item: Finding | Node) -> str:
+    return f" in {code(item.root)}" if wording.needs_root(result, item) else ""
 
 
 def _asides(result: Result) -> list[str]:
@@ -159,7 +177,7 @@ class _Writer:
                 self._shown.add((fix and (fix.patch or fix.snippet)) or "")
             else:
                 brief += room.take(self._brief(group))
-        return [*blocks, "#### Also found" if blocks and brief else "", "\n".join(brief)]
+        return [*blocks, "---\n\n#### Also found" if blocks and brief else "", "\n".join(brief)]
 
     def _brief(self, group: list[Finding]) -> str:
         finding = group[0]
@@ -171,18 +189,18 @@ class _Writer:
         finding = group[0]
         causes = [sentence(finding.caption)] if finding.caption else []
         causes += self._causes(finding)
-        causes += [f"**You would see:** {prose(symptom)}" for symptom in finding.symptoms]
+        causes += [f"**You would see:** {prose(symptom).removesuffix('.')}." for symptom in finding.symptoms]
         details = [_source(finding), _bullets(causes)]
         for number, fix in enumerate(finding.fixes, 1):
             details += self._fix(number, fix, spelled_out=fix is wording.main_fix(finding))
         if index >= _OPEN_FINDINGS:
             details = _folded("Cause and fixes", details)
         title = f"#### {_ICONS[finding.severity]} {headline(wording.message(finding))}"
-        return "\n\n".join(filter(None, (title, self._subject(group), *details)))
+        return "\n\n".join(filter(None, ("---" if index else "", title, self._subject(group), *details)))
 
     def _subject(self, group: list[Finding]) -> str:
         finding = group[0]
-        names = _some([wording.in_root(self._result, member) for member in group])
+        names = _some([member.address for member in group]) + _root(self._result, finding)
         return " · ".join(filter(None, (names, self._place(finding.location), code(finding.rule))))
 
     def _causes(self, finding: Finding) -> Iterator[str]:

@@ -147,12 +147,18 @@ def _write_remedy(page: Page, finding: Finding, fix: Fix, shown: dict[str, str],
             page.gap()
         page.line("  ", (f"Patch for {name}:" if fix.patch else f"To apply {name} by hand:", "bold"))
         page.gap()
-        for line in lines_of(code):
-            if fix.patch:
-                page.line((indent + line, next((s for mark, s in _PATCH_STYLES.items() if line.startswith(mark)), "")))
-            else:
-                page.line(f"    {line}")
+        if fix.patch:
+            _write_patch(page, fix.patch, indent)
+        for line in () if fix.patch else lines_of(code):
+            page.line(f"    {line}".rstrip())
     if fix.costs:
         page.gap()
     for cost in fix.costs:
         page.paragraph(("  cost   ", "bold yellow"), cost)
+
+
+def _write_patch(page: Page, patch: str, indent: str) -> None:
+    for line in lines_of(patch):
+        if not line.startswith("diff --git "):  # the next two lines name the file again
+            style = next((style for mark, style in _PATCH_STYLES.items() if line.startswith(mark)), "")
+            page.line((indent + line, style))

@@ -82,7 +82,11 @@ def in_root(result: Result, item: Finding | Node | Unchecked) -> str:
     """An address, with its root where the address alone could mean several things."""
     if not item.address:
         return item.root
-    return f"{item.address} in {item.root}" if len(result.checked.roots) > 1 and item.root else item.address
+    return f"{item.address} in {item.root}" if needs_root(result, item) else item.address
+
+
+def needs_root(result: Result, item: Finding | Node | Unchecked) -> bool:
+    return len(result.checked.roots) > 1 and bool(item.root)
 
 
 def transition(node: Node, setting: str) -> str:
@@ -130,5 +134,8 @@ def unused_text(unused: UnusedSuppression) -> str:
 
 
 def main_fix(finding: Finding) -> Fix | None:
-    """The fix to spell out: the preferred one, else the first."""
-    return next((fix for fix in finding.fixes if fix.preferred), next(iter(finding.fixes), None))
+    """The fix to spell out. A patch that must be asked for is not, so that no report seems to urge it."""
+    preferred = next((fix for fix in finding.fixes if fix.preferred), None)
+    if preferred or any(fix.patch for fix in finding.fixes):
+        return preferred
+    return next(iter(finding.fixes), None)

@@ -1,7 +1,18 @@
 import pytest
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
-from reports_support import ADDRESS, BROKEN, CLEAN, FINDING, NODE, PATCH, finding, many_findings, result_of
+from reports_support import (
+    ADDRESS,
+    BROKEN,
+    CLEAN,
+    FINDING,
+    LONG_ADDRESS,
+    NODE,
+    PATCH,
+    finding,
+    many_findings,
+    result_of,
+)
 
 from checker.reports import render
 from checker.reports.markdown import compose
@@ -51,6 +62,13 @@ def test_nodes_with_findings_come_first_in_a_long_table():
     rows = [line for line in render(replace(BROKEN, nodes=(*quiet, NODE)), "markdown").splitlines() if line[:1] == "|"]
     assert ADDRESS in rows[2]
     assert rows[-1].startswith("| and 26 more |")
+
+
+def test_a_long_address_takes_several_lines_in_the_table():
+    report = render(replace(CLEAN, nodes=(replace(NODE, address=LONG_ADDRESS),)), "markdown")
+    cell = report.splitlines()[4].split(" | ")[0]
+    assert cell.count("<br>") == 2
+    assert cell.replace("`<br>`", "") == f"| `{LONG_ADDRESS}`"
 
 
 def test_a_command_says_where_to_run_it(repository, monkeypatch):

@@ -143,6 +143,12 @@ def test_without_a_patch_there_is_the_reason_and_the_snippet():
     assert '\n    resource "aws_eks_pod_identity_association" "ebs" {\n' in report
 
 
+def test_a_patch_that_must_be_asked_for_is_only_named():
+    report = terminal(result_of(finding(fixes=(replace(TEMPLATE_FIX, preferred=False), IDENTITY_FIX))))
+    assert "$ hopcheck fix" in report
+    assert "launch_template {" not in report
+
+
 def test_a_note_is_compact():
     report = terminal(result_of(finding(severity="note", message="AL2 has reached its end")))
     assert report.startswith("note[imds-workload-breaks]: AL2 has reached its end\n")
