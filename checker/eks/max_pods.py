@@ -66,10 +66,10 @@ def _judge(
     fitting = min(map(sizes.best, kinds))
     if wastes:
         figures = f"{sizes.default(worst)} pods where {sizes.best(worst)} fit"
-        summary = f"Karpenter ignores prefix delegation: a {worst.name} gets {figures}"
+        summary = f"Karpenter ignores prefix delegation: {worst.name} gets {figures}"
     else:
         figures = f"{sizes.addresses(worst)} pods {'even with' if prefixes else 'without'} prefix delegation"
-        summary = f"maxPods is {written.integer}, but a {worst.name} has addresses for {figures}"
+        summary = f"maxPods is {written.integer}, but {worst.name} has addresses for {figures}"
     highest = max(sizes.default(kind) if wastes else min(written.integer or 0, sizes.addresses(kind)) for kind in kinds)
     explanation = Explanation(
         span=holder.place(written, kubelet),

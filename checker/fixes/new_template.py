@@ -21,7 +21,7 @@ from checker.fixes.values import Body, Code, New, is_one_of
 from checker.graph import Resource
 from checker.terraform.source.module import block_name
 from checker.terraform.source.tracing import Site, Slot
-from checker.terraform.syntax.nodes import Block, Conditional
+from checker.terraform.syntax.nodes import Block, Conditional, GetAttribute, Literal, Template
 
 _TYPE = "aws_launch_template"
 _DISK_DEVICES = {"Bottlerocket": "/dev/xvdb", "Windows": "/dev/sda1"}
@@ -135,7 +135,7 @@ class _Addition(Struct, frozen=True):
         for argument in ("provider", "region"):
             if argument in attributes:
                 entries[argument] = self._copy(argument)
-        entries["name_prefix"] = _name_prefix(block.labels[1])
+        entries["name_prefix"] = self._name_prefix()
         changes = [*self._move_key(entries), *self._move_disk(entries)]
         entries["metadata_options"] = Body(metadata_options(wanted))
         changes += imagined_arguments(block)
@@ -144,6 +144,19 @@ class _Addition(Struct, frozen=True):
             uses = Body({"for_each": Code(f"{condition} ? [1] : []"), "content": uses}, ("launch_template",))
         slot = Slot(block, ("dynamic" if condition else "launch_template",), frame=self.site.frame)
         return [*changes, Put(slot, uses), Declare(block, "resource", Body(entries, (_TYPE, name)))]
+
+    def _name_prefix(self) -> New:
+        """After the group's name, so that the two are found together in the console."""
+        attribute, group = self.site.block.body.attributes.get("node_group_name"), self.node.resource
+        written = attribute.expression if attribute else None
+        if isinstance(written, Literal) and isinstance(written.value, str):
+            return _name_prefix(written.value)
+        if group and "node_group_name" in group.configured and written and written.span.file.path.suffix != ".json":
+            if isinstance(written, GetAttribute):
+                return Code(f'"eks-${{{written.span.text}}}-"')
+            if isinstance(written, Template) and written.span.text.startswith('"'):
+                return Code(f'"eks-{written.span.text[1:-1]}-"')
+        return _name_prefix(self.site.block.labels[1])
 
     def _copy(self, argument: str) -> Code:
         attribute = self.site.block.body.attributes[argument]

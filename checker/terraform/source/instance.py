@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property, partial
@@ -37,6 +38,7 @@ from checker.terraform.source.finder import Callee, Finder
 from checker.terraform.syntax.nodes import Block
 
 _CALL_META_ARGUMENTS = META_ARGUMENTS | {"source", "version"}
+_KEY_BEFORE = re.compile(r'[ \t]*([\w-]+|"[^\n=]*")[ \t]*[=:][ \t]*')
 _ALWAYS_PRESENT = ("id", "arn", "name", "version", "endpoint", "value", "json")
 
 
@@ -347,7 +349,13 @@ class _Configured(Struct, frozen=True):
 def _entry(scope: Scope) -> Span | None:
     """Where the user wrote an instance's element of `for_each`."""
     element = scope.bindings.get("each", UNSET).at("value")
-    return None if element.default_of else element.key or element.span
+    span = element.span
+    if span is None or element.default_of:
+        return None
+    key = element.key or _KEY_BEFORE.fullmatch(span.file.text, span.file.line_start(span.start), span.start)
+    if isinstance(key, re.Match):
+        return Span(span.file, key.start(1), span.end)
+    return Span(span.file, key.start, span.end) if key and key.file is span.file and key.start < span.end else span
 
 
 def _hidden_output(module: str, name: str) -> Value:
