@@ -11,6 +11,8 @@ from checker.graph import UNSET, Graph, Resource, Value
 from checker.kubernetes.manifests import Manifest
 
 _CLUSTER_DOCUMENTS = {("eksctl.io", "ClusterConfig"), ("kops.k8s.io", "Cluster")}
+_NAME_A_CLUSTER = ("aws_eks_node_group", "aws_eks_addon", "aws_eks_pod_identity_association", "aws_eks_fargate_profile")
+_REACH_A_CLUSTER = ("helm_release", "kubectl_manifest", "kubernetes_manifest")
 _ENVIRONMENTS = {
     **dict.fromkeys(("dev", "develop", "development"), "dev"),
     **dict.fromkeys(("stage", "staging", "stg"), "staging"),
@@ -41,9 +43,7 @@ class Clusters:
                 cluster = Cluster(name=manifest.name, root=manifest.root, directory=manifest.directory)
                 cluster.manifest, cluster.version, cluster.auto_mode = manifest, version, auto_mode
                 self._add(cluster)
-        # Node groups show that a cluster exists even when it is declared elsewhere.
-        for graph, group in estate.resources("aws_eks_node_group"):
-            self.of_resource(graph, group, group.values.at("cluster_name"))
+        self._add_those_only_named()
 
     def of_resource(self, graph: Graph, resource: Resource, name: Value = UNSET) -> Cluster | None:
         """The cluster of a resource, given the argument that names it, if it has one."""
@@ -76,6 +76,17 @@ class Clusters:
 
     def named(self, name: str) -> list[Cluster]:
         return self._by_name.get(name, [])
+
+    def _add_those_only_named(self) -> None:
+        """Clusters that are declared elsewhere are all known before anything that names none looks for its own."""
+        for graph, resource in self._estate.resources(*_NAME_A_CLUSTER):
+            if (name := resource.values.at("cluster_name")).text:
+                self.of_resource(graph, resource, name)
+        for graph, resource in self._estate.resources(*_REACH_A_CLUSTER):
+            if not self._by_graph[id(graph)] and not self._stated(graph.directory):
+                self._of_provider(graph, resource)
+        for graph, group in self._estate.resources("aws_eks_node_group"):
+            self.of_resource(graph, group, group.values.at("cluster_name"))
 
     def _declare(self, graph: Graph, resource: Resource) -> None:
         values = resource.values

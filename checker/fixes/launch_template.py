@@ -114,7 +114,8 @@ def _set(shop: Workshop, node: NodeSource, wanted: Wanted) -> Proposal:
 def _in_yaml(proposal: Proposal, node: NodeSource, wanted: Wanted) -> Proposal:
     options = {KUBERNETES_NAMES[option]: value for option, value in wanted.items()}
     if node.kind == "kops":
-        options.pop("httpEndpoint", None)  # an InstanceGroup has no such field
+        options.pop("httpEndpoint", None)  # an InstanceGroup has no such field: kOps always turns it on
+        options.setdefault(KUBERNETES_NAMES["hop_limit"], node.imds.hop_limit.value or 1)
     section = "instanceMetadata" if node.kind == "kops" else "metadataOptions"
     proposal = replace(proposal, snippet="".join(yaml_lines({"spec": {section: options}}, "")), language="yaml")
     if node.manifest:
