@@ -1,6 +1,7 @@
 """A project on disk, the command run in it, and the HCL that most tests start from."""
 
 import json
+import subprocess
 from pathlib import Path
 from textwrap import dedent, indent
 
@@ -10,6 +11,7 @@ from checker.cli import cli
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 EXAMPLES = REPOSITORY / "examples"
+CASES = REPOSITORY / "tests" / "cases"
 AL2023 = "AL2023_x86_64_STANDARD"
 AL2 = "AL2_x86_64"
 
@@ -33,10 +35,15 @@ class Project:
     def read(self, name):
         return (self.path / name).read_bytes().decode()
 
-    def copy(self, example):
-        for path in (EXAMPLES / example).rglob("*"):
-            if path.is_file():
-                self.write(path.relative_to(EXAMPLES / example), path.read_bytes())
+    def files(self):
+        found = (path for path in self.path.rglob("*") if path.is_file() and ".git" not in path.parts)
+        return {path.relative_to(self.path).as_posix(): path.read_bytes() for path in found}
+
+    def copy(self, example, *, plan=True, source=True):
+        """Copies an example by its name, or a case by its path."""
+        for name, data in Project(EXAMPLES / example).files().items():
+            if not name.startswith(("before/", "expect.json")) and (plan if name == "plan.json" else source):
+                self.write(name, data)
         return self
 
     def run(self, *arguments, stdin=None, env=None):
@@ -47,6 +54,20 @@ class Project:
         done = self.run("check", *arguments, "--format", "json", **options)
         assert done.exit_code in (0, 1), done.stderr
         return Report(json.loads(done.stdout), done.exit_code)
+
+    def fix(self, *arguments):
+        """Fixes the files and returns them. The printed patch must do what --write does, and leave nothing to do."""
+        original = self.files()
+        printed = self.run("fix", *arguments)
+        assert (printed.exit_code, self.files()) == (0, original)
+        assert printed.stdout_bytes, printed.stderr
+        subprocess.run(["git", "apply", "-"], input=printed.stdout_bytes, cwd=self.path, check=True)
+        patched = self.files()
+        for name, data in original.items():
+            self.write(name, data)
+        assert (self.run("fix", *arguments, "--write").exit_code, self.files()) == (0, patched)
+        assert self.run("fix", *arguments).stdout == ""
+        return patched
 
     def refusal(self, *arguments, **options):
         """What a check that cannot be made prints on standard error."""

@@ -164,11 +164,14 @@ class Clusters:
 
     def _closest(self, directory: Path, name: str | None) -> list[Cluster]:
         """The clusters in the nearest folder that has any, leaving out those of another environment."""
+        passed_over: set[Cluster] = set()  # further up, the folders that both lie in would seem to match
         for folder in (directory, *directory.parents):
             if name is None:
                 beneath = self._beneath.get(folder, [])
             else:
                 beneath = [cluster for cluster in self._by_name[name] if cluster.directory.is_relative_to(folder)]
+            beneath = [cluster for cluster in beneath if cluster not in passed_over]
+            passed_over.update(beneath)
             own = _environments(directory.relative_to(folder).parts)
             rated = [(_environments((*c.directory.relative_to(folder).parts, c.name or "")), c) for c in beneath]
             found = [c for theirs, c in rated if own & theirs] or [c for theirs, c in rated if not (own and theirs)]

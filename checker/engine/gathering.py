@@ -14,6 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.config import Config
+from checker.config.validation import nearest
 from checker.engine.request import Request
 from checker.graph import InputError, LimitError, Unchecked
 from checker.graph.span import display_path
@@ -77,6 +78,7 @@ class _Gatherer:
         roots = self._roots(self._found)
         with self._noting_problems():
             self._pair(roots)
+            self._check_variables()
         self._inputs.problems += self._found.errors
         return self._inputs
 
@@ -189,6 +191,21 @@ class _Gatherer:
         for plan, root in pairs:
             targets.append(Target(replace(root, name=plan.name) if root and uses[root.directory] > 1 else root, plan))
         targets += (Target(root) for root in roots if root.directory not in uses)
+
+    def _check_variables(self) -> None:
+        """Terraform refuses a --var that is not declared. Here, one root among many is enough."""
+        roots = [target.root for target in self._inputs.targets if target.root]
+        if not (self._request.variables and roots):
+            return
+        try:
+            callees = [root.code(self._inputs.modules)[0] for root in roots]
+        except (InputError, MissingModuleError):
+            return  # reported when that root is checked
+        declared = {name for callee in callees for name in callee.module.variables}
+        for name in () if any(callee.stand_in for callee in callees) else self._request.variables:
+            if name not in declared:
+                hint = f"did you mean {meant}?" if (meant := nearest(name, declared)) else "leave it out"
+                raise InputError("--var", f"no root declares a variable named {name}", hint=hint)
 
     def _source_roots(self) -> list[Root]:
         if self._request.source is None:

@@ -143,8 +143,9 @@ class _Trial:
         """Instances and templates that are no nodes, such as a bastion, may share a value with those that are."""
         used = {(v.node.root, v.node.template.address) for v in self._analysis.assessment.verdicts if v.node.template}
         blocks = {node.template.span for node in self._shop.affected if node.template}
+        judged = {(g.root, r.address) for g, r in self._analysis.resources.values() if r in self._shop.resources}
         found = _metadata_options(self._analysis, but=blocks)
-        return {key: written for key, written in found.items() if key not in used}
+        return {key: written for key, written in found.items() if key not in used and key not in judged}
 
     @cached_property
     def _known_errors(self) -> set[tuple[str, str, str]]:

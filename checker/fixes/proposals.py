@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import count
 from typing import Literal
@@ -66,9 +66,12 @@ def hcl_snippet(entries: dict[str, New], comment: str = "") -> str:
 class Workshop:
     """Shared by the fixes that are made together. Only the nodes of `cases` may change."""
 
-    def __init__(self, assessment: Assessment, cases: Iterable[Case]) -> None:
+    def __init__(self, assessment: Assessment, cases: Sequence[Case]) -> None:
         self.assessment = assessment
+        self.resources = {case.resource for case in cases if case.resource}
+        """Those that a policy judges directly."""
         self.affected = {case.verdict.node for case in cases if case.verdict}
+        self.affected |= {v.node for v in assessment.verdicts if {v.node.resource, v.node.template} & self.resources}
         self._tracers: dict[int, Tracer] = {}
         self._names: dict[tuple[Module, str, object], str] = {}
         self._taken: set[tuple[Module, str, str]] = set()

@@ -3,25 +3,18 @@
 import json
 
 import pytest
+from plan_support import GROUP, change, plan
 from workloads_support import BALANCER, BREAKS, EBS_POLICY, ROLE, UNDETERMINED
 
-GROUP = {"cluster_name": "shop", "ami_type": "AL2023_x86_64_STANDARD", "node_role_arn": "arn:aws:iam::1:role/node"}
 ADDON = {"cluster_name": "shop", "addon_name": "aws-ebs-csi-driver", "service_account_role_arn": ""}
 ASSOCIATION = {"cluster_name": "shop", "namespace": "kube-system", "service_account": "ebs-csi-controller-sa"}
 ATTACHMENT = {"role": "node", "policy_arn": EBS_POLICY}
 RELEASE = {"name": "main", "namespace": "kube-system", "chart": BALANCER}
 
 
-def change(type_name, before, after, **masks):
-    action = "no-op" if before == after else "create" if before is None else "delete" if after is None else "update"
-    planned = {"actions": [action], "before": before, "after": after, **masks}
-    return {"address": f"{type_name}.a", "mode": "managed", "type": type_name, "name": "a", "change": planned}
-
-
 def write_plan(project, *changes):
     """A plan for a group that already blocks IMDS."""
-    plan = {"format_version": "1.2", "resource_changes": [change("aws_eks_node_group", GROUP, GROUP), *changes]}
-    return project.write("plan.json", json.dumps(plan))
+    return project.write("plan.json", plan(change("aws_eks_node_group", GROUP, GROUP), *changes))
 
 
 @pytest.mark.parametrize(

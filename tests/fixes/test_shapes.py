@@ -1,0 +1,186 @@
+"""Each patch is the edit that one would make by hand, in the place where one would make it."""
+
+import json
+
+import pytest
+from support import AL2, AL2023, EXAMPLES, addon, cluster, group, template
+from workloads_support import BALANCER, BREAKS, closed, release, with_role
+
+BASE = cluster() + addon()
+CLASS = "apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nmetadata:\n  name: main\nspec:\n  role: node # kept\n"
+CLASS_OBJECT = (
+    '{\n    apiVersion = "karpenter.k8s.aws/v1"\n    kind = "EC2NodeClass"\n    metadata = { name = "main" }\n'
+)
+CLASS_OBJECT += '    spec = {\n      role = "node"\n    }\n  }'
+
+
+def fix(project, *arguments):
+    """The files that a fix changes, once it is shown to leave no error or warning."""
+    original, fixed = project.files(), project.fix(*arguments)
+    assert project.check().rules == []
+    return {name: data.decode() for name, data in fixed.items() if data != original[name]}
+
+
+def community(version, groups, *more):
+    addons, kubernetes = ("addons", "kubernetes_version") if version >= 21 else ("cluster_addons", "cluster_version")
+    lines = ['source = "terraform-aws-modules/eks/aws"', f'version = "~> {version}.0"', f'{kubernetes} = "1.31"']
+    lines += [f"{addons} = {{ aws-ebs-csi-driver = {{}} }}", f"eks_managed_node_groups = {groups}", *more]
+    return 'module "eks" {\n' + "".join(f"  {line}\n" for line in lines) + "}\n"
+
+
+def test_a_new_template_takes_the_disk_and_the_key_with_their_comments(project):
+    body = '# room for images\ndisk_size = 80 # GiB\nremote_access {\n  ec2_ssh_key = "ops"\n}'
+    project.write("base.tf", BASE).write("nodes.tf", group(body=body))
+    in_group, in_template = fix(project)["nodes.tf"].split('resource "aws_launch_template"')
+    assert "# room for images\n      volume_size = 80 # GiB" in in_template
+    assert 'key_name    = "ops"' in in_template
+    assert [word for word in ("disk_size", "remote_access", "#") if word in in_group] == []
+
+
+def test_a_name_in_use_is_not_taken_again(project):
+    project.write("base.tf", BASE, template("general")).write("nodes.tf", group())
+    assert 'resource "aws_launch_template" "general_2"' in fix(project)["nodes.tf"]
+
+
+@pytest.mark.parametrize("tokens", [None, "required"], ids=["no block", "partial block"])
+def test_a_template_in_use_is_edited(project, tokens):
+    project.write("base.tf", BASE, group(template="nodes")).write("template.tf", template(tokens=tokens))
+    [(name, text)] = fix(project).items()
+    assert (name, text.count("metadata_options")) == ("template.tf", 1)
+
+
+def test_a_pinned_group_is_made_to_follow_its_template(project):
+    pinned = group(template="nodes").replace("aws_launch_template.nodes.latest_version", '"3"')
+    project.write("main.tf", BASE, pinned, template())
+    assert "version = aws_launch_template.nodes.latest_version" in fix(project)["main.tf"]
+
+
+@pytest.mark.parametrize(
+    "repeat",
+    [
+        f'for_each = {{ old = "{AL2}", new = "{AL2023}" }}\nami_type = each.value',
+        f'count = 2\nami_type = ["{AL2}", "{AL2023}"][count.index]',
+    ],
+    ids=["for_each", "count"],
+)
+def test_only_the_affected_instances_get_a_template(project, repeat):
+    fix(project.write("main.tf", BASE, group(body=f"{repeat}\ndisk_size = 40", ami=None)))
+    origins = {node["ami_family"]: (node["origin"], node["hop_limit"]) for node in project.check()["nodes"]}
+    assert origins == {"AL2": ("default", 2), "AL2023": ("chosen", 2)}
+
+
+def test_a_group_that_shares_its_template_with_a_closed_one_gets_its_own(project):
+    tainted = group("vault", 'taint {\n  key    = "vault"\n  effect = "NO_SCHEDULE"\n}', template="nodes")
+    fix(project.write("main.tf", closed(), addon(), tainted), "--strategy", "launch-template")
+    assert project.check().hops == {"aws_eks_node_group.general": 2, "aws_eks_node_group.vault": 1}
+
+
+@pytest.mark.parametrize(("hops", "edited"), [("var.hops", "main.tf"), (None, "nodes/main.tf")])
+def test_a_local_module_is_edited_at_the_call_if_an_argument_leads_there(project, hops, edited):
+    inside = BASE, group(template="nodes"), template(hops=hops), 'variable "hops" {\n  default = 1\n}'
+    project.write("nodes/main.tf", *inside).write("main.tf", 'module "nodes" {\n  source = "./nodes"\n}')
+    assert list(fix(project)) == [edited]
+
+
+@pytest.mark.parametrize(
+    ("version", "entry"),
+    [
+        (19, 'metadata_options = { http_tokens = "required" }'),
+        (20, "use_custom_launch_template = false"),
+        (21, "min_size = 1"),
+    ],
+)
+@pytest.mark.parametrize("edited", ["main.tf", "locals.tf"])
+def test_the_community_module_gets_its_own_argument(project, version, entry, edited):
+    groups = f'{{\n    main = {{\n      ami_type = "{AL2023}"\n      {entry}\n    }}\n  }}'
+    project.write("locals.tf", f"locals {{\n  groups = {groups}\n}}")
+    changed = fix(project.write("main.tf", community(version, groups if edited == "main.tf" else "local.groups")))
+    assert list(changed) == [edited]
+    assert "http_put_response_hop_limit = 2" in changed[edited]
+
+
+@pytest.mark.parametrize(
+    ("declaration", "edited"),
+    [
+        (f'resource "kubectl_manifest" "a" {{\n  yaml_body = <<-YAML\n{CLASS}YAML\n}}', "class.tf"),
+        ('resource "kubectl_manifest" "a" {\n  yaml_body = templatefile("class.tftpl", {})\n}', "class.tftpl"),
+        (f'resource "kubectl_manifest" "a" {{\n  yaml_body = yamlencode({CLASS_OBJECT})\n}}', "class.tf"),
+        (f'resource "kubernetes_manifest" "a" {{\n  manifest = {CLASS_OBJECT}\n}}', "class.tf"),
+    ],
+    ids=["heredoc", "template", "yamlencode", "object"],
+)
+def test_a_node_class_is_edited_where_it_is_written(project, declaration, edited):
+    assert list(fix(project.write("base.tf", BASE).write("class.tftpl", CLASS).write("class.tf", declaration))) == [
+        edited
+    ]
+
+
+def test_json_syntax_stays_json(project):
+    nodes = {"cluster_name": "${aws_eks_cluster.main.name}", "ami_type": AL2023, "disk_size": 30}
+    project.write("base.tf", BASE)
+    project.write("nodes.tf.json", json.dumps({"resource": {"aws_eks_node_group": {"general": nodes}}}, indent=2))
+    resources = json.loads(fix(project)["nodes.tf.json"])["resource"]
+    assert "disk_size" not in resources["aws_eks_node_group"]["general"]
+    assert "aws_launch_template" in resources
+
+
+def test_a_chosen_block_is_answered_with_an_identity(project):
+    text = fix(project.write("main.tf", closed(), addon()))["main.tf"]
+    assert project.check().node["pods_reach_imds"] is False
+    assert 'service_account = "ebs-csi-controller-sa"' in text
+    assert (text.count("eks-pod-identity-agent"), text.count("AmazonEBSCSIDriverPolicy")) == (1, 1)
+
+
+def test_a_release_gets_the_vpc_of_its_own_cluster(project):
+    text = fix(project.write("main.tf", closed(), release(BALANCER, with_role())))["main.tf"]
+    assert "aws_eks_cluster.main.vpc_config[0].vpc_id" in text
+    assert "aws_eks_pod_identity_association" not in text
+
+
+@pytest.mark.parametrize("example", ["karpenter-max-pods", "karpenter-drain-toleration"])
+def test_the_other_karpenter_rules_have_patches(project, example):
+    assert len(fix(project.copy(example))) == 1
+
+
+@pytest.mark.parametrize("users", ["", cluster() + group(template="nodes")], ids=["unused", "used by nodes"])
+def test_a_policy_can_set_an_attribute(project, users):
+    policy = (EXAMPLES / "policies" / "template-requires-tokens.yaml").read_bytes()
+    project.write("own/tokens.yaml", policy).write("main.tf", template(hops=2, tokens="optional"), users)
+    assert '"optional"' not in fix(project, "--policies", "own")["main.tf"]
+
+
+def test_a_mere_warning_opens_nothing_unasked(project):
+    done = project.write("main.tf", cluster(), group()).run("fix")
+    assert (done.exit_code, done.stdout) == (0, "")
+    assert "--strategy launch-template" in done.stderr
+
+
+def test_pin_writes_the_default_down_only_where_no_node_is_replaced(project):
+    project.write("main.tf", cluster(), group())
+    assert "no_imds_needed" in project.run("fix", "--strategy", "pin").stderr
+    fix(project.write("main.tf", cluster()).write("class.yaml", CLASS), "--strategy", "pin")
+    assert (project.check().node["hop_limit"], project.check().node["origin"]) == (1, "chosen")
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ("lifecycle {\n  prevent_destroy = true\n}", "prevent_destroy"),
+        ('node_group_name = "a"\nlifecycle {\n  create_before_destroy = true\n}', "fixed name"),
+        ("lifecycle {\n  ignore_changes = [launch_template]\n}", "ignore_changes"),
+        ('remote_access {\n  source_security_group_ids = ["sg-1"]\n}', "source_security_group_ids"),
+    ],
+)
+def test_where_no_edit_is_sound_there_is_a_snippet_and_a_reason(project, body, reason):
+    fix = project.write("main.tf", BASE, group(body=body)).check().finding(BREAKS)["fixes"][0]
+    assert fix["patch"] is None
+    assert reason in fix["no_patch_reason"]
+    assert "http_put_response_hop_limit = 2" in fix["snippet"]
+
+
+def test_rule_and_address_select(project):
+    project.write("main.tf", BASE, group("a"), group("b"))
+    assert project.run("fix", "--rule", "imds-disabled").stdout == ""
+    project.fix("--address", "aws_eks_node_group.b")
+    assert project.check().hops == {"aws_eks_node_group.a": 1, "aws_eks_node_group.b": 2}
+    assert [project.run("fix", flag, "nothing").exit_code for flag in ("--rule", "--address")] == [2, 2]

@@ -1,0 +1,42 @@
+"""Imports run one way. docs/architecture.md has the reasons."""
+
+import ast
+
+import pytest
+from support import REPOSITORY
+
+PACKAGE = REPOSITORY / "checker"
+MAY_IMPORT = {
+    "graph": "",
+    "result": "graph",
+    "inputs": "graph",
+    "terraform": "graph inputs",
+    "kubernetes": "graph inputs",
+    "eks": "graph inputs kubernetes",
+    "config": "graph inputs result eks terraform",
+    "policy": "graph inputs result config",
+    "fixes": "graph inputs result terraform kubernetes eks policy",
+    "engine": "graph inputs result terraform kubernetes eks config policy fixes",
+    "reports": "graph inputs result",
+    "publish": "graph inputs result reports",
+    "cli": "graph inputs result config policy engine reports publish",
+}
+
+
+def imported_by(name):
+    for path in (*(PACKAGE / name).rglob("*.py"), *PACKAGE.glob(f"{name}.py")):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            yield from (
+                (prefix + alias.name for alias in node.names) if isinstance(node, ast.Import | ast.ImportFrom) else ()
+            )
+
+
+def test_every_package_has_its_place():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(MAY_IMPORT) - {"result"}
+
+
+@pytest.mark.parametrize(("name", "allowed"), MAY_IMPORT.items())
+def test_imports_run_one_way(name, allowed):
+    used = {module.split(".")[1] for module in imported_by(name) if module.startswith("checker.")}
+    assert used - {name, "version", *allowed.split()} == set()

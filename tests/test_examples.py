@@ -1,0 +1,37 @@
+"""Each example gives the finding that examples/README.md promises."""
+
+import re
+
+import pytest
+from support import EXAMPLES, REPOSITORY
+
+ROW = re.compile(r"(?m)^\| \[([\w-]+)\]\(\1\) \|.*\| (?:`([\w-]+)`|none) \|$")
+PROMISED = dict(ROW.findall((EXAMPLES / "README.md").read_text(encoding="utf-8")))
+
+
+def test_every_root_is_listed():
+    assert set(PROMISED) == {path.parent.name for path in EXAMPLES.glob("*/*.tf")}
+
+
+@pytest.mark.parametrize(("name", "rule"), PROMISED.items())
+def test_the_finding(project, name, rule):
+    project.copy(name)
+    for path in (".", *(plan.name for plan in project.path.glob("plan.json"))):
+        assert project.check(path).rules == ([rule] if rule else [])
+
+
+def test_the_repair_is_what_fix_writes(project):
+    repaired = (EXAMPLES / "al2023-ebs-csi-repaired" / "nodes.tf").read_bytes()
+    assert project.copy("al2023-ebs-csi").fix("plan.json", "--source", ".")["nodes.tf"] == repaired
+    assert project.check().exit_code == 0
+
+
+def test_links_in_the_docs_lead_somewhere():
+    pages = [
+        REPOSITORY / "README.md",
+        *(page for top in ("docs", "examples") for page in (REPOSITORY / top).rglob("*.md")),
+    ]
+    links = [
+        (page, link) for page in pages for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8"))
+    ]
+    assert [f"{page.name}: {link}" for page, link in links if not (page.parent / link).exists()] == []
