@@ -9,11 +9,10 @@ import click
 
 from checker.cli import console
 from checker.config import FILE_NAME, Config, load_config
-from checker.eks.nodes import NODE_TYPES
-from checker.engine.analysis import Analysis
+from checker.engine.analysis import Analysis, analyse_with
 from checker.engine.checking import sifted
 from checker.engine.failures import problem_of
-from checker.engine.gathering import gather, nothing_found
+from checker.engine.gathering import nothing_found
 from checker.engine.request import Request
 from checker.graph import InputError
 from checker.graph.span import display_path
@@ -73,10 +72,8 @@ def _analyse(case: Case, folder: Path) -> Analysis:
     own_config = case.folder / FILE_NAME
     config = load_config(case.folder, own_config) if os.path.lexists(own_config) else Config()
     rules = case.rules(_rules_in(absolute(folder), config))
-    request = Request(paths=case.paths, workspace="default")
-    inputs = gather(request, config, NODE_TYPES.union(*(rule.resource_types for rule in rules)))
-    analysis = Analysis(request, config, rules, inputs)
-    if not (inputs.targets or analysis.file_manifests or analysis.problems):
+    analysis = analyse_with(Request(paths=case.paths, workspace="default"), config, rules)
+    if analysis.is_empty and not analysis.inputs.problems:
         hint = "to check a plan, name it in expect.yaml: `check: [plan.json]`"
         raise InputError(display_path(case.folder), nothing_found(()).cause, hint=hint)
     return analysis

@@ -35,10 +35,13 @@ _RECURSION_LIMIT = 6000
 
 def analyse(request: Request) -> Analysis:
     """Raises InputError for a fault in the configuration or the rules. Those of single inputs are collected."""
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     named = [path for path in (request.source, *request.paths) if path and os.fspath(path) != "-"]
     config = load_config(absolute(named[0] if named else "."), absolute(request.config) if request.config else None)
-    rules = load_rules(config, [absolute(folder) for folder in request.policies])
+    return analyse_with(request, config, load_rules(config, [absolute(folder) for folder in request.policies]))
+
+
+def analyse_with(request: Request, config: Config, rules: Sequence[Rule]) -> Analysis:
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     types = RESOURCE_TYPES.union(
         NODE_TYPES, CARRIERS, ["aws_launch_template"], *(rule.resource_types for rule in rules)
     )
@@ -46,7 +49,7 @@ def analyse(request: Request) -> Analysis:
     for path in request.var_files:
         inputs.files.source(absolute(path))
     analysis = Analysis(request, config, rules, inputs)
-    if not (inputs.targets or analysis.file_manifests or analysis.problems or analysis.unchecked):
+    if analysis.is_empty and not analysis.problems:
         analysis.problems.append(nothing_found(request.paths))
     return analysis
 
@@ -81,6 +84,10 @@ class Analysis:
         files = self.inputs.files.with_edits(texts)
         inputs = replace(self.inputs, files=files, modules=Modules(files, self.config.stand_ins))
         return Analysis(replace(self.request, progress=None), self.config, self.rules, inputs, self._base or self)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.inputs.targets or self.file_manifests or self.unchecked)
 
     @cached_property
     def verdict_of(self) -> dict[Subject, Verdict]:

@@ -91,6 +91,9 @@ class _Reader:
     def error(self, offset: int, cause: str, kind: type[InputError] = InputError) -> InputError:
         return kind(self.span(offset, offset + 1) or "", cause)
 
+    def too_deep(self, offset: int) -> InputError:
+        return self.error(offset, f"nested deeper than the limit of {limits.NESTING} levels", LimitError)
+
     def read(self, text: str) -> list[Value]:
         self.loader = _Loader(text)
         self.anchors: dict[str, tuple[Value, int]] = {}
@@ -102,6 +105,8 @@ class _Reader:
                     found.append(self.node(0))
         except yaml.MarkedYAMLError as error:
             offset = error.problem_mark.index if error.problem_mark else 0
+            if "nesting depth" in str(error.problem):  # newer parsers look ahead, and meet a limit of their own first
+                raise self.too_deep(offset) from None
             raise self.error(offset, f"not valid YAML: {error.problem}") from None
         except (yaml.YAMLError, UnicodeError):
             raise self.error(0, "not valid YAML: it holds characters that YAML forbids") from None
@@ -114,7 +119,7 @@ class _Reader:
         start, before = event.start_mark.index, self.nodes
         self.end = event.end_mark.index
         if depth > limits.NESTING:
-            raise self.error(start, f"nested deeper than the limit of {limits.NESTING} levels", LimitError)
+            raise self.too_deep(start)
         if isinstance(event, yaml.AliasEvent):
             return self.alias(str(event.anchor), start)
         self.nodes += 1
