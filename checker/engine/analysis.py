@@ -129,7 +129,7 @@ class Analysis:
         for path, is_named in self.inputs.manifest_files.items():
             try:
                 if path not in rendered:
-                    found += read_named(files.source(path)) if is_named else read_found(files, path)
+                    found += read_named(files.source(path)) if is_named else read_found(files, path, self.unchecked)
             except InputError as error:
                 self.problems.append(error)
         return found

@@ -74,7 +74,7 @@ def fix_of(analysis: Analysis, attempt: Attempt, strategy: str, secrets: Secrets
         language=proposal.language,
         no_patch_reason=None if patch else reason,
         impact=(candidate and candidate.impact) or proposal.impact or None,
-        costs=tuple((candidate and candidate.costs) or proposal.costs),
+        costs=(*(candidate.costs or proposal.costs), *candidate.more_costs) if candidate else tuple(proposal.costs),
         command=_command(analysis.request, attempt.case, strategy) if candidate else None,
         preferred=is_preferred,
         replacements=tuple(replacements) if patch else (),

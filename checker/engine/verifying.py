@@ -12,7 +12,7 @@ from checker.eks.model import NodeSource
 from checker.engine.analysis import Analysis
 from checker.fixes.edits import Changes, NoSoundEditError, applied, changes_of
 from checker.fixes.operations import edits_of
-from checker.fixes.proposals import Candidate, Case, Proposal, Workshop
+from checker.fixes.proposals import Candidate, Case, Proposal, Workshop, stale
 from checker.fixes.strategies import STRATEGIES
 from checker.graph import InputError, SourceFile
 from checker.inputs.files import DOWNLOAD_FOLDERS, real
@@ -68,6 +68,9 @@ class _Trial:
     def advance(self, attempt: Attempt) -> bool:
         """Moves on to the next candidate that can be written; False when there is none."""
         attempt.candidate, attempt.changes = None, {}
+        if contradiction := attempt.case.contradiction:
+            attempt.refusal = stale(contradiction)
+            return False
         while attempt.tried < _MOST_CANDIDATES:
             attempt.tried += 1
             try:

@@ -13,7 +13,7 @@ from checker.fixes.operations import Operation, Put, Remove
 from checker.fixes.proposals import Candidate, Workshop
 from checker.fixes.settings import follow_template
 from checker.fixes.values import Code
-from checker.graph import Span
+from checker.graph import UNSET, Span
 from checker.terraform.source.module import block_name
 from checker.terraform.source.tracing import Site, Slot
 from checker.terraform.syntax.nodes import Block
@@ -26,6 +26,15 @@ def candidates(shop: Workshop, node: NodeSource) -> Iterator[Candidate]:
     yield Candidate([*operations, *(follow_template(shop, node) if node.template else ())])
 
 
+def moves(node: NodeSource, argument: str) -> bool:
+    """Whether the group's argument has an equal that its template still lacks."""
+    values = node.template.values if node.template else UNSET
+    if argument == "remote_access":
+        return not values.at("key_name").is_given
+    disks = (m for m in values.at("block_device_mappings").elements if m.at("device_name").text == disk_device(node))
+    return argument == "disk_size" and not any(m.block("ebs").at("volume_size").is_given for m in disks)
+
+
 def _resolve(shop: Workshop, node: NodeSource, conflict: Conflict) -> Iterator[Operation]:
     site, argument = shop.site(node.graph, conflict.owner), conflict.path[0]
     assert node.resource is not None
@@ -34,6 +43,8 @@ def _resolve(shop: Workshop, node: NodeSource, conflict: Conflict) -> Iterator[O
     if not site.block.span.file.owned:
         raise NoSoundEditError(f"a module passes {argument} on; take it out of the module's arguments")
     if argument in ("disk_size", "remote_access"):
+        refuse_source_groups(node.resource)
+    if moves(node, argument):
         yield from _move(shop, node, site, argument)
     if argument == "instance_market_options":
         yield Put(shop.slots(node.graph, node.resource, ("capacity_type",))[-1], "SPOT")
@@ -51,7 +62,6 @@ def _spans(block: Block, path: tuple[str, ...]) -> Iterator[Span]:
 
 def _move(shop: Workshop, node: NodeSource, group: Site, argument: str) -> Iterator[Operation]:
     assert node.resource is not None
-    refuse_source_groups(node.resource)
     if node.template is None or node.template.type.startswith("data."):
         raise NoSoundEditError(f"{argument} must move into a launch template that is not in this root")
     template, values = shop.site(node.graph, node.template), node.template.values
@@ -71,13 +81,12 @@ def _move(shop: Workshop, node: NodeSource, group: Site, argument: str) -> Itera
     if re.search(r"\b(?:each|count)\.", value.text) and template.frame.selector != group.frame.selector:
         raise NoSoundEditError(f"{argument} differs for each group, and they share one template")
     if argument == "remote_access":
-        if not values.at("key_name").is_given:
-            yield Put(Slot(template.block, ("key_name",), frame=template.frame), value)
+        yield Put(Slot(template.block, ("key_name",), frame=template.frame), value)
         return
     mappings = values.at("block_device_mappings").elements
     position = next((n for n, m in enumerate(mappings) if m.at("device_name").text == disk_device(node)), None)
     if position is None:
         yield Put(Slot(template.block, ("block_device_mappings",), frame=template.frame), disk(node, value))
-    elif not mappings[position].block("ebs").at("volume_size").is_given:
+    else:
         path = ("block_device_mappings", position, "ebs", 0, "volume_size")
         yield Put(shop.tracer(node.graph).slots(template, path)[-1], value)

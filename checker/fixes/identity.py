@@ -4,23 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
-
-from msgspec import Struct
 
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.reasons import listing
 from checker.eks.workloads import Lack, RolePolicy, Workload
-from checker.fixes.cluster_references import ClusterReference, refer_to
+from checker.fixes.cluster_references import NAME, NO_HOST, VARIABLES, Host, hosts
+from checker.fixes.cluster_values import ways_to_cure
 from checker.fixes.edits import NoSoundEditError
-from checker.fixes.helm_values import Values, ways_to_set
+from checker.fixes.helm_values import as_document
 from checker.fixes.operations import Declare, Operation
 from checker.fixes.proposals import Candidate, Case, Proposal, Workshop, hcl_snippet
-from checker.fixes.values import Body, Code, New
+from checker.fixes.values import Body, Code, New, yaml_lines
 from checker.graph import Graph, Resource
 from checker.graph.resource import instance_address
-from checker.terraform.source.instance import ModuleInstance
-from checker.terraform.syntax.nodes import Block
 
 _AGENT = "eks-pod-identity-agent"
 _TRUST = Code("""jsonencode({
@@ -33,17 +29,8 @@ _TRUST = Code("""jsonencode({
   })""")
 _RESTART = "Running pods get a new identity only when they restart: `kubectl rollout restart` them, with no downtime."
 _KEEPS_POLICIES = "The node role keeps its policies. Detach those that no other pod uses once this is applied."
-_PLACEHOLDERS = {"vpc-id": "VPC_ID", "region": "REGION", "account-id": "ACCOUNT_ID", "cluster-name": "CLUSTER_NAME"}
-_MOST_WAYS = 4
-
-
-class _Host(Struct, frozen=True):
-    """Where new resources go."""
-
-    graph: Graph | None
-    instance: ModuleInstance
-    after: Block
-    cluster: ClusterReference
+_FOR_THE_HOST = re.compile(r":aws:policy/(?:.*/)?(?:Amazon(?:EKS|SSM|\w*ContainerRegistry)|CloudWatchAgent)")
+"""AWS's policies for the cluster, the instance and its images. They never are what a controller lacks."""
 
 
 def identity(shop: Workshop, case: Case) -> Proposal | None:
@@ -59,11 +46,14 @@ def identity(shop: Workshop, case: Case) -> Proposal | None:
     costs += (note for workload in without_role for note in _left_to_do(shop, node, workload))
     if node.before and node.before.pods_reach and not node.imds.hop_limit.chosen:
         costs.append("Other pods still lose IMDS, so imds-access-lost remains until you state that none needs it.")
+    in_hcl = bool(without_role) or any(map(_is_helm_release, workloads))
+    snippets = [*map(_role_snippet, without_role), *(_values_snippet(each, in_hcl=in_hcl) for each in workloads)]
     return Proposal(
         title=f"give {listing([workload.title for workload in workloads])} {' and '.join(gifts) or 'what it lacks'}",
         impact="changes no node",
-        costs=costs,
-        snippet="\n".join(_snippet(workload) for workload in workloads),
+        costs=list(dict.fromkeys(costs)),
+        snippet="\n".join(dict.fromkeys(filter(None, snippets))),
+        language="hcl" if in_hcl else "yaml",
         candidates=_candidates(shop, node, workloads),
     )
 
@@ -101,27 +91,33 @@ def _agent_resource(name: str, cluster: New) -> Body:
     return Body({"cluster_name": cluster, "addon_name": _AGENT}, ("aws_eks_addon", name))
 
 
-def _snippet(workload: Workload) -> str:
+def _role_snippet(workload: Workload) -> str:
     cluster = workload.cluster.name if workload.cluster and workload.cluster.name else "CLUSTER_NAME"
-    parts: list[str] = []
-    if _needs_role(workload):
-        bodies = _role_resources(workload, [_label(workload)] * 3, cluster, [workload.policy_arn or "POLICY_ARN"])
-        parts += (hcl_snippet({"resource": body}) for body in bodies)
-    settings = [
-        {"name": lack.cure[0], "value": _PLACEHOLDERS.get(lack.id, True)}
-        for lack in _other_lacks(workload)
-        if lack.cure
-    ]
-    if settings:
-        parts.append(hcl_snippet({"set": settings}, f"Among the values of {workload.address}:"))
-    return "\n".join(parts)
+    bodies = _role_resources(workload, [_label(workload)] * 3, cluster, [workload.policy_arn or "POLICY_ARN"])
+    return "\n".join(hcl_snippet({"resource": body}) for body in bodies)
+
+
+def _is_helm_release(workload: Workload) -> bool:
+    return workload.resource is not None and workload.resource.type == "helm_release"
+
+
+def _values_snippet(workload: Workload, *, in_hcl: bool) -> str:
+    lacks = (lack for lack in _other_lacks(workload) if lack.cure)
+    values = {lack.cure[0]: VARIABLES[lack.id][0].upper() if lack.id in VARIABLES else True for lack in lacks}
+    where = " ".join(f"Among the values of {workload.address}:".split())
+    if not values:
+        return ""
+    if _is_helm_release(workload):
+        return hcl_snippet({"set": [{"name": path, "value": value} for path, value in values.items()]}, where)
+    return f"# {where}\n" + "".join(yaml_lines(as_document(values), "#   " * in_hcl))
 
 
 def _spare_policies(shop: Workshop, node: NodeSource) -> list[RolePolicy]:
-    """The node role's extra policies, but for those that plainly serve another workload."""
+    """The node role's extra policies, but for those that plainly serve another workload or the host."""
     survey = shop.assessment.survey
     claimed = {(presence.workload.policy_arn or "").rpartition("/")[2] for presence in survey.on(node)}
-    return [policy for policy in survey.role_policies(node) if policy.name not in claimed]
+    extra = (policy for policy in survey.role_policies(node) if policy.name not in claimed)
+    return [policy for policy in extra if not _FOR_THE_HOST.search(policy.arn.known_text)]
 
 
 def _left_to_do(shop: Workshop, node: NodeSource, workload: Workload) -> Iterator[str]:
@@ -136,28 +132,15 @@ def _left_to_do(shop: Workshop, node: NodeSource, workload: Workload) -> Iterato
         yield f"Left to do: attach the policy that {workload.title} documents to its new role, which has none."
 
 
-def _host(shop: Workshop, cluster: Cluster | None, *places: tuple[Graph | None, Resource | None]) -> _Host:
+def _host(shop: Workshop, cluster: Cluster | None, *places: tuple[Graph | None, Resource | None]) -> Host:
     """Beside the first of some resources, or of the calls that lead to it, where the cluster can be named."""
-    refusal = NoSoundEditError("no Terraform of yours is in sight in which the cluster can be named")
+    refusal = NoSoundEditError(NO_HOST)
     for graph, resource in places:
-        if resource is None:
-            continue
         try:
-            site = shop.site(graph, resource)
+            if resource and (host := next(hosts(shop, cluster, graph, resource), None)):
+                return host
         except NoSoundEditError as error:
             refusal = error
-            continue
-        instance, block = site.instance, site.block
-        while True:
-            reference = refer_to(cluster, graph, instance)
-            named = block.body.attributes.get("cluster_name")
-            if not isinstance(reference.name, Code) and named and not re.search(r"\b(?:each|count)\.", named.span.text):
-                reference = ClusterReference(name=Code(named.expression.span.text), vpc_id=reference.vpc_id)
-            if block.span.file.owned and reference.name is not None:
-                return _Host(graph, instance, block, reference)
-            if instance.caller is None:
-                break
-            block, instance = instance.caller.block, instance.caller.instance
     raise refusal
 
 
@@ -171,16 +154,14 @@ def _candidates(shop: Workshop, node: NodeSource, workloads: Sequence[Workload])
         if _needs_role(workload):
             common += _grant(shop, node, workload, _host(shop, cluster, *places))
         if lacks := _other_lacks(workload):
-            values, lookups = _values(shop, workload, lacks, cluster)
-            common += lookups
-            ways.append(list(islice(ways_to_set(shop, workload, values), _MOST_WAYS)))
+            ways.append(ways_to_cure(shop, workload, lacks, cluster))
             if not ways[-1]:
                 raise NoSoundEditError(f"no argument in sight leads to the values of {workload.address}")
     for attempt in range(max(map(len, ways), default=1)):
         yield Candidate([*(operation for own in ways for operation in own[min(attempt, len(own) - 1)]), *common])
 
 
-def _grant(shop: Workshop, node: NodeSource, workload: Workload, host: _Host) -> Iterator[Operation]:
+def _grant(shop: Workshop, node: NodeSource, workload: Workload, host: Host) -> Iterator[Operation]:
     if not (workload.namespace and workload.service_account):
         raise NoSoundEditError(f"the namespace or service account of {workload.address} is not known")
     module, policies = host.instance.module, _policies(shop, node, workload, host)
@@ -188,20 +169,20 @@ def _grant(shop: Workshop, node: NodeSource, workload: Workload, host: _Host) ->
     kinds = ("aws_iam_role", "aws_eks_pod_identity_association", *["aws_iam_role_policy_attachment"] * len(policies))
     names = [shop.name(module, kind, _label(workload), (purpose, position)) for position, kind in enumerate(kinds)]
     yield from (
-        Declare(host.after, "resource", body) for body in _role_resources(workload, names, host.cluster.name, policies)
+        Declare(host.after, "resource", body) for body in _role_resources(workload, names, host.facts[NAME], policies)
     )
     if not shop.assessment.survey.has_agent(workload.cluster or node.cluster):
         yield _declare_agent(shop, workload.cluster or node.cluster, host)
 
 
-def _declare_agent(shop: Workshop, cluster: Cluster | None, host: _Host) -> Declare:
+def _declare_agent(shop: Workshop, cluster: Cluster | None, host: Host) -> Declare:
     """One for each cluster, however many fixes ask for it."""
     purpose = cluster if host.instance.caller is None else None
     name = shop.name(host.instance.module, "aws_eks_addon", "pod_identity_agent", purpose)
-    return shop.agents.setdefault(cluster, Declare(host.after, "resource", _agent_resource(name, host.cluster.name)))
+    return shop.agents.setdefault(cluster, Declare(host.after, "resource", _agent_resource(name, host.facts[NAME])))
 
 
-def _policies(shop: Workshop, node: NodeSource, workload: Workload, host: _Host) -> list[New]:
+def _policies(shop: Workshop, node: NodeSource, workload: Workload, host: Host) -> list[New]:
     if workload.policy_arn:
         # The node role's own attachment has the right partition.
         attached = (policy.arn.text or "" for policy in shop.assessment.survey.role_policies(node))
@@ -220,40 +201,6 @@ def _policies(shop: Workshop, node: NodeSource, workload: Workload, host: _Host)
         else:
             raise NoSoundEditError(f"the node role's policy {policy.name} cannot be referred to from here")
     return found
-
-
-def _values(
-    shop: Workshop, workload: Workload, lacks: Sequence[Lack], cluster: Cluster | None
-) -> tuple[Values, list[Operation]]:
-    """The values that cure some lacks, and the data source that they need if the cluster is out of reach."""
-    values: dict[str, New] = {}
-    lookups: list[Operation] = []
-    for lack in lacks:
-        if not lack.cure:
-            raise NoSoundEditError(f"no value of {workload.address} gives it its {lack.what}")
-        if lack.cure[0] == workload.host_network_path:
-            values[lack.cure[0]] = True
-            continue
-        if lack.id not in _PLACEHOLDERS or workload.resource is None:
-            raise NoSoundEditError(f"only you know the {lack.what} that {workload.address} should get")
-        host = _host(shop, cluster, (workload.graph, workload.resource))
-        reference = host.cluster
-        if (lack.id == "vpc-id" and reference.vpc_id is None) or (
-            lack.id in ("region", "account-id") and not reference.arn
-        ):
-            name = shop.name(host.instance.module, "data.aws_eks_cluster", "this", repr(reference.name))
-            lookups.append(Declare(host.after, "data", Body({"name": reference.name}, ("aws_eks_cluster", name))))
-            found = f"data.aws_eks_cluster.{name}"
-            reference = ClusterReference(
-                name=reference.name, arn=f"{found}.arn", vpc_id=Code(f"{found}.vpc_config[0].vpc_id")
-            )
-        values[lack.cure[0]] = {
-            "vpc-id": reference.vpc_id,
-            "region": Code(f'split(":", {reference.arn})[3]'),
-            "account-id": Code(f'split(":", {reference.arn})[4]'),
-            "cluster-name": reference.name,
-        }[lack.id]
-    return values, lookups
 
 
 def _agent(shop: Workshop, workload: Workload) -> Proposal:

@@ -15,6 +15,7 @@ from checker.terraform.source.tracing import tuple_at
 
 _TOLERATION = {"key": "karpenter.sh/disrupted", "operator": "Exists", "effect": "NoSchedule"}
 _FEWEST_USEFUL_PODS = 8
+_NOT_TINY: New = {"key": "karpenter.k8s.aws/instance-size", "operator": "NotIn", "values": ["nano", "micro", "small"]}
 
 
 def max_pods(shop: Workshop, case: Case) -> Proposal | None:
@@ -28,20 +29,26 @@ def max_pods(shop: Workshop, case: Case) -> Proposal | None:
         )
 
     costs = ["Karpenter sees the nodes as drifted and replaces them, within the pool's disruption budgets."]
+    if mismatch.fitting < _FEWEST_USEFUL_PODS:
+        return Proposal(
+            title="keep the smallest instance types out of the pool",
+            impact="rolls the nodes",
+            costs=costs,
+            snippet="# In the pool's requirements:\n" + "".join(yaml_lines([_NOT_TINY], "")),
+            language="yaml",
+            candidates=refusing(f"a maxPods that fits every type would hold each node to {mismatch.fitting} pods"),
+        )
     if mismatch.lowers:
         costs.append(
             f"One value serves every type, so the largest goes from {mismatch.lowers} pods to {mismatch.fitting}."
         )
-    is_useful = mismatch.fitting >= _FEWEST_USEFUL_PODS
     return Proposal(
         title=f"set maxPods to {mismatch.fitting}",
         impact="rolls the nodes",
         costs=costs,
         snippet="".join(yaml_lines(nest(mismatch.path, mismatch.fitting), "")),
         language="yaml",
-        candidates=candidates()
-        if is_useful
-        else refusing("the smallest type would hold every node to too few pods; narrow the pool first"),
+        candidates=candidates(),
     )
 
 

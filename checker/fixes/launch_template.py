@@ -36,7 +36,7 @@ def launch_template(shop: Workshop, case: Case) -> Proposal | None:
     if explained == "template_conflict":
         costs = [_SSH_GOES] if any(conflict.path == ("remote_access",) for conflict in node.conflicts) else []
         return Proposal(
-            title="; ".join(dict.fromkeys(_conflict_title(conflict.path[-1]) for conflict in node.conflicts)),
+            title="; ".join(dict.fromkeys(_conflict_title(node, conflict.path[-1]) for conflict in node.conflicts)),
             impact="" if node.change == "new" else REPLACES,
             costs=costs if node.change == "new" else [REPLACEMENT_COST, *costs],
             snippet="".join(f"# {conflict.summary}: {conflict.advice}\n" for conflict in node.conflicts),
@@ -52,12 +52,8 @@ def launch_template(shop: Workshop, case: Case) -> Proposal | None:
     return replace(proposal, costs=[*proposal.costs, _OPENS]) if is_opening else proposal
 
 
-def _conflict_title(argument: str) -> str:
-    return (
-        f"move {argument} into the launch template"
-        if argument in ("disk_size", "remote_access")
-        else f"remove {argument}"
-    )
+def _conflict_title(node: NodeSource, argument: str) -> str:
+    return f"move {argument} into the launch template" if conflicts.moves(node, argument) else f"remove {argument}"
 
 
 def _wanted(verdict: Verdict) -> Wanted:

@@ -20,6 +20,10 @@ from checker.terraform.source.tracing import Site, Slot
 from checker.terraform.syntax.nodes import Literal
 
 COMMUNITY_MODULE = re.compile(r"terraform-aws-(?:modules/)?eks(?:/aws|\.git|//|\?|$)")
+_OTHER_SECURITY_GROUP = (
+    "With its template, the module gives the nodes its own security group in place of the cluster's primary one. "
+    "If rules refer to that one, set attach_cluster_primary_security_group = true."
+)
 
 
 def switched_on(shop: Workshop, node: NodeSource, site: Site, wanted: Wanted, device: str) -> Iterator[Candidate]:
@@ -32,12 +36,13 @@ def switched_on(shop: Workshop, node: NodeSource, site: Site, wanted: Wanted, de
     if "for_each" in template.block.body.attributes:  # it has no instance yet, and would have the group's
         template = replace(template, frame=site.frame)
     slots = {option: tracer.slots(template, ("metadata_options", 0, TERRAFORM_NAMES[option])) for option in wanted}
+    costs = [_OTHER_SECURITY_GROUP] if _is_community_group(group) else []
     for switch in filter(_is_switch, tracer.switches(site, "launch_template")):
         changes: list[Operation] = [Put(switch, True), *_carry_over(group, switch, device)]
         leads = sorted(slots["hop_limit"], key=lambda slot: not (slot.is_literal or slot.holder is switch.holder))
         for lead in leads:
             title = f"turn on the module's launch template, with hop limit {wanted['hop_limit']}"
-            yield Candidate([*changes, *puts(lead, slots, wanted, list(wanted))], title)
+            yield Candidate([*changes, *puts(lead, slots, wanted, list(wanted))], title, more_costs=costs)
 
 
 def _is_switch(slot: Slot) -> bool:
@@ -45,9 +50,14 @@ def _is_switch(slot: Slot) -> bool:
     return is_off and bool(slot.path) and bool(re.search(r"create|use|enable", str(slot.path[-1])))
 
 
+def _is_community_group(group: Resource) -> bool:
+    """Of version 18 or later. Version 17 names its groups `workers`."""
+    return group.name == "this" and any(COMMUNITY_MODULE.search(call.source) for call in group.calls)
+
+
 def _carry_over(group: Resource, switch: Slot, device: str) -> Iterator[Operation]:
-    """From version 18, the community module takes the disk and the key from other arguments once it has a template."""
-    if group.name != "this" or not any(COMMUNITY_MODULE.search(call.source) for call in group.calls):
+    """The community module takes the disk and the key from other arguments once it has a template."""
+    if not _is_community_group(group):
         return
 
     def put_beside(name: str, value: New) -> Put:

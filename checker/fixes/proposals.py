@@ -35,6 +35,14 @@ class Case(Struct, frozen=True, eq=False, kw_only=True):
     graph: Graph | None = None
     resource: Resource | None = None
 
+    @property
+    def contradiction(self) -> str:
+        """Where the source is not the one that was planned, in what the finding is about."""
+        resources = [self.resource, self.workload and self.workload.resource]
+        if verdict := self.verdict:
+            resources += [verdict.node.resource, verdict.node.template, *(each.resource for each in verdict.relying)]
+        return next((r.contradiction for r in resources if r and r.contradiction), "")
+
 
 class Candidate(Struct, frozen=True):
     operations: Sequence[Operation]
@@ -42,6 +50,7 @@ class Candidate(Struct, frozen=True):
     impact: str = ""
     costs: Sequence[str] = ()
     """Each of the three, when given, takes the place of the proposal's."""
+    more_costs: Sequence[str] = ()
 
 
 class Proposal(Struct, frozen=True, kw_only=True):
@@ -57,6 +66,10 @@ class Proposal(Struct, frozen=True, kw_only=True):
 def refusing(reason: str) -> Iterator[Candidate]:
     yield from ()
     raise NoSoundEditError(reason)
+
+
+def stale(contradiction: str) -> str:
+    return f"{contradiction}; plan again from this source"
 
 
 def hcl_snippet(entries: dict[str, New], comment: str = "") -> str:
@@ -105,7 +118,7 @@ class Workshop:
     def site(self, graph: Graph | None, resource: Resource) -> Site:
         site = self.tracer(graph).site(resource)
         if resource.contradiction:
-            raise NoSoundEditError(f"{resource.contradiction}; plan again from this source")
+            raise NoSoundEditError(stale(resource.contradiction))
         if site is None:
             raise NoSoundEditError(f"the source of {resource.address} is not in sight; run `terraform init`")
         return site

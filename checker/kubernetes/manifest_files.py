@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from checker.graph import InputError, LimitError, SourceFile, Span, Unknown, Value, unknown
+from checker.graph import InputError, LimitError, SourceFile, Span, Unchecked, Unknown, Value, unknown, wrap
 from checker.graph.span import display_path
 from checker.inputs.files import Files
-from checker.inputs.yaml_text import documents
-from checker.kubernetes.manifests import NODE_API, Manifest, objects_in
+from checker.inputs.yaml_text import documents, file_text
+from checker.kubernetes.manifests import NODE_API, UMBRELLA, Manifest, objects_in
 
+_CHART_FILE = "Chart.yaml"
 _SEPARATOR = re.compile(r"^---(?=\s|$)", re.MULTILINE)
 _PLACEHOLDER = re.compile(r"\$\{[^{}\n]*\}")
 _TEMPLATE_SYNTAX = re.compile(r"\{\{|\{%|%\{|\$\{")
@@ -21,6 +22,7 @@ _IRRELEVANT_KIND = re.compile(
     r"^kind: *(?:CustomResourceDefinition|(?:Cluster)?Role(?:Binding)?|\w+WebhookConfiguration|PrometheusRule)\s*$",
     re.MULTILINE,
 )
+_NODE_CLASS = re.compile(r"^kind: *(EC2NodeClass|AWSNodeTemplate)\b", re.MULTILINE)
 _LIST_KIND = re.compile(r'kind"?: *"?\w*List\b')
 
 
@@ -38,12 +40,20 @@ def read_named(source: SourceFile) -> list[Manifest]:
     return found
 
 
-def read_found(files: Files, path: Path) -> list[Manifest]:
-    """A file met in a folder: what is not Kubernetes, or is an unrendered template, is passed over."""
+def read_found(files: Files, path: Path, unchecked: list[Unchecked]) -> list[Manifest]:
+    """A file met in a folder: what is not Kubernetes, or is an unrendered template, is passed over.
+
+    A template that declares nodes is listed in `unchecked`.
+    """
     if not path.is_file() or (path.suffix == ".json" and b"apiVersion" not in _head(path).replace(b"\0", b"")):
         return []
     source = files.source(path)
-    if "apiVersion" not in source.text or ("{{" in source.text and _is_chart_template(files, path)):
+    if path.name == _CHART_FILE:
+        return _umbrella_chart(files, source)
+    if "apiVersion" not in source.text:
+        return []
+    if "{{" in source.text and _is_chart_template(files, path):
+        unchecked += _unrendered(source, source.text)
         return []
     found = []
     for piece in _pieces(source):
@@ -54,7 +64,33 @@ def read_found(files: Files, path: Path) -> list[Manifest]:
                 NODE_API.search(piece.text) and not _TEMPLATE_SYNTAX.search(piece.text)
             ):
                 raise
+            unchecked += _unrendered(source, piece.text)
     return found
+
+
+def _unrendered(source: SourceFile, text: str) -> Iterator[Unchecked]:
+    if node_class := _NODE_CLASS.search(text):
+        reason = f"it is a template of an {node_class[1]}; render it, and check the output"
+        yield Unchecked(display_path(source.path.parent), source.path.name, reason)
+
+
+def _umbrella_chart(files: Files, source: SourceFile) -> list[Manifest]:
+    """A chart that has dependencies, as an object of the kind UMBRELLA with its own values."""
+    folder = source.path.parent
+    try:
+        chart = next(iter(documents(file_text(source)) if "dependencies" in source.text else ()), Value({}))
+    except InputError:
+        return []
+    if not (dependencies := chart.at("dependencies")).elements:
+        return []
+    values = file_text(files.source(folder / "values.yaml")) if files.exists(folder / "values.yaml") else Value(None)
+    body = {
+        "kind": Value(UMBRELLA, chart.at("name").span),
+        "metadata": {"name": chart.at("name")},
+        "dependencies": dependencies,
+        "values": values,
+    }
+    return [Manifest(body=wrap(body), root=display_path(folder), directory=folder)]
 
 
 def _head(path: Path) -> bytes:
@@ -66,7 +102,7 @@ def _head(path: Path) -> bytes:
 
 
 def _is_chart_template(files: Files, path: Path) -> bool:
-    return any(folder.name == "templates" and files.exists(folder.parent / "Chart.yaml") for folder in path.parents)
+    return any(folder.name == "templates" and files.exists(folder.parent / _CHART_FILE) for folder in path.parents)
 
 
 def _pieces(source: SourceFile) -> Iterator[Span]:

@@ -20,6 +20,8 @@ CARRIERS = {
 """Resource types that hold a manifest, and the argument that holds it."""
 NODE_API = re.compile(r"""apiVersion["']?: *["']?(?:karpenter\.(?:k8s\.aws|sh)|eksctl\.io|kops\.k8s\.io)/""")
 """Text that declares nodes. A fault in it is an error, where other YAML is passed over."""
+UMBRELLA = "Chart"
+"""The kind that stands for a Helm chart with dependencies, though it is no Kubernetes object."""
 
 
 class Manifest(Struct, eq=False, kw_only=True):

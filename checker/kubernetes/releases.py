@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -69,6 +70,28 @@ def argo_releases(application: Value) -> Iterator[Release]:
     for source in spec.at("sources").elements or [spec.at("source")]:
         if source.at("chart").is_given or source.at("helm").is_given:
             yield _argo_release(application, source)
+
+
+def generated_releases(application_set: Value) -> Iterator[Release]:
+    cause = Unknown("an ApplicationSet's generators may add to its values")
+    return (patched(release, cause) for release in argo_releases(application_set.at("spec", "template")))
+
+
+def dependency_releases(chart: Value) -> Iterator[Release]:
+    """Those of an umbrella chart that its own values leave on."""
+    values = parsed(chart.at("values"))
+    cause = Unknown("whoever installs the umbrella chart may add to its values")
+    for dependency in chart.at("dependencies").elements:
+        switch = dependency.at("condition").known_text.partition(",")[0]
+        if not (switch and values.at(*switch.split(".")).boolean is False):
+            own = values.at(_first(dependency.at("alias"), dependency.at("name")).known_text)
+            release = Release(
+                chart=f"{dependency.at('repository').known_text.rstrip('/')}/{dependency.at('name').known_text}",
+                version=dependency.at("version").text or "",
+                name=unknown("the name of the umbrella chart's release is not in sight"),
+                read_values=partial(Values, merged([own]), (own,)),
+            )
+            yield patched(release, cause)
 
 
 def names_chart(helm_release: Value) -> bool:

@@ -60,7 +60,7 @@ def _write_table(page: Page, result: Result) -> None:
         if len(places) > 1:
             page.gap()
             where = f" in {root}" if len(result.checked.roots) > 1 else ""
-            page.line((one_line(f"cluster {cluster or '?'}{where}"), "bold underline"))
+            page.line((one_line(f"{f'cluster {cluster}' if cluster else 'unnamed cluster'}{where}"), "bold underline"))
         for node, row in members:
             if stacked:
                 page.line((row[_ADDRESS], "cyan"), "  ", (row["KIND"], "dim"))

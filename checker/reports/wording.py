@@ -58,7 +58,9 @@ def coverage(result: Result) -> str:
     seen = {"cluster": checked.clusters, "node source": len(result.nodes), "workload": checked.workloads}
     things = listed([count(number, noun) for noun, number in seen.items() if number])
     where = f" in {_inputs(checked)}" if checked.roots or checked.plans else ""
-    sentences = [f"Checked {things}{where}." if things else f"No EKS nodes are in sight{where}."]
+    sentences = [f"Checked {things}{where}." if result.nodes else f"No EKS nodes are in sight{where}."]
+    if checked.workloads and not result.nodes:
+        sentences.append(f"To judge {count(checked.workloads, 'workload')}, add the root or plan that has the nodes.")
     if result.unchecked:
         sentences.append(f"Could not look at {count(len(result.unchecked), 'item')}.")
     if result.suppressed:

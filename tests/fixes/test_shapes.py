@@ -184,3 +184,16 @@ def test_rule_and_address_select(project):
     project.fix("--address", "aws_eks_node_group.b")
     assert project.check().hops == {"aws_eks_node_group.a": 1, "aws_eks_node_group.b": 2}
     assert [project.run("fix", flag, "nothing").exit_code for flag in ("--rule", "--address")] == [2, 2]
+
+
+def test_turning_the_modules_template_on_names_the_security_group_that_goes(project):
+    groups = f'{{\n    main = {{\n      ami_type = "{AL2023}"\n      use_custom_launch_template = false\n    }}\n  }}'
+    costs = project.write("main.tf", community(20, groups)).check().finding(BREAKS)["fixes"][0]["costs"]
+    assert any("attach_cluster_primary_security_group" in cost for cost in costs)
+
+
+def test_a_disk_size_that_the_template_already_has_is_only_removed(project):
+    disk = 'block_device_mappings {\n  device_name = "/dev/xvda"\n  ebs {\n    volume_size = 80\n  }\n}'
+    project.write("main.tf", cluster(), group(body="disk_size = 80", template="nodes"), template(body=disk, hops=2))
+    assert project.check().finding("launch-template-conflict")["fixes"][0]["title"] == "remove disk_size"
+    assert "disk_size" not in fix(project)["main.tf"]

@@ -85,3 +85,10 @@ def test_max_pods_fits_up_to_the_published_figure(project, instance_type, prefix
 def test_prefix_delegation_needs_max_pods(project):
     assert "29 pods where 110 fit" in check_pods(project, "m5.large", prefixes=True).says(MAX_PODS)
     assert check_pods(project, "m5.large", prefixes=False).rules == []
+
+
+def test_a_node_class_in_a_chart_template_is_listed_as_unchecked(project):
+    template = "apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nspec:\n  {{- toYaml .Values.spec | nindent 2 }}"
+    project.write("chart/Chart.yaml", "apiVersion: v2\nname: nodes").write("chart/templates/class.yaml", template)
+    report = project.check()
+    assert (report["nodes"], [gap["address"] for gap in report["unchecked"]]) == ([], ["class.yaml"])

@@ -219,7 +219,7 @@ def test_the_nodes_table_shows_the_endpoint_only_when_it_matters():
 def test_the_nodes_table_names_roots_and_clusters_when_there_are_several():
     nodes = replace(NODE, root="live"), replace(NODE, root="staging", cluster=None)
     table = render_nodes(Result(nodes=nodes, checked=Checked(roots=("live", "staging"))))
-    assert {"cluster main in live", "cluster ? in staging"} <= set(table.splitlines())
+    assert {"cluster main in live", "unnamed cluster in staging"} <= set(table.splitlines())
 
 
 def test_the_nodes_table_admits_an_incomplete_check():

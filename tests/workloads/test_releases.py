@@ -205,3 +205,22 @@ def test_an_application_that_terraform_applies_is_read(project):
     said = project.check().says(BREAKS)
     assert "Application/argocd/balancer" in said
     assert ROLE not in said
+
+
+def generated(values):
+    source = {"chart": BALANCER, "helm": {"valuesObject": values}}
+    template = {"metadata": {"name": "{{name}}-balancer"}, "spec": {"source": source}}
+    return {"apps.yaml": manifest("ApplicationSet", "all", api="argoproj.io/v1alpha1", spec={"template": template})}
+
+
+def umbrella(values):
+    chart = {"apiVersion": "v2", "name": "platform", "dependencies": [{"name": BALANCER, "alias": "balancer"}]}
+    return {"platform/Chart.yaml": chart, "platform/values.yaml": {"balancer": values}}
+
+
+@pytest.mark.parametrize("declare", [generated, umbrella])
+@pytest.mark.parametrize(("values", "rules"), [({}, [UNDETERMINED]), (with_role({"vpcId": "vpc-1"}), [])])
+def test_a_chart_whose_values_may_be_added_to_is_undetermined_unless_cured(project, declare, values, rules):
+    for name, document in declare(values).items():
+        project.write(name, json.dumps(document))
+    assert project.write("main.tf", closed()).check().rules == rules

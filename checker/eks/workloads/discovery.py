@@ -17,7 +17,7 @@ from checker.eks.workloads.schema import WorkloadEntry
 from checker.graph import UNSET, Resource, Unknown, Value
 from checker.kubernetes import pods, releases
 from checker.kubernetes.answers import Answer
-from checker.kubernetes.manifests import Manifest
+from checker.kubernetes.manifests import UMBRELLA, Manifest
 from checker.kubernetes.releases import Release, Values
 from checker.kubernetes.values import parsed
 
@@ -49,7 +49,15 @@ Reader = Callable[[Objects, Catalogue], Iterator[Sighting]]
 
 
 def sightings(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
-    readers: tuple[Reader, ...] = (_addons, _eksctl_addons, _helm_releases, _argo, _flux, _objects, _statements)
+    readers: tuple[Reader, ...] = (
+        _addons,
+        _eksctl_addons,
+        _helm_releases,
+        _charts_in_manifests,
+        _flux,
+        _objects,
+        _statements,
+    )
     found = [sighting for reader in readers for sighting in reader(objects, catalogue)]
     proxies = ByCluster((each.origin.cluster, each) for each in found if each.entry.proxies_imds)
     for sighting in found:
@@ -121,12 +129,17 @@ def _helm_releases(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]
             yield from _components(entries, origin, release, "release")
 
 
-def _argo(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
-    for manifest in objects.everywhere("Application"):
-        for release in releases.argo_releases(manifest.body) if manifest.group == "argoproj.io" else ():
-            if entries := catalogue.named("charts", release.chart):
-                origin = Origin.of_manifest(manifest, objects.cluster_of(manifest))
-                yield from _components(entries, origin, release, "release")
+def _charts_in_manifests(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
+    for kind, group, read in (
+        ("Application", "argoproj.io", releases.argo_releases),
+        ("ApplicationSet", "argoproj.io", releases.generated_releases),
+        (UMBRELLA, "", releases.dependency_releases),
+    ):
+        for manifest in objects.everywhere(kind):
+            for release in read(manifest.body) if manifest.group == group else ():
+                if entries := catalogue.named("charts", release.chart):
+                    origin = Origin.of_manifest(manifest, objects.cluster_of(manifest))
+                    yield from _components(entries, origin, release, "release")
 
 
 def _flux(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:

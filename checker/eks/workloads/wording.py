@@ -90,9 +90,10 @@ def _near_misses(verdict: Verdict) -> Iterator[Note]:
     for path, value in _role_annotations(sighting.given.merged, ()):
         if path != steps(wanted := charts.role_path(sighting.entry)):
             written = ".".join(step.replace(".", "\\.") for step in path)
-            span = value.key or value.span
             text = f"{origin.address} sets {written}, but {sighting.entry.title} takes its role from {wanted}"
-            yield Note(text, span if span and span.file.owned else origin.span)
+            yield Note(text, value.key if value.key and value.key.file.owned else origin.span)
+    if sighting.given.merged.at(*steps(charts.role_path(sighting.entry))).text == "":
+        yield Note(f"{origin.address} writes the role annotation, but its value is empty", origin.span)
     reaching = [grant for grant, _ in verdict.grants]
     for grant in reaching:
         if grant.passed is False:

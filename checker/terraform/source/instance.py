@@ -232,6 +232,9 @@ class ModuleInstance:
     def _of_type(self, type_name: str) -> Value:
         return self._declared(type_name, self.module.resources.get(type_name, {}), partial(self._instances, type_name))
 
+    def variable(self, name: str) -> Value:
+        return (self._resolve("var") or UNSET).at(name)
+
     def _variable(self, name: str) -> Value:
         block = self.module.variables[name]
         with self.evaluation.working_on(within(self.address, f"var.{name}"), block.span):

@@ -148,7 +148,7 @@ class Tracer:
     def _static(self) -> Frame:
         return Frame(Scope(self.graph.evaluation.context))
 
-    def _frame(self, owner: ModuleInstance | Unit) -> Frame:
+    def frame(self, owner: ModuleInstance | Unit) -> Frame:
         if owner not in self._frames:
             depth = len(owner.calls) if isinstance(owner, ModuleInstance) else 0
             self._frames[owner] = Frame(owner.scope, owner, depth)
@@ -156,7 +156,7 @@ class Tracer:
 
     def _repeated(self, instance: ModuleInstance, block: Block, scope: Scope, key: Key) -> Frame:
         if (instance, block, key) not in self._frames:
-            frame, for_each = self._frame(instance), block.body.attributes.get("for_each")
+            frame, for_each = self.frame(instance), block.body.attributes.get("for_each")
             loops = {"each": Loop(for_each.expression, frame, key, ("value",))} if for_each and key is not None else {}
             selector = None if key is None else ("each.key" if for_each else "count.index", key)
             self._frames[instance, block, key] = replace(frame, scope=scope, loops=loops, selector=selector)
@@ -276,7 +276,7 @@ class Tracer:
                 yield from self._trace(loop.collection, loop.frame, (loop.key, *path[len(loop.via) :]))
         elif name == "local" and path and owner:
             local = owner.locals.get(str(path[0])) if isinstance(owner, Unit) else owner.module.local(str(path[0]))
-            yield from self._whole(local.expression, self._frame(owner), path[1:]) if local else ()
+            yield from self._whole(local.expression, self.frame(owner), path[1:]) if local else ()
         elif name == "var" and path and isinstance(owner, ModuleInstance) and path[0] in owner.module.variables:
             yield from self._variable(owner, str(path[0]), path[1:])
         elif name == "module" and len(path) > 1 and isinstance(owner, ModuleInstance) and path[0] in owner.module.calls:
@@ -284,7 +284,7 @@ class Tracer:
             child, rest = (children[None], path[1:]) if None in children else (children.get(path[1]), path[2:])
             output = child.module.outputs.get(str(rest[0])) if child and rest else None
             if child and output:
-                yield from self._in_block(output, self._frame(child), ("value", *rest[1:]))
+                yield from self._in_block(output, self.frame(child), ("value", *rest[1:]))
 
     def _whole(self, expression: Expression, frame: Frame, path: Steps) -> Iterator[Slot]:
         """The value of a local, a variable file's entry or a default."""
@@ -305,9 +305,7 @@ class Tracer:
             given, is_given = self._whole(assigned, static, path), True
         else:
             inputs = list(self.graph.unit.input_expressions()) if self.graph.unit else []
-            given = (
-                slot for written, unit in inputs for slot in self._trace(written, self._frame(unit), (name, *path))
-            )
+            given = (slot for written, unit in inputs for slot in self._trace(written, self.frame(unit), (name, *path)))
             is_given = bool(self.graph.unit and self.graph.unit.input(name))
         if is_given or default is None:
             yield from given
