@@ -69,4 +69,7 @@ def cli() -> None:
 def main() -> None:
     # Nearly all that a run allocates lives until it ends, so frequent collections only cost time.
     gc.set_threshold(200_000, 50, 100)
-    cli(prog_name="hopcheck")
+    try:
+        cli(prog_name="hopcheck")
+    finally:
+        gc.freeze()  # else the interpreter walks it all once more on its way out

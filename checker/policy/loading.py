@@ -10,12 +10,12 @@ from checker.config import Config, Ignore, RuleSetting
 from checker.config.loading import read_source
 from checker.config.settings import FIXTURES
 from checker.config.validation import unknown_name
-from checker.graph import InputError
+from checker.graph import InputError, Value, wrap
 from checker.graph.span import display_path
+from checker.inputs import package_data
 from checker.inputs.files import absolute, real
 from checker.inputs.yaml_text import documents, file_text
 from checker.policy.compiling import compile_rule
-from checker.policy.repeated_keys import refuse_repeated_keys
 from checker.policy.rule import Rule
 
 
@@ -71,14 +71,19 @@ def _yaml_files(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(names) if name.endswith((".yaml", ".yml")) and name[0] != ".")
 
 
-def _add(rules: dict[str, Rule], path: Path, *, built_in: bool, shadowing: bool) -> None:
+def _documents(path: Path) -> list[Value]:
+    from checker.policy.repeated_keys import refuse_repeated_keys
+
     source = read_source(path)
     found = documents(file_text(source))
     if not found:
         raise InputError(source.name, "this policy file is empty", hint="write a rule in it, or remove it")
-    if not built_in:
-        refuse_repeated_keys(source)
-    for document in found:
+    refuse_repeated_keys(source)
+    return found
+
+
+def _add(rules: dict[str, Rule], path: Path, *, built_in: bool, shadowing: bool) -> None:
+    for document in [wrap(package_data.load(path))] if built_in else _documents(path):
         rule = compile_rule(document, path, built_in=built_in)
         if (first := rules.get(rule.id)) and not (shadowing and first.built_in):
             owner = "a built-in rule" if first.built_in else f"the rule at {first.span}"

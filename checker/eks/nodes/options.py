@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from checker.eks.model import Imds, Setting
 from checker.graph import Span, Unknown, Value
-from checker.inputs.yaml_text import load_data
+from checker.inputs import package_data
 
 Option = Literal["hop_limit", "tokens", "endpoint"]
 Layer = Callable[[Option], Setting | None]
@@ -46,8 +46,7 @@ class Default(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 @cache
 def defaults() -> dict[str, Default]:
-    text = Path(__file__).with_name("defaults.yaml").read_text(encoding="utf-8")
-    return msgspec.convert(load_data(text), dict[str, Default])
+    return msgspec.convert(package_data.load(Path(__file__).with_name("defaults.yaml")), dict[str, Default])
 
 
 def resolve(layers: Iterable[Layer], ami_family: str | None = None) -> Imds:

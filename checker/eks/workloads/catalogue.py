@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from checker.eks.workloads.schema import Match, Need, WorkloadEntry
 from checker.graph import InputError, Value
-from checker.inputs.yaml_text import load_data
+from checker.inputs import package_data
 
 _NEWEST = 1 << 30
 _NO_MATCH = Match()
@@ -23,8 +23,7 @@ _CONSTRAINT = re.compile(r"(?:^|[\s,])(~>|[<>!]=?|[~^=]|)\s*v?(\d+(?:\.\d+)*)")
 
 @cache
 def built_in() -> tuple[WorkloadEntry, ...]:
-    text = Path(__file__).with_name("catalogue.yaml").read_text(encoding="utf-8")
-    return msgspec.convert(load_data(text), tuple[WorkloadEntry, ...])
+    return msgspec.convert(package_data.load(Path(__file__).with_name("catalogue.yaml")), tuple[WorkloadEntry, ...])
 
 
 class Catalogue:
