@@ -53,7 +53,7 @@ def as_json(hit: Hit) -> Any:
     if reason := concealment(hit):
         return f"({reason})"
     if not is_set(value):
-        return None
+        return [] if isinstance(value.data, list) and hit.names[:1] != ("values",) else None
     if value.elements:
         return [as_json(child) for child in hit.children()]
     if value.entries:

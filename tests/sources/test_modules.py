@@ -92,3 +92,13 @@ def test_a_file_outside_the_repository_is_not_read(project, path):
     (project.path / "link.txt").symlink_to("../secret.txt")
     project.write("main.tf", NODES.replace("var.hops", f'file("{path}")'))
     assert project.check().node["hop_limit"] is None
+
+
+def test_a_name_declared_twice_is_a_fault_only_where_a_verdict_needs_it(project):
+    bucket = 'resource "aws_s3_bucket" "logs" {}\nmodule "roles" {\n  source = "acme/roles/aws"\n}'
+    project.write("a.tf", cluster(), group(), bucket).write("b.tf", bucket)
+    assert project.check().hops == {"aws_eks_node_group.general": 1}
+    assert (
+        "b.tf:1: resource aws_eks_node_group.general is already declared at a.tf"
+        in project.write("b.tf", group()).refusal()
+    )

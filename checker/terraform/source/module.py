@@ -75,13 +75,22 @@ class Module:
                 block = _override(earlier, block)
                 self._overridden.add(block)
             elif earlier and kind in ("resource", "module"):
-                raise InputError(block.span, f"{kind} {'.'.join(labels)} is already declared at {earlier.span}")
+                # A folder of snippets repeats names freely, so this is a fault only once a verdict needs the block.
+                table[f"{labels[-1]} at {block.span}"] = _refused(block, earlier)
+                return
             table[labels[-1]] = block
 
 
 def block_name(block: Block) -> str:
     """The kind of block that a nested block makes, also when it is `dynamic`."""
     return block.labels[0] if block.kind == "dynamic" and block.labels else block.kind
+
+
+def _refused(block: Block, earlier: Block) -> Block:
+    def refuse() -> Body:
+        raise InputError(block.span, f"{block.kind} {'.'.join(block.labels)} is already declared at {earlier.span}")
+
+    return Block(block.kind, block.labels, block.span, refuse)
 
 
 def _is_override(source: SourceFile) -> bool:
