@@ -1,4 +1,4 @@
-"""Times hopcheck and its peers as whole processes, and prints a Markdown table. See docs/performance.md.
+"""Times hopcheck and its peers as whole processes, and prints a Markdown table. See docs/measurements.md.
 
 Exits 1 if a target is missed. A peer that is not on PATH is left out.
 """

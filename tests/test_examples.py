@@ -35,3 +35,11 @@ def test_links_in_the_docs_lead_somewhere():
         (page, link) for page in pages for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8"))
     ]
     assert [f"{page.name}: {link}" for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_readme_shows_the_real_finding_and_the_command_that_ci_runs(project):
+    readme = (REPOSITORY / "README.md").read_text(encoding="utf-8")
+    shown = re.search(r"```text\n\$ hopcheck check plan.json\n(.*?)```", readme, re.DOTALL)[1]
+    assert project.copy("al2023-ebs-csi").run("check", "plan.json").stdout.startswith(shown)
+    steps = re.search(r"(?m)^python3 .*pytest.*$", readme)[0].split(" && ")
+    assert set(steps) <= set((REPOSITORY / ".ci" / "run").read_text().splitlines())

@@ -22,6 +22,16 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: .ci/run
 
+  installs:
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: scripts/test_installs.sh
+
   dependency-range:
     runs-on: ubuntu-latest
     timeout-minutes: 10

@@ -47,7 +47,7 @@ def comment() -> None:
     """Check, and post the result on a pull or merge request."""
 
 
-@comment.command()
+@comment.command(short_help="Keep one comment on a pull request up to date.")
 @_posting_options(
     click.option("--repo", "repository", default="", metavar="OWNER/NAME", help="The repository."),
     click.option("--pr", "number", type=click.IntRange(min=1), metavar="NUMBER", help="The pull request."),
@@ -67,7 +67,7 @@ def github(author: str, **options: Any) -> None:
     _run("github", connect, GITHUB_COMMENT_BYTES, **options)
 
 
-@comment.command()
+@comment.command(short_help="Keep one comment on a merge request up to date.")
 @_posting_options(
     click.option("--repo", "repository", default="", metavar="PROJECT", help="The project's path or id."),
     click.option("--mr", "number", type=click.IntRange(min=1), metavar="NUMBER", help="The merge request."),

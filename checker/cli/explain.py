@@ -26,7 +26,7 @@ def _rule_ids(ctx: click.Context, param: click.Parameter, start: str) -> list[Co
     return [CompletionItem(rule.id, help=rule.title) for rule in rules if rule.id.startswith(start)]
 
 
-@click.command()
+@click.command(short_help="Print a rule's page, or the reasons behind a verdict.")
 @click.argument("topic", metavar="RULE|ADDRESS", shell_complete=_rule_ids)
 @input_options
 @click.pass_context

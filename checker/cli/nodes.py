@@ -10,7 +10,7 @@ from checker.cli import console
 from checker.cli.options import input_options, run_check
 
 
-@click.command()
+@click.command(short_help="List every node source with its IMDS settings and verdict.")
 @input_options
 @click.pass_context
 def nodes(ctx: click.Context, /, **options: Any) -> None:

@@ -19,7 +19,7 @@ _PATH = click.Path(readable=False, path_type=Path)
 _COLORS = {"error": "red", "warning": "yellow", "note": "cyan"}
 
 
-@click.command()
+@click.command(short_help="List the rules, built-in and your own.")
 @click.option("--config", type=_PATH, metavar="FILE", help="Use this in place of the nearest hopcheck.toml.")
 @click.option("--policies", multiple=True, type=_PATH, metavar="DIR", help="A folder of your own policies.")
 def rules(config: Path | None, policies: Sequence[Path]) -> None:

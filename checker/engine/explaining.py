@@ -60,7 +60,7 @@ def _node(analysis: Analysis, subject: Subject, verdict: Verdict) -> Reason:
     node, survey = verdict.node, analysis.assessment.survey
     cluster = node.cluster.name or "whose name is not known" if node.cluster else "that is not clear"
     traits = [node.kind, node.imds.ami_family, node.version and f"Kubernetes {node.version}", node.change]
-    about = f"{', '.join(filter(None, traits))}; in {node.root}; of the cluster {cluster}"
+    about = f"{', '.join(filter(None, traits))}; of the cluster {cluster}" + f", in {node.root}" * (node.root != ".")
     branches = [_reason(about, node.span, *_notes(*node.notes)), _settings(node)]
     if node.before and node.before.values != node.imds.values:
         branches.append(_reason("before this change", None, *_each_setting(node.before, with_lines=False)))

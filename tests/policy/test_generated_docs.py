@@ -21,10 +21,11 @@ def validator(name):
     return Draft202012Validator(schema)
 
 
-def test_rule_pages_and_schemas_are_current():
-    files = runpy.run_path(str(DOCS / "rules" / "generate.py"))["generated"]()
+def test_generated_pages_tables_schemas_and_the_picture_are_current(monkeypatch):
+    monkeypatch.syspath_prepend(REPOSITORY / "scripts" / "docs")
+    files = runpy.run_path(str(REPOSITORY / "scripts" / "docs" / "generate.py"))["generated"]()
     stale = [path.name for path, text in files.items() if not path.exists() or path.read_text("utf-8") != text]
-    assert stale == [], "run python docs/rules/generate.py"
+    assert stale == [], "run python scripts/docs/generate.py"
     assert set((DOCS / "rules").glob("*.md")) <= set(files)
 
 

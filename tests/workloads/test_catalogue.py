@@ -1,10 +1,8 @@
 import json
-import runpy
 from pathlib import Path
 
 import pytest
 import yaml
-from support import REPOSITORY
 from workloads_support import AGENT, BREAKS, association, check, model, release, resource, with_role
 
 from checker.eks.workloads.catalogue import built_in
@@ -48,8 +46,3 @@ def test_every_entry_has_a_source_or_says_that_it_is_unconfirmed():
 
 def test_an_unconfirmed_entry_is_only_likely(project):
     assert check(project, release("kiam")).finding(BREAKS)["confidence"] == "likely"
-
-
-def test_the_table_in_the_docs_is_current():
-    script = runpy.run_path(str(REPOSITORY / "scripts" / "workload_table.py"))
-    assert script["PAGE"].read_text(encoding="utf-8") == script["current_page"](), "run scripts/workload_table.py"

@@ -1,23 +1,17 @@
-"""Rewrite the table in docs/workloads.md from the catalogue: `python scripts/workload_table.py`."""
+"""The table of docs/workloads.md, from the catalogue."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
-from pathlib import Path
 
 from checker.eks.workloads.catalogue import built_in, needs_of
 from checker.eks.workloads.reliance import WHAT, role_cures
 from checker.eks.workloads.schema import Condition, Match, Need, WorkloadEntry
 
-PAGE = Path(__file__).parent.parent / "docs" / "workloads.md"
-_TABLE = re.compile(r"(?<=<!-- catalogue -->\n).*(?=<!-- /catalogue -->)", re.DOTALL)
 
-
-def current_page() -> str:
+def workload_table() -> str:
     heading = ["| Entry | Chart or add-on | Takes from IMDS: what removes the need | Host network | Source |"]
-    rows = [*heading, "|---|---|---|---|---|", *map(_row, built_in())]
-    return _TABLE.sub(lambda _: "\n".join(rows) + "\n", PAGE.read_text(encoding="utf-8"))
+    return "\n".join([*heading, "|---|---|---|---|---|", *map(_row, built_in())]) + "\n"
 
 
 def _row(entry: WorkloadEntry) -> str:
@@ -51,7 +45,3 @@ def _host_network(entry: WorkloadEntry) -> str:
     if entry.paths.host_network:
         words.append(f"switch `{entry.paths.host_network}`")
     return "; ".join(words)
-
-
-if __name__ == "__main__":
-    PAGE.write_text(current_page(), encoding="utf-8", newline="\n")
