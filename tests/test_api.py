@@ -18,7 +18,7 @@ def test_the_documented_example_prints_what_the_page_says(monkeypatch, capsys):
 
 def test_the_api_gives_what_the_command_prints(project):
     project.copy("al2023-ebs-csi")
-    result = checker.check([project.path / "plan.json"], source=project.path)
+    result = checker.check([project.path / "plan.json"])
     assert checker.render(result, "json") == project.run("check", "plan.json", "--format", "json").stdout
 
 
