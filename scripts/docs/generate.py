@@ -94,7 +94,12 @@ def config_schema() -> dict[str, Any]:
 
 
 def as_json(data: dict[str, Any]) -> str:
-    return json.dumps(msgspec.to_builtins(data), indent=2) + "\n"
+    return json.dumps(json.loads(msgspec.json.encode(data), object_hook=in_order), indent=2) + "\n"
+
+
+def in_order(part: dict[str, Any]) -> dict[str, Any]:
+    """Releases of msgspec list a union's members in different orders."""
+    return part | {"anyOf": sorted(part["anyOf"], key=json.dumps)} if "anyOf" in part else part
 
 
 if __name__ == "__main__":
