@@ -59,6 +59,15 @@ def test_plans(project, seed):
     assert outcome(project.write("plan.json", text[: pick.randrange(len(text))].encode()), "plan.json") == 2
 
 
+@pytest.mark.parametrize("datum", [7, 1e300, True, {"a": 1}, [7]])
+def test_references_that_are_no_list_of_text(project, datum):
+    def spoil(part):
+        return part | {"references": datum} if "references" in part else part
+
+    text = json.dumps(json.loads((CASES / "for-each-paired/plan.json").read_bytes(), object_hook=spoil))
+    assert outcome(project.write("plan.json", text.encode()), "plan.json") in (0, 1)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_source(project, seed):
     pick = random.Random(seed)

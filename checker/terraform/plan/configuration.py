@@ -191,12 +191,16 @@ _ABSENT = "\0"
 """The trail ends at a map that lacks the key, so the module on the way filled it in."""
 
 
+def references_in(expression: Any) -> list[str]:
+    listed = expression.get("references") if isinstance(expression, dict) else None
+    return [text for text in listed if isinstance(text, str)] if isinstance(listed, list) else []
+
+
 def _paths(expression: Expression) -> list[list[Step]]:
     """The references of an expression, without the prefixes that Terraform lists after each."""
-    references = expression.get("references") if isinstance(expression, dict) else None
     paths: list[list[Step]] = []
     previous: list[Step] = []
-    for path in (steps(text) for text in references or () if isinstance(text, str)):
+    for path in map(steps, references_in(expression)):
         if len(path) > 1 and not (len(path) < len(previous) and previous[: len(path)] == path) and path not in paths:
             paths.append(path)
         previous = path

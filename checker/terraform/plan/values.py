@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from checker.graph import UNSET, Lazy, Unknown, Value
-from checker.terraform.plan.configuration import Expression, Place
+from checker.terraform.plan.configuration import Expression, Place, references_in
 from checker.terraform.plan.document import Change, ConfigProvider
 
 AFTER_APPLY = "it is known only after apply"
@@ -66,7 +66,7 @@ class PlannedArguments:
         is_new = "create" in self._change.actions or value.plain() != (self._change.before or {}).get(str(name))
         is_plain = isinstance(expression, dict) and (
             expression.get("constant_value") is not None
-            or (not self._place.module.parent and len(expression.get("references") or ()) == 1)
+            or (not self._place.module.parent and len(references_in(expression)) == 1)
         )
         return is_new or is_plain or isinstance(expression, list)
 
@@ -124,7 +124,8 @@ def _block_expressions(data: list[Any], expression: Any) -> list[Any]:
         return blocks
 
     def fits(block: _Block, element: Any) -> bool:
-        constants = {n: e["constant_value"] for n, e in block.arguments.items() if "constant_value" in (e or ())}
+        written = ((name, each) for name, each in block.arguments.items() if isinstance(each, dict))
+        constants = {name: each["constant_value"] for name, each in written if "constant_value" in each}
         return isinstance(element, dict) and all(
             str(element.get(n)).lower() == str(c).lower() for n, c in constants.items()
         )
