@@ -12,7 +12,8 @@ from checker.fixes.edits import NoSoundEditError
 from checker.fixes.helm_values import ways_to_set
 from checker.fixes.operations import Append, Declare, Operation, Put
 from checker.fixes.proposals import Workshop
-from checker.fixes.values import Body, Code, New
+from checker.fixes.values import Body, Code, New, inline
+from checker.graph.resource import instance_address
 from checker.inputs.scanning import TERRAFORM_SUFFIXES
 from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.source.tracing import Slot
@@ -45,7 +46,9 @@ def ways_to_cure(
     instance: ModuleInstance | None = shop.site(workload.graph, workload.resource).instance
     while instance and above:
         support: list[Operation] = []
-        values = switches | {path: _spelled(shop, fact, instance, above, support) for path, fact in facts.items()}
+        values = switches | {
+            path: _spelled(shop, cluster, fact, instance, above, support) for path, fact in facts.items()
+        }
         for rank, way in enumerate(ways_to_set(shop, workload, values)):
             if all(_is_in(instance, operation) for operation in way):
                 ranked.append((rank, [*way, *support]))
@@ -64,7 +67,12 @@ def _is_in(instance: ModuleInstance, operation: Operation) -> bool:
 
 
 def _spelled(
-    shop: Workshop, fact: str, instance: ModuleInstance, above: Sequence[Host], support: list[Operation]
+    shop: Workshop,
+    cluster: Cluster | None,
+    fact: str,
+    instance: ModuleInstance,
+    above: Sequence[Host],
+    support: list[Operation],
 ) -> New:
     """Adds to `support` what the expression needs. A data source comes last, as it fails before a first apply."""
     host = next((host for host in above if fact in host.facts), None)
@@ -72,10 +80,37 @@ def _spelled(
         return Code(f"var.{variable}")
     if host:
         return _passed_down(shop, fact, host.facts[fact], host, instance, support)
+    for host in above:
+        if value := _brought_up(shop, cluster, fact, host, support):
+            return _passed_down(shop, fact, value, host, instance, support)
     host = above[0]
     name = shop.name(host.instance.module, "data.aws_eks_cluster", "this", repr(host.facts[NAME]))
     support.append(Declare(host.after, "data", Body({"name": host.facts[NAME]}, ("aws_eks_cluster", name))))
     return _passed_down(shop, fact, facts_of(f"data.aws_eks_cluster.{name}")[fact], host, instance, support)
+
+
+def _brought_up(shop: Workshop, cluster: Cluster | None, fact: str, host: Host, support: list[Operation]) -> New:
+    """Through a new output of each module on the way, where the cluster is in the user's own beneath `host`."""
+    if not (cluster and cluster.resource and cluster.graph is host.graph):
+        return None
+    resource, site = cluster.resource, shop.site(cluster.graph, cluster.resource)
+    value = facts_of(instance_address(f"{resource.type}.{resource.name}", resource.key))[fact]
+    instance, block, outputs = site.instance, site.block, []
+    while instance is not host.instance:
+        name, caller = f"cluster_{fact.removeprefix('cluster-').replace('-', '_')}", instance.caller
+        # An index that suits this call may not exist for the module's other callers.
+        is_repeated = not {"count", "for_each"}.isdisjoint(block.body.attributes)
+        if caller is None or not block.span.file.owned or name in instance.module.outputs:
+            return None
+        entries = {
+            "description": f"The cluster's {_WORDS[fact]}",
+            "value": Code(f"try({inline(value)}, null)") if is_repeated else value,
+        }
+        outputs.append(Declare([block, *instance.module.outputs.values()][-1], "output", Body(entries, (name,))))
+        value = Code(f"{instance_address(f'module.{caller.block.labels[0]}', caller.key)}.{name}")
+        instance, block = caller.instance, caller.block
+    support += outputs
+    return value
 
 
 def _passed_down(

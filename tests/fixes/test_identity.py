@@ -28,6 +28,16 @@ def test_a_child_module_gets_the_vpc_through_a_new_variable(project, variables):
     assert ('variable "vpc_id"' in files["addons/main.tf"], "var.vpc_id" in files["addons/main.tf"]) == (True, True)
 
 
+def test_a_cluster_in_a_sibling_module_gives_its_vpc_through_a_new_output(project):
+    name = 'output "name" {\n  value = aws_eks_cluster.main.name\n}'
+    calls = 'module "eks" {\n  source = "./eks"\n}', CALL.format("  cluster_name = module.eks.name\n")
+    project.write("main.tf", *calls).write("eks/main.tf", closed()).write("eks/outputs.tf", name)
+    files = fixed(project.write("addons/main.tf", NAME_VARIABLE, release(BALANCER, with_role())))
+    assert "= aws_eks_cluster.main.vpc_config[0].vpc_id" in files["eks/outputs.tf"]
+    assert "= module.eks.cluster_vpc_id" in files["main.tf"]
+    assert "data" not in files["addons/main.tf"]
+
+
 def test_a_variable_that_already_holds_the_vpc_is_used(project):
     project.write("main.tf", closed(), CALL.format("  vpc_id = aws_vpc.main.id\n"), 'resource "aws_vpc" "main" {}')
     before = project.write("addons/main.tf", 'variable "vpc_id" {}', release(BALANCER, with_role())).read("main.tf")
