@@ -22,6 +22,7 @@ from checker.graph import Graph, InputError, LimitError, Resource, Subject, Unch
 from checker.inputs.files import absolute, repository_of
 from checker.kubernetes.manifest_files import read_found, read_named
 from checker.kubernetes.manifests import CARRIERS, Manifest, applied_by
+from checker.kubernetes.overlays import with_overlays
 from checker.policy import Judgement, Rule, judge, load_rules
 from checker.terraform.join import JoinedGraph
 from checker.terraform.roots import MissingModuleError, TerraformGraph
@@ -132,7 +133,11 @@ class Analysis:
                     found += read_named(files.source(path)) if is_named else read_found(files, path, self.unchecked)
             except InputError as error:
                 self.problems.append(error)
-        return found
+        try:
+            return with_overlays(found, self.inputs.manifest_files, files)
+        except InputError as error:
+            self.problems.append(error)
+            return found
 
     def _judge_what_can_be(self) -> tuple[Assessment, dict[str, list[Subject]], list[Judgement]]:
         """Roots are evaluated as they are read, so a fault in one may show only now. The others are still judged."""

@@ -18,7 +18,8 @@ _SECRET_NAME = (
     r"""(?:passw(?:or)?d|passphrase|secret|(?<!http_)(?<!http)token|(?:private|access|api|license)_?key)s?["']?"""
 )
 _MARKED = re.compile(
-    rf"{_SECRET_NAME}[ \t]*[=:][ \t]*(?:{_QUOTED.format('quoted')}|(?<=[=:] |\w=)(?P<bare>[\w+/-]{{8,}}=*)(?![\w.(\[]))"
+    rf"{_SECRET_NAME}[ \t]*[=:][ \t]*+(?!\"?(?:required|optional)\b(?![\w+/-]))"
+    rf"(?:{_QUOTED.format('quoted')}|(?<=[=:] |\w=)(?P<bare>[\w+/-]{{8,}}=*)(?![\w.(\[]))"
     rf"|\bsensitive\(\s*{_QUOTED.format('wrapped')}"
     r"|://(?P<login>[^/@\s\"]{1,500})@",
     re.IGNORECASE,

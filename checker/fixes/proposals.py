@@ -130,7 +130,8 @@ class Workshop:
         """In its YAML, wherever that stands, or in the HCL object that it is made from."""
         resource = manifest.resource
         traced = self.slots(manifest.graph, resource, (CARRIERS[resource.type], *path)) if resource else []
-        written = data_slot(manifest.body, path)
+        setting = (layer for layer in reversed(manifest.layers) if layer.at(*path[:2]).is_given)
+        written = data_slot(next(setting, (*manifest.layers, manifest.body)[0]), path)
         return [written] if written and written.span and written.span.file.owned else traced
 
     def name(self, module: Module, type_name: str, wanted: str, purpose: object) -> str:

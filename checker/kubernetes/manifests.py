@@ -31,6 +31,8 @@ class Manifest(Struct, eq=False, kw_only=True):
     """The folder of its file, or of its root."""
     before: Value = UNSET
     """The same object in the prior state."""
+    layers: tuple[Value, ...] = ()
+    """Where Kustomize patches it, the documents that `body` is merged from, the weakest first."""
     resource: Resource | None = None
     graph: Graph | None = None
     """With `resource`, what applies it; None for a file."""

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
 from checker.eks.model import Estate, Setting
 from checker.eks.nodes import options
 from checker.eks.nodes.options import TERRAFORM_NAMES, Layer, Option
-from checker.graph import Graph, Resource, Span, Value, wrap
+from checker.graph import UNSET, Graph, Resource, Span, Value, wrap
 
 _FAMILIES = (
     ("AL2023", re.compile(r"al2023|amazon-?linux-?2023")),
@@ -40,6 +40,14 @@ def family_of(name: str) -> str | None:
 
 def architecture_of(name: str) -> str | None:
     return "arm64" if re.search(r"arm_?64|aarch64", name.lower()) else "amd64" if "x86_64" in name else None
+
+
+def architectures_of(instance_types: Iterable[str | None]) -> frozenset[str] | None:
+    """Of some instance types or families; None if one is not known. A `g` after the generation means Graviton."""
+    names = list(instance_types)
+    if not (names and all(names)):
+        return None
+    return frozenset("arm64" if re.match(r"a1\b|[a-z]+\d+g", name or "") else "amd64" for name in names)
 
 
 def minor_version(version: str | None) -> int | None:
@@ -103,15 +111,26 @@ def image_layer(image: Image, version: str | None, place: Span | None) -> Layer:
     return options.default(name, by="EC2", place=place)
 
 
-def account_layer(estate: Estate, graph: Graph | None, provider: str = "aws", *, before: bool = False) -> Layer:
-    """The account's defaults: those that the same root sets through the same provider, else the stated ones."""
+def _share_region(graph: Graph, defaults: Resource, group: Resource | None) -> bool:
+    provider = (group and group.provider) or "aws"
+    if (defaults.provider or "aws") != provider:
+        return False
+    own = [defaults.values.at("region").text, group and group.values.at("region").text]
+    if own[0] == own[1]:
+        return True
+    regions = {region or graph.providers().get(provider, UNSET).at("region").text for region in own}
+    return None in regions or len(regions) == 1
+
+
+def account_layer(estate: Estate, graph: Graph | None, group: Resource | None = None, *, before: bool = False) -> Layer:
+    """The account's defaults: those that the same root sets for the group's region, else the stated ones."""
     stated = estate.assumptions.account
     values = wrap(
         dict(zip(TERRAFORM_NAMES.values(), (stated.hop_limit, stated.http_tokens, stated.http_endpoint), strict=True))
     )
     subject = "hopcheck.toml"
     for resource in graph.of_type(ACCOUNT_TYPE) if graph else ():
-        if (before or resource.remains) and (resource.provider or "aws") == (provider or "aws"):
+        if graph and (before or resource.remains) and _share_region(graph, resource, group):
             values, subject = resource.before if before else resource.values, resource.address
     inner = options.written(values, TERRAFORM_NAMES, by="account", subject=subject)
 

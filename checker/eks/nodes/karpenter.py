@@ -24,6 +24,10 @@ _VERSIONS = {
     "Provisioner": ("karpenter.sh/v1alpha5",),
 }
 _POOL_KINDS = ("NodePool", "Provisioner")
+_CLOSED_LABELS = {
+    "kubernetes.io/arch": frozenset({"amd64", "arm64"}),
+    "karpenter.sh/capacity-type": frozenset({"on-demand", "spot", "reserved"}),
+}
 _OTHER_OPTIONS = ("httpProtocolIPv6", "instanceMetadataTags")
 
 
@@ -45,7 +49,13 @@ def node_classes(estate: Estate, clusters: Clusters) -> Iterator[NodeSource]:
             else:
                 users = (*pools[manifest.kind, manifest.name], *pools[manifest.kind, None])
                 own = [pool for home, pool in users if home is cluster or None in (home, cluster)]
-                yield _node(estate, manifest, cluster, own or [p for _, p in users if p.manifest.root == manifest.root])
+                yield _node(
+                    estate,
+                    clusters,
+                    manifest,
+                    cluster,
+                    own or [p for _, p in users if p.manifest.root == manifest.root],
+                )
         except InputError as error:
             estate.problems.append(error)
 
@@ -88,7 +98,9 @@ def _pool(manifest: Manifest) -> Pool:
     )
 
 
-def _node(estate: Estate, manifest: Manifest, cluster: Cluster | None, pools: list[Pool]) -> NodeSource:
+def _node(
+    estate: Estate, clusters: Clusters, manifest: Manifest, cluster: Cluster | None, pools: list[Pool]
+) -> NodeSource:
     written = metadata_options(manifest, "spec", "metadataOptions")
     spec, resource = manifest.body.at("spec"), manifest.resource
     family, named_by = _family(manifest.body)
@@ -106,8 +118,8 @@ def _node(estate: Estate, manifest: Manifest, cluster: Cluster | None, pools: li
         address=f"{manifest.kind}/{manifest.name}",
         kind="karpenter",
         cluster=cluster,
-        imds=_imds(estate, manifest, version),
-        before=None if manifest.before.is_unset else _imds(estate, earlier, version),
+        imds=_imds(estate, clusters, manifest, cluster),
+        before=None if manifest.before.is_unset else _imds(estate, clusters, earlier, cluster),
         version=version,
         shapes=tuple(_shape(pool, family) for pool in pools) or (_shape(None, family),),
         role=spec.at("role") if spec.at("role").is_given else spec.at("instanceProfile"),
@@ -136,11 +148,12 @@ def _family(body: Value) -> tuple[str | None, Value]:
     return images.family_of(named_by.known_text), named_by
 
 
-def _imds(estate: Estate, manifest: Manifest, version: str | None) -> Imds:
+def _imds(estate: Estate, clusters: Clusters, manifest: Manifest, cluster: Cluster | None) -> Imds:
+    version = cluster.version.text if cluster else None
     written = manifest.body.at("spec", "metadataOptions")
     family, place = _family(manifest.body)[0], manifest.place(written)
     api = manifest.api_version.rpartition("/")[2]
-    if api == "v1beta1" and written.is_unset and _runs_release_1_0(manifest):
+    if api == "v1beta1" and written.is_unset and _runs_release_1_0(estate, clusters, manifest, cluster):
         api = "v1beta1-on-1.0"
     own = options.written(written, KUBERNETES_NAMES, by="node class", subject="the node class", place=place)
     if api == "v1alpha1" and not written.is_unset:
@@ -153,11 +166,12 @@ def _imds(estate: Estate, manifest: Manifest, version: str | None) -> Imds:
     return options.resolve([own, *beneath], family)
 
 
-def _runs_release_1_0(manifest: Manifest) -> bool:
+def _runs_release_1_0(estate: Estate, clusters: Clusters, manifest: Manifest, cluster: Cluster | None) -> bool:
     """For a class in the prior state, whether the release in the prior state was 1.0."""
-    for release in manifest.graph.of_type("helm_release") if manifest.graph else ():
+    for graph, release in ((g, release) for g in estate.graphs for release in g.of_type("helm_release")):
         values = release.before if manifest.body is manifest.before else release.values
-        if values.at("chart").known_text.rpartition("/")[2] in ("karpenter", "karpenter-crd"):
+        is_karpenter = values.at("chart").known_text.rpartition("/")[2] in ("karpenter", "karpenter-crd")
+        if is_karpenter and clusters.of_resource(graph, release) is cluster:
             return values.at("version").known_text.removeprefix("v").startswith("1.0.")
     return False
 
@@ -171,8 +185,12 @@ def _shape(pool: Pool | None, family: str | None) -> NodeShape:
         return replace(shape(Value({}), Value([]), family=family, built_in=built_in), labels_known=False)
     for requirement in pool.requirements.elements:
         key, operator = requirement.at("key").text, requirement.at("operator").text
+        listed = one_of(*(value.text for value in requirement.at("values").elements))
         if key and operator != "DoesNotExist":
-            allowed = one_of(*(value.text for value in requirement.at("values").elements)) if operator == "In" else None
-            built_in[key] = allowed or built_in.get(key)
+            possible = built_in.get(key) or _CLOSED_LABELS.get(key)
+            rest = possible - listed if operator == "NotIn" and possible and listed else None
+            built_in[key] = (listed if operator == "In" else rest) or built_in.get(key)
+    types = built_in.get("node.kubernetes.io/instance-type") or built_in.get("karpenter.k8s.aws/instance-family")
+    built_in["kubernetes.io/arch"] = built_in.get("kubernetes.io/arch") or images.architectures_of(types or ())
     found = shape(pool.labels, pool.taints, family=family, built_in=built_in)
     return replace(found, labels_known=found.labels_known and not pool.requirements.is_unknown)

@@ -12,7 +12,7 @@ from checker.eks.model import Cluster, Estate, Imds, NodeShape, NodeSource
 from checker.eks.nodes import images, options
 from checker.eks.nodes.conflicts import conflicts, explain
 from checker.eks.nodes.options import Layer
-from checker.eks.nodes.provenance import change_of, module_notes
+from checker.eks.nodes.provenance import change_of, module_notes, unapplied_notes
 from checker.eks.nodes.shapes import one_of, shape
 from checker.eks.nodes.templates import Choice, Templates, Used, caller_of
 from checker.graph import UNSET, Graph, Note, Resource, Span, Value
@@ -59,7 +59,7 @@ class _Reader(Struct, frozen=True):
             before=self._before(templates),
             ami_type=ami.type,
             version=version.text,
-            shapes=(self._shape(ami),),
+            shapes=(self._shape(ami, used),),
             role=values.at("node_role_arn"),
             span=group.blame,
             image_span=(ami.custom and ami.custom.span) or self._place(values.at("ami_type")),
@@ -70,6 +70,7 @@ class _Reader(Struct, frozen=True):
             is_leaving=not group.remains,
         )
         node.change = change_of(group, node)
+        node.notes += tuple(unapplied_notes(group, node))
         if ami.family == "AL2":
             successor = _Ami(family="AL2023", custom=ami.custom and images.Image(family="AL2023"))
             node.on_al2023 = self._imds(successor, used, version.text)
@@ -98,6 +99,8 @@ class _Reader(Struct, frozen=True):
         if ami_type.text:
             family = images.family_of(ami_type.text)
             return _Ami(type=ami_type.text, family=family, gap="" if family else "its AMI family is not a known one")
+        if family := images.family_of(ami_type.known_text.partition("\ufffd")[0].rpartition("_")[0]):
+            return _Ami(family=family)
         # A plan alone cannot tell a null that came through a module from a computed value. Nobody computes this one.
         if ami_type.is_unknown and (ami_type.refs or self.group.span):
             return _Ami(gap=f"its ami_type is unknown: {ami_type.unknown_reason}", cause=ami_type)
@@ -119,7 +122,7 @@ class _Reader(Struct, frozen=True):
         place = used.lacking(group) if used else self._place(*self._switches(), group.values.at("ami_type"))
         layers: list[Layer] = [used.layer(group)] if used else []
         if ami.custom:
-            layers.append(images.account_layer(self.estate, self.graph, group.provider, before=before))
+            layers.append(images.account_layer(self.estate, self.graph, group, before=before))
             if ami.family == "AL2":
                 layers.append(options.default("managed-image/AL2", by="EKS", place=place))
             layers.append(images.image_layer(ami.custom, version, place))
@@ -161,15 +164,19 @@ class _Reader(Struct, frozen=True):
                 yield Note("the module ignores disk_size while it uses a launch template", value.span)
         yield from module_notes(group)
 
-    def _shape(self, ami: _Ami) -> NodeShape:
+    def _shape(self, ami: _Ami, used: Used | None) -> NodeShape:
         values = self.group.values
         architecture = ami.custom.architecture if ami.custom else images.architecture_of(ami.type or "")
+        in_template = used.values.at("instance_type") if used and used.values else UNSET
+        types = [
+            kind.text for kind in ([in_template] if in_template.is_given else values.at("instance_types").elements)
+        ]
         built_in = {
-            "kubernetes.io/arch": one_of(architecture),
+            "kubernetes.io/arch": one_of(architecture) or images.architectures_of(types),
             "eks.amazonaws.com/nodegroup": one_of(values.at("node_group_name").text),
             "eks.amazonaws.com/capacityType": one_of(
                 values.at("capacity_type").known_text.strip("\ufffd") or "ON_DEMAND"
             ),
-            "node.kubernetes.io/instance-type": one_of(*(kind.text for kind in values.at("instance_types").elements)),
+            "node.kubernetes.io/instance-type": one_of(*types),
         }
         return shape(values.at("labels"), values.at("taint"), family=ami.family, built_in=built_in)

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from checker.eks.model import Change, NodeSource
 from checker.graph import Note, Resource
+
+_HOP_LIMIT = re.compile(r'(?:^|[{,])[ \t]*"?(\w*hop_limit)"?[ \t]*[=:]', re.MULTILINE)
+_SHARED_OPTIONS = re.compile(r"metadata|(?:eks_managed_node_group|node_groups)_defaults")
 
 
 def change_of(resource: Resource | None, node: NodeSource) -> Change | None:
@@ -15,6 +19,19 @@ def change_of(resource: Resource | None, node: NodeSource) -> Change | None:
         return "new"
     unchanged = resource.action in ("keep", "forget") and node.before.values == node.imds.values
     return "existing" if unchanged else "changed"
+
+
+def unapplied_notes(group: Resource, node: NodeSource) -> Iterator[Note]:
+    """A hop limit that the user gives a module under a name, or at a level, that does not reach the template."""
+    for call in group.calls if node.template and node.imds.hop_limit.value and not node.imds.hop_limit.chosen else ():
+        if call.entry and call.entry.file.owned and (written := _HOP_LIMIT.search(call.entry.text)):
+            yield Note(f"the module does not apply {written[1]} as it is written here", call.entry)
+        for name in filter(_SHARED_OPTIONS.match, call.arguments.entries) if call.span and call.span.file.owned else ():
+            argument = call.arguments.at(name)
+            pairs = [(name, argument), *(pair for value in argument.walk() for pair in value.entries.items())]
+            if any(key.endswith("hop_limit") and value.is_given and not value.default_of for key, value in pairs):
+                text = f"{call.address or 'the module'} does not apply the hop limit in {name} to this group"
+                yield Note(text, group.place(argument))
 
 
 def module_notes(resource: Resource) -> Iterator[Note]:

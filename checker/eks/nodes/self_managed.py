@@ -13,11 +13,12 @@ from checker.eks.nodes.kops import role_taints
 from checker.eks.nodes.provenance import change_of, module_notes
 from checker.eks.nodes.shapes import one_of, shape
 from checker.eks.nodes.templates import Choice, Templates, Used
-from checker.graph import UNSET, Graph, Note, Resource, Unknown, Value
+from checker.graph import UNSET, Graph, Note, Resource, Unchecked, Unknown, Value
 
 _CLUSTER_PREFIX = "kubernetes.io/cluster/"
 _CLUSTER_TAGS = ("eks:cluster-name", "KubernetesCluster")
 _KOPS_GROUP = "kops.k8s.io/instancegroup"
+_NODE_TAGS = frozenset({_KOPS_GROUP, "k8s.io/cluster-autoscaler/enabled"})
 _NODE_TEMPLATE = "k8s.io/cluster-autoscaler/node-template/"
 
 _Tags = dict[str, tuple[Value, Value]]
@@ -32,14 +33,16 @@ def self_managed_groups(estate: Estate, clusters: Clusters) -> Iterator[NodeSour
 
 
 def _node(estate: Estate, clusters: Clusters, graph: Graph, templates: Templates, group: Resource) -> NodeSource | None:
-    choice, type_name = _choice(group.values)
-    used = templates.after(group, choice, type_name)
+    used = templates.after(group, *_choice(group.values))
     template = used.template.values if used.template else UNSET
     tags, script = _tags(group.values, template), user_data.script_of(graph, template)
     name = _cluster_name(tags)
-    if (
-        name is None and _KOPS_GROUP not in tags and not user_data.joins_cluster(script)
-    ) or "k8s.io/role/bastion" in tags:
+    is_node = name or not _NODE_TAGS.isdisjoint(tags) or user_data.joins_cluster(script) or _is_in_node_module(group)
+    if not is_node or "k8s.io/role/bastion" in tags:
+        has_hidden_tags = "\ufffd" in tags or group.values.at("tag").is_unknown
+        if not is_node and has_hidden_tags and group.remains and graph.of_type("aws_eks_cluster"):
+            reason = "its tags are unknown, and may make it a group of cluster nodes"
+            estate.unchecked.append(Unchecked(graph.root, group.address, reason))
         return None
     cluster = clusters.of_resource(graph, group, name or Value(user_data.cluster_name(script)))
     image = images.image_of(graph, template.at("image_id"))
@@ -51,10 +54,13 @@ def _node(estate: Estate, clusters: Clusters, graph: Graph, templates: Templates
         if use.template and use.template.type == "aws_launch_configuration":
             beneath = [options.default("launch-configuration", by="Auto Scaling", place=place)]
         else:
-            account = images.account_layer(estate, graph, group.provider, before=before)
+            account = images.account_layer(estate, graph, group, before=before)
             beneath = [account, images.image_layer(own_image, version, place)]
         return options.resolve([use.layer(group), *beneath], own_image.family)
 
+    # An instance type may have a template of its own, and pods can land on any.
+    overriding = (templates.after(group, choice) for choice in _overrides(group.values))
+    used = next((use for use in (used, *overriding) if imds(use, before=False).pods_reach is False), used)
     notes = list(module_notes(group))
     if _KOPS_GROUP in tags:
         instance_group = tags[_KOPS_GROUP][1].known_text
@@ -97,6 +103,17 @@ def _choice(group: Value) -> tuple[Choice, str]:
     return Choice.of(group.block(*path), "launch_template_" if path[1:] else ""), "aws_launch_template"
 
 
+def _overrides(group: Value) -> Iterator[Choice]:
+    for override in group.block("mixed_instances_policy", "launch_template").at("override").elements:
+        if (own := override.block("launch_template_specification")).entries:
+            yield Choice.of(own, "launch_template_")
+
+
+def _is_in_node_module(group: Resource) -> bool:
+    """A plan hides the tags that the community module writes, until the cluster exists."""
+    return any(call.source.partition("?")[0].endswith("self-managed-node-group") for call in group.calls)
+
+
 def _tags(group: Value, template: Value) -> _Tags:
     """The key and value of each tag that instances get, by the known text of the key."""
     pairs = [(tag.at("key"), tag.at("value")) for name in ("tag", "tags") for tag in group.at(name).elements]
@@ -115,6 +132,8 @@ def _cluster_name(tags: _Tags) -> Value | None:
             return key if key.is_unknown else replace(key, data=text.removeprefix(_CLUSTER_PREFIX), parts=())
         if text in _CLUSTER_TAGS:
             return value
+        if key.is_unknown and any("aws_eks_cluster." in ref.address for ref in key.refs):
+            return key
     return None
 
 

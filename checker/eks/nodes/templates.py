@@ -80,12 +80,15 @@ class Templates:
             template = siblings[0] if len(siblings) == 1 and not choice.id.refs else None
         if template is None:
             return Used(gap=_why_unlinked(choice, has_source=group.span is not None))
-        if template.type.startswith("data.") and template.action is None:
-            named = self._by_name(Choice(template.values.at("id"), template.values.at("name")), type_name, before=False)
-            if named is None or named is template:
-                return Used(gap=f"{template.address} is read from the account; check a plan to see its settings")
+        referred = {ref.attribute for ref in choice.version.refs if ref.address == template.address}
+        if template.type.startswith("data.") and template.values.at("latest_version").text is None:
+            sought = Choice(template.values.at("id"), template.values.at("name"))
+            named = self._by_reference(sought) or self._by_name(sought, type_name, before=False)
+            if named is None or named.type.startswith("data."):
+                when = "only at apply" if template.action else "from the account; check a plan to see its settings"
+                return Used(gap=f"{template.address} is read {when}")
             template = named
-        return _version_in_use(group, template, choice.version)
+        return _version_in_use(group, template, choice.version, referred)
 
     def before(self, choice: Choice, type_name: str = "aws_launch_template") -> Used:
         template = self._by_name(choice, type_name, before=True)
@@ -136,7 +139,8 @@ def _why_unlinked(choice: Choice, *, has_source: bool) -> str:
     )
 
 
-def _version_in_use(group: Resource, template: Resource, version: Value) -> Used:
+def _version_in_use(group: Resource, template: Resource, version: Value, referred: set[str]) -> Used:
+    """`referred` are the attributes of the template that the version's expression names."""
     current = Used(template=template, values=template.values)
     if template.action in (None, "create", "replace") or template.type == "aws_launch_configuration":
         return current
@@ -144,10 +148,10 @@ def _version_in_use(group: Resource, template: Resource, version: Value) -> Used
     prior = template.before.at("latest_version").integer or 0
     planned = template.values.at("latest_version")
     latest = prior + 1 if changes or planned.integer is None else planned.integer
-    referred = {ref.attribute for ref in version.refs if ref.address == template.address}
-    if version.text == "$Latest" or "latest_version" in referred:
-        return current
     number = version.integer
+    # A condition or ignore_changes can pin a version that refers to the latest.
+    if version.text == "$Latest" or ("latest_version" in referred and number in (None, planned.integer)):
+        return current
     if version.text == "$Default" or not version.is_given or "default_version" in referred:
         follows = template.values.at("update_default_version").boolean and latest != prior
         number = latest if follows else template.values.at("default_version").integer

@@ -33,11 +33,13 @@ def agent_missing(verdict: Verdict) -> Explanation | None:
     )
 
 
-def drain_toleration(verdict: Verdict) -> Explanation | None:
+def drain_toleration(verdict: Verdict, *, is_v1: bool) -> Explanation | None:
     """For a cluster with Karpenter: whether an override gets the workload evicted before the pods that need it."""
     sighting = verdict.sighting
     origin, tolerations = sighting.origin, sighting.pod.tolerations
     if not sighting.entry.outlives_drain or tolerates(sighting.pod, _DISRUPTED) is not False:
+        return None
+    if not is_v1 and tolerates(sighting.pod, Taint(_OLD_KEY, "disrupting", "NoSchedule")):
         return None
     paths = filter(None, (pod_path(sighting.entry, "tolerations"), sighting.entry.paths.tolerate_all))
     if sighting.has_chart and all(sighting.given.merged.at(*steps(path)).is_unset for path in paths):

@@ -102,7 +102,7 @@ def _service_accounts(objects: Objects) -> Iterator[Grant]:
     for manifest in objects.everywhere("ServiceAccount"):
         metadata = manifest.body.at("metadata")
         origin = Origin.of_manifest(manifest, objects.cluster_of(manifest))
-        passed = gives(metadata, "annotations", ROLE_ANNOTATION) or objects.patch_on(manifest, origin.cluster)
+        passed = _is_annotated(metadata.at("annotations")) or objects.patch_on(manifest, origin.cluster)
         yield _account(origin, metadata, passed or False)
 
 
@@ -110,12 +110,21 @@ def _annotations(objects: Objects) -> Iterator[Grant]:
     for graph, resource, values in objects.resources("kubernetes_annotations"):
         if values.at("kind").text == "ServiceAccount":
             origin = Origin.of_resource(graph, resource, objects.clusters.of_resource(graph, resource))
-            if passed := gives(values, "annotations", ROLE_ANNOTATION):
+            if passed := _is_annotated(values.at("annotations")):
                 yield _account(origin, values.block("metadata"), passed)
+
+
+def _is_annotated(annotations: Value) -> Answer:
+    """A plan may hide the whole map for the sake of a new role's ARN, which has only one use there."""
+    is_hidden = annotations.is_unknown and not annotations.entries
+    has_role = any("aws_iam_role." in ref.address and ref.attribute == "arn" for ref in annotations.refs)
+    return (is_hidden and has_role) or gives(annotations, ROLE_ANNOTATION)
 
 
 def _account(origin: Origin, metadata: Value, passed: Answer) -> Grant:
     namespace, name = metadata.at("namespace"), metadata.at("name")
+    if namespace.is_unset and origin.resource and origin.resource.type.startswith("kubernetes_service_account"):
+        namespace = Value("default")
     return Grant(origin=origin, method="IRSA", namespace=namespace, account=name, passed=passed)
 
 

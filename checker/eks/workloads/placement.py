@@ -85,7 +85,8 @@ def _checks(pod: Pod, kind: NodeKind, shape: NodeShape) -> Iterator[Check]:
     if shape.labels.get(_OS) == frozenset({"windows"}):
         yield pod.node_selector.at(_OS).text == "windows", "it does not run on Windows"
     for taint in shape.taints:
-        if taint.effect != "PreferNoSchedule":
+        # Cilium and the CSI drivers take their own taint off a node once they run there.
+        if taint.effect != "PreferNoSchedule" and not taint.key.endswith("/agent-not-ready"):
             written = f"{taint.key}={taint.value}" if taint.value else taint.key
             yield tolerates(pod, taint), f"it does not tolerate the taint {written}:{taint.effect}"
     if not shape.taints_known:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 
 from msgspec.structs import replace
 
@@ -21,7 +21,7 @@ from checker.eks.workloads.node_roles import NodeRoles
 from checker.eks.workloads.objects import ByCluster, Objects
 from checker.eks.workloads.reliance import Verdict
 from checker.eks.workloads.schema import WorkloadEntry
-from checker.graph import Note, Unknown, Value
+from checker.graph import Explanation, Note, Unknown, Value
 from checker.kubernetes.releases import Release
 
 
@@ -38,7 +38,11 @@ class Survey:
         self._concerns: set[tuple[str, str, str]] = set()
         verdicts = distinct(_verdicts(self._objects, self._identities, self._catalogue))
         self._sightings = ByCluster((each.sighting.origin.cluster, each.sighting) for each in verdicts)
-        with_karpenter = {node.cluster for node in nodes if node.kind == "karpenter" and node.cluster}
+        with_karpenter: dict[Cluster | None, bool] = {}  # whether a class there is of v1
+        for node in nodes:
+            if node.kind == "karpenter" and node.cluster and node.manifest:
+                is_v1 = node.manifest.api_version.endswith("/v1")
+                with_karpenter[node.cluster] = is_v1 or with_karpenter.get(node.cluster, False)
         self.workloads = [self._workload(verdict, with_karpenter) for verdict in verdicts]
         self._workloads = ByCluster((workload.cluster, workload) for workload in self.workloads)
 
@@ -85,16 +89,16 @@ class Survey:
         objects = Objects(self._objects.estate, self._objects.clusters, before=True)
         return {_key(each.sighting): each for each in _verdicts(objects, Identities(objects), self._catalogue)}
 
-    def _workload(self, verdict: Verdict, with_karpenter: set[Cluster]) -> Workload:
+    def _workload(self, verdict: Verdict, with_karpenter: Mapping[Cluster | None, bool]) -> Workload:
         workload = described(verdict)
         workload.introduced = self._introduced(verdict)
         if workload.reliance == "relies" and len(workload.notes) == 1 and verdict.role is False:
             workload.notes += tuple(self._unused_roles(workload, verdict.sighting.entry))
-        checks = {}
+        checks: dict[str, Callable[[Verdict], Explanation | None]] = {}
         if not self.has_agent(workload.cluster):
             checks["agent_missing"] = concerns.agent_missing
         if workload.cluster in with_karpenter:
-            checks["drain_toleration"] = concerns.drain_toleration
+            checks["drain_toleration"] = partial(concerns.drain_toleration, is_v1=with_karpenter[workload.cluster])
         for name, check in checks.items():
             # One release is one place to mend, however many of its components have the fault.
             concern = name, workload.root, workload.address
