@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from checker.fixes.alignment import aligned
-from checker.fixes.edits import Edit, indentation, starts_line
+from checker.fixes.edits import Edit, indentation, spliced, starts_line
 from checker.fixes.values import Body, Code, New, hcl, hcl_key, hcl_lines, inline
 from checker.graph import Span
 from checker.terraform.syntax.nodes import Block, Object, Tuple
@@ -66,11 +66,12 @@ def moved(item: Span, value: Span) -> Code:
     return Code(value.text, above=comments_above(item)[1], beside=comment_beside(item))
 
 
-def add(holder: Block | Object, entries: Mapping[str, New]) -> list[Edit]:
+def add(holder: Block | Object, entries: Mapping[str, New], others: Sequence[Edit]) -> list[Edit]:
+    """Where this rewrites the holder, it takes in those of the `others` that lie there."""
     span, items = holder.span, _items(holder)
     indent, unit = _indents(span, items)
     if not _closes_alone(span):
-        return [_add_inline(holder, items, entries)]
+        return [_add_inline(holder, items, entries, others)]
     blocks = {name: value for name, value in entries.items() if isinstance(value, Body)}
     plain = {name: value for name, value in entries.items() if name not in blocks}
     nested = [block for block in holder.body.blocks if span.covers(block.span)] if isinstance(holder, Block) else []
@@ -100,7 +101,7 @@ def _follows_blank(span: Span, line_start: int) -> bool:
     return not span.file.text[span.file.line_start(line_start - 1) : line_start].strip()
 
 
-def _add_inline(holder: Block | Object, items: list[Span], entries: Mapping[str, New]) -> Edit:
+def _add_inline(holder: Block | Object, items: list[Span], entries: Mapping[str, New], others: Sequence[Edit]) -> Edit:
     """A short map stays on its line. Anything else is opened up, as a block on one line may hold one argument."""
     span = holder.span
     source, outer = span.file, indentation(span)
@@ -110,14 +111,18 @@ def _add_inline(holder: Block | Object, items: list[Span], entries: Mapping[str,
     opening = span.start + (span.text[: items[0].start - span.start] if items else span.text).rindex("{") + 1
     gaps = zip([opening, *(item.end for item in items)], [*(item.start for item in items), span.end - 1], strict=True)
     has_comments = any(source.text[start:end].strip(" \t\r\n,") for start, end in gaps)
+    inner = [edit for edit in others if span.covers(edit.span)]
+    left = [item for item in items if not any(edit.span.covers(item) and not edit.text for edit in inner)]
     if (
         isinstance(holder, Object)
-        and items
+        and left
         and ((is_flat and line_length <= _LONGEST_INLINE) or "\n" in span.text or has_comments)
     ):
         return Edit(_at(span, items[-1].end), f", {added}", is_hcl=True)
     indent, unit = _indents(span, ())
-    kept = [source.text[opening : span.end - 1].strip()] if has_comments else [item.text for item in items]
+    pieces = [Span(source, opening, span.end - 1)] if has_comments else left
+    kept = [spliced(piece, (edit for edit in inner if piece.covers(edit.span))).strip() for piece in pieces]
+    kept = kept if "\n" in span.text else [text.replace("\n", f"\n{unit}") for text in kept]
     gap = "\n" * bool(kept and any(isinstance(value, Body) for value in entries.values()))
     lines = "".join(f"{indent}{text}\n" for text in kept) + gap + "".join(hcl_lines(entries, indent, unit))
     return Edit(Span(source, opening, span.end - 1), f"\n{aligned(lines)}{outer}", is_hcl=True)

@@ -10,7 +10,7 @@ from checker.eks.model import NodeSource
 from checker.eks.nodes.options import KUBERNETES_NAMES, Option
 from checker.eks.verdicts import Verdict
 from checker.fixes import conflicts, new_template
-from checker.fixes.module_template import COMMUNITY_MODULE
+from checker.fixes.module_groups import COMMUNITY_MODULE
 from checker.fixes.operations import Put
 from checker.fixes.proposals import Candidate, Case, Proposal, Workshop, hcl_snippet, refusing
 from checker.fixes.settings import REPLACEMENT_COST, REPLACES, Wanted, follow_template, settings_candidates
@@ -132,7 +132,7 @@ def _module_snippet(node: NodeSource, wanted: Wanted) -> str:
     """The community module's own arguments. Version 17 names its groups `workers`."""
     group = node.resource
     calls = [call for call in (group.calls if group else ()) if COMMUNITY_MODULE.search(call.source)]
-    if group is None or not calls:
+    if group is None or not calls or (node.template and node.template.module != group.module):
         return ""
     options = new_template.metadata_options(wanted)
     lacks_template = node.template is None and node.kind == "managed"

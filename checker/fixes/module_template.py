@@ -11,6 +11,7 @@ from checker.eks.model import NodeSource
 from checker.eks.nodes.options import TERRAFORM_NAMES
 from checker.fixes.edits import NoSoundEditError
 from checker.fixes.hcl_editing import moved
+from checker.fixes.module_groups import is_community_group
 from checker.fixes.operations import Operation, Put, Remove, entry_of
 from checker.fixes.proposals import Candidate, Workshop
 from checker.fixes.settings import Wanted, puts
@@ -19,7 +20,7 @@ from checker.graph import Resource
 from checker.terraform.source.tracing import Site, Slot
 from checker.terraform.syntax.nodes import Literal
 
-COMMUNITY_MODULE = re.compile(r"terraform-aws-(?:modules/)?eks(?:/aws|\.git|//|\?|$)")
+_SWITCH = re.compile(r"create|use|enable")
 _OTHER_SECURITY_GROUP = (
     "With its template, the module gives the nodes its own security group in place of the cluster's primary one. "
     "If rules refer to that one, set attach_cluster_primary_security_group = true."
@@ -36,28 +37,41 @@ def switched_on(shop: Workshop, node: NodeSource, site: Site, wanted: Wanted, de
     if "for_each" in template.block.body.attributes:  # it has no instance yet, and would have the group's
         template = replace(template, frame=site.frame)
     slots = {option: tracer.slots(template, ("metadata_options", 0, TERRAFORM_NAMES[option])) for option in wanted}
-    costs = [_OTHER_SECURITY_GROUP] if _is_community_group(group) else []
-    for switch in filter(_is_switch, tracer.switches(site, "launch_template")):
-        changes: list[Operation] = [Put(switch, True), *_carry_over(group, switch, device)]
+    costs = [_OTHER_SECURITY_GROUP] if is_community_group(group) else []
+    switches = tracer.switches(site, "launch_template")
+    elsewhere = [slot for slot in switches if _is_false(slot.current) and not slot.path]
+    for switch in (slot for slot in switches if slot.path and _SWITCH.search(str(slot.path[-1]))):
+        off = [switch] if switch.current is None or _is_false(switch.current) else elsewhere[:1]
+        if not off or _hides_disk_size(group, switch):
+            continue
+        changes: list[Operation] = [Put(slot, True) for slot in (*off, *_off_beside(switch))]
+        changes += _carry_over(group, switch, device)
         leads = sorted(slots["hop_limit"], key=lambda slot: not (slot.is_literal or slot.holder is switch.holder))
         for lead in leads:
             title = f"turn on the module's launch template, with hop limit {wanted['hop_limit']}"
             yield Candidate([*changes, *puts(lead, slots, wanted, list(wanted))], title, more_costs=costs)
 
 
-def _is_switch(slot: Slot) -> bool:
-    is_off = slot.current is None or (isinstance(slot.current, Literal) and slot.current.value is False)
-    return is_off and bool(slot.path) and bool(re.search(r"create|use|enable", str(slot.path[-1])))
+def _is_false(written: object) -> bool:
+    return isinstance(written, Literal) and written.value is False
 
 
-def _is_community_group(group: Resource) -> bool:
-    """Of version 18 or later. Version 17 names its groups `workers`."""
-    return group.name == "this" and any(COMMUNITY_MODULE.search(call.source) for call in group.calls)
+def _off_beside(switch: Slot) -> Iterator[Slot]:
+    """People turn off both of the community module's switches."""
+    for name in ("create_launch_template", "use_custom_launch_template"):
+        if (entry := entry_of(switch.holder, name)) and _is_false(entry.value):
+            yield replace(switch, path=(name,), current=entry.value)
+
+
+def _hides_disk_size(group: Resource, switch: Slot) -> bool:
+    """Whether the size beside a switch is a shared one that this group overrides."""
+    written, size = entry_of(switch.holder, "disk_size"), group.values.at("disk_size")
+    return written is not None and isinstance(written.value, Literal) and str(written.value.value) != size.text
 
 
 def _carry_over(group: Resource, switch: Slot, device: str) -> Iterator[Operation]:
     """The community module takes the disk and the key from other arguments once it has a template."""
-    if not _is_community_group(group):
+    if not is_community_group(group):
         return
 
     def put_beside(name: str, value: New) -> Put:

@@ -21,7 +21,7 @@ from checker.fixes.values import Body, Code, New, is_one_of
 from checker.graph import Resource
 from checker.terraform.source.module import block_name
 from checker.terraform.source.tracing import Site, Slot
-from checker.terraform.syntax.nodes import Block, Conditional, GetAttribute, Literal, Template
+from checker.terraform.syntax.nodes import Block, Conditional, Expression, GetAttribute, Literal, Template, Tuple
 
 _TYPE = "aws_launch_template"
 _DISK_DEVICES = {"Bottlerocket": "/dev/xvdb", "Windows": "/dev/sda1"}
@@ -167,11 +167,10 @@ class _Addition(Struct, frozen=True):
         attributes, choice = self.site.block.body.attributes, self.choice
         if "for_each" in attributes and choice.keys:
             condition = is_one_of("key", choice.keys)
-            collection = self._copy("for_each").text
-            collection = f"({collection})" if isinstance(attributes["for_each"].expression, Conditional) else collection
+            collection = _in(attributes["for_each"].expression, self._copy("for_each").text)
             if "\n" not in collection:
                 return {
-                    "for_each": Code(f"{{ for key, value in {collection} : key => value if {condition} }}")
+                    "for_each": Code(f"{{ for key, value {collection} : key => value if {condition} }}")
                 }, "[each.key]"
         if "for_each" in attributes:
             return {"for_each": self._copy("for_each")}, "[each.key]"
@@ -209,12 +208,18 @@ class _Addition(Struct, frozen=True):
         condition = self.choice.condition
         if loop := block.body.attributes.get("for_each"):
             slot = Slot(block, ("for_each",), loop.expression, self.site.frame)
-            yield Put(slot, Code(f"[for value in ({loop.expression.span.text}) : value if !({condition})]"))
+            yield Put(slot, Code(f"[for value {_in(loop.expression)} : value if !({condition})]"))
             return
         content = {name: moved(item.span, item.expression.span) for name, item in block.body.attributes.items()}
         dynamic: dict[str, New] = {"for_each": Code(f"{condition} ? [] : [1]"), "content": Body(content)}
         yield Declare(block, "dynamic", Body(dynamic, ("remote_access",), comments_above(block.span)[1]))
         yield Remove(block.span)
+
+
+def _in(collection: Expression, text: str = "") -> str:
+    """`terraform fmt` takes `in` before a parenthesis for a function's name."""
+    text = text or collection.span.text
+    return f"in({text})" if isinstance(collection, Conditional) else f"in{' ' * (text[0] != '(')}{text}"
 
 
 def ssh_key(remote_access: Block) -> Code | None:
@@ -233,7 +238,11 @@ def ssh_key(remote_access: Block) -> Code | None:
     iterator = body.attributes["iterator"].expression.span.text if "iterator" in body.attributes else "remote_access"
     if re.search(rf"\b{re.escape(iterator)}\.key\b", key.text):
         raise NoSoundEditError("the SSH key is chosen inside a dynamic block")
-    element = re.sub(rf"(?<![\w.]){re.escape(iterator)}\.value\b", "access", key.text)
-    return replace(
-        key, text=f"one([for access in ({body.attributes['for_each'].expression.span.text}) : {element}])", json=""
-    )
+    loop, element = body.attributes["for_each"].expression, re.compile(rf"(?<![\w.]){re.escape(iterator)}\.value\b")
+    if isinstance(loop, Conditional) and isinstance(loop.then, Tuple) and isinstance(loop.otherwise, Tuple):
+        sides = [side.elements for side in (loop.then, loop.otherwise)]
+        if sorted(map(len, sides)) == [0, 1] and (key.text == f"{iterator}.value" or not element.search(key.text)):
+            own = key.text != f"{iterator}.value"
+            then, otherwise = ((key.text if own else side[0].span.text) if side else "null" for side in sides)
+            return replace(key, text=f"{loop.condition.span.text} ? {then} : {otherwise}", json="")
+    return replace(key, text=f"one([for access {_in(loop)} : {element.sub('access', key.text)}])", json="")

@@ -88,13 +88,16 @@ def edits_of(operations: Iterable[Operation]) -> list[Edit]:
             removals.append(operation.span)
     edits = _apart(_syntax(span).remove(span) for span in removals)
     edits += (_replace(slot, value) for slot, value in replacements.values())
-    for holder, entries in additions.values():
-        edits += _add(holder, entries if isinstance(entries, Mapping) else {})
     for target, values in elements.values():
         if isinstance(target, Value):
             edits += yaml_editing.append(target, values)
         else:
             edits += _syntax(target.span).append(target, values)
+    for holder, entries in sorted(additions.values(), key=lambda pair: len(pair[0].span.text) if pair[0].span else 0):
+        added = _add(holder, entries if isinstance(entries, Mapping) else {}, edits)
+        for rewritten in (edit.span for edit in added if edit.is_hcl and edit.span.text):
+            edits = [edit for edit in edits if not rewritten.covers(edit.span)]
+        edits += added
     return [*edits, *_declare(list(declarations.values()))]
 
 
@@ -127,8 +130,6 @@ def _is_json(span: Span) -> bool:
 
 
 class _Syntax(Protocol):
-    def add(self, holder: Block | Object, entries: Mapping[str, New]) -> list[Edit]: ...
-
     def append(self, target: Tuple, values: Sequence[New]) -> list[Edit]: ...
 
     def replace(self, span: Span, value: New) -> Edit: ...
@@ -148,8 +149,10 @@ def _replace(slot: Slot, value: New) -> Edit:
     return _syntax(current.span).replace(current.span, value)
 
 
-def _add(holder: Holder, entries: Mapping[str, New]) -> list[Edit]:
-    return yaml_editing.add(holder, entries) if isinstance(holder, Value) else _syntax(holder.span).add(holder, entries)
+def _add(holder: Holder, entries: Mapping[str, New], others: Sequence[Edit]) -> list[Edit]:
+    if isinstance(holder, Value):
+        return yaml_editing.add(holder, entries)
+    return json_editing.add(holder, entries) if _is_json(holder.span) else hcl_editing.add(holder, entries, others)
 
 
 def _declare(declarations: list[Declare]) -> Iterator[Edit]:

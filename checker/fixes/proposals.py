@@ -132,7 +132,14 @@ class Workshop:
         traced = self.slots(manifest.graph, resource, (CARRIERS[resource.type], *path)) if resource else []
         setting = (layer for layer in reversed(manifest.layers) if layer.at(*path[:2]).is_given)
         written = data_slot(next(setting, (*manifest.layers, manifest.body)[0]), path)
-        return [written] if written and written.span and written.span.file.owned else traced
+        if not (written and written.span and written.span.file.owned):
+            return traced
+        if resource and (instance := self.site(manifest.graph, resource).instance).caller:
+            for name, block in instance.module.variables.items():
+                default = block.body.attributes.get("default") if block.span.covers(written.span) else None
+                if default and default.expression.span == written.span:
+                    return self.tracer(manifest.graph).variable_slots(instance, name)
+        return [written]
 
     def name(self, module: Module, type_name: str, wanted: str, purpose: object) -> str:
         """A free name for a new resource. The same purpose always gets the same name."""

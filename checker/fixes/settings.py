@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
@@ -10,18 +11,21 @@ from checker.eks.model import NodeSource
 from checker.eks.nodes.options import KUBERNETES_NAMES, TERRAFORM_NAMES, Option
 from checker.eks.nodes.self_managed import template_path
 from checker.fixes.edits import NoSoundEditError, indentation, spliced
+from checker.fixes.module_groups import wrapped_groups
 from checker.fixes.operations import Declare, Operation, Put, Remove, edits_of, entry_of
 from checker.fixes.proposals import Candidate, Workshop
 from checker.fixes.values import Body, Code, New, inline, is_one_of
 from checker.graph import Resource, Span
 from checker.graph.resource import instance_address
 from checker.terraform.source.lifecycle import Lifecycle
+from checker.terraform.source.module import block_name
 from checker.terraform.source.tracing import Site, Slot, Steps
 from checker.terraform.syntax.nodes import Block, Conditional, Expression, GetAttribute, Literal
 
 Wanted = Mapping[Option, int | str]
 Slots = Mapping[Option, Sequence[Slot]]
 
+_CONDITION = re.compile(r"\bvar\.([\w-]+)\s*\?")
 REPLACES = "replaces the group"
 REPLACEMENT_COST = (
     "EKS cannot change which launch template a group uses, so Terraform destroys the group and then creates it again. "
@@ -47,6 +51,7 @@ def settings_candidates(shop: Workshop, node: NodeSource, wanted: Wanted) -> Ite
     lead: Option = "hop_limit" if "hop_limit" in wanted and ("hop_limit" in wrong or not wrong) else wrong[0]
     sharing = _sharing(shop, node)
     shared = [slot for slot in slots[lead] if any(n not in shop.affected for n, _ in sharing.get(slot.identity, ()))]
+    yield from (Candidate([flip, *following]) for flip in _flips(shop, node))
     for slot in (*(slot for slot in slots[lead] if slot not in shared), *shared):
         yield Candidate([*puts(slot, slots, wanted, wrong), *following])
     for slot in shared:
@@ -57,6 +62,22 @@ def settings_candidates(shop: Workshop, node: NodeSource, wanted: Wanted) -> Ite
             yield Candidate([*_conditional(puts(slot, slots, wanted, wrong), condition), *following])
     if shared and node.template and node.kind == "managed":
         yield from _own_copy(shop, node, wanted)
+    yield from (Candidate([put, *following]) for put in wrapped_groups(shop, node, wanted))
+
+
+def _flips(shop: Workshop, node: NodeSource) -> Iterator[Put]:
+    """Sets a boolean variable the other way, where it serves the template's metadata options and nothing else."""
+    if node.template is None:
+        return
+    site = shop.site(node.graph, node.template)
+    blocks = [block.span for block in site.block.body.blocks if block_name(block) == "metadata_options"]
+    for name in dict.fromkeys(name for span in blocks if span.file.owned for name in _CONDITION.findall(span.text)):
+        uses = re.compile(rf"\bvar\.{re.escape(name)}\b")
+        everywhere = sum(len(uses.findall(source.text)) for source in site.instance.module.sources)
+        value = site.instance.variable(name).data
+        if isinstance(value, bool) and everywhere == sum(len(uses.findall(span.text)) for span in blocks):
+            slots = shop.tracer(node.graph).variable_slots(site.instance, name)
+            yield from (Put(slot, not value) for slot in slots[:1] if slot.current is None or slot.is_literal)
 
 
 def puts(lead: Slot, slots: Slots, wanted: Wanted, wrong: Sequence[Option]) -> list[Put]:
@@ -142,6 +163,11 @@ def follow_template(shop: Workshop, node: NodeSource) -> list[Operation]:
     for slot in slots:
         if slot.is_literal and slot.path and (pinned := entry_of(slot.holder, str(slot.path[0]))):
             return [Remove(pinned.span)]  # the module then follows the template itself
+    written = instance_address(f"aws_launch_template.{template.name}", template.key)
+    home = shop.site(node.graph, template).instance
+    for slot in slots:
+        if slot.current is None and slot.frame and slot.frame.owner is home and "version" in str(slot.path[-1]):
+            return [Put(slot, Code(f"{written}.latest_version"))]
     raise NoSoundEditError("the group stays on one version of its template, and that is not written in your files")
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from checker.fixes import json_editing
-from checker.fixes.edits import Edit, NoSoundEditError, indentation
+from checker.fixes.edits import Edit, NoSoundEditError, indentation, starts_line
 from checker.fixes.values import New, as_json, yaml_inline, yaml_lines
 from checker.graph import Span, Value
 
@@ -101,5 +101,7 @@ def _after_block(first: Span, lines: str, *, is_list: bool) -> Edit:
         if open_directives == 0 and content and (is_own or is_directive):
             end = following
         position = following
+    if not is_list and starts_line(first) and source.text[first.start : end].rstrip().endswith("~}"):
+        end = source.line_start(first.start)  # the directive would strip the indentation of what follows it
     has_line_end = source.text[end - 1] == "\n"
     return Edit(Span(source, end, end), lines if has_line_end else "\n" + lines.rstrip("\n"))

@@ -1,8 +1,10 @@
 """Each patch is the edit that one would make by hand, in the place where one would make it."""
 
 import json
+from textwrap import indent
 
 import pytest
+from fixes_support import fix
 from support import AL2, AL2023, EXAMPLES, addon, cluster, group, template
 from workloads_support import BALANCER, BREAKS, closed, release, with_role
 
@@ -12,20 +14,6 @@ CLASS_OBJECT = (
     '{\n    apiVersion = "karpenter.k8s.aws/v1"\n    kind = "EC2NodeClass"\n    metadata = { name = "main" }\n'
 )
 CLASS_OBJECT += '    spec = {\n      role = "node"\n    }\n  }'
-
-
-def fix(project, *arguments):
-    """The files that a fix changes, once it is shown to leave no error or warning."""
-    original, fixed = project.files(), project.fix(*arguments)
-    assert project.check().rules == []
-    return {name: data.decode() for name, data in fixed.items() if data != original[name]}
-
-
-def community(version, groups, *more):
-    addons, kubernetes = ("addons", "kubernetes_version") if version >= 21 else ("cluster_addons", "cluster_version")
-    lines = ['source = "terraform-aws-modules/eks/aws"', f'version = "~> {version}.0"', f'{kubernetes} = "1.31"']
-    lines += [f"{addons} = {{ aws-ebs-csi-driver = {{}} }}", f"eks_managed_node_groups = {groups}", *more]
-    return 'module "eks" {\n' + "".join(f"  {line}\n" for line in lines) + "}\n"
 
 
 def test_a_new_template_takes_the_disk_and_the_key_with_their_comments(project):
@@ -80,23 +68,6 @@ def test_a_local_module_is_edited_at_the_call_if_an_argument_leads_there(project
     inside = BASE, group(template="nodes"), template(hops=hops), 'variable "hops" {\n  default = 1\n}'
     project.write("nodes/main.tf", *inside).write("main.tf", 'module "nodes" {\n  source = "./nodes"\n}')
     assert list(fix(project)) == [edited]
-
-
-@pytest.mark.parametrize(
-    ("version", "entry"),
-    [
-        (19, 'metadata_options = { http_tokens = "required" }'),
-        (20, "use_custom_launch_template = false"),
-        (21, "min_size = 1"),
-    ],
-)
-@pytest.mark.parametrize("edited", ["main.tf", "locals.tf"])
-def test_the_community_module_gets_its_own_argument(project, version, entry, edited):
-    groups = f'{{\n    main = {{\n      ami_type = "{AL2023}"\n      {entry}\n    }}\n  }}'
-    project.write("locals.tf", f"locals {{\n  groups = {groups}\n}}")
-    changed = fix(project.write("main.tf", community(version, groups if edited == "main.tf" else "local.groups")))
-    assert list(changed) == [edited]
-    assert "http_put_response_hop_limit = 2" in changed[edited]
 
 
 @pytest.mark.parametrize(
@@ -186,14 +157,56 @@ def test_rule_and_address_select(project):
     assert [project.run("fix", flag, "nothing").exit_code for flag in ("--rule", "--address")] == [2, 2]
 
 
-def test_turning_the_modules_template_on_names_the_security_group_that_goes(project):
-    groups = f'{{\n    main = {{\n      ami_type = "{AL2023}"\n      use_custom_launch_template = false\n    }}\n  }}'
-    costs = project.write("main.tf", community(20, groups)).check().finding(BREAKS)["fixes"][0]["costs"]
-    assert any("attach_cluster_primary_security_group" in cost for cost in costs)
-
-
 def test_a_disk_size_that_the_template_already_has_is_only_removed(project):
     disk = 'block_device_mappings {\n  device_name = "/dev/xvda"\n  ebs {\n    volume_size = 80\n  }\n}'
     project.write("main.tf", cluster(), group(body="disk_size = 80", template="nodes"), template(body=disk, hops=2))
     assert project.check().finding("launch-template-conflict")["fixes"][0]["title"] == "remove disk_size"
     assert "disk_size" not in fix(project)["main.tf"]
+
+
+def test_a_block_on_one_line_is_opened_up(project):
+    one_line = 'resource "aws_launch_template" "nodes" {\n  metadata_options { http_endpoint = "disabled" }\n}'
+    text = fix(project.write("base.tf", BASE, group(template="nodes")).write("own.tf", one_line))["own.tf"]
+    assert 'metadata_options {\n    http_endpoint               = "enabled"\n' in text
+
+
+@pytest.mark.parametrize(
+    ("more", "edited"), [("", "main.tf"), ('output "open" {\n  value = var.open\n}', "nodes/main.tf")]
+)
+def test_a_switch_is_set_at_the_call_if_it_serves_nothing_else(project, more, edited):
+    inside = BASE, group(template="nodes"), template(hops="var.open ? 2 : 1"), 'variable "open" {\n  default = false\n}'
+    project.write("nodes/main.tf", *inside, more).write("main.tf", 'module "nodes" {\n  source = "./nodes"\n}')
+    assert list(fix(project, "--strategy", "launch-template")) == [edited]
+
+
+def test_a_variable_in_a_modules_yaml_is_set_at_the_call(project):
+    text = CLASS + "  metadataOptions:\n    httpPutResponseHopLimit: ${var.hops}\n"
+    applier = f'resource "kubectl_manifest" "a" {{\n  yaml_body = <<-YAML\n{text}YAML\n}}'
+    project.write("nodes/main.tf", 'variable "hops" {\n  default = 1\n}', applier)
+    assert list(fix(project.write("main.tf", BASE, 'module "nodes" {\n  source = "./nodes"\n}'))) == ["main.tf"]
+
+
+def test_yaml_that_ends_in_a_stripping_directive(project):
+    text = CLASS + '  tags:\n  %{for name in ["a"]~}\n    ${name}: b\n  %{endfor~}\n'
+    applier = f'resource "kubectl_manifest" "a" {{\n  yaml_body = <<-YAML\n{indent(text, "    ")}  YAML\n}}'
+    assert list(fix(project.write("base.tf", BASE).write("class.tf", applier))) == ["class.tf"]
+
+
+@pytest.mark.parametrize(
+    ("loop", "key", "moved"),
+    [
+        ("var.key == null ? [] : [1]", "var.key", "var.key == null ? null : var.key"),
+        ('var.key != "" ? [var.key] : []', "remote_access.value", 'var.key != "" ? var.key : null'),
+        ("compact([var.key])", "remote_access.value", "one([for access in compact([var.key]) : access])"),
+    ],
+)
+def test_the_key_of_a_dynamic_block_keeps_its_condition(project, loop, key, moved):
+    block = f'dynamic "remote_access" {{\n  for_each = {loop}\n  content {{\n    ec2_ssh_key = {key}\n  }}\n}}'
+    project.write("main.tf", BASE, 'variable "key" {\n  default = "ops"\n}', group(body=block))
+    assert f"key_name    = {moved}\n" in fix(project)["main.tf"]
+
+
+def test_a_setting_named_tokens_is_no_secret(project):
+    settings = 'locals {\n  hops   = 1\n  tokens = "required"\n}'
+    project.write("main.tf", BASE, group(template="nodes"), template(hops="local.hops"), settings)
+    assert "hops   = 2" in fix(project, "--strategy", "launch-template")["main.tf"]

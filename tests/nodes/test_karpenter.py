@@ -5,7 +5,7 @@ import json
 import pytest
 from plan_support import change, plan
 from support import addon, cluster
-from workloads_support import documents
+from workloads_support import documents, release, with_role
 
 MAX_PODS = "karpenter-max-pods"
 
@@ -92,3 +92,43 @@ def test_a_node_class_in_a_chart_template_is_listed_as_unchecked(project):
     project.write("chart/Chart.yaml", "apiVersion: v2\nname: nodes").write("chart/templates/class.yaml", template)
     report = project.check()
     assert (report["nodes"], [gap["address"] for gap in report["unchecked"]]) == ([], ["class.yaml"])
+
+
+def test_a_v1beta1_file_follows_the_karpenter_release_of_its_cluster(project):
+    project.write("main.tf", cluster(), release("karpenter", with_role(), version="1.0.6"))
+    assert project.write("class.yaml", documents(node_class("v1beta1"))).check().node["hop_limit"] == 1
+
+
+OPEN = {"metadataOptions": {"httpPutResponseHopLimit": 2}}
+JSON_PATCH = json.dumps([{"op": "add", "path": "/spec/metadataOptions", "value": OPEN["metadataOptions"]}])
+
+
+def overlay(project, name, patch, base=None):
+    project.write("base/class.yaml", documents(node_class(role="node", **base or {})))
+    project.write("base/kustomization.yaml", "resources: [class.yaml]")
+    if "spec" in patch:
+        project.write(f"{name}/patch.yaml", documents(patch))
+    listed = [{"path": "patch.yaml"} if "spec" in patch else patch] if patch else []
+    return project.write(f"{name}/kustomization.yaml", json.dumps({"resources": ["../base"], "patches": listed}))
+
+
+@pytest.mark.parametrize(
+    ("base", "patch", "hops"),
+    [
+        ({}, node_class(**OPEN), 2),
+        ({}, {"patch": JSON_PATCH, "target": {"kind": "EC2NodeClass"}}, 2),
+        ({}, {"patch": JSON_PATCH, "target": {"kind": "NodePool"}}, 1),
+        (OPEN, node_class(role="other"), 2),
+    ],
+    ids=["file", "operations", "another kind", "another field"],
+)
+def test_a_class_is_judged_as_its_overlay_leaves_it(project, base, patch, hops):
+    assert overlay(project, "prod", patch, base).check().node["hop_limit"] == hops
+
+
+def test_each_overlay_has_its_own_class_and_the_fix_goes_into_the_base(project):
+    overlay(project, "prod", node_class(**OPEN))
+    before = overlay(project, "dev", node_class(role="other")).files()
+    assert {node["root"]: node["hop_limit"] for node in project.check()["nodes"]} == {"dev": 1, "prod": 2}
+    project.write("prod/patch.yaml", documents(node_class(role="third")))
+    assert project.fix("--strategy", "launch-template")["base/class.yaml"] != before["base/class.yaml"]

@@ -72,3 +72,8 @@ def test_each_refusal(project, in_group, in_template, named):
 def test_what_eks_accepts_or_may_accept_is_no_conflict(project, in_group, in_template):
     nodes = group(body=in_group, ami=None, template="nodes") + template(body=in_template, hops=2)
     assert project.write("main.tf", cluster(), nodes, 'variable "size" {}').check().rules == []
+
+
+def test_the_known_start_of_an_ami_type_tells_its_family(project):
+    project.write("main.tf", cluster(), 'variable "arch" {}', group(ami="AL2023_${var.arch}_STANDARD"))
+    assert project.check().node["hop_limit"] == 1

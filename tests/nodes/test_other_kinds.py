@@ -87,3 +87,29 @@ def test_eksctls_switches(project, switches, expected):
     project.write("cluster.yaml", documents(document | {"managedNodeGroups": [{"name": "main", **switches}]}))
     node = project.check().node
     assert (node["address"], (node["hop_limit"], node["http_tokens"])) == ("ClusterConfig/shop/main", expected)
+
+
+@pytest.mark.parametrize(("region", "hops"), [("us-east-1", 3), ("eu-west-1", 2)])
+def test_account_defaults_hold_in_their_own_region(project, region, hops):
+    account = ACCOUNT.replace("{\n", f'{{\n  region = "{region}"\n')
+    provider = 'provider "aws" {\n  region = "us-east-1"\n}'
+    assert (
+        project.write("main.tf", self_managed(AL2023_IMAGE, DIRECT, TAG), account, provider).check().node["hop_limit"]
+        == hops
+    )
+
+
+def test_an_instance_type_with_a_blocked_template_of_its_own_blocks_the_group(project):
+    own = "override {\n launch_template_specification {\n launch_template_id = aws_launch_template.own.id\n }\n}\n"
+    uses = MIXED.replace("    launch_template_specification", own + "launch_template_specification")
+    project.write("main.tf", self_managed(AL2023_IMAGE, uses, TAG, hops=2), template("own", hops=1))
+    assert project.check().node["pods_reach_imds"] is False
+
+
+@pytest.mark.parametrize(("source", "nodes"), [("./modules/self-managed-node-group", 1), ("./modules/bastion", 0)])
+def test_a_group_whose_tags_are_unknown_is_known_by_its_module_or_unchecked(project, source, nodes):
+    hidden = 'dynamic "tag" {\n  for_each = var.tags\n  content {}\n}'
+    project.write(f"{source}/main.tf", 'variable "tags" {}', template(hops=1), scaling_group(DIRECT, hidden))
+    call = f'module "group" {{\n  source = "{source}"\n  tags = aws_eks_cluster.main.tags_all\n}}'
+    report = project.write("main.tf", cluster(), call).check()
+    assert (len(report["nodes"]), len(report["unchecked"])) == (nodes, 1 - nodes)

@@ -38,6 +38,7 @@ def karpenter_nodes(hops=3, **pool):
         (GPU % "NO_SCHEDULE", {"tolerations": [{"key": "gpu", "value": "true"}]}, True),
         (GPU % "NO_SCHEDULE", {"tolerations": [{"key": "gpu", "value": "false"}]}, False),
         (GPU % "NO_EXECUTE", {"tolerations": [{"key": "gpu", "operator": "Exists", "effect": "NoSchedule"}]}, False),
+        (GPU.replace("gpu", "node.cilium.io/agent-not-ready") % "NO_EXECUTE", {}, True),
         (TEAM, {"nodeSelector": {"team": "edge"}}, True),
         (TEAM, {"nodeSelector": {"team": "core"}}, False),
         ("", {"nodeSelector": {"team": "edge"}}, False),
@@ -134,6 +135,26 @@ def test_drain_tolerations(project, terraform, is_evicted):
     report = check(project, terraform, objects=karpenter_nodes(), nodes=cluster())
     assert report.rules == [DRAIN] * is_evicted
     assert all("karpenter.sh/disrupted" in report.says(rule) for rule in report.rules)
+
+
+def test_the_old_key_is_right_before_karpenter_v1(project):
+    old = manifest("EC2NodeClass", "default", api="karpenter.k8s.aws/v1beta1", spec={})
+    assert check(project, release("cilium", {"tolerations": OLD_KEY}), objects=[old], nodes=cluster()).rules == []
+
+
+@pytest.mark.parametrize(
+    ("requirement", "selector", "runs"),
+    [
+        (label("karpenter.sh/capacity-type", "NotIn", "on-demand"), {"karpenter.sh/capacity-type": "on-demand"}, False),
+        (label("karpenter.sh/capacity-type", "NotIn", "on-demand"), {"karpenter.sh/capacity-type": "spot"}, True),
+        (label("node.kubernetes.io/instance-type", "In", "c7g.large"), {"kubernetes.io/arch": "amd64"}, False),
+        (label("karpenter.k8s.aws/instance-family", "In", "g5", "m6gd"), {"kubernetes.io/arch": "amd64"}, True),
+    ],
+)
+def test_what_a_pools_requirements_imply(project, requirement, selector, runs):
+    nodes = karpenter_nodes(1, requirements=[requirement | {"values": list(requirement["values"])}])
+    report = check(project, release("external-dns", {"nodeSelector": selector}), objects=nodes, nodes=cluster())
+    assert report.rules == [BREAKS] * runs
 
 
 def test_drains_matter_only_with_karpenter(project):

@@ -146,10 +146,10 @@ class Place:
         """The module whose default a known value is; empty when it is the user's choice."""
         if self.module.parent is None:
             return ""
-        traced = self._trace(expression, []) if expression is not None else None
+        traced = self._trace(expression, [], data) if expression is not None else None
         return self._compare_with_defaults(name, data) if traced is None else traced
 
-    def _trace(self, expression: Expression, path: list[Step]) -> str | None:
+    def _trace(self, expression: Expression, path: list[Step], data: object) -> str | None:
         """Follows plain references up through the callers. None where the trail ends."""
         module = self.module
         if "constant_value" in expression:
@@ -159,14 +159,17 @@ class Place:
             return None
         reference = paths[0]
         if reference[:2] == ["each", "value"] and self.key is not None:
-            return Place(module)._trace(self.for_each, [self.key, *reference[2:], *path])
+            return Place(module)._trace(self.for_each, [self.key, *reference[2:], *path], data)
         if reference[0] != "var":
             return None
         name, path = str(reference[1]), [*reference[2:], *path]
         if module.parent is None:
             return "" if _holds(module.variables.get(name), path) else _ABSENT
         passed = module.call.expressions.get(name)
-        traced = _ABSENT if passed is None else module.calling_place._trace(passed, path)
+        traced = _ABSENT if passed is None else module.calling_place._trace(passed, path, data)
+        declared = module.module.variables.get(name)
+        if traced is None and not path and declared and str(declared.default) == str(data):
+            traced = _ABSENT
         return (module.vendor or module.address) if traced == _ABSENT else traced
 
     def _compare_with_defaults(self, name: str, data: object) -> str:

@@ -136,6 +136,10 @@ class Tracer:
         conditions = (loop.condition for loop in _loops(site.block, block_kind) if isinstance(loop, nodes.Conditional))
         return self._ranked(slot for condition in conditions for slot in self._trace(condition, site.frame, ()))
 
+    def variable_slots(self, instance: ModuleInstance, name: str) -> list[Slot]:
+        self._steps = 0
+        return self._ranked(self._variable(instance, name, ()))
+
     def _ranked(self, slots: Iterator[Slot]) -> list[Slot]:
         owned = {slot.identity: slot for slot in slots if slot.span and slot.span.file.owned}
 
