@@ -1,0 +1,21 @@
+"""Slow imports are left out of a usual run, and what the build stores changes no result."""
+
+import json
+import subprocess
+import sys
+
+from checker.inputs import package_data
+
+
+def test_a_plan_is_checked_without_the_slow_imports(project):
+    slow = {"lark", "hcl2", "rich", "regex", "urllib3"}
+    program = "import json, sys, checker; checker.render(checker.check('plan.json')); print(json.dumps([*sys.modules]))"
+    project.copy("al2023-ebs-csi")
+    imported = json.loads(subprocess.check_output([sys.executable, "-c", program]))
+    assert slow.intersection(imported) == set()
+
+
+def test_the_result_is_the_same_without_the_store(project, monkeypatch):
+    stored = project.copy("al2023-ebs-csi").check("plan.json")
+    monkeypatch.setattr(package_data, "_stored", dict)
+    assert project.check("plan.json") == stored
