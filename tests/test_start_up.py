@@ -9,8 +9,9 @@ from checker.inputs import package_data
 
 def test_a_plan_is_checked_without_the_slow_imports(project):
     slow = {"lark", "hcl2", "rich", "regex", "urllib3"}
+    slow |= {"checker.terraform.language"}
     program = "import json, sys, checker; checker.render(checker.check('plan.json')); print(json.dumps([*sys.modules]))"
-    project.copy("al2023-ebs-csi")
+    project.copy("al2023-ebs-csi", source=False)
     imported = json.loads(subprocess.check_output([sys.executable, "-c", program]))
     assert slow.intersection(imported) == set()
 

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -25,8 +26,11 @@ from checker.kubernetes.manifests import CARRIERS, Manifest, applied_by
 from checker.kubernetes.overlays import with_overlays
 from checker.policy import Judgement, Rule, judge, load_rules
 from checker.terraform.join import JoinedGraph
-from checker.terraform.roots import MissingModuleError, TerraformGraph
+from checker.terraform.roots import MissingModuleError
 from checker.terraform.source.finder import Modules
+
+if TYPE_CHECKING:
+    from checker.terraform.roots import TerraformGraph
 
 _WATCHED_TYPES = NODE_TYPES | {"aws_eks_addon", "helm_release", "kubectl_manifest", "kubernetes_manifest"}
 """When instances of these are hidden, that is reported."""

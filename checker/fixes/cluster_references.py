@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -14,8 +15,10 @@ from checker.fixes.values import Code, New
 from checker.graph import Graph, Ref, Resource
 from checker.graph.resource import instance_address
 from checker.terraform.addresses import split_modules
-from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.syntax.nodes import Block
+
+if TYPE_CHECKING:
+    from checker.terraform.source.instance import ModuleInstance
 
 NAME = "cluster-name"
 NO_HOST = "no Terraform of yours is in sight in which the cluster can be named"

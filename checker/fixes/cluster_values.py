@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from checker.eks.model import Cluster
 from checker.eks.workloads import Lack, Workload
@@ -15,8 +16,10 @@ from checker.fixes.proposals import Workshop
 from checker.fixes.values import Body, Code, New, inline
 from checker.graph.resource import instance_address
 from checker.inputs.scanning import TERRAFORM_SUFFIXES
-from checker.terraform.source.instance import ModuleInstance
-from checker.terraform.source.tracing import Slot
+from checker.terraform.source.slots import Slot
+
+if TYPE_CHECKING:
+    from checker.terraform.source.instance import ModuleInstance
 
 _MOST_WAYS = 4
 _WORDS = {NAME: "name", "vpc-id": "VPC", "region": "region", "account-id": "account"}

@@ -15,7 +15,7 @@ from checker.fixes.settings import follow_template
 from checker.fixes.values import Code
 from checker.graph import UNSET, Span
 from checker.terraform.source.module import block_name
-from checker.terraform.source.tracing import Site, Slot
+from checker.terraform.source.slots import Site, Slot
 from checker.terraform.syntax.nodes import Block
 
 _NEEDS_A_DECISION = ("user_data", "vpc_security_group_ids", "instance_types")

@@ -12,7 +12,7 @@ from checker.fixes.proposals import Workshop
 from checker.fixes.values import Applied, Body, New, has_code, merged, nest
 from checker.kubernetes.values import steps
 from checker.terraform.source.module import block_name
-from checker.terraform.source.tracing import Site, Slot, data_slot
+from checker.terraform.source.slots import Site, Slot, data_slot
 from checker.terraform.syntax.nodes import Object, Tuple
 
 Values = Mapping[str, New]

@@ -11,7 +11,7 @@ from checker.fixes.proposals import Candidate, Case, Proposal, Workshop, refusin
 from checker.fixes.values import New, nest, yaml_lines
 from checker.graph import Value
 from checker.kubernetes.values import steps
-from checker.terraform.source.tracing import tuple_at
+from checker.terraform.source.slots import tuple_at
 
 _TOLERATION = {"key": "karpenter.sh/disrupted", "operator": "Exists", "effect": "NoSchedule"}
 _FEWEST_USEFUL_PODS = 8

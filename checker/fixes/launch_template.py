@@ -15,7 +15,7 @@ from checker.fixes.operations import Put
 from checker.fixes.proposals import Candidate, Case, Proposal, Workshop, hcl_snippet, refusing
 from checker.fixes.settings import REPLACEMENT_COST, REPLACES, Wanted, follow_template, settings_candidates
 from checker.fixes.values import Body, Code, New, quoted, yaml_lines
-from checker.terraform.source.tracing import data_slot
+from checker.terraform.source.slots import data_slot
 
 _OPENS = "Every pod on these nodes can then use the node role. Checkov's CKV_AWS_341 objects to that, so skip it here."
 _SSH_GOES = "EKS's SSH rule goes with remote_access; allow port 22 in a security group if you still need it."

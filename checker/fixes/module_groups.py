@@ -12,7 +12,7 @@ from checker.fixes.operations import Put
 from checker.fixes.proposals import Workshop
 from checker.fixes.values import Code, New, hcl, hcl_key, inline
 from checker.graph import Resource
-from checker.terraform.source.tracing import Slot
+from checker.terraform.source.slots import Slot
 from checker.terraform.syntax.nodes import Call, GetAttribute, Index
 
 COMMUNITY_MODULE = re.compile(r"terraform-aws-(?:modules/)?eks(?:/aws|\.git|//|\?|$)")

@@ -17,7 +17,7 @@ from checker.fixes.proposals import Candidate, Workshop
 from checker.fixes.settings import Wanted, puts
 from checker.fixes.values import New
 from checker.graph import Resource
-from checker.terraform.source.tracing import Site, Slot
+from checker.terraform.source.slots import Site, Slot
 from checker.terraform.syntax.nodes import Literal
 
 _SWITCH = re.compile(r"create|use|enable")

@@ -20,7 +20,7 @@ from checker.fixes.settings import Wanted, refuse_replacement
 from checker.fixes.values import Body, Code, New, is_one_of
 from checker.graph import Resource
 from checker.terraform.source.module import block_name
-from checker.terraform.source.tracing import Site, Slot
+from checker.terraform.source.slots import Site, Slot
 from checker.terraform.syntax.nodes import Block, Conditional, Expression, GetAttribute, Literal, Template, Tuple
 
 _TYPE = "aws_launch_template"

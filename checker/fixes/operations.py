@@ -12,7 +12,7 @@ from checker.fixes import hcl_editing, json_editing, yaml_editing
 from checker.fixes.edits import Edit, NoSoundEditError
 from checker.fixes.values import Body, New, has_code, merged, nest
 from checker.graph import SourceFile, Span, Value
-from checker.terraform.source.tracing import Slot
+from checker.terraform.source.slots import Slot
 from checker.terraform.syntax.nodes import Block, Expression, Literal, Object, Tuple
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import count
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
@@ -21,9 +21,12 @@ from checker.graph import Graph, Resource, Span
 from checker.kubernetes.manifests import CARRIERS, Manifest
 from checker.policy import Judgement
 from checker.terraform.join import JoinedGraph
-from checker.terraform.source.graph import SourceGraph
+from checker.terraform.plan.graph import PlanGraph
 from checker.terraform.source.module import Module
-from checker.terraform.source.tracing import Site, Slot, Steps, Tracer, data_slot
+from checker.terraform.source.slots import Site, Slot, Steps, data_slot
+
+if TYPE_CHECKING:
+    from checker.terraform.source.tracing import Tracer
 
 
 class Case(Struct, frozen=True, eq=False, kw_only=True):
@@ -109,8 +112,11 @@ class Workshop:
 
     def tracer(self, graph: Graph | None) -> Tracer:
         source = graph.source if isinstance(graph, JoinedGraph) else graph
-        if not isinstance(source, SourceGraph):
+        if source is None or isinstance(source, PlanGraph):
             raise NoSoundEditError("a plan has no source to patch; add --source DIR")
+        from checker.terraform.source.graph import SourceGraph
+
+        assert isinstance(source, SourceGraph)
         if id(source) not in self._tracers:
             self._tracers[id(source)] = Tracer(source)
         return self._tracers[id(source)]

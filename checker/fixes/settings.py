@@ -19,7 +19,7 @@ from checker.graph import Resource, Span
 from checker.graph.resource import instance_address
 from checker.terraform.source.lifecycle import Lifecycle
 from checker.terraform.source.module import block_name
-from checker.terraform.source.tracing import Site, Slot, Steps
+from checker.terraform.source.slots import Site, Slot, Steps
 from checker.terraform.syntax.nodes import Block, Conditional, Expression, GetAttribute, Literal
 
 Wanted = Mapping[Option, int | str]

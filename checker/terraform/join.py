@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from checker.graph import UNSET, InputError, Lazy, Resource, Unchecked, Value
 from checker.inputs.yaml_text import documents
 from checker.terraform.plan.graph import PlanGraph
-from checker.terraform.source.graph import SourceGraph
 from checker.terraform.source.lifecycle import Lifecycle
+
+if TYPE_CHECKING:
+    from checker.terraform.source.graph import SourceGraph
 
 Dispute = Callable[[Value], None]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -13,13 +14,15 @@ from checker.inputs.scanning import TERRAGRUNT_FILE
 from checker.terraform.addresses import is_local
 from checker.terraform.join import JoinedGraph, overruled_variables
 from checker.terraform.plan.graph import PlanGraph
-from checker.terraform.source.finder import Callee, Modules
-from checker.terraform.source.graph import SourceGraph, missing_module_reason
+from checker.terraform.source.finder import Callee, Modules, missing_module_reason
 from checker.terraform.source.module import Module
-from checker.terraform.source.terragrunt import Unit
 from checker.terraform.source.variables import Given
 
-TerraformGraph = PlanGraph | SourceGraph | JoinedGraph
+if TYPE_CHECKING:
+    from checker.terraform.source.graph import SourceGraph
+    from checker.terraform.source.terragrunt import Unit
+
+    TerraformGraph = PlanGraph | SourceGraph | JoinedGraph
 
 
 class MissingModuleError(Exception):
@@ -44,7 +47,9 @@ class Root(Struct, frozen=True, kw_only=True):
         files = modules.files
         if self.file:
             return Callee(Module(self.directory, [files.source(self.file)])), None
-        unit = Unit(files, self.directory / TERRAGRUNT_FILE, self.directory) if self.is_unit else None
+        unit = None
+        if self.is_unit:
+            unit = Unit(files, self.directory / TERRAGRUNT_FILE, self.directory)
         source = unit.source.known_text if unit else ""
         callee = None
         if not source or is_local(source) or Path(source).is_absolute():
@@ -60,6 +65,8 @@ class Root(Struct, frozen=True, kw_only=True):
         self, modules: Modules, plan: PlanGraph | None = None, *, base: JoinedGraph | None = None
     ) -> TerraformGraph:
         """With `base`, the graph that it becomes once the files have the text that `modules` reads."""
+        from checker.terraform.source.graph import SourceGraph  # a plan alone needs no evaluator
+
         callee, unit = self.code(modules)
         source = SourceGraph(
             modules, callee, root=self.name, directory=self.directory, given=self.given, unit=unit, planned=plan

@@ -111,3 +111,11 @@ def _same_source(recorded: str, written: str) -> bool:
 def _allows(constraint: str, release: str) -> bool:
     wanted, found = Constraint.parse(constraint), Constraint.parse(release)
     return wanted is None or found is None or wanted.allows(found.floor)
+
+
+def missing_module_reason(source: str) -> str:
+    if is_local(source):
+        return f"its source, {source}, has no Terraform files"
+    # A URL may carry a token before the host or in its query.
+    shown = source.rpartition("@")[2].partition("?")[0] or "its source"
+    return f"{shown} is not downloaded and may hold nodes or add-ons; run `terraform init`, or check a plan"

@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path
 
 from checker.graph import InputError, Resource, SourceFile, Unchecked, Unknown, Value
-from checker.terraform.addresses import is_local, split_modules, steps, within
+from checker.terraform.addresses import split_modules, steps, within
 from checker.terraform.language import evaluate
 from checker.terraform.language.scope import Context, Scope
 from checker.terraform.source.bodies import arguments
-from checker.terraform.source.finder import Callee, Finder, Modules
+from checker.terraform.source.finder import Callee, Finder, Modules, missing_module_reason
 from checker.terraform.source.instance import Evaluation, ModuleInstance, Planned
 from checker.terraform.source.module import Module
 from checker.terraform.source.terragrunt import Unit
@@ -178,14 +178,6 @@ class SourceGraph:
             for block in parse_file(source).blocks:
                 _ = block.body
             self._verified.add(source)
-
-
-def missing_module_reason(source: str) -> str:
-    if is_local(source):
-        return f"its source, {source}, has no Terraform files"
-    # A URL may carry a token before the host or in its query.
-    shown = source.rpartition("@")[2].partition("?")[0] or "its source"
-    return f"{shown} is not downloaded and may hold nodes or add-ons; run `terraform init`, or check a plan"
 
 
 def _is_suspect(module: Module, call: Block) -> bool:

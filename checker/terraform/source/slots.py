@@ -1,0 +1,111 @@
+"""The places in a source where a value can be written."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from checker.graph import UNSET, Span, Value
+from checker.inputs.scanning import TERRAFORM_SUFFIXES
+from checker.terraform.addresses import Key, Step
+from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES
+from checker.terraform.syntax import nodes, parse_file
+from checker.terraform.syntax.nodes import Block, Expression
+
+if TYPE_CHECKING:
+    from checker.terraform.language.scope import Scope
+    from checker.terraform.source.instance import ModuleInstance
+    from checker.terraform.source.terragrunt import Unit
+
+Steps = tuple[Step, ...]
+
+
+class Frame(Struct, frozen=True, eq=False):
+    """Where an expression stands."""
+
+    scope: Scope
+    owner: ModuleInstance | Unit | None = None
+    """None where nothing can be referred to: in a variable file or a default."""
+    depth: int = 0
+    loops: Mapping[str, Loop] = {}
+    selector: tuple[str, Key] | None = None
+    """An expression that tells this instance from the others that share the text, and its value."""
+
+
+class Loop(Struct, frozen=True):
+    """What a loop variable stands for."""
+
+    collection: Expression
+    frame: Frame
+    key: Step
+    via: Steps = ()
+    """From the variable to the element, as `value` in `each.value`."""
+
+
+class Slot(Struct, frozen=True, eq=False):
+    """A place to write a value: in the place of `current`, or at `path` in `holder`, which lacks its first step."""
+
+    holder: Block | nodes.Object | Value | None
+    """A Value is a mapping in YAML or JSON text."""
+    path: Steps
+    current: Expression | Value | None = None
+    frame: Frame | None = None
+    hidden: Value = UNSET
+    """A map that is in effect now, and that a new map here would take the place of."""
+
+    @property
+    def span(self) -> Span | None:
+        target = self.current or self.holder
+        return target.span if target else None
+
+    @property
+    def is_literal(self) -> bool:
+        return self.holder is not None and isinstance(self.current, nodes.Literal | Value)
+
+    @property
+    def takes_expressions(self) -> bool:
+        return self.frame is not None and self.frame.owner is not None
+
+    @property
+    def identity(self) -> tuple[Span | None, Steps]:
+        return self.span, self.path
+
+
+def data_slot(document: Value, path: Steps) -> Slot | None:
+    """The slot at `path` in a value that was read from YAML or JSON text."""
+    while len(path) > 1 and (document.at(path[0]).entries or document.at(path[0]).elements):
+        document, path = document.at(path[0]), path[1:]
+    if not any(entry.key for entry in document.entries.values()):
+        return None
+    return Slot(document, path, document.entries.get(str(path[0])))
+
+
+class Site(Struct, frozen=True):
+    """The block of one resource instance."""
+
+    block: Block
+    frame: Frame
+    instance: ModuleInstance
+
+
+def tuple_at(span: Span) -> nodes.Tuple | None:
+    """The list that is written at a span, if it is written in HCL."""
+    if not span.file.path.name.endswith((*TERRAFORM_SUFFIXES, *VARIABLE_FILE_SUFFIXES, ".hcl")):
+        return None
+    pending: list[object] = [parse_file(span.file)]
+    while pending:
+        match pending.pop():
+            case nodes.Tuple() as found if found.span == span:
+                return found
+            case Block() as block if block.span.covers(span):
+                pending.append(block.body)
+            case nodes.Body() | nodes.Attribute() | Expression() as node:
+                pending += astuple(node)
+            case dict() as attributes:
+                pending += attributes.values()
+            case list() | tuple() as children:
+                pending += children
+    return None
