@@ -115,6 +115,7 @@ class Workshop:
         if source is None or isinstance(source, PlanGraph):
             raise NoSoundEditError("a plan has no source to patch; add --source DIR")
         from checker.terraform.source.graph import SourceGraph
+        from checker.terraform.source.tracing import Tracer
 
         assert isinstance(source, SourceGraph)
         if id(source) not in self._tracers:

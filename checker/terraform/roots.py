@@ -49,6 +49,8 @@ class Root(Struct, frozen=True, kw_only=True):
             return Callee(Module(self.directory, [files.source(self.file)])), None
         unit = None
         if self.is_unit:
+            from checker.terraform.source.terragrunt import Unit
+
             unit = Unit(files, self.directory / TERRAGRUNT_FILE, self.directory)
         source = unit.source.known_text if unit else ""
         callee = None
