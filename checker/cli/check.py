@@ -13,7 +13,10 @@ from checker.cli import console
 from checker.cli.options import check_options, run_check
 from checker.engine.failures import problem_of
 from checker.graph import InputError
+from checker.inputs.files import real
+from checker.inputs.scanning import TERRAFORM_SUFFIXES
 from checker.reports import FORMATS, render
+from checker.reports.text import printable
 from checker.result import Problem, Result
 
 
@@ -45,6 +48,15 @@ def check(
     input. The default is the working directory.
     """
     files = [_output(text, format_name) for text in outputs]
+    if write_baseline and files:
+        raise click.UsageError("--write-baseline writes no report, so it does not go with --output")
+    inputs = [
+        *options["paths"],
+        *options["var_files"],
+        options["config"],
+        None if write_baseline else options["baseline"],
+    ]
+    _refuse_overwriting([write_baseline] if write_baseline else [path for _, path, _ in files], inputs)
     result = run_check(use_baseline=write_baseline is None, **options)
     if write_baseline:
         ctx.exit(_accept(result, write_baseline))
@@ -69,6 +81,16 @@ def _output(text: str, default_format: str) -> tuple[str, Path, bool]:
     if name not in FORMATS or not path:
         raise click.BadParameter(f"write it as FORMAT=FILE, with one of {', '.join(FORMATS)}", param_hint="--output")
     return name, Path(path), True
+
+
+def _refuse_overwriting(outputs: Sequence[Path], inputs: Sequence[str | None]) -> None:
+    taken = {real(Path(name)) for name in inputs if name}
+    for path in outputs:
+        if str(path) == "-":
+            raise click.UsageError("standard output gets the report that --format names; give a file to write to")
+        if real(path) in taken or path.name.endswith((*TERRAFORM_SUFFIXES, ".tfvars", ".hcl", ".toml")):
+            raise click.UsageError(f"{printable(str(path))} would be overwritten: it is an input, or another output")
+        taken |= {real(path)} if path.is_file() or not path.exists() else set()
 
 
 def _write(result: Result, format_name: str, path: Path) -> Problem | None:

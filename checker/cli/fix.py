@@ -47,6 +47,7 @@ def fix(
     if analysis.problems:
         # What could not be read may share code with what would be edited.
         console.report_problems(dict.fromkeys(map(problem_of, analysis.problems)))
+        console.tell("nothing was fixed, since the check is incomplete; mend that, or name only the other roots")
         ctx.exit(2)
     done = repair(analysis, Selection(strategy=strategy, rules=rules, addresses=addresses))
     if write:

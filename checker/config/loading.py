@@ -16,7 +16,7 @@ FILE_NAME = "hopcheck.toml"
 
 def load_config(start: Path, explicit: Path | None = None) -> Config:
     """The configuration in `explicit`, else the nearest at or above `start` in its repository, else the defaults."""
-    path = absolute(explicit) if explicit else _find(absolute(start))
+    path = absolute(explicit) if explicit else find_config(absolute(start))
     if path is None:
         return Config()
     from checker.config.reading import read_config
@@ -28,7 +28,7 @@ def read_source(path: Path) -> SourceFile:
     return decode(path, read_bytes(path, limits.SOURCE_BYTES))
 
 
-def _find(start: Path) -> Path | None:
+def find_config(start: Path) -> Path | None:
     for folder in (start, *start.parents):
         if os.path.lexists(folder / FILE_NAME):
             return folder / FILE_NAME

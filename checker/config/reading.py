@@ -36,7 +36,7 @@ def read_config(source: SourceFile) -> Config:
         rules=tuple(_rule_settings(written, document)),
         exclude=tuple(_pattern(folder, pattern) for pattern in document.at("exclude").elements),
         var_files=tuple(
-            (_pattern(folder, entry.at("path")), tuple(entry.at("var_files").plain()))
+            (_root_pattern(folder, entry.at("path")), tuple(entry.at("var_files").plain()))
             for entry in document.at("roots").elements
         ),
         stand_ins={
@@ -88,6 +88,13 @@ def _pattern(folder: Path, written: Value) -> PathPattern:
         cause = f"a pattern cannot start with `{written.known_text[0]}`"
         raise InputError(written.span or "", cause, hint="write a path relative to the folder of this file")
     return PathPattern(folder, written.known_text)
+
+
+def _root_pattern(folder: Path, written: Value) -> PathPattern:
+    pattern = _pattern(folder, written)
+    if {"*", "?", "["}.isdisjoint(pattern.text):
+        _existing(folder, written)
+    return pattern
 
 
 def _rule_settings(written: ConfigFile, document: Value) -> Iterator[RuleSetting]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -11,12 +10,13 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from checker.config import Config, load_config
+from checker.config import Config
 from checker.eks.model import Estate
 from checker.eks.nodes import NODE_TYPES
 from checker.eks.subjects import subjects
 from checker.eks.verdicts import Assessment, Verdict, assess
 from checker.eks.workloads import RESOURCE_TYPES, Workload
+from checker.engine.configuring import configuration, misfits
 from checker.engine.gathering import Inputs, Target, gather, nothing_found
 from checker.engine.request import Request
 from checker.graph import Graph, InputError, LimitError, Resource, Subject, Unchecked, wrap
@@ -40,9 +40,14 @@ _RECURSION_LIMIT = 6000
 
 def analyse(request: Request) -> Analysis:
     """Raises InputError for a fault in the configuration or the rules. Those of single inputs are collected."""
-    named = [path for path in (request.source, *request.paths) if path and os.fspath(path) != "-"]
-    config = load_config(absolute(named[0] if named else "."), absolute(request.config) if request.config else None)
-    return analyse_with(request, config, load_rules(config, [absolute(folder) for folder in request.policies]))
+    config = configuration(request)
+    analysis = analyse_with(request, config, load_rules(config, [absolute(folder) for folder in request.policies]))
+    for misfit in misfits(request, config, analysis.inputs.targets, analysis.assessment.clusters.all):
+        if isinstance(misfit, InputError):
+            analysis.problems.append(misfit)
+        else:
+            analysis.unchecked.append(misfit)
+    return analysis
 
 
 def analyse_with(request: Request, config: Config, rules: Sequence[Rule]) -> Analysis:
@@ -199,6 +204,7 @@ def resource_subject(graph: Graph, resource: Resource) -> Subject:
         root=graph.root,
         address=resource.address,
         facts=wrap(facts),
+        earlier=None if resource.before.is_unset else wrap(facts | {"action": "keep", "values": resource.before}),
         span=resource.blame,
         scopes=resource.scopes,
         introduced=resource.action and resource.action != "keep",

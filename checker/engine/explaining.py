@@ -118,6 +118,11 @@ def _workload(analysis: Analysis, subject: Subject, workload: Workload) -> Reaso
 
 
 def _findings(analysis: Analysis, subject: Subject) -> list[Reason]:
-    own = (judgement for judgement in analysis.judgements if judgement.subject is subject)
+    place = subject.root, subject.address
+    own = (
+        j
+        for j in analysis.judgements
+        if j.subject is subject or (j.rule.resource_types and (j.subject.root, j.subject.address) == place)
+    )
     found = [_reason(f"{j.severity}[{j.rule.id}]: {j.message}", j.explanation.span) for j in own]
     return [_reason("findings, before suppressions" if found else "no rule has a finding", None, *found)]

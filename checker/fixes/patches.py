@@ -74,8 +74,11 @@ def _range(start: int, length: int) -> str:
 
 def _patch_path(path: Path) -> str:
     """Git wants the file itself, not a link to it, and counts from the top of the repository."""
-    here = real(absolute("."))
-    return Path(os.path.relpath(real(path), repository_of(here) or here)).as_posix()
+    here, target = real(absolute(".")), real(path)
+    top = repository_of(here)
+    if top is None or not target.is_relative_to(top):
+        top = repository_of(target) or top or here
+    return Path(os.path.relpath(target, top)).as_posix()
 
 
 def _quoted(name: str) -> str:

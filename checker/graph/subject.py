@@ -36,6 +36,8 @@ class Subject(Struct, eq=False, kw_only=True):
     root: str
     address: str
     facts: Value
+    earlier: Value | None = None
+    """Its facts before the plan, where all of them are known."""
     span: Span | None = None
     """The block, entry or call that declares it."""
     scopes: tuple[Span, ...] = ()

@@ -1,5 +1,7 @@
 """The names that a rule may use, by section of the model. The table in docs/policies.md is generated from it."""
 
+import re
+
 _EVERYWHERE = {"root": "The folder or plan file that it comes from.", "address": "Its address in findings."}
 
 FACTS: dict[str, dict[str, str]] = {
@@ -63,3 +65,15 @@ FACTS: dict[str, dict[str, str]] = {
         "values": "Its evaluated arguments.",
     },
 }
+
+INNER_FACTS = {
+    "before": ("ami_family", "hop_limit", "http_tokens", "http_endpoint", "pods_reach_imds"),
+    "summary": tuple(name for name, meaning in FACTS["nodes"].items() if meaning.startswith("Flag")),
+}
+CHOICES = {
+    name: tuple(re.findall(r"`([a-z-]+)`", meaning))
+    for facts in FACTS.values()
+    for name, meaning in facts.items()
+    if name in ("kind", "change", "origin", "http_tokens", "http_endpoint", "verdict", "reliance")
+}
+"""Every value that some facts take."""

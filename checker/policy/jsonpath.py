@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from checker.config.validation import unknown_name
 from checker.graph import InputError, LimitError, Span
 from checker.inputs import package_data
 from checker.policy import query
-from checker.policy.facts import FACTS
+from checker.policy.facts import CHOICES, FACTS, INNER_FACTS
 from checker.policy.query import Query, Step, Test
 from checker.policy.regexes import searcher
 
@@ -72,10 +74,13 @@ class _Reader:
     def query(self, path: Tree) -> Query:
         steps = tuple(map(self.step, path))
         # A misspelt fact would read as unset, and the rule would never fire.
-        if self.section and steps and isinstance(steps[0], query.Names):
-            for name in steps[0].names:
-                if name not in FACTS[self.section]:
-                    raise unknown_name(self.where, f"fact of {self.section}", name, FACTS[self.section])
+        owner = self.section
+        known: Collection[str] = FACTS.get(owner, ())
+        for step in takewhile(lambda step: step[0] == "names", path):
+            for name in step[1:] if known else ():
+                if name not in known:
+                    raise unknown_name(self.where, f"fact of {owner}", name, known)
+            owner, known = step[1], INNER_FACTS.get(step[1], ()) if owner == self.section and known else ()
         return Query(steps)
 
     def step(self, step: Tree) -> Step:
@@ -107,6 +112,10 @@ class _Reader:
             case ["check", path, "=~", pattern]:
                 return query.Check(self.query(path), searcher(str(pattern), self.where))
             case ["check", path, operator, other]:
+                is_fact = self.section and len(path) == 1 and path[0][0] == "names"
+                choices = CHOICES.get(path[0][1], ()) if is_fact else ()
+                if choices and isinstance(other, str) and other not in ("", *choices):
+                    raise unknown_name(self.where, f"`{path[0][1]}` value", other, choices)
                 operand = self.query(other) if isinstance(other, list) else other
                 return query.Comparison(self.query(path), "==" if operator == "=" else operator, operand)
         raise InputError(self.where, f"`{test[1]}` is not supported in a filter", hint=_SUPPORTED)

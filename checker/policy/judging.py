@@ -49,8 +49,16 @@ def judge(rules: Sequence[Rule], model: Model, anchor: Path = Path()) -> list[Ju
             start = Hit(subject.facts)
             for found in filter(None, (_judge(rule, subject, start) for rule in applicable)):
                 fingerprint = fingerprints.take(found.rule.id, subject.root, subject.address, found.affected)
-                judgements.append(replace(found, fingerprint=fingerprint))
+                explanation = replace(found.explanation, introduced=False) if _was_so(found) else found.explanation
+                judgements.append(replace(found, fingerprint=fingerprint, explanation=explanation))
     return sorted(judgements, key=lambda judgement: SEVERITIES.index(judgement.severity))
+
+
+def _was_so(found: Judgement) -> bool:
+    """Whether the subject broke the rule as badly before the plan."""
+    subject = found.subject
+    earlier = _judge(found.rule, subject, Hit(subject.earlier)) if subject.earlier and subject.introduced else None
+    return bool(earlier and earlier.severity == found.severity and set(found.affected) <= set(earlier.affected))
 
 
 def _judge(rule: Rule, subject: Subject, start: Hit) -> Judgement | None:

@@ -14,6 +14,7 @@ from checker.reports.text import one_line
 from checker.result import Fix, Result
 
 _WIDTH = 100
+_MOST_NAMES = 20
 _MOST_BYTES = 30_000  # Bitbucket Server, the strictest host, splits comments at 32,768
 _BLOCKING_WORD = re.compile("(?i)(fa)(il)")  # up to Atlantis 0.38, these letters block wherever they stand
 
@@ -41,7 +42,8 @@ def _report(result: Result, verdict: str) -> str:
     for problem in result.problems:
         page.gap()
         page.paragraph(("problem: ", ""), wording.problem_text(problem), hang=("  ", ""))
-    write_details(page, result, patch_indent="")  # the fence colours a line that starts with + or -
+    # The fence colours a line that starts with + or -.
+    write_details(page, result, patch_indent="", most_names=_MOST_NAMES)
     report = re.sub("`{3,}", lambda run: "\\`" * len(run[0]), page.text())
     if len(encoded := report.encode()) <= _MOST_BYTES:
         return report

@@ -113,11 +113,16 @@ def _table(result: Result) -> str:
 
 def _row(result: Result, node: Node) -> str:
     changes = (prose(wording.transition(node, name)) for name in ("ami_family", "hop_limit", "http_tokens"))
+    verdict = prose(wording.node_verdict(node).replace("-", " "))
+    is_accepted = any(
+        (item.root, item.address, item.rule) == (node.root, node.address, f"imds-{node.verdict}")
+        for item in result.suppressed
+    )
     return table_row(
         _narrow(node.address) + _root(result, node) + (" (new)" if node.change == "new" else ""),
         *(f"**{change}**" if "→" in change else change for change in changes),
         prose(wording.origin(node)),
-        f"{_VERDICT_ICONS.get(node.verdict, '⚠️')}&nbsp;{prose(wording.node_verdict(node).replace('-', ' '))}",
+        f"{verdict}, suppressed" if is_accepted else f"{_VERDICT_ICONS.get(node.verdict, '⚠️')}&nbsp;{verdict}",
     )
 
 

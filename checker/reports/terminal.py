@@ -26,13 +26,13 @@ def render(result: Result, *, color: bool = False, width: int = 80) -> str:
     return page.text(color=color)
 
 
-def write_details(page: Page, result: Result, *, patch_indent: str = "    ") -> None:
-    """Everything but the verdict."""
+def write_details(page: Page, result: Result, *, patch_indent: str = "    ", most_names: int | None = None) -> None:
+    """Everything but the verdict. `most_names` limits the instances that one finding lists."""
     shown: dict[str, str] = {}
     for group in alike(result.findings):
         finding = group[0]
         page.gap()
-        _write_finding(page, result, group)
+        _write_finding(page, result, group, most_names)
         _write_fixes(page, finding)
         if finding.severity != "note" and (fix := wording.main_fix(finding)):
             _write_remedy(page, finding, fix, shown, patch_indent)
@@ -57,13 +57,14 @@ def _verdict_style(result: Result) -> str:
     return "bold yellow" if result.unchecked or result.findings else "bold green"
 
 
-def _write_finding(page: Page, result: Result, group: list[Finding]) -> None:
+def _write_finding(page: Page, result: Result, group: list[Finding], most_names: int | None) -> None:
     finding = group[0]
     _write_heading(page, finding)
     location = finding.location
     quoted = location and finding.source_line and finding.severity != "note"
     margin = " " * (len(str(location.line)) + 1 if location and quoted else 2)
-    _write_place(page, margin, location, [wording.in_root(result, member) for member in group])
+    names = [wording.in_root(result, member) for member in group[:most_names]]
+    _write_place(page, margin, location, names + [f"and {len(group) - len(names)} more"] * (len(group) > len(names)))
     if location and quoted:
         _write_source(page, margin, finding, location)
     elif finding.caption:

@@ -21,6 +21,8 @@ TEMPLATES = HEAD + "select: $.resources[?(@.type == 'aws_launch_template')]\n"
         ("- version: 1\n", 1, "a rule must be a mapping"),
         ("version: 1\nid: [\n", 3, "not valid YAML"),
         (HEAD, 1, "`select` is missing"),
+        (HEAD + "select: $.nodes[?(@.before.hop_limt == 2)]\n", 4, "did you mean `hop_limit`?"),
+        (HEAD + "select: $.nodes[?(@.verdict == 'workload-break')]\n", 4, "did you mean `workload-breaks`?"),
         (HEAD + "selct: $.nodes[*]\n", 4, "unknown key `selct`; did you mean `select`?"),
         (NODES.replace("mine", "my rule"), 2, "`id` must be text that matches"),
         (NODES.replace("mine", "imds-disabled"), 2, "taken by a built-in rule"),

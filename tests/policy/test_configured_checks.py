@@ -1,3 +1,5 @@
+import pytest
+from policy_support import change, plan, policy
 from support import AL2023, addon, cluster, group, template
 
 
@@ -61,3 +63,56 @@ def test_a_stand_in_takes_the_place_of_a_private_module(project):
     project.write("stand-in/main.tf", 'variable "ami" {}', cluster(), group(ami="${var.ami}"))
     configure(project, '[[stand_ins]]\nsource = "acme/eks-*/aws"\npath = "stand-in"')
     assert project.check().hops == {"module.nodes.aws_eks_node_group.general": 1}
+
+
+OFF = 'version = 1\n[rules]\nimds-workload-breaks = "off"'
+
+
+def two_roots(project):
+    for name in ("sandbox", "prod"):
+        project.write(f"{name}/main.tf", cluster(name=name), group(), addon())
+    return project.write("sandbox/hopcheck.toml", OFF)
+
+
+def test_one_roots_configuration_never_silences_another(project):
+    assert "prod: it lies outside the folder of sandbox/hopcheck.toml" in two_roots(project).refusal("sandbox", "prod")
+    assert "lies outside" in project.refusal("sandbox/main.tf", "prod/main.tf")
+    assert project.check("sandbox", "prod", "--config", "sandbox/hopcheck.toml").exit_code == 0
+
+
+def test_a_configuration_that_is_not_read_is_listed(project):
+    report = two_roots(project).check()
+    assert [(gap["root"], gap["address"]) for gap in report["unchecked"]] == [("sandbox", "hopcheck.toml")]
+
+
+def test_a_plan_that_is_stored_elsewhere_gets_the_working_directorys_configuration(project, tmp_path_factory):
+    stored = project.copy("al2023-ebs-csi").write("hopcheck.toml", OFF).path / "plan.json"
+    assert project.check(stored.rename(tmp_path_factory.mktemp("plans") / "plan.json")).exit_code == 0
+
+
+def test_a_statement_about_nothing_is_not_silent(project):
+    configure(project, '[[workloads]]\nname = "pay"\nneeds = ["credentials"]\ncluster = "shp"')
+    assert "shp" in project.write("prod/main.tf", cluster(), group()).check()["unchecked"][0]["reason"]
+    assert "did you mean `prod`?" in configure(project, '[[roots]]\npath = "prd"\nvar_files = ["a.tfvars"]').refusal()
+
+
+@pytest.mark.parametrize(("tags", "exit_code"), [({}, 0), ({"team": "shop"}, 1)], ids=["old fault", "new fault"])
+def test_changed_only_judges_a_resource_by_its_prior_values(project, tags, exit_code):
+    rule = policy(select="$.resources[?(@.type == 'aws_vpc')]", require=[{"path": "values.tags.team", "set": True}])
+    update = change("aws_vpc.main", {"tags": {}, "enable_dns_support": True}, {"tags": tags})
+    project.write("own/rule.yaml", rule).write("plan.json", plan(update))
+    assert project.check("plan.json", "--policies", "own", "--changed-only").exit_code == exit_code
+
+
+def test_explain_lists_the_findings_of_rules_on_the_resource(project):
+    project.write("own/rule.yaml", policy(select="$.resources[?(@.type == 'aws_eks_node_group')]"))
+    done = project.write("main.tf", cluster(), group()).run(
+        "explain", "aws_eks_node_group.general", "--policies", "own"
+    )
+    assert "error[mine]" in done.stdout
+
+
+def test_the_comment_does_not_mark_a_suppressed_node_as_failing(project):
+    project.write("main.tf", cluster(), addon(), "# hopcheck:ignore imds-workload-breaks known\n" + group())
+    text = project.run("check", "--format", "markdown").stdout
+    assert ("workload breaks, suppressed" in text, "❌" in text) == (True, False)
