@@ -85,7 +85,7 @@ def faster(figures: dict[str, Figure], peer: str, times: float) -> list[tuple[st
 
 
 def rows(scratch: Path, options: argparse.Namespace) -> Iterator[Row]:
-    plan = options.usual_plan or generated(inputs.plan, scratch / "usual.json", 7)
+    plan = options.usual_plan or generated(inputs.plan, scratch / "usual.json", 1, 100)
     found = measure(HOPCHECK | ON_PLANS, plan)
     ratios = [*faster(found, "conftest", 1 / 2.5), *faster(found, "Checkov", 15)]
     yield Row(f"a plan of {plan.stat().st_size / 1e3:.0f} KB", found, ratios)
