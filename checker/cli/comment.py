@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from checker.cli import console
-from checker.cli.options import check_options, run_check
+from checker.cli.options import all_of, check_options, run_check
 from checker.publish.errors import PublishError, RefusedError
 from checker.publish.posting import comment_body, post_comment, post_suggestions
 from checker.publish.request import GITHUB_COMMENT_BYTES, GITLAB_COMMENT_BYTES, Request
@@ -33,13 +33,7 @@ def _posting_options(*own: _Decorator) -> _Decorator:
         click.option("--dry-run", is_flag=True, help="Print the comment, and send nothing."),
         click.option("--exit-zero", is_flag=True, help="Exit 0 whatever is found. A failure to post still exits 2."),
     ]
-
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
+    return all_of(options)
 
 
 @click.group()

@@ -12,7 +12,7 @@ from checker.cli import console
 from checker.cli.options import input_options, run_analysis
 from checker.config import load_config
 from checker.config.validation import nearest
-from checker.engine.failures import problem_of
+from checker.engine.failures import problems_of
 from checker.graph import InputError
 from checker.policy import all_rules
 from checker.policy.pages import rule_page
@@ -45,7 +45,7 @@ def explain(ctx: click.Context, /, topic: str, **options: Any) -> None:
     analysis = run_analysis(**options)
     reasons = explaining.explain(analysis, topic)
     console.emit(render_reasons(reasons, color=console.wants_color(), width=console.width()))
-    console.report_problems(dict.fromkeys(map(problem_of, analysis.problems)))
+    console.report_problems(problems_of(analysis.problems))
     if analysis.problems:
         ctx.exit(2)
     if not reasons:

@@ -11,7 +11,7 @@ import click
 
 from checker.cli import console
 from checker.cli.options import finding_options, run_analysis
-from checker.engine.failures import problem_of
+from checker.engine.failures import problems_of
 
 if TYPE_CHECKING:
     from checker.engine.fixing import Handled
@@ -46,7 +46,7 @@ def fix(
     analysis = run_analysis(**options)
     if analysis.problems:
         # What could not be read may share code with what would be edited.
-        console.report_problems(dict.fromkeys(map(problem_of, analysis.problems)))
+        console.report_problems(problems_of(analysis.problems))
         console.tell("nothing was fixed, since the check is incomplete; mend that, or name only the other roots")
         ctx.exit(2)
     done = repair(analysis, Selection(strategy=strategy, rules=rules, addresses=addresses))

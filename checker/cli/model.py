@@ -11,7 +11,7 @@ import click
 from checker.cli import console
 from checker.cli.options import input_options, run_analysis
 from checker.engine.analysis import resource_subject
-from checker.engine.failures import problem_of
+from checker.engine.failures import problems_of
 from checker.policy.disclosure import as_json
 from checker.policy.query import Hit
 
@@ -32,5 +32,5 @@ def model(ctx: click.Context, /, types: Sequence[str], **options: Any) -> None:
     console.emit(json.dumps(sections, indent=2) + "\n")
     for gap in dict.fromkeys(analysis.unchecked):
         console.tell(f"unchecked: {gap.address} in {gap.root}: {gap.reason}")
-    console.report_problems(dict.fromkeys(map(problem_of, analysis.problems)))
+    console.report_problems(problems_of(analysis.problems))
     ctx.exit(2 if analysis.problems else 0)

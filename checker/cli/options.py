@@ -50,7 +50,7 @@ _FAIL_ON = click.option(
 )
 
 
-def _all_of(decorators: Sequence[_Decorator]) -> Callable[[_Command], _Command]:
+def all_of(decorators: Sequence[_Decorator]) -> Callable[[_Command], _Command]:
     def decorate(command: _Command) -> _Command:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -60,15 +60,15 @@ def _all_of(decorators: Sequence[_Decorator]) -> Callable[[_Command], _Command]:
 
 
 def input_options(command: _Command) -> _Command:
-    return _all_of(_INPUTS)(command)
+    return all_of(_INPUTS)(command)
 
 
 def finding_options(command: _Command) -> _Command:
-    return _all_of([*_INPUTS, *_FILTERS])(command)
+    return all_of([*_INPUTS, *_FILTERS])(command)
 
 
 def check_options(command: _Command) -> _Command:
-    return _all_of([*_INPUTS, _FAIL_ON, *_FILTERS])(command)
+    return all_of([*_INPUTS, _FAIL_ON, *_FILTERS])(command)
 
 
 def run_analysis(**options: Any) -> Analysis:

@@ -9,7 +9,7 @@ from checker.eks.model import Imds
 from checker.eks.reasons import is_likely
 from checker.eks.verdicts import Verdict
 from checker.engine.analysis import Analysis, analyse
-from checker.engine.failures import problem_of
+from checker.engine.failures import problem_of, problems_of
 from checker.engine.request import Request
 from checker.engine.secrets import Secrets
 from checker.graph import InputError
@@ -58,7 +58,7 @@ def result_of(analysis: Analysis, *, with_fixes: bool = True) -> Result:
         nodes=tuple(map(_node, assessment.verdicts)),
         unchecked=tuple(dict.fromkeys(analysis.unchecked)),
         findings=tuple(_finding(judgement, own, secrets) for judgement, own in zip(found.kept, fixes, strict=True)),
-        problems=tuple(dict.fromkeys(map(problem_of, analysis.problems))),
+        problems=problems_of(analysis.problems),
         suppressed=tuple(found.suppressed),
         unused_suppressions=tuple(found.unused),
         checked=checked,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 
 from checker.graph import InputError
 from checker.result import Location, Problem
@@ -20,3 +21,8 @@ def problem_of(error: Exception) -> Problem:
     # The text of an unforeseen error may quote a secret.
     hint = "this is a fault in hopcheck; please report it, with the traceback that HOPCHECK_DEBUG=1 prints"
     return Problem(f"internal error ({type(error).__name__})", hint)
+
+
+def problems_of(errors: Iterable[Exception]) -> tuple[Problem, ...]:
+    """Each once, since several roots may meet the same fault."""
+    return tuple(dict.fromkeys(map(problem_of, errors)))

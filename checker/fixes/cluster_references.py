@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
@@ -11,7 +10,7 @@ from msgspec import Struct
 from checker.eks.model import Cluster
 from checker.fixes.hcl_editing import moved
 from checker.fixes.proposals import Workshop
-from checker.fixes.values import Code, New
+from checker.fixes.values import PER_INSTANCE, Code, New
 from checker.graph import Graph, Ref, Resource
 from checker.graph.resource import instance_address
 from checker.terraform.addresses import split_modules
@@ -29,7 +28,6 @@ VARIABLES = {
     "account-id": ("account_id", "aws_account_id"),
 }
 """What a cluster can tell a workload, and the variables in which modules customarily take it."""
-_REPEATED = re.compile(r"\b(?:each|count)\.")
 
 Facts = Mapping[str, New]
 """Some of the keys of VARIABLES, each with its expression."""
@@ -51,7 +49,7 @@ def hosts(shop: Workshop, cluster: Cluster | None, graph: Graph | None, resource
     while True:
         facts = dict(_declared(cluster, graph, instance))
         named = block.body.attributes.get("cluster_name")
-        if NAME not in facts and named and not _REPEATED.search(named.span.text):
+        if NAME not in facts and named and not PER_INSTANCE.search(named.span.text):
             facts[NAME] = Code(named.expression.span.text)
         if NAME not in facts and cluster:
             # A module may serve several clusters, so only a root may spell the name out.
@@ -99,7 +97,7 @@ def _declared(cluster: Cluster | None, graph: Graph | None, host: ModuleInstance
     if resource is None:
         return {}
     if resource.module == host.address:
-        return facts_of(instance_address(f"{resource.type}.{resource.name}", resource.key))
+        return facts_of(resource.local_address)
     below = split_modules(resource.module)[0][len(split_modules(host.address)[0]) :]
     if not below or not resource.module.startswith(host.address) or below[0][0] not in host.module.calls:
         return {}
@@ -118,6 +116,6 @@ def _declared(cluster: Cluster | None, graph: Graph | None, host: ModuleInstance
     if name := output("name"):
         facts[NAME] = Code(name)
     vpc = host.module.calls[call].body.attributes.get("vpc_id")
-    if vpc and not _REPEATED.search(vpc.expression.span.text):
+    if vpc and not PER_INSTANCE.search(vpc.expression.span.text):
         facts["vpc-id"] = Code(moved(vpc.span, vpc.expression.span).text)
     return facts

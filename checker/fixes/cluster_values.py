@@ -97,7 +97,7 @@ def _brought_up(shop: Workshop, cluster: Cluster | None, fact: str, host: Host, 
     if not (cluster and cluster.resource and cluster.graph is host.graph):
         return None
     resource, site = cluster.resource, shop.site(cluster.graph, cluster.resource)
-    value = facts_of(instance_address(f"{resource.type}.{resource.name}", resource.key))[fact]
+    value = facts_of(resource.local_address)[fact]
     instance, block, outputs = site.instance, site.block, []
     while instance is not host.instance:
         name, caller = f"cluster_{fact.removeprefix('cluster-').replace('-', '_')}", instance.caller

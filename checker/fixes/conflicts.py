@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from checker.eks.model import Conflict, NodeSource
@@ -12,7 +11,7 @@ from checker.fixes.new_template import disk, disk_device, refuse_source_groups, 
 from checker.fixes.operations import Operation, Put, Remove
 from checker.fixes.proposals import Candidate, Workshop
 from checker.fixes.settings import follow_template
-from checker.fixes.values import Code
+from checker.fixes.values import PER_INSTANCE, Code
 from checker.graph import UNSET, Span
 from checker.terraform.source.module import block_name
 from checker.terraform.source.slots import Site, Slot
@@ -78,7 +77,7 @@ def _move(shop: Workshop, node: NodeSource, group: Site, argument: str) -> Itera
         value = next((ssh_key(b) for b in group.block.body.blocks if block_name(b) == argument), None)
     if value is None:
         return
-    if re.search(r"\b(?:each|count)\.", value.text) and template.frame.selector != group.frame.selector:
+    if PER_INSTANCE.search(value.text) and template.frame.selector != group.frame.selector:
         raise NoSoundEditError(f"{argument} differs for each group, and they share one template")
     if argument == "remote_access":
         yield Put(Slot(template.block, ("key_name",), frame=template.frame), value)

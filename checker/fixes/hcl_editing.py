@@ -61,7 +61,7 @@ def comment_beside(span: Span) -> str:
 
 def moved(item: Span, value: Span) -> Code:
     """An argument's expression as it is written, with the comments that describe it."""
-    if item.file.path.suffix == ".json":
+    if item.file.is_json:
         return Code(value.text.removeprefix('"${').removesuffix('}"'), json=value.text)
     return Code(value.text, above=comments_above(item)[1], beside=comment_beside(item))
 

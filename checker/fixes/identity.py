@@ -16,7 +16,6 @@ from checker.fixes.operations import Declare, Operation
 from checker.fixes.proposals import Candidate, Case, Proposal, Workshop, hcl_snippet
 from checker.fixes.values import Body, Code, New, yaml_lines
 from checker.graph import Graph, Resource
-from checker.graph.resource import instance_address
 
 _AGENT = "eks-pod-identity-agent"
 _TRUST = Code("""jsonencode({
@@ -195,7 +194,7 @@ def _policies(shop: Workshop, node: NodeSource, workload: Workload, host: Host) 
             (r for r in owners if r and r.module == host.instance.address and policy.origin.graph is host.graph), None
         )
         if owner:
-            found.append(Code(f"{instance_address(f'{owner.type}.{owner.name}', owner.key)}.arn"))
+            found.append(Code(f"{owner.local_address}.arn"))
         elif policy.arn.text and not policy.arn.sensitive:
             found.append(policy.arn.text)
         else:

@@ -10,7 +10,7 @@ from checker.eks.model import NodeSource
 from checker.eks.nodes.options import KUBERNETES_NAMES, Option
 from checker.eks.verdicts import Verdict
 from checker.fixes import conflicts, new_template
-from checker.fixes.module_groups import COMMUNITY_MODULE
+from checker.fixes.module_groups import COMMUNITY_MODULE, is_community_group
 from checker.fixes.operations import Put
 from checker.fixes.proposals import Candidate, Case, Proposal, Workshop, hcl_snippet, refusing
 from checker.fixes.settings import REPLACEMENT_COST, REPLACES, Wanted, follow_template, settings_candidates
@@ -137,7 +137,7 @@ def _module_snippet(node: NodeSource, wanted: Wanted) -> str:
     options = new_template.metadata_options(wanted)
     lacks_template = node.template is None and node.kind == "managed"
     entries: dict[str, New]
-    if group.name == "this":
+    if is_community_group(group):
         entries = {"use_custom_launch_template": True} if lacks_template else {}
         entries["metadata_options"] = options
         if lacks_template and (size := group.values.at("disk_size").integer):

@@ -31,7 +31,7 @@ def wrapped_groups(shop: Workshop, node: NodeSource, wanted: Mapping[Option, int
     inner = shop.site(node.graph, group).instance.caller
     call = inner.instance.caller if inner else None
     written = call.block.body.attributes.get(f"{inner.block.labels[0]}s") if inner and call else None
-    if not (call and written and written.span.file.owned and written.span.file.path.suffix != ".json"):
+    if not (call and written and written.span.file.owned and not written.span.file.is_json):
         return
     groups = written.expression
     if "\n" in groups.span.text or not isinstance(groups, GetAttribute | Index | Call):

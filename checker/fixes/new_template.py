@@ -151,7 +151,7 @@ class _Addition(Struct, frozen=True):
         written = attribute.expression if attribute else None
         if isinstance(written, Literal) and isinstance(written.value, str):
             return _name_prefix(written.value)
-        if group and "node_group_name" in group.configured and written and written.span.file.path.suffix != ".json":
+        if group and "node_group_name" in group.configured and written and not written.span.file.is_json:
             if isinstance(written, GetAttribute):
                 return Code(f'"eks-${{{written.span.text}}}-"')
             if isinstance(written, Template) and written.span.text.startswith('"'):

@@ -125,10 +125,6 @@ def _placed(put: Put) -> New:
     )
 
 
-def _is_json(span: Span) -> bool:
-    return span.file.path.suffix == ".json"
-
-
 class _Syntax(Protocol):
     def append(self, target: Tuple, values: Sequence[New]) -> list[Edit]: ...
 
@@ -138,7 +134,7 @@ class _Syntax(Protocol):
 
 
 def _syntax(span: Span) -> _Syntax:
-    return json_editing if _is_json(span) else hcl_editing
+    return json_editing if span.file.is_json else hcl_editing
 
 
 def _replace(slot: Slot, value: New) -> Edit:
@@ -152,13 +148,13 @@ def _replace(slot: Slot, value: New) -> Edit:
 def _add(holder: Holder, entries: Mapping[str, New], others: Sequence[Edit]) -> list[Edit]:
     if isinstance(holder, Value):
         return yaml_editing.add(holder, entries)
-    return json_editing.add(holder, entries) if _is_json(holder.span) else hcl_editing.add(holder, entries, others)
+    return json_editing.add(holder, entries) if holder.span.file.is_json else hcl_editing.add(holder, entries, others)
 
 
 def _declare(declarations: list[Declare]) -> Iterator[Edit]:
     in_json: dict[SourceFile, dict[str, New]] = defaultdict(dict)
     for new in declarations:
-        if not _is_json(new.after.span):
+        if not new.after.span.file.is_json:
             yield hcl_editing.declare(new.after, new.kind, new.body, new.text)
         elif new.text or new.kind not in ("resource", "data"):
             raise NoSoundEditError("this block cannot be added in JSON syntax")

@@ -197,12 +197,7 @@ def _own_copy(shop: Workshop, node: NodeSource, wanted: Wanted) -> Iterator[Cand
     assert node.resource is not None and node.template is not None
     group, template = shop.site(node.graph, node.resource), shop.site(node.graph, node.template)
     span, uses = template.block.span, group.block.body.blocks_of("launch_template")
-    if (
-        template.frame.selector
-        or template.instance is not group.instance
-        or not uses
-        or span.file.path.suffix == ".json"
-    ):
+    if template.frame.selector or template.instance is not group.instance or not uses or span.file.is_json:
         return
     refuse_replacement(group, node.resource)
     name = shop.name(group.instance.module, "aws_launch_template", node.resource.name, group.block)

@@ -11,6 +11,8 @@ from msgspec import Struct
 
 from checker.terraform.addresses import Key, Step
 
+PER_INSTANCE = re.compile(r"\b(?:each|count)\.")
+"""In HCL that means something only inside its own repeated block."""
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
 _PLAIN_YAML = re.compile(r"[A-Za-z_][\w./-]*", re.ASCII)
 _YAML_WORDS = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}

@@ -30,20 +30,16 @@ def _column(span: Span) -> int:
 
 def replace(current: Value, value: New) -> Edit:
     span = _span(current)
-    if isinstance(value, Mapping | list) and current.key and not _is_json(current.key):
+    if isinstance(value, Mapping | list) and current.key and not current.key.file.is_json:
         colon = span.file.text.find(":", current.key.end) + 1
         if span.file is not current.key.file or not 0 < colon <= span.start:
             raise NoSoundEditError(_NOT_IN_ONE_PIECE)
         if _ends_line(span):
             lines = "".join(yaml_lines(value, " " * (_column(current.key) + 2)))
             return Edit(Span(span.file, colon, span.end), "\n" + lines.rstrip("\n"))
-    if _is_json(span) or (isinstance(value, str) and span.text.startswith('"')):
+    if span.file.is_json or (isinstance(value, str) and span.text.startswith('"')):
         return Edit(span, as_json(value, None, templates=False))
     return Edit(span, " " * (span.start == span.end) + yaml_inline(value))
-
-
-def _is_json(span: Span) -> bool:
-    return span.file.path.suffix == ".json"
 
 
 def _ends_line(span: Span) -> bool:
@@ -54,7 +50,7 @@ def add(mapping: Value, entries: Mapping[str, New]) -> list[Edit]:
     span = _span(mapping)
     keys = [entry.key for entry in mapping.entries.values() if entry.key and span.start <= entry.key.start]
     if _is_bracketed(span):
-        if _is_json(span) or (keys and keys[0].text.startswith('"')):
+        if span.file.is_json or (keys and keys[0].text.startswith('"')):
             return [json_editing.insert(span, json_editing.spelled(entries, templates=False))]
         items = [f"{yaml_inline(name)}: {yaml_inline(value)}" for name, value in entries.items()]
         return [json_editing.insert(span, lambda indent, unit: items)]
@@ -68,7 +64,7 @@ def add(mapping: Value, entries: Mapping[str, New]) -> list[Edit]:
 def append(sequence: Value, values: Sequence[New]) -> list[Edit]:
     span = _span(sequence)
     if _is_bracketed(span):
-        is_json = _is_json(span) or '":' in span.text
+        is_json = span.file.is_json or '":' in span.text
         items = [as_json(value, None, templates=False) if is_json else yaml_inline(value) for value in values]
         return [json_editing.insert(span, lambda indent, unit: items)]
     if not span.text.startswith("-"):

@@ -61,6 +61,11 @@ class Resource(Struct, eq=False, kw_only=True):
         return self.action != "delete"
 
     @property
+    def local_address(self) -> str:
+        """How its own module refers to it."""
+        return instance_address(f"{self.type}.{self.name}", self.key)
+
+    @property
     def blame(self) -> Span | None:
         """The nearest place that the user owns: the block, else the entry or the call that leads to it."""
         return self.span if self.span and self.span.file.owned else next(iter(self.scopes), None)
@@ -73,8 +78,7 @@ class Resource(Struct, eq=False, kw_only=True):
 
     def place(self, *values: Value) -> Span | None:
         """Where the user wrote the first of `values` that they wrote at all, else `blame`."""
-        spans = (value.span for value in values if not value.default_of)
-        return next((span for span in spans if span and span.file.owned), self.blame)
+        return next(filter(None, (value.own_span for value in values)), self.blame)
 
 
 def instance_address(address: str, key: int | str | None) -> str:
@@ -82,6 +86,11 @@ def instance_address(address: str, key: int | str | None) -> str:
     if isinstance(key, str):
         key = json.encode(key.encode(errors="replace").decode()).decode().replace("${", "$${").replace("%{", "%%{")
     return address if key is None else f"{address}[{key}]"
+
+
+def without_credentials(source: str) -> str:
+    """A module's URL may carry a token before the host or in its query."""
+    return source.rpartition("@")[2].partition("?")[0]
 
 
 def address_matches(pattern: str, address: str) -> bool:

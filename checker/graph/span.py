@@ -37,6 +37,10 @@ class SourceFile:
     def name(self) -> str:
         return display_path(self.path)
 
+    @property
+    def is_json(self) -> bool:
+        return self.path.name.endswith(".json")
+
     @cached_property
     def newline(self) -> str:
         return "\r\n" if self.text.count("\r\n") * 2 > self.text.count("\n") else "\n"

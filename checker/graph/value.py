@@ -69,6 +69,11 @@ class Value(Struct, frozen=True):
         return bool(self.data)
 
     @property
+    def own_span(self) -> Span | None:
+        """Where the user wrote it; None for a module's default, and for what lies in somebody else's file."""
+        return self.span if self.span and self.span.file.owned and not self.default_of else None
+
+    @property
     def text(self) -> str | None:
         """A known string, number or boolean as Terraform would convert it to a string."""
         data = self.data

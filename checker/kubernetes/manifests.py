@@ -60,7 +60,7 @@ class Manifest(Struct, eq=False, kw_only=True):
     def place(self, *values: Value) -> Span | None:
         """Where the user wrote the first of `values` that they wrote at all, else the object itself."""
         for value in (*values, self.body.at("kind")):
-            if value.span and value.span.file.owned and not value.default_of:
+            if value.own_span:
                 return value.span if value.text is not None else value.key or value.span
         return self.resource.blame if self.resource else None
 

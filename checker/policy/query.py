@@ -27,8 +27,7 @@ class Hit(Struct, frozen=True):
     sensitive: bool = False
 
     def child(self, value: Value, *name: str) -> Hit:
-        written = value.span if value.span and value.span.file.owned and not value.default_of else None
-        return Hit(value, self.names + name, written or self.place, self.sensitive or value.sensitive)
+        return Hit(value, self.names + name, value.own_span or self.place, self.sensitive or value.sensitive)
 
     def children(self) -> list[Hit]:
         if self.value.elements:

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from checker.eks.nodes import options
 from checker.eks.nodes.options import KUBERNETES_NAMES, WORDS
-from checker.graph import InputError, Value
+from checker.graph import InputError, Unchecked, Value
 from checker.kubernetes.manifests import Manifest
 
 
 def malformed(manifest: Manifest, field: str, value: Value, wanted: str) -> InputError:
     where = manifest.place(value) or f"{manifest.root}: {manifest.resource.address if manifest.resource else ''}"
     return InputError(where, f"{field} of {manifest.kind} {manifest.name} must be {wanted}")
+
+
+def unknown_version(manifest: Manifest) -> Unchecked:
+    reason = f"its API version, {manifest.api_version}, is not one that this release knows"
+    return Unchecked(manifest.root, f"{manifest.kind}/{manifest.name}", reason)
 
 
 def field(manifest: Manifest, *path: str, kind: type[list[Value]] | type[dict[str, Value]] = dict) -> Value:

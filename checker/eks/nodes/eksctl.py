@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from checker.eks.clusters import Clusters
 from checker.eks.model import Cluster, Estate, NodeSource, Setting
 from checker.eks.nodes import images, options
-from checker.eks.nodes.documents import field, malformed
+from checker.eks.nodes.documents import field, malformed, unknown_version
 from checker.eks.nodes.options import Layer, Option
 from checker.eks.nodes.shapes import one_of, shape
-from checker.graph import InputError, Unchecked, Value
+from checker.graph import InputError, Value
 from checker.kubernetes.manifests import Manifest
 
 # A switch, the value that departs from the default, and what eksctl then writes.
@@ -25,8 +25,7 @@ def eksctl_groups(estate: Estate, clusters: Clusters) -> Iterator[NodeSource]:
         if (manifest.group, manifest.kind) != ("eksctl.io", "ClusterConfig"):
             continue
         if manifest.api_version != "eksctl.io/v1alpha5":
-            reason = f"its API version, {manifest.api_version}, is not one that this release knows"
-            estate.unchecked.append(Unchecked(manifest.root, f"ClusterConfig/{manifest.name}", reason))
+            estate.unchecked.append(unknown_version(manifest))
             continue
         try:
             for section in ("managedNodeGroups", "nodeGroups"):

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from checker.eks.clusters import Clusters
 from checker.eks.model import Cluster, Estate, Imds, NodeShape, NodeSource, Pool
 from checker.eks.nodes import images, options
-from checker.eks.nodes.documents import field, metadata_options
+from checker.eks.nodes.documents import field, metadata_options, unknown_version
 from checker.eks.nodes.options import KUBERNETES_NAMES
 from checker.eks.nodes.provenance import change_of, module_notes
 from checker.eks.nodes.shapes import Labels, one_of, shape
-from checker.graph import InputError, Note, Unchecked, Value
+from checker.graph import InputError, Note, Value
 from checker.kubernetes.manifests import Manifest
 
 _VERSIONS = {
@@ -66,8 +66,7 @@ def _known_objects(estate: Estate) -> Iterator[Manifest]:
             if manifest.api_version in _VERSIONS[manifest.kind]:
                 yield manifest
             else:
-                reason = f"its API version, {manifest.api_version}, is not one that this release knows"
-                estate.unchecked.append(Unchecked(manifest.root, f"{manifest.kind}/{manifest.name}", reason))
+                estate.unchecked.append(unknown_version(manifest))
 
 
 def _cluster_names(manifest: Manifest) -> Iterator[Value]:

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from checker.eks.clusters import Clusters
 from checker.eks.model import Estate, NodeSource, Taint
 from checker.eks.nodes import images, options
-from checker.eks.nodes.documents import field, metadata_options
+from checker.eks.nodes.documents import field, metadata_options, unknown_version
 from checker.eks.nodes.options import KUBERNETES_NAMES
 from checker.eks.nodes.shapes import one_of, shape
-from checker.graph import InputError, Unchecked
+from checker.graph import InputError
 from checker.kubernetes.manifests import Manifest
 
 _FIRST_MINOR_WITH_TOKENS = 27
@@ -28,8 +28,7 @@ def instance_groups(estate: Estate, clusters: Clusters) -> Iterator[NodeSource]:
         if (manifest.group, manifest.kind) != ("kops.k8s.io", "InstanceGroup"):
             continue
         if manifest.api_version not in ("kops.k8s.io/v1alpha2", "kops.k8s.io/v1alpha3"):
-            reason = f"its API version, {manifest.api_version}, is not one that this release knows"
-            estate.unchecked.append(Unchecked(manifest.root, f"InstanceGroup/{manifest.name}", reason))
+            estate.unchecked.append(unknown_version(manifest))
         elif manifest.body.at("spec", "role").text != "Bastion":
             try:
                 yield _node(manifest, clusters)

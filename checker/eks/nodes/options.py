@@ -72,7 +72,7 @@ def written(options: Value, names: dict[Option, str], *, by: str, subject: str, 
         value = options.at(names[option])
         if not value.is_given or value.text in _NO_PREFERENCE:
             return None
-        span = value.span if value.span and value.span.file.owned and not value.default_of else place
+        span = value.own_span or place
         if isinstance(value.data, Unknown):
             reason = f"{names[option]} of {subject} is unknown: {value.data.reason}"
             return Setting(value=None, set_by=by, reason=reason, span=span)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from checker.eks.model import Change, NodeSource
 from checker.graph import Note, Resource
+from checker.graph.resource import without_credentials
 
 _HOP_LIMIT = re.compile(r'(?:^|[{,])[ \t]*"?(\w*hop_limit)"?[ \t]*[=:]', re.MULTILINE)
 _SHARED_OPTIONS = re.compile(r"metadata|(?:eks_managed_node_group|node_groups)_defaults")
@@ -37,7 +38,7 @@ def unapplied_notes(group: Resource, node: NodeSource) -> Iterator[Note]:
 def module_notes(resource: Resource) -> Iterator[Note]:
     """Each call that the user wrote, down to the first module that is somebody else's."""
     for call in resource.calls:
-        source = call.source.rpartition("@")[2].partition("?")[0]  # a URL may carry a token
+        source = without_credentials(call.source)
         yield Note(f"through {call.address or 'the Terragrunt unit'}, {source} {call.version}".rstrip(", "), call.span)
         if call.doubt and resource.action is None:
             yield Note(call.doubt)

@@ -21,7 +21,6 @@ def described(verdict: Verdict) -> Workload:
         id=entry.name,
         title=entry.title or entry.name,
         form=sighting.form,
-        product=sighting.product,
         cluster=origin.cluster,
         span=origin.span,
         scopes=origin.scopes,
@@ -39,7 +38,6 @@ def described(verdict: Verdict) -> Workload:
         values=sighting.given.merged,
         layers=sighting.given.layers,
         policy_arn=next(iter(entry.policies), None),
-        role_path=charts.role_path(entry) if sighting.has_chart and sighting.declares_account else "",
         tolerations_path=charts.pod_path(entry, "tolerations") if sighting.has_chart else "",
         host_network_path=entry.paths.host_network if sighting.has_chart else "",
     )

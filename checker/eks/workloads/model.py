@@ -76,8 +76,6 @@ class Workload(Struct, eq=False, kw_only=True):
     """The name of its catalogue entry."""
     title: str
     form: Form
-    product: str = ""
-    """The chart, add-on or image that it was recognised by."""
     cluster: Cluster | None
     span: Span | None = None
     scopes: tuple[Span, ...] = ()
@@ -105,8 +103,6 @@ class Workload(Struct, eq=False, kw_only=True):
     """Each document, and each `set` entry or parameter with its `name` and `value`, weakest first."""
     policy_arn: str | None = None
     """The AWS managed policy that its role needs, if there is one."""
-    role_path: str = ""
-    """The values path of its IRSA annotation, as `helm --set` writes it."""
     tolerations_path: str = ""
     host_network_path: str = ""
 

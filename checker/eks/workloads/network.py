@@ -8,7 +8,7 @@ from checker.eks.model import Cluster
 from checker.eks.workloads.discovery import Sighting
 from checker.eks.workloads.model import Network, Origin
 from checker.eks.workloads.objects import ByCluster, Objects
-from checker.graph import UNSET, Note, Span, Value
+from checker.graph import UNSET, Note, Value
 from checker.kubernetes.pods import environment
 
 _PREFIXES = "ENABLE_PREFIX_DELEGATION"
@@ -36,7 +36,7 @@ def network_of(
     note = None
     if origin:
         state = "to a value that is not known" if prefixes.is_unknown else f"to {bool(prefixes.boolean)}".lower()
-        note = Note(f"{origin.address} sets {_PREFIXES} {state}", _place(origin, prefixes))
+        note = Note(f"{origin.address} sets {_PREFIXES} {state}", prefixes.own_span or origin.span)
     overlay, likely = next(_overlays(cluster, sightings, objects), (None, False))
     return Network(
         overlay=overlay,
@@ -53,10 +53,6 @@ def _first_set(settings: Sequence[Settings], name: str) -> tuple[Origin | None, 
     return next(((origin, env.at(name)) for origin, env in settings if not env.at(name).is_unset), (None, UNSET))
 
 
-def _place(origin: Origin, value: Value) -> Span | None:
-    return value.span if value.span and value.span.file.owned and not value.default_of else origin.span
-
-
 def _reserved_enis(karpenter: Sighting) -> int:
     settings = karpenter.values.at("settings")
     found = (karpenter.pod.env.at("RESERVED_ENIS"), settings.at("reservedENIs"), settings.at("aws", "reservedENIs"))
@@ -68,7 +64,7 @@ def _overlays(cluster: Cluster | None, sightings: Sequence[Sighting], objects: O
     for each in sightings:
         if each.entry.name == "cilium-agent" and (mode := _cilium_tunnel(each, objects)):
             how = "in tunnel mode" if mode.is_given else "in its default tunnel mode"
-            yield Note(f"{each.origin.address} runs Cilium {how}", _place(each.origin, mode)), False
+            yield Note(f"{each.origin.address} runs Cilium {how}", mode.own_span or each.origin.span), False
         elif each.entry.name == "calico" and (
             _calico_encapsulates(each.values.at("installation"))
             or any(each.pod.env.at(f"CALICO_IPV4POOL_{name}").text == "Always" for name in ("VXLAN", "IPIP"))

@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from checker.graph.resource import without_credentials
 from checker.inputs.files import Files, absolute
 from checker.inputs.scanning import terraform_files
 from checker.terraform.addresses import is_local
@@ -116,6 +117,5 @@ def _allows(constraint: str, release: str) -> bool:
 def missing_module_reason(source: str) -> str:
     if is_local(source):
         return f"its source, {source}, has no Terraform files"
-    # A URL may carry a token before the host or in its query.
-    shown = source.rpartition("@")[2].partition("?")[0] or "its source"
+    shown = without_credentials(source) or "its source"
     return f"{shown} is not downloaded and may hold nodes or add-ons; run `terraform init`, or check a plan"

@@ -27,14 +27,10 @@ def _once_per_source(parse: Callable[[SourceFile], _Tree]) -> Callable[[SourceFi
     return cached
 
 
-def _is_json(source: SourceFile) -> bool:
-    return source.path.name.endswith(".json")
-
-
 @_once_per_source
 def parse_file(source: SourceFile) -> Body:
     """The attributes and blocks of a file. An error inside a block may be raised only when its body is read."""
-    if _is_json(source):
+    if source.is_json:
         from checker.terraform.syntax import json_body
 
         return json_body.parse_file(source)
@@ -60,7 +56,7 @@ def parse_expression(source: SourceFile) -> Expression:
 
 def peek_attribute(block: Block, name: str) -> str | None:
     """The value of a block's own attribute if it is a literal string, without parsing the block."""
-    if _is_json(block.span.file):
+    if block.span.file.is_json:
         attribute = block.body.attributes.get(name)
         literal = attribute.expression if attribute else None
         return literal.value if isinstance(literal, Literal) and isinstance(literal.value, str) else None
@@ -71,7 +67,7 @@ def peek_attribute(block: Block, name: str) -> str | None:
 
 def attribute_names(block: Block) -> Collection[str]:
     """The names of a block's own attributes, in order, without parsing the block."""
-    if _is_json(block.span.file):
+    if block.span.file.is_json:
         return block.body.attributes.keys()
     from checker.terraform.syntax import outline
 
