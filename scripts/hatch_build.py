@@ -24,7 +24,9 @@ class PrecomputeHook(BuildHookInterface):
         grammar = runpy.run_path(str(root / "checker/terraform/syntax/grammar.py"))
         grammar["save"](grammar["build"](), place(f"checker/terraform/syntax/{grammar['file_name']()}"))
         data = runpy.run_path(str(root / "checker/inputs/package_data.py"))
-        files = sorted([*root.glob("checker/**/*.yaml"), *root.glob("policies/*.yaml")])
+        files = sorted(
+            [*root.glob("checker/**/*.yaml"), *root.glob("checker/**/*.toml"), *root.glob("policies/*.yaml")]
+        )
         place(f"checker/inputs/{data['STORE']}").write_text(data["store"](files), encoding="utf-8")
         if version == "editable":  # pip compiles only what it copies
             compileall.compile_dir(root / "checker", quiet=1)

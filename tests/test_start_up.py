@@ -8,7 +8,7 @@ from checker.inputs import package_data
 
 
 def test_a_plan_is_checked_without_the_slow_imports(project):
-    slow = {"lark", "hcl2", "rich", "regex", "urllib3"}
+    slow = {"lark", "hcl2", "rich", "regex", "urllib3", "jsonpath_ng"}
     slow |= {"checker.terraform.language"}
     program = "import json, sys, checker; checker.render(checker.check('plan.json')); print(json.dumps([*sys.modules]))"
     project.copy("al2023-ebs-csi", source=False)

@@ -64,7 +64,8 @@ def sections_of(source: SourceFile, hunks: Sequence[Hunk], is_context: Callable[
 
 
 def patch_of(source: SourceFile, sections: Sequence[Section]) -> str:
-    old, new = (_quoted(f"{side}/{_patch_path(source.path)}") for side in "ab")
+    path = _patch_path(source.path)
+    old, new = _quoted(f"a/{path}"), _quoted(f"b/{path}")
     tab = "\t" if " " in old else ""
     pieces, shift = [f"diff --git {old} {new}\n--- {old}{tab}\n+++ {new}{tab}\n"], 0
     for start, rows in sections:

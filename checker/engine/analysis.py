@@ -32,7 +32,6 @@ from checker.inputs.scanner import TERRAFORM_SUFFIXES
 from checker.kubernetes.manifests import CARRIERS, Manifest
 from checker.kubernetes.repository import Repository
 from checker.policy import Judgement, Rule, load_rules
-from checker.terraform.source.finder import Modules
 
 if TYPE_CHECKING:
     from checker.engine.base import BaseComparison
@@ -64,7 +63,7 @@ class Analysis(Struct, eq=False, kw_only=True, dict=True):
     def with_edits(self, texts: Mapping[Path, str]) -> Analysis:
         """The same check, as if the files had this text. A root that reads none of them is not evaluated again."""
         files = self.inputs.files.with_edits(texts)
-        inputs = replace(self.inputs, files=files, modules=Modules(files, self.config.stand_ins))
+        inputs = replace(self.inputs, files=files, modules=self.inputs.modules.over(files))
         readers = self.readers_of(texts)
         return self._again(inputs, {position: root for position, root in self.roots.items() if position not in readers})
 

@@ -19,7 +19,6 @@ from checker.engine.reach import Reach
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, stale
 from checker.fixes.strategies import propose
 from checker.graph import InputError
-from checker.inputs.files import real
 
 _MOST_CANDIDATES = 12
 _NO_PLACE = "no argument in your files leads to this setting"
@@ -168,7 +167,7 @@ class _Trial:
         return Guards(
             earlier,
             after(earlier, changes),
-            {real(source.path) for source in changes},
+            earlier.inputs.files.with_links(source.path for source in changes),
             strategy=self._strategy,
             context=self.context,
             cases=self._cases,

@@ -95,6 +95,8 @@ class Value(Struct, frozen=True):
 
     @property
     def integer(self) -> int | None:
+        if type(self.data) is int:
+            return self.data
         try:
             return int((self.text or "").removesuffix(".0"))
         except ValueError:
@@ -102,6 +104,8 @@ class Value(Struct, frozen=True):
 
     @property
     def boolean(self) -> bool | None:
+        if type(self.data) is bool:
+            return self.data
         return {"true": True, "false": False}.get((self.text or "").lower())
 
     @property
@@ -148,7 +152,7 @@ class Value(Struct, frozen=True):
         value = self
         for step in path:
             data = value.data
-            if type(data) is dict:  # by far the most common, and a dump of a cluster asks millions of times
+            if type(step) is str and (type(data) is dict or type(data) is Lazy):  # by far the most common
                 value = data.get(step, UNSET)
             elif data is None:
                 return UNSET
@@ -225,18 +229,19 @@ class Lazy(Mapping[str, Value]):
         self.missing = missing
 
     def __getitem__(self, name: str) -> Value:
-        if (value := self._cache.get(name)) is None:
-            source = self._compute if name in self._names else self.missing
-            if source is None:
-                raise KeyError(name)
-            value = self._cache[name] = source(name)
+        value: Value | None = self.get(name)
+        if value is None:
+            raise KeyError(name)
         return value
 
     def get(self, name: str, default: Any = None) -> Any:
         """Every reference comes through here, so it avoids the exception that Mapping's own would catch."""
-        if (value := self._cache.get(name)) is not None:
-            return value
-        return self[name] if self.missing or name in self._names else default
+        if (value := self._cache.get(name)) is None:
+            source = self._compute if name in self._names else self.missing
+            if source is None:
+                return default
+            value = self._cache[name] = source(name)
+        return value
 
     def __contains__(self, name: object) -> bool:
         return self.missing is not None or name in self._names

@@ -36,12 +36,6 @@ class Checkout(Struct, frozen=True):
     top: Path
     remotes: tuple[RepositoryName, ...]
 
-    @classmethod
-    def around(cls, folder: Path) -> Checkout | None:
-        """None outside a git checkout. No program is started."""
-        top = repository_of(folder)
-        return cls(top, tuple(map(RepositoryName.of, _remote_urls(top)))) if top else None
-
     @property
     def names(self) -> list[str]:
         """What its remotes call it. Without a remote, the name of its folder."""
@@ -51,6 +45,22 @@ class Checkout(Struct, frozen=True):
         """Whether a Git URL, without a subfolder, names this repository."""
         named = RepositoryName.of(url)
         return named in self.remotes if self.remotes else named.name in self.names
+
+
+class Checkouts:
+    """Reads each repository's remotes once. No program is started."""
+
+    def __init__(self) -> None:
+        self._found: dict[Path, Checkout | None] = {}
+
+    def around(self, folder: Path) -> Checkout | None:
+        """None outside a git checkout."""
+        if folder not in self._found:
+            if (top := repository_of(folder)) == folder:
+                self._found[folder] = Checkout(folder, tuple(map(RepositoryName.of, _remote_urls(folder))))
+            else:
+                self._found[folder] = self.around(top) if top else None
+        return self._found[folder]
 
 
 def _remote_urls(top: Path) -> list[str]:

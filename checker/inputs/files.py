@@ -40,6 +40,10 @@ def repository_of(path: Path) -> Path | None:
     return next((folder for folder in _with_parents(path) if os.path.lexists(folder / ".git")), None)
 
 
+def is_in_package(path: Path) -> bool:
+    return path.parts[: len(PACKAGE.parts)] == PACKAGE.parts
+
+
 def _read(tree: Tree, path: Path, *, owned: bool = True) -> SourceFile:
     limit = limits.HCL_BYTES if _HCL_SUFFIXES.intersection(path.suffixes) else limits.SOURCE_BYTES
     return decode(path, tree.read(path, limit), owned=owned and DOWNLOAD_FOLDERS.isdisjoint(path.parts))
@@ -62,7 +66,7 @@ class Files:
         self._edits: dict[Path, str] = {}
         self._edited: dict[Path, SourceFile] = {}
         self._reads: set[Path] = set()
-        self._real = cache(real)
+        self._targets: dict[Path, Path] = {}
         self._by_target: dict[Path, list[Path]] = {}
 
     def recording(self, reads: set[Path]) -> Files:
@@ -78,17 +82,25 @@ class Files:
     def with_edits(self, texts: Mapping[Path, str]) -> Files:
         """A view in which each path, and every link to it, has the given text."""
         view = copy.copy(self)
-        view._edits = self._edits | {real(path): text for path, text in texts.items()}
+        view._edits = self._edits | {self.real(path): text for path, text in texts.items()}
         view._edited = {}
         return view
+
+    def real(self, path: Path) -> Path:
+        """The path with its links followed. Each folder on the way is looked at once."""
+        if path not in self._targets:
+            is_plain = path.name not in ("", "..") and not os.path.islink(path)  # noqa: PTH114
+            folder = self.real(parent := path.parent) if is_plain else None
+            self._targets[path] = real(path) if folder is None else path if folder == parent else folder / path.name
+        return self._targets[path]
 
     def with_links(self, paths: Iterable[Path]) -> set[Path]:
         """Every path read so far that leads to the same file as one of these."""
         if sum(map(len, self._by_target.values())) != len(self._sources):
             self._by_target.clear()
             for path in self._sources:
-                self._by_target.setdefault(self._real(path), []).append(path)
-        return {link for path in paths for link in self._by_target.get(self._real(path), ())}
+                self._by_target.setdefault(self.real(path), []).append(path)
+        return {link for path in paths for link in self._by_target.get(self.real(path), ())}
 
     def admit(self, folder: Path) -> None:
         """Count a folder as part of the checked tree."""
@@ -97,7 +109,7 @@ class Files:
     def contains(self, path: Path) -> bool:
         """Whether a path, with its links followed, lies in the checked tree. `.git` holds tokens, so it does not."""
         try:
-            target = self._real(path)
+            target = self.real(path)
         except ValueError:
             return False
         return ".git" not in target.parts and not self._tops.isdisjoint(_with_parents(target))
@@ -106,8 +118,7 @@ class Files:
         """The file as it was on disk when first read."""
         self._reads.add(path)
         if (source := self._sources.get(path)) is None:
-            is_ours = path.is_relative_to(PACKAGE)
-            source = _stand_in_file(path) if is_ours else _read(self._tree, path)
+            source = _stand_in_file(path) if is_in_package(path) else _read(self._tree, path)
             self._sources[path] = source
         return source
 
@@ -120,7 +131,7 @@ class Files:
         if not self._edits:
             return saved
         if path not in self._edited:
-            text = self._edits.get(self._real(path))
+            text = self._edits.get(self.real(path))
             if text is None:
                 self._edited[path] = saved
             else:

@@ -1,7 +1,7 @@
-"""The package's own YAML files: rules, the catalogue and the defaults.
+"""The package's own YAML and TOML files: rules, the catalogue, the defaults and the list of stand-ins.
 
-Importing PyYAML and parsing them would be a fifth of a usual run, so the build hook stores the results as JSON. It runs
-this file on its own, which is why nothing of `checker` is imported here.
+Importing the parsers and running them would be a fifth of a usual run, so the build hook stores the results as JSON.
+It runs this file on its own, which is why nothing of `checker` is imported here.
 """
 
 from __future__ import annotations
@@ -17,13 +17,12 @@ STORE = "package-data.json"
 
 
 def load(path: Path) -> Any:
-    """A file that was edited after the build is read from its YAML."""
-    text = path.read_bytes()
-    return _stored().get("files", {}).get(_key(text)) or _parse(text)
+    """A file that was edited after the build is parsed anew."""
+    return _stored().get("files", {}).get(_key(path.read_bytes())) or _parse(path)
 
 
 def store(paths: Iterable[Path]) -> str:
-    return json.dumps({"files": {_key(text): _parse(text) for text in map(Path.read_bytes, paths)}})
+    return json.dumps({"files": {_key(path.read_bytes()): _parse(path) for path in paths}})
 
 
 @cache
@@ -38,7 +37,12 @@ def _key(text: bytes) -> str:
     return f"{len(text)}-{zlib.crc32(text):08x}"
 
 
-def _parse(text: bytes) -> Any:
+def _parse(path: Path) -> Any:
+    text = path.read_text(encoding="utf-8")
+    if path.suffix == ".toml":
+        import tomllib
+
+        return tomllib.loads(text)
     import yaml
 
     return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))

@@ -9,7 +9,7 @@ from msgspec import Struct
 from checker.common.patterns import regex
 from checker.graph import InputError, Span, Value, unknown
 from checker.graph.span import display_path
-from checker.inputs.checkout import Checkout
+from checker.inputs.checkout import Checkouts
 from checker.inputs.files import Files, absolute
 from checker.inputs.yaml_text import documents, file_text, once_per_span
 from checker.kubernetes.values import parsed
@@ -31,7 +31,7 @@ class Repository:
 
     def __init__(self, files: Files) -> None:
         self.files = files
-        self._checkouts: dict[Path, Checkout | None] = {}
+        self._checkouts = Checkouts()
 
     def has_file(self, path: Path) -> bool:
         return self.files.contains(path) and self.files.is_file(path)
@@ -63,9 +63,7 @@ class Repository:
 
     def locate(self, url: Value, revision: Value, path: str, near: Path) -> RepositoryPath | None:
         """Where a path of the repository at `url` lies, if that is the repository of the folder `near`."""
-        if near not in self._checkouts:
-            self._checkouts[near] = Checkout.around(near)
-        checkout, path = self._checkouts[near], path.lstrip("/")
+        checkout, path = self._checkouts.around(near), path.lstrip("/")
         if checkout and checkout.is_at(url.known_text):
             is_pinned = _PINNED.fullmatch(revision.text or "")
             doubt = f"it is deployed from {revision.text}, which the checkout may differ from" if is_pinned else ""

@@ -12,7 +12,7 @@ from checker.eks.facts import FACTS
 from checker.graph import InputError, Span, Unknown, Value
 from checker.graph.logic import Answer
 from checker.policy import query
-from checker.policy.jsonpath import parse_path, parse_select, parse_test
+from checker.policy.paths import parse_path, parse_select, parse_test
 from checker.policy.query import Query, Scalar, Test
 from checker.policy.regexes import searcher
 from checker.policy.rule import Assignment, Requirement, Rule

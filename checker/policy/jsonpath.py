@@ -38,11 +38,6 @@ def parse_select(text: str, where: Span | str) -> tuple[str, Test]:
     raise InputError(where, "`select` must pick subjects from one section of the model", hint=hint)
 
 
-def parse_test(text: str, section: str, where: Span | str) -> Test:
-    """What stands inside a filter's brackets."""
-    return parse_select(f"$.{section}[?({text})]", where)[1]
-
-
 def parse_path(text: str, section: str, where: Span | str) -> Query:
     """A path from a subject."""
     names = text.split(".")

@@ -7,6 +7,7 @@ it does not recognise is masked.
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from checker.common.patterns import regex
@@ -55,7 +56,9 @@ class Scanned(NamedTuple):
     """That of the next line."""
 
 
+@lru_cache(maxsize=4096)
 def scan(line: str, position: Position) -> Scanned:
+    """Roots are often copies of one another, so the result is kept."""
     line = line.rstrip("\r\n")
     if not line.strip():
         return Scanned([], False, position)

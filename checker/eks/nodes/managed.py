@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -192,7 +191,7 @@ class _GroupReader(Struct, frozen=True):
         """The user's arguments to the module that holds the group, among those that may concern its template."""
         passed = self.group.calls[-1].arguments.entries if self.group.calls else {}
         for name in passed:
-            if re.search(r"metadata|launch_template", name):
+            if "metadata" in name or "launch_template" in name:
                 value = passed[name]
                 if not (value.is_unset or value.is_unknown or value.default_of or value.data in ({}, [])):
                     yield name, value

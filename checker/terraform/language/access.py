@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from checker.graph import Unknown, Value
+from checker.graph import Span, Unknown, Value
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.scalars import integer_of, string_of
 from checker.terraform.language.values import Invalid, is_map, kind_of, taken_from, unknown_from
 
 
-def attribute(site: CallSite, target: Value, name: str) -> Value:
+def attribute(target: Value, name: str, span: Span, default_of: str = "") -> Value:
+    """A missing one is returned as a failure, not raised, since modules ask for many within `try`."""
     if (found := target.entries.get(name)) is not None:
         return taken_from(found, target) if target.sensitive else found
-    if target.is_unknown:
-        return unknown_from(target, span=target.span or site.span)
-    raise Invalid(f"{kind_of(target)} has no attribute {name}")
+    if isinstance(target.data, Unknown):
+        return unknown_from(target, span=target.span or span)
+    return Value(Unknown(f"{kind_of(target)} has no attribute {name}", failed=True), span, default_of)
 
 
 def index(site: CallSite, target: Value, key: Value) -> Value:

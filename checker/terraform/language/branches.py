@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from msgspec.structs import replace
 
 from checker.graph import Value
@@ -17,7 +19,7 @@ def taken(site: CallSite, node: nodes.Conditional, condition: Value, value: Valu
     """The branch that a known condition chose. The other is not evaluated: only its syntax can change the type."""
     chosen, other = (node.then, node.otherwise) if condition.data else (node.otherwise, node.then)
     if other_type := _written_type(other):
-        own_type = type_of(value) if value.text is not None else _written_type(chosen)
+        own_type = type_of(value) if isinstance(value.data, (str, int, float)) else _written_type(chosen)
         if own_type and own_type != other_type:
             value = convert(value, unify((own_type, other_type)))
     if site.scope.default_of and not condition.default_of and _is_constant(chosen) and _is_constant(other):
@@ -29,6 +31,7 @@ def _is_constant(node: nodes.Expression) -> bool:
     return isinstance(node, nodes.Literal) and node.value is not None
 
 
+@lru_cache(maxsize=4096)
 def _written_type(node: nodes.Expression) -> Type | None:
     match node:
         case nodes.Literal(value=data):

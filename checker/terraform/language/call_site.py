@@ -11,13 +11,14 @@ from msgspec.structs import replace
 from checker.graph import Lazy, LimitError, Span, Unknown, Value
 from checker.inputs import limits
 from checker.terraform.language.scope import Measure, Scope
-from checker.terraform.language.values import is_failed, is_open, key_of, refined, refs_of, unknown_from
+from checker.terraform.language.values import is_open, key_of, refined, refs_of, unknown_from
 
 _CHARACTERS_PER_STEP = 64
 _WORTH_REMEMBERING = 32
 _SHARE_OF_STEPS = 5
 """One value may be as large as this fraction of the steps, since later stages walk it several times."""
-_COLLECTIONS = (list, dict, Unknown)
+_HOLDERS = frozenset({list, dict, tuple, Unknown})
+_SMALL = frozenset({bool, int, type(None), Lazy})
 
 
 def _children(value: Value) -> Collection[Value]:
@@ -50,16 +51,21 @@ class CallSite(Struct, frozen=True, eq=False):
 
     def _measure(self, value: Value) -> Measure:
         data = value.data
-        size, depth = 1 + (len(data) // _CHARACTERS_PER_STEP if isinstance(data, str) else 0), 0
-        if not value.parts and not isinstance(data, _COLLECTIONS):
+        size, depth = 1 + len(data) // _CHARACTERS_PER_STEP if type(data) is str else 1, 0
+        holder = value.parts or data
+        if type(holder) not in _HOLDERS:
             return size, depth, None
-        holder, failed = value.parts or data, value if is_failed(value) else None
         if known := self.scope.context.measured.get(id(holder)):
             return known[1]
+        failed = value if type(data) is Unknown and data.failed else None
         for child in value.parts or _children(value):
+            if type(child.data) in _SMALL:
+                size, depth = size + 1, depth or 1
+                continue
             child_size, child_depth, child_failed = self._measure(child)
             size += child_size
-            depth = max(depth, child_depth + 1)
+            if child_depth >= depth:
+                depth = child_depth + 1
             failed = failed or child_failed
         if size > _WORTH_REMEMBERING:
             self.scope.context.measured[id(holder)] = holder, (size, depth, failed)
@@ -90,7 +96,7 @@ class CallSite(Struct, frozen=True, eq=False):
         if not value.parts:
             if isinstance(data, Unknown) and not data.entries:
                 return value if data.failed else None
-            if not (isinstance(data, _COLLECTIONS) and data):
+            if not (type(data) in _HOLDERS and data):
                 return None
         return self._measure(value)[2]
 

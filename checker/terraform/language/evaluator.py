@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from checker.graph import InputError, LimitError, Unknown, Value
+from checker.graph import InputError, Lazy, LimitError, Unknown, Value
 from checker.terraform.language import access, branches, functions, operators
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.conversion import convert
@@ -31,14 +31,17 @@ from checker.terraform.language.values import (
 from checker.terraform.syntax import nodes
 
 _NOT_CONSTANT = "the value of a variable cannot refer to anything; put text in quotes"
+_PLAIN = frozenset({bool, int, type(None), Lazy})
+"""Values of these types hold no failure."""
 
 
 def evaluate(expression: nodes.Expression, scope: Scope) -> Value:
     """An error of the language is a failed unknown at the point where it happens. Only InputError is raised."""
-    site = CallSite(scope, expression.span)
     try:
         scope.context.spend(1, expression.span)
-        return _FORMS[type(expression)](site, expression)
+        if type(expression) is nodes.GetAttribute:  # half of all expressions, as in `var.size`
+            return _attribute(scope, expression)
+        return _FORMS[type(expression)](CallSite(scope, expression.span), expression)
     except Invalid as error:
         return Value(Unknown(str(error), failed=True), expression.span, scope.default_of)
     except InputError as error:
@@ -50,7 +53,8 @@ def evaluate(expression: nodes.Expression, scope: Scope) -> Value:
 
 def evaluate_declared(expression: nodes.Expression, scope: Scope) -> Value:
     """The value of a local, an argument or an output, as the expressions that refer to it see it."""
-    return uncatchable(evaluate(expression, scope), CallSite(scope, expression.span))
+    value = evaluate(expression, scope)
+    return value if type(value.data) in _PLAIN else uncatchable(value, CallSite(scope, expression.span))
 
 
 def uncatchable(value: Value, site: CallSite) -> Value:
@@ -93,10 +97,15 @@ def _parentheses(site: CallSite, node: nodes.Parentheses) -> Value:
     return evaluate(node.inner, site.scope)
 
 
-def _attribute(site: CallSite, node: nodes.GetAttribute) -> Value:
-    # Half of all expressions are references such as `var.size`, so their first word takes a short cut.
-    target = _name(site, node.target) if isinstance(node.target, nodes.Name) else evaluate(node.target, site.scope)
-    return access.attribute(site, target, node.name)
+def _attribute(scope: Scope, node: nodes.GetAttribute) -> Value:
+    inner = node.target
+    if type(inner) is nodes.Name:
+        target = scope.bindings.get(inner.name) or scope.resolve(inner.name) or _name(CallSite(scope, node.span), inner)
+    elif type(inner) is nodes.GetAttribute:
+        target = _attribute(scope, inner)
+    else:
+        target = evaluate(inner, scope)
+    return access.attribute(target, node.name, node.span, scope.default_of)
 
 
 def _index(site: CallSite, node: nodes.Index) -> Value:
@@ -117,8 +126,10 @@ def _splat(site: CallSite, node: nodes.Splat) -> Value:
 
 
 def _step(site: CallSite, element: Value, key: str | Value) -> Value:
+    if isinstance(key, str):
+        return access.attribute(element, key, site.span)
     try:
-        return access.attribute(site, element, key) if isinstance(key, str) else access.index(site, element, key)
+        return access.index(site, element, key)
     except Invalid as error:
         return failure(str(error), site.span)
 
@@ -137,9 +148,9 @@ def _binary(site: CallSite, node: nodes.Binary) -> Value:
 def _conditional(site: CallSite, node: nodes.Conditional) -> Value:
     scope = site.scope
     condition = operators.truth(evaluate(node.condition, scope))
-    if is_failed(condition):
-        return condition
     if condition.is_unknown:
+        if is_failed(condition):
+            return condition
         return branches.either(site, condition, evaluate(node.then, scope), evaluate(node.otherwise, scope))
     return branches.taken(site, node, condition, evaluate(node.then if condition.data else node.otherwise, scope))
 
@@ -251,23 +262,21 @@ def _call(site: CallSite, node: nodes.Call) -> Value:
     return _built(site, functions.call(site, name, arguments))
 
 
-def _attempt(site: CallSite, expression: nodes.Expression) -> Value:
-    value = evaluate(expression, site.scope if site.scope.trying else replace(site.scope, trying=True))
-    return site.failed_part(value) or value
-
-
-def _try(site: CallSite, attempts: Sequence[nodes.Expression]) -> Value:
-    value = failure("try() needs an argument", site.span)
-    for expression in attempts:
-        if not is_failed(value := _attempt(site, expression)):
-            break
-    return value
+def _try(site: CallSite, expressions: Sequence[nodes.Expression]) -> Value:
+    """The first value that has no failure in it, else the last failure."""
+    scope = site.scope if site.scope.trying else replace(site.scope, trying=True)
+    failed = None
+    for expression in expressions:
+        value = evaluate(expression, scope)
+        if (failed := site.failed_part(value)) is None:
+            return value
+    return failed or failure("try() needs an argument", site.span)
 
 
 def _can(site: CallSite, attempts: Sequence[nodes.Expression]) -> Value:
     if len(attempts) != 1:
         raise Invalid("can() takes one argument")
-    value = _attempt(site, attempts[0])
+    value = _try(site, attempts)
     if value.is_unknown and not is_failed(value) and not is_present(value):
         return refined(site.unknown(value), present=True)
     return site.computed(not is_failed(value), () if is_failed(value) else (value,))
@@ -291,7 +300,6 @@ _FORMS: dict[type[nodes.Expression], Callable[[CallSite, Any], Value]] = {
     nodes.Text: _literal,
     nodes.Name: _name,
     nodes.Parentheses: _parentheses,
-    nodes.GetAttribute: _attribute,
     nodes.Index: _index,
     nodes.Splat: _splat,
     nodes.Unary: _unary,

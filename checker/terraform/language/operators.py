@@ -83,11 +83,13 @@ def truth(value: Value) -> Value:
 def logical(site: CallSite, symbol: str, left: Value, evaluate_right: Callable[[], Value]) -> Value:
     """Either side can settle it, even if the other is unknown or has failed."""
     decisive = symbol == "||"
+    if left.data is decisive:
+        return site.computed(decisive, (left,))
     sides: list[Value] = []
     while len(sides) < 2:
         given = evaluate_right() if sides else left
         sides.append(side := truth(given))
-        if side.data is decisive or (given.is_unset and not decisive):  # Terraform's && takes null as false
+        if side.data is decisive or (given.data is None and not decisive):  # Terraform's && takes null as false
             return site.computed(decisive, (given,))
     if doubts := [side for side in sides if side.is_unknown and not is_failed(side)]:
         return site.unknown(*doubts)  # a failure on the other side may be what this side guards against

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -13,7 +14,7 @@ from checker.common.versions import Constraint
 from checker.graph import Value
 from checker.graph.resource import without_credentials
 from checker.graph.span import display_path
-from checker.inputs.checkout import Checkout
+from checker.inputs.checkout import Checkout, Checkouts
 from checker.inputs.files import Files, absolute
 from checker.inputs.scanner import terraform_files
 from checker.terraform.addresses import is_local
@@ -58,6 +59,13 @@ class CallSource(Struct, frozen=True):
     """Their names."""
 
 
+class Held(Struct, frozen=True):
+    """The resource types in a module and beneath it."""
+
+    types: frozenset[str]
+    by_call: Mapping[str, frozenset[str]]
+
+
 class Modules:
     """Reads each folder once, however many roots call it."""
 
@@ -65,7 +73,21 @@ class Modules:
         self.files = files
         self._stand_ins = stand_ins
         self._read: dict[Path, Module] = {}
-        self._checkouts: dict[Path, Checkout | None] = {}
+        self._checkouts = Checkouts()
+        self.held_by_stand_in: dict[Module, Held] = {}
+        self.sound_blocks: set[str] = set()
+        """The text of each block that has parsed. An edited file, or a root that is a copy, repeats most of them."""
+
+    def over(self, files: Files) -> Modules:
+        """The same modules in edited files. Only those with an edited file are read again."""
+        modules = copy.copy(self)
+        modules.files = files
+        modules._read = {
+            directory: module
+            for directory, module in self._read.items()
+            if all(files.source(source.path) is source for source in module.sources)
+        }
+        return modules
 
     def at(self, directory: Path) -> Module | None:
         if not terraform_files(self.files.names(directory)):
@@ -88,9 +110,7 @@ class Modules:
 
     def own_folder(self, source: str, caller: Path) -> Path | None:
         """The folder that a remote source names, if it names the repository that the caller is in."""
-        if caller not in self._checkouts:
-            self._checkouts[caller] = Checkout.around(caller)
-        checkout, parsed = self._checkouts[caller], parse_source(source)
+        checkout, parsed = self._checkouts.around(caller), parse_source(source)
         if checkout is None or not _is_published_from(parsed, checkout):
             return None
         # A wrapper is often named like the well-known module that it calls.

@@ -17,7 +17,7 @@ from checker.terraform.language import evaluate
 from checker.terraform.language.scope import Context, Scope
 from checker.terraform.source.bodies import arguments
 from checker.terraform.source.evaluation import Evaluation, Planned
-from checker.terraform.source.finder import Callee, Finder, Modules, missing_module_reason
+from checker.terraform.source.finder import Callee, Finder, Held, Modules, missing_module_reason
 from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.source.variables import Assignments, Given
 from checker.terraform.standins import likely_contents
@@ -75,7 +75,8 @@ class SourceGraph:
         self.pinned: Callable[[str], Value | None] = lambda name: None
         """The value of each variable on which a plan overrules the source."""
         self._folder = folder
-        self._types: dict[str, frozenset[str]] = {}
+        self._modules = modules
+        self._held: dict[str, Held] = {}
         self._by_type: dict[str, list[Resource]] = {}
         self._gaps: dict[str, list[Unchecked]] = defaultdict(list)
         self._empty: dict[str, list[EmptyBlock]] = defaultdict(list)
@@ -93,14 +94,16 @@ class SourceGraph:
 
     def declares(self, types: Collection[str]) -> bool:
         """Whether the root or a module beneath it has a block of one of the types, with instances or not."""
-        return not self._types_in(self.top).isdisjoint(types)
+        return not self._held_by(self.top).types.isdisjoint(types)
 
     def callees(self) -> list[Callee]:
-        """The code of the root and of every module beneath it."""
-        self._types_in(self.top)
+        """The code of the root and of the modules beneath it. Those within a stand-in may be left out."""
+        self._held_by(self.top)
         return [self.top.callee, *filter(None, self.evaluation.finder.found.values())]
 
     def of_type(self, type_name: str) -> Sequence[Resource]:
+        if "" in self._held and type_name not in self._held[""].types:
+            return ()  # as for most types in most roots
         if type_name not in self._by_type:
             found: list[Resource] = []
             with self.evaluation.noting_fault():
@@ -173,35 +176,39 @@ class SourceGraph:
 
     def _instances(self, instance: ModuleInstance, type_name: str) -> Iterator[ModuleInstance]:
         """The module instances that may hold a type. No other call is expanded."""
-        if type_name not in self._types_in(instance):
+        held = self._held_by(instance)
+        if type_name not in held.types:
             return
         yield instance
-        for name, block in instance.module.calls.items():
-            if type_name in self._types_called(instance, name):
+        for name, types in held.by_call.items():
+            if type_name in types:
+                block = instance.module.calls[name]
                 self._verify(block.span.file)
                 for child in instance.children(name).values():
                     yield from self._instances(child, type_name)
                 self._note_expansion(instance, f"module.{name}", block, type_name)
 
-    def _types_called(self, instance: ModuleInstance, name: str) -> frozenset[str]:
-        key = within(instance.key, name)
-        if key not in self._types:
-            block, child = instance.module.calls[name], instance.unexpanded_child(name)
+    def _held_by(self, instance: ModuleInstance) -> Held:
+        if instance.key not in self._held:
+            held = self._modules.held_by_stand_in.get(instance.module) or self._gathered(instance)
+            if instance.module.is_built_in:  # what it calls is the same in every root
+                self._modules.held_by_stand_in[instance.module] = held
+            self._held[instance.key] = held
+        return self._held[instance.key]
+
+    def _gathered(self, instance: ModuleInstance) -> Held:
+        types = {type_name for type_name, blocks in instance.module.resources.items() if blocks}
+        by_call = {}
+        for name, block in instance.module.calls.items():
+            child = instance.unexpanded_child(name)
             self.evaluation.context.spend(100, block.span)
             if child and any(child.module is above.module for above in instance.lineage):
-                raise InputError(block.span, f"these modules call each other in a cycle: {key}")
-            self._types[key] = self._types_in(child) if child else frozenset()
-        return self._types[key]
-
-    def _types_in(self, instance: ModuleInstance) -> frozenset[str]:
-        if instance.key not in self._types:
-            types = {type_name for type_name, blocks in instance.module.resources.items() if blocks}
-            for name in instance.module.calls:
-                types |= self._types_called(instance, name)
-                if _missing_contents(instance, name):
-                    types.add(_MISSING)
-            self._types[instance.key] = frozenset(types)
-        return self._types[instance.key]
+                raise InputError(block.span, f"these modules call each other in a cycle: {child.key}")
+            by_call[name] = self._held_by(child).types if child else frozenset()
+            types |= by_call[name]
+            if _missing_contents(instance, name):
+                types.add(_MISSING)
+        return Held(frozenset(types), by_call)
 
     @cached_property
     def _missing_code(self) -> list[Unchecked]:
@@ -231,8 +238,11 @@ class SourceGraph:
     def _verify(self, source: SourceFile) -> None:
         """A file of the user's that bears on a verdict is parsed whole, so that no fault in it goes unreported."""
         if source.owned and source not in self._verified:
+            sound = self._modules.sound_blocks
             for block in parse_file(source).blocks:
-                _ = block.body
+                if source.is_json or block.span.text not in sound:
+                    _ = block.body
+                    sound.add(block.span.text)
             self._verified.add(source)
 
 

@@ -247,7 +247,7 @@ class ModuleInstance:
                 value = self.evaluation.root_variable(name, block)
             else:
                 value = self.typed(name, self._arguments.entries.get(name))
-        if self.is_sensitive(name):
+        if "sensitive" in block.body.attributes and self.is_sensitive(name):
             value = value.marked(sensitive=True)
             self.evaluation.secrets.append(value)
         self.variables_read[name] = value
@@ -262,7 +262,7 @@ class ModuleInstance:
         block = self.module.variables[name]
         attributes = block.body.attributes
         scope = Scope(self.evaluation.context, default_of=self.scope_at(block.span).default_of or self.address)
-        if given and given.is_unset and "nullable" in attributes:
+        if given and given.data is None and "nullable" in attributes:
             given = given if evaluate(attributes["nullable"].expression, scope).boolean else None
         if given is None and "default" in attributes:
             given = evaluate(attributes["default"].expression, scope)

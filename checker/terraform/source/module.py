@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from functools import cached_property
 from pathlib import Path
 
 from checker.graph import InputError, SourceFile, Span
-from checker.inputs.files import Files
+from checker.inputs.files import Files, is_in_package
 from checker.inputs.scanner import terraform_files
 from checker.terraform.syntax import attribute_names, parse_part, peek_attribute
 from checker.terraform.syntax.nodes import Attribute, Block, Body
@@ -52,6 +53,11 @@ class Module:
     @property
     def sources(self) -> list[SourceFile]:
         return list(dict.fromkeys(text.file for text in self.texts.values()))
+
+    @cached_property
+    def is_built_in(self) -> bool:
+        """Whether it is one of the package's stand-ins, with no file of the user's added."""
+        return all(is_in_package(source.path) for source in self.sources)
 
     @property
     def has_backend(self) -> bool:

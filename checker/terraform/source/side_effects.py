@@ -12,7 +12,6 @@ from pathlib import Path
 from msgspec import Struct
 
 from checker.graph import Resource, SourceFile, Unknown, Value
-from checker.inputs.files import real
 from checker.inputs.scanner import TERRAFORM_SUFFIXES
 from checker.terraform.addresses import within
 from checker.terraform.language import evaluate
@@ -30,14 +29,14 @@ class Intent(Struct, frozen=True):
     """What an edit is meant to change in one root."""
 
     files: Collection[Path]
-    """Those that it edits, with links followed."""
+    """Those that it edits, and the links to them."""
     blocks: Container[str]
     """The addresses of the resource blocks and module calls that it is about."""
     followed: Container[Expression]
     """The expressions through which it is meant to reach them."""
 
     def edits(self, source: SourceFile) -> bool:
-        return real(source.path) in self.files
+        return source.path in self.files
 
     @property
     def edits_data(self) -> bool:

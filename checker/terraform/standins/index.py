@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from checker.common.versions import Constraint, Version
+from checker.inputs import package_data
 from checker.terraform.standins.sources import ModuleSource, parse_source
 
 _HERE = Path(__file__).parent
@@ -71,9 +72,15 @@ def find_stand_in(
         release = fitting
         wanted = f"{asked} allows several major versions" if constraint else "is not pinned to a release"
         doubt = f"{parsed.name} {wanted}, so it is judged as {release}, the newest that takes the call's arguments"
-    for folder in reversed(_modules()[parsed.name].folders):
-        if folder.subfolder == parsed.subfolder and Version.parse(folder.since) <= release:
-            return StandIn(_HERE / folder.path, str(release), parsed.name, doubt)
+    folder = _folder_of(parsed, release)
+    return StandIn(folder, str(release), parsed.name, doubt) if folder else None
+
+
+@cache
+def _folder_of(source: ModuleSource, release: Version) -> Path | None:
+    for folder in reversed(_modules()[source.name].folders):
+        if folder.subfolder == source.subfolder and Version.parse(folder.since) <= release:
+            return _HERE / folder.path
     return None
 
 
@@ -111,7 +118,7 @@ def _fitting_release(
 
 @cache
 def _arguments() -> dict[str, list[_Arguments]]:
-    return msgspec.toml.decode((_HERE / "arguments.toml").read_bytes(), type=dict[str, list[_Arguments]])
+    return msgspec.convert(package_data.load(_HERE / "arguments.toml"), dict[str, list[_Arguments]])
 
 
 @cache
@@ -124,4 +131,4 @@ def _releases(name: str) -> list[Version]:
 
 @cache
 def _modules() -> dict[str, _Module]:
-    return msgspec.toml.decode((_HERE / "index.toml").read_bytes(), type=dict[str, _Module])
+    return msgspec.convert(package_data.load(_HERE / "index.toml"), dict[str, _Module])

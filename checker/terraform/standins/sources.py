@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import posixpath
 import re
-from functools import cache
+from functools import cache, cached_property
 
 from msgspec import Struct
 
 _PROVIDERS = ("aws", "null")
 
 
-class ModuleSource(Struct, frozen=True):
+class ModuleSource(Struct, frozen=True, dict=True):
     package: str
     """The address without its scheme, subfolder and query."""
     subfolder: str
@@ -27,7 +27,7 @@ class ModuleSource(Struct, frozen=True):
             return not self.is_url and steps[-1].isalnum()
         return not self.is_url and len(steps) == 3 and "." not in steps[0] and steps[-1].isalnum()
 
-    @property
+    @cached_property
     def name(self) -> str:
         """`namespace/name` as in a registry, whichever host serves it. Empty if the address has no such name."""
         if self.package.startswith((".", "/")):

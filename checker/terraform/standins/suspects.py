@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal
 
 from checker.common.patterns import regex
@@ -119,6 +119,7 @@ def _find(words: str, phrase: str) -> list[re.Match[str]]:
     return list(re.finditer(f"(?<![a-z0-9])({words})(?![a-z])", phrase))
 
 
+@lru_cache(maxsize=4096)
 def _mentions(words: str, *names: str) -> bool:
     return bool(_find(words, " ".join(map(_words, names))))
 

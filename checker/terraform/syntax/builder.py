@@ -179,6 +179,10 @@ class Builder:
     def get_attr(self, parts: Parts) -> Step:
         return Step(".", parts[1].value, parts[1].end)
 
+    def step(self, target: Expression, name: Token) -> Expression:
+        """The parser's short cut through `get_attr` and `get_attr_expr_term`."""
+        return nodes.GetAttribute(Span(self._source, target.span.start, name.end), target, name.value)
+
     def short_index(self, parts: Parts) -> Step:
         return Step(".", self.int_lit(parts[1:]), parts[1].end)
 

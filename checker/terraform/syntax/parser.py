@@ -9,9 +9,10 @@ from checker.graph import SourceFile, Span
 from checker.terraform.syntax import errors, grammar
 from checker.terraform.syntax.builder import Builder, Reducer, check_depth, reducer_for
 from checker.terraform.syntax.lexer import Lexer, Token
-from checker.terraform.syntax.nodes import Body, Expression, Template
+from checker.terraform.syntax.nodes import Body, Expression, GetAttribute, Name, Template
 
 _KEYWORDS = {word: word.upper() for word in ("for", "in", "if", "else", "endif", "endfor")}
+_REFERENCES = (Name, GetAttribute)
 
 
 def parse_body(span: Span) -> Body:
@@ -75,8 +76,14 @@ def _parse(span: Span, tokens: list[Token], start: str) -> Any:
     builder = Builder(span.file)
     states = [state]
     values: list[Any] = []
+    after_reference = False
     for token in (*tokens, Token("$END", span.end, span.end)):
         kind = token.kind
+        if after_reference and kind == "NAME":
+            # A fifth of all tokens are steps such as the `.size` of `var.size`, after which the state is as before.
+            del values[-1], states[-1]
+            values[-1], state, after_reference = builder.step(values[-1], token), states[-1], False
+            continue
         if ends_line := kind == "END_OF_LINE":
             kind = "NAME"  # as the next statement would begin
         while True:
@@ -99,6 +106,7 @@ def _parse(span: Span, tokens: list[Token], start: str) -> Any:
                 state = rows[states[first]][symbol]
                 states[first + 1 :] = (state,)
         if not ends_line:
+            after_reference = kind == "DOT" and type(values[-1]) in _REFERENCES
             states.append(state := action)
             values.append(token)
         elif "attribute" not in rows[state]:

@@ -18,7 +18,7 @@ variable "accounts" {
 variable "may_have_role" { default = true }
 
 locals {
-  has_role = var.create && var.may_have_role && length(var.accounts) > 0 && try(var.given.create_role, true)
+  has_role = var.create && (var.may_have_role && length(var.accounts) > 0 && try(var.given.create_role, true))
 }
 
 resource "aws_iam_role" "this" {

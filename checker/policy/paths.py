@@ -1,0 +1,54 @@
+"""The paths in a rule, as queries.
+
+Most are as plain as `$.nodes[?(@.verdict == 'disabled')]`. Those are read here, because loading the JSONPath library
+would be a tenth of a usual run. All others go to `jsonpath`, as does every mistake.
+"""
+
+from __future__ import annotations
+
+from checker.common.patterns import regex
+from checker.eks.facts import FACTS
+from checker.eks.facts.declarations import Fact, parts_of
+from checker.graph import Span
+from checker.policy import query
+from checker.policy.query import Query, Test
+
+_PLAIN_SELECT = regex(r"\$\.(?P<section>\w+)\[\?\(@\.(?P<fact>\w+)(?: == '(?P<word>[\w-]+)')?\)\]")
+
+
+def parse_select(text: str, where: Span | str) -> tuple[str, Test]:
+    """The section of the model, and the test that picks its subjects."""
+    plain = _PLAIN_SELECT.fullmatch(text)
+    if plain and (test := _plain_test(plain["section"], plain["fact"], plain["word"])):
+        return plain["section"], test
+    from checker.policy import jsonpath
+
+    return jsonpath.parse_select(text, where)
+
+
+def parse_test(text: str, section: str, where: Span | str) -> Test:
+    """What stands inside a filter's brackets."""
+    return parse_select(f"$.{section}[?({text})]", where)[1]
+
+
+def parse_path(text: str, section: str, where: Span | str) -> Query:
+    """A path from a subject."""
+    fact, *inner = names = text.split(".")
+    if fact in FACTS[section] and (not inner or (len(inner) == 1 and inner[0] in parts_of(FACTS[section], fact))):
+        return _through(*names)
+    from checker.policy import jsonpath
+
+    return jsonpath.parse_path(text, section, where)
+
+
+def _plain_test(section: str, name: str, word: str | None) -> Test | None:
+    fact = FACTS[section].get(name) if section in FACTS else None
+    if fact and word is None:
+        return query.Check(_through(name), query.is_true)
+    if isinstance(fact, Fact) and word in fact.choices:
+        return query.Comparison(_through(name), "==", word)
+    return None
+
+
+def _through(*names: str) -> Query:
+    return Query(tuple(query.Names((name,)) for name in names))
