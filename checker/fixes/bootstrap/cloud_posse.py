@@ -13,7 +13,7 @@ from checker.eks.bootstrap.user_data import NODE_CONFIG, SHELL_SCRIPT, Part
 from checker.eks.module_groups import ModuleGroup
 from checker.fixes.bootstrap import documents
 from checker.fixes.bootstrap.flags import KUBELET_FLAGS, NodeSettings, kubelet_flags_of
-from checker.fixes.bootstrap.own_user_data import serves_bootstrap
+from checker.fixes.bootstrap.parts import serves_bootstrap
 from checker.fixes.bootstrap.translator import Translator
 from checker.fixes.bootstrap.written_text import WrittenText, heredoc
 from checker.terraform.source.slots import Frame, Slot

@@ -13,7 +13,7 @@ from checker.eks.bootstrap.user_data import NODE_CONFIG, SHELL_SCRIPT, Part
 from checker.fixes.bootstrap import documents
 from checker.fixes.bootstrap.flags import NodeSettings
 from checker.fixes.bootstrap.group_slots import AFTER, BEFORE, FLAGS, LATER_PARTS, PARTS, GroupSlots, unless
-from checker.fixes.bootstrap.own_user_data import serves_bootstrap
+from checker.fixes.bootstrap.parts import serves_bootstrap
 from checker.fixes.bootstrap.sources import written_text
 from checker.fixes.bootstrap.written_text import WrittenText, heredoc
 from checker.graph import Span

@@ -2,31 +2,23 @@
 
 from __future__ import annotations
 
-import re
-import textwrap
-
-from checker.common.patterns import regex
 from checker.edits.changes import NoSoundEditError, indentation
 from checker.edits.operations import Declare, Put
 from checker.edits.values import Code, NewBlock
-from checker.eks.bootstrap.layers import decoded
-from checker.eks.bootstrap.mime import read_archive
 from checker.eks.bootstrap.user_data import CLOUD_CONFIG, NODE_CONFIG, SHELL_SCRIPT, Part, UserData, format_of
 from checker.fixes.bootstrap import documents
 from checker.fixes.bootstrap.cluster_details import fact_for, reference
 from checker.fixes.bootstrap.flags import NodeSettings
-from checker.fixes.bootstrap.scripts import translate_script
+from checker.fixes.bootstrap.parts import completed_config, refuse_encoded, serves_bootstrap
 from checker.fixes.bootstrap.sources import argument_text, encoded_object, written_text
 from checker.fixes.bootstrap.translator import Translator, is_mistyped_config, missing_fields
-from checker.fixes.bootstrap.written_text import INSERT, NOT_IN_ONE_PIECE, WrittenText, heredoc
+from checker.fixes.bootstrap.written_text import NOT_IN_ONE_PIECE, WrittenText, heredoc
 from checker.graph import InputError, Resource, Span, Value
 from checker.inputs.yaml_text import documents as yaml_documents
 from checker.kubernetes.manifests import CARRIERS
 from checker.terraform.source.lifecycle import Lifecycle
 from checker.terraform.source.slots import Site, Slot
 from checker.terraform.syntax.nodes import Block, Expression
-
-_BOUNDARY = regex(r"""boundary=["']?([^"'\s;]+)""", re.IGNORECASE)
 
 
 def translate_user_data(translator: Translator, user_data: UserData) -> None:
@@ -47,8 +39,12 @@ def translate_user_data(translator: Translator, user_data: UserData) -> None:
         _in_cloudinit_config(translator, user_data, user_data.config, missing)
     elif not (missing and user_data.format == "node-config" and _complete_template_object(translator, missing)):
         text = _text_of(translator)
-        rewrite = _in_archive if format_of(text.string) == "mime" else _in_bare_text
-        string = rewrite(translator, text, missing)
+        if format_of(text.string) == "mime":
+            from checker.fixes.bootstrap.own_archive import in_archive  # the email package is slow to import
+
+            string = in_archive(translator, text, missing)
+        else:
+            string = _in_bare_text(translator, text, missing)
         _refuse_hidden_calls(text, string)
         if string != text.string:
             translator.rewrite(text, string)
@@ -59,14 +55,6 @@ def wrap_script(translator: Translator, user_data: UserData) -> None:
     if user_data.format == "script":
         text = _text_of(translator)
         translator.rewrite(text, documents.archive([(SHELL_SCRIPT, documents.with_interpreter(text.string))]))
-
-
-def serves_bootstrap(part: Part) -> bool:
-    """Whether it calls, edits or configures bootstrap.sh."""
-    if part.shell is None:
-        return False
-    found = translate_script(part.shell.text.string, is_merged=True, expand=lambda _: None)
-    return found.is_changed or bool(found.settings.left)
 
 
 def _is_misread(translator: Translator, user_data: UserData) -> bool:
@@ -101,14 +89,9 @@ def _template_site(translator: Translator) -> tuple[Site, str]:
     return site, name
 
 
-def _refuse_encoded(string: str) -> None:
-    if decoded(Value(string)).text != string:
-        raise NoSoundEditError("its user data is written in base64; write it as text, within base64encode()")
-
-
 def _text_of(translator: Translator) -> WrittenText:
     text = _written(translator)
-    _refuse_encoded(text.string)
+    refuse_encoded(text.string)
     return text
 
 
@@ -165,16 +148,6 @@ def _refuse_shared_block(translator: Translator) -> None:
             raise NoSoundEditError(f"{other.address} has the same user data, and needs it as it is")
 
 
-def _completed(translator: Translator, text: WrittenText, document: str, missing: list[str]) -> str:
-    """The user's own NodeConfig, with the cluster's details that it lacks."""
-    settings = NodeSettings()
-    translator.add_cluster(text, settings, missing)
-    completed = documents.with_cluster_fields(document, settings.fields) if missing else document
-    if completed is None:
-        raise NoSoundEditError("its NodeConfig is not written as block YAML")
-    return completed
-
-
 def _complete_template_object(translator: Translator, missing: list[str]) -> bool:
     return translator.node.manifest is None and _complete_object(translator, *_template_site(translator), missing)
 
@@ -199,7 +172,7 @@ def _complete_object(translator: Translator, site: Site, name: str, missing: lis
 def _in_bare_text(translator: Translator, text: WrittenText, missing: list[str]) -> str:
     node, found = translator.node, format_of(text.string)
     if found == "node-config":
-        completed = _completed(translator, text, text.string, missing)
+        completed = completed_config(translator, text, text.string, missing)
         needs_archive = node.boot.merged_by and not node.traits.has_pools
         return documents.archive([(NODE_CONFIG, completed)]) if needs_archive else completed
     if found == "cloud-config":
@@ -216,59 +189,6 @@ def _in_bare_text(translator: Translator, text: WrittenText, missing: list[str])
     if settings.fields or not parts:
         parts.insert(0, (NODE_CONFIG, documents.node_config(settings.fields)))
     return documents.archive(parts)
-
-
-def _well_formed(string: str) -> str:
-    """An archive without the slips that nodeadm does not forgive: a margin, a lost blank line or end, a wrong type."""
-    string = textwrap.dedent(string).lstrip("\n")
-    boundary = _BOUNDARY.search(string)
-    if boundary is None or INSERT.search(boundary[1]):
-        return string
-    delimiter = re.escape(f"--{boundary[1]}")
-    string = re.sub(rf"(?mi)^({delimiter}\n(?:(?:Content|MIME)-[\w-]+:.*\n)++)(?!\n)", r"\1\n", string)
-    for each in reversed(read_archive(string).sections):
-        if is_mistyped_config(Part(each.content_type, Value(string[each.start : each.end]))):
-            opening = string.rfind(f"--{boundary[1]}", 0, each.start)
-            string = f"{string[:opening]}--{boundary[1]}\nContent-Type: {NODE_CONFIG}\n\n{string[each.start :]}"
-    if re.search(rf"(?m)^{delimiter}--", string):
-        return string
-    return re.sub(rf"\n(?:{delimiter}\s*)?\Z", "\n", string.rstrip() + "\n") + f"--{boundary[1]}--\n"
-
-
-def _in_archive(translator: Translator, text: WrittenText, missing: list[str]) -> str:
-    string = _well_formed(text.string)
-    sections = read_archive(string).sections
-    if not sections or any(each.is_nested for each in sections):
-        raise NoSoundEditError("its MIME archive cannot be read as it is written")
-    delimiter = next(line for line in reversed(string[: sections[0].start].split("\n")) if line.startswith("--"))
-    settings, own_config = NodeSettings(), None
-    edits: list[tuple[int, int, str]] = []
-    for each in sections:
-        body = string[each.start : each.end]
-        _refuse_encoded(body)
-        part = Part(each.content_type, Value(body))
-        if part.is_node_config:
-            own_config = own_config or each
-        elif serves_bootstrap(part):
-            if part.format == "cloud-config" or each.content_type == CLOUD_CONFIG:
-                raise NoSoundEditError("the call of bootstrap.sh lies within a cloud-config")
-            script = translator.script(text, body, is_merged=bool(translator.node.boot.merged_by))
-            settings = script.settings
-            opening, closing = string.rfind(delimiter, 0, each.start), string.find(delimiter, each.end)
-            edits.append((each.start, each.end, script.rest) if script.rest else (opening, closing, ""))
-    if own_config and not edits:
-        body = string[own_config.start : own_config.end]
-        edits.append((own_config.start, own_config.end, _completed(translator, text, body, missing)))
-    else:
-        translator.add_cluster(text, settings, missing)
-        if settings.fields or sum(not new for _, _, new in edits) == len(sections):
-            first = string.rfind(delimiter, 0, sections[0].start)
-            edits.append(
-                (first, first, documents.section(delimiter, (NODE_CONFIG, documents.node_config(settings.fields))))
-            )
-    for start, end, new in sorted(edits, reverse=True):
-        string = string[:start] + new + string[end:]
-    return string
 
 
 def _in_cloudinit_config(translator: Translator, user_data: UserData, config: Resource, missing: list[str]) -> None:
@@ -288,9 +208,9 @@ def _in_cloudinit_config(translator: Translator, user_data: UserData, config: Re
             missing = []
             continue
         text = argument_text(tracer, part_site, "content")
-        _refuse_encoded(text.string)
+        refuse_encoded(text.string)
         if part.format == "node-config":
-            translator.rewrite(text, _completed(translator, text, text.string, missing))
+            translator.rewrite(text, completed_config(translator, text, text.string, missing))
             missing = []
             continue
         if part.format == "cloud-config":
