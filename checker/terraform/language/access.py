@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from checker.graph import Span, Unknown, Value
+from checker.graph import Lazy, Span, Unknown, Value
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.scalars import integer_of, string_of
 from checker.terraform.language.values import Invalid, is_map, kind_of, taken_from, unknown_from
@@ -10,9 +10,10 @@ from checker.terraform.language.values import Invalid, is_map, kind_of, taken_fr
 
 def attribute(target: Value, name: str, span: Span, default_of: str = "") -> Value:
     """A missing one is returned as a failure, not raised, since modules ask for many within `try`."""
-    if (found := target.entries.get(name)) is not None:
+    data = target.data
+    if (found := (data if type(data) is Lazy else target.entries).get(name)) is not None:
         return taken_from(found, target) if target.sensitive else found
-    if isinstance(target.data, Unknown):
+    if isinstance(data, Unknown):
         return unknown_from(target, span=target.span or span)
     return Value(Unknown(f"{kind_of(target)} has no attribute {name}", failed=True), span, default_of)
 

@@ -37,15 +37,20 @@ _PLAIN = frozenset({bool, int, type(None), Lazy})
 
 def evaluate(expression: nodes.Expression, scope: Scope) -> Value:
     """An error of the language is a failed unknown at the point where it happens. Only InputError is raised."""
+    context = scope.context
+    context.steps += 1
     try:
-        scope.context.spend(1, expression.span)
-        if type(expression) is nodes.GetAttribute:  # half of all expressions, as in `var.size`
+        # Two in three expressions are of these two kinds, which need no site.
+        if type(expression) is nodes.GetAttribute:
             return _attribute(scope, expression)
+        if type(expression) is nodes.Literal and type(expression.value) is not float:
+            return Value(expression.value, expression.span, scope.default_of)
+        context.spend(0, expression.span)
         return _FORMS[type(expression)](CallSite(scope, expression.span), expression)
     except Invalid as error:
         return Value(Unknown(str(error), failed=True), expression.span, scope.default_of)
     except InputError as error:
-        scope.context.fault = error
+        context.fault = error
         raise
     except RecursionError:
         raise LimitError(expression.span, "expressions and references are nested too deeply") from None
@@ -268,7 +273,7 @@ def _try(site: CallSite, expressions: Sequence[nodes.Expression]) -> Value:
     failed = None
     for expression in expressions:
         value = evaluate(expression, scope)
-        if (failed := site.failed_part(value)) is None:
+        if type(value.data) in _PLAIN or (failed := site.failed_part(value)) is None:
             return value
     return failed or failure("try() needs an argument", site.span)
 

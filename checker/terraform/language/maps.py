@@ -15,8 +15,12 @@ Pair = tuple[Value, Value]
 def build_map(site: CallSite, pairs: Sequence[Pair], doubts: Sequence[Value] = ()) -> Value:
     """The last of two equal keys wins. `doubts` are unknowns that may bring further entries."""
     site.spend(len(pairs))
-    known = {string_of(key): (key, entry) for key, entry in pairs if not key.is_unknown}
-    vague = [pair for pair in pairs if pair[0].is_unknown]
+    known, vague = {}, []
+    for pair in pairs:
+        if pair[0].is_unknown:
+            vague.append(pair)
+        else:
+            known[string_of(pair[0])] = pair
     keys = [key for key, _ in pairs]
     if not vague and not doubts:
         return taken_from(site.collection({name: entry for name, (_, entry) in known.items()}), *keys)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -17,7 +18,7 @@ from checker.terraform.language.maps import Pair, lists_every_entry, sure_pairs
 from checker.terraform.language.scope import Scope
 from checker.terraform.language.values import is_map, is_open, refined
 from checker.terraform.source.module import block_name
-from checker.terraform.syntax.nodes import Attribute, Block, Expression, Name
+from checker.terraform.syntax.nodes import Attribute, Block, Body, Expression, Name
 
 META_ARGUMENTS = frozenset(
     {"count", "for_each", "provider", "providers", "depends_on", "lifecycle", "provisioner", "connection"}
@@ -139,12 +140,9 @@ def _gap(value: Value) -> Value:
     return next((inner for inner in (value, *value.elements) if inner.is_unknown), unknown("it has the wrong type"))
 
 
-def arguments(block: Block, scope: Scope, skip: Collection[str] = META_ARGUMENTS) -> Value:
+def arguments(block: Block, scope: Scope, skip: frozenset[str] = META_ARGUMENTS) -> Value:
     """A block's arguments, each evaluated when it is read. Nested blocks are lists, as in a plan."""
     body = block.body
-    names = dict.fromkeys((*body.attributes, *map(block_name, body.blocks)))
-    for name in skip:
-        names.pop(name, None)
 
     def argument(name: str) -> Value:
         if name in body.attributes:
@@ -155,10 +153,15 @@ def arguments(block: Block, scope: Scope, skip: Collection[str] = META_ARGUMENTS
             for content in contents(nested, scope):
                 if isinstance(content, Value):
                     return content
-                made.append(arguments(content.block, content.scope, ()))
+                made.append(arguments(content.block, content.scope, frozenset()))
         return Value(made, written[0].span, scope.default_of)
 
-    return Value(Lazy(names, argument), block.span, scope.default_of)
+    return Value(Lazy(_argument_names(body, skip), argument), block.span, scope.default_of)
+
+
+@lru_cache(maxsize=1024)
+def _argument_names(body: Body, skip: frozenset[str]) -> Collection[str]:
+    return {name: None for name in (*body.attributes, *map(block_name, body.blocks)) if name not in skip}
 
 
 class Content(Struct, frozen=True):

@@ -49,6 +49,16 @@ class CallingBlock(Struct, frozen=True):
     key: Key
 
 
+class _Names(dict[str, Value | None]):
+    """What the first word of a reference means. Every reference asks, and a dict answers without running Python."""
+
+    def __init__(self, meaning: Callable[[str], Value | None]) -> None:
+        self._meaning = meaning
+
+    def __missing__(self, name: str) -> Value | None:
+        return self.setdefault(name, self._meaning(name))
+
+
 class ModuleInstance:
     def __init__(self, evaluation: Evaluation, callee: Callee, caller: CallingBlock | None = None) -> None:
         self.evaluation = evaluation
@@ -62,11 +72,12 @@ class ModuleInstance:
             self.address = within(parent.address, instance_address(f"module.{name}", caller.key))
             self.key = within(parent.key, name)
             vendor = caller.scope.default_of
+        self._prefix = within(self.address, "")
         vendor = vendor or ((self.address or callee.source) if callee.is_remote else "")
-        self.scope: Scope = Scope(evaluation.context, self._resolve, vendor)
+        self._names = _Names(self._namespace)
+        self.scope: Scope = Scope(evaluation.context, self._names.__getitem__, vendor)
         self.outer_calls: tuple[ModuleCall, ...] = ()
         self.variables_read: dict[str, Value] = {}
-        self._names: dict[str, Value | None] = {}
         self._expansions: dict[str, Expansion] = {}
         self._children: dict[str, dict[Key, ModuleInstance]] = {}
         self._resources: dict[str, dict[Key, Resource]] = {}
@@ -129,7 +140,7 @@ class ModuleInstance:
     def expansion(self, address: str, block: Block) -> Expansion:
         """The instances of a resource or call in this module, such as `module.eks`."""
         if address not in self._expansions:
-            evaluation, full = self.evaluation, within(self.address, address)
+            evaluation, full = self.evaluation, self._prefix + address
             known = partial(evaluation.planned.keys_of, full) if evaluation.planned else None
             with evaluation.working_on(full, block.span):
                 found = self._expansions[address] = expand(block, self.scope_at(block.span), known)
@@ -199,11 +210,6 @@ class ModuleInstance:
     def _arguments(self) -> Value:
         return arguments(self.caller.block, self.caller.scope, _CALL_META_ARGUMENTS) if self.caller else Value({})
 
-    def _resolve(self, name: str) -> Value | None:
-        if name not in self._names:
-            self._names[name] = self._namespace(name)
-        return self._names[name]
-
     def _namespace(self, name: str) -> Value | None:
         module, evaluation = self.module, self.evaluation
         match name:
@@ -238,15 +244,17 @@ class ModuleInstance:
         return self._declared(type_name, self.module.resources.get(type_name, {}), partial(self._instances, type_name))
 
     def variable(self, name: str) -> Value:
-        return (self._resolve("var") or UNSET).at(name)
+        return (self._names["var"] or UNSET).at(name)
 
     def _variable(self, name: str) -> Value:
         block = self.module.variables[name]
-        with self.evaluation.working_on(within(self.address, f"var.{name}"), block.span):
+        with self.evaluation.working_on(f"{self._prefix}var.{name}", block.span):
             if self.caller is None:
                 value = self.evaluation.root_variable(name, block)
             else:
-                value = self.typed(name, self._arguments.entries.get(name))
+                given = self._arguments.entries.get(name)
+                is_as_given = given and given.data is not None and "type" not in block.body.attributes
+                value = given if given and is_as_given else self.typed(name, given)
         if "sensitive" in block.body.attributes and self.is_sensitive(name):
             value = value.marked(sensitive=True)
             self.evaluation.secrets.append(value)
@@ -277,7 +285,7 @@ class ModuleInstance:
         attribute = self.module.local(name)
         if attribute is None:
             return unknown(f"local.{name} is not declared")
-        with self.evaluation.working_on(within(self.address, f"local.{name}"), attribute.span):
+        with self.evaluation.working_on(f"{self._prefix}local.{name}", attribute.span):
             return evaluate_declared(attribute.expression, self.scope_at(attribute.span))
 
     def _call(self, name: str) -> Value:

@@ -76,6 +76,8 @@ def peek_attribute(block: Block, name: str) -> str | None:
 
 def attribute_names(block: Block) -> Collection[str]:
     """The names of a block's own attributes, in order, without parsing the block."""
+    if block.attribute_starts is not None:
+        return block.attribute_starts.keys()
     if block.span.file.is_json:
         return block.body.attributes.keys()
     from checker.terraform.syntax import outline

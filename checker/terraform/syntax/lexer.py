@@ -39,7 +39,7 @@ _OPERAND_ENDS = frozenset(
 _CODE = regex(
     rf"""{GAP}(?>{LINE_COMMENT})?+(?:
       (?P<name>{NAME})
-    | (?P<newline>\n)
+    | (?P<newline>\n)(?>[ \t\r]*+(?>{LINE_COMMENT})?+\n)*+
     | (?P<string>{LITERAL_STRING})
     | (?P<template>"|<<-?{NAME}\r?\n)
     | (?P<operator>\.\.\.|=>|::|[=!<>]=?|&&|\|\||[-+*%?:,.]|/(?!\*))
@@ -144,7 +144,8 @@ class Lexer:
             elif group == "operator":
                 if mode == _HEADER and value == "=":
                     mode = _STATEMENT
-                self._operator(Token(_OPERATORS[value], start, position, value))
+                append = self._operator if value in "*!-" else tokens.append
+                append(Token(_OPERATORS[value], start, position, value))
             elif group == "newline":
                 if mode == _OBJECT:
                     if tokens[-1].kind not in ("LBRACE", "COMMA"):
@@ -154,6 +155,7 @@ class Lexer:
                     if len(tokens) > statement:
                         tokens.append(Token("END_OF_LINE", start, position))
                     mode, statement = _HEADER, len(tokens)
+                position = match.end()  # past the blank lines and comments that follow
             elif group == "string":
                 kind = "NAME" if mode == _HEADER and len(tokens) > statement else "TEMPLATE_STRING"
                 tokens.append(Token(kind, start, position, literals.string(Span(self._source, start, position))))
@@ -188,6 +190,7 @@ class Lexer:
             tokens[first:] = [Token("NAME", tokens[first].start, tokens[-1].end, name)]
 
     def _operator(self, token: Token) -> None:
+        """One that may join the token before it."""
         tokens = self.tokens
         if token.kind == "ASTERISK" and tokens and tokens[-1].kind == "DOT":
             tokens[-1] = Token("ATTR_SPLAT", tokens[-1].start, token.end)

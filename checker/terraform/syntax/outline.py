@@ -27,6 +27,7 @@ _NEXT_MARK = regex(rf'(?>[^"#/<()\[\]{{}}]++|{_SKIPPED})*+(<<-?{NAME}\r?\n|/\*|.
 _NEXT_MARK_OF_LINE = regex(rf'(?>[^"#/<()\[\]{{}}\n]++|{_SKIPPED})*+(<<-?{NAME}\r?\n|/\*|.|)')
 _BLANK = regex(rf"(?>[ \t\r\n]++|{LINE_COMMENT}|{BLOCK_COMMENT})*+")
 _HEADER_PART = regex(rf"{GAP}(?:(?P<name>{NAME})|(?P<string>{LITERAL_STRING})|(?P<mark>==|/\*|(?s:.)|))")
+_USUAL_HEADER = regex(r'([a-zA-Z_][\w-]*+) *+(?:=(?!=)|(?:"([\w-]++)" ++(?:"([\w-]++)" ++)?)?\{)', re.ASCII)
 _REST_OF_LINE = regex(rf"{GAP}(?>{LINE_COMMENT})?+(?:\n|\Z)")
 _LONE_STRING = regex(rf"{GAP}({LITERAL_STRING}){GAP}(?:[\n#}}]|//)")
 
@@ -59,8 +60,8 @@ def attribute_starts(block: Block) -> dict[str, int]:
     """For each of a block's own attributes, the offset just past its `=`."""
     if block.attribute_starts is None:
         source = block.span.file
-        _, opener = _header(source, block.span.start, block.span.end)
-        statements = _statements(source, opener.end, block.span.end - 1)
+        _, content = _header(source, block.span.start, block.span.end)
+        statements = _statements(source, content, block.span.end - 1)
         block.attribute_starts = {found.words[0]: found.content for found in statements if not found.is_block}
     return block.attribute_starts
 
@@ -80,16 +81,18 @@ def _match(pattern: re.Pattern[str], source: SourceFile, start: int, end: int) -
 
 def _statements(source: SourceFile, position: int, limit: int) -> Iterator[_Statement]:
     while (start := _match(_BLANK, source, position, limit).end()) < limit:
-        words, mark = _header(source, start, limit)
-        is_block = mark.text == "{"
-        position = _skip(source, mark.end, limit, [mark.start] if is_block else [])
+        words, content = _header(source, start, limit)
+        is_block = source.text[content - 1] == "{"
+        position = _skip(source, content, limit, [content - 1] if is_block else [])
         if is_block and not _REST_OF_LINE.match(source.text, position, limit):
             raise _stray(source, _match(_HEADER_PART, source, position, limit))
-        yield _Statement(words, is_block, start, mark.end, position)
+        yield _Statement(words, is_block, start, content, position)
 
 
-def _header(source: SourceFile, position: int, limit: int) -> tuple[tuple[str, ...], Span]:
-    """The words that begin a statement, and the `=` or `{` after them."""
+def _header(source: SourceFile, position: int, limit: int) -> tuple[tuple[str, ...], int]:
+    """The words that begin a statement, and the offset past the `=` or `{` after them."""
+    if usual := _USUAL_HEADER.match(source.text, position, limit):
+        return tuple(filter(None, usual.groups())), usual.end()
     words: list[str] = []
     while True:
         match = _match(_HEADER_PART, source, position, limit)
@@ -101,7 +104,7 @@ def _header(source: SourceFile, position: int, limit: int) -> tuple[tuple[str, .
         elif words and match["string"]:
             words.append(literals.string(Span(source, *match.span("string"))))
         elif (match["mark"] == "{" and words) or (match["mark"] == "=" and len(words) == 1):
-            return tuple(words), Span(source, position - 1, position)
+            return tuple(words), position
         else:
             raise _stray(source, match, 'expected "=" or "{"' if len(words) == 1 else 'expected "{"' if words else "")
 

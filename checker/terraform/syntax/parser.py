@@ -101,6 +101,10 @@ def _parse(span: Span, tokens: list[Token], start: str) -> Any:
                 if reduce is None:
                     state = states[-1] = _past_renamings(states[-2], symbol, kind)
                     continue
+                if size == 1:
+                    values[-1] = reduce(builder, values[-1:])
+                    state = states[-1] = rows[states[-2]][symbol]
+                    continue
                 first = len(values) - size
                 values[first:] = (reduce(builder, values[first:]),)
                 state = rows[states[first]][symbol]
