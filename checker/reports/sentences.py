@@ -99,10 +99,13 @@ def without_before(result: Result, *, most: int | None = None) -> list[str]:
 
 
 def _inputs(checked: Checked) -> str:
-    names, noun = (checked.plans, "plan") if len(checked.plans) >= len(checked.roots) else (checked.roots, "root")
-    if len(names) > 1:
-        return count(len(names), noun)
-    return "the source" if names[0] == "." else names[0]
+    """The roots of a result include folders of manifests and charts, so they are counted as folders."""
+    folders = max(len(checked.roots) - len(checked.plans), 0)
+    if len(checked.plans) + folders == 1:
+        name = (checked.plans or checked.roots)[0]
+        return "the source" if name == "." else name
+    numbers = {"plan": len(checked.plans), "folder": folders}
+    return listed([count(number, noun) for noun, number in numbers.items() if number])
 
 
 def summary(result: Result) -> str:

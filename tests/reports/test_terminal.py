@@ -74,7 +74,13 @@ def test_a_clean_run_is_one_line():
 
 
 def test_a_run_without_nodes_says_so():
-    assert terminal(Result(checked=Checked(roots=("a", "b")))) == "No findings. No EKS nodes are in sight in 2 roots.\n"
+    result = Result(checked=Checked(roots=("infra", "charts/app")))
+    assert terminal(result) == "No findings. No EKS nodes are in sight in 2 folders.\n"
+
+
+def test_plans_are_counted_apart_from_the_folders_beside_them():
+    result = Result(checked=Checked(roots=("infra", "gitops"), plans=("plan.json",)))
+    assert terminal(result).endswith(" in 1 plan and 1 folder.\n")
 
 
 def test_problems_are_only_counted():
