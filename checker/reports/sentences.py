@@ -142,9 +142,18 @@ def whereabouts(result: Result, root: str, environments: Sequence[str | None]) -
     parts = []
     if root and len(result.checked.roots) > 1:
         parts.append(f"in {root}")
-    if any(environments):
+    if _are_many_and_all(result, set(environments)):
+        parts.append(f"(all {len(set(environments))} environments)")
+    elif any(environments):
         parts.append(f"({_environments([name or 'default' for name in environments])})")
     return " ".join(parts)
+
+
+def _are_many_and_all(result: Result, environments: set[str | None]) -> bool:
+    """A list that leaves out any environment is spelled out, since the reader needs to know which."""
+    if len(environments) <= _MOST_ENVIRONMENTS:
+        return False
+    return environments == {*result.checked.environments, *(node.environment for node in result.nodes)}
 
 
 def root_to_name(finding: Finding) -> str:

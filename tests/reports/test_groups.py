@@ -119,6 +119,19 @@ def test_environments_that_share_a_finding_are_all_named_on_it(format_name):
     assert "1 error" in report
 
 
+@FOR_PEOPLE
+def test_many_environments_are_counted_only_when_none_is_spared(format_name):
+    names = tuple("abcdef")
+    result = result_of(
+        *(finding(environment=name) for name in names),
+        nodes=tuple(replace(NODE, environment=name) for name in names),
+        checked=Checked(roots=(".",), environments=names),
+    )
+    assert f"{ADDRESS} (all 6 environments)" in words(result, format_name)
+    with_a_healthy_default = replace(result, nodes=(*result.nodes, *CLEAN.nodes))
+    assert f"{ADDRESS} (environments a, b, c, d, e and f)" in words(with_a_healthy_default, format_name)
+
+
 def test_the_first_screen_names_the_environments_of_the_other_places():
     report = render(result_of(at(0, environment="prod"), at(1, environment="stage")), "markdown")
     assert "**1 more place** (environment stage)" in report.partition("<details>")[0]
