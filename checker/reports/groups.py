@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 
 from msgspec import Struct
 
 from checker.common.patterns import regex
+from checker.common.words import count
 from checker.reports import sentences
 from checker.reports.text import words
-from checker.result import Finding, Location, Result, Unchecked
+from checker.result import Finding, Fix, Location, Result, Unchecked
 
 _INSTANCE_KEY = regex(r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]')
 _NAME_OR_NUMBER = regex(r"\d|\w[._/-]\w")
 _NUMBER = regex(r"(?<= )[\d.]+\b")
 _MOST_INSTANCES = 2
+
+_Reach = Mapping[tuple[str, str], set[tuple[str, str]]]
+"""The roots and addresses that a strategy changes, by the strategy and the inputs of its command."""
 
 
 class Place(Struct, frozen=True):
@@ -45,6 +49,7 @@ class Group(Struct, frozen=True):
     findings: list[Finding]
     variants: list[FindingVariant]
     """The first holds the first finding, and has no remarks."""
+    reach: _Reach
 
     @property
     def first(self) -> Finding:
@@ -63,6 +68,16 @@ class Group(Struct, frozen=True):
         commands = (finding.fixes[fix_index].command for finding in self.findings)
         return list(dict.fromkeys(filter(None, commands)))
 
+    def remark_on_command(self, fix_index: int) -> str:
+        """A strategy that is named applies to every finding that offers it, which a fix's title does not say."""
+        fixes = [finding.fixes[fix_index] for finding in self.findings]
+        runs = {_run_of(fix) for fix in fixes if fix.command and not fix.preferred}
+        others = {place for run in runs for place in self.reach[run]}
+        others -= {(finding.root, finding.address) for finding in self.findings}
+        if not others:
+            return ""
+        return f"The command also changes {count(len(others), 'other place')}, unless you choose with --address."
+
     def has_other_edits(self, fix_index: int) -> bool:
         """Whether some places need another patch or snippet than the first."""
         fixes = (finding.fixes[fix_index] for finding in self.findings)
@@ -72,9 +87,13 @@ class Group(Struct, frozen=True):
 def by_cause(findings: Iterable[Finding]) -> list[Group]:
     """The groups, in the order of their first findings."""
     members: dict[Hashable, list[Finding]] = {}
+    reach: dict[tuple[str, str], set[tuple[str, str]]] = {}
     for finding in findings:
         members.setdefault(_cause(finding), []).append(finding)
-    return [_group(alike) for alike in members.values()]
+        for fix in finding.fixes:
+            if fix.command:
+                reach.setdefault(_run_of(fix), set()).add((finding.root, finding.address))
+    return [_group(alike, reach) for alike in members.values()]
 
 
 def by_line(findings: Iterable[Finding]) -> list[list[Place]]:
@@ -120,6 +139,11 @@ def _cause(finding: Finding) -> Hashable:
     return finding.rule, finding.severity, message, _outline(finding.caption or ""), fixes
 
 
+def _run_of(fix: Fix) -> tuple[str, str]:
+    """The command of a preferred fix does not name its strategy."""
+    return fix.strategy, (fix.command or "").replace(f" --strategy {fix.strategy}", "").replace(" --write", "")
+
+
 def _outline(text: str) -> tuple[str, ...]:
     """A sentence without its names and numbers."""
     return tuple("" if _NAME_OR_NUMBER.search(word) else word for word in words(text))
@@ -129,7 +153,7 @@ def _without_keys(text: str) -> str:
     return _INSTANCE_KEY.sub("[*]", text)
 
 
-def _group(findings: list[Finding]) -> Group:
+def _group(findings: list[Finding], reach: _Reach) -> Group:
     findings = sorted(findings, key=lambda finding: (not finding.introduced, finding.confidence != "certain"))
     said = _statements(findings[0])
     variants: dict[tuple[str, ...], FindingVariant] = {}
@@ -144,7 +168,7 @@ def _group(findings: list[Finding]) -> Group:
             variant = variants.setdefault(tuple(remarks), FindingVariant([], tuple(remarks.values())))
             variant.places.append(places[key])
         places[key].findings.append(finding)
-    return Group(findings, list(variants.values()))
+    return Group(findings, list(variants.values()), reach)
 
 
 def _statements(finding: Finding) -> dict[str, str]:

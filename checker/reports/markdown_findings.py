@@ -118,6 +118,7 @@ class FindingWriter:
         fix = group.first.fixes[index]
         impact = f" ({prose(fix.impact)})" if fix.impact else ""
         title = f"**Fix {index + 1}: {prose(fix.title)}**{impact}.{self._run(group, index)}"
+        title = f"{title} {prose(group.remark_on_command(index))}".rstrip()
         details = [prose(text) for text in sentences.remarks_on_edit(fix, is_one_of_many=group.has_other_edits(index))]
         if text := fix.diff or fix.snippet:
             details.append(fenced(lines_of(text), "diff" if fix.diff else fix.language))

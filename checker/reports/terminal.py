@@ -173,8 +173,10 @@ def _write_fixes(page: Page, group: Group) -> None:
         commands = group.commands(index)
         for command in commands:
             page.line(("         $ ", "dim"), (one_line(command), "cyan"))
+        lead = " " * 9, ""
+        if remark := group.remark_on_command(index):
+            page.paragraph(lead, remark, hang=lead)
         if not commands and fix.no_patch_reason and fix is not _spelled_out(finding):
-            lead = " " * 9, ""
             page.paragraph(lead, f"no patch: {fix.no_patch_reason}", hang=lead)
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from msgspec.structs import replace
-from support import cluster, group
+from support import AL2, cluster, group
 from support.reports import ADDRESS, CLEAN, NODE, PATCH, TEMPLATE_FIX, finding, result_of
 
 from checker.reports import FORMATS, render
@@ -189,3 +189,22 @@ def test_roots_without_a_before_are_named(format_name):
     report = words(replace(CLEAN, checked=checked), format_name)
     assert "for eu and us: it is new" in report
     assert format_name == "sarif" or "Compared with main at abc1234." in report
+
+
+def test_a_note_says_that_its_command_moves_the_other_groups_too(project):
+    report = " ".join(project.copy("al2-migration").run("check").stdout.split())
+    remark = "--strategy al2023 The command also changes 1 other place, unless you choose with --address."
+    assert report.count(remark) == 2
+
+
+def test_a_command_that_changes_only_the_places_shown_needs_no_remark(project):
+    report = project.write("main.tf", cluster(), group(ami=AL2)).run("check").stdout
+    assert "--strategy al2023" in report
+    assert "also changes" not in report
+
+
+@FOR_PEOPLE
+def test_a_named_strategy_also_reaches_the_findings_that_prefer_it(format_name):
+    named = replace(TEMPLATE_FIX, preferred=False, command="hopcheck fix --strategy launch-template")
+    report = words(result_of(finding(), finding(address="other", severity="warning", fixes=(named,))), format_name)
+    assert report.count("also changes 1 other place") == 1
