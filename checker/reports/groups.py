@@ -76,7 +76,7 @@ class Group(Struct, frozen=True):
         others -= {(finding.root, finding.address) for finding in self.findings}
         if not others:
             return ""
-        return f"The command also changes {count(len(others), 'other place')}, unless you choose with --address."
+        return f"This also changes {count(len(others), 'other place')}, unless you add --address."
 
     def has_other_edits(self, fix_index: int) -> bool:
         """Whether some places need another patch or snippet than the first."""

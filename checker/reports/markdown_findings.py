@@ -53,7 +53,7 @@ class FindingWriter:
     def _advice(self, group: Group) -> list[str]:
         """The preferred fix. Where none is preferred the reader has a choice to make, and gets the first two."""
         fixes = group.first.fixes
-        labels = {index: "To fix" for index, fix in enumerate(fixes) if fix.preferred}
+        labels = {index: "To fix" for index, fix in enumerate(fixes) if fix.preferred or len(fixes) == 1}
         if not labels:
             labels = dict(zip(range(len(fixes)), ("One way", "Another"), strict=False))
         return [
@@ -65,9 +65,9 @@ class FindingWriter:
         first, *others = group.places
         where = self._place(first)
         if others:
-            environments = [name for place in others for name in place.environments if name]
+            environments = [name for place in others for name in place.environments]
             where += f", and **{count(len(others), 'more place')}**"
-            if environments:
+            if any(environments):
                 where += f" {prose(sentences.whereabouts(self._result, '', environments))}"
         if all(finding.introduced is False for finding in group.findings):
             where += " · not from this change"
@@ -112,13 +112,13 @@ class FindingWriter:
         if not (commands := group.commands(index)):
             return ""
         folder = "" if self._folder == "." else f" in {code(self._folder)}"
-        return f" Run {listed(map(code, commands), most=_MOST_COMMANDS)}{folder}."
+        remark = prose(group.remark_on_command(index))
+        return f" Run {listed(map(code, commands), most=_MOST_COMMANDS)}{folder}. {remark}".rstrip()
 
     def _fix(self, group: Group, index: int) -> list[str]:
         fix = group.first.fixes[index]
         impact = f" ({prose(fix.impact)})" if fix.impact else ""
         title = f"**Fix {index + 1}: {prose(fix.title)}**{impact}.{self._run(group, index)}"
-        title = f"{title} {prose(group.remark_on_command(index))}".rstrip()
         details = [prose(text) for text in sentences.remarks_on_edit(fix, is_one_of_many=group.has_other_edits(index))]
         if text := fix.diff or fix.snippet:
             details.append(fenced(lines_of(text), "diff" if fix.diff else fix.language))

@@ -1,6 +1,7 @@
 """What several findings share is said once, and nothing that differs is lost."""
 
 import json
+import re
 
 import pytest
 from msgspec.structs import replace
@@ -135,6 +136,8 @@ def test_many_environments_are_counted_only_when_none_is_spared(format_name):
 def test_the_first_screen_names_the_environments_of_the_other_places():
     report = render(result_of(at(0, environment="prod"), at(1, environment="stage")), "markdown")
     assert "**1 more place** (environment stage)" in report.partition("<details>")[0]
+    report = render(result_of(at(0, environment="prod"), at(1), at(1, environment="stage")), "markdown")
+    assert "**1 more place** (environments default and stage)" in report.partition("<details>")[0]
 
 
 @pytest.mark.parametrize("format_name", FORMATS)
@@ -193,7 +196,7 @@ def test_roots_without_a_before_are_named(format_name):
 
 def test_a_note_says_that_its_command_moves_the_other_groups_too(project):
     report = " ".join(project.copy("al2-migration").run("check").stdout.split())
-    remark = "--strategy al2023 The command also changes 1 other place, unless you choose with --address."
+    remark = "--strategy al2023 This also changes 1 other place, unless you add --address."
     assert report.count(remark) == 2
 
 
@@ -207,4 +210,9 @@ def test_a_command_that_changes_only_the_places_shown_needs_no_remark(project):
 def test_a_named_strategy_also_reaches_the_findings_that_prefer_it(format_name):
     named = replace(TEMPLATE_FIX, preferred=False, command="hopcheck fix --strategy launch-template")
     report = words(result_of(finding(), finding(address="other", severity="warning", fixes=(named,))), format_name)
-    assert report.count("also changes 1 other place") == 1
+    assert set(re.findall(r"(\S+?)\.? This also changes 1 other place", report)) == {"launch-template"}
+
+
+def test_the_only_fix_is_not_offered_as_one_of_several():
+    report = render(result_of(finding(fixes=(replace(TEMPLATE_FIX, preferred=False),))), "markdown")
+    assert "**To fix:**" in report
