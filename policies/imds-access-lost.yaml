@@ -25,6 +25,3 @@ description: |
 
   `hopcheck fix` keeps the hop limit at 2. If no pod there needs IMDS, make the change a choice: set the hop limit to 1
   yourself, or list the address under `no_imds_needed` in `hopcheck.toml`.
-
-  Checkov's CKV_AWS_341 fails any hop limit above 1. If you raise it, put
-  `#checkov:skip=CKV_AWS_341:Pods on these nodes need IMDS` inside the launch template.

@@ -27,6 +27,3 @@ description: |
     limit 1 into the source with `hopcheck fix --strategy pin`.
   - Some pod does: `hopcheck fix --strategy launch-template` raises the limit to 2.
   - You do not know: check the output of `kubectl get deploy,ds,sts,sa -A -o yaml` together with the root.
-
-  Checkov's CKV_AWS_341 fails any hop limit above 1. If you raise it, put
-  `#checkov:skip=CKV_AWS_341:Pods on these nodes need IMDS` inside the launch template.

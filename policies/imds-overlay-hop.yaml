@@ -24,6 +24,3 @@ description: |
   ## Remedy
 
   `hopcheck fix` raises the limit to 3. Or give the workload its own role, so that it does not need IMDS.
-
-  Checkov's CKV_AWS_341 fails any hop limit above 1. If you raise it, put
-  `#checkov:skip=CKV_AWS_341:Pods on these nodes need IMDS` inside the launch template.
