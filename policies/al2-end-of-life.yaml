@@ -11,21 +11,10 @@ message: "{summary.runs_al2}"
 fix: [al2023]
 description: |
   EKS stopped publishing Amazon Linux 2 images on 2025-11-26, and has none for Kubernetes above 1.32. There the finding
-  is an error. Moving a managed group to AL2023 can lower its hop limit from 2 to 1, so the finding also names the
-  workloads that the move would break. It also names what the move would do to the user data: a call of
-  `bootstrap.sh`, a module's argument that would be dropped, and a path or command that AL2023 lacks.
-
-  ## Example
-
-  ```hcl
-  resource "aws_eks_node_group" "general" {
-    ami_type = "AL2_x86_64"
-    # ...
-  }
-  ```
+  is an error. The finding also says what a move to AL2023 would break: workloads that need IMDS, a call of
+  `bootstrap.sh`, a module's argument that would be dropped, or a path or command that AL2023 lacks.
 
   ## Remedy
 
-  `hopcheck fix --strategy al2023` writes the whole move: the image, the user data, a hop limit that keeps pods' access
-  as it is, and a successor that is created first. `--address` and `--environment` move one group or one environment
-  at a time. What it cannot move, it lists with the reason.
+  `hopcheck fix --strategy al2023` writes the whole move for every AL2 group. Add `--address` or `--environment` to
+  move only some.

@@ -10,16 +10,6 @@ description: |
   A node asks IMDS who and where it is while it boots. nodeadm, `bootstrap.sh`, Bottlerocket and kOps' nodeup all do,
   so with the endpoint off the instance starts and never becomes a node.
 
-  ## Example
-
-  ```hcl
-  resource "aws_launch_template" "nodes" {
-    metadata_options {
-      http_endpoint = "disabled"
-    }
-  }
-  ```
-
   ## Remedy
 
   Set `http_endpoint = "enabled"`. To keep pods away from IMDS, require tokens and set the hop limit to 1: the node

@@ -15,15 +15,6 @@ description: |
   imds-open-unneeded = "on"
   ```
 
-  ## Example
-
-  ```hcl
-  metadata_options {
-    http_tokens                 = "required"
-    http_put_response_hop_limit = 2 # every workload has its own role
-  }
-  ```
-
   ## Remedy
 
   Make sure that none of your own applications uses the node role. Then set the hop limit to 1 with tokens required.

@@ -9,17 +9,8 @@ affects: workloads
 fix: [launch-template]
 description: |
   A pod on the VPC CNI is one hop behind its node, so a limit of 2 is enough. An overlay network, such as Cilium in
-  tunnel mode, adds another hop. The rule fires when a workload that relies on IMDS can run on such nodes. Without
-  one, their verdict is `behind-overlay`, and there is no finding.
-
-  ## Example
-
-  ```hcl
-  metadata_options {
-    http_tokens                 = "required"
-    http_put_response_hop_limit = 2 # with Cilium's overlay in the cluster
-  }
-  ```
+  tunnel mode, adds another hop. The rule fires when a workload that relies on IMDS can run on such nodes. If no
+  such workload can, their verdict is `behind-overlay`, and there is no finding.
 
   ## Remedy
 

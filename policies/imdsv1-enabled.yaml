@@ -9,14 +9,6 @@ description: |
   With tokens optional, one plain GET returns the node role's credentials. The hop limit does not stop it, and a
   request forgery in any pod is enough to send it.
 
-  ## Example
-
-  ```hcl
-  metadata_options {
-    http_tokens = "optional"
-  }
-  ```
-
   ## Remedy
 
   Set `http_tokens = "required"`, and check again before you apply: at hop limit 1 that edit cuts pods off from IMDS.

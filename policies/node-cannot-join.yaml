@@ -11,8 +11,8 @@ description: |
   managed group, and Karpenter to its nodes, unless you choose the image with `image_id` or `amiFamily: Custom`. Then
   the user data must hold all of it. The plan succeeds either way.
 
-  The rule needs one of AWS's EKS images, named by an AMI type, an SSM path or an AMI filter. A literal AMI id, a
-  private image, an unknown line of user data, or a script that mentions nodeadm or runs a download is never an error.
+  The rule judges only AWS's EKS images, named by an AMI type, an SSM path or an AMI filter. It gives no error for a
+  literal AMI id, a private image, an unknown line of user data, or a script that mentions nodeadm or runs a download.
 
   ## Example
 

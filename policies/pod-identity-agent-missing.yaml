@@ -10,16 +10,6 @@ description: |
   An association points the pod's AWS SDK at an agent on the node. Without the agent the SDK fails there, and does not
   fall back to IMDS at any hop limit. EKS Auto Mode has the agent built in.
 
-  ## Example
-
-  ```hcl
-  resource "aws_eks_pod_identity_association" "ebs_csi" {
-    namespace       = "kube-system"
-    service_account = "ebs-csi-controller-sa"
-    # ...
-  }
-  ```
-
   ## Remedy
 
   Add the agent, as `hopcheck fix` does. If another root installs it, check both roots together.

@@ -9,16 +9,6 @@ description: |
   AWS supports AL2023 nodes from version 1.16.2 of the VPC CNI. hopcheck reads the version of the add-on, of the Helm
   chart or of the DaemonSet's image. It cannot see a CNI that the configuration does not manage.
 
-  ## Example
-
-  ```hcl
-  resource "aws_eks_addon" "cni" {
-    addon_name    = "vpc-cni"
-    addon_version = "v1.15.1-eksbuild.1"
-    # ...
-  }
-  ```
-
   ## Remedy
 
   Upgrade the VPC CNI, and apply that before you move any node to AL2023.
