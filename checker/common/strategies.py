@@ -19,6 +19,8 @@ class Strategy(NamedTuple):
     """It is refused if it would bring even a warning. Other strategies are refused only for an error."""
     needs_family: bool = False
     """It is meant for every node source of one AMI family, so those of unknown family are named as left out."""
+    skips_notes: bool = False
+    """`check` does not offer it for a note, which may stand for months, since each run would work out a migration."""
     is_for_resources: bool = False
     """A rule gets it by listing arguments under `fix.set`, and cannot name it."""
 
@@ -42,6 +44,7 @@ STRATEGIES = {
             only_by_name="A move to AL2023 replaces the nodes, so it is yours to start.",
             brings_no_finding=True,
             needs_family=True,
+            skips_notes=True,
         ),
         Strategy("toleration", "nodes.toleration:toleration"),
         Strategy("set", "assignments:assign", is_for_resources=True),

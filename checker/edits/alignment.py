@@ -8,9 +8,11 @@ from itertools import groupby
 
 from msgspec import Struct
 
-_CODE_TOKEN = re.compile(r'"|[][(){}]|#|//|/\*|<<-?(\w[\w-]*)\r?\n|[=!<>]=|=>|=|\n')
-_STRING_TOKEN = re.compile(r'\\.|\$\$\{|%%\{|[$%]\{|"|\n')
-_OPENING_ASSIGNMENT = re.compile(r'^([ \t]*(?:[\w-]+|"[^"\n]*")) +=(?![=>])')
+from checker.common.patterns import regex
+
+_CODE_TOKEN = regex(r'"|[][(){}]|#|//|/\*|<<-?(\w[\w-]*)\r?\n|[=!<>]=|=>|=|\n')
+_STRING_TOKEN = regex(r'\\.|\$\$\{|%%\{|[$%]\{|"|\n')
+_OPENING_ASSIGNMENT = regex(r'^([ \t]*(?:[\w-]+|"[^"\n]*")) +=(?![=>])')
 
 
 class AlignedRow(Struct):

@@ -9,11 +9,12 @@ from difflib import SequenceMatcher
 
 from msgspec import Struct
 
+from checker.common.patterns import regex
 from checker.edits.alignment import aligned, rows_of
 from checker.graph import SourceFile, Span
 
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
-_HEREDOC_END = re.compile(r"[ \t]*(\w[\w-]*)[ \t\r]*\n")
+_LINE = regex(r"[^\n]*\n|[^\n]+")
+_HEREDOC_END = regex(r"[ \t]*(\w[\w-]*)[ \t\r]*\n")
 
 
 class NoSoundEditError(Exception):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
+from checker.common.patterns import regex
 from checker.edits.alignment import aligned
 from checker.edits.changes import Edit, indentation, spliced, starts_line
 from checker.edits.values import Code, New, NewBlock, hcl, hcl_key, hcl_lines, inline
@@ -12,8 +13,8 @@ from checker.graph import Span
 from checker.terraform.syntax.nodes import Block, Object, Tuple
 
 _LONGEST_INLINE = 100
-_COMMENT_LINE = re.compile(r"[ \t]*((?:#|//).*?|/\*.*\*/)[ \t\r]*\n")
-_TRAILING = re.compile(r"[ \t]*,?[ \t]*((?:#|//)[^\n]*?|/\*[^\n]*\*/)?[ \t\r]*(?:\n|\Z)")
+_COMMENT_LINE = regex(r"[ \t]*((?:#|//).*?|/\*.*\*/)[ \t\r]*\n")
+_TRAILING = regex(r"[ \t]*,?[ \t]*((?:#|//)[^\n]*?|/\*[^\n]*\*/)?[ \t\r]*(?:\n|\Z)")
 _CLOSING_BLOCKS = ("lifecycle", "timeouts")
 
 

@@ -9,14 +9,15 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
+from checker.common.patterns import regex
 from checker.terraform.addresses import Key, Step
 
-PER_INSTANCE = re.compile(r"\b(?:each|count)\.")
+PER_INSTANCE = regex(r"\b(?:each|count)\.")
 """Finds the references that are valid only inside a block with `count` or `for_each`."""
-_IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
-_PLAIN_YAML = re.compile(r"[A-Za-z_][\w./-]*", re.ASCII)
+_IDENTIFIER = regex(r"[A-Za-z_][A-Za-z0-9_-]*")
+_PLAIN_YAML = regex(r"[A-Za-z_][\w./-]*", re.ASCII)
 _YAML_WORDS = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
-_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_UNSAFE = regex("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
 class Code(Struct, frozen=True):

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
+from checker.common.patterns import regex
 from checker.edits import json_text
 from checker.edits.changes import Edit, NoSoundEditError, indentation, starts_line
 from checker.edits.values import New, as_json, yaml_inline, yaml_lines
 from checker.graph import Span, Value
 
 _NOT_IN_ONE_PIECE = "its YAML is not written out in one piece"
-_ENTRY = re.compile(r"""-(?:\s|$)|["']?[^\s"'#]+["']?[ \t]*:(?:\s|$)""")
+_ENTRY = regex(r"""-(?:\s|$)|["']?[^\s"'#]+["']?[ \t]*:(?:\s|$)""")
 
 
 def _span(value: Value) -> Span:

@@ -208,6 +208,8 @@ def explain_al2(verdict: Verdict) -> Explanation:
         summary += "; on AL2023 they would not join the cluster"
     elif dropped := [fault.word for fault in faults if fault.effect == "setting_dropped"]:
         summary += f"; on AL2023 they would lose the settings of {listed(dropped, most=3)}"
+    if not is_al2_unsupported(node):  # an error comes with the patch
+        notes.append(Note("`hopcheck fix --strategy al2023` writes the move, or says why it cannot"))
     was_as_bad = node.before is not None and node.before.ami_family == "AL2"
     if was_as_bad and is_al2_unsupported(node) and node.resource:
         was_as_bad = node.resource.before.at("version").text == node.version

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from checker.common.strategies import STRATEGIES
 from checker.common.words import listed
 from checker.edits.changes import Changes, key_of_changes
 from checker.engine.analysis import Analysis
@@ -32,7 +33,8 @@ def offers(analysis: Analysis, judgements: Sequence[Judgement], secrets: Secrets
         if not case.judgement.undetermined:
             preferred = preferred_strategy(case)
             for strategy in strategies_for(case):
-                batches[strategy, strategy == preferred].append(case)
+                if not (STRATEGIES[strategy].skips_notes and case.judgement.severity == "note"):
+                    batches[strategy, strategy == preferred].append(case)
     writer, reach = FixWriter(analysis, secrets), Reach(analysis)
     fixes = {
         (attempt.case, strategy): writer.fix_of(attempt, strategy, is_preferred=is_preferred)

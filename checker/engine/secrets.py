@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from checker.engine.analysis import Analysis
@@ -28,7 +28,7 @@ class Secrets:
 
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
-        self._scanned: dict[SourceFile, list[Scanned]] = {}
+        self._scanned: dict[SourceFile, dict[int, Scanned]] = {}
         self._found_in_files: dict[str, bool] = {}
 
     def line(self, span: Span) -> str:
@@ -118,14 +118,18 @@ class Secrets:
         return [*self._scan(source, number).masked, *self._sensitive_stretches(source, number)]
 
     def _position(self, source: SourceFile, number: int) -> Position:
-        if number == 0:
+        if _starts_afresh(source, number):
             return Position(source.path.name.endswith(_HCL_SUFFIXES))
         return self._scan(source, number - 1).following
 
     def _scan(self, source: SourceFile, number: int) -> Scanned:
-        scanned = self._scanned.setdefault(source, [])
-        while len(scanned) <= number:
-            scanned.append(scan(_text_of(source, len(scanned)), self._position(source, len(scanned))))
+        scanned = self._scanned.setdefault(source, {})
+        if number not in scanned:
+            first = number
+            while not (first - 1 in scanned or _starts_afresh(source, first)):
+                first -= 1
+            for each in range(first, number + 1):
+                scanned[each] = scan(_text_of(source, each), self._position(source, each))
         return scanned[number]
 
     def _sensitive_stretches(self, source: SourceFile, number: int) -> Iterator[Stretch]:
@@ -161,6 +165,20 @@ class Secrets:
                 except InputError:
                     continue  # a fault in a variable that no verdict needs
         return [inner for value in found for inner in value.walk() if inner.text]
+
+
+def _starts_afresh(source: SourceFile, number: int) -> bool:
+    """Whether no earlier line bears on this one: it has no margin, and no heredoc or block comment can be open."""
+    if not 0 < number < len(source.line_starts):
+        return number == 0
+    start = source.line_starts[number]
+    return source.text[start : start + 1].isalpha() and start <= _first_opener(source)
+
+
+@lru_cache(maxsize=16)
+def _first_opener(source: SourceFile) -> int:
+    found = re.search(r"<<|/\*", source.text)
+    return found.start() if found else len(source.text)
 
 
 def _text_of(source: SourceFile, number: int) -> str:

@@ -7,17 +7,18 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, Literal
 
+from checker.common.patterns import regex
 from checker.graph import UNSET, Value, wrap
 from checker.graph.value import HOLE
 from checker.kubernetes.values import is_map, parsed
 
 Format = Literal["yaml", "fluent-bit", "opentelemetry", "vault"]
 
-_SECTION = re.compile(r"^[ \t]*\[(\w+)\][ \t]*$", re.MULTILINE)
-_SETTING = re.compile(r"^[ \t]*([\w.]+)[ \t]+(\S+)", re.MULTILINE)
-_STRING_OR_COMMENT = re.compile(r'("[^"\n]*")|#.*|//.*|/\*(?s:.*?)(?:\*/|\Z)')
-_BLOCK = re.compile(r'\b(seal|storage|backend)\s+"?(\w+)"?\s*(?:=\s*)?\{((?:"[^"\n]*"|\{\{[^{}]*\}\}|[^}"])*)')
-_ARGUMENT = re.compile(r'\b(\w+)\s*=\s*"?([^"\s]*)')
+_SECTION = regex(r"^[ \t]*\[(\w+)\][ \t]*$", re.MULTILINE)
+_SETTING = regex(r"^[ \t]*([\w.]+)[ \t]+(\S+)", re.MULTILINE)
+_STRING_OR_COMMENT = regex(r'("[^"\n]*")|#.*|//.*|/\*(?s:.*?)(?:\*/|\Z)')
+_BLOCK = regex(r'\b(seal|storage|backend)\s+"?(\w+)"?\s*(?:=\s*)?\{((?:"[^"\n]*"|\{\{[^{}]*\}\}|[^}"])*)')
+_ARGUMENT = regex(r'\b(\w+)\s*=\s*"?([^"\s]*)')
 _COMPONENTS = ("receivers", "processors", "exporters", "extensions")
 
 

@@ -81,8 +81,7 @@ def test_a_migration_that_brings_even_a_warning(project):
     script = 'user_data = base64encode("MIME-Version: 1.0\\nContent-Type: multipart/mixed; boundary=B\\n\\n--B\\n'
     script += 'Content-Type: text/x-shellscript\\n\\n#!/bin/bash\\nrm -rf /var/lib/containerd/*\\n--B--\\n")'
     project.write("main.tf", cluster(), group(ami=AL2, template="nodes"), template(body=script, hops=2))
-    (reason,) = refusals(project, rule="al2-end-of-life")
-    assert reason.startswith("the edit would bring a new warning")
+    assert "the edit would bring a new warning" in " ".join(project.run("fix", "--strategy", "al2023").stderr.split())
 
 
 @pytest.mark.parametrize(("old", "new"), [(1, 2), (1, 0)])

@@ -1,6 +1,6 @@
 """The terminal says where each gap is, and why a fix has no command."""
 
-from support import AL2, cluster, group
+from support import AL2, AL2_WARNS, cluster, group
 
 TEMPLATE = "apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nmetadata:\n  name: ${name}\n"
 
@@ -18,7 +18,7 @@ def test_a_long_list_of_environments_is_cut_short(project):
     assert "general (environments a, b, c, d and 3 more)" in project.run("check").stdout
 
 
-def test_a_notes_fix_without_a_command_has_its_reason(project):
+def test_a_fix_without_a_command_has_its_reason(project):
     old = 'terraform {\n  required_providers {\n    aws = { source = "hashicorp/aws", version = "4.67.0" }\n  }\n}'
-    project.write("main.tf", old, cluster(), group(ami=AL2))
+    project.write("main.tf", old, cluster(), group(ami=AL2)).write("hopcheck.toml", AL2_WARNS)
     assert "no patch: the AWS provider knows AL2023 from 5.40.0" in project.run("check").stdout

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from msgspec.structs import replace
-from support import AL2, cluster, group
+from support import AL2, AL2_WARNS, cluster, group
 from support.reports import ADDRESS, CLEAN, NODE, PATCH, TEMPLATE_FIX, finding, result_of
 
 from checker.reports import FORMATS, render
@@ -194,16 +194,24 @@ def test_roots_without_a_before_are_named(format_name):
     assert format_name == "sarif" or "Compared with main at abc1234." in report
 
 
-def test_a_note_says_that_its_command_moves_the_other_groups_too(project):
-    report = " ".join(project.copy("al2-migration").run("check").stdout.split())
+def test_a_finding_says_that_its_command_moves_the_other_groups_too(project):
+    report = " ".join(project.copy("al2-migration").write("hopcheck.toml", AL2_WARNS).run("check").stdout.split())
     remark = "--strategy al2023 This also changes 1 other place, unless you add --address."
     assert report.count(remark) == 2
 
 
 def test_a_command_that_changes_only_the_places_shown_needs_no_remark(project):
-    report = project.write("main.tf", cluster(), group(ami=AL2)).run("check").stdout
-    assert "--strategy al2023" in report
+    report = project.write("main.tf", cluster(), group(ami=AL2)).write("hopcheck.toml", AL2_WARNS).run("check").stdout
+    assert "$ hopcheck fix --strategy al2023" in report
     assert "also changes" not in report
+
+
+def test_a_note_names_the_command_that_migrates_and_only_a_graver_finding_brings_the_patch(project):
+    (note,) = project.write("main.tf", cluster(), group(ami=AL2)).check()["findings"]
+    assert (note["severity"], note["fixes"]) == ("note", [])
+    assert "`hopcheck fix --strategy al2023`" in note["evidence"][-1]["text"]
+    (warning,) = project.write("hopcheck.toml", AL2_WARNS).check()["findings"]
+    assert "AL2023_x86_64_STANDARD" in warning["fixes"][0]["patch"]
 
 
 @FOR_PEOPLE

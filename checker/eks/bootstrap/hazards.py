@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from checker.common.patterns import regex
 from checker.eks.boot_faults import BootFault, FaultKind
 from checker.eks.bootstrap.al2023 import Removed, table
 from checker.eks.bootstrap.node_config import merged_field
@@ -15,7 +16,7 @@ from checker.graph import HOLE, Span, Unknown, Value
 
 _CONTAINERD = "/var/lib/containerd"
 _TESTS_THE_OS = r"/etc/(?:os|system)-release|\bVERSION_ID\b|%\{?amzn|nodeadm"
-_MAY_SEND_TOKEN = re.compile(r"(?i:token)|^(?:-[a-zA-Z]*K|--config|@)")
+_MAY_SEND_TOKEN = regex(r"(?i:token)|^(?:-[a-zA-Z]*K|--config|@)")
 _STARTUP_TAINT = "karpenter.sh/unregistered"
 
 

@@ -8,13 +8,14 @@ import zlib
 
 from msgspec.structs import replace
 
+from checker.common.patterns import regex
 from checker.graph import Unknown, Value
 
 MOST_LAYERS = 4
 MOST_BYTES = 256 << 10
 """EC2 takes 16 KiB of user data, and gzip shrinks a script to no less than a tenth or so."""
 _GZIP = b"\x1f\x8b"
-_DIGEST = re.compile(r"[0-9a-f]{40}")
+_DIGEST = regex(r"[0-9a-f]{40}")
 
 
 def decoded(value: Value) -> Value:

@@ -10,11 +10,12 @@ from email.parser import Parser
 
 from msgspec import Struct
 
+from checker.common.patterns import regex
 from checker.graph import HOLE
 
 _MOST_ARCHIVES = 8
 """Within one another. The parser recurses, and tests each line against every open boundary."""
-_ARCHIVE_HEADER = re.compile(r"content-type:\s*(?:multipart|message)/", re.IGNORECASE)
+_ARCHIVE_HEADER = regex(r"content-type:\s*(?:multipart|message)/", re.IGNORECASE)
 
 
 class Defect(Struct, frozen=True):

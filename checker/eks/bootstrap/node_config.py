@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from checker.common.patterns import regex
 from checker.eks.bootstrap.text import name_span
 from checker.eks.bootstrap.user_data import Part
 from checker.graph import UNSET, InputError, LimitError, Span, Value, unknown
@@ -36,7 +37,7 @@ _TYPES: dict[str, Literal["a mapping", "a list of strings", "a string"]] = {
     "spec.instance.localStorage": "a mapping",
     "spec.featureGates": "a mapping",
 }
-PLACEHOLDER = re.compile(r"[$%{]\{")
+PLACEHOLDER = regex(r"[$%{]\{")
 """Of envsubst, Helm or another tool that renders the text before nodeadm sees it."""
 
 

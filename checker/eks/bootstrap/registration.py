@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import re
 
+from checker.common.patterns import regex
 from checker.eks.bootstrap.user_data import read_user_data
 from checker.eks.model import Boot, Registration, Taint
 from checker.graph import HOLE
 
-_BOOTSTRAP = re.compile(
-    r"/etc/eks/bootstrap\.sh|node\.eks\.aws/v1|nodeadm init|settings\.kubernetes|Start-EKSBootstrap"
-)
-_CLUSTER = re.compile(
+_BOOTSTRAP = regex(r"/etc/eks/bootstrap\.sh|node\.eks\.aws/v1|nodeadm init|settings\.kubernetes|Start-EKSBootstrap")
+_CLUSTER = regex(
     rf"""(?:bootstrap\.sh +|cluster-name"? *= *|-EKSClusterName +|cluster:\s+name: *)["']?(\w[\w-]*)(?![\w{HOLE}-])"""
 )
 _FLAG = r"""--{}[= ]+["']?([^\s"']+)"""
 _TABLE = r"\[settings\.kubernetes\.{}\]([^\[]*(?:\[\"[^\[]*)*)"
-_PAIR = re.compile(r'^\s*"?([^\s"=]+)"?\s*=\s*\[?"([^"]*)"', re.MULTILINE)
+_PAIR = regex(r'^\s*"?([^\s"=]+)"?\s*=\s*\[?"([^"]*)"', re.MULTILINE)
 
 
 def registration_of(boot: Boot) -> Registration:

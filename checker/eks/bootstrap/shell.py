@@ -9,16 +9,18 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from checker.common.patterns import regex
+
 _MOST_NESTING = 30
-_BLANKS = re.compile(r"(?:[ \t\r]|\\\r?\n)+")
-_OPERATOR = re.compile(r";;&?|;&|&&|\|\||\|&?|[;\n()]|&(?!>)")
-_REDIRECTION = re.compile(r"\d{0,4}(<<<|<<-?|&>>?|>>|[<>]&|>\||[<>])(?!\()[ \t]*")
-_PLAIN = re.compile(r"[^ \t\r\n;&|<>()'\"\\$`]+")
-_QUOTED = re.compile(r"[^\"\\$`]+")
-_VARIABLE = re.compile(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\}|\{[^}\n]*\}?|\(\([^\n]*?(?:\)\)|$)|[\d@*#?$!-])", re.M)
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)\+?=")
-_CASE_PATTERN = re.compile(r"(?:\s|#[^\n]*)*+(?!esac\b)[^)\n]{0,500}\)")
-_FUNCTION_PARENTHESES = re.compile(r"[ \t]*\([ \t]*\)")
+_BLANKS = regex(r"(?:[ \t\r]|\\\r?\n)+")
+_OPERATOR = regex(r";;&?|;&|&&|\|\||\|&?|[;\n()]|&(?!>)")
+_REDIRECTION = regex(r"\d{0,4}(<<<|<<-?|&>>?|>>|[<>]&|>\||[<>])(?!\()[ \t]*")
+_PLAIN = regex(r"[^ \t\r\n;&|<>()'\"\\$`]+")
+_QUOTED = regex(r"[^\"\\$`]+")
+_VARIABLE = regex(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\}|\{[^}\n]*\}?|\(\([^\n]*?(?:\)\)|$)|[\d@*#?$!-])", re.M)
+_ASSIGNMENT = regex(r"([A-Za-z_]\w*)\+?=")
+_CASE_PATTERN = regex(r"(?:\s|#[^\n]*)*+(?!esac\b)[^)\n]{0,500}\)")
+_FUNCTION_PARENTHESES = regex(r"[ \t]*\([ \t]*\)")
 _OPENERS = ("if", "while", "until", "for", "select", "case")
 _CLOSERS = ("fi", "done", "esac", "}")
 _FILLERS = ("then", "else", "elif", "do", "!")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
+from checker.common.patterns import regex
 from checker.eks.bootstrap.bootstrap_call import BootstrapCall, bootstrap_calls
 from checker.eks.bootstrap.layers import decoded
 from checker.eks.bootstrap.node_config import NodeConfig, read_node_config
@@ -15,12 +16,12 @@ from checker.eks.model import Boot, Imds, NodeSource
 from checker.eks.module_groups import module_group
 from checker.graph import HOLE, Span, Value
 
-IMDS_ADDRESS = re.compile(r"169\.254\.169\.254|fd00:ec2::254|//instance-data\b")
+IMDS_ADDRESS = regex(r"169\.254\.169\.254|fd00:ec2::254|//instance-data\b")
 _OTHER_INSTALLERS = r"nodeadm|kubeadm|\bk3s\b|\brke2\b|nodeup"
 _IMAGE_ARGUMENTS = ("image_id", "ami_id", "ami_image_id")
 _USER_DATA_ARGUMENTS = ("user_data", "user_data_base64", "userdata_override_base64")
 _DOWNLOADERS = ("curl", "wget", "git", "s3cmd", "scp")
-_INTERPRETERS = re.compile(r"(?:ba)?sh|source|\.|eval|python[\d.]*|ansible.*|chef.*|puppet|salt.*|cfn-init")
+_INTERPRETERS = regex(r"(?:ba)?sh|source|\.|eval|python[\d.]*|ansible.*|chef.*|puppet|salt.*|cfn-init")
 _SYSTEM_FOLDERS = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/etc/eks/", "/opt/aws/bin/")
 
 

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import re
-
+from checker.common.patterns import regex
 from checker.eks.bootstrap.node_config import kubelet_flags
 from checker.eks.bootstrap.start import Start
 from checker.eks.model import NodeSource
 from checker.graph import HOLE, Value, unknown
 
-_PROGRAM = re.compile(r"[A-Za-z_][\w.+-]{0,39}")
-_FLAG = re.compile(r"(?<![\w-])--[a-z][a-z0-9-]{0,60}(?![\w-])")
-_MEDIA_TYPE = re.compile(r"[\w.+-]{1,40}/[\w.+-]{1,40}")
+_PROGRAM = regex(r"[A-Za-z_][\w.+-]{0,39}")
+_FLAG = regex(r"(?<![\w-])--[a-z][a-z0-9-]{0,60}(?![\w-])")
+_MEDIA_TYPE = regex(r"[\w.+-]{1,40}/[\w.+-]{1,40}")
 
 
 def user_data_facts(node: NodeSource) -> dict[str, Value]:

@@ -10,11 +10,12 @@ from itertools import accumulate, islice
 
 from msgspec.structs import replace
 
+from checker.common.patterns import regex
 from checker.graph import HOLE, Span, Value
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_HOLE_STARTS_LINE = re.compile(rf"^[ \t]*({HOLE})", re.MULTILINE)
-_NAME_BEFORE = re.compile(r"""([\w-]+)["']?[ \t]*[=:][ \t]*(?:[\w.]+\(|\[)*["']?\Z""")
+_SURROGATE = regex("[\ud800-\udfff]")
+_HOLE_STARTS_LINE = regex(rf"^[ \t]*({HOLE})", re.MULTILINE)
+_NAME_BEFORE = regex(r"""([\w-]+)["']?[ \t]*[=:][ \t]*(?:[\w.]+\(|\[)*["']?\Z""")
 _LONGEST_NAME = 200
 
 

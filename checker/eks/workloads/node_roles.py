@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import product
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -47,6 +48,7 @@ class NodeRoles:
         self._nodes = nodes
         self._roles: dict[NodeSource, list[Key]] = {}
         self._policies: dict[NodeSource, list[RolePolicy]] = {}
+        self._names: dict[tuple[Graph, str], dict[str, Resource]] = {}
 
     def policies(self, node: NodeSource) -> list[RolePolicy]:
         if node not in self._policies:
@@ -64,7 +66,7 @@ class NodeRoles:
         is_declared = keys and all(graph and graph.get(address) for graph, address in keys)
         if not is_declared or any(graph in self._unsettled for graph, _ in keys):
             return False
-        arns = (arn for key in keys for _, _, arn in self._attached.get(key, ()))
+        arns = (arn for key in keys for _, _, arn in self._attached(key))
         return not any(arn.is_unknown and not arn.refs and arn.known_fragments[-1] == "" for arn in arns)
 
     def sharing(self, node: NodeSource) -> list[NodeSource]:
@@ -79,7 +81,7 @@ class NodeRoles:
 
     def _on(self, node: NodeSource) -> Iterator[RolePolicy]:
         yield from _eksctl_policies(node)
-        for graph, resource, arn in (each for key in self._roles_of(node) for each in self._attached.get(key, ())):
+        for graph, resource, arn in (each for key in self._roles_of(node) for each in self._attached(key)):
             origin = replace(Origin.of_resource(graph, resource, node.cluster), span=resource.place(arn))
             name, actions = _policy_name(graph, resource, arn), _policy_actions(graph, resource, arn)
             yield RolePolicy(name=name, arn=arn, actions=actions, resource=resource, origin=origin)
@@ -105,20 +107,27 @@ class NodeRoles:
         """The roles or profiles that a name or an ARN stands for: by reference, else by its text."""
         if graph and (referred := _referred(graph, name, type_name)):
             return [(graph, resource) for resource in referred]
-        namesakes = self._by_name.get((type_name, _name(graph, name)), {})
-        if graph in namesakes:
-            return [(graph, namesakes[graph])]
+        if not (text := _name(graph, name)):
+            return []
+        if graph and (own := self._named_in(graph, type_name).get(text)):
+            return [(graph, own)]
+        namesakes = self._by_name.get((type_name, text), {})
         environment = graph.environment if graph else None
         found = [(home, role) for home, role in namesakes.items() if not are_rivals(home.environment, environment)]
         return found if len(found) == 1 else []
 
+    def _named_in(self, graph: Graph, type_name: str) -> dict[str, Resource]:
+        if (graph, type_name) not in self._names:
+            named = ((each.values.at("name").text, each) for each in graph.of_type(type_name) if each.remains)
+            self._names[graph, type_name] = {name: resource for name, resource in named if name}
+        return self._names[graph, type_name]
+
     @cached_property
     def _by_name(self) -> dict[tuple[str, str], dict[Graph, Resource]]:
         found: dict[tuple[str, str], dict[Graph, Resource]] = defaultdict(dict)
-        for type_name in (_ROLE, _PROFILE):
-            for graph, resource, values in self._objects.resources(type_name):
-                if name := values.at("name").text:
-                    found[type_name, name][graph] = resource
+        for graph, type_name in product(self._objects.infrastructure.graphs, (_ROLE, _PROFILE)):
+            for name, resource in self._named_in(graph, type_name).items():
+                found[type_name, name][graph] = resource
         return found
 
     @cached_property
@@ -145,12 +154,18 @@ class NodeRoles:
         of_nodes, found = self._nodes_by_role, []
         for graph, role, _ in self._objects.resources(_ROLE):
             if (graph, role.address) not in of_nodes and "ec2.amazonaws.com" not in (trust := _trust(graph, role)):
-                policies = frozenset(_policy_name(*each) for each in self._attached.get((graph, role.address), ()))
+                policies = frozenset(_policy_name(*each) for each in self._attached((graph, role.address)))
                 found.append((self._objects.clusters.of_resource(graph, role), PodRole(role, trust, policies)))
         return ByCluster(found)
 
+    def _attached(self, key: Key) -> list[Attached]:
+        graph, address = key
+        role = graph.get(address) if graph and f"{_ROLE}." in address else None
+        own = _own_policies(role) if role and role.remains else []
+        return [*self._attachments.get(key, ()), *((graph, role, arn) for arn in own if graph and role)]
+
     @cached_property
-    def _attached(self) -> dict[Key, list[Attached]]:
+    def _attachments(self) -> dict[Key, list[Attached]]:
         found: dict[Key, list[Attached]] = defaultdict(list)
         for type_name, (roles, arns) in ATTACHMENTS.items():
             for graph, resource, values in self._objects.resources(type_name):
@@ -158,15 +173,14 @@ class NodeRoles:
                     found[key] += [
                         (graph, resource, arn) for arn in (one_or_many(values.at(arns)) if arns else [UNSET])
                     ]
-        for graph, role, values in self._objects.resources(_ROLE):
-            # Unless they are configured, these list what other resources attach, and what this plan detaches.
-            if "managed_policy_arns" in role.configured:
-                found[graph, role.address] += [(graph, role, arn) for arn in values.at("managed_policy_arns").elements]
-            if "inline_policy" in role.configured and any(
-                b.at("name").text for b in values.at("inline_policy").elements
-            ):
-                found[graph, role.address].append((graph, role, UNSET))
         return found
+
+
+def _own_policies(role: Resource) -> list[Value]:
+    """Unless they are configured, these arguments list what other resources attach, and what this plan detaches."""
+    arns = role.values.at("managed_policy_arns").elements if "managed_policy_arns" in role.configured else []
+    inline = role.values.at("inline_policy").elements if "inline_policy" in role.configured else []
+    return [*arns, UNSET] if any(block.at("name").text for block in inline) else arns
 
 
 def _referred(graph: Graph, value: Value, type_name: str) -> list[Resource]:

@@ -58,6 +58,7 @@ _UNQUOTED = regex(r"(?P<escape>\$\$\{|%%\{)|(?P<open>[$%]\{~?)|(?P<text>(?>[^\n$
 # Where the lexer is: in the words that begin a statement, in the rest of it, in an object, or between other
 # brackets. A line end ends a statement, parts the items of an object, and means nothing elsewhere.
 _HEADER, _STATEMENT, _OBJECT, _FREE = range(4)
+_ENDED_BY_LINE = (_STATEMENT, _OBJECT)
 
 
 class Lexer:
@@ -136,7 +137,7 @@ class Lexer:
                     mode = _FREE
                     tokens.append(Token("FOR", start, position, value))
                     continue
-                if mode in (_STATEMENT, _OBJECT) and tokens[-1].kind in _OPERAND_ENDS:
+                if mode in _ENDED_BY_LINE and tokens[-1].kind in _OPERAND_ENDS:
                     raise errors.unexpected(Span(self._source, start, position), "expected a new line")
                 if not value.isascii():
                     literals.check_name(Span(self._source, start, position))
