@@ -9,7 +9,7 @@ from checker.config.settings import Config
 from checker.graph import SourceFile
 from checker.inputs import limits
 from checker.inputs.disk import read_bytes
-from checker.inputs.files import absolute
+from checker.inputs.files import absolute, with_parents
 from checker.inputs.text import decode
 
 FILE_NAME = "hopcheck.toml"
@@ -30,9 +30,9 @@ def read_source(path: Path) -> SourceFile:
 
 
 def find_config(start: Path) -> Path | None:
-    for folder in (start, *start.parents):
-        if os.path.lexists(folder / FILE_NAME):
+    for folder in with_parents(start):
+        if os.path.lexists(f"{folder}/{FILE_NAME}"):
             return folder / FILE_NAME
-        if os.path.lexists(folder / ".git"):
+        if os.path.lexists(f"{folder}/.git"):
             break
     return None

@@ -12,6 +12,7 @@ from checker.eks.overlays import rival_overlays
 from checker.eks.variants import Variants
 from checker.graph import UNSET, Graph, Resource, Value
 from checker.graph.span import display_path
+from checker.inputs.files import with_parents
 from checker.kubernetes.manifests import Manifest, Overlay
 
 _CLUSTER_DOCUMENTS = {("eksctl.io", "ClusterConfig"), ("kops.k8s.io", "Cluster")}
@@ -183,7 +184,7 @@ class Clusters:
             calls = cluster.resource.calls if cluster.resource else ()
             for module in ("", *(call.address for call in calls)):
                 self._by_module[id(cluster.graph), module].append(cluster)
-        for folder in (cluster.directory, *cluster.directory.parents):
+        for folder in with_parents(cluster.directory):
             self._beneath[folder].append(cluster)
         return cluster
 
@@ -242,15 +243,16 @@ class Clusters:
     def _closest(self, directory: Path, name: str | None, graph: Graph | None = None) -> list[Cluster]:
         """The clusters in the nearest folder that has any, leaving out those of another environment."""
         passed_over: set[Cluster] = set()  # further up, the folders that both lie in would seem to match
-        for folder in (directory, *directory.parents):
+        for folder in with_parents(directory):
             if name is None:
                 beneath = self._beneath.get(folder, [])
             else:
-                beneath = [cluster for cluster in self._by_name[name] if cluster.directory.is_relative_to(folder)]
+                beneath = [cluster for cluster in self._by_name[name] if folder in with_parents(cluster.directory)]
             beneath = [c for c in beneath if c not in passed_over and not _is_of_another_run(c, graph)]
             passed_over.update(beneath)
-            own = stages_in((*directory.relative_to(folder).parts, graph.environment if graph else None))
-            rated = [(stages_in((*c.directory.relative_to(folder).parts, c.name, c.environment)), c) for c in beneath]
+            depth = len(folder.parts)
+            own = stages_in((*directory.parts[depth:], graph.environment if graph else None))
+            rated = [(stages_in((*c.directory.parts[depth:], c.name, c.environment)), c) for c in beneath]
             found = [c for theirs, c in rated if own & theirs] or [c for theirs, c in rated if not (own and theirs)]
             if found:
                 return self._variants.folded([cluster for cluster in found if cluster.directory == folder] or found)

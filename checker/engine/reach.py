@@ -11,7 +11,7 @@ from checker.eks.model import Cluster
 from checker.engine.analysis import Analysis
 from checker.engine.cases import place_of
 from checker.graph import Subject
-from checker.inputs.files import absolute
+from checker.inputs.files import absolute, with_parents
 
 
 class Reach:
@@ -99,7 +99,7 @@ class Reach:
 
 
 def _nearest(path: Path, owners: dict[Path, str]) -> str | None:
-    return next((owners[folder] for folder in (path, *path.parents) if folder in owners), None)
+    return next((owners[folder] for folder in with_parents(path) if folder in owners), None)
 
 
 def _summary(analysis: Analysis, roots: Collection[str] | None) -> set[object]:

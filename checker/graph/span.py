@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from bisect import bisect_right
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from pathlib import Path
 
@@ -13,8 +13,13 @@ from msgspec import Struct
 
 def display_path(path: Path) -> str:
     """A path as the user would type it from the working directory."""
+    return _relative(path, os.getcwd())  # noqa: PTH109
+
+
+@lru_cache(maxsize=4096)
+def _relative(path: Path, start: str) -> str:
     try:
-        return Path(os.path.relpath(path)).as_posix()
+        return os.path.relpath(path, start).replace(os.sep, "/")
     except ValueError:  # on another Windows drive
         return path.as_posix()
 

@@ -32,12 +32,13 @@ def real(path: Path) -> Path:
 
 
 @lru_cache(maxsize=8192)
-def _with_parents(path: Path) -> tuple[Path, ...]:
-    return (path,) if path.parent == path else (path, *_with_parents(path.parent))
+def with_parents(path: Path) -> tuple[Path, ...]:
+    """The path, then each folder above it. `Path.parents` makes them anew each time."""
+    return (path,) if path.parent == path else (path, *with_parents(path.parent))
 
 
 def repository_of(path: Path) -> Path | None:
-    return next((folder for folder in _with_parents(path) if os.path.lexists(folder / ".git")), None)
+    return next((folder for folder in with_parents(path) if os.path.lexists(f"{folder}/.git")), None)
 
 
 def is_in_package(path: Path) -> bool:
@@ -88,11 +89,14 @@ class Files:
 
     def real(self, path: Path) -> Path:
         """The path with its links followed. Each folder on the way is looked at once."""
-        if path not in self._targets:
-            is_plain = path.name not in ("", "..") and not os.path.islink(path)  # noqa: PTH114
-            folder = self.real(parent := path.parent) if is_plain else None
-            self._targets[path] = real(path) if folder is None else path if folder == parent else folder / path.name
-        return self._targets[path]
+        if (target := self._targets.get(path)) is None:
+            if path.name in ("", "..") or os.path.islink(path):  # noqa: PTH114
+                target = real(path)
+            else:
+                folder = self.real(path.parent)
+                target = path if folder == path.parent else folder / path.name
+            self._targets[path] = target
+        return target
 
     def with_links(self, paths: Iterable[Path]) -> set[Path]:
         """Every path read so far that leads to the same file as one of these."""
@@ -112,7 +116,7 @@ class Files:
             target = self.real(path)
         except ValueError:
             return False
-        return ".git" not in target.parts and not self._tops.isdisjoint(_with_parents(target))
+        return ".git" not in target.parts and not self._tops.isdisjoint(with_parents(target))
 
     def saved(self, path: Path) -> SourceFile:
         """The file as it was on disk when first read."""
@@ -195,6 +199,6 @@ class Files:
 
     def _listing(self, folder: Path) -> Listing:
         self._reads.add(folder)
-        if folder not in self._listings:
-            self._listings[folder] = self._tree.listing(folder)
-        return self._listings[folder]
+        if (listing := self._listings.get(folder)) is None:
+            listing = self._listings[folder] = self._tree.listing(folder)
+        return listing

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from msgspec.structs import replace
 
 from checker.common.patterns import regex
-from checker.graph import UNSET, InputError, LimitError, Unknown, Value, unknown
+from checker.graph import UNSET, InputError, Lazy, LimitError, Unknown, Value, unknown
 from checker.graph.logic import Answer, any_of
 from checker.inputs import limits
 from checker.inputs.yaml_text import documents
@@ -28,7 +28,7 @@ def steps(path: str) -> Steps:
 
 
 def is_map(value: Value) -> bool:
-    return isinstance(value.data, Mapping) or bool(value.entries)
+    return type(value.data) in (dict, Lazy) or bool(value.entries)
 
 
 def select(value: Value, path: Steps) -> Iterator[Value | Unknown]:

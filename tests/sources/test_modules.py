@@ -102,3 +102,10 @@ def test_a_name_declared_twice_is_a_fault_only_where_a_verdict_needs_it(project)
         "b.tf:1: resource aws_eks_node_group.general is already declared at a.tf"
         in project.write("b.tf", group()).refusal()
     )
+
+
+@pytest.mark.parametrize("first", ["./network", "example/network/aws"])
+def test_a_call_with_nodes_is_not_hidden_by_an_earlier_one_of_its_name(project, first):
+    project.write("network/main.tf", 'resource "aws_vpc" "main" {}').write("nodes/main.tf", cluster(), group())
+    project.write("a.tf", f'module "eks" {{ source = "{first}" }}').write("b.tf", 'module "eks" { source = "./nodes" }')
+    assert "b.tf:1: module eks is already declared at a.tf:1" in project.refusal()

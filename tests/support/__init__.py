@@ -14,7 +14,7 @@ EXAMPLES = REPOSITORY / "examples"
 CASES = REPOSITORY / "tests" / "cases"
 AL2023 = "AL2023_x86_64_STANDARD"
 AL2 = "AL2_x86_64"
-AL2_WARNS = '[rules]\nal2-end-of-life = "warning"'
+AL2_WARNS = 'version = 1\n[rules]\nal2-end-of-life = "warning"'
 
 
 class Project:

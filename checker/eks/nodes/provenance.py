@@ -29,7 +29,8 @@ def unapplied_notes(group: Resource, node: NodeSource) -> Iterator[Note]:
     if not node.template or not hop_limit.value or hop_limit.chosen:
         return
     for call in group.calls:
-        if call.entry and call.entry.file.owned and (written := _HOP_LIMIT.search(call.entry.text)):
+        entry = call.entry.text if call.entry and call.entry.file.owned else ""
+        if "hop_limit" in entry and (written := _HOP_LIMIT.search(entry)):
             yield Note(f"the module does not apply {written[1]} as it is written here", call.entry)
         if not (call.span and call.span.file.owned):
             continue

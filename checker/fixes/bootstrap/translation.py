@@ -25,7 +25,6 @@ from checker.graph import Span
 
 _HEADERS = {"apiVersion": API_VERSION, "kind": "NodeConfig"}
 _MISTYPED_HEADER = regex(r"""(?:apiVersion|kind)["']?[ \t]*[:=][ \t]*["']?((?i:node)[\w./-]+)(?![\w./$%-])""")
-_HEADER = {"apiVersion": API_VERSION, "kind": "NodeConfig"}
 
 
 class Translation(Struct, frozen=True):
@@ -64,7 +63,7 @@ def _mend_alone(translator: Translator, group: ModuleGroup | None, fault: BootFa
         GroupArguments(translator, group).keep_release()
     elif fault.word in _HEADERS and fault.span and (typo := _value_after(fault.span)):
         translator.operations.append(Rewrite(typo, _HEADERS[fault.word]))
-    elif fault.word in _HEADER and fault.span and (addition := _header_line(fault.word, fault.span)):
+    elif fault.word in _HEADERS and fault.span and (addition := _header_line(fault.word, fault.span)):
         translator.operations.append(addition)
     else:
         return False
@@ -87,7 +86,7 @@ def _header_line(name: str, key: Span) -> Rewrite | None:
     if text.startswith(f"{indent}kind:", above):
         key = Span(key.file, above + len(indent), above + len(indent) + len("kind"))
     newline = "\r\n" if text[start - 2 : start] == "\r\n" else "\n"
-    return Rewrite(key, f"{name}: {_HEADER[name]}{newline}{indent}{key.text}")
+    return Rewrite(key, f"{name}: {_HEADERS[name]}{newline}{indent}{key.text}")
 
 
 def _fit_to_image(translator: Translator, group: ModuleGroup | None) -> None:

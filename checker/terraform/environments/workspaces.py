@@ -61,7 +61,7 @@ def _search(instance: ModuleInstance, spellings: set[str], found: Workspaces) ->
         return evaluate(expression, instance.scope)
 
     for block in _blocks_with(instance.module, spellings):
-        for expression in _expressions(block):
+        for expression in _expressions(block, spellings):
             match expression:
                 case nodes.Binary(operator="==" | "!=", left=left, right=right):
                     for one, other in ((left, right), (right, left)):
@@ -109,13 +109,14 @@ def _locals_that_hold_it(module: Module, spellings: set[str]) -> set[str]:
     return {f"local.{local.name}" for local in attributes if _is_workspace(local.expression, spellings)}
 
 
-def _expressions(block: nodes.Block) -> Iterator[Expression]:
+def _expressions(block: nodes.Block, spellings: set[str]) -> Iterator[Expression]:
+    """Those of the arguments that speak of the workspace."""
     pending: list[object] = [block]
     while pending:
         match node := pending.pop():
             case nodes.Block():
                 pending += reversed([*node.body.attributes.values(), *node.body.blocks])
-            case nodes.Attribute():
+            case nodes.Attribute() if any(spelling in node.span.text for spelling in spellings):
                 pending.append(node.expression)
             case Expression():
                 yield node

@@ -59,7 +59,9 @@ class CallSite(Struct, frozen=True, eq=False):
             return known[1]
         failed = value if type(data) is Unknown and data.failed else None
         for child in value.parts or _children(value):
-            if type(child.data) in _SMALL:
+            if type(inner := child.data) in _SMALL or (
+                type(inner) is str and len(inner) < _CHARACTERS_PER_STEP and not child.parts
+            ):
                 size, depth = size + 1, depth or 1
                 continue
             child_size, child_depth, child_failed = self._measure(child)

@@ -90,11 +90,10 @@ class Modules:
         return modules
 
     def at(self, directory: Path) -> Module | None:
-        if not terraform_files(self.files.names(directory)):
-            return None
-        if directory not in self._read:
-            self._read[directory] = Module.read(self.files, directory)
-        return self._read[directory]
+        names = self.files.names(directory)  # also when it is read already, so that the request is recorded
+        if (module := self._read.get(directory)) is None and terraform_files(names):
+            module = self._read[directory] = Module.read(self.files, directory)
+        return module
 
     def not_downloaded(self, call: CallSource, caller: Path, callers: Collection[Path] = ()) -> Callee | None:
         """A stand-in for a remote module, else the checkout's own copy of it. That is none of `callers`."""

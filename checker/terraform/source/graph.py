@@ -19,6 +19,7 @@ from checker.terraform.source.bodies import arguments
 from checker.terraform.source.evaluation import Evaluation, Planned
 from checker.terraform.source.finder import Callee, Finder, Held, Modules, missing_module_reason
 from checker.terraform.source.instance import ModuleInstance
+from checker.terraform.source.module import Module
 from checker.terraform.source.variables import Assignments, Given
 from checker.terraform.standins import likely_contents
 from checker.terraform.syntax import parse_file
@@ -76,7 +77,8 @@ class SourceGraph:
         """The value of each variable on which a plan overrules the source."""
         self._folder = folder
         self._modules = modules
-        self._held: dict[str, Held] = {}
+        self._held: dict[tuple[str, Module], Held] = {}
+        """Also by module, since a faulty root may have two calls of one name."""
         self._by_type: dict[str, list[Resource]] = {}
         self._gaps: dict[str, list[Unchecked]] = defaultdict(list)
         self._empty: dict[str, list[EmptyBlock]] = defaultdict(list)
@@ -102,7 +104,7 @@ class SourceGraph:
         return [self.top.callee, *filter(None, self.evaluation.finder.found.values())]
 
     def of_type(self, type_name: str) -> Sequence[Resource]:
-        if "" in self._held and type_name not in self._held[""].types:
+        if (held := self._held.get(("", self.top.module))) and type_name not in held.types:
             return ()  # as for most types in most roots
         if type_name not in self._by_type:
             found: list[Resource] = []
@@ -189,12 +191,13 @@ class SourceGraph:
                 self._note_expansion(instance, f"module.{name}", block, type_name)
 
     def _held_by(self, instance: ModuleInstance) -> Held:
-        if instance.key not in self._held:
+        key = instance.key, instance.module
+        if key not in self._held:
             held = self._modules.held_by_stand_in.get(instance.module) or self._gathered(instance)
             if instance.module.is_built_in:  # what it calls is the same in every root
                 self._modules.held_by_stand_in[instance.module] = held
-            self._held[instance.key] = held
-        return self._held[instance.key]
+            self._held[key] = held
+        return self._held[key]
 
     def _gathered(self, instance: ModuleInstance) -> Held:
         types = {type_name for type_name, blocks in instance.module.resources.items() if blocks}

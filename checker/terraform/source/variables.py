@@ -18,6 +18,7 @@ from checker.terraform.syntax import parse_expression, parse_part
 from checker.terraform.syntax.nodes import Attribute, Block, Expression, Literal, Name
 
 VARIABLE_FILE_SUFFIXES = (".tfvars", ".tfvars.json")
+_EXPORTED = "TF_VAR_"
 _PRIMITIVES = ("string", "number", "bool")
 _CONTROL_CHARACTER = regex(r"[\0-\x08]")
 
@@ -87,7 +88,8 @@ class Assignments:
     @cached_property
     def sets(self) -> list[VariableSet]:
         """Those in use, the weakest first."""
-        sets = [environment_variables({name: Value(text) for name, text in os.environ.items()})]
+        exported = (name for name in os.environ if name.startswith(_EXPORTED))
+        sets = [environment_variables({name: Value(os.environ[name]) for name in exported})]
         if self._unit:
             sets += [*self._unit.environment, *self._unit.files, *self._unit.arguments]
         else:
@@ -126,9 +128,8 @@ def variable_files(files: Files, directory: Path) -> Iterator[Path]:
 
 
 def environment_variables(environment: Mapping[str, Value]) -> VariableSet:
-    prefix = "TF_VAR_"
-    texts = {name.removeprefix(prefix): value for name, value in environment.items() if name.startswith(prefix)}
-    return VariableSet(prefix, texts=texts)
+    texts = {name.removeprefix(_EXPORTED): value for name, value in environment.items() if name.startswith(_EXPORTED)}
+    return VariableSet(_EXPORTED, texts=texts)
 
 
 def read_variable_file(files: Files, path: Path) -> VariableSet:

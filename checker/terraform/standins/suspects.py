@@ -39,7 +39,8 @@ _NODE_ARGUMENTS = (
 _COMPUTE_ARGUMENTS = "subnets?|vpc|instances?|nodes?|ami"
 _WORKLOAD_ARGUMENTS = "helm|chart"
 _NODE_VALUES = regex(
-    r"\b(AL2023|AL2|BOTTLEROCKET|WINDOWS_(CORE|FULL)_\d+)_(x86|ARM)_64|al2023@|/etc/eks/bootstrap\.sh|node\.eks\.aws/"
+    r"AL2(023)?_(x86|ARM)_64|BOTTLEROCKET_(x86|ARM)_64|WINDOWS_(CORE|FULL)_\d+_x86_64"
+    r"|al2023@|/etc/eks/bootstrap\.sh|node\.eks\.aws/"
 )
 
 

@@ -18,7 +18,6 @@ from checker.terraform.syntax.traversals import Step
 Parts = list[Any]
 Reducer = Callable[["Builder", Parts], Any]
 
-_CONSTANTS = {"true": True, "false": False, "null": None}
 _WRAPPER_RULES = frozenset(
     {"_attribute_name", "identifier", "keyword", "literal_value", "string_part", "object_elem_key", "index"}
     | {"expression", "or_expr", "and_expr", "eq_expr", "rel_expr", "add_expr", "mul_expr", "unary_expr"}
@@ -117,8 +116,8 @@ class Builder:
     def name(self, parts: Parts) -> Expression:
         token = parts[0]
         span = Span(self._source, token.start, token.end)
-        if token.value in _CONSTANTS:
-            return nodes.Literal(span, _CONSTANTS[token.value])
+        if token.value in literals.CONSTANTS:
+            return nodes.Literal(span, literals.CONSTANTS[token.value])
         return nodes.Name(span, token.value)
 
     def int_lit(self, parts: Parts) -> Expression:
@@ -162,7 +161,7 @@ class Builder:
         key, _, value = parts
         if type(key) is nodes.Name:
             key = nodes.Literal(key.span, key.name)
-        elif type(key) is nodes.Literal and key.span.text in _CONSTANTS:
+        elif type(key) is nodes.Literal and key.span.text in literals.CONSTANTS:
             key = nodes.Literal(key.span, key.span.text)
         return key, value
 

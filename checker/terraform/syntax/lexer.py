@@ -13,8 +13,8 @@ from msgspec import Struct
 from checker.common.patterns import regex
 from checker.graph import SourceFile, Span
 from checker.inputs import limits
-from checker.terraform.syntax import errors, literals
-from checker.terraform.syntax.literals import ESCAPE, GAP, LINE_COMMENT, LITERAL_STRING, NAME, WHITESPACE
+from checker.terraform.syntax import errors, literals, plain_lines
+from checker.terraform.syntax.literals import BLANK_LINES, ESCAPE, GAP, LINE_COMMENT, LITERAL_STRING, NAME, WHITESPACE
 
 
 class Token(Struct, gc=False):
@@ -22,6 +22,12 @@ class Token(Struct, gc=False):
     start: int
     end: int
     value: str = ""
+
+
+class Finished(Token, gc=True):
+    """A plain line. Its kind is the symbol of the grammar that it stands for."""
+
+    node: object = None
 
 
 _OPERATORS = {
@@ -39,7 +45,7 @@ _OPERAND_ENDS = frozenset(
 _CODE = regex(
     rf"""{GAP}(?>{LINE_COMMENT})?+(?:
       (?P<name>{NAME})
-    | (?P<newline>\n)(?>[ \t\r]*+(?>{LINE_COMMENT})?+\n)*+
+    | (?P<newline>\n){BLANK_LINES}
     | (?P<string>{LITERAL_STRING})
     | (?P<template>"|<<-?{NAME}\r?\n)
     | (?P<operator>\.\.\.|=>|::|[=!<>]=?|&&|\|\||[-+*%?:,.]|/(?!\*))
@@ -69,9 +75,12 @@ class Lexer:
         self._source = source
         self._text = source.text
         self._end = end
+        self._is_body = False
+        """The tokens of any other text may yet be moved, as in JSON, and a finished node cannot be."""
 
-    def body(self, start: int) -> int:
-        return self._code(start, _HEADER, None, 0)
+    def body(self, start: int, depth: int) -> int:
+        self._is_body = True
+        return self._code(start, _HEADER, None, depth)
 
     def expression(self, start: int) -> int:
         return self._code(start, _FREE, None, 0)
@@ -151,12 +160,13 @@ class Lexer:
                 if mode == _OBJECT:
                     if tokens[-1].kind not in ("LBRACE", "COMMA"):
                         tokens.append(Token("COMMA", start, position))
+                    position = self._plain_items(match.end())
                 elif mode != _FREE:
                     # The grammar has no terminal for this, so the parser only checks that a statement can end here.
                     if len(tokens) > statement:
                         tokens.append(Token("END_OF_LINE", start, position))
+                    position = self._plain_attributes(match.end())
                     mode, statement = _HEADER, len(tokens)
-                position = match.end()  # past the blank lines and comments that follow
             elif group == "string":
                 kind = "NAME" if mode == _HEADER and len(tokens) > statement else "TEMPLATE_STRING"
                 tokens.append(Token(kind, start, position, literals.string(Span(self._source, start, position))))
@@ -177,6 +187,21 @@ class Lexer:
                 raise errors.never_closed(Span(self._source, start, position), "comment")
             else:
                 raise errors.unexpected(Span(self._source, start, position))
+
+    def _plain_attributes(self, position: int) -> int:
+        while line := plain_lines.PLAIN_LINE.match(self._text, position, self._end):
+            self.tokens.append(
+                Finished("attribute", *line.span("key"), "", plain_lines.attribute_of(self._source, line))
+            )
+            position = line.end()
+        return position
+
+    def _plain_items(self, position: int) -> int:
+        while self._is_body and (line := plain_lines.PLAIN_LINE.match(self._text, position, self._end)):
+            position = line.end()
+            item = Finished("object_elem", *line.span("key"), "", plain_lines.item_of(self._source, line))
+            self.tokens += item, Token("COMMA", position - 1, position)
+        return position
 
     def _join_namespaces(self) -> None:
         """The grammar wants two namespaces or none, so a function's whole name travels as one token."""

@@ -12,6 +12,7 @@ from checker.terraform.syntax import errors
 # Every character beyond ASCII matches, because `re` has no class for identifiers. `check_name` narrows it.
 NAME = r"[^\x00-@\[-^`{-\x7f][^\x00-,./:-@\[-^`{-\x7f]*+"
 LINE_COMMENT = r"(?:\#|//)[^\n]*+"
+BLANK_LINES = rf"(?>[ \t\r]*+(?>{LINE_COMMENT})?+\n)*+"
 BLOCK_COMMENT = r"/\*(?>[^*]++|\*(?!/))*+\*/"
 GAP = rf"[ \t\r]*+(?>{BLOCK_COMMENT}[ \t\r]*+)*+"
 """What may stand between two tokens of a line."""
@@ -22,6 +23,8 @@ WHITESPACE = (
     "\u2028\u2029\u202f\u205f\u3000"
 )
 """What Terraform trims, which is a little less than `str.strip` does."""
+
+CONSTANTS = {"true": True, "false": False, "null": None}
 
 _ESCAPE = regex(ESCAPE)
 _ESCAPED = {r"\n": "\n", r"\r": "\r", r"\t": "\t", r"\"": '"', r"\\": "\\", "$${": "${", "%%{": "%{"}

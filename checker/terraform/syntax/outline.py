@@ -23,8 +23,12 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 # A string whose interpolations hold no string, brace, comment or heredoc. Any other is left to the lexer.
 _SIMPLE_STRING = r'"(?>[^"\\\n$%]++|\\.|\$\$\{|%%\{|[$%](?:\{[^"{}#/<]*+\}|(?!\{)))*+"'
 _SKIPPED = rf"{_SIMPLE_STRING}|{LINE_COMMENT}|{BLOCK_COMMENT}|/(?!\*)|<(?!<)"
-_NEXT_MARK = regex(rf'(?>[^"#/<()\[\]{{}}]++|{_SKIPPED})*+(<<-?{NAME}\r?\n|/\*|.|)')
-_NEXT_MARK_OF_LINE = regex(rf'(?>[^"#/<()\[\]{{}}\n]++|{_SKIPPED})*+(<<-?{NAME}\r?\n|/\*|.|)')
+_FLAT = r'(?>[^"#/<()\[\]{}]++|"[^"\\\n$%]*+")*+'
+_FLAT_BRACKETS = rf"\({_FLAT}\)|\[{_FLAT}\]|\{{{_FLAT}\}}"
+"""Most brackets hold no others, and are passed over whole."""
+_MARK = rf"(<<-?{NAME}\r?\n|/\*|.|)"
+_NEXT_MARK = regex(rf'(?>[^"#/<()\[\]{{}}]++|{_FLAT_BRACKETS}|{_SKIPPED})*+{_MARK}')
+_NEXT_MARK_OF_LINE = regex(rf'(?>[^"#/<()\[\]{{}}\n]++|{_SKIPPED})*+{_MARK}')
 _BLANK = regex(rf"(?>[ \t\r\n]++|{LINE_COMMENT}|{BLOCK_COMMENT})*+")
 _HEADER_PART = regex(rf"{GAP}(?:(?P<name>{NAME})|(?P<string>{LITERAL_STRING})|(?P<mark>==|/\*|(?s:.)|))")
 _USUAL_HEADER = regex(r'([a-zA-Z_][\w-]*+) *+(?:=(?!=)|(?:"([\w-]++)" ++(?:"([\w-]++)" ++)?)?\{)', re.ASCII)
@@ -50,7 +54,7 @@ def parse_outline(text: Span) -> Body:
         span = Span(source, statement.start, statement.end)
         if statement.is_block:
             inside = Span(source, statement.content, statement.end - 1)
-            blocks.append(Block(statement.words[0], statement.words[1:], span, partial(parse_body, inside)))
+            blocks.append(Block(statement.words[0], statement.words[1:], span, partial(parse_body, inside, 1)))
         else:
             attributes += parse_body(span).attributes.values()
     return body_of(attributes, blocks)

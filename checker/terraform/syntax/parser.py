@@ -8,16 +8,19 @@ from typing import Any
 from checker.graph import SourceFile, Span
 from checker.terraform.syntax import errors, grammar
 from checker.terraform.syntax.builder import Builder, Reducer, check_depth, reducer_for
-from checker.terraform.syntax.lexer import Lexer, Token
+from checker.terraform.syntax.lexer import Finished, Lexer, Token
 from checker.terraform.syntax.nodes import Body, Expression, GetAttribute, Name, Template
 
 _KEYWORDS = {word: word.upper() for word in ("for", "in", "if", "else", "endif", "endfor")}
+_NO_TERMINALS = frozenset({"END_OF_LINE", "attribute", "object_elem"})
+"""The parser meets each as it would the name that begins a statement or an item."""
 _REFERENCES = (Name, GetAttribute)
 
 
-def parse_body(span: Span) -> Body:
+def parse_body(span: Span, depth: int = 0) -> Body:
+    """`depth` counts the braces around it."""
     lexer = Lexer(span.file, span.end)
-    lexer.body(span.start)
+    lexer.body(span.start, depth)
     body: Body = _parse(span, lexer.tokens, "body")
     return body
 
@@ -84,8 +87,8 @@ def _parse(span: Span, tokens: list[Token], start: str) -> Any:
             del values[-1], states[-1]
             values[-1], state, after_reference = builder.step(values[-1], token), states[-1], False
             continue
-        if ends_line := kind == "END_OF_LINE":
-            kind = "NAME"  # as the next statement would begin
+        if is_foreign := kind in _NO_TERMINALS:
+            kind = "NAME"
         while True:
             action = rows[state].get(kind)
             if action is None:
@@ -109,10 +112,13 @@ def _parse(span: Span, tokens: list[Token], start: str) -> Any:
                 values[first:] = (reduce(builder, values[first:]),)
                 state = rows[states[first]][symbol]
                 states[first + 1 :] = (state,)
-        if not ends_line:
+        if not is_foreign:
             after_reference = kind == "DOT" and type(values[-1]) in _REFERENCES
             states.append(state := action)
             values.append(token)
-        elif "attribute" not in rows[state]:
+        elif type(token) is Finished and token.kind in rows[state]:
+            states.append(state := rows[state][token.kind])
+            values.append(token.node)
+        elif token.kind != "END_OF_LINE" or "attribute" not in rows[state]:
             raise errors.unexpected(Span(span.file, token.start, token.end))
     raise AssertionError("the end of the text is never shifted")

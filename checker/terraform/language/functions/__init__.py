@@ -19,10 +19,10 @@ FAMILIES = (
     "numbers",
     "documents",
     "filesystem",
-    "network",
-    "dates",
     "encodings",
     "patterns",
+    "network",
+    "dates",
     "deep_merge",
 )
 """The common and the light come first: each is imported only when those before it lack a name."""
