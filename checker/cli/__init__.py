@@ -70,7 +70,7 @@ def main() -> None:
         if getattr(sys, stream) is None:
             setattr(sys, stream, open(os.devnull, "w", encoding="utf-8"))  # noqa: PTH123, SIM115
     # Nearly all that a run allocates lives until it ends, so frequent collections only cost time.
-    gc.set_threshold(1_000_000, 50, 100)
+    gc.set_threshold(5_000_000, 50, 100)
     try:
         cli(prog_name="hopcheck")
     finally:

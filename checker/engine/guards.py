@@ -17,6 +17,7 @@ from checker.engine.cases import FindingKey, SubjectKey, case_of, has_outcome, k
 from checker.fixes.nodes.disks import disk_and_key
 from checker.fixes.proposals import FixCase, FixContext
 from checker.graph import UNSET, Graph, Resource, Value
+from checker.inputs.scanner import TERRAFORM_SUFFIXES
 from checker.terraform.join import JoinedGraph
 from checker.terraform.plan.graph import PlanGraph
 
@@ -127,12 +128,13 @@ class Guards:
         for graph, resource in self._meant_resources():
             if graph and resource:
                 meant[graph.root, graph.environment].update(blocks_of(resource))
+        edits_data = any(not path.name.endswith(TERRAFORM_SUFFIXES) for path in self._files)
         for position, graph in self._later.graphs.items():
             original = self._earlier.graphs.get(position, graph)
             before, after = _source_of(original), _source_of(graph)
             if before and after and before is not after:
                 blocks = meant[graph.root, graph.environment]
-                intent = Intent(self._files, blocks, self._context.tracer(original).followed)
+                intent = Intent(self._files, edits_data, blocks, self._context.tracer(original).followed)
                 yield from (Harm(graph.root, clause) for clause in islice(side_effects(before, after, intent), 1))
 
     def _meant_resources(self) -> Iterator[tuple[Graph | None, Resource | None]]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 
 
 _Result = TypeVar("_Result")
+_Item = TypeVar("_Item")
+_Key = TypeVar("_Key")
 
 
 class FixCase(Struct, frozen=True, eq=False, kw_only=True):
@@ -100,6 +103,13 @@ def hcl_snippet(entries: dict[str, New], comment: str = "") -> str:
     return (f"# {' '.join(comment.split())}\n" if comment else "") + aligned("".join(hcl_lines(entries, "")))
 
 
+def _grouped(items: Iterable[_Item], key_of: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
+    groups: dict[_Key, list[_Item]] = defaultdict(list)
+    for item in items:
+        groups[key_of(item)].append(item)
+    return groups
+
+
 class FixContext:
     """Shared by the fixes that are made together. Only the nodes of `cases` may change."""
 
@@ -119,19 +129,29 @@ class FixContext:
         self._results: dict[Hashable, Any] = {}
 
     @cached_property
+    def graphs_by_root(self) -> dict[str, list[Graph]]:
+        return _grouped(self.assessment.infrastructure.graphs, lambda graph: graph.root)
+
+    @cached_property
+    def nodes_by_root(self) -> dict[str, list[NodeSource]]:
+        return _grouped(self._nodes, lambda node: node.root)
+
+    @cached_property
+    def nodes_by_cluster(self) -> dict[Cluster | None, list[NodeSource]]:
+        return _grouped(self._nodes, lambda node: node.cluster)
+
+    @cached_property
     def nodes_by_graph(self) -> dict[int, list[NodeSource]]:
-        found: dict[int, list[NodeSource]] = {}
-        for verdict in self.assessment.verdicts:
-            found.setdefault(id(verdict.node.graph), []).append(verdict.node)
-        return found
+        return _grouped(self._nodes, lambda node: id(node.graph))
 
     @cached_property
     def nodes_by_block(self) -> dict[Span | None, list[NodeSource]]:
         """The nodes that each block declares, across all roots, since one module may serve several."""
-        found: dict[Span | None, list[NodeSource]] = {}
-        for node in (verdict.node for verdict in self.assessment.verdicts):
-            found.setdefault(node.resource.span if node.resource else None, []).append(node)
-        return found
+        return _grouped(self._nodes, lambda node: node.resource.span if node.resource else None)
+
+    @property
+    def _nodes(self) -> Iterator[NodeSource]:
+        return (verdict.node for verdict in self.assessment.verdicts)
 
     def once(self, key: Hashable, compute: Callable[[], _Result]) -> _Result:
         """For work that many findings share. A refusal is remembered too."""

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable
 
-from checker.eks.model import NodeSource
+from checker.eks.model import Cluster, NodeSource
 from checker.fixes.nodes.instances import condition
 from checker.fixes.proposals import FixContext
 from checker.fixes.workloads.cluster_references import Host
@@ -13,15 +13,23 @@ from checker.terraform.addresses import split_modules
 from checker.terraform.source.slots import Frame
 
 
-def environment_condition(context: FixContext, host: Host, nodes: Collection[NodeSource]) -> str:
-    """What holds in the host's module for the environments of `nodes` alone. Empty if nothing has to, or can."""
-    roots, wanted = {node.root for node in nodes}, {node.environment for node in nodes}
-    everywhere = (verdict.node for verdict in context.assessment.verdicts)
-    samples = {node.environment: node for node in everywhere if node.root in roots}
+def environment_condition(
+    context: FixContext, host: Host, cluster: Cluster | None, is_in_need: Callable[[NodeSource], bool]
+) -> str:
+    """What holds in the host's module only in the environments with nodes in need. Empty if nothing has to, or can.
+
+    The nodes that count are those in the host's root, and in the roots that have nodes of `cluster`.
+    """
+    graphs = context.graphs_by_root[host.graph.root] if host.graph else []
+    if len(graphs) < 2:
+        return ""
+    roots = dict.fromkeys((graphs[0].root, *(node.root for node in context.nodes_by_cluster[cluster])))
+    nodes = [node for root in roots for node in context.nodes_by_root[root]]
+    samples = {node.environment: node for node in nodes}
+    wanted = {node.environment for node in nodes if is_in_need(node)}
     frames = {}
-    for graph in context.assessment.infrastructure.graphs:
-        is_same_root = host.graph is not None and graph.root == host.graph.root
-        if is_same_root and graph.environment in samples and (frame := _frame_in(context, graph, host)):
+    for graph in graphs:
+        if graph.environment in samples and (frame := _frame_in(context, graph, host)):
             frames[samples[graph.environment]] = frame
     chosen = [node for node in frames if node.environment in wanted]
     return (condition(frames, chosen) or "") if chosen else ""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from checker.edits.hcl_text import moved
 from checker.edits.values import PER_INSTANCE, Code, New, inline, is_one_of
@@ -21,7 +21,7 @@ _SWITCHES = ("create", "create_eks", "enabled")
 
 
 def meta_arguments(
-    host: Host, cluster: Cluster | None, peers: Collection[Cluster], *, follows_host: bool
+    host: Host, cluster: Cluster | None, peers: Iterable[Cluster], *, follows_host: bool
 ) -> MetaArguments:
     """One block also serves those `peers` that are instances of the same block as the cluster.
 
@@ -35,7 +35,7 @@ def meta_arguments(
         return MetaArguments({"count": count} if count else {}, _provider(model), _region(model, {}), name)
     own = f"{instance_address(declared.address, declared.key)}."
     siblings: dict[Cluster, Key] = {}
-    if isinstance(name, Code) and name.text.startswith(own):
+    if declared.key is not None and isinstance(name, Code) and name.text.startswith(own):
         for peer in peers:
             other = declaration_of(peer, host.graph, host.instance)
             if other and other.block is declared.block and other.key != declared.key:

@@ -59,6 +59,16 @@ def _users(context: FixContext) -> Mapping[Account, Sequence[User]]:
     return context.once(_users, find)
 
 
+def _nodes_of(context: FixContext, namespace: str, name: str) -> set[NodeSource]:
+    """Those of any cluster on which a service account needs a role."""
+
+    def find() -> set[NodeSource]:
+        users = (some for account, some in _users(context).items() if account[1:] == (namespace, name))
+        return {node for some in users for node, _ in some}
+
+    return context.once((_nodes_of, namespace, name), find)
+
+
 def _grant(context: FixContext, account: Account, users: Sequence[User]) -> None:
     """At the first place where the cluster and all of the policies can be referred to."""
     (node, workload), cluster = users[0], account[0]
@@ -77,8 +87,7 @@ def _grant(context: FixContext, account: Account, users: Sequence[User]) -> None
             continue
         is_particular = any(permission.is_of_one_instance for permission in permissions)
         peers = [] if is_particular else _clusters_in_like_need(context, account, wanted)
-        alike = [each for other, some in _users(context).items() if other[1:] == account[1:] for each, _ in some]
-        condition = environment_condition(context, host, alike)
+        condition = environment_condition(context, host, cluster, _nodes_of(context, *account[1:]).__contains__)
         arguments = meta_arguments(host, cluster, peers, follows_host=not workload.implied).only_if(condition)
         operations = _declare_role(context, workload, host, arguments, permissions)
         for served in (cluster, *arguments.peers):
@@ -119,17 +128,21 @@ def _serves_others(context: FixContext, workload: Workload, host: Host) -> bool:
     resource = workload.resource
     if resource is None or host.instance.caller is None or host.instance.address != resource.module:
         return False
-    workloads = context.assessment.survey.workloads
-    alike = {(each.graph, each.resource.module) for each in workloads if each.resource and _alike(each, workload)}
-    return any(
-        other.span == resource.span and (graph, other.module) not in alike
-        for graph, other in context.assessment.infrastructure.resources(resource.type)
-    )
+    assessment, need = context.assessment, _need_of(workload)
+
+    def find() -> bool:
+        alike = (each for each in assessment.survey.workloads if _need_of(each) == need)
+        modules = {(each.graph, each.resource.module) for each in alike if each.resource}
+        return any(
+            other.span == resource.span and (graph, other.module) not in modules
+            for graph, other in assessment.infrastructure.resources(resource.type)
+        )
+
+    return context.once((_serves_others, resource.span, need), find)
 
 
-def _alike(one: Workload, other: Workload) -> bool:
-    keys = [(each.id, each.namespace, each.service_account, needs_role(each)) for each in (one, other)]
-    return keys[0] == keys[1]
+def _need_of(workload: Workload) -> tuple[object, ...]:
+    return workload.id, workload.namespace, workload.service_account, needs_role(workload)
 
 
 def _declare_role(
@@ -142,15 +155,15 @@ def _declare_role(
     return [Declare(host.after, "resource", block) for block in role_resources(workload, names, arguments, permissions)]
 
 
-def _clusters_in_like_need(context: FixContext, account: Account, wanted: WantedPolicies) -> list[Cluster]:
+def _clusters_in_like_need(context: FixContext, account: Account, wanted: WantedPolicies) -> Iterator[Cluster]:
     """The others in which the same service account is still to get the same policies."""
-    return [
+    return (
         other[0]
         for other, users in _users(context).items()
         if other[0] and other != account and other[1:] == account[1:] and other not in context.grants
         if account[0] and other[0].graph is account[0].graph
         if wanted_policies(context.assessment.survey, users).names == wanted.names
-    ]
+    )
 
 
 def _check_provider(host: Host) -> None:
@@ -173,17 +186,22 @@ def _check_provider(host: Host) -> None:
 def _declare_agent(context: FixContext, cluster: Cluster | None, host: Host) -> Declare:
     """One for each cluster, however many fixes ask for it."""
     if cluster not in context.agents:
-        survey = context.assessment.survey
-        wanting = (each.cluster for each in survey.workloads if "agent_missing" in each.concerns)
-        served = (account[0] for account in _users(context))
-        others = [peer for peer in dict.fromkeys((*wanting, *served)) if peer and not survey.has_agent(peer)]
-        peers = [peer for peer in others if peer not in context.agents]
+        lacking = context.once(_without_agent, lambda: _without_agent(context))
+        peers = (peer for peer in lacking if peer not in context.agents)
         # Every environment must arrive at the same condition, or each would declare an agent of its own.
-        lacking = {*others, cluster}
-        nodes = [verdict.node for verdict in context.assessment.verdicts if verdict.node.cluster in lacking]
-        condition = environment_condition(context, host, nodes)
+        condition = environment_condition(
+            context, host, cluster, lambda node: node.cluster is cluster or node.cluster in lacking
+        )
         arguments = meta_arguments(host, cluster, peers, follows_host=False).only_if(condition)
         name = context.name(host.instance.module, "aws_eks_addon", "pod_identity_agent", arguments.text)
         agent = Declare(host.after, "resource", agent_resource(name, arguments))
         context.agents |= dict.fromkeys((cluster, *arguments.peers), agent)
     return context.agents[cluster]
+
+
+def _without_agent(context: FixContext) -> dict[Cluster, None]:
+    """The clusters that need the agent, now or after these fixes, and lack it."""
+    survey = context.assessment.survey
+    wanting = (each.cluster for each in survey.workloads if "agent_missing" in each.concerns)
+    served = (account[0] for account in _users(context))
+    return dict.fromkeys(cluster for cluster in (*wanting, *served) if cluster and not survey.has_agent(cluster))

@@ -12,7 +12,6 @@ from pathlib import Path
 from msgspec import Struct
 
 from checker.graph import Resource, SourceFile, Unknown, Value
-from checker.inputs.scanner import TERRAFORM_SUFFIXES
 from checker.terraform.addresses import within
 from checker.terraform.language import evaluate
 from checker.terraform.source.finder import Callee
@@ -28,8 +27,10 @@ _PASSES_VALUES_ON = ("locals", "variable", "data", "module")
 class Intent(Struct, frozen=True):
     """What an edit is meant to change in one root."""
 
-    files: Collection[Path]
+    files: Container[Path]
     """Those that it edits, and the links to them."""
+    edits_data: bool
+    """Whether one is a variable file, a template or any other file that is not a module's code."""
     blocks: Container[str]
     """The addresses of the resource blocks and module calls that it is about."""
     followed: Container[Expression]
@@ -37,11 +38,6 @@ class Intent(Struct, frozen=True):
 
     def edits(self, source: SourceFile) -> bool:
         return source.path in self.files
-
-    @property
-    def edits_data(self) -> bool:
-        """Whether it edits a variable file, a template or any other file that is not a module's code."""
-        return any(not path.name.endswith(TERRAFORM_SUFFIXES) for path in self.files)
 
 
 def blocks_of(resource: Resource) -> list[str]:
