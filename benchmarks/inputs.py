@@ -7,14 +7,6 @@ from pathlib import Path
 import yaml
 
 SEED = Path(__file__).resolve().parent.parent / "tests" / "cases" / "two-groups-one-repaired"
-# The cases share these files, so the seed's folder lacks them.
-SHARED = [
-    SEED.parent.parent / name
-    for name in (
-        "cases/common/cluster-with-ebs-policy/cluster.tf",
-        "cases/common/provider/versions.tf",
-    )
-]
 _SERVICE = """\
 variable "size_{n}" {{
   description = "Messages that queue {n} may hold"
@@ -99,8 +91,8 @@ def module_instances(folder: Path, clusters: int) -> Path:
 
 def _write_cluster(folder: Path, name: str) -> None:
     shutil.copytree(SEED, folder, ignore=shutil.ignore_patterns("*.json"))
-    for path in SHARED:
-        shutil.copy(path, folder)
+    for part in json.loads((SEED / "expect.json").read_text())["common"]:
+        shutil.copytree(SEED.with_name("common") / part, folder, dirs_exist_ok=True)
     for path in folder.glob("*.tf"):
         path.write_text(path.read_text().replace("shop", name))
 

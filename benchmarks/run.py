@@ -69,12 +69,12 @@ def once(command: list[str], target: Path) -> Figure:
     return Figure(seconds, mebibytes, usage.ru_utime + usage.ru_stime)
 
 
-def measure(commands: dict[str, list[str]], target: Path) -> dict[str, Figure]:
+def measure(commands: dict[str, list[str]], target: Path, patience: float = PATIENCE_SECONDS) -> dict[str, Figure]:
     """Medians. The tools take turns, so that a busy moment slows them all."""
     runs: dict[str, list[Figure]] = {name: [] for name, command in commands.items() if shutil.which(command[0])}
     for _ in range(MOST_RUNS):
         for name, done in runs.items():
-            if sum(figure.seconds for figure in done) < PATIENCE_SECONDS:
+            if sum(figure.seconds for figure in done) < patience:
                 done.append(once(commands[name], target))
     return {name: Figure(*map(statistics.median, zip(*done, strict=True))) for name, done in runs.items()}
 
@@ -99,7 +99,8 @@ def against_peers(scratch: Path, options: argparse.Namespace) -> Iterator[Row]:
     ratios = [*faster(found, "conftest", 8), ("under 200 MiB", found["hopcheck"].mebibytes < 200)]
     yield Row(f"a plan of {plan.stat().st_size / 1e6:.0f} MB", found, ratios)
 
-    found = measure(HOPCHECK | ON_SOURCE, options.patterns)
+    # Checkov takes so long here that the usual patience would rest the ratio on a single run of it.
+    found = measure(HOPCHECK | ON_SOURCE, options.patterns, 5 * PATIENCE_SECONDS)
     yield Row("the blueprints' patterns", found, faster(found, "Checkov", 12))
 
 
