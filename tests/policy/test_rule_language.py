@@ -191,3 +191,17 @@ def test_a_regular_expression_cannot_hang_the_run(monkeypatch):
     monkeypatch.setattr(regexes, "MATCH_SECONDS", 0.02)
     with pytest.raises(InputError, match=r"rule.yaml:\d+: this regular expression takes too long"):
         judged({"a": "a" * 200 + "!"}, require=[{"path": "values.a", "matches": "^(a|aa)+$"}])
+
+
+@pytest.mark.parametrize(
+    ("test", "fires"),
+    [("@.runs_al2", False), ("@.pods_reach_imds", False), ("@.hop_limit", True)]
+    + [(f"@.verdict == '{verdict}'", verdict == "workload-breaks") for verdict in ("workload-breaks", "reachable")],
+)
+def test_a_plain_selection_finds_the_same_as_one_that_needs_the_library(project, test, fires):
+    project.copy("al2023-ebs-csi")
+    found = []
+    for select in (f"$.nodes[?({test})]", f"$.nodes[?( {test} )]"):
+        project.write("rules/mine.yaml", policy(select=select, message="{hop_limit}"))
+        found.append([each for each in project.check("--policies", "rules")["findings"] if each["rule"] == "mine"])
+    assert (len(found[0]), found[0]) == (fires, found[1])
