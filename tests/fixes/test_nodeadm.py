@@ -130,6 +130,7 @@ def test_windows_line_ends_stay(project):
         (f"{CALL} shop --mount-bpf-fs false", "--mount-bpf-fs has a value with no equivalent"),
         (f"{CALL} shop --containerd-config-file /opt/c.toml", "names a file whose text is not in sight"),
         (f"{CALL} shop --kubelet-extra-args --reserved-cpus=0", "--reserved-cpus"),
+        (f"{CALL} shop --use-max-pods=false", "does not read --use-max-pods when `=` follows it"),
         (f"{CALL} shop $(cat /opt/flags)", "computed by the shell"),
         (f"{CALL} shop && touch /joined", "depends on the commands around it"),
         (f"sed -i s/a/b/ {CALL}\n{CALL} shop", "edits bootstrap.sh"),
@@ -248,3 +249,10 @@ def test_al2_nodes_get_no_node_config(project):
     project.write("main.tf", nodes(encoded(REST), own_image=False).replace("AL2023_x86_64_STANDARD", AL2))
     cure(project)
     assert started_with() == ([], [REST])
+
+
+@pytest.mark.parametrize(("addresses", "is_patched"), [("", False), ("1.1.1.1,2.2.2.2", False), ("1.1.1.1", True)])
+def test_a_dns_address_from_terraform_must_be_just_one(project, addresses, is_patched):
+    project.write("main.tf", nodes(encoded(f'#!/bin/bash\n{CALL} shop --dns-cluster-ip "${{var.dns}}"')))
+    project.write("variables.tf", f'variable "dns" {{\n  default = "{addresses}"\n}}')
+    assert bool(project.run("fix").stdout) == is_patched

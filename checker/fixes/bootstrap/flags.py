@@ -55,7 +55,7 @@ def translated(flags: Mapping[str, str | None], *, is_merged: bool) -> NodeSetti
     for name in sorted(flags, key=lambda name: name != "--kubelet-extra-args"):
         rule, value = flag_rules().get(name), flags[name]
         if rule is None:
-            settings.left.append(f"{name if _FLAG_NAME.fullmatch(name) else 'one flag'} is no flag of bootstrap.sh")
+            settings.left.append(_why_unknown(name))
         elif rule.field.startswith("cluster.") and rule.values is None:
             if value and not is_merged:  # what the shell computes is replaced by a reference to the cluster
                 settings.fields[rule.field] = value
@@ -65,6 +65,13 @@ def translated(flags: Mapping[str, str | None], *, is_merged: bool) -> NodeSetti
             elif value:
                 _set(settings, rule, value, is_merged=is_merged)
     return settings
+
+
+def _why_unknown(word: str) -> str:
+    name = word.partition("=")[0]
+    if name in flag_rules():
+        return f"bootstrap.sh does not read {name} when `=` follows it"
+    return f"{name if _FLAG_NAME.fullmatch(name) else 'one word'} is no flag of bootstrap.sh"
 
 
 def _why_left(rule: FlagRule, value: str | None) -> str:

@@ -26,6 +26,11 @@ _REPORTING = regex(
     r"(?:[ \t]*\|\|[ \t]*(?:true|:|exit(?: +(?:\d+|\$\?))?))?"
 )
 """What may follow a call only to log it, or to act on its failure. It goes with the call."""
+_NEEDS_A_COMMAND = regex(r"(?:\s|#.*)*+(?:[})]|(?P<status>(?:\\\r?\n|.)*?(?:\$\{?\?|PIPESTATUS)))")
+"""What cannot follow a line that is gone: the end of a group, which must not be empty, or a use of its exit status."""
+_STAND_IN = "true # the node joins after this script"
+_KUBELET = regex(r"\bkube(?:let|ctl)\b|:102(?:48|50)\b")
+WAITS_FOR_KUBELET = "a script waits for kubelet, which on AL2023 starts only after the last script has ended"
 _IDLE = regex(r"\s*(?:#!.*\n?)?(?:\s*set(?: +[-+]?\w+)+[ \t]*(?:\n|\Z))*\s*")
 
 Expand = Callable[[str], str | None]
@@ -39,6 +44,8 @@ class ScriptTranslation(Struct, frozen=True):
     is_changed: bool
     has_later_commands: bool
     cluster_name: str
+    dns_addresses: str
+    reads_status: bool
 
 
 def translate_script(text: str, *, is_merged: bool, expand: Expand) -> ScriptTranslation:
@@ -49,11 +56,18 @@ def translate_script(text: str, *, is_merged: bool, expand: Expand) -> ScriptTra
         settings.fields["cluster.name"] = reader.cluster_name
     rest = text
     for start, end in sorted(set(reader.cuts), reverse=True):
-        rest = rest[:start] + rest[end:]
+        rest = rest[:start] + reader.stand_ins.get(start, "") + rest[end:]
     later = any(command.start >= reader.call_end for command in reader.script.commands)
-    return ScriptTranslation(
-        settings, "" if _IDLE.fullmatch(rest) else rest, bool(reader.cuts), later, reader.cluster_name or ""
-    )
+    rest = "" if _IDLE.fullmatch(rest) else rest
+    name, addresses = reader.cluster_name or "", reader.flags.get("--dns-cluster-ip") or ""
+    return ScriptTranslation(settings, rest, bool(reader.cuts), later, name, addresses, reader.reads_status)
+
+
+def waits_for_kubelet(text: str) -> bool:
+    """Whether it polls, and names kubelet. Such a script would keep the node from ever joining."""
+    commands = Script(text).commands
+    polls = any(command.name == "sleep" and command.is_conditional for command in commands)
+    return polls and any(_KUBELET.search(word.text) for command in commands for word in command.words)
 
 
 class _ScriptReader:
@@ -62,6 +76,9 @@ class _ScriptReader:
         self.flags: dict[str, str | None] = {}
         self.cluster_name: str | None = None
         self.cuts: list[tuple[int, int]] = []
+        self.stand_ins: dict[int, str] = {}
+        """By the start of a cut, the line that takes its place."""
+        self.reads_status = False
         self.left: list[str] = []
         self.call_end = len(text)
         self._by_variable = {rule.variable: name for name, rule in flag_rules().items()}
@@ -136,6 +153,10 @@ class _ScriptReader:
         is_piped = command.is_piped and (is_fed or not reporting["log"])
         if command.is_conditional or is_piped or not self._cut_line(command, self.call_end):
             self.left.append("the call of bootstrap.sh depends on the commands around it")
+        else:
+            self._leave_stand_in(*self.cuts[-1])
+        if waits_for_kubelet(self.text[self.call_end :]):
+            self.left.append(WAITS_FOR_KUBELET)
         self._take_variables(self.script, list(filter(self._is_setting, command.assignments)))
         words = self._words(command.arguments)
         for text, is_computed in words:
@@ -148,6 +169,12 @@ class _ScriptReader:
                 self.left.append(
                     f"some flags of bootstrap.sh are computed by {'the shell' if is_computed else 'Terraform'}"
                 )
+
+    def _leave_stand_in(self, start: int, end: int) -> None:
+        if following := _NEEDS_A_COMMAND.match(self.text, end):
+            line = self.text[start:end]
+            self.stand_ins[start] = line.removesuffix(line.lstrip()) + _STAND_IN + line.removeprefix(line.rstrip())
+            self.reads_status = following["status"] is not None
 
     def _words(self, words: list[Word], depth: int = 0) -> Iterator[tuple[str, bool]]:
         """Each with whether the shell computes it. A word that stands for several flags is replaced by them."""

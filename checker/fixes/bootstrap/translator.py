@@ -25,6 +25,7 @@ RUN_EARLIER = (
     "Scripts now run before kubelet starts, also the lines that came after bootstrap.sh; check that none needs it."
 )
 _RUN_FIRST = "Scripts run before kubelet starts, and one that fails no longer keeps a node from joining."
+_STATUS = "The line that read the exit status of bootstrap.sh now always reads 0, before the node has joined."
 _STARTUP_TAINT = "karpenter.sh/unregistered:NoExecute"
 
 
@@ -43,6 +44,9 @@ class Translator:
             for inserted in text.inserts_in(inline(value)):
                 if set(inserted.known_text) & set('"\\$`\n'):
                     settings.left.append(f"{field} would get text that is meant for the shell")
+        # bootstrap.sh took an empty value for none and split a list. A NodeConfig takes either for one address.
+        if any(each.text == "" or "," in each.known_text for each in text.inserts_in(found.dns_addresses)):
+            settings.left.append("--dns-cluster-ip gets an empty value or a list from Terraform")
         if any("--" in inserted.known_text.partition(" ")[2] for inserted in text.inserts_in(found.cluster_name)):
             settings.left.append("some flags of bootstrap.sh are computed by Terraform")
         if settings.left:
@@ -50,6 +54,8 @@ class Translator:
         self._keep_startup_taint(settings)
         if found.is_changed and found.rest:
             self.note_scripts(had_later_commands=found.has_later_commands)
+        if found.reads_status:
+            self.costs.append(_STATUS)
         return found
 
     def note_scripts(self, *, had_later_commands: bool) -> None:
