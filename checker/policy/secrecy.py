@@ -46,6 +46,7 @@ _HARMLESS_TEXT = regex(
 _REFERENCE = regex(r"\$\{[\w.\[\]*-]+\}|^\$[A-Z][A-Z_]*$")
 _LOGIN = regex(r"://(?!git@)[^/@\s]{1,500}@|[?&](?!ref=|depth=)\w+=")
 _SUPPRESSION = regex(r"^[a-z]+:(?:ignore|skip)[ =:][\w,-]+(?: expires=[\d-]+)?")
+_INNER_KEY = regex(r"(?<![\w-])([\w-]+)=")
 _PIECE = regex(r"[^\W_]+")
 _WORD_WITH_A_NUMBER = regex(r"\D{0,40}\d{0,14}\D{0,40}|.{,8}")
 _PROSE_WORD = regex(r"[A-Z]?[^\W\dA-Z]{,20}|[A-Z]{2,8}s?|\d{1,4}|(?i:al2|al2023|ec2|s3|k8s|gp\d|imdsv\d|v\d+|ipv\d)")
@@ -77,7 +78,7 @@ def is_harmless(text: str, keys: Sequence[str]) -> bool:
     literal = _REFERENCE.sub("", text)
     if literal.lower() in _CONSTANTS or (len(literal.strip("-/=. ")) <= 2 and not _PIECE.search(literal)):
         return True
-    if any(map(is_secret_name, keys)):
+    if any(map(is_secret_name, (*keys, *_INNER_KEY.findall(literal)))):
         return False
     if _HARMLESS_TEXT.fullmatch(text):
         return True

@@ -50,6 +50,8 @@ ARGUMENTS = [
     'name = sensitive("@")',
     'secret_name = "@"',
     'x = "--node-labels=a=b --join @"',
+    'x = "--node-labels=team=a,token=@"',
+    'name = "password=@"',
     '# x = "@"',
     "# login: @",
     "// the password is @",
