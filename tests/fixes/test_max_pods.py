@@ -45,3 +45,9 @@ def test_the_snippet_never_empties_the_pool(project):
     report = pool(project, "node.kubernetes.io/instance-type", "c7g.medium, m5.large", 500).check()
     snippet = report.finding(RULE)["fixes"][0]["snippet"]
     assert ("c7g.medium" in snippet, "m5.large" in snippet, "maxPods: 500" in snippet) == (True, False, False)
+
+
+def test_the_snippet_shows_the_families_that_it_takes_out(project):
+    offer = pool(project, "karpenter.k8s.aws/instance-family", "g5, g7e").check().finding(RULE)["fixes"][0]
+    assert offer["title"] == "narrow the pool and set maxPods to 110"
+    assert ("instance-family" in offer["snippet"], "***" in offer["snippet"]) == (True, False)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from checker.common.words import count, listed
+from checker.common.words import listed
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Append, Operation, Put
 from checker.edits.values import New, nest, yaml_inline, yaml_lines
@@ -19,6 +19,10 @@ _CPUS_OF_LARGE_TYPES = 16
 _LONGEST_LIST = 6
 _TYPE = "node.kubernetes.io/instance-type"
 _CPUS = "karpenter.k8s.aws/instance-cpu"
+_YOUR_CHOICE = (
+    "one maxPods for the whole pool would lower its larger types, and only you can choose which types stay in it, "
+    "and which get a class of their own"
+)
 _NITRO: New = {"key": "karpenter.k8s.aws/instance-hypervisor", "operator": "In", "values": ["nitro"]}
 
 
@@ -87,20 +91,12 @@ def _keep_the_largest(node: NodeSource, mismatch: Mismatch) -> Proposal:
 def _narrower_pool(node: NodeSource, mismatch: Mismatch, requirements: list[New], most: int) -> Proposal:
     setting = "".join(yaml_lines(nest(mismatch.path, most), ""))
     return Proposal(
-        title=f"narrow the pool to the types that maxPods: {most} suits",
+        title=f"narrow the pool and set maxPods to {most}",
         impact=node.traits.roll_out_impact,
         costs=[node.traits.roll_out],
         snippet=f"{_requirements_snippet(requirements)}---\n# In the {mismatch.holder.kind}:\n{setting}",
         language="yaml",
-        candidates=refusing(_why_not_lowered(mismatch)),
-    )
-
-
-def _why_not_lowered(mismatch: Mismatch) -> str:
-    lowered = sum(capacity.today > mismatch.fitting for capacity in mismatch.capacities.values())
-    return (
-        f"maxPods: {mismatch.fitting} fits every type, but would lower {count(lowered, 'type')}, "
-        f"the largest from {mismatch.most_today} pods; narrow the pool, or give the others a class of their own"
+        candidates=refusing(_YOUR_CHOICE),
     )
 
 
@@ -137,7 +133,7 @@ def _without_large(kinds: Sequence[InstanceType]) -> list[New]:
 
 
 def _requirements_snippet(requirements: list[New]) -> str:
-    return "# In the pool's requirements:\n" + "".join(f"- {yaml_inline(each)}\n" for each in requirements)
+    return "# Add to the pool:\nrequirements:\n" + "".join(f"  - {yaml_inline(each)}\n" for each in requirements)
 
 
 def _require(context: FixContext, pool: Pool, requirements: list[New]) -> list[Operation]:
