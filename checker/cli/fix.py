@@ -101,6 +101,8 @@ def _tell(handled: Sequence[Handled], verb: str, *, several_roots: bool) -> None
         if first.fix and first.fix.snippet and not first.is_fixed:
             for line in first.fix.snippet.splitlines():
                 console.tell(f"    {line}".rstrip())
+            if any(entry.fix and entry.fix.snippet != first.fix.snippet for entry in entries):
+                _tell_paragraph("That edit is for the first of these. Pass --address to see another's.")
 
 
 def _named(place: SubjectKey, *, several_roots: bool) -> str:

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 _Result = TypeVar("_Result")
 _Item = TypeVar("_Item")
 _Key = TypeVar("_Key")
+NO_MORE_NODES = "replaces no more nodes than the change itself does"
 
 
 class FixCase(Struct, frozen=True, eq=False, kw_only=True):
@@ -91,7 +92,7 @@ def no_node_impact(case: FixCase) -> str:
         return "changes no node"
     is_replaced = node.resource is not None and node.resource.action == "replace"
     if is_replaced or node.before.values != node.imds.values:
-        return "replaces no more nodes than the change itself does"
+        return NO_MORE_NODES
     return "changes no node"
 
 
@@ -187,6 +188,13 @@ class FixContext:
             raise NoSoundEditError(f"the source of {resource.address} is not in sight; run `terraform init`")
         return site
 
+    def refuse_ignored(self, graph: Graph | None, resource: Resource, *arguments: str) -> None:
+        """Terraform would plan no change, so the patch would only hide the finding."""
+        from checker.terraform.source.lifecycle import Lifecycle
+
+        if any(map(Lifecycle(self.site(graph, resource).block).ignores, arguments)):
+            raise NoSoundEditError(f"ignore_changes on {resource.address} would keep the edit from the cluster")
+
     def slots(self, graph: Graph | None, resource: Resource, path: Steps) -> list[Slot]:
         return self.tracer(graph).slots(self.site(graph, resource), path)
 
@@ -195,6 +203,8 @@ class FixContext:
         if manifest.chart:
             raise NoSoundEditError(f"it is rendered from the chart {manifest.chart}; change its template or values")
         resource = manifest.resource
+        if resource:
+            self.refuse_ignored(manifest.graph, resource, CARRIERS[resource.type])
         traced = self.slots(manifest.graph, resource, (CARRIERS[resource.type], *path)) if resource else []
         setting = (layer for layer in reversed(manifest.layers) if layer.at(*path[:2]).is_given)
         written = data_slot(next(setting, (*manifest.layers, manifest.body)[0]), path)

@@ -231,3 +231,16 @@ def test_an_image_that_is_selected_by_id_is_left(project):
     assert "by id" in reason(
         project.write("class.yaml", node_class(["amiFamily: AL2", "amiSelectorTerms: [{id: ami-1}]"]))
     )
+
+
+def test_a_group_moves_alone_with_a_copy_of_the_template_that_it_shares(project):
+    groups = (group(name, f'node_group_name = "{name}"', ami=AL2, template="nodes") for name in "ab")
+    project.write("main.tf", BASE, *groups, template(tokens=None, body='key_name = "ops"'))
+    text = moved(project, "--address", "aws_eks_node_group.a")
+    assert families(project) == ["AL2023", "AL2"]
+    assert [text.count(each) for each in ('key_name = "ops"', "metadata_options", "name_prefix")] == [2, 1, 1]
+
+
+def test_instances_on_which_al2023_does_not_run_stay(project):
+    project.write("main.tf", cluster(), group(body='instance_types = ["a1.large"]', ami="AL2_ARM_64"))
+    assert "does not run on A1" in reason(project)

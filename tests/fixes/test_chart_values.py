@@ -186,3 +186,38 @@ def test_an_umbrella_chart_takes_the_value_under_the_name_of_its_dependency(proj
     )
     text = cure(project.write("main.tf", network(), release("./platform")))["main.tf"]
     assert f"lb = {{ vpcId = {REFERENCE}" in text
+
+
+def test_a_set_block_that_is_there_but_empty_is_filled_and_not_repeated(project):
+    empty = '  set {\n    name  = "vpcId"\n    value = ""\n  }'
+    text = cure(project.write("main.tf", network(), release(BALANCER, with_role(), empty)))["main.tf"]
+    assert (text.count('"vpcId"'), f"value = {REFERENCE}" in text) == (1, True)
+
+
+NODE_CLASS = """
+    resource "kubectl_manifest" "class" {
+      yaml_body = yamlencode({
+        apiVersion = "karpenter.k8s.aws/v1"
+        kind       = "EC2NodeClass"
+        metadata   = { name = "default" }
+        spec       = { amiSelectorTerms = [{ alias = "al2023@latest" }] }
+      })
+      lifecycle {
+        ignore_changes = [IGNORED]
+      }
+    }
+"""
+
+
+@pytest.mark.parametrize(("ignored", "is_patched"), [("all", False), ("[values]", False), ("[version]", True)])
+def test_values_that_terraform_would_ignore_are_not_edited(project, ignored, is_patched):
+    lifecycle = f"  lifecycle {{\n    ignore_changes = {ignored}\n  }}"
+    done = project.write("main.tf", network(), release(BALANCER, with_role(), lifecycle)).run("fix")
+    assert (bool(done.stdout), "ignore_changes" in done.stderr) == (is_patched, not is_patched)
+
+
+@pytest.mark.parametrize(("ignored", "is_patched"), [("yaml_body", False), ("wait", True)])
+def test_a_manifest_that_terraform_would_ignore_is_not_edited(project, ignored, is_patched):
+    project.write("main.tf", cluster(), NODE_CLASS.replace("IGNORED", ignored))
+    done = project.run("fix", "--strategy", "launch-template")
+    assert (bool(done.stdout), "ignore_changes" in done.stderr) == (is_patched, not is_patched)

@@ -91,3 +91,9 @@ def test_a_template_of_ones_own_is_edited_and_followed(project):
 )
 def test_a_hop_limit_that_version_21_does_not_apply_is_named(project, entry, more, named):
     assert named in project.write("main.tf", community(21, f"{{ main = {{ {entry} }} }}", more)).check().says(BREAKS)
+
+
+@pytest.mark.parametrize(("entry", "is_named"), [('key_name = "old"', True), ("min_size = 1", False)])
+def test_turning_the_modules_template_on_names_the_arguments_that_it_brings_into_effect(project, entry, is_named):
+    told = project.write("main.tf", community(20, f"{{ main = {{ {OFF}, {entry} }} }}")).run("fix").stderr
+    assert ("also applies key_name" in " ".join(told.split())) == is_named

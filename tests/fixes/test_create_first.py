@@ -169,3 +169,10 @@ def test_the_community_module_is_told_to_use_a_prefix(project, name, is_patched)
 def test_a_fix_that_changes_no_node_says_that_the_change_does(project):
     offers = project.copy("al2023-ebs-csi").check("plan.json").finding(BREAKS)["fixes"]
     assert offers[1]["impact"] == "replaces no more nodes than the change itself does"
+
+
+@pytest.mark.parametrize("names", [["a"], ["a", "b"]])
+def test_a_snippet_that_suits_only_the_first_group_says_so(project, names):
+    groups = (group(name, "lifecycle {\n  prevent_destroy = true\n}") for name in names)
+    told = project.write("main.tf", BASE, *groups).run("fix").stderr
+    assert ("for the first of these" in told) == (len(names) > 1)

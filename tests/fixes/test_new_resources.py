@@ -107,3 +107,17 @@ def test_an_environment_without_the_finding_gets_no_role(project):
     project.write("envs/dev.tfvars", 'env = "dev"\nhops = 2').write("envs/prod.tfvars", 'env = "prod"\nhops = 1')
     blocks = new_blocks(cure(project)["main.tf"])
     assert ['count = var.env == "prod" ? 1 : 0' in block for block in blocks] == [True] * 4
+
+
+def test_unrelated_roots_each_get_the_condition_of_their_own_environment(project):
+    variables = 'variable "env" {}\nvariable "hops" {}'
+    at_fault = {"shop": "dev", "bank": "prod"}
+    for root, closed in at_fault.items():
+        nodes = template(hops="var.hops"), group(template="nodes")
+        project.write(f"{root}/main.tf", variables, cluster(name=f"{root}-${{var.env}}"), *nodes, addon())
+        for name in ("dev", "prod"):
+            project.write(f"{root}/envs/{name}.tfvars", f'env = "{name}"\nhops = {1 if name == closed else 2}')
+    changed = cure(project)
+    for root, closed in at_fault.items():
+        blocks = new_blocks(changed[f"{root}/main.tf"])
+        assert [f'count = var.env == "{closed}" ? 1 : 0' in block for block in blocks] == [True] * 4

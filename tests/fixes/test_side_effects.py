@@ -147,3 +147,12 @@ def test_the_inputs_of_a_terragrunt_unit_are_readers_too(project):
         }
     """
     assert b"sizing = { max_size = 3 }" in project.write("terragrunt.hcl", unit).fix(*STRATEGY)["terragrunt.hcl"]
+
+
+@pytest.mark.parametrize("kind", ["aws_instance", "aws_autoscaling_group"])
+def test_a_template_that_also_launches_other_machines_is_copied(project, kind):
+    runners = f'resource "{kind}" "runners" {{\n  launch_template {{\n    id = aws_launch_template.nodes.id\n  }}\n}}'
+    project.write("main.tf", NODES, runners).write("template.tf", template(hops=1))
+    fixed = project.fix(*STRATEGY)
+    assert fixed["template.tf"].decode().startswith(template(hops=1))
+    assert project.check().hops == {"aws_eks_node_group.general": 2}

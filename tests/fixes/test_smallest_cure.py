@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from support import AL2, addon, cluster, group
+import yaml
+from support import AL2, addon, cluster, ebs_policy, group
 from support.fixes import fix
 from support.workloads import BALANCER, BREAKS, EBS_POLICY, closed, release, resource, with_role
 
@@ -124,3 +125,32 @@ def test_the_policy_is_in_the_partition_of_the_region(project):
 def test_a_provider_that_has_no_pod_identity_gets_no_patch(project):
     pin = 'terraform {\n  required_providers {\n    aws = { version = "~> 4.60" }\n  }\n}'
     assert "5.29" in fixes(project.write("main.tf", pin, closed(), addon()))["identity"]["no_patch_reason"]
+
+
+def caller(options=""):
+    command = f"curl {options} http://169.254.169.254/latest/meta-data/placement/availability-zone"
+    spec = {"template": {"spec": {"containers": [{"name": "zone", "image": "curl", "command": ["sh", "-c", command]}]}}}
+    return yaml.dump({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "broker"}, "spec": spec})
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments"), [(closed(), ()), (cluster() + group(ami=AL2), ("--strategy", "al2023"))]
+)
+def test_a_call_without_a_token_gets_no_patch_that_requires_one(project, text, arguments):
+    done = project.write("main.tf", text).write("broker.yaml", caller()).run("fix", *arguments)
+    assert (done.stdout, "the call of broker has no token" in " ".join(done.stderr.split())) == ("", True)
+
+
+def test_a_call_with_a_token_gets_the_hop_limit(project):
+    project.write("main.tf", closed()).write("broker.yaml", caller("-H X-aws-ec2-metadata-token:$TOKEN"))
+    assert "hop_limit = 2" in fix(project)["main.tf"]
+
+
+def test_a_patch_for_the_other_workloads_names_the_call_that_it_does_not_cure(project):
+    done = project.write("main.tf", cluster(), group(), addon(), ebs_policy()).write("broker.yaml", caller()).run("fix")
+    assert "hop_limit = 2" in done.stdout and "the call of broker has no token" in " ".join(done.stderr.split())
+
+
+def test_the_snippet_for_what_kops_generates_turns_the_endpoint_on(project):
+    (offer,) = project.copy("kops").check().finding("imds-disabled")["fixes"]
+    assert (offer["patch"], 'http_endpoint = "enabled"' in offer["snippet"]) == (None, True)

@@ -24,6 +24,7 @@ from checker.fixes.nodes.instances import AmiTypes
 from checker.fixes.nodes.launch_template import ENDS_IMDSV1, set_options
 from checker.fixes.nodes.replacement import Succession, succession
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, hcl_snippet, refusing
+from checker.fixes.workloads.choice import calling_without_token, needs_token
 from checker.graph import InputError
 
 _MOST_WAYS = 3
@@ -86,11 +87,13 @@ def _prepare(context: FixContext) -> dict[NodeSource, _Parts | str]:
     such as a group with the same user data, so this repeats until none drops out.
     """
     found: dict[NodeSource, _Parts | str] = {}
-    nodes = [verdict.node for verdict in context.assessment.verdicts if verdict.node in context.affected]
+    verdicts = {verdict.node: verdict for verdict in context.assessment.verdicts if verdict.node in context.affected}
     while True:
-        for node in (node for node in nodes if node in context.affected):
+        for node in (node for node in verdicts if node in context.affected):
             try:
                 refuse_obstacles(context, node)
+                if (tokenless := calling_without_token(verdicts[node])) and _ends_imdsv1(verdicts[node]):
+                    raise NoSoundEditError(f"{needs_token(tokenless)}, as they are on AL2023")
                 found[node] = _Parts(image_edits(context, node)[:_MOST_WAYS], _user_data(context, node))
             except (NoSoundEditError, InputError) as error:
                 found[node] = str(error)
@@ -113,15 +116,17 @@ def _user_data(context: FixContext, node: NodeSource) -> Candidate:
 def _candidates(context: FixContext, verdict: Verdict, parts: _Parts) -> Iterator[Candidate]:
     """The pairs of a way to set the image and a way to set IMDS, with the best of both first."""
     node, wanted = verdict.node, _settings(verdict)
+    # A copy of a shared template would lack the edits to its image and its user data.
+    may_copy = has_eks_image(node) and not parts.user_data.operations
     found = []
     refusal: NoSoundEditError | None = None
     for image_rank, image in enumerate(parts.images):
         try:
             ami_types = _ami_types(context, node, image)
             order = succession(context, node, ami_types=ami_types) if _is_replaced(node) else _roll_out(node)
-            for imds_rank, imds in enumerate(_imds_edits(context, node, wanted, ami_types)):
+            for imds_rank, imds in enumerate(_imds_edits(context, node, wanted, ami_types, may_copy=may_copy)):
                 operations = [*image, *parts.user_data.operations, *imds.operations, *order.operations]
-                costs = [*order.costs, *imds.costs, *_imds_costs(node, wanted), *parts.user_data.costs, _UNSEEN]
+                costs = [*order.costs, *imds.costs, *_imds_costs(verdict, wanted), *parts.user_data.costs, _UNSEEN]
                 rank = max(image_rank, imds_rank), abs(image_rank - imds_rank)
                 found.append((rank, Candidate(operations, costs=list(dict.fromkeys(costs)))))
         except NoSoundEditError as error:
@@ -167,12 +172,13 @@ def _settings(verdict: Verdict) -> Wanted:
     return {"endpoint": "enabled", "tokens": "required", "hop_limit": verdict.hops_needed}
 
 
-def _imds_edits(context: FixContext, node: NodeSource, wanted: Wanted, ami_types: AmiTypes) -> list[Candidate]:
+def _imds_edits(
+    context: FixContext, node: NodeSource, wanted: Wanted, ami_types: AmiTypes, *, may_copy: bool
+) -> list[Candidate]:
     if not wanted:
         return [Candidate([])]
     proposal = set_options(context, node, wanted, node.on_al2023 or node.imds, ami_types)
-    # A copy of a shared template would lack the edits to its image and its user data.
-    ways = (way for way in proposal.candidates if way.impact != REPLACES)
+    ways = (way for way in proposal.candidates if may_copy or way.impact != REPLACES)
     found = list(islice(ways, 1))
     with suppress(NoSoundEditError):
         for way in islice(ways, _MOST_WAYS):
@@ -183,9 +189,14 @@ def _imds_edits(context: FixContext, node: NodeSource, wanted: Wanted, ami_types
     return [Candidate(way.operations, costs=[*own_costs, *way.more_costs]) for way in found]
 
 
-def _imds_costs(node: NodeSource, wanted: Wanted) -> Iterator[str]:
-    if wanted and node.imds.pods_reach:
+def _imds_costs(verdict: Verdict, wanted: Wanted) -> Iterator[str]:
+    if wanted and verdict.node.imds.pods_reach:
         yield _KEEPS_ACCESS.format(wanted["hop_limit"])
-    future_tokens = wanted.get("tokens") or (node.on_al2023 or node.imds).tokens.value
-    if node.imds.tokens.value == "optional" and future_tokens == "required":
+    if _ends_imdsv1(verdict):
         yield ENDS_IMDSV1
+
+
+def _ends_imdsv1(verdict: Verdict) -> bool:
+    node = verdict.node
+    future = _settings(verdict).get("tokens") or (node.on_al2023 or node.imds).tokens.value
+    return node.imds.tokens.value == "optional" and future == "required"

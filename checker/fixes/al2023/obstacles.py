@@ -9,6 +9,7 @@ from checker.eks.model import NodeSource
 from checker.eks.module_groups import module_group
 from checker.eks.nodes.images import minor_version
 from checker.fixes.al2023.ami_type import has_eks_image
+from checker.fixes.al2023.variants import instance_types
 from checker.fixes.proposals import FixContext
 from checker.terraform.source.lifecycle import Lifecycle
 
@@ -22,6 +23,8 @@ _PROVIDER_CONSTRAINT = regex(
 
 
 def refuse_obstacles(context: FixContext, node: NodeSource) -> None:
+    if not node.traits.has_pools and any(kind.startswith("a1.") for kind in instance_types(node)):
+        raise NoSoundEditError("AL2023 does not run on A1 instances; choose a later Graviton type first")
     if (minor_version(node.version) or _FIRST_MINOR) < _FIRST_MINOR:
         raise NoSoundEditError(f"AL2023 starts at Kubernetes 1.{_FIRST_MINOR}")
     group = module_group(node)

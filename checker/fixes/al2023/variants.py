@@ -35,7 +35,7 @@ _NEURON_FAMILIES = ("inf", "trn")
 
 def variant_of(node: NodeSource, old_name: str) -> ImageVariant:
     """`old_name` is an AMI type or a part of a name. When it is empty, the instance types decide."""
-    name, types = old_name.lower(), _instance_types(node)
+    name, types = old_name.lower(), instance_types(node)
     if "gpu" in name:
         # AL2 had one image for both kinds of accelerator.
         has_neuron = {kind.startswith(_NEURON_FAMILIES) for kind in types}
@@ -46,7 +46,7 @@ def variant_of(node: NodeSource, old_name: str) -> ImageVariant:
     return ARM if is_arm else STANDARD
 
 
-def _instance_types(node: NodeSource) -> list[str]:
+def instance_types(node: NodeSource) -> list[str]:
     labels = (shape.labels for shape in node.shapes)
     keys = ("node.kubernetes.io/instance-type", "karpenter.k8s.aws/instance-family")
     types = [kind for each in labels for key in keys for kind in each.get(key) or ()]

@@ -12,6 +12,7 @@ from checker.eks.model import Conflict, NodeSource
 from checker.fixes.nodes.disks import disk_and_key, disk_device
 from checker.fixes.nodes.new_template import refuse_source_groups, ssh_key
 from checker.fixes.nodes.snippets import disk
+from checker.fixes.nodes.template_copy import ec2_users
 from checker.fixes.nodes.template_version import follow_template
 from checker.fixes.proposals import Candidate, FixContext
 from checker.graph import Span
@@ -34,20 +35,12 @@ def replaces_group(node: NodeSource) -> bool:
     return any(c.owner is node.resource or c.path == ("instance_market_options",) for c in node.conflicts)
 
 
-def _refuse_shared_template(node: NodeSource, argument: str) -> None:
-    """What EKS refuses may be just what an Auto Scaling group or an instance needs."""
-    assert node.graph is not None and node.template is not None
-    for type_name in ("aws_autoscaling_group", "aws_instance"):
-        for user in node.graph.of_type(type_name):
-            uses = (user.values.at(name) for name in ("launch_template", "mixed_instances_policy"))
-            if any(ref.address == node.template.address for use in uses for v in use.walk() for ref in v.refs):
-                raise NoSoundEditError(f"{user.address} uses the same template, and may need its {argument}")
-
-
 def title(node: NodeSource, conflict: Conflict) -> str:
     argument = conflict.path[-1]
     if argument == "user_data":
         return "write user_data in the format that EKS needs"
+    if conflict.path[0] == "instance_market_options":
+        return "ask for Spot with capacity_type in place of instance_market_options"
     if argument in _NEEDS_A_DECISION:
         return conflict.advice
     return f"move {argument} into the launch template" if _moves(node, argument) else f"remove {argument}"
@@ -71,8 +64,9 @@ def _resolve(context: FixContext, node: NodeSource, conflict: Conflict) -> Itera
         raise NoSoundEditError(f"only you can decide what {argument} should become")
     if not site.block.span.file.owned:
         raise NoSoundEditError(f"a module passes {argument} on; take it out of the module's arguments")
-    if conflict.owner is node.template:
-        _refuse_shared_template(node, argument)
+    # What EKS refuses may be just what an Auto Scaling group or an instance needs.
+    if conflict.owner is node.template and (user := next(ec2_users(node), None)):
+        raise NoSoundEditError(f"{user.address} uses the same template, and may need its {argument}")
     if argument in ("disk_size", "remote_access"):
         refuse_source_groups(node.resource)
     if _moves(node, argument):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from checker.edits.values import Code, New, NewBlock
-from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, hcl_snippet, refusing
+from checker.fixes.proposals import NO_MORE_NODES, Candidate, FixCase, FixContext, Proposal, hcl_snippet, refusing
 from checker.graph import Resource
 
 REPLACES = "replaces the group"
@@ -59,7 +59,7 @@ def create_first(context: FixContext, case: FixCase) -> Proposal | None:
 
     return Proposal(
         title="create the new group before the old one is destroyed",
-        impact="the change replaces the group already",
+        impact=NO_MORE_NODES,
         costs=(BUDGETS, SUFFIX, SPREADS),
         snippet=hcl_snippet(snippet_entries(group), f"In {group.address}, in the place of a fixed name:"),
         candidates=candidates(),

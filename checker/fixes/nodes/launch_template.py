@@ -15,7 +15,7 @@ from checker.eks.verdicts import Verdict
 from checker.fixes.nodes.create_first import REPLACES, WITHOUT_PATCH
 from checker.fixes.nodes.snippets import lacks_template, metadata_options, module_snippet, template_snippet
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, hcl_snippet, no_node_impact, refusing
-from checker.fixes.workloads.choice import why_opening_is_no_cure
+from checker.fixes.workloads.choice import calling_without_token, needs_token, why_opening_is_no_cure
 from checker.terraform.source.slots import data_slot
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def launch_template(context: FixContext, case: FixCase) -> Proposal | None:
     if lacks_template(node):
         proposal = _replacing(context, node, proposal)
     if verdict.outcome == "disabled":
-        proposal = replace(proposal, title="turn the endpoint on")
+        proposal = _turning_on(node, proposal)
     costs = []
     if "hop_limit" in wanted and node.imds.hop_limit.value != wanted["hop_limit"]:
         costs.append(_OPENS)
@@ -48,7 +48,23 @@ def launch_template(context: FixContext, case: FixCase) -> Proposal | None:
         costs.append(ENDS_IMDSV1)
     if case.is_about("verdict"):
         costs += why_opening_is_no_cure(verdict)
+    if tokenless := calling_without_token(verdict):
+        if verdict.outcome == "workload-breaks" and len(tokenless) == len(verdict.relying):
+            title = f"make the call fetch a token first, and {proposal.title}"
+            proposal = replace(proposal, title=title, candidates=refusing(needs_token(tokenless)))
+        else:
+            costs.append(f"This is no cure for all: {needs_token(tokenless)}.")
     return _with_costs(proposal, costs)
+
+
+def _turning_on(node: NodeSource, proposal: Proposal) -> Proposal:
+    proposal = replace(proposal, title="turn the endpoint on")
+    if node.traits.has_endpoint_option:
+        return proposal
+    snippet = hcl_snippet({"metadata_options": NewBlock(metadata_options({"endpoint": "enabled"}))})
+    reason = f"kOps generates this file from InstanceGroup {node.entry.known_text}, and never turns the endpoint off"
+    reason += "; undo whatever changed it afterwards"
+    return replace(proposal, snippet=snippet, language="hcl", candidates=refusing(reason))
 
 
 def _with_costs(proposal: Proposal, costs: list[str]) -> Proposal:
@@ -165,7 +181,6 @@ def _in_yaml(proposal: Proposal, node: NodeSource, wanted: Wanted) -> Proposal:
     options = {KUBERNETES_NAMES[option]: value for option, value in wanted.items()}
     if not node.traits.has_endpoint_option:
         options.pop("httpEndpoint", None)
-        options.setdefault(KUBERNETES_NAMES["hop_limit"], node.imds.hop_limit.value or 1)
     proposal = replace(
         proposal, snippet="".join(yaml_lines(nest(node.traits.settings_path, dict(options)), "")), language="yaml"
     )

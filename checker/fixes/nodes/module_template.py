@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from checker.common.patterns import regex
+from checker.common.words import listed
 from checker.edits.changes import NoSoundEditError
 from checker.edits.hcl_text import moved
 from checker.edits.operations import Entry, Operation, Put, Remove, entry_of
@@ -22,6 +23,7 @@ from checker.terraform.source.slots import Merge, Site, Slot
 from checker.terraform.syntax.nodes import Literal
 
 _DISKS = "block_device_mappings"
+_ONLY_IN_TEMPLATE = ("ami_id", _DISKS, "key_name", "network_interfaces", "placement", "vpc_security_group_ids")
 _SWITCH = regex(r"create|use|enable")
 _OTHER_SECURITY_GROUP = (
     "With its template, the module gives the nodes its own security group in place of the cluster's primary one. "
@@ -42,7 +44,7 @@ def switched_on(context: FixContext, node: NodeSource, site: Site, wanted: Wante
         option: tracer.slots(template, ("metadata_options", 0, TERRAFORM_NAMES[option]), merges=True)
         for option in wanted
     }
-    costs = [_OTHER_SECURITY_GROUP] if is_community_group(group) else []
+    costs = [_OTHER_SECURITY_GROUP, *_waking(node)] if is_community_group(group) else []
     switches = tracer.switches(site, "launch_template")
     elsewhere = [slot for slot in switches if _is_false(slot.current) and not slot.path]
     for switch in (slot for slot in switches if slot.path and _SWITCH.search(str(slot.path[-1]))):
@@ -56,6 +58,13 @@ def switched_on(context: FixContext, node: NodeSource, site: Site, wanted: Wante
         title = f"turn on the module's launch template, with hop limit {wanted['hop_limit']}"
         for lead in sorted(options.leads, key=lambda slot: not (slot.is_literal or slot.holder is switch.holder)):
             yield Candidate([*changes, *options.puts(lead)], title, more_costs=costs)
+
+
+def _waking(node: NodeSource) -> Iterator[str]:
+    group = module_group(node)
+    names = (*_ONLY_IN_TEMPLATE, *group.user_data_names) if group else ()
+    if idle := [name for name in names if group and group.argument(name).is_surely_given]:
+        yield f"The template also applies {listed(idle)}, which the module ignores today; review that."
 
 
 def _is_false(written: object) -> bool:

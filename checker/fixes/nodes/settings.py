@@ -18,9 +18,10 @@ from checker.fixes.nodes import instances
 from checker.fixes.nodes.dynamic_blocks import added_block, dynamic_blocks
 from checker.fixes.nodes.shared_slots import places
 from checker.fixes.nodes.snippets import metadata_options
-from checker.fixes.nodes.template_copy import own_copy
+from checker.fixes.nodes.template_copy import ec2_users, own_copy
 from checker.fixes.nodes.template_version import follow_template
 from checker.fixes.proposals import Candidate, FixContext
+from checker.graph import Resource
 from checker.terraform.source.lifecycle import Lifecycle
 from checker.terraform.source.module import block_name
 from checker.terraform.source.slots import Slot
@@ -81,6 +82,10 @@ def _hop_limit_slots(context: FixContext, node: NodeSource) -> list[Slot]:
 
 def settings_candidates(context: FixContext, node: NodeSource, wanted: Wanted, now: Imds) -> Iterator[Candidate]:
     """`now` are the settings that the nodes get without these edits."""
+    if stranger := _stranger(context, node):
+        if node.traits.is_managed_group:
+            yield from own_copy(context, node, wanted)
+        raise NoSoundEditError(f"{stranger.address} uses the same template, and would change too")
     slots = {option: option_slots(context, node, option) for option in wanted}
     wrong = [option for option, value in wanted.items() if getattr(now, option).value != value]
     options = OptionSlots(wanted, slots, wrong)
@@ -103,6 +108,12 @@ def settings_candidates(context: FixContext, node: NodeSource, wanted: Wanted, n
             yield Candidate([block, *following])
     if is_shared and node.template and node.traits.is_managed_group:
         yield from own_copy(context, node, wanted)
+
+
+def _stranger(context: FixContext, node: NodeSource) -> Resource | None:
+    """A user of the template that is no node source, so that no verdict would show the change to it."""
+    groups = (user for user in ec2_users(node) if user.action != "delete")
+    return next((user for user in groups if user.span not in context.nodes_by_block), None)
 
 
 def _idle_blocks(context: FixContext, node: NodeSource) -> list[Block]:

@@ -13,13 +13,24 @@ from checker.fixes.nodes.create_first import REPLACES
 from checker.fixes.nodes.replacement import succession
 from checker.fixes.nodes.template_version import refuse_ignored_template
 from checker.fixes.proposals import Candidate, FixContext
-from checker.graph import Span
+from checker.graph import Resource, Span
 from checker.terraform.source.slots import Site, Slot
 from checker.terraform.syntax.nodes import Block, Literal
 
 _TYPE = "aws_launch_template"
 _ATTRIBUTES = {"id": "id", "name": "name", "version": "latest_version"}
 """For each argument of a group's `launch_template` block, the attribute of the template that it takes."""
+
+
+def ec2_users(node: NodeSource) -> Iterator[Resource]:
+    """The Auto Scaling groups and instances that are launched from the node source's template."""
+    if node.graph is None or node.template is None:
+        return
+    for type_name in ("aws_autoscaling_group", "aws_instance"):
+        for user in node.graph.of_type(type_name):
+            uses = (user.values.at(name) for name in ("launch_template", "mixed_instances_policy"))
+            if any(ref.address == node.template.address for use in uses for v in use.walk() for ref in v.refs):
+                yield user
 
 
 def own_copy(context: FixContext, node: NodeSource, wanted: Wanted) -> Iterator[Candidate]:

@@ -38,6 +38,16 @@ def why_opening_is_no_cure(verdict: Verdict) -> list[str]:
     ]
 
 
+def calling_without_token(verdict: Verdict) -> list[Workload]:
+    """Those whose own command speaks IMDSv1, as their evidence says."""
+    return [each for each in verdict.relying if any("without a token" in note.text for note in each.notes)]
+
+
+def needs_token(workloads: list[Workload]) -> str:
+    titles = listed((workload.title for workload in workloads), most=3)
+    return f"the call of {titles} has no token, so it fails at any hop limit while tokens are required"
+
+
 def has_cure(workload: Workload) -> bool:
     """Whether a role or a setting could replace any of what it takes from IMDS."""
     return needs_role(workload) or any(lack.cure for lack in workload.needs)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from checker.edits.operations import Append, Declare, Operation, Put
-from checker.edits.values import Applied, Code, NewBlock, has_code, inline, is_one_of
+from checker.edits.values import Applied, Code, New, NewBlock, has_code, inline, is_one_of
 from checker.eks.workloads import Workload
 from checker.fixes.proposals import FixContext
 from checker.fixes.workloads.manifest_values import ways_in_layers, ways_in_object, ways_in_parameters
@@ -30,6 +30,7 @@ def ways_to_set(context: FixContext, workload: Workload, values: Values) -> Iter
         yield from ways_in_object(context, workload, whole)
         yield from ways_in_parameters(workload, whole, may_start=True)
         return
+    context.refuse_ignored(workload.graph, resource, _argument(resource), "set")
     others = _other_releases(context, workload, resource)
     shared = {
         _target(operation)
@@ -101,7 +102,7 @@ def _as_settings(context: FixContext, graph: Graph | None, site: Site, values: V
     tracer = context.tracer(graph)
     blocks = [block for block in site.block.body.blocks if block_name(block) == "set"]
     if blocks and site.block.span.file.owned:
-        yield [Declare(blocks[-1], "set", NewBlock(entry)) for entry in entries]
+        yield [_in_set_block(site, blocks, path, value) for path, value in values.items()]
     elif not blocks and "set" not in site.block.body.attributes:
         return
     is_map = any(map(_is_named_by_key, blocks))
@@ -114,6 +115,15 @@ def _as_settings(context: FixContext, graph: Graph | None, site: Site, values: V
             yield [Put(Slot(slot.current, (path,), frame=slot.frame), value) for path, value in values.items()]
         elif slot.current is None and slot.path[-1:] == ("set",):
             yield [Put(slot, dict(values) if is_map else entries)]
+
+
+def _in_set_block(site: Site, blocks: list[Block], path: str, value: New) -> Operation:
+    """The provider keeps these blocks in no order, so a second one of the same name might not win."""
+    for block in blocks:
+        name, written = (block.body.attributes.get(key) for key in ("name", "value"))
+        if name and written and name.expression.span.text == inline(path):
+            return Put(Slot(block, ("value",), written.expression, site.frame), value)
+    return Declare(blocks[-1], "set", NewBlock({"name": path, "value": value}))
 
 
 def _is_named_by_key(block: Block) -> bool:
