@@ -176,3 +176,26 @@ def test_a_snippet_that_suits_only_the_first_group_says_so(project, names):
     groups = (group(name, "lifecycle {\n  prevent_destroy = true\n}") for name in names)
     told = project.write("main.tf", BASE, *groups).run("fix").stderr
     assert ("for the first of these" in told) == (len(names) > 1)
+
+
+def helm_settings(*settings):
+    blocks = "".join(f"  set {{\n    {setting}\n  }}\n" for setting in settings)
+    return f'resource "helm_release" "app" {{\n  chart = "app"\n{blocks}}}'
+
+
+SELECTORS = {
+    "sorted.yaml": f"matchExpressions:\n- values:\n  - NAME\n  operator: In\n  key: {LABEL}",
+    "sorted.json": f'{{\n "values": [\n  "x",\n  "NAME"\n ],\n "operator": "In",\n "key": "{LABEL}"\n}}',
+    "patch.yaml": f"- op: add\n  path: /spec/nodeSelector/{LABEL.replace('/', '~1')}\n  value: NAME",
+    "typed.tf": helm_settings(f'name = "nodeSelector.{LABEL}"\n    type = "string"\n    value = "NAME"'),
+    "split.tf": helm_settings(
+        f'name = "term.key"\n    value = "{LABEL}"', 'name = "term.values[0]"\n    value = "NAME"'
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ["general", "other"])
+@pytest.mark.parametrize("file", SELECTORS)
+def test_a_selector_keeps_the_name_however_it_is_laid_out(project, file, name):
+    project.write(file, SELECTORS[file].replace("NAME", name))
+    assert (FIRST in patched(project, NAMED)) == (name == "other")

@@ -14,14 +14,17 @@ from checker.graph import SourceFile, Span
 if TYPE_CHECKING:
     from checker.terraform.source.instance import ModuleInstance
 
-_SELECTOR = r"eks\\*\.amazonaws\\*\.com/nodegroup(?![\w-])"
+_SELECTOR = r"eks\\*\.amazonaws\\*\.com(?:/|~1)nodegroup(?![\w-])"
 _LOOKUP = r'data\s+"aws_eks_node_group"'
 _BY_NAME = regex(rf"(?P<selector>{_SELECTOR})|(?P<lookup>{_LOOKUP})|eks:nodegroup-name|--nodegroup-name|:nodegroup/")
 _REFERENCE = regex(r"\b(var|local)\.([\w-]+)")
 _INTERPOLATED = regex(r"\$\{((?:var|local)\.[\w-]+)\}")
 _TO_RESOURCE = regex(r"\b(?:aws_eks_node_group|module)\.(?:[\w.-]|\[[^]]*\])*")
 _COMPUTED = regex(r"\b(?:var|local|each)\.|\{\{|\$\{")
-_NEXT_ENTRY = regex(r"\n\s*(?:-\s+)?(?!values?\b|operator\b|-)[\w\"][^\n:=]*[:=](?=\s)|\n\s*[}\]]|\n---")
+_NEXT_ENTRY = regex(r"\n\s*(?:-\s+)?(?!values?\b|operator\b|type\b|-)[\w\"][^\n:=]*[:=](?=\s)|\n\s*[}\]]|\n---")
+_HAS_VALUE = regex(r"""["']?[ \t]*[:=]""")
+_VALUES = regex(r"""\bvalues?["']?\s*[:=]\s*(\[[^]]*\]|(?:- .*\s*)+|.*)""")
+_NEAR = 300
 _COMMENT = regex(r"\s*(?:#|//)")
 
 
@@ -57,6 +60,13 @@ def _uses(source: SourceFile) -> Iterator[tuple[re.Match[str], str]]:
             yield use, text[start : use.start()] + " " + text[use.end() : end.start() if end else len(text)]
 
 
+def _values_near(use: re.Match[str]) -> str:
+    """Where the label is itself a value, the names may stand on earlier lines, or in another of Helm's settings."""
+    if use["lookup"] or _HAS_VALUE.match(use.string, use.end()):
+        return ""
+    return " ".join(_VALUES.findall(use.string, max(use.start() - _NEAR, 0), use.end() + _NEAR))
+
+
 def _may_name(use: re.Match[str], text: str, name: str | None, root: ModuleInstance) -> bool:
     from checker.terraform.language import evaluate
 
@@ -69,8 +79,8 @@ def _may_name(use: re.Match[str], text: str, name: str | None, root: ModuleInsta
             value = evaluate(local.expression, root.scope)
         return value.text if value and value.text is not None else reference[0]
 
-    text = _REFERENCE.sub(resolved, _INTERPOLATED.sub(r"\1", text))
-    if name and re.search(rf"(?<![\w-]){re.escape(name)}(?![\w*-])", _TO_RESOURCE.sub("", text)):
+    text, near = (_REFERENCE.sub(resolved, _INTERPOLATED.sub(r"\1", each)) for each in (text, _values_near(use)))
+    if name and re.search(rf"(?<![\w-]){re.escape(name)}(?![\w*-])", _TO_RESOURCE.sub("", f"{text} {near}")):
         return True
     # Pods that can never be scheduled again are worse than a short outage, so doubt counts as a use.
     is_open = name is None or _COMPUTED.search(text) is not None
