@@ -244,3 +244,13 @@ def test_a_group_moves_alone_with_a_copy_of_the_template_that_it_shares(project)
 def test_instances_on_which_al2023_does_not_run_stay(project):
     project.write("main.tf", cluster(), group(body='instance_types = ["a1.large"]', ami="AL2_ARM_64"))
     assert "does not run on A1" in reason(project)
+
+
+@pytest.mark.parametrize(("kind", "was_idle"), [("eks_managed_node_groups", True), ("self_managed_node_groups", False)])
+def test_exports_that_only_take_effect_after_the_move_are_a_cost(project, kind, was_idle):
+    script = 'pre_bootstrap_user_data = "export KUBELET_EXTRA_ARGS=--max-pods=110"'
+    project.write(
+        "main.tf", community(f'{{\n    a = {{\n      ami_type = "{AL2}"\n      {script}\n    }}\n  }}', kind=kind)
+    )
+    done = project.run("fix", *MOVE)
+    assert ('- "--max-pods=110' in done.stdout, "never reached" in " ".join(done.stderr.split())) == (True, was_idle)

@@ -9,6 +9,7 @@ from checker.common.words import listed
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Operation
 from checker.edits.values import inline
+from checker.eks.bootstrap.bootstrap_call import BOOTSTRAP_SCRIPT
 from checker.eks.bootstrap.node_config import merged_field, read_node_config
 from checker.eks.bootstrap.user_data import Part, UserData, read_user_data
 from checker.eks.model import NodeSource
@@ -26,6 +27,7 @@ RUN_EARLIER = (
 )
 _RUN_FIRST = "Scripts run before kubelet starts, and one that fails no longer keeps a node from joining."
 _STATUS = "The line that read the exit status of bootstrap.sh now always reads 0, before the node has joined."
+_IDLE_EXPORTS = "On AL2 the script's exports never reached bootstrap.sh. Now those settings take effect."
 _STARTUP_TAINT = "karpenter.sh/unregistered:NoExecute"
 
 
@@ -54,6 +56,9 @@ class Translator:
         self._keep_startup_taint(settings)
         if found.is_changed and found.rest:
             self.note_scripts(had_later_commands=found.has_later_commands)
+        is_alone = self.node.boot.merged_by and BOOTSTRAP_SCRIPT not in string
+        if is_alone and settings.fields and self.node.imds.ami_family == "AL2":
+            self.costs.append(_IDLE_EXPORTS)
         if found.reads_status:
             self.costs.append(_STATUS)
         return found
