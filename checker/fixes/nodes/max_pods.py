@@ -65,7 +65,9 @@ def _narrow(context: FixContext, node: NodeSource, mismatch: Mismatch) -> Propos
             kinds = allowed_by(pool.requirements.elements)[0]
             own = [kind for kind in kinds if kind in faulty]
             if len(own) == len(kinds):
-                raise NoSoundEditError(f"every type of {pool.manifest.name} has too few addresses")
+                raise NoSoundEditError(
+                    f"every type of {pool.manifest.name} has too few addresses; give it its own class"
+                )
             operations += _require(context, pool, _without(own))
         yield Candidate(operations)
 
