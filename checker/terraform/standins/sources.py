@@ -46,6 +46,9 @@ def parse_source(source: str) -> ModuleSource:
     is_url = bool(re.match(r"(?!tfr:)\w+:[:/]|[^/]+@|(github\.com|bitbucket\.org)/", address))
     address = re.sub(r"^(\w+::)?(tfr:///|\w+://)?", "", address)
     package, _, subfolder = address.partition("//")
+    if not subfolder and source.startswith("github.com/"):  # this short form needs no double slash
+        steps = package.split("/")
+        package, subfolder = "/".join(steps[:3]), "/".join(steps[3:])
     query, _, trailing_subfolder = query.partition("//")
     revision = re.search(r"(?:^|&)(?:ref|version)=([^&]*)", query)
     return ModuleSource(

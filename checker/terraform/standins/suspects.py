@@ -13,9 +13,10 @@ from checker.terraform.standins.sources import ModuleSource, parse_source
 Contents = Literal["nodes", "workloads", "unclear", "neither"]
 
 # Words in a name. Other services and clouds have clusters, node pools and workers too.
-_OTHER_PLATFORMS = (
-    "aks|alicloud|atlas|aurora|azure|azurerm|cloudflare|databricks|digitalocean|docdb|documentdb|ecs|elasticache"
-    "|elasticsearch|emr|gcp|gke|google|kafka|memorydb|mongodb|msk|neptune|oci|opensearch|rds|redis|redshift"
+_OTHER_CLOUDS = "aks|alicloud|azure|azurerm|cloudflare|digitalocean|gcp|gke|google|oci"
+_OTHER_SERVICES = (
+    "atlas|aurora|databricks|docdb|documentdb|ecs|elasticache|elasticsearch|emr|kafka|memorydb|mongodb|msk|neptune"
+    "|opensearch|rds|redis|redshift"
 )
 _EKS = "eks[a-z]*|[a-z]*[a-df-z]eks"
 _NODE_GROUPS = r"[a-z]*node.?(groups?|pools?|class(es)?)|nodes|workers|data.?plane|mng|karpenter|kops"
@@ -36,11 +37,17 @@ _NODE_ARGUMENTS = (
     "node.?(groups?|pools?|class(es)?)|workers?.groups?|ami.(type|family)|kubelet|(eks|cluster).addons"
     "|(kubernetes|k8s|eks|karpenter).version"
 )
+_SIZE_ARGUMENTS = "instance.types?|(desired|min|max).(size|capacity)"
 _COMPUTE_ARGUMENTS = "subnets?|vpc|instances?|nodes?|ami"
 _WORKLOAD_ARGUMENTS = "helm|chart"
 _NODE_VALUES = regex(
     r"AL2(023)?_(x86|ARM)_64|BOTTLEROCKET_(x86|ARM)_64|WINDOWS_(CORE|FULL)_\d+_x86_64"
     r"|al2023@|/etc/eks/bootstrap\.sh|node\.eks\.aws/"
+)
+_KEY = regex(r'(?<![\w-])([\w-]++)"?[ \t]*+[=:](?![=:])')
+_NODE_KEYS = regex(
+    r"(?m)^(\w*(node|worker)_(groups|pools)|(enable|create)_eks|eks_enabled|node_role_arn|capacity_type|taints"
+    r"|(bootstrap|kubelet)_extra_args)$"
 )
 
 
@@ -60,7 +67,7 @@ def likely_contents(source: str, argument_names: Collection[str], label: str = "
     parts = [*reversed(parsed.subfolder.split("/")), *_package_names(source, parsed)]
     if _NODE_VALUES.search(text):
         return "nodes"
-    if _mentions(_OTHER_PLATFORMS, *parts, label) and not _mentions(_EKS, *parts, label):
+    if _is_for_another_platform(parts, label, argument_names):
         return "neither"
     named: Contents = next((found for found in map(_named_contents, parts) if found != "unclear"), "unclear")
     labelled = _named_contents(label)
@@ -73,7 +80,7 @@ def likely_contents(source: str, argument_names: Collection[str], label: str = "
     if not _mentions(_PERMISSIONS, *parts[:1]) or named != "neither":
         if _mentions(_NODE_ARGUMENTS, *argument_names):
             return "nodes"
-        if names_cluster and _mentions("instance.types?|(desired|min|max).(size|capacity)", *argument_names):
+        if names_cluster and _mentions(_SIZE_ARGUMENTS, *argument_names):
             return "nodes"
         if _mentions(_WORKLOAD_ARGUMENTS, *argument_names):
             return "workloads"
@@ -81,7 +88,27 @@ def likely_contents(source: str, argument_names: Collection[str], label: str = "
         return named
     if names_cluster and _mentions("cluster.(version|endpoint)", *argument_names):
         return "nodes"
-    return labelled
+    return "nodes" if labelled == "unclear" and _describes_nodes(argument_names, text) else labelled
+
+
+def _is_for_another_platform(parts: list[str], label: str, argument_names: Collection[str]) -> bool:
+    if _mentions(_EKS, *parts, label):
+        return False
+    if _mentions(f"{_OTHER_CLOUDS}|{_OTHER_SERVICES}", *parts) or _mentions(_OTHER_CLOUDS, label):
+        return True
+    # A group of nodes is often labelled for what runs on it.
+    return _mentions(_OTHER_SERVICES, label) and not (
+        _mentions("node.?(groups?|pools?)|k8s|kubernetes|karpenter", *parts)
+        or _mentions("eks.managed|ami.type|kubelet", *argument_names)
+    )
+
+
+def _describes_nodes(argument_names: Collection[str], text: str) -> bool:
+    """Where no name tells, the keys within the arguments count too."""
+    if "cluster_version" in argument_names and _mentions("subnets?|vpc", *argument_names):
+        return True
+    keys = [*argument_names, *_KEY.findall(text)]
+    return bool(_NODE_KEYS.search("\n".join(keys))) or (mentions_kubernetes(text) and _mentions(_SIZE_ARGUMENTS, *keys))
 
 
 @cache
