@@ -55,6 +55,7 @@ OPEN = {
     "a missing variable file": unit(arguments='required_var_files = ["gone.tfvars"]'),
     "an unknown variable file": unit(arguments='optional_var_files = ["${get_env("STAGE")}.tfvars"]'),
     "an unknown argument": unit(arguments='arguments = ["-var=hops=${get_env("HOPS")}"]'),
+    "unknown environment variables": unit(arguments='env_vars = jsondecode(run_cmd("settings"))'),
     "a generated unknown": unit(generate("a.auto.tfvars", "hops = ${dependency.a.outputs.hops}")),
     "a generated unknown string": unit(generate("a.auto.tfvars", 'hops = "${run_cmd("hops")}"')),
     "a generated unknown file": unit(generate("a.auto.tfvars", '${run_cmd("hops")}')),
@@ -224,3 +225,22 @@ def test_a_stacks_units_are_compared_with_the_base_by_name(project):
     write_stack(new=2, b=4, a=2)
     before = [node["before"] and node["before"]["hop_limit"] for node in project.check("--base", "main")["nodes"]]
     assert before == [2, 3, None]
+
+
+@pytest.mark.parametrize(
+    ("files", "address"),
+    [
+        ({"live/terragrunt.stack.hcl": 'include "more" {\n  path = "../more.hcl"\n}'}, "include.more"),
+        ({"live/terragrunt.stack.hcl": stack("unit", "a", "../catalog", "autoinclude {}")}, "autoinclude"),
+        ({"live/a/terragrunt.hcl": unit(), "live/a/terragrunt.autoinclude.hcl": "inputs = {}"}, "autoinclude"),
+    ],
+)
+def test_what_a_stack_includes_is_unchecked(project, files, address):
+    report = lay_out(project, {"catalog/terragrunt.hcl": unit(), **files}).check("live")
+    assert [(gap["address"], gap["may_hold_nodes"]) for gap in report["unchecked"]] == [(address, True)]
+    assert not any(hops(report).values())
+
+
+def test_the_keys_within_a_units_inputs_tell_of_nodes(project):
+    text = 'terraform {\n  source = "git::https://git.example/tf.git//core"\n}\ninputs = { a = { node_groups = {} } }'
+    assert [gap["may_hold_nodes"] for gap in project.write("a/terragrunt.hcl", text).check()["unchecked"]] == [True]

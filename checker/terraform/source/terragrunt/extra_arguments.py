@@ -28,7 +28,10 @@ def extra_arguments(unit: Unit) -> list[Value]:
 
 
 def environment_set(block: Value) -> VariableSet:
-    return environment_variables(block.at("env_vars").entries)
+    variables = block.at("env_vars")
+    if variables.is_unknown:
+        return VariableSet("env_vars", unreadable=f"what it holds is unknown: {variables.unknown_reason}")
+    return environment_variables(variables.entries)
 
 
 def argument_sets(block: Value, read: ReadFile) -> Iterator[VariableSet]:

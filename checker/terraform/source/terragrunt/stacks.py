@@ -79,7 +79,19 @@ def _blocks(stack: Unit) -> dict[str, Block]:
     return found
 
 
+def _unread_blocks(stack: Unit) -> Iterator[str]:
+    for block in stack.body.blocks:
+        name = ".".join((block.kind, *block.labels))
+        if block.kind == "include":
+            yield name
+        elif block.kind == "stack" and block.body.blocks_of("autoinclude"):
+            yield f"{name}.autoinclude"
+
+
 def _collect(modules: Modules, stack: Unit, place: StackPlace, contents: StackContents) -> None:
+    for address in _unread_blocks(stack):
+        reason = "it may add units to the stack, and hopcheck does not read it"
+        contents.unchecked.append(Unchecked(display_path(stack.directory), address, reason))
     for name, block in _blocks(stack).items():
         if len(contents.generated) > limits.STACK_UNITS:
             raise LimitError(block.span, f"the stack has more than the limit of {limits.STACK_UNITS:,} units")

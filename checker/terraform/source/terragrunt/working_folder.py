@@ -30,6 +30,7 @@ from checker.terraform.standins import likely_contents
 
 _SETTINGS_FILE = regex("provider|backend|version|terraform|state")
 """The name of a generated file that holds no resources."""
+_AUTOINCLUDE_FILE = "terragrunt.autoinclude.hcl"
 
 
 def source_folder(unit: Unit, source: str) -> Path | None:
@@ -105,10 +106,16 @@ class WorkingFolder:
         blocks = extra_arguments(self.unit)
         names = automatic_files({*self._copied_names, *self._generated.texts, *self._generated.unreadable})
         return UnitVariables(
-            environment=[environment_set(block) for block in blocks],
+            environment=[*self._autoincluded(), *map(environment_set, blocks)],
             files=[found for name in names if (found := self._variable_file(name))],
             arguments=[found for block in blocks for found in argument_sets(block, self._variable_file)],
         )
+
+    def _autoincluded(self) -> Iterator[VariableSet]:
+        """Terragrunt merges this into the unit only when an experiment is on."""
+        declaration = self.unit.run.declaration
+        if (declaration and declaration[0].body.blocks_of("autoinclude")) or _AUTOINCLUDE_FILE in self._copied_names:
+            yield VariableSet("autoinclude", unreadable="hopcheck does not read it")
 
     def unchecked(self, root: str) -> Iterator[Unchecked]:
         for name, cause in self._generated.unreadable.items():
@@ -120,6 +127,7 @@ class WorkingFolder:
     def _missing_module(self, root: str) -> Iterator[Unchecked]:
         unit, source = self.unit, self.unit.source
         values = " ".join(value.text or "" for value in unit.inputs.walk())
+        values += "".join(f"\n{expression.span.text}" for expression, _ in unit.input_expressions())
         label = unit.directory.name if source.is_given else ""
         contents = likely_contents(source.display_text, unit.inputs.entries, label, values)
         if not source.is_given:
