@@ -16,7 +16,10 @@ TERRAGRUNT_FILE = "terragrunt.hcl"
 TERRAGRUNT_FILES = (TERRAGRUNT_FILE, f"{TERRAGRUNT_FILE}.json")
 STACK_FILE = "terragrunt.stack.hcl"
 GENERATED_STACK = ".terragrunt-stack"
-_DATA_SUFFIXES = (".yaml", ".yml", ".json", ".tpl", ".tftpl", ".tmpl", ".gotmpl", ".j2", ".template", ".envsubst")
+_DATA_SUFFIXES = (
+    *(".yaml", ".yml", ".json"),
+    *(".tpl", ".tftpl", ".tmpl", ".gotmpl", ".j2", ".jinja", ".jinja2", ".template", ".envsubst", ".yaml.in"),
+)
 _DEPENDENCY_FOLDERS = frozenset({"node_modules", "site-packages", "__pycache__"})
 _TOOL_FOLDER = regex(r"\.(git|terraform|external_modules|tox|nox|direnv|history|.*(cache|venv).*)$")
 """Such a folder holds downloads or copies."""

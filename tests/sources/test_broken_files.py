@@ -85,3 +85,11 @@ def test_a_bare_word_in_a_variables_value_is_not_repeated(project):
     done = project.write("main.tf", NODES).write("terraform.tfvars", "hops = Zq9").run("check", "--format", "json")
     assert "put text in quotes" in done.stdout
     assert "Zq9 is" not in done.stdout
+
+
+@pytest.mark.parametrize("name", ["class.yaml.jinja", "class.yaml.jinja2", "class.yaml.in"])
+def test_a_template_of_a_node_class_is_named_whichever_tool_fills_it(project, name):
+    project.write("main.tf", NODES).write(
+        name, "apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nspec: {{ spec }}"
+    )
+    assert [gap["address"] for gap in project.check()["unchecked"]] == [name]
