@@ -16,7 +16,7 @@ from checker.eks.nodes import NODE_TYPES
 from checker.engine.inputs import Inputs
 from checker.engine.plans import Target
 from checker.engine.request import Request
-from checker.graph import InputError, SourceFile, Unchecked
+from checker.graph import InputError, Unchecked
 from checker.graph.span import display_path
 from checker.inputs.files import absolute
 from checker.terraform.environments.candidates import VariableFile, VariableFiles
@@ -185,21 +185,24 @@ class EnvironmentFinder:
     def _workspaces(self, root: Root) -> tuple[list[str], bool]:
         """Those that the code names, and whether it fails in the default one."""
         module = self._inputs.modules.at(root.directory)
-        if module is None or not any("terraform.workspace" in source.text for source in self._own_sources(module)):
+        if module is None or not self._reads_workspace(module, set()):
             return [], False
         from checker.terraform.environments.workspaces import named_workspaces  # a plan alone needs no evaluator
 
         found = named_workspaces(root.source_graph(self._inputs.modules).top)
         return found.names, found.default_fails
 
-    def _own_sources(self, module: Module) -> list[SourceFile]:
-        """Its files, and those of the folders that it calls."""
-        sources = list(module.sources)
+    def _reads_workspace(self, module: Module, seen: set[Module]) -> bool:
+        """Whether it does, or a folder that it calls at any depth."""
+        seen.add(module)
+        if any(".workspace" in source.text for source in module.sources):
+            return True
         for block in module.calls.values():
             folder = local_folder(module.literal(block, "source") or "", module.directory)
-            if folder and (called := self._inputs.modules.at(folder)):
-                sources += called.sources
-        return sources
+            called = self._inputs.modules.at(folder) if folder else None
+            if called and called not in seen and self._reads_workspace(called, seen):
+                return True
+        return False
 
     def _has_required_variables(self, root: Root, module: Module, found: Sequence[Environment]) -> bool:
         """Without any variable file in sight, a workspace supplies no more than the root has by itself."""

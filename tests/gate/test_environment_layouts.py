@@ -38,3 +38,58 @@ def test_the_folder_that_holds_every_cluster_is_no_part_of_a_name(project):
     project.write("clusters/blue/cluster-variables.tfvars", "hops = 2")
     project.write("clusters/green/cluster-variables.tfvars", "hops = 3")
     assert hops(project.check()) == {("terraform", "blue"): 2, ("terraform", "green"): 3}
+
+
+WITH_DEFAULT = (*NODES, template(hops="var.hops"), 'variable "hops" { default = 8 }')
+FOR_OTHERS = "\ncidr = 1\nzones = 2"
+
+
+@pytest.mark.parametrize(
+    "name", ["eks/prod.tfvars", "eks/envs/prod.tfvars", "envs/prod.tfvars", "eks/.env/prod.tfvars"]
+)
+def test_a_stages_file_may_set_more_for_other_roots_than_for_this_one(project, name):
+    project.write("eks/main.tf", *WITH_DEFAULT).write(name, "hops = 1" + FOR_OTHERS)
+    assert hops(project.check()) == {("eks", None): 8, ("eks", "prod"): 1}
+
+
+def test_one_file_among_those_that_fit_may_set_much_else(project):
+    project.write("eks/main.tf", *BY_VARIABLE).write("envs/dev.tfvars", "hops = 2")
+    project.write("envs/prod.tfvars", "hops = 1" + FOR_OTHERS)
+    assert hops(project.check()) == {("eks", "dev"): 2, ("eks", "prod"): 1}
+
+
+def test_a_region_alone_does_not_make_a_file_an_environment(project):
+    project.write("eks/main.tf", *WITH_DEFAULT, 'variable "region" { default = "a" }')
+    project.write("eks/state/dev.tfvars", 'region = "b"\nbucket = "c"\nkey = "d"')
+    assert hops(project.write("envs/prod.tfvars", 'region = "b"' + FOR_OTHERS).check()) == {("eks", None): 8}
+
+
+@pytest.mark.parametrize("name", ["envs/{}.tfvars", "envs/{}/terraform.tfvars"])
+@pytest.mark.parametrize("content", ["hops = {", b"\0GITCRYPT\0\xff"])
+def test_an_unreadable_file_among_those_beside_the_root_is_unchecked(project, name, content):
+    project.write("eks/main.tf", *BY_VARIABLE).write(name.format("dev"), "hops = 2").write(name.format("prod"), content)
+    project.write("elsewhere/notes.tfvars", content)
+    assert [gap["address"] for gap in project.check()["unchecked"]] == [name.format("prod")]
+
+
+@pytest.mark.parametrize("name", ["envs/{}.tfvars", "envs/{}/terraform.tfvars"])
+def test_a_shared_file_that_every_other_would_override_is_an_environment(project, name):
+    project.write("main.tf", *BY_VARIABLE).write(name.format("shared"), "hops = 1").write(
+        name.format("prod"), "hops = 2"
+    )
+    assert hops(project.check()) == {(".", "shared"): 1, (".", "prod"): 2}
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        'startswith(terraform.workspace, "prod")',
+        'can(regex("^prod.*", terraform.workspace))',
+        'coalesce(null, terraform.workspace) == "prod"',
+        'tofu.workspace == "prod"',
+    ],
+)
+def test_a_workspace_may_be_tested_for_in_many_ways_and_at_any_depth(project, condition):
+    project.write("main.tf", 'module "a" { source = "./a" }').write("a/main.tf", 'module "b" { source = "./b" }')
+    project.write("a/b/main.tf", *NODES, template(hops=f"{condition} ? 1 : 2"))
+    assert hops(project.check()) == {(".", None): 2, (".", "prod"): 1}

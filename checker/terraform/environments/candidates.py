@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from checker.common.patterns import regex
 from checker.common.stages import stages_in, words_in
 from checker.graph import InputError
 from checker.inputs.files import Files
@@ -21,6 +22,11 @@ _LEAST_DECLARED_NEARBY = 0.5
 _LEAST_DECLARED_ELSEWHERE = 0.75
 _SETTINGS_FILES = frozenset({"backend.tf", "provider.tf", "providers.tf", "versions.tf"})
 _SAMPLE_WORDS = frozenset({"example", "examples", "sample", "samples", "template", "tests", "fixtures", "testdata"})
+_NODE_VARIABLE = regex(
+    r"(?<![a-z])(ami|hops?|imds|karpenter|metadata|nodes?|(cluster|eks|k8s|kubernetes)_version)(?![a-z])"
+)
+_HIDDEN_FOLDER = regex(r"\.(?!(envs?|environments?|(tf)?vars)$)")
+"""Those that are named for variable files are searched all the same."""
 
 
 class VariableFile(Struct, frozen=True, eq=False):
@@ -49,35 +55,42 @@ class VariableFiles:
 
     def meant_for(self, root: Path, declared: Collection[str], required: Collection[str]) -> list[VariableFile]:
         """Those in the root or beneath it, and those in the nearest folders beside it. Some may have a `fault`."""
-        found = self._fitting(root, declared) or self._shared_with_other_roots(root, required)
+        found = self._fitting(root, declared) or self._shared_with_other_roots(root, declared, required)
         found = [file for file in found if not _configures_backend(file, declared)]
         applied = [file for file in found if _SAMPLE_WORDS.isdisjoint(_words_from(root, file))]
         # A sample is better than no values at all.
         return applied if applied or automatic_files(self._files.names(root)) else found
 
-    def _shared_with_other_roots(self, root: Path, required: Collection[str]) -> list[VariableFile]:
+    def _shared_with_other_roots(
+        self, root: Path, declared: Collection[str], required: Collection[str]
+    ) -> list[VariableFile]:
         """One file for each stage may serve several roots, each of which declares few of its variables."""
-        if not required:
-            return []
-        for folder in filter(self._files.contains, (root, *root.parents[:_MOST_FOLDERS_UP])):
-            complete = [
-                file
-                for file in self._in_subfolders(folder)
-                if stages_in(_words_from(root, file)) and all(name in file.settings for name in required)
-            ]
-            if complete:
+        for folder in filter(self._files.contains, root.parents[:_MOST_FOLDERS_UP]):
+            staged = [file for file in self._in_subfolders(folder) if _is_for_a_stage(file, root, declared)]
+            if complete := [file for file in staged if required and all(name in file.settings for name in required)]:
                 return _named_for(root, folder, complete)
+            staged = [file for file in staged if not self._is_another_roots(file, root)]
+            if any(_sets_up_nodes(file, declared) for file in staged):
+                return _named_for(root, folder, staged)
         return []
 
     def _fitting(self, root: Path, declared: Collection[str]) -> list[VariableFile]:
         own = [file for file in self._in(root) if not automatic_files([file.path.name])] + self._in_subfolders(root)
-        found = [file for file in own if file.fault or _declared_share(file, declared) >= _LEAST_DECLARED_NEARBY]
+        found = [
+            file
+            for file in own
+            if file.fault
+            or _declared_share(file, declared) >= _LEAST_DECLARED_NEARBY
+            or _is_for_a_stage(file, root, declared)
+        ]
         for parent in filter(self._files.contains, root.parents[:_MOST_FOLDERS_UP]):
             beside = [file for file in self._in_subfolders(parent) if root not in file.path.parents]
             beside = [file for file in beside if not self._is_another_roots(file, root)]
             fitting = [file for file in beside if _declared_share(file, declared) >= _LEAST_DECLARED_ELSEWHERE]
             if fitting:
-                return found + _named_for(root, parent, fitting)
+                near = [file for file in beside if file not in fitting and _is_among(file, fitting)]
+                fitting += (file for file in near if _sets_up_nodes(file, declared))
+                return found + _named_for(root, parent, fitting) + [file for file in near if file.fault]
         return found
 
     def _is_another_roots(self, file: VariableFile, root: Path) -> bool:
@@ -106,7 +119,9 @@ class VariableFiles:
 
         def enters(folder: Path) -> bool:
             is_near = len(folder.parts) - len(top.parts) <= _MOST_FOLDERS_DOWN
-            if not is_near or folder.name.startswith(".") or folder.name == "node_modules" or self._excludes(folder):
+            if not is_near or _HIDDEN_FOLDER.match(folder.name) or folder.name == "node_modules":
+                return False
+            if self._excludes(folder):
                 return False
             try:
                 names = self._files.names(folder)
@@ -124,6 +139,25 @@ def _declared_share(file: VariableFile, declared: Collection[str]) -> float:
     return sum(name in declared for name in file.settings) / max(len(file.settings), 1)
 
 
+def _is_for_a_stage(file: VariableFile, root: Path, declared: Collection[str]) -> bool:
+    return any(name in declared for name in file.settings) and bool(stages_in(_words_from(root, file)))
+
+
+def _sets_up_nodes(file: VariableFile, declared: Collection[str]) -> bool:
+    """Many roots have a `region`, but a file that sets this root's `ami_type` is hardly for others alone."""
+    return any(name in declared and _NODE_VARIABLE.search(name) for name in file.settings)
+
+
+def _is_among(file: VariableFile, others: list[VariableFile]) -> bool:
+    """Whether it lies where they do: in the folder of one, or under its name in the next folder."""
+    path = file.path
+    return any(
+        other.path.parent == path.parent
+        or (other.path.name == path.name and other.path.parent.parent == path.parent.parent)
+        for other in others
+    )
+
+
 def _words_from(root: Path, file: VariableFile) -> list[str]:
     """Those of the way from the root to the file."""
     return words_in(Path(os.path.relpath(file.path, root)).as_posix())
@@ -132,7 +166,8 @@ def _words_from(root: Path, file: VariableFile) -> list[str]:
 def _configures_backend(file: VariableFile, declared: Collection[str]) -> bool:
     """A file for `init -backend-config` often sets `region`, which is a variable too."""
     is_named_so = "backend" in words_in(f"{file.path.parent.name}/{file.stem}")
-    return is_named_so and any(name in file.settings and name not in declared for name in ("bucket", "key"))
+    signs = [name in file.settings and name not in declared for name in ("bucket", "key")]
+    return any(signs) if is_named_so else all(signs) and not _sets_up_nodes(file, declared)
 
 
 def _named_for(root: Path, parent: Path, files: list[VariableFile]) -> list[VariableFile]:

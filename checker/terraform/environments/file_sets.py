@@ -13,9 +13,10 @@ from checker.terraform.environments.candidates import VariableFile, stem_of
 FileSet = list[VariableFile]
 
 _SHARED_NAMES = frozenset({"all", "base", "common", "defaults", "global", "globals", "shared"})
+_ENVIRONMENT_NAMES = frozenset({"global", "shared"})
 _NAMES_THAT_SAY_NOTHING = _SHARED_NAMES | {
     *("env", "envs", "environment", "environments", "workspaces", "config", "configs", "conf", "secrets"),
-    *("var", "vars", "variables", "tfvars", "inputs", "values", "params", "terraform", "main", ".."),
+    *("var", "vars", "variables", "tfvars", "inputs", "values", "params", "terraform", "main", ""),
     *("clusters", "deploy", "deployments", "examples", "stages"),
 }
 _MOST_COMBINATIONS = 64
@@ -65,7 +66,7 @@ def name_of(paths: Sequence[Path], root: Path, *, is_only_set_of_folder: bool = 
 
     def says_something(name: str) -> bool:
         repeats_root = root_words.issuperset(words_in(name)) and not stages_in([name])
-        return name not in _NAMES_THAT_SAY_NOTHING and not repeats_root
+        return name.lstrip(".") not in _NAMES_THAT_SAY_NOTHING and not repeats_root
 
     folders = list(filter(says_something, Path(os.path.relpath(telling[-1].parent, root)).parts))
     stems = list(dict.fromkeys(filter(says_something, map(stem_of, telling))))
@@ -74,16 +75,25 @@ def name_of(paths: Sequence[Path], root: Path, *, is_only_set_of_folder: bool = 
         stems = ["-".join(in_all)] if in_all else [stem for stem in stems if stages_in([stem])] or stems
     if folders and is_only_set_of_folder and not stages_in(stems):
         stems = []
-    return "/".join(filter(None, (*folders, "+".join(stems)))) or stem_of(telling[-1])
+    last = telling[-1]
+    fallback = last.parent.name if last.parent.name in _ENVIRONMENT_NAMES else stem_of(last)
+    return "/".join(filter(None, (*folders, "+".join(stems)))) or fallback
 
 
 def _is_shared(file: VariableFile, files: Sequence[VariableFile]) -> bool:
     """Whether it lies beneath several environments: by its name, or as the one file above their folders."""
     if has_shared_name(file):
-        return True
+        return not _is_shared_cluster(file, files)
     inside = [other for other in files if file.path.parent in other.path.parent.parents]
     others = (other for other in files if other is not file)
     return bool(inside) and not stages_in([file.stem]) and not any(are_alternatives(file, other) for other in others)
+
+
+def _is_shared_cluster(file: VariableFile, files: Sequence[VariableFile]) -> bool:
+    """`shared` and `global` also name environments. As a layer, a file that every other overrides would do nothing."""
+    others = [other for other in files if not has_shared_name(other)]
+    is_overridden = bool(others) and all(file.settings.keys() <= other.settings.keys() for other in others)
+    return is_overridden and not _ENVIRONMENT_NAMES.isdisjoint((file.stem, file.path.parent.name))
 
 
 def _beneath(own: FileSet, shared: Sequence[VariableFile]) -> FileSet:

@@ -16,8 +16,8 @@ from checker.terraform.source.module import Module
 from checker.terraform.syntax import nodes, parse_file
 from checker.terraform.syntax.nodes import Expression
 
-WORKSPACE = "terraform.workspace"
-_PASS_THROUGH = ("lower", "tostring", "trimspace")
+_WORKSPACE = frozenset({"terraform.workspace", "tofu.workspace"})
+_PASS_THROUGH = ("coalesce", "lower", "tostring", "trimspace")
 
 
 class Workspaces(Struct):
@@ -27,20 +27,16 @@ class Workspaces(Struct):
     """The code looks the workspace up in a map that has no entry for `default`."""
 
 
-def mentions_workspace(module: Module) -> bool:
-    return any(WORKSPACE in source.text for source in module.sources if source.owned)
-
-
 def named_workspaces(top: ModuleInstance) -> Workspaces:
     found = Workspaces()
     with suppress(InputError, RecursionError):  # reported when the root is checked, if a verdict meets the fault
-        _search_with_calls(top, {WORKSPACE}, found)
+        _search_with_calls(top, set(_WORKSPACE), found)
     found.names = [name for name in dict.fromkeys(found.names) if name and name != "default"]
     return found
 
 
 def _search_with_calls(instance: ModuleInstance, spellings: set[str], found: Workspaces) -> None:
-    """Also one instance of each module that is given the workspace, or reads it itself."""
+    """Also one instance of each of the user's modules, which may be given the workspace or read it."""
     while more := _locals_that_hold_it(instance.module, spellings) - spellings:
         spellings = spellings | more
     _search(instance, spellings, found)
@@ -50,10 +46,9 @@ def _search_with_calls(instance: ModuleInstance, spellings: set[str], found: Wor
             arguments = call.body.attributes.values()
             given = {f"var.{each.name}" for each in arguments if _is_workspace(each.expression, spellings)}
         callee = instance.callee_of(name)
-        is_own = callee is not None and any(source.owned for source in callee.module.sources)
-        if callee and is_own and (given or mentions_workspace(callee.module)):
+        if callee and any(source.owned for source in callee.module.sources):
             for child in list(instance.children(name).values())[:1]:
-                _search_with_calls(child, {WORKSPACE, *given}, found)
+                _search_with_calls(child, {*_WORKSPACE, *given}, found)
 
 
 def _search(instance: ModuleInstance, spellings: set[str], found: Workspaces) -> None:
@@ -69,6 +64,10 @@ def _search(instance: ModuleInstance, spellings: set[str], found: Workspaces) ->
                             found.names += _texts([value_of(other)])
                 case nodes.Call(name="contains", arguments=(listed, sought)) if _is_workspace(sought, spellings):
                     found.names += _texts(value_of(listed).elements)
+                case nodes.Call(name="startswith" | "endswith" | "strcontains", arguments=(text, part)):
+                    found.names += _texts([value_of(part)]) if _is_workspace(text, spellings) else []
+                case nodes.Call(name="regex" | "regexall", arguments=(pattern, text)) if _is_workspace(text, spellings):
+                    found.names += _plain_alternatives(value_of(pattern))
                 case nodes.Call(name="lookup", arguments=(table, key, *_)) if _is_workspace(key, spellings):
                     found.names += value_of(table).entries
                 case nodes.Index(target=table, key=key) if _is_workspace(key, spellings):
@@ -82,12 +81,18 @@ def _texts(values: list[Value]) -> list[str]:
     return [value.data for value in values if isinstance(value.data, str) and not value.sensitive]
 
 
+def _plain_alternatives(pattern: Value) -> list[str]:
+    """`^(prod|stage).*` gives `prod` and `stage`."""
+    alternatives = [each for text in _texts([pattern]) for each in re.sub(r"[\^$()]|\.\*", "", text).split("|")]
+    return [each for each in alternatives if re.fullmatch(r"[\w-]+", each)]
+
+
 def _is_workspace(expression: Expression, spellings: set[str]) -> bool:
     match expression:
         case nodes.Parentheses(inner=inner) | nodes.Template(parts=(inner,)):
             return _is_workspace(inner, spellings)
-        case nodes.Call(name=name, arguments=(inner,)) if name in _PASS_THROUGH:
-            return _is_workspace(inner, spellings)
+        case nodes.Call(name=name, arguments=given) if name in _PASS_THROUGH:
+            return any(_is_workspace(inner, spellings) for inner in given)
         case nodes.Conditional(then=then, otherwise=otherwise):  # as where `default` is given another name
             return _is_workspace(then, spellings) or _is_workspace(otherwise, spellings)
         case nodes.GetAttribute(target=nodes.Name(name=prefix), name=name):

@@ -227,7 +227,7 @@ class ModuleInstance:
                 directory = evaluation.context.directory
                 here = Path(os.path.relpath(module.directory, directory)).as_posix()
                 return wrap({"module": here, "root": ".", "cwd": directory.as_posix()})
-            case "terraform":
+            case "terraform" | "tofu":
                 return wrap({"workspace": evaluation.workspace, "applying": False})
             case "standin" if stand_in := self.callee.stand_in:
                 since = Lazy(
