@@ -25,7 +25,7 @@ from checker.terraform.plan.graph import PlanGraph
 from checker.terraform.roots import Root
 from checker.terraform.source.finder import local_folder
 from checker.terraform.source.module import Module
-from checker.terraform.source.variables import Assignments
+from checker.terraform.source.variables import Assignments, automatic_files
 from checker.terraform.syntax import attribute_names
 
 
@@ -205,13 +205,18 @@ class EnvironmentFinder:
         return False
 
     def _has_required_variables(self, root: Root, module: Module, found: Sequence[Environment]) -> bool:
-        """Without any variable file in sight, a workspace supplies no more than the root has by itself."""
-        if not any(environment.files for environment in found):
-            return True
+        """A root with variable files of its own may lack what every environment lacks, such as a secret."""
+        files = [self._variable_files.read(path) for environment in found for path in environment.files]
+        if not files:
+            return True  # a workspace supplies no more than the root has by itself
+        needed = set(module.variables)
+        if automatic_files(self._inputs.files.names(root.directory)):
+            needed &= {name for file in files for name in file.settings}
         assignments = Assignments(self._inputs.files, root.directory, root.given)
         return all(
             "default" in attribute_names(block) or assignments.assigned(name, block) is not None
             for name, block in module.variables.items()
+            if name in needed
         )
 
     def _report_faults(self, root: Root, unreadable: Sequence[VariableFile]) -> None:

@@ -87,9 +87,17 @@ def test_a_shared_file_that_every_other_would_override_is_an_environment(project
         'can(regex("^prod.*", terraform.workspace))',
         'coalesce(null, terraform.workspace) == "prod"',
         'tofu.workspace == "prod"',
+        'split("-", terraform.workspace)[0] == "prod"',
+        'trimprefix(terraform.workspace, "shop-") == "prod"',
     ],
 )
 def test_a_workspace_may_be_tested_for_in_many_ways_and_at_any_depth(project, condition):
     project.write("main.tf", 'module "a" { source = "./a" }').write("a/main.tf", 'module "b" { source = "./b" }')
     project.write("a/b/main.tf", *NODES, template(hops=f"{condition} ? 1 : 2"))
     assert hops(project.check()) == {(".", None): 2, (".", "prod"): 1}
+
+
+def test_a_root_with_values_of_its_own_is_judged_though_a_secret_is_set_nowhere(project):
+    project.write("main.tf", *BY_VARIABLE, 'variable "token" {}').write("envs/dev.tfvars", "hops = 2")
+    assert hops(project.check()) == {(".", "dev"): 2}
+    assert hops(project.write("terraform.tfvars", "hops = 1").check()) == {(".", None): 1, (".", "dev"): 2}

@@ -17,7 +17,17 @@ from checker.terraform.syntax import nodes, parse_file
 from checker.terraform.syntax.nodes import Expression
 
 _WORKSPACE = frozenset({"terraform.workspace", "tofu.workspace"})
-_PASS_THROUGH = ("coalesce", "lower", "tostring", "trimspace")
+_PASS_THROUGH = (
+    "coalesce",
+    "element",
+    "lower",
+    "replace",
+    "split",
+    "tostring",
+    "trimprefix",
+    "trimspace",
+    "trimsuffix",
+)
 
 
 class Workspaces(Struct):
@@ -90,6 +100,8 @@ def _plain_alternatives(pattern: Value) -> list[str]:
 def _is_workspace(expression: Expression, spellings: set[str]) -> bool:
     match expression:
         case nodes.Parentheses(inner=inner) | nodes.Template(parts=(inner,)):
+            return _is_workspace(inner, spellings)
+        case nodes.Index(target=inner, key=nodes.Literal(value=0)):  # the first word of its name
             return _is_workspace(inner, spellings)
         case nodes.Call(name=name, arguments=given) if name in _PASS_THROUGH:
             return any(_is_workspace(inner, spellings) for inner in given)
