@@ -155,7 +155,8 @@ def _compared_with_base(ref: str, now: Analysis, types: Collection[str]) -> Anal
         request = replace(now.request, progress=None)
         return run_stages(request, now.config, now.rules, inputs, Earlier(reusable=reusable), comparison)
 
-    return run(now.inputs, now.roots, compare(ref, now, types, run))
+    now, comparison = compare(ref, now, types, run)
+    return run(now.inputs, now.roots, comparison)
 
 
 def run_stages(

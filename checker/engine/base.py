@@ -62,10 +62,17 @@ def _is_as_bad(old: Judgement, new: Judgement) -> bool:
 
 def compare(
     ref: str, now: Analysis, types: Collection[str], judge: Callable[[Inputs, Mapping[int, OpenRoot]], Analysis]
-) -> BaseComparison:
-    """`judge` runs the stages over some inputs, and takes the given roots as they are."""
+) -> tuple[Analysis, BaseComparison]:
+    """`judge` runs the stages over some inputs, and takes the given roots as they are.
+
+    The analysis is `now`, with the environments that only the base tells of.
+    """
     revision = _revision(ref, now, named_paths(now.request))
     base = BaseInputs(now.inputs, revision, now.request, now.config, types)
+    reads = {position: root.reads for position, root in now.roots.items()}
+    if not now.request.workspace and (more := list(base.unnamed_environments(reads))):
+        now = judge(replace(now.inputs, targets=[*now.inputs.targets, *more]), now.roots)
+        base = BaseInputs(now.inputs, revision, now.request, now.config, types)
     inputs = base.inputs()
     untouched = {
         position: root
@@ -89,7 +96,7 @@ def compare(
     nodes, findings = dict(_nodes(then, names, unknown)), _findings(then, names)
     for key, old_key in list(_moved_objects(nodes, now)):
         nodes[key], findings[key] = nodes[old_key], findings.get(old_key, [])
-    return BaseComparison(
+    return now, BaseComparison(
         base=Base(ref, revision.commit[:_SHORT_COMMIT]),
         graphs=graphs,
         past=Past(nodes=nodes, unknown=set(unknown)),

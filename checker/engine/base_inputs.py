@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -73,6 +73,30 @@ class BaseInputs:
             log=InputLog(),
         )
 
+    def unnamed_environments(self, reads: Mapping[int, Iterable[Path]]) -> Iterator[Target]:
+        """A stage that loses its last setting of its own still runs, now with the defaults of the bare root."""
+        has_other_values = any(path.name.endswith(VARIABLE_FILE_SUFFIXES) for path in self.changed)
+        for position, paths in reads.items():
+            bare = self._now.targets[position]
+            root = None if bare.plan or bare.environment else bare.root
+            if root is None or (not has_other_values and self.is_untouched(list(paths))):
+                continue
+            earlier, current = self._earlier_environments(root), self._current_environments(root)
+            if current <= {None, *earlier}:  # otherwise it may have been renamed
+                for name, target in earlier.items():
+                    is_kept = target.root and all(map(self._now.files.is_file, target.root.given.files))
+                    if name not in current and stages_in([name]) and is_kept:
+                        yield target
+
+    def _earlier_environments(self, root: Root) -> dict[str | None, Target]:
+        try:
+            return self._environments.guessed_targets(root)
+        except (InputError, RecursionError):
+            return {}  # reported when the root is judged
+
+    def _current_environments(self, root: Root) -> set[str | None]:
+        return {target.environment for target in self._now.targets if target.name == root.name}
+
     def _path_differs(self, path: Path) -> bool:
         now = self._now.files
         if path in self.changed or path in self._folders_with_changed_code:
@@ -109,9 +133,12 @@ class BaseInputs:
             self.new[position] = "it is new"
             return Target(None)
         files = [self._old_variable_file(path, root.directory, directory) for path in root.given.files]
-        may_be_regrouped = None in files or any(path.name.endswith(VARIABLE_FILE_SUFFIXES) for path in self._vanished)
-        if target.is_guessed and may_be_regrouped and (earlier := self._old_environment(root, directory)):
-            files = list(earlier.given.files)
+        lost_files = target.is_guessed and any(path.name.endswith(VARIABLE_FILE_SUFFIXES) for path in self._vanished)
+        if (None in files or lost_files) and (earlier := self._old_environment(root, directory)):
+            # A file that is still there and that the user has not named is no part of a stated environment.
+            own = earlier.given.files
+            if target.is_guessed or (own and all(path in files or path in self._vanished for path in own)):
+                files = list(own)
         if files and files[-1] is None:
             self.new[position] = f"{display_path(root.given.files[-1])} is new"
             return Target(None)
@@ -158,14 +185,11 @@ class BaseInputs:
 
     def _old_environment(self, root: Root, old_directory: Path) -> Root | None:
         """The root in the environment of the same name, else in the one that is gone and that this one replaces."""
-        try:
-            earlier = self._environments.guessed_targets(replace(root, directory=old_directory))
-        except (InputError, RecursionError):
-            return None  # reported when the root is judged
+        earlier = self._earlier_environments(replace(root, directory=old_directory))
         name = root.given.environment
         if name in earlier:
             return earlier[name].root
-        current = {target.environment for target in self._now.targets if target.name == root.name}
+        current = self._current_environments(root)
         gone, added = earlier.keys() - current, current - earlier.keys()
         fitting = [old for old in gone if stages_in([old]) and stages_in([old]) == stages_in([name])]
         if not fitting and len(added) == 1:

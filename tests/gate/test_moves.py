@@ -61,6 +61,38 @@ def test_an_environment_does_not_take_the_past_of_another_stage(project):
     assert (report.rules, report.node["before"]) == (["imds-blocked-by-default"], None)
 
 
+def pinned_in(workspace):
+    return {"main.tf": root(AL2023).replace("var.ami", f'terraform.workspace == "{workspace}" ? "{AL2}" : var.ami')}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "losing"),
+    [
+        (pinned_in("prod"), {}, ["prod"]),
+        ({"prod.tfvars": OLD}, {"prod.tfvars": "# the defaults"}, ["prod"]),
+        ({"prod.tfvars": OLD}, {}, []),
+        (pinned_in("prod"), pinned_in("production"), []),
+    ],
+    ids=["workspace", "emptied file", "deleted file", "renamed workspace"],
+)
+def test_a_stage_that_loses_its_last_setting_of_its_own_is_still_judged(project, before, after, losing):
+    main = {"main.tf": root(AL2023)}
+    report = changed(project, main | before, main | after).check(*NEW_ONLY)
+    assert [each["environment"] for each in report["findings"] if each["rule"] == "imds-access-lost"] == losing
+
+
+@pytest.mark.parametrize(
+    ("old_file", "kept", "has_past"),
+    [("prod.tfvars", True, True), ("a.tfvars", False, True), ("a.tfvars", True, False)],
+)
+def test_a_configured_environment_keeps_its_past_when_it_gains_or_renames_a_file(project, old_file, kept, has_past):
+    after = {"main.tf": root(AL2), "new.tfvars": NEW} | ({old_file: OLD} if kept else {})
+    listed = [name for name in ("prod.tfvars", "new.tfvars") if name in after]
+    after["hopcheck.toml"] = f'version = 1\n[[roots]]\npath = "."\nenvironment = "prod"\nvar_files = {listed}'
+    report = changed(project, {"main.tf": root(AL2), old_file: OLD}, after).check(*NEW_ONLY)
+    assert ("imds-access-lost" in report.rules) == has_past
+
+
 def test_a_small_root_may_be_renamed_and_upgraded_at_once(project):
     call = 'module "eks" {{\n  source = "terraform-aws-modules/eks/aws"\n  version = "{}"\n  {}name = "shop"\n'
     call += '  {}_version = "1.32"\n  eks_managed_node_groups = {{ apps = {{}} }}\n}}'
