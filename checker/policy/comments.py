@@ -21,7 +21,8 @@ from checker.policy.long_strings import long_strings
 
 _MARKER = "hopcheck:ignore"
 # A string is matched only so that a marker inside it is passed over.
-_STRING = r'"(?>\\.|\$\{[^{}]*\}|[^"\\])*+"'
+_BRACES = r"\{(?>[^{}]|\{(?>[^{}]|\{[^{}]*+\})*+\})*+\}"
+_STRING = rf'"(?>\\.|\${_BRACES}|[^"\\])*+"'
 _IN_HCL = regex(rf"{_STRING}|(?:#|//|/\*)[ \t]*{_MARKER}\b:?(?P<text>.*)")
 _IN_YAML = regex(rf"{_STRING}|(?<![^\s\[{{,])'(?:''|[^'])*+'|(?<!\S)#[ \t]*{_MARKER}\b:?(?P<text>.*)")
 _HCL_SUFFIXES = (".tf", ".tofu", ".tfvars", ".hcl")

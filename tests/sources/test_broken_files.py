@@ -93,3 +93,8 @@ def test_a_template_of_a_node_class_is_named_whichever_tool_fills_it(project, na
         name, "apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nspec: {{ spec }}"
     )
     assert [gap["address"] for gap in project.check()["unchecked"]] == [name]
+
+
+def test_a_string_within_braces_within_a_string_holds_no_suppression(project):
+    line = 'note = "${jsonencode({ a = "# hopcheck:ignore imds-blocked-by-default a reason" })}"'
+    assert project.write("main.tf", cluster(), group("a", line)).check().rules == ["imds-blocked-by-default"]

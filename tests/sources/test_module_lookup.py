@@ -125,6 +125,7 @@ def test_a_called_folder_with_a_backend_or_variables_of_its_own_is_a_root(projec
         ("kafka", "git::https://git.example/tf.git//node-group", "", [True]),
         ("kafka", "git::https://git.example/tf.git//cluster", "eks_managed_node_groups = {}", [True]),
         ("redis", "git::https://git.example/tf.git//cluster", "num_node_groups = 2", []),
+        ("a", "git::https://git.example/tf.git//apply", 'object = { kind = "EC2NodeClass" }', [True]),
         ("gke", "git::https://git.example/tf.git//node-pool", "", []),
         ("a", "git::https://git.example/tf.git//core", "settings = { node_groups = {} }", [True]),
         ("a", "git::https://git.example/tf.git//core", "enable_eks = true", [True]),

@@ -42,7 +42,7 @@ _COMPUTE_ARGUMENTS = "subnets?|vpc|instances?|nodes?|ami"
 _WORKLOAD_ARGUMENTS = "helm|chart"
 _NODE_VALUES = regex(
     r"AL2(023)?_(x86|ARM)_64|BOTTLEROCKET_(x86|ARM)_64|WINDOWS_(CORE|FULL)_\d+_x86_64"
-    r"|al2023@|/etc/eks/bootstrap\.sh|node\.eks\.aws/"
+    r"|al2023@|/etc/eks/bootstrap\.sh|node\.eks\.aws/|kind\W{1,20}EC2NodeClass"
 )
 _KEY = regex(r'(?<![\w-])([\w-]++)"?[ \t]*+[=:](?![=:])')
 _NODE_KEYS = regex(
