@@ -97,8 +97,16 @@ class EnvironmentFinder:
             return None if name == "default" else Environment(name=name)
         for known in filter(None, configured or self._guessed(root, report_faults=False)):
             if known.files and known.files[-1] in self._flag_files:
-                return Environment(name=known.name)
-        return Environment(name=name_of(self._flag_files, root.directory, is_only_set_of_folder=True))
+                return self._named_for_its_workspace(known.name)
+        last = self._flag_files[-1]
+        beside = {last.with_name(name) for name in self._inputs.files.names(last.parent) if name.endswith(last.suffix)}
+        name = name_of(self._flag_files, root.directory, is_only_set_of_folder=beside <= set(self._flag_files))
+        return self._named_for_its_workspace(name)
+
+    def _named_for_its_workspace(self, name: str) -> Environment:
+        """One file may serve every stage, and then only the workspace tells them apart."""
+        workspace = self._flag_workspace
+        return Environment(name=workspace if workspace and stages_in([workspace]) and not stages_in([name]) else name)
 
     def _of_plan(self, root: Root, plan: PlanGraph) -> Environment | None:
         """The one whose variable files hold the values that the plan was made with."""

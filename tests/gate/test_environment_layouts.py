@@ -101,3 +101,38 @@ def test_a_root_with_values_of_its_own_is_judged_though_a_secret_is_set_nowhere(
     project.write("main.tf", *BY_VARIABLE, 'variable "token" {}').write("envs/dev.tfvars", "hops = 2")
     assert hops(project.check()) == {(".", "dev"): 2}
     assert hops(project.write("terraform.tfvars", "hops = 1").check()) == {(".", None): 1, (".", "dev"): 2}
+
+
+def test_variable_files_may_lie_at_the_top_of_the_checkout(project):
+    project.write("terraform/main.tf", *WITH_DEFAULT).write("prod.tfvars", "hops = 1")
+    assert hops(project.check()) == {("terraform", None): 8, ("terraform", "prod"): 1}
+
+
+def test_encrypted_files_beside_the_root_are_unchecked_though_none_can_be_read(project):
+    project.write("eks/main.tf", *WITH_DEFAULT).write("envs/prod.tfvars", b"\0GITCRYPT\0\xff")
+    assert [gap["address"] for gap in project.check()["unchecked"]] == ["envs/prod.tfvars"]
+
+
+def test_each_stages_file_lies_beneath_those_of_its_regions(project):
+    project.write("main.tf", *BY_VARIABLE, 'variable "region" {}')
+    for stage, limit in (("dev", 2), ("prod", 3)):
+        project.write(f"envs/{stage}/env.tfvars", f"hops = {limit}").write(
+            f"envs/{stage}/eu/region.tfvars", "region = 1"
+        )
+    assert hops(project.check()) == {(".", "dev/eu"): 2, (".", "prod/eu"): 3}
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("--var-file ../settings/blue.tfvars", "--var-file ../settings/green.tfvars"),
+        ("--var-file all.tfvars --workspace stage", "--var-file all.tfvars --workspace prod"),
+    ],
+)
+def test_a_baseline_tells_apart_the_environments_that_flags_give(project, flags):
+    project.write("main.tf", cluster(), group(), 'variable "region" {}')
+    for name in ("../settings/blue.tfvars", "../settings/green.tfvars", "all.tfvars"):
+        project.write(name, "region = 1")
+    project.run("check", *flags[0].split(), "--write-baseline", "accepted.json")
+    found = [project.check(*each.split(), "--baseline", "accepted.json").rules for each in flags]
+    assert found == [[], ["imds-blocked-by-default"]]

@@ -56,6 +56,8 @@ class VariableFiles:
     def meant_for(self, root: Path, declared: Collection[str], required: Collection[str]) -> list[VariableFile]:
         """Those in the root or beneath it, and those in the nearest folders beside it. Some may have a `fault`."""
         found = self._fitting(root, declared) or self._shared_with_other_roots(root, declared, required)
+        if not found and self._files.contains(root.parent):  # all of them may be encrypted
+            found = [file for file in self._in_subfolders(root.parent) if file.fault and _names_a_stage(root, file)]
         found = [file for file in found if not _configures_backend(file, declared)]
         applied = [file for file in found if _SAMPLE_WORDS.isdisjoint(_words_from(root, file))]
         # A sample is better than no values at all.
@@ -130,7 +132,9 @@ class VariableFiles:
             return _SETTINGS_FILES.issuperset(terraform_files(names)) and TERRAGRUNT_FILE not in names
 
         if top not in self._beneath:
-            folders = (folder for folder, _ in self._files.walk(top, enters) if folder != top)
+            # Any other folder's own files are found from the folder above it.
+            with_own = not self._files.contains(top.parent) and not terraform_files(self._files.names(top))
+            folders = (folder for folder, _ in self._files.walk(top, enters) if with_own or folder != top)
             self._beneath[top] = [file for folder in folders for file in self._in(folder)]
         return self._beneath[top]
 
@@ -140,7 +144,11 @@ def _declared_share(file: VariableFile, declared: Collection[str]) -> float:
 
 
 def _is_for_a_stage(file: VariableFile, root: Path, declared: Collection[str]) -> bool:
-    return any(name in declared for name in file.settings) and bool(stages_in(_words_from(root, file)))
+    return any(name in declared for name in file.settings) and _names_a_stage(root, file)
+
+
+def _names_a_stage(root: Path, file: VariableFile) -> bool:
+    return bool(stages_in(_words_from(root, file)))
 
 
 def _sets_up_nodes(file: VariableFile, declared: Collection[str]) -> bool:

@@ -85,7 +85,7 @@ def _is_shared(file: VariableFile, files: Sequence[VariableFile]) -> bool:
     if has_shared_name(file):
         return not _is_shared_cluster(file, files)
     inside = [other for other in files if file.path.parent in other.path.parent.parents]
-    others = (other for other in files if other is not file)
+    others = (other for other in files if other is not file and file.path.parent in other.path.parents)
     return bool(inside) and not stages_in([file.stem]) and not any(are_alternatives(file, other) for other in others)
 
 
