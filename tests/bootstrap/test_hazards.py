@@ -48,6 +48,9 @@ OLD_CONFIG = "/etc/kubernetes/kubelet/kubelet-config.json"
         ("bash /etc/eks/bootstrap.sh shop", DROPPED, "/etc/eks/bootstrap.sh"),
         ("sed -i s/a/b/ /etc/eks/bootstrap.sh", DROPPED, "/etc/eks/bootstrap.sh"),
         ("export USE_MAX_PODS=false", DROPPED, "USE_MAX_PODS"),
+        ('export OWN="a b" USE_MAX_PODS=false', DROPPED, "USE_MAX_PODS"),
+        ("cat > /etc/profile.d/own.sh <<EOF\nexport USE_MAX_PODS=false\nEOF", DROPPED, "USE_MAX_PODS"),
+        ("# pause first\nmount /dev/nvme1n1 /var/lib/containerd", HAZARD, "mount"),
     ],
     ids=lambda value: value[:24],
 )
@@ -72,6 +75,8 @@ def test_each_points_at_its_word(project, lines, rule, word):
         "mount /dev/nvme1n1 /var/lib/containerd/other",
         f'T=$(curl -X PUT {IMDS}/api/token)\ncurl -sH "X-aws-ec2-metadata-token: $T" {IMDS}/a || curl {IMDS}/a',
         f"curl $HEADERS {IMDS}/meta-data",
+        "curl --noproxy 169.254.169.254 https://example.com",
+        "export LOCAL_DISKS=raid0; own-setup $LOCAL_DISKS",
         "export KUBELET_EXTRA_ARGS=--v=2\necho $KUBELET_EXTRA_ARGS > /etc/own",
     ],
     ids=lambda value: value[:24],

@@ -13,7 +13,6 @@ from checker.eks.boot_faults import BootFault, FaultKind
 from checker.eks.bootstrap.al2023 import table
 from checker.eks.bootstrap.bootstrap_call import BOOTSTRAP_SCRIPT
 from checker.eks.bootstrap.node_config import merged_field
-from checker.eks.bootstrap.shell import variable_of
 from checker.eks.bootstrap.start import Start, is_modules_own
 from checker.eks.bootstrap.text import PlacedText
 from checker.eks.bootstrap.user_data import NODE_CONFIG, UserData
@@ -23,6 +22,7 @@ from checker.graph import Span
 
 _SILENT = "nodes that join without these settings, and no error"
 _REMOVED = "bootstrap.sh has been removed from AL2023-based EKS AMIs"
+_VALUE = r"""(?>"[^"\n]*"|'[^'\n]*'|[^\s;]*)"""
 _DEFAULT_DISK_SIZE = 20
 _SET_BY_KARPENTER = {"maxPods": "spec.kubelet.maxPods", "registerWithTaints": "the NodePool's taints"}
 
@@ -215,6 +215,7 @@ def _bootstrap_script(start: Start, earlier: Sequence[Start]) -> Iterator[BootFa
 
 def _bootstrap_configuration(start: Start) -> Iterator[BootFault]:
     advice, likely = "put the setting in a NodeConfig", start.is_family_doubtful
+    exports = rf"\bexport(?: +\w+={_VALUE}){{0,20}}? +({'|'.join(table().bootstrap_variables)})={_VALUE}"
     for shell in start.user_data.shells:
         found = shell.code.find(BOOTSTRAP_SCRIPT)
         if found >= 0 and not is_modules_own(shell.text, found):
@@ -222,14 +223,13 @@ def _bootstrap_configuration(start: Start) -> Iterator[BootFault]:
             span = start.place(shell.text, found, found + len(BOOTSTRAP_SCRIPT))
             yield _fault("configures-bootstrap", "bootstrap.sh", summary, advice, span, likely=likely)
             return
-        exported = (word for command in shell.script.calls("export") for word in command.assignments)
-        for word in exported:
-            name = variable_of(word)
-            if name not in table().bootstrap_variables or is_modules_own(shell.text, word.start):
-                continue
-            if not re.search(rf"\$\{{?{name}\b", shell.code[word.end :]):  # else the script uses it itself
+        # The line is often written to a file that bootstrap.sh reads, and so is no command of this script.
+        for export in re.finditer(exports, shell.code):
+            name = export[1]
+            is_own = re.search(rf"\$\{{?{name}\b", shell.code[export.end() :])
+            if not (is_own or is_modules_own(shell.text, export.start(1))):
                 summary = f"the user data exports {name} for bootstrap.sh, which AL2023 does not run"
-                span = start.place(shell.text, word.start, word.start + len(name))
+                span = start.place(shell.text, *export.span(1))
                 yield _fault("configures-bootstrap", name, summary, advice, span, likely=likely)
 
 

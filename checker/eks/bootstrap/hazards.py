@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from checker.common.patterns import regex
 from checker.eks.boot_faults import BootFault, FaultKind
@@ -17,6 +18,7 @@ from checker.graph import HOLE, Span, Unknown, Value
 _CONTAINERD = "/var/lib/containerd"
 _TESTS_THE_OS = r"/etc/(?:os|system)-release|\bVERSION_ID\b|%\{?amzn|nodeadm"
 _MAY_SEND_TOKEN = regex(r"(?i:token)|^(?:-[a-zA-Z]*K|--config|@)")
+_PAUSE_IMAGE = regex(r"(?m)^[^#\n]*(?:pause|sandbox)")
 _STARTUP_TAINT = "karpenter.sh/unregistered"
 
 
@@ -98,7 +100,7 @@ def _containerd_folder(start: Start, shell: Shell) -> Iterator[BootFault]:
             copy.name == "tar" and _CONTAINERD in _operands(script, copy)
         ):
             return
-    if any(re.search(r"pause|sandbox", part.text.string) for part in start.user_data.parts):
+    if any(_PAUSE_IMAGE.search(part.text.string) for part in start.user_data.parts):
         return
     in_fstab = re.search(rf"\s{_CONTAINERD}/?\s+(?:xfs|ext4|none|auto)\b", shell.code)
     for command in script.calls("mount", "rm", "ln"):
@@ -144,7 +146,8 @@ def _without_token(start: Start, shell: Shell) -> Iterator[BootFault]:
     asks_for_token = "/api/token" in shell.code
     for command in script.calls("curl", "wget"):
         texts = [script.literal(word) or word.text for word in command.arguments]
-        address = next((text for text in texts if IMDS_ADDRESS.search(text)), None)
+        targets = (text for option, text in pairwise(["", *texts]) if option != "--noproxy")
+        address = next(filter(IMDS_ADDRESS.search, targets), None)
         if address is None or any(map(_MAY_SEND_TOKEN.search, texts)):
             continue
         # An unknown word may be the header, and a guarded request may be the fallback.
