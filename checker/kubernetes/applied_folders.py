@@ -60,7 +60,7 @@ class AppliedFolder(Struct, frozen=True, kw_only=True):
         return _matches(name, self.include or "*") and not _matches(name, self.exclude)
 
 
-def applied_folders(manifest: Manifest, find: flux.Finder, repository: Repository) -> Iterator[AppliedFolder]:
+def applied_folders(manifest: Manifest, find: flux.ObjectFinder, repository: Repository) -> Iterator[AppliedFolder]:
     spec, near = manifest.body.at("spec"), manifest.directory
     if manifest.group == flux.KUSTOMIZE_GROUP and not spec.at("path").is_unknown:
         place = flux.location_in(spec.at("sourceRef"), spec.at("path").known_text, find, repository, near)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
-from checker.graph import HOLE, Value, unknown
+from checker.graph import HOLE, UNSET, Unknown, Value, unknown
 from checker.inputs.files import absolute
 from checker.kubernetes.charts import is_chart
-from checker.kubernetes.releases import UNKNOWN_CHART, Release, Values, with_settings
+from checker.kubernetes.releases import IN_OTHER_REPOSITORY, UNKNOWN_CHART, Release, Values, patched, with_settings
 from checker.kubernetes.repository import Repository, RepositoryPath
 from checker.kubernetes.values import assigned, first_given, parsed
 
@@ -27,10 +26,14 @@ def is_for_own_cluster(application: Value) -> bool:
     return name in (None, "in-cluster") and (server is None or "kubernetes.default" in server)
 
 
+def _is_packaged(source: Value) -> bool:
+    return source.at("chart").is_given or source.at("repoURL").known_text.startswith("oci://")
+
+
 def location_of(source: Value, repository: Repository, near: Path) -> RepositoryPath | None:
     """The folder of a source that is a path in this repository."""
     path = source.at("path").text
-    if path is None or source.at("chart").is_given:
+    if path is None or _is_packaged(source):
         return None
     return repository.locate(source.at("repoURL"), source.at("targetRevision"), path, near)
 
@@ -40,9 +43,12 @@ def argo_releases(application: Value, repository: Repository, near: Path) -> Ite
     for source in sources_of(application):
         helm, chart = source.at("helm"), source.at("chart")
         local = location_of(source, repository, near)
+        # Argo CD tells a chart by its files, so a folder that is out of sight may be one.
+        path = source.at("path").text
+        is_unseen = path and not (local or repository.locate(UNSET, UNSET, path, near))
         if local and not is_chart(repository, local.path):
             local = None
-        if not (chart.is_given or helm.is_given or local):
+        if not (_is_packaged(source) or helm.is_given or local or is_unseen):
             continue
         name = first_given(chart, source.at("path")).known_text.strip("./")
         doubt = ""
@@ -50,15 +56,17 @@ def argo_releases(application: Value, repository: Repository, near: Path) -> Ite
             title = first_given(helm.at("releaseName"), application.at("metadata", "name"))
             name, doubt = max(title.known_fragments, key=len).strip("-"), UNKNOWN_CHART
         value_files = _ValueFiles(application, source, local, repository, near)
-        yield Release(
+        release = Release(
             chart=f"{source.at('repoURL').known_text.rstrip('/')}/{name}".rstrip("/"),
-            version=(source.at("targetRevision").text or "") if chart.is_given else "",
+            version=(source.at("targetRevision").text or "") if _is_packaged(source) else "",
             name=first_given(helm.at("releaseName"), application.at("metadata", "name")),
             namespace=first_given(helm.at("namespace"), application.at("spec", "destination", "namespace")),
             read_values=partial(_values, source, value_files),
             folder=local.path if local else None,
             doubt=local.doubt if local else doubt or value_files.doubt(),
         )
+        has_plugin = not source.at("plugin").is_unset
+        yield patched(release, Unknown("a plugin of Argo CD renders its chart")) if has_plugin else release
 
 
 class _ValueFiles:
@@ -79,17 +87,16 @@ class _ValueFiles:
     def layers(self) -> Iterator[Value]:
         if self._listed.is_unknown:
             yield self._listed
-        may_be_missing = self._source.at("helm", "ignoreMissingValueFiles").boolean
+        may_be_missing = bool(self._source.at("helm", "ignoreMissingValueFiles").boolean)
         for entry in self._listed.elements:
-            if entry.text == "values.yaml" and self._source.at("chart").is_given:
+            if entry.text == "values.yaml" and _is_packaged(self._source):
                 continue  # the published chart's own defaults
             place = self._locate(entry.text) if entry.text else None
             if place is None:
                 yield unknown(entry.unknown_reason or "its valueFiles are not in sight", entry.span)
                 continue
-            for path in self._matching(place):
-                if not may_be_missing or self._repository.has_file(path):
-                    yield self._repository.values(path, entry.span)
+            for path in self._repository.value_files(place.path, may_be_missing=may_be_missing):
+                yield self._repository.values(path, entry.span)
 
     def _locate(self, name: str) -> RepositoryPath | None:
         ref, _, rest = name.partition("/")
@@ -101,18 +108,11 @@ class _ValueFiles:
         top = self.chart.top
         return RepositoryPath(top, absolute(top / rest if name.startswith("/") else self.chart.path / name))
 
-    def _matching(self, place: RepositoryPath) -> list[Path]:
-        """A pattern in the file's own name stands for the files that match, in the order of their names."""
-        folder, pattern = place.path.parent, place.path.name
-        if "*" not in pattern or not self._repository.has_folder(folder):
-            return [place.path]
-        return [folder / name for name in self._repository.files.names(folder) if fnmatchcase(name, pattern)]
-
 
 def _values(source: Value, files: _ValueFiles) -> Values:
     helm, layers = source.at("helm"), []
-    if source.at("path").is_given and not source.at("chart").is_given and files.chart is None:
-        layers.append(unknown("its chart and that chart's values lie in a Git repository", source.at("path").span))
+    if source.at("path").is_given and not _is_packaged(source) and files.chart is None:
+        layers.append(unknown(IN_OTHER_REPOSITORY, source.at("path").span))
     layers += files.layers()
     # Argo CD does not merge these two: with `valuesObject`, it passes `values` over.
     if not helm.at("valuesObject").is_unset:

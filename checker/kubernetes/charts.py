@@ -80,7 +80,7 @@ def with_dependencies(release: Release, repository: Repository) -> list[Release]
             found.append(replace(each, folder=None))
         elif each.folder not in above and len(pending) <= limits.CHART_DEPENDENCIES:
             chart = LocalChart(repository, each.folder)
-            read_values = cache(partial(_over_defaults, chart, each.read_values))
+            read_values = cache(partial(_over_defaults, chart, each))
             if not chart.is_wrapper:
                 name, version = f"{each.chart.rpartition('/')[0]}/{chart.name}", chart.description.at("version").text
                 doubt = each.doubt or LOCAL_COPY
@@ -89,8 +89,10 @@ def with_dependencies(release: Release, repository: Repository) -> list[Release]
     return found
 
 
-def _over_defaults(chart: LocalChart, read_values: Callable[[], Values]) -> Values:
-    given = read_values()
+def _over_defaults(chart: LocalChart, release: Release) -> Values:
+    given = release.read_values()
+    if not release.has_defaults:
+        return given
     # The defaults of a copied chart are not the user's to edit. Those of a wrapper are where its values go.
     layers = (chart.defaults, *given.layers) if chart.is_wrapper else given.layers
     return replace(given, merged=merged([chart.defaults, given.merged]), layers=layers)
@@ -109,6 +111,7 @@ def _dependencies(chart: LocalChart, release: Release, read_values: Callable[[],
             version=dependency.at("version").text or "",
             read_values=partial(_beneath, read_values, key),
             folder=chart.folder_of(dependency),
+            has_defaults=True,
             doubt="it is not known whether its umbrella chart installs it" if switch.is_unknown else doubt,
         )
 

@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Protocol
 
-from checker.graph import UNSET, Value, unknown
+from msgspec.structs import replace
+
+from checker.common.patterns import regex
+from checker.graph import UNSET, Unknown, Value, unknown
 from checker.inputs.files import absolute
 from checker.kubernetes.charts import is_chart
 from checker.kubernetes.manifests import Manifest
-from checker.kubernetes.releases import POST_RENDERED, Release, Values
+from checker.kubernetes.releases import IN_OTHER_REPOSITORY, POST_RENDERED, Release, Values, patched
 from checker.kubernetes.repository import Repository, RepositoryPath
 from checker.kubernetes.values import assigned, first_given, merged, parsed
 
 KUSTOMIZE_GROUP = "kustomize.toolkit.fluxcd.io"
 
-Finder = Callable[[str, str], Value]
-"""Gives the body of the object with a kind and a name; unset if none is in sight."""
+_OTHER_WAY = regex(r"role-arn|hostNetwork|AWS_|--aws-")
+"""In a patch, what may spare a pod its use of IMDS."""
+
+
+class ObjectFinder(Protocol):
+    def __call__(self, kind: str, name: str, namespace: Value = UNSET) -> Value:
+        """The body of an object; unset if none is in sight."""
 
 
 def names_chart(helm_release: Value) -> bool:
@@ -25,7 +34,7 @@ def names_chart(helm_release: Value) -> bool:
 
 
 def location_in(
-    source_ref: Value, path: str, find: Finder, repository: Repository, near: Path
+    source_ref: Value, path: str, find: ObjectFinder, repository: Repository, near: Path
 ) -> RepositoryPath | None:
     """Where a path of the source that an object refers to lies in the checkout."""
     if source_ref.at("kind").text != "GitRepository":
@@ -36,7 +45,7 @@ def location_in(
 
 
 def flux_release(
-    manifest: Manifest, find: Finder, repository: Repository, patches: Sequence[Value] = ()
+    manifest: Manifest, find: ObjectFinder, repository: Repository, patches: Sequence[Value] = ()
 ) -> Release | None:
     """`patches` are objects of the same name that name no chart, and that no kustomization in sight places."""
     body = manifest.body
@@ -51,7 +60,7 @@ def flux_release(
     target = spec.at("targetNamespace")
     prefixed = Value(f"{target.text}-{name.text}") if target.text and name.text else name
     doubt = POST_RENDERED if spec.at("postRenderers").is_given else ""
-    return Release(
+    release = Release(
         chart=chart,
         version=version.text or "",
         name=first_given(spec.at("releaseName"), prefixed),
@@ -59,10 +68,14 @@ def flux_release(
         read_values=lambda: _values(manifest, patches, find, _chart_files(written, local, repository)),
         folder=local.path if local else None,
         doubt=doubt or (local.doubt if local else ""),
+        has_defaults=not (written.at("valuesFiles").is_given or written.at("valuesFile").is_given),
     )
+    if any(_OTHER_WAY.search(part.known_text) for part in spec.at("postRenderers").walk()):
+        return patched(release, Unknown("its postRenderers patch what its chart renders"))
+    return release
 
 
-def _chart(spec: Value, find: Finder) -> tuple[str, Value]:
+def _chart(spec: Value, find: ObjectFinder) -> tuple[str, Value]:
     reference, chart = spec.at("chartRef"), spec.at("chart", "spec")
     if name := reference.at("name").text:
         origin = find(reference.at("kind").text or "", name).at("spec")
@@ -71,11 +84,13 @@ def _chart(spec: Value, find: Finder) -> tuple[str, Value]:
     if not chart.at("chart").text:
         return "", UNSET
     repository = find("HelmRepository", chart.at("sourceRef", "name").text or "").at("spec", "url")
-    return f"{repository.known_text.rstrip('/')}/{chart.at('chart').text}", chart.at("version")
+    return f"{repository.known_text.rstrip('/')}/{chart.at('chart').known_text.rstrip('/')}", chart.at("version")
 
 
 def _chart_files(chart: Value, local: RepositoryPath | None, repository: Repository) -> list[Value]:
     listed = first_given(chart.at("valuesFiles"), chart.at("valuesFile"))
+    if local is None and chart.at("sourceRef", "kind").text == "GitRepository":
+        return [unknown(IN_OTHER_REPOSITORY, chart.at("chart").span)]
     if not listed.is_given:
         return []
     if local is None:
@@ -85,10 +100,11 @@ def _chart_files(chart: Value, local: RepositoryPath | None, repository: Reposit
     return [repository.values(path, listed.span) for path in paths if not may_be_missing or repository.has_file(path)]
 
 
-def _values(manifest: Manifest, patches: Sequence[Value], find: Finder, files: list[Value]) -> Values:
+def _values(manifest: Manifest, patches: Sequence[Value], find: ObjectFinder, files: list[Value]) -> Values:
     specs = [body.at("spec") for body in (manifest.body, *patches)]
     references = [reference for spec in specs for reference in spec.at("valuesFrom").elements]
-    beneath = [*files, *(_referred(each, find) for each in references if not each.at("targetPath").is_given)]
+    namespace = manifest.body.at("metadata", "namespace")
+    beneath = [*files, *(_referred(each, namespace, find) for each in references if not each.at("targetPath").is_given)]
     result = merged([*beneath, *(spec.at("values") for spec in specs)])
     for reference in references:
         if (path := reference.at("targetPath")).is_given:
@@ -98,10 +114,10 @@ def _values(manifest: Manifest, patches: Sequence[Value], find: Finder, files: l
     return Values(result, (*beneath, *(values for values in written if values.is_given)))
 
 
-def _referred(reference: Value, find: Finder) -> Value:
+def _referred(reference: Value, namespace: Value, find: ObjectFinder) -> Value:
     kind, name = reference.at("kind").text or "", reference.at("name").text or ""
     key = reference.at("valuesKey").text or "values.yaml"
-    text = find(kind, name).at("stringData" if kind == "Secret" else "data", key)
+    text = find(kind, name, namespace).at("stringData" if kind == "Secret" else "data", key)
     if text.is_unset:
         return unknown(f"the values in its {kind} {name} are not in sight", reference.span)
-    return parsed(text)
+    return parsed(replace(text, sensitive=True) if kind == "Secret" else text)

@@ -26,6 +26,7 @@ from checker.kubernetes.manifest_files import DATA_SUFFIXES
 from checker.kubernetes.manifests import INSTALLER_KINDS, UNINSTALLED_CHART, Manifest, Overlay, release_manifest
 from checker.kubernetes.releases import Release
 from checker.kubernetes.repository import Repository
+from checker.kubernetes.values import may_share
 
 if TYPE_CHECKING:
     from checker.kubernetes.helm import Helm
@@ -119,7 +120,7 @@ class GitOpsReader:
         is_subchart = folder.parent.name == "charts" and folder.parent.parent in self._charts
         return is_subchart or folder in self._installed
 
-    def _follow(self, manifest: Manifest, find: flux.Finder) -> _Outcome:
+    def _follow(self, manifest: Manifest, find: flux.ObjectFinder) -> _Outcome:
         outcome = _Outcome()
         try:
             if _is_unexpanded_set(manifest):
@@ -217,8 +218,9 @@ class _Finder:
         for manifest in manifests:
             self._named[manifest.kind, manifest.name].append(manifest)
 
-    def __call__(self, asker: Manifest, kind: str, name: str) -> Value:
-        found = self._named.get((kind, name), [])
+    def __call__(self, asker: Manifest, kind: str, name: str, namespace: Value = UNSET) -> Value:
+        namesakes = self._named.get((kind, name), [])
+        found = [each for each in namesakes if may_share(each.body.at("metadata", "namespace"), namespace)]
         for folder in (asker.directory, *asker.directory.parents):
             if near := [each for each in found if each.directory.is_relative_to(folder)]:
                 return near[0].body if len({each.span for each in near}) == 1 else UNSET

@@ -31,7 +31,11 @@ def filled(text: Value, parameters: Mapping[str, Value], cause: Unknown) -> Valu
         return replace(text, data=cause, parts=())
 
     def filling(action: re.Match[str]) -> Value:
-        value = parameters.get(code_of(action).removeprefix("."))
+        # A default does not apply to a parameter that is set.
+        name, has_default, rest = code_of(action).removeprefix(".").partition("| default ")
+        value = parameters.get(name.strip())
+        if has_default and ("|" in rest or not (value and value.text)):
+            value = None
         return Value(cause) if value is None or value.text is None else Value(value.text)
 
     return substituted(text, ACTION, filling)

@@ -10,13 +10,22 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from checker.common.patterns import regex
-from checker.graph import InputError, SourceFile, Span, Unknown, Value, unknown
+from checker.graph import HOLE, UNSET, InputError, SourceFile, Span, Unknown, Value, unknown
 from checker.graph.span import display_path
+from checker.inputs import limits
 from checker.inputs.files import absolute
 from checker.inputs.yaml_text import documents, file_text, substituted
 from checker.kubernetes.go_templates import ACTION, CONTROL, code_of, filled
 from checker.kubernetes.manifests import Manifest, release_manifest
-from checker.kubernetes.releases import POST_RENDERED, Release, Values, patched, with_settings
+from checker.kubernetes.releases import (
+    POST_RENDERED,
+    UNKNOWN_CHART,
+    Release,
+    Values,
+    chart_and_version,
+    patched,
+    with_settings,
+)
 from checker.kubernetes.repository import Repository
 from checker.kubernetes.values import assigned, first_given, is_map, parsed
 
@@ -25,6 +34,8 @@ _TEMPLATED = Unknown("helmfile fills it in from a template")
 _SILENT_ACTION = regex(r"/\*|\$\w+\s*:?=")
 """Comments and assignments, which leave no text."""
 _FOREIGN_KEYS = ("enabled", "id", "repo", "repository", "repoURL", "url")
+_SHARED_KEYS = ("namespace", "missingFileHandler", "defaultInherit")
+_SWITCH_KEYS = ("condition", "conditionTemplate", "installedTemplate")
 _PATCH_KEYS = ("strategicMergePatches", "jsonPatches", "transformers")
 
 
@@ -44,9 +55,10 @@ def helmfile_releases(source: SourceFile, repository: Repository) -> list[Manife
         for entry in part.at("repositories").elements
     }
     templates = {name: template for part in parts for name, template in part.at("templates").entries.items()}
+    shared = {key: part.at(key) for part in parts for key in _SHARED_KEYS if part.at(key).is_given}
     found = []
     for written in (entry for part in parts for entry in part.at("releases").elements):
-        entry = _with_inherited(written, templates)
+        entry = _with_inherited(written, templates, shared)
         if entry.at("installed").boolean is False or not _is_release(entry):
             continue
         release = _release(entry, urls, folder, repository)
@@ -54,7 +66,7 @@ def helmfile_releases(source: SourceFile, repository: Repository) -> list[Manife
         if any(written.span and written.span.start < stretch.start for stretch in stretches):
             # A role that stands under a condition must not be credited.
             release = replace(release, read_values=partial(Values.of, [Value(_TEMPLATED, written.span)]))
-        elif stretches or entry.at("installed").is_unknown or entry.at("condition").is_given:
+        elif stretches or entry.at("installed").is_unknown or any(entry.at(key).is_given for key in _SWITCH_KEYS):
             release = replace(release, installed=Unknown("whether helmfile installs it depends on the environment"))
         found.append(release_manifest("Release", release, written, entry.at("name"), folder))
     return found
@@ -84,31 +96,51 @@ def _overlap(one: Span, other: Span) -> bool:
     return one.start < other.end and other.start < one.end
 
 
-def _with_inherited(entry: Value, templates: dict[str, Value]) -> Value:
-    fields = dict(entry.entries)
-    for parent in entry.at("inherit").elements:
-        left_out = {name.text for name in parent.at("except").elements}
-        for name, value in templates.get(parent.at("template").known_text, Value({})).entries.items():
-            if name in left_out:
-                continue
-            if name in fields and value.elements:
-                fields[name] = Value([*value.elements, *fields[name].elements], fields[name].span)
-            fields.setdefault(name, value)
-    return replace(entry, data=fields) if entry.at("inherit").elements else entry
+def _with_inherited(entry: Value, templates: dict[str, Value], shared: dict[str, Value]) -> Value:
+    """Lists are joined, the release's own entries last. The namespace of the whole file wins over the release's."""
+    defaults = _as_list(shared.get("defaultInherit", UNSET))
+    parents = [*(Value({"template": name}) for name in defaults), *_as_list(entry.at("inherit"))]
+    fields = dict(shared)
+    for name, value in (*_inherited(parents, templates, set()), *entry.entries.items()):
+        earlier = fields.get(name, UNSET).elements
+        fields[name] = Value([*earlier, *_as_list(value)], value.span) if earlier else value
+    if "namespace" in shared:
+        fields["namespace"] = shared["namespace"]
+    if entry.is_unknown:
+        fields["values"] = Value([*_as_list(fields.get("values", UNSET)), Value(_TEMPLATED, entry.span)])
+    return replace(entry, data=fields)
+
+
+def _inherited(parents: list[Value], templates: dict[str, Value], seen: set[str]) -> Iterator[tuple[str, Value]]:
+    for parent in parents:
+        name, left_out = parent.at("template").known_text, {each.text for each in parent.at("except").elements}
+        if name not in templates or len(seen) > limits.MODULE_DEPTH:
+            yield "values", Value([unknown("it inherits a template from another file", parent.span)])
+        elif name not in seen:
+            seen.add(name)
+            above = _inherited(_as_list(templates[name].at("inherit")), templates, seen)
+            yield from (field for field in (*above, *templates[name].entries.items()) if field[0] not in left_out)
+
+
+def _as_list(value: Value) -> list[Value]:
+    return value.elements or ([value] if value.is_given else [])
 
 
 def _release(entry: Value, urls: dict[str | None, str], folder: Path, repository: Repository) -> Release:
-    chart = entry.at("chart").known_text.rstrip("/")
+    chart, version = chart_and_version(entry.at("chart").known_text)
+    doubt = POST_RENDERED if entry.at("postRenderer").is_given else ""
+    if chart.endswith(HOLE):
+        chart, doubt = chart.removesuffix(HOLE) + entry.at("name").known_text, UNKNOWN_CHART
     alias, _, name = chart.partition("/")
     is_remote = alias in urls or "://" in chart
     release = Release(
         chart=f"{urls[alias]}/{name}" if alias in urls else chart,
-        version=entry.at("version").text or "",
+        version=entry.at("version").text or version,
         name=entry.at("name"),
         namespace=entry.at("namespace"),
         read_values=partial(_values, entry, folder, repository),
         folder=None if is_remote else absolute(folder / chart),
-        doubt=POST_RENDERED if entry.at("postRenderer").is_given else "",
+        doubt=doubt,
     )
     if any(entry.at(key).is_given for key in _PATCH_KEYS):
         return patched(release, Unknown("helmfile patches what its chart renders"))
@@ -116,14 +148,15 @@ def _release(entry: Value, urls: dict[str | None, str], folder: Path, repository
 
 
 def _values(entry: Value, folder: Path, repository: Repository) -> Values:
-    layers = [Value(_TEMPLATED, entry.span)] if entry.is_unknown else []
+    layers, prefix = [], entry.at("valuesPathPrefix").known_text
     may_be_missing = entry.at("missingFileHandler").text in ("Warn", "Info", "Debug")
     for listed in (entry.at("valuesTemplate"), entry.at("values")):
         for item in [listed] if listed.is_unknown else listed.elements:
             if is_map(item) or item.text is None:
                 layers.append(item)
-            elif repository.has_file(path := absolute(folder / item.text)) or not may_be_missing:
-                layers.append(_file_values(path, item.span, repository))
+                continue
+            paths = repository.value_files(absolute(folder / (prefix + item.text)), may_be_missing=may_be_missing)
+            layers += (_file_values(path, item.span, repository) for path in paths)
     if entry.at("secrets").is_given:
         layers.append(unknown("its secrets are encrypted", entry.at("secrets").span))
     values = Values.of(layers)

@@ -8,14 +8,14 @@ from checker.graph import Unknown, Value
 from checker.kubernetes import argo
 from checker.kubernetes.application_sets import release_of_open_set
 from checker.kubernetes.charts import with_dependencies
-from checker.kubernetes.flux import Finder, flux_release
+from checker.kubernetes.flux import ObjectFinder, flux_release
 from checker.kubernetes.manifests import UNINSTALLED_CHART, Manifest
 from checker.kubernetes.releases import Release, patched
 from checker.kubernetes.repository import Repository
 
 
 def declared_releases(
-    manifest: Manifest, find: Finder, repository: Repository, patches: Sequence[Value] = ()
+    manifest: Manifest, find: ObjectFinder, repository: Repository, patches: Sequence[Value] = ()
 ) -> list[Release]:
     """As they are written, with an umbrella chart as one release."""
     if manifest.release:
@@ -32,7 +32,7 @@ def declared_releases(
 
 
 def running_releases(
-    manifest: Manifest, find: Finder, repository: Repository, patches: Sequence[Value] = ()
+    manifest: Manifest, find: ObjectFinder, repository: Repository, patches: Sequence[Value] = ()
 ) -> list[Release]:
     """With each umbrella chart replaced by its dependencies."""
     declared = declared_releases(manifest, find, repository, patches)

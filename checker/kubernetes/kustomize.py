@@ -60,6 +60,10 @@ class Kustomizer:
             if self._may_enter(path := absolute(folder / entry.known_text)):
                 self.included.add(path)
                 found = self._enter(path, found)
+            elif kustomization_in(self._repository, path) is None:
+                self._count(len(found), folder)
+                unseen = unknown("a Kustomize component that is not in the checkout may patch it", entry.span)
+                found = self._patched(found, UNSET, unseen, folder)
         for patch in (patch for name in PATCH_LISTS for patch in body.at(name).elements):
             for document in self._patch_documents(patch, folder):
                 self._count(len(found), folder)
@@ -69,6 +73,10 @@ class Kustomizer:
         for replacement in self._replacements(body, folder):
             self._count(len(found), folder)
             found = kustomize_fields.with_replacement(found, replacement)
+            for target in replacement.at("targets").elements:
+                found = _with_open_charts(found, target.at("select"), replacement)
+        if any("role-arn" in name for name in body.at("commonAnnotations").entries):
+            found = _with_open_charts(found, UNSET, body.at("commonAnnotations"))
         if body.at("transformers").is_given:
             found = [replace(each, doubt=f"the transformers of {display_path(folder)} may change it") for each in found]
         return found
@@ -184,6 +192,11 @@ def _with_unseen_target(found: list[Manifest], selector: Value, patch: Value, fo
         metadata = {"name": selector.at("name"), "namespace": patch.at("metadata", "namespace")}
         body = Value(fields | {"metadata": Value(metadata)}, patch.span)
         return [*found, with_patch(Manifest(body=body, root=display_path(folder), directory=folder), patch)]
+    return _with_open_charts(found, selector, patch)
+
+
+def _with_open_charts(found: list[Manifest], selector: Value, patch: Value) -> list[Manifest]:
+    kind, name = selector.at("kind").text, selector.at("name").text or ""
     if kind not in (None, "ServiceAccount", *pods.TEMPLATE_PATHS):
         return found
     charts = [each for each in found if each.release]

@@ -24,7 +24,10 @@ _GENERATORS = {"configMapGenerator": ("ConfigMap", "data"), "secretGenerator": (
 
 def helm_charts(body: Value, folder: Path, repository: Repository) -> Iterator[Manifest]:
     home = folder / (body.at("helmGlobals", "chartHome").text or "charts")
-    for entry in body.at("helmCharts").elements:
+    paths = (absolute(folder / name.known_text) for name in body.at("generators").elements)
+    generators = (document for path in paths for document in repository.documents(path))
+    inflators = [each for each in generators if each.at("kind").text == "HelmChartInflationGenerator"]
+    for entry in (*body.at("helmCharts").elements, *inflators):
         name, url = entry.at("name"), entry.at("repo")
         release = Release(
             chart=f"{url.known_text.rstrip('/')}/{name.known_text}",

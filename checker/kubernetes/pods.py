@@ -17,6 +17,7 @@ TEMPLATE_PATHS: dict[str, tuple[str, ...]] = {
     "StatefulSet": ("spec", "template"),
     "CronJob": ("spec", "jobTemplate", "spec", "template"),
     "Job": ("spec", "template"),
+    "Rollout": ("spec", "template"),
     "Pod": (),
 }
 """The kinds that run pods, and where each keeps its pod's metadata and spec."""

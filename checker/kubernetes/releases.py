@@ -16,9 +16,11 @@ from checker.kubernetes.values import assigned, merged, opened, parsed, typed
 
 LOCAL_COPY = "its chart is a local copy, which is taken to have the published defaults"
 UNKNOWN_CHART = "its chart is not known, so it is recognised by its name"
+IN_OTHER_REPOSITORY = "its chart and that chart's values lie in a Git repository"
 POST_RENDERED = "a post-renderer may change its pods"
 
 _ARCHIVE = regex(r"(.*?)(?:-v?(\d+\.\d+\.\d+[^/]*))?\.(?:tgz|tar\.gz)")
+_REVISION = regex(r"(?s)(?::(v?\d[\w.+-]*))?(?:@sha256:\w+|\?.*)?$")
 
 
 class Values(Struct, frozen=True):
@@ -49,18 +51,27 @@ class Release(Struct, frozen=True, kw_only=True):
     """A clause that says why the pods may differ from what the published chart renders."""
     installed: Answer = True
     """Unknown where something out of sight decides whether a cluster gets the release."""
+    has_defaults: bool = True
+    """False where other files take the place of a local chart's values.yaml."""
 
     @property
     def chart_name(self) -> str:
         return self.chart.rpartition("/")[2]
 
 
+def chart_and_version(location: str) -> tuple[str, str]:
+    """Splits off what the name of an archive, an OCI tag or a URL's query adds to a chart's name."""
+    revision = _REVISION.search(location)
+    assert revision is not None
+    location = location[: revision.start()].rstrip("/")
+    archive = _ARCHIVE.fullmatch(location)
+    return (archive[1], archive[2] or "") if archive else (location, revision[1] or "")
+
+
 def terraform_release(values: Value, root: Path) -> Release:
     """A `helm_release` of a root, given its values before or after the change."""
     chart, repository, name = values.at("chart"), values.at("repository"), values.at("name")
-    location, version, doubt = chart.known_text.rstrip("/"), values.at("version").text, ""
-    if archive := _ARCHIVE.fullmatch(location):
-        location, version = archive[1], archive[2] or version
+    (location, version), doubt = chart_and_version(chart.known_text), ""
     is_remote = "://" in repository.known_text + location
     if location.endswith(HOLE):
         location, doubt = name.known_text, UNKNOWN_CHART
@@ -71,7 +82,7 @@ def terraform_release(values: Value, root: Path) -> Release:
     namespace = values.at("namespace")
     return Release(
         chart=f"{repository.known_text.rstrip('/')}/{location}",
-        version=version or "",
+        version=version or values.at("version").text or "",
         name=name,
         namespace=namespace if namespace.is_given else Value("default"),
         read_values=lambda: _terraform_values(values),
@@ -90,12 +101,13 @@ def patched(release: Release, cause: Unknown) -> Release:
     return replace(release, read_values=read_values)
 
 
-def with_settings(values: Values, settings: Value, *, as_text: bool = False) -> Values:
+def with_settings(values: Values, settings: Value, *, as_text: bool = False, is_secret: bool = False) -> Values:
     """The values after a list of entries with `name` and `value`, each as one `--set`."""
     result = opened(values.merged, settings.data) if isinstance(settings.data, Unknown) else values.merged
     for setting in settings.elements:
         verbatim = as_text or setting.at("type").text in ("string", "literal") or setting.at("forceString").boolean
-        result = assigned(result, setting.at("name"), setting.at("value") if verbatim else typed(setting.at("value")))
+        value = replace(setting.at("value"), sensitive=True) if is_secret else setting.at("value")
+        result = assigned(result, setting.at("name"), value if verbatim else typed(value))
     return Values(result, (*values.layers, *settings.elements))
 
 
@@ -103,7 +115,7 @@ def _terraform_values(values: Value) -> Values:
     texts = values.at("values")
     result = Values.of([parsed(text) for text in ([texts] if texts.is_unknown else texts.elements)])
     for name in ("set", "set_list", "set_sensitive", "set_wo"):
-        result = with_settings(result, values.at(name))
+        result = with_settings(result, values.at(name), is_secret=name in ("set_sensitive", "set_wo"))
     if values.at("set_wo_revision").is_given and not values.at("set_wo").is_given:
         return Values(opened(result.merged, Unknown("a plan does not show set_wo")), result.layers)
     return result

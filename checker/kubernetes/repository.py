@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,6 +16,8 @@ from checker.inputs.yaml_text import documents, file_text, once_per_span
 from checker.kubernetes.values import parsed
 
 _PINNED = regex(r"(?:refs/tags/)?v?\d+\.\d+.*|[0-9a-f]{7,40}")
+_OPEN_PATH = regex(r"[*?[$]|:/")
+"""A pattern, a variable or a URL."""
 
 
 class RepositoryPath(Struct, frozen=True):
@@ -42,7 +45,8 @@ class Repository:
     def text(self, path: Path, mention: Span | None = None) -> Value:
         """The text of a file; unknown, with the reason, if it cannot be had."""
         if not self.has_file(path):
-            return unknown(f"{display_path(path)} is not in the checkout", mention)
+            name = "a file at a URL" if ":/" in str(path) else display_path(path)  # a URL may hold a token
+            return unknown(f"{name} is not in the checkout", mention)
         try:
             return file_text(self.files.source(path))
         except InputError as error:
@@ -52,6 +56,16 @@ class Repository:
         """A file of Helm values, as one layer."""
         text = self.text(path, mention)
         return _values(text.span) if text.span and not text.is_unknown else text
+
+    def value_files(self, path: Path, *, may_be_missing: bool) -> list[Path]:
+        """A pattern in the file's own name stands for the files that match, in the order of their names."""
+        if self.has_file(path):
+            return [path]
+        folder = path.parent
+        names = self.files.names(folder) if self.has_folder(folder) else ()
+        found = [folder / name for name in names if fnmatchcase(name, path.name)]
+        is_surely_missing = not ("$" in path.name or _OPEN_PATH.search(str(folder)))
+        return found or ([] if may_be_missing and is_surely_missing else [path])
 
     def documents(self, path: Path) -> list[Value]:
         """The documents of a YAML file. One that cannot be read is a single unknown document."""

@@ -18,6 +18,7 @@ from checker.inputs.yaml_text import documents
 Steps = tuple[str | int, ...]
 
 _STEP = regex(r"\[(\d{1,4})\]|((?:\\.|[^.\[\\])+)")
+_INTEGER = regex(r"0|-?[1-9][0-9]{0,17}")
 _WORDS = {"true": True, "false": False, "null": None}
 
 
@@ -72,6 +73,11 @@ def same_name(one: Value, other: Value) -> Answer:
     return one.data if fnmatchcase(other.text or "", pattern) else False
 
 
+def may_share(one: Value, other: Value) -> bool:
+    """Whether two namespaces may be the same. One that is left out is chosen by whoever applies the object."""
+    return not one.is_given or not other.is_given or same_name(one, other) is not False
+
+
 def first_given(*values: Value) -> Value:
     return next((value for value in values if value.is_given), UNSET)
 
@@ -115,6 +121,8 @@ def typed(value: Value) -> Value:
         return value
     if text.startswith("{") and text.endswith("}"):
         return replace(value, data=[replace(value, data=word) for word in text[1:-1].split(",") if word], parts=())
+    if _INTEGER.fullmatch(text) and not value.sensitive:
+        return replace(value, data=int(text), parts=())
     return replace(value, data=_WORDS[text.lower()], parts=()) if text.lower() in _WORDS else value
 
 

@@ -251,3 +251,23 @@ def test_a_clusters_paths_may_name_one_file(project):
     configuration = 'version = 1\n[[clusters]]\nname = "shop"\npaths = ["main.tf", "apps/base/dns.yaml"]'
     checkout(project, overlays() | {"hopcheck.toml": configuration, "infra/main.tf": closed()})
     assert project.check("infra").rules == [BREAKS]
+
+
+INFLATED = {"name": BALANCER, "repo": "https://example.com", "valuesInline": {"vpcId": "a"}}
+
+
+@pytest.mark.parametrize(
+    ("fields", "rules"),
+    [
+        ({"commonAnnotations": {"eks.amazonaws.com/role-arn": "a"}}, [UNDETERMINED]),
+        ({"commonAnnotations": {"team": "a"}}, [BREAKS]),
+        ({"replacements": [{"targets": [{"select": {"kind": "ServiceAccount"}}]}]}, [UNDETERMINED]),
+        ({"replacements": [{"targets": [{"select": {"kind": "Ingress"}}]}]}, [BREAKS]),
+        ({"components": ["https://example.com/roles"]}, [UNDETERMINED]),
+        ({"helmCharts": [], "generators": ["chart.yaml"]}, [BREAKS]),
+    ],
+)
+def test_other_fields_reach_a_chart(project, fields, rules):
+    generator = manifest("HelmChartInflationGenerator", "lb", api="builtin") | INFLATED
+    files = {"lb/kustomization.yaml": {"helmCharts": [INFLATED], **fields}, "lb/chart.yaml": generator}
+    assert checkout(project, files).check().rules == rules

@@ -199,3 +199,11 @@ def test_an_entry_that_an_unrendered_chart_may_match_is_not_called_unused(projec
     checkout(project, CHART | {"hopcheck.toml": entry})
     assert "matches no" in project.run("check").stdout
     assert "matches no" not in project.write("charts/own/values.yaml", "image: acme/orders:1").run("check").stdout
+
+
+def test_helm_gets_a_set_number_as_a_number_and_no_sensitive_literal(project, fake_helm):
+    record = fake_helm()
+    body = 'set = [{ name = "spare", value = "0" }]\nset_sensitive = [{ name = "password", value = "hunter2" }]'
+    checkout(project, CHART, closed() + release("./charts/own", body=body)).check("--render")
+    given = "".join(path.read_text() for path in (record / "copy").rglob("*") if path.is_file())
+    assert '"spare":0' in given and "hunter2" not in given

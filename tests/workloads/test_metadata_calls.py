@@ -96,3 +96,8 @@ def test_a_call_without_a_token_is_said_to_fail_at_any_hop_limit(project):
     with_token = f'T=$(curl -X PUT http://{ADDRESS}/latest/api/token); curl -H "X-aws-ec2-metadata-token: $T" {ZONE}'
     assert "fails at any hop limit" in check(project, objects=[running(f"curl {ZONE}")]).says(BREAKS)
     assert "fails at any hop limit" not in check(project, objects=[running(with_token)]).says(BREAKS)
+
+
+def test_an_argo_rollout_runs_pods(project):
+    rollout = running(f"curl {ZONE}") | {"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout"}
+    assert check(project, objects=[rollout]).rules == [BREAKS]

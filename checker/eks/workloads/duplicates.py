@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 
-from checker.eks.workloads.objects import may_share
 from checker.eks.workloads.reliance import ImdsUse
+from checker.kubernetes.values import may_share
 
 _DISTANCES = {"object": 1, "pod": 2}
 """How far a form is from what the user declares."""

@@ -13,11 +13,11 @@ from checker.eks.model import Cluster
 from checker.eks.workloads import eksctl
 from checker.eks.workloads.charts import ROLE_ANNOTATION
 from checker.eks.workloads.model import Origin
-from checker.eks.workloads.objects import ByCluster, Objects, may_share
+from checker.eks.workloads.objects import ByCluster, Objects
 from checker.graph import UNSET, Resource, Unknown, Value, unknown
 from checker.graph.logic import Answer, all_of
 from checker.kubernetes.pods import Pod, is_running, pod_of
-from checker.kubernetes.values import gives, same_name
+from checker.kubernetes.values import gives, may_share, same_name
 
 POD_IDENTITY_VARIABLE = "AWS_CONTAINER_CREDENTIALS_FULL_URI"
 

@@ -52,6 +52,6 @@ def entries_in_unrendered_charts(objects: Objects, catalogue: Catalogue) -> set[
     return {entry.name for entry in found}
 
 
-def _find(objects: Objects, cluster: Cluster | None, kind: str, name: str) -> Value:
-    found = objects.named(kind, Value(name), UNSET, cluster)
+def _find(objects: Objects, cluster: Cluster | None, kind: str, name: str, namespace: Value = UNSET) -> Value:
+    found = objects.named(kind, Value(name), namespace, cluster)
     return found[0].body if len({each.body.span or each for each in found}) == 1 else UNSET
