@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 
 from checker.common.stages import stages_in
@@ -17,6 +18,7 @@ from checker.kubernetes.manifests import Manifest, Overlay
 
 _CLUSTER_DOCUMENTS = {("eksctl.io", "ClusterConfig"), ("kops.k8s.io", "Cluster")}
 _NAME_A_CLUSTER = ("aws_eks_node_group", "aws_eks_addon", "aws_eks_pod_identity_association", "aws_eks_fargate_profile")
+_MAKE_NODES = ("aws_eks_node_group", "aws_autoscaling_group")
 _REACH_A_CLUSTER = ("helm_release", "kubectl_manifest", "kubernetes_manifest")
 
 
@@ -34,7 +36,7 @@ class Clusters:
         self._of_overlay: dict[Overlay, Cluster | None] = {}
         self._claims: dict[Overlay, tuple[Cluster | None, tuple[bool, bool, bool]]] = {}
         self._elsewhere: dict[object, Cluster] = {}
-        """For overlays that are for another environment than any cluster in sight."""
+        """For overlays and Applications that are for another environment than any cluster in sight."""
         self._variants = Variants()
         self.rivals = rival_overlays(infrastructure.manifests)
         for graph, resource in infrastructure.resources("aws_eks_cluster"):
@@ -57,6 +59,26 @@ class Clusters:
     def of_manifest(self, manifest: Manifest, names: Iterable[Value] = ()) -> Cluster | None:
         """The cluster of a Kubernetes object. `names` are values in it that may name one, such as discovery tags."""
         return self._variants.choose(self._of_manifest(manifest, names), manifest.environment, manifest.directory)
+
+    def of_application(self, application: Manifest) -> Cluster | None:
+        """Argo CD also deploys to other clusters than its own, under names of its own."""
+        from checker.kubernetes.argo import is_for_own_cluster  # many runs meet no GitOps tool
+
+        name, server = (application.body.at("spec", "destination", field) for field in ("name", "server"))
+        cluster = self.of_manifest(application, (name, server))
+        is_settled = server.refs or self._infrastructure.assumptions.cluster_paths
+        if cluster is None or is_settled or (name.text and cluster.name == name.text):
+            return cluster
+        if _is_of_another_stage(name.text, cluster):
+            return self._out_of_sight(application.directory, stages_in([name.text]))
+        return self.of_workload(application, (name, server)) if is_for_own_cluster(application.body) else None
+
+    def of_workload(self, manifest: Manifest, names: Iterable[Value] = ()) -> Cluster | None:
+        """Beside a production cluster, a file such as dns-dev.yaml may be for another one, or for a namespace."""
+        cluster = self.of_manifest(manifest, names)
+        if manifest.graph or manifest.overlay or not (cluster and manifest.span) or self._stated(manifest.home):
+            return cluster
+        return None if _is_of_another_stage(manifest.span.file.path.name, cluster) else cluster
 
     def of_overlay(self, overlay: Overlay) -> Cluster | None:
         return self._variants.choose(self._cluster_of_overlay(overlay), None, overlay.directory)
@@ -87,7 +109,27 @@ class Clusters:
         for module in (*(call.address for call in reversed(resource.calls)), ""):
             if inside := self._by_module.get((id(graph), module)):
                 return inside[0] if len(inside) == 1 else None
+        if resource.type in _MAKE_NODES:
+            closest = self._closest(graph.directory, None, graph)
+            if all(self._is_another_teams(cluster, graph.root) for cluster in closest):
+                return self._only_named(None, graph.root, graph.directory, graph)
         return self._nearest(graph.root, graph.directory, graph)
+
+    def _is_another_teams(self, cluster: Cluster, root: str) -> bool:
+        """Two roots that each have nodes share an undeclared cluster only if they take its name from one state."""
+        if cluster.resource or cluster.manifest or cluster.root == root or cluster.root not in self._states:
+            return False
+        return self._states[cluster.root].isdisjoint(self._states.get(root, ()))
+
+    @cached_property
+    def _states(self) -> dict[str, set[str]]:
+        """For each root with nodes, the keys of the remote states that name their cluster."""
+        found: dict[str, set[str]] = {}
+        for graph, group in self._infrastructure.resources(*_MAKE_NODES):
+            states = filter(None, (graph.get(ref.address) for ref in group.values.at("cluster_name").refs))
+            keys = (state.values.at("config", "key").text for state in states)
+            found.setdefault(graph.root, set()).update(filter(None, keys))
+        return found
 
     def _of_manifest(self, manifest: Manifest, names: Iterable[Value]) -> Cluster | None:
         for cluster in self._by_name.get(manifest.name, ()):
@@ -112,7 +154,7 @@ class Clusters:
             cluster, claim = self._claim(overlay)
             claims = map(self._claim, self.rivals.get(overlay, ()))
             if cluster and any(theirs is cluster and other > claim for theirs, other in claims):
-                cluster = self._out_of_sight(overlay)
+                cluster = self._out_of_sight(overlay.directory, set())
             self._of_overlay[overlay] = cluster
         return self._of_overlay[overlay]
 
@@ -129,7 +171,7 @@ class Clusters:
             if not candidates:
                 is_first = not self.all
                 made = self._only_named(None, display_path(folder), folder, None) if is_first else None
-                candidates = [made or self._out_of_sight(overlay)]
+                candidates = [made or self._out_of_sight(folder, own)]
             cluster = candidates[0] if len(candidates) == 1 else None
             words = (*Path(display_path(cluster.directory)).parts, cluster.name, cluster.environment) if cluster else ()
             is_alike = bool(named or own & stages_in(words))
@@ -139,10 +181,9 @@ class Clusters:
     def _candidates(self, folder: Path) -> list[Cluster]:
         return [stated] if (stated := self._stated(folder)) else self._closest(folder, None)
 
-    def _out_of_sight(self, overlay: Overlay) -> Cluster:
+    def _out_of_sight(self, folder: Path, stages: set[str]) -> Cluster:
         """The overlays of one environment share it. Nothing else is matched with it by its folder."""
-        folder = overlay.directory
-        key = frozenset(stages_in(Path(display_path(folder)).parts)) or folder.name
+        key = frozenset(stages or stages_in(Path(display_path(folder)).parts)) or folder.name
         if key not in self._elsewhere:
             self._elsewhere[key] = Cluster(name=None, root=display_path(folder), directory=folder)
         return self._elsewhere[key]
@@ -243,6 +284,7 @@ class Clusters:
     def _closest(self, directory: Path, name: str | None, graph: Graph | None = None) -> list[Cluster]:
         """The clusters in the nearest folder that has any, leaving out those of another environment."""
         passed_over: set[Cluster] = set()  # further up, the folders that both lie in would seem to match
+        last_resort: list[Cluster] = []
         for folder in with_parents(directory):
             if name is None:
                 beneath = self._beneath.get(folder, [])
@@ -254,9 +296,21 @@ class Clusters:
             own = stages_in((*directory.parts[depth:], graph.environment if graph else None))
             rated = [(stages_in((*c.directory.parts[depth:], c.name, c.environment)), c) for c in beneath]
             found = [c for theirs, c in rated if own & theirs] or [c for theirs, c in rated if not (own and theirs)]
-            if found:
-                return self._variants.folded([cluster for cluster in found if cluster.directory == folder] or found)
-        return []
+            found = [cluster for cluster in found if cluster.directory == folder] or found
+            if not all(map(self._is_supposed, found)):
+                return self._variants.folded(found)
+            last_resort = last_resort or found
+        return self._variants.folded(last_resort)
+
+    def _is_supposed(self, cluster: Cluster) -> bool:
+        """It stands for another environment's cluster, and must not draw shared workloads away from real nodes."""
+        return not (cluster.name or cluster.resource or cluster.manifest or cluster.root in self._states)
+
+
+def _is_of_another_stage(name: str | None, cluster: Cluster) -> bool:
+    """Only production counts as apart, since the other stages often share a cluster."""
+    own, theirs = stages_in([name]), stages_in((cluster.name, cluster.environment))
+    return bool(own and theirs) and ("prod" in own) != ("prod" in theirs)
 
 
 def _is_of_another_run(cluster: Cluster, graph: Graph | None) -> bool:

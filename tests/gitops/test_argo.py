@@ -21,6 +21,9 @@ def with_files(*names, url=URL, revision="HEAD", **helm):
         (with_files("cured.yaml", "reset.yaml"), [BREAKS]),
         (with_files("reset.yaml", "cured.yaml"), []),
         (with_files("c*.yaml"), []),
+        (with_files("cure?.yaml", ignoreMissingValueFiles=True), []),
+        (with_files("**/*.yaml", ignoreMissingValueFiles=True), [UNDETERMINED]),
+        (with_files("$ARGOCD_APP_NAME.yaml", ignoreMissingValueFiles=True), [UNDETERMINED]),
         (with_files("role.yaml", values="vpcId: a", valuesObject={"region": "a"}), [BREAKS]),
         (with_files("cured.yaml", url=OTHER_URL), [UNDETERMINED]),
         (with_files("absent.yaml"), [UNDETERMINED]),
@@ -131,3 +134,45 @@ def test_a_folder_that_is_brought_into_sight_goes_where_its_application_says(pro
     root["spec"]["destination"] |= destination
     files = {"root/app.yaml": root, "apps/dns.yaml": (manifest("ServiceAccount", "dns"), DNS)}
     assert checkout(project, files).check("main.tf", "root").rules == rules
+
+
+@pytest.mark.parametrize(
+    ("source", "rules"),
+    [
+        ({"repoURL": f"oci://example.com/charts/{BALANCER}", "path": "."}, [BREAKS]),
+        ({"repoURL": f"oci://example.com/charts/{BALANCER}", "path": ".", "helm": {"valuesObject": CURED}}, []),
+        ({"repoURL": OTHER_URL, "path": f"stable/{BALANCER}"}, [UNDETERMINED]),
+        ({"repoURL": OTHER_URL, "path": "apps/shop"}, []),
+        ({"chart": BALANCER, "plugin": {"name": "vault"}}, [UNDETERMINED]),
+    ],
+)
+def test_kinds_of_source(project, source, rules):
+    assert checkout(project, {"app.yaml": application(source)}).check().rules == rules
+
+
+def test_a_default_leaves_a_set_parameter_as_it_is(project):
+    spec = {"generators": [{"list": {"elements": [{"name": "lb", "chart": BALANCER}]}}]}
+    spec["template"] = application({"chart": "{{ .chart | default .name }}"})
+    files = {"set.yaml": manifest("ApplicationSet", "all", api="argoproj.io/v1alpha1", spec=spec)}
+    assert checkout(project, files).check().rules == [BREAKS]
+
+
+@pytest.mark.parametrize(
+    ("cluster", "file", "destination", "rules"),
+    [
+        ("shop-prod", "lb-prod.yaml", None, [BREAKS]),
+        ("shop-prod", "lb-dev.yaml", None, [UNDETERMINED]),
+        ("shop-prod", "lb.yaml", "shop-dev", []),
+        ("shop-prod", "lb.yaml", "production", [UNDETERMINED]),
+        ("shop-nonprod", "lb.yaml", "dev", [UNDETERMINED]),
+    ],
+)
+def test_an_application_for_another_stage_is_no_error(project, cluster, file, destination, rules):
+    app = application({"chart": BALANCER})
+    app["spec"]["destination"]["name"] = destination
+    assert checkout(project, {file: app}, closed().replace('"shop"', f'"{cluster}"')).check().rules == rules
+
+
+def test_a_folder_for_another_stage_does_not_hide_its_neighbours(project):
+    files = {"apps/dev/a.yaml": application({"chart": "a"}), "apps/shared/lb.yaml": application({"chart": BALANCER})}
+    assert checkout(project, files, closed().replace('"shop"', '"shop-prod"')).check().rules == [BREAKS]

@@ -4,10 +4,11 @@ import json
 
 import pytest
 from support.gitops import CURED, checkout, reasons, umbrella
-from support.workloads import BALANCER, BREAKS, UNDETERMINED, with_role
+from support.workloads import AGENT, BALANCER, BREAKS, UNDETERMINED, association, closed, with_role
 
 HEAD = f"repositories:\n- {{name: eks, url: https://example.com}}\nreleases:\n- name: lb\n  chart: eks/{BALANCER}\n"
 ROLE = json.dumps(with_role())
+TEMPLATES = "\ntemplates: {a: {values: [cured.yaml]}, b: {inherit: [{template: a}]}, c: {values: [{vpcId: ''}]}}"
 FILES = {
     "cured.yaml": CURED,
     "filled.yaml.gotmpl": f"vpcId: {{{{ .Values.vpc }}}}\nserviceAccount: {json.dumps(CURED['serviceAccount'])}",
@@ -32,6 +33,22 @@ FILES = {
         (HEAD + "  {{ if .Values.on }}\n  values: [cured.yaml]\n  {{ end }}", [UNDETERMINED]),
         (HEAD + "{{ if .Values.on }}\n- {name: a, chart: a/b}\n{{ end }}", [BREAKS]),
         (HEAD + "  inherit: [{template: t}]\ntemplates: {t: {values: [cured.yaml]}}", []),
+        (HEAD + "  inherit: [{template: b}]" + TEMPLATES, []),
+        (HEAD + "  inherit: {template: a}" + TEMPLATES, []),
+        (HEAD + "  inherit: [{template: c}, {template: a}]" + TEMPLATES, []),
+        (HEAD + "  inherit: [{template: a}, {template: c}]" + TEMPLATES, [BREAKS]),
+        (HEAD + "  inherit: [{template: b, except: [values]}]" + TEMPLATES, [BREAKS]),
+        (HEAD + "  inherit: [{template: t}]\ntemplates: {t: {inherit: [{template: t}]}}", [BREAKS]),
+        (HEAD + "  inherit: [{template: of-a-base}]", [UNDETERMINED]),
+        (HEAD + "defaultInherit: a" + TEMPLATES, []),
+        (HEAD + "  values: [cur*.yaml]", []),
+        (HEAD + "  values: [ed.yaml]\n  valuesPathPrefix: cur", []),
+        (HEAD + "  values: [absent.yaml]\nmissingFileHandler: Warn", [BREAKS]),
+        (HEAD + "  installedTemplate: '{{`{{ .Values.on }}`}}'", [UNDETERMINED]),
+        (f"releases:\n- name: {BALANCER}\n  chart: eks/{{{{ .Release.Name }}}}", [BREAKS]),
+        (f"releases:\n- name: lb\n  chart: oci://example.com:5000/{BALANCER}:1.13.0", [BREAKS]),
+        (f"releases:\n- name: lb\n  chart: https://example.com/{BALANCER}-1.13.0.tgz", [BREAKS]),
+        (f"releases:\n- name: lb\n  chart: git::https://example.com/a.git@stable/{BALANCER}?ref=v1", [BREAKS]),
         ("releases:\n- {name: all, chart: ./charts/platform}", [BREAKS]),
     ],
 )
@@ -52,3 +69,22 @@ def test_a_helmfile_can_be_named(project):
 def test_braces_that_never_close_are_plain_text(project):
     text = HEAD + '  labels: {a: "{{' + " " * 50_000 + '"}'
     assert checkout(project, {"helmfile.yaml": text}).check().rules == [BREAKS]
+
+
+def test_values_at_a_url_are_unknown_and_its_token_is_not_printed(project):
+    text = HEAD + "  missingFileHandler: Warn\n  values: ['https://me:hunter2@example.com/values.yaml']"
+    assert checkout(project, {"helmfile.yaml": text}).check().rules == [UNDETERMINED]
+    assert "hunter2" not in project.run("check", "--format", "json").stdout
+
+
+@pytest.mark.parametrize(("namespace", "rules"), [("edge", []), ("other", [BREAKS])])
+def test_the_namespace_of_the_file_wins(project, namespace, rules):
+    text = HEAD + f"  namespace: edge\n  values: [{{vpcId: a}}]\nnamespace: {namespace}"
+    terraform = closed() + AGENT + association(f"lb-{BALANCER}", "edge")
+    assert checkout(project, {"helmfile.yaml": text}, terraform).check().rules == rules
+
+
+@pytest.mark.parametrize(("stage", "rules"), [("prod", [BREAKS]), ("dev", [UNDETERMINED])])
+def test_a_file_that_is_named_after_another_stage_is_no_error(project, stage, rules):
+    terraform = closed().replace('"shop"', '"shop-prod"')
+    assert checkout(project, {f"helmfile-{stage}.yaml": HEAD}, terraform).check().rules == rules

@@ -59,3 +59,25 @@ def test_environments_that_share_a_cluster_each_keep_their_workload(project):
     annotation = f'values = var.env == "dev" ? [{json.dumps(json.dumps(with_role()))}] : []'
     write_root(project, "apps", ["dev", "prod"], release("external-dns", body=annotation, namespace="${var.env}"))
     assert project.check().rules == [BREAKS]
+
+
+def team(state, hops):
+    """Nodes of a cluster that another root declares."""
+    remote = f'data "terraform_remote_state" "eks" {{\n  config = {{ key = "{state}" }}\n}}\n'
+    nodes = group(template="nodes").replace("aws_eks_cluster.main.name", "data.terraform_remote_state.eks.outputs.name")
+    return remote + template(hops=hops) + nodes.replace("aws_iam_role.node.arn", '"arn"')
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "breaks"),
+    [
+        (team("a", 1), team("b", 2) + DNS, False),
+        (team("a", 1) + DNS, team("b", 2) + AGENT + DNS_ROLE, True),
+        (team("a", 1), team("a", 2) + DNS, True),
+        (team("a", 1), DNS, True),
+    ],
+    ids=["own workload", "own role", "one state", "no nodes"],
+)
+def test_roots_with_nodes_of_their_own_are_apart(project, first, second, breaks):
+    project.write("envs/team-a/main.tf", first).write("envs/team-b/main.tf", second)
+    assert (BREAKS in project.check().rules) == breaks

@@ -14,7 +14,7 @@ from checker.eks.model import Cluster, Infrastructure
 from checker.graph import Graph, Resource, Unknown, Value
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.typed import typed_objects
-from checker.kubernetes.values import same_name
+from checker.kubernetes.values import may_share, same_name
 
 T = TypeVar("T")
 
@@ -78,28 +78,20 @@ class Objects:
 
     def cluster_of(self, manifest: Manifest) -> Cluster | None:
         if manifest.kind == "Application":
-            return self._destination(manifest)
+            return self.clusters.of_application(manifest)
         if manifest.installer:
             copy = replace(manifest.installer, environment=manifest.environment, cluster_name=manifest.cluster_name)
             return self.cluster_of(copy)
+        if manifest.kind == "HelmRelease" and manifest.body.at("spec", "kubeConfig").is_given:
+            return self.clusters.of_manifest(manifest) if self.infrastructure.assumptions.cluster_paths else None
         if manifest.kind == "ClusterConfig":
             return self.clusters.of_manifest(manifest)
         # A dump holds thousands of objects, and they all belong where their file does.
         file = manifest.span and manifest.span.file
         home = manifest.resource or (file, manifest.root, manifest.overlay, manifest.environment, manifest.cluster_name)
         if home not in self._homes:
-            self._homes[home] = self.clusters.of_manifest(manifest)
+            self._homes[home] = self.clusters.of_workload(manifest)
         return self._homes[home]
-
-    def _destination(self, application: Manifest) -> Cluster | None:
-        """Argo CD also deploys to other clusters than its own, under names of its own."""
-        from checker.kubernetes.argo import is_for_own_cluster  # many runs meet no GitOps tool
-
-        name, server = (application.body.at("spec", "destination", field) for field in ("name", "server"))
-        cluster = self.clusters.of_manifest(application, (name, server))
-        is_named = bool(cluster and name.text and cluster.name == name.text)
-        is_settled = is_named or server.refs or self.infrastructure.assumptions.cluster_paths
-        return cluster if is_for_own_cluster(application.body) or is_settled else None
 
     def named(self, kind: str, name: Value, namespace: Value, cluster: Cluster | None) -> list[Manifest]:
         """The objects that may be the one with this name."""
@@ -131,8 +123,3 @@ class Objects:
             if may_patch(other, manifest):
                 return Unknown(f"{other.span} patches {manifest.kind}/{manifest.name}")
         return None
-
-
-def may_share(one: Value, other: Value) -> bool:
-    """Whether two namespaces may be the same. One that is left out is chosen by whoever applies the object."""
-    return not one.is_given or not other.is_given or same_name(one, other) is not False
