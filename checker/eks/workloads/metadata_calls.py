@@ -32,6 +32,8 @@ _VARIABLE = regex(r"\$(?:\{(\w+)\}|(\w+))")
 _KUBERNETES_VARIABLE = regex(r"\$\((\w+)\)")
 _SHELL_OPTION = regex(r"-[a-z]*c")
 _SCRIPT = regex(r"(?:^|[;&|]\s*|\b(?:(?:ba)?sh|exec|source|python3?|-[a-z]*c)\s+|\.\s+)(/[\w./-]+)", re.MULTILINE)
+WITHOUT_TOKEN = " without a token, so it fails at any hop limit while tokens are required"
+"""Ends the note on a call that speaks IMDSv1."""
 _TOKEN = regex(r"api/token|x-aws-ec2-metadata-token|ec2-?metadata", re.IGNORECASE)
 _LONGEST = 100_000
 
@@ -97,7 +99,7 @@ def _notes(calls: list[_Call]) -> Iterator[Note]:
         text = f"the command of its container {call.container.at('name').display_text} calls the metadata address"
         written = " ".join(word.known_text for word in call.command)
         if _CLIENT.search(written) and not _TOKEN.search(written):
-            text += " without a token, so it fails at any hop limit while tokens are required"
+            text += WITHOUT_TOKEN
         yield Note(text, place.own_span or call.container.own_span)
 
 

@@ -160,9 +160,10 @@ class NodeRoles:
 
     def _attached(self, key: Key) -> list[Attached]:
         graph, address = key
-        role = graph.get(address) if graph and f"{_ROLE}." in address else None
-        own = _own_policies(role) if role and role.remains else []
-        return [*self._attachments.get(key, ()), *((graph, role, arn) for arn in own if graph and role)]
+        attached = self._attachments.get(key, [])
+        if graph and f"{_ROLE}." in address and (role := graph.get(address)) and role.remains:
+            return [*attached, *((graph, role, arn) for arn in _own_policies(role))]
+        return attached
 
     @cached_property
     def _attachments(self) -> dict[Key, list[Attached]]:

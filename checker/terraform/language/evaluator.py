@@ -40,7 +40,7 @@ def evaluate(expression: nodes.Expression, scope: Scope) -> Value:
     context = scope.context
     context.steps += 1
     try:
-        # Two in three expressions are of these two kinds, which need no site.
+        # Most expressions are of these two kinds, which need no site. The expression around them checks the limit.
         if type(expression) is nodes.GetAttribute:
             return _attribute(scope, expression)
         if type(expression) is nodes.Literal and type(expression.value) is not float:

@@ -252,10 +252,8 @@ class ModuleInstance:
             if self.caller is None:
                 value = self.evaluation.root_variable(name, block)
             else:
-                given = self._arguments.entries.get(name)
-                is_as_given = given and given.data is not None and "type" not in block.body.attributes
-                value = given if given and is_as_given else self.typed(name, given)
-        if "sensitive" in block.body.attributes and self.is_sensitive(name):
+                value = self.typed(name, self._arguments.entries.get(name))
+        if self.is_sensitive(name):
             value = value.marked(sensitive=True)
             self.evaluation.secrets.append(value)
         self.variables_read[name] = value
@@ -269,6 +267,8 @@ class ModuleInstance:
         """A variable's value from what was given for it, with its default and its type applied."""
         block = self.module.variables[name]
         attributes = block.body.attributes
+        if self.caller and given and given.data is not None and "type" not in attributes:
+            return given  # as for most arguments of a stand-in
         scope = Scope(self.evaluation.context, default_of=self.scope_at(block.span).default_of or self.address)
         if given and given.data is None and "nullable" in attributes:
             given = given if evaluate(attributes["nullable"].expression, scope).boolean else None
