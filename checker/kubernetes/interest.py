@@ -61,11 +61,12 @@ class Interest:
     @cached_property
     def pod_words(self) -> set[str]:
         """In lower case, and each cut to its longest stretch without `*`."""
-        return {max(word.lower().split("*"), key=len) for word in (*self._words().of_pods, *self._words().markers)}
+        return {_longest_stretch(word.lower()) for word in (*self._words().of_pods, *self._words().markers)}
 
     def workload_in(self, text: str) -> str:
         """The first chart, image or marker that the text names; empty if it names none."""
-        if found := self._product_pattern.search(text):
+        present = [name for name, stretch in self._products.items() if stretch in text]
+        if present and (found := re.search(_product_pattern(present), text)):
             return found[1]
         return self.marker_in(text)
 
@@ -76,8 +77,16 @@ class Interest:
         return bool(self.nodes.kind_in(text) or self.nodes.have_version_in(text) or self.workload_in(text))
 
     @cached_property
-    def _product_pattern(self) -> re.Pattern[str]:
-        """A name must stand where a chart or an image does, since `cert-manager.io/issuer` installs nothing."""
-        names = (re.escape(name).replace(r"\*", r"[\w.-]{0,80}") for name in dict.fromkeys(self._words().products))
-        place = r"""(?:/|(?:image|repository|chart|name)["']?: *["']?)"""
-        return re.compile(rf"{place}({'|'.join(names)})(?![\w/-]|\.\w)")
+    def _products(self) -> dict[str, str]:
+        return {name: _longest_stretch(name) for name in self._words().products}
+
+
+def _longest_stretch(word: str) -> str:
+    return max(word.split("*"), key=len)
+
+
+def _product_pattern(products: Sequence[str]) -> str:
+    """A name must stand where a chart or an image does, since `cert-manager.io/issuer` installs nothing."""
+    names = (re.escape(name).replace(r"\*", r"[\w.-]{0,80}") for name in products)
+    place = r"""(?:/|(?:image|repository|chart|name)["']?: *["']?)"""
+    return rf"{place}({'|'.join(names)})(?![\w/-]|\.\w)"

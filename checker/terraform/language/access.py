@@ -19,6 +19,8 @@ def attribute(target: Value, name: str, span: Span, default_of: str = "") -> Val
 
 
 def index(site: CallSite, target: Value, key: Value) -> Value:
+    if type(key.data) is str and type(target.data) in (dict, Lazy) and key.data in target.entries:
+        return taken_from(target.entries[key.data], target, key)  # by far the most common
     if key.is_unset:
         raise Invalid("an index is null")
     if not (target.is_unknown or is_map(target) or (isinstance(target.data, list) and target.shape != "set")):
