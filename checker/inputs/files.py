@@ -69,6 +69,8 @@ class Files:
         self._reads: set[Path] = set()
         self._targets: dict[Path, Path] = {}
         self._by_target: dict[Path, list[Path]] = {}
+        self._unindexed: list[Path] = []
+        """The files that were read since `_by_target` was last needed."""
 
     def recording(self, reads: set[Path]) -> Files:
         """A view that adds each file and folder that is asked for to `reads`, to tell what a change can reach."""
@@ -100,10 +102,9 @@ class Files:
 
     def with_links(self, paths: Iterable[Path]) -> set[Path]:
         """Every path read so far that leads to the same file as one of these."""
-        if sum(map(len, self._by_target.values())) != len(self._sources):
-            self._by_target.clear()
-            for path in self._sources:
-                self._by_target.setdefault(self.real(path), []).append(path)
+        for path in self._unindexed:
+            self._by_target.setdefault(self.real(path), []).append(path)
+        self._unindexed.clear()
         return {link for path in paths for link in self._by_target.get(self.real(path), ())}
 
     def admit(self, folder: Path) -> None:
@@ -123,11 +124,13 @@ class Files:
         self._reads.add(path)
         if (source := self._sources.get(path)) is None:
             source = _stand_in_file(path) if is_in_package(path) else _read(self._tree, path)
-            self._sources[path] = source
+            self.keep(source)
         return source
 
     def keep(self, source: SourceFile) -> SourceFile:
         """Takes in a file that is already read, as standard input is."""
+        if source.path not in self._sources:
+            self._unindexed.append(source.path)
         return self._sources.setdefault(source.path, source)
 
     def source(self, path: Path) -> SourceFile:
