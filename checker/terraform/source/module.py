@@ -33,6 +33,7 @@ class Module:
         self._locals: dict[str, Block] = {}
         self._repeated_locals: dict[Block, tuple[str, Block, Block]] = {}
         self._overridden: set[Block] = set()
+        self._literals: dict[tuple[Block, str], str | None] = {}
         for name in sorted(texts, key=_is_override):
             body = parse_part(texts[name])
             for attribute in body.attributes.values():
@@ -82,7 +83,9 @@ class Module:
     def literal(self, block: Block, name: str) -> str | None:
         """A literal argument, read without parsing the block."""
         if block not in self._overridden:
-            return peek_attribute(block, name)
+            if (block, name) not in self._literals:  # every instance of the module asks
+                self._literals[block, name] = peek_attribute(block, name)
+            return self._literals[block, name]
         attribute = block.body.attributes.get(name)
         value = getattr(attribute and attribute.expression, "value", None)
         return value if isinstance(value, str) else None
