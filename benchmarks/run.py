@@ -36,7 +36,7 @@ ON_PLANS = {
 ON_SOURCE = {"Checkov": [*CHECKOV, "--framework", "terraform", "--directory"]}
 HOPCHECK = {"hopcheck": ["hopcheck", "check"]}
 READ_EVENTS = "import sys, yaml\nfor _ in yaml.parse(open(sys.argv[1] + '/dump.yaml', 'rb'), yaml.CSafeLoader): pass"
-PATIENCE_SECONDS = 10
+PATIENCE_SECONDS = 60
 MOST_RUNS = 21
 
 
@@ -69,13 +69,19 @@ def once(command: list[str], target: Path) -> Figure:
     return Figure(seconds, mebibytes, usage.ru_utime + usage.ru_stime)
 
 
-def measure(commands: dict[str, list[str]], target: Path, patience: float = PATIENCE_SECONDS) -> dict[str, Figure]:
-    """Medians. The tools take turns, so that a busy moment slows them all."""
-    runs: dict[str, list[Figure]] = {name: [] for name, command in commands.items() if shutil.which(command[0])}
-    for _ in range(MOST_RUNS):
-        for name, done in runs.items():
-            if sum(figure.seconds for figure in done) < patience:
-                done.append(once(commands[name], target))
+def measure(commands: dict[str, list[str]], target: Path) -> dict[str, Figure]:
+    return in_turns({name: (command, target) for name, command in commands.items() if shutil.which(command[0])})
+
+
+def in_turns(jobs: dict[str, tuple[list[str], Path]]) -> dict[str, Figure]:
+    """Medians. A quick job's runs are spread among a slow one's, so that a busy minute slows them both."""
+    runs: dict[str, list[Figure]] = {name: [] for name in jobs}
+
+    def progress(name: str) -> float:
+        return max(len(runs[name]) / MOST_RUNS, sum(figure.seconds for figure in runs[name]) / PATIENCE_SECONDS)
+
+    while progress(name := min(runs, key=progress)) < 1:
+        runs[name].append(once(*jobs[name]))
     return {name: Figure(*map(statistics.median, zip(*done, strict=True))) for name, done in runs.items()}
 
 
@@ -99,8 +105,7 @@ def against_peers(scratch: Path, options: argparse.Namespace) -> Iterator[Row]:
     ratios = [*faster(found, "conftest", 8), ("under 200 MiB", found["hopcheck"].mebibytes < 200)]
     yield Row(f"a plan of {plan.stat().st_size / 1e6:.0f} MB", found, ratios)
 
-    # Checkov takes so long here that the usual patience would rest the ratio on a single run of it.
-    found = measure(HOPCHECK | ON_SOURCE, options.patterns, 5 * PATIENCE_SECONDS)
+    found = measure(HOPCHECK | ON_SOURCE, options.patterns)
     yield Row("the blueprints' patterns", found, faster(found, "Checkov", 12))
 
 
@@ -137,7 +142,8 @@ def at_most(times: float, limit: float, what: str) -> tuple[str, bool]:
 
 
 def sizes(make: Callable[..., Path], scratch: Path, *numbers: int) -> list[Figure]:
-    return [measure(HOPCHECK, generated(make, scratch / f"{make.__name__}-{n}", n))["hopcheck"] for n in numbers]
+    jobs = {str(n): (HOPCHECK["hopcheck"], generated(make, scratch / f"{make.__name__}-{n}", n)) for n in numbers}
+    return list(in_turns(jobs).values())
 
 
 def generated(make: Callable[..., Path], path: Path, *sizes: int) -> Path:
