@@ -74,6 +74,8 @@ class Config(Struct, frozen=True, kw_only=True):
 
     def excludes(self, path: Path) -> bool:
         """Stand-ins and the test cases of policies are never deployed, so they are left out as well."""
+        if path.is_absolute() and not (self.stand_ins or self.exclude or FIXTURES in path.parts):
+            return False
         path = absolute(path)
         return (
             (FIXTURES in path.parts and os.path.lexists(path / EXPECT_FILE))

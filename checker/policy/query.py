@@ -53,10 +53,10 @@ def is_set(value: Value) -> Answer:
 class Names(Struct, frozen=True):
     names: tuple[str, ...]
 
-    def follow(self, hit: Hit) -> Iterator[Hit]:
+    def follow(self, hit: Hit) -> list[Hit]:
         """Terraform holds nested blocks as a list, so a name is looked up in each element."""
-        for holder in hit.children() if hit.value.elements else (hit,):
-            yield from (holder.child(holder.value.at(name), name) for name in self.names)
+        holders = hit.children() if hit.value.elements else (hit,)
+        return [holder.child(holder.value.at(name), name) for holder in holders for name in self.names]
 
 
 class Indices(Struct, frozen=True):
@@ -121,7 +121,7 @@ class Check(Struct, frozen=True):
     passes: Callable[[Value], Answer]
 
     def decide(self, hit: Hit) -> Outcome:
-        return _first_true(Outcome(self.passes(found.value), found) for found in self.query.find(hit))
+        return _first_passing(self.query.find(hit), self.passes)
 
 
 class Comparison(Struct, frozen=True):
@@ -138,7 +138,7 @@ class Comparison(Struct, frozen=True):
             if isinstance(right.value.data, Unknown):
                 return Outcome(right.value.data, right)
             other = right.value.data if isinstance(right.value.data, bool | int | float | str) else None
-        return _first_true(Outcome(compare(found.value, self.operator, other), found) for found in self.query.find(hit))
+        return _first_passing(self.query.find(hit), lambda value: compare(value, self.operator, other))
 
 
 class Not(Struct, frozen=True):
@@ -164,6 +164,12 @@ class AllOf(Struct, frozen=True):
 
 
 Test = Check | Comparison | Not | AnyOf | AllOf
+
+
+def _first_passing(hits: Sequence[Hit], passes: Callable[[Value], Answer]) -> Outcome:
+    if len(hits) == 1:
+        return Outcome(passes(hits[0].value), hits[0])
+    return _first_true(Outcome(passes(hit.value), hit) for hit in hits)
 
 
 def _first_true(outcomes: Iterable[Outcome]) -> Outcome:

@@ -74,16 +74,20 @@ def sightings(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
 
 
 def _addons(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
+    unconfigured: dict[object, list[Sighting]] = {}  # these are the same in every cluster
     for graph, resource, values in objects.resources("aws_eks_addon"):
         name = values.at("addon_name").text or ""
         if entries := catalogue.named("addons", name):
             cluster = objects.clusters.of_resource(graph, resource, values.at("cluster_name"))
-            yield from _addon(
-                entries,
-                Origin.of_resource(graph, resource, cluster),
-                _addon_release(name, resource, values),
-                role=values.at("service_account_role_arn").is_given,
-            )
+            origin, release = Origin.of_resource(graph, resource, cluster), _addon_release(name, resource, values)
+            role = values.at("service_account_role_arn").is_given
+            if _provided(resource, values, "configuration_values").is_given:
+                yield from _addon(entries, origin, release, role=role)
+                continue
+            key = name, release.version, release.namespace.text, role
+            if key not in unconfigured:
+                unconfigured[key] = list(_addon(entries, origin, release, role=role))
+            yield from (replace(sighting, origin=origin) for sighting in unconfigured[key])
 
 
 def _addon_release(name: str, resource: Resource, values: Value) -> Release:

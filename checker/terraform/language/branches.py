@@ -18,7 +18,7 @@ from checker.terraform.syntax import nodes
 def taken(site: CallSite, node: nodes.Conditional, condition: Value, value: Value) -> Value:
     """The branch that a known condition chose. The other is not evaluated: only its syntax can change the type."""
     chosen, other = (node.then, node.otherwise) if condition.data else (node.otherwise, node.then)
-    if other_type := _written_type(other):
+    if value.data is not None and (other_type := _written_type(other)):
         own_type = type_of(value) if isinstance(value.data, (str, int, float)) else _written_type(chosen)
         if own_type and own_type != other_type:
             value = convert(value, unify((own_type, other_type)))

@@ -153,7 +153,7 @@ def _binary(site: CallSite, node: nodes.Binary) -> Value:
 def _conditional(site: CallSite, node: nodes.Conditional) -> Value:
     scope = site.scope
     condition = operators.truth(evaluate(node.condition, scope))
-    if condition.is_unknown:
+    if isinstance(condition.data, Unknown):
         if is_failed(condition):
             return condition
         return branches.either(site, condition, evaluate(node.then, scope), evaluate(node.otherwise, scope))

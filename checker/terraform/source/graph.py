@@ -104,9 +104,9 @@ class SourceGraph:
         return [self.top.callee, *filter(None, self.evaluation.finder.found.values())]
 
     def of_type(self, type_name: str) -> Sequence[Resource]:
-        if (held := self._held.get(("", self.top.module))) and type_name not in held.types:
-            return ()  # as for most types in most roots
         if type_name not in self._by_type:
+            if (held := self._held.get(("", self.top.module))) and type_name not in held.types:
+                return self._by_type.setdefault(type_name, [])  # as for most types in most roots
             found: list[Resource] = []
             with self.evaluation.noting_fault():
                 for instance in self._instances(self.top, type_name):

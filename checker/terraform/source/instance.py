@@ -118,10 +118,10 @@ class ModuleInstance:
 
     def _static_argument(self, block: Block, name: str) -> Value:
         """OpenTofu, and Terraform from 1.15, take an expression for `source` and `version`."""
-        if not self.module.has_argument(block, name):
-            return UNSET
         if (text := self.module.literal(block, name)) is not None:
             return Value(text)
+        if not self.module.has_argument(block, name):
+            return UNSET
         with self.evaluation.working_on(within(self.address, f"module.{block.labels[0]}.{name}"), block.span):
             return evaluate(block.body.attributes[name].expression, self.scope_at(block.span))
 

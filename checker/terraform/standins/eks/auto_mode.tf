@@ -4,7 +4,7 @@ variable "node_iam_role_use_name_prefix" { default = true }
 variable "node_iam_role_additional_policies" { default = {} }
 
 resource "aws_iam_role" "eks_auto" {
-  count = var.create && var.create_node_iam_role && try(local.compute.enabled == true, false) ? 1 : 0
+  count = try(local.compute.enabled == true, false) && var.create && var.create_node_iam_role ? 1 : 0
   name  = var.node_iam_role_use_name_prefix ? null : coalesce(var.node_iam_role_name, "${aws_eks_cluster.this[0].name}-eks-auto")
 }
 

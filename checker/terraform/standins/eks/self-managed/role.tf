@@ -44,7 +44,7 @@ resource "aws_iam_role_policy_attachment" "additional" {
 }
 
 resource "aws_iam_role_policy" "this" {
-  count = local.own_role && var.create_iam_role_policy && length(var.iam_role_policy_statements) > 0 ? 1 : 0
+  count = length(var.iam_role_policy_statements) > 0 && local.own_role && var.create_iam_role_policy ? 1 : 0
   role  = aws_iam_role.this[0].id
   policy = jsonencode({
     Statement = [for statement in var.iam_role_policy_statements : {
