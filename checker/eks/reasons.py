@@ -177,7 +177,7 @@ def is_al2_unsupported(node: NodeSource) -> bool:
 def _start_forecast(verdict: Verdict, faults: list[BootFault]) -> list[Note]:
     """What the move to AL2023 would do to the way in which the nodes start."""
     notes = [Note(f"on AL2023, {f.summary}; {f.advice}", f.span) for f in faults]
-    if outdated := outdated_cni(verdict.node, verdict.survey):
+    if outdated := outdated_cni(verdict.node, verdict.presences):
         cni, version = outdated
         notes.append(Note(f"AL2023 needs VPC CNI {FIRST_FOR_AL2023}, and the cluster has {version}", version_span(cni)))
     return notes

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
@@ -33,9 +32,14 @@ Outcome = Literal[
 ]
 
 
-class Verdict(Struct, eq=False, kw_only=True, dict=True):
+class Verdict(Struct, eq=False, kw_only=True):
     node: NodeSource
     outcome: Outcome
+    presences: Sequence[Presence]
+    relying: Sequence[Workload]
+    """Those that rely on IMDS and can run there."""
+    doubtful: Sequence[Presence]
+    """Those of which it is not known whether they rely on IMDS, or whether they can run there."""
     network: Network
     survey: Survey
     reachable_peers: Sequence[NodeSource] = ()
@@ -49,33 +53,13 @@ class Verdict(Struct, eq=False, kw_only=True, dict=True):
     downtime: Explanation | None = None
 
     @property
-    def presences(self) -> Sequence[Presence]:
-        """Where pods reach IMDS, no rule may ever ask."""
-        return self.survey.on(self.node)
-
-    @cached_property
-    def relying(self) -> Sequence[Workload]:
-        """Those that rely on IMDS and can run there."""
-        return [each.workload for each in self.presences if _is_sure(each)]
-
-    @cached_property
-    def doubtful(self) -> Sequence[Presence]:
-        """Those of which it is not known whether they rely on IMDS, or whether they can run there."""
-        at_risk = (each for each in self.presences if each.workload.reliance in ("relies", "undetermined"))
-        return [each for each in at_risk if each.runs is not False and not _is_sure(each)]
-
-    @property
     def hops_needed(self) -> int:
         return 3 if self.network.overlay else 2
 
     @property
     def is_short_for_overlay(self) -> bool:
         imds = self.node.imds
-        return imds.falls_short and imds.tokens.value == "required" and bool(self.relying)
-
-
-def _is_sure(presence: Presence) -> bool:
-    return presence.workload.reliance == "relies" and bool(presence.runs)
+        return bool(self.relying) and imds.falls_short and imds.tokens.value == "required"
 
 
 class Assessment(Struct, eq=False, kw_only=True):
@@ -127,10 +111,16 @@ def _put_behind_overlay(node: NodeSource) -> None:
 def _judge(
     infrastructure: Infrastructure, found: Survey, node: NodeSource, reachable_peers: Sequence[NodeSource]
 ) -> Verdict:
+    presences = found.on(node)
+    at_risk = [p for p in presences if p.workload.reliance in ("relies", "undetermined") and p.runs is not False]
+    sure = [p for p in at_risk if p.workload.reliance == "relies" and p.runs]
     network = found.network(node.cluster)
     verdict = Verdict(
         node=node,
         outcome="reachable",
+        presences=presences,
+        relying=[presence.workload for presence in sure],
+        doubtful=[presence for presence in at_risk if presence not in sure],
         network=network,
         survey=found,
         reachable_peers=reachable_peers if node.change == "new" else (),

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from checker.common.patterns import regex
 from checker.common.versions import Version
 from checker.eks.model import NodeSource
-from checker.eks.workloads import Survey, Workload
+from checker.eks.workloads import Presence, Workload
 from checker.graph import Explanation, Note, Span
 
 FIRST_FOR_AL2023 = Version(1, 16, 2)
@@ -13,19 +15,21 @@ FIRST_FOR_AL2023 = Version(1, 16, 2)
 _RELEASE = regex(r"v?\d+\.\d+\.\d+")
 
 
-def outdated_cni(node: NodeSource, survey: Survey) -> tuple[Workload, Version] | None:
+def outdated_cni(node: NodeSource, presences: Sequence[Presence]) -> tuple[Workload, Version] | None:
     """The VPC CNI of the nodes' cluster and its version, if that is too old for AL2023."""
-    for cni in (workload for workload in survey.within(node.cluster) if workload.id == "vpc-cni"):
+    for presence in presences:
+        cni = presence.workload
+        if cni.id != "vpc-cni" or presence.runs is False or node.cluster is None or cni.cluster is not node.cluster:
+            continue
         version = Version.leading(cni.version) if "." in cni.version else None
         # A version without its patch number stands for the newest patch.
-        first = FIRST_FOR_AL2023 if _RELEASE.match(cni.version) else Version(1, 16)
-        if version and version < first and any(p.workload is cni and p.runs is not False for p in survey.on(node)):
+        if version and version < (FIRST_FOR_AL2023 if _RELEASE.match(cni.version) else Version(1, 16)):
             return cni, version
     return None
 
 
-def explain_outdated_cni(node: NodeSource, survey: Survey) -> Explanation | None:
-    found = outdated_cni(node, survey) if node.imds.ami_family == "AL2023" else None
+def explain_outdated_cni(node: NodeSource, presences: Sequence[Presence]) -> Explanation | None:
+    found = outdated_cni(node, presences) if node.imds.ami_family == "AL2023" else None
     if found is None:
         return None
     cni, version = found

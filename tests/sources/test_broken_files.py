@@ -98,3 +98,11 @@ def test_a_template_of_a_node_class_is_named_whichever_tool_fills_it(project, na
 def test_a_string_within_braces_within_a_string_holds_no_suppression(project):
     line = 'note = "${jsonencode({ a = "# hopcheck:ignore imds-blocked-by-default a reason" })}"'
     assert project.write("main.tf", cluster(), group("a", line)).check().rules == ["imds-blocked-by-default"]
+
+
+@pytest.mark.parametrize("command", [("model",), ("explain", "aws_eks_node_group.general")])
+def test_healthy_nodes_are_still_described_beside_a_broken_root_of_policies(project, command):
+    project.write("eks/main.tf", cluster(), group(template="nodes"), template(hops=2))
+    project.write("iam/main.tf", 'resource "aws_iam_role_policy_attachment" "x" {\n  role = = "node"\n}')
+    done = project.run(*command)
+    assert (done.exit_code, "aws_eks_node_group.general" in done.stdout) == (2, True)

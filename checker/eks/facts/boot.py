@@ -55,6 +55,6 @@ BOOT_FACTS: Facts[Verdict] = {
     "hazards": Fact("The paths, commands and fields behind that.", partial(_words, "user_data_hazard")),
     "vpc_cni_too_old": Flag(
         f"The nodes run AL2023, and the VPC CNI is older than {FIRST_FOR_AL2023}.",
-        lambda it: explain_outdated_cni(it.node, it.survey),
+        lambda it: explain_outdated_cni(it.node, it.presences),
     ),
 }

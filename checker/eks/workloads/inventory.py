@@ -62,10 +62,6 @@ class Survey:
             self._presences[node] = [Presence(workload, *self._runs(workload, node)) for workload in workloads]
         return self._presences[node]
 
-    def within(self, cluster: Cluster | None) -> Sequence[Workload]:
-        """The workloads that are sure to be in the cluster."""
-        return self._workloads.within(cluster)
-
     def role_policies(self, node: NodeSource) -> Sequence[RolePolicy]:
         """The policies on the node role that the nodes themselves do not need."""
         return self._roles.policies(node)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Mapping
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -36,6 +36,7 @@ from checker.terraform.source.bodies import META_ARGUMENTS, Expansion, arguments
 from checker.terraform.source.evaluation import Evaluation
 from checker.terraform.source.finder import Callee, CallSource
 from checker.terraform.source.lifecycle import Lifecycle
+from checker.terraform.standins import StandIn
 from checker.terraform.syntax import attribute_names
 from checker.terraform.syntax.nodes import Block
 
@@ -230,10 +231,7 @@ class ModuleInstance:
             case "terraform" | "tofu":
                 return wrap({"workspace": evaluation.workspace, "applying": False})
             case "standin" if stand_in := self.callee.stand_in:
-                since = Lazy(
-                    (), self._local, lambda version: Value(stand_in.since(version), None, self.scope.default_of)
-                )
-                return Value({"since": Value(since)})
+                return _stand_in_facts(stand_in, self.scope.default_of)
         return self._of_type(name) if "_" in name else None
 
     def _declared(self, prefix: str, names: Collection[str], compute: Callable[[str], Value]) -> Value:
@@ -267,10 +265,11 @@ class ModuleInstance:
         """A variable's value from what was given for it, with its default and its type applied."""
         block = self.module.variables[name]
         attributes = block.body.attributes
-        if self.caller and given and given.data is not None and "type" not in attributes:
+        may_be_refused = given is not None and given.data is None and "nullable" in attributes
+        if self.caller and given and not may_be_refused and "type" not in attributes:
             return given  # as for most arguments of a stand-in
         scope = Scope(self.evaluation.context, default_of=self.scope_at(block.span).default_of or self.address)
-        if given and given.data is None and "nullable" in attributes:
+        if may_be_refused:
             given = given if evaluate(attributes["nullable"].expression, scope).boolean else None
         if given is None and "default" in attributes:
             given = evaluate(attributes["default"].expression, scope)
@@ -316,6 +315,16 @@ class ModuleInstance:
         resources = self.resources(type_name, name)
         expansion = self.expansion(f"{type_name}.{name}", self.module.resources[type_name][name])
         return collected(expansion, lambda key: attributes_of(self.evaluation, resources[key]))
+
+
+@lru_cache(maxsize=256)
+def _stand_in_facts(stand_in: StandIn, default_of: str) -> Value:
+    """What a stand-in's code reads as `standin`."""
+
+    def since(version: str) -> Value:
+        return Value(stand_in.since(version), None, default_of)
+
+    return Value({"since": Value(Lazy((), since, since))})
 
 
 class _Configured(Struct, frozen=True):
