@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from checker.graph import UNSET, InputError, Span, Unchecked, Value, unknown
 from checker.graph.span import display_path
 from checker.inputs import limits
+from checker.inputs.files import with_parents
 from checker.kubernetes import argo, flux, kustomize
 from checker.kubernetes.application_sets import generated
 from checker.kubernetes.applied_folders import AppliedFolder, applied_folders
@@ -221,7 +222,7 @@ class _Finder:
     def __call__(self, asker: Manifest, kind: str, name: str, namespace: Value = UNSET) -> Value:
         namesakes = self._named.get((kind, name), [])
         found = [each for each in namesakes if may_share(each.body.at("metadata", "namespace"), namespace)]
-        for folder in (asker.directory, *asker.directory.parents):
+        for folder in with_parents(asker.directory):
             if near := [each for each in found if each.directory.is_relative_to(folder)]:
                 return near[0].body if len({each.span for each in near}) == 1 else UNSET
         return UNSET

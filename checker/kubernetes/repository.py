@@ -11,7 +11,7 @@ from checker.common.patterns import regex
 from checker.graph import InputError, Span, Value, unknown
 from checker.graph.span import display_path
 from checker.inputs.checkout import Checkouts
-from checker.inputs.files import Files, absolute
+from checker.inputs.files import Files, absolute, with_parents
 from checker.inputs.yaml_text import documents, file_text, once_per_span
 from checker.kubernetes.values import parsed
 
@@ -85,7 +85,7 @@ class Repository:
         if checkout and checkout.remotes and url.text:
             return None
         # Nothing says which repository is meant, or which one this is, so a path that exists is the only sign.
-        for top in [checkout.top] if checkout else [near, *near.parents]:
+        for top in [checkout.top] if checkout else with_parents(near):
             target = absolute(top / path)
             if target != top and (self.has_file(target) or self.has_folder(target)):
                 return RepositoryPath(top, target, "its Git repository is taken to be this checkout")

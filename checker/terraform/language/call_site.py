@@ -11,14 +11,13 @@ from msgspec.structs import replace
 from checker.graph import Lazy, LimitError, Span, Unknown, Value
 from checker.inputs import limits
 from checker.terraform.language.scope import Measure, Scope
-from checker.terraform.language.values import is_open, key_of, refined, refs_of, unknown_from
+from checker.terraform.language.values import LEAF_TYPES, is_open, key_of, refined, refs_of, unknown_from
 
 _CHARACTERS_PER_STEP = 64
 _WORTH_REMEMBERING = 32
 _SHARE_OF_STEPS = 5
 """One value may be as large as this fraction of the steps, since later stages walk it several times."""
 _HOLDERS = frozenset({list, dict, tuple, Unknown})
-_SMALL = frozenset({bool, int, type(None), Lazy})
 
 
 def _children(value: Value) -> Collection[Value]:
@@ -59,7 +58,7 @@ class CallSite(Struct, frozen=True, eq=False):
             return known[1]
         failed = value if type(data) is Unknown and data.failed else None
         for child in value.parts or _children(value):
-            if type(inner := child.data) in _SMALL or (
+            if type(inner := child.data) in LEAF_TYPES or (
                 type(inner) is str and len(inner) < _CHARACTERS_PER_STEP and not child.parts
             ):
                 size, depth = size + 1, depth or 1

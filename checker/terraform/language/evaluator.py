@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from checker.graph import InputError, Lazy, LimitError, Unknown, Value
+from checker.graph import InputError, LimitError, Unknown, Value
 from checker.terraform.language import access, branches, functions, operators
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.conversion import convert
@@ -16,6 +16,7 @@ from checker.terraform.language.scalars import normal, string_of
 from checker.terraform.language.scope import Scope
 from checker.terraform.language.strings import concatenate
 from checker.terraform.language.values import (
+    LEAF_TYPES,
     Invalid,
     failure,
     is_failed,
@@ -31,8 +32,6 @@ from checker.terraform.language.values import (
 from checker.terraform.syntax import nodes
 
 _NOT_CONSTANT = "the value of a variable cannot refer to anything; put text in quotes"
-_PLAIN = frozenset({bool, int, type(None), Lazy})
-"""Values of these types hold no failure."""
 
 
 def evaluate(expression: nodes.Expression, scope: Scope) -> Value:
@@ -59,7 +58,7 @@ def evaluate(expression: nodes.Expression, scope: Scope) -> Value:
 def evaluate_declared(expression: nodes.Expression, scope: Scope) -> Value:
     """The value of a local, an argument or an output, as the expressions that refer to it see it."""
     value = evaluate(expression, scope)
-    return value if type(value.data) in _PLAIN else uncatchable(value, CallSite(scope, expression.span))
+    return value if type(value.data) in LEAF_TYPES else uncatchable(value, CallSite(scope, expression.span))
 
 
 def uncatchable(value: Value, site: CallSite) -> Value:
@@ -273,7 +272,7 @@ def _try(site: CallSite, expressions: Sequence[nodes.Expression]) -> Value:
     failed = None
     for expression in expressions:
         value = evaluate(expression, scope)
-        if type(value.data) in _PLAIN or (failed := site.failed_part(value)) is None:
+        if type(value.data) in LEAF_TYPES or (failed := site.failed_part(value)) is None:
             return value
     return failed or failure("try() needs an argument", site.span)
 

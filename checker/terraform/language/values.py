@@ -9,6 +9,9 @@ from msgspec.structs import replace
 
 from checker.graph import Lazy, Ref, Span, Unknown, Value
 
+LEAF_TYPES = frozenset({bool, int, type(None), Lazy})
+"""Data of these types counts as one element and holds no failure. A lazy map is not looked into."""
+
 
 class Invalid(Exception):
     """Terraform would raise an error. The text completes "it is unknown because ..." and never quotes a value."""

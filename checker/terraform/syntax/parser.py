@@ -83,7 +83,7 @@ def _parse(span: Span, tokens: list[Token], start: str) -> Any:
     for token in (*tokens, Token("$END", span.end, span.end)):
         kind = token.kind
         if after_reference and kind == "NAME":
-            # A fifth of all tokens are steps such as the `.size` of `var.size`, after which the state is as before.
+            # Many tokens are steps such as the `.size` of `var.size`, after which the state is as before.
             del values[-1], states[-1]
             values[-1], state, after_reference = builder.step(values[-1], token), states[-1], False
             continue
