@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 
 from checker.common.patterns import regex
-from checker.common.stages import stages_in
 from checker.eks.model import Cluster, Infrastructure
 from checker.eks.overlays import rival_overlays
 from checker.eks.variants import Variants
@@ -16,6 +15,7 @@ from checker.graph import UNSET, Graph, Resource, Value
 from checker.graph.span import display_path
 from checker.inputs.files import with_parents
 from checker.kubernetes.manifests import Manifest, Overlay
+from checker.topology.stages import stages_in
 
 _CLUSTER_DOCUMENTS = {("eksctl.io", "ClusterConfig"), ("kops.k8s.io", "Cluster")}
 _NAME_A_CLUSTER = ("aws_eks_node_group", "aws_eks_addon", "aws_eks_pod_identity_association", "aws_eks_fargate_profile")

@@ -8,11 +8,11 @@ from itertools import permutations
 
 from msgspec.structs import replace
 
-from checker.common.stages import STAGE_WORD
 from checker.graph import Span
 from checker.graph.span import display_path
 from checker.kubernetes.manifests import INSTALLER_KINDS, Manifest, Overlay
 from checker.kubernetes.pods import TEMPLATE_PATHS
+from checker.topology.stages import STAGE_WORD
 
 # Overlays of different applications also share bases, but only for such things as a namespace or a chart repository.
 _DEFINING_KINDS = {*TEMPLATE_PATHS, *INSTALLER_KINDS, "EC2NodeClass", "AWSNodeTemplate", "NodePool", "Provisioner"}

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from checker.common.stages import stages_in
 from checker.eks.model import Cluster
+from checker.topology.stages import stages_in
 
 
 class Variants:

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from checker.common.stages import stages_in, words_in
 from checker.config import Config
 from checker.engine.configuration import named_paths
 from checker.engine.environments import EnvironmentFinder
@@ -24,6 +23,7 @@ from checker.inputs.scanner import TERRAFORM_SUFFIXES, TERRAGRUNT_FILE, TERRAGRU
 from checker.terraform.roots import Root, root_folders
 from checker.terraform.source.finder import Modules
 from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES
+from checker.topology.stages import stages_in, words_in
 
 _LEAST_SHARED_LINES = 0.5
 """The share of their lines that two folders must have in common to be one that was renamed."""

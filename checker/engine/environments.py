@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
-from checker.common.stages import stages_in
 from checker.config import Config
 from checker.config.settings import RootSetting
 from checker.eks.nodes import NODE_TYPES
@@ -27,6 +26,7 @@ from checker.terraform.source.finder import local_folder
 from checker.terraform.source.module import Module
 from checker.terraform.source.variables import Assignments, automatic_files
 from checker.terraform.syntax import attribute_names
+from checker.topology.stages import stages_in
 
 if TYPE_CHECKING:
     from checker.terraform.plan.graph import PlanGraph

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from checker.common.stages import stages_in
 from checker.eks import awscc
 from checker.eks.model import Setting
 from checker.eks.nodes import options
 from checker.eks.nodes.options import TERRAFORM_NAMES, Layer
 from checker.graph import UNSET, Explanation, Graph, Note, Resource, Span, Value
+from checker.topology.stages import stages_in
 
 TEMPLATE_TYPES = (
     "aws_launch_template",

@@ -6,11 +6,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from checker.common.stages import stages_in
 from checker.eks.model import Cluster, environment_of
 from checker.graph import UNSET, Explanation, Graph, Note, Resource, Span, Value
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.pods import Pod
+from checker.topology.stages import stages_in
 
 Reliance = Literal["relies", "degrades", "none", "undetermined"]
 Form = Literal["addon", "release", "object", "pod", "statement", "policy"]

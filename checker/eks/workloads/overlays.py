@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
-from checker.common.stages import stages_in
 from checker.common.words import listed
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.workloads import placement
@@ -19,6 +18,7 @@ from checker.graph import Unknown
 from checker.graph.span import display_path
 from checker.kubernetes.manifests import Overlay
 from checker.kubernetes.pods import Pod
+from checker.topology.stages import stages_in
 
 Judge = Callable[[Objects, Identities], Iterable[ImdsUse]]
 

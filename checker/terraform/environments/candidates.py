@@ -9,11 +9,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from checker.common.patterns import regex
-from checker.common.stages import stages_in, words_in
 from checker.graph import InputError
 from checker.inputs.files import Files
 from checker.inputs.scanner import TERRAGRUNT_FILE, terraform_files
 from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES, automatic_files, read_variable_file
+from checker.topology.stages import stages_in, words_in
 
 _MOST_FOLDERS_DOWN = 4
 _MOST_FOLDERS_UP = 3

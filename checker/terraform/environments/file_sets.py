@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from checker.common.stages import stages_in, words_in
 from checker.terraform.environments.candidates import VariableFile, stem_of
+from checker.topology.stages import stages_in, words_in
 
 FileSet = list[VariableFile]
 

@@ -1,0 +1,1 @@
+"""Decides what runs where: roots in environments, nodes and workloads in clusters, each with its reason."""
