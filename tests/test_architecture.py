@@ -13,7 +13,7 @@ MAY_IMPORT = {
     "graph": "",
     "result": "graph",
     "inputs": "graph",
-    "terraform": "graph inputs topology",
+    "terraform": "graph inputs",
     "kubernetes": "graph inputs",
     "eks": "graph inputs kubernetes topology",
     "config": "graph inputs result eks terraform",

@@ -23,7 +23,6 @@ from checker.engine.inputs import Inputs, gather, nothing_found
 from checker.engine.log import InputLog
 from checker.engine.manifests import read_manifest_files
 from checker.engine.neighbours import in_each_environment, more_targets
-from checker.engine.plans import Target
 from checker.engine.request import Request
 from checker.engine.selection import Guesses, check_environment_exists
 from checker.graph import Graph, InputError, Resource, Subject, Unchecked
@@ -32,6 +31,7 @@ from checker.inputs.scanner import TERRAFORM_SUFFIXES
 from checker.kubernetes.manifests import CARRIERS, Manifest
 from checker.kubernetes.repository import Repository
 from checker.policy import Judgement, Rule, load_rules
+from checker.topology.targets import Target
 
 if TYPE_CHECKING:
     from checker.engine.base import BaseComparison
@@ -135,9 +135,11 @@ def _in_environments(
     """A target for each environment, and the roots that had to be opened to find them all."""
     if not (request.environment or any(target.root for target in inputs.targets)):
         return inputs, {}
-    from checker.engine.environments import in_environments  # a plan alone has no variable files
+    from checker.topology.environments.finder import EnvironmentFinder  # a plan alone has no variable files
 
-    inputs = in_environments(inputs, request, config, types)
+    finder = EnvironmentFinder(inputs.modules, config, request.environment_flags, types)
+    inputs = replace(inputs, targets=finder.assign(inputs.targets))
+    inputs.log.unchecked += finder.unchecked
     check_environment_exists(request.environment, inputs.targets)
     if not any(target.environment for target in inputs.targets):
         return inputs, {}

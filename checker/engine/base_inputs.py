@@ -10,10 +10,8 @@ from msgspec.structs import replace
 
 from checker.config import Config
 from checker.engine.configuration import named_paths
-from checker.engine.environments import EnvironmentFinder
 from checker.engine.inputs import Inputs
 from checker.engine.log import InputLog
-from checker.engine.plans import Target
 from checker.engine.request import Request
 from checker.graph import InputError
 from checker.graph.span import display_path
@@ -23,7 +21,9 @@ from checker.inputs.scanner import TERRAFORM_SUFFIXES, TERRAGRUNT_FILE, TERRAGRU
 from checker.terraform.roots import Root, root_folders
 from checker.terraform.source.finder import Modules
 from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES
+from checker.topology.environments.finder import EnvironmentFinder
 from checker.topology.stages import stages_in, words_in
+from checker.topology.targets import Target
 
 _LEAST_SHARED_LINES = 0.5
 """The share of their lines that two folders must have in common to be one that was renamed."""
@@ -45,9 +45,7 @@ class BaseInputs:
         self._config = config
         self._named_folders = [path for path in named_paths(request) if now.files.is_folder(path)]
         self._modules = Modules(self.files, config.stand_ins)
-        self._environments = EnvironmentFinder(
-            replace(now, files=self.files, modules=self._modules), request, config, types
-        )
+        self._environments = EnvironmentFinder(self._modules, config, request.environment_flags, types)
         self._vanished = list(revision.vanished())
         self._renamed_from: dict[Path, Path] = {}
         self._differs = cache(self._path_differs)

@@ -9,13 +9,13 @@ from pathlib import Path
 from checker.config import Config, find_config, load_config
 from checker.eks.model import Cluster
 from checker.engine.log import InputLog
-from checker.engine.plans import Target
 from checker.engine.request import Request
 from checker.graph import InputError, Unchecked
 from checker.graph.span import display_path
 from checker.inputs.disk import DISK
 from checker.inputs.files import absolute, repository_of
 from checker.inputs.scanner import TERRAFORM_SUFFIXES, TERRAGRUNT_FILE
+from checker.topology.targets import Target
 
 
 def configuration(request: Request) -> Config:

@@ -14,10 +14,10 @@ from checker.eks.interest import NODE_KINDS
 from checker.eks.nodes import NODE_TYPES
 from checker.engine.inputs import Inputs
 from checker.engine.log import InputLog, as_problem
-from checker.engine.plans import Target
 from checker.engine.request import Progress
 from checker.graph import InputError, Unchecked
 from checker.kubernetes.manifests import Manifest, applied_by
+from checker.topology.targets import Target
 
 if TYPE_CHECKING:
     from checker.terraform.roots import TerraformGraph

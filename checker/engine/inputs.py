@@ -14,7 +14,7 @@ from msgspec import Struct
 from checker.config import Config
 from checker.engine.broken_files import BrokenFolders
 from checker.engine.log import InputLog
-from checker.engine.plans import UNIT_PLAN, Target, joined_targets
+from checker.engine.plans import UNIT_PLAN, joined_targets
 from checker.engine.request import Request
 from checker.engine.roots import RootFinder
 from checker.graph import InputError, LimitError
@@ -28,6 +28,7 @@ from checker.inputs.text import decode
 from checker.terraform.roots import Root
 from checker.terraform.source.finder import Modules
 from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES
+from checker.topology.targets import Target
 
 if TYPE_CHECKING:
     from checker.terraform.plan.graph import PlanGraph

@@ -12,10 +12,10 @@ from checker.eks.model import Infrastructure
 from checker.eks.nodes import NODE_TYPES
 from checker.eks.workloads import RESOURCE_TYPES
 from checker.engine.graphs import OpenRoot
-from checker.engine.plans import Target
 from checker.graph import InputError
 from checker.kubernetes.manifests import CARRIERS, Manifest
 from checker.kubernetes.repository import Repository
+from checker.topology.targets import Target
 
 _IN_A_CLUSTER = sorted(name for name in RESOURCE_TYPES.union(NODE_TYPES, CARRIERS) if "_iam_" not in name)
 

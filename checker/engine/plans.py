@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.engine.roots import RootFinder
@@ -16,30 +15,13 @@ from checker.graph import InputError
 from checker.inputs.files import absolute
 from checker.inputs.scanner import GENERATED_STACK, TERRAGRUNT_FILE
 from checker.terraform.roots import Root
+from checker.topology.targets import Target
 
 if TYPE_CHECKING:
     from checker.terraform.plan.graph import PlanGraph
 
 UNIT_PLAN = "tfplan.json"
 """The name under which `terragrunt --json-out-dir` writes each unit's plan."""
-
-
-class Target(Struct, frozen=True):
-    """A root, a plan, or the two together."""
-
-    root: Root | None
-    plan: PlanGraph | None = None
-    is_guessed: bool = False
-    """Nobody has stated that the root is applied in this environment."""
-
-    @property
-    def environment(self) -> str | None:
-        return self.root.given.environment if self.root else self.plan.environment if self.plan else None
-
-    @property
-    def name(self) -> str:
-        either = self.root or self.plan
-        return either.name if either else ""
 
 
 def joined_targets(

@@ -1,14 +1,16 @@
 """What to check, and how."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
-from os import PathLike
 from typing import TypedDict
 
 from msgspec import Struct
 
+from checker.inputs.files import absolute
 from checker.result import SEVERITIES, Confidence, Severity
+from checker.topology.environments.flags import EnvironmentFlags
 
-StrPath = str | PathLike[str]
+StrPath = str | os.PathLike[str]
 Progress = Callable[[int, int, str], None]
 
 
@@ -53,6 +55,11 @@ class Request(Struct, frozen=True, kw_only=True):
     """Off while a baseline is written, which must hold the findings that the old one hides."""
     progress: Progress | None = None
     """Called with the number of roots done, their total, and the name of the next."""
+
+    @property
+    def environment_flags(self) -> EnvironmentFlags:
+        workspace = self.workspace or os.environ.get("TF_WORKSPACE")
+        return EnvironmentFlags(name=self.environment, files=tuple(map(absolute, self.var_files)), workspace=workspace)
 
     def __post_init__(self) -> None:
         if self.fail_on not in (None, *SEVERITIES):

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from checker.config.validation import unknown_name
-from checker.engine.plans import Target
 from checker.graph import InputError
 from checker.policy import Judgement
+from checker.topology.targets import Target
 
 
 def check_environment_exists(name: str | None, targets: Sequence[Target]) -> None:

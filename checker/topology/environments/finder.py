@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,26 +9,29 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
+from checker.common.words import listed
 from checker.config import Config
 from checker.config.settings import RootSetting
 from checker.eks.nodes import NODE_TYPES
-from checker.engine.inputs import Inputs
-from checker.engine.plans import Target
-from checker.engine.request import Request
 from checker.graph import InputError, Unchecked
 from checker.graph.span import display_path
-from checker.inputs.files import absolute
-from checker.terraform.environments.candidates import VariableFile, VariableFiles
-from checker.terraform.environments.file_sets import are_alternatives, file_sets, has_shared_name, name_of
 from checker.terraform.roots import Root
-from checker.terraform.source.finder import local_folder
+from checker.terraform.source.finder import Modules, local_folder
 from checker.terraform.source.module import Module
 from checker.terraform.source.variables import Assignments, automatic_files
 from checker.terraform.syntax import attribute_names
+from checker.topology.environments.candidates import VariableFile, VariableFiles
+from checker.topology.environments.file_sets import are_alternatives, file_sets, has_shared_name, name_of
+from checker.topology.environments.flags import EnvironmentFlags
 from checker.topology.stages import stages_in
+from checker.topology.targets import Target
 
 if TYPE_CHECKING:
     from checker.terraform.plan.graph import PlanGraph
+
+
+_CONFIGURED = "The configuration names it under [[roots]]."
+_PLANNED = "The plan was made with the values in its variable files."
 
 
 class Environment(Struct, frozen=True, kw_only=True):
@@ -37,32 +39,34 @@ class Environment(Struct, frozen=True, kw_only=True):
     files: tuple[Path, ...] = ()
     workspace: str | None = None
     is_guessed: bool = False
-
-
-def in_environments(inputs: Inputs, request: Request, config: Config, types: Collection[str]) -> Inputs:
-    """`types` are the resource types that bear on a verdict."""
-    finder = EnvironmentFinder(inputs, request, config, types)
-    return replace(inputs, targets=[each for target in inputs.targets for each in finder.targets_of(target)])
+    reason: str
 
 
 class EnvironmentFinder:
-    def __init__(self, inputs: Inputs, request: Request, config: Config, types: Collection[str]) -> None:
-        self._inputs = inputs
-        self._request = request
+    """It reads only through `modules`, so the same stage serves the checkout and the base revision."""
+
+    def __init__(self, modules: Modules, config: Config, flags: EnvironmentFlags, types: Collection[str]) -> None:
+        """`types` are the resource types that bear on a verdict."""
+        self._modules = modules
+        self._files = modules.files
         self._config = config
+        self._flags = flags
         self._types = types
-        self._variable_files = VariableFiles(inputs.files, config.excludes)
-        self._flag_files = tuple(map(absolute, request.var_files))
-        self._flag_workspace = request.workspace or os.environ.get("TF_WORKSPACE")
+        self._variable_files = VariableFiles(modules.files, config.excludes)
+        self.unchecked: list[Unchecked] = []
+        """The variable files that may be environments and cannot be read."""
+
+    def assign(self, targets: Sequence[Target]) -> list[Target]:
+        return [each for target in targets for each in self.targets_of(target)]
 
     def targets_of(self, target: Target) -> list[Target]:
         root, plan = target.root, target.plan
         if root is None:
             if plan:
-                plan.environment = self._request.environment
+                plan.environment = self._flags.name
             return [target]
         try:
-            if self._flag_files or self._flag_workspace:
+            if self._flags.files or self._flags.workspace:
                 environments = [self._named_by_flags(root)]
             elif plan:
                 environments = [self._of_plan(root, plan)]
@@ -84,46 +88,46 @@ class EnvironmentFinder:
             return Target(root, plan)
         given = replace(
             root.given,
-            files=(*self._config.var_files_for(root.directory), *environment.files, *self._flag_files),
-            workspace=self._flag_workspace or environment.workspace or "default",
+            files=(*self._config.var_files_for(root.directory), *environment.files, *self._flags.files),
+            workspace=self._flags.workspace or environment.workspace or "default",
             environment=environment.name,
         )
-        return Target(replace(root, given=given), plan, is_guessed=environment.is_guessed)
+        return Target(replace(root, given=given), plan, is_guessed=environment.is_guessed, reason=environment.reason)
 
     def _named_by_flags(self, root: Root) -> Environment | None:
         """It gets the name that it would have without the flags, so that one baseline serves both."""
         configured = self._configured(root)
-        if name := self._request.environment:
-            return next((each for each in configured if each and each.name == name), Environment(name=name))
-        if not self._flag_files:
-            name = self._flag_workspace or "default"
-            return None if name == "default" else Environment(name=name)
+        if name := self._flags.name:
+            return next((each for each in configured if each and each.name == name), _from_flags(name))
+        if not self._flags.files:
+            name = self._flags.workspace or "default"
+            return None if name == "default" else _from_flags(name)
         for known in filter(None, configured or self._guessed(root, report_faults=False)):
-            if known.files and known.files[-1] in self._flag_files:
+            if known.files and known.files[-1] in self._flags.files:
                 return self._named_for_its_workspace(known.name)
-        last = self._flag_files[-1]
-        beside = {last.with_name(name) for name in self._inputs.files.names(last.parent) if name.endswith(last.suffix)}
-        name = name_of(self._flag_files, root.directory, is_only_set_of_folder=beside <= set(self._flag_files))
+        last = self._flags.files[-1]
+        beside = {last.with_name(name) for name in self._files.names(last.parent) if name.endswith(last.suffix)}
+        name = name_of(self._flags.files, root.directory, is_only_set_of_folder=beside <= set(self._flags.files))
         return self._named_for_its_workspace(name)
 
     def _named_for_its_workspace(self, name: str) -> Environment:
         """One file may serve every stage, and then only the workspace tells them apart."""
-        workspace = self._flag_workspace
-        return Environment(name=workspace if workspace and stages_in([workspace]) and not stages_in([name]) else name)
+        workspace = self._flags.workspace
+        return _from_flags(workspace if workspace and stages_in([workspace]) and not stages_in([name]) else name)
 
     def _of_plan(self, root: Root, plan: PlanGraph) -> Environment | None:
         """The one whose variable files hold the values that the plan was made with."""
         known = [each for each in self._configured(root) or self._guessed(root, report_faults=False) if each]
         fitting = [each for each in known if each.files and self._was_planned_with(each, root, plan)]
-        found = replace(fitting[0], is_guessed=False) if len(fitting) == 1 else None
-        if name := self._request.environment:
-            return replace(found, name=name) if found else Environment(name=name)
+        found = replace(fitting[0], is_guessed=False, reason=_PLANNED) if len(fitting) == 1 else None
+        if name := self._flags.name:
+            return replace(found, name=name) if found else _from_flags(name)
         return found
 
     def _was_planned_with(self, environment: Environment, root: Root, plan: PlanGraph) -> bool:
         with_files = self._target(root, None, environment).root
         assert with_files is not None
-        source = with_files.source_graph(self._inputs.modules)
+        source = with_files.source_graph(self._modules)
         assigned = {name for path in environment.files for name in self._variable_files.read(path).settings}
         planned = {name: plan.variable(name) for name in assigned if name in source.top.module.variables}
         return bool(planned) and all(
@@ -144,6 +148,7 @@ class EnvironmentFinder:
                     name=name,
                     files=tuple(path for entry in own for path in entry.files_of(root.directory)),
                     workspace=next(filter(None, (entry.workspace for entry in reversed(own))), None),
+                    reason=_CONFIGURED,
                 ),
                 workspaces,
             )
@@ -161,7 +166,7 @@ class EnvironmentFinder:
 
     def _guessed(self, root: Root, *, report_faults: bool = True) -> list[Environment | None]:
         """None stands for the root as it is."""
-        module = None if root.is_unit or root.file else self._inputs.modules.at(root.directory)
+        module = None if root.is_unit or root.file else self._modules.at(root.directory)
         if module is None or not (module.calls or any(module.resources.get(name) for name in self._types)):
             return [None]
         candidates = self._candidates(root, module)
@@ -169,11 +174,11 @@ class EnvironmentFinder:
             self._report_faults(root, [file for file in candidates if file.fault])
         workspaces, default_fails = self._workspaces(root)
         found = [
-            self._in_its_workspace(root, Environment(name=name, files=tuple(paths), is_guessed=True), workspaces)
+            self._in_its_workspace(root, _of_files(name, paths), workspaces)
             for name, paths in file_sets([file for file in candidates if not file.fault], root.directory).items()
         ]
         paired = {environment.workspace for environment in found}
-        found += (Environment(name=name, workspace=name, is_guessed=True) for name in workspaces if name not in paired)
+        found += (_of_workspace(name) for name in workspaces if name not in paired)
         if found and (default_fails or not self._has_required_variables(root, module, found)):
             return list(found)
         return [None, *found]
@@ -195,12 +200,12 @@ class EnvironmentFinder:
 
     def _workspaces(self, root: Root) -> tuple[list[str], bool]:
         """Those that the code names, and whether it fails in the default one."""
-        module = self._inputs.modules.at(root.directory)
+        module = self._modules.at(root.directory)
         if module is None or not self._reads_workspace(module, set()):
             return [], False
-        from checker.terraform.environments.workspaces import named_workspaces  # a plan alone needs no evaluator
+        from checker.topology.environments.workspaces import named_workspaces  # a plan alone needs no evaluator
 
-        found = named_workspaces(root.source_graph(self._inputs.modules).top)
+        found = named_workspaces(root.source_graph(self._modules).top)
         return found.names, found.default_fails
 
     def _reads_workspace(self, module: Module, seen: set[Module]) -> bool:
@@ -210,7 +215,7 @@ class EnvironmentFinder:
             return True
         for block in module.calls.values():
             folder = local_folder(module.literal(block, "source") or "", module.directory)
-            called = self._inputs.modules.at(folder) if folder else None
+            called = self._modules.at(folder) if folder else None
             if called and called not in seen and self._reads_workspace(called, seen):
                 return True
         return False
@@ -221,9 +226,9 @@ class EnvironmentFinder:
         if not files:
             return True  # a workspace supplies no more than the root has by itself
         needed = set(module.variables)
-        if automatic_files(self._inputs.files.names(root.directory)):
+        if automatic_files(self._files.names(root.directory)):
             needed &= {name for file in files for name in file.settings}
-        assignments = Assignments(self._inputs.files, root.directory, root.given)
+        assignments = Assignments(self._files, root.directory, root.given)
         return all(
             "default" in attribute_names(block) or assignments.assigned(name, block) is not None
             for name, block in module.variables.items()
@@ -233,11 +238,26 @@ class EnvironmentFinder:
     def _report_faults(self, root: Root, unreadable: Sequence[VariableFile]) -> None:
         if not unreadable:
             return
-        graph = root.source_graph(self._inputs.modules)
+        graph = root.source_graph(self._modules)
         if any(graph.of_type(name) for name in NODE_TYPES) or graph.unchecked(NODE_TYPES):
             for file in unreadable:
                 reason = f"it may be an environment of this root, but {file.fault}"
-                self._inputs.log.unchecked.append(Unchecked(root.name, display_path(file.path), reason))
+                self.unchecked.append(Unchecked(root.name, display_path(file.path), reason))
+
+
+def _from_flags(name: str) -> Environment:
+    return Environment(name=name, reason="The command line names it.")
+
+
+def _of_files(name: str, paths: Sequence[Path]) -> Environment:
+    files = listed([display_path(path) for path in paths])
+    reason = f"The root's variables are set in {files}, which Terraform does not load by itself."
+    return Environment(name=name, files=tuple(paths), is_guessed=True, reason=reason)
+
+
+def _of_workspace(name: str) -> Environment:
+    reason = f"The code treats the workspace {name} differently from others."
+    return Environment(name=name, workspace=name, is_guessed=True, reason=reason)
 
 
 def _workspace_of(environment: str, workspaces: Sequence[str]) -> str | None:

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from checker.terraform.environments.candidates import VariableFile, stem_of
+from checker.topology.environments.candidates import VariableFile, stem_of
 from checker.topology.stages import stages_in, words_in
 
 FileSet = list[VariableFile]
