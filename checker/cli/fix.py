@@ -17,9 +17,9 @@ from checker.engine.failures import problems_of
 from checker.graph import InputError
 
 if TYPE_CHECKING:
-    from checker.engine.cases import SubjectKey
-    from checker.engine.diffs import Diff
-    from checker.engine.repair import Handled
+    from checker.engine.patching.cases import SubjectKey
+    from checker.engine.patching.diffs import Diff
+    from checker.engine.patching.repair import Handled
 
 _UNKNOWN_IMAGE = (
     "There is no patch: the AMI family is unknown, as it is for a literal AMI id, a custom image or a variable without "
@@ -51,7 +51,7 @@ def fix(
 
     Each fix is checked before it is offered. What it replaces or rolls is told on standard error.
     """
-    from checker.engine.repair import Selection, repair
+    from checker.engine.patching.repair import Selection, repair
 
     analysis = run_analysis(**options)
     if any(problem.is_about_a_flag for problem in analysis.problems):

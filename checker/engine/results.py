@@ -10,9 +10,9 @@ from checker.eks.model import Imds
 from checker.eks.reasons import is_likely
 from checker.eks.verdicts import Verdict
 from checker.engine.analysis import Analysis, analyse
-from checker.engine.edited_files import edited_files
 from checker.engine.failures import problem_of, problems_of
 from checker.engine.findings import resource_types_of
+from checker.engine.patching.edited_files import edited_files
 from checker.engine.request import Request
 from checker.engine.secrets import Secrets
 from checker.engine.selection import Guesses, Selected
@@ -76,7 +76,7 @@ def result_of(analysis: Analysis, *, with_fixes: bool = True) -> Result:
     found, secrets = filtered(analysis), Secrets(analysis)
     fixes: Sequence[tuple[Fix, ...]] = [()] * len(found.kept)
     if with_fixes and any(judgement.rule.strategies or judgement.rule.assignments for judgement in found.kept):
-        from checker.engine.offers import offers
+        from checker.engine.patching.offers import offers
 
         fixes = offers(analysis, found.kept, secrets)
     request, config = analysis.request, analysis.config

@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
-import re
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from functools import cached_property
-from itertools import count
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Literal, cast
 
 from msgspec import Struct
 
 from checker.edits.alignment import aligned
 from checker.edits.changes import NoSoundEditError
-from checker.edits.operations import Declare, Operation
+from checker.edits.operations import Operation
 from checker.edits.values import New, hcl_lines
 from checker.eks import awscc
-from checker.eks.model import Cluster, NodeSource
+from checker.eks.model import NodeSource
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import Workload
-from checker.graph import Graph, Resource, Span
+from checker.fixes.index import AssessmentIndex
+from checker.fixes.intents import Intent
+from checker.fixes.memo import Memo
+from checker.fixes.names import NewNames
+from checker.graph import Graph, Resource
 from checker.kubernetes.manifests import CARRIERS, Manifest
 from checker.policy import Judgement
-from checker.terraform.source.module import Module
 from checker.terraform.source.slots import Site, Slot, Steps, data_slot
 
 if TYPE_CHECKING:
@@ -30,9 +29,6 @@ if TYPE_CHECKING:
     from checker.terraform.source.tracer import Tracer
 
 
-_Result = TypeVar("_Result")
-_Item = TypeVar("_Item")
-_Key = TypeVar("_Key")
 NO_MORE_NODES = "replaces no more nodes than the change itself does"
 
 
@@ -66,6 +62,10 @@ class Candidate(Struct, frozen=True):
     """When they are given, `title`, `impact` and `costs` replace those of the proposal."""
     more_costs: Sequence[str] = ()
     """Added to the costs."""
+    left: Sequence[str] = ()
+    """For a partial fix, each workload that it leaves as it is, as "TITLE: why". The finding may then remain."""
+    copies_template: bool = False
+    """The group gets a copy of its launch template as that is today, without the edits of other operations."""
 
 
 class Proposal(Struct, frozen=True, kw_only=True):
@@ -74,6 +74,8 @@ class Proposal(Struct, frozen=True, kw_only=True):
     costs: Sequence[str] = ()
     snippet: str = ""
     language: Literal["hcl", "yaml"] = "hcl"
+    intent: Intent = Intent()
+    """What its candidates may change. The guard refuses one that changes more."""
     candidates: Iterator[Candidate]
     """Ways to make the change, the best first. It raises NoSoundEditError when it knows why there is none."""
 
@@ -103,13 +105,6 @@ def hcl_snippet(entries: dict[str, New], comment: str = "") -> str:
     return (f"# {' '.join(comment.split())}\n" if comment else "") + aligned("".join(hcl_lines(entries, "")))
 
 
-def _grouped(items: Iterable[_Item], key_of: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
-    groups: dict[_Key, list[_Item]] = defaultdict(list)
-    for item in items:
-        groups[key_of(item)].append(item)
-    return groups
-
-
 class FixContext:
     """Shared by the fixes that are made together. Only the nodes of `cases` may change."""
 
@@ -119,51 +114,14 @@ class FixContext:
         """The resources that a policy judges directly."""
         self.affected = {case.verdict.node for case in cases if case.verdict}
         self.affected |= {v.node for v in assessment.verdicts if {v.node.resource, v.node.template} & self.resources}
-        self._tracers: dict[int, Tracer] = {}
-        self._names: dict[tuple[Module, str, object], str] = {}
-        self._taken: set[tuple[Module, str, str]] = set()
-        self.agents: dict[Cluster | None, Declare] = {}
-        """The Pod Identity agent that these fixes add to each cluster."""
-        self.grants: dict[tuple[Cluster | None, str, str], list[Operation]] = {}
-        """The role that they bind to each service account, by cluster, namespace and name."""
-        self._results: dict[Hashable, Any] = {}
-
-    @cached_property
-    def graphs_by_root(self) -> dict[str, list[Graph]]:
-        return _grouped(self.assessment.infrastructure.graphs, lambda graph: graph.root)
-
-    @cached_property
-    def nodes_by_root(self) -> dict[str, list[NodeSource]]:
-        return _grouped(self._nodes, lambda node: node.root)
-
-    @cached_property
-    def nodes_by_cluster(self) -> dict[Cluster | None, list[NodeSource]]:
-        return _grouped(self._nodes, lambda node: node.cluster)
-
-    @cached_property
-    def nodes_by_graph(self) -> dict[int, list[NodeSource]]:
-        return _grouped(self._nodes, lambda node: id(node.graph))
-
-    @cached_property
-    def nodes_by_block(self) -> dict[Span | None, list[NodeSource]]:
-        """The nodes that each block declares, across all roots, since one module may serve several."""
-        return _grouped(self._nodes, lambda node: node.resource.span if node.resource else None)
+        self.index = AssessmentIndex(assessment)
+        self.names = NewNames()
+        self.once = Memo()
+        """A strategy also keeps its own state here, as `context.once(State, State)`."""
 
     @property
-    def _nodes(self) -> Iterator[NodeSource]:
-        return (verdict.node for verdict in self.assessment.verdicts)
-
-    def once(self, key: Hashable, compute: Callable[[], _Result]) -> _Result:
-        """For work that many findings share. A refusal is remembered too."""
-        if key not in self._results:
-            try:
-                self._results[key] = compute()
-            except NoSoundEditError as error:
-                self._results[key] = error
-        if isinstance(self._results[key], NoSoundEditError):
-            raise NoSoundEditError(*self._results[key].args)
-        result: _Result = self._results[key]
-        return result
+    def nodes_by_graph(self) -> dict[int, list[NodeSource]]:
+        return self.index.nodes_by_graph
 
     def tracer(self, graph: Graph | None) -> Tracer:
         source = cast("TerraformGraph", graph).source if graph else None
@@ -171,9 +129,7 @@ class FixContext:
             raise NoSoundEditError("a plan has no source to patch; add --source DIR")
         from checker.terraform.source.tracer import Tracer
 
-        if id(source) not in self._tracers:
-            self._tracers[id(source)] = Tracer(source)
-        return self._tracers[id(source)]
+        return self.once((Tracer, source), lambda: Tracer(source))
 
     def site(self, graph: Graph | None, resource: Resource) -> Site:
         if awscc.is_translated(resource):
@@ -213,14 +169,3 @@ class FixContext:
                 if default and default.expression.span == written.span:
                     return self.tracer(manifest.graph).variable_slots(instance, name)
         return [written]
-
-    def name(self, module: Module, type_name: str, wanted: str, purpose: object) -> str:
-        """A free name for a new resource. The same purpose always gets the same name."""
-        if (module, type_name, purpose) not in self._names:
-            stem = re.sub(r"[^\w-]|^(?=[\d-])", "_", wanted, flags=re.ASCII)
-            options = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
-            declared = module.resources.get(type_name, {})
-            name = next(n for n in options if n not in declared and (module, type_name, n) not in self._taken)
-            self._taken.add((module, type_name, name))
-            self._names[module, type_name, purpose] = name
-        return self._names[module, type_name, purpose]

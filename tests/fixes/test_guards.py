@@ -144,7 +144,7 @@ def test_an_edit_that_only_makes_the_user_data_unknown(project, monkeypatch):
         slot = context.slots(node.graph, node.template, ("user_data",))[-1]
         return Proposal(title="hide it", candidates=iter([Candidate([Put(slot, Code("var.script"))])]))
 
-    monkeypatch.setattr("checker.engine.trials.propose", hide_the_script)
+    monkeypatch.setattr("checker.engine.patching.trials.propose", hide_the_script)
     script = template(body='user_data = base64encode("#!/bin/bash\\n/etc/eks/bootstrap.sh shop")', hops=2)
     report = project.write("main.tf", cluster(), group(template="nodes"), script, 'variable "script" {}').check()
     assert report["findings"][0]["fixes"][0]["no_patch_reason"].endswith("would not settle the finding")

@@ -18,6 +18,7 @@ from checker.fixes.al2023.ami_type import has_eks_image, successor
 from checker.fixes.al2023.images import Edits, image_edits
 from checker.fixes.al2023.obstacles import refuse_obstacles
 from checker.fixes.al2023.variants import variant_of
+from checker.fixes.intents import IMAGE, IMDS_OPTIONS, NEW_TEMPLATE, SUCCESSION, USER_DATA
 from checker.fixes.nodes import instances
 from checker.fixes.nodes.create_first import REPLACES
 from checker.fixes.nodes.instances import AmiTypes
@@ -52,6 +53,7 @@ def al2023(context: FixContext, case: FixCase) -> Proposal | None:
         impact="" if node.change == "new" else impact,
         snippet=_snippet(node),
         language="yaml" if node.manifest else "hcl",
+        intent=IMAGE | USER_DATA | IMDS_OPTIONS | NEW_TEMPLATE | SUCCESSION,
         candidates=refusing(parts) if isinstance(parts, str) else _candidates(context, verdict, parts),
     )
 
@@ -178,7 +180,7 @@ def _imds_edits(
     if not wanted:
         return [Candidate([])]
     proposal = set_options(context, node, wanted, node.on_al2023 or node.imds, ami_types)
-    ways = (way for way in proposal.candidates if may_copy or way.impact != REPLACES)
+    ways = (way for way in proposal.candidates if may_copy or not way.copies_template)
     found = list(islice(ways, 1))
     with suppress(NoSoundEditError):
         for way in islice(ways, _MOST_WAYS):

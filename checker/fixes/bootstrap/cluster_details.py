@@ -79,7 +79,9 @@ def reference(
         raise NoSoundEditError(_CANNOT_REFER)
     for host in above:
         declared = declaration_of(node.cluster, graph, host.instance)
-        clusters = {each.cluster for each in context.nodes_by_block[node.resource.span if node.resource else None]}
+        clusters = {
+            each.cluster for each in context.index.nodes_by_block[node.resource.span if node.resource else None]
+        }
         if declared and declared.key is not None and sum(bool(each and each.graph is graph) for each in clusters) > 1:
             raise NoSoundEditError("its user data serves several clusters, and nothing in it names the cluster's block")
     if name and above[0].instance is instance and isinstance(above[0].facts[NAME], str):

@@ -94,7 +94,9 @@ def _move(context: FixContext, node: NodeSource, group: Site, argument: str) -> 
     if node.template is None or node.template.type.startswith("data."):
         raise NoSoundEditError(f"{argument} must move into a launch template that is not in this root")
     template, values = context.site(node.graph, node.template), node.template.values
-    users = [n for n in context.nodes_by_graph[id(node.graph)] if n.template and n.template.span == node.template.span]
+    users = [
+        n for n in context.index.nodes_by_graph[id(node.graph)] if n.template and n.template.span == node.template.span
+    ]
     if template.instance is not group.instance or any(
         n.resource and n.resource.span != group.block.span for n in users
     ):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from checker.edits.values import Code, New, NewBlock
+from checker.fixes.intents import SUCCESSION
 from checker.fixes.proposals import NO_MORE_NODES, Candidate, FixCase, FixContext, Proposal, hcl_snippet, refusing
 from checker.graph import Resource
 
@@ -62,6 +63,7 @@ def create_first(context: FixContext, case: FixCase) -> Proposal | None:
         impact=NO_MORE_NODES,
         costs=(BUDGETS, SUFFIX, SPREADS),
         snippet=hcl_snippet(snippet_entries(group), f"In {group.address}, in the place of a fixed name:"),
+        intent=SUCCESSION,
         candidates=candidates(),
     )
 

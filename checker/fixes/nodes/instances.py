@@ -40,7 +40,7 @@ def shared_key(purpose: str, site: Site, ami_types: AmiTypes | None) -> Hashable
 
 def siblings(context: FixContext, site: Site) -> list[NodeSource]:
     """Every node source that the block makes, in any root."""
-    return context.nodes_by_block[site.block.span]
+    return context.index.nodes_by_block[site.block.span]
 
 
 def block_condition(

@@ -11,6 +11,7 @@ from checker.edits.values import New, nest, yaml_inline, yaml_lines
 from checker.eks.instance_types import InstanceType, allowed_by
 from checker.eks.max_pods import Mismatch
 from checker.eks.model import NodeSource, Pool
+from checker.fixes.intents import MANIFEST
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, refusing
 from checker.terraform.source.slots import tuple_at
 
@@ -50,6 +51,7 @@ def _set_value(context: FixContext, node: NodeSource, mismatch: Mismatch) -> Pro
         costs=[node.traits.roll_out],
         snippet="".join(yaml_lines(nest(mismatch.path, mismatch.fitting), "")),
         language="yaml",
+        intent=MANIFEST,
         candidates=candidates(),
     )
 
@@ -78,6 +80,7 @@ def _narrow(context: FixContext, node: NodeSource, mismatch: Mismatch) -> Propos
         costs=[f"Karpenter no longer uses {examples}, so small workloads may get larger nodes."],
         snippet=_requirements_snippet(requirements),
         language="yaml",
+        intent=MANIFEST,
         candidates=candidates(),
     )
 

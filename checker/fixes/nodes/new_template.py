@@ -153,7 +153,7 @@ class _Addition(Struct, frozen=True):
     def operations(self, wanted: Wanted) -> list[Operation]:
         block = self.site.block
         attributes = block.body.attributes
-        name = self.context.name(self.site.instance.module, _TYPE, block.labels[1], block)
+        name = self.context.names.free(self.site.instance.module, _TYPE, block.labels[1], block)
         entries, index = self._repetition()
         for argument in ("provider", "region"):
             if argument in attributes:

@@ -113,7 +113,7 @@ def settings_candidates(context: FixContext, node: NodeSource, wanted: Wanted, n
 def _stranger(context: FixContext, node: NodeSource) -> Resource | None:
     """A user of the template that is no node source, so that no verdict would show the change to it."""
     groups = (user for user in ec2_users(node) if user.action != "delete")
-    return next((user for user in groups if user.span not in context.nodes_by_block), None)
+    return next((user for user in groups if user.span not in context.index.nodes_by_block), None)
 
 
 def _idle_blocks(context: FixContext, node: NodeSource) -> list[Block]:
@@ -137,7 +137,7 @@ def _blocks_beside_idle(context: FixContext, node: NodeSource, wanted: Wanted) -
     yield added_block(site, "metadata_options", entries)
     frames = {
         other: context.site(other.graph, other.template).frame
-        for nodes in context.nodes_by_graph.values()
+        for nodes in context.index.nodes_by_graph.values()
         for other in nodes
         if other.template and other.template.span == node.template.span
     }

@@ -73,10 +73,10 @@ def _neighbours(context: FixContext, node: NodeSource) -> list[NodeSource]:
     directory = node.graph.directory
     near = [
         other
-        for nodes in context.nodes_by_graph.values()
+        for nodes in context.index.nodes_by_graph.values()
         if nodes[0].graph and nodes[0].graph.directory == directory
         for other in nodes
     ]
     blocks = dict.fromkeys(other.resource.span for other in near if other.resource)
-    far = (other for block in blocks if block and block.file.owned for other in context.nodes_by_block[block])
+    far = (other for block in blocks if block and block.file.owned for other in context.index.nodes_by_block[block])
     return list(dict.fromkeys((*near, *far)))

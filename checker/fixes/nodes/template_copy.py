@@ -44,12 +44,12 @@ def own_copy(context: FixContext, node: NodeSource, wanted: Wanted) -> Iterator[
         return
     refuse_ignored_template(group)
     successor = succession(context, node)
-    name = context.name(group.instance.module, _TYPE, node.resource.name, group.block)
+    name = context.names.free(group.instance.module, _TYPE, node.resource.name, group.block)
     changes = [*_settings(context, node, template, wanted), *_renamed(template, name)]
     declaration = Declare(template.block, "resource", NewBlock({}, (_TYPE, name)), _text(template.block, name, changes))
     title = f"give the group its own copy of {node.template.address}, with hop limit {wanted.get('hop_limit')}"
     operations = [declaration, *_pointed_at(name, uses[0], group), *successor.operations]
-    yield Candidate(operations, title, REPLACES, successor.costs)
+    yield Candidate(operations, title, REPLACES, successor.costs, copies_template=True)
 
 
 def _settings(context: FixContext, node: NodeSource, template: Site, wanted: Wanted) -> Iterator[Put]:

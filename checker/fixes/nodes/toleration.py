@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from checker.edits.operations import Append
 from checker.edits.values import New, yaml_lines
 from checker.eks.workloads import Workload
+from checker.fixes.intents import WORKLOAD_SETTINGS
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal
 from checker.fixes.workloads.helm_values import as_document, ways_to_set
 from checker.graph import Value
@@ -27,6 +28,7 @@ def toleration(context: FixContext, case: FixCase) -> Proposal | None:
         costs=["The DaemonSet restarts its pods a node at a time."],
         snippet="".join(yaml_lines(as_document({path: [_TOLERATION]}), "")),
         language="yaml",
+        intent=WORKLOAD_SETTINGS,
         candidates=_toleration_candidates(context, workload, path),
     )
 

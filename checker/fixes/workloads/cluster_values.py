@@ -148,7 +148,7 @@ def _looked_up(context: FixContext, fact: str, host: Host, support: list[Operati
         if written and written.expression.span.text == inline(host.facts[NAME]) and not _is_repeated(block):
             return facts_of(f"{_LOOKUP}.{name}")[fact]
     arguments = meta_arguments(host, None, (), follows_host=True)
-    name = context.name(host.instance.module, _LOOKUP, "this", arguments.text)
+    name = context.names.free(host.instance.module, _LOOKUP, "this", arguments.text)
     entries = {**arguments.for_eks, "name": host.facts[NAME]}
     support.append(Declare(host.after, "data", NewBlock(entries, ("aws_eks_cluster", name))))
     return facts_of(f"{_LOOKUP}.{name}{arguments.index}")[fact]

@@ -20,11 +20,11 @@ def environment_condition(
 
     The nodes that count are those in the host's root, and in the roots that have nodes of `cluster`.
     """
-    graphs = context.graphs_by_root[host.graph.root] if host.graph else []
+    graphs = context.index.graphs_by_root[host.graph.root] if host.graph else []
     if len(graphs) < 2:
         return ""
-    roots = dict.fromkeys((graphs[0].root, *(node.root for node in context.nodes_by_cluster[cluster])))
-    nodes = [node for root in roots for node in context.nodes_by_root[root]]
+    roots = dict.fromkeys((graphs[0].root, *(node.root for node in context.index.nodes_by_cluster[cluster])))
+    nodes = [node for root in roots for node in context.index.nodes_by_root[root]]
     samples = {node.environment: node for node in nodes}
     wanted = {node.environment for node in nodes if is_in_need(node)}
     frames = {}

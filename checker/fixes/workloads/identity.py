@@ -9,6 +9,7 @@ from checker.edits.operations import Operation
 from checker.edits.values import New, yaml_lines
 from checker.eks.model import NodeSource
 from checker.eks.workloads import Lack, Workload
+from checker.fixes.intents import POD_IDENTITY, WORKLOAD_SETTINGS
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, hcl_snippet, no_node_impact
 from checker.fixes.workloads.choice import has_cure
 from checker.fixes.workloads.cluster_facts import VARIABLES
@@ -48,6 +49,7 @@ def identity(context: FixContext, case: FixCase) -> Proposal | None:
         costs=costs,
         snippet=context.once((_snippet, workloads), lambda: _snippet(workloads, in_hcl=in_hcl)),
         language="hcl" if in_hcl else "yaml",
+        intent=POD_IDENTITY | WORKLOAD_SETTINGS,
         candidates=candidates(),
     )
 
@@ -166,5 +168,6 @@ def _agent(context: FixContext, case: FixCase, workload: Workload) -> Proposal:
         impact=no_node_impact(case),
         costs=["If the agent is installed some other way, the add-on conflicts with it; suppress the finding instead."],
         snippet=agent_snippet(workload.cluster),
+        intent=POD_IDENTITY,
         candidates=candidates(),
     )

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from msgspec import Struct
+
 from checker.common.versions import Constraint, Version
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Declare, Operation
@@ -34,14 +36,25 @@ Account = tuple[Cluster | None, str, str]
 Place = tuple[Graph | None, Resource | None]
 
 
+class _Declared(Struct):
+    """What the fixes that are made together have declared so far."""
+
+    agents: dict[Cluster | None, Declare] = {}
+    grants: dict[Account, list[Operation]] = {}
+
+
+def _declared(context: FixContext) -> _Declared:
+    return context.once(_Declared, _Declared)
+
+
 def grant(context: FixContext, node: NodeSource, workload: Workload) -> list[Operation]:
     """A service account can have one association, so it gets one role, however many findings ask for it."""
     if not (workload.namespace and workload.service_account):
         raise NoSoundEditError(f"the namespace or service account of {workload.address} is not known")
     account = workload.cluster or node.cluster, workload.namespace, workload.service_account
-    if account not in context.grants:
+    if account not in _declared(context).grants:
         context.once((grant, account), lambda: _grant(context, account, _users(context)[account]))
-    return context.grants[account]
+    return _declared(context).grants[account]
 
 
 def _users(context: FixContext) -> Mapping[Account, Sequence[User]]:
@@ -92,7 +105,7 @@ def _grant(context: FixContext, account: Account, users: Sequence[User]) -> None
         operations = _declare_role(context, workload, host, arguments, permissions)
         for served in (cluster, *arguments.peers):
             agent = [] if context.assessment.survey.has_agent(served) else [_declare_agent(context, served, host)]
-            context.grants[served, *account[1:]] = [*operations, *agent]
+            _declared(context).grants[served, *account[1:]] = [*operations, *agent]
         return
     raise refusals[0]
 
@@ -151,7 +164,9 @@ def _declare_role(
     purpose = (host.after, workload.namespace, workload.service_account, arguments.text)
     kinds = ("aws_iam_role", ASSOCIATION, *(permission.type for permission in permissions))
     module = host.instance.module
-    names = [context.name(module, kind, label_of(workload), (purpose, position)) for position, kind in enumerate(kinds)]
+    names = [
+        context.names.free(module, kind, label_of(workload), (purpose, position)) for position, kind in enumerate(kinds)
+    ]
     return [Declare(host.after, "resource", block) for block in role_resources(workload, names, arguments, permissions)]
 
 
@@ -160,7 +175,7 @@ def _clusters_in_like_need(context: FixContext, account: Account, wanted: Wanted
     return (
         other[0]
         for other, users in _users(context).items()
-        if other[0] and other != account and other[1:] == account[1:] and other not in context.grants
+        if other[0] and other != account and other[1:] == account[1:] and other not in _declared(context).grants
         if account[0] and other[0].graph is account[0].graph
         if wanted_policies(context.assessment.survey, users).names == wanted.names
     )
@@ -185,18 +200,18 @@ def _check_provider(host: Host) -> None:
 
 def _declare_agent(context: FixContext, cluster: Cluster | None, host: Host) -> Declare:
     """One for each cluster, however many fixes ask for it."""
-    if cluster not in context.agents:
+    if cluster not in _declared(context).agents:
         lacking = context.once(_without_agent, lambda: _without_agent(context))
-        peers = (peer for peer in lacking if peer not in context.agents)
+        peers = (peer for peer in lacking if peer not in _declared(context).agents)
         # Every environment must arrive at the same condition, or each would declare an agent of its own.
         condition = environment_condition(
             context, host, cluster, lambda node: node.cluster is cluster or node.cluster in lacking
         )
         arguments = meta_arguments(host, cluster, peers, follows_host=False).only_if(condition)
-        name = context.name(host.instance.module, "aws_eks_addon", "pod_identity_agent", arguments.text)
+        name = context.names.free(host.instance.module, "aws_eks_addon", "pod_identity_agent", arguments.text)
         agent = Declare(host.after, "resource", agent_resource(name, arguments))
-        context.agents |= dict.fromkeys((cluster, *arguments.peers), agent)
-    return context.agents[cluster]
+        _declared(context).agents |= dict.fromkeys((cluster, *arguments.peers), agent)
+    return _declared(context).agents[cluster]
 
 
 def _without_agent(context: FixContext) -> dict[Cluster, None]:

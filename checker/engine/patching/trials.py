@@ -12,10 +12,10 @@ from checker.common.strategies import STRATEGIES
 from checker.edits.changes import Changes, NoSoundEditError, applied, changes_of, key_of_changes
 from checker.edits.operations import edits_of
 from checker.engine.analysis import Analysis
-from checker.engine.cases import place_of
-from checker.engine.editable import Editable
-from checker.engine.guards import Guards
-from checker.engine.reach import Reach
+from checker.engine.patching.cases import place_of
+from checker.engine.patching.editable import Editable
+from checker.engine.patching.guards import Guards
+from checker.engine.patching.reach import Reach
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, stale
 from checker.fixes.strategies import propose
 from checker.graph import InputError

@@ -11,13 +11,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from checker.engine.patching.reads import FILE_FUNCTIONS, Read, Scopes, names_in, same
 from checker.graph import Resource, SourceFile, Unknown, Value
 from checker.terraform.addresses import within
 from checker.terraform.language import evaluate
 from checker.terraform.source.finder import Callee
 from checker.terraform.source.graph import SourceGraph
 from checker.terraform.source.instance import ModuleInstance
-from checker.terraform.source.reads import FILE_FUNCTIONS, Read, Scopes, names_in, same
 from checker.terraform.syntax import parse_file
 from checker.terraform.syntax.nodes import Block, Call, Expression
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from checker.eks.model import Cluster
 from checker.engine.analysis import Analysis
-from checker.engine.cases import place_of
+from checker.engine.patching.cases import place_of
 from checker.graph import Subject
 from checker.inputs.files import absolute, with_parents
 

@@ -12,13 +12,13 @@ from checker.config.validation import nearest
 from checker.edits.changes import Changes, Hunk, NoSoundEditError, applied, difference
 from checker.edits.writer import write_all
 from checker.engine.analysis import Analysis
-from checker.engine.cases import FindingKey, SubjectKey, case_of, has_outcome, key_of, place_of
-from checker.engine.diffs import Diff, diff_of
-from checker.engine.offers import FixWriter
-from checker.engine.reach import Reach
+from checker.engine.patching.cases import FindingKey, SubjectKey, case_of, has_outcome, key_of, place_of
+from checker.engine.patching.diffs import Diff, diff_of
+from checker.engine.patching.offers import FixWriter
+from checker.engine.patching.reach import Reach
+from checker.engine.patching.trials import Attempt, after, attempts, combined
 from checker.engine.results import filtered
 from checker.engine.secrets import Secrets
-from checker.engine.trials import Attempt, after, attempts, combined
 from checker.fixes.proposals import FixCase
 from checker.fixes.strategies import preferred_strategy, strategies_for, why_no_default
 from checker.graph import InputError, SourceFile

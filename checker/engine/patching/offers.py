@@ -12,12 +12,12 @@ from checker.common.strategies import STRATEGIES
 from checker.common.words import listed
 from checker.edits.changes import Changes, key_of_changes
 from checker.engine.analysis import Analysis
-from checker.engine.cases import case_of
-from checker.engine.diffs import Diff, diff_of
-from checker.engine.fix_command import FixCommand
-from checker.engine.reach import Reach
+from checker.engine.patching.cases import case_of
+from checker.engine.patching.diffs import Diff, diff_of
+from checker.engine.patching.fix_command import FixCommand
+from checker.engine.patching.reach import Reach
+from checker.engine.patching.trials import Attempt, attempts
 from checker.engine.secrets import Secrets
-from checker.engine.trials import Attempt, attempts
 from checker.fixes.proposals import FixCase
 from checker.fixes.strategies import preferred_strategy, strategies_for
 from checker.graph import Resource

@@ -13,7 +13,7 @@ from checker.common.strategies import Strategy
 from checker.eks.model import NodeSource
 from checker.eks.verdicts import Verdict
 from checker.engine.analysis import Analysis
-from checker.engine.cases import FindingKey, SubjectKey, case_of, has_outcome, key_of, place_of
+from checker.engine.patching.cases import FindingKey, SubjectKey, case_of, has_outcome, key_of, place_of
 from checker.fixes.nodes.disks import disk_and_key
 from checker.fixes.proposals import FixCase, FixContext
 from checker.graph import UNSET, Graph, Resource, Value
@@ -116,7 +116,7 @@ class Guards:
 
     def _other_readers(self) -> Iterator[Harm]:
         """Whatever else reads an edited local or variable, in every root."""
-        from checker.terraform.source.side_effects import Intent, blocks_of, side_effects
+        from checker.engine.patching.side_effects import Intent, blocks_of, side_effects
 
         meant: dict[tuple[str, str | None], set[str]] = defaultdict(set)
         for graph, resource in self._meant_resources():

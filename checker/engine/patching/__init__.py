@@ -1,0 +1,1 @@
+"""Tries each candidate fix in memory, refuses one that does more than it declares, and writes the rest."""
