@@ -7,7 +7,7 @@ from os import PathLike
 from typing import Unpack
 
 from checker.engine.request import Options, Request, StrPath
-from checker.result import Evidence, Finding, Fix, Location, Node, Problem, Result, Unchecked
+from checker.result import Evidence, Finding, Fix, Location, Node, Problem, RemovedNode, Result, Unchecked
 from checker.version import __version__
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "Node",
     "Options",
     "Problem",
+    "RemovedNode",
     "Result",
     "Unchecked",
     "__version__",

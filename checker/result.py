@@ -25,6 +25,7 @@ __all__ = [
     "Node",
     "Problem",
     "Reason",
+    "RemovedNode",
     "Replacement",
     "Result",
     "RuleInfo",
@@ -163,6 +164,16 @@ class Node(ImdsState, frozen=True, kw_only=True):
     location: Location | None = None
 
 
+class RemovedNode(Struct, frozen=True, kw_only=True):
+    """A node source that ran before the change, and is gone after it."""
+
+    root: str
+    environment: str | None = None
+    address: str
+    kind: str
+    cluster: str | None = None
+
+
 class Problem(Struct, frozen=True):
     """An input that could not be checked. The message names the file."""
 
@@ -172,9 +183,10 @@ class Problem(Struct, frozen=True):
 
 
 class Suppressed(Struct, frozen=True, kw_only=True):
-    """A finding that is counted but not reported."""
+    """A finding or an unchecked entry that is counted but not reported."""
 
     rule: str
+    """`unchecked` for an unchecked entry."""
     root: str
     environment: str | None = None
     address: str
@@ -228,6 +240,7 @@ class Checked(Struct, frozen=True, kw_only=True):
 
 class Result(Struct, frozen=True, kw_only=True):
     nodes: tuple[Node, ...] = ()
+    removed: tuple[RemovedNode, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
     findings: tuple[Finding, ...] = ()
     """The most severe first."""
@@ -239,6 +252,7 @@ class Result(Struct, frozen=True, kw_only=True):
     """The rules that ran."""
     fail_on: Severity = "error"
     fail_on_unchecked: bool = False
+    changed_only: bool = False
     edited_files: dict[str, tuple[str | None, ...]] = {}
     """The lines of each file that a fix edits, for suggestions. None is a line with a secret. Not in the JSON."""
 

@@ -122,6 +122,8 @@ class Unchecked(Struct, frozen=True):
     environment: str | None = None
     may_hold_nodes: bool = True
     """False when it can hide only workloads, or nothing at all."""
+    touched: bool | None = None
+    """Whether the change can bear on it; None without a base revision."""
 
 
 class Graph(Protocol):

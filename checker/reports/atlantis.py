@@ -27,7 +27,8 @@ def render(result: Result) -> str:
     if failures := len(of_gaps(result)) + len(result.blocking):
         return _report(result, f"FAIL hopcheck: {count(failures, 'failure')}")
     findings = tuple(replace(finding, fixes=tuple(map(_intact, finding.fixes))) for finding in result.findings)
-    verdict = "UNCHECKED hopcheck: some nodes may have gone unseen" if result.may_miss_nodes else "PASS hopcheck"
+    unseen = sentences.unseen_nodes(result)
+    verdict = "UNCHECKED hopcheck: some nodes may have gone unseen" if unseen else "PASS hopcheck"
     report, breaks = _BLOCKING_WORD.subn(r"\1·\2", _report(replace(result, findings=findings), verdict))
     return report + ("A dot (·) was put into each word that Atlantis would take for a verdict.\n" if breaks else "")
 

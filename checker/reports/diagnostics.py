@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from hashlib import sha256
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from checker.reports import sentences
 from checker.reports.text import one_line
-from checker.result import Finding, Location, Result, RuleInfo, Severity
+from checker.result import Finding, Location, Result, RuleInfo, Severity, Unchecked
 
 INCOMPLETE = RuleInfo(
     id="check-incomplete",
@@ -39,6 +40,28 @@ def diagnostics(result: Result) -> list[Diagnostic]:
     return of_gaps(result) + [of_finding(result, finding, [finding.environment]) for finding in result.findings]
 
 
+def of_change(result: Result) -> list[Diagnostic]:
+    """What the change removes or leaves unchecked, for the formats that have no other place for it."""
+    remarks: list[tuple[str, Severity, str, str]] = [
+        ("node-source-removed", "note", node.root, f"{sentences.name_of(result, node)} is removed")
+        for node in result.removed
+    ]
+    if not result.fail_on_unchecked:  # otherwise they are errors already
+        remarks += (
+            ("unchecked", "warning", item.root, _unchecked_text(result, item))
+            for item in result.unchecked
+            if item.touched and item.may_hold_nodes
+        )
+    return [
+        replace(of_gap(text, _fallback_location(result, root or ".")), rule=rule, severity=severity)
+        for rule, severity, root, text in dict.fromkeys(remarks)
+    ]
+
+
+def _unchecked_text(result: Result, item: Unchecked) -> str:
+    return f"{sentences.name_of(result, item)} was not checked: {item.reason}"
+
+
 def of_gaps(result: Result) -> list[Diagnostic]:
     """What makes the check incomplete, as errors, so that it cannot look clean."""
     gaps = [
@@ -47,8 +70,7 @@ def of_gaps(result: Result) -> list[Diagnostic]:
     ]
     for item in result.unchecked:
         if result.fail_on_unchecked and item.may_hold_nodes:
-            text = f"{sentences.name_of(result, item)} was not checked: {item.reason}"
-            gaps.append(of_gap(text, _fallback_location(result, item.root or ".")))
+            gaps.append(of_gap(_unchecked_text(result, item), _fallback_location(result, item.root or ".")))
     return list(dict.fromkeys(gaps))
 
 

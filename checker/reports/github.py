@@ -29,7 +29,8 @@ def render(result: Result) -> str:
         of_level = [item for item in items if item.severity == severity]
         lines += [_annotation(item) for item in of_level[:_MOST_OF_A_LEVEL]]
         lines += [_plain(f"{severity}: {item.location}: {item.headline}") for item in of_level[_MOST_OF_A_LEVEL:]]
-    for reason, names in unchecked_by_reason(result, result.unchecked).items():
+    lines += [_plain(f"removed: {name}") for name in sentences.removed(result)]
+    for reason, names in unchecked_by_reason(result, sentences.listed_unchecked(result)).items():
         lines += [_plain(f"unchecked: {name}: {reason}") for name in names]
     lines += [_plain(f"not compared: {text}") for text in sentences.without_before(result)]
     lines.append(_plain(sentences.summary(result)))
@@ -53,7 +54,7 @@ def append_step_summary(result: Result) -> None:
 def _one_for_each_line(result: Result) -> list[Diagnostic]:
     """The runner keeps few annotations, so the instances and environments of one block share one."""
     items = of_gaps(result)
-    if result.may_miss_nodes and not items:
+    if sentences.unseen_nodes(result) and not items:
         gap = of_gap(f"{sentences.verdict(result)}. The summary has the reasons.", Location(".", 1))
         items.append(replace(gap, severity="warning"))
     for first, *others in by_line(result.findings):

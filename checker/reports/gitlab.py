@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from checker.reports.diagnostics import diagnostics
+from checker.reports.diagnostics import diagnostics, of_change
 from checker.reports.json import dump
 from checker.reports.paths import from_repository_root
 from checker.result import Result
@@ -11,6 +11,7 @@ _SEVERITIES = {"error": "critical", "warning": "minor", "note": "info"}
 
 
 def render(result: Result) -> str:
+    result = from_repository_root(result)
     return dump(
         [
             {
@@ -21,6 +22,6 @@ def render(result: Result) -> str:
                 "location": {"path": diagnostic.location.file, "lines": {"begin": diagnostic.location.line}},
                 "content": {"body": diagnostic.text},
             }
-            for diagnostic in diagnostics(from_repository_root(result))
+            for diagnostic in (*of_change(result), *diagnostics(result))
         ]
     )

@@ -40,6 +40,8 @@ def render(result: Result) -> str:
     for node in result.nodes:
         if (node.root, node.environment, node.address) not in reported:
             suite.add("nodes", sentences.name_of(result, node), file=node.location.file if node.location else "")
+    for gone in result.removed:
+        suite.add("removed", sentences.name_of(result, gone))
     for item in result.unchecked:
         suite.add("unchecked", sentences.name_of(result, item), outcome="skipped", message=item.reason)
     if not len(suite.element):  # Jenkins refuses a report without cases

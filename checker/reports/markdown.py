@@ -54,7 +54,7 @@ def compose(
     problems = room.take(*(f"- {prose(sentences.problem_text(problem))}" for problem in result.problems))
     gaps = room.take(_gaps(result), share=4)
     changes, other_nodes = node_sections(result)
-    table = room.take(changes, share=4)
+    table = room.take(changes, _removed(result), share=4)
     asides = room.take(other_nodes, *_asides(result), share=4)
     findings = _findings(result, FindingWriter(result, files_url), room)
     blocks = [head, *notices, "\n".join(problems), *gaps, *table, *findings, *asides]
@@ -137,7 +137,7 @@ def _most_telling_first(groups: list[Group]) -> list[Group]:
 
 def _gaps(result: Result) -> str:
     """What the reviewer must know before trusting the verdict."""
-    unseen = unchecked_by_reason(result, (item for item in result.unchecked if item.may_hold_nodes))
+    unseen = unchecked_by_reason(result, sentences.unseen_nodes(result))
     lines = []
     for reason, (first, *others) in list(unseen.items())[:_OPEN_ITEMS]:
         more = f" and {len(others)} more" if others else ""
@@ -148,10 +148,17 @@ def _gaps(result: Result) -> str:
     return bullets(lines)
 
 
+def _removed(result: Result) -> str:
+    lines = [f"**Removed:** {prose(name)}" for name in sentences.removed(result)]
+    rest = lines[_MOST_NAMES:]
+    more = folded(f"{len(rest)} more removed", [bullets(rest, _FOLDED_ITEMS)])
+    return "\n\n".join(filter(None, (bullets(lines[:_MOST_NAMES]), more)))
+
+
 def _asides(result: Result) -> list[str]:
     unchecked = [
         f"{sentence(reason)}\n{indent(bullets([prose(name) for name in names], _FOLDED_ITEMS), '  ')}"
-        for reason, names in unchecked_by_reason(result, result.unchecked).items()
+        for reason, names in unchecked_by_reason(result, sentences.listed_unchecked(result)).items()
     ]
     unused = [prose(sentences.unused_text(unused)) for unused in result.unused_suppressions]
     return [

@@ -36,7 +36,7 @@ def render_nodes(result: Result, *, color: bool = False, width: int = 80) -> str
         _write_table(page, result)
     write_gaps(page, result)
     page.gap()
-    incomplete = f"{sentences.verdict(result)}. " if result.problems or result.may_miss_nodes else ""
+    incomplete = f"{sentences.verdict(result)}. " if result.problems or sentences.unseen_nodes(result) else ""
     page.line(one_line(incomplete + sentences.coverage(result)).rstrip())
     return page.text(color=color)
 

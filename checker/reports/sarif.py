@@ -31,6 +31,7 @@ def render(result: Result) -> str:
     notices += [
         ("warning", f"Unchecked: {sentences.name_of(result, item)}: {item.reason}") for item in result.unchecked
     ]
+    notices += [("note", f"Removed: {name}") for name in sentences.removed(result)]
     notices += [("note", f"Not compared: {text}") for text in sentences.without_before(result)]
     invocation = {
         "executionSuccessful": result.exit_code != 2,

@@ -15,6 +15,7 @@ from checker.result import (
     Location,
     Node,
     Problem,
+    RemovedNode,
     Result,
     Unchecked,
     UnusedSuppression,
@@ -37,10 +38,25 @@ def tally(findings: Iterable[Finding]) -> str:
     return listed([count(counts[severity], severity) for severity in SEVERITIES if counts[severity]])
 
 
+def listed_unchecked(result: Result) -> list[Unchecked]:
+    """The entries that a reader is shown. The others are only counted: the change cannot touch them, and they pass."""
+
+    def is_listed(entry: Unchecked) -> bool:
+        fails = result.fail_on_unchecked and entry.may_hold_nodes
+        return fails or not result.changed_only or entry.touched is not False
+
+    return list(filter(is_listed, result.unchecked))
+
+
+def unseen_nodes(result: Result) -> list[Unchecked]:
+    """The entries that keep the verdict from being a pass."""
+    return [entry for entry in listed_unchecked(result) if entry.may_hold_nodes]
+
+
 def needs_attention(result: Result) -> bool:
     """Whether it is less than a clean pass. Notes alone are one, unless they fail the check."""
     has_findings = any(finding.severity != "note" for finding in result.findings)
-    return bool(result.exit_code) or result.may_miss_nodes or has_findings
+    return bool(result.exit_code or unseen_nodes(result)) or has_findings
 
 
 def verdict(result: Result) -> str:
@@ -49,8 +65,8 @@ def verdict(result: Result) -> str:
     if result.problems:
         so_far = f"; {found} in the rest" if found else ""
         return f"Check incomplete: {count(len(result.problems), 'problem')} with the inputs{so_far}"
-    if result.may_miss_nodes:
-        unseen = count(_distinct(item for item in result.unchecked if item.may_hold_nodes), "item")
+    if entries := unseen_nodes(result):
+        unseen = count(_distinct(entries), "item")
         lead = "Check incomplete" if result.fail_on_unchecked else "Not fully checked"
         return f"{lead}: {unseen} may hold nodes; {found or 'no findings'} in the rest"
     return found or "No findings"
@@ -73,9 +89,12 @@ def coverage(result: Result) -> str:
     if checked.workloads and not result.nodes:
         sentences.append(f"To judge {count(checked.workloads, 'workload')}, add the root or plan that has the nodes.")
     # The verdict has counted those that may hold nodes, unless it is about problems.
-    if unchecked := _distinct(item for item in result.unchecked if result.problems or not item.may_hold_nodes):
-        noun = "other item" if result.may_miss_nodes and not result.problems else "item"
+    shown = listed_unchecked(result)
+    if unchecked := _distinct(item for item in shown if result.problems or not item.may_hold_nodes):
+        noun = "other item" if unseen_nodes(result) and not result.problems else "item"
         sentences.append(f"Could not look at {count(unchecked, noun)}.")
+    if untouched := _distinct(result.unchecked) - _distinct(shown):
+        sentences.append(f"This change does not touch {count(untouched, 'unchecked item')}.")
     if result.suppressed:
         reasons = Counter(_SUPPRESSED_BY[item.by] for item in result.suppressed)
         sentences.append(f"Suppressed: {', '.join(f'{number} {reason}' for reason, number in reasons.items())}.")
@@ -98,6 +117,20 @@ def without_before(result: Result, *, most: int | None = None) -> list[str]:
     return texts
 
 
+def removed(result: Result) -> list[str]:
+    """The name of each node source that the change removes. The environments that lose the same one share it."""
+    places: dict[tuple[str, str], list[RemovedNode]] = {}
+    for node in result.removed:
+        places.setdefault((node.root, node.address), []).append(node)
+    names = []
+    for (root, address), nodes in places.items():
+        name = unchecked_name(result, root, address, [node.environment for node in nodes])
+        clusters = list(dict.fromkeys(node.cluster for node in nodes if node.cluster))
+        noun = "cluster" if len(clusters) == 1 else "clusters"
+        names.append(f"{name}, of the {noun} {listed(clusters, most=_MOST_ENVIRONMENTS)}" if clusters else name)
+    return names
+
+
 def _inputs(checked: Checked) -> str:
     """The roots of a result include folders of manifests and charts, so they are counted as folders."""
     folders = max(len(checked.roots) - len(checked.plans), 0)
@@ -112,7 +145,7 @@ def summary(result: Result) -> str:
     return f"{verdict(result)}. {coverage(result)}".rstrip()
 
 
-def name_of(result: Result, item: Finding | Node | Unchecked) -> str:
+def name_of(result: Result, item: Finding | Node | RemovedNode | Unchecked) -> str:
     return full_name(result, item.root, item.address, [item.environment])
 
 

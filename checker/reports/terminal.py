@@ -44,8 +44,12 @@ def write_details(page: Page, result: Result, *, patch_indent: str = "    ", mos
 
 
 def write_gaps(page: Page, result: Result) -> None:
-    """What was not looked at, and what was not compared."""
-    for reason, names in unchecked_by_reason(result, result.unchecked).items():
+    """What the change removes, what was not looked at, and what was not compared."""
+    if result.removed:
+        page.gap()
+    for name in sentences.removed(result):
+        page.paragraph(("removed: ", "bold magenta"), name, hang=("  ", ""))
+    for reason, names in unchecked_by_reason(result, sentences.listed_unchecked(result)).items():
         page.gap()
         page.paragraph(("unchecked: ", "bold magenta"), reason, hang=("  ", ""))
         for name in names:
@@ -59,7 +63,7 @@ def write_gaps(page: Page, result: Result) -> None:
 def _verdict_style(result: Result) -> str:
     if result.exit_code:
         return "bold red"
-    return "bold yellow" if result.unchecked or result.findings else "bold green"
+    return "bold yellow" if sentences.listed_unchecked(result) or result.findings else "bold green"
 
 
 def _write_finding(page: Page, result: Result, group: Group, most_names: int | None) -> None:
