@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -21,8 +20,7 @@ from msgspec.structs import replace
 from checker.graph import InputError
 from checker.inputs import limits
 from checker.inputs.files import absolute
-
-_MESSAGE_CHARACTERS = 400
+from checker.kubernetes.helm_errors import explained
 
 
 class Job(Struct, frozen=True):
@@ -72,7 +70,7 @@ def _in_scratch_folder(program: str, job: Job) -> Output:
                 (scratch / path).parent.mkdir(parents=True, exist_ok=True)
                 (scratch / path).write_bytes(data)
             command = [program, "template", "--values", "values.json", f"--namespace={job.namespace}"]
-            return _run([*command, "--", job.name, "./chart"], scratch)
+            return _run([*command, "--", job.name, "./chart"], scratch, job)
         except (OSError, ValueError) as error:
             return Output(failure=f"could not be run: {getattr(error, 'strerror', None) or error}")
 
@@ -85,7 +83,7 @@ def _environment(scratch: Path) -> dict[str, str]:
     return kept | dict.fromkeys(homes, home) | {"HELM_NO_PLUGINS": "1", "KUBECONFIG": str(scratch / "no-cluster")}
 
 
-def _run(command: list[str], scratch: Path) -> Output:
+def _run(command: list[str], scratch: Path, job: Job) -> Output:
     timed_out = threading.Event()
     with (
         (scratch / "messages").open("w+b") as messages,
@@ -120,7 +118,7 @@ def _run(command: list[str], scratch: Path) -> Output:
             return Output(failure=f"took longer than the limit of {limits.HELM_SECONDS} seconds")
         if status:
             messages.seek(0)
-            return Output(failure=f"could not render it: {_message(messages.read(1 << 16)) or f'status {status}'}")
+            return Output(failure=explained(messages.read(1 << 16).decode(errors="replace"), dict(job.files)))
         return Output(data.decode(errors="replace"))
 
 
@@ -145,10 +143,3 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
         os.killpg(process.pid, signal.SIGKILL)
     except OSError:
         process.kill()
-
-
-def _message(data: bytes) -> str:
-    text = data.decode(errors="replace")
-    text = text[text.find("Error: ") + len("Error: ") :] if "Error: " in text else text
-    text = re.split(r"\n\s*\n|Use --debug flag", text)[0]
-    return " ".join(text.split())[:_MESSAGE_CHARACTERS]

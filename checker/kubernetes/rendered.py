@@ -89,7 +89,7 @@ class _StandIns:
 
 
 def render(helm: Helm, chart: LocalChart, release: Release) -> tuple[list[Value], str]:
-    """The objects, and a clause on why they may differ from the real ones. Raises InputError with Helm's message."""
+    """The objects, and a clause on why they may differ from the real ones. Raises InputError if Helm fails."""
     if isinstance(release.installed, Unknown):
         release = patched(release, release.installed)  # so that its objects are not taken as sure to run
     copy, given = ChartCopy(chart), release.read_values().merged
@@ -102,7 +102,7 @@ def render(helm: Helm, chart: LocalChart, release: Release) -> tuple[list[Value]
         if not (output.failure and stand_ins.guessed):
             break
     if output.failure:
-        raise InputError(display_path(chart.folder), f"Helm {_STAND_IN.sub('(unknown)', output.failure)}")
+        raise InputError(display_path(chart.folder), f"Helm {output.failure}")
     bodies = []
     for origin, written in _objects(output.text):
         body = _placed(stand_ins.restored(written), _template_of(written, origin, chart, copy))

@@ -116,7 +116,7 @@ def test_a_packed_dependency_stays_within_the_copy(project, fake_helm):
 @pytest.mark.parametrize(
     ("script", "said"),
     [
-        ("echo 'Error: role is required' >&2; exit 1", "Helm could not render it: role is required"),
+        ("echo 'Error: hunter2' >&2; exit 1", "Helm could not render it: run `helm template` to see why"),
         ("sleep 60", "longer than the limit"),
         ("yes", "more than the limit"),
         ("echo 'a: ['", "not valid YAML"),
@@ -207,3 +207,24 @@ def test_helm_gets_a_set_number_as_a_number_and_no_sensitive_literal(project, fa
     checkout(project, CHART, closed() + release("./charts/own", body=body)).check("--render")
     given = "".join(path.read_text() for path in (record / "copy").rglob("*") if path.is_file())
     assert '"spare":0' in given and "hunter2" not in given
+
+
+@needs_helm
+@pytest.mark.parametrize(
+    ("template", "said"),
+    [
+        ("{{ range .Values.password }}{{ end }}", "templates/a.yaml:1 at .Values.password: it loops over"),
+        ("{{ fail .Values.password }}", "templates/a.yaml:1: run `helm template`"),
+        ("{{ .Values.password | b64enc | fail }}", "templates/a.yaml:1: run `helm template`"),
+        ('{{ fail (printf "own/templates/%s" .Values.password) }}', "templates/a.yaml:1: run `helm template`"),
+        ('{{ required "a role is required" .Values.role }}', "templates/a.yaml:1: a role is required"),
+        ("{{ .Values.database.host }}", "at .Values.database.host: it reads a field of a value that is not set"),
+        ("a: *{{ .Values.password }}", "templates/a.yaml: its output is not valid YAML"),
+    ],
+)
+def test_helms_error_is_explained_without_the_values_that_it_quotes(project, template, said):
+    files = CHART | {"charts/own/templates/a.yaml": template}
+    checkout(project, files, closed() + release("./charts/own", {"password": "hunter2"}))
+    (reason,) = reasons(project.check("--render"))
+    assert said in reason
+    assert "hunter2" not in reason and "aHVudGVy" not in reason
