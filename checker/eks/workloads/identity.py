@@ -12,6 +12,7 @@ from msgspec import Struct
 from checker.eks.model import Cluster
 from checker.eks.workloads import eksctl
 from checker.eks.workloads.charts import ROLE_ANNOTATION
+from checker.eks.workloads.claims import claims
 from checker.eks.workloads.model import Origin
 from checker.eks.workloads.objects import ByCluster, Objects
 from checker.graph import UNSET, Resource, Unknown, Value, unknown
@@ -58,7 +59,16 @@ class Identities:
 
     @cached_property
     def _all(self) -> list[Grant]:
-        readers = (_associations, _addon_associations, _service_accounts, _annotations, _eksctl, _observed, _hidden)
+        readers = (
+            _associations,
+            _addon_associations,
+            _service_accounts,
+            _annotations,
+            _eksctl,
+            _observed,
+            _hidden,
+            _claimed,
+        )
         return [grant for reader in readers for grant in reader(self._objects)]
 
     @cached_property
@@ -138,6 +148,13 @@ def _hidden(objects: Objects) -> Iterator[Grant]:
                 origin = Origin.of_resource(graph, resource, objects.clusters.of_resource(graph, resource))
                 account = unknown(f"{gap.address} may give it a role, but {gap.reason}")
                 yield Grant(origin=origin, method="Pod Identity", account=account)
+
+
+def _claimed(objects: Objects) -> Iterator[Grant]:
+    for manifest, namespace, account in claims(objects):
+        origin = Origin.of_manifest(manifest, objects.cluster_of(manifest))
+        doubt = Unknown(f"{origin.address} names its service account, and may give it a role")
+        yield Grant(origin=origin, method="Pod Identity", namespace=namespace, account=account, passed=doubt)
 
 
 def _observed(objects: Objects) -> Iterator[Grant]:
