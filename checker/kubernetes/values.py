@@ -78,6 +78,18 @@ def may_share(one: Value, other: Value) -> bool:
     return not one.is_given or not other.is_given or same_name(one, other) is not False
 
 
+def may_equal(one: Value, other: Value) -> bool:
+    """Whether two values are the same wherever both are known."""
+    if one.is_unknown or other.is_unknown:
+        return True
+    return (
+        one.text == other.text
+        and len(one.elements) == len(other.elements)
+        and all(map(may_equal, one.elements, other.elements))
+        and all(may_equal(one.at(name), other.at(name)) for name in {*one.entries, *other.entries})
+    )
+
+
 def first_given(*values: Value) -> Value:
     return next((value for value in values if value.is_given), UNSET)
 

@@ -132,3 +132,24 @@ def test_each_overlay_has_its_own_class_and_the_fix_goes_into_the_base(project):
     assert {node["root"]: node["hop_limit"] for node in project.check()["nodes"]} == {"dev": 1, "prod": 2}
     project.write("prod/patch.yaml", documents(node_class(role="third")))
     assert project.fix("--strategy", "launch-template")["base/class.yaml"] != before["base/class.yaml"]
+
+
+def applying(label, document):
+    return f'resource "kubectl_manifest" "{label}" {{\n  yaml_body = {json.dumps(json.dumps(document))}\n}}\n'
+
+
+@pytest.mark.parametrize(
+    ("spec", "hops"),
+    [({"role": "node"}, [1, 2]), ({"role": "node", **OPEN}, [2]), ({"role": "${role}", **OPEN}, [2])],
+    ids=["differs", "same", "its template"],
+)
+def test_a_file_with_the_name_of_an_applied_class_is_judged_if_it_differs(project, spec, hops):
+    project.write("main.tf", cluster(), applying("a", node_class(role="node", **OPEN)))
+    report = project.write("new/class.yaml", documents(node_class(**spec))).check()
+    assert sorted(node["hop_limit"] for node in report["nodes"]) == hops
+
+
+@pytest.mark.parametrize(("spec", "hops"), [({}, [1, 2]), (OPEN, [2])])
+def test_two_resources_that_apply_one_name_are_both_judged_if_they_differ(project, spec, hops):
+    project.write("main.tf", cluster(), applying("a", node_class(**OPEN)), applying("b", node_class(**spec)))
+    assert sorted(node["hop_limit"] for node in project.check()["nodes"]) == hops

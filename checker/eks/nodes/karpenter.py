@@ -17,6 +17,7 @@ from checker.eks.nodes.shapes import Labels, one_of, shape
 from checker.eks.overlays import once_in_each_cluster
 from checker.graph import UNSET, InputError, Note, Value
 from checker.kubernetes.manifests import Manifest
+from checker.kubernetes.values import may_equal
 
 KARPENTER = NodeTraits(
     kind="karpenter",
@@ -42,19 +43,20 @@ _OTHER_OPTIONS = ("httpProtocolIPv6", "instanceMetadataTags")
 def node_classes(infrastructure: Infrastructure, clusters: Clusters) -> list[NodeSource]:
     found = once_in_each_cluster(_known_objects(infrastructure), lambda m: clusters.of_manifest(m, _cluster_names(m)))
     pools: dict[tuple[str, str | None], list[tuple[Cluster | None, Pool]]] = defaultdict(list)
-    rendered: set[tuple[int, str]] = set()
+    applied: dict[tuple[int, str], list[Manifest]] = defaultdict(list)
     nodes = []
     # Pools come before their classes. Resources come before files, since a file may be what a resource applies.
     for manifest in sorted(found, key=lambda manifest: (manifest.kind not in _POOL_KINDS, manifest.resource is None)):
         try:
             cluster = clusters.of_manifest(manifest, _cluster_names(manifest))
-            identity = id(cluster), f"{manifest.kind}/{manifest.name}"
+            namesakes = applied[id(cluster), f"{manifest.kind}/{manifest.name}"]
             is_leaving = manifest in infrastructure.departing
-            is_repeated = identity in rendered and (manifest.resource is None or "?" not in manifest.name)
-            if is_repeated and (manifest.kind in _POOL_KINDS or not is_leaving):
+            if is_leaving and namesakes and manifest.kind in _POOL_KINDS:
+                continue
+            if not is_leaving and any(_repeats(manifest, other) for other in namesakes):
                 continue
             if manifest.resource and not is_leaving:
-                rendered.add(identity)
+                namesakes.append(manifest)
             if manifest.kind in _POOL_KINDS:
                 pools[_class_of(manifest)].append((cluster, _pool(manifest)))
             else:
@@ -65,6 +67,16 @@ def node_classes(infrastructure: Infrastructure, clusters: Clusters) -> list[Nod
         except InputError as error:
             infrastructure.problems.append(error)
     return _handed_over(nodes)
+
+
+def _repeats(manifest: Manifest, applied: Manifest) -> bool:
+    """Whether it says nothing new about an object of the same name that a resource applies."""
+    own, theirs = manifest.body.at("spec"), applied.body.at("spec")
+    if manifest.api_version != applied.api_version:
+        return False
+    if manifest.resource is None:
+        return may_equal(own, theirs)  # it may be the resource's template
+    return "?" not in manifest.name and bool(own.plain() == theirs.plain())
 
 
 def _handed_over(nodes: list[NodeSource]) -> list[NodeSource]:
