@@ -10,7 +10,8 @@ description: |
   The change blocks IMDS on running nodes, or adds blocked nodes to a cluster whose nodes all reach it, and no line of
   yours asks for that. The usual causes are a move to AL2023, version 21 of `terraform-aws-modules/eks` and Karpenter's
   v1 API. No workload that hopcheck found relies on IMDS, but any application that uses the node role will fail, and most are
-  deployed outside Terraform.
+  deployed outside Terraform. New nodes take nothing away if they have a `NoSchedule` or `NoExecute` taint that no
+  running nodes have.
 
   ## Example
 

@@ -17,6 +17,7 @@ from checker.eks.model import Infrastructure, NodeSource
 from checker.eks.nodes import node_sources
 from checker.eks.past import with_past
 from checker.eks.workloads import Network, Presence, Survey, Workload, survey
+from checker.eks.workloads.placement import can_take_pods_of
 from checker.graph import Explanation
 from checker.graph.resource import address_matches
 
@@ -43,7 +44,7 @@ class Verdict(Struct, eq=False, kw_only=True):
     network: Network
     survey: Survey
     reachable_peers: Sequence[NodeSource] = ()
-    """For new nodes, the cluster's running ones, if pods reach IMDS on them all."""
+    """For new nodes, the cluster's running ones, if pods reach IMDS on them all and no taint keeps those away."""
     cluster_nodes: Sequence[NodeSource] = ()
     """Every node source of its cluster."""
     needs_none: bool = False
@@ -123,7 +124,7 @@ def _judge(
         doubtful=[presence for presence in at_risk if presence not in sure],
         network=network,
         survey=found,
-        reachable_peers=reachable_peers if node.change == "new" else (),
+        reachable_peers=reachable_peers if node.change == "new" and can_take_pods_of(node, reachable_peers) else (),
         needs_none=any(address_matches(pattern, node.address) for pattern in infrastructure.assumptions.no_imds_needed),
         max_pods=find_mismatch(node, network) if node.traits.has_pools else None,
     )

@@ -58,6 +58,22 @@ def tolerates(pod: Pod, taint: Taint) -> Answer:
     return any_of(each if isinstance(each, Unknown) else _covers(each, taint) for each in found)
 
 
+def can_take_pods_of(node: NodeSource, others: Iterable[NodeSource]) -> bool:
+    """Whether the taints of `node` may let in the pods of `others`, which tolerate the taints of their own nodes."""
+    homes = [shape for other in others for shape in other.shapes or (NodeShape(),)]
+    return any(
+        not home.taints_known or {taint.key for taint in _barriers(shape)} <= {taint.key for taint in home.taints}
+        for shape in node.shapes or (NodeShape(),)
+        for home in homes
+    )
+
+
+def _barriers(shape: NodeShape) -> list[Taint]:
+    """The taints that keep pods away. Cilium and the CSI drivers take their own off a node once they run there."""
+    lasting = (taint for taint in shape.taints if not taint.key.endswith("/agent-not-ready"))
+    return [taint for taint in lasting if taint.effect != "PreferNoSchedule"]
+
+
 def fargate_selectors(objects: Objects) -> ByCluster[tuple[str, Value]]:
     """Each selector, after the address of its profile."""
     found = []
@@ -103,11 +119,9 @@ def _weakest(checks: Iterable[Check]) -> Check:
 def _checks(pod: Pod, traits: NodeTraits, shape: NodeShape) -> Iterator[Check]:
     if shape.labels.get(_OS) == frozenset({"windows"}):
         yield pod.node_selector.at(_OS).text == "windows", "it does not run on Windows"
-    for taint in shape.taints:
-        # Cilium and the CSI drivers take their own taint off a node once they run there.
-        if taint.effect != "PreferNoSchedule" and not taint.key.endswith("/agent-not-ready"):
-            written = f"{taint.key}={taint.value}" if taint.value else taint.key
-            yield tolerates(pod, taint), f"it does not tolerate the taint {written}:{taint.effect}"
+    for taint in _barriers(shape):
+        written = f"{taint.key}={taint.value}" if taint.value else taint.key
+        yield tolerates(pod, taint), f"it does not tolerate the taint {written}:{taint.effect}"
     if not shape.taints_known:
         yield tolerates(pod, Taint("", "", "")) or Unknown("the taints of the nodes are not known"), ""
     for key, wanted in pod.node_selector.entries.items():
