@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from checker.graph import InputError, SourceFile, Unchecked
 from checker.kubernetes.charts import is_chart
 from checker.kubernetes.helmfile import helmfile_releases, is_helmfile
@@ -34,7 +36,9 @@ class FileReader:
     def objects(self, path: Path) -> list[Manifest]:
         if path not in self._read:
             try:
-                self._read[path] = self._read_file(path)
+                found = self._read_file(path)
+                # Parsed objects are shared between runs, and each run notes on them what applies them.
+                self._read[path] = replace(found, manifests=[replace(each) for each in found.manifests])
             except InputError as error:
                 self._read[path] = FileObjects(problems=[error])
         return self._read[path].manifests

@@ -63,8 +63,8 @@ class GitOpsReader:
         self._value_files: set[Path] = set()
         self._customised: set[Path] = set()
         """The files and folders that an Application or a Flux Kustomization patches, and so stands for."""
-        self._sent_away: set[Path] = set()
-        """The folders, otherwise out of sight, that an Application applies to another cluster."""
+        self._sent_away: set[tuple[Path, Span | None, str]] = set()
+        """Each folder, otherwise out of sight, with the Application that applies it to another cluster."""
         self._outcomes: dict[Manifest, _Outcome] = {}
         self._problems: dict[Path, InputError] = {}
 
@@ -160,9 +160,9 @@ class GitOpsReader:
         parts = [path.parent if path.name in KUSTOMIZATION_NAMES else path for path in paths]
         if folder.is_remote and not any(part in self._files or part in self._overlays for part in parts):
             # Only its Application says which cluster it is for, so it must not come into sight by itself.
-            if folder.path in self._sent_away:
+            if (sending := (folder.path, applier.span, applier.name)) in self._sent_away:
                 return []
-            self._sent_away.add(folder.path)
+            self._sent_away.add(sending)
             return [replace(each, installer=applier) for each in self._customise(parts, folder)]
         self._take(paths)
         if folder.settings.is_given and not any(each.span == applier.span for each in self._objects_at(parts)):
@@ -171,6 +171,9 @@ class GitOpsReader:
         for part in parts:
             if part in self._overlays:
                 self._overlays[part][0].appliers.append(applier)
+            elif part in self._files:
+                for each in self._reader.objects(part):
+                    each.appliers += (applier,)
         return []
 
     def _customise(self, parts: list[Path], folder: AppliedFolder) -> list[Manifest]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -53,6 +53,12 @@ class Manifest(Struct, eq=False, kw_only=True, dict=True):
     """The same object in the prior state."""
     layers: tuple[Value, ...] = ()
     """Where Kustomize patches it, the documents that `body` is merged from, the weakest first."""
+    names: tuple[str, ...] = ()
+    """Where Kustomize renames it, every name that it has had, the latest last."""
+    former_images: Mapping[str, str] = {}
+    """By the repository that Kustomize gave an image, the one that was first written."""
+    is_presumed: bool = False
+    """Only a patch shows that a chart renders it."""
     resource: Resource | None = None
     graph: Graph | None = None
     """With `resource`, what applies it; None for a file."""
@@ -61,6 +67,10 @@ class Manifest(Struct, eq=False, kw_only=True, dict=True):
     cluster_name: str = ""
     """For a file that the configuration gives to several clusters, the one that this copy is in."""
     overlay: Overlay | None = None
+    appliers: tuple[Manifest, ...] = ()
+    """For an object of a plain file, the Argo CD Applications and Flux Kustomizations in sight that apply it."""
+    is_unlisted: bool = False
+    """It lies in the folder of a kustomization, and nothing in sight lists or applies it."""
     release: Release | None = None
     """For a release that no Kubernetes object declares, such as one in a helmfile."""
     installer: Manifest | None = None
