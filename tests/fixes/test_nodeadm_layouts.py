@@ -1,6 +1,5 @@
 """User data is translated however it is laid out: in a manifest, as an object, or in Cloud Posse's lists."""
 
-import subprocess
 from base64 import b64encode
 
 import pytest
@@ -148,40 +147,3 @@ def test_a_modules_script_moves_one_environment_at_a_time(project, script):
     assert started_with() == ([], ["#!/bin/bash\necho one"])
     assert list(cure(project, "--strategy", "al2023", "--environment", "prod")) == ["prod.tfvars"]
     assert project.check()["findings"] == []
-
-
-@pytest.mark.parametrize(
-    "reader", ["cfn-signal --exit-code $?", "\n# tell the stack\ncfn-signal \\\n  -e $?", "exit $${PIPESTATUS[0]}"]
-)
-def test_a_line_that_read_the_status_of_the_call_reads_no_other(project, reader):
-    told = project.write("main.tf", scripted(f"grep -q x /etc/hosts\n{CALL} shop\n{reader}")).run("fix", "--write")
-    assert started_with()[1][0].splitlines()[2].startswith("true #")
-    assert "always reads 0" in " ".join(told.stderr.split())
-
-
-@pytest.mark.parametrize("brackets", ["{}", "()"])
-def test_a_group_that_held_only_the_call_is_not_left_empty(project, brackets):
-    cure(project.write("main.tf", scripted(f"{brackets[0]}\n  {CALL} shop\n{brackets[1]} >> /var/log/join.log")))
-    assert subprocess.run(["bash", "-n"], input=started_with()[1][0], text=True, check=False).returncode == 0
-
-
-WAIT = "until systemctl is-active kubelet; do sleep 5; done"
-OWN_IMAGE = "ami_id = data.aws_ssm_parameter.image.value\nenable_bootstrap_user_data = true"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        scripted(f"{CALL} shop\n{WAIT}"),
-        scripted(f"{CALL} shop\nwhile true; do\n  curl -f localhost:10248/healthz && break\n  sleep 1\ndone"),
-        module(f'ami_type = "AL2023_x86_64_STANDARD"\n{OWN_IMAGE}\npost_bootstrap_user_data = "{WAIT}"'),
-    ],
-    ids=["unit", "port", "module"],
-)
-def test_a_script_that_waits_for_kubelet_is_not_made_to_run_before_it(project, text):
-    done = project.write("main.tf", text).run("fix")
-    assert (done.stdout, "waits for kubelet" in " ".join(done.stderr.split())) == ("", True)
-
-
-def test_a_script_that_waits_for_something_else_is_kept(project):
-    cure(project.write("main.tf", scripted(f"{CALL} shop\nuntil mount /data; do sleep 5; done")))

@@ -14,6 +14,7 @@ from checker.common.patterns import regex
 _MOST_NESTING = 30
 _BLANKS = regex(r"(?:[ \t\r]|\\\r?\n)+")
 _OPERATOR = regex(r";;&?|;&|&&|\|\||\|&?|[;\n()]|&(?!>)")
+_TEST_OPERATOR = regex(r"&&|\|\|?|[()<>]")
 _REDIRECTION = regex(r"\d{0,4}(<<<|<<-?|&>>?|>>|[<>]&|>\||[<>])(?!\()[ \t]*")
 _PLAIN = regex(r"[^ \t\r\n;&|<>()'\"\\$`]+")
 _QUOTED = regex(r"[^\"\\$`]+")
@@ -26,7 +27,7 @@ _CLOSERS = ("fi", "done", "esac", "}")
 _FILLERS = ("then", "else", "elif", "do", "!")
 _WRAPPERS = ("sudo", "env", "exec", "time", "nohup")
 _SHELLS = ("bash", "sh", "source", ".")
-_DECLARATIONS = ("export", "readonly", "declare", "local")
+DECLARATIONS = ("export", "readonly", "declare", "local")
 
 
 class Fragment(Struct, frozen=True):
@@ -34,6 +35,8 @@ class Fragment(Struct, frozen=True):
     is_computed: bool = False
     variable: str = ""
     """For a plain `$NAME` or `${NAME}`, the name."""
+    is_quoted: bool = True
+    """The shell neither splits it into words nor takes it for a pattern."""
 
 
 class Word(Struct, frozen=True):
@@ -65,6 +68,13 @@ class Command(Struct, eq=False, kw_only=True, dict=True):
     """It lies in a branch, a loop or a function, or follows `&&` or `||`."""
     is_piped: bool = False
     """It is part of a pipeline, or its output is substituted into another command."""
+    is_plain: bool = True
+    """It always runs, once, in the script's own shell: in no block, pipeline or list, and not in the background."""
+
+    @property
+    def lasting_assignments(self) -> list[Word]:
+        """Those before a program hold only for that program."""
+        return self.assignments if not self.words or self.words[0].text in DECLARATIONS else []
 
     @cached_property
     def run_words(self) -> list[Word]:
@@ -98,13 +108,15 @@ class Script:
         self.commands = sorted(parser.commands, key=lambda command: command.start)
         self.comments = parser.comments
         """The start and end of each."""
+        self.keywords = parser.keywords
+        """The words that open a block, and each `<<` whose heredoc bash would not end where it seems to."""
         self.variables: dict[str, str] = {}
         """Those that are set once, to a fixed text, whatever happens."""
-        assigned = [(command, word) for command in self.commands for word in command.assignments]
-        times = Counter(variable_of(word) for _, word in assigned)
+        assigned = [(command, word) for command in self.commands for word in command.lasting_assignments]
+        times = Counter([*(variable_of(word) for _, word in assigned), *parser.loop_variables])
         for command, word in assigned:
             literal = self.literal(word)
-            if literal is not None and times[variable_of(word)] == 1 and not command.is_conditional:
+            if literal is not None and times[variable_of(word)] == 1 and command.is_plain:
                 self.variables[variable_of(word)] = literal.partition("=")[2]
 
     def literal(self, word: Word) -> str | None:
@@ -129,7 +141,9 @@ class _Parser:
         self.at = 0
         self.commands: list[Command] = []
         self.comments: list[tuple[int, int]] = []
-        self._heredocs: list[str] = []
+        self.keywords: list[Word] = []
+        self.loop_variables: list[str] = []
+        self._heredocs: list[tuple[re.Match[str], str]] = []
 
     def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         if found := pattern.match(self.text, self.at):
@@ -153,27 +167,38 @@ class _Parser:
             if self.text[start] == "#":
                 self._skip_to("\n")
                 self.comments.append((start, self.at))
+            elif level.is_in_test and self._take(_TEST_OPERATOR):
+                continue
             elif operator := self._take(_OPERATOR):
+                if self.text.startswith("((", start):
+                    self._note_keyword("((", start)
                 self._operator(operator[0], level)
             elif redirection := self._take(_REDIRECTION):
                 target = self._word(closer, depth, level)
                 level.command_at(start, self.at).redirections.append(target)
                 if redirection[1] in ("<<", "<<-"):
-                    self._heredocs.append(target.text)
+                    self._heredocs.append((redirection, target.text))
             else:
                 self._add(self._word(closer, depth, level), level)
                 self.at = max(self.at, start + 1)
         self._finish(level)
 
+    def _note_keyword(self, keyword: str, start: int) -> None:
+        self.keywords.append(Word(start, start + len(keyword), (Fragment(keyword),)))
+
     def _finish(self, level: _Level) -> None:
         if level.command and not level.header:
             self.commands.append(level.command)
+        elif level.command and level.header in ("for", "select"):
+            self.loop_variables += (word.text for word in level.command.words[:1])
         level.command, level.header = None, ""
 
     def _operator(self, operator: str, level: _Level) -> None:
         had_command = level.command is not None
         if level.command and operator in ("|", "|&"):
             level.command.is_piped = True
+        if level.command and operator in ("|", "|&", "&"):
+            level.command.is_plain = False
         self._finish(level)
         if operator == "\n":
             self._skip_heredocs()
@@ -193,16 +218,20 @@ class _Parser:
             self._take(_CASE_PATTERN)
 
     def _skip_heredocs(self) -> None:
-        for marker in self._heredocs:
+        for opening, marker in self._heredocs:
+            last_line = ""
             while self.at < len(self.text):
                 start = self.at
                 self._skip_to("\n")
-                line = self.text[start : self.at].strip()
+                last_line = self.text[start : self.at].removesuffix("\r")
+                line = last_line.strip()
                 if line.startswith("#"):
                     self.comments.append((start, self.at))
                 self.at += 1
                 if line == marker:
                     break
+            if marker != (last_line.lstrip("\t") if opening[1] == "<<-" else last_line):
+                self._note_keyword("<<", opening.start(1))
         self._heredocs.clear()
 
     def _add(self, word: Word, level: _Level) -> None:
@@ -215,15 +244,17 @@ class _Parser:
             level.header, level.is_guarded = "", True
         elif level.command or level.header or not level.takes_keyword(written):
             command = level.command_at(word.start, word.end)
-            may_assign = not command.words or command.words[0].text in _DECLARATIONS
+            may_assign = not command.words or command.words[0].text in DECLARATIONS
             (command.assignments if may_assign and _ASSIGNMENT.match(written) else command.words).append(word)
+        elif written in _OPENERS:
+            self.keywords.append(word)
 
     def _word(self, closer: str, depth: int, level: _Level) -> Word:
         start, fragments, in_quotes = self.at, [], False
         while self.at < len(self.text):
             here, character = self.at, self.text[self.at]
             if plain := self._take(_QUOTED if in_quotes else _PLAIN):
-                fragments.append(Fragment(plain[0]))
+                fragments.append(Fragment(plain[0], is_quoted=in_quotes))
             elif character == '"':
                 in_quotes = not in_quotes
                 self.at += 1
@@ -235,10 +266,10 @@ class _Parser:
             elif character == "\\":
                 fragments.append(Fragment(self._escape(in_quotes=in_quotes)))
             elif variable := self._take(_VARIABLE):
-                fragments.append(Fragment(variable[0], True, variable[1] or variable[2] or ""))
+                fragments.append(Fragment(variable[0], True, variable[1] or variable[2] or "", in_quotes))
             elif self.text.startswith(("$(", "<(", ">("), here) or (character == "`" and closer != "`"):
                 self._substitution(depth, level)
-                fragments.append(Fragment(self.text[here : self.at], True))
+                fragments.append(Fragment(self.text[here : self.at], True, is_quoted=in_quotes))
             elif character == "(" and here > start and self.text[here - 1] == "=":  # an array
                 self._skip_to(")")
                 self.at += 1
@@ -283,10 +314,17 @@ class _Level:
     def is_conditional(self) -> bool:
         return self.is_guarded or self.blocks[-1]
 
+    @property
+    def is_in_test(self) -> bool:
+        """Between `[[` and `]]`, operators join conditions and not commands."""
+        words = self.command.words if self.command else []
+        return bool(words) and words[0].text == "[[" and words[-1].text != "]]"
+
     def command_at(self, start: int, end: int) -> Command:
         if self.command is None:
             is_piped = self.follows_pipe or self.is_substituted
             self.command = Command(start=start, end=end, is_conditional=self.is_conditional, is_piped=is_piped)
+            self.command.is_plain = not (is_piped or self.is_conditional or len(self.blocks) > 1)
         self.command.end = end
         return self.command
 

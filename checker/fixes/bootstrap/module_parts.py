@@ -14,7 +14,6 @@ from checker.fixes.bootstrap import documents
 from checker.fixes.bootstrap.flags import NodeSettings
 from checker.fixes.bootstrap.group_slots import AFTER, BEFORE, FLAGS, LATER_PARTS, PARTS, GroupSlots, unless
 from checker.fixes.bootstrap.parts import serves_bootstrap
-from checker.fixes.bootstrap.scripts import WAITS_FOR_KUBELET, waits_for_kubelet
 from checker.fixes.bootstrap.sources import written_text
 from checker.fixes.bootstrap.written_text import WrittenText, heredoc
 from checker.graph import Span
@@ -115,8 +114,6 @@ def _lists(slots: GroupSlots, written: dict[str, Slot], place: Slot) -> list[str
     lists: list[str] = []
     for name, slot in written.items():
         expression = _expression(slot)
-        if name == AFTER and waits_for_kubelet(slots.instance.variable(name).known_text):
-            raise NoSoundEditError(WAITS_FOR_KUBELET)
         if name != FLAGS and not isinstance(expression, nodes.Literal | nodes.Template):
             lists.append(_computed_script(slots, name, expression, margin))
             continue

@@ -33,6 +33,9 @@ def translate_user_data(translator: Translator, user_data: UserData) -> None:
         return
     if not user_data.is_whole:
         raise NoSoundEditError("some lines of its user data are not known")
+    if len(serving := [part for part in user_data.parts if serves_bootstrap(part)]) > 1:
+        place = serving[1].text.span(0, 1)
+        raise NoSoundEditError(f"a second script calls or configures bootstrap.sh{f' ({place})' if place else ''}")
     if user_data.format == "empty":
         _write_anew(translator, missing)
     elif user_data.config:

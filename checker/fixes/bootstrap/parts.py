@@ -17,7 +17,7 @@ def serves_bootstrap(part: Part) -> bool:
     """Whether it calls, edits or configures bootstrap.sh."""
     if part.shell is None:
         return False
-    found = translate_script(part.shell.text.string, is_merged=True, expand=lambda _: None)
+    found = translate_script(part.shell.text.string, is_merged=True)
     return found.is_changed or bool(found.settings.left)
 
 

@@ -19,18 +19,16 @@ _HEREDOC = regex(
     r"(?P<body>(?:.*\n)*?)[ \t]*(?P=marker)[ \t]*(?:\n|\Z)",
     re.MULTILINE,
 )
+_APPENDS = regex(r">>| -a\b| --append")
 _SOURCED = regex(r"(?:source|\.) (/[\w./-]+)")
 _REST_OF_LINE = regex(r"[ \t]*;?[ \t]*(?:#.*)?(?:\n|\Z)")
 _REPORTING = regex(
-    r"(?P<log>[ \t]*\|&?[ \t]*(?:sudo +)?(?:tee|logger)\b[^|&;()#`\n]*(?:&\d[ \t]*)?)?"
+    r"(?:[ \t]*\|&?[ \t]*(?:sudo +)?(?:tee|logger)\b[^|&;()#`\n]*(?:&\d[ \t]*)?)?"
     r"(?:[ \t]*\|\|[ \t]*(?:true|:|exit(?: +(?:\d+|\$\?))?))?"
 )
 """What may follow a call only to log it, or to act on its failure. It goes with the call."""
-_NEEDS_A_COMMAND = regex(r"(?:\s|#.*)*+(?:[})]|(?P<status>(?:\\\r?\n|.)*?(?:\$\{?\?|PIPESTATUS)))")
-"""What cannot follow a line that is gone: the end of a group, which must not be empty, or a use of its exit status."""
-_STAND_IN = "true # the node joins after this script"
-_KUBELET = regex(r"\bkube(?:let|ctl)\b|:102(?:48|50)\b")
-WAITS_FOR_KUBELET = "a script waits for kubelet, which on AL2023 starts only after the last script has ended"
+_PATTERN = regex(r"[*?[]|\{.*(?:,|\.\.)|^~")
+"""What the shell expands in a word without quotes."""
 _IDLE = regex(r"\s*(?:#!.*\n?)?(?:\s*set(?: +[-+]?\w+)+[ \t]*(?:\n|\Z))*\s*")
 
 Expand = Callable[[str], str | None]
@@ -45,46 +43,56 @@ class ScriptTranslation(Struct, frozen=True):
     has_later_commands: bool
     cluster_name: str
     dns_addresses: str
-    reads_status: bool
 
 
-def translate_script(text: str, *, is_merged: bool, expand: Expand) -> ScriptTranslation:
-    reader = _ScriptReader(text, expand)
+def translate_script(
+    text: str, *, is_merged: bool, expand: Expand = lambda _: None, trusts_variables: bool = True
+) -> ScriptTranslation:
+    """The result holds only for a script in the forms that `forms.py` recognises."""
+    script = Script(text)
+    if not trusts_variables:
+        script.variables.clear()
+    reader = _ScriptReader(script, expand)
     settings = translated(reader.flags, is_merged=is_merged)
     settings.left += reader.left
     if reader.cluster_name and not is_merged:
         settings.fields["cluster.name"] = reader.cluster_name
     rest = text
     for start, end in sorted(set(reader.cuts), reverse=True):
-        rest = rest[:start] + reader.stand_ins.get(start, "") + rest[end:]
+        rest = rest[:start] + rest[end:]
     later = any(command.start >= reader.call_end for command in reader.script.commands)
     rest = "" if _IDLE.fullmatch(rest) else rest
     name, addresses = reader.cluster_name or "", reader.flags.get("--dns-cluster-ip") or ""
-    return ScriptTranslation(settings, rest, bool(reader.cuts), later, name, addresses, reader.reads_status)
+    return ScriptTranslation(settings, rest, bool(reader.cuts), later, name, addresses)
 
 
-def waits_for_kubelet(text: str) -> bool:
-    """Whether it polls, and names kubelet. Such a script would keep the node from ever joining."""
-    commands = Script(text).commands
-    polls = any(command.name == "sleep" and command.is_conditional for command in commands)
-    return polls and any(_KUBELET.search(word.text) for command in commands for word in command.words)
+def end_of_call(text: str, call: Command) -> int:
+    reporting = _REPORTING.match(text, call.end)
+    return reporting.end() if reporting else call.end
+
+
+def _has_quoted_name(call: BootstrapCall) -> bool:
+    """A name that the shell computes is replaced by the cluster's own, provided that it is sure to be one word."""
+    fragments = call.operands[0].fragments if call.operands else ()
+    return bool(fragments) and all(each.is_quoted and "@" not in each.text for each in fragments)
 
 
 class _ScriptReader:
-    def __init__(self, text: str, expand: Expand) -> None:
-        self.text, self.script, self._expand = text, Script(text), expand
+    def __init__(self, script: Script, expand: Expand) -> None:
+        text = script.text
+        self.text, self.script, self._expand = text, script, expand
         self.flags: dict[str, str | None] = {}
         self.cluster_name: str | None = None
         self.cuts: list[tuple[int, int]] = []
-        self.stand_ins: dict[int, str] = {}
-        """By the start of a cut, the line that takes its place."""
-        self.reads_status = False
         self.left: list[str] = []
         self.call_end = len(text)
         self._by_variable = {rule.variable: name for name, rule in flag_rules().items()}
         calls = list(bootstrap_calls(self.script))
-        if len(calls) > 1:
-            self.left.append("bootstrap.sh is called more than once")
+        self.call_start = calls[0].command.start if calls else len(text)
+        for command in self.script.commands:
+            if command.start > self.call_start:
+                for word in command.lasting_assignments:
+                    self.script.variables.pop(variable_of(word), None)
         for command in self.script.commands:
             if not any(command is call.command for call in calls):
                 self._read_other(command, calls[0] if calls else None)
@@ -102,7 +110,7 @@ class _ScriptReader:
             exported = [word for word in (*command.assignments, *command.arguments) if self._is_setting(word)]
             if call is None:  # a name such as CLUSTER_ID may then be the script's own
                 exported = [word for word in exported if self._configures_node(word)]
-            if exported and command.is_conditional:
+            if exported and not command.is_plain:
                 self.left.append(f"{variable_of(exported[0])} is exported under a condition")
             self._take_variables(self.script, exported)
             is_all = len(exported) == len(command.assignments) + len(command.arguments)
@@ -122,16 +130,14 @@ class _ScriptReader:
         return any(re.search(rf"\$\{{?{variable_of(word)}\b", others) for word in assignments)
 
     def _take_variables(self, script: Script, words: list[Word]) -> None:
-        for word in words:
-            name, literal = variable_of(word), script.literal(word)
-            value = script.variables.get(name) if "=" not in word.text else literal and literal.partition("=")[2]
-            self.flags[self._by_variable[name]] = value
+        for name in map(variable_of, words):
+            self.flags[self._by_variable[name]] = script.variables.get(name)
 
     def _read_sourced_file(self, command: Command) -> bool:
         """For managed groups, a script writes exports to a file and has `sed` make bootstrap.sh source it."""
         sourced = _SOURCED.search(" ".join(word.text for word in command.arguments))
         written = self._heredoc_to(sourced[1]) if sourced and command.name == "sed" else None
-        if written is None or command.is_conditional:
+        if written is None or not command.is_plain:
             return False
         exports = Script(written["body"])
         words = [word for each in exports.commands for word in (*each.assignments, *each.arguments)]
@@ -142,52 +148,51 @@ class _ScriptReader:
         return self._cut_line(command)
 
     def _heredoc_to(self, path: str) -> re.Match[str] | None:
-        return next((found for found in _HEREDOC.finditer(self.text) if path in found["head"]), None)
+        """The heredoc that is sure to have filled a file by the time of the call."""
+        written = next((found for found in _HEREDOC.finditer(self.text) if path in found["head"]), None)
+        if written is None or written.start() > self.call_start:
+            return None
+        head = range(*written.span("head"))
+        return written if all(each.is_plain for each in self.script.commands if each.start in head) else None
 
     def _read_call(self, call: BootstrapCall) -> None:
         command = call.command
-        reporting = _REPORTING.match(self.text, command.end)
-        assert reporting is not None
-        self.call_end = reporting.end()
-        is_fed = self.text[: command.start].rstrip().endswith(("|", "(", "`", "\\"))
-        is_piped = command.is_piped and (is_fed or not reporting["log"])
-        if command.is_conditional or is_piped or not self._cut_line(command, self.call_end):
+        self.call_end = end_of_call(self.text, command)
+        if not self._cut_line(command, self.call_end):
             self.left.append("the call of bootstrap.sh depends on the commands around it")
-        else:
-            self._leave_stand_in(*self.cuts[-1])
-        if waits_for_kubelet(self.text[self.call_end :]):
-            self.left.append(WAITS_FOR_KUBELET)
-        self._take_variables(self.script, list(filter(self._is_setting, command.assignments)))
+        for word in filter(self._is_setting, command.assignments):
+            literal = self.script.literal(word)
+            self.flags[self._by_variable[variable_of(word)]] = literal and literal.partition("=")[2]
         words = self._words(command.arguments)
-        for text, is_computed in words:
-            if text.startswith("--") and not is_computed:
-                value, is_computed = next(words, ("", False))
-                self.flags[text] = None if is_computed else value
-            elif self.cluster_name is None:
-                self.cluster_name = "" if is_computed else text
-            elif is_computed or INSERT.search(text):
-                self.left.append(
-                    f"some flags of bootstrap.sh are computed by {'the shell' if is_computed else 'Terraform'}"
-                )
+        for text in words:
+            if text and text.startswith("-"):
+                self.flags[text] = next(words, "")
+            elif self.cluster_name is None and (text is not None or _has_quoted_name(call)):
+                self.cluster_name = text or ""
+            elif text is None or INSERT.search(text):
+                self.left.append(f"some flags of bootstrap.sh are computed by {'Terraform' if text else 'the shell'}")
+            elif text:
+                self.left.append("bootstrap.sh is given a word that is neither a flag nor the cluster's name")
 
-    def _leave_stand_in(self, start: int, end: int) -> None:
-        if following := _NEEDS_A_COMMAND.match(self.text, end):
-            line = self.text[start:end]
-            self.stand_ins[start] = line.removesuffix(line.lstrip()) + _STAND_IN + line.removeprefix(line.rstrip())
-            self.reads_status = following["status"] is not None
-
-    def _words(self, words: list[Word], depth: int = 0) -> Iterator[tuple[str, bool]]:
-        """Each with whether the shell computes it. A word that stands for several flags is replaced by them."""
+    def _words(self, words: list[Word], depth: int = 0) -> Iterator[str | None]:
+        """As bootstrap.sh receives them. None is a word that the shell computes."""
         for word in words:
-            literal, written = self.script.literal(word), self.text[word.start : word.end]
-            is_variable = not depth and written.startswith("$") and literal is not None
-            if is_variable and literal is not None and (literal.startswith("--") or not literal):
-                yield from ((part, False) for part in literal.split())
-            elif not depth and INSERT.fullmatch(written) and (expanded := self._expand(written)) is not None:
+            written = self.text[word.start : word.end]
+            if not depth and INSERT.fullmatch(written) and (expanded := self._expand(written)) is not None:
                 inner = Script(f": {expanded}").commands
                 yield from self._words([each for command in inner for each in command.words][1:], depth + 1)
             else:
-                yield literal or "", literal is None
+                yield from self._fields(word)
+
+    def _fields(self, word: Word) -> list[str | None]:
+        """The shell splits a variable that has no quotes around it."""
+        literal, bare = self.script.literal(word), [each for each in word.fragments if not each.is_quoted]
+        if literal is None or any(_PATTERN.search(self.script.variables.get(f.variable, f.text)) for f in bare):
+            return [None]
+        if bare and len(word.fragments) == 1:
+            return [*literal.split()]
+        is_split = any(re.search(r"\s", self.script.variables[each.variable]) for each in bare if each.variable)
+        return [None if is_split else literal]
 
     def _read_files(self) -> None:
         """A flag that names a file gets the text that the script writes there."""
@@ -195,7 +200,7 @@ class _ScriptReader:
             if path and name in flag_rules() and flag_rules()[name].form == "file":
                 written = self._heredoc_to(path)
                 is_fixed = written is not None and (written["quote"] or not re.search(r"[$`\\]", written["body"]))
-                if written and is_fixed and self.text.count(path) == 2:
+                if written and is_fixed and self.text.count(path) == 2 and not _APPENDS.search(written["head"]):
                     self.flags[name] = textwrap.dedent(written["body"])
                     self.cuts.append(written.span())
                 else:

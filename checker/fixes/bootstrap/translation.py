@@ -14,8 +14,9 @@ from checker.eks.boot_faults import BootFault
 from checker.eks.bootstrap.node_config import API_VERSION
 from checker.eks.bootstrap.user_data import read_user_data
 from checker.eks.model import NodeSource
-from checker.eks.module_groups import ModuleGroup, module_group
+from checker.eks.module_groups import ModuleGroup
 from checker.fixes.bootstrap.module_arguments import GroupArguments
+from checker.fixes.bootstrap.reading import obstacles, writing_group
 from checker.fixes.bootstrap.translator import Translator
 from checker.fixes.nodes.template_version import follow_template
 from checker.fixes.proposals import FixContext
@@ -107,15 +108,9 @@ def _fit_to_image(translator: Translator, group: ModuleGroup | None) -> None:
             arguments.join_once()
 
 
-def _group_with_its_template(node: NodeSource) -> ModuleGroup | None:
-    """A module's group, unless the user gives it a launch template, and with that its user data."""
-    is_given_one = node.template and node.resource and node.template.module != node.resource.module
-    return None if is_given_one else module_group(node)
-
-
 def _community_group(node: NodeSource) -> ModuleGroup | None:
     """Of terraform-aws-modules/eks."""
-    group = _group_with_its_template(node)
+    group = writing_group(node)
     return group if group and "cloudinit_pre_nodeadm" in group.user_data_names else None
 
 
@@ -124,8 +119,10 @@ def _translate(translator: Translator) -> None:
     from checker.fixes.bootstrap.own_user_data import translate_user_data
 
     node = translator.node
+    if reasons := obstacles(node):
+        raise NoSoundEditError(listed(reasons, most=3))
     user_data = read_user_data(node.boot)
-    group = _group_with_its_template(node)
+    group = writing_group(node)
     if group and _community_group(node):
         GroupArguments(translator, group).to_nodeadm(user_data)
     elif group and not group.argument(cloud_posse.OVERRIDE).is_given:

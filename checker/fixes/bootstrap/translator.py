@@ -16,6 +16,7 @@ from checker.eks.model import NodeSource
 from checker.fixes.bootstrap.cluster_details import add_cluster_details
 from checker.fixes.bootstrap.documents import CLUSTER_FIELDS
 from checker.fixes.bootstrap.flags import KUBELET_FLAGS, NodeSettings, kubelet_flags_of
+from checker.fixes.bootstrap.reading import place_of_call
 from checker.fixes.bootstrap.scripts import ScriptTranslation, translate_script
 from checker.fixes.bootstrap.written_text import WrittenText
 from checker.fixes.proposals import FixContext
@@ -26,7 +27,6 @@ RUN_EARLIER = (
     "Scripts now run before kubelet starts, also the lines that came after bootstrap.sh; check that none needs it."
 )
 _RUN_FIRST = "Scripts run before kubelet starts, and one that fails no longer keeps a node from joining."
-_STATUS = "The line that read the exit status of bootstrap.sh now always reads 0, before the node has joined."
 _IDLE_EXPORTS = "On AL2 the script's exports never reached bootstrap.sh. Now those settings take effect."
 _STARTUP_TAINT = "karpenter.sh/unregistered:NoExecute"
 
@@ -44,7 +44,7 @@ class Translator:
         settings = found.settings
         for field, value in settings.fields.items():
             for inserted in text.inserts_in(inline(value)):
-                if set(inserted.known_text) & set('"\\$`\n'):
+                if set(inserted.known_text) & set("\"'\\$`\n"):
                     settings.left.append(f"{field} would get text that is meant for the shell")
         # bootstrap.sh took an empty value for none and split a list. A NodeConfig takes either for one address.
         if any(each.text == "" or "," in each.known_text for each in text.inserts_in(found.dns_addresses)):
@@ -52,15 +52,13 @@ class Translator:
         if any("--" in inserted.known_text.partition(" ")[2] for inserted in text.inserts_in(found.cluster_name)):
             settings.left.append("some flags of bootstrap.sh are computed by Terraform")
         if settings.left:
-            raise NoSoundEditError(listed(settings.left))
+            raise NoSoundEditError(f"{listed(settings.left)} ({place_of_call(self.node) or text.span})")
         self._keep_startup_taint(settings)
         if found.is_changed and found.rest:
             self.note_scripts(had_later_commands=found.has_later_commands)
         is_alone = self.node.boot.merged_by and BOOTSTRAP_SCRIPT not in string
         if is_alone and settings.fields and self.node.imds.ami_family == "AL2":
             self.costs.append(_IDLE_EXPORTS)
-        if found.reads_status:
-            self.costs.append(_STATUS)
         return found
 
     def note_scripts(self, *, had_later_commands: bool) -> None:
@@ -118,7 +116,7 @@ def missing_fields(user_data: UserData) -> list[str]:
 def _flags_passed(node: NodeSource) -> str:
     """What its calls ask for, apart from the cluster's details."""
     scripts = (shell.text.string for shell in read_user_data(node.boot).shells)
-    return repr([translate_script(script, is_merged=True, expand=lambda _: None).settings for script in scripts])
+    return repr([translate_script(script, is_merged=True).settings for script in scripts])
 
 
 def _places(context: FixContext) -> dict[SourceFile, list[tuple[Span, NodeSource]]]:

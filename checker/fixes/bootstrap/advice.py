@@ -1,0 +1,96 @@
+"""User data for AL2023 as text to paste. It quotes no line of a script, as those hold secrets."""
+
+from __future__ import annotations
+
+from checker.common.words import listed
+from checker.eks.bootstrap.user_data import NODE_CONFIG, SHELL_SCRIPT, read_user_data
+from checker.eks.model import NodeSource
+from checker.eks.module_groups import ModuleGroup
+from checker.fixes.bootstrap import documents
+from checker.fixes.bootstrap.cluster_details import example, fact_for
+from checker.fixes.bootstrap.flags import NodeSettings, kubelet_flags_of
+from checker.fixes.bootstrap.reading import obstacles, script_arguments, scripts_of, settings_of, writing_group
+from checker.fixes.bootstrap.translator import missing_fields
+from checker.fixes.bootstrap.written_text import heredoc, indented
+from checker.graph import HOLE
+
+_MOST_OBSTACLES = 10
+_AS_A_PART = f"As a MIME part of type {NODE_CONFIG}. Scripts are parts beside it, and run before kubelet."
+
+
+def node_config_advice(node: NodeSource) -> str:
+    """YAML: the settings that translate, under comments on what is left."""
+    settings = _settings(node)
+    if not (settings.fields or settings.left):
+        return ""
+    return _left_to_do(settings) + _comments(_AS_A_PART) + _node_config(settings)
+
+
+def user_data_advice(node: NodeSource) -> str:
+    """For nodes that leave AL2, in the language of the place where their user data is written."""
+    settings, group = _settings(node), writing_group(node)
+    if group:
+        return _left_to_do(settings) + (_for_cloud_posse if group.is_cloud_posse else _for_eks_module)(
+            node, group, settings
+        )
+    if not (settings.fields or settings.left):
+        return ""
+    head = _left_to_do(settings) + _comments(
+        "In the user data, keep each script as a part, less its call of bootstrap.sh."
+    )
+    body = documents.archive([(NODE_CONFIG, _node_config(settings))])
+    if node.manifest:
+        return f"{head}userData: |\n{indented(body, '  ')}"
+    return f"{head}user_data = base64encode({heredoc(body, '')}\n)\n"
+
+
+def _for_eks_module(node: NodeSource, group: ModuleGroup, settings: NodeSettings) -> str:
+    before, flags, after = script_arguments(group)
+    given = [name for name in (before, flags, after) if group.argument(name).is_given]
+    needs_switch = node.traits.is_managed_group and not (node.boot.merged_by or group.is_bootstrap_on)
+    switch = "enable_bootstrap_user_data = true\n" if needs_switch else ""
+    parts = [(NODE_CONFIG, heredoc(_node_config(settings), "    "))] if settings.fields else []
+    parts += ((SHELL_SCRIPT, f"local.{name}") for name in given if name != flags)
+    if not given:
+        return switch
+    entries = (f'  {{\n    content_type = "{kind}"\n    content      = {content}\n  }},\n' for kind, content in parts)
+    notes = [f"On AL2023 the module ignores {listed(given)}."]
+    if given != [flags]:
+        notes.append("Move each script to the local named here, and start it with an interpreter line.")
+    return f"{switch}{_comments(*notes)}cloudinit_pre_nodeadm = [\n{''.join(entries)}]\n"
+
+
+def _for_cloud_posse(_: NodeSource, group: ModuleGroup, settings: NodeSettings) -> str:
+    before, flags, after = script_arguments(group)
+    notes = [f"Move the lines of {after} to the end of {before}."] if group.argument(after).is_given else []
+    if group.argument(flags).is_given:
+        notes.append(f"Remove {flags}, which the module refuses on AL2023.")
+    words = " ".join(kubelet_flags_of(settings)).replace(HOLE, "...")
+    return _comments(*notes) + (f'kubelet_additional_options = ["{words}"]\n' if words else "")
+
+
+def _settings(node: NodeSource) -> NodeSettings:
+    settings, reasons = NodeSettings(), obstacles(node)
+    for shell in scripts_of(node):
+        found = settings_of(shell)
+        settings.fields |= dict.fromkeys(found.fields, HOLE) if shell.text.whole.sensitive else found.fields
+        settings.left += (clause for clause in found.left if not any(each.startswith(clause) for each in reasons))
+        settings.is_ipv6 |= found.is_ipv6
+    settings.left[:0] = reasons[:_MOST_OBSTACLES]
+    group = writing_group(node)
+    if not (node.boot.merged_by or (group and not group.is_cloud_posse)):
+        missing = missing_fields(read_user_data(node.boot))
+        settings.fields |= {field: example(node, fact_for(field, node, settings)) for field in missing}
+    return settings
+
+
+def _node_config(settings: NodeSettings) -> str:
+    return documents.node_config(settings.fields).replace(HOLE, "...")
+
+
+def _left_to_do(settings: NodeSettings) -> str:
+    return _comments(*(f"Left to do: {clause}." for clause in settings.left))
+
+
+def _comments(*sentences: str) -> str:
+    return "".join(f"# {sentence}\n" for sentence in dict.fromkeys(sentences))
