@@ -116,7 +116,7 @@ class Guards:
 
     def _other_readers(self) -> Iterator[Harm]:
         """Whatever else reads an edited local or variable, in every root."""
-        from checker.engine.patching.side_effects import Intent, blocks_of, side_effects
+        from checker.engine.patching.side_effects import Purpose, blocks_of, side_effects
 
         meant: dict[tuple[str, str | None], set[str]] = defaultdict(set)
         for graph, resource in self._meant_resources():
@@ -128,7 +128,7 @@ class Guards:
             before, after = original.source, graph.source
             if before and after and before is not after:
                 blocks = meant[graph.root, graph.environment]
-                intent = Intent(self._files, edits_data, blocks, self._context.tracer(original).followed)
+                intent = Purpose(self._files, edits_data, blocks, self._context.tracer(original).followed)
                 yield from (Harm(graph.root, clause) for clause in islice(side_effects(before, after, intent), 1))
 
     def _meant_resources(self) -> Iterator[tuple[Graph | None, Resource | None]]:

@@ -24,7 +24,7 @@ from checker.terraform.syntax.nodes import Block, Call, Expression
 _PASSES_VALUES_ON = ("locals", "variable", "data", "module")
 
 
-class Intent(Struct, frozen=True):
+class Purpose(Struct, frozen=True):
     """What an edit is meant to change in one root."""
 
     files: Container[Path]
@@ -45,7 +45,7 @@ def blocks_of(resource: Resource) -> list[str]:
     return [within(resource.module, f"{resource.type}.{resource.name}"), *(call.address for call in resource.calls)]
 
 
-def side_effects(before: SourceGraph, after: SourceGraph, intent: Intent) -> Iterator[str]:
+def side_effects(before: SourceGraph, after: SourceGraph, intent: Purpose) -> Iterator[str]:
     """Each as a clause, such as "the edit would also change aws_instance.bastion, which reads var.size"."""
     given = before.top.module.variables if intent.edits_data else ()
     top = _Comparison(before.top, after.top, intent, given)
@@ -64,7 +64,7 @@ def side_effects(before: SourceGraph, after: SourceGraph, intent: Intent) -> Ite
 class _Comparison:
     """One module instance, before and after the edit. `given` are the variables that may get another value."""
 
-    def __init__(self, before: ModuleInstance, after: ModuleInstance, intent: Intent, given: Collection[str]) -> None:
+    def __init__(self, before: ModuleInstance, after: ModuleInstance, intent: Purpose, given: Collection[str]) -> None:
         self.before = before
         self.after = after
         self._intent = intent
@@ -283,7 +283,7 @@ def _reads(block: Block, scopes: Scopes, but: Container[str] = ()) -> Iterator[R
         yield from _reads(nested, scopes)
 
 
-def _strays(reads: list[Read], intent: Intent) -> list[Read]:
+def _strays(reads: list[Read], intent: Purpose) -> list[Read]:
     """In a block that the edit is about, the reads that it is not meant for.
 
     A document, a script or a lookup is edited where its text stands. No expression is followed to it, so it is never
