@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,37 +14,37 @@ from checker.config.toml_text import read_toml
 from checker.config.validation import convert, nearest, require_version
 from checker.eks.model import AccountDefaults, Assumptions
 from checker.graph import InputError, SourceFile, Value
-from checker.inputs.disk import DISK
+from checker.inputs.disk import DISK, Tree, exists
 from checker.inputs.files import absolute
 
 FLAG_SPELLINGS = {"fail-on": "fail_on", "fail-on-unchecked": "fail_on_unchecked", "min-confidence": "min_confidence"}
 _PLAIN_KEYS = {*FLAG_SPELLINGS, *FLAG_SPELLINGS.values(), "baseline", "exclude", "no_imds_needed", "policies"}
 
 
-def read_config(source: SourceFile) -> Config:
+def read_config(source: SourceFile, tree: Tree = DISK) -> Config:
     document = _respelled(read_toml(source))
     require_version(document, "version = 1")
     _refuse_stray_keys(document)
     written = convert(document, ConfigFile)
-    folder = source.path.parent
+    paths = _Paths(source.path.parent, tree)
     return Config(
         path=source.path,
         fail_on=written.fail_on,
         fail_on_unchecked=written.fail_on_unchecked,
         min_confidence=written.min_confidence,
-        baseline=absolute(folder / written.baseline) if written.baseline else None,
-        policies=tuple(_existing(folder, path) for path in document.at("policies").elements),
+        baseline=absolute(paths.folder / written.baseline) if written.baseline else None,
+        policies=tuple(paths.existing(path) for path in document.at("policies").elements),
         rules=tuple(_rule_settings(written, document)),
-        exclude=tuple(_pattern(folder, pattern) for pattern in document.at("exclude").elements),
-        roots=tuple(_root_settings(written, document, folder)),
+        exclude=tuple(paths.pattern(pattern) for pattern in document.at("exclude").elements),
+        roots=tuple(_root_settings(written, document, paths)),
         stand_ins={
-            entry.at("source").known_text: _existing(folder, entry.at("path"))
+            entry.at("source").known_text: paths.existing(entry.at("path"))
             for entry in document.at("stand_ins").elements
         },
-        ignores=tuple(_ignores(written, document, folder)),
+        ignores=tuple(_ignores(written, document, paths)),
         assumptions=Assumptions(
             account=AccountDefaults(**asdict(written.account)),
-            cluster_paths=_cluster_paths(document, folder),
+            cluster_paths=_cluster_paths(document, paths),
             no_imds_needed=written.no_imds_needed,
             workloads=tuple(map(_workload, document.at("workloads").elements)),
         ),
@@ -73,33 +72,38 @@ def _refuse_stray_keys(document: Value) -> None:
                     raise InputError(value.key or "", cause, hint="move it above the first [table]")
 
 
-def _existing(folder: Path, written: Value) -> Path:
-    path = absolute(folder / written.known_text)
-    if os.path.lexists(path):
-        return path
-    beside = DISK.listing(path.parent)
-    guess = nearest(path.name, [*beside.files, *beside.folders])
-    cause = f"`{written.text}` does not exist"
-    if guess:
-        cause += f"; did you mean `{guess}`?"
-    raise InputError(written.span or "", cause, hint="paths are relative to the folder of this file")
+class _Paths:
+    """Reads the paths and patterns of one file, which are relative to its folder."""
+
+    def __init__(self, folder: Path, tree: Tree) -> None:
+        self.folder = folder
+        self._tree = tree
+
+    def existing(self, written: Value) -> Path:
+        path = absolute(self.folder / written.known_text)
+        if exists(path, self._tree):
+            return path
+        beside = self._tree.listing(path.parent)
+        guess = nearest(path.name, [*beside.files, *beside.folders])
+        cause = f"`{written.text}` does not exist"
+        if guess:
+            cause += f"; did you mean `{guess}`?"
+        raise InputError(written.span or "", cause, hint="paths are relative to the folder of this file")
+
+    def pattern(self, written: Value) -> PathPattern:
+        if written.known_text.startswith(("/", "!")):
+            cause = f"a pattern cannot start with `{written.known_text[0]}`"
+            raise InputError(written.span or "", cause, hint="write a path relative to the folder of this file")
+        return PathPattern(self.folder, written.known_text)
+
+    def existing_or_pattern(self, written: Value) -> PathPattern:
+        pattern = self.pattern(written)
+        if {"*", "?", "["}.isdisjoint(pattern.text):
+            self.existing(written)
+        return pattern
 
 
-def _pattern(folder: Path, written: Value) -> PathPattern:
-    if written.known_text.startswith(("/", "!")):
-        cause = f"a pattern cannot start with `{written.known_text[0]}`"
-        raise InputError(written.span or "", cause, hint="write a path relative to the folder of this file")
-    return PathPattern(folder, written.known_text)
-
-
-def _root_pattern(folder: Path, written: Value) -> PathPattern:
-    pattern = _pattern(folder, written)
-    if {"*", "?", "["}.isdisjoint(pattern.text):
-        _existing(folder, written)
-    return pattern
-
-
-def _root_settings(written: ConfigFile, document: Value, folder: Path) -> Iterator[RootSetting]:
+def _root_settings(written: ConfigFile, document: Value, paths: _Paths) -> Iterator[RootSetting]:
     entries = list(zip(written.roots, document.at("roots").elements, strict=True))
     for entry, place in entries:
         if entry.environment is None and entry.workspace:
@@ -108,7 +112,7 @@ def _root_settings(written: ConfigFile, document: Value, folder: Path) -> Iterat
             raise InputError(place.span or "", "`var_files` is missing", hint="add it, or name an `environment`")
     for entry, place in entries:
         yield RootSetting(
-            roots=_root_pattern(folder, place.at("path")),
+            roots=paths.existing_or_pattern(place.at("path")),
             var_files=entry.var_files,
             environment=entry.environment,
             workspace=entry.workspace,
@@ -121,23 +125,23 @@ def _rule_settings(written: ConfigFile, document: Value) -> Iterator[RuleSetting
         yield RuleSetting(rule=rule, enabled=word != "off", severity=severity, span=document.at("rules", rule).key)
 
 
-def _ignores(written: ConfigFile, document: Value, folder: Path) -> Iterator[Ignore]:
+def _ignores(written: ConfigFile, document: Value, paths: _Paths) -> Iterator[Ignore]:
     for entry, place in zip(written.ignores, document.at("ignores").elements, strict=True):
         yield Ignore(
             rule=entry.rule,
             address=entry.address,
             reason=entry.reason,
-            root=_pattern(folder, place.at("root")) if entry.root else None,
+            root=paths.pattern(place.at("root")) if entry.root else None,
             expires=entry.expires,
             span=place.at("rule").span,
         )
 
 
-def _cluster_paths(document: Value, folder: Path) -> dict[str, tuple[Path, ...]]:
+def _cluster_paths(document: Value, paths: _Paths) -> dict[str, tuple[Path, ...]]:
     clusters: dict[str, tuple[Path, ...]] = {}
     for entry in document.at("clusters").elements:
         name = entry.at("name").known_text
-        clusters[name] = (*clusters.get(name, ()), *(_existing(folder, path) for path in entry.at("paths").elements))
+        clusters[name] = (*clusters.get(name, ()), *(paths.existing(path) for path in entry.at("paths").elements))
     return clusters
 
 

@@ -19,6 +19,8 @@ from checker.engine.selection import Guesses, Selected
 from checker.graph import Explanation, Subject
 from checker.inputs.files import absolute
 from checker.policy import Filtered, Judgement, apply_suppressions
+from checker.policy.baseline import Baseline
+from checker.policy.comments import IgnoreComments
 from checker.result import (
     Checked,
     Evidence,
@@ -44,20 +46,26 @@ def check(request: Request, *, with_fixes: bool = True) -> Result:
 def filtered(analysis: Analysis) -> Filtered:
     request, config = analysis.request, analysis.config
     baseline = absolute(request.baseline) if request.baseline else config.baseline
+    comments = IgnoreComments(analysis.inputs.files.sources())
     selected = Selected(request.environment, analysis.inputs.targets)
     found = apply_suppressions(
         analysis.judgements,
+        analysis.unchecked,
         config=config,
         rules=analysis.rules,
-        sources=analysis.inputs.files.sources(),
-        baseline=baseline if request.use_baseline else None,
+        comments=comments,
+        baseline=Baseline(baseline) if baseline and request.use_baseline else None,
         changed_only=request.changed_only,
         min_confidence=request.min_confidence or config.min_confidence,
     )
     # Selecting comes last, since a suppression that another environment needs is not unused.
-    kept = [each for each in found.kept if selected.covers(each.subject.root, each.subject.environment)]
     return Filtered(
-        kept, [each for each in found.suppressed if selected.covers(each.root, each.environment)], found.unused
+        kept=[each for each in found.kept if selected.covers(each.subject.root, each.subject.environment)],
+        unchecked=[
+            each for each in found.unchecked if not each.environment or selected.covers(each.root, each.environment)
+        ],
+        set_aside=[each for each in found.set_aside if selected.covers(each.record.root, each.record.environment)],
+        unused=found.unused,
     )
 
 
@@ -82,15 +90,12 @@ def result_of(analysis: Analysis, *, with_fixes: bool = True) -> Result:
     request, config = analysis.request, analysis.config
     selected, guesses = Selected(request.environment, analysis.inputs.targets), Guesses(analysis.inputs.targets)
     verdicts = [each for each in analysis.assessment.verdicts if selected.covers(each.node.root, each.node.environment)]
-    unchecked = (
-        each for each in analysis.unchecked if not each.environment or selected.covers(each.root, each.environment)
-    )
     return Result(
         nodes=tuple(_node(verdict, guesses) for verdict in verdicts),
-        unchecked=tuple(dict.fromkeys(unchecked)),
+        unchecked=tuple(found.unchecked),
         findings=tuple(_finding(judgement, own, secrets) for judgement, own in zip(found.kept, fixes, strict=True)),
         problems=problems_of(analysis.problems),
-        suppressed=tuple(found.suppressed),
+        suppressed=tuple(each.record for each in found.set_aside),
         unused_suppressions=(*found.unused, *_idle_workloads(analysis)),
         checked=_checked(analysis, verdicts, selected),
         rules=tuple(
@@ -99,6 +104,7 @@ def result_of(analysis: Analysis, *, with_fixes: bool = True) -> Result:
         ),
         fail_on=request.fail_on or config.fail_on or "error",
         fail_on_unchecked=request.fail_on_unchecked or config.fail_on_unchecked,
+        changed_only=request.changed_only,
         edited_files=edited_files((fix for own in fixes for fix in own), analysis.inputs.files, secrets),
     )
 

@@ -70,6 +70,11 @@ class Disk:
 DISK = Disk()
 
 
+def exists(path: Path, tree: Tree = DISK) -> bool:
+    """A link to nothing counts, so that reading it names the fault."""
+    return tree.is_file(path) or tree.is_folder(path) or os.path.islink(path)  # noqa: PTH114
+
+
 def read_bytes(path: Path, limit: int, *, pipes: bool = False) -> bytes:
     """With `pipes`, a named pipe is read too, as `<(terraform show -json)` needs."""
     try:

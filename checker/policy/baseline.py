@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from functools import cache, partial
 from pathlib import Path
@@ -15,6 +14,7 @@ from checker.config.finder import read_source
 from checker.config.validation import convert, require_version
 from checker.graph import InputError, SourceFile
 from checker.graph.span import display_path
+from checker.inputs.disk import DISK, Tree, exists
 from checker.inputs.files import absolute
 from checker.inputs.yaml_text import documents, file_text
 from checker.policy.fingerprints import anchored, split
@@ -46,13 +46,13 @@ class BaselineFile(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Baseline:
-    def __init__(self, path: Path) -> None:
-        if not os.path.lexists(path):
+    def __init__(self, path: Path, tree: Tree = DISK) -> None:
+        if not exists(path, tree):
             raise InputError(display_path(path), "no such baseline", hint=_REWRITE)
         self._root_of = cache(partial(anchored, anchor=absolute(path).parent))
         self._entries: dict[tuple[str, str, str] | str, list[BaselineEntry]] = {}
         self._spent: set[tuple[int, str | None]] = set()
-        stored = _read(read_source(absolute(path)))
+        stored = _read(read_source(absolute(path), tree))
         self._knows_environments = stored.version > 1
         for entry in stored.findings:
             self._entries.setdefault((entry.root, entry.address, entry.rule), []).append(entry)

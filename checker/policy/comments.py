@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from datetime import date
 from pathlib import Path
 
@@ -54,7 +54,9 @@ class IgnoreComment(Struct, eq=False, kw_only=True):
 
 
 class IgnoreComments:
-    def __init__(self, sources: Iterable[SourceFile]) -> None:
+    def __init__(self, sources: Collection[SourceFile]) -> None:
+        self.folders = {source.path.parent for source in sources}
+        """Where it has looked."""
         marked = {source.path: source for source in sources if source.owned and _MARKER in source.text}
         self.all = [comment for source in marked.values() for comment in _comments(source)]
         self._by_rule: dict[tuple[Path, str], list[IgnoreComment]] = {}

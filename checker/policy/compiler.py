@@ -8,7 +8,6 @@ from pathlib import Path
 
 from checker.common.patterns import regex
 from checker.config.validation import convert, require_version, unknown_name
-from checker.eks.facts import FACTS
 from checker.graph import InputError, Span, Unknown, Value
 from checker.graph.logic import Answer
 from checker.policy import query
@@ -17,6 +16,7 @@ from checker.policy.query import Query, Scalar, Test
 from checker.policy.regexes import searcher
 from checker.policy.rule import Assignment, Requirement, Rule
 from checker.policy.schema import Condition, PolicyFile, SetArguments
+from checker.policy.sections import FACTS
 
 _PLACEHOLDER = regex(r"\{\{|\}\}|\{([^{}]+)\}|[{}]|[^{}]+")
 _TYPE = Query((query.Names(("type",)),))

@@ -13,12 +13,12 @@ from jsonpath_ng.ext.iterable import Len
 from jsonpath_ng.ext.parser import ExtendedJsonPathParser
 
 from checker.config.validation import unknown_name
-from checker.eks.facts import FACTS
 from checker.eks.facts.declarations import Fact, parts_of
 from checker.graph import InputError, LimitError, Span
 from checker.policy import query
 from checker.policy.query import Query, Step, Test
 from checker.policy.regexes import searcher
+from checker.policy.sections import FACTS
 
 CHARACTERS = 10_000
 DEPTH = 100

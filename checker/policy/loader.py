@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from checker.config import Config, Ignore, RuleSetting
@@ -13,10 +12,12 @@ from checker.config.validation import unknown_name
 from checker.graph import InputError, Value, wrap
 from checker.graph.span import display_path
 from checker.inputs import package_data
+from checker.inputs.disk import DISK, Tree, exists
 from checker.inputs.files import absolute, real
 from checker.inputs.yaml_text import documents, file_text
 from checker.policy.compiler import compile_rule
 from checker.policy.rule import Rule
+from checker.policy.suppressions import UNCHECKED
 
 
 def built_in_folder() -> Path:
@@ -25,25 +26,26 @@ def built_in_folder() -> Path:
     return package / "policies" if (package / "policies").is_dir() else package.parent / "policies"
 
 
-def load_rules(config: Config, extra_folders: Sequence[Path] = ()) -> list[Rule]:
+def load_rules(config: Config, extra_folders: Sequence[Path] = (), tree: Tree = DISK) -> list[Rule]:
     """The rules that run."""
-    return [rule for rule in all_rules(config, extra_folders) if rule.enabled]
+    return [rule for rule in all_rules(config, extra_folders, tree) if rule.enabled]
 
 
-def all_rules(config: Config, extra_folders: Sequence[Path] = (), *, shadowing: bool = False) -> list[Rule]:
+def all_rules(
+    config: Config, extra_folders: Sequence[Path] = (), tree: Tree = DISK, *, shadowing: bool = False
+) -> list[Rule]:
     """The built-in rules and the user's, enabled or not. With `shadowing`, the user's may reuse a built-in id."""
     rules: dict[str, Rule] = {}
     seen: set[Path] = set()
     built_in = built_in_folder()
     for folder in (built_in, *config.policies, *extra_folders):
-        for path in policy_files(absolute(folder)):
+        for path in policy_files(absolute(folder), DISK if folder is built_in else tree):
             if (target := path if folder is built_in else real(path)) not in seen:
                 seen.add(target)
-                _add(rules, path, built_in=folder is built_in, shadowing=shadowing)
-    mentions: tuple[RuleSetting | Ignore, ...] = (*config.rules, *config.ignores)
+                _add(rules, path, tree, built_in=folder is built_in, shadowing=shadowing)
+    mentions: list[RuleSetting | Ignore] = [*config.rules, *(each for each in config.ignores if each.rule != UNCHECKED)]
     for mention in mentions:
-        if mention.rule not in rules:
-            raise unknown_name(mention.span, "rule", mention.rule, rules)
+        _check_mention(mention, rules)
     for setting in config.rules:
         rule = rules[setting.rule]
         rule.enabled = setting.enabled
@@ -52,29 +54,37 @@ def all_rules(config: Config, extra_folders: Sequence[Path] = (), *, shadowing: 
     return list(rules.values())
 
 
-def policy_files(folder: Path) -> list[Path]:
-    if not folder.is_dir():
-        if os.path.lexists(folder):
+def _check_mention(mention: RuleSetting | Ignore, rules: Mapping[str, Rule]) -> None:
+    if mention.rule not in rules:
+        raise unknown_name(mention.span, "rule", mention.rule, rules)
+    quietens = isinstance(mention, Ignore) or not mention.enabled or mention.severity == "note"
+    if quietens and rules[mention.rule].section == "weakenings":
+        cause = f"{mention.rule} cannot be turned off, made a note or ignored"
+        raise InputError(mention.span or "", cause, hint="remove this setting")
+
+
+def policy_files(folder: Path, tree: Tree = DISK) -> list[Path]:
+    if not tree.is_folder(folder):
+        if exists(folder, tree):
             return [folder]
         raise InputError(display_path(folder), "no such folder of policies", hint="check the path")
-    if files := list(_yaml_files(folder)):
+    if files := list(_yaml_files(folder, tree)):
         return files
     raise InputError(display_path(folder), "this folder holds no policies", hint="a policy is a .yaml or .yml file")
 
 
-def _yaml_files(folder: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise InputError(display_path(Path(error.filename)), f"cannot be read: {error.strerror}")
+def _yaml_files(folder: Path, tree: Tree) -> Iterator[Path]:
+    listing = tree.listing(folder)
+    yield from (folder / name for name in listing.files if name.endswith((".yaml", ".yml")) and name[0] != ".")
+    for name in listing.folders:
+        if name != FIXTURES and not name.startswith("."):
+            yield from _yaml_files(folder / name, tree)
 
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = sorted(name for name in folders if name != FIXTURES and not name.startswith("."))
-        yield from (Path(parent, name) for name in sorted(names) if name.endswith((".yaml", ".yml")) and name[0] != ".")
 
-
-def _documents(path: Path) -> list[Value]:
+def _documents(path: Path, tree: Tree) -> list[Value]:
     from checker.policy.repeated_keys import refuse_repeated_keys
 
-    source = read_source(path)
+    source = read_source(path, tree)
     found = documents(file_text(source))
     if not found:
         raise InputError(source.name, "this policy file is empty", hint="write a rule in it, or remove it")
@@ -82,8 +92,8 @@ def _documents(path: Path) -> list[Value]:
     return found
 
 
-def _add(rules: dict[str, Rule], path: Path, *, built_in: bool, shadowing: bool) -> None:
-    for document in [wrap(package_data.load(path))] if built_in else _documents(path):
+def _add(rules: dict[str, Rule], path: Path, tree: Tree, *, built_in: bool, shadowing: bool) -> None:
+    for document in [wrap(package_data.load(path))] if built_in else _documents(path, tree):
         rule = compile_rule(document, path, built_in=built_in)
         if (first := rules.get(rule.id)) and not (shadowing and first.built_in):
             owner = "a built-in rule" if first.built_in else f"the rule at {first.span}"

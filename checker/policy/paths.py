@@ -7,11 +7,11 @@ would be a tenth of a usual run. All others go to `jsonpath`, as does every mist
 from __future__ import annotations
 
 from checker.common.patterns import regex
-from checker.eks.facts import FACTS
 from checker.eks.facts.declarations import Fact, parts_of
 from checker.graph import Span
 from checker.policy import query
 from checker.policy.query import Query, Test
+from checker.policy.sections import FACTS
 
 _PLAIN_SELECT = regex(r"\$\.(?P<section>\w+)\[\?\(@\.(?P<fact>\w+)(?: == '(?P<word>[\w-]+)')?\)\]")
 

@@ -3,72 +3,86 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
 from checker.config import Config, Ignore
 from checker.config.validation import nearest
-from checker.graph import SourceFile
+from checker.graph import Span, Unchecked
 from checker.inputs.files import absolute
+from checker.policy.baseline import Baseline
 from checker.policy.comments import IgnoreComment, IgnoreComments
 from checker.policy.judgements import Judgement
 from checker.policy.rule import Rule
 from checker.result import Confidence, Location, Suppressed, UnusedSuppression
 
+UNCHECKED = "unchecked"
+"""Under `[[ignores]]`, it stands in the place of a rule, and accepts an unchecked entry."""
 _Suppression = IgnoreComment | Ignore
 
 
-class Filtered(Struct, frozen=True):
+class SetAside(Struct, frozen=True):
+    record: Suppressed
+    span: Span | None = None
+    """The comment or the entry of `[[ignores]]` that accepts it."""
+
+
+class Filtered(Struct, frozen=True, kw_only=True):
     kept: list[Judgement]
-    suppressed: list[Suppressed]
+    unchecked: list[Unchecked]
+    set_aside: list[SetAside]
     unused: list[UnusedSuppression]
 
 
 def apply_suppressions(
     judgements: Sequence[Judgement],
+    unchecked: Iterable[Unchecked],
     *,
     config: Config,
     rules: Sequence[Rule],
-    sources: Sequence[SourceFile],
-    baseline: Path | None = None,
+    comments: IgnoreComments,
+    baseline: Baseline | None = None,
     changed_only: bool = False,
     min_confidence: Confidence | None = None,
 ) -> Filtered:
-    suppressions = _Suppressions(config.ignores, IgnoreComments(sources))
-    accepted = None
-    if baseline:
-        from checker.policy.baseline import Baseline
-
-        accepted = Baseline(baseline)
-    kept, suppressed = [], []
+    suppressions = _Suppressions(config.ignores, comments)
+    kept, set_aside = [], []
     for judgement in judgements:
         subject = judgement.subject
-        aside = partial(
+        record = partial(
             Suppressed,
             rule=judgement.rule.id,
             root=subject.root,
             environment=subject.environment,
             address=subject.address,
+            location=Location.of(judgement.explanation.span),
         )
-        place = Location.of(judgement.explanation.span)
-        if found := suppressions.use(judgement):
-            is_comment = isinstance(found, IgnoreComment)
-            reason = found.reason or None
-            suppressed.append(aside(by="comment" if is_comment else "configuration", reason=reason, location=place))
-        elif accepted and accepted.accepts(judgement):
-            suppressed.append(aside(by="baseline", location=place))
+        if found := suppressions.on_finding(judgement):
+            by: Literal["comment", "configuration"] = "comment" if isinstance(found, IgnoreComment) else "configuration"
+            set_aside.append(SetAside(record(by=by, reason=found.reason or None), found.span))
+        elif baseline and baseline.accepts(judgement):
+            set_aside.append(SetAside(record(by="baseline")))
         elif changed_only and judgement.explanation.introduced is False:
-            suppressed.append(aside(by="changed-only", location=place))
+            set_aside.append(SetAside(record(by="changed-only")))
         elif min_confidence == "certain" and judgement.confidence != "certain":
-            suppressed.append(aside(by="min-confidence", location=place))
+            set_aside.append(SetAside(record(by="min-confidence")))
         else:
             kept.append(judgement)
-    places = {source.path.parent for source in sources} | {absolute(found.subject.root) for found in judgements}
-    return Filtered(kept, suppressed, list(suppressions.unused({rule.id for rule in rules}, places)))
+    still_unchecked = []
+    for entry in dict.fromkeys(unchecked):
+        if found := suppressions.on_unchecked(entry):
+            record = partial(Suppressed, root=entry.root, environment=entry.environment, address=entry.address)
+            set_aside.append(SetAside(record(rule=UNCHECKED, by="configuration", reason=found.reason), found.span))
+        else:
+            still_unchecked.append(entry)
+    places = comments.folders | {absolute(found.subject.root) for found in judgements}
+    unused = list(suppressions.unused({rule.id for rule in rules}, places))
+    return Filtered(kept=kept, unchecked=still_unchecked, set_aside=set_aside, unused=unused)
 
 
 class _Suppressions:
@@ -83,19 +97,25 @@ class _Suppressions:
         self._used: set[int] = set()
         self._today = date.today()
 
-    def use(self, judgement: Judgement) -> _Suppression | None:
-        """The nearest suppression in force on a finding. All that cover it count as used."""
-        candidates: list[_Suppression] = [*self._comments.on(judgement), *self._ignores_on(judgement)]
+    def on_finding(self, judgement: Judgement) -> _Suppression | None:
+        subject = judgement.subject
+        ignores = self._ignores_on(judgement.rule.id, subject.root, subject.address)
+        return self._use([*self._comments.on(judgement), *ignores])
+
+    def on_unchecked(self, entry: Unchecked) -> _Suppression | None:
+        return self._use(self._ignores_on(UNCHECKED, entry.root, entry.address))
+
+    def _use(self, candidates: Sequence[_Suppression]) -> _Suppression | None:
+        """The nearest that is in force. All of those count as used."""
         in_force = [suppression for suppression in candidates if not self._fault(suppression)]
         self._used.update(map(id, in_force))
         return in_force[0] if in_force else None
 
-    def _ignores_on(self, judgement: Judgement) -> list[Ignore]:
-        subject = judgement.subject
-        keys = {(judgement.rule.id, subject.address[:length]) for length in self._prefix_lengths}
+    def _ignores_on(self, rule: str, root: str, address: str) -> list[Ignore]:
+        keys = {(rule, address[:length]) for length in self._prefix_lengths}
         positions = sorted(position for key in keys for position in self._by_prefix.get(key, ()))
         ignores = (self._ignores[position] for position in positions)
-        return [ignore for ignore in ignores if ignore.covers(subject.root, subject.address)]
+        return [ignore for ignore in ignores if ignore.covers(root, address)]
 
     def unused(self, rules: set[str], places: set[Path]) -> Iterator[UnusedSuppression]:
         """An ignore for a root that lies outside the checked `places` may well be in use there."""
@@ -115,6 +135,10 @@ def _why_unused(suppression: _Suppression, rules: set[str]) -> str:
     rule = suppression.rule
     if not rule:
         return "it names no rule"
+    if rule == UNCHECKED and isinstance(suppression, IgnoreComment):
+        return "an unchecked entry is accepted under [[ignores]] in hopcheck.toml, and not by a comment"
+    if rule == UNCHECKED:
+        return "it covers no unchecked entry"
     if rule in rules and isinstance(suppression, IgnoreComment) and suppression.string:
         return "it stands in a string, and covers no manifest in that string"
     if rule in rules:

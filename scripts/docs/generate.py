@@ -14,13 +14,13 @@ from checker.common.words import listed
 from checker.config import Config
 from checker.config.reader import FLAG_SPELLINGS
 from checker.config.schema import ConfigFile
-from checker.eks.facts import FACTS
 from checker.eks.facts.declarations import Fact, Flag, Summary
 from checker.eks.nodes.options import defaults
 from checker.eks.workloads.schema import WorkloadEntry
 from checker.policy import Rule, all_rules
 from checker.policy.pages import rule_page, severity_phrase
 from checker.policy.schema import PolicyFile
+from checker.policy.sections import FACTS
 from checker.result import SEVERITIES
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
