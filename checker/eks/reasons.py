@@ -84,7 +84,7 @@ def is_likely(node: NodeSource) -> bool:
         return True
     if resource is None or resource.is_planned:
         return False
-    return any(call.is_own_copy or (call.doubt and not hops.chosen) for call in resource.calls)
+    return any(call.doubt and (call.is_own_copy or not hops.chosen) for call in resource.calls)
 
 
 def _introduced(verdict: Verdict) -> bool | None:

@@ -31,6 +31,7 @@ from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES
 from checker.topology.targets import Target
 
 if TYPE_CHECKING:
+    from checker.inputs.history import History
     from checker.terraform.plan.graph import PlanGraph
 
 STANDARD_INPUT = "<stdin>"
@@ -59,7 +60,7 @@ class _InputReader:
         self._paths = [os.fspath(path) for path in request.paths] or ["."]
         named = [absolute(path) for path in (*self._paths, request.source) if path and path != "-"]
         folders = [path if DISK.is_folder(path) else path.parent for path in named] or [absolute(".")]
-        self._files = Files(repository_of(folder) or folder for folder in folders)
+        self._files = Files((repository_of(folder) or folder for folder in folders), history=_history(request))
         self._log = InputLog()
         modules, broken = Modules(self._files, config.stand_ins), BrokenFolders(self._files, config, types)
         self._inputs = Inputs(files=self._files, modules=modules, broken=broken, log=self._log)
@@ -176,6 +177,15 @@ class _InputReader:
         others = {root.directory for root in roots if root.directory != folder}
         self._add_found_files([path for path in found.data_files if others.isdisjoint(path.parents)])
         return roots
+
+
+def _history(request: Request) -> History | None:
+    """Only `--base` may start git."""
+    if not request.base:
+        return None
+    from checker.inputs.history import History  # its imports are slow
+
+    return History(request.base)
 
 
 def _standard_input() -> bytes:

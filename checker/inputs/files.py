@@ -7,11 +7,15 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from checker.graph import InputError, SourceFile
 from checker.inputs import limits
 from checker.inputs.disk import DISK, Listing, Tree
 from checker.inputs.text import decode
+
+if TYPE_CHECKING:
+    from checker.inputs.history import History
 
 DOWNLOAD_FOLDERS = frozenset({".terraform", ".terragrunt-cache", ".terragrunt-stack", ".external_modules"})
 _HCL_SUFFIXES = frozenset({".tf", ".tofu", ".tfvars", ".hcl"})
@@ -59,8 +63,9 @@ def _stand_in_file(path: Path) -> SourceFile:
 class Files:
     """The disk as one run sees it: each file is read once, and edited text takes the place of the saved."""
 
-    def __init__(self, tops: Iterable[Path], tree: Tree = DISK) -> None:
-        self._tree = tree
+    def __init__(self, tops: Iterable[Path], tree: Tree = DISK, history: History | None = None) -> None:
+        self.history = history
+        self._tree = history.over(tree) if history else tree
         self._tops = {real(top) for top in tops}
         self._sources: dict[Path, SourceFile] = {}
         self._listings: dict[Path, Listing] = {}
@@ -80,7 +85,7 @@ class Files:
 
     def over(self, tree: Tree) -> Files:
         """The same checked folders in another tree."""
-        return Files(self._tops, tree)
+        return Files(self._tops, tree, self.history)
 
     def with_edits(self, texts: Mapping[Path, str]) -> Files:
         """A view in which each path, and every link to it, has the given text."""

@@ -47,7 +47,7 @@ class Git:
 
     def merge_base(self, ref: str) -> str:
         is_shallow = self._output("rev-parse", "--is-shallow-repository").strip() == b"true"
-        commit = self._commit(ref)
+        commit = self.commit(ref)
         if commit is None:
             raise GitError(
                 "--base", f"this clone has no branch, tag or commit named {ref}", hint=self._get(ref, is_shallow)
@@ -59,6 +59,12 @@ class Git:
             cause = f"this clone is too shallow to show where HEAD left {ref}"
             raise GitError("--base", cause, hint="run `git fetch --unshallow`, or check out with `fetch-depth: 0`")
         raise GitError("--base", f"HEAD and {ref} have no commit in common", hint="name the branch that HEAD left")
+
+    def commit(self, ref: str) -> str | None:
+        """None if the clone does not hold it."""
+        if ref.startswith("-") or "\0" in ref:
+            return None
+        return self._run("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}").stdout.decode().strip() or None
 
     def entries(self, commit: str) -> dict[str, GitEntry]:
         """Every file, link and submodule of a commit, by its path."""
@@ -88,14 +94,9 @@ class Git:
             raise GitError("--base", f"this clone does not hold {name} as it was at the base", hint=hint)
         return done.stdout
 
-    def _commit(self, ref: str) -> str | None:
-        if ref.startswith("-") or "\0" in ref:
-            return None
-        return self._run("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}").stdout.decode().strip() or None
-
     def _get(self, ref: str, is_shallow: bool) -> str:
         """The way to a ref that the clone lacks."""
-        if self._commit(f"origin/{ref}"):
+        if self.commit(f"origin/{ref}"):
             return f"pass --base {shlex.quote(f'origin/{ref}')}"
         branch = ref.removeprefix("origin/")
         is_commit = len(ref) >= 40 and ref.isalnum()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -44,10 +44,8 @@ class Callee(Struct, frozen=True):
     is_remote: bool = False
     doubt: str = ""
     """Why this code may not be what Terraform would install."""
-
-    @property
-    def is_own_copy(self) -> bool:
-        return bool(self.doubt) and not self.is_remote
+    is_own_copy: bool = False
+    """Whether it is the checkout's copy of a module that is called by the repository's own address."""
 
 
 class CallSource(Struct, frozen=True):
@@ -101,11 +99,38 @@ class Modules:
         stand_in = find_stand_in(source, call.version, self._stand_ins, call.arguments)
         if stand_in and (module := self.at(stand_in.directory)):
             return Callee(module, source, stand_in.version, stand_in, is_remote=True, doubt=stand_in.doubt)
-        folder = self.own_folder(source, caller)
-        if folder and folder not in callers and (module := self.at(folder)):
-            doubt = f"{without_credentials(source)} is this repository, so it is judged as it is in the checkout"
-            return Callee(module, source, doubt=f"{doubt}; the revision that the call asks for may differ")
-        return None
+        own = self.own_folder(source, caller)
+        if own is None:
+            return None
+        asked_for = self.at_revision(source, call.version, caller)
+        folder = asked_for or own
+        if folder in callers or not (module := self.at(folder)):
+            return None
+        if asked_for:
+            return Callee(module, source, is_own_copy=folder == own)
+        doubt = f"{without_credentials(source)} is this repository, so it is judged as it is in the checkout"
+        doubt += "; the revision that the call asks for may differ"
+        return Callee(module, source, doubt=doubt, is_own_copy=True)
+
+    def at_revision(self, source: str, version: str, caller: Path) -> Path | None:
+        """With `--base`, the repository's own module at the revision that a call asks for, if git holds that."""
+        history, checkout, parsed = self.files.history, self._checkouts.around(caller), parse_source(source)
+        if history is None or checkout is None:
+            return None
+        refs = _release_tags(version or parsed.revision) if parsed.is_in_registry else [parsed.revision]
+        revision = next(filter(None, (history.folder_of(checkout.top, ref) for ref in refs)), None)
+        if revision is None:
+            return None
+        own = checkout.top / parsed.subfolder
+        # Where the two are the same, the checkout's copy lets a finding point at its line.
+        if revision == checkout.top or history.is_same(self.files, own, revision, parsed.subfolder):
+            return own
+        return revision / parsed.subfolder
+
+    def is_edited(self, folder: Path) -> bool:
+        """Whether `--base` is given and the change edits something under a folder."""
+        history, checkout = self.files.history, self._checkouts.around(folder)
+        return bool(history and checkout and history.is_edited(self.files, checkout.top, folder))
 
     def own_folder(self, source: str, caller: Path) -> Path | None:
         """The folder that a remote source names, if it names the repository that the caller is in."""
@@ -116,6 +141,12 @@ class Modules:
         if not checkout.remotes and find_stand_in(source, ""):
             return None
         return checkout.top / parsed.subfolder
+
+
+def _release_tags(constraint: str) -> list[str]:
+    """A registry publishes the tag `v1.2.0` or `1.2.0`. A range of versions names no tag."""
+    release = constraint.lstrip("=v ").rstrip()
+    return [f"v{release}", release] if release[:1].isdigit() else []
 
 
 def _is_published_from(source: ModuleSource, checkout: Checkout) -> bool:
@@ -146,6 +177,12 @@ class Finder:
         self._locate = locate
         self.found: dict[str, Callee | None] = {}
         """By the dotted names of the calls from the root down."""
+
+    def hiding(self, keys: Iterable[str]) -> Finder:
+        """One for the same root that finds no code for some calls."""
+        finder = Finder(self._modules, self._root, self._locate)
+        finder.found = dict.fromkeys(keys)
+        return finder
 
     def find(self, key: str, call: CallSource, callers: Sequence[Callee]) -> Callee | None:
         """`callers` are the modules above the call, the nearest first."""
