@@ -9,16 +9,18 @@ from pathlib import Path
 from checker.common.patterns import regex
 from checker.config import FILE_NAME, Config
 from checker.graph import InputError
-from checker.inputs.files import Files, absolute
-from checker.inputs.scanner import STACK_FILE, TERRAGRUNT_FILES, terraform_files
+from checker.inputs.files import Files, absolute, with_parents
+from checker.inputs.scanner import STACK_FILE, TERRAGRUNT_FILES, component_files, terraform_files
 from checker.terraform.source.finder import local_folder
 from checker.terraform.standins import likely_contents, mentions_kubernetes
 
-_ANY_INSTANCES = ("aws_autoscaling_group", "aws_launch_template")
-"""These serve all kinds of EC2 instances."""
+_GENERAL_TYPES = ("aws_autoscaling_group", "aws_launch_template", "aws_efs_", "local_")
+"""These serve much besides Kubernetes."""
 _COMMENT_LINE = regex(r"^[ \t]*(?:#|//).*", re.MULTILINE)
-_CALL = regex(r'^[ \t]*(?:module|unit|stack)[ \t]+"?([\w-]*)|"module"\s*:', re.MULTILINE)
-_SOURCE = regex(r'\bsource"?\s*[=:]\s*"([^"$\n]+)"')
+_CALL = regex(r'^[ \t]*(?:module|unit|stack|component)[ \t]+"?([\w-]*)|"module"\s*:', re.MULTILINE)
+_SOURCE = regex(r'\bsource"?\s*[=:]\s*"([^\n]*?)"[ \t]*(?:[,}#\r]|//|$)', re.MULTILINE)
+_COMPUTED_START = regex(r"^.*\}/*")
+_SOURCE_KEY = regex(r'\bsource"?\s*[=:]')
 _ARGUMENT = regex(r"^[ \t]*([\w-]+)[ \t]*=", re.MULTILINE)
 
 
@@ -50,6 +52,11 @@ class BrokenFolders:
     def bears_on_verdict(self, folder: Path) -> bool:
         return self._folder_bears(folder, set())
 
+    def may_hold_nodes(self, folder: Path) -> bool:
+        """Or workloads. IAM roles and policies alone do not count."""
+        types = [name for name in self._types if "aws_iam_" not in name]
+        return BrokenFolders(self._files, self._config, types).bears_on_verdict(folder)
+
     def _folder_bears(self, folder: Path, seen: set[Path]) -> bool:
         if folder in seen:
             return False
@@ -58,7 +65,8 @@ class BrokenFolders:
             names = self._files.names(folder)
         except InputError:
             return True
-        names = [*terraform_files(names), *(name for name in names if name in (*TERRAGRUNT_FILES, STACK_FILE))]
+        code = [*terraform_files(names), *component_files(names)]
+        names = [*code, *(name for name in names if name in (*TERRAGRUNT_FILES, STACK_FILE))]
         return not names or any(self._file_bears(folder / name, seen) for name in names)
 
     def _file_bears(self, path: Path, seen: set[Path]) -> bool:
@@ -68,9 +76,16 @@ class BrokenFolders:
             # A link to nothing holds nothing, unless it is named for nodes. Any other file may hold anything.
             return self._files.is_file(path) or likely_contents(f"./{path.parent.name}/{path.stem}", ()) == "nodes"
         named = {type_name for type_name in self._types if type_name.removeprefix("data.") in text}
-        if any(not type_name.endswith(_ANY_INSTANCES) or mentions_kubernetes(text) for type_name in named):
+        if any(
+            not type_name.removeprefix("data.").startswith(_GENERAL_TYPES) or mentions_kubernetes(text)
+            for type_name in named
+        ):
             return True
         if path.name in TERRAGRUNT_FILES:
+            # With neither a source nor Terraform files, it runs whatever an included file names.
+            is_in_the_dark = not (_SOURCE_KEY.search(text) or terraform_files(self._files.names(path.parent)))
+            if is_in_the_dark and likely_contents("", (), path.parent.name, text) != "neither":
+                return True
             return self._call_bears(path.parent.name, text, path.parent, seen)
         calls = list(_CALL.finditer(text))
         ends = [*(call.start() for call in calls[1:]), len(text)]
@@ -78,7 +93,22 @@ class BrokenFolders:
         return any(self._call_bears(label, body, path.parent, seen) for label, body in bodies)
 
     def _call_bears(self, label: str, text: str, caller: Path, seen: set[Path]) -> bool:
-        source = _SOURCE.search(text)
-        if source and (folder := local_folder(source[1].replace("//", "/"), caller)) and self._files.is_folder(folder):
+        written = _SOURCE.search(text)
+        source = written[1] if written else ""
+        if folder := self._folder_named_by(source, caller):
             return self._folder_bears(folder, seen)
-        return likely_contents(source[1] if source else "", _ARGUMENT.findall(text), label, text) != "neither"
+        contents = likely_contents(source, _ARGUMENT.findall(text), label, text)
+        if contents == "unclear":
+            is_computed = source.endswith("}") if written else bool(_SOURCE_KEY.search(text))
+            return is_computed or mentions_kubernetes(text)
+        return contents != "neither"
+
+    def _folder_named_by(self, source: str, caller: Path) -> Path | None:
+        """A computed start, as in `${get_repo_root()}/modules/app`, most often stands for a folder above."""
+        if "${" not in source:
+            folders = [local_folder(source.replace("//", "/"), caller)]
+        elif rest := _COMPUTED_START.sub("", source):
+            folders = [absolute(parent / rest) for parent in with_parents(caller) if self._files.contains(parent)]
+        else:
+            return None
+        return next((each for each in folders if each and terraform_files(self._files.names(each))), None)

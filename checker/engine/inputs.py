@@ -23,7 +23,16 @@ from checker.inputs import limits
 from checker.inputs.disk import DISK, read_bytes, too_large
 from checker.inputs.file_kinds import MAKE_PLAN, sniff
 from checker.inputs.files import Files, absolute, repository_of
-from checker.inputs.scanner import STACK_FILE, TERRAFORM_SUFFIXES, TERRAGRUNT_FILE, Scan, terraform_files
+from checker.inputs.scanner import (
+    COMPONENT_SUFFIXES,
+    DEPLOYMENT_SUFFIX,
+    STACK_FILE,
+    TERRAFORM_SUFFIXES,
+    TERRAGRUNT_FILE,
+    Scan,
+    component_files,
+    terraform_files,
+)
 from checker.inputs.text import decode
 from checker.terraform.roots import Root
 from checker.terraform.source.finder import Modules
@@ -36,6 +45,7 @@ if TYPE_CHECKING:
 
 STANDARD_INPUT = "<stdin>"
 _PLAN = re.compile(rb'\s*\{\s*"format_version"')
+_STACK_SUFFIXES = (*COMPONENT_SUFFIXES, DEPLOYMENT_SUFFIX)
 _PLAN_FOLDER = "name the folder in which the plan was made"
 
 
@@ -96,9 +106,9 @@ class _InputReader:
         else:
             data = read_bytes(path, limits.PLAN_BYTES, pipes=True)
             is_source = path.name.endswith(TERRAFORM_SUFFIXES) and not path.name.startswith(".")
-            is_terragrunt = path.name in (TERRAGRUNT_FILE, STACK_FILE)
+            is_other_code = path.name.endswith(_STACK_SUFFIXES) or path.name in (TERRAGRUNT_FILE, STACK_FILE)
             has_siblings = is_source and len(terraform_files(self._files.names(path.parent))) > 1
-            if (is_source or is_terragrunt) and (data.strip() or has_siblings) and not _PLAN.match(data):
+            if (is_source or is_other_code) and (data.strip() or has_siblings) and not _PLAN.match(data):
                 self._take_root_folder(path.parent)
             else:
                 self._take_content(path, display_path(path), data)
@@ -113,6 +123,8 @@ class _InputReader:
             self._found.terragrunt.append(folder)
         if STACK_FILE in names:
             self._found.stacks.append(folder)
+        if component_files(names):
+            self._found.components.append(folder)
 
     def _take_folder(self, folder: Path) -> None:
         found = self._finder.scan(folder)
@@ -121,6 +133,8 @@ class _InputReader:
             self._take_unit_plans(folder, found)
         self._found.hidden += found.hidden
         self._found.stacks += found.stacks
+        self._found.components += found.components
+        self._found.stack_json_files += found.stack_json_files
         self._found.terraform += found.terraform
         self._found.terragrunt += found.terragrunt
         self._found.errors += found.errors

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from checker.config import Config
 from checker.config.validation import nearest
@@ -40,23 +42,48 @@ class RootFinder:
 
     def roots_in(self, found: Scan) -> list[Root]:
         roots: list[Root] = []
-        run_by_units: Collection[Path] = ()
+        run_by_units: set[Path] = set()
         if found.terragrunt or found.stacks:
             units = self.units_in(found)
             roots, run_by_units = units.roots, units.used_folders
             self._log.unchecked += units.unchecked
             for folder, error in units.problems:
                 self._log.problems += self._broken.problems(error, folder)
+        for root in self._deployments_in(found):
+            roots.append(root)
+            run_by_units |= folders_used_by(root, self.modules)
         candidates = {folder: self.root(folder) for folder in found.terraform}
         roots += (candidates[folder] for folder in root_folders(candidates.values(), self.modules, run_by_units))
         return sorted(roots, key=lambda root: root.directory)
+
+    def _deployments_in(self, found: Scan) -> Iterator[Root]:
+        """A root for each deployment of each Terraform Stack."""
+        for path in found.stack_json_files:
+            reason = "hopcheck reads the files of a Terraform Stack only in HCL"
+            self._log.unchecked.append(Unchecked(display_path(path.parent), path.name, reason))
+        if not found.components:
+            return
+        from checker.terraform.source.components import Components, Deployments  # a plan alone needs no evaluator
+
+        for folder in dict.fromkeys(found.components):
+            root = self.root(folder)
+            try:
+                names = Deployments(self.modules.files, folder).names
+                stacks = Components.read(self.modules.files, folder).stacks
+            except InputError as error:
+                self._log.problems += self._broken.problems(error, folder)
+                continue
+            reason = "it brings another Stack's components, which hopcheck does not read from here"
+            self._log.unchecked += (Unchecked(root.name, f"stack.{name}", reason) for name in stacks)
+            for name in names or [""]:
+                yield replace(root, deployment=name, given=replace(root.given, environment=name or None))
 
     def note_hidden(self, folders: Iterable[Path], checked: Sequence[Root]) -> None:
         """A hidden folder is not checked unless it is named. One that may hold nodes is said to be left out."""
         for hidden in folders:
             found = self.scan(hidden)
-            inside = [*found.terraform, *found.terragrunt, *found.stacks]
-            if any(map(self._broken.bears_on_verdict, inside)) and not self._is_used(hidden, checked):
+            inside = [*found.terraform, *found.terragrunt, *found.stacks, *found.components]
+            if any(map(self._broken.may_hold_nodes, inside)) and not self._is_used(hidden, checked):
                 reason = f"it is a hidden folder with Terraform in it; to check it, name {display_path(hidden)}"
                 self._log.unchecked.append(Unchecked(display_path(hidden.parent), hidden.name, reason))
 

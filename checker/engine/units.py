@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from checker.engine.log import as_problem
 from checker.graph import InputError, Unchecked
 from checker.inputs.scanner import GENERATED_STACK, STACK_FILE, TERRAGRUNT_FILES, Scan, terraform_files
-from checker.terraform.roots import Root
+from checker.terraform.roots import Root, is_edited_behind_a_ref
 from checker.terraform.source.finder import Modules
 from checker.terraform.source.terragrunt.stacks import StackContents, stack_contents
 
@@ -86,7 +86,11 @@ class Units:
             if folder.unit.includes:
                 self._including.add(root.directory)
             self._included.update(unit.path for unit in folder.unit.included_files)
-            self.used_folders.update(filter(None, (folder.own_folder, folder.module_folder)))
+            self.used_folders.add(folder.own_folder)
+            if (own := folder.module_folder) and not is_edited_behind_a_ref(
+                own, folder.folder_read or own, self._modules
+            ):
+                self.used_folders.add(own)
         except (InputError, RecursionError) as error:
             return as_problem(error, root.name)
         return None

@@ -16,10 +16,15 @@ TERRAGRUNT_FILE = "terragrunt.hcl"
 TERRAGRUNT_FILES = (TERRAGRUNT_FILE, f"{TERRAGRUNT_FILE}.json")
 STACK_FILE = "terragrunt.stack.hcl"
 GENERATED_STACK = ".terragrunt-stack"
+COMPONENT_SUFFIXES = (".tfcomponent.hcl", ".tfstack.hcl")
+DEPLOYMENT_SUFFIX = ".tfdeploy.hcl"
+_STACK_JSON_SUFFIXES = (".tfcomponent.json", ".tfstack.json", ".tfdeploy.json")
 _DATA_SUFFIXES = (
     *(".yaml", ".yml", ".json"),
     *(".tpl", ".tftpl", ".tmpl", ".gotmpl", ".j2", ".jinja", ".jinja2", ".template", ".envsubst", ".yaml.in"),
 )
+_PROSE_TEMPLATE = regex(r"(?i)\.(md|markdown|rst|adoc|html?)\.(?!ya?ml$|json$)\w+$")
+"""Such as a chart's `README.md.gotmpl`, whose examples are never applied."""
 _DEPENDENCY_FOLDERS = frozenset({"node_modules", "site-packages", "__pycache__"})
 _TOOL_FOLDER = regex(r"\.(git|terraform|external_modules|tox|nox|direnv|history|.*(cache|venv).*)$")
 """Such a folder holds downloads or copies."""
@@ -32,6 +37,10 @@ class Scan(Struct):
     """Folders with a Terragrunt file."""
     stacks: list[Path] = []
     """Folders with a Terragrunt stack file."""
+    components: list[Path] = []
+    """Folders with the component files of a Terraform Stack."""
+    stack_json_files: list[Path] = []
+    """The files of a Terraform Stack that are written in JSON."""
     data_files: list[Path] = []
     """YAML and JSON files and templates, which may be manifests."""
     hidden: list[Path] = []
@@ -44,6 +53,19 @@ def terraform_files(names: Iterable[str]) -> list[str]:
     found = [name for name in names if name.endswith(TERRAFORM_SUFFIXES) and not name.startswith(".")]
     shadowed = {".tf".join(name.rsplit(".tofu", 1)) for name in found if name.endswith((".tofu", ".tofu.json"))}
     return [name for name in found if name not in shadowed]
+
+
+def component_files(names: Iterable[str]) -> list[str]:
+    return [name for name in names if name.endswith(COMPONENT_SUFFIXES) and not name.startswith(".")]
+
+
+def deployment_files(names: Iterable[str]) -> list[str]:
+    return [name for name in names if name.endswith(DEPLOYMENT_SUFFIX) and not name.startswith(".")]
+
+
+def _is_data(name: str) -> bool:
+    is_other = name.startswith(".") or name.endswith(TERRAFORM_SUFFIXES)
+    return name.endswith(_DATA_SUFFIXES) and not is_other and not _PROSE_TEMPLATE.search(name)
 
 
 def scan(files: Files, top: Path, excludes: Callable[[Path], bool]) -> Scan:
@@ -68,6 +90,8 @@ def scan(files: Files, top: Path, excludes: Callable[[Path], bool]) -> Scan:
             found.terragrunt.append(folder)
         if STACK_FILE in names:
             found.stacks.append(folder)
-        data = (folder / name for name in names if name.endswith(_DATA_SUFFIXES) and not name.startswith("."))
-        found.data_files += (path for path in data if not (path.name.endswith(TERRAFORM_SUFFIXES) or excludes(path)))
+        if component_files(names):
+            found.components.append(folder)
+        found.stack_json_files += (folder / name for name in names if name.endswith(_STACK_JSON_SUFFIXES))
+        found.data_files += (folder / name for name in names if _is_data(name) and not excludes(folder / name))
     return found

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from checker.graph import InputError
+from checker.inputs.files import with_parents
 from checker.inputs.scanner import TERRAGRUNT_FILE, TERRAGRUNT_FILES, terraform_files
 from checker.terraform.source.finder import Callee, Modules, local_folder
 from checker.terraform.source.module import Module
 from checker.terraform.source.variables import Given, read_variable_file, variable_files
+from checker.terraform.syntax import attribute_names
 
 if TYPE_CHECKING:
     from checker.terraform.join import JoinedGraph
@@ -24,7 +27,9 @@ if TYPE_CHECKING:
     TerraformGraph = PlanGraph | SourceGraph | JoinedGraph
     """Each has a `plan` and a `source`, either of which may be itself or None."""
 
-_SAMPLE_FOLDERS = frozenset({"example", "examples", "test", "tests", "fixtures", "docs"})
+_SAMPLE_FOLDERS = frozenset(
+    {"example", "examples", "sample", "samples", "docs", "test", "tests", "testing", "testdata", "e2e", "fixtures"}
+)
 
 
 class Root(Struct, frozen=True, kw_only=True):
@@ -38,6 +43,8 @@ class Root(Struct, frozen=True, kw_only=True):
     """For a Terragrunt unit that a stack generates."""
     file: Path | None = None
     """The one file that it consists of, when that is not named as Terraform files are."""
+    deployment: str | None = None
+    """For a Terraform Stack, the name of one deployment. Empty if the Stack has none."""
 
     def working_folder(self, modules: Modules) -> WorkingFolder:
         """That of a Terragrunt unit."""
@@ -60,13 +67,22 @@ class Root(Struct, frozen=True, kw_only=True):
         if self.is_unit:
             folder = self.working_folder(modules)
             return folder.callee, folder
+        if self.deployment is not None:
+            from checker.terraform.source.components import Components  # a plan alone needs no evaluator
+
+            return Callee(Components.read(modules.files, self.directory)), None
         if self.file:
             return Callee(Module(self.directory, {self.file.name: modules.files.source(self.file).whole})), None
         return Callee(modules.at(self.directory) or Module(self.directory, {})), None
 
     def source_graph(self, modules: Modules, plan: PlanGraph | None = None) -> SourceGraph:
-        from checker.terraform.source.graph import SourceGraph  # a plan alone needs no evaluator
+        from checker.terraform.source.components import DeploymentGraph  # a plan alone needs no evaluator
+        from checker.terraform.source.graph import SourceGraph
 
+        if self.deployment is not None:
+            return DeploymentGraph(
+                modules, root=self.name, directory=self.directory, given=self.given, deployment=self.deployment
+            )
         callee, folder = self.code(modules)
         return SourceGraph(
             modules, callee, root=self.name, directory=self.directory, given=self.given, folder=folder, planned=plan
@@ -95,6 +111,8 @@ def root_folders(candidates: Collection[Root], modules: Modules, run_by_units: C
         # A source that is made from a module's variable is known only to the roots above that module.
         for root in candidates:
             callees[root.directory] |= _folders_beneath(root, modules)
+    for caller, found in callees.items():
+        found -= {folder for folder in found if folder and _is_only_tried_out(folder, caller, modules)}
     called = {*run_by_units, *(callee for found in callees.values() for callee in found)}
     reached = set(run_by_units)
     pending = list(reached)
@@ -121,7 +139,7 @@ def _callees(root: Root, modules: Modules) -> set[Path | None]:
     """The folders of the checkout that a folder calls, and None for a source that is unknown."""
     folder = root.directory
     try:
-        module = modules.at(folder) or Module(folder, {})
+        module = (modules.at(folder) or Module(folder, {})) if root.deployment is None else root.code(modules)[0].module
         sources = {name: module.literal(block, "source") for name, block in module.calls.items()}
         if None in sources.values():
             top = root.source_graph(modules).top
@@ -129,12 +147,45 @@ def _callees(root: Root, modules: Modules) -> set[Path | None]:
     except (InputError, RecursionError):
         return set()  # reported when the folder is checked
     called: set[Path | None] = set()
-    for source in sources.values():
+    for name, source in sources.items():
         if source is None:
             called.add(None)
-        elif callee := local_folder(source, folder) or modules.own_folder(source, folder):
+        elif callee := local_folder(source, folder):
             called.add(callee)
+        elif own := modules.own_folder(source, folder):
+            read = modules.at_revision(source, module.literal(module.calls[name], "version") or "", folder)
+            if not is_edited_behind_a_ref(own, read or own, modules):
+                called.add(own)
     return called - {folder}
+
+
+def is_edited_behind_a_ref(own: Path, read: Path, modules: Modules) -> bool:
+    """Whether the change edits a module whose caller reads another revision, so that the caller shows none of it."""
+    if read == own:
+        return False
+    folders = [own]
+    for folder in folders:
+        if modules.is_edited(folder):
+            return True
+        with suppress(InputError):  # reported when the folder is checked
+            module = modules.at(folder) or Module(folder, {})
+            called = {local_folder(module.literal(block, "source") or "", folder) for block in module.calls.values()}
+            folders += (each for each in called if each and each not in folders and modules.files.contains(each))
+    return False
+
+
+def _is_only_tried_out(folder: Path, caller: Path, modules: Modules) -> bool:
+    """Whether the caller is a test or an example, and the folder can be applied as it is."""
+    own_steps = (parent.name.lower() for parent in with_parents(caller) if not folder.is_relative_to(parent))
+    if _SAMPLE_FOLDERS.isdisjoint(own_steps):
+        return False
+    try:
+        module = modules.at(folder)
+    except InputError:
+        return False  # reported by the root that calls it
+    return bool(
+        module and (module.providers or all("default" in attribute_names(b) for b in module.variables.values()))
+    )
 
 
 def _folders_beneath(root: Root, modules: Modules) -> set[Path]:

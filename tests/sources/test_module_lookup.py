@@ -100,8 +100,23 @@ def test_an_open_version_takes_the_newest_major_that_fits_the_call(project, vers
     ],
 )
 def test_a_called_folder_with_a_backend_or_variables_of_its_own_is_a_root(project, name, text, is_root):
-    project.write("main.tf", NODES).write("examples/basic/main.tf", call("a", "../..", "hops = 3")).write(name, text)
+    project.write("main.tf", NODES).write("live/basic/main.tf", call("a", "../..", "hops = 3")).write(name, text)
     assert ((".", 1) in roots(project.check())) == is_root
+
+
+@pytest.mark.parametrize("caller", ["test/setup", "examples/basic"])
+@pytest.mark.parametrize(
+    ("text", "is_root"),
+    [("# nothing", True), ('variable "name" {}', False), ('variable "name" {}\nprovider "aws" {}', True)],
+)
+def test_a_folder_that_only_tests_and_examples_call_is_a_root_if_it_can_be_applied(project, caller, text, is_root):
+    project.write("main.tf", NODES, text).write(f"{caller}/main.tf", call("a", "../..", "hops = 3"))
+    assert roots(project.check()) == [(".", 1)] * is_root + [(caller, 3)]
+
+
+def test_an_examples_own_module_is_no_root(project):
+    project.write("examples/nodes/main.tf", NODES).write("examples/basic/main.tf", call("a", "../nodes", "hops = 3"))
+    assert roots(project.check()) == [("examples/basic", 3)]
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,7 @@ class ModuleInstance:
         if not self.module.has_argument(block, "source"):
             raise InputError(block.span, f"module {name} has no source")
         source, version = self._static_argument(block, "source"), self._static_argument(block, "version")
-        return CallSource(source, version.text or "", attribute_names(block))
+        return CallSource(source, version.text or "", _argument_names(block))
 
     def _static_argument(self, block: Block, name: str) -> Value:
         """OpenTofu, and Terraform from 1.15, take an expression for `source` and `version`."""
@@ -219,7 +219,10 @@ class ModuleInstance:
 
     @cached_property
     def _arguments(self) -> Value:
-        return arguments(self.caller.block, self.caller.scope, _CALL_META_ARGUMENTS) if self.caller else Value({})
+        if self.caller is None:
+            return Value({})
+        written = arguments(self.caller.block, self.caller.scope, _CALL_META_ARGUMENTS)
+        return written if self.caller.block.kind == "module" else written.at("inputs")  # a Stack's component
 
     def _namespace(self, name: str) -> Value | None:
         module, evaluation = self.module, self.evaluation
@@ -228,10 +231,12 @@ class ModuleInstance:
                 return self._declared("var", module.variables, self._variable)
             case "local":
                 return self._declared("local", module.local_names, self._local)
-            case "module":
-                return self._declared("module", module.calls, self._call)
+            case "module" | "component":
+                return self._declared(name, module.calls, self._call)
             case "data":
                 return Value(Lazy((), self._local, lambda kind: self._of_type(f"data.{kind}")))
+            case "stack":
+                return unknown("it comes from another Stack's configuration")
             case "ephemeral":
                 return unknown("it is an ephemeral value")
             case "path":
@@ -260,7 +265,8 @@ class ModuleInstance:
             if self.caller is None:
                 value = self.evaluation.root_variable(name, block)
             else:
-                value = self.typed(name, self._arguments.entries.get(name))
+                given = self._arguments
+                value = self.typed(name, given.at(name) if given.is_unknown else given.entries.get(name))
         if "sensitive" in block.body.attributes and self.is_sensitive(name):
             value = value.marked(sensitive=True)
             self.evaluation.secrets.append(value)
@@ -325,6 +331,13 @@ class ModuleInstance:
         resources = self.resources(type_name, name)
         expansion = self.expansion(f"{type_name}.{name}", self.module.resources[type_name][name])
         return collected(expansion, lambda key: attributes_of(self.evaluation, resources[key]))
+
+
+def _argument_names(call: Block) -> Collection[str]:
+    if call.kind == "module":
+        return attribute_names(call)
+    inputs = call.body.attributes.get("inputs")
+    return [key.span.text.strip('"') for key, _ in getattr(inputs and inputs.expression, "items", ())]
 
 
 @lru_cache(maxsize=256)

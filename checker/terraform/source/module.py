@@ -39,12 +39,7 @@ class Module:
             for attribute in body.attributes.values():
                 raise InputError(attribute.span, f'"{attribute.name}" is set outside any block')
             for block in body.blocks:
-                if block.kind in _LABEL_COUNTS:
-                    self._declare(block, _is_override(name))
-                elif block.kind == "terraform":
-                    self._settings.append(block)
-                elif block.kind not in _UNREAD_KINDS and block.span.file.owned:
-                    raise _unknown_kind(block)
+                self._take(block, _is_override(name))
 
     @classmethod
     def read(cls, files: Files, directory: Path) -> Module:
@@ -93,6 +88,14 @@ class Module:
     def declarations(self) -> set[str]:
         managed = ((kind, names) for kind, names in self.resources.items() if not kind.startswith("data."))
         return {f"{kind}.{name}" for kind, names in (*managed, ("module", self.calls)) for name in names}
+
+    def _take(self, block: Block, overrides: bool) -> None:
+        if block.kind in _LABEL_COUNTS:
+            self._declare(block, overrides)
+        elif block.kind == "terraform":
+            self._settings.append(block)
+        elif block.kind not in _UNREAD_KINDS and block.span.file.owned:
+            raise _unknown_kind(block)
 
     def _declare(self, block: Block, overrides: bool) -> None:
         kind, labels = block.kind, block.labels

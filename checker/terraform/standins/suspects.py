@@ -16,7 +16,7 @@ Contents = Literal["nodes", "workloads", "unclear", "neither"]
 _OTHER_CLOUDS = "aks|alicloud|azure|azurerm|cloudflare|digitalocean|gcp|gke|google|oci"
 _OTHER_SERVICES = (
     "atlas|aurora|databricks|docdb|documentdb|ecs|elasticache|elasticsearch|emr|kafka|memorydb|mongodb|msk|neptune"
-    "|opensearch|rds|redis|redshift"
+    "|opensearch|rds|redis|redshift|cassandra|scylla|hadoop|nomad|ec2.instances?"
 )
 _EKS = "eks[a-z]*|[a-z]*[a-df-z]eks"
 _NODE_GROUPS = r"[a-z]*node.?(groups?|pools?|class(es)?)|nodes|workers|data.?plane|mng|karpenter|kops"
@@ -27,7 +27,7 @@ _PERMISSIONS = "iam|irsa|kms|oidc|policies|policy|rbac|roles?|sa|sg"
 _SUPPORT = (
     f"{_PERMISSIONS}|account|acm|alarms?|alb|apigateway|athena|auth|backup|bastion|bucket|budgets?|capability"
     "|certificates?|cloudfront|cloudtrail|cloudwatch|cognito|data|database|db|dns|dynamodb|ecr|efs|endpoints"
-    "|eventbridge|gateway|glue|guardduty|keys?|kinesis|label|lambda|mysql|network|networking|nlb|peering|postgres"
+    "|eventbridge|gateway|glue|guardduty|keys?|key.?pairs?|kinesis|label|lambda|mysql|network|networking|nlb|peering|postgres"
     "|access|tagging|teams?|tfe|postgresql|route53|s3|secrets?|security|ses|sns|sqs|ssm|sso|subnets?|tags|tfstate"
     "|users?|vpc|vpn|waf|zones?|kubeconfig|namespaces?|service.?accounts?"
 )

@@ -56,10 +56,12 @@ class Unit:
     def includes(self) -> dict[str, tuple[Unit | Value, str]]:
         """By label: each included file, or the unknown that stands for it, and its merge strategy."""
         found: dict[str, tuple[Unit | Value, str]] = {}
-        scope = replace(self.scope, resolve=lambda name: self._values if name == "values" else None)
         for block in self.body.blocks_of("include"):
+            # An included file looks for its own parent from its own folder. From the unit's, it would find itself.
+            own = self if self.directory == self.path.parent else Unit(self.run, self.path, above=self._above[:-1])
+            scope = replace(own.scope, resolve=lambda name: self._values if name == "values" else None)
             settings = arguments(block, scope)
-            path = self.other_path(settings.at("path"))
+            path = own.other_path(settings.at("path"))
             if isinstance(path, Path):
                 included: Unit | Value = Unit(self.run, path, self.directory, self._above)
             else:

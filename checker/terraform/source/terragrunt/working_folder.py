@@ -60,6 +60,14 @@ class WorkingFolder:
             return None
         return source_folder(self.unit, source.text) or self._modules.own_folder(source.text, self.own_folder)
 
+    @property
+    def folder_read(self) -> Path | None:
+        """With `--base`, the module at the revision of this repository that the source asks for."""
+        source = self.unit.source.text
+        if source and self.module_folder and not source_folder(self.unit, source):
+            return self._modules.at_revision(source, "", self.own_folder)
+        return None
+
     @cached_property
     def callee(self) -> Callee:
         """The code that is run. Of a module that is not in sight, that is only what the unit adds."""
