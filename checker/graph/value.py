@@ -37,6 +37,10 @@ class Unknown(Struct, frozen=True):
     """Terraform would raise an error here, so `try` moves on."""
     entries: tuple[tuple[Value, Value], ...] = ()
     """For a map whose keys are not all known: the keys and values that it is sure to hold."""
+    possible: tuple[tuple[Value, Value], ...] = ()
+    """For a collection: all the further keys and values that it may hold. An unknown key may stand for many."""
+    other_than: frozenset[str] = frozenset()
+    """For a variable that is tried as none of the texts that the code tests it for: those texts."""
 
 
 class Value(Struct, frozen=True):

@@ -19,6 +19,10 @@ class Target(Struct, frozen=True):
     """Nobody has stated that the root is applied in this environment."""
     reason: str = ""
     """Why the root is judged in this environment, as a sentence. Empty if it has none."""
+    tried: tuple[str, ...] = ()
+    """The variables that have no value, and take one of those in `root.given.assumed`."""
+    split_from: str | None = None
+    """With `tried`, the environment that it would be in without them."""
 
     @property
     def environment(self) -> str | None:

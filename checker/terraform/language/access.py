@@ -7,7 +7,7 @@ from functools import lru_cache
 from checker.graph import Lazy, Span, Unknown, Value
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.scalars import integer_of, string_of
-from checker.terraform.language.values import Invalid, is_map, kind_of, taken_from, unknown_from
+from checker.terraform.language.values import Invalid, is_map, is_none_of, is_open, kind_of, taken_from, unknown_from
 
 
 def attribute(target: Value, name: str, span: Span, default_of: str = "") -> Value:
@@ -36,6 +36,8 @@ def index(site: CallSite, target: Value, key: Value) -> Value:
     if not (target.is_unknown or is_map(target) or (isinstance(target.data, list) and target.shape != "set")):
         raise Invalid(f"{kind_of(target)} cannot be indexed")
     if key.is_unknown:
+        if is_map(target) and not is_open(target) and is_none_of(key, target.entries):
+            raise Invalid(f"{kind_of(target)} lacks the key that is asked for")
         return _under_same_key(target, key) or unknown_from(key, target, span=site.span)
     if isinstance(target.data, list):
         if not 0 <= (position := integer_of(key)) < len(target.data):

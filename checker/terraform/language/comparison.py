@@ -6,13 +6,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from checker.graph import Value
-from checker.terraform.language.values import is_map, is_open, is_present
+from checker.terraform.language.values import is_map, is_none_of, is_open, is_present
 
 
 def could_be(pattern: Value, text: str) -> bool:
     """Whether an unknown may turn out to be `text`, going by what is known of its start and end."""
     if not text:
         return not is_present(pattern)
+    if is_none_of(pattern, [text]):
+        return False
     fragments = pattern.known_fragments
     return text.startswith(fragments[0]) and text.endswith(fragments[-1])
 

@@ -47,6 +47,11 @@ def is_present_scalar(value: Value) -> bool:
     return is_present(value) and type(value.data) not in (list, dict, Lazy)
 
 
+def is_none_of(value: Value, texts: Iterable[str]) -> bool:
+    """Whether it is an unknown that is taken to be none of some texts."""
+    return type(value.data) is Unknown and bool(value.data.other_than) and value.data.other_than.issuperset(texts)
+
+
 def kind_of(value: Value) -> str:
     """As a message names it."""
     data = value.data

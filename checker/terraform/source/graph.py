@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from checker.common.words import listed
 from checker.graph import InputError, Resource, SourceFile, Unchecked, Unknown, Value
@@ -179,7 +180,7 @@ class SourceGraph:
         if isinstance(value.data, Unknown) and value.data.variables == {name}:
             setters = self.assignments.setters(name)
             advice = f"pass --var-file with {listed(setters, 'or', most=4)}" if setters else f"pass --var {name}=…"
-            return Value(Unknown(f"var.{name} has no value ({advice})", value.data.variables), value.span)
+            return Value(replace(value.data, reason=f"var.{name} has no value ({advice})"), value.span or block.span)
         return value
 
     def _instances(self, instance: ModuleInstance, type_name: str) -> Iterator[ModuleInstance]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from checker.common.patterns import regex
-from checker.graph import InputError, LimitError, SourceFile, Span, Value, unknown
+from checker.graph import InputError, LimitError, SourceFile, Span, Unknown, Value, unknown
 from checker.graph.span import display_path
 from checker.inputs.files import Files
 from checker.inputs.stored_forms import stored_form
@@ -23,11 +23,22 @@ _PRIMITIVES = ("string", "number", "bool")
 _CONTROL_CHARACTER = regex(r"[\0-\x08]")
 
 
+class OtherThan(Struct, frozen=True):
+    """A value that is not known, except that it is none of these."""
+
+    texts: tuple[str, ...]
+
+
+Assumed = str | OtherThan
+
+
 class Given(Struct, frozen=True):
-    """What the command line gives a root."""
+    """What the command line and its environment give a root."""
 
     files: Sequence[Path] = ()
     variables: Mapping[str, str] = {}
+    assumed: Mapping[str, Assumed] = {}
+    """The values that its environment gives variables. They win over files, and lose to `variables`."""
     workspace: str = "default"
     environment: str | None = None
     terragrunt_env: Mapping[str, str] = {}
@@ -97,7 +108,8 @@ class Assignments:
             sets += (read_variable_file(self._files, self._directory / name) for name in names)
         sets += (read_variable_file(self._files, path) for path in self._given.files)
         flags = {name: Value(text) for name, text in self._given.variables.items()}
-        return [*sets, VariableSet("--var ", texts=flags)]
+        assumed = {name: _assumed_value(name, value) for name, value in self._given.assumed.items()}
+        return [*sets, VariableSet("var.", texts=assumed), VariableSet("--var ", texts=flags)]
 
     @cached_property
     def _in_sight(self) -> list[VariableSet]:
@@ -108,6 +120,12 @@ class Assignments:
             except InputError:
                 continue  # not in use, so its faults are not this run's
         return found
+
+
+def _assumed_value(name: str, value: Assumed) -> Value:
+    if isinstance(value, str):
+        return Value(value)
+    return Value(Unknown(f"var.{name} has no value", frozenset({name}), other_than=frozenset(value.texts)))
 
 
 def automatic_files(names: Iterable[str]) -> list[str]:

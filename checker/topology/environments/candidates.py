@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from checker.common.patterns import regex
 from checker.graph import InputError
-from checker.inputs.files import Files
 from checker.inputs.scanner import TERRAGRUNT_FILE, terraform_files
+from checker.terraform.roots import Root
+from checker.terraform.source.finder import Modules
 from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES, automatic_files, read_variable_file
+from checker.topology.environments.outlines import node_outline
 from checker.topology.stages import stages_in, words_in
 
 _MOST_FOLDERS_DOWN = 4
@@ -20,11 +25,7 @@ _MOST_FOLDERS_UP = 3
 # A file may set a few variables that were since removed. Far from the root, it may as well be another root's.
 _LEAST_DECLARED_NEARBY = 0.5
 _LEAST_DECLARED_ELSEWHERE = 0.75
-_SETTINGS_FILES = frozenset({"backend.tf", "provider.tf", "providers.tf", "versions.tf"})
 _SAMPLE_WORDS = frozenset({"example", "examples", "sample", "samples", "template", "tests", "fixtures", "testdata"})
-_NODE_VARIABLE = regex(
-    r"(?<![a-z])(ami|hops?|imds|karpenter|metadata|nodes?|(cluster|eks|k8s|kubernetes)_version)(?![a-z])"
-)
 _HIDDEN_FOLDER = regex(r"\.(?!(envs?|environments?|(tf)?vars)$)")
 """Those that are named for variable files are searched all the same."""
 
@@ -45,55 +46,109 @@ def stem_of(path: Path) -> str:
     return path.name.removesuffix(".json").removesuffix(".tfvars").removesuffix(".auto")
 
 
+class _Effect:
+    """What a variable file would do to one root."""
+
+    def __init__(self, root: Root, modules: Modules, declared: Collection[str]) -> None:
+        self.declared = declared
+        self._root = root
+        self._modules = modules
+        self._outline = cache(self._outline_with)
+
+    def changes_nodes(self, file: VariableFile) -> bool:
+        """Many roots have a `region`, but a file that changes this root's nodes is hardly for others alone."""
+        if not any(name in self.declared for name in file.settings) or self._outline() is None:
+            return False
+        return self._outline(file.path) not in (None, self._outline())
+
+    def _outline_with(self, *paths: Path) -> str | None:
+        given = self._root.given
+        try:
+            graph = replace(self._root, given=replace(given, files=(*given.files, *paths))).source_graph(self._modules)
+            return node_outline(graph)
+        except (InputError, RecursionError):
+            return None  # reported when the root is checked
+
+
 class VariableFiles:
     """Each folder is searched once, however many roots lie near it."""
 
-    def __init__(self, files: Files, excludes: Callable[[Path], bool]) -> None:
-        self._files = files
+    def __init__(self, modules: Modules, excludes: Callable[[Path], bool]) -> None:
+        self._modules = modules
+        self._files = modules.files
         self._excludes = excludes
         self._beneath: dict[Path, list[VariableFile]] = {}
+        self._variables_in = cache(self._variables_of_code)
 
-    def meant_for(self, root: Path, declared: Collection[str], required: Collection[str]) -> list[VariableFile]:
+    def meant_for(self, root: Root, declared: Collection[str], required: Collection[str]) -> list[VariableFile]:
         """Those in the root or beneath it, and those in the nearest folders beside it. Some may have a `fault`."""
-        found = self._fitting(root, declared) or self._shared_with_other_roots(root, declared, required)
-        if not found and self._files.contains(root.parent):  # all of them may be encrypted
-            found = [file for file in self._in_subfolders(root.parent) if file.fault and _names_a_stage(root, file)]
-        found = [file for file in found if not _configures_backend(file, declared)]
-        applied = [file for file in found if _SAMPLE_WORDS.isdisjoint(_words_from(root, file))]
+        folder, effect = root.directory, _Effect(root, self._modules, declared)
+        found = self._fitting(folder, effect) or self._shared_with_other_roots(folder, effect, required)
+        if not found and self._files.contains(folder.parent):  # all of them may be encrypted
+            nearby = self._in_reach(folder.parent, folder, effect)
+            found = [file for file in nearby if file.fault and _names_a_stage(folder, file)]
+        found = [file for file in found if not _configures_backend(file, effect)]
+        applied = [file for file in found if _SAMPLE_WORDS.isdisjoint(_words_from(folder, file))]
         # A sample is better than no values at all.
-        return applied if applied or automatic_files(self._files.names(root)) else found
+        return applied if applied or automatic_files(self._files.names(folder)) else found
 
-    def _shared_with_other_roots(
-        self, root: Path, declared: Collection[str], required: Collection[str]
-    ) -> list[VariableFile]:
-        """One file for each stage may serve several roots, each of which declares few of its variables."""
+    def _shared_with_other_roots(self, root: Path, effect: _Effect, required: Collection[str]) -> list[VariableFile]:
+        """One file for each environment may serve several roots, each of which declares few of its variables."""
         for folder in filter(self._files.contains, root.parents[:_MOST_FOLDERS_UP]):
-            staged = [file for file in self._in_subfolders(folder) if _is_for_a_stage(file, root, declared)]
+            nearby = self._in_reach(folder, root, effect)
+            staged = [file for file in nearby if _is_for_a_stage(file, root, effect.declared)]
             if complete := [file for file in staged if required and all(name in file.settings for name in required)]:
                 return _named_for(root, folder, complete)
-            staged = [file for file in staged if not self._is_another_roots(file, root)]
-            if any(_sets_up_nodes(file, declared) for file in staged):
-                return _named_for(root, folder, staged)
+            nearby = [file for file in nearby if not self._is_another_roots(file, root)]
+            if deciding := list(filter(effect.changes_nodes, nearby)):
+                alike = (file for file in nearby if file in deciding or (file in staged and _is_among(file, deciding)))
+                return _named_for(root, folder, list(alike))
         return []
 
-    def _fitting(self, root: Path, declared: Collection[str]) -> list[VariableFile]:
-        own = [file for file in self._in(root) if not automatic_files([file.path.name])] + self._in_subfolders(root)
+    def _fitting(self, root: Path, effect: _Effect) -> list[VariableFile]:
+        declared = effect.declared
+        own = [file for file in self._in(root) if not automatic_files([file.path.name])]
+        own += (file for file in self._in_reach(root, root, effect) if file.path.parent != root)
         found = [
             file
             for file in own
             if file.fault
             or _declared_share(file, declared) >= _LEAST_DECLARED_NEARBY
             or _is_for_a_stage(file, root, declared)
+            or effect.changes_nodes(file)
         ]
         for parent in filter(self._files.contains, root.parents[:_MOST_FOLDERS_UP]):
-            beside = [file for file in self._in_subfolders(parent) if root not in file.path.parents]
-            beside = [file for file in beside if not self._is_another_roots(file, root)]
+            beside = [file for file in self._in_reach(parent, root, effect) if not self._is_another_roots(file, root)]
             fitting = [file for file in beside if _declared_share(file, declared) >= _LEAST_DECLARED_ELSEWHERE]
             if fitting:
                 near = [file for file in beside if file not in fitting and _is_among(file, fitting)]
-                fitting += (file for file in near if _sets_up_nodes(file, declared))
+                fitting += filter(effect.changes_nodes, near)
                 return found + _named_for(root, parent, fitting) + [file for file in near if file.fault]
         return found
+
+    def _in_reach(self, top: Path, root: Path, effect: _Effect) -> list[VariableFile]:
+        """Those beneath `top` that no other code keeps to itself. Above the root, its own files are left out."""
+        files = (file for file in self._in_subfolders(top) if top == root or root not in file.path.parents)
+        return [file for file in files if not self._is_kept_by_other_code(file, root, effect)]
+
+    def _is_kept_by_other_code(self, file: VariableFile, root: Path, effect: _Effect) -> bool:
+        """A file that lies with other code is that code's, unless it changes this root's nodes by other variables."""
+        home = file.path.parent
+        between = takewhile(lambda folder: not root.is_relative_to(folder), home.parents)
+        for folder in (home, *between):
+            if folder != root and (theirs := self._variables_in(folder)) is not None:
+                is_loaded_there = folder == home and automatic_files([file.path.name])
+                foreign = [name for name in file.settings if name in effect.declared and name not in theirs]
+                return bool(is_loaded_there) or not foreign or not effect.changes_nodes(file)
+        return False
+
+    def _variables_of_code(self, folder: Path) -> Collection[str] | None:
+        """None for a folder that makes nothing, such as one with only a backend or shared declarations."""
+        try:
+            module = self._modules.at(folder)
+        except InputError:
+            return ()
+        return module.variables if module and (module.calls or any(module.resources.values())) else None
 
     def _is_another_roots(self, file: VariableFile, root: Path) -> bool:
         """`nodes.tfvars` beside a folder `nodes` with Terraform code is for that folder."""
@@ -118,8 +173,6 @@ class VariableFiles:
                     yield self.read(path)
 
     def _in_subfolders(self, top: Path) -> list[VariableFile]:
-        """A folder with Terraform code keeps its variable files to itself, unless that only picks a backend."""
-
         def enters(folder: Path) -> bool:
             is_near = len(folder.parts) - len(top.parts) <= _MOST_FOLDERS_DOWN
             if not is_near or _HIDDEN_FOLDER.match(folder.name) or folder.name == "node_modules":
@@ -130,11 +183,11 @@ class VariableFiles:
                 names = self._files.names(folder)
             except InputError:
                 return False
-            return _SETTINGS_FILES.issuperset(terraform_files(names)) and TERRAGRUNT_FILE not in names
+            return TERRAGRUNT_FILE not in names
 
         if top not in self._beneath:
             # Any other folder's own files are found from the folder above it.
-            with_own = not self._files.contains(top.parent) and not terraform_files(self._files.names(top))
+            with_own = not self._files.contains(top.parent)
             folders = (folder for folder, _ in self._files.walk(top, enters) if with_own or folder != top)
             self._beneath[top] = [file for folder in folders for file in self._in(folder)]
         return self._beneath[top]
@@ -152,11 +205,6 @@ def _names_a_stage(root: Path, file: VariableFile) -> bool:
     return bool(stages_in(_words_from(root, file)))
 
 
-def _sets_up_nodes(file: VariableFile, declared: Collection[str]) -> bool:
-    """Many roots have a `region`, but a file that sets this root's `ami_type` is hardly for others alone."""
-    return any(name in declared and _NODE_VARIABLE.search(name) for name in file.settings)
-
-
 def _is_among(file: VariableFile, others: list[VariableFile]) -> bool:
     """Whether it lies where they do: in the folder of one, or under its name in the next folder."""
     path = file.path
@@ -172,11 +220,11 @@ def _words_from(root: Path, file: VariableFile) -> list[str]:
     return words_in(Path(os.path.relpath(file.path, root)).as_posix())
 
 
-def _configures_backend(file: VariableFile, declared: Collection[str]) -> bool:
+def _configures_backend(file: VariableFile, effect: _Effect) -> bool:
     """A file for `init -backend-config` often sets `region`, which is a variable too."""
     is_named_so = "backend" in words_in(f"{file.path.parent.name}/{file.stem}")
-    signs = [name in file.settings and name not in declared for name in ("bucket", "key")]
-    return any(signs) if is_named_so else all(signs) and not _sets_up_nodes(file, declared)
+    signs = [name in file.settings and name not in effect.declared for name in ("bucket", "key")]
+    return any(signs) if is_named_so else all(signs) and not effect.changes_nodes(file)
 
 
 def _named_for(root: Path, parent: Path, files: list[VariableFile]) -> list[VariableFile]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,11 +18,14 @@ from checker.graph.span import display_path
 from checker.terraform.roots import Root
 from checker.terraform.source.finder import Modules, local_folder
 from checker.terraform.source.module import Module
-from checker.terraform.source.variables import Assignments, automatic_files
+from checker.terraform.source.variables import Assignments, Assumed, automatic_files
 from checker.terraform.syntax import attribute_names
 from checker.topology.environments.candidates import VariableFile, VariableFiles
+from checker.topology.environments.comparisons import WORKSPACE, comparisons_of
 from checker.topology.environments.file_sets import are_alternatives, file_sets, has_shared_name, name_of
 from checker.topology.environments.flags import EnvironmentFlags
+from checker.topology.environments.names import namesake
+from checker.topology.environments.splitting import Splitter
 from checker.topology.stages import stages_in
 from checker.topology.targets import Target
 
@@ -38,6 +41,7 @@ class Environment(Struct, frozen=True, kw_only=True):
     name: str
     files: tuple[Path, ...] = ()
     workspace: str | None = None
+    variables: Mapping[str, Assumed] = {}
     is_guessed: bool = False
     reason: str
 
@@ -52,12 +56,24 @@ class EnvironmentFinder:
         self._config = config
         self._flags = flags
         self._types = types
-        self._variable_files = VariableFiles(modules.files, config.excludes)
+        self._variable_files = VariableFiles(modules, config.excludes)
         self.unchecked: list[Unchecked] = []
-        """The variable files that may be environments and cannot be read."""
+        """What may be an environment and is not judged."""
+        self._splitter = Splitter(modules, self.unchecked)
 
     def assign(self, targets: Sequence[Target]) -> list[Target]:
-        return [each for target in targets for each in self.targets_of(target)]
+        """The first step, which settles the environments of the roots that declare clusters."""
+        found = [each for target in targets for each in self.targets_of(target)]
+        return found if self._is_exact else self._splitter.split_clusters(found)
+
+    def complete(self, targets: Sequence[Target]) -> list[Target]:
+        """The last step, once other roots have taken their clusters' environments. Each target keeps its position."""
+        return list(targets) if self._is_exact else self._splitter.split_others(targets)
+
+    @property
+    def _is_exact(self) -> bool:
+        """With these flags, only what they give is checked."""
+        return bool(self._flags.files or self._flags.workspace)
 
     def targets_of(self, target: Target) -> list[Target]:
         root, plan = target.root, target.plan
@@ -66,7 +82,7 @@ class EnvironmentFinder:
                 plan.environment = self._flags.name
             return [target]
         try:
-            if self._flags.files or self._flags.workspace:
+            if self._is_exact:
                 environments = [self._named_by_flags(root)]
             elif plan:
                 environments = [self._of_plan(root, plan)]
@@ -79,7 +95,7 @@ class EnvironmentFinder:
     def guessed_targets(self, root: Root) -> dict[str | None, Target]:
         """By the name of the environment, whatever environment `root` is in."""
         files = tuple(self._config.var_files_for(root.directory))
-        bare = replace(root, given=replace(root.given, files=files, workspace="default", environment=None))
+        bare = replace(root, given=replace(root.given, files=files, assumed={}, workspace="default", environment=None))
         targets = (self._target(bare, None, each) for each in self._guessed(bare, report_faults=False))
         return {target.environment: target for target in targets}
 
@@ -90,6 +106,7 @@ class EnvironmentFinder:
             root.given,
             files=(*self._config.var_files_for(root.directory), *environment.files, *self._flags.files),
             workspace=self._flags.workspace or environment.workspace or "default",
+            assumed=environment.variables,
             environment=environment.name,
         )
         return Target(replace(root, given=given), plan, is_guessed=environment.is_guessed, reason=environment.reason)
@@ -157,11 +174,11 @@ class EnvironmentFinder:
 
     def _in_its_workspace(self, root: Root, environment: Environment, workspaces: Sequence[str]) -> Environment:
         """The map that the code looks the workspace up in may itself come from the environment's files."""
-        workspace = environment.workspace or _workspace_of(environment.name, workspaces)
+        workspace = environment.workspace or namesake(environment.name, workspaces)
         if workspace is None and environment.files:
             own, default_fails = self._workspaces(self._target(root, None, environment).root or root)
             only = own[0] if default_fails and len(own) == 1 else None
-            workspace = _workspace_of(environment.name, own) or only
+            workspace = namesake(environment.name, own) or only
         return replace(environment, workspace=workspace)
 
     def _guessed(self, root: Root, *, report_faults: bool = True) -> list[Environment | None]:
@@ -191,7 +208,7 @@ class EnvironmentFinder:
         required = [name for name, block in module.variables.items() if "default" not in attribute_names(block)]
         return [
             file
-            for file in self._variable_files.meant_for(root.directory, module.variables, required)
+            for file in self._variable_files.meant_for(root, module.variables, required)
             if not any(
                 file.path == other.path or (not has_shared_name(other) and are_alternatives(file, other))
                 for other in chosen
@@ -203,10 +220,9 @@ class EnvironmentFinder:
         module = self._modules.at(root.directory)
         if module is None or not self._reads_workspace(module, set()):
             return [], False
-        from checker.topology.environments.workspaces import named_workspaces  # a plan alone needs no evaluator
-
-        found = named_workspaces(root.source_graph(self._modules).top)
-        return found.names, found.default_fails
+        found = comparisons_of(root.source_graph(self._modules).top, WORKSPACE)
+        default_fails = any("default" not in keys for keys in found.required_keys)
+        return [name for name in found.literals if name != "default"], default_fails
 
     def _reads_workspace(self, module: Module, seen: set[Module]) -> bool:
         """Whether it does, or a folder that it calls at any depth."""
@@ -258,12 +274,3 @@ def _of_files(name: str, paths: Sequence[Path]) -> Environment:
 def _of_workspace(name: str) -> Environment:
     reason = f"The code treats the workspace {name} differently from others."
     return Environment(name=name, workspace=name, is_guessed=True, reason=reason)
-
-
-def _workspace_of(environment: str, workspaces: Sequence[str]) -> str | None:
-    """The workspace of the same name, else the one of the same stage: `production` for `prod`."""
-    if environment in workspaces:
-        return environment
-    stages = stages_in([environment])
-    fitting = [name for name in workspaces if stages and stages_in([name]) == stages]
-    return fitting[0] if len(fitting) == 1 else None

@@ -14,7 +14,16 @@ from checker.terraform.language.functions.signature import Family, from_data, re
 from checker.terraform.language.maps import Pair, build_map, lists_every_entry, sure_pairs
 from checker.terraform.language.scalars import string_of
 from checker.terraform.language.types import ANY, STRING, STRINGS, Type, type_of
-from checker.terraform.language.values import Invalid, is_map, is_open, iterate, kind_of, taken_from, unknown_from
+from checker.terraform.language.values import (
+    Invalid,
+    is_map,
+    is_none_of,
+    is_open,
+    iterate,
+    kind_of,
+    taken_from,
+    unknown_from,
+)
 
 FUNCTIONS = Family()
 
@@ -63,8 +72,9 @@ def _merge_partial(site: CallSite, maps: Sequence[Value]) -> Value:
 def _lookup(site: CallSite, collection: Value, key: Value, default: Value | None = None) -> Value:
     _require_map(collection)
     if key.is_unknown:
-        if default and is_map(collection) and not is_open(collection) and not collection.entries:
-            return default
+        is_listed = is_map(collection) and not is_open(collection)
+        if default and is_listed and (not collection.entries or is_none_of(key, collection.entries)):
+            return _like_entries(default, collection)
         return unknown_from(key, collection, span=site.span)
     found = collection.entries.get(string_of(key))
     if found is None:

@@ -13,9 +13,11 @@ from checker.graph import Unknown, Value
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.conversion import convert
 from checker.terraform.language.types import ANY, Type
-from checker.terraform.language.values import Invalid, is_present, taken_from
+from checker.terraform.language.values import Invalid, is_none_of, is_present, taken_from
 
 Body = TypeVar("Body", bound=Callable[..., Any])
+_SAME_CHOICE = ("lower", "trimspace")
+"""Code tidies a variable with these before it compares it."""
 
 
 class Function(Struct, frozen=True):
@@ -75,6 +77,8 @@ class Family(dict[str, Function]):
             def apply(site: CallSite, *given: Value) -> Value:
                 arguments = [site.forced(argument) for argument in given]
                 operands = site.contents(arguments)
+                if name in _SAME_CHOICE and is_none_of(arguments[0], ()):
+                    return arguments[0]
                 if any(operand.is_unknown for operand in operands):
                     return site.unknown(*arguments, present=keeps_present and is_present(arguments[0]))
                 return from_data(

@@ -12,7 +12,7 @@ from checker.terraform.language.graphemes import graphemes
 from checker.terraform.language.scalars import Number, integer_of, string_of, whole
 from checker.terraform.language.strings import Rope, concatenate
 from checker.terraform.language.types import NUMBER, STRING, STRINGS
-from checker.terraform.language.values import Invalid
+from checker.terraform.language.values import Invalid, is_none_of
 
 FUNCTIONS = Family()
 _SPACE = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
@@ -116,6 +116,8 @@ def _tester(name: str, test: Callable[[str, str], bool], edge: int | None) -> No
 
     @FUNCTIONS.on_values(name, STRING, STRING, unknowns=True)
     def check(site: CallSite, string: Value, sought: Value) -> Value:
+        if sought.text is not None and is_none_of(string, [sought.text]):
+            return site.computed(False, (string, sought))
         if _is_opaque(string, sought):
             return site.unknown(string, sought)
         text, wanted = string.known_text, string_of(sought)

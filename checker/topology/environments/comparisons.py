@@ -1,9 +1,9 @@
-"""The workspaces that a root's code speaks of."""
+"""The literals that a root's code compares an input with. The input is the workspace or a variable."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import suppress
 
 from msgspec import Struct
@@ -16,7 +16,7 @@ from checker.terraform.source.module import Module
 from checker.terraform.syntax import nodes, parse_file
 from checker.terraform.syntax.nodes import Expression
 
-_WORKSPACE = frozenset({"terraform.workspace", "tofu.workspace"})
+WORKSPACE = frozenset({"terraform.workspace", "tofu.workspace"})
 _PASS_THROUGH = (
     "coalesce",
     "element",
@@ -30,23 +30,24 @@ _PASS_THROUGH = (
 )
 
 
-class Workspaces(Struct):
-    names: list[str] = []
-    """Those that the code compares the workspace with, or has an entry for in a map."""
-    default_fails: bool = False
-    """The code looks the workspace up in a map that has no entry for `default`."""
+class Comparisons(Struct):
+    literals: list[str] = []
+    """Those that the code tests the input for, or has an entry for in a map that the input indexes."""
+    required_keys: list[set[str]] = []
+    """The keys of each map that the input indexes with no fallback. The code fails for any other value."""
 
 
-def named_workspaces(top: ModuleInstance) -> Workspaces:
-    found = Workspaces()
+def comparisons_of(top: ModuleInstance, spellings: Set[str]) -> Comparisons:
+    """`spellings` are the references that give the input, such as `var.stage`."""
+    found = Comparisons()
     with suppress(InputError, RecursionError):  # reported when the root is checked, if a verdict meets the fault
-        _search_with_calls(top, set(_WORKSPACE), found)
-    found.names = [name for name in dict.fromkeys(found.names) if name and name != "default"]
+        _search_with_calls(top, set(spellings), found)
+    found.literals = [literal for literal in dict.fromkeys(found.literals) if literal]
     return found
 
 
-def _search_with_calls(instance: ModuleInstance, spellings: set[str], found: Workspaces) -> None:
-    """Also one instance of each of the user's modules, which may be given the workspace or read it."""
+def _search_with_calls(instance: ModuleInstance, spellings: set[str], found: Comparisons) -> None:
+    """Also one instance of each of the user's modules, which may be given the input or read it."""
     while more := _locals_that_hold_it(instance.module, spellings) - spellings:
         spellings = spellings | more
     _search(instance, spellings, found)
@@ -54,14 +55,15 @@ def _search_with_calls(instance: ModuleInstance, spellings: set[str], found: Wor
         given = set()
         if any(spelling in call.span.text for spelling in spellings):
             arguments = call.body.attributes.values()
-            given = {f"var.{each.name}" for each in arguments if _is_workspace(each.expression, spellings)}
-        callee = instance.callee_of(name)
+            given = {f"var.{each.name}" for each in arguments if _is_input(each.expression, spellings)}
+        given |= spellings & WORKSPACE  # every module can read it
+        callee = instance.callee_of(name) if given else None
         if callee and any(source.owned for source in callee.module.sources):
             for child in list(instance.children(name).values())[:1]:
-                _search_with_calls(child, {*_WORKSPACE, *given}, found)
+                _search_with_calls(child, given, found)
 
 
-def _search(instance: ModuleInstance, spellings: set[str], found: Workspaces) -> None:
+def _search(instance: ModuleInstance, spellings: set[str], found: Comparisons) -> None:
     def value_of(expression: Expression) -> Value:
         return evaluate(expression, instance.scope)
 
@@ -70,21 +72,21 @@ def _search(instance: ModuleInstance, spellings: set[str], found: Workspaces) ->
             match expression:
                 case nodes.Binary(operator="==" | "!=", left=left, right=right):
                     for one, other in ((left, right), (right, left)):
-                        if _is_workspace(one, spellings):
-                            found.names += _texts([value_of(other)])
-                case nodes.Call(name="contains", arguments=(listed, sought)) if _is_workspace(sought, spellings):
-                    found.names += _texts(value_of(listed).elements)
+                        if _is_input(one, spellings):
+                            found.literals += _texts([value_of(other)])
+                case nodes.Call(name="contains", arguments=(listed, sought)) if _is_input(sought, spellings):
+                    found.literals += _texts(value_of(listed).elements)
                 case nodes.Call(name="startswith" | "endswith" | "strcontains", arguments=(text, part)):
-                    found.names += _texts([value_of(part)]) if _is_workspace(text, spellings) else []
-                case nodes.Call(name="regex" | "regexall", arguments=(pattern, text)) if _is_workspace(text, spellings):
-                    found.names += _plain_alternatives(value_of(pattern))
-                case nodes.Call(name="lookup", arguments=(table, key, *_)) if _is_workspace(key, spellings):
-                    found.names += value_of(table).entries
-                case nodes.Index(target=table, key=key) if _is_workspace(key, spellings):
+                    found.literals += _texts([value_of(part)]) if _is_input(text, spellings) else []
+                case nodes.Call(name="regex" | "regexall", arguments=(pattern, text)) if _is_input(text, spellings):
+                    found.literals += _plain_alternatives(value_of(pattern))
+                case nodes.Call(name="lookup", arguments=(table, key, *_)) if _is_input(key, spellings):
+                    found.literals += value_of(table).entries
+                case nodes.Index(target=table, key=key) if _is_input(key, spellings):
                     keys = value_of(table).entries
-                    found.names += keys
+                    found.literals += keys
                     is_guarded = re.search(r"\b(?:try|can|contains)\(", block.span.text)
-                    found.default_fails |= bool(keys) and "default" not in keys and not is_guarded
+                    found.required_keys += [set(keys)] if keys and not is_guarded else []
 
 
 def _texts(values: list[Value]) -> list[str]:
@@ -97,16 +99,16 @@ def _plain_alternatives(pattern: Value) -> list[str]:
     return [each for each in alternatives if re.fullmatch(r"[\w-]+", each)]
 
 
-def _is_workspace(expression: Expression, spellings: set[str]) -> bool:
+def _is_input(expression: Expression, spellings: set[str]) -> bool:
     match expression:
         case nodes.Parentheses(inner=inner) | nodes.Template(parts=(inner,)):
-            return _is_workspace(inner, spellings)
+            return _is_input(inner, spellings)
         case nodes.Index(target=inner, key=nodes.Literal(value=0)):  # the first word of its name
-            return _is_workspace(inner, spellings)
+            return _is_input(inner, spellings)
         case nodes.Call(name=name, arguments=given) if name in _PASS_THROUGH:
-            return any(_is_workspace(inner, spellings) for inner in given)
+            return any(_is_input(inner, spellings) for inner in given)
         case nodes.Conditional(then=then, otherwise=otherwise):  # as where `default` is given another name
-            return _is_workspace(then, spellings) or _is_workspace(otherwise, spellings)
+            return _is_input(then, spellings) or _is_input(otherwise, spellings)
         case nodes.GetAttribute(target=nodes.Name(name=prefix), name=name):
             return f"{prefix}.{name}" in spellings
     return False
@@ -123,11 +125,11 @@ def _blocks_with(module: Module, spellings: set[str]) -> Iterator[nodes.Block]:
 def _locals_that_hold_it(module: Module, spellings: set[str]) -> set[str]:
     blocks = [block for block in _blocks_with(module, spellings) if block.kind == "locals"]
     attributes = (local for block in blocks for local in block.body.attributes.values())
-    return {f"local.{local.name}" for local in attributes if _is_workspace(local.expression, spellings)}
+    return {f"local.{local.name}" for local in attributes if _is_input(local.expression, spellings)}
 
 
 def _expressions(block: nodes.Block, spellings: set[str]) -> Iterator[Expression]:
-    """Those of the arguments that speak of the workspace."""
+    """Those of the arguments that speak of the input."""
     pending: list[object] = [block]
     while pending:
         match node := pending.pop():

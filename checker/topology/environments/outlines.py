@@ -1,0 +1,61 @@
+"""What a root's values make of its nodes and workloads, as text. Values that give one outline get one verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+from checker.eks.nodes import NODE_TYPES
+from checker.graph import Value
+from checker.terraform.source.graph import SourceGraph
+from checker.terraform.standins import mentions_kubernetes
+
+NODE_SETTING_TYPES = (*sorted(NODE_TYPES), "aws_launch_template", "aws_launch_configuration")
+WORKLOAD_TYPES = (
+    "aws_eks_addon",
+    "aws_eks_pod_identity_association",
+    "helm_release",
+    "kubectl_manifest",
+    "kubernetes_manifest",
+)
+_DECIDING_ARGUMENTS = (
+    *("version", "compute_config", "ami_type", "image_id", "launch_template", "mixed_instances_policy"),
+    *("launch_configuration", "metadata_options", "user_data", "user_data_base64", "disk_size", "remote_access"),
+    *("taint", "addon_name", "service_account_role_arn", "pod_identity_association", "configuration_values"),
+    *("chart", "values", "set", "service_account", "yaml_body", "manifest"),
+)
+"""Names, tags, sizes and subnets differ between most environments, and decide no verdict."""
+
+
+def declares_for_kubernetes(graph: SourceGraph, types: Collection[str]) -> bool:
+    """Most launch templates and Auto Scaling groups hold no nodes."""
+    texts = (text.text for callee in graph.callees() for text in callee.module.texts.values())
+    return graph.declares(types) and (graph.declares(WORKLOAD_TYPES) or any(map(mentions_kubernetes, texts)))
+
+
+def outline(graph: SourceGraph, types: Collection[str]) -> str:
+    """Which instances of some types exist, and a line for each value that may decide a verdict."""
+    lines = []
+    for type_name in types:
+        for resource in graph.of_type(type_name):
+            lines.append(resource.address)
+            for name in _DECIDING_ARGUMENTS:
+                lines += _lines(name, resource.values.at(name))
+    return "\n".join([*lines, *(gap.address for gap in graph.unchecked(types))])
+
+
+def node_outline(graph: SourceGraph) -> str | None:
+    """With which workloads exist, but not their values, which hold the region and the like. None if it has neither."""
+    if not declares_for_kubernetes(graph, (*NODE_SETTING_TYPES, *WORKLOAD_TYPES)):
+        return None
+    workloads = (resource.address for type_name in WORKLOAD_TYPES for resource in graph.of_type(type_name))
+    return "\n".join([outline(graph, NODE_SETTING_TYPES), *workloads])
+
+
+def _lines(name: str, value: Value) -> Iterator[str]:
+    if value.encodes is not None:
+        yield from _lines(name, value.encodes)
+    elif value.entries or value.elements:
+        for inner_name, inner in (*value.entries.items(), *((name, element) for element in value.elements)):
+            yield from _lines(inner_name, inner)
+    elif text := value.known_text:
+        yield f"{name}: {text}"

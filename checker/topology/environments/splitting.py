@@ -1,0 +1,118 @@
+"""Splits a target into one for each value that is tried for its variables."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from checker.common.words import count
+from checker.graph import InputError, Unchecked
+from checker.terraform.roots import Root
+from checker.terraform.source.finder import Modules
+from checker.terraform.source.variables import Assumed
+from checker.topology.environments.names import namesake
+from checker.topology.environments.variable_cases import (
+    MOST_CASES,
+    Choice,
+    cases_of,
+    choices_of,
+    name_of_case,
+    reason_for_case,
+    with_assumed,
+)
+from checker.topology.targets import Target
+
+_CLUSTER_TYPES = ("aws_eks_cluster", "awscc_eks_cluster")
+
+
+class Splitter:
+    def __init__(self, modules: Modules, unchecked: list[Unchecked]) -> None:
+        self._modules = modules
+        self._unchecked = unchecked
+
+    def split_clusters(self, targets: Sequence[Target]) -> list[Target]:
+        return [each for cases in self._split_all(targets, with_clusters=True) for each in cases]
+
+    def split_others(self, targets: Sequence[Target]) -> list[Target]:
+        """The further cases of a target come after all the targets."""
+        split = self._split_all(targets, with_clusters=False)
+        return [*(cases[0] for cases in split), *(each for cases in split for each in cases[1:])]
+
+    def _split_all(self, targets: Sequence[Target], *, with_clusters: bool) -> list[list[Target]]:
+        environments: dict[str, list[str]] = defaultdict(list)
+        for target in targets:
+            environments[target.name] += [target.environment] if target.environment else []
+        split = []
+        for target in targets:
+            choices = self._choices(target.root, with_clusters) if target.root and not target.plan else []
+            siblings = environments[target.name]
+            # A root that joins a cluster's environments can have no others, since no cluster would be in those.
+            split.append(self._split(target, choices, siblings, may_add=with_clusters or not siblings))
+        return split
+
+    def _choices(self, root: Root, with_clusters: bool) -> list[Choice]:
+        try:
+            if root.source_graph(self._modules).declares(_CLUSTER_TYPES) == with_clusters:
+                return choices_of(root, self._modules)
+        except (InputError, RecursionError):
+            pass  # reported when the root is checked
+        return []
+
+    def _split(
+        self, target: Target, choices: Sequence[Choice], siblings: Sequence[str], *, may_add: bool
+    ) -> list[Target]:
+        if not choices:
+            return [target]
+        narrowed = [_narrowed(choice, target.environment, siblings) for choice in choices]
+        settled = {choice.variable: choice.values[0] for choice in narrowed if len(choice.values) == 1}
+        open_choices = [choice for choice in narrowed if len(choice.values) > 1 and may_add]
+        cases = cases_of(open_choices)
+        if left := cases[MOST_CASES:]:
+            reason = (
+                f"it has no value, and {count(len(left), 'case')} of the code went untried; list them under [[roots]]"
+            )
+            variables = dict.fromkeys(name for case in left for name in case if case[name] != cases[0][name])
+            self._unchecked += (Unchecked(target.name, f"var.{name}", reason, target.environment) for name in variables)
+        return [_in_case(target, settled, case) for case in cases[:MOST_CASES]]
+
+
+def _narrowed(choice: Choice, environment: str | None, siblings: Sequence[str]) -> Choice:
+    """Where the literals are the names of environments, as `prod` is beside `prod.tfvars`, each takes its own."""
+    literals = {name: _literal_for(name, choice) for name in siblings}
+    if not any(literals.values()):
+        return choice
+    if environment is None:
+        return replace(choice, literals=[each for each in choice.literals if each not in literals.values()])
+    if own := literals[environment]:
+        return replace(choice, literals=[own], other=None)
+    return replace(
+        choice, literals=[] if choice.other else [each for each in choice.literals if each not in literals.values()]
+    )
+
+
+def _literal_for(environment: str, choice: Choice) -> str | None:
+    stated = (
+        literal
+        for literal in choice.literals
+        if f"{choice.variable}={literal}" in environment.replace("/", "+").split("+")
+    )
+    return next(stated, None) or namesake(environment, choice.literals)
+
+
+def _in_case(target: Target, settled: Mapping[str, Assumed], case: Mapping[str, Assumed]) -> Target:
+    assert target.root is not None
+    values = {**settled, **case}
+    if not values:
+        return target
+    root = with_assumed(target.root, values)
+    name = "/".join(filter(None, (target.environment, name_of_case(case)))) or None
+    return replace(
+        target,
+        root=replace(root, given=replace(root.given, environment=name)),
+        is_guessed=target.is_guessed or name != target.environment,
+        reason=f"{target.reason} {reason_for_case(values)}".lstrip(),
+        tried=tuple(values),
+        split_from=target.environment,
+    )

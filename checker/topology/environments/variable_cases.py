@@ -1,0 +1,125 @@
+"""The values that are tried for the variables that have none."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import re
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from checker.graph import Unknown
+from checker.terraform.language import evaluate
+from checker.terraform.roots import Root
+from checker.terraform.source.finder import Modules
+from checker.terraform.source.graph import SourceGraph
+from checker.terraform.source.variables import Assumed, OtherThan
+from checker.topology.environments.comparisons import comparisons_of
+from checker.topology.environments.outlines import NODE_SETTING_TYPES, WORKLOAD_TYPES, declares_for_kubernetes, outline
+
+MOST_CASES = 16
+_MOST_LITERALS = 64
+_TYPES = (*NODE_SETTING_TYPES, *WORKLOAD_TYPES)
+_PROBE = "valuethatnocodenames"
+_SETTINGS = (
+    "ami_type|amiFamily|alias|image_id|version|http_endpoint|httpEndpoint|http_tokens|httpTokens"
+    "|http_put_response_hop_limit|httpPutResponseHopLimit"
+)
+_PROBE_AS_SETTING = rf"""(?i)\b(?:{_SETTINGS})["']?: *["']?{_PROBE}"""
+
+
+class Choice(Struct, frozen=True):
+    """A variable without a value, by which the code chooses between nodes or workloads."""
+
+    variable: str
+    literals: Sequence[str]
+    """Those that are worth an environment."""
+    other: OtherThan | None
+    """Any other value. None if the code takes no other."""
+
+    @property
+    def values(self) -> list[Assumed]:
+        return [self.other, *self.literals] if self.other else list(self.literals)
+
+
+def choices_of(root: Root, modules: Modules) -> list[Choice]:
+    graph = root.source_graph(modules)
+    if not declares_for_kubernetes(graph, _TYPES):
+        return []
+    valueless = [name for name in graph.top.module.variables if _is_valueless(graph, name)]
+    return [choice for name in valueless if (choice := _Trial(root, modules, name).choice(graph))]
+
+
+def cases_of(choices: Sequence[Choice]) -> list[dict[str, Assumed]]:
+    """Every combination, or if those are too many, enough of them to give each value its turn."""
+    names, columns = [choice.variable for choice in choices], [choice.values for choice in choices]
+    if math.prod(map(len, columns)) <= MOST_CASES:
+        return [dict(zip(names, row, strict=True)) for row in itertools.product(*columns)]
+    first = {name: column[0] for name, column in zip(names, columns, strict=True)}
+    alone = [first | {name: value} for name, column in zip(names, columns, strict=True) for value in column[1:]]
+    return [first, *alone]
+
+
+def name_of_case(case: Mapping[str, Assumed]) -> str:
+    """A lone variable usually names the environment, as a workspace does. Empty if no variable has a literal."""
+    literals = {name: value for name, value in case.items() if isinstance(value, str)}
+    return "+".join(value if len(case) == 1 else f"{name}={value}" for name, value in literals.items())
+
+
+def reason_for_case(case: Mapping[str, Assumed]) -> str:
+    def described(value: Assumed) -> str:
+        return f'"{value}", which the code names' if isinstance(value, str) else "a value that the code does not name"
+
+    return " ".join(f"var.{name} has no value, so it is tried as {described(value)}." for name, value in case.items())
+
+
+def with_assumed(root: Root, values: Mapping[str, Assumed]) -> Root:
+    return replace(root, given=replace(root.given, assumed={**root.given.assumed, **values}))
+
+
+def _is_valueless(graph: SourceGraph, name: str) -> bool:
+    data = graph.own_variable(name).data
+    is_missing = type(data) is Unknown and data.variables == {name} and not data.other_than
+    return is_missing and not graph.top.is_sensitive(name)
+
+
+class _Trial:
+    """Evaluates a root with one value after another for one variable."""
+
+    def __init__(self, root: Root, modules: Modules, variable: str) -> None:
+        self._root = root
+        self._modules = modules
+        self._variable = variable
+
+    def choice(self, graph: SourceGraph) -> Choice | None:
+        found = comparisons_of(graph.top, {f"var.{self._variable}"})
+        if not found.literals:
+            return None
+        probed = self._with(_PROBE)
+        usual = outline(probed, _TYPES)
+        if re.search(_PROBE_AS_SETTING, usual):
+            return None  # that the code allows a value for a setting is no evidence that anybody passes it
+        graphs = {literal: self._with(literal) for literal in found.literals[:_MOST_LITERALS]}
+        allowed = [literal for literal, each in graphs.items() if self._is_allowed(each)]
+        # A value that is only copied, as into a name, makes no choice.
+        deciding = [each for each in allowed if outline(graphs[each], _TYPES) != usual.replace(_PROBE, each)]
+        if not deciding:
+            return None
+        if found.required_keys or not (self._is_allowed(probed) or self._allows_unnamed_values(graph)):
+            return Choice(self._variable, allowed, None)
+        return Choice(self._variable, deciding, OtherThan(tuple(graphs)))
+
+    def _with(self, value: str) -> SourceGraph:
+        return with_assumed(self._root, {self._variable: value}).source_graph(self._modules)
+
+    def _is_allowed(self, graph: SourceGraph) -> bool:
+        checks = graph.top.module.variables[self._variable].body.blocks_of("validation")
+        conditions = (check.body.attributes.get("condition") for check in checks)
+        return all(evaluate(each.expression, graph.top.scope).boolean is not False for each in conditions if each)
+
+    def _allows_unnamed_values(self, graph: SourceGraph) -> bool:
+        """A validation of the length or the form refuses the probe too, but it is no list of values."""
+        declaration = graph.top.module.variables[self._variable].span.text
+        return not re.search(r"\bcontains\(|==|\w\|\w", declaration)
