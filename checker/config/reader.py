@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from checker.config.patterns import PathPattern
-from checker.config.schema import ConfigFile
+from checker.config.schema import ConfigFile, OtherThanEntry
 from checker.config.settings import Config, Ignore, RootSetting, RuleSetting
 from checker.config.toml_text import read_toml
 from checker.config.validation import convert, nearest, require_version
@@ -16,6 +16,7 @@ from checker.eks.model import AccountDefaults, Assumptions
 from checker.graph import InputError, SourceFile, Value
 from checker.inputs.disk import DISK, Tree, exists
 from checker.inputs.files import absolute
+from checker.terraform.source.variables import OtherThan
 
 FLAG_SPELLINGS = {"fail-on": "fail_on", "fail-on-unchecked": "fail_on_unchecked", "min-confidence": "min_confidence"}
 _PLAIN_KEYS = {*FLAG_SPELLINGS, *FLAG_SPELLINGS.values(), "baseline", "exclude", "no_imds_needed", "policies"}
@@ -108,7 +109,7 @@ def _root_settings(written: ConfigFile, document: Value, paths: _Paths) -> Itera
     for entry, place in entries:
         if entry.environment is None and entry.workspace:
             raise InputError(place.at("workspace").key or "", "`workspace` needs `environment`", hint="add one")
-        if entry.environment is None and "var_files" not in place.entries:
+        if entry.environment is None and {"var_files", "variables"}.isdisjoint(place.entries):
             raise InputError(place.span or "", "`var_files` is missing", hint="add it, or name an `environment`")
     for entry, place in entries:
         yield RootSetting(
@@ -116,6 +117,10 @@ def _root_settings(written: ConfigFile, document: Value, paths: _Paths) -> Itera
             var_files=entry.var_files,
             environment=entry.environment,
             workspace=entry.workspace,
+            variables={
+                name: OtherThan(value.other_than) if isinstance(value, OtherThanEntry) else value
+                for name, value in entry.variables.items()
+            },
         )
 
 

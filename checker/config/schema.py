@@ -22,15 +22,25 @@ class Account(Table, frozen=True):
     http_endpoint: Literal["enabled", "disabled"] | None = None
 
 
+class OtherThanEntry(Table, frozen=True):
+    """A value that is not known, except that it is none of these."""
+
+    other_than: Annotated[tuple[Text, ...], Meta(min_length=1)]
+
+
 class RootEntry(Table, frozen=True):
     """The variable files of one or more roots, or one of their environments."""
 
     path: Annotated[Text, Meta(description="The root's folder, or a pattern.")]
     var_files: Annotated[tuple[Text, ...], Meta(description="Relative to the root. A later file wins.")] = ()
     environment: Annotated[
-        Text | None, Meta(description="Makes the entry one environment. Without it, the files apply to all of them.")
+        str | None,
+        Meta(description='Makes the entry one environment; "" is the one without a name. Otherwise it applies to all.'),
     ] = None
     workspace: Annotated[Text | None, Meta(description="The value of terraform.workspace in that environment.")] = None
+    variables: Annotated[
+        dict[str, str | int | bool | OtherThanEntry], Meta(description="Values by variable. They win over var_files.")
+    ] = {}
 
 
 class ClusterEntry(Table, frozen=True):

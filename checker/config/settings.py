@@ -15,6 +15,7 @@ from checker.graph import Span
 from checker.graph.resource import address_matches
 from checker.inputs.files import absolute
 from checker.result import Confidence, Severity
+from checker.terraform.source.variables import Assumed
 
 FIXTURES = "tests"
 """The folder, beside some policies, of their test cases."""
@@ -49,7 +50,9 @@ class RootSetting(Struct, frozen=True, kw_only=True):
     roots: PathPattern
     var_files: tuple[str, ...]
     environment: str | None = None
+    """Empty for the environment that has no name, and None for an entry that applies to all."""
     workspace: str | None = None
+    variables: Mapping[str, Assumed] = {}
 
     def files_of(self, root: Path) -> tuple[Path, ...]:
         return tuple(absolute(root / name) for name in self.var_files)
@@ -87,6 +90,11 @@ class Config(Struct, frozen=True, kw_only=True):
         """Those that apply in every environment."""
         layers = (entry for entry in self.settings_for(root) if entry.environment is None)
         return tuple(path for entry in layers for path in entry.files_of(root))
+
+    def variables_for(self, root: Path) -> dict[str, Assumed]:
+        """Those that apply in every environment."""
+        layers = (entry for entry in self.settings_for(root) if entry.environment is None)
+        return {name: value for entry in layers for name, value in entry.variables.items()}
 
     def settings_for(self, root: Path) -> list[RootSetting]:
         return [entry for entry in self.roots if entry.roots.matches(absolute(root))]

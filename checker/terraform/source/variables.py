@@ -29,7 +29,7 @@ class OtherThan(Struct, frozen=True):
     texts: tuple[str, ...]
 
 
-Assumed = str | OtherThan
+Assumed = str | int | bool | OtherThan
 
 
 class Given(Struct, frozen=True):
@@ -54,6 +54,8 @@ class VariableSet(Struct, frozen=True, eq=False):
     """Values that are given as text, as on a command line."""
     unreadable: str = ""
     """Why it is not known what it assigns."""
+    is_typed: bool = False
+    """Whether a number or a boolean among `texts` stays one."""
 
 
 class UnitVariables(Struct, frozen=True):
@@ -89,7 +91,12 @@ class Assignments:
                 return each.attributes[name].expression
             if name in each.texts:
                 value = each.texts[name]
-                return value if value.text is None else _from_text(each.origin + name, value.text, declaration)
+                if value.text is None:
+                    return value
+                origin = each.origin + name
+                if each.is_typed and not isinstance(value.data, str):
+                    return Literal(SourceFile(Path(origin), value.text, owned=False).whole, value.plain())
+                return _from_text(origin, value.text, declaration)
         return None
 
     def setters(self, name: str) -> list[str]:
@@ -109,7 +116,7 @@ class Assignments:
         sets += (read_variable_file(self._files, path) for path in self._given.files)
         flags = {name: Value(text) for name, text in self._given.variables.items()}
         assumed = {name: _assumed_value(name, value) for name, value in self._given.assumed.items()}
-        return [*sets, VariableSet("var.", texts=assumed), VariableSet("--var ", texts=flags)]
+        return [*sets, VariableSet("var.", texts=assumed, is_typed=True), VariableSet("--var ", texts=flags)]
 
     @cached_property
     def _in_sight(self) -> list[VariableSet]:
@@ -123,7 +130,7 @@ class Assignments:
 
 
 def _assumed_value(name: str, value: Assumed) -> Value:
-    if isinstance(value, str):
+    if not isinstance(value, OtherThan):
         return Value(value)
     return Value(Unknown(f"var.{name} has no value", frozenset({name}), other_than=frozenset(value.texts)))
 

@@ -26,6 +26,7 @@ from checker.topology.environments.file_sets import are_alternatives, file_sets,
 from checker.topology.environments.flags import EnvironmentFlags
 from checker.topology.environments.names import namesake
 from checker.topology.environments.splitting import Splitter
+from checker.topology.environments.variable_cases import with_assumed
 from checker.topology.stages import stages_in
 from checker.topology.targets import Target
 
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 
 
 _CONFIGURED = "The configuration names it under [[roots]]."
+_DEPLOYED = "The Stack has a deployment of this name."
 _PLANNED = "The plan was made with the values in its variable files."
 
 
@@ -81,6 +83,9 @@ class EnvironmentFinder:
             if plan:
                 plan.environment = self._flags.name
             return [target]
+        if root.deployment is not None:
+            return [replace(target, reason=_DEPLOYED if root.deployment else "")]
+        root = with_assumed(root, self._config.variables_for(root.directory))
         try:
             if self._is_exact:
                 environments = [self._named_by_flags(root)]
@@ -88,14 +93,18 @@ class EnvironmentFinder:
                 environments = [self._of_plan(root, plan)]
             else:
                 environments = self._configured(root) or self._guessed(root)
+            self._report_undeclared(root)
         except (InputError, RecursionError):
             return [target]  # reported when the root is checked
         return [self._target(root, plan, environment) for environment in environments]
 
     def guessed_targets(self, root: Root) -> dict[str | None, Target]:
         """By the name of the environment, whatever environment `root` is in."""
-        files = tuple(self._config.var_files_for(root.directory))
-        bare = replace(root, given=replace(root.given, files=files, assumed={}, workspace="default", environment=None))
+        if root.deployment is not None:
+            return {}
+        files, assumed = self._config.var_files_for(root.directory), self._config.variables_for(root.directory)
+        given = replace(root.given, files=files, assumed=assumed, workspace="default", environment=None)
+        bare = replace(root, given=given)
         targets = (self._target(bare, None, each) for each in self._guessed(bare, report_faults=False))
         return {target.environment: target for target in targets}
 
@@ -106,8 +115,8 @@ class EnvironmentFinder:
             root.given,
             files=(*self._config.var_files_for(root.directory), *environment.files, *self._flags.files),
             workspace=self._flags.workspace or environment.workspace or "default",
-            assumed=environment.variables,
-            environment=environment.name,
+            assumed={**root.given.assumed, **environment.variables},
+            environment=environment.name or None,
         )
         return Target(replace(root, given=given), plan, is_guessed=environment.is_guessed, reason=environment.reason)
 
@@ -155,7 +164,7 @@ class EnvironmentFinder:
     def _configured(self, root: Root) -> list[Environment | None]:
         entries: dict[str, list[RootSetting]] = {}
         for entry in self._config.settings_for(root.directory):
-            if entry.environment:
+            if entry.environment is not None:
                 entries.setdefault(entry.environment, []).append(entry)
         workspaces = self._workspaces(root)[0] if entries else []
         return [
@@ -165,6 +174,7 @@ class EnvironmentFinder:
                     name=name,
                     files=tuple(path for entry in own for path in entry.files_of(root.directory)),
                     workspace=next(filter(None, (entry.workspace for entry in reversed(own))), None),
+                    variables={name: value for entry in own for name, value in entry.variables.items()},
                     reason=_CONFIGURED,
                 ),
                 workspaces,
@@ -250,6 +260,15 @@ class EnvironmentFinder:
             for name, block in module.variables.items()
             if name in needed
         )
+
+    def _report_undeclared(self, root: Root) -> None:
+        """A misspelt variable would leave the root judged with a default. A pattern may cover roots that lack it."""
+        entries = (entry for entry in self._config.settings_for(root.directory) if "*" not in entry.roots.text)
+        for name in dict.fromkeys(name for entry in entries for name in entry.variables):
+            callee = root.code(self._modules)[0]
+            if not callee.stand_in and name not in callee.module.variables:
+                reason = "[[roots]] gives it a value, but the root declares no such variable"
+                self.unchecked.append(Unchecked(root.name, f"var.{name}", reason))
 
     def _report_faults(self, root: Root, unreadable: Sequence[VariableFile]) -> None:
         if not unreadable:

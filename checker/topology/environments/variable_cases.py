@@ -45,6 +45,8 @@ class Choice(Struct, frozen=True):
 
 
 def choices_of(root: Root, modules: Modules) -> list[Choice]:
+    if root.deployment is not None:
+        return []  # a Stack states its inputs
     graph = root.source_graph(modules)
     if not declares_for_kubernetes(graph, _TYPES):
         return []
