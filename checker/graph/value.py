@@ -23,6 +23,24 @@ class Ref(Struct, frozen=True, gc=False):
     attribute: str = ""
 
 
+class Operands(tuple["Value", ...]):
+    """The values that went into an unknown. They take no part when values are compared, hashed or printed."""
+
+    __slots__ = ()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Operands)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return 0
+
+    def __repr__(self) -> str:
+        return "..."
+
+
 @final
 class Unknown(Struct, frozen=True):
     """Code that runs for every value tests for it with `type`, since `isinstance` is slow for a struct."""
@@ -37,6 +55,8 @@ class Unknown(Struct, frozen=True):
     """Terraform would raise an error here, so `try` moves on."""
     entries: tuple[tuple[Value, Value], ...] = ()
     """For a map whose keys are not all known: the keys and values that it is sure to hold."""
+    operands: Operands = Operands()
+    """They show whether an edit changes a value that is unknown both before and after it."""
     possible: tuple[tuple[Value, Value], ...] = ()
     """For a collection: all the further keys and values that it may hold. An unknown key may stand for many."""
     other_than: frozenset[str] = frozenset()

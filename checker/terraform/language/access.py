@@ -18,7 +18,7 @@ def attribute(target: Value, name: str, span: Span, default_of: str = "") -> Val
             return taken_from(found, target) if target.sensitive else found
     elif type(data) is Unknown:
         found = target.entries.get(name)
-        return taken_from(found, target) if found else unknown_from(target, span=target.span or span)
+        return taken_from(found, target) if found else unknown_from(target, Value(name), span=target.span or span)
     return Value(_lacking(kind_of(target), name), span, default_of)
 
 
@@ -46,7 +46,7 @@ def index(site: CallSite, target: Value, key: Value) -> Value:
     if (found := target.entries.get(string_of(key))) is not None:
         return taken_from(found, target, key)
     if target.is_unknown:
-        return taken_from(unknown_from(target, span=target.span or site.span), key)
+        return taken_from(unknown_from(target, Value(key.data), span=target.span or site.span), key)
     raise Invalid(f"{kind_of(target)} lacks the key that is asked for")
 
 

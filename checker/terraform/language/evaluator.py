@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
-from checker.graph import InputError, LimitError, Span, Unknown, Value
+from checker.graph import InputError, Lazy, LimitError, Span, Unknown, Value
 from checker.inputs import limits
 from checker.terraform.language import access, branches, functions, operators
 from checker.terraform.language.call_site import CallSite
@@ -82,6 +82,26 @@ def uncatchable(value: Value, scope: Scope, span: Span) -> Value:
     return replace(value, data=data, parts=tuple(map(inner, value.parts)))
 
 
+def skipped(expressions: Sequence[nodes.Expression], scope: Scope) -> Value:
+    """An operand for code that an unknown keeps from being evaluated: what it refers to, read only if asked for."""
+
+    def references(_: str) -> Value:
+        return Value([evaluate(each, scope) for expression in expressions for each in _references(expression)])
+
+    return Value(Lazy(("references",), references))
+
+
+def _references(part: object) -> Iterator[nodes.Expression]:
+    start = part
+    while isinstance(start, nodes.GetAttribute):
+        start = start.target
+    if isinstance(start, nodes.Name) and isinstance(part, nodes.GetAttribute | nodes.Name):
+        yield part
+    elif isinstance(part, nodes.Expression | tuple):
+        for inner in part if isinstance(part, tuple) else astuple(part):
+            yield from _references(inner)
+
+
 def _built(site: CallSite, collection: Value) -> Value:
     site.bounded(collection)
     return (site.scope.trying and site.failed_part(collection)) or collection
@@ -121,7 +141,8 @@ def _index(site: CallSite, node: nodes.Index) -> Value:
 def _splat(site: CallSite, node: nodes.Splat) -> Value:
     target = evaluate(node.target, site.scope)
     if target.is_unknown:
-        return unknown_from(target, span=site.span)
+        steps = (Value(step) if isinstance(step, str) else skipped([step], site.scope) for step in node.steps)
+        return unknown_from(target, *steps, span=site.span)
     elements = target.data if isinstance(target.data, list) else [] if target.is_unset else [target]
     for step in node.steps:
         site.spend(len(elements))
@@ -182,7 +203,7 @@ def _rounds(site: CallSite, node: nodes.For | nodes.TemplateFor, collection: Val
 def _for(site: CallSite, node: nodes.For) -> Value:
     collection = evaluate(node.collection, site.scope)
     complete = not (collection.is_unknown or is_open(collection)) or (node.key and lists_every_entry(collection))
-    doubts = [] if complete else [unknown_from(collection)]
+    doubts = [] if complete else [unknown_from(collection, skipped([node], site.scope))]
     keys, elements, marks, size = [], [], [collection], 0
     for scope in _rounds(site, node, collection):
         if node.condition:
@@ -236,7 +257,7 @@ def _pieces(parts: Sequence[nodes.Expression], scope: Scope) -> list[Value]:
 def _template_if(site: CallSite, node: nodes.TemplateIf) -> Value:
     condition = operators.truth(evaluate(node.condition, site.scope))
     if condition.is_unknown:
-        return site.unknown(condition)
+        return site.unknown(unknown_from(condition, skipped([node], site.scope)))
     pieces = _pieces(node.then if condition.data else node.otherwise, site.scope)
     return taken_from(concatenate(site, pieces), condition)
 
@@ -244,7 +265,7 @@ def _template_if(site: CallSite, node: nodes.TemplateIf) -> Value:
 def _template_for(site: CallSite, node: nodes.TemplateFor) -> Value:
     collection = evaluate(node.collection, site.scope)
     if collection.is_unknown or is_open(collection):
-        return site.unknown(collection)
+        return site.unknown(unknown_from(collection, skipped([node], site.scope)))
     pieces = [piece for scope in _rounds(site, node, collection) for piece in _pieces(node.body, scope)]
     return taken_from(concatenate(site, pieces), collection)
 

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from checker.graph import Lazy, Ref, Span, Unknown, Value
+from checker.graph.value import Operands
 
 LEAF_TYPES = frozenset({bool, int, type(None), Lazy})
 """Data of these types counts as one element and holds no failure. A lazy map is not looked into."""
@@ -78,8 +79,9 @@ def unknown_from(*values: Value, span: Span | None = None) -> Value:
     variables = frozenset(name for value in causes if type(value.data) is Unknown for name in value.data.variables)
     sensitive = any(value.sensitive for value in values)
     if first is None:
-        return Value(Unknown("it is known only after apply"), span, refs=refs_of(values), sensitive=sensitive)
-    data = Unknown(first.unknown_reason, variables, failed=is_failed(first))
+        data = Unknown("it is known only after apply", operands=Operands(values))
+        return Value(data, span, refs=refs_of(values), sensitive=sensitive)
+    data = Unknown(first.unknown_reason, variables, failed=is_failed(first), operands=Operands(values))
     return Value(data, span or first.span, first.default_of, refs_of(values), sensitive)
 
 

@@ -14,6 +14,7 @@ from checker.graph import UNSET, InputError, Lazy, LimitError, Span, Unknown, Va
 from checker.inputs import limits
 from checker.terraform.addresses import Key
 from checker.terraform.language import evaluate_declared, iterate, unknown_from
+from checker.terraform.language.evaluator import skipped
 from checker.terraform.language.maps import Pair, lists_every_entry, sure_pairs
 from checker.terraform.language.scope import Scope
 from checker.terraform.language.values import is_map, is_open, refined
@@ -187,7 +188,13 @@ def contents(nested: Block, scope: Scope) -> Iterator[Content | Value]:
     collection = evaluate_declared(attributes["for_each"].expression, scope)
     pairs = iterate(collection)
     if pairs is None and not collection.is_unset:
-        yield unknown_from(_gap(collection), span=nested.span)
+        yield unknown_from(_gap(collection), skipped(list(_expressions(content[0])), scope), span=nested.span)
     for key, element in pairs or ():
         scope.context.spend(1, nested.span)
         yield Content(content[0], scope.bind({iterator: Value({"key": key, "value": element})}), iterator, key)
+
+
+def _expressions(block: Block) -> Iterator[Expression]:
+    yield from (attribute.expression for attribute in block.body.attributes.values())
+    for nested in block.body.blocks:
+        yield from _expressions(nested)
