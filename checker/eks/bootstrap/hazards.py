@@ -18,7 +18,7 @@ from checker.graph import HOLE, Span, Unknown, Value
 _CONTAINERD = "/var/lib/containerd"
 _TESTS_THE_OS = r"/etc/(?:os|system)-release|\bVERSION_ID\b|%\{?amzn|nodeadm"
 _MAY_SEND_TOKEN = regex(r"(?i:token)|^(?:-[a-zA-Z]*K|--config|@)")
-_PAUSE_IMAGE = regex(r"(?m)^[^#\n]*(?:pause|sandbox)")
+_PAUSE_IMAGE = r"(?m)^[^#\n]*(?:pause|sandbox)"
 _STARTUP_TAINT = "karpenter.sh/unregistered"
 
 
@@ -69,7 +69,7 @@ def _removed(start: Start, shell: Shell) -> Iterator[BootFault]:
         for first, last in _uses(thing, shell):
             is_guarded = any(c.is_conditional and c.start <= first < c.end for c in shell.script.commands)
             is_tested = not thing.pattern and re.search(rf"(?:command -v|which|type|hash) +{thing.name}\b", shell.code)
-            is_allowed_for = thing.unless and any(re.search(thing.unless, p.text.string) for p in start.user_data.parts)
+            is_allowed_for = thing.unless and start.user_data.holds(thing.unless)
             if is_allowed_for or (is_guarded and (tests_the_os or is_tested)) or is_modules_own(shell.text, first):
                 break
             symptom = "a setting that has no effect" if thing.pattern else f'"{thing.name}: command not found"'
@@ -100,7 +100,7 @@ def _containerd_folder(start: Start, shell: Shell) -> Iterator[BootFault]:
             copy.name == "tar" and _CONTAINERD in _operands(script, copy)
         ):
             return
-    if any(_PAUSE_IMAGE.search(part.text.string) for part in start.user_data.parts):
+    if start.user_data.holds(_PAUSE_IMAGE):
         return
     in_fstab = re.search(rf"\s{_CONTAINERD}/?\s+(?:xfs|ext4|none|auto)\b", shell.code)
     for command in script.calls("mount", "rm", "ln"):

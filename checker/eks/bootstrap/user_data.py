@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
@@ -87,7 +87,7 @@ class Shell:
         return "".join(characters)
 
 
-class UserData(Struct, frozen=True, kw_only=True):
+class UserData(Struct, kw_only=True, dict=True):
     text: PlacedText
     """All of it, decoded."""
     format: Format | None
@@ -102,7 +102,7 @@ class UserData(Struct, frozen=True, kw_only=True):
     def shells(self) -> list[Shell]:
         return [part.shell for part in self.parts if part.shell]
 
-    @property
+    @cached_property
     def is_whole(self) -> bool:
         """No unknown piece could be a part, a command or a key of its own."""
         texts = (self.text, *(part.text for part in self.parts), *(shell.text for shell in self.shells))
@@ -111,7 +111,17 @@ class UserData(Struct, frozen=True, kw_only=True):
 
     def mentions(self, pattern: str) -> bool:
         """Whether any script does, outside its comments and messages."""
-        return any(re.search(pattern, shell.code) for shell in self.shells)
+        return self._search(pattern, "code")
+
+    def holds(self, pattern: str) -> bool:
+        """Whether any part does, anywhere."""
+        return self._search(pattern, "text")
+
+    @cached_property
+    def _search(self) -> Callable[[str, str], bool]:
+        """Each part may ask about all the others, so the answers are kept."""
+        texts = {"code": [shell.code for shell in self.shells], "text": [part.text.string for part in self.parts]}
+        return cache(lambda pattern, kind: any(re.search(pattern, text) for text in texts[kind]))
 
 
 def format_of(text: str) -> Format | None:

@@ -99,9 +99,31 @@ def image_of(graph: Graph, image_id: Value) -> Image:
 
 def is_stock(name: Value, *owners: Value) -> bool:
     """Whether an SSM path or an AMI name selects only AWS's EKS images."""
-    text = name.known_text
+    text = "".join("1.0" if _is_open_version(piece) else piece.known_text for piece in name.pieces())
     is_named = bool(_STOCK_NAME.match(text)) and not _OPEN_FAMILY.search(text)
     return is_named and all(owner.text in _STOCK_OWNERS for owner in owners)
+
+
+def _is_open_version(piece: Value) -> bool:
+    """Whether it is a version that is not known, as a cluster's may be. That cannot spell another family."""
+    if not isinstance(piece.data, Unknown):
+        return False
+    origins = [*piece.data.variables, *(ref.attribute for ref in piece.refs)]
+    return bool(origins) and all(origin.endswith("version") for origin in origins)
+
+
+def why_not_stock(graph: Graph, image_id: Value) -> str:
+    """For an image that is not surely one of AWS's, a clause that says what leaves it open."""
+    lookups = list(_lookups(graph, image_id))
+    names = [name for name in names_behind(graph, image_id)[bool(lookups) :] if name.is_given]
+    owners = [owner for lookup in lookups for owner in lookup.values.at("owners").elements]
+    is_amazons = all(_STOCK_NAME.match(name.known_text) for name in names)
+    if not (is_amazons and all(owner.text in _STOCK_OWNERS for owner in owners)):
+        return "its image may be one of your own, which must be built again on AL2023"
+    if not _is_only_from(lookups, image_id):
+        return f"its image may come from elsewhere than its lookup: {image_id.unknown_reason or 'it is given by id'}"
+    reasons = (piece.unknown_reason for name in names for piece in name.pieces() if piece.is_unknown)
+    return f"a part of its image's name is not known: {next(reasons, 'it is computed')}"
 
 
 def _is_only_from(lookups: list[Resource], image_id: Value) -> bool:

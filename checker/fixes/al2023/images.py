@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Operation, Put, Rewrite
 from checker.eks.model import NodeSource
-from checker.eks.nodes.images import family_of, names_behind
+from checker.eks.nodes.images import family_of, names_behind, why_not_stock
 from checker.fixes.al2023.ami_type import ami_type_edits, has_eks_image, successor, takes_ami_type
 from checker.fixes.al2023.variants import STANDARD, check_build, renamed, renamings
 from checker.fixes.nodes.template_version import follow_template
@@ -79,7 +79,7 @@ def _release_lookup(context: FixContext, node: NodeSource) -> Edits:
     addresses = {ref.address for ref in release.refs}
     if not edits:
         return []
-    for other in context.nodes_by_graph[id(node.graph)]:
+    for other in context.index.nodes_by_graph[id(node.graph)]:
         theirs = other.resource.values.at("release_version").refs if other.resource else ()
         if other not in context.affected and any(ref.address in addresses for ref in theirs):
             return []  # both families have the same releases, so the lookup can serve both until all have moved
@@ -91,7 +91,8 @@ def _own_image(context: FixContext, node: NodeSource) -> Edits:
     if not any(name.own_span for name in names):
         raise NoSoundEditError("its module looks the AL2 image up by itself; upgrade the module")
     if not node.boot.is_stock_image:
-        raise NoSoundEditError("its image may be one of your own, which must be built again on AL2023")
+        assert node.graph is not None and node.template is not None
+        raise NoSoundEditError(why_not_stock(node.graph, node.template.values.at("image_id")))
     edits = [edit for name in names for edit in _rewritten(node, name)]
     if not edits:
         raise NoSoundEditError("the name of its image is computed, and must be changed by hand")

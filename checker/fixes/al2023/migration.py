@@ -17,14 +17,15 @@ from checker.eks.verdicts import Verdict
 from checker.fixes.al2023.ami_type import has_eks_image, successor
 from checker.fixes.al2023.images import Edits, image_edits
 from checker.fixes.al2023.obstacles import refuse_obstacles
-from checker.fixes.al2023.variants import variant_of
+from checker.fixes.al2023.snippets import snippet
+from checker.fixes.bootstrap.translation import to_nodeadm
 from checker.fixes.intents import IMAGE, IMDS_OPTIONS, NEW_TEMPLATE, SUCCESSION, USER_DATA
 from checker.fixes.nodes import instances
 from checker.fixes.nodes.create_first import REPLACES
 from checker.fixes.nodes.instances import AmiTypes
 from checker.fixes.nodes.launch_template import ENDS_IMDSV1, set_options
 from checker.fixes.nodes.replacement import Succession, succession
-from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, hcl_snippet, refusing
+from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, refusing
 from checker.fixes.workloads.choice import calling_without_token, needs_token
 from checker.graph import InputError
 
@@ -51,7 +52,7 @@ def al2023(context: FixContext, case: FixCase) -> Proposal | None:
     return Proposal(
         title="move these nodes to AL2023",
         impact="" if node.change == "new" else impact,
-        snippet=_snippet(node),
+        snippet=snippet(node, _settings(verdict)),
         language="yaml" if node.manifest else "hcl",
         intent=IMAGE | USER_DATA | IMDS_OPTIONS | NEW_TEMPLATE | SUCCESSION,
         candidates=refusing(parts) if isinstance(parts, str) else _candidates(context, verdict, parts),
@@ -62,24 +63,6 @@ def _is_replaced(node: NodeSource) -> bool:
     """Cloud Posse names an image only to call bootstrap.sh. On AL2023 it lets EKS pick one, which takes a new group."""
     group = module_group(node)
     return has_eks_image(node) or bool(group and group.is_cloud_posse and not group.argument("ami_image_id").is_given)
-
-
-def _snippet(node: NodeSource) -> str:
-    """The new image. The finding's notes tell what else the move takes."""
-    if node.traits.family_field:
-        return f"{node.traits.family_field}: AmazonLinux2023\n"
-    if node.traits.has_pools:
-        return "spec:\n  amiSelectorTerms:\n    - alias: al2023@latest\n"
-    try:
-        new = variant_of(node, node.ami_type if has_eks_image(node) and node.ami_type else "")
-    except NoSoundEditError:
-        return ""
-    if has_eks_image(node) or module_group(node):
-        return hcl_snippet({"ami_type": new.ami_type})
-    folder = f"{node.version or 'VERSION'}/amazon-linux-2023/{new.architecture}/{new.flavour}"
-    return hcl_snippet(
-        {"name": f"/aws/service/eks/optimized-ami/{folder}/recommended/image_id"}, "In the image's lookup:"
-    )
 
 
 def _prepare(context: FixContext) -> dict[NodeSource, _Parts | str]:
@@ -108,9 +91,7 @@ def _prepare(context: FixContext) -> dict[NodeSource, _Parts | str]:
 def _user_data(context: FixContext, node: NodeSource) -> Candidate:
     group = module_group(node)
     if node.boot.merged_by and not (node.boot.has_user_data or (group and group.may_drop_arguments)):
-        return Candidate([])  # most groups, for which the reader of user data is never imported
-    from checker.fixes.bootstrap.translation import to_nodeadm
-
+        return Candidate([])
     translation = to_nodeadm(context, node)
     return Candidate(translation.operations, costs=translation.costs)
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from checker.common.patterns import regex
-from checker.common.versions import Constraint, Version
+from checker.common.versions import Version, newest_allowed
 from checker.edits.changes import NoSoundEditError
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import module_group
@@ -11,15 +10,14 @@ from checker.eks.nodes.images import minor_version
 from checker.fixes.al2023.ami_type import has_eks_image
 from checker.fixes.al2023.variants import instance_types
 from checker.fixes.proposals import FixContext
+from checker.fixes.providers import provider_held_below
 from checker.terraform.source.lifecycle import Lifecycle
 
 _FIRST_MINOR = 23
 _FIRST_PROVIDER = Version(5, 40)
-_LATER_PROVIDERS = (_FIRST_PROVIDER, Version(5, 100), Version(6, 99))
 _FIRST_CLOUD_POSSE = Version(3)
-_PROVIDER_CONSTRAINT = regex(
-    r'required_providers\s*\{(?:[^{}]|\{[^{}]*\})*?\baws\s*=\s*\{[^{}]*\bversion\s*=\s*"(.*?)"'
-)
+_FIRST_KARPENTER = Version(0, 35)
+"""The first tag of aws/karpenter-provider-aws whose EC2NodeClass takes AL2023 as its amiFamily."""
 
 
 def refuse_obstacles(context: FixContext, node: NodeSource) -> None:
@@ -35,14 +33,16 @@ def refuse_obstacles(context: FixContext, node: NodeSource) -> None:
     if node.resource and has_eks_image(node):
         if Lifecycle(context.site(node.graph, node.resource).block).ignores("ami_type"):
             raise NoSoundEditError("ignore_changes on the group would keep the new ami_type from it")
-        _refuse_old_provider(context, node)
+        if held := provider_held_below(context.tracer(node.graph).graph, _FIRST_PROVIDER):
+            raise NoSoundEditError(f"the AWS provider knows AL2023 from {_FIRST_PROVIDER}, and {held}")
+    if node.traits.has_pools:
+        _refuse_old_karpenter(context, node)
 
 
-def _refuse_old_provider(context: FixContext, node: NodeSource) -> None:
-    for source in context.tracer(node.graph).graph.top.module.sources:
-        found = _PROVIDER_CONSTRAINT.search(source.text) if "required_providers" in source.text else None
-        constraint = Constraint.parse(found[1]) if found else None
-        if constraint and constraint.floor < _FIRST_PROVIDER and not any(map(constraint.allows, _LATER_PROVIDERS)):
+def _refuse_old_karpenter(context: FixContext, node: NodeSource) -> None:
+    for workload in (presence.workload for presence in context.assessment.survey.on(node)):
+        if workload.id == "karpenter" and newest_allowed(workload.version) < _FIRST_KARPENTER:
             raise NoSoundEditError(
-                f"the AWS provider knows AL2023 from {_FIRST_PROVIDER}, and {source.name} holds it below that"
+                f"Karpenter knows AL2023 from {_FIRST_KARPENTER}, and {workload.address} installs {workload.version}; "
+                "upgrade it first"
             )

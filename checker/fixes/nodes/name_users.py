@@ -26,6 +26,11 @@ _HAS_VALUE = regex(r"""["']?[ \t]*[:=]""")
 _VALUES = regex(r"""\bvalues?["']?\s*[:=]\s*(\[[^]]*\]|(?:- .*\s*)+|.*)""")
 _NEAR = 300
 _COMMENT = regex(r"\s*(?:#|//)")
+_TOP_LEVEL_BLOCK = regex(r"(?m)^(\w+)\b.*")
+_NODE_RESOURCE = regex(r'resource\s+"?aws_(?:eks_node_group|launch_template|autoscaling_group(?:_tag)?|ec2_tag)\b')
+_HOLDER = regex(r"""(?:([\w-]+)["']?\s*=\s*(?:merge\([^={}]*)?|(\w+)\s*)\Z""")
+_TAGS = regex(r"(?:\w+_)?(?<!selector_)(?<!filter_)tags?")
+_LABELS = regex(r"(?:k8s_|kubernetes_)?labels")
 
 
 def name_user(context: FixContext, node: NodeSource, name: str | None) -> Span | None:
@@ -48,7 +53,7 @@ def _uses(source: SourceFile) -> Iterator[tuple[re.Match[str], str]]:
         return
     text = source.text
     for use in _BY_NAME.finditer(text):
-        if _COMMENT.match(text, source.line_start(use.start())):
+        if _COMMENT.match(text, source.line_start(use.start())) or _is_put_on_nodes(source, use):
             continue
         if use["lookup"]:
             argument = re.compile(r"node_group_name\s*=(.*)").search(text, use.end())
@@ -58,6 +63,28 @@ def _uses(source: SourceFile) -> Iterator[tuple[re.Match[str], str]]:
             # Keys are often sorted or reordered, so `values` may come before `key` on the same line.
             start = source.line_start(use.start())
             yield use, text[start : use.start()] + " " + text[use.end() : end.start() if end else len(text)]
+
+
+def _is_put_on_nodes(source: SourceFile, use: re.Match[str]) -> bool:
+    """Whether the mention is a tag or a label that Terraform sets. That selects nothing, whatever the group's name."""
+    if use["lookup"] or source.path.suffix not in (".tf", ".tofu", ".tfvars", ".hcl"):
+        return False
+    before = source.text[: use.start()]
+    block = next(reversed(list(_TOP_LEVEL_BLOCK.finditer(before))), None)
+    if block is None or block[1] == "data" or (block[1] == "resource" and not _NODE_RESOURCE.match(block[0])):
+        return False
+    holder = _holder(before[block.start() :])
+    # A local's labels could as well be a node selector.
+    return bool(_TAGS.fullmatch(holder) or (block[1] != "locals" and _LABELS.fullmatch(holder)))
+
+
+def _holder(text: str) -> str:
+    """The name of the argument or block whose brace is still open at the end of a text."""
+    opened: list[int] = []
+    for brace in re.finditer(r"[{}]", text):
+        opened = [*opened, brace.start()] if brace[0] == "{" else opened[:-1]
+    found = _HOLDER.search(text[: opened[-1]][-_NEAR:]) if opened else None
+    return found[1] or found[2] if found else ""
 
 
 def _values_near(use: re.Match[str]) -> str:
