@@ -8,10 +8,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from checker.graph import Value
+from checker.graph import UNSET, Value
 from checker.kubernetes import argo, flux
 from checker.kubernetes.charts import is_chart
 from checker.kubernetes.kustomize_files import kustomization_in
+from checker.kubernetes.kustomize_images import image_entry
 from checker.kubernetes.kustomize_patches import PATCH_LISTS, unseen_changes
 from checker.kubernetes.manifest_files import DATA_SUFFIXES
 from checker.kubernetes.manifests import Manifest
@@ -24,7 +25,9 @@ _KUSTOMIZE_FIELDS = (
     "namePrefix",
     "nameSuffix",
     "commonAnnotations",
+    "commonLabels",
     "replicas",
+    "images",
 )
 
 
@@ -32,6 +35,8 @@ class AppliedFolder(Struct, frozen=True, kw_only=True):
     path: Path
     settings: Value
     """What the applier changes, as the fields of a kustomization."""
+    namespace: Value = UNSET
+    """Where the objects go that name no namespace."""
     recurses: bool = True
     include: str = ""
     exclude: str = ""
@@ -75,9 +80,13 @@ def applied_folders(manifest: Manifest, find: flux.ObjectFinder, repository: Rep
         for source in argo.sources_of(application):
             place, directory = argo.location_of(source, repository, near), source.at("directory")
             if place and repository.has_folder(place.path) and not is_chart(repository, place.path):
+                fields = argo.effective(source, application, place.path, repository).at("kustomize")
+                if images := fields.at("images").elements:
+                    fields = Value({**fields.entries, "images": Value(list(map(image_entry, images)))})
                 yield AppliedFolder(
                     path=place.path,
-                    settings=_settings(argo.overridden(source, "kustomize", application, place.path, repository)),
+                    settings=_settings(fields),
+                    namespace=application.at("spec", "destination", "namespace"),
                     recurses=bool(directory.at("recurse").boolean),
                     include=directory.at("include").text or "",
                     exclude=directory.at("exclude").text or "",

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from checker.graph import HOLE, UNSET, Unknown, Value, unknown
 from checker.inputs.files import absolute
+from checker.kubernetes.argo_variables import with_variables
 from checker.kubernetes.charts import is_chart
 from checker.kubernetes.releases import IN_OTHER_REPOSITORY, UNKNOWN_CHART, Release, Values, patched, with_settings
 from checker.kubernetes.repository import Repository, RepositoryPath
@@ -19,7 +20,11 @@ GROUP = "argoproj.io"
 
 
 def sources_of(application: Value) -> list[Value]:
-    return application.at("spec", "sources").elements or [application.at("spec", "source")]
+    """A hydrator renders its dry source, and Argo CD then passes the other sources over."""
+    spec = application.at("spec")
+    if (dry := spec.at("sourceHydrator", "drySource")).entries:
+        return [dry]
+    return spec.at("sources").elements or [spec.at("source")]
 
 
 def is_for_own_cluster(application: Value) -> bool:
@@ -40,13 +45,16 @@ def location_of(source: Value, repository: Repository, near: Path) -> Repository
     return repository.locate(source.at("repoURL"), source.at("targetRevision"), path, near)
 
 
-def overridden(source: Value, tool: str, application: Value, folder: Path, repository: Repository) -> Value:
-    """A source's settings for `helm` or `kustomize`, after the files in its folder that Argo CD merges into them."""
+def effective(source: Value, application: Value, folder: Path | None, repository: Repository) -> Value:
+    """A source after the files in its folder that Argo CD merges into it, and with its build variables filled in."""
     name, namespace = (application.at("metadata", field).known_text for field in ("name", "namespace"))
     # An Application outside Argo CD's own namespace goes by both.
-    paths = (absolute(folder / f".argocd-source{suffix}.yaml") for suffix in ("", f"-{name}", f"-{namespace}_{name}"))
-    overrides = [repository.values(path).at(tool) for path in paths if repository.has_file(path)]
-    return merged([source.at(tool), *overrides]) if overrides else source.at(tool)
+    files = (f".argocd-source{suffix}.yaml" for suffix in ("", f"-{name}", f"-{namespace}_{name}"))
+    paths = [absolute(folder / file) for file in files] if folder else []
+    if overrides := [repository.values(path) for path in paths if repository.has_file(path)]:
+        tools = {tool: merged([each.at(tool) for each in (source, *overrides)]) for tool in ("helm", "kustomize")}
+        source = replace(source, data={**source.entries, **tools})
+    return with_variables(source, application)
 
 
 def argo_releases(application: Value, repository: Repository, near: Path) -> Iterator[Release]:
@@ -61,9 +69,8 @@ def argo_releases(application: Value, repository: Repository, near: Path) -> Ite
             local = None
         if not (_is_packaged(source) or helm.is_given or local or is_unseen):
             continue
-        if local:
-            helm = overridden(source, "helm", application, local.path, repository)
-            source = replace(source, data={**source.entries, "helm": helm})
+        source = effective(source, application, local.path if local else None, repository)
+        helm = source.at("helm")
         name = first_given(chart, source.at("path")).known_text.strip("./")
         doubt = ""
         if name.endswith(HOLE):

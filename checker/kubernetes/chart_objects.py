@@ -16,6 +16,7 @@ from checker.inputs.yaml_text import documents
 from checker.kubernetes.charts import LocalChart, is_chart
 from checker.kubernetes.go_templates import filled
 from checker.kubernetes.interest import Interest
+from checker.kubernetes.kustomize_names import rendered_through
 from checker.kubernetes.manifest_files import file_gap
 from checker.kubernetes.manifests import UNINSTALLED_CHART, Manifest, nested_objects, objects_in
 from checker.kubernetes.releases import LOCAL_COPY, Release
@@ -86,7 +87,7 @@ def _rendered(installer: Manifest, release: Release, chart: LocalChart, helm: He
         doubt = "nothing in sight installs its chart, so it was rendered with the chart's own values"
     elif release.doubt != LOCAL_COPY:
         doubt = doubt or release.doubt
-    return [_installed(body, installer, chart.name, doubt) for body in bodies]
+    return rendered_through(release, [_installed(body, installer, chart.name, doubt) for body in bodies])
 
 
 def _installed(body: Value, installer: Manifest, chart: str, doubt: str) -> Manifest:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from hashlib import sha256
 from pathlib import Path
 from typing import Protocol
 
@@ -15,10 +16,11 @@ from checker.kubernetes.charts import is_chart
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.releases import IN_OTHER_REPOSITORY, POST_RENDERED, Release, Values, patched
 from checker.kubernetes.repository import Repository, RepositoryPath
-from checker.kubernetes.values import assigned, first_given, merged, parsed
+from checker.kubernetes.values import assigned, first_given, joined, merged, parsed
 
 KUSTOMIZE_GROUP = "kustomize.toolkit.fluxcd.io"
 
+_LONGEST_NAME, _HASH_LENGTH = 53, 12
 _OTHER_WAY = regex(r"role-arn|hostNetwork|AWS_|--aws-")
 """In a patch, what may spare a pod its use of IMDS."""
 
@@ -48,7 +50,7 @@ def flux_release(
     manifest: Manifest, find: ObjectFinder, repository: Repository, patches: Sequence[Value] = ()
 ) -> Release | None:
     """`patches` are objects of the same name that name no chart, and that no kustomization in sight places."""
-    body = manifest.body
+    body = manifest.built_body
     spec, name = body.at("spec"), body.at("metadata", "name")
     chart, version = _chart(spec, find)
     if not chart:
@@ -58,12 +60,12 @@ def flux_release(
     if local and not is_chart(repository, local.path):
         local = None
     target = spec.at("targetNamespace")
-    prefixed = Value(f"{target.text}-{name.text}") if target.text and name.text else name
+    prefixed = joined(target, Value("-"), name) if target.is_given else name
     doubt = POST_RENDERED if spec.at("postRenderers").is_given else ""
     release = Release(
         chart=chart,
         version=version.text or "",
-        name=first_given(spec.at("releaseName"), prefixed),
+        name=_shortened(first_given(spec.at("releaseName"), prefixed)),
         namespace=first_given(target, body.at("metadata", "namespace")),
         read_values=lambda: _values(manifest, patches, find, _chart_files(written, local, repository)),
         folder=local.path if local else None,
@@ -73,6 +75,14 @@ def flux_release(
     if any(_OTHER_WAY.search(part.known_text) for part in spec.at("postRenderers").walk()):
         return patched(release, Unknown("its postRenderers patch what its chart renders"))
     return release
+
+
+def _shortened(name: Value) -> Value:
+    """Flux fits a name that is too long for Helm by ending it with a part of its hash."""
+    if name.text is None or len(name.text) <= _LONGEST_NAME:
+        return name
+    digest = sha256(name.text.encode(errors="replace")).hexdigest()[:_HASH_LENGTH]
+    return Value(f"{name.text[: _LONGEST_NAME - _HASH_LENGTH - 1]}-{digest}", name.span)
 
 
 def _chart(spec: Value, find: ObjectFinder) -> tuple[str, Value]:

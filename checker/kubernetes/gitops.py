@@ -24,10 +24,13 @@ from checker.kubernetes.file_reader import FileReader
 from checker.kubernetes.installs import declared_releases
 from checker.kubernetes.interest import Interest
 from checker.kubernetes.kustomize_files import KUSTOMIZATION_NAMES, kustomization_in
+from checker.kubernetes.kustomize_names import in_namespace
 from checker.kubernetes.manifest_files import DATA_SUFFIXES
 from checker.kubernetes.manifests import INSTALLER_KINDS, UNINSTALLED_CHART, Manifest, Overlay, release_manifest
+from checker.kubernetes.pods import TEMPLATE_PATHS
 from checker.kubernetes.releases import Release
 from checker.kubernetes.repository import Repository
+from checker.kubernetes.unlisted import mark_unlisted
 from checker.kubernetes.values import may_share
 
 if TYPE_CHECKING:
@@ -165,7 +168,11 @@ class GitOpsReader:
             self._sent_away.add(sending)
             return [replace(each, installer=applier) for each in self._customise(parts, folder)]
         self._take(paths)
-        if folder.settings.is_given and not any(each.span == applier.span for each in self._objects_at(parts)):
+        objects = list(self._objects_at(parts))
+        moves_pods = folder.namespace.is_given and any(
+            _lacks_namespace(each) for each in objects if _bears_on_identity(each)
+        )
+        if (folder.settings.is_given or moves_pods) and not any(each.span == applier.span for each in objects):
             self._customised.update(parts)
             return _in_overlay(self._customise(parts, folder), Overlay(folder.path, [applier]))
         for part in parts:
@@ -177,7 +184,13 @@ class GitOpsReader:
         return []
 
     def _customise(self, parts: list[Path], folder: AppliedFolder) -> list[Manifest]:
-        return self._kustomizer.customised(list(self._objects_at(parts)), folder.settings, folder.path)
+        if parts == [folder.path] and folder.settings.is_given:
+            found = self._kustomizer.edited(folder.path, folder.settings)
+        else:
+            found = self._kustomizer.customised(self._objects_at(parts), folder.settings, folder.path)
+        if not folder.namespace.is_given:
+            return found
+        return [in_namespace(each, folder.namespace) if _lacks_namespace(each) else each for each in found]
 
     def _objects_at(self, parts: list[Path]) -> Iterator[Manifest]:
         for part in parts:
@@ -201,7 +214,11 @@ class GitOpsReader:
         unchecked, problems = self._reader.faults(self._kustomizer.patch_files | self._value_files)
         unchecked += self._kustomizer.unchecked
         unchecked += (gap for outcome in outcomes.values() for gap in outcome.unchecked)
-        manifests = [each for each in present if each not in applied and not is_replaced(each)]
+        built = {
+            folder: found for folder, (_, found) in self._overlays.items() if folder not in self._kustomizer.unreadable
+        }
+        kept = mark_unlisted(present, built, {*self._reader.named, *self._charts})
+        manifests = [each for each in kept if each not in applied and not is_replaced(each)]
         return Deployed(manifests, list(dict.fromkeys(unchecked)), problems | self._problems)
 
 
@@ -234,6 +251,15 @@ class _Finder:
 
 def _is_followed(manifest: Manifest) -> bool:
     return manifest.release is not None or manifest.kind in _FOLLOWED_KINDS
+
+
+def _lacks_namespace(manifest: Manifest) -> bool:
+    """A chart of Kustomize is left open, since most write `default` into their objects and some write nothing."""
+    return manifest.release is None and not manifest.body.at("metadata", "namespace").is_given
+
+
+def _bears_on_identity(manifest: Manifest) -> bool:
+    return manifest.kind in (*TEMPLATE_PATHS, "ServiceAccount", "HelmRelease")
 
 
 def _is_unexpanded_set(manifest: Manifest) -> bool:

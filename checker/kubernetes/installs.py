@@ -28,7 +28,7 @@ def declared_releases(
     if manifest.kind == "ApplicationSet":
         releases = argo.argo_releases(manifest.body.at("spec", "template"), repository, manifest.directory)
         return [release_of_open_set(manifest, release) for release in releases]
-    return list(argo.argo_releases(manifest.body, repository, manifest.directory))
+    return list(argo.argo_releases(manifest.built_body, repository, manifest.directory))
 
 
 def running_releases(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,17 +14,18 @@ from checker.graph.span import display_path
 from checker.inputs import limits
 from checker.inputs.files import absolute
 from checker.inputs.yaml_text import documents
-from checker.kubernetes import kustomize_fields, pods, releases
+from checker.kubernetes import kustomize_fields, kustomize_names, pods, releases
 from checker.kubernetes.interest import Interest
+from checker.kubernetes.kustomize_build import Build
 from checker.kubernetes.kustomize_files import kustomization_in
-from checker.kubernetes.kustomize_patches import PATCH_LISTS, is_deletion, selects, with_patch
+from checker.kubernetes.kustomize_patches import is_deletion, put, with_patch
 from checker.kubernetes.kustomize_transformers import transformer_fields
 from checker.kubernetes.manifest_files import file_gap
 from checker.kubernetes.manifests import DEFINITIONS, Manifest
 from checker.kubernetes.repository import Repository
 
-# What it costs to read a kustomization, and to take an object into it, against trying one patch on one object.
-_READ_STEPS, _COPY_STEPS = 500, 20
+_READ_STEPS = 500
+"""What it costs to read a kustomization again, against storing or trying one object."""
 
 
 class Kustomizer:
@@ -33,84 +34,111 @@ class Kustomizer:
         self.included: set[Path] = set()
         """The files and folders that some kustomization takes in."""
         self.patch_files: set[Path] = set()
+        self.unreadable: set[Path] = set()
+        """The folders whose kustomization could not be read."""
         self.unchecked: list[Unchecked] = []
         self._repository = repository
         self._interest = interest
         self._read = read
         self._built: dict[Path, list[Manifest]] = {}
         self._open: list[Path] = []
-        self._affixes: set[tuple[str, str]] = set()
+        self._entered: set[Path] = set()
         self._with_remote_bases: set[Path] = set()
         self._steps = 0
 
     def build(self, folder: Path) -> list[Manifest]:
         if folder not in self._built:
-            self._built[folder] = self._enter(folder, [])
+            self._built[folder] = self.edited(folder, UNSET)
         return self._built[folder]
 
-    def customised(self, found: list[Manifest], body: Value, folder: Path) -> list[Manifest]:
+    def edited(self, folder: Path, settings: Value) -> list[Manifest]:
+        """The build after Argo CD or Flux has written its settings into the folder's kustomization."""
+        build = Build()
+        self._enter(build, folder, settings)
+        kustomize_names.follow_accounts(build)
+        return build.manifests
+
+    def customised(self, found: Iterable[Manifest], body: Value, folder: Path) -> list[Manifest]:
         """Some objects after the fields of a kustomization, whose paths start from `folder`."""
-        self._count(_READ_STEPS + _COPY_STEPS * len(found), folder)
-        found = kustomize_fields.with_generated(found, body, folder, self._repository)
-        found = [*found, *kustomize_fields.helm_charts(body, folder, self._repository)]
+        build = Build(found)
+        self._apply(build, body, folder)
+        kustomize_names.follow_accounts(build)
+        return build.manifests
+
+    def _apply(self, build: Build, body: Value, folder: Path) -> None:
+        """The fields, in the order in which Kustomize applies them."""
+        kustomize_fields.generate(build, body, folder, self._repository)
+        for chart in kustomize_fields.helm_charts(body, folder, self._repository):
+            build.add(chart)
         for entry in body.at("components").elements:
-            if self._may_enter(path := absolute(folder / entry.known_text)):
-                self.included.add(path)
-                found = self._enter(path, found)
-            elif kustomization_in(self._repository, path) is None:
-                self._count(len(found), folder)
-                unseen = unknown("a Kustomize component that is not in the checkout may patch it", entry.span)
-                found = self._patched(found, UNSET, unseen, folder)
-        for patch in (patch for name in PATCH_LISTS for patch in body.at(name).elements):
-            for document in self._patch_documents(patch, folder):
-                self._count(len(found), folder)
-                found = self._patched(found, patch.at("target"), document, folder)
-        self._affixes.add((body.at("namePrefix").known_text, body.at("nameSuffix").known_text))
-        found = kustomize_fields.transformed(found, body)
-        for replacement in self._replacements(body, folder):
-            self._count(len(found), folder)
-            found = kustomize_fields.with_replacement(found, replacement)
-            for target in replacement.at("targets").elements:
-                found = _with_open_charts(found, target.at("select"), replacement)
+            self._add_component(build, entry, folder)
+        for patch in (*body.at("patchesStrategicMerge").elements, *body.at("patches").elements):
+            self._patch(build, patch, folder)
+        if body.at("namespace").is_given:
+            kustomize_names.set_namespace(build, body.at("namespace"))
+        if any(affixes := (body.at("namePrefix").known_text, body.at("nameSuffix").known_text)):
+            kustomize_names.add_affixes(build, *affixes)
+        kustomize_fields.add_metadata(build, body)
         if any("role-arn" in name for name in body.at("commonAnnotations").entries):
-            found = _with_open_charts(found, UNSET, body.at("commonAnnotations"))
+            _open_charts(build, UNSET, body.at("commonAnnotations"))
+        for patch in body.at("patchesJson6902").elements:
+            self._patch(build, patch, folder)
         for entry in body.at("replicas").elements:
-            if entry.at("count").integer == 0 and not self._has_workload(found, entry.at("name")):
-                found = _with_open_charts(found, Value({"name": entry.at("name")}), entry)
+            if not kustomize_fields.set_replicas(build, entry) and entry.at("count").integer == 0:
+                _open_charts(build, Value({"name": entry.at("name")}), entry)
+        if images := body.at("images").elements:
+            kustomize_fields.set_images(build, images)
+        for replacement in self._replacements(body, folder):
+            kustomize_fields.copy_field(build, replacement)
+            for target in replacement.at("targets").elements:
+                _open_charts(build, target.at("select"), replacement)
+            self._count(build, folder)
         for entry in body.at("transformers").elements:
             for fields in transformer_fields(entry, folder, self._repository):
-                found = self.customised(found, fields, folder)
-        return found
+                self._apply(build, fields, folder)
+        self._count(build, folder)
+
+    def _add_component(self, build: Build, entry: Value, folder: Path) -> None:
+        if self._may_enter(path := absolute(folder / entry.known_text)):
+            self.included.add(path)
+            self._enter(build, path)
+        elif kustomization_in(self._repository, path) is None:
+            unseen = unknown("a Kustomize component that is not in the checkout may patch it", entry.span)
+            self._patch_with(build, UNSET, unseen, folder)
 
     def _may_enter(self, folder: Path) -> bool:
         is_open = folder in self._open or len(self._open) > limits.MODULE_DEPTH
         return not is_open and kustomization_in(self._repository, folder) is not None
 
-    def _enter(self, folder: Path, inherited: list[Manifest]) -> list[Manifest]:
-        """A component inherits the objects of the kustomization that names it."""
+    def _enter(self, build: Build, folder: Path, settings: Value = UNSET) -> None:
+        """A component works on the build of the kustomization that names it."""
         path = kustomization_in(self._repository, folder)
         assert path is not None
         body = next(iter(self._repository.documents(path)), UNSET)
         if body.is_unknown:
             self._note_unreadable(path, body)
-            return inherited
+            return
+        if folder in self._entered:
+            build.steps += _READ_STEPS
+        self._entered.add(folder)
         self._open.append(folder)
         try:
-            found = list(inherited)
-            for entry in (*body.at("resources").elements, *body.at("bases").elements):
-                found += self._resource(entry, path)
-            found = list(dict.fromkeys(found))
-            return self.customised(found, body, folder)
+            entries = (*body.at("resources").elements, *body.at("bases").elements)
+            for manifest in dict.fromkeys(each for entry in entries for each in self._resource(entry, path)):
+                build.add(manifest)
+            self._apply(build, _with_settings(body, settings), folder)
         finally:
             self._open.pop()
 
-    def _count(self, steps: int, folder: Path) -> None:
-        self._steps += steps
+    def _count(self, build: Build, folder: Path) -> None:
+        self._steps += build.steps
+        build.steps = 0
         if self._steps > limits.KUSTOMIZE_STEPS:
             cause = f"the overlays patch and copy objects more often than the limit of {limits.KUSTOMIZE_STEPS:,} times"
             raise LimitError(display_path(folder), cause, hint="check fewer folders at once, or `exclude` some")
 
     def _note_unreadable(self, path: Path, body: Value) -> None:
+        self.unreadable.add(path.parent)
         text = self._repository.text(path).known_text
         if self._interest.is_named_in(text) or re.search("patches|components|helmCharts", text):
             reason = f"its overlay cannot be built, because {body.unknown_reason}"
@@ -156,59 +184,86 @@ class Kustomizer:
             else:
                 yield entry
 
-    def _patched(self, found: list[Manifest], selector: Value, patch: Value, folder: Path) -> list[Manifest]:
+    def _patch(self, build: Build, entry: Value, folder: Path) -> None:
+        for document in self._patch_documents(entry, folder):
+            self._patch_with(build, entry, document, folder)
+
+    def _patch_with(self, build: Build, entry: Value, patch: Value, folder: Path) -> None:
+        """`entry` lists the patch, and may give it a target and options."""
+        selector, metadata = entry.at("target"), patch.at("metadata")
         has_target = selector.is_given
         if not has_target:
-            selector = Value({"kind": patch.at("kind"), "name": patch.at("metadata", "name")})
-            if not patch.is_unknown and not (patch.at("kind").is_given and patch.at("metadata", "name").is_given):
-                return found
-        chosen = [each for each in found if not each.release and selects(selector, each, self._names_of(each))]
-        if not has_target and (space := patch.at("metadata", "namespace").text):
-            chosen = [each for each in chosen if each.body.at("metadata", "namespace").text == space] or chosen
-        results, root = [], display_path(folder)
-        for manifest in found:
-            if manifest not in chosen:
-                results.append(manifest)
-            elif not is_deletion(patch):
-                results.append(replace(with_patch(manifest, patch), root=root))
-        has_unseen = any(each.release for each in found) or not self._with_remote_bases.isdisjoint(
-            (folder, *self._open)
-        )
-        if not has_unseen or (chosen and selector.at("name").text):
-            return results
-        return _with_unseen_target(results, selector, patch, folder)
-
-    def _has_workload(self, found: list[Manifest], name: Value) -> bool:
-        return any(name.text in self._names_of(each) for each in found if each.kind in pods.TEMPLATE_PATHS)
-
-    def _names_of(self, manifest: Manifest) -> list[str]:
-        """A patch may call an object by its name in the base, or by what a prefix or a suffix has made of that."""
-        first = manifest.layers[0].at("metadata", "name").display_text if manifest.layers else manifest.name
-        return [first, *(first.join(affixes) for affixes in self._affixes)]
+            selector = Value({"kind": patch.at("kind"), "name": metadata.at("name")})
+            if not patch.is_unknown and not (patch.at("kind").is_given and metadata.at("name").is_given):
+                return
+        chosen = build.selected(selector)
+        if not has_target and (space := metadata.at("namespace").text):
+            chosen = [pair for pair in chosen if pair[1].body.at("metadata", "namespace").text == space] or chosen
+        for slot, manifest in chosen:
+            if is_deletion(patch):
+                del build.objects[slot]
+                continue
+            manifest = replace(with_patch(manifest, patch), root=display_path(folder))
+            if entry.at("options", "allowNameChange").boolean and metadata.at("name").is_given:
+                manifest = manifest.with_body(put(manifest.body, ("metadata", "name"), metadata.at("name")))
+            build.store(slot, manifest)
+        has_unseen = build.charts or not self._with_remote_bases.isdisjoint((folder, *self._open))
+        if has_unseen and not (chosen and selector.at("name").text):
+            _patch_unseen(build, selector, patch, folder)
+        self._count(build, folder)
 
 
-def _with_unseen_target(found: list[Manifest], selector: Value, patch: Value, folder: Path) -> list[Manifest]:
+def _with_settings(body: Value, settings: Value) -> Value:
+    """Lists are joined and maps merged. A prefix, a namespace or an image's entry replaces the one that is there."""
+    fields = dict(body.entries)
+    for name, setting in settings.entries.items():
+        own = body.at(name)
+        if name == "images":
+            by_name = {entry.at("name").text: entry for entry in own.elements}
+            for entry in setting.elements:
+                old = by_name.get(entry.at("name").text, UNSET)
+                kept = {key: old.at(key) for key, value in entry.entries.items() if value.text == "*"}
+                by_name[entry.at("name").text] = Value({**entry.entries, **kept}, entry.span)
+            setting = Value(list(by_name.values()))
+        elif setting.elements:
+            setting = Value([*own.elements, *setting.elements])
+        elif setting.entries:
+            setting = Value({**own.entries, **setting.entries}, setting.span)
+        fields[name] = setting
+    return Value(fields, body.span)
+
+
+def _patch_unseen(build: Build, selector: Value, patch: Value, folder: Path) -> None:
     """A patch may be for an object that a chart renders, or that a remote base holds."""
     kind, name = selector.at("kind").text, selector.at("name").text or ""
-    if kind == "ServiceAccount" and re.fullmatch(r"[\w.-]+", name) and not is_deletion(patch):
-        # What a patch gives a service account is all that matters of it.
-        fields = {"apiVersion": Value("v1"), "kind": selector.at("kind")}
-        metadata = {"name": selector.at("name"), "namespace": patch.at("metadata", "namespace")}
-        body = Value(fields | {"metadata": Value(metadata)}, patch.span)
-        return [*found, with_patch(Manifest(body=body, root=display_path(folder), directory=folder), patch)]
-    return _with_open_charts(found, selector, patch)
+    if kind != "ServiceAccount" or not re.fullmatch(r"[\w.-]+", name) or is_deletion(patch):
+        _open_charts(build, selector, patch)
+        return
+    # What a patch gives a service account is all that matters of it.
+    metadata = Value({"name": selector.at("name"), "namespace": patch.at("metadata", "namespace")})
+    body = Value({"apiVersion": Value("v1"), "kind": selector.at("kind"), "metadata": metadata}, patch.span)
+    account = Manifest(body=body, root=display_path(folder), directory=folder, is_presumed=bool(build.charts))
+    if release := next((chart.release for chart in _charts_meant(build, name).values()), None):
+        # The patch may call it by the name that it had before a base added a prefix or a suffix.
+        prefix, _, suffix = release.account_name(Value("*"), is_own=True).known_text.partition("*")
+        if not (name.startswith(prefix) and name.endswith(suffix)):
+            account = kustomize_names.renamed(account, f"{prefix}{name}{suffix}")
+    build.add(with_patch(account, patch))
 
 
-def _with_open_charts(found: list[Manifest], selector: Value, patch: Value) -> list[Manifest]:
-    kind, name = selector.at("kind").text, selector.at("name").text or ""
-    if kind not in (None, "ServiceAccount", *pods.TEMPLATE_PATHS):
-        return found
-    charts = [each for each in found if each.release]
-    named = [each for each in charts if each.release and (each.name in name or each.release.chart_name in name)]
+def _charts_meant(build: Build, name: str) -> dict[int, Manifest]:
+    """The charts that an object of this name looks to come from, or else all."""
+    build.steps += len(build.charts)
+    charts = build.charts.items()
+    named = {slot: c for slot, c in charts if c.release and (c.name in name or c.release.chart_name in name)}
+    return named or dict(charts)
+
+
+def _open_charts(build: Build, selector: Value, patch: Value) -> None:
+    if selector.at("kind").text not in (None, "ServiceAccount", *pods.TEMPLATE_PATHS):
+        return
     cause = Unknown(patch.unknown_reason or f"{patch.span} may patch what its chart renders")
-    return [
-        replace(each, release=releases.patched(each.release, cause))
-        if each.release and each in (named or charts)
-        else each
-        for each in found
-    ]
+    for slot, chart in _charts_meant(build, selector.at("name").text or "").items():
+        if chart.release and slot not in build.opened:
+            build.opened.add(slot)
+            build.charts[slot] = replace(chart, release=releases.patched(chart.release, cause))

@@ -9,16 +9,23 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from checker.common.patterns import regex
-from checker.graph import Lazy, Value, unknown, wrap
+from checker.graph import Lazy, Unknown, Value, unknown, wrap
 from checker.graph.span import display_path
 from checker.inputs.files import absolute
 from checker.kubernetes import pods
+from checker.kubernetes.go_templates import filled
+from checker.kubernetes.kustomize_build import Build
+from checker.kubernetes.kustomize_images import ImageChanges
+from checker.kubernetes.kustomize_names import change_charts
 from checker.kubernetes.kustomize_patches import get, put, selects
 from checker.kubernetes.manifests import Manifest, release_manifest
-from checker.kubernetes.releases import Release, Values
+from checker.kubernetes.releases import Kustomized, Release, Values
 from checker.kubernetes.repository import Repository
+from checker.kubernetes.values import first_given
 
 _FIELD_STEP = regex(r"\[([^\]]*)\]|((?:\\.|[^.\\])+)")
+_TEMPLATED_NAME = Unknown("Helm makes the name of its release from a template")
+_SCALED_KINDS = ("Deployment", "StatefulSet", "Rollout")
 _GENERATORS = {"configMapGenerator": ("ConfigMap", "data"), "secretGenerator": ("Secret", "stringData")}
 
 
@@ -32,7 +39,9 @@ def helm_charts(body: Value, folder: Path, repository: Repository) -> Iterator[M
         release = Release(
             chart=f"{url.known_text.rstrip('/')}/{name.known_text}",
             version=entry.at("version").text or "",
-            name=entry.at("releaseName") if entry.at("releaseName").is_given else Value("release-name"),
+            name=first_given(
+                entry.at("releaseName"), filled(entry.at("nameTemplate"), {}, _TEMPLATED_NAME), Value("release-name")
+            ),
             namespace=entry.at("namespace"),
             read_values=partial(_chart_values, entry, folder, repository),
             folder=None if url.is_given else absolute(home / name.known_text),
@@ -54,20 +63,20 @@ def _chart_values(entry: Value, folder: Path, repository: Repository) -> Values:
     return Values.of([*layers, *map(read, entry.at("additionalValuesFiles").elements)])
 
 
-def with_generated(found: list[Manifest], body: Value, folder: Path, repository: Repository) -> list[Manifest]:
-    """With the ConfigMaps and Secrets that it generates. Their names get no hash, and nor do the references to them."""
+def generate(build: Build, body: Value, folder: Path, repository: Repository) -> None:
+    """Adds its ConfigMaps and Secrets. Their names get no hash, and nor do the references to them."""
     for field, (kind, home) in _GENERATORS.items():
         for entry in body.at(field).elements:
-            namesakes = [each for each in found if (each.kind, each.name) == (kind, entry.at("name").text)]
-            behavior = entry.at("behavior").text
-            kept = namesakes[0].body.at(home) if namesakes and behavior == "merge" else Value({})
-            if behavior in ("merge", "replace"):
-                found = [each for each in found if each not in namesakes]
+            name, kept = entry.at("name"), Value({})
+            if name.text and entry.at("behavior").text in ("merge", "replace"):
+                for slot, earlier in build.selected(wrap({"kind": kind, "name": name})):
+                    del build.objects[slot]
+                    name = earlier.body.at("metadata", "name")
+                    kept = earlier.body.at(home) if entry.at("behavior").text == "merge" else kept
             data = _generated_data(entry, kept, folder, repository, is_secret=kind == "Secret")
-            metadata = {"name": entry.at("name"), "namespace": entry.at("namespace")}
+            metadata = {"name": name, "namespace": entry.at("namespace")}
             made = wrap({"apiVersion": "v1", "kind": kind, "metadata": metadata, home: data}, entry.span)
-            found = [*found, Manifest(body=made, root=display_path(folder), directory=folder)]
-    return found
+            build.add(Manifest(body=made, root=display_path(folder), directory=folder))
 
 
 def _generated_data(entry: Value, kept: Value, folder: Path, repository: Repository, *, is_secret: bool) -> Value:
@@ -92,66 +101,56 @@ def _generated_data(entry: Value, kept: Value, folder: Path, repository: Reposit
     return Value(Lazy(dict.fromkeys([*kept.entries, *texts, *paths]), read), entry.span)
 
 
-def transformed(found: list[Manifest], body: Value) -> list[Manifest]:
-    """After `namespace`, `namePrefix`, `nameSuffix`, common labels and annotations, `replicas` and `images`."""
-    affixes = body.at("namePrefix").known_text, body.at("nameSuffix").known_text
-    # Only a service account's name bears on a verdict, since a Pod Identity association must match it.
-    renamed = {each.name: each.name.join(affixes) for each in found if each.kind == "ServiceAccount" and any(affixes)}
-    results = []
-    for manifest in found:
-        changed = manifest.body
-        for path, value in _changes(manifest, body, renamed):
-            changed = put(changed, path, value)
-        if changed is not manifest.body:
-            manifest = replace(manifest, body=changed, layers=manifest.layers or (manifest.body,))
-        if manifest.release and body.at("namespace").is_given:
-            manifest = replace(manifest, release=replace(manifest.release, namespace=body.at("namespace")))
-        results.append(manifest)
-    return results
-
-
-def _changes(manifest: Manifest, body: Value, renamed: dict[str, str]) -> Iterator[tuple[tuple[str, ...], Value]]:
-    if body.at("namespace").is_given:
-        yield ("metadata", "namespace"), body.at("namespace")
-    if manifest.kind == "ServiceAccount" and manifest.name in renamed:
-        yield ("metadata", "name"), replace(manifest.body.at("metadata", "name"), data=renamed[manifest.name])
-    for name, value in body.at("commonAnnotations").entries.items():
-        yield ("metadata", "annotations", name), value
-    for labels in (body.at("commonLabels"), *(entry.at("pairs") for entry in body.at("labels").elements)):
-        yield from ((("metadata", "labels", name), value) for name, value in labels.entries.items())
-    if manifest.kind not in pods.TEMPLATE_PATHS:
+def add_metadata(build: Build, body: Value) -> None:
+    """Its common annotations and labels. Some labels go onto the pods too."""
+    own = [(("metadata", "annotations", name), value) for name, value in body.at("commonAnnotations").entries.items()]
+    of_pods = []
+    for entry in (*body.at("labels").elements, wrap({"pairs": body.at("commonLabels"), "includeTemplates": True})):
+        labels = [(("metadata", "labels", name), value) for name, value in entry.at("pairs").entries.items()]
+        own += labels
+        if entry.at("includeSelectors").boolean or entry.at("includeTemplates").boolean:
+            of_pods += labels
+    if not own:
         return
-    spec = (*pods.TEMPLATE_PATHS[manifest.kind], "spec")
-    account = manifest.body.at(*spec, "serviceAccountName")
-    if account.text in renamed:
-        yield (*spec, "serviceAccountName"), replace(account, data=renamed[account.text])
-    for entry in body.at("replicas").elements:
-        if entry.at("name").text == manifest.name:
-            yield ("spec", "replicas"), entry.at("count")
-    for position, image in enumerate(pods.images_of(manifest.body)):
-        for entry in body.at("images").elements:
-            # A base often names a placeholder. A mirror's name would only hide what the image is.
-            if entry.at("name").text == image and "/" not in image and entry.at("newName").is_given:
-                yield (*spec, "containers", str(position), "image"), entry.at("newName")
+    for slot, manifest in list(build.objects.items()):
+        changed, template = manifest.body, pods.TEMPLATE_PATHS.get(manifest.kind)
+        for path, value in own:
+            changed = put(changed, path, value)
+        for path, value in of_pods:
+            changed = put(changed, (*template, *path), value) if template else changed
+        build.store(slot, manifest.with_body(changed))
 
 
-def with_replacement(found: list[Manifest], replacement: Value) -> list[Manifest]:
-    """After one entry of `replacements`, which copies a field of one object into others."""
+def set_replicas(build: Build, entry: Value) -> bool:
+    """Applies one entry of `replicas`, and says whether it found a workload."""
+    named = build.selected(Value({"name": entry.at("name")})) if entry.at("name").text else []
+    workloads = [(slot, manifest) for slot, manifest in named if manifest.kind in _SCALED_KINDS]
+    for slot, manifest in workloads:
+        build.store(slot, manifest.with_body(put(manifest.body, ("spec", "replicas"), entry.at("count"))))
+    return bool(workloads)
+
+
+def set_images(build: Build, entries: list[Value]) -> None:
+    changes = ImageChanges(entries)
+    for slot, manifest in build.of_kind(*pods.TEMPLATE_PATHS):
+        build.store(slot, changes.applied(manifest))
+    change_charts(build, Kustomized(images=entries))
+
+
+def copy_field(build: Build, replacement: Value) -> None:
+    """Applies one entry of `replacements`, which copies a field of one object into others."""
     source = replacement.at("source")
-    origin = next((each for each in found if selects(source, each)), None) if source.is_given else None
-    value = get(origin.body, _field_path(source.at("fieldPath").text or "metadata.name")) if origin else None
+    origins = build.selected(source) if source.is_given else []
+    path = _field_path(source.at("fieldPath").text or "metadata.name")
+    value = get(origins[0][1].built_body, path) if origins else None
     opaque = unknown("a Kustomize replacement fills it in", replacement.span, present=True)
     if value is None or value.is_unset or source.at("options").is_given:
         value = opaque
-    results = []
-    for manifest in found:
-        for target in replacement.at("targets").elements:
-            is_rejected = any(selects(selector, manifest) for selector in target.at("reject").elements)
-            if selects(target.at("select"), manifest) and not is_rejected:
-                filling = opaque if target.at("options", "delimiter").is_given else replace(value, key=None)
-                manifest = _with_fields(manifest, target, filling)
-        results.append(manifest)
-    return results
+    for target in replacement.at("targets").elements:
+        filling = opaque if target.at("options", "delimiter").is_given else replace(value, key=None)
+        for slot, manifest in build.selected(target.at("select")):
+            if not any(selects(selector, manifest) for selector in target.at("reject").elements):
+                build.store(slot, _with_fields(manifest, target, filling))
 
 
 def _with_fields(manifest: Manifest, target: Value, value: Value) -> Manifest:
@@ -159,7 +158,7 @@ def _with_fields(manifest: Manifest, target: Value, value: Value) -> Manifest:
     for path in (_field_path(each.known_text) for each in target.at("fieldPaths").elements):
         if path and (target.at("options", "create").boolean or not get(body, path).is_unset):
             body = put(body, path, value)
-    return replace(manifest, body=body, layers=manifest.layers or (manifest.body,))
+    return manifest.with_body(body)
 
 
 def _field_path(text: str) -> list[str]:

@@ -13,7 +13,6 @@ from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.values import is_map, opened
 
 PATCH_LISTS = ("patchesStrategicMerge", "patches", "patchesJson6902")
-"""In the order in which Kustomize applies them."""
 
 _MERGE_KEYS = dict.fromkeys(("containers", "initContainers", "env", "volumes"), "name") | {"volumeMounts": "mountPath"}
 """The lists of a pod that are merged by an entry's key. Any other list is replaced, as is each of a custom resource."""
@@ -32,21 +31,22 @@ def may_patch(kustomization: Manifest, target: Manifest) -> bool:
     return False
 
 
-def selects(selector: Value, target: Manifest, names: Sequence[str] = ()) -> bool:
-    """`names` are the other names that the object has had."""
+def selects(selector: Value, target: Manifest) -> bool:
+    """A selector may call an object by any name that it has had."""
     metadata = target.body.at("metadata")
     spaces = [body.at("metadata", "namespace").text for body in (target.body, *target.layers[:1])]
     return (
-        _fits(selector.at("kind"), [target.kind])
-        and _fits(selector.at("group"), [target.group])
-        and _fits(selector.at("name"), [target.name, *names])
-        and (None in spaces or _fits(selector.at("namespace"), [space or "" for space in spaces]))
+        fits(selector.at("kind"), [target.kind])
+        and fits(selector.at("group"), [target.group])
+        and fits(selector.at("version"), [target.api_version.rpartition("/")[2]])
+        and fits(selector.at("name"), target.all_names)
+        and (None in spaces or fits(selector.at("namespace"), [space or "" for space in spaces]))
         and _has(selector.at("labelSelector"), metadata.at("labels"))
         and _has(selector.at("annotationSelector"), metadata.at("annotations"))
     )
 
 
-def _fits(wanted: Value, texts: Sequence[str]) -> bool:
+def fits(wanted: Value, texts: Sequence[str]) -> bool:
     pattern = wanted.text
     if not pattern or pattern in texts:
         return True

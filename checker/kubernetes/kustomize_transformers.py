@@ -59,7 +59,13 @@ def _fields(config: Value) -> dict[str, object] | None:
             return {"images": [config.at("imageTag")]}
         case "NamespaceTransformer" if not config.at("unsetOnly").boolean:
             return {"namespace": config.at("metadata", "namespace")}
+        case "PrefixTransformer" | "SuffixTransformer" | "PrefixSuffixTransformer" if _renames_everything(config):
+            return {"namePrefix": config.at("prefix"), "nameSuffix": config.at("suffix")}
         case "AnnotationsTransformer" if not any("role" in name for name in config.at("annotations").entries):
             return {}
         case kind:
             return {} if kind in _WITHOUT_BEARING else None
+
+
+def _renames_everything(config: Value) -> bool:
+    return bool(config.at("fieldSpecs").plain() == [{"path": "metadata/name"}])

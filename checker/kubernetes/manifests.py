@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from checker.common.patterns import regex
 from checker.graph import UNSET, Graph, InputError, LimitError, Resource, Span, Unchecked, Value
@@ -95,6 +96,28 @@ class Manifest(Struct, eq=False, kw_only=True, dict=True):
     @cached_property
     def name(self) -> str:
         return self.body.at("metadata", "name").display_text
+
+    @property
+    def all_names(self) -> tuple[str, ...]:
+        return self.names or (self.name,)
+
+    @property
+    def built_name(self) -> str:
+        return self.all_names[-1]
+
+    @property
+    def built_body(self) -> Value:
+        """`body` with the name that Kustomize gives it. A name that is not known stays so."""
+        metadata = self.body.at("metadata")
+        if self.built_name == self.name or metadata.at("name").text is None:
+            return self.body
+        name = replace(metadata.at("name"), data=self.built_name, parts=())
+        metadata = replace(metadata, data={**metadata.entries, "name": name})
+        return replace(self.body, data={**self.body.entries, "metadata": metadata})
+
+    def with_body(self, body: Value) -> Manifest:
+        """After a change by Kustomize. The first layer stays the document as it is written."""
+        return replace(self, body=body, layers=self.layers or (self.body,))
 
     @property
     def home(self) -> Path:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -37,6 +37,16 @@ class Values(Struct, frozen=True):
         return cls(merged(layers), tuple(layers))
 
 
+class Kustomized(Struct, frozen=True, kw_only=True):
+    """One change that a kustomization makes to what a chart renders."""
+
+    prefix: str = ""
+    suffix: str = ""
+    accounts: Mapping[str, str] = {}
+    """By each earlier name, the present name of the service accounts that lie beside the chart."""
+    images: Sequence[Value] = ()
+
+
 class Release(Struct, frozen=True, kw_only=True):
     chart: str
     """Its name, after the repository or folder that holds it."""
@@ -55,10 +65,19 @@ class Release(Struct, frozen=True, kw_only=True):
     """False where other files take the place of a local chart's values.yaml."""
     kube_context: str = ""
     """The kubeconfig context that it is installed through, if its declaration fixes one."""
+    kustomized: tuple[Kustomized, ...] = ()
 
     @property
     def chart_name(self) -> str:
         return self.chart.rpartition("/")[2]
+
+    def account_name(self, rendered: Value, *, is_own: bool) -> Value:
+        """What Kustomize makes of the service account that a pod names. `is_own` says that the chart creates it."""
+        if not (self.kustomized and (name := rendered.text)):
+            return rendered
+        for change in self.kustomized:
+            name = f"{change.prefix}{name}{change.suffix}" if is_own else change.accounts.get(name, name)
+        return replace(rendered, data=name, parts=())
 
 
 def chart_and_version(location: str) -> tuple[str, str]:

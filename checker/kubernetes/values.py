@@ -94,6 +94,12 @@ def first_given(*values: Value) -> Value:
     return next((value for value in values if value.is_given), UNSET)
 
 
+def joined(*parts: Value) -> Value:
+    """One string from several. If one is unknown, so is the result, which keeps the known parts."""
+    cause = next((part.data for part in parts if isinstance(part.data, Unknown)), None)
+    return Value(cause or "".join(part.known_text for part in parts), parts=parts if cause else ())
+
+
 def parsed(text: Value, subject: str = "its values") -> Value:
     """A string of YAML as one layer. If it is not a valid map of values, the layer is unknown."""
     try:

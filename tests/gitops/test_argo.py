@@ -1,8 +1,33 @@
 """Argo CD's value files, charts and generators, as far as the checkout has them."""
 
 import pytest
-from support.gitops import CURED, DNS, OTHER_URL, ROLE_PATCH, URL, application, checkout, overlays, patch, umbrella
-from support.workloads import BALANCER, BREAKS, UNDETERMINED, closed, manifest, release, with_role
+from support.gitops import (
+    CNI,
+    CNI_IMAGE,
+    CURED,
+    DNS,
+    OLD_CNI,
+    OTHER_URL,
+    ROLE_PATCH,
+    URL,
+    application,
+    checkout,
+    overlays,
+    patch,
+    umbrella,
+)
+from support.workloads import (
+    AGENT,
+    BALANCER,
+    BREAKS,
+    UNDETERMINED,
+    association,
+    closed,
+    manifest,
+    release,
+    service_account,
+    with_role,
+)
 
 FILES = {"values/cured.yaml": CURED, "values/role.yaml": with_role(), "values/reset.yaml": {"vpcId": ""}}
 
@@ -23,7 +48,10 @@ def with_files(*names, url=URL, revision="HEAD", **helm):
         (with_files("c*.yaml"), []),
         (with_files("cure?.yaml", ignoreMissingValueFiles=True), []),
         (with_files("**/*.yaml", ignoreMissingValueFiles=True), [UNDETERMINED]),
-        (with_files("$ARGOCD_APP_NAME.yaml", ignoreMissingValueFiles=True), [UNDETERMINED]),
+        (with_files("$ARGOCD_APP_REVISION.yaml", ignoreMissingValueFiles=True), [UNDETERMINED]),
+        (with_files("$ARGOCD_APP_NAME.yaml", ignoreMissingValueFiles=True), [BREAKS]),
+        (with_files("$ARGOCD_APP_NAME.yaml") | {"values/balancer.yaml": CURED}, []),
+        (with_files("${ARGOCD_APP_NAMESPACE}.yaml") | {"values/kube-system.yaml": CURED}, []),
         (with_files("role.yaml", values="vpcId: a", valuesObject={"region": "a"}), [BREAKS]),
         (with_files("cured.yaml", url=OTHER_URL), [UNDETERMINED]),
         (with_files("absent.yaml"), [UNDETERMINED]),
@@ -214,3 +242,64 @@ def test_override_files_beside_a_chart_are_merged_into_its_source(project, files
 def test_override_files_beside_an_overlay_are_merged_into_its_source(project, override, rules):
     files = overlays(prod={}) | local("apps/prod") | {"apps/prod/.argocd-source.yaml": override}
     assert checkout(project, files).check().rules == rules
+
+
+def associated(account, namespace="kube-system"):
+    return closed() + AGENT + association(account, namespace)
+
+
+@pytest.mark.parametrize(
+    ("written", "rules"),
+    [
+        ("$ARGOCD_APP_NAME-sa", []),
+        ("${ARGOCD_APP_NAME}-sa", []),
+        ("$ARGOCD_APP_NAMESPACE-sa", [BREAKS]),
+        ("$$ARGOCD_APP_NAME-sa", [BREAKS]),
+        ("$ARGOCD_APP_REVISION-sa", [UNDETERMINED]),
+    ],
+)
+def test_build_variables_in_parameters(project, written, rules):
+    helm = {"parameters": [{"name": "serviceAccount.name", "value": written}, {"name": "vpcId", "value": "a"}]}
+    files = {"app.yaml": application({"repoURL": "https://example.com", "chart": BALANCER, "helm": helm})}
+    assert checkout(project, files, associated("balancer-sa")).check().rules == rules
+
+
+@pytest.mark.parametrize("kustomization", [None, {}, {"namespace": "own"}])
+@pytest.mark.parametrize("namespace", ["kube-system", "own"])
+def test_objects_without_a_namespace_go_to_the_destination(project, kustomization, namespace):
+    bare = {"metadata": {"name": "dns"}}
+    files = {
+        "app.yaml": application({"repoURL": URL, "path": "dns"}),
+        "dns/all.yaml": (service_account("dns") | bare, DNS | bare),
+    }
+    if kustomization is not None:
+        files["dns/kustomization.yaml"] = {"resources": ["all.yaml"], **kustomization}
+    is_met = namespace == ("own" if kustomization else "kube-system")
+    assert checkout(project, files, associated("dns", namespace)).check().rules == ([] if is_met else [BREAKS])
+
+
+@pytest.mark.parametrize(("account", "rules"), [("b-dns", []), ("b-a-dns", [BREAKS])])
+def test_an_applications_prefix_replaces_that_of_the_kustomization(project, account, rules):
+    source = {"repoURL": URL, "path": "apps/own", "kustomize": {"namePrefix": "b-"}}
+    files = overlays(own={"namePrefix": "a-"}) | {"app.yaml": application(source)}
+    assert checkout(project, files, associated(account)).check().rules == rules
+
+
+@pytest.mark.parametrize(
+    ("setting", "rules"),
+    [("{0}:v1.19.0", []), ("{0}={0}:v1.19.0", []), ("{0}={0}:*", [OLD_CNI]), ("other:v1.19.0", [OLD_CNI])],
+)
+def test_an_application_sets_an_image(project, setting, rules):
+    files = {
+        "app.yaml": application({"repoURL": URL, "path": "cni", "kustomize": {"images": [setting.format(CNI_IMAGE)]}}),
+        "cni/kustomization.yaml": {"resources": ["cni.yaml"], "images": [{"name": CNI_IMAGE, "newTag": "v1.15.0"}]},
+        "cni/cni.yaml": CNI,
+    }
+    assert checkout(project, files).check().rules == rules
+
+
+@pytest.mark.parametrize(("helm", "rules"), [({}, [BREAKS]), ({"valuesObject": {BALANCER: CURED}}, [])])
+def test_a_hydrators_dry_source_is_followed(project, helm, rules):
+    app = application()
+    app["spec"]["sourceHydrator"] = {"drySource": {"repoURL": URL, "path": "charts/platform", "helm": helm}}
+    assert checkout(project, umbrella() | {"app.yaml": app}).check().rules == rules

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from support.gitops import CURED, OTHER_URL, checkout, umbrella
-from support.workloads import ANNOTATION, BALANCER, BREAKS, UNDETERMINED, manifest
+from support.workloads import ANNOTATION, BALANCER, BREAKS, UNDETERMINED, manifest, model
 
 FROM_MAP = [{"kind": "ConfigMap", "name": "values"}]
 ELSEWHERE = {"git.yaml": manifest("GitRepository", "git", api="source.toolkit.fluxcd.io/v1", spec={"url": OTHER_URL})}
@@ -44,3 +44,22 @@ def post_rendered(text):
 )
 def test_helm_releases(project, files, rules):
     assert checkout(project, files).check().rules == rules
+
+
+@pytest.mark.parametrize(
+    ("name", "release"),
+    [
+        (f"{BALANCER}-of-the-storefront-1", f"edge-{BALANCER}-of-the-storefront-1"),
+        (f"{BALANCER}-of-the-storefront-12", f"edge-{BALANCER}-of-the-da6e31c065fe"),
+    ],
+)
+def test_a_release_name_of_more_than_53_characters_is_shortened(project, name, release):
+    files = helm_release(targetNamespace="edge")
+    files["release.yaml"]["metadata"]["name"] = name
+    assert [workload["service_account"] for workload in model(checkout(project, files))["workloads"]] == [release]
+
+
+def test_a_prefix_renames_the_release(project):
+    files = helm_release() | {"kustomization.yaml": {"resources": ["release.yaml"], "namePrefix": "a-"}}
+    (workload,) = model(checkout(project, files))["workloads"]
+    assert workload["service_account"] == f"a-lb-{BALANCER}"

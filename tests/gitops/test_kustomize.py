@@ -17,6 +17,7 @@ from support.workloads import (
     closed,
     deployment,
     manifest,
+    model,
     service_account,
 )
 
@@ -345,3 +346,54 @@ def test_a_chart_that_may_be_scaled_to_nothing_is_no_error(project, name, count,
     chart = {"name": BALANCER, "repo": "https://example.com", "releaseName": "lb"}
     fields = {"helmCharts": [chart], "replicas": [{"name": name, "count": count}], **WITH_ROLE}
     assert checkout(project, overlays(prod=fields)).check().rules == rules
+
+
+OPEN = {"$unknown": "its namespace is not known"}
+
+
+@pytest.mark.parametrize(
+    ("base", "top", "account", "namespace"),
+    [
+        ({"namePrefix": "a-"}, {"nameSuffix": "-z"}, f"a-{BALANCER}-z", OPEN),
+        ({}, {"namespace": "top"}, BALANCER, "top"),
+        ({"namespace": "base"}, {"namespace": "top"}, BALANCER, "base"),
+        (charted(namespace="own"), {"namespace": "top"}, BALANCER, "own"),
+        (charted(valuesInline={"serviceAccount": {"create": False, "name": "x"}}), {"namePrefix": "a-"}, "x", OPEN),
+        (
+            charted(valuesInline={"serviceAccount": {"create": False, "name": "x"}}),
+            {"namePrefix": "a-", "resources": ["../base", "account.yaml"]},
+            "a-x",
+            OPEN,
+        ),
+    ],
+)
+def test_the_service_account_of_a_chart(project, base, top, account, namespace):
+    files = {
+        "base/kustomization.yaml": charted() | base,
+        "top/kustomization.yaml": {"resources": ["../base"], **top},
+        "top/account.yaml": service_account("x"),
+    }
+    (workload,) = model(checkout(project, files))["workloads"]
+    assert (workload["service_account"], workload["namespace"]) == (account, namespace)
+
+
+def test_a_finding_is_likely_where_the_release_of_kustomize_decides_the_namespace(project):
+    files = {"lb/kustomization.yaml": charted(namespace="own") | {"namespace": "top"}}
+    assert "Kustomize before 5.8 moves it to the namespace top" in checkout(project, files).check().says(BREAKS)
+
+
+@pytest.mark.parametrize("name", [BALANCER, f"a-{BALANCER}"])
+def test_a_patch_reaches_the_account_of_a_chart_by_either_name(project, name):
+    files = {
+        "base/kustomization.yaml": charted(namespace="kube-system", valuesInline={"vpcId": "a"}) | {"namePrefix": "a-"},
+        "top/kustomization.yaml": {"resources": ["../base"], "namespace": "top", **patch(service_account(name, ROLE))},
+    }
+    assert checkout(project, files).check().rules == []
+
+
+def test_a_thousand_patches_stay_far_below_the_limit(project, monkeypatch):
+    monkeypatch.setattr(limits, "KUSTOMIZE_STEPS", 10_000)
+    accounts = [service_account(f"a{n}") for n in range(1000)]
+    files = overlays(prod={"resources": ["../base", "all.yaml"], "patches": [{"path": "patches.yaml"}]})
+    files |= {"apps/prod/all.yaml": tuple(accounts), "apps/prod/patches.yaml": (*accounts, ROLE_PATCH)}
+    assert checkout(project, files).check().rules == []

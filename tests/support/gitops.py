@@ -8,6 +8,9 @@ URL = "https://git.example.com/acme/platform.git"
 OTHER_URL = "https://git.example.com/acme/elsewhere.git"
 CURED = with_role({"vpcId": "vpc-1"})
 DNS = deployment(pod_spec("registry.k8s.io/external-dns/external-dns:v0.15.0", "dns", args=["--provider=aws"]), "dns")
+CNI_IMAGE = "602401143452.dkr.ecr.us-west-2.amazonaws.com/amazon-k8s-cni"
+CNI = deployment(pod_spec(f"{CNI_IMAGE}:v1.19.0", "aws-node") | {"hostNetwork": True}, "aws-node", kind="DaemonSet")
+OLD_CNI = "vpc-cni-too-old"
 ROLE_PATCH = manifest("ServiceAccount", "dns") | {"metadata": {"name": "dns", "annotations": {ANNOTATION: ROLE}}}
 
 

@@ -17,6 +17,7 @@ from checker.eks.nodes.shapes import Labels, one_of, shape
 from checker.eks.overlays import once_in_each_cluster
 from checker.graph import UNSET, InputError, Note, Value
 from checker.kubernetes.manifests import Manifest
+from checker.kubernetes.unlisted import counts_for
 from checker.kubernetes.values import may_equal
 
 KARPENTER = NodeTraits(
@@ -153,7 +154,7 @@ def _node(
         boot=_boot(manifest),
         boot_before=None if manifest.before.is_unset else replace(_boot(earlier), is_before=True),
         version=version,
-        shapes=tuple(_shape(pool, family) for pool in pools) or (_shape(None, family),),
+        shapes=_shapes(manifest, pools, family),
         role=spec.at("role") if spec.at("role").is_given else spec.at("instanceProfile"),
         span=manifest.span,
         image_span=manifest.place(named_by),
@@ -230,6 +231,13 @@ def _runs_release_1_0(
             if is_karpenter and clusters.of_resource(graph, release) is cluster:
                 return values.at("version").known_text.removeprefix("v").startswith("1.0.")
     return False
+
+
+def _shapes(node_class: Manifest, pools: list[Pool], family: str | None) -> tuple[NodeShape, ...]:
+    """Without a pool that is sure to be applied, any pod may run on the class's nodes."""
+    shapes = tuple(_shape(pool, family) for pool in pools)
+    has_pool = any(counts_for(pool.manifest, node_class) for pool in pools)
+    return shapes if has_pool else (*shapes, _shape(None, family))
 
 
 def _shape(pool: Pool | None, family: str | None) -> NodeShape:

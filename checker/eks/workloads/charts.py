@@ -74,7 +74,9 @@ def rendered_pod(entry: WorkloadEntry, release: Release, values: Value) -> Pod:
         selectors.append(override)
     return Pod(
         namespace=_written(values, entry.paths.namespace) or release.namespace,
-        service_account=_account_name(entry, release, values),
+        service_account=release.account_name(
+            _account_name(entry, release, values), is_own=creates_account(entry, values)
+        ),
         labels=merged([labels, fixed.labels, _placement(entry, values, "podLabels")]),
         daemon=kind.lower() == "daemonset" if kind else fixed.daemon,
         stopped=replicas.integer == 0,

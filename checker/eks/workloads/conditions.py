@@ -15,6 +15,7 @@ from checker.eks.workloads.schema import ConfigPart, WorkloadCondition
 from checker.graph import UNSET, Unknown, Value, unknown, wrap
 from checker.graph.logic import Answer, all_of, any_of, negated
 from checker.kubernetes.config_formats import read_config
+from checker.kubernetes.unlisted import UNLISTED, counts_for
 from checker.kubernetes.values import Steps, gives, is_map, select, steps
 
 Found = Iterator[Value | Unknown]
@@ -142,7 +143,9 @@ class Conditions:
     def _in_objects(self, kind: str, condition: WorkloadCondition) -> Iterator[Answer]:
         placed, cluster = self._objects.of_kind(kind), self._sighting.origin.cluster
         for manifest in placed.within(cluster):
-            yield _one_fits(select(manifest.body, steps(condition.field)), condition)
+            is_sure = counts_for(manifest, self._sighting.origin.manifest)
+            doubt = Unknown(f"it depends on {kind}/{manifest.name}, but {UNLISTED}")
+            yield all_of((_one_fits(select(manifest.body, steps(condition.field)), condition), is_sure or doubt))
         for manifest in placed.around(cluster):
             if self._sighting.origin.is_apart_from(Origin.of_manifest(manifest, self._objects.cluster_of(manifest))):
                 continue

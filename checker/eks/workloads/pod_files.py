@@ -15,6 +15,7 @@ from checker.graph import UNSET, Unknown, Value
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.mounts import mounted_at
 from checker.kubernetes.pods import TEMPLATE_PATHS, template_of
+from checker.kubernetes.unlisted import counts_for
 
 _REFERENCES = {"secretKeyRef": "Secret", "configMapKeyRef": "ConfigMap"}
 
@@ -42,6 +43,7 @@ class PodFiles:
             manifest
             for manifest in self._objects.named(store.kind, store.name, self._sighting.pod.namespace, origin.cluster)
             if not origin.is_apart_from(Origin.of_manifest(manifest, self._objects.cluster_of(manifest)))
+            and counts_for(manifest, origin.manifest)
         ]
         return [data for manifest in found for data in _data(manifest)] if found else None
 

@@ -11,9 +11,10 @@ from checker.eks.workloads.model import Origin
 from checker.eks.workloads.objects import Objects
 from checker.graph import UNSET, Value
 from checker.kubernetes.charts import LocalChart, with_dependencies
-from checker.kubernetes.manifests import INSTALLER_KINDS, UNINSTALLED_CHART
+from checker.kubernetes.manifests import INSTALLER_KINDS, UNINSTALLED_CHART, Manifest
 from checker.kubernetes.pods import repository as image_repository
 from checker.kubernetes.releases import Release, patched, terraform_release
+from checker.kubernetes.unlisted import counts_for
 
 
 def releases_in(objects: Objects) -> Iterator[tuple[Origin, Release]]:
@@ -32,9 +33,10 @@ def releases_in(objects: Objects) -> Iterator[tuple[Origin, Release]]:
     for manifest in installers:
         cluster, patches, cause = objects.cluster_of(manifest), [], None
         if manifest.kind == "HelmRelease":
-            patches = [other.body for other in objects.namesakes(manifest, cluster) if not names_chart(other.body)]
+            namesakes = (other for other in objects.namesakes(manifest, cluster) if counts_for(other, manifest))
+            patches = [other.body for other in namesakes if not names_chart(other.body)]
             cause = None if patches else objects.patch_on(manifest, cluster)
-        for release in running_releases(manifest, partial(_find, objects, cluster), repository, patches):
+        for release in running_releases(manifest, partial(_find, objects, cluster, manifest), repository, patches):
             yield Origin.of_manifest(manifest, cluster), patched(release, cause) if cause else release
 
 
@@ -52,6 +54,8 @@ def entries_in_unrendered_charts(objects: Objects, catalogue: Catalogue) -> set[
     return {entry.name for entry in found}
 
 
-def _find(objects: Objects, cluster: Cluster | None, kind: str, name: str, namespace: Value = UNSET) -> Value:
-    found = objects.named(kind, Value(name), namespace, cluster)
+def _find(
+    objects: Objects, cluster: Cluster | None, asker: Manifest, kind: str, name: str, namespace: Value = UNSET
+) -> Value:
+    found = [each for each in objects.named(kind, Value(name), namespace, cluster) if counts_for(each, asker)]
     return found[0].body if len({each.body.span or each for each in found}) == 1 else UNSET

@@ -1,0 +1,62 @@
+"""Argo CD's build variables, which it fills into Helm parameters, value files and Kustomize images."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from checker.common.patterns import regex
+from checker.graph import Value, unknown
+from checker.inputs.yaml_text import substituted
+from checker.kubernetes.kustomize_patches import put
+
+_VARIABLE = regex(r"\$(?:\$|\{(\w+)\}|([A-Za-z_]\w*))")
+
+
+def with_variables(source: Value, application: Value) -> Value:
+    spec = application.at("spec")
+    known = {
+        "ARGOCD_APP_NAME": application.at("metadata", "name"),
+        "ARGOCD_APP_NAMESPACE": spec.at("destination", "namespace"),
+        "ARGOCD_APP_PROJECT_NAME": spec.at("project"),
+        "ARGOCD_APP_SOURCE_PATH": source.at("path"),
+        "ARGOCD_APP_SOURCE_REPO_URL": source.at("repoURL"),
+        "ARGOCD_APP_SOURCE_TARGET_REVISION": source.at("targetRevision"),
+    }
+
+    def filling(variable: re.Match[str]) -> Value:
+        name = variable[1] or variable[2]
+        if name is None:
+            return Value("$")
+        if name in known and not known[name].is_unknown:
+            return Value(known[name].known_text)
+        # Argo CD blanks a name that is not its own, but envsubst has usually filled that in before.
+        return unknown("it is a variable that is filled in later", present=True)
+
+    def file_filling(variable: re.Match[str]) -> Value:
+        """A path may start with `$name` for another source."""
+        return filling(variable) if (variable[1] or variable[2]) in known else Value(variable[0])
+
+    for path, field, fill in (
+        (("helm", "parameters"), ("value",), filling),
+        (("helm", "valueFiles"), (), file_filling),
+        (("kustomize", "images"), (), filling),
+    ):
+        if entries := source.at(*path).elements:
+            filled = [put(entry, field, _expanded(entry.at(*field), fill)) for entry in entries]
+            source = put(source, path, replace(source.at(*path), data=filled))
+    return source
+
+
+def _expanded(text: Value, filling: Callable[[re.Match[str]], Value]) -> Value:
+    """The reader of files has taken each `${NAME}` for a placeholder, so those get their text back first."""
+    pieces = []
+    for piece in text.pieces():
+        written = piece.span.text.strip("\"'") if piece.is_unknown and piece.span else ""
+        is_own = written.startswith("${ARGOCD_APP_") and _VARIABLE.fullmatch(written)
+        pieces.append(Value(written, piece.span) if is_own else piece)
+    if not any("$" in piece.known_text for piece in pieces):
+        return text
+    return substituted(replace(text, parts=tuple(pieces)), _VARIABLE, filling)
