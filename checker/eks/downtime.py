@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from checker.common.words import listed
 from checker.eks.clusters import Clusters
-from checker.eks.model import Infrastructure, NodeShape, NodeSource
+from checker.eks.model import Cluster, Infrastructure, NodeShape, NodeSource
 from checker.eks.workloads import Survey
 from checker.eks.workloads.placement import schedulable
 from checker.graph import Explanation, Note, Resource, Value
@@ -39,6 +39,20 @@ class Downtime(Struct, frozen=True):
             return None
         removed = (other for other in self._peers(node) if other.is_leaving and _is_destroyed(other))
         return next(filter(None, (self._explain(old, node) for old in removed if not _misfit(old, node))), None)
+
+    def of_last_nodes(self) -> Iterator[tuple[NodeSource, Explanation]]:
+        """For each cluster that stays while the change deletes all its nodes, the first of those."""
+        leaving: dict[Cluster, list[NodeSource]] = {}
+        for node in self.sources:
+            if node.is_leaving and node.cluster and (node.resource is None or _is_destroyed(node)):
+                leaving.setdefault(node.cluster, []).append(node)
+        for cluster, nodes in leaving.items():
+            declared = cluster.resource
+            stays = declared.action in (None, "keep", "update") if declared else cluster.manifest is not None
+            if stays and all(peer in nodes for peer in self._peers(nodes[0])):
+                hidden = cluster.graph.unchecked(()) if cluster.graph else []
+                if not any(entry.may_hold_nodes for entry in hidden):
+                    yield nodes[0], _explain_last_nodes(cluster, nodes)
 
     def _peers(self, node: NodeSource) -> list[NodeSource]:
         def may_share_cluster(other: NodeSource) -> bool:
@@ -96,6 +110,18 @@ class Downtime(Struct, frozen=True):
             elsewhere = [schedulable(pod, peer) for peer in peers]
             if all(runs is False for runs, _ in elsewhere):
                 yield Note(f"{address} cannot move to {peers[0].address}: {elsewhere[0][1]}", place.span)
+
+
+def _explain_last_nodes(cluster: Cluster, nodes: Sequence[NodeSource]) -> Explanation:
+    declared = cluster.resource.blame if cluster.resource else cluster.manifest.span if cluster.manifest else None
+    return Explanation(
+        summary=f"this change deletes the last nodes of the cluster {cluster.name or ''}".rstrip(),
+        span=declared,
+        caption="the cluster stays",
+        notes=(Note(f"it deletes {listed((node.address for node in nodes), most=4)}"),),
+        symptoms=("pods that stay Pending, CoreDNS among them",),
+        introduced=True,
+    )
 
 
 def _size(values: Value, in_scaling_config: str, on_group: str) -> int | None:

@@ -289,6 +289,8 @@ class NodeSource(Struct, eq=False, kw_only=True):
     pools: tuple[Pool, ...] = ()
     is_leaving: bool = False
     """The change removes it. It is kept to tell what ran before."""
+    former_cluster: Cluster | None = None
+    """For one that only the base revision has, its cluster there."""
     graph: Graph | None = None
     resource: Resource | None = None
     template: Resource | None = None

@@ -29,7 +29,7 @@ def _is_unchanged(node: NodeSource, earlier: NodeSource) -> bool:
     if node.imds.values != earlier.imds.values:
         return False
     if node.resource:
-        return node.resource.action in ("keep", "forget")
+        return node.resource.action in ("keep", "forget") and not (node.template and node.template.action == "update")
     return bool(node.entry.plain() == earlier.entry.plain())
 
 
@@ -40,6 +40,13 @@ def _leaving(node: NodeSource, clusters: Clusters) -> NodeSource:
         for cluster in clusters.all
         if home and (cluster.root, cluster.environment, cluster.name) == (home.root, home.environment, home.name)
     )
+    cluster = next(same, None) or next(iter(clusters.named(home.name) if home and home.name else ()), None)
     return replace(
-        node, cluster=next(same, None), before=node.imds, boot_before=node.boot, is_leaving=True, resource=None
+        node,
+        cluster=cluster,
+        former_cluster=home,
+        before=node.imds,
+        boot_before=node.boot,
+        is_leaving=True,
+        resource=None,
     )

@@ -68,6 +68,10 @@ class Assessment(Struct, eq=False, kw_only=True):
     clusters: Clusters
     survey: Survey
     verdicts: list[Verdict]
+    removed: list[NodeSource]
+    """The node sources that the change removes."""
+    last_nodes: list[Verdict]
+    """Of those, one for each cluster that stays and is left without nodes."""
 
 
 def assess(infrastructure: Infrastructure) -> Assessment:
@@ -100,7 +104,18 @@ def assess(infrastructure: Infrastructure) -> Assessment:
     for verdict in verdicts:
         replaced = [node for node in leaving if node.cluster is verdict.node.cluster]
         verdict.boot_faults = boot_faults(verdict.node, replaced)
-    return Assessment(infrastructure=infrastructure, clusters=clusters, survey=found, verdicts=verdicts)
+    last_nodes = [
+        replace(_judge(infrastructure, found, node, ()), downtime=explanation)
+        for node, explanation in downtime.of_last_nodes()
+    ]
+    return Assessment(
+        infrastructure=infrastructure,
+        clusters=clusters,
+        survey=found,
+        verdicts=verdicts,
+        removed=leaving,
+        last_nodes=last_nodes,
+    )
 
 
 def _put_behind_overlay(node: NodeSource) -> None:

@@ -31,10 +31,11 @@ from checker.inputs.scanner import TERRAFORM_SUFFIXES
 from checker.kubernetes.manifests import CARRIERS, Manifest
 from checker.kubernetes.repository import Repository
 from checker.policy import Judgement, Rule, load_rules
+from checker.result import Severity
 from checker.topology.targets import Target
 
 if TYPE_CHECKING:
-    from checker.engine.base import BaseComparison
+    from checker.engine.base.comparison import BaseComparison
     from checker.terraform.roots import TerraformGraph
 
 _RECURSION_LIMIT = 6000
@@ -59,20 +60,31 @@ class Analysis(Struct, eq=False, kw_only=True, dict=True):
     unchecked: list[Unchecked]
     comparison: BaseComparison | None
     """With `--base`, what the base revision had."""
+    with_base_settings: Analysis | None = None
+    """Where the change edits the configuration or a policy, the same files judged without those edits."""
+
+    def again(
+        self, inputs: Inputs, reusable: Mapping[int, OpenRoot], unedited: Mapping[int, OpenRoot] | None = None
+    ) -> Analysis:
+        """The same check of other inputs. The `reusable` roots are taken as they are."""
+        earlier = Earlier(reusable=reusable, unedited=unedited or {})
+        request = replace(self.request, progress=None)
+        return run_stages(request, self.config, self.rules, inputs, earlier, self.comparison)
 
     def with_edits(self, texts: Mapping[Path, str]) -> Analysis:
         """The same check, as if the files had this text. A root that reads none of them is not evaluated again."""
         files = self.inputs.files.with_edits(texts)
         inputs = replace(self.inputs, files=files, modules=self.inputs.modules.over(files))
         readers = self.readers_of(texts)
-        return self._again(inputs, {position: root for position, root in self.roots.items() if position not in readers})
+        others = {position: root for position, root in self.roots.items() if position not in readers}
+        return self.again(inputs, others, self.unedited)
 
     def restricted(self, positions: Collection[int], manifest_files: Collection[Path]) -> Analysis:
         """The same check of only some targets and manifest files. The targets keep their positions."""
         kept = {position: self.roots[position] for position in positions}
         targets = [target if position in kept else Target(None) for position, target in enumerate(self.inputs.targets)]
         named = {path: self.inputs.manifest_files[path] for path in manifest_files}
-        return self._again(replace(self.inputs, targets=targets, manifest_files=named), kept)
+        return self.again(replace(self.inputs, targets=targets, manifest_files=named), kept, self.unedited)
 
     def readers_of(self, paths: Collection[Path]) -> set[int]:
         """The positions of the roots that read some files."""
@@ -81,15 +93,25 @@ class Analysis(Struct, eq=False, kw_only=True, dict=True):
         asked_for |= {path.parent for path in asked_for if path.name.endswith(TERRAFORM_SUFFIXES)}
         return {position for position, root in self.roots.items() if not root.reads.isdisjoint(asked_for)}
 
-    def _again(self, inputs: Inputs, reusable: Mapping[int, OpenRoot]) -> Analysis:
-        earlier = Earlier(reusable=reusable, unedited=self.unedited)
-        return run_stages(
-            replace(self.request, progress=None), self.config, self.rules, inputs, earlier, self.comparison
-        )
+    @property
+    def fail_on(self) -> Severity:
+        return self.request.fail_on or self.config.fail_on or "error"
+
+    @property
+    def fail_on_unchecked(self) -> bool:
+        return self.request.fail_on_unchecked or self.config.fail_on_unchecked
+
+    @property
+    def resource_types(self) -> frozenset[str]:
+        return _resource_types(self.rules)
+
+    @property
+    def subjects_of_eks(self) -> list[Subject]:
+        return [subject for section in ("clusters", "nodes", "workloads") for subject in self.model[section]]
 
     @property
     def is_empty(self) -> bool:
-        return not (self.inputs.targets or self.file_manifests or self.unchecked)
+        return not (self.inputs.targets or self.file_manifests or self.unchecked or self.assessment.removed)
 
     @cached_property
     def graphs(self) -> dict[int, TerraformGraph]:
@@ -116,17 +138,27 @@ def analyse(request: Request) -> Analysis:
 
 def analyse_with(request: Request, config: Config, rules: Sequence[Rule]) -> Analysis:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
-    types = RESOURCE_TYPES.union(NODE_TYPES, CARRIERS, ["aws_launch_template"], resource_types_of(rules))
+    analysis = _of_working_tree(request, config, rules)
+    check_environment_exists(request.environment, analysis.inputs.targets)
+    if request.base:
+        analysis = _compared_with_base(request.base, analysis)
+    if analysis.is_empty and not analysis.problems:
+        analysis.problems.append(nothing_found(request.paths))
+    return analysis
+
+
+def _resource_types(rules: Sequence[Rule]) -> frozenset[str]:
+    """Those that bear on a verdict."""
+    return RESOURCE_TYPES.union(NODE_TYPES, CARRIERS, ["aws_launch_template"], resource_types_of(rules))
+
+
+def _of_working_tree(request: Request, config: Config, rules: Sequence[Rule]) -> Analysis:
+    types = _resource_types(rules)
     inputs = gather(request, config, types)
     for path in request.var_files:
         inputs.files.source(absolute(path))  # a missing one is one fault, and not one for each root
     inputs, opened = _in_environments(inputs, request, config, types)
-    analysis = run_stages(request, config, rules, inputs, Earlier(reusable=opened))
-    if request.base:
-        analysis = _compared_with_base(request.base, analysis, types)
-    if analysis.is_empty and not analysis.problems:
-        analysis.problems.append(nothing_found(request.paths))
-    return analysis
+    return run_stages(request, config, rules, inputs, Earlier(reusable=opened))
 
 
 def _in_environments(
@@ -140,7 +172,6 @@ def _in_environments(
     finder = EnvironmentFinder(inputs.modules, config, request.environment_flags, types)
     inputs = replace(inputs, targets=finder.assign(inputs.targets))
     inputs.log.unchecked += finder.unchecked
-    check_environment_exists(request.environment, inputs.targets)
     if not any(target.environment for target in inputs.targets):
         return inputs, {}
     opened = open_roots(inputs, Earlier(), InputLog(), request.progress)
@@ -150,15 +181,15 @@ def _in_environments(
     return replace(inputs, targets=[targets[position] for position in sorted(targets)]), kept
 
 
-def _compared_with_base(ref: str, now: Analysis, types: Collection[str]) -> Analysis:
-    from checker.engine.base import compare  # its imports are slow
+def _compared_with_base(ref: str, now: Analysis) -> Analysis:
+    from checker.engine.base import comparison  # its imports are slow
 
-    def run(inputs: Inputs, reusable: Mapping[int, OpenRoot], comparison: BaseComparison | None = None) -> Analysis:
-        request = replace(now.request, progress=None)
-        return run_stages(request, now.config, now.rules, inputs, Earlier(reusable=reusable), comparison)
-
-    now, comparison = compare(ref, now, types, run)
-    return run(now.inputs, now.roots, comparison)
+    settings = comparison.settings_at(ref, now)
+    compared = comparison.compare(ref, now, settings)
+    if settings.edited:
+        strict = _of_working_tree(replace(now.request, progress=None), settings.config, settings.rules)
+        compared.with_base_settings = comparison.compare(ref, strict, replace(settings, edited=[]))
+    return compared
 
 
 def run_stages(
@@ -197,6 +228,6 @@ def run_stages(
         resources=found.resources,
         judgements=judgements,
         problems=log.problems,
-        unchecked=log.unchecked,
+        unchecked=comparison.accounted(log.unchecked) if comparison else log.unchecked,
         comparison=comparison,
     )

@@ -12,19 +12,19 @@ from checker.engine.log import InputLog
 from checker.engine.request import Request
 from checker.graph import InputError, Unchecked
 from checker.graph.span import display_path
-from checker.inputs.disk import DISK
+from checker.inputs.disk import DISK, Tree
 from checker.inputs.files import absolute, repository_of
 from checker.inputs.scanner import TERRAFORM_SUFFIXES, TERRAGRUNT_FILE
 from checker.topology.targets import Target
 
 
-def configuration(request: Request) -> Config:
+def configuration(request: Request, tree: Tree = DISK) -> Config:
     """A plan is often stored outside the repository, and is then governed by the working directory."""
     start = named_paths(request)[0]
     is_source = DISK.is_folder(start) or start.name.endswith((*TERRAFORM_SUFFIXES, TERRAGRUNT_FILE))
-    if not (is_source or find_config(start) or repository_of(start)):
+    if not (is_source or find_config(start, tree) or repository_of(start)):
         start = absolute(".")
-    return load_config(start, absolute(request.config) if request.config else None)
+    return load_config(start, absolute(request.config) if request.config else None, tree)
 
 
 def named_paths(request: Request) -> list[Path]:

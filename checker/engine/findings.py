@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from checker.config import Config
 from checker.eks.facts import resource_subject, subjects
+from checker.eks.facts.nodes import removed_subject
 from checker.eks.model import Infrastructure, Past
 from checker.eks.verdicts import Assessment, assess
 from checker.engine.broken_files import with_exclude_advice
@@ -19,6 +21,7 @@ from checker.inputs.files import absolute, repository_of
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.repository import Repository
 from checker.policy import Judgement, Rule, judge
+from checker.result import SEVERITIES
 
 if TYPE_CHECKING:
     from checker.terraform.roots import TerraformGraph
@@ -87,10 +90,18 @@ def _judge(roots: dict[int, OpenRoot], manifests: Sequence[Manifest], around: Su
     judged_directly = infrastructure.resources(*resource_types_of(rules))
     resources = {resource_subject(graph, resource): (graph, resource) for graph, resource in judged_directly}
     model = {**subjects(assessment), "resources": list(resources)}
-    here = absolute(".")
-    anchor = config.path.parent if config.path else repository_of(here) or here
-    judgements = judge(rules, model, anchor)
+    judgements = judge(rules, model, anchor_of(config))
+    # Nothing is left of removed nodes for the other rules to judge.
+    downtime_rules = [rule for rule in rules if "destroyed_first" in rule.facts]
+    judgements += judge(downtime_rules, {"nodes": list(map(removed_subject, assessment.last_nodes))}, anchor_of(config))
+    judgements.sort(key=lambda judgement: SEVERITIES.index(judgement.severity))
     return Findings(roots=roots, assessment=assessment, model=model, resources=resources, judgements=judgements)
+
+
+def anchor_of(config: Config) -> Path:
+    """The folder from which fingerprints name their roots."""
+    here = absolute(".")
+    return config.path.parent if config.path else repository_of(here) or here
 
 
 def resource_types_of(rules: Iterable[Rule]) -> list[str]:

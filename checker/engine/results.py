@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from checker.eks.facts import resource_subject
-from checker.eks.model import Imds
+from checker.eks.model import Imds, NodeSource
 from checker.eks.reasons import is_likely
 from checker.eks.verdicts import Verdict
 from checker.engine.analysis import Analysis, analyse
@@ -22,6 +24,7 @@ from checker.policy import Filtered, Judgement, apply_suppressions
 from checker.policy.baseline import Baseline
 from checker.policy.comments import IgnoreComments
 from checker.result import (
+    SEVERITIES,
     Checked,
     Evidence,
     Finding,
@@ -29,6 +32,7 @@ from checker.result import (
     ImdsState,
     Location,
     Node,
+    RemovedNode,
     Result,
     RuleInfo,
     UnusedSuppression,
@@ -44,20 +48,15 @@ def check(request: Request, *, with_fixes: bool = True) -> Result:
 
 
 def filtered(analysis: Analysis) -> Filtered:
-    request, config = analysis.request, analysis.config
-    baseline = absolute(request.baseline) if request.baseline else config.baseline
-    comments = IgnoreComments(analysis.inputs.files.sources())
+    request = analysis.request
+    found = _with_suppressions(analysis, changed_only=request.changed_only)
+    if analysis.comparison and request.use_baseline:
+        from checker.engine.accounting.weakening import weakenings  # only --base needs it
+
+        # These come after the suppressions, so that nothing in the request can set them aside.
+        warnings = weakenings(analysis, analysis.comparison, _with_suppressions(analysis, changed_only=False))
+        found = replace(found, kept=sorted([*warnings, *found.kept], key=lambda each: SEVERITIES.index(each.severity)))
     selected = Selected(request.environment, analysis.inputs.targets)
-    found = apply_suppressions(
-        analysis.judgements,
-        analysis.unchecked,
-        config=config,
-        rules=analysis.rules,
-        comments=comments,
-        baseline=Baseline(baseline) if baseline and request.use_baseline else None,
-        changed_only=request.changed_only,
-        min_confidence=request.min_confidence or config.min_confidence,
-    )
     # Selecting comes last, since a suppression that another environment needs is not unused.
     return Filtered(
         kept=[each for each in found.kept if selected.covers(each.subject.root, each.subject.environment)],
@@ -66,6 +65,21 @@ def filtered(analysis: Analysis) -> Filtered:
         ],
         set_aside=[each for each in found.set_aside if selected.covers(each.record.root, each.record.environment)],
         unused=found.unused,
+    )
+
+
+def _with_suppressions(analysis: Analysis, *, changed_only: bool) -> Filtered:
+    request, config = analysis.request, analysis.config
+    baseline = absolute(request.baseline) if request.baseline else config.baseline
+    return apply_suppressions(
+        analysis.judgements,
+        analysis.unchecked,
+        config=config,
+        rules=analysis.rules,
+        comments=IgnoreComments(analysis.inputs.files.sources()),
+        baseline=Baseline(baseline) if baseline and request.use_baseline else None,
+        changed_only=changed_only,
+        min_confidence=request.min_confidence or config.min_confidence,
     )
 
 
@@ -87,11 +101,14 @@ def result_of(analysis: Analysis, *, with_fixes: bool = True) -> Result:
         from checker.engine.patching.offers import offers
 
         fixes = offers(analysis, found.kept, secrets)
-    request, config = analysis.request, analysis.config
+    request = analysis.request
     selected, guesses = Selected(request.environment, analysis.inputs.targets), Guesses(analysis.inputs.targets)
     verdicts = [each for each in analysis.assessment.verdicts if selected.covers(each.node.root, each.node.environment)]
     return Result(
         nodes=tuple(_node(verdict, guesses) for verdict in verdicts),
+        removed=tuple(
+            _removed(node) for node in analysis.assessment.removed if selected.covers(node.root, node.environment)
+        ),
         unchecked=tuple(found.unchecked),
         findings=tuple(_finding(judgement, own, secrets) for judgement, own in zip(found.kept, fixes, strict=True)),
         problems=problems_of(analysis.problems),
@@ -102,8 +119,8 @@ def result_of(analysis: Analysis, *, with_fixes: bool = True) -> Result:
             RuleInfo(id=rule.id, severity=rule.severity, title=rule.title, description=rule.description)
             for rule in analysis.rules
         ),
-        fail_on=request.fail_on or config.fail_on or "error",
-        fail_on_unchecked=request.fail_on_unchecked or config.fail_on_unchecked,
+        fail_on=analysis.fail_on,
+        fail_on_unchecked=analysis.fail_on_unchecked,
         changed_only=request.changed_only,
         edited_files=edited_files((fix for own in fixes for fix in own), analysis.inputs.files, secrets),
     )
@@ -158,6 +175,17 @@ def _node(verdict: Verdict, guesses: Guesses) -> Node:
         before=ImdsState(**_state(node.before)) if node.before else None,
         location=Location.of(node.span),
         **_state(node.imds),
+    )
+
+
+def _removed(node: NodeSource) -> RemovedNode:
+    cluster = node.former_cluster or node.cluster
+    return RemovedNode(
+        root=node.root,
+        environment=node.environment,
+        address=node.address,
+        kind=node.kind,
+        cluster=cluster.name if cluster else None,
     )
 
 

@@ -32,6 +32,8 @@ class Explanation(Struct, frozen=True, kw_only=True):
     symptoms: tuple[str, ...] = ()
     """What the user would meet after applying."""
     likely: bool = False
+    grounds: tuple[str, ...] = ()
+    """The values that decide it. They are never shown, only compared with those at the base."""
     introduced: bool | None = None
     """Whether this change brings it about; None without a plan or a base revision."""
 

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
+from checker.graph import InputError
+from checker.inputs import limits
 from checker.inputs.commit import Commit
 from checker.inputs.disk import DISK, Listing, Tree
 from checker.inputs.files import DOWNLOAD_FOLDERS, PACKAGE
@@ -20,12 +23,13 @@ class Revision:
         self.commit = commit
         self.unread_submodules: dict[Path, str] = {}
         """Those that the change moves and that cannot be compared, each with the reason. Both sides read the disk."""
+        self._git = git
         self._top = git.repository
         self._tracked = Commit(git, commit, self._top)
         self._staged: dict[Path, GitEntry] = {}
         self._on_disk = {PACKAGE} - self._tracked.entries.keys()
         self._take_repository(git, dict(self._tracked.entries))
-        self._on_disk.update(p for p in untracked_inputs if p not in self._tracked.entries and p not in self._staged)
+        self._on_disk.update(p for p in untracked_inputs if not self._is_known_to_git(p))
 
     def holds(self, path: Path, data: bytes) -> bool:
         """Whether a file had these bytes. Only its object id is compared, so nothing is read."""
@@ -34,6 +38,17 @@ class Revision:
     def vanished(self) -> Iterator[Path]:
         """The files that it has and the working tree has not."""
         return (path for path in self._tracked.entries if not os.path.lexists(path))
+
+    def edited(self, suffixes: tuple[str, ...]) -> Iterator[Path]:
+        """The files that are new or differ. An edit that is not staged is seen only under these suffixes."""
+        for path, entry in self._staged.items():
+            if entry != self._tracked.entries.get(path):
+                yield path
+            elif path.name.endswith(suffixes) and not entry.is_link:
+                with suppress(InputError):  # it is gone, or too large to be written by hand
+                    yield from () if self.holds(path, DISK.read(path, limits.SOURCE_BYTES)) else [path]
+        untracked = (self._top / name for name in self._git.untracked())
+        yield from (path for path in untracked if not self._is_on_disk(path))
 
     def listing(self, folder: Path) -> Listing:
         target = self._tracked.resolved(folder)
@@ -88,6 +103,9 @@ class Revision:
             self.unread_submodules[folder] = "its new commit is not checked out; run `git submodule update`"
         elif before and before != (checked_out or staged) and DISK.is_folder(folder):
             self.unread_submodules[folder] = f"this clone lacks its old commit; fetch {before} in the submodule"
+
+    def _is_known_to_git(self, path: Path) -> bool:
+        return self._tracked.tracks(path) or any(staged.is_relative_to(path) for staged in self._staged)
 
     def _locate(self, path: Path) -> tuple[Tree, Path]:
         target = self._tracked.resolved(path)

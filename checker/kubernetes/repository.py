@@ -34,6 +34,8 @@ class Repository:
 
     def __init__(self, files: Files) -> None:
         self.files = files
+        self.referenced: set[Path] = set()
+        """The files of values and patches that a release or an overlay has asked for."""
         self._checkouts = Checkouts()
 
     def has_file(self, path: Path) -> bool:
@@ -44,6 +46,7 @@ class Repository:
 
     def text(self, path: Path, mention: Span | None = None) -> Value:
         """The text of a file; unknown, with the reason, if it cannot be had."""
+        self.referenced.add(path)
         if not self.has_file(path):
             name = "a file at a URL" if ":/" in str(path) else display_path(path)  # a URL may hold a token
             return unknown(f"{name} is not in the checkout", mention)

@@ -138,8 +138,11 @@ def _explanation(rule: Rule, subject: Subject, witness: Hit | None, failed: list
     notes = tuple(
         dict.fromkeys(Note(f"{need.path} is {as_text(hit)}; it must {need.wanted}", hit.place) for need, hit in failed)
     )
+    grounds = tuple(f"{need.path} {hit.value.text}" for need, hit in failed)
     if given := subject.explain(rule.explain or ""):
-        return replace(given, span=given.span or subject.span, notes=notes + given.notes)
+        return replace(
+            given, span=given.span or subject.span, notes=notes + given.notes, grounds=grounds + given.grounds
+        )
     place = witness.place if witness else None
     reasons = subject.explain(witness.names[0] if witness and witness.names else "") or Explanation()
     return Explanation(
@@ -147,6 +150,7 @@ def _explanation(rule: Rule, subject: Subject, witness: Hit | None, failed: list
         caption=_caption(*failed[0]) if failed else "",
         notes=notes + reasons.notes,
         likely=reasons.likely,
+        grounds=grounds + reasons.grounds,
         introduced=subject.introduced,
     )
 

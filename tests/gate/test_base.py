@@ -217,7 +217,7 @@ def test_closing_by_choice_warns_once_and_names_the_roles_policies(project):
     assert "AmazonSQSFullAccess" in report.says("imds-access-closed")
     assert commit(project).check("--base", "HEAD").rules == []
     project.write("hopcheck.toml", 'version = 1\nno_imds_needed = ["aws_eks_node_group.*"]')
-    assert project.check(*BASE).rules == []
+    assert project.check(*BASE).rules == ["check-weakened"]
 
 
 def test_requiring_tokens_at_hop_limit_one_closes_access(project):

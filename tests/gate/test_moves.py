@@ -83,7 +83,7 @@ def test_a_stage_that_loses_its_last_setting_of_its_own_is_still_judged(project,
 
 @pytest.mark.parametrize(
     ("old_file", "kept", "has_past"),
-    [("prod.tfvars", True, True), ("a.tfvars", False, True), ("a.tfvars", True, False)],
+    [("prod.tfvars", True, True), ("a.tfvars", False, True), ("a.tfvars", True, True), ("dev.tfvars", True, False)],
 )
 def test_a_configured_environment_keeps_its_past_when_it_gains_or_renames_a_file(project, old_file, kept, has_past):
     after = {"main.tf": root(AL2), "new.tfvars": NEW} | ({old_file: OLD} if kept else {})

@@ -6,12 +6,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import get_args
 
+from msgspec.structs import replace
+
 from checker.common.words import listed
 from checker.eks import reasons
 from checker.eks.facts.boot import BOOT_FACTS
 from checker.eks.facts.clusters import cluster_name
 from checker.eks.facts.declarations import ADDRESS, ENVIRONMENT, ROOT, Fact, Facts, FactSheet, Summary
 from checker.eks.facts.node_flags import NODE_FLAGS
+from checker.eks.grounds import grounds_of
 from checker.eks.model import Change, Imds, NodeKind, Setting
 from checker.eks.nodes.options import WORDS, Option
 from checker.eks.verdicts import Outcome, Verdict
@@ -73,6 +76,10 @@ def _explain(option: Option, verdict: Verdict) -> Explanation:
     return reasons.explain_setting(verdict.node, option)
 
 
+def _explain_verdict(verdict: Verdict) -> Explanation:
+    return replace(reasons.explain_verdict(verdict), grounds=grounds_of(verdict))
+
+
 _explain_hops = partial(_explain, "hop_limit")
 
 NODE_FACTS: Facts[Verdict] = {
@@ -107,7 +114,7 @@ NODE_FACTS: Facts[Verdict] = {
         "The addresses of the workloads that rely on IMDS and can run there.",
         lambda it: list(dict.fromkeys(workload.address for workload in it.relying)),
     ),
-    "verdict": Fact("Always known.", lambda it: it.outcome, reasons.explain_verdict, choices=get_args(Outcome)),
+    "verdict": Fact("Always known.", lambda it: it.outcome, _explain_verdict, choices=get_args(Outcome)),
     "victims": Fact(
         "For messages: a phrase that names the workloads.",
         lambda it: listed((workload.title for workload in it.relying), most=3),
@@ -126,6 +133,12 @@ NODE_FACTS: Facts[Verdict] = {
     ),
     "summary": Summary(),
 }
+
+
+def removed_subject(verdict: Verdict) -> Subject:
+    """Its own lines are gone, so a comment on its cluster suppresses a finding on it."""
+    cluster = verdict.node.cluster.resource if verdict.node.cluster else None
+    return replace(node_subject(verdict), span=None, scopes=cluster.scopes if cluster else (), introduced=True)
 
 
 def node_subject(verdict: Verdict) -> Subject:

@@ -1,0 +1,256 @@
+"""A request does not judge itself in silence: what do its own edits of the settings and suppressions hide?
+
+The files as they are now are judged a second time, with the base's settings, and the two reports are compared.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from checker.common.patterns import regex
+from checker.common.words import listed
+from checker.config import FILE_NAME
+from checker.config.finder import read_source
+from checker.engine.analysis import Analysis
+from checker.engine.base.change import Change
+from checker.engine.base.comparison import BaseComparison
+from checker.engine.base.inputs import values_of
+from checker.engine.findings import anchor_of
+from checker.graph import Explanation, Note, SourceFile, Span, Unchecked
+from checker.graph.span import display_path
+from checker.inputs.disk import DISK
+from checker.inputs.files import absolute
+from checker.policy import Filtered, Judgement, apply_suppressions, judge
+from checker.policy.comments import IgnoreComment, IgnoreComments
+from checker.policy.sections import Hidden, Weakening, weakening_subject
+from checker.policy.suppressions import UNCHECKED, SetAside
+from checker.result import SEVERITIES
+
+_SETTING = regex(r"\s*(?!version\b)[\w\"'-]")
+_AFTER_KEY = regex(r"[=:{#].*")
+_Place = tuple[str, str | None]
+_Key = tuple[str, str, str | None, str]
+"""A rule, a root, an environment and an address."""
+
+
+def weakenings(analysis: Analysis, comparison: BaseComparison, filtered: Filtered) -> list[Judgement]:
+    """`filtered` is what the request's own settings leave, with the old findings in it."""
+    found = _Weakenings(analysis, comparison, filtered)
+    subjects = [weakening_subject(each) for each in found.all()]
+    return judge(comparison.settings.rules, {"weakenings": subjects}, anchor_of(analysis.config))
+
+
+class _Weakenings:
+    def __init__(self, analysis: Analysis, comparison: BaseComparison, filtered: Filtered) -> None:
+        self._now = analysis
+        self._strict = analysis.with_base_settings or analysis
+        self._comparison = self._strict.comparison or comparison
+        self._settings = comparison.settings
+        self._filtered = filtered
+        self._renamed = _renamed_environments(self._strict, analysis)
+        self._set_aside = {
+            (each.record.rule, each.record.root, each.record.environment, each.record.address): each
+            for each in filtered.set_aside
+        }
+
+    def all(self) -> Iterator[Weakening]:
+        comments = _OldComments(self._strict.inputs.files.sources(), self._comparison.change)
+        strict = self._filter(self._strict, comments)
+        findings = [each for each in self._hidden_findings(strict) if not self._was_accepted(each)]
+        places = self._hidden_places()
+        for place in places:
+            yield self._of_place(place, [each for each in findings if _place_of(each) == place])
+        yield from (self._of_finding(each) for each in findings if _place_of(each) not in places)
+        entries = (each for each in self._hidden_entries(strict) if (each.root, each.environment) not in places)
+        yield from map(self._of_entry, entries)
+
+    def _filter(self, analysis: Analysis, comments: IgnoreComments) -> Filtered:
+        settings = self._settings
+        return apply_suppressions(
+            analysis.judgements,
+            analysis.unchecked,
+            config=settings.config,
+            rules=settings.rules,
+            comments=comments,
+            baseline=settings.baseline(),
+            min_confidence=analysis.request.min_confidence or settings.config.min_confidence,
+        )
+
+    def _key(self, rule: str, root: str, environment: str | None, address: str) -> _Key:
+        return rule, root, self._renamed.get(environment, environment), address
+
+    def _key_of(self, judgement: Judgement) -> _Key:
+        return self._key(judgement.rule.id, *_place_of(judgement), judgement.subject.address)
+
+    def _hidden_findings(self, strict: Filtered) -> Iterator[Judgement]:
+        for judgement in strict.kept:
+            kept = self._still_reported(judgement)
+            is_as_severe = kept and SEVERITIES.index(kept.severity) <= SEVERITIES.index(judgement.severity)
+            if not (kept and is_as_severe and _fails(kept, self._now) >= _fails(judgement, self._strict)):
+                yield judgement
+
+    def _still_reported(self, judgement: Judgement) -> Judgement | None:
+        return self._kept.get(self._key_of(judgement))
+
+    @cached_property
+    def _kept(self) -> dict[_Key, Judgement]:
+        return {(each.rule.id, *_place_of(each), each.subject.address): each for each in reversed(self._filtered.kept)}
+
+    def _was_accepted(self, judgement: Judgement) -> bool:
+        """A suppression that follows its finding to a new address or folder hides nothing more."""
+        old = self._comparison.old_finding(judgement)
+        return old is not None and id(old) not in self._reported_at_base
+
+    @cached_property
+    def _reported_at_base(self) -> set[int]:
+        then = self._comparison.then
+        return set(map(id, self._filter(then, IgnoreComments(self._comparison.change.old_sources())).kept))
+
+    def _hidden_entries(self, strict: Filtered) -> Iterator[Unchecked]:
+        kept = {(UNCHECKED, each.root, each.environment, each.address) for each in self._filtered.unchecked}
+        stops_failing = self._strict.fail_on_unchecked and not self._now.fail_on_unchecked
+        for entry in strict.unchecked:
+            if self._key(UNCHECKED, entry.root, entry.environment, entry.address) in kept:
+                if stops_failing and entry.may_hold_nodes:
+                    yield entry
+            elif (
+                entry.may_hold_nodes or self._set_aside_entry(entry) or self._now.config.excludes(absolute(entry.root))
+            ):
+                yield entry
+
+    def _set_aside_entry(self, entry: Unchecked) -> SetAside | None:
+        return self._set_aside.get(self._key(UNCHECKED, entry.root, entry.environment, entry.address))
+
+    def _hidden_places(self) -> list[_Place]:
+        """The roots and environments with nodes or workloads that only the base's settings judge."""
+        judged = {(graph.root, graph.environment) for graph in self._now.graphs.values()}
+        judged |= {(each.root, each.environment) for each in self._now.subjects_of_eks}
+        roots, terraform_roots = {root for root, _ in judged}, {graph.root for graph in self._strict.graphs.values()}
+        places = dict.fromkeys((each.root, each.environment) for each in self._strict.subjects_of_eks)
+        return [
+            (root, environment)
+            for root, environment in places
+            if root not in roots
+            or (root in terraform_roots and (root, self._renamed.get(environment, environment)) not in judged)
+        ]
+
+    def _of_place(self, place: _Place, findings: list[Judgement]) -> Weakening:
+        root, environment = place
+        is_environment = any(graph.root == root for graph in self._now.graphs.values())
+        name = "this root" if root == "." else root
+        if is_environment:
+            name = f"the environment {environment or 'default'} of {name}"
+        notes = [
+            Note(f"it hides {_name(each)} on {each.subject.address}: {each.message}", each.explanation.span)
+            for each in findings
+        ]
+        summary = f"this change's edit of {self._edited_files} takes {name} out of the check"
+        return self._weakening(
+            "environment" if is_environment else "root", place, "", summary, self._edited_line, notes
+        )
+
+    def _of_finding(self, judgement: Judgement) -> Weakening:
+        kept, set_aside = self._still_reported(judgement), self._set_aside.get(self._key_of(judgement))
+        effect = f"hides {_name(judgement)}"
+        if kept:
+            is_milder = kept.severity != judgement.severity
+            effect = f"makes {_name(judgement)} a {kept.severity}" if is_milder else f"lets {_name(judgement)} pass"
+        notes = [Note(f"the finding: {judgement.message}", judgement.explanation.span)]
+        return self._of_item("finding", _place_of(judgement), judgement.subject.address, effect, set_aside, notes)
+
+    def _of_entry(self, entry: Unchecked) -> Weakening:
+        is_listed = entry in self._filtered.unchecked
+        effect = "lets an unchecked entry pass" if is_listed else "hides an unchecked entry"
+        notes = [Note(f"it is unchecked because {entry.reason}")]
+        place = entry.root, entry.environment
+        return self._of_item("unchecked", place, entry.address, effect, self._set_aside_entry(entry), notes)
+
+    def _of_item(
+        self, hidden: Hidden, place: _Place, address: str, effect: str, set_aside: SetAside | None, notes: list[Note]
+    ) -> Weakening:
+        span, edit = self._edited_line, f"this change's edit of {self._edited_files}"
+        if set_aside and set_aside.span:
+            span, edit = set_aside.span, "a suppression from this change"
+            reason = set_aside.record.reason
+            notes.append(Note(f"the reason given: {reason}" if reason else "no reason is given"))
+        elif set_aside and set_aside.record.by == "baseline":
+            span, edit = None, "this change's baseline"
+        return self._weakening(hidden, place, address, f"{edit} {effect}", span, notes)
+
+    def _weakening(
+        self, hidden: Hidden, place: _Place, address: str, summary: str, span: Span | None, notes: list[Note]
+    ) -> Weakening:
+        explanation = Explanation(summary=summary, span=span, notes=tuple(notes), introduced=True)
+        return Weakening(root=place[0], environment=place[1], address=address, hidden=hidden, explanation=explanation)
+
+    @property
+    def _edited_files(self) -> str:
+        return listed(map(display_path, self._settings.edited), most=3) or FILE_NAME
+
+    @cached_property
+    def _edited_line(self) -> Span | None:
+        """The first setting that the change adds to the edited files."""
+        for path in filter(DISK.is_file, self._settings.edited):
+            source, old_lines = read_source(path), self._comparison.change.old_text(path).splitlines()
+            for start, line in zip(source.line_starts, source.text.split("\n"), strict=False):
+                if line.rstrip("\r") not in old_lines and _SETTING.match(line):
+                    return Span(source, start, start + len(line.rstrip()))
+        return None
+
+
+class _OldComments(IgnoreComments):
+    """Without the comments that the change adds, moves to another block, or gives a later expiry."""
+
+    def __init__(self, sources: list[SourceFile], change: Change) -> None:
+        super().__init__(sources)
+        self._new: set[IgnoreComment] = set()
+        old: dict[Path, Counter[object]] = {}
+        for comment in self.all:
+            if (path := comment.span.file.path) in change.edited:
+                if path not in old:
+                    old[path] = Counter(map(_standing, IgnoreComments(change.predecessors(path)).all))
+                old[path][_standing(comment)] -= 1
+                if old[path][_standing(comment)] < 0:
+                    self._new.add(comment)
+
+    def on(self, judgement: Judgement) -> Iterator[IgnoreComment]:
+        return (comment for comment in super().on(judgement) if comment not in self._new)
+
+
+def _standing(comment: IgnoreComment) -> object:
+    """What a comment accepts, and the keys of its line and of the blocks around that. Line numbers may change."""
+    keys, indent = [], None
+    for line in reversed(comment.span.file.text.split("\n")[: comment.line]):
+        depth = len(line) - len(line.lstrip())
+        if line.strip() and (indent is None or depth < indent):
+            keys.append(_AFTER_KEY.sub("", line).strip())
+            indent = depth
+    return comment.rule, comment.expires, comment.fault, tuple(keys)
+
+
+def _renamed_environments(strict: Analysis, now: Analysis) -> dict[str | None, str | None]:
+    """From a name in the base's configuration to the name that the same values have now."""
+    names = {(each.name, values_of(each.root)): each.environment for each in now.inputs.targets if each.root}
+    known = {(each.name, each.environment) for each in now.inputs.targets}
+    return {
+        each.environment: names[key]
+        for each in strict.inputs.targets
+        if each.root
+        and (each.name, each.environment) not in known
+        and (key := (each.name, values_of(each.root))) in names
+    }
+
+
+def _place_of(judgement: Judgement) -> _Place:
+    return judgement.subject.root, judgement.subject.environment
+
+
+def _name(judgement: Judgement) -> str:
+    return f"the {judgement.severity} {judgement.rule.id}"
+
+
+def _fails(judgement: Judgement, analysis: Analysis) -> bool:
+    return SEVERITIES.index(judgement.severity) <= SEVERITIES.index(analysis.fail_on)

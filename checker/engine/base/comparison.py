@@ -1,0 +1,248 @@
+"""What the base revision had, under the names that things have now."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from checker.eks.model import NodeSource, Past
+from checker.eks.nodes import NODE_TYPES
+from checker.engine.accounting.departures import Departures
+from checker.engine.accounting.files import unread_changes
+from checker.engine.accounting.touched import Touched
+from checker.engine.base.change import Change
+from checker.engine.base.inputs import BaseInputs, Pairing
+from checker.engine.base.settings import BaseSettings, base_settings
+from checker.engine.configuration import named_paths
+from checker.graph import Unchecked
+from checker.inputs.files import absolute, repository_of
+from checker.inputs.git import Git, GitError
+from checker.inputs.revision import Revision
+from checker.policy import Judgement
+from checker.result import SEVERITIES, Base, WithoutBefore
+from checker.terraform.source.comparison import ComparedGraph
+from checker.terraform.source.graph import SourceGraph
+
+if TYPE_CHECKING:
+    from checker.engine.analysis import Analysis
+
+_SHORT_COMMIT = 10
+_Key = tuple[str | None, str | None, str]
+"""A root, an environment and an address. None stands for a folder of manifests that is gone, which may have moved."""
+
+
+class OldFinding(Struct, frozen=True):
+    judgement: Judgement
+    causes: set[str]
+    """What it affects and what decides it, with each address also as it is now."""
+
+    def is_as_bad_as(self, new: Judgement) -> bool:
+        """The same finding on the same cluster's nodes, no more severe, and with no new cause."""
+        old = self.judgement
+        clusters = {each.subject.facts.at("cluster").text for each in (old, new)}
+        return (
+            old.rule.id == new.rule.id
+            and SEVERITIES.index(old.severity) <= SEVERITIES.index(new.severity)
+            and len(clusters - {None}) < 2
+            and self.causes.issuperset((*new.affected, *new.explanation.grounds))
+        )
+
+
+class BaseComparison(Struct, frozen=True, kw_only=True):
+    base: Base
+    settings: BaseSettings
+    change: Change
+    then: Analysis
+    graphs: Mapping[int, SourceGraph]
+    """By position among the targets."""
+    past: Past
+    findings: Mapping[_Key, list[OldFinding]]
+    without_before: list[WithoutBefore]
+    unchecked: list[Unchecked]
+    """What the change alters or takes out of sight, and that nothing has judged."""
+    touched: Touched
+    has_plans: bool
+
+    def marked(self, judgement: Judgement) -> Judgement:
+        """With `introduced` settled. A plan's word that it brings a finding about stands."""
+        subject = judgement.subject
+        if self.has_plans and judgement.explanation.introduced:
+            return judgement
+        is_unknown = (subject.root, subject.environment) in self.past.unknown
+        introduced = None if is_unknown else self.old_finding(judgement) is None
+        return replace(judgement, explanation=replace(judgement.explanation, introduced=introduced))
+
+    def old_finding(self, judgement: Judgement) -> Judgement | None:
+        subject = judgement.subject
+        keys = ((root, subject.environment, subject.address) for root in (subject.root, None))
+        olds = (old for key in keys for old in self.findings.get(key, ()))
+        return next((old.judgement for old in olds if old.is_as_bad_as(judgement)), None)
+
+    def accounted(self, entries: Collection[Unchecked]) -> list[Unchecked]:
+        """The entries of a run with those of the change, each marked as touched by the change or not."""
+        own = [replace(entry, touched=self.touched.covers(entry)) for entry in entries]
+        named = {(entry.root, entry.address) for entry in own if entry.touched and entry.may_hold_nodes}
+        return own + [replace(each, touched=True) for each in self.unchecked if (each.root, each.address) not in named]
+
+
+def settings_at(ref: str, now: Analysis) -> BaseSettings:
+    request = now.request
+    folders = [*(target.root.directory for target in now.inputs.targets if target.root), *named_paths(request)]
+    repository = next(filter(None, map(repository_of, [*folders, absolute(".")])), None)
+    if repository is None:
+        raise GitError("--base", "these files are in no git repository", hint="run it in a clone, or leave --base out")
+    git = Git(repository)
+    flagged = [*request.var_files, *request.policies, *filter(None, (request.config, request.baseline))]
+    revision = Revision(git, git.merge_base(ref), map(absolute, flagged))
+    return base_settings(request, revision, now.config, now.rules)
+
+
+def compare(ref: str, now: Analysis, settings: BaseSettings) -> Analysis:
+    """The same analysis with a "before", and with the environments that only the base tells of."""
+    change = Change(now.inputs.files, settings.revision)
+    base = BaseInputs(now, settings, change)
+    pairing = base.pair(now)
+    if lost := list(pairing.lost_guesses()):
+        now = now.again(replace(now.inputs, targets=[*now.inputs.targets, *lost]), now.roots)
+        pairing = base.pair(now)
+    then = _judged_at_base(now, base, pairing, settings, change)
+    reasons = {position: reason for position in now.roots if (reason := _why_no_before(position, now, then, pairing))}
+    graphs = {
+        position: root.graph
+        for position, root in then.roots.items()
+        if position in now.roots and position not in reasons and isinstance(root.graph, SourceGraph)
+    }
+    names = _Names(now, graphs)
+    unknown = {(now.graphs[position].root, now.graphs[position].environment): why for position, why in reasons.items()}
+    nodes, findings = dict(_nodes(then, names, unknown)), _findings(then, names)
+    for key, old_key in list(_moved_objects(nodes, now)):
+        nodes[key], findings[key] = nodes[old_key], findings.get(old_key, [])
+    touched = Touched(now, then, change, names.address)
+    departures = Departures(now, then, pairing, touched, Past(nodes=nodes, unknown=()))
+    comparison = BaseComparison(
+        base=Base(ref, settings.revision.commit[:_SHORT_COMMIT]),
+        settings=settings,
+        change=change,
+        then=then,
+        graphs=graphs,
+        past=Past(
+            nodes={key: node for key, node in nodes.items() if node not in departures.out_of_sight},
+            unknown=set(unknown),
+        ),
+        findings=findings,
+        without_before=_worth_saying(unknown, now),
+        unchecked=[*departures.unchecked, *unread_changes(now, change, departures.unchecked)],
+        touched=touched,
+        has_plans=any(target.plan for target in now.inputs.targets),
+    )
+    return replace(now, comparison=comparison).again(now.inputs, now.roots)
+
+
+def _judged_at_base(
+    now: Analysis, base: BaseInputs, pairing: Pairing, settings: BaseSettings, change: Change
+) -> Analysis:
+    """A root that read only unchanged files is not evaluated again."""
+    inputs = base.inputs(now.inputs, pairing)
+    has_same_modules = settings.config.stand_ins == now.config.stand_ins
+    untouched = {
+        position: root
+        for position, root in now.roots.items()
+        if (target := now.inputs.targets[position]).plan
+        or (has_same_modules and inputs.targets[position] == target and not change.touches(root.reads))
+    }
+    has_same_inputs = len(untouched) == len(inputs.targets) and inputs.manifest_files == now.inputs.manifest_files
+    if has_same_inputs and not (change.edited or change.vanished or settings.edited):
+        return now
+    then = replace(now, config=settings.config, rules=settings.rules).again(inputs, untouched)
+    for problem in then.problems:
+        if isinstance(problem, GitError):
+            raise problem
+    return then
+
+
+def _why_no_before(position: int, now: Analysis, then: Analysis, pairing: Pairing) -> str:
+    if position in pairing.new:
+        return pairing.new[position]
+    if position not in then.roots:
+        return "it cannot be read there"
+    if then.roots[position] is now.roots[position]:
+        return ""
+    hidden_now = {gap.address for gap in now.graphs[position].unchecked(NODE_TYPES)}
+    for gap in then.graphs[position].unchecked(NODE_TYPES):
+        if gap.may_hold_nodes and gap.address not in hidden_now:
+            return f"{gap.address} cannot be read there: {gap.reason}"
+    return ""
+
+
+class _Names:
+    """From a name at the base to the name of the same thing now."""
+
+    def __init__(self, now: Analysis, graphs: Mapping[int, SourceGraph]) -> None:
+        self._compared = {}
+        for position, earlier in graphs.items():
+            if isinstance(source := now.graphs[position], SourceGraph):
+                self._compared[source.root, source.environment] = ComparedGraph(earlier, source)
+        self._roots = {graph.root for graph in now.graphs.values()} | {each.root for each in now.file_manifests}
+
+    def address(self, root: str, environment: str | None, address: str) -> str:
+        graph = self._compared.get((root, environment)) or self._compared.get((root, None))
+        return graph.new_address(address) if graph else address
+
+    def key(self, root: str, environment: str | None, address: str) -> _Key:
+        moved = self.address(root, environment, address)
+        is_object = "/" in address.partition("[")[0]
+        return root if root in self._roots or not is_object else None, environment, moved
+
+
+def _nodes(then: Analysis, names: _Names, unknown: Collection[object]) -> Iterator[tuple[_Key, NodeSource]]:
+    for node in (verdict.node for verdict in then.assessment.verdicts):
+        if (node.root, node.environment) not in unknown and not (node.resource and node.resource.is_planned):
+            yield names.key(node.root, node.environment, node.address), node
+
+
+def _moved_objects(old: Mapping[_Key, NodeSource], now: Analysis) -> Iterator[tuple[_Key, _Key]]:
+    """The new and the old key of each object that another folder holds now, or that an overlay starts to patch."""
+    current = {
+        (each.node.root, each.node.environment, each.node.address): each.node for each in now.assessment.verdicts
+    }
+    namesakes: dict[tuple[str | None, str], list[_Key]] = {}
+    for old_key in old:
+        namesakes.setdefault(old_key[1:], []).append(old_key)
+    for key, node in current.items():
+        if node.manifest is None or key in old:
+            continue
+        others = namesakes.get(key[1:], [])
+        unpatched = [other for other in others if _is_patched_copy(node, old[other])]
+        if len(fitting := unpatched or [other for other in others if other not in current]) == 1:
+            yield key, fitting[0]
+
+
+def _is_patched_copy(node: NodeSource, earlier: NodeSource) -> bool:
+    if not (node.manifest and node.manifest.layers and earlier.manifest) or earlier.manifest.layers:
+        return False
+    original = node.manifest.layers[0].span
+    return bool(original and earlier.span and original.file.path == earlier.span.file.path)
+
+
+def _findings(then: Analysis, names: _Names) -> dict[_Key, list[OldFinding]]:
+    found: dict[_Key, list[OldFinding]] = {}
+    for judgement in then.judgements:
+        root, environment = judgement.subject.root, judgement.subject.environment
+        causes = {*judgement.affected, *judgement.explanation.grounds}
+        causes |= {names.address(root, environment, each) for each in causes}
+        key = names.key(root, environment, judgement.subject.address)
+        found.setdefault(key, []).append(OldFinding(judgement, causes))
+    return found
+
+
+def _worth_saying(unknown: Mapping[tuple[str, str | None], str], now: Analysis) -> list[WithoutBefore]:
+    """Nobody misses the past of a root that holds no node and no workload."""
+    judged = {subject.root for subjects in now.model.values() for subject in subjects}
+    return [
+        WithoutBefore(root=root, environment=environment, reason=reason)
+        for (root, environment), reason in unknown.items()
+        if root in judged
+    ]

@@ -1,0 +1,72 @@
+"""The configuration, policies and baseline as the base revision had them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from checker.config import Config
+from checker.config.finder import read_source
+from checker.engine.configuration import configuration
+from checker.engine.request import Request
+from checker.graph import InputError
+from checker.inputs.disk import exists
+from checker.inputs.files import absolute
+from checker.inputs.git import GitError
+from checker.inputs.revision import Revision
+from checker.policy import Rule, load_rules
+from checker.policy.baseline import Baseline
+
+
+class BaseSettings(Struct, frozen=True, kw_only=True):
+    config: Config
+    rules: Sequence[Rule]
+    revision: Revision
+    baseline_path: Path | None
+    edited: list[Path]
+    """The configuration and policy files that the change adds, edits or stops using."""
+
+    def baseline(self) -> Baseline | None:
+        """A new one each time, since an entry accepts only one finding."""
+        try:
+            return Baseline(self.baseline_path, self.revision) if self.baseline_path else None
+        except GitError:
+            raise
+        except InputError:
+            return None  # the change adds or repairs it, so at the base it accepted nothing
+
+
+def base_settings(request: Request, revision: Revision, config: Config, rules: Sequence[Rule]) -> BaseSettings:
+    """`config` and `rules` are those of the working tree."""
+    old_config, old_rules = _load(request, revision)
+    old_files, files = _files_of(old_config, old_rules), _files_of(config, rules)
+    return BaseSettings(
+        config=old_config,
+        rules=old_rules,
+        revision=revision,
+        baseline_path=absolute(request.baseline) if request.baseline else old_config.baseline,
+        edited=sorted((old_files ^ files) | {path for path in old_files & files if _is_edited(path, revision)}),
+    )
+
+
+def _load(request: Request, revision: Revision) -> tuple[Config, list[Rule]]:
+    """Settings that the base lacked, or could not use, excused nothing there. So the defaults take their place."""
+    try:
+        is_new = request.config and not exists(absolute(request.config), revision)
+        config = Config() if is_new else configuration(request, revision)
+        folders = [folder for folder in map(absolute, request.policies) if exists(folder, revision)]
+        return config, load_rules(config, folders, revision)
+    except GitError:
+        raise
+    except InputError:
+        return Config(), load_rules(Config())
+
+
+def _files_of(config: Config, rules: Sequence[Rule]) -> set[Path]:
+    return {*filter(None, [config.path]), *(rule.path for rule in rules if not rule.built_in)}
+
+
+def _is_edited(path: Path, revision: Revision) -> bool:
+    return read_source(path).text.splitlines() != read_source(path, revision).text.splitlines()
