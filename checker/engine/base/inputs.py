@@ -26,7 +26,7 @@ from checker.inputs.scanner import TERRAGRUNT_FILES, component_files, terraform_
 from checker.terraform.roots import Root
 from checker.terraform.source.finder import Modules
 from checker.terraform.source.terragrunt.stacks import stack_unit
-from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES
+from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES, automatic_files
 from checker.topology.environments.finder import EnvironmentFinder
 from checker.topology.renames import may_be_same_cluster, renamed_environment
 from checker.topology.stages import words_in
@@ -149,7 +149,10 @@ class BaseInputs:
     def _old_root(self, root: Root, pairing: Pairing) -> Root:
         """The root in the folder that it had, in no environment."""
         if found := self._roots.get(root.directory):
-            return found[0]
+            same = [old for old in found if old.deployment == root.deployment]
+            if not same and root.deployment is not None:
+                raise _IsNew("it is new")
+            return (same or found)[0]
         # The base's configuration may leave it out, or the user has named one of its files.
         root = self._as_it_was_run(root)
         folder = root.directory if self._has_code(root, root.directory) else self._old_folder(root, pairing)
@@ -221,8 +224,7 @@ class BaseInputs:
         if same and same.root and self._has_files(same.root) and not (is_stated_only_now and has_its_files):
             return same.root
         gone = (earlier[name] for name in renamed_environment(target.environment, earlier, names))
-        # The root with no environment, or with a value that was only tried, is not renamed by a new guess.
-        roots = (old.root for old in gone if not has_its_files or (old.environment and not (old.tried or target.tried)))
+        roots = (old.root for old in gone if not has_its_files or self._may_give_way(old, target, pairing))
         renamed = [old for old in roots if old and self._has_files(old) and self._is_rename(old, root, pairing)]
         if len(renamed) == 1:
             return renamed[0]
@@ -237,6 +239,17 @@ class BaseInputs:
             files = (*old_layers, *(path for path in moved.given.files if path not in (*layers, *old_layers)))
             return replace(moved, given=replace(moved.given, files=files))
         return moved
+
+    def _may_give_way(self, old: Target, new: Target, pairing: Pairing) -> bool:
+        """Whether an environment may have been renamed to one whose values the base had too."""
+        assert new.root is not None
+        if old.tried or new.tried or old.environment is None:
+            return False
+        if new.environment:
+            return True
+        # Its values may have moved into a file that Terraform loads unasked.
+        automatic = (new.root.directory / name for name in automatic_files(self._change.now.names(new.root.directory)))
+        return not pairing.still_exists(old) and not self._change.edited.isdisjoint(automatic)
 
     def _predecessor_of_flags(self, root: Root, old_root: Root) -> Root | None:
         """A file that --var-file names may be new in place of others, which the base's guess at its environment has."""
