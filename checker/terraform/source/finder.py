@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -177,12 +177,6 @@ class Finder:
         self._locate = locate
         self.found: dict[str, Callee | None] = {}
         """By the dotted names of the calls from the root down."""
-
-    def hiding(self, keys: Iterable[str]) -> Finder:
-        """One for the same root that finds no code for some calls."""
-        finder = Finder(self._modules, self._root, self._locate)
-        finder.found = dict.fromkeys(keys)
-        return finder
 
     def find(self, key: str, call: CallSource, callers: Sequence[Callee]) -> Callee | None:
         """`callers` are the modules above the call, the nearest first."""

@@ -1,0 +1,192 @@
+"""Changes to code that is not in sight: a module's source, version or ref, or a submodule's commit."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from checker.common.patterns import regex
+from checker.engine.accounting.feeds import Feeds, contents_of, has_to_do_with_kubernetes, is_harmless_output
+from checker.engine.inputs import Inputs
+from checker.graph import InputError, Unchecked
+from checker.graph.resource import without_credentials
+from checker.graph.span import display_path
+from checker.inputs.revision import Revision
+from checker.inputs.scanner import TERRAGRUNT_FILE, terraform_files
+from checker.terraform.addresses import within
+from checker.terraform.source.bodies import arguments
+from checker.terraform.source.finder import Callee, CallSource, local_folder
+from checker.terraform.source.graph import SourceGraph
+from checker.terraform.source.instance import ModuleInstance
+from checker.terraform.standins import likely_contents, mentions_kubernetes
+from checker.terraform.standins.sources import parse_source
+
+if TYPE_CHECKING:
+    from checker.engine.analysis import Analysis
+
+_KUBERNETES_SETTINGS = regex(
+    r"serviceAccount|\bcontainers\b|\.k8s\.aws|karpenter|eksctl|amazonaws\.com|\bchart\b\W{0,2}:"
+)
+_HOLDS = "it may hold nodes or their workloads"
+_FETCH_REFS = "This clone does not hold both revisions; run `git fetch --tags`"
+_DOWNLOAD = "It is not downloaded; check a plan, or run `terraform init`"
+_PLAN_UNIT = "It is not downloaded; check the unit's plan"
+
+
+class _Change(Struct, frozen=True):
+    """A call whose code may differ from the base's, and cannot be compared with it."""
+
+    instance: ModuleInstance
+    name: str
+    what: str
+    advice: str
+
+    @property
+    def key(self) -> str:
+        return within(self.instance.key, self.name)
+
+
+def changes_out_of_sight(now: Analysis, at_base: Mapping[int, SourceGraph], revision: Revision) -> list[Unchecked]:
+    """`at_base` holds the source of each root at the base, by its position among the targets."""
+    sources = {position: graph.source for position, graph in now.graphs.items() if graph.source and not graph.plan}
+    submodules, found = revision.unread_submodules, []
+    for position, graph in sources.items():
+        with suppress(InputError, RecursionError):  # such a root has no base to be compared with, and says so
+            if (earlier := at_base.get(position)) and graph.unit:
+                found += _changed_unit(graph, earlier, sources.values(), now.inputs)
+            if earlier and (changes := list(_changed_calls(graph.top, earlier.top, submodules))):
+                found += _entries(changes, graph, position, now.inputs)
+    for folder, reason in submodules.items():
+        if _bears_by_itself(folder, now):
+            reason = f"the change moves this submodule, and {reason}"
+            found.append(Unchecked(display_path(folder.parent), folder.name, reason, touched=True))
+    return found
+
+
+def _changed_calls(now: ModuleInstance, then: ModuleInstance, submodules: Mapping[Path, str]) -> Iterator[_Change]:
+    for name in now.module.calls:
+        if name not in then.module.calls:
+            continue  # a new call is judged or named like any other
+        call, old_call = now.call_source(name), then.call_source(name)
+        callee, old_callee = now.callee_of(name), then.callee_of(name)
+        folder = local_folder(call.source.text or "", now.module.directory)
+        moved = [each for each in submodules if folder and folder.is_relative_to(each)]
+        if moved and not now.module.directory.is_relative_to(moved[0]):
+            what = f"the change moves its submodule {display_path(moved[0])}"
+            yield _Change(now, name, what, f"It cannot be compared: {submodules[moved[0]]}")
+        elif (what := _difference(old_call, call)) and (callee is None or _is_guess(callee, old_callee)):
+            yield _Change(now, name, what, _DOWNLOAD if callee is None else _FETCH_REFS)
+        elif callee and old_callee and not callee.module.is_built_in:
+            child, old_child = now.unexpanded_child(name), then.unexpanded_child(name)
+            if child and old_child:
+                yield from _changed_calls(child, old_child, submodules)
+
+
+def _is_guess(*callees: Callee | None) -> bool:
+    """Whether the checkout's copy of a module stands for a revision that git does not hold."""
+    return any(callee and callee.is_own_copy and callee.doubt for callee in callees)
+
+
+def _difference(old: CallSource, new: CallSource) -> str:
+    before, after = parse_source(old.source.display_text), parse_source(new.source.display_text)
+    if (before.package, before.subfolder) != (after.package, after.subfolder):
+        return f"its source changes to {without_credentials(new.source.display_text)}"
+    was, now = old.version or before.revision or "none", new.version or after.revision or "none"
+    return "" if was == now else f"its {'version' if after.is_in_registry else 'ref'} changes from {was} to {now}"
+
+
+def _entries(changes: list[_Change], graph: SourceGraph, position: int, inputs: Inputs) -> Iterator[Unchecked]:
+    feeding = _feeding_outputs([change.key for change in changes], position, inputs)
+    for change in changes:
+        instance, name = change.instance, change.name
+        block, callee, contents = instance.module.calls[name], instance.callee_of(name), contents_of(instance, name)
+        expansion = instance.expansion(f"module.{name}", block)
+        if not (expansion.scopes or expansion.gap):
+            continue
+        may_hold_nodes = True
+        if inputs.broken.may_hold_nodes(callee.module.directory) if callee else contents in ("nodes", "workloads"):
+            effect = _HOLDS
+        elif change.key in feeding:
+            output = feeding[change.key]
+            effect = f"nodes or their workloads depend on its output{f' {output}' if output else 's'}"
+        elif callee is None and contents == "unclear":
+            effect = "nothing tells what it holds"
+            may_hold_nodes = mentions_kubernetes(block.span.text) or "cluster" in block.span.text
+        else:
+            continue
+        address = within(instance.address, f"module.{name}")
+        reason = f"{change.what}, and {effect}. {change.advice}"
+        yield Unchecked(graph.root, address, reason, graph.environment, may_hold_nodes, touched=True)
+
+
+def _feeding_outputs(keys: Collection[str], position: int, inputs: Inputs) -> Mapping[str, str]:
+    """The root is evaluated again without the code of the calls, so that each value shows which it came from."""
+    root = inputs.targets[position].root
+    assert root is not None
+    try:
+        graph = root.source_graph(inputs.modules)
+        graph.evaluation.finder.found.update(dict.fromkeys(keys))
+        return Feeds(graph).outputs
+    except (InputError, RecursionError):
+        return dict.fromkeys(keys, "")
+
+
+def _changed_unit(
+    graph: SourceGraph, earlier: SourceGraph, graphs: Collection[SourceGraph], inputs: Inputs
+) -> Iterator[Unchecked]:
+    unit, callee = graph.unit, graph.top.callee
+    if not (unit and earlier.unit and unit.source.is_given):
+        return
+    what = _difference(CallSource(earlier.unit.source, "", ()), CallSource(unit.source, "", ()))
+    is_seen = bool(callee.source)
+    if not what or (is_seen and not _is_guess(callee, earlier.top.callee)):
+        return
+    text = "\n".join(expression.span.text for expression, _ in unit.input_expressions())
+    contents = likely_contents(unit.source.display_text, unit.inputs.entries, unit.directory.name, text)
+    may_hold_nodes = True
+    if inputs.broken.may_hold_nodes(callee.module.directory) if is_seen else contents in ("nodes", "workloads"):
+        effect = _HOLDS
+    elif use := next((use for other in graphs for use in _uses(other, unit.directory)), None):
+        effect = use
+    elif not is_seen and contents == "unclear":
+        effect, may_hold_nodes = "nothing tells what it holds", mentions_kubernetes(text) or "cluster" in text
+    else:
+        return
+    reason = f"{what}, and {effect}. {_FETCH_REFS if is_seen else _PLAN_UNIT}"
+    yield Unchecked(graph.root, TERRAGRUNT_FILE, reason, graph.environment, may_hold_nodes, touched=True)
+
+
+def _uses(graph: SourceGraph, dependency: Path) -> Iterator[str]:
+    """How a Terragrunt unit with nodes or workloads reads the outputs of another."""
+    if graph.unit is None:
+        return
+    text = "\n".join(layer.file.text for layer in graph.unit.layers)
+    for layer in graph.unit.layers:
+        for block in layer.body.blocks_of("dependency"):
+            path = layer.other_path(arguments(block, layer.scope).at("config_path"))
+            if isinstance(path, Path) and path.parent == dependency:
+                read = rf"\bdependency\.{re.escape(''.join(block.labels))}\.outputs(?:\.([\w-]+))?"
+                outputs = [name for name in re.findall(read, text) if not is_harmless_output(name)]
+                if outputs and (has_to_do_with_kubernetes(graph) or graph.unchecked(())):
+                    yield f"{graph.root} depends on its output{f' {outputs[0]}' if outputs[0] else 's'}"
+
+
+def _bears_by_itself(submodule: Path, now: Analysis) -> bool:
+    """Whether more of a submodule matters than the modules that are called in it, which are named at their calls."""
+    files, is_read = now.inputs.files, False
+    for root in now.roots.values():
+        inside = [path for path in root.reads if path.is_relative_to(submodule)]
+        is_read = is_read or bool(inside)
+        if inside and (source := root.graph.source) and has_to_do_with_kubernetes(source):
+            is_run = source.top.module.directory.is_relative_to(submodule)
+            if is_run or any(path.suffix and not terraform_files([path.name]) for path in inside):
+                return True
+    if not (files.names(submodule) or files.folders(submodule) or is_read):
+        return likely_contents(f"./{submodule.name}", ()) in ("nodes", "workloads")
+    data = (each for each in files.sources() if each.path in now.inputs.manifest_files)
+    return any(each.path.is_relative_to(submodule) and _KUBERNETES_SETTINGS.search(each.text) for each in data)
