@@ -244,3 +244,10 @@ def test_what_a_stack_includes_is_unchecked(project, files, address):
 def test_the_keys_within_a_units_inputs_tell_of_nodes(project):
     text = 'terraform {\n  source = "git::https://git.example/tf.git//core"\n}\ninputs = { a = { node_groups = {} } }'
     assert [gap["may_hold_nodes"] for gap in project.write("a/terragrunt.hcl", text).check()["unchecked"]] == [True]
+
+
+def test_an_included_file_finds_its_own_parent(project):
+    parent = "include {\n  path = find_in_parent_folders()\n}"
+    project.write("terragrunt.hcl", "inputs = { hops = 3 }").write("a/terragrunt.hcl", parent)
+    project.write("a/b/terragrunt.hcl", parent).write("a/b/main.tf", NODES)
+    assert project.check().node["hop_limit"] == 3

@@ -53,3 +53,37 @@ def test_a_missing_module_for_access_to_a_cluster_holds_no_nodes(project, name):
     call = f'module "admin" {{\n  source = "git::https://example.com/tools.git//{name}"\n  cluster_name = "shop"\n}}'
     report = project.write("main.tf", cluster(), group(), call).check()
     assert not any(gap["may_hold_nodes"] for gap in report["unchecked"])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("b.tf", 'module "key_pair_eks" {\n  source = "acme/keypair/aws"\n}'),
+        ("b.tf", 'module "cassandra_cluster" {\n  source = "acme/servers/aws"\n  instance_type = "m5.large"\n}'),
+        ("b.tf", 'module "workers" {\n  source = "terraform-aws-modules/ec2-instance/aws"\n}'),
+        (".github/ci/main.tf", 'resource "aws_iam_role" "ci" {\n  name = "deploy-to-eks"\n}'),
+        ("charts/web/README.md.gotmpl", "{{ .Name }}\napiVersion: v1\nchart: external-dns"),
+    ],
+)
+def test_what_plainly_holds_no_nodes_is_not_listed(project, name, text):
+    assert reasons(project.write("main.tf", cluster(), group()).write(name, text).check()) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "stops"),
+    [
+        ("ecs/ci_override.tf", 'module "service" {\n  force_destroy = true\n}', False),
+        ("app/main.tf", 'module "billing" {\n  source = "acme/billing/aws"\n', False),
+        ("app/main.tf", 'resource "local_file" "notes" {\n', False),
+        ("app/terragrunt.hcl", 'terraform {\n  source = "${get_repo_root()}/modules//shop"\n', False),
+        ("app/terragrunt.hcl", 'terraform {\n  source = "${get_repo_root()}/modules//core"\n', True),
+        ("app/terragrunt.hcl", "terraform {\n  source = local.source\n", True),
+        ("app/terragrunt.hcl", 'include {\n  path = "../root.hcl"\n', True),
+        ("app/main.tf", 'module "billing" {\n  source = "acme/billing/aws"\n  eks_name = "a"\n', True),
+        ("app/main.tf", 'resource "aws_iam_role" "a" {\n', True),
+    ],
+)
+def test_a_broken_folder_stops_the_check_only_if_it_may_have_to_do_with_eks_or_roles(project, name, text, stops):
+    project.write("modules/shop/main.tf", 'resource "aws_s3_bucket" "a" {}')
+    project.write("modules/core/main.tf", cluster(), group(ami="BOTTLEROCKET_x86_64")).write(name, text)
+    assert project.run("check").exit_code == (2 if stops else 0)

@@ -35,8 +35,12 @@ _WORKLOAD_SETTINGS = regex(r"(?i)iam|irsa|role|identity|values|manifest|yaml|set
 _NODE_CLASS = regex(r"(?i)karpenter|node.?class")
 
 
-def is_harmless_output(name: str) -> bool:
-    return bool(_HARMLESS_OUTPUT.search(name)) and "role" not in name
+def may_decide(output: str, module: str, contents: Contents, *, is_for_nodes: bool) -> bool:
+    """Whether an output that nodes or workloads read may decide a verdict. `module` is its module's name and source."""
+    if _HARMLESS_OUTPUT.search(output) and "role" not in output:
+        return False
+    # A workload is also given the addresses of its databases and queues, on which no verdict rests.
+    return is_for_nodes or contents != "neither" or bool(_WORKLOAD_SETTINGS.search(f"{module} {output}"))
 
 
 def contents_of(instance: ModuleInstance, name: str) -> Contents:
@@ -47,7 +51,8 @@ def contents_of(instance: ModuleInstance, name: str) -> Contents:
 
 def has_to_do_with_kubernetes(graph: SourceGraph) -> bool:
     texts = (text.text for callee in graph.callees() for text in callee.module.texts.values())
-    return graph.declares(["helm_release", "kubectl_manifest"]) or any(map(mentions_kubernetes, texts))
+    has_signs = graph.declares(["helm_release", "kubectl_manifest"]) or bool(graph.unchecked(()))
+    return has_signs or any(map(mentions_kubernetes, texts))
 
 
 class Feeds:
@@ -99,12 +104,9 @@ class Feeds:
                 self._follow(found.values, is_for_nodes)
 
     def _follow_output(self, key: str, output: str, is_for_nodes: bool) -> None:
-        if is_harmless_output(output):
-            return
         for instance, name in self._unseen.get(key, ()):
-            # A workload is also given the addresses of its databases and queues, on which no verdict rests.
-            names = f"{instance.call_source(name).source.display_text} {name} {output}"
-            if is_for_nodes or contents_of(instance, name) != "neither" or _WORKLOAD_SETTINGS.search(names):
+            module = f"{name} {instance.call_source(name).source.display_text}"
+            if may_decide(output, module, contents_of(instance, name), is_for_nodes=is_for_nodes):
                 self.outputs[key] = self.outputs.get(key) or output
                 for value in _arguments_of(instance, name):
                     self._follow(value, is_for_nodes)

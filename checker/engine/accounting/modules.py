@@ -11,20 +11,23 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from checker.common.patterns import regex
-from checker.engine.accounting.feeds import Feeds, contents_of, has_to_do_with_kubernetes, is_harmless_output
+from checker.eks.nodes import NODE_TYPES
+from checker.engine.accounting.feeds import Feeds, contents_of, has_to_do_with_kubernetes, may_decide
 from checker.engine.inputs import Inputs
 from checker.graph import InputError, Unchecked
 from checker.graph.resource import without_credentials
 from checker.graph.span import display_path
 from checker.inputs.revision import Revision
-from checker.inputs.scanner import TERRAGRUNT_FILE, terraform_files
+from checker.inputs.scanner import TERRAGRUNT_FILE
 from checker.terraform.addresses import within
 from checker.terraform.source.bodies import arguments
 from checker.terraform.source.finder import Callee, CallSource, local_folder
 from checker.terraform.source.graph import SourceGraph
 from checker.terraform.source.instance import ModuleInstance
+from checker.terraform.source.terragrunt import Unit
 from checker.terraform.standins import likely_contents, mentions_kubernetes
 from checker.terraform.standins.sources import parse_source
+from checker.terraform.standins.suspects import Contents
 
 if TYPE_CHECKING:
     from checker.engine.analysis import Analysis
@@ -54,7 +57,8 @@ class _Change(Struct, frozen=True):
 def changes_out_of_sight(now: Analysis, at_base: Mapping[int, SourceGraph], revision: Revision) -> list[Unchecked]:
     """`at_base` holds the source of each root at the base, by its position among the targets."""
     sources = {position: graph.source for position, graph in now.graphs.items() if graph.source and not graph.plan}
-    submodules, found = revision.unread_submodules, []
+    submodules = revision.unread_submodules
+    found: list[Unchecked] = []
     for position, graph in sources.items():
         with suppress(InputError, RecursionError):  # such a root has no base to be compared with, and says so
             if (earlier := at_base.get(position)) and graph.unit:
@@ -112,8 +116,7 @@ def _entries(changes: list[_Change], graph: SourceGraph, position: int, inputs: 
         if inputs.broken.may_hold_nodes(callee.module.directory) if callee else contents in ("nodes", "workloads"):
             effect = _HOLDS
         elif change.key in feeding:
-            output = feeding[change.key]
-            effect = f"nodes or their workloads depend on its output{f' {output}' if output else 's'}"
+            effect = f"nodes or their workloads depend on {_named(feeding[change.key])}"
         elif callee is None and contents == "unclear":
             effect = "nothing tells what it holds"
             may_hold_nodes = mentions_kubernetes(block.span.text) or "cluster" in block.span.text
@@ -122,6 +125,10 @@ def _entries(changes: list[_Change], graph: SourceGraph, position: int, inputs: 
         address = within(instance.address, f"module.{name}")
         reason = f"{change.what}, and {effect}. {change.advice}"
         yield Unchecked(graph.root, address, reason, graph.environment, may_hold_nodes, touched=True)
+
+
+def _named(output: str) -> str:
+    return f"its output {output}" if output else "its outputs"
 
 
 def _feeding_outputs(keys: Collection[str], position: int, inputs: Inputs) -> Mapping[str, str]:
@@ -151,7 +158,7 @@ def _changed_unit(
     may_hold_nodes = True
     if inputs.broken.may_hold_nodes(callee.module.directory) if is_seen else contents in ("nodes", "workloads"):
         effect = _HOLDS
-    elif use := next((use for other in graphs for use in _uses(other, unit.directory)), None):
+    elif use := next((use for other in graphs for use in _uses(other, unit, contents)), None):
         effect = use
     elif not is_seen and contents == "unclear":
         effect, may_hold_nodes = "nothing tells what it holds", mentions_kubernetes(text) or "cluster" in text
@@ -161,19 +168,21 @@ def _changed_unit(
     yield Unchecked(graph.root, TERRAGRUNT_FILE, reason, graph.environment, may_hold_nodes, touched=True)
 
 
-def _uses(graph: SourceGraph, dependency: Path) -> Iterator[str]:
+def _uses(graph: SourceGraph, dependency: Unit, contents: Contents) -> Iterator[str]:
     """How a Terragrunt unit with nodes or workloads reads the outputs of another."""
-    if graph.unit is None:
+    if graph.unit is None or not has_to_do_with_kubernetes(graph):
         return
+    module = f"{dependency.directory.name} {dependency.source.display_text}"
+    is_for_nodes = graph.declares(NODE_TYPES) or any(entry.may_hold_nodes for entry in graph.unchecked(()))
     text = "\n".join(layer.file.text for layer in graph.unit.layers)
     for layer in graph.unit.layers:
         for block in layer.body.blocks_of("dependency"):
             path = layer.other_path(arguments(block, layer.scope).at("config_path"))
-            if isinstance(path, Path) and path.parent == dependency:
+            if isinstance(path, Path) and path.parent == dependency.directory:
                 read = rf"\bdependency\.{re.escape(''.join(block.labels))}\.outputs(?:\.([\w-]+))?"
-                outputs = [name for name in re.findall(read, text) if not is_harmless_output(name)]
-                if outputs and (has_to_do_with_kubernetes(graph) or graph.unchecked(())):
-                    yield f"{graph.root} depends on its output{f' {outputs[0]}' if outputs[0] else 's'}"
+                for output in re.findall(read, text):
+                    if may_decide(output, module, contents, is_for_nodes=is_for_nodes):
+                        yield f"{graph.root} depends on {_named(output)}"
 
 
 def _bears_by_itself(submodule: Path, now: Analysis) -> bool:
@@ -183,10 +192,16 @@ def _bears_by_itself(submodule: Path, now: Analysis) -> bool:
         inside = [path for path in root.reads if path.is_relative_to(submodule)]
         is_read = is_read or bool(inside)
         if inside and (source := root.graph.source) and has_to_do_with_kubernetes(source):
-            is_run = source.top.module.directory.is_relative_to(submodule)
-            if is_run or any(path.suffix and not terraform_files([path.name]) for path in inside):
+            called = [folder for folder in _called_folders(source) if folder.is_relative_to(submodule)]
+            if not all(any(map(path.is_relative_to, called)) for path in inside):
                 return True
     if not (files.names(submodule) or files.folders(submodule) or is_read):
         return likely_contents(f"./{submodule.name}", ()) in ("nodes", "workloads")
     data = (each for each in files.sources() if each.path in now.inputs.manifest_files)
     return any(each.path.is_relative_to(submodule) and _KUBERNETES_SETTINGS.search(each.text) for each in data)
+
+
+def _called_folders(graph: SourceGraph) -> Iterator[Path]:
+    for module in (callee.module for callee in graph.callees()):
+        sources = (module.literal(block, "source") or "" for block in module.calls.values())
+        yield from filter(None, (local_folder(source, module.directory) for source in sources))

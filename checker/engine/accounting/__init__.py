@@ -1,0 +1,1 @@
+"""The books that must balance before a change gets a pass."""
