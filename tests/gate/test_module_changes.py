@@ -29,7 +29,7 @@ def changes(report):
 
 
 def release(project, caller, ref):
-    """v1 runs AL2, v2 runs AL2023, and the checkout runs Bottlerocket. The group is in a module beside the called one."""
+    """v1 runs AL2, v2 runs AL2023, and the checkout runs Bottlerocket."""
     project.write("modules/eks/main.tf", call("nodes", "../nodes"))
     start_change(project)
     git(project, "remote", "add", "origin", URL.removeprefix("git::"))
