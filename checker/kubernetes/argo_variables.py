@@ -11,7 +11,9 @@ from checker.common.patterns import regex
 from checker.graph import Value, unknown
 from checker.inputs.yaml_text import substituted
 from checker.kubernetes.kustomize_patches import put
+from checker.kubernetes.values import with_holes_filled
 
+_OWN_PLACEHOLDER = regex(r"\$\{ARGOCD_APP_\w+\}")
 _VARIABLE = regex(r"\$(?:\$|\{(\w+)\}|([A-Za-z_]\w*))")
 
 
@@ -52,11 +54,5 @@ def with_variables(source: Value, application: Value) -> Value:
 
 def _expanded(text: Value, filling: Callable[[re.Match[str]], Value]) -> Value:
     """The reader of files has taken each `${NAME}` for a placeholder, so those get their text back first."""
-    pieces = []
-    for piece in text.pieces():
-        written = piece.span.text.strip("\"'") if piece.is_unknown and piece.span else ""
-        is_own = written.startswith("${ARGOCD_APP_") and _VARIABLE.fullmatch(written)
-        pieces.append(Value(written, piece.span) if is_own else piece)
-    if not any("$" in piece.known_text for piece in pieces):
-        return text
-    return substituted(replace(text, parts=tuple(pieces)), _VARIABLE, filling)
+    text = with_holes_filled(text, _OWN_PLACEHOLDER, lambda placeholder: Value(placeholder[0]))
+    return substituted(text, _VARIABLE, filling) if "$" in text.known_text else text

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -27,12 +28,14 @@ from checker.kubernetes.releases import (
     with_settings,
 )
 from checker.kubernetes.repository import Repository
-from checker.kubernetes.values import assigned, first_given, is_map, merged, parsed
+from checker.kubernetes.values import assigned, first_given, is_map, merged, parsed, with_holes_filled
 
 _RELEASES = regex(r"^releases:", re.MULTILINE)
 _TEMPLATED = Unknown("helmfile fills it in from a template")
 _SILENT_ACTION = regex(r"/\*|\$\w+\s*:?=")
 """Comments and assignments, which leave no text."""
+_RELEASE_FIELD = regex(r"(?:\{\{ ?`)?\{\{-? *\.Release\.(Name|Namespace) *-?\}\}(?:` ?\}\})?")
+"""Also in the backticks that carry it through the rendering of the whole file."""
 _FOREIGN_KEYS = ("enabled", "id", "repo", "repository", "repoURL", "url")
 _SHARED_KEYS = ("namespace", "missingFileHandler", "defaultInherit")
 _SWITCH_KEYS = ("condition", "conditionTemplate", "installedTemplate")
@@ -46,10 +49,11 @@ def is_helmfile(source: SourceFile) -> bool:
 
 def helmfile_releases(source: SourceFile, repository: Repository) -> list[Manifest]:
     """Raises InputError if it is not YAML even with its templating left out."""
-    parts = documents(substituted(file_text(source), ACTION, _filling))
-    if any(part.is_unknown and not part.entries for part in parts):
+    own = _parts(file_text(source))
+    if any(part.is_unknown and not part.entries for part in own):
         raise InputError(source.name, "it is not YAML until helmfile has rendered it")
     folder, conditional = source.path.parent, list(_conditional_stretches(source))
+    parts = [each for part in own for each in (*_bases(part, folder, repository), part)]
     urls = {
         entry.at("name").text: entry.at("url").known_text.rstrip("/")
         for part in parts
@@ -59,8 +63,9 @@ def helmfile_releases(source: SourceFile, repository: Repository) -> list[Manife
     shared = {key: part.at(key) for part in parts for key in _SHARED_KEYS if part.at(key).is_given}
     defaults = _helm_defaults(parts)
     found = []
-    for written in (entry for part in parts for entry in part.at("releases").elements):
+    for written in _listed_releases(own, conditional):
         entry = _with_inherited(written, templates, shared)
+        entry = with_holes_filled(entry, _RELEASE_FIELD, partial(_release_field, entry))
         if entry.at("installed").boolean is False or not _is_release(entry):
             continue
         release = _release(entry, defaults, urls, folder, repository)
@@ -72,6 +77,33 @@ def helmfile_releases(source: SourceFile, repository: Repository) -> list[Manife
             release = replace(release, installed=Unknown("whether helmfile installs it depends on the environment"))
         found.append(release_manifest("Release", release, written, entry.at("name"), folder))
     return found
+
+
+def _parts(text: Value) -> list[Value]:
+    return documents(substituted(text, ACTION, _filling))
+
+
+def _bases(part: Value, folder: Path, repository: Repository) -> Iterator[Value]:
+    """Those that are in the checkout and have no conditions. A template of any other counts as unknown."""
+    for name in part.at("bases").elements:
+        text = repository.text(absolute(folder / name.known_text), name.span)
+        if text.text is not None and not CONTROL.search(text.text):
+            with suppress(InputError):
+                yield from (base for base in _parts(text) if not base.is_unknown)
+
+
+def _listed_releases(parts: list[Value], conditional: list[Span]) -> list[Value]:
+    """The list of a later part replaces the earlier ones, unless a condition may leave it out."""
+    found: list[Value] = []
+    for listed in (part.at("releases") for part in parts):
+        sure = (each for each in listed.elements if each.span and not any(_overlap(s, each.span) for s in conditional))
+        found = listed.elements if any(sure) else [*found, *listed.elements]
+    return found
+
+
+def _release_field(entry: Value, action: re.Match[str]) -> Value:
+    value = entry.at(action[1].lower())
+    return Value(_TEMPLATED if value.text is None else value.text)
 
 
 def _helm_defaults(parts: list[Value]) -> Value:
@@ -173,7 +205,7 @@ def _values(entry: Value, folder: Path, repository: Repository) -> Values:
                 layers.append(item)
                 continue
             paths = repository.value_files(absolute(folder / (prefix + item.text)), may_be_missing=may_be_missing)
-            layers += (_file_values(path, item.span, repository) for path in paths)
+            layers += (_file_values(path, item.span, entry, repository) for path in paths)
     if entry.at("secrets").is_given:
         layers.append(unknown("its secrets are encrypted", entry.at("secrets").span))
     values = Values.of(layers)
@@ -185,7 +217,8 @@ def _values(entry: Value, folder: Path, repository: Repository) -> Values:
     return values
 
 
-def _file_values(path: Path, mention: Span | None, repository: Repository) -> Value:
+def _file_values(path: Path, mention: Span | None, entry: Value, repository: Repository) -> Value:
     if path.suffix != ".gotmpl":
         return repository.values(path, mention)
-    return parsed(filled(repository.text(path, mention), {}, _TEMPLATED), f"the values in {display_path(path)}")
+    fields = {"Release.Name": entry.at("name"), "Release.Namespace": entry.at("namespace")}
+    return parsed(filled(repository.text(path, mention), fields, _TEMPLATED), f"the values in {display_path(path)}")

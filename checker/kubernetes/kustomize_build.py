@@ -44,7 +44,7 @@ class Build:
     def store(self, slot: int, manifest: Manifest) -> None:
         """Old keys stay in the index, since each candidate is checked against the selector anyway."""
         earlier = self.objects.get(slot)
-        if earlier and manifest.name not in (earlier.name, manifest.built_name):
+        if earlier and manifest.name != earlier.name and manifest.names == earlier.names:
             manifest = replace(manifest, names=(*earlier.all_names, manifest.name))
         self.objects[slot] = manifest
         self.steps += 1
@@ -57,7 +57,9 @@ class Build:
         return self._present(slot for kind in kinds for slot in self._index.get(("kind", kind), ()))
 
     def selected(self, selector: Value) -> list[tuple[int, Manifest]]:
-        slots = min((self._index.get(key, {}) for key in _required_keys(selector)), key=len, default=self.objects)
+        # A dot matches any character, unless some object has just that name.
+        keys = (key for key in _required_keys(selector) if key in self._index or "." not in key[1])
+        slots = min((self._index.get(key, {}) for key in keys), key=len, default=self.objects)
         return [(slot, manifest) for slot, manifest in self._present(slots) if selects(selector, manifest)]
 
     def _present(self, slots: Iterable[int]) -> list[tuple[int, Manifest]]:

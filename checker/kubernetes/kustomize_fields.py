@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from checker.common.patterns import regex
-from checker.graph import Lazy, Unknown, Value, unknown, wrap
+from checker.graph import UNSET, Lazy, Unknown, Value, unknown, wrap
 from checker.graph.span import display_path
 from checker.inputs.files import absolute
 from checker.kubernetes import pods
@@ -36,6 +36,7 @@ def helm_charts(body: Value, folder: Path, repository: Repository) -> Iterator[M
     inflators = [each for each in generators if each.at("kind").text == "HelmChartInflationGenerator"]
     for entry in (*body.at("helmCharts").elements, *inflators):
         name, url = entry.at("name"), entry.at("repo")
+        local = None if url.is_given else absolute(home / name.known_text)
         release = Release(
             chart=f"{url.known_text.rstrip('/')}/{name.known_text}",
             version=entry.at("version").text or "",
@@ -43,14 +44,14 @@ def helm_charts(body: Value, folder: Path, repository: Repository) -> Iterator[M
                 entry.at("releaseName"), filled(entry.at("nameTemplate"), {}, _TEMPLATED_NAME), Value("release-name")
             ),
             namespace=entry.at("namespace"),
-            read_values=partial(_chart_values, entry, folder, repository),
-            folder=None if url.is_given else absolute(home / name.known_text),
+            read_values=partial(_chart_values, entry, folder, local, repository),
+            folder=local,
         )
         title = release.name if entry.at("releaseName").is_given else name
         yield release_manifest("HelmChart", release, entry, title, folder)
 
 
-def _chart_values(entry: Value, folder: Path, repository: Repository) -> Values:
+def _chart_values(entry: Value, folder: Path, chart: Path | None, repository: Repository) -> Values:
     def read(name: Value) -> Value:
         if "://" in name.known_text:
             return unknown("its values are fetched from a URL", name.span)
@@ -59,6 +60,11 @@ def _chart_values(entry: Value, folder: Path, repository: Repository) -> Values:
     layers = [read(entry.at("valuesFile"))] if entry.at("valuesFile").is_given else []
     if (inline := entry.at("valuesInline")).is_given:
         way = entry.at("valuesMerge").text or "override"
+        if way == "merge" and not layers:
+            # The chart's own values.yaml then stands for the file, and wins over the inline values.
+            hidden = unknown("with `valuesMerge: merge`, the chart's defaults win over valuesInline", inline.span)
+            layers = [repository.values(chart / "values.yaml", inline.span) if chart else hidden]
+            inline = inline if chart else UNSET
         layers = {"merge": [inline, *layers], "replace": [inline]}.get(way, [*layers, inline])
     return Values.of([*layers, *map(read, entry.at("additionalValuesFiles").elements)])
 

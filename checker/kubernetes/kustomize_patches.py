@@ -51,7 +51,7 @@ def fits(wanted: Value, texts: Sequence[str]) -> bool:
     if not pattern or pattern in texts:
         return True
     if re.fullmatch(r"[\w.-]+", pattern):
-        return False
+        return "." in pattern and any(re.fullmatch(pattern, text) for text in texts)
     import regex  # type: ignore[import-untyped]  # slow to import, and needed for its time limit
 
     try:

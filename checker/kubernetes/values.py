@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
@@ -98,6 +98,24 @@ def joined(*parts: Value) -> Value:
     """One string from several. If one is unknown, so is the result, which keeps the known parts."""
     cause = next((part.data for part in parts if isinstance(part.data, Unknown)), None)
     return Value(cause or "".join(part.known_text for part in parts), parts=parts if cause else ())
+
+
+def with_holes_filled(value: Value, pattern: re.Pattern[str], filling: Callable[[re.Match[str]], Value]) -> Value:
+    """Fills each unknown piece of a string, at any depth, that is written in its file as `pattern`."""
+    if isinstance(value.data, list):
+        return replace(value, data=[with_holes_filled(element, pattern, filling) for element in value.data])
+    if isinstance(value.data, dict):
+        return replace(value, data={key: with_holes_filled(v, pattern, filling) for key, v in value.data.items()})
+    if not value.is_unknown or value.entries:
+        return value
+    pieces = list(value.pieces())
+    holes = [
+        pattern.fullmatch(each.span.text.strip("\"'")) if each.is_unknown and each.span else None for each in pieces
+    ]
+    if not any(holes):
+        return value
+    text = joined(*(filling(hole) if hole else piece for hole, piece in zip(holes, pieces, strict=True)))
+    return replace(value, data=text.data, parts=text.parts)
 
 
 def parsed(text: Value, subject: str = "its values") -> Value:

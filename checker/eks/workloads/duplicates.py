@@ -26,7 +26,9 @@ def distinct(verdicts: Iterable[ImdsUse]) -> list[ImdsUse]:
         )
         where = pod.namespace.known_text if sighting.form == "pod" else origin.address
         root = None if origin.manifest else origin.root
-        groups[group].setdefault((root, origin.environment, sighting.form, where), verdict)
+        # Copies of one base that differ in their prefix share an address.
+        name = origin.manifest.built_name if origin.manifest and origin.manifest.names else None
+        groups[group].setdefault((root, origin.environment, sighting.form, where, name), verdict)
     return [
         verdict
         for group in groups.values()
