@@ -37,6 +37,28 @@ resource "aws_eks_addon" "ebs" {
   addon_name   = "aws-ebs-csi-driver"
 }
 """
+_ACCOUNT = """\
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {name}
+"""
+_ROLE_PATCH = _ACCOUNT + "  annotations:\n    eks.amazonaws.com/role-arn: arn:aws:iam::111122223333:role/{name}\n"
+_DNS = f"""\
+{_ACCOUNT}---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{name}}
+spec:
+  template:
+    spec:
+      serviceAccountName: {{name}}
+      containers:
+        - name: main
+          image: {{name}}/external-dns
+          args: [--provider=aws]
+"""
 
 
 def plan(path: Path, clusters: int, queues: int = 0) -> Path:
@@ -141,6 +163,40 @@ def _pod(name: str) -> dict:
     }
 
 
+def patched_workloads(folder: Path, size: int) -> Path:
+    """One Kustomize base, and an overlay with a patch, an image and a count of replicas for each of its workloads."""
+    names = [f"dns-{n}" for n in range(size)]
+    overlay = {
+        "resources": ["../base"],
+        "namePrefix": "prod-",
+        "patches": [{"path": f"{name}.yaml"} for name in names],
+        "images": [{"name": f"{name}/external-dns", "newTag": "v0.19.0"} for name in names],
+        "replicas": [{"name": name, "count": 2} for name in names],
+    }
+    files = {
+        "main.tf": _CLUSTER + _groups(1),
+        "base/kustomization.yaml": json.dumps({"resources": [f"{name}.yaml" for name in names]}),
+        "prod/kustomization.yaml": json.dumps(overlay),
+    }
+    for name in names:
+        files |= {f"base/{name}.yaml": _DNS.format(name=name), f"prod/{name}.yaml": _ROLE_PATCH.format(name=name)}
+    return _write(folder, files)
+
+
+def applications(folder: Path, size: int) -> Path:
+    """For each workload a Kustomize base, an overlay that gives it a role, and one that does not."""
+    files = {"main.tf": _CLUSTER + _groups(1)}
+    for name in (f"dns-{n}" for n in range(size)):
+        files |= {
+            f"{name}/base/all.yaml": _DNS.format(name=name),
+            f"{name}/base/kustomization.yaml": "resources: [all.yaml]",
+            f"{name}/dev/kustomization.yaml": "resources: [../base]",
+            f"{name}/prod/kustomization.yaml": f"resources: [../base]\nnamePrefix: {name}-\npatches: [path: role.yaml]",
+            f"{name}/prod/role.yaml": _ROLE_PATCH.format(name=name),
+        }
+    return _write(folder, files)
+
+
 def service_models(folder: Path, size: int) -> Path:
     """One group, and JSON files like the AWS SDKs' models, which have an `apiVersion` and are no manifests."""
     shapes = {f"S{n}": {"type": "string", "max": n} for n in range(8000)}
@@ -166,5 +222,6 @@ def _block(type_name: str, label: str, **arguments: str) -> str:
 def _write(folder: Path, files: dict[str, str]) -> Path:
     folder.mkdir(parents=True)
     for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
     return folder

@@ -128,6 +128,8 @@ def growth(scratch: Path) -> Iterator[Row]:
         ("clusters in a plan", inputs.plan, 1000, 12),
         ("roots", inputs.roots, 1000, 12),
         ("module instances", inputs.module_instances, 1000, 12),
+        ("workloads that one Kustomize overlay patches", inputs.patched_workloads, 4000, 12),
+        ("workloads with two Kustomize overlays each", inputs.applications, 4000, 12),
     ):
         few, many = sizes(make, scratch, size // 10, size)
         ratios = [
