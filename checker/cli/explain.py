@@ -33,6 +33,7 @@ def _rule_ids(ctx: click.Context, param: click.Parameter, start: str) -> list[Co
 def explain(ctx: click.Context, /, topic: str, **options: Any) -> None:
     """Print a rule's page, or the reasons behind the verdict on a node source or workload."""
     from checker.engine import explanations
+    from checker.engine.secrets import Secrets
     from checker.reports.reasons import render_reasons
 
     config = load_config(Path(), Path(options["config"]) if options["config"] else None)
@@ -43,12 +44,13 @@ def explain(ctx: click.Context, /, topic: str, **options: Any) -> None:
     if not set(topic) & set("./*"):
         raise InputError(topic, "no rule has this id", hint=f"did you mean {nearest(topic, rules, cutoff=0)}?")
     analysis = run_analysis(**options)
-    reasons = explanations.explain(analysis, topic)
+    secrets = Secrets(analysis)
+    reasons = secrets.shown(explanations.explain(analysis, topic))
     console.emit(render_reasons(reasons, color=console.wants_color(), width=console.width()))
-    console.report_problems(problems_of(analysis.problems))
+    console.report_problems(secrets.shown(problems_of(analysis.problems)))
     if analysis.problems:
         ctx.exit(2)
     if not reasons:
-        guess = nearest(topic, explanations.addresses(analysis), cutoff=0.5)
+        guess = nearest(topic, secrets.shown(explanations.addresses(analysis)), cutoff=0.5)
         hint = f"did you mean {guess}?" if guess else "`hopcheck nodes` lists the addresses"
         raise InputError(topic, "no node source or workload has this address", hint=hint)

@@ -52,10 +52,12 @@ def fix(
     Each fix is checked before it is offered. What it replaces or rolls is told on standard error.
     """
     from checker.engine.patching.repair import Selection, repair
+    from checker.engine.secrets import Secrets
 
     analysis = run_analysis(**options)
+    secrets = Secrets(analysis)
     if any(problem.is_about_a_flag for problem in analysis.problems):
-        console.report_problems(problems_of(analysis.problems))
+        console.report_problems(secrets.shown(problems_of(analysis.problems)))
         console.tell("nothing was fixed, since the check did not have the inputs that you meant")
         ctx.exit(2)
     done = repair(analysis, Selection(strategy=strategy, rules=rules, addresses=addresses))
@@ -64,8 +66,8 @@ def fix(
     else:
         _print(done.diff())
     several_roots = len({place.root for place in (*(each.place for each in done.handled), *done.unknown_images)}) > 1
-    _tell(done.handled, "fixed" if write else "fixes", several_roots=several_roots)
-    for place in done.unknown_images:
+    _tell(secrets.shown(done.handled), "fixed" if write else "fixes", several_roots=several_roots)
+    for place in secrets.shown(done.unknown_images):
         console.tell(f"left {_named(place, several_roots=several_roots)}")
     if done.unknown_images:
         _tell_paragraph(_UNKNOWN_IMAGE)
@@ -74,7 +76,7 @@ def fix(
     elif not (done.handled or done.unknown_images or analysis.problems):
         console.tell("nothing to fix")
     if analysis.problems:
-        console.report_problems(problems_of(analysis.problems))
+        console.report_problems(secrets.shown(problems_of(analysis.problems)))
         ctx.exit(2)
 
 

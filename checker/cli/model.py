@@ -23,14 +23,16 @@ from checker.reports.text import one_line
 def model(ctx: click.Context, /, types: Sequence[str], **options: Any) -> None:
     """Print the model that rules see, as JSON. Secrets are withheld."""
     from checker.engine.results import selected_model
+    from checker.engine.secrets import Secrets
 
     analysis = run_analysis(**options)
     sections = {
         section: [as_json(Hit(subject.facts)) for subject in subjects]
         for section, subjects in selected_model(analysis, types).items()
     }
-    console.emit(dump(sections))
-    for gap in dict.fromkeys(analysis.unchecked):
+    secrets = Secrets(analysis)
+    console.emit(dump(secrets.shown(sections)))
+    for gap in dict.fromkeys(secrets.shown(list(analysis.unchecked))):
         console.tell(one_line(f"unchecked: {gap.address} in {gap.root}: {gap.reason}"))
-    console.report_problems(problems_of(analysis.problems))
+    console.report_problems(secrets.shown(problems_of(analysis.problems)))
     ctx.exit(2 if analysis.problems else 0)

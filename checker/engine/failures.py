@@ -6,12 +6,14 @@ import os
 from collections.abc import Iterable
 
 from checker.graph import InputError
+from checker.policy.masks import with_masks
+from checker.policy.secrecy import credentials_in
 from checker.result import Location, Problem
 
 
 def problem_of(error: Exception) -> Problem:
     if isinstance(error, InputError):
-        return Problem(str(error), error.hint or None, Location.of(error.span))
+        return Problem(_shown(str(error)), _shown(error.hint) or None, Location.of(error.span))
     if os.environ.get("HOPCHECK_DEBUG"):
         raise error
     if isinstance(error, MemoryError):
@@ -21,6 +23,11 @@ def problem_of(error: Exception) -> Problem:
     # The text of an unforeseen error may quote a secret.
     hint = "this is a fault in hopcheck; please report it, with the traceback that HOPCHECK_DEBUG=1 prints"
     return Problem(f"internal error ({type(error).__name__})", hint)
+
+
+def _shown(text: str) -> str:
+    """A failure can come before there is an analysis, whose `Secrets` also know the sensitive values."""
+    return with_masks(text, credentials_in(text))
 
 
 def problems_of(errors: Iterable[Exception]) -> tuple[Problem, ...]:

@@ -104,7 +104,7 @@ def result_of(analysis: Analysis, *, with_fixes: bool = True) -> Result:
     request = analysis.request
     selected, guesses = Selected(request.environment, analysis.inputs.targets), Guesses(analysis.inputs.targets)
     verdicts = [each for each in analysis.assessment.verdicts if selected.covers(each.node.root, each.node.environment)]
-    return Result(
+    result = Result(
         nodes=tuple(_node(verdict, guesses) for verdict in verdicts),
         removed=tuple(
             _removed(node) for node in analysis.assessment.removed if selected.covers(node.root, node.environment)
@@ -124,6 +124,7 @@ def result_of(analysis: Analysis, *, with_fixes: bool = True) -> Result:
         changed_only=request.changed_only,
         edited_files=edited_files((fix for own in fixes for fix in own), analysis.inputs.files, secrets),
     )
+    return secrets.shown(result)
 
 
 def _checked(analysis: Analysis, verdicts: Sequence[Verdict], selected: Selected) -> Checked:

@@ -1,24 +1,36 @@
-"""The user's files as reports may show them: with everything masked that could be a secret."""
+"""The user's files and every other text as reports may show them: with all masked that could be a secret."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from msgspec import Struct
+from msgspec.structs import replace
+
+from checker.common.patterns import regex
 from checker.engine.analysis import Analysis
-from checker.graph import InputError, SourceFile, Span, Value
-from checker.policy.masks import Position, Scanned, Stretch, scan
-from checker.policy.secrecy import reads_as_a_name, reads_as_prose
+from checker.engine.sensitive_values import SensitiveValues
+from checker.graph import SourceFile, Span
+from checker.policy.masks import Position, Scanned, Stretch, scan, with_masks
+from checker.policy.secrecy import credentials_in, is_secret_name, reads_as_a_name, reads_as_prose
 
 if TYPE_CHECKING:
     from checker.edits.changes import Hunk
 
-_SHORTEST_SEARCHED = 6
-"""A shorter sensitive value, such as `true`, would be found everywhere. It is masked only where it is written."""
 _HCL_SUFFIXES = (".tf", ".tofu", ".tfvars", ".hcl")
-_MASK = "***"
+_PLACES = ("root", "roots", "environment", "environments", "plans", "location", "base")
+_KEYWORDS = ("rule", "rules", "severity", "confidence", "fail_on", "fingerprint", "strategy", "strategies", "language")
+_STATES = ("kind", "change", "origin", "verdict", "by", "ami_family", "http_tokens", "http_endpoint")
+_MASKED_BY_LINE = ("patch", "masked_patch", "replacements", "command", "source_line", "edited_files")
+_LEFT_AS_THEY_ARE = frozenset((*_PLACES, *_KEYWORDS, *_STATES, *_MASKED_BY_LINE))
+"""The fields that are no free text. Any other is masked, so that a new field is safe from the start."""
+_NAME_IN_CODE = regex(r"(?<![\w.-])(?:module|[a-z0-9]+_\w+)\.[\w-]+")
+_COMPARISON = regex(r'[\w.]+ [=!]= "[^"]*"|contains\(\[[^][]*\], [\w.]+\)')
+
+_Shown = TypeVar("_Shown")
 
 
 class Secrets:
@@ -28,6 +40,18 @@ class Secrets:
         self._analysis = analysis
         self._scanned: dict[SourceFile, dict[int, Scanned]] = {}
         self._found_in_files: dict[str, bool] = {}
+
+    def shown(self, told: _Shown) -> _Shown:
+        """A result, or anything else that a command tells, with every text in it masked."""
+        return cast(_Shown, _with_texts(told, cache(self._shown_text)))
+
+    def _shown_text(self, text: str) -> str:
+        sensitive = list(self._sensitive.found_in(text))
+        if sensitive:
+            # A resource keeps its address even where a sensitive value happens to be the same word.
+            names = [found.span() for found in _NAME_IN_CODE.finditer(text) if found[0] in self._names_in_code]
+            sensitive = [(a, b) for a, b in sensitive if not any(start <= a and b <= end for start, end in names)]
+        return with_masks(text, [*sensitive, *credentials_in(text)])
 
     def line(self, span: Span) -> str:
         """The first line of a span. Each masked character is a star, so that columns stay where they are."""
@@ -53,16 +77,16 @@ class Secrets:
         return any(self._sensitive_stretches(source, number))
 
     def holds_sensitive_value(self, text: str) -> bool:
-        return any(value in text for value in self._sensitive_texts)
+        return any(self._sensitive.found_in(text))
 
     def may_show_variable(self, name: str, text: str) -> bool:
         """For the value of a `--var`."""
-        if "\n" in text or any(value.text and value.text in text for value in self._sensitive):
+        if "\n" in text or any(value.text and value.text in text for value in self._sensitive.values):
             return False
         return not scan(f"{name}: {text}", Position(is_hcl=False)).masked
 
     def shown_line(self, source: SourceFile, number: int) -> str:
-        return _with_masks(_text_of(source, number), self._masked(source, number))
+        return with_masks(_text_of(source, number), self._masked(source, number))
 
     def shown_additions(self, source: SourceFile, hunks: Sequence[Hunk]) -> Iterator[list[str]]:
         """The lines that each hunk adds, masked."""
@@ -84,9 +108,18 @@ class Secrets:
         shown = []
         for line in lines:
             stretches, _, position = scan(line, position)
-            carried = [(start, end) for start, end in stretches if self._may_be_the_users(line[start:end])]
-            shown.append(_with_masks(line, [*carried, *self._sensitive_in(line)]))
+            own = [found.span() for found in _COMPARISON.finditer(line) if self._is_own_comparison(found[0])]
+            others = ((a, b) for a, b in stretches if not any(start <= a and b <= end for start, end in own))
+            carried = [(start, end) for start, end in others if self._may_be_the_users(line[start:end])]
+            shown.append(with_masks(line, [*carried, *self._sensitive.found_in(line)]))
         return shown, position
+
+    def _is_own_comparison(self, text: str) -> bool:
+        """A fix writes conditions on the names of environments, clusters and groups."""
+        values = text.split('"')[1::2]
+        if is_secret_name("".join(text.split('"')[::2])) or not all(map(reads_as_a_name, values)):
+            return False
+        return not any(text in source.text for source in self._users_files)
 
     def _may_be_the_users(self, text: str) -> bool:
         """A fix writes words of its own, and also carries the user's text over, as it does with user data."""
@@ -107,6 +140,11 @@ class Secrets:
         addresses = [subject.address for subjects in self._analysis.model.values() for subject in subjects]
         escaped = (address.replace('"', '\\"') for address in addresses)
         return {*addresses, *escaped, *(key for address in addresses for key in address.split('"')[1::2])}
+
+    @cached_property
+    def _names_in_code(self) -> set[str]:
+        addresses = (*self._addresses, *(gap.address for gap in self._analysis.unchecked))
+        return {name for address in addresses for name in _NAME_IN_CODE.findall(address)}
 
     @cached_property
     def _users_files(self) -> list[SourceFile]:
@@ -131,37 +169,32 @@ class Secrets:
         return scanned[number]
 
     def _sensitive_stretches(self, source: SourceFile, number: int) -> Iterator[Stretch]:
-        if not self._sensitive:
+        if not self._sensitive.values:
             return
         start, line = source.line_starts[number], _text_of(source, number).rstrip("\r\n")
-        yield from self._sensitive_in(line)
-        for span in (value.span for value in self._sensitive):
+        yield from self._sensitive.found_in(line)
+        for span in (value.span for value in self._sensitive.values):
             if span and span.start < start + len(line) and start < span.end and span.file.path == source.path:
                 yield max(span.start - start, 0), min(span.end - start, len(line))
 
-    def _sensitive_in(self, line: str) -> Iterator[Stretch]:
-        for text in self._sensitive_texts:
-            if text in line:
-                yield from (found.span() for found in re.finditer(re.escape(text), line))
-
     @cached_property
-    def _sensitive_texts(self) -> set[str]:
-        texts = (value.data for value in self._sensitive if isinstance(value.data, str))
-        return {text for text in texts if len(text) >= _SHORTEST_SEARCHED}
+    def _sensitive(self) -> SensitiveValues:
+        return SensitiveValues(self._analysis)
 
-    @cached_property
-    def _sensitive(self) -> list[Value]:
-        """The scalars in every variable that is declared sensitive, used or not."""
-        found: list[Value] = []
-        for graph in self._analysis.graphs.values():
-            if graph.plan:
-                found += graph.plan.sensitive_variables()
-            if graph.source:
-                try:
-                    found += graph.source.sensitive_variables()
-                except InputError:
-                    continue  # a fault in a variable that no verdict needs
-        return [inner for value in found for inner in value.walk() if inner.text]
+
+def _with_texts(value: Any, shown: Callable[[str], str]) -> Any:
+    """A copy in which every text is as `shown` gives it."""
+    if isinstance(value, str):
+        return shown(value)
+    if isinstance(value, dict):
+        return {_with_texts(key, shown): _with_texts(inner, shown) for key, inner in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(_with_texts(inner, shown) for inner in value)
+    names = getattr(value, "__struct_fields__", None) or getattr(value, "_fields", ())
+    fields = {name: _with_texts(getattr(value, name), shown) for name in names if name not in _LEFT_AS_THEY_ARE}
+    if not fields:
+        return value
+    return replace(value, **fields) if isinstance(value, Struct) else value._replace(**fields)
 
 
 def _starts_afresh(source: SourceFile, number: int) -> bool:
@@ -181,13 +214,3 @@ def _first_opener(source: SourceFile) -> int:
 def _text_of(source: SourceFile, number: int) -> str:
     start = source.line_starts[number]
     return source.text[start : source.line_end(start)]
-
-
-def _with_masks(line: str, stretches: Iterable[Stretch]) -> str:
-    """The masks are all alike, so that they do not tell a secret's length."""
-    pieces, done = [], 0
-    for start, end in sorted(stretches):
-        if start >= done:
-            pieces += [line[done:start], _MASK]
-        done = max(done, end)
-    return "".join(pieces) + line[done:]

@@ -5,6 +5,7 @@ it does not recognise is masked.
 """
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -32,7 +33,10 @@ _TEXT = regex(
     re.VERBOSE,
 )
 _NEXT_FLAG = regex(r"\s+--[a-z]|\s*\\?$")
+_COMPARED = regex(r"\.(\w+) *[=!]= *\Z")
+"""A literal is as harmless as the setting that it is compared with."""
 _NAMED_BY_LABEL = ("variable", "output", "dynamic")
+_MASK = "***"
 _HEREDOC_DEPTH = 1000
 """Added to the indentation in a heredoc, whose lines belong to its argument however far left they start."""
 
@@ -78,6 +82,16 @@ def scan(line: str, position: Position) -> Scanned:
     return Scanned(reader.masked, reader.has_comment, following)
 
 
+def with_masks(text: str, stretches: Iterable[Stretch]) -> str:
+    """The masks are all alike, so that they do not tell a secret's length."""
+    pieces, done = [], 0
+    for start, end in sorted(stretches):
+        if start >= done:
+            pieces += [text[done:start], _MASK]
+        done = max(done, end)
+    return "".join(pieces) + text[done:]
+
+
 class _LineReader:
     def __init__(self, line: str, keys: list[str]) -> None:
         self._line = line
@@ -112,6 +126,9 @@ class _LineReader:
                     self._mask_unless(reads_as_a_name(token[0]), token.span())
                 case "number":
                     self._mask_unless(is_harmless(token[0], self.keys), token.span())
+                case "quoted" if compared := _COMPARED.search(self._line, max(token.start() - 80, 0), token.start()):
+                    is_allowed = is_harmless(token[0][1:-1], [*self.keys, compared[1]])
+                    self._mask_unless(is_allowed, (token.start() + 1, token.end() - 1))
                 case _:
                     self._read_common(token)
 

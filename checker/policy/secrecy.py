@@ -8,7 +8,7 @@ overrules that.
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from checker.common.patterns import regex
@@ -44,7 +44,18 @@ _HARMLESS_TEXT = regex(
     re.VERBOSE,
 )
 _REFERENCE = regex(r"\$\{[\w.\[\]*-]+\}|^\$[A-Z][A-Z_]*$")
-_LOGIN = regex(r"://(?!git@)[^/@\s]{1,500}@|[?&](?!ref=|depth=)\w+=")
+_PARAMETER = regex(r"[?&](?!ref=|depth=)\w+=")
+_NAMES_ITS_ENTRIES = regex(r"(?:^|_)(?:labels|node_selector|taints)$")
+"""Maps whose keys are the user's own, and whose values anybody in the cluster can read."""
+_URL = regex(r"://(?:(?P<login>[^/\s]{1,500})@)?[^/?\s]*+(?P<path>[^?\s]*+)(?P<query>\S*)")
+_BARE_LOGIN = regex(r"(?<![\w./:+-])[\w.+-]++:(?P<password>[^\s/@:]++)@[\w-]++\.")
+_QUERY_VALUE = regex(r"[?&](?!(?:ref|depth|version|archive)=)(?:[\w.-]+=)?(?P<value>[^&]*[^&.,;:)`'\"])")
+_DOWNLOAD = regex(r"/(?P<folders>.+?)/[^/]+\.(?:zip|tgz|txz|tbz2|tar)\b")
+_PATH_STEP = regex(r"[^/]*[^/.,;:)`'\"]")
+_UUID = regex(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_LONG_PIECE = regex(r"[A-Za-z0-9]{16,}")
+_SYLLABLE = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_ACCESS_KEY = regex(r"A[KS]IA[A-Z0-9]{16}")
 _SUPPRESSION = regex(r"^[a-z]+:(?:ignore|skip)[ =:][\w,-]+(?: expires=[\d-]+)?")
 _INNER_KEY = regex(r"(?<![\w-])([\w-]+)=")
 _PIECE = regex(r"[^\W_]+")
@@ -63,9 +74,32 @@ def is_secret_name(name: str) -> bool:
 
 def reads_as_a_name(text: str) -> bool:
     """Made of words and numbers. A generated password or token is not, nor is a URL with a login."""
-    if _LOGIN.search(text):
+    if _PARAMETER.search(text) or any(credentials_in(text)):
         return False
     return bool(_HARMLESS_TEXT.fullmatch(text)) or all(map(_WORD_WITH_A_NUMBER.fullmatch, _PIECE.findall(text)))
+
+
+def credentials_in(text: str) -> Iterator[tuple[int, int]]:
+    """The stretches of any text that have the shape of a credential, or stand in a URL where one may."""
+    for url in _URL.finditer(text):
+        if url["login"] not in (None, "git"):
+            yield url.span("login")
+        # Package hosts put a token among the folders of a download, and it can look like any word.
+        if download := _DOWNLOAD.match(text, *url.span("path")):
+            yield download.span("folders")
+        for step in _PATH_STEP.finditer(text, *url.span("path")):
+            if _UUID.search(step[0]) or not all(map(_WORD_WITH_A_NUMBER.fullmatch, _PIECE.findall(step[0]))):
+                yield step.span()
+        yield from (each.span("value") for each in _QUERY_VALUE.finditer(text, *url.span("query")))
+    if "@" in text:
+        yield from (login.span("password") for login in _BARE_LOGIN.finditer(text))
+    yield from (piece.span() for piece in _LONG_PIECE.finditer(text) if _looks_generated(piece[0]))
+
+
+def _looks_generated(piece: str) -> bool:
+    """Random letters change case far more often than words in camel case do. AWS's ids have only one case."""
+    has_both_cases = piece not in (piece.lower(), piece.upper())
+    return bool(_ACCESS_KEY.fullmatch(piece)) or (has_both_cases and 3 * len(_SYLLABLE.findall(piece)) > len(piece))
 
 
 def reads_as_prose(text: str) -> bool:
@@ -82,7 +116,9 @@ def is_harmless(text: str, keys: Sequence[str]) -> bool:
         return False
     if _HARMLESS_TEXT.fullmatch(text):
         return True
-    return bool(_HARMLESS_SETTING.search(_snake_case("_".join(keys[-2:])))) and reads_as_a_name(literal)
+    is_label = any(_NAMES_ITS_ENTRIES.search(_snake_case(key)) for key in keys[-3:])
+    names_things = is_label or _HARMLESS_SETTING.search(_snake_case("_".join(keys[-2:]))) is not None
+    return names_things and reads_as_a_name(literal)
 
 
 def is_harmless_comment(text: str) -> bool:

@@ -41,6 +41,8 @@ ARGUMENTS = [
     'x = [{ name = "a" }, "@"]',
     'x = { password = { name = "@" } }',
     'x = base64encode("@")',
+    'x = var.a == "@"',
+    'x = var.name == "a" ? "@" : null',
     'x = "a${upper("@")}b"',
     'x = "${var.a}:@"',
     "x = <<E\n@\nE",

@@ -20,7 +20,7 @@ from checker.terraform.plan.document import (
     StateResource,
     decode,
 )
-from checker.terraform.plan.values import PlannedArguments, provider_settings, stored
+from checker.terraform.plan.values import PlannedArguments, provider_settings, stored, texts_in
 
 _ACTIONS: dict[frozenset[str], Action] = {
     frozenset({"no-op"}): "keep",
@@ -50,6 +50,7 @@ class PlanGraph:
         self._configuration = document.configuration or Configuration()
         self._module = ModuleConfiguration(self._configuration.root_module, self.variables, self.keys_of)
         self._resources: dict[str, Resource] = {}
+        self._changes: list[Change] = []
         self._keys: dict[str, dict[str, list[Key]]] = {}
 
         # What a targeted plan leaves out, and the data sources that it read, are only in the prior state.
@@ -107,6 +108,18 @@ class PlanGraph:
         declared = self._configuration.root_module.variables
         return [wrap(value) for name, value in self.variables.items() if name in declared and declared[name].sensitive]
 
+    def marked_texts(self) -> set[str]:
+        """The strings that the resources read so far mark as sensitive, less those that one of them shows openly."""
+        sides = [
+            side
+            for change in self._changes
+            for side in ((change.before, change.before_sensitive), (change.after, change.after_sensitive))
+        ]
+        marked = {text for data, mask in sides for text in texts_in(data, mask, marked=True)}
+        if marked:
+            marked -= {text for data, mask in sides for text in texts_in(data, mask, marked=False)}
+        return marked
+
     @cached_property
     def declarations(self) -> Collection[str]:
         """The managed resources and module calls of the root, by which its source is recognised."""
@@ -147,6 +160,7 @@ class PlanGraph:
         type_name = _type_of(entry)
         block = module.resources.get(f"{type_name}.{entry.name}")
         change = self._change(entry)
+        self._changes.append(change)
         action = _ACTIONS.get(frozenset(change.actions))
         if action is None:
             cause = f"{entry.address} has an action that this release does not know"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from checker.graph import UNSET, Lazy, Unknown, Value
@@ -22,6 +23,20 @@ def stored(data: Any, sensitive: Any) -> Value:
     if isinstance(data, list):
         data = [stored(element, _inner(sensitive, position)) for position, element in enumerate(data)]
     return Value(data, sensitive=sensitive is True)
+
+
+def texts_in(data: Any, sensitive: Any, *, marked: bool) -> Iterator[str]:
+    """The strings that are marked as sensitive, or those that are not."""
+    if marked and not sensitive:
+        return
+    if isinstance(data, str) and (sensitive is True) == marked:
+        yield data
+    elif isinstance(data, dict | list):
+        # A provider marks the whole of a block such as Helm's `set_sensitive`, though only its value is secret.
+        is_setting = isinstance(data, dict) and {"name", "value"} <= data.keys() <= {"name", "value", "type"}
+        for step in data if isinstance(data, dict) else range(len(data)):
+            mask = _inner(sensitive, step) if step == "value" or not is_setting else None
+            yield from texts_in(data[step], mask, marked=marked)
 
 
 def provider_settings(provider: ConfigProvider, place: ExpressionSite) -> Value:
