@@ -140,6 +140,17 @@ def ignores(folder: Path, size: int) -> Path:
     return _write(folder, files)
 
 
+def mime_parts(folder: Path, size: int) -> Path:
+    """One group whose user data is an archive of small scripts. The first calls bootstrap.sh, so it gets a patch."""
+    lines = ("/etc/eks/bootstrap.sh shop --use-max-pods false", *(f"echo {n}" for n in range(1, size)))
+    parts = "".join(f"--B\nContent-Type: text/x-shellscript\n\n#!/bin/bash\n{line}\n" for line in lines)
+    archive = f'MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary="B"\n\n{parts}--B--\n'
+    template = _block("aws_launch_template", "nodes", user_data='filebase64("user-data.mime")')
+    use = "id      = aws_launch_template.nodes.id\n    version = aws_launch_template.nodes.latest_version"
+    group = _groups(1).removesuffix("}\n") + f"  launch_template {{\n    {use}\n  }}\n}}\n"
+    return _write(folder, {"main.tf": _CLUSTER + template + group, "user-data.mime": archive})
+
+
 def pod_dump(folder: Path, size: int) -> Path:
     """One group, and `dump.yaml` with pods that no catalogue entry describes."""
     dump = {"apiVersion": "v1", "kind": "List", "items": [_pod(f"app-{n}") for n in range(size)]}

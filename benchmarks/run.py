@@ -125,6 +125,7 @@ def growth(scratch: Path) -> Iterator[Row]:
     for what, make, size, limit in (
         ("groups, each breaking as many releases", inputs.groups_and_releases, 100, 15),
         ("ignores", inputs.ignores, 2000, 12),
+        ("parts of a MIME archive", inputs.mime_parts, 3000, 12),
         ("clusters in a plan", inputs.plan, 1000, 12),
         ("roots", inputs.roots, 1000, 12),
         ("module instances", inputs.module_instances, 1000, 12),
