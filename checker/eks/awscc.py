@@ -38,11 +38,21 @@ _TWINS = {
     ),
 }
 _AWSCC_TYPES = {twin.usual_type: type_name for type_name, twin in _TWINS.items()}
+_REMEDIES = frozenset(
+    {
+        "aws_ec2_instance_metadata_defaults",
+        "aws_eks_fargate_profile",
+        "aws_eks_pod_identity_association",
+        "kubernetes_annotations",
+        "kubernetes_env",
+    }
+)
+"""These can excuse a finding, which a placeholder must not do, since it may stand for nothing."""
 
 
 def of_type(graph: Graph, type_name: str) -> Iterator[Resource]:
     """The instances of one of the aws provider's types, and those of its twin."""
-    yield from graph.of_type(type_name)
+    yield from (each for each in graph.of_type(type_name) if not (each.placeholder_for and type_name in _REMEDIES))
     if type_name in _AWSCC_TYPES:
         yield from map(translated, graph.of_type(_AWSCC_TYPES[type_name]))
 

@@ -71,9 +71,14 @@ def explain_verdict(verdict: Verdict) -> Explanation:
         caption=describe("hop limit", cause, before.hop_limit if before else None),
         notes=tuple(dict.fromkeys(notes)),
         symptoms=tuple(dict.fromkeys(w.symptom for w in verdict.relying if w.symptom and imds.pods_reach is False)),
-        likely=is_likely(node) or (bool(verdict.relying) and all(workload.likely for workload in verdict.relying)),
+        likely=is_likely(node) or (bool(verdict.relying) and all(map(_is_in_doubt, verdict.relying))),
         introduced=_introduced(verdict),
     )
+
+
+def _is_in_doubt(workload: Workload) -> bool:
+    """A placeholder may stand for no instance."""
+    return workload.likely or bool(workload.resource and workload.resource.placeholder_for)
 
 
 def is_likely(node: NodeSource) -> bool:
@@ -84,6 +89,8 @@ def is_likely(node: NodeSource) -> bool:
         return True
     if resource is None or resource.is_planned:
         return False
+    if resource.placeholder_for:
+        return True
     return any(call.doubt and (call.is_own_copy or not hops.chosen) for call in resource.calls)
 
 
@@ -148,7 +155,7 @@ def explain_overlay(verdict: Verdict) -> Explanation:
         caption="a tunnel is reported to cost one more hop, so this must be 3",
         notes=tuple(filter(None, notes)),
         symptoms=tuple(dict.fromkeys(workload.symptom for workload in verdict.relying if workload.symptom)),
-        likely=network.overlay_likely or is_likely(node) or all(workload.likely for workload in verdict.relying),
+        likely=network.overlay_likely or is_likely(node) or all(map(_is_in_doubt, verdict.relying)),
         introduced=node.change and (node.change != "existing" or _changes_workloads(verdict)),
     )
 

@@ -15,9 +15,9 @@ from checker.config import Config
 from checker.eks.nodes import NODE_TYPES
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import RESOURCE_TYPES, Workload
+from checker.engine.accounting.declarations import unjudged_declarations
 from checker.engine.configuration import check_configuration_fits, configuration
 from checker.engine.findings import Surroundings, find, resource_types_of
-from checker.engine.gaps import gaps_in
 from checker.engine.graphs import Earlier, OpenRoot, open_roots
 from checker.engine.inputs import Inputs, gather, nothing_found
 from checker.engine.log import InputLog
@@ -213,7 +213,8 @@ def run_stages(
     if comparison:
         judgements = list(map(comparison.marked, judgements))
     log.unchecked += found.assessment.infrastructure.unchecked
-    log.unchecked += gaps_in([root.graph for root in found.roots.values()], resource_types_of(rules))
+    graphs = [root.graph for root in found.roots.values()]
+    log.unchecked += unjudged_declarations(graphs, found.assessment.verdicts, resource_types_of(rules))
     log.problems += found.assessment.infrastructure.problems
     return Analysis(
         request=request,

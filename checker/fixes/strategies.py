@@ -7,6 +7,7 @@ from importlib import import_module
 
 from checker.common import strategies
 from checker.common.strategies import Strategy
+from checker.fixes.placeholders import safe_for_placeholders
 from checker.fixes.proposals import FixCase, FixContext, Proposal
 from checker.fixes.workloads.choice import is_better_left_closed
 
@@ -18,7 +19,8 @@ def propose(name: str, context: FixContext, case: FixCase) -> Proposal | None:
     """None when the strategy has nothing to do with this finding."""
     module, _, function_name = strategies.STRATEGIES[name].function.partition(":")
     function: _Function = getattr(import_module(f"checker.fixes.{module}"), function_name)
-    return function(context, case)
+    proposal = function(context, case)
+    return safe_for_placeholders(proposal, case) if proposal else None
 
 
 def strategies_for(case: FixCase) -> Sequence[str]:

@@ -59,6 +59,8 @@ class Resource(Struct, eq=False, kw_only=True):
     entry: Span | None = None
     """With `for_each`, where this instance's element is written."""
     calls: tuple[ModuleCall, ...] = ()
+    placeholder_for: str = ""
+    """If it stands for instances that cannot be listed, why, as in "its count is unknown: ...". There may be none."""
     contradiction: str = ""
     """How the source disagrees with the plan, in the arguments read so far."""
 

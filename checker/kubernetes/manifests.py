@@ -213,6 +213,8 @@ def _carried(
             unchecked.append(_gap(graph, resource, f"its manifest is {error.cause}"))
         return
     for document in found:
+        if resource.placeholder_for and document.at("kind").is_unknown:
+            continue  # its block is named for its unknown count or for_each
         cause = document.at("kind").unknown_reason or document.at("apiVersion").unknown_reason
         if cause and not is_file and not _is_irrelevant(graph, resource, content):
             unchecked.append(_gap(graph, resource, f"its manifest is unknown: {cause}"))

@@ -49,8 +49,9 @@ def test_a_downloaded_module_is_read_and_never_blamed(project):
     assert (report["unchecked"], report.finding(BLOCKED)["location"]["file"]) == ([], "main.tf")
 
 
-def test_an_unknown_for_each_is_unchecked(project):
-    project.write("main.tf", cluster(), group(body="for_each = var.groups"), 'variable "groups" {}')
+def test_an_unknown_for_each_that_decides_the_settings_is_unchecked(project):
+    nodes = group(ami=None, body="for_each = var.groups\nami_type = each.value")
+    project.write("main.tf", cluster(), nodes, 'variable "groups" {}')
     [gap] = project.check()["unchecked"]
     assert gap["address"] == INSIDE
     assert "var.groups" in gap["reason"]

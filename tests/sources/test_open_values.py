@@ -56,7 +56,7 @@ def test_such_a_group_can_be_patched(project, groups):
     assert project.check().node["hop_limit"] == 2
 
 
-@pytest.mark.parametrize(("enabled", "count", "listed"), [("true", 1, 0), ("false", 0, 0), ("var.on", 0, 1)])
+@pytest.mark.parametrize(("enabled", "count", "listed"), [("true", 1, 0), ("false", 0, 0), ("var.on", 1, 0)])
 def test_opentofus_enabled(project, enabled, count, listed):
     project.write("main.tf", cluster(), group(body=f"lifecycle {{\n  enabled = {enabled}\n}}"), 'variable "on" {}')
     report = project.check()
@@ -121,7 +121,8 @@ def test_a_scaling_group_that_has_nothing_to_do_with_kubernetes_is_not_mentioned
 
 def test_the_instances_of_a_module_give_one_entry_for_one_cause(project):
     project.write("main.tf", 'module "a" {\n  source = "./a"\n  count = 3\n}')
-    project.write("a/main.tf", cluster(), group(body="for_each = data.aws_subnets.a.ids"), 'data "aws_subnets" "a" {}')
+    nodes_by_key = group(ami=None, body="for_each = data.aws_subnets.a.ids\nami_type = each.value")
+    project.write("a/main.tf", cluster(), nodes_by_key, 'data "aws_subnets" "a" {}')
     assert list(gaps(project.check())) == ["module.a.aws_eks_node_group.general"]
 
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from checker.common.patterns import regex
 from checker.common.versions import Version
+from checker.eks import awscc
 from checker.eks.model import Infrastructure, Setting
 from checker.eks.nodes import options
 from checker.eks.nodes.options import TERRAFORM_NAMES, Layer, Option
@@ -194,7 +195,7 @@ def account_layer(
     )
     subject = "hopcheck.toml"
     if graph:
-        for resource in graph.of_type(ACCOUNT_TYPE):
+        for resource in awscc.of_type(graph, ACCOUNT_TYPE):
             if (before or resource.remains) and _share_region(graph, resource, group):
                 values = resource.before if before else resource.values
                 subject = resource.address

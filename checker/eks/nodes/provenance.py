@@ -48,6 +48,8 @@ def _holds_hop_limit(name: str, argument: Value) -> bool:
 
 def module_notes(resource: Resource) -> Iterator[Note]:
     """Each call that the user wrote, down to the first module that is somebody else's."""
+    if resource.placeholder_for:
+        yield Note(f"this stands for any instance, since {resource.placeholder_for}")
     for call in resource.calls:
         source = without_credentials(call.source)
         yield Note(f"through {call.address or 'the Terragrunt unit'}, {source} {call.version}".rstrip(", "), call.span)

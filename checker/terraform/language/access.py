@@ -7,7 +7,16 @@ from functools import lru_cache
 from checker.graph import Lazy, Span, Unknown, Value
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.scalars import integer_of, string_of
-from checker.terraform.language.values import Invalid, is_map, is_none_of, is_open, kind_of, taken_from, unknown_from
+from checker.terraform.language.values import (
+    Invalid,
+    is_failed,
+    is_map,
+    is_none_of,
+    is_open,
+    kind_of,
+    taken_from,
+    unknown_from,
+)
 
 
 def attribute(target: Value, name: str, span: Span, default_of: str = "") -> Value:
@@ -38,7 +47,11 @@ def index(site: CallSite, target: Value, key: Value) -> Value:
     if key.is_unknown:
         if is_map(target) and not is_open(target) and is_none_of(key, target.entries):
             raise Invalid(f"{kind_of(target)} lacks the key that is asked for")
-        return _under_same_key(target, key) or unknown_from(key, target, span=site.span)
+        return (
+            _under_same_key(target, key)
+            or _only_possible(site, target, key)
+            or unknown_from(key, target, span=site.span)
+        )
     if isinstance(target.data, list):
         if not 0 <= (position := integer_of(key)) < len(target.data):
             raise Invalid("an index is out of range")
@@ -46,8 +59,22 @@ def index(site: CallSite, target: Value, key: Value) -> Value:
     if (found := target.entries.get(string_of(key))) is not None:
         return taken_from(found, target, key)
     if target.is_unknown:
-        return taken_from(unknown_from(target, Value(key.data), span=target.span or site.span), key)
+        found = _only_possible(site, target, key)
+        return found or taken_from(unknown_from(target, Value(key.data), span=target.span or site.span), key)
     raise Invalid(f"{kind_of(target)} lacks the key that is asked for")
+
+
+def _only_possible(site: CallSite, target: Value, key: Value) -> Value | None:
+    """Terraform fails unless the element exists, so it is the only one that may. Within `try`, it need not exist."""
+    data = target.data
+    if type(data) is not Unknown or not data.possible:
+        return None
+    if site.scope.trying:
+        found = [entry for other, entry in data.possible if key.is_unknown and key.span and other == key]
+    else:
+        pairs = (*data.entries, *data.possible)
+        found = [entry for other, entry in pairs if key.text is None or other.text in (None, key.text)]
+    return taken_from(found[0], target, key) if len(found) == 1 and not is_failed(found[0]) else None
 
 
 def _under_same_key(target: Value, key: Value) -> Value | None:

@@ -10,6 +10,7 @@ from checker.graph import Value
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.comparison import equal
 from checker.terraform.language.conversion import convert
+from checker.terraform.language.maps import possible_pairs, sure_pairs, with_possible
 from checker.terraform.language.types import STRING, Type, type_of, unify
 from checker.terraform.language.values import is_failed, is_present_scalar, key_of, refined, refs_of, taken_from
 from checker.terraform.syntax import nodes
@@ -70,7 +71,14 @@ def either(site: CallSite, condition: Value, then: Value, otherwise: Value) -> V
         if len(shared) == len(ours) == len(theirs):
             return replace(then, data=shared)
         pairs = tuple((key_of(name, entry, then), entry) for name, entry in shared.items())
-        return refined(site.unknown(condition, then, otherwise), entries=pairs)
+        one_sided = [pair for side in (then, otherwise) for pair in sure_pairs(side) if pair[0].text not in shared]
+        return with_possible(refined(site.unknown(condition, then, otherwise), entries=pairs), one_sided)
     if (then.text is not None or then.is_unset) and equal(then, otherwise):
         return taken_from(replace(then, refs=refs_of((then, otherwise))), otherwise)
-    return site.unknown(condition, then, otherwise, present=is_present_scalar(then) and is_present_scalar(otherwise))
+    result = site.unknown(condition, then, otherwise, present=is_present_scalar(then) and is_present_scalar(otherwise))
+    if all(side.is_unknown or type(side.data) is dict for side in (then, otherwise)) and (
+        then.entries or otherwise.entries
+    ):
+        sides = ((*sure_pairs(side), *possible_pairs(side)) for side in (then, otherwise))
+        return with_possible(result, [pair for pairs in sides for pair in pairs])
+    return result

@@ -22,7 +22,7 @@ def convert(value: Value, wanted: Type) -> Value:
     if data is None or wanted.kind in ("any", "unread"):
         return value
     if type(data) is Unknown:
-        return _partial(value, data, wanted) if data.entries else value
+        return _partial(value, data, wanted) if data.entries or data.possible else value
     try:
         return _known(value, wanted)
     except Invalid as error:
@@ -82,9 +82,13 @@ def _attributes(value: Value, wanted: Type) -> Mapping[str, Value]:
 
 def _partial(value: Value, data: Unknown, wanted: Type) -> Value:
     """A map whose keys are not all known. An object type settles them."""
-    if wanted.kind == "map":
-        return refined(value, entries=tuple((key, convert(entry, wanted.members[0])) for key, entry in data.entries))
-    if wanted.kind != "object":
+    if wanted.kind in ("map", "list", "set"):
+        entries, possible = (
+            tuple((key, convert(entry, wanted.members[0])) for key, entry in pairs)
+            for pairs in (data.entries, data.possible)
+        )
+        return refined(value, entries=entries if wanted.kind == "map" else data.entries, possible=possible)
+    if wanted.kind != "object" or not data.entries:
         return value
-    rest = refined(value, entries=(), present=False)
+    rest = refined(value, entries=(), possible=(), present=False)
     return convert(replace(value, data=dict.fromkeys(wanted.attributes, rest) | dict(value.entries)), wanted)

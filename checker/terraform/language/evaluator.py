@@ -13,7 +13,15 @@ from checker.inputs import limits
 from checker.terraform.language import access, branches, functions, operators
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.conversion import convert
-from checker.terraform.language.maps import Pair, build_map, lists_every_entry, sure_pairs
+from checker.terraform.language.maps import (
+    Pair,
+    any_part,
+    build_map,
+    lists_every_entry,
+    possible_pairs,
+    sure_pairs,
+    with_possible,
+)
 from checker.terraform.language.scalars import normal, string_of
 from checker.terraform.language.scope import Scope, too_many_steps
 from checker.terraform.language.strings import concatenate
@@ -195,21 +203,28 @@ def _rounds(site: CallSite, node: nodes.For | nodes.TemplateFor, collection: Val
     """A scope for each element that the collection is sure to hold."""
     if not (collection.is_unknown or is_map(collection) or isinstance(collection.data, list)):
         raise Invalid(f"`for` needs a collection, not {kind_of(collection)}")
-    for key, element in sure_pairs(collection):
-        site.spend(1)
-        yield site.scope.bind({node.key_name or node.value_name: key, node.value_name: element})
+    for pair in sure_pairs(collection):
+        yield _round(site, node, pair)
+
+
+def _round(site: CallSite, node: nodes.For | nodes.TemplateFor, pair: Pair) -> Scope:
+    site.spend(1)
+    return site.scope.bind({node.key_name or node.value_name: pair[0], node.value_name: pair[1]})
 
 
 def _for(site: CallSite, node: nodes.For) -> Value:
     collection = evaluate(node.collection, site.scope)
     complete = not (collection.is_unknown or is_open(collection)) or (node.key and lists_every_entry(collection))
-    doubts = [] if complete else [unknown_from(collection, skipped([node], site.scope))]
+    maybe = [] if complete else list(_possible_rounds(site, node, collection))
+    # A condition that fails whatever the element is, as `if var.create` may, leaves nothing in doubt.
+    doubts = [unknown_from(collection, skipped([node], site.scope))] if maybe or is_failed(collection) else []
     keys, elements, marks, size = [], [], [collection], 0
     for scope in _rounds(site, node, collection):
         if node.condition:
             marks.append(condition := operators.truth(evaluate(node.condition, scope)))
             if condition.is_unknown:
                 doubts += [condition, _possible(site, evaluate(node.value, scope))]
+                maybe.append(scope)
             if condition.data is not True:
                 continue
         if node.key:
@@ -220,7 +235,25 @@ def _for(site: CallSite, node: nodes.For) -> Value:
         result = site.unknown(*doubts, *elements) if doubts else site.collection(elements)
     else:
         result = build_map(site, _keyed(site, keys, elements, doubts, grouped=node.grouped), doubts)
+    if maybe and not node.grouped:
+        unlisted = [] if node.key else [(any_part(result), element) for element in elements]
+        made = [(evaluate(node.key, s) if node.key else any_part(result), evaluate(node.value, s)) for s in maybe]
+        result = with_possible(result, [*unlisted, *made])
     return taken_from(_built(site, result), *marks)
+
+
+def _possible_rounds(site: CallSite, node: nodes.For, collection: Value) -> Iterator[Scope]:
+    """A scope for each further element that an unknown collection may hold, and that may pass the condition."""
+    pairs = possible_pairs(collection) or [(any_part(collection), any_part(collection))]
+    for pair in uncatchable_pairs(pairs, site.scope, site.span):
+        scope = _round(site, node, pair)
+        if node.condition is None or operators.truth(evaluate(node.condition, scope)).data is not False:
+            yield scope
+
+
+def uncatchable_pairs(pairs: Sequence[Pair], scope: Scope, span: Span) -> list[Pair]:
+    """Possible pairs are not searched for failures when they are made, so `try` could catch those later."""
+    return [(uncatchable(key, scope, span), uncatchable(entry, scope, span)) for key, entry in pairs]
 
 
 def _possible(site: CallSite, element: Value) -> Value:

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from checker.graph import Unknown, Value
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.scalars import string_of
-from checker.terraform.language.values import iterate, refined, taken_from, unknown_from
+from checker.terraform.language.values import is_open, iterate, refined, taken_from, unknown_from
 
 Pair = tuple[Value, Value]
+
+_MOST_POSSIBLE = 64
 
 
 def build_map(site: CallSite, pairs: Sequence[Pair], doubts: Sequence[Value] = ()) -> Value:
@@ -34,6 +38,28 @@ def sure_pairs(collection: Value) -> Sequence[Pair]:
     return data.entries if type(data) is Unknown else iterate(collection) or ()
 
 
+def possible_pairs(collection: Value) -> Sequence[Pair]:
+    """What a collection may hold beyond its sure pairs. Where that is not known, one unknown pair stands for all."""
+    data = collection.data
+    if type(data) is Unknown and data.possible:
+        return [(taken_from(key, collection), taken_from(entry, collection)) for key, entry in data.possible]
+    if not (collection.is_unknown or is_open(collection)) or lists_every_entry(collection):
+        return ()
+    return [(any_part(collection), any_part(collection))]
+
+
+def any_part(collection: Value) -> Value:
+    """A key or an element of which nothing is known."""
+    part = unknown_from(collection)
+    data = part.data
+    return replace(part, data=replace(data, failed=False)) if type(data) is Unknown else part
+
+
+def with_possible(collection: Value, pairs: Sequence[Pair]) -> Value:
+    """An unknown collection that may hold these pairs. Too many are dropped, which leaves it wholly open."""
+    return refined(collection, possible=tuple(pairs)) if len(pairs) <= _MOST_POSSIBLE else collection
+
+
 def lists_every_entry(partial: Value) -> bool:
     """Whether an unknown map is in doubt for no other cause than the unknown keys among its entries."""
     data = partial.data
@@ -41,6 +67,7 @@ def lists_every_entry(partial: Value) -> bool:
     return (
         type(data) is Unknown
         and type(cause) is Unknown
+        and not data.possible
         and any(key.is_unknown for key, _ in data.entries)
         and (data.reason, data.variables) == (cause.reason, cause.variables)
     )

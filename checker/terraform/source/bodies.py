@@ -14,8 +14,8 @@ from checker.graph import UNSET, InputError, Lazy, LimitError, Span, Unknown, Va
 from checker.inputs import limits
 from checker.terraform.addresses import Key
 from checker.terraform.language import evaluate_declared, iterate, unknown_from
-from checker.terraform.language.evaluator import skipped
-from checker.terraform.language.maps import Pair, lists_every_entry, sure_pairs
+from checker.terraform.language.evaluator import skipped, uncatchable_pairs
+from checker.terraform.language.maps import Pair, any_part, lists_every_entry, possible_pairs, sure_pairs, with_possible
 from checker.terraform.language.scope import Scope
 from checker.terraform.language.values import is_map, is_open, refined
 from checker.terraform.source.module import block_name
@@ -36,6 +36,12 @@ class Expansion(Struct, frozen=True):
     """The unknown value that hides some or all of the instances."""
     expression: Expression | None = None
     """The one that decides how many there are."""
+    placeholders: Collection[Key] = ()
+    """The instances that stand for those that `gap` hides. Each may stand for none, or for many."""
+
+    @property
+    def doubt(self) -> str:
+        return f"its {self.by} is unknown: {self.gap.unknown_reason}" if self.gap else ""
 
 
 def expand(block: Block, scope: Scope, known_keys: Callable[[], Collection[Key]] | None) -> Expansion:
@@ -63,7 +69,8 @@ def _by_count(attribute: Attribute, scope: Scope, known_keys: Callable[[], Colle
     elif known_keys:
         indexes = known_keys()
     else:
-        return Expansion("count", {}, _gap(count), attribute.expression)
+        any_instance = scope.bind({"count": Value({"index": any_part(_gap(count))})})
+        return Expansion("count", {0: any_instance}, _gap(count), attribute.expression, [0])
     scopes = {index: scope.bind({"count": Value({"index": Value(index)})}) for index in indexes}
     return Expansion("count", scopes, None, attribute.expression)
 
@@ -72,7 +79,9 @@ def _by_enabled(expression: Expression, scope: Scope, known_keys: Callable[[], C
     """OpenTofu's `lifecycle { enabled }`: one instance without a key, or none."""
     flag = evaluate_declared(expression, scope)
     enabled = bool(known_keys()) if flag.boolean is None and known_keys else flag.boolean
-    return Expansion("enabled", {None: scope} if enabled else {}, _gap(flag) if enabled is None else None, expression)
+    if enabled is None:
+        return Expansion("enabled", {None: scope}, _gap(flag), expression, [None])
+    return Expansion("enabled", {None: scope} if enabled else {}, None, expression)
 
 
 def _by_each(expression: Expression, scope: Scope, known_keys: Callable[[], Collection[Key]] | None) -> Expansion:
@@ -93,10 +102,14 @@ def _by_each(expression: Expression, scope: Scope, known_keys: Callable[[], Coll
                 elements[_placeholder(key, elements)] = key, element
             else:
                 is_complete = False
+    placeholders = []
+    for key, element in () if is_complete else uncatchable_pairs(possible_pairs(collection), scope, expression.span):
+        placeholders.append(_placeholder(key, elements))
+        elements[placeholders[-1]] = key, element
     scopes = {
         name: scope.bind({"each": Value({"key": key, "value": element})}) for name, (key, element) in elements.items()
     }
-    return Expansion("for_each", scopes, None if is_complete else _gap(collection), expression)
+    return Expansion("for_each", scopes, None if is_complete else _gap(collection), expression, placeholders)
 
 
 def _lists_all_keys(collection: Value) -> bool:
@@ -113,7 +126,10 @@ def _placeholder(key: Value, taken: Collection[Key]) -> str:
 def collected(expansion: Expansion, instance: Callable[[Key], Value]) -> Value:
     """The instances of a block as a reference to it gives them: a list, a map, one of them, or null."""
     if expansion.gap is not None:
-        return unknown_from(expansion.gap)
+        hidden = unknown_from(expansion.gap)
+        if expansion.by == "enabled":
+            return hidden
+        return with_possible(hidden, [(_key_in(scope), instance(key)) for key, scope in expansion.scopes.items()])
     if expansion.by == "count":
         return Value([instance(key) for key in expansion.scopes])
     if expansion.by == "for_each":
@@ -125,9 +141,16 @@ def collected(expansion: Expansion, instance: Callable[[Key], Value]) -> Value:
     return instance(None) if expansion.scopes else UNSET
 
 
+def _key_in(scope: Scope) -> Value:
+    return scope.bindings["each"].at("key") if "each" in scope.bindings else scope.bindings["count"].at("index")
+
+
 def entry_span(scope: Scope) -> Span | None:
     """Where the user wrote an instance's element of `for_each`."""
-    element = scope.bindings.get("each", UNSET).at("value")
+    each = scope.bindings.get("each", UNSET)
+    element = each.at("value")
+    if element.is_unknown and element == each.at("key") and not element.parts:
+        return None  # nothing is known of it, so its span is that of the whole collection
     span = element.span
     if span is None or element.default_of:
         return None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from checker.graph import InputError, Lazy, Resource, Value
+from checker.graph import InputError, Lazy, Resource, Span, Value
 from checker.terraform.source.graph import SourceGraph
 from checker.terraform.source.lifecycle import Lifecycle
 from checker.terraform.source.moves import Moves
@@ -26,6 +26,17 @@ class ComparedGraph(SourceGraph):
 
     def new_address(self, address: str) -> str:
         return address if self._earlier is self._now else self._moves.new_address(address)
+
+    def is_edited(self, span: Span) -> bool:
+        """Whether the change writes this text, which its file did not have at the base. Spacing does not count."""
+        if self._earlier is self._now:
+            return False
+        files = self._earlier.evaluation.context.files
+        try:
+            earlier = files.source(span.file.path).text
+        except InputError:
+            return True
+        return "".join(span.text.split()) not in "".join(earlier.split())
 
     def of_type(self, type_name: str) -> Sequence[Resource]:
         """With the instances that the change deletes."""

@@ -16,7 +16,7 @@ from checker.graph import InputError, Resource, SourceFile, Unchecked, Unknown, 
 from checker.terraform.addresses import is_local, split_modules, steps, within
 from checker.terraform.language import evaluate
 from checker.terraform.language.scope import Context, Scope
-from checker.terraform.source.bodies import arguments
+from checker.terraform.source.bodies import Expansion, arguments
 from checker.terraform.source.evaluation import Evaluation, Planned
 from checker.terraform.source.finder import Callee, Finder, Held, Modules, missing_module_reason
 from checker.terraform.source.instance import ModuleInstance
@@ -33,13 +33,14 @@ _MISSING = "missing module"
 """Stands among a module's resource types for a call whose code is not in sight."""
 
 
-class EmptyBlock(Struct, frozen=True):
-    """A resource or a module call that has no instances."""
+class RepeatedBlock(Struct, frozen=True):
+    """A resource or a module call with `count`, `for_each` or `enabled`."""
 
     instance: ModuleInstance
     address: str
     """Within that module instance."""
     block: Block
+    expansion: Expansion
 
 
 class SourceGraph:
@@ -84,7 +85,7 @@ class SourceGraph:
         """Also by module, since a faulty root may have two calls of one name."""
         self._by_type: dict[str, list[Resource]] = {}
         self._gaps: dict[str, list[Unchecked]] = defaultdict(list)
-        self._empty: dict[str, list[EmptyBlock]] = defaultdict(list)
+        self._repeated: dict[str, list[RepeatedBlock]] = defaultdict(list)
         self._verified: set[SourceFile] = set()
 
     @property
@@ -95,11 +96,15 @@ class SourceGraph:
         gaps = [gap for type_name in sorted(types) for gap in self._gaps.get(type_name, ())]
         return list(dict.fromkeys((*self._missing_code, *gaps)))
 
-    def empty_blocks(self, type_name: str) -> Sequence[EmptyBlock]:
-        """The blocks of a type that have no instances, and the calls without instances that lead to one."""
+    def repeated_blocks(self, type_name: str) -> Sequence[RepeatedBlock]:
+        """Those of a type, and the calls that lead to one."""
         self.of_type(type_name)
+        return self._repeated[type_name]
+
+    def repeated_missing_calls(self) -> Sequence[RepeatedBlock]:
+        """The calls of modules that are not in sight and may hold nodes, and those that lead to a missing module."""
         self.unchecked(())
-        return [*self._empty[type_name], *self._empty[_MISSING]]
+        return self._repeated[_MISSING]
 
     def declares(self, types: Collection[str]) -> bool:
         """Whether the root or a module beneath it has a block of one of the types, with instances or not."""
@@ -228,22 +233,21 @@ class SourceGraph:
                 if contents := _missing_contents(instance, name):
                     address = f"module.{name}"
                     expansion = instance.expansion(address, block)
-                    if expansion.scopes or expansion.gap:
+                    if expansion.scopes:
                         may_hold_nodes = contents == "nodes"
                         reason = missing_module_reason(instance.call_source(name).source, may_hold_nodes=may_hold_nodes)
                         full = within(instance.address, address)
                         found.append(Unchecked(self.root, full, reason, may_hold_nodes=may_hold_nodes))
-                    elif contents == "nodes":
-                        self._empty[_MISSING].append(EmptyBlock(instance, address, block))
-        return found + self._gaps[_MISSING]
+                    if contents == "nodes" and expansion.by:
+                        self._repeated[_MISSING].append(RepeatedBlock(instance, address, block, expansion))
+        return found
 
     def _note_expansion(self, instance: ModuleInstance, address: str, block: Block, type_name: str) -> None:
         expansion = instance.expansion(address, block)
         if expansion.gap is not None:
-            reason = f"its {expansion.by} is unknown: {expansion.gap.unknown_reason}"
-            self._gaps[type_name].append(Unchecked(self.root, within(instance.address, address), reason))
-        elif not expansion.scopes:
-            self._empty[type_name].append(EmptyBlock(instance, address, block))
+            self._gaps[type_name].append(Unchecked(self.root, within(instance.address, address), expansion.doubt))
+        if expansion.by:
+            self._repeated[type_name].append(RepeatedBlock(instance, address, block, expansion))
 
     def _verify(self, source: SourceFile) -> None:
         """A file of the user's that bears on a verdict is parsed whole, so that no fault in it goes unreported."""
@@ -256,6 +260,15 @@ class SourceGraph:
             self._verified.add(source)
 
 
+def _is_for_another_cloud(module: Module) -> bool:
+    names = [
+        *(name for name, blocks in module.resources.items() if blocks),
+        *(each.labels[0] for each in module.providers),
+    ]
+    providers = {name.removeprefix("data.").partition("_")[0] for name in names}
+    return providers.isdisjoint(("aws", "awscc")) and not providers.isdisjoint(("azurerm", "google"))
+
+
 def _missing_contents(instance: ModuleInstance, name: str) -> Literal["nodes", "workloads", ""]:
     """What a call may hide whose module is not in sight."""
     if instance.callee_of(name):
@@ -264,5 +277,6 @@ def _missing_contents(instance: ModuleInstance, name: str) -> Literal["nodes", "
     contents = likely_contents(call.source.display_text, call.arguments, name, block.span.text)
     if contents == "unclear":
         # A folder of the user's own that is empty, or a source that is unknown, may hold anything.
-        return "nodes" if call.source.text is None or is_local(call.source.text) else ""
+        is_open = call.source.text is None or is_local(call.source.text)
+        return "nodes" if is_open and not _is_for_another_cloud(instance.module) else ""
     return "" if contents == "neither" else contents

@@ -47,6 +47,8 @@ class CallingBlock(Struct, frozen=True):
     block: Block
     scope: Scope
     key: Key
+    placeholder_for: str = ""
+    """As for a resource. It holds for all that is in the module."""
 
 
 class _Names(dict[str, Value | None]):
@@ -165,13 +167,19 @@ class ModuleInstance:
             block, callee = self.module.calls[name], self.callee_of(name)
             if self.key.count(".") >= limits.MODULE_DEPTH:
                 raise LimitError(block.span, f"modules are nested deeper than the limit of {limits.MODULE_DEPTH}")
-            scopes = self.expansion(f"module.{name}", block).scopes
+            expansion = self.expansion(f"module.{name}", block)
             self._children[name] = {
-                key: ModuleInstance(self.evaluation, callee, CallingBlock(self, block, scope, key))
-                for key, scope in scopes.items()
+                key: ModuleInstance(
+                    self.evaluation, callee, CallingBlock(self, block, scope, key, self._doubt(expansion, key))
+                )
+                for key, scope in expansion.scopes.items()
                 if callee
             }
         return self._children[name]
+
+    def _doubt(self, expansion: Expansion, key: Key) -> str:
+        inherited = self.caller.placeholder_for if self.caller else ""
+        return inherited or (expansion.doubt if key in expansion.placeholders else "")
 
     def resources(self, type_name: str, name: str) -> Mapping[Key, Resource]:
         address = f"{type_name}.{name}"
@@ -206,6 +214,7 @@ class ModuleInstance:
             span=block.span,
             entry=entry_span(scope),
             calls=self.calls,
+            placeholder_for=self._doubt(self.expansion(f"{type_name}.{name}", block), key),
         )
 
     def _provider_key(self, name: str) -> str:

@@ -10,6 +10,7 @@ from msgspec.structs import astuple
 from checker.graph import Span, Value
 from checker.terraform.addresses import within, without_keys
 from checker.terraform.language import evaluate, iterate
+from checker.terraform.language.maps import possible_pairs
 from checker.terraform.language.scope import Scope
 from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.syntax import nodes
@@ -22,12 +23,14 @@ class Switch(Struct, frozen=True):
     is_root_variable: bool
 
 
-def switches(expression: Expression, instance: ModuleInstance, *, with_empty: bool = True) -> list[Switch]:
+def switches(
+    expression: Expression, instance: ModuleInstance, scope: Scope, *, with_empty: bool = True
+) -> list[Switch]:
     """The variables that decide the value of a `count`, a `for_each` or an `enabled` in a module instance.
 
     `with_empty` includes those that merely list nothing.
     """
-    return list(dict.fromkeys(_Search(with_empty).deciding(expression, instance, instance.scope)))
+    return list(dict.fromkeys(_Search(with_empty).deciding(expression, instance, scope)))
 
 
 class _Search:
@@ -50,8 +53,8 @@ class _Search:
             ):
                 yield origin
             case nodes.For(collection=collection, condition=condition) if condition:
-                pairs = iterate(evaluate(collection, scope))
-                if pairs:
+                whole = evaluate(collection, scope)
+                if pairs := iterate(whole) or possible_pairs(whole):
                     names = {expression.key_name or "": pairs[0][0], expression.value_name: pairs[0][1]}
                     yield from self.deciding(condition, instance, scope.bind(names))
                 else:

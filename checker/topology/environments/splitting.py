@@ -15,7 +15,7 @@ from checker.terraform.source.variables import Assumed
 from checker.topology.environments.names import namesake
 from checker.topology.environments.variable_cases import (
     MOST_CASES,
-    Choice,
+    VariableChoice,
     cases_of,
     choices_of,
     name_of_case,
@@ -52,7 +52,7 @@ class Splitter:
             split.append(self._split(target, choices, siblings, may_add=with_clusters or not siblings))
         return split
 
-    def _choices(self, root: Root, with_clusters: bool) -> list[Choice]:
+    def _choices(self, root: Root, with_clusters: bool) -> list[VariableChoice]:
         try:
             if root.source_graph(self._modules).declares(_CLUSTER_TYPES) == with_clusters:
                 return choices_of(root, self._modules)
@@ -61,7 +61,7 @@ class Splitter:
         return []
 
     def _split(
-        self, target: Target, choices: Sequence[Choice], siblings: Sequence[str], *, may_add: bool
+        self, target: Target, choices: Sequence[VariableChoice], siblings: Sequence[str], *, may_add: bool
     ) -> list[Target]:
         if not choices:
             return [target]
@@ -78,7 +78,7 @@ class Splitter:
         return [_in_case(target, settled, case) for case in cases[:MOST_CASES]]
 
 
-def _narrowed(choice: Choice, environment: str | None, siblings: Sequence[str]) -> Choice:
+def _narrowed(choice: VariableChoice, environment: str | None, siblings: Sequence[str]) -> VariableChoice:
     """Where the literals are the names of environments, as `prod` is beside `prod.tfvars`, each takes its own."""
     literals = {name: _literal_for(name, choice) for name in siblings}
     if not any(literals.values()):
@@ -92,7 +92,7 @@ def _narrowed(choice: Choice, environment: str | None, siblings: Sequence[str]) 
     )
 
 
-def _literal_for(environment: str, choice: Choice) -> str | None:
+def _literal_for(environment: str, choice: VariableChoice) -> str | None:
     stated = (
         literal
         for literal in choice.literals

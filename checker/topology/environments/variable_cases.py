@@ -30,7 +30,7 @@ _SETTINGS = (
 _PROBE_AS_SETTING = rf"""(?i)\b(?:{_SETTINGS})["']?: *["']?{_PROBE}"""
 
 
-class Choice(Struct, frozen=True):
+class VariableChoice(Struct, frozen=True):
     """A variable without a value, by which the code chooses between nodes or workloads."""
 
     variable: str
@@ -44,7 +44,7 @@ class Choice(Struct, frozen=True):
         return [self.other, *self.literals] if self.other else list(self.literals)
 
 
-def choices_of(root: Root, modules: Modules) -> list[Choice]:
+def choices_of(root: Root, modules: Modules) -> list[VariableChoice]:
     if root.deployment is not None:
         return []  # a Stack states its inputs
     graph = root.source_graph(modules)
@@ -54,7 +54,7 @@ def choices_of(root: Root, modules: Modules) -> list[Choice]:
     return [choice for name in valueless if (choice := _Trial(root, modules, name).choice(graph))]
 
 
-def cases_of(choices: Sequence[Choice]) -> list[dict[str, Assumed]]:
+def cases_of(choices: Sequence[VariableChoice]) -> list[dict[str, Assumed]]:
     """Every combination, or if those are too many, enough of them to give each value its turn."""
     names, columns = [choice.variable for choice in choices], [choice.values for choice in choices]
     if math.prod(map(len, columns)) <= MOST_CASES:
@@ -95,7 +95,7 @@ class _Trial:
         self._modules = modules
         self._variable = variable
 
-    def choice(self, graph: SourceGraph) -> Choice | None:
+    def choice(self, graph: SourceGraph) -> VariableChoice | None:
         found = comparisons_of(graph.top, {f"var.{self._variable}"})
         if not found.literals:
             return None
@@ -110,8 +110,8 @@ class _Trial:
         if not deciding:
             return None
         if found.required_keys or not (self._is_allowed(probed) or self._allows_unnamed_values(graph)):
-            return Choice(self._variable, allowed, None)
-        return Choice(self._variable, deciding, OtherThan(tuple(graphs)))
+            return VariableChoice(self._variable, allowed, None)
+        return VariableChoice(self._variable, deciding, OtherThan(tuple(graphs)))
 
     def _with(self, value: str) -> SourceGraph:
         return with_assumed(self._root, {self._variable: value}).source_graph(self._modules)

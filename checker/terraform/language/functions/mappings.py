@@ -11,7 +11,7 @@ from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.comparison import could_be
 from checker.terraform.language.conversion import convert
 from checker.terraform.language.functions.signature import Family, from_data, regrouped
-from checker.terraform.language.maps import Pair, build_map, lists_every_entry, sure_pairs
+from checker.terraform.language.maps import Pair, build_map, possible_pairs, sure_pairs, with_possible
 from checker.terraform.language.scalars import string_of
 from checker.terraform.language.types import ANY, STRING, STRINGS, Type, type_of
 from checker.terraform.language.values import (
@@ -53,19 +53,22 @@ def _merge_partial(site: CallSite, maps: Sequence[Value]) -> Value:
     """Every known key stays, but its value is unknown if a later map may hold the same key."""
     known: dict[str, Pair] = {}
     vague: list[Pair] = []
+    possible: list[Pair] = []
     doubts = []
     for each in maps:
-        pairs = sure_pairs(each)
-        unknown_keys = [key for key, _ in pairs if key.is_unknown]
-        site.spend(len(pairs) + len(known) * (1 + len(unknown_keys)))
-        if anything := each.is_unknown and not lists_every_entry(each):
+        pairs, more = sure_pairs(each), possible_pairs(each)
+        rivals = [key for key, _ in pairs if key.is_unknown] + [key for key, _ in more]
+        site.spend(len(pairs) + (len(known) + len(possible)) * (1 + len(rivals)))
+        if more:
             doubts.append(each)
         for name, (key, entry) in known.items():
-            if anything or any(could_be(other, name) for other in unknown_keys):
+            if any(could_be(other, name) if other.is_unknown else other.text == name for other in rivals):
                 known[name] = key, site.unknown(unknown_from(each), entry)
         known |= {string_of(key): (key, entry) for key, entry in pairs if not key.is_unknown}
         vague += [pair for pair in pairs if pair[0].is_unknown]
-    return build_map(site, [*known.values(), *vague], doubts)
+        possible += more
+    merged = build_map(site, [*known.values(), *vague], doubts)
+    return with_possible(merged, [pair for pair in possible if pair[0].text not in known])
 
 
 @FUNCTIONS.on_values("lookup", ANY, STRING, ANY, optional=1, nulls=True, unknowns=True, marks=True)

@@ -1,0 +1,131 @@
+"""Every declaration of nodes is judged in some environment, or named as unchecked.
+
+A declaration goes unjudged in one of three ways: its code or its variables are not in sight, its placeholder says too
+little, or every environment switches it off.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from checker.common.patterns import regex
+from checker.eks.nodes import NODE_TYPES
+from checker.eks.verdicts import Verdict
+from checker.graph import Resource, Unchecked
+from checker.graph.resource import address_matches
+from checker.kubernetes.manifests import CARRIERS
+from checker.terraform.addresses import without_keys
+from checker.terraform.standins import mentions_kubernetes
+
+if TYPE_CHECKING:
+    from checker.terraform.roots import TerraformGraph
+    from checker.terraform.source.graph import SourceGraph
+
+_CLUSTER_TYPES = ("aws_eks_cluster", "awscc_eks_cluster")
+_SCALING_GROUP = "aws_autoscaling_group"
+_MANIFEST_TYPES = ("kubectl_manifest", "kubernetes_manifest")
+_WORKLOAD_NAMES = {"aws_eks_addon": "addon_name", "helm_release": "chart"}
+"""The argument that tells which workload a resource installs."""
+_NODE_CLASS = regex(r"(?i)karpenter|node.?(class|pool|template)|provisioner")
+_DEFINITIONS = regex(r"(?i)(?<![a-z])crds?(?![a-z])|custom.?resource.?definition|gateway.?api")
+_KIND = regex(r'\bkind"?\s*[:=]\s*"?(\w+)')
+_INERT_KINDS = regex(
+    r"Namespace|Secret|ConfigMap|Service|Ingress(Class)?|StorageClass|(Cluster)?(Role(Binding)?|Issuer|SecretStore)"
+    r"|Certificate|ExternalSecret|ENIConfig|PersistentVolume(Claim)?|PriorityClass|ResourceQuota|LimitRange|AppProject"
+)
+
+
+def unjudged_declarations(
+    graphs: Sequence[TerraformGraph], verdicts: Sequence[Verdict], rule_types: Collection[str]
+) -> list[Unchecked]:
+    """`rule_types` are the resource types that rules judge directly."""
+    settled: dict[tuple[str, str | None], set[str]] = defaultdict(set)
+    for node in (verdict.node for verdict in verdicts if verdict.node.imds.pods_reach is not None):
+        settled[node.root, node.environment].add(node.address)
+    found: list[Unchecked] = []
+    sources = []
+    for graph in graphs:
+        if graph.source and not graph.plan:
+            sources.append(graph.source)
+            own = settled[graph.root, graph.environment]
+            gaps = _one_for_each_cause(list(_hidden(graph.source, own, rule_types)))
+        else:
+            gaps = iter(graph.unchecked(()))
+        found += (replace(gap, environment=graph.environment) for gap in gaps)
+    if sources:
+        from checker.engine.accounting.switched_off import switched_off  # a plan alone needs no evaluator
+
+        found += switched_off(sources)
+    return found
+
+
+def _hidden(graph: SourceGraph, settled_nodes: Collection[str], rule_types: Collection[str]) -> Iterator[Unchecked]:
+    missing_code = graph.unchecked(())
+    yield from missing_code
+    types = [*sorted(NODE_TYPES), *_MANIFEST_TYPES, *_WORKLOAD_NAMES, *rule_types]
+    for type_name in types:
+        gaps = graph.unchecked([type_name])[len(missing_code) :]
+        placeholders = [each for each in graph.of_type(type_name) if each.placeholder_for] if gaps else []
+        vague = [each.address for each in placeholders if not _is_telling(each, settled_nodes)]
+        for gap in _outermost(gaps, vague):
+            if type_name in rule_types or _is_worth_reading(graph, type_name, gap):
+                yield replace(gap, may_hold_nodes=_may_hold_nodes(graph, type_name, gap))
+    variables = graph.assignments
+    if graph.declares(types):
+        for each in variables.sets:
+            if each.unreadable:
+                reason = f"{each.unreadable}, so every variable that it may set is unknown"
+                hides_nodes = each in variables.hiding and graph.declares([*NODE_TYPES, *_MANIFEST_TYPES])
+                yield Unchecked(graph.root, each.origin, reason, may_hold_nodes=hides_nodes)
+
+
+def _outermost(gaps: Sequence[Unchecked], addresses: Iterable[str]) -> Iterable[Unchecked]:
+    """For each placeholder, the outermost block whose unknown instances it stands for."""
+    above = ([gap for gap in gaps if address_matches(gap.address, address)] for address in addresses)
+    return dict.fromkeys(min(found, key=lambda gap: len(gap.address)) for found in above if found)
+
+
+def _is_telling(placeholder: Resource, settled_nodes: Collection[str]) -> bool:
+    """Whether what is known of it settles every instance that it stands for."""
+    if placeholder.type in _WORKLOAD_NAMES:
+        return placeholder.values.at(_WORKLOAD_NAMES[placeholder.type]).text is not None
+    if placeholder.type in _MANIFEST_TYPES:
+        content = placeholder.values.at(CARRIERS[placeholder.type])
+        return bool((content.encodes or content).at("kind").text or _KIND.search(content.known_text))
+    return placeholder.type in _CLUSTER_TYPES or placeholder.address in settled_nodes
+
+
+def _block_text(graph: SourceGraph, gap: Unchecked) -> str:
+    located = graph.locate(gap.address)
+    return located[0].module.resources[located[1]][located[2]].span.text if located else ""
+
+
+def _is_worth_reading(graph: SourceGraph, type_name: str, gap: Unchecked) -> bool:
+    if type_name == _SCALING_GROUP:
+        return any(mentions_kubernetes(text.text) for each in graph.callees() for text in each.module.texts.values())
+    if type_name in _MANIFEST_TYPES:
+        kinds = _KIND.findall(_block_text(graph, gap))
+        is_inert = bool(kinds) and all(map(_INERT_KINDS.fullmatch, kinds))
+        return not (is_inert or _DEFINITIONS.search(f"{gap.address} {gap.reason}"))
+    return True
+
+
+def _may_hold_nodes(graph: SourceGraph, type_name: str, gap: Unchecked) -> bool:
+    if type_name in _MANIFEST_TYPES:
+        return bool(_NODE_CLASS.search(f"{gap.address} {gap.reason} {_block_text(graph, gap)}"))
+    return type_name in NODE_TYPES
+
+
+def _one_for_each_cause(gaps: Sequence[Unchecked]) -> Iterator[Unchecked]:
+    """The instances of a module often hide the same thing for the same reason."""
+    groups: dict[tuple[str, str], list[Unchecked]] = defaultdict(list)
+    for gap in gaps:
+        groups[without_keys(gap.address), without_keys(gap.reason)].append(gap)
+    for (address, reason), group in groups.items():
+        first = replace(group[0], may_hold_nodes=any(gap.may_hold_nodes for gap in group))
+        is_one = all(gap.address == first.address for gap in group)
+        yield first if is_one else replace(first, address=address, reason=reason)

@@ -1,0 +1,46 @@
+"""Which patches hold for a placeholder, whose real instances may differ from it in anything that is unknown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from msgspec.structs import replace
+
+from checker.edits.operations import Operation, Put
+from checker.edits.values import New, NewBlock
+from checker.fixes.proposals import Candidate, FixCase, Proposal, refusing
+from checker.graph import Resource
+
+
+def safe_for_placeholders(proposal: Proposal, case: FixCase) -> Proposal:
+    """Only a constant holds for every instance. A new resource or a reference would need their keys."""
+    placeholder = next((each for each in _resources(case) if each and each.placeholder_for), None)
+    return replace(proposal, candidates=_constants(proposal.candidates, placeholder)) if placeholder else proposal
+
+
+def _resources(case: FixCase) -> Iterator[Resource | None]:
+    yield case.resource
+    workloads = [*(case.verdict.relying if case.verdict else ()), *filter(None, [case.workload])]
+    nodes = [case.verdict.node] if case.verdict else []
+    for node in nodes:
+        yield from (node.resource, node.template, node.cluster.resource if node.cluster else None)
+    for workload in workloads:
+        yield from (workload.resource, workload.cluster.resource if workload.cluster else None)
+
+
+def _constants(candidates: Iterator[Candidate], placeholder: Resource) -> Iterator[Candidate]:
+    yield from (candidate for candidate in candidates if all(map(_sets_a_constant, candidate.operations)))
+    yield from refusing(f"the instances of {placeholder.address} cannot be listed, since {placeholder.placeholder_for}")
+
+
+def _sets_a_constant(operation: Operation) -> bool:
+    return isinstance(operation, Put) and _is_constant(operation.value)
+
+
+def _is_constant(value: New) -> bool:
+    if isinstance(value, NewBlock):
+        return _is_constant(value.entries)
+    if isinstance(value, Mapping):
+        return all(map(_is_constant, value.values()))
+    # A name that is made from an unknown key has a `?` in its place.
+    return isinstance(value, bool | int) or (isinstance(value, str) and "?" not in value)
