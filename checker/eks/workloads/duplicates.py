@@ -29,12 +29,13 @@ def distinct(verdicts: Iterable[ImdsUse]) -> list[ImdsUse]:
         # Copies of one base that differ in their prefix share an address.
         name = origin.manifest.built_name if origin.manifest and origin.manifest.names else None
         groups[group].setdefault((root, origin.environment, sighting.form, where, name), verdict)
-    return [
-        verdict
-        for group in groups.values()
-        for verdict in group.values()
-        if not any(_stands_for(other, verdict) for other in group.values())
-    ]
+    return [verdict for group in groups.values() for verdict in _nearest(list(group.values()))]
+
+
+def _nearest(verdicts: list[ImdsUse]) -> list[ImdsUse]:
+    if len(set(map(_distance, verdicts))) == 1:
+        return verdicts
+    return [verdict for verdict in verdicts if not any(_stands_for(other, verdict) for other in verdicts)]
 
 
 def _stands_for(one: ImdsUse, other: ImdsUse) -> bool:

@@ -36,6 +36,19 @@ class ByCluster(Generic[T]):
         return self.within(cluster) + self._items.get(None, [])
 
 
+class ByNamespace(Generic[T]):
+    def __init__(self, placed: Iterable[tuple[Cluster | None, Value, T]]) -> None:
+        spaces = defaultdict(list)
+        for cluster, namespace, item in placed:
+            spaces[namespace.text or None].append((cluster, item))
+        self._spaces = {name: ByCluster(items) for name, items in spaces.items()}
+
+    def around(self, cluster: Cluster | None, namespace: Value) -> list[T]:
+        """What may be in the cluster, without what is sure to be in another namespace."""
+        names = (namespace.text, None) if namespace.text else self._spaces
+        return [item for name in names if name in self._spaces for item in self._spaces[name].around(cluster)]
+
+
 class Objects:
     """Each kind is gathered when it is first asked for. With `before`, objects are as the prior state has them."""
 
@@ -47,7 +60,7 @@ class Objects:
         self._placed: dict[str, ByCluster[Manifest]] = {}
         self._homes: dict[object, Cluster | None] = {}
         self._names: dict[str, dict[str, list[Manifest]]] = {}
-        self._named: dict[tuple[str, str], ByCluster[Manifest]] = {}
+        self._named: dict[tuple[str, str, bool], ByNamespace[Manifest]] = {}
         for manifest in infrastructure.manifests:
             self._untyped[manifest.kind].append(manifest)
 
@@ -95,25 +108,31 @@ class Objects:
             self._homes[home] = self.clusters.of_workload(manifest)
         return self._homes[home]
 
-    def named(self, kind: str, name: Value, namespace: Value, cluster: Cluster | None) -> list[Manifest]:
+    def named(
+        self, kind: str, name: Value, namespace: Value, cluster: Cluster | None, *, with_overlays: bool = True
+    ) -> list[Manifest]:
         """The objects that may be the one with this name."""
         if kind not in self._names:
             self._names[kind] = defaultdict(list)
             for manifest in self.everywhere(kind):
                 self._names[kind][manifest.body.at("metadata", "name").known_text].append(manifest)
-        if (kind, name.known_text) not in self._named:
-            namesakes = self._names[kind].get(name.known_text, ())
-            self._named[kind, name.known_text] = ByCluster((self.cluster_of(each), each) for each in namesakes)
+        if (key := (kind, name.known_text, with_overlays)) not in self._named:
+            self._named[key] = ByNamespace(
+                (self.cluster_of(each), each.body.at("metadata", "namespace"), each)
+                for each in self._names[kind].get(name.known_text, ())
+                if with_overlays or each.overlay is None
+            )
         return [
             manifest
-            for manifest in self._named[kind, name.known_text].around(cluster)
+            for manifest in self._named[key].around(cluster, namespace)
             if same_name(manifest.body.at("metadata", "name"), name) is True
             and may_share(manifest.body.at("metadata", "namespace"), namespace)
         ]
 
     def namesakes(self, manifest: Manifest, cluster: Cluster | None) -> list[Manifest]:
+        """The objects that may be patches for it. What a kustomization builds is no patch."""
         metadata = manifest.body.at("metadata")
-        return self.named(manifest.kind, metadata.at("name"), metadata.at("namespace"), cluster)
+        return self.named(manifest.kind, metadata.at("name"), metadata.at("namespace"), cluster, with_overlays=False)
 
     def patch_on(self, manifest: Manifest, cluster: Cluster | None) -> Unknown | None:
         """The doubt that a Kustomization which could not be built casts on an object in a file."""
