@@ -12,7 +12,7 @@ from checker.graph import Span
 def grounds_of(verdict: Verdict) -> tuple[str, ...]:
     node, imds = verdict.node, verdict.node.imds
     settings = {"hop limit": imds.hop_limit, "tokens": imds.tokens, "endpoint": imds.endpoint}
-    grounds = [f"{name} {setting.value or _written(setting.span)}" for name, setting in settings.items()]
+    grounds = [f"{name} {setting.value or _written(node, setting.span)}" for name, setting in settings.items()]
     defaults = [setting for setting in (imds.hop_limit, imds.tokens) if not setting.chosen]
     if defaults:
         grounds.append(f"family {imds.ami_family}")
@@ -26,13 +26,14 @@ def grounds_of(verdict: Verdict) -> tuple[str, ...]:
 def _image(node: NodeSource) -> Iterator[str]:
     """Its id, or else the code that looks it up."""
     if node.template is None or node.graph is None:
-        yield _written(node.image_span)
+        yield _written(node, node.image_span)
         return
     image = node.template.values.at("image_id")
-    yield image.text or _written(image.span)
+    yield image.text or _written(node, image.span)
     for source in filter(None, (node.graph.get(ref.address) for ref in image.refs)):
         yield from (value.text for value in source.values.walk() if value.text)
 
 
-def _written(span: Span | None) -> str:
-    return " ".join(span.text.split()) if span else ""
+def _written(node: NodeSource, span: Span | None) -> str:
+    """The code of one value. A whole block holds much that decides nothing."""
+    return " ".join(span.text.split()) if span and span not in node.scopes else ""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from checker.config import Config, Ignore, RuleSetting
@@ -28,7 +28,15 @@ def built_in_folder() -> Path:
 
 def load_rules(config: Config, extra_folders: Sequence[Path] = (), tree: Tree = DISK) -> list[Rule]:
     """The rules that run."""
-    return [rule for rule in all_rules(config, extra_folders, tree) if rule.enabled]
+    rules = all_rules(config, extra_folders, tree)
+    protected = {rule.id for rule in rules if rule.section == "weakenings"}
+    quietening: list[RuleSetting | Ignore] = [*config.ignores]
+    quietening += (setting for setting in config.rules if not setting.enabled or setting.severity == "note")
+    for each in quietening:
+        if each.rule in protected:
+            cause = f"{each.rule} cannot be turned off, made a note or ignored"
+            raise InputError(each.span or "", cause, hint="remove this setting")
+    return [rule for rule in rules if rule.enabled]
 
 
 def all_rules(
@@ -45,22 +53,14 @@ def all_rules(
                 _add(rules, path, tree, built_in=folder is built_in, shadowing=shadowing)
     mentions: list[RuleSetting | Ignore] = [*config.rules, *(each for each in config.ignores if each.rule != UNCHECKED)]
     for mention in mentions:
-        _check_mention(mention, rules)
+        if mention.rule not in rules:
+            raise unknown_name(mention.span, "rule", mention.rule, rules)
     for setting in config.rules:
         rule = rules[setting.rule]
         rule.enabled = setting.enabled
         if setting.severity:
             rule.severity, rule.escalation = setting.severity, None
     return list(rules.values())
-
-
-def _check_mention(mention: RuleSetting | Ignore, rules: Mapping[str, Rule]) -> None:
-    if mention.rule not in rules:
-        raise unknown_name(mention.span, "rule", mention.rule, rules)
-    quietens = isinstance(mention, Ignore) or not mention.enabled or mention.severity == "note"
-    if quietens and rules[mention.rule].section == "weakenings":
-        cause = f"{mention.rule} cannot be turned off, made a note or ignored"
-        raise InputError(mention.span or "", cause, hint="remove this setting")
 
 
 def policy_files(folder: Path, tree: Tree = DISK) -> list[Path]:

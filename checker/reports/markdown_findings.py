@@ -76,7 +76,9 @@ class FindingWriter:
     def _place(self, place: Place) -> str:
         finding = place.finding
         where = sentences.whereabouts(self._result, sentences.root_to_name(finding), place.environments)
-        name = f"{code(finding.address)} {prose(where)}"
+        if not finding.address:  # it is about the whole root
+            where = sentences.whereabouts(self._result, "", place.environments)
+        name = f"{code(finding.address or finding.root)} {prose(where)}"
         return " · ".join(filter(None, (name.rstrip(), self._link(finding.location))))
 
     def _other_places(self, group: Group) -> list[str]:

@@ -7,8 +7,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from checker.engine.base.change import Change
-from checker.graph import Unchecked
+from checker.engine.graphs import OpenRoot
+from checker.graph import InputError, Unchecked
 from checker.inputs.files import absolute
+from checker.terraform.addresses import without_keys
+from checker.terraform.source.graph import SourceGraph
+from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES
 
 if TYPE_CHECKING:
     from checker.eks.model import Cluster
@@ -26,22 +30,34 @@ class Touched:
         self._new_address = new_address
         self._old = {(each.root, each.environment, each.address) for each in then.unchecked}
         self._roots = {graph.root for graph in now.graphs.values()}
-        self._changed_places = {
-            (root.graph.root, environment)
+        self._changed_roots = [
+            (root, then.roots.get(position))
             for position, root in now.roots.items()
             if root.graph.plan or then.roots.get(position) is not root
-            for environment in (root.graph.environment, None)
-        }
+        ]
+        self._reached: dict[int, set[str] | None] = {}
 
     def is_new(self, entry: Unchecked) -> bool:
         return (entry.root, entry.environment, entry.address) not in self._old
 
     def covers(self, entry: Unchecked) -> bool:
-        if self.is_new(entry) or (entry.root, entry.environment) in self._changed_places or self._is_edited(entry):
+        if self.is_new(entry) or self._is_reached(entry) or self._is_edited(entry):
             return True
         if entry.may_hold_nodes:
             return any(self._may_share(cluster, entry.root) for cluster in self._clusters_with_new_needs)
         return any(self._may_share(cluster, entry.root) for cluster in self._clusters_with_other_nodes)
+
+    def _is_reached(self, entry: Unchecked) -> bool:
+        """Whether the change edits the entry's block, or something that this block reads."""
+        for root, earlier in self._changed_roots:
+            if root.graph.root == entry.root and entry.environment in (None, root.graph.environment):
+                if id(root) not in self._reached:
+                    self._reached[id(root)] = _reached_by(self._change, root, earlier)
+                reached = self._reached[id(root)]
+                block = ".".join(without_keys(entry.address).split(".")[:2])
+                if reached is None or block in reached or not block.startswith("module."):
+                    return True
+        return False
 
     def _is_edited(self, entry: Unchecked) -> bool:
         """An entry for a file names that file, and one for a chart or an overlay lies in its folder."""
@@ -97,3 +113,34 @@ class Touched:
 
     def _key(self, root: str, environment: str | None, address: str) -> tuple[str, str | None, str]:
         return root, environment, self._new_address(root, environment, address)
+
+
+def _reached_by(change: Change, root: OpenRoot, earlier: OpenRoot | None) -> set[str] | None:
+    """The declarations of a root's own folder that an edit leads to. None if that may be any."""
+    source, old_source = root.graph.source, earlier.graph.source if earlier else None
+    if root.graph.plan or source is None or old_source is None or source.unit:
+        return None
+    own = {source.directory, *(each.path for each in source.top.module.sources)}
+    if change.touches(path for path in root.reads - own if not path.name.endswith(VARIABLE_FILE_SUFFIXES)):
+        return None
+    try:
+        texts, old_texts = _declarations(source), _declarations(old_source)
+    except (InputError, RecursionError):
+        return None
+    reached = {name for name in texts.keys() | old_texts.keys() if texts.get(name) != old_texts.get(name)}
+    # A name in a comment or a string counts too, which errs on the side of listing an entry.
+    while readers := {name for name in texts.keys() - reached if any(each in texts[name] for each in reached)}:
+        reached |= readers
+    return None if "provider" in reached else reached
+
+
+def _declarations(source: SourceGraph) -> dict[str, str]:
+    """The text of each, by the name that refers to it."""
+    module = source.top.module
+    texts = {f"module.{name}": block.span.text for name, block in module.calls.items()}
+    texts |= {
+        f"{kind}.{name}": each.span.text for kind in module.resources for name, each in module.resources[kind].items()
+    }
+    texts |= {f"local.{name}": local.span.text for name in module.local_names if (local := module.local(name))}
+    texts |= {f"var.{name}": repr(source.own_variable(name).plain()) for name in module.variables}
+    return texts | {"provider": "".join(block.span.text for block in module.providers)}

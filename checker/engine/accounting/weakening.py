@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from checker.common.patterns import regex
 from checker.common.words import listed
 from checker.config import FILE_NAME
@@ -29,7 +31,7 @@ from checker.policy.sections import Hidden, Weakening, weakening_subject
 from checker.policy.suppressions import UNCHECKED, SetAside
 from checker.result import SEVERITIES
 
-_SETTING = regex(r"\s*(?!version\b)[\w\"'-]")
+_SETTING_KEY = regex(r"\s*(?!version\b)([\w-]+)\s*[=:]")
 _AFTER_KEY = regex(r"[=:{#].*")
 _Place = tuple[str, str | None]
 _Key = tuple[str, str, str | None, str]
@@ -107,7 +109,15 @@ class _Weakenings:
     @cached_property
     def _reported_at_base(self) -> set[int]:
         then = self._comparison.then
-        return set(map(id, self._filter(then, IgnoreComments(self._comparison.change.old_sources())).kept))
+        # The base's findings go by today's names of their roots, and its suppressions by the old ones.
+        old_names = {graph.root: display_path(graph.directory) for graph in then.graphs.values() if not graph.plan}
+        renamed = [
+            replace(each, subject=replace(each.subject, root=old_names.get(each.subject.root, each.subject.root)))
+            for each in then.judgements
+        ]
+        comments = IgnoreComments(self._comparison.change.old_sources())
+        kept = set(map(id, self._filter(replace(then, judgements=renamed), comments).kept))
+        return {id(each) for each, as_named in zip(then.judgements, renamed, strict=True) if id(as_named) in kept}
 
     def _hidden_entries(self, strict: Filtered) -> Iterator[Unchecked]:
         kept = {(UNCHECKED, each.root, each.environment, each.address) for each in self._filtered.unchecked}
@@ -183,7 +193,10 @@ class _Weakenings:
     def _weakening(
         self, hidden: Hidden, place: _Place, address: str, summary: str, span: Span | None, notes: list[Note]
     ) -> Weakening:
-        explanation = Explanation(summary=summary, span=span, notes=tuple(notes), introduced=True)
+        is_key = span is not None and span is self._edited_line
+        explanation = Explanation(
+            summary=summary, span=span, shows_only_span=is_key, notes=tuple(notes), introduced=True
+        )
         return Weakening(root=place[0], environment=place[1], address=address, hidden=hidden, explanation=explanation)
 
     @property
@@ -192,12 +205,12 @@ class _Weakenings:
 
     @cached_property
     def _edited_line(self) -> Span | None:
-        """The first setting that the change adds to the edited files."""
+        """The key of the first setting that the change adds to the edited files."""
         for path in filter(DISK.is_file, self._settings.edited):
             source, old_lines = read_source(path), self._comparison.change.old_text(path).splitlines()
             for start, line in zip(source.line_starts, source.text.split("\n"), strict=False):
-                if line.rstrip("\r") not in old_lines and _SETTING.match(line):
-                    return Span(source, start, start + len(line.rstrip()))
+                if line.rstrip("\r") not in old_lines and (key := _SETTING_KEY.match(line)):
+                    return Span(source, start + key.start(1), start + key.end(1))
         return None
 
 

@@ -12,6 +12,7 @@ from checker.eks.model import NodeSource, Past
 from checker.eks.nodes import NODE_TYPES
 from checker.engine.accounting.departures import Departures
 from checker.engine.accounting.files import unread_changes
+from checker.engine.accounting.modules import changes_out_of_sight
 from checker.engine.accounting.touched import Touched
 from checker.engine.base.change import Change
 from checker.engine.base.inputs import BaseInputs, Pairing
@@ -83,9 +84,13 @@ class BaseComparison(Struct, frozen=True, kw_only=True):
 
     def accounted(self, entries: Collection[Unchecked]) -> list[Unchecked]:
         """The entries of a run with those of the change, each marked as touched by the change or not."""
-        own = [replace(entry, touched=self.touched.covers(entry)) for entry in entries]
-        named = {(entry.root, entry.address) for entry in own if entry.touched and entry.may_hold_nodes}
-        return own + [replace(each, touched=True) for each in self.unchecked if (each.root, each.address) not in named]
+        # Where both name a thing, the change's entry says more.
+        named = {(each.root, each.environment, each.address) for each in self.unchecked}
+        own = (each for each in entries if (each.root, each.environment, each.address) not in named)
+        return [
+            *(replace(entry, touched=self.touched.covers(entry)) for entry in own),
+            *(replace(entry, touched=True) for entry in self.unchecked),
+        ]
 
 
 def settings_at(ref: str, now: Analysis) -> BaseSettings:
@@ -122,6 +127,8 @@ def compare(ref: str, now: Analysis, settings: BaseSettings) -> Analysis:
         nodes[key], findings[key] = nodes[old_key], findings.get(old_key, [])
     touched = Touched(now, then, change, names.address)
     departures = Departures(now, then, pairing, touched, Past(nodes=nodes, unknown=()))
+    old_sources = {position: graph.source for position, graph in then.graphs.items() if graph.source}
+    unchecked = [*departures.unchecked, *changes_out_of_sight(now, old_sources, settings.revision)]
     comparison = BaseComparison(
         base=Base(ref, settings.revision.commit[:_SHORT_COMMIT]),
         settings=settings,
@@ -134,7 +141,7 @@ def compare(ref: str, now: Analysis, settings: BaseSettings) -> Analysis:
         ),
         findings=findings,
         without_before=_worth_saying(unknown, now),
-        unchecked=[*departures.unchecked, *unread_changes(now, change, departures.unchecked)],
+        unchecked=[*unchecked, *unread_changes(now, change, unchecked)],
         touched=touched,
         has_plans=any(target.plan for target in now.inputs.targets),
     )
