@@ -35,6 +35,6 @@ def unreachable_rights(verdict: Verdict) -> Explanation | None:
 
 def _note(policy: RolePolicy) -> Note:
     origin = policy.origin
-    if policy.actions:
+    if policy.actions and not policy.is_aws_managed:
         return Note(f"{origin.address} allows {listed(beyond_node_needs(policy.actions), most=4)}", origin.span)
     return Note(f"{origin.address} puts {policy.name} on the node role", origin.span)

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 from picture import picture
-from workload_table import workload_table
+from workload_table import pod_identity_table, workload_table
 
 from checker.common.words import listed
 from checker.config import Config
@@ -39,6 +39,7 @@ def generated() -> dict[Path, str]:
     for name, table in {
         "policies.md": fact_lists(),
         "workloads.md": workload_table(),
+        "roles.md": pod_identity_table(),
         "defaults.md": default_table(),
     }.items():
         pages[DOCS / name] = table.join(BLOCK.split((DOCS / name).read_text(encoding="utf-8")))

@@ -19,6 +19,15 @@ def workload_table() -> str:
     return f"| Workload | What it takes from IMDS: what removes the need |\n|---|---|\n{rows}"
 
 
+def pod_identity_table() -> str:
+    rows = ["| Workload | Image | Chart | Add-on | Source |", "|---|---|---|---|---|"]
+    for entry in built_in():
+        if support := entry.pod_identity:
+            cells = (f"`{entry.name}`", ", ".join(support.image), support.chart, support.addon, support.source)
+            rows.append(f"| {' | '.join(cell or '' for cell in cells)} |")
+    return "\n".join(rows) + "\n"
+
+
 def _name(entry: WorkloadEntry) -> str:
     return f"`{entry.name}` (host network)" if entry.host_network else f"`{entry.name}`"
 

@@ -35,6 +35,13 @@ WORKLOAD_FACTS: Facts[Workload] = {
     "agent_missing": Flag(
         "It has a Pod Identity association, and no agent is in sight.", lambda it: it.concerns.get("agent_missing")
     ),
+    "identity_unusable": Flag(
+        "It is given a role that it cannot use.",
+        lambda it: it.concerns.get("identity_unusable") or it.concerns.get("spare_identity_unusable"),
+    ),
+    "identity_fails": Flag(
+        "That role fails the apply, or leaves it without credentials.", lambda it: it.concerns.get("identity_unusable")
+    ),
     "drain_toleration": Flag(
         "It must outlive a drain, and does not tolerate Karpenter's disruption taint.",
         lambda it: it.concerns.get("drain_toleration"),

@@ -1,5 +1,6 @@
 # What each workload takes from IMDS. docs/workloads.md describes the format.
 # A source is a GitHub repository, and the version of the chart that was read.
+# Pod Identity needs aws-sdk-go 1.47.11, or version 2 of 2023-11-14. A `go.mod` source gives the first tag that has one.
 
 - name: ebs-csi-controller
   title: the EBS CSI controller
@@ -16,10 +17,25 @@
   paths: {pod: controller}
   defaults:
     controller.tolerations: &csi-tolerations [&critical {key: CriticalAddonsOnly, operator: Exists}, &no-execute {operator: Exists, effect: NoExecute}]
-  policies: ["arn:aws:iam::aws:policy/service-role/AmazonEBSCSIDriverPolicy", AmazonEBSCSIDriverPolicyV2]
+  policies: ["arn:aws:iam::aws:policy/service-role/AmazonEBSCSIDriverPolicy", AmazonEBSCSIDriverPolicyV2, AmazonEBSCSIDriverEKSClusterScopedPolicy]
   implied_by_policy: true
   symptom: '"no EC2 IMDS role found", and volumes that never attach'
   source: kubernetes-sigs/aws-ebs-csi-driver 2.64.0
+  actions:
+    core: [ec2:CreateVolume, ec2:AttachVolume]
+    other:
+      [ec2:CopyVolumes, ec2:CreateSnapshot, ec2:CreateTags, ec2:DeleteSnapshot, ec2:DeleteTags, ec2:DeleteVolume,
+       ec2:DescribeAvailabilityZones, ec2:DescribeInstanceTypes, ec2:DescribeInstances, ec2:DescribeSnapshots,
+       ec2:DescribeVolumeStatus, ec2:DescribeVolumes, ec2:DescribeVolumesModifications, ec2:DetachVolume,
+       ec2:EnableFastSnapshotRestores, ec2:LockSnapshot, ec2:ModifyVolume, kms:CreateGrant, kms:ListGrants,
+       kms:RevokeGrant, kms:Decrypt, kms:DescribeKey, kms:Encrypt, "kms:GenerateDataKey*", "kms:ReEncrypt*"]
+    source: kubernetes-sigs/aws-ebs-csi-driver docs/install.md, AmazonEBSCSIDriverPolicyV2, and the EKS User Guide for KMS
+  pod_identity:
+    image: ["1.26.0"]
+    chart: "2.26.0"
+    addon: "1.26.0"
+    addon_accounts: [ebs-csi-controller-sa, ebs-csi-node-sa]
+    source: the EKS User Guide, kubernetes-sigs/aws-ebs-csi-driver#1870
 
 - name: ebs-csi-node
   title: the EBS CSI node plugin
@@ -74,6 +90,20 @@
       - {kinds: [PersistentVolume], field: spec.csi.driver, equals: [efs.csi.aws.com]}
   symptom: '"no EC2 IMDS role found", and claims that stay pending'
   source: kubernetes-sigs/aws-efs-csi-driver 4.4.1
+  actions:
+    core: [elasticfilesystem:CreateAccessPoint, elasticfilesystem:DescribeMountTargets]
+    other:
+      [ec2:DescribeAvailabilityZones, elasticfilesystem:DeleteAccessPoint, elasticfilesystem:DescribeAccessPoints,
+       elasticfilesystem:DescribeFileSystems, elasticfilesystem:TagResource, s3files:CreateAccessPoint,
+       s3files:DeleteAccessPoint, s3files:ListAccessPoints, s3files:ListFileSystems, s3files:TagResource,
+       sts:AssumeRole]
+    source: kubernetes-sigs/aws-efs-csi-driver docs/iam-policy-example.json and its cross-account example
+  pod_identity:
+    image: ["2.0.3"]
+    chart: "3.0.4"
+    addon: "2.0.5"
+    addon_accounts: [efs-csi-controller-sa, efs-csi-node-sa]
+    source: go.mod of kubernetes-sigs/aws-efs-csi-driver, and the EKS User Guide for the add-on
 
 - name: fsx-csi-controller
   title: the FSx CSI controller
@@ -86,6 +116,17 @@
   defaults: {controller.tolerations: *csi-tolerations}
   policies: ["arn:aws:iam::aws:policy/AmazonFSxFullAccess"]
   source: kubernetes-sigs/aws-fsx-csi-driver 1.17.0
+  actions:
+    core: [fsx:CreateFileSystem]
+    other:
+      [fsx:DeleteFileSystem, fsx:DescribeFileSystems, fsx:TagResource, fsx:UpdateFileSystem, iam:AttachRolePolicy,
+       iam:CreateServiceLinkedRole, iam:PutRolePolicy, s3:ListBucket]
+    source: kubernetes-sigs/aws-fsx-csi-driver docs/install.md
+  pod_identity:
+    image: ["1.2.0"]
+    chart: "1.9.0"
+    addon_accounts: [fsx-csi-controller-sa, fsx-csi-node-sa]
+    source: go.mod of kubernetes-sigs/aws-fsx-csi-driver
 
 - name: mountpoint-s3
   title: the Mountpoint for S3 driver
@@ -105,6 +146,16 @@
   versions: [{chart: < 2, addon: < 2, host_network: true}] # version 1 mounts from the host
   symptom: '"No signing credentials available", and pods whose volumes never mount'
   source: awslabs/mountpoint-s3-csi-driver 2.7.0
+  actions:
+    core: [s3:GetObject, s3:PutObject, s3express:CreateSession]
+    other: [s3:ListBucket, s3:AbortMultipartUpload, s3:DeleteObject, kms:Decrypt, kms:GenerateDataKey]
+    source: awslabs/mountpoint-s3 doc/CONFIGURATION.md
+  pod_identity:
+    image: ["2.0.0"]
+    chart: "2.0.0"
+    addon: "2.0.0"
+    addon_accounts: [s3-csi-driver-sa, s3-csi-driver-controller-sa]
+    source: awslabs/mountpoint-s3-csi-driver README.md
 
 - name: aws-load-balancer-controller
   title: the load balancer controller
@@ -120,6 +171,25 @@
     - {id: region, unless: {values: [region], flags: [--aws-region]}, symptom: '"failed to introspect region from EC2Metadata"'}
   paths: {host_network: hostNetwork}
   source: kubernetes-sigs/aws-load-balancer-controller 3.5.0
+  actions:
+    core: [elasticloadbalancing:CreateLoadBalancer, elasticloadbalancing:RegisterTargets]
+    other:
+      [acm:DescribeCertificate, acm:ListCertificates, cognito-idp:DescribeUserPoolClient,
+       ec2:AuthorizeSecurityGroupIngress, ec2:CreateSecurityGroup, ec2:CreateTags, ec2:DeleteSecurityGroup,
+       ec2:DeleteTags, ec2:DescribeAccountAttributes, ec2:DescribeAddresses, ec2:DescribeAvailabilityZones,
+       ec2:DescribeCoipPools, ec2:DescribeInstances, ec2:DescribeInternetGateways, ec2:DescribeIpamPools,
+       ec2:DescribeNetworkInterfaces, ec2:DescribeRouteTables, ec2:DescribeSecurityGroups, ec2:DescribeSubnets,
+       ec2:DescribeTags, ec2:DescribeVpcPeeringConnections, ec2:DescribeVpcs, ec2:GetCoipPoolUsage,
+       ec2:GetSecurityGroupsForVpc, ec2:RevokeSecurityGroupIngress, "elasticloadbalancing:*",
+       iam:CreateServiceLinkedRole, iam:GetServerCertificate, iam:ListServerCertificates, shield:CreateProtection,
+       shield:DeleteProtection, shield:DescribeProtection, shield:GetSubscriptionState, waf-regional:AssociateWebACL,
+       waf-regional:DisassociateWebACL, waf-regional:GetWebACL, waf-regional:GetWebACLForResource,
+       wafv2:AssociateWebACL, wafv2:DisassociateWebACL, wafv2:GetWebACL, wafv2:GetWebACLForResource, wafv2:ListWebACLs]
+    source: kubernetes-sigs/aws-load-balancer-controller docs/install/iam_policy.json
+  pod_identity:
+    image: ["2.7.0"]
+    chart: "1.7.0"
+    source: kubernetes-sigs/aws-load-balancer-controller#3503
 
 - name: cluster-autoscaler
   title: Cluster Autoscaler
@@ -134,6 +204,18 @@
   versions: [{chart: < 9.46.4, defaults: {awsRegion: us-east-1}}]
   symptom: '"Failed to create AWS Manager", and no more scaling'
   source: kubernetes/autoscaler 9.59.0
+  actions:
+    core: [autoscaling:SetDesiredCapacity, autoscaling:DescribeAutoScalingGroups]
+    other:
+      [autoscaling:DescribeAutoScalingInstances, autoscaling:DescribeLaunchConfigurations,
+       autoscaling:DescribeScalingActivities, autoscaling:DescribeTags, autoscaling:TerminateInstanceInAutoScalingGroup,
+       ec2:DescribeImages, ec2:DescribeInstanceTypes, ec2:DescribeLaunchTemplateVersions,
+       ec2:GetInstanceTypesFromInstanceRequirements, eks:DescribeNodegroup]
+    source: kubernetes/autoscaler cluster-autoscaler/cloudprovider/aws/README.md
+  pod_identity:
+    image: ["1.26.7", "1.27.6", "1.28.3"]
+    chart: "9.35.0"
+    source: the SDK that kubernetes/autoscaler vendors
 
 - name: karpenter
   title: the Karpenter controller
@@ -145,6 +227,23 @@
     affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms[0].matchExpressions:
       [{key: karpenter.sh/nodepool, operator: DoesNotExist}]
   source: aws/karpenter-provider-aws 1.14.1
+  actions:
+    core: [ec2:CreateFleet, ec2:RunInstances]
+    other:
+      [arc-zonal-shift:GetManagedResource, ec2:CreateLaunchTemplate, ec2:CreateTags, ec2:DeleteLaunchTemplate,
+       ec2:DescribeAvailabilityZones, ec2:DescribeCapacityReservations, ec2:DescribeImages, ec2:DescribeInstanceStatus,
+       ec2:DescribeInstanceTypeOfferings, ec2:DescribeInstanceTypes, ec2:DescribeInstances, ec2:DescribeLaunchTemplates,
+       ec2:DescribePlacementGroups, ec2:DescribeSecurityGroups, ec2:DescribeSpotPriceHistory, ec2:DescribeSubnets,
+       ec2:TerminateInstances, eks:DescribeCluster, iam:AddRoleToInstanceProfile, iam:CreateInstanceProfile,
+       iam:DeleteInstanceProfile, iam:GetInstanceProfile, iam:ListInstanceProfiles, iam:PassRole,
+       iam:RemoveRoleFromInstanceProfile, iam:TagInstanceProfile, pricing:GetProducts, sqs:DeleteMessage,
+       sqs:GetQueueUrl, sqs:ReceiveMessage, ssm:GetParameter]
+    source: aws/karpenter-provider-aws cloudformation.yaml of the getting started guide
+  pod_identity:
+    image: ["0.32.2"]
+    chart: "0.32.2"
+    image_tag: controller.image.tag
+    source: go.mod of aws/karpenter-provider-aws
 
 - name: external-dns
   title: ExternalDNS
@@ -157,6 +256,17 @@
   defaults: {provider.name: aws}
   symptom: '"failed to list hosted zones", and records that go stale'
   source: kubernetes-sigs/external-dns 1.21.1
+  actions:
+    core: [route53:ChangeResourceRecordSets, route53:ListHostedZones, servicediscovery:RegisterInstance, sts:AssumeRole]
+    other:
+      [dynamodb:DescribeTable, "dynamodb:PartiQL*", dynamodb:Scan, route53:ListResourceRecordSets,
+       "route53:ListTagsForResource*", route53:ListHostedZonesByName, "route53:*HealthCheck", "servicediscovery:*"]
+    source: kubernetes-sigs/external-dns docs/tutorials/aws.md, aws-sd.md and docs/registry/dynamodb.md
+  pod_identity:
+    image: ["0.14.1"]
+    chart: "1.14.4"
+    addon_accounts: [external-dns]
+    source: go.mod of kubernetes-sigs/external-dns
 
 - name: cert-manager
   title: cert-manager
@@ -175,6 +285,14 @@
   versions: [{chart: < 1.19, addon: < 1.19, paths: {}}]
   symptom: '"no EC2 IMDS role found", and certificates that are not renewed'
   source: cert-manager/cert-manager
+  actions:
+    core: [route53:ChangeResourceRecordSets, route53:GetChange, sts:AssumeRole]
+    other: [route53:ListHostedZonesByName, route53:ListResourceRecordSets]
+    source: cert-manager's guide to Route 53
+  pod_identity:
+    image: ["1.14.0"]
+    chart: "1.14.0"
+    source: go.mod of cert-manager/cert-manager
 
 - name: external-secrets
   title: External Secrets
@@ -186,6 +304,19 @@
   versions: [{chart: < 0.9.14, paths: {host_network: hostNetwork}}]
   symptom: '"no EC2 IMDS role found", and Secrets that are not refreshed'
   source: external-secrets/external-secrets
+  actions:
+    core: [secretsmanager:GetSecretValue, secretsmanager:BatchGetSecretValue, "ssm:GetParameter*", sts:AssumeRole]
+    other:
+      [kms:Decrypt, secretsmanager:CreateSecret, secretsmanager:DeleteResourcePolicy, secretsmanager:DeleteSecret,
+       secretsmanager:DescribeSecret, secretsmanager:GetResourcePolicy, secretsmanager:ListSecretVersionIds,
+       secretsmanager:ListSecrets, secretsmanager:PutResourcePolicy, secretsmanager:PutSecretValue,
+       secretsmanager:RemoveRegionsFromReplication, secretsmanager:ReplicateSecretToRegions, secretsmanager:TagResource,
+       ssm:AddTagsToResource, ssm:DescribeParameters, ssm:ListTagsForResource, "ssm:PutParameter*", sts:TagSession]
+    source: external-secrets/external-secrets docs/provider/aws-*.md
+  pod_identity:
+    image: ["0.9.10"]
+    chart: "0.9.10"
+    source: go.mod of external-secrets/external-secrets
 
 - name: secrets-store-provider
   title: the Secrets Store CSI provider
@@ -221,6 +352,17 @@
   defaults: {cloudWatchLogs.enabled: true}
   policies: &cloudwatch-policy ["arn:aws:iam::aws:policy/CloudWatchAgentServerPolicy"]
   source: aws/eks-charts 0.2.0
+  actions: &fluent-bit-actions
+    core:
+      [logs:PutLogEvents, firehose:PutRecordBatch, kinesis:PutRecords, s3:PutObject, "es:ESHttp*", "aoss:*",
+       sts:AssumeRole]
+    other:
+      [logs:CreateLogGroup, logs:CreateLogStream, logs:DescribeLogStreams, logs:PutRetentionPolicy, ec2:DescribeTags]
+    source: fluent/fluent-bit-docs pipeline/outputs
+  pod_identity:
+    image: ["2.32.5"]
+    chart: "0.2.0"
+    source: aws/aws-for-fluent-bit#888, aws/eks-charts
 
 - name: fluent-bit
   title: Fluent Bit
@@ -233,6 +375,7 @@
   paths: {host_network: hostNetwork, kind: kind, env: [env, envWithTpl]}
   defaults: {kind: DaemonSet}
   source: fluent/helm-charts 0.58.1
+  actions: *fluent-bit-actions
 
 - name: cloudwatch-observability
   title: the CloudWatch Observability agent
@@ -250,6 +393,18 @@
   policies: ["arn:aws:iam::aws:policy/CloudWatchAgentServerPolicy", AWSXrayWriteOnlyAccess]
   symptom: &on-premise '"Detected the instance is OnPremise", and no metrics'
   source: aws-observability/helm-charts 6.4.0
+  actions: &cloudwatch-actions
+    core: [cloudwatch:PutMetricData, logs:PutLogEvents]
+    other:
+      [logs:CreateLogGroup, logs:CreateLogStream, logs:DescribeLogGroups, logs:DescribeLogStreams,
+       logs:PutRetentionPolicy, "xray:GetSampling*", xray:PutTelemetryRecords, ec2:DescribeTags, ec2:DescribeVolumes,
+       xray:PutTraceSegments]
+    source: CloudWatchAgentServerPolicy
+  pod_identity:
+    addon: "3.1.0"
+    image_tag: ""
+    addon_accounts: [cloudwatch-agent]
+    source: the CloudWatch User Guide
 
 - name: aws-cloudwatch-metrics
   title: the CloudWatch agent
@@ -260,6 +415,7 @@
   policies: *cloudwatch-policy
   symptom: *on-premise
   source: aws/eks-charts 0.0.11, aws/amazon-cloudwatch-agent#1101
+  actions: *cloudwatch-actions
   evidence: reported
 
 - name: adot-collector
@@ -295,6 +451,19 @@
     adotCollector.daemonSet.service.metrics.exporters: [prometheusremotewrite]
   policies: *cloudwatch-policy
   source: aws-observability/aws-otel-helm-charts 0.22.0
+  actions: &collector-actions
+    core: [aps:RemoteWrite, logs:PutLogEvents, xray:PutTraceSegments, cloudwatch:PutMetricData, sts:AssumeRole]
+    other:
+      [logs:CreateLogGroup, logs:CreateLogStream, logs:DescribeLogGroups, logs:DescribeLogStreams,
+       logs:PutRetentionPolicy, "xray:GetSampling*", xray:PutTelemetryRecords, ec2:DescribeTags, ec2:DescribeVolumes,
+       ssm:GetParameters]
+    unless: {settings: [exporters.awss3, exporters.awskinesis, receivers.awscloudwatch]}
+    source: ADOT's AWSDistroOpenTelemetryPolicy, CloudWatchAgentServerPolicy and AmazonPrometheusRemoteWriteAccess
+  pod_identity:
+    image: ["0.36.0"]
+    chart: "0.22.0"
+    image_tag: adotCollector.image.tag
+    source: go.mod of aws-observability/aws-otel-collector
 
 - name: opentelemetry-collector
   title: the OpenTelemetry collector
@@ -307,6 +476,7 @@
   paths: {host_network: hostNetwork, kind: mode}
   defaults: {config.service.extensions: [health_check]} # the chart's own pipelines use nothing of AWS
   source: open-telemetry/opentelemetry-helm-charts 0.170.0, open-telemetry/opentelemetry-collector-contrib#37453
+  actions: *collector-actions
 
 - name: adot-operator
   title: the ADOT operator
@@ -333,6 +503,15 @@
   when: {values: [enableSqsTerminationDraining], env: [ENABLE_SQS_TERMINATION_DRAINING], equals: ["true"]}
   paths: {replicas: replicas}
   source: aws/aws-node-termination-handler 0.27.6
+  actions:
+    core: [sqs:ReceiveMessage, autoscaling:CompleteLifecycleAction]
+    other:
+      [autoscaling:DescribeAutoScalingInstances, autoscaling:DescribeTags, ec2:DescribeInstances, sqs:DeleteMessage]
+    source: aws/aws-node-termination-handler README.md
+  pod_identity:
+    image: ["1.21.0"]
+    chart: "0.23.0"
+    source: go.mod of aws/aws-node-termination-handler
 
 - name: velero
   title: Velero
@@ -356,6 +535,14 @@
   paths: {service_account: serviceAccount.server, env: [configuration.extraEnvVars, credentials.extraEnvVars]}
   symptom: '"no EC2 IMDS role found", and backups that fail'
   source: vmware-tanzu/helm-charts 12.1.0
+  actions:
+    core: [s3:PutObject, ec2:CreateSnapshot, sts:AssumeRole]
+    other:
+      [ec2:CreateTags, ec2:CreateVolume, ec2:DeleteSnapshot, ec2:DescribeSnapshots, ec2:DescribeVolumes,
+       kms:CreateGrant, kms:Decrypt, kms:DescribeKey, kms:Encrypt, "kms:GenerateDataKey*", kms:ListGrants,
+       kms:ListRetirableGrants, "kms:ReEncrypt*", kms:RetireGrant, kms:RevokeGrant, s3:AbortMultipartUpload,
+       s3:DeleteObject, s3:GetObject, s3:ListBucket, s3:ListMultipartUploadParts, s3:PutObjectTagging]
+    source: vmware-tanzu/velero-plugin-for-aws README.md
 
 - name: loki
   title: Loki
@@ -395,6 +582,12 @@
   defaults: {loki.storage.type: s3, loki.storage.object_store.type: s3}
   symptom: '"no EC2 IMDS role found", and logs that are never stored'
   source: grafana/loki 7.3.0, grafana-community/helm-charts 18.11.0
+  actions: &loki-actions
+    core: [s3:PutObject, s3:GetObject]
+    other:
+      [s3:ListBucket, s3:DeleteObject, dynamodb:BatchGetItem, dynamodb:BatchWriteItem, dynamodb:DeleteItem, dynamodb:DescribeTable,
+       dynamodb:GetItem, dynamodb:PutItem, dynamodb:Query, dynamodb:UpdateItem, kms:Decrypt, kms:GenerateDataKey]
+    source: Loki's guide to storage
 
 - name: loki-stack
   title: Loki
@@ -406,6 +599,7 @@
   defaults: {nameOverride: loki}
   symptom: '"no EC2 IMDS role found", and logs that are never stored'
   source: grafana/helm-charts 2.10.3
+  actions: *loki-actions
 
 - name: mimir
   title: Mimir
@@ -427,6 +621,10 @@
   defaults: {nameOverride: mimir, minio.enabled: true}
   symptom: '"Unable to successfully connect to configured object storage", and pods that never start'
   source: grafana/helm-charts 2.0.14, grafana/mimir, thanos-io/objstore
+  actions: &objstore-actions
+    core: [s3:PutObject, s3:GetObject]
+    other: [s3:ListBucket, s3:DeleteObject, kms:Decrypt, kms:Encrypt, kms:GenerateDataKey]
+    source: thanos-io/objstore README.md
 
 - name: tempo
   title: Tempo
@@ -441,6 +639,10 @@
   defaults: {nameOverride: tempo}
   symptom: '"Access Denied" when it lists its bucket, and pods that never start'
   source: grafana-community/helm-charts 2.2.4 and 3.3.0
+  actions:
+    core: [s3:PutObject, s3:GetObject]
+    other: [s3:ListBucket, s3:DeleteObject, s3:GetObjectTagging, s3:PutObjectTagging, kms:Decrypt, kms:GenerateDataKey]
+    source: Tempo's guide to S3 permissions
 
 - name: thanos-store
   title: the Thanos store gateway
@@ -457,6 +659,7 @@
   service_account: "{fullname}-storegateway"
   paths: {pod: storegateway}
   source: &thanos-source bitnami/charts 17.6.0, thanos-io/objstore
+  actions: *objstore-actions
 
 - name: thanos-compactor
   title: the Thanos compactor
@@ -467,6 +670,7 @@
   service_account: "{fullname}-compactor"
   paths: {pod: compactor}
   source: *thanos-source
+  actions: *objstore-actions
 
 - name: thanos-receiver
   title: the Thanos receiver
@@ -477,6 +681,7 @@
   service_account: "{fullname}-receive"
   paths: {pod: receive}
   source: *thanos-source
+  actions: *objstore-actions
 
 - name: thanos-sidecar
   title: the Thanos sidecar
@@ -498,6 +703,7 @@
     replicas: prometheus.prometheusSpec.replicas
     host_network: prometheus.prometheusSpec.hostNetwork
   source: prometheus-community/helm-charts, thanos-io/objstore
+  actions: *objstore-actions
 
 - name: vault
   title: Vault
@@ -525,6 +731,11 @@
   defaults: {server.enabled: "-"}
   symptom: '"error fetching AWS KMS wrapping key information", and a Vault that stays sealed'
   source: hashicorp/vault-helm 0.34.1
+  actions:
+    core: [kms:Decrypt, kms:Encrypt, sts:AssumeRole]
+    other: [kms:DescribeKey]
+    unless: {settings: [storage.s3, storage.dynamodb]}
+    source: Vault's guide to the awskms seal
 
 - name: flux-source-controller
   title: Flux's source controller
@@ -537,6 +748,18 @@
   paths: {pod: sourceController}
   symptom: '"no EC2 IMDS role found", and sources in ECR or S3 that are never fetched'
   source: fluxcd-community/helm-charts 2.18.3, fluxcd/source-controller
+  actions:
+    core: [ecr:BatchGetImage, s3:GetObject]
+    other:
+      [ecr:BatchCheckLayerAvailability, ecr:DescribeImageScanFindings, ecr:DescribeImages, ecr:DescribeRepositories,
+       ecr:GetAuthorizationToken, ecr:GetDownloadUrlForLayer, "ecr:GetLifecyclePolicy*", ecr:GetRepositoryPolicy,
+       ecr:ListImages, ecr:ListTagsForResource, "ecr-public:Get*", "ecr-public:Describe*",
+       ecr-public:BatchCheckLayerAvailability, sts:GetServiceBearerToken, s3:ListBucket]
+    source: fluxcd/website content/en/flux/integrations/aws.md
+  pod_identity:
+    image: ["1.2.1"]
+    image_tag: sourceController.tag
+    source: go.mod of fluxcd/source-controller
 
 - name: flux-image-reflector
   title: Flux's image reflector
@@ -547,6 +770,14 @@
   paths: {pod: imageReflectionController}
   symptom: '"no EC2 IMDS role found", and images in ECR that are never scanned'
   source: fluxcd-community/helm-charts 2.18.3
+  actions:
+    core: [ecr:BatchGetImage]
+    other:
+      [ecr:BatchCheckLayerAvailability, ecr:DescribeImageScanFindings, ecr:DescribeImages, ecr:DescribeRepositories,
+       ecr:GetAuthorizationToken, ecr:GetDownloadUrlForLayer, "ecr:GetLifecyclePolicy*", ecr:GetRepositoryPolicy,
+       ecr:ListImages, ecr:ListTagsForResource, "ecr-public:Get*", "ecr-public:Describe*",
+       ecr-public:BatchCheckLayerAvailability, sts:GetServiceBearerToken]
+    source: fluxcd/website content/en/flux/integrations/aws.md
 
 - name: keda
   title: the KEDA operator
@@ -571,6 +802,11 @@
   versions: [{chart: < 2.14, paths: {service_account: serviceAccount, replicas: operator.replicaCount}}]
   symptom: '"no EC2 IMDS role found", and workloads that no longer scale'
   source: kedacore/charts 2.20.2, kedacore/keda
+  pod_identity:
+    image: ["2.13.0"]
+    chart: "2.13.0"
+    image_tag: image.keda.tag
+    source: go.mod of kedacore/keda
 
 - name: datadog-agent
   title: the Datadog agent
@@ -645,6 +881,18 @@
   service_account: gateway-api-controller
   paths: {pod: deployment, service_account: serviceAccount, replicas: deployment.replicas}
   source: aws/aws-application-networking-k8s 2.1.3
+  actions:
+    core: [vpc-lattice:CreateService]
+    other:
+      [acm:ListCertificates, ec2:DescribeSecurityGroups, ec2:DescribeSubnets, ec2:DescribeTags, ec2:DescribeVpcs,
+       firehose:TagDeliveryStream, iam:CreateServiceLinkedRole, "logs:*LogDelivery", logs:ListLogDeliveries,
+       logs:DescribeLogGroups, logs:DescribeResourcePolicies, logs:PutResourcePolicy, s3:GetBucketPolicy,
+       s3:PutBucketPolicy, tag:GetResources, tag:TagResources, tag:UntagResources, "vpc-lattice:*"]
+    source: aws/aws-application-networking-k8s files/controller-installation/recommended-inline-policy.json
+  pod_identity:
+    image: ["1.0.4"]
+    chart: "1.0.4"
+    source: go.mod of aws/aws-application-networking-k8s
 
 - name: ack-controller
   title: the ACK controller
@@ -665,6 +913,17 @@
   service_account: aws-node
   defaults: {tolerations: [{operator: Exists}]}
   source: aws/eks-charts 1.22.4
+  actions:
+    core: [ec2:AssignPrivateIpAddresses, ec2:AssignIpv6Addresses]
+    other:
+      ["ec2:*NetworkInterface*", ec2:CreateTags, ec2:DescribeInstanceTypes, ec2:DescribeInstances,
+       ec2:DescribeSecurityGroups, ec2:DescribeSubnets, ec2:DescribeTags, ec2:UnassignPrivateIpAddresses]
+    source: AmazonEKS_CNI_Policy
+  pod_identity:
+    image: ["1.15.5"]
+    addon: "1.15.5"
+    addon_accounts: [aws-node]
+    source: the EKS User Guide
 
 - name: kube-proxy
   match: {addons: [kube-proxy], images: [kube-proxy]}

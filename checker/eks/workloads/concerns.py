@@ -7,6 +7,7 @@ from checker.eks.workloads.charts import pod_path
 from checker.eks.workloads.description import account_name
 from checker.eks.workloads.placement import tolerates
 from checker.eks.workloads.reliance import ImdsUse
+from checker.eks.workloads.unusable import GrantFlaw
 from checker.graph import Explanation, Note
 from checker.kubernetes.values import steps
 
@@ -30,6 +31,39 @@ def agent_missing(verdict: ImdsUse) -> Explanation | None:
         caption=f"uses Pod Identity without {AGENT}",
         notes=(Note(text, grant.origin.span),),
         symptoms=("timeouts on the agent's address when it loads credentials; the SDK never falls back to IMDS",),
+    )
+
+
+def unusable_role(verdict: ImdsUse) -> Explanation | None:
+    """Whether it is given a role that it cannot use, so that it has no credentials or the apply fails."""
+    fatal = [flaw for flaw in verdict.flaws if _is_fatal(flaw, verdict)]
+    return _explained(verdict, fatal) if fatal else None
+
+
+def spare_unusable_role(verdict: ImdsUse) -> Explanation | None:
+    """Whether it is given such a role beside credentials that may work."""
+    is_spare = verdict.flaws and not any(_is_fatal(flaw, verdict) for flaw in verdict.flaws)
+    return _explained(verdict, verdict.flaws) if is_spare else None
+
+
+def _is_fatal(flaw: GrantFlaw, verdict: ImdsUse) -> bool:
+    is_running = not verdict.sighting.pod.stopped and verdict.deployed is True
+    return flaw.fails_apply or (is_running and verdict.role is False and not verdict.has_keys)
+
+
+def _explained(verdict: ImdsUse, flaws: list[GrantFlaw]) -> Explanation:
+    sighting, first = verdict.sighting, flaws[0]
+    title, notes = sighting.entry.title or sighting.entry.name, []
+    for flaw in flaws:
+        origin = flaw.grant.origin
+        notes += [Note(f"{origin.address} gives {title} a role with {flaw.grant.method}", origin.span)]
+        notes += [Note(flaw.cause, flaw.span)]
+    return Explanation(
+        span=first.span or sighting.origin.span,
+        caption=f"{title} cannot use this role" if first.span != sighting.origin.span else "cannot use its role",
+        notes=tuple(notes),
+        symptoms=tuple(dict.fromkeys(flaw.symptom for flaw in flaws)),
+        likely=first.likely or bool(sighting.doubt),
     )
 
 

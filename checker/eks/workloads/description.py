@@ -9,6 +9,7 @@ from checker.eks.workloads import charts
 from checker.eks.workloads.catalogue import policy_names
 from checker.eks.workloads.identity import Grant
 from checker.eks.workloads.model import Workload
+from checker.eks.workloads.pod_identity import obstacle
 from checker.eks.workloads.reliance import ImdsUse
 from checker.eks.workloads.schema import Need
 from checker.graph import Note, Unknown, Value
@@ -52,6 +53,9 @@ def described(verdict: ImdsUse) -> Workload:
         layers=sighting.given.layers,
         policy_arn=next(iter(entry.policies), None),
         policy_names=policy_names(entry),
+        actions=verdict.actions,
+        pod_identity_obstacle=obstacle(sighting, verdict.identities.fargate(origin.cluster)) if needs else "",
+        unusable_role=verdict.flaws[0].cause if verdict.flaws and verdict.role is not True else "",
         tolerations_path=charts.pod_path(entry, "tolerations") if sighting.has_chart else "",
         host_network_path=entry.paths.host_network if sighting.has_chart else "",
     )
@@ -98,10 +102,10 @@ def _predicate(verdict: ImdsUse) -> str:
 def _lacking(verdict: ImdsUse) -> str:
     others = [need for need in verdict.decisive if need.id != "credentials" or not need.sdk]
     if not others and verdict.reliance == "relies":
-        return " with no role of its own, so it uses the node's"
+        return " with a role that it cannot use" if verdict.flaws else " with no role of its own, so it uses the node's"
     absent = [name for need in others if (name := _setting(verdict, need))]
     if len(others) < len(verdict.decisive):
-        absent.insert(0, "role of its own")
+        absent.insert(0, "usable role" if verdict.flaws else "role of its own")
     whats = _whats(verdict, verdict.decisive)
     if verdict.reliance == "degrades":
         return f", where {verdict.sighting.entry.title or 'it'} survives without IMDS but must guess its {whats}"

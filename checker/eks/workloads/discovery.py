@@ -21,7 +21,7 @@ from checker.graph.logic import Answer, all_of
 from checker.kubernetes import pods
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.releases import Release, Values
-from checker.kubernetes.values import gives, parsed
+from checker.kubernetes.values import gives, parsed, steps
 
 
 class Sighting(Struct, frozen=True, kw_only=True):
@@ -38,6 +38,7 @@ class Sighting(Struct, frozen=True, kw_only=True):
     """With the chart's defaults. For an operator's custom resource, the object; otherwise unset."""
     role: Answer = False
     """Whether the declaration itself passes an IRSA role."""
+    role_arn: Value = UNSET
     declares_account: bool = True
     doubt: str = ""
     notes: tuple[Note, ...] = ()
@@ -80,13 +81,13 @@ def _addons(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
         if entries := catalogue.named("addons", name):
             cluster = objects.clusters.of_resource(graph, resource, values.at("cluster_name"))
             origin, release = Origin.of_resource(graph, resource, cluster), _addon_release(name, resource, values)
-            role = values.at("service_account_role_arn").is_given
-            if _provided(resource, values, "configuration_values").is_given:
-                yield from _addon(entries, origin, release, role=role)
+            role = values.at("service_account_role_arn")
+            if role.is_given or _provided(resource, values, "configuration_values").is_given:
+                yield from _addon(entries, origin, release, role, has_role=role.is_given)
                 continue
-            key = name, release.version, release.namespace.text, role
+            key = name, release.version, release.namespace.text
             if key not in unconfigured:
-                unconfigured[key] = list(_addon(entries, origin, release, role=role))
+                unconfigured[key] = list(_addon(entries, origin, release, UNSET, has_role=False))
             yield from (replace(sighting, origin=origin) for sighting in unconfigured[key])
 
 
@@ -115,7 +116,8 @@ def _eksctl_addons(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]
             name=Value(name),
             read_values=partial(_configuration, addon.at("configurationValues")),
         )
-        yield from _addon(catalogue.named("addons", name), origin, release, role=eksctl.has_role(config, addon))
+        entries, role = catalogue.named("addons", name), addon.at("serviceAccountRoleARN")
+        yield from _addon(entries, origin, release, role, has_role=eksctl.has_role(config, addon))
 
 
 def _configuration(text: Value) -> Values:
@@ -123,10 +125,15 @@ def _configuration(text: Value) -> Values:
     return Values(layer, (layer,)) if text.is_given else Values()
 
 
-def _addon(entries: Sequence[WorkloadEntry], origin: Origin, release: Release, *, role: bool) -> Iterator[Sighting]:
+def _addon(
+    entries: Sequence[WorkloadEntry], origin: Origin, release: Release, role: Value, *, has_role: bool
+) -> Iterator[Sighting]:
     for sighting in _components(entries, origin, release, "addon"):
         namespace = release.namespace if release.namespace.is_given else Value(sighting.entry.namespace or None)
-        yield replace(sighting, pod=replace(sighting.pod, namespace=namespace), role=role or sighting.role)
+        # EKS annotates only the account of the component that calls AWS.
+        arn = role if role.is_given and sighting.entry.actions else sighting.role_arn
+        pod = replace(sighting.pod, namespace=namespace)
+        yield replace(sighting, pod=pod, role=has_role or sighting.role, role_arn=arn)
 
 
 def _releases(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
@@ -164,6 +171,7 @@ def _components(entries: Sequence[WorkloadEntry], origin: Origin, release: Relea
             given=given,
             values=values,
             role=declares_account and charts.annotated(entry, values),
+            role_arn=values.at(*steps(charts.role_path(entry))),
             declares_account=declares_account,
             doubt=release.doubt or (origin.manifest.doubt if origin.manifest else ""),
             applies=release.installed,

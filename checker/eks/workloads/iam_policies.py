@@ -1,11 +1,15 @@
-"""What an IAM policy allows, and whether a node needs that for itself."""
+"""IAM policies: their statements, what AWS's own allow, and whether a node needs one for itself."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
 
-from checker.graph import Graph, Value
+from msgspec import Struct
+
+from checker.graph import Graph, Ref, Unknown, Value
 from checker.kubernetes.values import parsed
 
 _NODE_POLICIES = {
@@ -52,40 +56,137 @@ _NODE_ACTIONS = (
 _DOCUMENT = "data.aws_iam_policy_document"
 
 
+class PolicyCondition(Struct, frozen=True):
+    test: Value
+    key: Value
+    values: list[Value]
+
+
+class Statement(Struct, frozen=True, kw_only=True):
+    """The same from JSON and from a data source. Any value in it may be unknown."""
+
+    denies: bool
+    actions: list[Value]
+    """`*` for a statement that names the actions that it leaves out."""
+    resources: list[Value]
+    principals: list[Value]
+    conditions: list[PolicyCondition]
+    """Those that are in sight."""
+
+
+class AwsPolicy(Struct, frozen=True):
+    arn: str
+    actions: tuple[str, ...]
+
+
+@cache
+def aws_policies() -> dict[str, AwsPolicy]:
+    """By name, the managed policies that are usual on node roles."""
+    lines = Path(__file__).with_name("aws_policies.txt").read_text(encoding="utf-8").splitlines()
+    rows = (line.split() for line in lines if not line.startswith("#"))
+    return {
+        path.rpartition("/")[2]: AwsPolicy(f"arn:aws:iam::aws:policy{path}", tuple(actions)) for path, *actions in rows
+    }
+
+
 def is_node_policy(name: str) -> bool:
     """AWS manages no IPv6 policy for the CNI, so teams write one under a name of their own."""
     return name in _NODE_POLICIES or "cni" in name.lower()
 
 
 def beyond_node_needs(actions: Iterable[str]) -> list[str]:
-    return [name for name in actions if not any(fnmatchcase(name.lower(), needed) for needed in _NODE_ACTIONS)]
+    return [name for name in actions if not covers(_NODE_ACTIONS, name)]
 
 
-def allowed_actions(graph: Graph | None, policy: Value) -> tuple[str, ...] | None:
-    """The actions that a policy allows, from its JSON text or its data source. None if they are not all in sight."""
-    document = policy if policy.entries else policy.encodes
-    if document is None and policy.text:
-        document = parsed(policy)
-    if document is not None:
-        return _actions(document.at("Statement"), "Effect", "Action", "NotAction")
-    referred = [graph.get(ref.address) for ref in policy.refs] if graph else []
-    if len(referred) == 1 and (source := referred[0]) and source.type == _DOCUMENT:
-        values = source.values
-        if not (values.at("source_policy_documents").is_given or values.at("override_policy_documents").is_given):
-            return _actions(values.at("statement"), "effect", "actions", "not_actions")
-    return None
+def covers(patterns: Iterable[str], action: str) -> bool:
+    return any(fnmatchcase(action.lower(), pattern.lower()) for pattern in patterns)
 
 
-def _actions(statements: Value, effect: str, listing: str, inverse: str) -> tuple[str, ...] | None:
-    found: list[Value] = []
-    for statement in one_or_many(statements):
-        if statement.is_unknown:
-            return None
-        if statement.at(effect).text != "Deny":
-            found += [Value("*")] if statement.at(inverse).is_given else one_or_many(statement.at(listing))
-    if statements.is_unset or any(action.text is None or action.sensitive for action in found):
+def shared_actions(allowed: Iterable[str], wanted: Iterable[str]) -> list[str]:
+    """What two lists of actions have in common. Either may hold patterns."""
+    allowed, wanted = list(allowed), list(wanted)
+    shared = [*(each for each in wanted if covers(allowed, each)), *(each for each in allowed if covers(wanted, each))]
+    return list(dict.fromkeys(shared))
+
+
+def actions_in(statements: list[Statement] | None, *, denied: bool = False) -> tuple[str, ...] | None:
+    """The actions that some statements allow or deny. None if they are not all in sight."""
+    found = [action for each in statements or () if each.denies == denied for action in each.actions]
+    if statements is None or any(action.text is None or action.sensitive for action in found):
         return None
     return tuple(dict.fromkeys(action.known_text for action in found))
+
+
+def statements_of(graph: Graph | None, policy: Value) -> list[Statement] | None:
+    """From a policy's JSON text or its data source. None if they are not all in sight."""
+    document = policy if policy.entries else policy.encodes
+    if document is None and policy.known_text.lstrip().startswith("{"):
+        document = parsed(policy)
+    if document is not None:
+        written = one_or_many(document.at("Statement"))
+        is_whole = written and all(each.entries and not each.is_unknown for each in written)
+        return [_from_json(each) for each in written] if is_whole else None
+    source = graph.get(policy.refs[0].address) if graph and len(policy.refs) == 1 and not policy.parts else None
+    return _from_data_source(graph, source.values) if source and source.type == _DOCUMENT else None
+
+
+def _from_json(statement: Value) -> Statement:
+    principal = statement.at("Principal")
+    principals = [each for _, listed in _pairs(principal) for each in one_or_many(listed)]
+    return Statement(
+        denies=statement.at("Effect").text == "Deny",
+        actions=[Value("*")] if statement.at("NotAction").is_given else one_or_many(statement.at("Action")),
+        resources=one_or_many(statement.at("Resource")),
+        principals=principals if principals and not principal.is_unknown else [*principals, principal],
+        conditions=[
+            PolicyCondition(test, key, one_or_many(values))
+            for test, keys in _pairs(statement.at("Condition"))
+            for key, values in _pairs(keys)
+        ],
+    )
+
+
+def _pairs(mapping: Value) -> Iterator[tuple[Value, Value]]:
+    """The entries of a map, also those whose keys are known only in part."""
+    if isinstance(mapping.data, Unknown):
+        yield from mapping.data.entries
+    else:
+        yield from ((Value(key), entry) for key, entry in mapping.entries.items())
+
+
+def _from_data_source(graph: Graph | None, values: Value) -> list[Statement] | None:
+    """A statement that an override replaces is kept, so the result may allow more than the policy does."""
+    blocks = one_or_many(values.at("statement"))
+    if any(block.is_unknown for block in blocks):
+        return None
+    found = [_from_block(block) for block in blocks]
+    for argument in ("source_policy_documents", "override_policy_documents", "source_json", "override_json"):
+        for document in one_or_many(values.at(argument)):
+            if (more := statements_of(graph, document)) is None:
+                return None
+            found += more
+    return found or None
+
+
+def _from_block(block: Value) -> Statement:
+    # The provider joins the values of conditions that have the same test and key.
+    conditions: dict[tuple[str, str], PolicyCondition] = {}
+    for each in one_or_many(block.at("condition")):
+        test, key = each.at("test"), each.at("variable")
+        joined = conditions.setdefault((test.known_text, key.known_text), PolicyCondition(test, key, []))
+        joined.values.extend(one_or_many(each.at("values")))
+    return Statement(
+        denies=block.at("effect").text == "Deny",
+        actions=[Value("*")] if block.at("not_actions").is_given else one_or_many(block.at("actions")),
+        resources=one_or_many(block.at("resources")),
+        principals=[one for each in one_or_many(block.at("principals")) for one in one_or_many(each.at("identifiers"))],
+        conditions=list(conditions.values()),
+    )
+
+
+def bare_reference(value: Value) -> Ref | None:
+    """The attribute that an unknown value is. What a function or a template makes of one has a span."""
+    return value.refs[0] if value.is_unknown and value.span is None and len(value.refs) == 1 else None
 
 
 def one_or_many(value: Value) -> list[Value]:

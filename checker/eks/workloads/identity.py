@@ -13,12 +13,15 @@ from checker.eks.model import Cluster
 from checker.eks.workloads import eksctl
 from checker.eks.workloads.charts import ROLE_ANNOTATION
 from checker.eks.workloads.claims import claims
+from checker.eks.workloads.iam_policies import Statement, statements_of
+from checker.eks.workloads.iam_roles import ROLE, RoleIndex, referred
 from checker.eks.workloads.model import Origin
 from checker.eks.workloads.objects import ByCluster, Objects
-from checker.graph import UNSET, Resource, Unknown, Value, unknown
+from checker.eks.workloads.placement import fargate_selectors
+from checker.graph import UNSET, Resource, Span, Unknown, Value, unknown
 from checker.graph.logic import Answer, all_of
 from checker.kubernetes.pods import Pod, is_running, pod_of
-from checker.kubernetes.values import gives, may_share, same_name
+from checker.kubernetes.values import first_given, gives, may_share, same_name
 
 POD_IDENTITY_VARIABLE = "AWS_CONTAINER_CREDENTIALS_FULL_URI"
 
@@ -31,6 +34,9 @@ class Grant(Struct, frozen=True, kw_only=True):
     namespace: Value = UNSET
     account: Value = UNSET
     """Unset for whichever account the add-on that declares it uses."""
+    role: Value = UNSET
+    """Its ARN."""
+    tags_sessions: bool = True
     passed: Answer = True
     """False for a service account without the annotation."""
     observed: bool = False
@@ -44,9 +50,20 @@ class Grant(Struct, frozen=True, kw_only=True):
         return all_of((may_share(self.namespace, pod.namespace), same_name(self.account, pod.service_account)))
 
 
+class Trust(Struct, frozen=True, kw_only=True):
+    """The trust policy of a role that is declared in the checked files."""
+
+    role: Resource
+    statements: list[Statement]
+    span: Span | None
+    likely: bool
+    """Only a name ties the role to the grant, or the version of its module is in doubt."""
+
+
 class Identities:
     def __init__(self, objects: Objects) -> None:
         self._objects = objects
+        self.role_index = RoleIndex(objects.infrastructure.graphs)
 
     def roles(self, cluster: Cluster | None) -> list[Grant]:
         """Every grant of a role that may be in the cluster."""
@@ -56,6 +73,35 @@ class Identities:
         """The grants that may be for a service account, going by its name alone."""
         names = self._by_account if account.is_unknown else dict.fromkeys((account.text, None))
         return [grant for name in names if name in self._by_account for grant in self._by_account[name].around(cluster)]
+
+    def declared_by(self, addon: Origin) -> list[Grant]:
+        """The associations that an add-on declares for itself."""
+        return [grant for grant in self.roles(addon.cluster) if grant.origin.identity == addon.identity]
+
+    def fargate(self, cluster: Cluster | None) -> list[tuple[str, Value]]:
+        """The selectors of the cluster's Fargate profiles."""
+        return self._fargate.within(cluster)
+
+    def trust(self, grant: Grant) -> Trust | None:
+        """None unless the grant names one role, and all of its trust policy is in sight."""
+        declared = self.role_index.declared(grant.origin.graph, grant.role) if grant.role.is_given else []
+        if len(declared) != 1:
+            return None
+        graph, role = declared[0]
+        is_by_name = not referred(graph, grant.role, ROLE)
+        if not is_by_name and any(ref.address != role.address for ref in grant.role.refs):
+            return None
+        policy = (role.before if self._objects.before and role.action else role.values).at("assume_role_policy")
+        if policy.sensitive or (statements := statements_of(graph, policy)) is None:
+            return None
+        subjects = (value for each in statements for condition in each.conditions for value in condition.values)
+        span = role.place(*(value for value in subjects if value.known_text.startswith("system:")))
+        likely = is_by_name or any(call.doubt for call in role.calls)
+        return Trust(role=role, statements=statements, span=span, likely=likely)
+
+    @cached_property
+    def _fargate(self) -> ByCluster[tuple[str, Value]]:
+        return fargate_selectors(self._objects)
 
     @cached_property
     def _all(self) -> list[Grant]:
@@ -105,7 +151,16 @@ def _addon_associations(objects: Objects) -> Iterator[Grant]:
 
 
 def _association(origin: Origin, fields: Value, account: str) -> Grant:
-    return Grant(origin=origin, method="Pod Identity", namespace=fields.at("namespace"), account=fields.at(account))
+    """Terraform, eksctl and ACK spell the fields differently."""
+    disables_tags = first_given(fields.at("disable_session_tags"), fields.at("disableSessionTags"))
+    return Grant(
+        origin=origin,
+        method="Pod Identity",
+        namespace=fields.at("namespace"),
+        account=fields.at(account),
+        role=first_given(fields.at("role_arn"), fields.at("roleARN")),
+        tags_sessions=not (disables_tags.boolean or disables_tags.is_unknown),
+    )
 
 
 def _service_accounts(objects: Objects) -> Iterator[Grant]:
@@ -113,7 +168,7 @@ def _service_accounts(objects: Objects) -> Iterator[Grant]:
         metadata = manifest.body.at("metadata")
         origin = Origin.of_manifest(manifest, objects.cluster_of(manifest))
         passed = _is_annotated(metadata.at("annotations")) or objects.patch_on(manifest, origin.cluster)
-        yield _account(origin, metadata, passed or False)
+        yield _account(origin, metadata, passed or False, metadata.at("annotations", ROLE_ANNOTATION))
 
 
 def _annotations(objects: Objects) -> Iterator[Grant]:
@@ -121,7 +176,7 @@ def _annotations(objects: Objects) -> Iterator[Grant]:
         if values.at("kind").text == "ServiceAccount":
             origin = Origin.of_resource(graph, resource, objects.clusters.of_resource(graph, resource))
             if passed := _is_annotated(values.at("annotations")):
-                yield _account(origin, values.block("metadata"), passed)
+                yield _account(origin, values.block("metadata"), passed, values.at("annotations", ROLE_ANNOTATION))
 
 
 def _is_annotated(annotations: Value) -> Answer:
@@ -131,11 +186,11 @@ def _is_annotated(annotations: Value) -> Answer:
     return (is_hidden and has_role) or gives(annotations, ROLE_ANNOTATION)
 
 
-def _account(origin: Origin, metadata: Value, passed: Answer) -> Grant:
+def _account(origin: Origin, metadata: Value, passed: Answer, role: Value) -> Grant:
     namespace, name = metadata.at("namespace"), metadata.at("name")
     if namespace.is_unset and origin.resource and origin.resource.type.startswith("kubernetes_service_account"):
         namespace = Value("default")
-    return Grant(origin=origin, method="IRSA", namespace=namespace, account=name, passed=passed)
+    return Grant(origin=origin, method="IRSA", namespace=namespace, account=name, role=role, passed=passed)
 
 
 def _hidden(objects: Objects) -> Iterator[Grant]:
@@ -172,7 +227,9 @@ def _observed(objects: Objects) -> Iterator[Grant]:
 def _eksctl(objects: Objects) -> Iterator[Grant]:
     for origin, config in eksctl.configs(objects):
         for account in config.at("iam", "serviceAccounts").elements:
-            yield _account(origin, account.at("metadata"), not account.at("roleOnly").boolean)
+            yield _account(
+                origin, account.at("metadata"), not account.at("roleOnly").boolean, account.at("attachRoleARN")
+            )
         for association in config.at("iam", "podIdentityAssociations").elements:
             yield _association(origin, association, "serviceAccountName")
     for origin, config, addon in eksctl.addons(objects):

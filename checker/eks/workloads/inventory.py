@@ -16,13 +16,14 @@ from checker.eks.workloads.discovery import Sighting, sightings
 from checker.eks.workloads.duplicates import distinct
 from checker.eks.workloads.iam_policies import beyond_node_needs
 from checker.eks.workloads.identity import Identities
-from checker.eks.workloads.model import Network, Presence, RolePolicy, Workload, are_rivals
+from checker.eks.workloads.model import Network, NodeRole, Presence, RolePolicy, Workload, are_rivals
 from checker.eks.workloads.network import Settings, cni_patches, network_of
 from checker.eks.workloads.node_roles import NodeRoles
 from checker.eks.workloads.objects import ByCluster, Objects
 from checker.eks.workloads.overlays import OverlayChoices
 from checker.eks.workloads.releases import entries_in_unrendered_charts
 from checker.eks.workloads.reliance import ImdsUse
+from checker.eks.workloads.rights import is_used_by
 from checker.eks.workloads.schema import WorkloadEntry
 from checker.graph import Explanation, Note, Unknown, Value
 from checker.kubernetes.releases import Release
@@ -37,7 +38,7 @@ class Survey:
         self._catalogue = Catalogue(infrastructure.assumptions.workloads)
         self._objects = Objects(infrastructure, clusters)
         self._identities = Identities(self._objects)
-        self._roles = NodeRoles(self._objects, nodes)
+        self._roles = NodeRoles(self._objects, self._identities.role_index, nodes)
         self._scheduler = placement.Scheduler()
         self._presences: dict[NodeSource, list[Presence]] = {}
         self._networks: dict[Cluster | None, Network] = {}
@@ -66,9 +67,8 @@ class Survey:
         """The policies on the node role that the nodes themselves do not need."""
         return self._roles.policies(node)
 
-    def role_in_sight(self, node: NodeSource) -> bool:
-        """Whether `role_policies` is known to be complete."""
-        return self._roles.is_in_sight(node)
+    def node_role(self, node: NodeSource) -> NodeRole:
+        return self._roles.of(node)
 
     def sharing_role(self, node: NodeSource) -> Sequence[NodeSource]:
         return self._roles.sharing(node)
@@ -81,10 +81,7 @@ class Survey:
         for presence in self.on(node):
             workload = presence.workload
             if policies and workload.uses_node_role and (presence.runs is not False or self.sharing_role(node)):
-                # Where the catalogue names no policy of a workload, any may be the one that it uses.
-                policies = [
-                    each for each in policies if workload.policy_names and each.name not in workload.policy_names
-                ]
+                policies = [each for each in policies if not is_used_by(each, workload)]
         return policies
 
     def hints(self, node: NodeSource) -> Sequence[Note]:
@@ -136,10 +133,6 @@ class Survey:
         return cni_patches(self._objects)
 
     @cached_property
-    def _fargate(self) -> ByCluster[tuple[str, Value]]:
-        return placement.fargate_selectors(self._objects)
-
-    @cached_property
     def _earlier(self) -> dict[tuple[_Identity, str], ImdsUse]:
         objects = Objects(self._objects.infrastructure, self._objects.clusters, before=True)
         return {_key(each.sighting): each for each in _verdicts(objects, Identities(objects), self._catalogue)}
@@ -147,9 +140,12 @@ class Survey:
     def _workload(self, verdict: ImdsUse, with_karpenter: Mapping[Cluster | None, bool]) -> Workload:
         workload = described(verdict)
         workload.introduced = self._introduced(verdict)
-        if workload.reliance == "relies" and len(workload.notes) == 1 and verdict.role is False:
+        if workload.reliance == "relies" and len(workload.notes) == 1 and verdict.role is False and not verdict.flaws:
             workload.notes += tuple(self._unused_roles(workload, verdict.sighting.entry))
-        checks: dict[str, Callable[[ImdsUse], Explanation | None]] = {}
+        checks: dict[str, Callable[[ImdsUse], Explanation | None]] = {
+            "identity_unusable": concerns.unusable_role,
+            "spare_identity_unusable": concerns.spare_unusable_role,
+        }
         if not self.has_agent(workload.cluster):
             checks["agent_missing"] = concerns.agent_missing
         if workload.cluster in with_karpenter:
@@ -187,7 +183,7 @@ class Survey:
             return None, doubt
         if runs is False:
             return runs, reason
-        elsewhere, profile = placement.on_fargate(workload.pod, self._fargate.within(workload.cluster))
+        elsewhere, profile = placement.on_fargate(workload.pod, self._identities.fargate(workload.cluster))
         if elsewhere is True:
             return False, profile
         if not workload.implied and (workload.cluster is None or node.cluster is None):

@@ -7,6 +7,8 @@ from typing import Literal
 from msgspec import Struct
 
 from checker.eks.model import Cluster, environment_of
+from checker.eks.workloads.iam_policies import aws_policies
+from checker.eks.workloads.schema import Actions
 from checker.graph import UNSET, Explanation, Graph, Note, Resource, Span, Value
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.pods import Pod
@@ -134,6 +136,12 @@ class Workload(Struct, eq=False, kw_only=True):
     """The AWS managed policy that its role needs, if there is one."""
     policy_names: tuple[str, ...] = ()
     """Every managed policy that it is known to use."""
+    actions: Actions | None = None
+    """None where it is not known what it calls."""
+    pod_identity_obstacle: str = ""
+    """Why it cannot use Pod Identity."""
+    unusable_role: str = ""
+    """Why it cannot use the role that it has, if it has no other."""
     tolerations_path: str = ""
     host_network_path: str = ""
 
@@ -145,17 +153,39 @@ class Presence(Struct, frozen=True):
     reason: str
 
 
-class RolePolicy(Struct, frozen=True, kw_only=True):
-    """A policy on a node role that the nodes themselves do not need."""
+class RolePolicy(Struct, frozen=True, eq=False, kw_only=True):
+    """A policy on a node role."""
 
     name: str
     arn: Value = UNSET
     """Unset for an inline policy."""
     actions: tuple[str, ...] | None = None
-    """What it allows; None where its document is not in sight, as with one that AWS manages."""
+    """What it allows; None where that cannot be read."""
+    denied: tuple[str, ...] = ()
+    assumable: tuple[Value, ...] = ()
+    """The roles that it allows to assume."""
     resource: Resource | None = None
-    """What attaches it; None in an eksctl file."""
-    origin: Origin
+    """What attaches it; None in an eksctl file, and for a standard policy that is only assumed."""
+    origin: Origin = Origin(root="", address="", cluster=None)
+
+    @property
+    def is_aws_managed(self) -> bool:
+        return ":iam::aws:policy/" in self.arn.known_text
+
+    @classmethod
+    def of_aws(cls, name: str) -> RolePolicy:
+        known = aws_policies().get(name)
+        return cls(name=name, arn=Value(known.arn), actions=known.actions) if known else cls(name=name)
+
+
+class NodeRole(Struct, frozen=True, eq=False, kw_only=True):
+    """The IAM role of some node sources."""
+
+    declarations: tuple[tuple[Graph, Resource], ...]
+    policies: tuple[RolePolicy, ...]
+    """The standard ones too."""
+    is_in_sight: bool
+    """It is declared here, and nothing that is not known may attach a policy to it."""
 
 
 class Network(Struct, frozen=True, kw_only=True):

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import product
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.eks.model import Cluster, NodeSource
-from checker.eks.workloads.iam_policies import allowed_actions, is_node_policy, one_or_many
-from checker.eks.workloads.model import Origin, RolePolicy, are_rivals
+from checker.eks.workloads.iam_policies import Statement, actions_in, covers, is_node_policy, one_or_many, statements_of
+from checker.eks.workloads.iam_roles import PROFILE, ROLE, RoleIndex, referred, role_name
+from checker.eks.workloads.model import NodeRole, Origin, RolePolicy
 from checker.eks.workloads.objects import ByCluster, Objects
 from checker.graph import UNSET, Graph, Resource, Value
 from checker.graph.value import HOLE
@@ -25,7 +26,8 @@ ATTACHMENTS = {
 }
 """The arguments that name the roles and the policies. An inline policy has no ARN."""
 
-_ROLE, _PROFILE = "aws_iam_role", "aws_iam_instance_profile"
+_STANDARD = ("AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryReadOnly", "AmazonEKS_CNI_Policy")
+"""What EKS asks of a node role, and what the published modules attach."""
 _EKSCTL_POLICIES = {"ebs": "AmazonEBSCSIDriverPolicy", "efs": "AmazonEFSCSIDriverPolicy"}
 
 Key = tuple[Graph | None, str]
@@ -43,23 +45,40 @@ class PodRole(Struct, frozen=True):
 
 
 class NodeRoles:
-    def __init__(self, objects: Objects, nodes: Sequence[NodeSource]) -> None:
+    def __init__(self, objects: Objects, index: RoleIndex, nodes: Sequence[NodeSource]) -> None:
         self._objects = objects
+        self._index = index
         self._nodes = nodes
         self._roles: dict[NodeSource, list[Key]] = {}
         self._policies: dict[NodeSource, list[RolePolicy]] = {}
-        self._names: dict[tuple[Graph, str], dict[str, Resource]] = {}
+        self._described: dict[object, NodeRole] = {}
 
     def policies(self, node: NodeSource) -> list[RolePolicy]:
+        """Those that the nodes do not need for themselves, one of each name."""
         if node not in self._policies:
             found: dict[str, RolePolicy] = {}
-            for policy in self._on(node):
+            for policy in self._on(node, standard=False):
                 found.setdefault(policy.name, policy)
-            self._policies[node] = [policy for policy in found.values() if not is_node_policy(policy.name)]
+            self._policies[node] = list(found.values())
         return self._policies[node]
 
-    def is_in_sight(self, node: NodeSource) -> bool:
-        """Whether the role is declared here, and nothing that is not known may attach a policy to it."""
+    def of(self, node: NodeSource) -> NodeRole:
+        """The same object for the node sources of a cluster that share a role."""
+        keys = self._roles_of(node)
+        shared = node if node.iam.is_given else (node.cluster, *keys)
+        if shared not in self._described:
+            roles = ((graph, graph.get(address)) for graph, address in keys if graph)
+            declarations = tuple((graph, role) for graph, role in roles if role)
+            policies, is_in_sight = list(self._on(node, standard=True)), self._is_in_sight(node)
+            # Stand-ins leave the standard policies out, and eksctl adds them unasked.
+            if not (is_in_sight and declarations) or any(_is_only_modelled(role) for _, role in declarations):
+                names = {policy.name for policy in policies}
+                policies += (RolePolicy.of_aws(name) for name in _STANDARD if name not in names)
+            role = NodeRole(declarations=declarations, policies=tuple(policies), is_in_sight=is_in_sight)
+            self._described[shared] = role
+        return self._described[shared]
+
+    def _is_in_sight(self, node: NodeSource) -> bool:
         if node.manifest and node.manifest.group == "eksctl.io":
             return not (node.iam.at("instanceRoleARN").is_given or node.iam.at("instanceProfileARN").is_given)
         keys = self._roles_of(node)
@@ -79,12 +98,13 @@ class NodeRoles:
         roles = self._pod_roles.within(cluster)
         return [role for role in roles if role.policies.intersection(policies) or f":{account} " in role.trust]
 
-    def _on(self, node: NodeSource) -> Iterator[RolePolicy]:
-        yield from _eksctl_policies(node)
+    def _on(self, node: NodeSource, *, standard: bool) -> Iterator[RolePolicy]:
+        yield from (policy for policy in _eksctl_policies(node) if standard or not is_node_policy(policy.name))
         for graph, resource, arn in (each for key in self._roles_of(node) for each in self._attached(key)):
-            origin = replace(Origin.of_resource(graph, resource, node.cluster), span=resource.place(arn))
-            name, actions = _policy_name(graph, resource, arn), _policy_actions(graph, resource, arn)
-            yield RolePolicy(name=name, arn=arn, actions=actions, resource=resource, origin=origin)
+            name = _policy_name(graph, resource, arn)
+            if standard or not is_node_policy(name):
+                origin = replace(Origin.of_resource(graph, resource, node.cluster), span=resource.place(arn))
+                yield replace(_policy(name, arn, _statements(graph, resource, arn)), resource=resource, origin=origin)
 
     def _roles_of(self, node: NodeSource) -> list[Key]:
         if node not in self._roles:
@@ -94,41 +114,16 @@ class NodeRoles:
     def _find_roles(self, node: NodeSource) -> list[Key]:
         graph = node.graph or (node.cluster.graph if node.cluster else None)
         # A profile is often named after its role.
-        profiles = [] if self._declared(graph, node.role, _ROLE) else self._declared(graph, node.role, _PROFILE)
+        profiles = (
+            [] if self._index.declared(graph, node.role, ROLE) else self._index.declared(graph, node.role, PROFILE)
+        )
         keys = [key for home, profile in profiles for key in self._keys(home, profile.values.at("role"))]
         return keys or self._keys(graph, node.role)
 
     def _keys(self, graph: Graph | None, role: Value) -> list[Key]:
-        if declared := self._declared(graph, role, _ROLE):
+        if declared := self._index.declared(graph, role, ROLE):
             return [(home, resource.address) for home, resource in declared]
-        return [(graph, name)] if (name := _name(graph, role)) else []
-
-    def _declared(self, graph: Graph | None, name: Value, type_name: str) -> list[tuple[Graph, Resource]]:
-        """The roles or profiles that a name or an ARN stands for: by reference, else by its text."""
-        if graph and (referred := _referred(graph, name, type_name)):
-            return [(graph, resource) for resource in referred]
-        if not (text := _name(graph, name)):
-            return []
-        if graph and (own := self._named_in(graph, type_name).get(text)):
-            return [(graph, own)]
-        namesakes = self._by_name.get((type_name, text), {})
-        environment = graph.environment if graph else None
-        found = [(home, role) for home, role in namesakes.items() if not are_rivals(home.environment, environment)]
-        return found if len(found) == 1 else []
-
-    def _named_in(self, graph: Graph, type_name: str) -> dict[str, Resource]:
-        if (graph, type_name) not in self._names:
-            named = ((each.values.at("name").text, each) for each in graph.of_type(type_name) if each.remains)
-            self._names[graph, type_name] = {name: resource for name, resource in named if name}
-        return self._names[graph, type_name]
-
-    @cached_property
-    def _by_name(self) -> dict[tuple[str, str], dict[Graph, Resource]]:
-        found: dict[tuple[str, str], dict[Graph, Resource]] = defaultdict(dict)
-        for graph, type_name in product(self._objects.infrastructure.graphs, (_ROLE, _PROFILE)):
-            for name, resource in self._named_in(graph, type_name).items():
-                found[type_name, name][graph] = resource
-        return found
+        return [(graph, name)] if (name := role_name(graph, role)) else []
 
     @cached_property
     def _nodes_by_role(self) -> dict[Key, list[NodeSource]]:
@@ -152,7 +147,7 @@ class NodeRoles:
     @cached_property
     def _pod_roles(self) -> ByCluster[PodRole]:
         of_nodes, found = self._nodes_by_role, []
-        for graph, role, _ in self._objects.resources(_ROLE):
+        for graph, role, _ in self._objects.resources(ROLE):
             if (graph, role.address) not in of_nodes and "ec2.amazonaws.com" not in (trust := _trust(graph, role)):
                 policies = frozenset(_policy_name(*each) for each in self._attached((graph, role.address)))
                 found.append((self._objects.clusters.of_resource(graph, role), PodRole(role, trust, policies)))
@@ -161,7 +156,7 @@ class NodeRoles:
     def _attached(self, key: Key) -> list[Attached]:
         graph, address = key
         attached = self._attachments.get(key, [])
-        if graph and f"{_ROLE}." in address and (role := graph.get(address)) and role.remains:
+        if graph and f"{ROLE}." in address and (role := graph.get(address)) and role.remains:
             return [*attached, *((graph, role, arn) for arn in _own_policies(role))]
         return attached
 
@@ -184,20 +179,15 @@ def _own_policies(role: Resource) -> list[Value]:
     return [*arns, UNSET] if any(block.at("name").text for block in inline) else arns
 
 
-def _referred(graph: Graph, value: Value, type_name: str) -> list[Resource]:
-    found = (graph.get(ref.address) for ref in value.refs if f"{type_name}." in ref.address)
-    return [resource for resource in found if resource and resource.type == type_name]
-
-
-def _name(graph: Graph | None, role: Value) -> str:
-    looked_up = (each.values.at("name").text for each in (_referred(graph, role, f"data.{_ROLE}") if graph else ()))
-    return (role.text or next(looked_up, None) or "").rpartition("/")[2]
+def _is_only_modelled(role: Resource) -> bool:
+    """Whether a stand-in declares the role. A real one cannot lack its trust policy."""
+    return bool(role.calls) and not (role.span and role.span.file.owned) and "assume_role_policy" not in role.configured
 
 
 def _policy_name(graph: Graph, attachment: Resource, arn: Value) -> str:
     if arn.is_unset:
-        named = attachment.values.at("inline_policy", 0) if attachment.type == _ROLE else attachment.values
-        return named.at("name").text or attachment.name
+        named = attachment.values.at("inline_policy", 0) if attachment.type == ROLE else attachment.values
+        return named.at("name").text or ("inline policy" if attachment.name == "this" else attachment.name)
     if HOLE not in (name := arn.known_text.rpartition("/")[2]):
         return name
     for ref in arn.refs:
@@ -208,19 +198,36 @@ def _policy_name(graph: Graph, attachment: Resource, arn: Value) -> str:
     return attachment.key.rpartition("/")[2] if isinstance(attachment.key, str) else attachment.name
 
 
-def _policy_actions(graph: Graph, attachment: Resource, arn: Value) -> tuple[str, ...] | None:
-    if is_node_policy(_policy_name(graph, attachment, arn)):
-        return None
+def _policy(name: str, arn: Value, statements: list[Statement] | None) -> RolePolicy:
+    if statements is None:
+        known = RolePolicy.of_aws(name)
+        # A data source or a plan may hide the ARN, so the name decides unless the ARN is in a team's account.
+        is_namesake = arn.is_unset or re.search(rf":iam::[\d{HOLE}]", arn.known_text)
+        if known.actions is None or is_namesake:
+            return RolePolicy(name=name, arn=arn)
+        written = replace(known, arn=arn)
+        return written if written.is_aws_managed and arn.known_text.endswith(f"/{name}") else known
+    assuming = (each for each in statements if covers(actions_in([each]) or (), "sts:AssumeRole"))
+    return RolePolicy(
+        name=name,
+        arn=arn,
+        actions=actions_in(statements),
+        denied=actions_in(statements, denied=True) or (),
+        assumable=tuple(role for statement in assuming for role in statement.resources),
+    )
+
+
+def _statements(graph: Graph, attachment: Resource, arn: Value) -> list[Statement] | None:
     if not arn.is_unset:
-        documents = [policy.values.at("policy") for policy in _referred(graph, arn, "aws_iam_policy")]
-    elif attachment.type == _ROLE:
+        documents = [policy.values.at("policy") for policy in referred(graph, arn, "aws_iam_policy")]
+    elif attachment.type == ROLE:
         documents = [block.at("policy") for block in attachment.values.at("inline_policy").elements]
     else:
         documents = [attachment.values.at("policy")]
-    allowed = [allowed_actions(graph, document) for document in documents]
-    if not allowed or None in allowed:
+    read = [statements_of(graph, document) for document in documents]
+    if not read or None in read:
         return None
-    return tuple(action for actions in allowed for action in actions or ())
+    return [statement for statements in read for statement in statements or ()]
 
 
 def _trust(graph: Graph, role: Resource) -> str:
@@ -235,12 +242,11 @@ def _eksctl_policies(node: NodeSource) -> Iterator[RolePolicy]:
     iam = node.iam
     origin = Origin(root=node.root, address=node.address, cluster=node.cluster, manifest=node.manifest, span=node.span)
     for arn in iam.at("attachPolicyARNs").elements:
-        yield RolePolicy(name=arn.known_text.rpartition("/")[2], arn=arn, origin=replace(origin, span=arn.span))
+        yield replace(_policy(arn.known_text.rpartition("/")[2], arn, None), origin=replace(origin, span=arn.span))
     for name, switch in iam.at("withAddonPolicies").entries.items():
         if switch.boolean:
-            policy = _EKSCTL_POLICIES.get(name, f"withAddonPolicies.{name}")
-            yield RolePolicy(name=policy, origin=replace(origin, span=switch.key))
+            policy = RolePolicy.of_aws(_EKSCTL_POLICIES.get(name, f"withAddonPolicies.{name}"))
+            yield replace(policy, origin=replace(origin, span=switch.key))
     if (inline := iam.at("attachPolicy")).is_given:
-        yield RolePolicy(
-            name="attachPolicy", actions=allowed_actions(None, inline), origin=replace(origin, span=inline.key)
-        )
+        policy = _policy("attachPolicy", UNSET, statements_of(None, inline))
+        yield replace(policy, origin=replace(origin, span=inline.key))

@@ -11,7 +11,8 @@ from checker.eks.workloads.discovery import Sighting
 from checker.eks.workloads.identity import POD_IDENTITY_VARIABLE, Grant, Identities
 from checker.eks.workloads.model import Lack, Reliance
 from checker.eks.workloads.objects import Objects
-from checker.eks.workloads.schema import Need, WorkloadCondition
+from checker.eks.workloads.schema import Actions, Need, WorkloadCondition
+from checker.eks.workloads.unusable import GrantFlaw, flaw_of, foreign_account
 from checker.graph import Unknown
 from checker.graph.logic import Answer, all_of, any_of, negated
 
@@ -24,6 +25,7 @@ WHAT = {
     "cluster-name": "cluster name",
 }
 
+_ACCESS_KEYS = WorkloadCondition(env=("AWS_ACCESS_KEY_ID",))
 _SDK_WAYS = {
     "credentials": WorkloadCondition(
         env=("AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE", POD_IDENTITY_VARIABLE),
@@ -57,12 +59,50 @@ class ImdsUse:
     @cached_property
     def grant(self) -> Grant | None:
         """What is sure to give it a role. EKS prefers Pod Identity to IRSA."""
-        sure = [grant for grant, reaches in self.grants if reaches is True and grant.passed is True]
+        sure = [grant for grant, reaches in self._usable_grants if reaches is True and grant.passed is True]
         return min(sure, key=lambda grant: (grant.method != "Pod Identity", not grant.observed), default=None)
 
     @cached_property
+    def flaws(self) -> list[GrantFlaw]:
+        """Why it cannot use some of the roles that it is given."""
+        sighting = self.sighting
+        sure = [grant for grant, reaches in self.grants if reaches is True and grant.passed is True]
+        if sighting.role is True:
+            sure.append(self._own_grant)
+        flaws = [
+            foreign_account(sighting, self.identities),
+            *(flaw_of(each, sighting, self.identities) for each in sure),
+        ]
+        return [flaw for flaw in flaws if flaw]
+
+    @cached_property
     def role(self) -> Answer:
+        """Whether it has a role that it can use."""
         return any_of(self._roles())
+
+    @property
+    def has_keys(self) -> bool:
+        """Whether it is sure to have credentials that come from no role."""
+        unless = (need.unless for need in needs_of(self.sighting.entry) if need.id == "credentials")
+        return any(self.conditions.hold(way, default=False) is True for way in (_ACCESS_KEYS, *unless))
+
+    @property
+    def actions(self) -> Actions | None:
+        """What it calls, unless it may be configured to call more."""
+        actions = self.sighting.entry.actions
+        return actions if actions and self.conditions.hold(actions.unless, default=False) is False else None
+
+    @cached_property
+    def _own_grant(self) -> Grant:
+        """The IRSA role that the declaration itself passes."""
+        return Grant(origin=self.sighting.origin, method="IRSA", role=self.sighting.role_arn)
+
+    @property
+    def _usable_grants(self) -> list[tuple[Grant, Answer]]:
+        return [(grant, reaches) for grant, reaches in self.grants if self._is_usable(grant)]
+
+    def _is_usable(self, grant: Grant) -> bool:
+        return all(flaw.grant is not grant or flaw.may_work for flaw in self.flaws)
 
     @cached_property
     def applicable(self) -> list[tuple[Need, Answer]]:
@@ -120,12 +160,14 @@ class ImdsUse:
         answers = [self.conditions.hold(need.unless, default=False)]
         if role_cures(need):
             answers += [self.role, self.conditions.hold(_SDK_WAYS[need.id], default=False)]
+            # A role that cannot be used still brings the region along.
+            answers.append(need.id == "region" and any(not flaw.fails_apply for flaw in self.flaws))
         return any_of(answers)
 
     def _roles(self) -> Iterator[Answer]:
         sighting = self.sighting
-        yield sighting.role
-        yield from (all_of((reaches, grant.passed)) for grant, reaches in self.grants)
+        yield self._is_usable(self._own_grant) and sighting.role
+        yield from (all_of((reaches, grant.passed)) for grant, reaches in self._usable_grants)
         if not sighting.declares_account and not any(grant.method == "IRSA" for grant, _ in self.grants):
             name = sighting.pod.service_account.text or "of unknown name"
             if name != "default":

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from checker.kubernetes.config_formats import Format
 
 Name = Annotated[str, Meta(min_length=1)]
+Release = Annotated[str, Meta(pattern=r"^\d{1,9}(\.\d{1,9}){0,2}$")]
 VersionRange = Annotated[str, Meta(pattern=r"^((<|>=) ?\d+(\.\d+)*(, ?|$))*$")]
 
 
@@ -115,6 +116,35 @@ class Variant(_Table, frozen=True):
     defaults: dict[str, Any] = {}
 
 
+class Actions(_Table, frozen=True):
+    """The IAM actions that the workload calls. They may hold `*`."""
+
+    core: tuple[Name, ...]
+    """A policy that allows one of these is taken to be the workload's own."""
+    other: tuple[Name, ...] = ()
+    unless: WorkloadCondition | None = None
+    """A configuration under which it calls more."""
+    source: str = ""
+
+    @property
+    def all(self) -> tuple[str, ...]:
+        return (*self.core, *self.other)
+
+
+class PodIdentitySupport(_Table, frozen=True):
+    """The first releases that can use Pod Identity."""
+
+    image: tuple[Release, ...] = ()
+    """The oldest first. Each but the last holds for its own minor version alone."""
+    chart: Release | None = None
+    addon: Release | None = None
+    image_tag: str = "image.tag"
+    """The Helm value that overrides the chart's image."""
+    addon_accounts: tuple[Name, ...] = ()
+    """Every service account of the add-on."""
+    source: str = ""
+
+
 class WorkloadEntry(_Table, frozen=True):
     """A workload and what it takes from IMDS. Without `match`, it is taken to be running."""
 
@@ -144,3 +174,5 @@ class WorkloadEntry(_Table, frozen=True):
     implied_when: WorkloadCondition | None = None
     full_name: Literal["contains", "equals"] = "contains"
     full_name_length: Annotated[int, Meta(ge=1)] = 63
+    actions: Actions | None = None
+    pod_identity: PodIdentitySupport | None = None

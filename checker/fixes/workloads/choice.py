@@ -6,7 +6,8 @@ from checker.common.words import listed
 from checker.eks.verdicts import Verdict
 from checker.eks.workloads import Workload
 from checker.eks.workloads.metadata_calls import WITHOUT_TOKEN
-from checker.fixes.workloads.permissions import carried_policies, granted_nothing, needs_role
+from checker.eks.workloads.rights import rights_of
+from checker.fixes.workloads.permissions import granted_nothing, needs_role, why_no_role
 
 
 def is_better_left_closed(verdict: Verdict) -> bool:
@@ -29,14 +30,16 @@ def is_better_left_closed(verdict: Verdict) -> bool:
 
 
 def why_opening_is_no_cure(verdict: Verdict) -> list[str]:
-    """A sentence for the fix that opens IMDS, if the node role has nothing for some of the workloads."""
-    titles = [workload.title for workload in granted_nothing(verdict.survey, verdict.node, verdict.relying)]
-    if not titles:
-        return []
-    return [
-        f"The node role has no policy for {listed(titles, 'or')}, so reaching IMDS is no cure. "
-        "Attach one as well, or use --strategy identity."
-    ]
+    """Sentences for the fix that opens IMDS, if that alone would not help some of the workloads."""
+    sentences = []
+    if titles := [workload.title for workload in granted_nothing(verdict.survey, verdict.node, verdict.relying)]:
+        sentences.append(
+            f"The node role has no policy for {listed(titles, 'or')}, so reaching IMDS is no cure. "
+            "Attach one as well, or use --strategy identity."
+        )
+    if titles := [workload.title for workload in verdict.relying if workload.unusable_role]:
+        sentences.append(f"Mend or remove the unusable role of {listed(titles)} too: most SDKs fail on it before IMDS.")
+    return sentences
 
 
 def calling_without_token(verdict: Verdict) -> list[Workload]:
@@ -69,6 +72,7 @@ def _lacks_only_values(workload: Workload) -> bool:
 def _can_be_cured(verdict: Verdict, workload: Workload) -> bool:
     if not all(lack.cure or lack.degrades or lack.role_cures for lack in workload.needs):
         return False
-    return not needs_role(workload) or bool(
-        workload.policy_arn or carried_policies(verdict.survey, verdict.node, workload)
-    )
+    if not needs_role(workload):
+        return True
+    rights = rights_of(workload, verdict.survey.node_role(verdict.node))
+    return not why_no_role(workload) and bool(rights.policies or rights.default_arn)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from checker.common.words import listed
+from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Operation
 from checker.edits.values import New, yaml_lines
 from checker.eks.model import NodeSource
@@ -18,12 +19,17 @@ from checker.fixes.workloads.new_resources import (
     agent_snippet,
     role_snippet,
 )
-from checker.fixes.workloads.permissions import carried_policies, needs_role
+from checker.fixes.workloads.permissions import needs_role, roles_under, wanted_rights, why_no_role
+from checker.fixes.workloads.role_costs import agent_costs, role_costs
 from checker.fixes.workloads.value_paths import as_document, from_the_top
 
 _RESTART = "Running pods get a new identity only when they restart: `kubectl rollout restart` them, with no downtime."
-_KEEPS_POLICIES = "The node role keeps its policies. Detach those that no other pod uses once this is applied."
 _OTHERS_LOSE_IMDS = "Other pods still lose IMDS, so imds-access-lost remains until you state that none needs it."
+_NO_CURE = "no role or setting replaces what it takes from IMDS"
+_REFUSED = "its edit does not pass the check; `hopcheck fix --strategy identity` says why once the rest is applied"
+
+Ways = list[list[Operation]]
+"""The ways to cure one workload, the best first."""
 
 
 def identity(context: FixContext, case: FixCase) -> Proposal | None:
@@ -32,30 +38,38 @@ def identity(context: FixContext, case: FixCase) -> Proposal | None:
     if case.verdict is None or not any(map(has_cure, case.verdict.relying)):
         return None
     node, workloads = case.verdict.node, tuple(case.verdict.relying)
-    # Node sources with the same workloads and the same policies share one fix.
-    policies = tuple((policy.name, policy.resource) for policy in context.assessment.survey.role_policies(node))
-    costs = context.once((_costs, workloads, policies), lambda: list(dict.fromkeys(_costs(context, node, workloads))))
-    if node.before and node.before.pods_reach and not node.imds.hop_limit.chosen:
-        costs = [*costs, _OTHERS_LOSE_IMDS]
-    in_hcl = any(needs_role(workload) or _is_helm_release(workload) for workload in workloads)
+    loses_imds = bool(node.before and node.before.pods_reach and not node.imds.hop_limit.chosen)
+    # Node sources with the same workloads and the same role share one fix.
+    shared = workloads, node.cluster, context.assessment.survey.node_role(node), loses_imds
+
+    def costs(cured: Sequence[Workload]) -> list[str]:
+        return [*dict.fromkeys(_costs(context, node, cured)), *([_OTHERS_LOSE_IMDS] if loses_imds else [])]
 
     def candidates() -> Iterator[Candidate]:
-        key = (_candidates, workloads, node.cluster)
-        yield from context.once(key, lambda: list(_candidates(context, node, workloads)))
+        yield from context.once((_candidates, shared), lambda: list(_candidates(context, node, workloads, costs)))
 
+    in_hcl = any(needs_role(workload) or _is_helm_release(workload) for workload in workloads)
     return Proposal(
         title=context.once((_title, workloads), lambda: _title(workloads)),
         impact=no_node_impact(case),
-        costs=costs,
-        snippet=context.once((_snippet, workloads), lambda: _snippet(workloads, in_hcl=in_hcl)),
+        costs=context.once((_costs, shared), lambda: costs(workloads)),
+        snippet=context.once((_snippet, shared), lambda: _snippet(context, node, workloads, in_hcl=in_hcl)),
         language="hcl" if in_hcl else "yaml",
         intent=POD_IDENTITY | WORKLOAD_SETTINGS,
         candidates=candidates(),
     )
 
 
-def _snippet(workloads: Sequence[Workload], *, in_hcl: bool) -> str:
-    snippets = [role_snippet(workload) for workload in workloads if needs_role(workload)]
+def _role_snippet(context: FixContext, node: NodeSource, workload: Workload) -> str:
+    if refusal := why_no_role(workload):
+        return hcl_snippet({}, refusal)
+    wanted = wanted_rights(context, [(node, workload)])
+    arns = (policy.arn.text if policy.is_aws_managed else None for policy in wanted.carried)
+    return role_snippet(workload, [*wanted.arns, *(arn or "POLICY_ARN" for arn in arns)])
+
+
+def _snippet(context: FixContext, node: NodeSource, workloads: Sequence[Workload], *, in_hcl: bool) -> str:
+    snippets = [_role_snippet(context, node, workload) for workload in workloads if needs_role(workload)]
     snippets += (_values_snippet(workload, in_hcl=in_hcl) for workload in workloads)
     return "\n".join(dict.fromkeys(filter(None, snippets)))
 
@@ -70,7 +84,11 @@ def _title(workloads: Sequence[Workload]) -> str:
     """Workloads that get the same things are named together."""
     takers: dict[str, list[str]] = {}
     for workload in workloads:
-        gifts = ["a role with Pod Identity"] if needs_role(workload) else []
+        gifts = (
+            []
+            if not needs_role(workload)
+            else ["a usable role" if why_no_role(workload) else "a role with Pod Identity"]
+        )
         gifts += (_setting_for(workload, lack) for lack in _other_lacks(workload))
         takers.setdefault(listed(gifts) or "what it lacks", []).append(workload.title)
     return "give " + "; ".join(f"{listed(titles, most=3)} {gifts}" for gifts, titles in takers.items())
@@ -82,28 +100,14 @@ def _setting_for(workload: Workload, lack: Lack) -> str:
 
 
 def _costs(context: FixContext, node: NodeSource, workloads: Sequence[Workload]) -> Iterator[str]:
-    survey = context.assessment.survey
+    if takers := [workload for workload in workloads if needs_role(workload) and not why_no_role(workload)]:
+        yield _RESTART
+        yield from role_costs(context, node, takers)
     for workload in workloads:
         if not needs_role(workload):
             yield f"The pods of {workload.title} restart with the new settings."
-        else:
-            yield _RESTART
-            if carried := listed(policy.name for policy in carried_policies(survey, node, workload)):
-                yield f"The new role of {workload.title} gets the node role's {carried}; review that."
-            if workload.policy_arn or carried:
-                yield from _role_costs(context, node, workload)
         if any(lack.cure[:1] == (workload.host_network_path,) for lack in _other_lacks(workload)):
             yield f"On the host network, {workload.title} uses the node's ports and can use the node role."
-
-
-def _role_costs(context: FixContext, node: NodeSource, workload: Workload) -> Iterator[str]:
-    account = f"{workload.namespace}/{workload.service_account}"
-    if workload.implied:
-        yield f"The service account of {workload.title} is taken to be {account}, its default; check that."
-    elif workload.service_account == "default":
-        yield f"Every pod that runs as {account} gets the role."
-    if context.assessment.survey.role_policies(node):
-        yield _KEEPS_POLICIES
 
 
 def _is_helm_release(workload: Workload) -> bool:
@@ -139,29 +143,54 @@ def _container_settings(lacks: Sequence[Lack]) -> New:
     return settings or {"hostNetwork": True}
 
 
-def _candidates(context: FixContext, node: NodeSource, workloads: Sequence[Workload]) -> Iterator[Candidate]:
+def _candidates(
+    context: FixContext,
+    node: NodeSource,
+    workloads: Sequence[Workload],
+    costs: Callable[[Sequence[Workload]], list[str]],
+) -> Iterator[Candidate]:
+    """First those for every workload that has a patch, then those that leave one more out."""
     # With a plan alone this raises, before the code that writes patches is imported.
     if in_terraform := next((workload for workload in workloads if workload.resource), None):
         context.tracer(in_terraform.graph)
+    ways: dict[Workload, Ways] = {}
+    refusals: dict[Workload, str] = {}
+    for workload in workloads:
+        try:
+            ways[workload] = _ways(context, node, workload)
+        except NoSoundEditError as error:
+            refusals[workload] = str(error)
+    if not ways:
+        raise NoSoundEditError("; ".join(dict.fromkeys(refusals.values())))
+    fallbacks = [refusals | {workload: _REFUSED} for workload in ways] if len(ways) > 1 else []
+    for left in (refusals, *fallbacks):
+        cured = {workload: own for workload, own in ways.items() if workload not in left}
+        for attempt in range(max(map(len, cured.values()))):
+            yield Candidate(
+                [operation for own in cured.values() for operation in own[min(attempt, len(own) - 1)]],
+                title=_title(list(cured)),
+                costs=costs(list(cured)),
+                left=[f"{workload.title}: {reason}" for workload, reason in left.items()],
+            )
+
+
+def _ways(context: FixContext, node: NodeSource, workload: Workload) -> Ways:
     from checker.fixes.workloads.cluster_values import ways_to_cure
     from checker.fixes.workloads.roles import grant
 
-    grants: list[Operation] = []
-    ways: list[list[list[Operation]]] = []
-    for workload in workloads:
-        if needs_role(workload):
-            grants += grant(context, node, workload)
-        if lacks := _other_lacks(workload):
-            ways.append(ways_to_cure(context, workload, lacks, workload.cluster or node.cluster))
-    for attempt in range(max(map(len, ways), default=1)):
-        yield Candidate([*(operation for own in ways for operation in own[min(attempt, len(own) - 1)]), *grants])
+    role = grant(context, node, workload) if needs_role(workload) else []
+    lacks = _other_lacks(workload)
+    settings = ways_to_cure(context, workload, lacks, workload.cluster or node.cluster) if lacks else [[]]
+    if not settings:
+        raise NoSoundEditError(_NO_CURE)
+    return [[*operations, *role] for operations in settings]
 
 
 def _agent(context: FixContext, case: FixCase, workload: Workload) -> Proposal:
     def candidates() -> Iterator[Candidate]:
         from checker.fixes.workloads.roles import add_agent
 
-        yield Candidate([add_agent(context, workload)])
+        yield Candidate(add_agent(context, workload), more_costs=agent_costs(roles_under(context, workload)))
 
     return Proposal(
         title=f"add the {AGENT} add-on",

@@ -51,6 +51,12 @@ def meta_arguments(
     return MetaArguments(repetition, arguments.provider, region, name, list(siblings))
 
 
+def following(block: Block) -> MetaArguments:
+    """For a resource that has one instance for each of another's."""
+    repetition = {name: code for name in ("count", "for_each") if (code := _written(block, name))}
+    return MetaArguments(repetition, _provider(block), {}, None)
+
+
 def reaches_cluster(host: Host, cluster: Cluster | None) -> bool:
     """Whether a resource written there is sure to get the cluster's account and region."""
     if cluster is None or cluster.resource is None or cluster.graph is not host.graph:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.common.patterns import regex
-from checker.edits.values import Code, New, NewBlock, inline
+from checker.edits.values import Code, New, NewBlock, hcl_key, inline
 from checker.eks.model import Cluster
 from checker.eks.workloads import Workload
 from checker.fixes.proposals import hcl_snippet
@@ -19,6 +19,7 @@ _FOUND_BY_INDEX = regex(r"\[(\d+|\")")
 AGENT = "eks-pod-identity-agent"
 ASSOCIATION = "aws_eks_pod_identity_association"
 _LONGEST_PREFIX = 37
+_LONGEST_VALUE = 80
 _TRUST = Code("""jsonencode({
     Version = "2012-10-17"
     Statement = [{
@@ -37,9 +38,9 @@ class Permission(Struct, frozen=True):
     repetition: Mapping[str, New] = {}
     """The `count` that switches the policy itself on and off."""
 
-    @property
-    def is_of_one_instance(self) -> bool:
-        return any(isinstance(value, Code) and _FOUND_BY_INDEX.search(value.text) for value in self.arguments.values())
+
+def is_of_one_instance(arguments: Mapping[str, New]) -> bool:
+    return any(isinstance(value, Code) and _FOUND_BY_INDEX.search(value.text) for value in arguments.values())
 
 
 class MetaArguments(Struct, frozen=True):
@@ -81,9 +82,35 @@ class MetaArguments(Struct, frozen=True):
         return {"count": "[count.index]", "for_each": "[each.key]"}.get(next(iter(self.repetition), ""), "")
 
 
-def role_snippet(workload: Workload) -> str:
-    permission = Permission(ATTACHMENT, {"policy_arn": workload.policy_arn or "POLICY_ARN"})
-    blocks = role_resources(workload, [label_of(workload)] * 3, _placeholders(workload.cluster), [permission])
+def allowing(actions: Mapping[str, Sequence[str]]) -> New:
+    """A policy with one statement for each id."""
+    statements = [
+        {"Sid": sid, "Effect": "Allow", "Action": list(some), "Resource": "*"} for sid, some in actions.items()
+    ]
+    return policy_document({"Version": "2012-10-17", "Statement": statements})
+
+
+def policy_document(content: New) -> Code:
+    """A call of `jsonencode` that is laid out for review, as the argument of a resource."""
+    return Code(f"jsonencode({_laid_out(content, '  ')})")
+
+
+def _laid_out(value: New, indent: str) -> str:
+    inner = f"{indent}  "
+    if len(indent + inline(value)) > _LONGEST_VALUE:
+        if isinstance(value, Mapping):
+            lines = "".join(f"{inner}{hcl_key(name)} = {_laid_out(entry, inner)}\n" for name, entry in value.items())
+            return f"{{\n{lines}{indent}}}"
+        if isinstance(value, list):
+            return "[\n" + "".join(f"{inner}{_laid_out(element, inner)},\n" for element in value) + f"{indent}]"
+    return inline(value)
+
+
+def role_snippet(workload: Workload, arns: Sequence[str]) -> str:
+    permissions = [Permission(ATTACHMENT, {"policy_arn": arn}) for arn in arns or ["POLICY_ARN"]]
+    label = label_of(workload)
+    names = [label] * 3 + [f"{label}_{number}" for number in range(2, len(permissions) + 1)]
+    blocks = role_resources(workload, names, _placeholders(workload.cluster), permissions, {})
     return "\n".join(hcl_snippet({"resource": block}) for block in blocks)
 
 
@@ -100,12 +127,16 @@ def label_of(workload: Workload) -> str:
 
 
 def role_resources(
-    workload: Workload, names: Sequence[str], arguments: MetaArguments, permissions: Sequence[Permission]
+    workload: Workload,
+    names: Sequence[str],
+    arguments: MetaArguments,
+    permissions: Sequence[Permission],
+    limits: Mapping[str, New],
 ) -> Iterator[NewBlock]:
-    """`names` are those of the role, the association and each permission."""
+    """`names` are those of the role, the association and each permission. `limits` are arguments of the role."""
     role = f"aws_iam_role.{names[0]}{arguments.index}"
     prefix = re.sub(r"[^\w+=,.@-]", "-", workload.id, flags=re.ASCII)[:_LONGEST_PREFIX]
-    entries = {**arguments.for_iam, "name_prefix": f"{prefix}-", "assume_role_policy": _TRUST}
+    entries = {**arguments.for_iam, "name_prefix": f"{prefix}-", **limits, "assume_role_policy": _TRUST}
     yield NewBlock(entries, ("aws_iam_role", names[0]))
     for name, permission in zip(names[2:], permissions, strict=True):
         meta = arguments.for_iam if arguments.repetition else {**permission.repetition, **arguments.provider}

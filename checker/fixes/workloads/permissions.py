@@ -1,126 +1,117 @@
-"""Which policies of a node role can be meant for a workload."""
+"""What a workload's new role needs, gathered over every node role that its pods use today."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from fnmatch import fnmatchcase
-from functools import cache
-from pathlib import Path
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
-from checker.common.patterns import regex
 from checker.eks.model import NodeSource
-from checker.eks.workloads import RolePolicy, Survey, Workload
-from checker.inputs import package_data
-
-_AWS_MANAGED = regex(r":iam::aws:policy/")
+from checker.eks.workloads import NodeRole, RolePolicy, Survey, Workload
+from checker.eks.workloads.rights import admitting_resources, may_serve, rights_of
+from checker.fixes.proposals import FixContext
 
 User = tuple[NodeSource, Workload]
 """A workload, and a node source whose role it uses."""
 
 
-class WantedPolicies(Struct, frozen=True):
-    arns: list[str]
-    """Of the policies that AWS manages for these workloads."""
+class WantedRights(Struct, frozen=True, kw_only=True):
+    roles: list[NodeRole]
     carried: list[RolePolicy]
-    """Those of the node roles."""
+    """The policies of those roles that it takes whole."""
+    excerpts: dict[str, list[str]]
+    """By the name of a policy, the actions that it takes from it."""
+    arns: list[str]
+    """Of the catalogue's policies that it gets."""
+    is_enough: bool
+    """Whether these may let it do its work."""
 
     @property
-    def names(self) -> list[str]:
-        return [*self.arns, *(policy.name for policy in self.carried)]
-
-
-@cache
-def _facts() -> Any:
-    return package_data.load(Path(__file__).with_suffix(".yaml"))
+    def outline(self) -> object:
+        """Equal for roles that would be written alike."""
+        declared = (role.values for each in self.roles for _, role in each.declarations)
+        limits = {(each.at("path").known_text, each.at("permissions_boundary").known_text) for each in declared}
+        return self.arns, [policy.name for policy in self.carried], self.excerpts, limits
 
 
 def needs_role(workload: Workload) -> bool:
     return any(lack.id == "credentials" for lack in workload.needs)
 
 
-def is_aws_managed(policy: RolePolicy) -> bool:
-    return _AWS_MANAGED.search(policy.arn.known_text) is not None
+def why_no_role(workload: Workload) -> str:
+    """Why a new association would not help the workload. Empty if it would."""
+    if workload.unusable_role:
+        return f"{workload.title} has a role already, which needs mending: {workload.unusable_role}"
+    if workload.pod_identity_obstacle:
+        return f"{workload.title} cannot use Pod Identity: {workload.pod_identity_obstacle}"
+    return ""
 
 
 def granted_nothing(survey: Survey, node: NodeSource, workloads: Sequence[Workload]) -> list[Workload]:
-    """Those to which no policy of the node role can be of use, if that role is wholly in sight."""
-    # The team's own application may get its rights elsewhere, as from a bucket policy that names the role.
-    known = [workload for workload in workloads if _signature(workload) and needs_role(workload)]
-    if not (known and survey.role_in_sight(node)):
+    """Those to which the node role can be of no use, if it is wholly in sight."""
+    known = [(each, each.actions) for each in workloads if each.actions and needs_role(each)]
+    if not (known and (role := survey.node_role(node)).is_in_sight):
         return []
-    policies = survey.role_policies(node)
-    return [each for each in known if all(_useful_actions(policy, each) == set() for policy in policies)]
+    policies = [*role.policies, *admitting_resources(role)]
+    return [workload for workload, actions in known if not any(may_serve(each, actions) for each in policies)]
 
 
-def wanted_policies(survey: Survey, users: Iterable[User]) -> WantedPolicies:
-    """What one role needs to serve some workloads, wherever they run."""
-    arns: dict[str, None] = {}
-    carried: dict[str, RolePolicy] = {}
+def roles_under(context: FixContext, workload: Workload) -> list[NodeRole]:
+    """The roles of the nodes on which a workload may run."""
+    return list(_placements(context).get(workload, {}))
+
+
+def wanted_rights(context: FixContext, users: Iterable[User]) -> WantedRights:
+    """An association also reaches the pods on open nodes, so the roles of those count too."""
+    survey = context.assessment.survey
+    nodes: dict[tuple[Workload, NodeRole], NodeSource] = {}
     for node, workload in users:
-        if workload.policy_arn:
-            arns[workload.policy_arn] = None
-        for policy in carried_policies(survey, node, workload):
-            carried.setdefault(policy.name, policy)
-    return WantedPolicies(list(arns), list(carried.values()))
+        nodes.setdefault((workload, survey.node_role(node)), node)
+    for workload in dict.fromkeys(workload for workload, _ in nodes):
+        nodes |= {(workload, role): node for role, node in _placements(context).get(workload, {}).items()}
+    carried: dict[object, RolePolicy] = {}
+    excerpts: dict[str, list[str]] = defaultdict(list)
+    defaults: dict[Workload, set[str | None]] = defaultdict(set)
+    is_enough = False
+    for (workload, role), node in nodes.items():
+        rights = rights_of(workload, role, [presence.workload for presence in survey.on(node)])
+        for policy in rights.policies:
+            carried.setdefault(policy.name if policy.is_aws_managed else _identity(policy), policy)
+        for name, actions in rights.excerpts.items():
+            excerpts[name] += (action for action in actions if action not in excerpts[name])
+        defaults[workload].add(rights.default_arn)
+        is_enough = is_enough or rights.is_enough
+    return WantedRights(
+        roles=list(dict.fromkeys(role for _, role in nodes)),
+        carried=list(carried.values()),
+        excerpts=dict(excerpts),
+        # One node role with a policy of its own for the workload is enough to leave the catalogue's out.
+        arns=list(dict.fromkeys(arn for arns in defaults.values() if None not in arns for arn in arns if arn)),
+        is_enough=is_enough,
+    )
 
 
-def carried_policies(survey: Survey, node: NodeSource, workload: Workload) -> list[RolePolicy]:
-    """The node role's policies that the workload's new role should get, beside AWS's own policy for it."""
-    policies = survey.role_policies(node)
-    if workload.policy_arn or not policies:
-        return list(_supplements(policies, workload))
-    plainly_meant = [p for p in policies if _useful_actions(p, workload) and "*" not in (_actions(p) or ())]
-    if plainly_meant:
-        return plainly_meant
-    others = {_name_of(presence.workload.policy_arn or "") for presence in survey.on(node)}
-    return [
-        policy
-        for policy in policies
-        if policy.name not in others and not _is_for_host(policy) and _useful_actions(policy, workload) != set()
-    ]
+def _identity(policy: RolePolicy) -> object:
+    """Inline policies of different roles may share a name."""
+    if policy.arn.is_given or policy.resource is None:
+        return policy.name, policy.arn.known_text, policy.arn.refs
+    document = policy.resource.values.at("policy")
+    return document.text or policy.resource
 
 
-def _supplements(policies: Sequence[RolePolicy], workload: Workload) -> Iterator[RolePolicy]:
-    """The team's own policies that add to AWS's, as one for a KMS key adds to that of the EBS driver."""
-    covered = _among(_signature(workload), _aws_actions(_name_of(workload.policy_arn or "")) or ())
-    for policy in policies:
-        useful = _useful_actions(policy, workload)
-        if useful and useful - covered and not is_aws_managed(policy) and "*" not in (_actions(policy) or ()):
-            yield policy
+def _placements(context: FixContext) -> Mapping[Workload, Mapping[NodeRole, NodeSource]]:
+    """For each workload that uses a node role, the roles under which it may run, each with one of its node sources."""
 
+    def find() -> Mapping[Workload, Mapping[NodeRole, NodeSource]]:
+        found: dict[Workload, dict[NodeRole, NodeSource]] = defaultdict(dict)
+        for verdict in context.assessment.verdicts:
+            node = verdict.node
+            for presence in verdict.presences:
+                workload = presence.workload
+                is_there = presence.runs or (presence.runs is None and node.cluster and workload.cluster)
+                if is_there and not node.traits.is_locked and (needs_role(workload) or workload.concerns):
+                    found[workload].setdefault(context.assessment.survey.node_role(node), node)
+        return found
 
-def _name_of(arn: str) -> str:
-    return arn.rpartition("/")[2]
-
-
-def _is_for_host(policy: RolePolicy) -> bool:
-    return is_aws_managed(policy) and any(fnmatchcase(policy.name, name) for name in _facts()["host_policies"])
-
-
-def _signature(workload: Workload) -> Sequence[str]:
-    actions: list[str] = _facts()["workloads"].get(workload.id, [])
-    return actions
-
-
-def _useful_actions(policy: RolePolicy, workload: Workload) -> set[str] | None:
-    """The workload's telling actions that the policy allows. None when that is not known."""
-    signature, allowed = _signature(workload), _actions(policy)
-    if allowed is None and _is_for_host(policy):
-        return set()
-    return _among(signature, allowed) if signature and allowed is not None else None
-
-
-def _among(actions: Iterable[str], patterns: Iterable[str]) -> set[str]:
-    return {action for action in actions for pattern in patterns if fnmatchcase(action.lower(), pattern.lower())}
-
-
-def _aws_actions(name: str) -> list[str] | None:
-    return next((actions for pattern, actions in _facts()["aws_policies"].items() if fnmatchcase(name, pattern)), None)
-
-
-def _actions(policy: RolePolicy) -> Sequence[str] | None:
-    """The patterns of the actions that a policy allows. None when they are not known."""
-    return _aws_actions(policy.name) if is_aws_managed(policy) else policy.actions
+    return context.once(_placements, find)

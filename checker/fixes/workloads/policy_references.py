@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 
+from checker.common.patterns import regex
 from checker.edits.changes import NoSoundEditError
-from checker.edits.values import PER_INSTANCE, Applied, Code, New
-from checker.eks.model import NodeSource
-from checker.eks.workloads import RolePolicy
+from checker.edits.values import PER_INSTANCE, Code, New
+from checker.eks.model import Cluster, NodeSource
+from checker.eks.workloads import NodeRole, RolePolicy
+from checker.eks.workloads.iam_policies import bare_reference
 from checker.fixes.proposals import FixContext
 from checker.fixes.workloads.cluster_literals import region_of
 from checker.fixes.workloads.cluster_references import Host
@@ -16,28 +18,103 @@ from checker.fixes.workloads.new_resources import (
     ATTACHMENT,
     INLINE,
     Permission,
+    allowing,
+    policy_document,
 )
-from checker.fixes.workloads.permissions import WantedPolicies, is_aws_managed
-from checker.graph import Resource, Value
+from checker.fixes.workloads.permissions import WantedRights
+from checker.graph import Graph, Ref, Resource, Span, Value
+from checker.kubernetes.values import parsed
+from checker.terraform.addresses import split_modules
 from checker.terraform.syntax.nodes import Block
 
+_SCOPES = ("var", "local", "data", "module", "terraform", "path", "true", "false", "null")
+_INTERPOLATION = regex(r"[$%]\{([^}]*)\}")
+_STRING = regex(r'"[^"$%]*"')
+_ROOT_NAME = regex(r"(?<![\w.-])([A-Za-z_][\w-]*)(?![\w(-])")
 _PARTITIONS = {"cn-": "aws-cn", "us-gov-": "aws-us-gov"}
 
 
-def permissions_for(context: FixContext, node: NodeSource, wanted: WantedPolicies, host: Host) -> list[Permission]:
-    found = []
-    for managed in wanted.arns:
-        # The node role's own attachment has the right partition.
-        attached = (policy.arn.text or "" for policy in context.assessment.survey.role_policies(node))
-        arn = next((arn for arn in attached if arn.endswith(managed.partition(":iam:")[2])), None)
-        found.append(Permission(ATTACHMENT, {"policy_arn": arn or _in_partition(managed, node)}))
+def permissions_for(context: FixContext, node: NodeSource, wanted: WantedRights, host: Host) -> list[Permission]:
+    found = [Permission(ATTACHMENT, {"policy_arn": in_partition(arn, node.cluster)}) for arn in wanted.arns]
     for policy in wanted.carried:
         found += _inline(context, policy, host) if policy.arn.is_unset else [_attached(context, policy, node, host)]
+    if wanted.excerpts:
+        statements = {f"From{re.sub(r'[^A-Za-z0-9]', '', name)}": some for name, some in wanted.excerpts.items()}
+        found.append(Permission(INLINE, {"policy": allowing(statements)}))
     return found
 
 
-def _in_partition(arn: str, node: NodeSource) -> str:
-    region = region_of(node.cluster) or ""
+def limits_for(context: FixContext, roles: Sequence[NodeRole], host: Host) -> dict[str, New]:
+    """The `path` and `permissions_boundary` of the node roles, as arguments of the new role."""
+    limits: dict[str, New] = {}
+    for argument in ("path", "permissions_boundary"):
+        declared = [(graph, role) for each in roles for graph, role in each.declarations if _sets(role, argument)]
+        values = [role.values.at(argument) for _, role in declared]
+        if argument != "path" and len({(value.known_text, value.refs) for value in values}) > 1:
+            raise NoSoundEditError("the node roles that it uses have different permissions boundaries")
+        for graph, role in declared[:1]:
+            if (written := _spelled_in(context, host, graph, role, argument)) is None:
+                raise NoSoundEditError(f"the {argument} of {role.address} cannot be referred to where the cluster can")
+            limits[argument] = written
+    return limits
+
+
+def _sets(role: Resource, argument: str) -> bool:
+    value = role.values.at(argument)
+    return value.is_given and value.text != "/"
+
+
+def _spelled_in(context: FixContext, host: Host, graph: Graph | None, resource: Resource, argument: str) -> New:
+    """An argument's value as the host's module can write it. The user's own expression holds in every environment."""
+    value = resource.values.at(argument)
+    if graph is host.graph:
+        block = context.site(graph, resource).block if resource.module == host.instance.address else None
+        if block:
+            return _copied(block, argument) or Code(f"{resource.local_address}.{argument}")
+        for slot in reversed(context.slots(graph, resource, (argument,))):
+            is_at_host = slot.frame and slot.frame.owner is host.instance
+            if is_at_host and slot.current and slot.span and (code := _portable(slot.span, host)):
+                return code
+    return _rebuilt(value, graph, host)
+
+
+def _portable(span: Span, host: Host) -> Code | None:
+    """An expression of the host's module, if it is short and uses no name that only its own place binds."""
+    if span.file not in host.instance.module.sources or span.file.is_json or "\n" in span.text:
+        return None
+    code = " ".join(_INTERPOLATION.findall(span.text)) if span.text.startswith('"') else span.text
+    names = _ROOT_NAME.findall(_STRING.sub("", code))
+    return Code(span.text) if all(name in _SCOPES or name.startswith("aws_") for name in names) else None
+
+
+def _referring(ref: Ref, host: Host) -> Code | None:
+    """To the ARN of a resource in the host's module, or to an output of a module that it calls."""
+    outer, inner = split_modules(host.instance.address)[0], split_modules(ref.address)[0]
+    local = ref.address.removeprefix(f"{host.instance.address}.")
+    is_own = inner == outer and ref.attribute == "arn"
+    is_output = inner[:-1] == outer != inner and not split_modules(ref.address)[1] and bool(ref.attribute)
+    return Code(f"{local}.{ref.attribute}") if is_own or is_output else None
+
+
+def _rebuilt(value: Value, graph: Graph | None, host: Host) -> New:
+    """A value as a literal, with the user's expressions for its unknown parts. None if one is out of reach."""
+    if value.sensitive:
+        return None
+    if ref := bare_reference(value):
+        return _referring(ref, host) if graph is host.graph else None
+    if value.is_unknown:
+        return _portable(value.span, host) if value.span and value.parts else None
+    if value.elements:
+        elements = [_rebuilt(element, graph, host) for element in value.elements]
+        return None if None in elements else elements
+    if value.entries:
+        entries = {name: _rebuilt(entry, graph, host) for name, entry in value.entries.items() if not entry.is_unset}
+        return None if None in entries.values() else entries
+    return value.text
+
+
+def in_partition(arn: str, cluster: Cluster | None) -> str:
+    region = region_of(cluster) or ""
     partition = next((name for prefix, name in _PARTITIONS.items() if region.startswith(prefix)), "aws")
     return f"arn:{partition}:iam:{arn.partition(':iam:')[2]}"
 
@@ -75,10 +152,10 @@ def _attached(context: FixContext, policy: RolePolicy, node: NodeSource, host: H
         owner = policy.origin.graph.get(ref.address) if policy.origin.graph else None
         if owner and owner.type.endswith("aws_iam_policy") and (block := _block_in(context, host, policy, owner)):
             return Permission(ATTACHMENT, {"policy_arn": Code(f"{owner.local_address}.arn")}, _switch(block, owner))
-    if policy.arn.text and not policy.arn.sensitive:
-        return Permission(ATTACHMENT, {"policy_arn": policy.arn.text})
-    if is_aws_managed(policy) and policy.arn.known_text.endswith(f"/{policy.name}"):
-        return Permission(ATTACHMENT, {"policy_arn": _in_partition(policy.arn.known_text, node)})
+    if rebuilt := _rebuilt(policy.arn, policy.origin.graph, host):
+        return Permission(ATTACHMENT, {"policy_arn": rebuilt})
+    if policy.is_aws_managed and policy.arn.known_text.endswith(f"/{policy.name}"):
+        return Permission(ATTACHMENT, {"policy_arn": in_partition(policy.arn.known_text, node.cluster)})
     raise _out_of_reach(policy)
 
 
@@ -95,11 +172,11 @@ def _inline(context: FixContext, policy: RolePolicy, host: Host) -> Iterator[Per
     nested = block.body.blocks_of("inline_policy") if block else []
     for position, value in enumerate(documents):
         written = _copied(nested[position], "policy") if len(nested) == len(documents) else None
-        yield Permission(INLINE, {"policy": written or _spelled_out(policy, value)})
+        yield Permission(INLINE, {"policy": written or _spelled_out(policy, value, host)})
 
 
-def _spelled_out(policy: RolePolicy, document: Value) -> New:
-    try:
-        return Applied("jsonencode", json.loads("" if document.sensitive else document.text or ""))
-    except ValueError:
-        raise _out_of_reach(policy) from None
+def _spelled_out(policy: RolePolicy, document: Value, host: Host) -> New:
+    content = document.encodes or (parsed(document) if document.text else None)
+    if content is None or document.sensitive or (rebuilt := _rebuilt(content, policy.origin.graph, host)) is None:
+        raise _out_of_reach(policy)
+    return policy_document(rebuilt)

@@ -10,9 +10,11 @@ from msgspec import Struct
 from checker.common.versions import Constraint, Version
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Declare, Operation
+from checker.edits.values import New
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.workloads import Workload
 from checker.fixes.proposals import FixContext
+from checker.fixes.workloads.agent_rights import agent_rights
 from checker.fixes.workloads.cluster_references import NO_HOST, Host, hosts
 from checker.fixes.workloads.environments import environment_condition
 from checker.fixes.workloads.meta_arguments import meta_arguments, reaches_cluster
@@ -21,11 +23,12 @@ from checker.fixes.workloads.new_resources import (
     MetaArguments,
     Permission,
     agent_resource,
+    is_of_one_instance,
     label_of,
     role_resources,
 )
-from checker.fixes.workloads.permissions import User, WantedPolicies, needs_role, wanted_policies
-from checker.fixes.workloads.policy_references import permissions_for
+from checker.fixes.workloads.permissions import User, WantedRights, needs_role, roles_under, wanted_rights, why_no_role
+from checker.fixes.workloads.policy_references import limits_for, permissions_for
 from checker.graph import Graph, Resource
 from checker.terraform.syntax import parse_file
 
@@ -49,6 +52,8 @@ def _declared(context: FixContext) -> _Declared:
 
 def grant(context: FixContext, node: NodeSource, workload: Workload) -> list[Operation]:
     """A service account can have one association, so it gets one role, however many findings ask for it."""
+    if refusal := why_no_role(workload):
+        raise NoSoundEditError(refusal)
     if not (workload.namespace and workload.service_account):
         raise NoSoundEditError(f"the namespace or service account of {workload.address} is not known")
     account = workload.cluster or node.cluster, workload.namespace, workload.service_account
@@ -64,7 +69,7 @@ def _users(context: FixContext) -> Mapping[Account, Sequence[User]]:
         found: dict[Account, list[User]] = defaultdict(list)
         for verdict in context.assessment.verdicts:
             if verdict.node in context.affected:
-                for each in filter(needs_role, verdict.relying):
+                for each in (each for each in verdict.relying if needs_role(each) and not why_no_role(each)):
                     account = each.cluster or verdict.node.cluster, each.namespace or "", each.service_account or ""
                     found[account].append((verdict.node, each))
         return found
@@ -85,34 +90,40 @@ def _nodes_of(context: FixContext, namespace: str, name: str) -> set[NodeSource]
 def _grant(context: FixContext, account: Account, users: Sequence[User]) -> None:
     """At the first place where the cluster and all of the policies can be referred to."""
     (node, workload), cluster = users[0], account[0]
-    wanted = wanted_policies(context.assessment.survey, users)
-    if not (wanted.carried or wanted.arns):
+    wanted = wanted_rights(context, users)
+    if not wanted.is_enough:
         raise NoSoundEditError(f"no policy for {workload.title} is in sight, and a role without one is no cure")
     places = [*_places(workload, cluster), (node.graph, node.resource)]
     places += [(policy.origin.graph, policy.resource) for policy in wanted.carried]
+    places += [declared for role in wanted.roles for declared in role.declarations]
     refusals = []
     for host in _hosts(context, workload, cluster, places):
         try:
             _check_provider(host)
             permissions = permissions_for(context, node, wanted, host)
+            limits = limits_for(context, wanted.roles, host)
         except NoSoundEditError as error:
             refusals.append(error)
             continue
-        is_particular = any(permission.is_of_one_instance for permission in permissions)
+        is_particular = any(map(is_of_one_instance, (limits, *(permission.arguments for permission in permissions))))
         peers = [] if is_particular else _clusters_in_like_need(context, account, wanted)
         condition = environment_condition(context, host, cluster, _nodes_of(context, *account[1:]).__contains__)
         arguments = meta_arguments(host, cluster, peers, follows_host=not workload.implied).only_if(condition)
-        operations = _declare_role(context, workload, host, arguments, permissions)
+        operations = _declare_role(context, workload, host, arguments, permissions, limits)
         for served in (cluster, *arguments.peers):
+            rights = agent_rights(context, served, wanted_rights(context, _users(context)[served, *account[1:]]).roles)
             agent = [] if context.assessment.survey.has_agent(served) else [_declare_agent(context, served, host)]
-            _declared(context).grants[served, *account[1:]] = [*operations, *agent]
+            _declared(context).grants[served, *account[1:]] = [*operations, *agent, *rights]
         return
     raise refusals[0]
 
 
-def add_agent(context: FixContext, workload: Workload) -> Operation:
+def add_agent(context: FixContext, workload: Workload) -> list[Operation]:
     host = next(_hosts(context, workload, workload.cluster, _places(workload, workload.cluster)))
-    return _declare_agent(context, workload.cluster, host)
+    return [
+        _declare_agent(context, workload.cluster, host),
+        *agent_rights(context, workload.cluster, roles_under(context, workload)),
+    ]
 
 
 def _places(workload: Workload, cluster: Cluster | None) -> list[Place]:
@@ -159,7 +170,12 @@ def _need_of(workload: Workload) -> tuple[object, ...]:
 
 
 def _declare_role(
-    context: FixContext, workload: Workload, host: Host, arguments: MetaArguments, permissions: Sequence[Permission]
+    context: FixContext,
+    workload: Workload,
+    host: Host,
+    arguments: MetaArguments,
+    permissions: Sequence[Permission],
+    limits: Mapping[str, New],
 ) -> list[Operation]:
     purpose = (host.after, workload.namespace, workload.service_account, arguments.text)
     kinds = ("aws_iam_role", ASSOCIATION, *(permission.type for permission in permissions))
@@ -167,17 +183,20 @@ def _declare_role(
     names = [
         context.names.free(module, kind, label_of(workload), (purpose, position)) for position, kind in enumerate(kinds)
     ]
-    return [Declare(host.after, "resource", block) for block in role_resources(workload, names, arguments, permissions)]
+    return [
+        Declare(host.after, "resource", block)
+        for block in role_resources(workload, names, arguments, permissions, limits)
+    ]
 
 
-def _clusters_in_like_need(context: FixContext, account: Account, wanted: WantedPolicies) -> Iterator[Cluster]:
+def _clusters_in_like_need(context: FixContext, account: Account, wanted: WantedRights) -> Iterator[Cluster]:
     """The others in which the same service account is still to get the same policies."""
     return (
         other[0]
         for other, users in _users(context).items()
         if other[0] and other != account and other[1:] == account[1:] and other not in _declared(context).grants
         if account[0] and other[0].graph is account[0].graph
-        if wanted_policies(context.assessment.survey, users).names == wanted.names
+        if wanted_rights(context, users).outline == wanted.outline
     )
 
 

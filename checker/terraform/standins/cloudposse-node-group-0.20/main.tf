@@ -12,6 +12,7 @@ variable "context" { default = {} }
 variable "create_before_destroy" { default = false }
 variable "ami_type" { default = "AL2_x86_64" }
 variable "instance_types" { default = ["t3.medium"] }
+variable "permissions_boundary" { default = null }
 variable "existing_workers_role_policy_arns" { default = [] }
 variable "metadata_http_endpoint" { default = "enabled" }
 variable "metadata_http_tokens" { default = "optional" }
@@ -85,7 +86,8 @@ resource "aws_launch_template" "default" {
 }
 
 resource "aws_iam_role" "default" {
-  count = local.enabled ? 1 : 0
+  count                = local.enabled ? 1 : 0
+  permissions_boundary = var.permissions_boundary
 }
 
 resource "aws_iam_role_policy_attachment" "existing_policies_for_eks_workers_role" {

@@ -25,6 +25,7 @@ variable "kubernetes_taints" {
   default  = []
   nullable = false
 }
+variable "node_role_permissions_boundary" { default = null }
 variable "node_role_arn" {
   default  = []
   nullable = false
@@ -41,7 +42,8 @@ locals {
 }
 
 resource "aws_iam_role" "default" {
-  count = local.own_role ? 1 : 0
+  count                = local.own_role ? 1 : 0
+  permissions_boundary = var.node_role_permissions_boundary
 }
 
 resource "aws_iam_role_policy_attachment" "existing_policies_for_eks_workers_role" {

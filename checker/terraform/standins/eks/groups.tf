@@ -70,13 +70,15 @@ module "eks_managed_node_group" {
   use_latest_ami_release_version = try(each.value.use_latest_ami_release_version, local.managed_defaults.use_latest_ami_release_version, null)
   block_device_mappings          = try(each.value.block_device_mappings, local.managed_defaults.block_device_mappings, null)
 
-  create_iam_role              = try(each.value.create_iam_role, local.managed_defaults.create_iam_role, null)
-  iam_role_arn                 = try(each.value.iam_role_arn, local.managed_defaults.iam_role_arn, null)
-  iam_role_name                = try(each.value.iam_role_name, local.managed_defaults.iam_role_name, null)
-  iam_role_use_name_prefix     = try(each.value.iam_role_use_name_prefix, local.managed_defaults.iam_role_use_name_prefix, null)
-  iam_role_additional_policies = try(each.value.iam_role_additional_policies, local.managed_defaults.iam_role_additional_policies, null)
-  create_iam_role_policy       = try(each.value.create_iam_role_policy, local.managed_defaults.create_iam_role_policy, null)
-  iam_role_policy_statements   = try(each.value.iam_role_policy_statements, local.managed_defaults.iam_role_policy_statements, null)
+  create_iam_role               = try(each.value.create_iam_role, local.managed_defaults.create_iam_role, null)
+  iam_role_arn                  = try(each.value.iam_role_arn, local.managed_defaults.iam_role_arn, null)
+  iam_role_name                 = try(each.value.iam_role_name, local.managed_defaults.iam_role_name, null)
+  iam_role_path                 = try(each.value.iam_role_path, local.managed_defaults.iam_role_path, null)
+  iam_role_permissions_boundary = try(each.value.iam_role_permissions_boundary, local.managed_defaults.iam_role_permissions_boundary, null)
+  iam_role_use_name_prefix      = try(each.value.iam_role_use_name_prefix, local.managed_defaults.iam_role_use_name_prefix, null)
+  iam_role_additional_policies  = try(each.value.iam_role_additional_policies, local.managed_defaults.iam_role_additional_policies, null)
+  create_iam_role_policy        = try(each.value.create_iam_role_policy, local.managed_defaults.create_iam_role_policy, null)
+  iam_role_policy_statements    = try(each.value.iam_role_policy_statements, local.managed_defaults.iam_role_policy_statements, null)
 }
 
 module "self_managed_node_group" {
@@ -120,13 +122,15 @@ module "self_managed_node_group" {
   user_data_template_path  = try(each.value.user_data_template_path, local.self_managed_defaults.user_data_template_path, null)
   block_device_mappings    = try(each.value.block_device_mappings, local.self_managed_defaults.block_device_mappings, null)
 
-  create_iam_instance_profile  = try(each.value.create_iam_instance_profile, local.self_managed_defaults.create_iam_instance_profile, null)
-  iam_instance_profile_arn     = try(each.value.iam_instance_profile_arn, local.self_managed_defaults.iam_instance_profile_arn, null)
-  iam_role_name                = try(each.value.iam_role_name, local.self_managed_defaults.iam_role_name, null)
-  iam_role_use_name_prefix     = try(each.value.iam_role_use_name_prefix, local.self_managed_defaults.iam_role_use_name_prefix, null)
-  iam_role_additional_policies = try(each.value.iam_role_additional_policies, local.self_managed_defaults.iam_role_additional_policies, null)
-  create_iam_role_policy       = try(each.value.create_iam_role_policy, local.self_managed_defaults.create_iam_role_policy, null)
-  iam_role_policy_statements   = try(each.value.iam_role_policy_statements, local.self_managed_defaults.iam_role_policy_statements, null)
+  create_iam_instance_profile   = try(each.value.create_iam_instance_profile, local.self_managed_defaults.create_iam_instance_profile, null)
+  iam_instance_profile_arn      = try(each.value.iam_instance_profile_arn, local.self_managed_defaults.iam_instance_profile_arn, null)
+  iam_role_name                 = try(each.value.iam_role_name, local.self_managed_defaults.iam_role_name, null)
+  iam_role_path                 = try(each.value.iam_role_path, local.self_managed_defaults.iam_role_path, null)
+  iam_role_permissions_boundary = try(each.value.iam_role_permissions_boundary, local.self_managed_defaults.iam_role_permissions_boundary, null)
+  iam_role_use_name_prefix      = try(each.value.iam_role_use_name_prefix, local.self_managed_defaults.iam_role_use_name_prefix, null)
+  iam_role_additional_policies  = try(each.value.iam_role_additional_policies, local.self_managed_defaults.iam_role_additional_policies, null)
+  create_iam_role_policy        = try(each.value.create_iam_role_policy, local.self_managed_defaults.create_iam_role_policy, null)
+  iam_role_policy_statements    = try(each.value.iam_role_policy_statements, local.self_managed_defaults.iam_role_policy_statements, null)
 }
 
 module "fargate_profile" {

@@ -4,12 +4,20 @@ variable "create" { default = true }
 variable "cluster_name" { default = "" }
 variable "create_iam_role" { default = true }
 variable "enable_pod_identity" { default = true }
+variable "enable_irsa" { default = false }
+variable "irsa_oidc_provider_arn" { default = "" }
+variable "irsa_namespace_service_accounts" { default = ["karpenter:karpenter"] }
+variable "irsa_assume_role_condition_test" { default = "StringEquals" }
+variable "iam_role_source_assume_policy_documents" { default = [] }
+variable "iam_role_override_assume_policy_documents" { default = [] }
 variable "create_pod_identity_association" { default = null }
 variable "namespace" { default = "kube-system" }
 variable "service_account" { default = "karpenter" }
 variable "create_node_iam_role" { default = true }
 variable "node_iam_role_arn" { default = null }
 variable "node_iam_role_name" { default = null }
+variable "node_iam_role_path" { default = "/" }
+variable "node_iam_role_permissions_boundary" { default = null }
 variable "node_iam_role_use_name_prefix" { default = true }
 variable "node_iam_role_additional_policies" { default = {} }
 variable "create_instance_profile" { default = false }
@@ -20,8 +28,43 @@ locals {
   role_name = var.node_iam_role_use_name_prefix ? null : coalesce(var.node_iam_role_name, "Karpenter-${var.cluster_name}")
 }
 
-resource "aws_iam_role" "controller" {
+data "aws_iam_policy_document" "controller_assume_role" {
   count = var.create && var.create_iam_role ? 1 : 0
+
+  source_policy_documents   = var.iam_role_source_assume_policy_documents
+  override_policy_documents = var.iam_role_override_assume_policy_documents
+
+  dynamic "statement" {
+    for_each = var.enable_pod_identity ? [1] : []
+    content {
+      actions = ["sts:AssumeRole", "sts:TagSession"]
+      principals {
+        type        = "Service"
+        identifiers = ["pods.eks.amazonaws.com"]
+      }
+    }
+  }
+
+  dynamic "statement" {
+    for_each = var.enable_irsa && !standin.since["21.0.0"] ? [1] : []
+    content {
+      actions = ["sts:AssumeRoleWithWebIdentity"]
+      principals {
+        type        = "Federated"
+        identifiers = [var.irsa_oidc_provider_arn]
+      }
+      condition {
+        test     = var.irsa_assume_role_condition_test
+        variable = "${replace(var.irsa_oidc_provider_arn, "/^(.*provider/)/", "")}:sub"
+        values   = [for account in var.irsa_namespace_service_accounts : "system:serviceaccount:${account}"]
+      }
+    }
+  }
+}
+
+resource "aws_iam_role" "controller" {
+  count              = var.create && var.create_iam_role ? 1 : 0
+  assume_role_policy = data.aws_iam_policy_document.controller_assume_role[0].json
 }
 
 resource "aws_eks_pod_identity_association" "karpenter" {
@@ -35,6 +78,9 @@ resource "aws_eks_pod_identity_association" "karpenter" {
 resource "aws_iam_role" "node" {
   count = local.own_role ? 1 : 0
   name  = local.role_name
+  path  = var.node_iam_role_path
+
+  permissions_boundary = var.node_iam_role_permissions_boundary
 }
 
 resource "aws_iam_role_policy_attachment" "node_additional" {

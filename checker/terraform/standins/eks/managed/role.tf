@@ -1,5 +1,7 @@
 variable "iam_role_arn" { default = null }
 variable "iam_role_name" { default = null }
+variable "iam_role_path" { default = null }
+variable "iam_role_permissions_boundary" { default = null }
 variable "create_iam_role" {
   default  = true
   nullable = false
@@ -22,12 +24,16 @@ variable "iam_role_policy_statements" {
 }
 
 locals {
-  own_role = var.create && var.create_iam_role
+  conditions = standin.since["21.0.0"] ? "condition" : "conditions"
+  own_role   = var.create && var.create_iam_role
 }
 
 resource "aws_iam_role" "this" {
   count = local.own_role ? 1 : 0
   name  = var.iam_role_use_name_prefix ? null : coalesce(var.iam_role_name, "${var.name}-eks-node-group")
+  path  = var.iam_role_path
+
+  permissions_boundary = var.iam_role_permissions_boundary
 }
 
 # Version 18 takes a list of policies, and later versions a map.
@@ -47,9 +53,19 @@ resource "aws_iam_role_policy" "this" {
   count = length(var.iam_role_policy_statements) > 0 && local.own_role && var.create_iam_role_policy ? 1 : 0
   role  = aws_iam_role.this[0].id
   policy = jsonencode({
+    Version = "2012-10-17"
     Statement = [for statement in var.iam_role_policy_statements : {
-      Effect = try(coalesce(statement.effect), "Allow")
-      Action = try(statement.actions, null)
+      Effect      = try(coalesce(statement.effect), "Allow")
+      Action      = try(statement.actions, null)
+      NotAction   = try(statement.not_actions, null)
+      Resource    = try(statement.resources, null)
+      NotResource = try(statement.not_resources, null)
+      Condition = length(try(coalesce(statement[local.conditions]), [])) == 0 ? null : {
+        for test in distinct(statement[local.conditions][*].test) : test => {
+          for variable, values in { for one in statement[local.conditions] : one.variable => one.values... if one.test == test } :
+          variable => flatten(values)
+        }
+      }
     }]
   })
 }

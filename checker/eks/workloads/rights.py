@@ -1,0 +1,172 @@
+"""Which rights of a node role a workload uses. The check and the `identity` patch both ask here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from checker.eks.workloads.iam_policies import (
+    Statement,
+    actions_in,
+    beyond_node_needs,
+    covers,
+    is_node_policy,
+    shared_actions,
+    statements_of,
+)
+from checker.eks.workloads.model import NodeRole, RolePolicy, Workload
+from checker.eks.workloads.schema import Actions
+
+AGENT_ACTION = "eks-auth:AssumeRoleForPodIdentity"
+"""With it, the Pod Identity agent fetches the credentials of pods."""
+
+RESOURCE_POLICIES = {
+    "aws_iam_role": "assume_role_policy",
+    "aws_ecr_repository_policy": "policy",
+    "aws_kms_key": "policy",
+    "aws_kms_key_policy": "policy",
+    "aws_s3_bucket_policy": "policy",
+    "aws_secretsmanager_secret_policy": "policy",
+    "aws_sqs_queue_policy": "policy",
+}
+"""The arguments in which a resource may grant rights to a role."""
+
+_LOOKUPS = ("ec2:Describe*",)
+"""These cannot be scoped to resources, so one policy that allows them is as good as another."""
+_INCIDENTAL = (*_LOOKUPS, "ec2:CreateTags", "ec2:DeleteTags")
+"""So many policies allow these that they do not show what a policy is for."""
+_CNI_WRITES = ("ec2:AssignPrivateIpAddresses", "ec2:AssignIpv6Addresses")
+_HOST_POLICIES = ("AmazonEKS*", "Amazon*ContainerRegistry*", "CloudWatchAgent*")
+"""AWS's policies for the cluster and the host, which no workload gets on a guess."""
+
+
+class Rights(Struct, frozen=True, kw_only=True):
+    """What a role of its own needs, so that a workload can do all that it does with the node role."""
+
+    policies: list[RolePolicy]
+    """Those of the node role that it takes whole."""
+    excerpts: dict[str, list[str]]
+    """By the name of a policy that it does not take, the actions that only that policy allows it."""
+    default_arn: str | None
+    """The catalogue's policy, where the node role has none for it."""
+    is_enough: bool
+    """Whether these may let it do its work."""
+
+
+def rights_of(workload: Workload, role: NodeRole, neighbours: Sequence[Workload] = ()) -> Rights:
+    """`neighbours` are the other workloads on the nodes."""
+    extra = [policy for policy in role.policies if not is_standard(policy)]
+    if (actions := workload.actions) is None:
+        return _guessed_rights(workload, extra, neighbours)
+    taken = [policy for policy in extra if _is_for(policy, actions)]
+    # A policy of the team's that cannot be read may be a scoped one, which the catalogue's would widen.
+    has_own = any(_allows(each, actions.core) or (each.actions is None and not each.is_aws_managed) for each in taken)
+    default_arn = None if has_own else workload.policy_arn
+    granted = [*taken, *([RolePolicy.of_aws(default_arn.rpartition("/")[2])] if default_arn else [])]
+    # A policy for something else is taken only for what no other allows, the narrowest first.
+    for policy in sorted(extra, key=lambda each: len(unrelated_actions(each, actions.all))):
+        missing = _missing(policy, actions, granted)
+        if any(not (policy.is_aws_managed and covers(_LOOKUPS, action)) for action in missing):
+            taken.append(policy)
+            granted.append(policy)
+    excerpts: dict[str, list[str]] = {}
+    for policy in role.policies:
+        # Only AWS's node policies are known to have no scope that an excerpt would lose.
+        is_unscoped = policy.is_aws_managed and is_standard(policy) and not _is_for_cni(policy)
+        missing = [each for each in _missing(policy, actions, granted) if is_unscoped or covers(_LOOKUPS, each)]
+        if missing:
+            excerpts[policy.name] = missing
+            granted.append(RolePolicy(name=policy.name, actions=tuple(missing)))
+    is_enough = bool(default_arn) or any(may_serve(policy, actions) for policy in granted)
+    return Rights(policies=taken, excerpts=excerpts, default_arn=default_arn, is_enough=is_enough)
+
+
+def may_serve(policy: RolePolicy, actions: Actions) -> bool:
+    """Whether a policy may let a workload do its work, beyond calls that are incidental to it."""
+    return policy.actions is None or _allows(policy, actions.core)
+
+
+def admitting_resources(role: NodeRole) -> Iterator[RolePolicy]:
+    """What the resources and roles of its root allow a node role by naming it, each under its address."""
+    for graph, declared in role.declarations:
+        name = declared.values.at("name").text
+        for type_name, argument in RESOURCE_POLICIES.items():
+            for resource in graph.of_type(type_name):
+                statements = statements_of(graph, resource.values.at(argument)) if resource.remains else None
+                naming = [each for each in statements or () if _names(each, declared.address, name)]
+                if naming:
+                    yield RolePolicy(name=resource.address, actions=actions_in(naming))
+
+
+def _names(statement: Statement, address: str, name: str | None) -> bool:
+    return any(
+        any(ref.address == address for ref in principal.refs) or (name and principal.known_text.endswith(f"/{name}"))
+        for principal in statement.principals
+    )
+
+
+def is_used_by(policy: RolePolicy, workload: Workload) -> bool:
+    """Where nothing says what a policy allows or what a workload calls, the workload may use any."""
+    if policy.name in workload.policy_names:
+        return True
+    if workload.actions is None or policy.actions is None:
+        return not workload.policy_names
+    return _is_for(policy, workload.actions)
+
+
+def is_standard(policy: RolePolicy) -> bool:
+    """Whether a node has the policy for its own sake."""
+    return is_node_policy(policy.name) or _is_for_cni(policy)
+
+
+def unrelated_actions(policy: RolePolicy, wanted: Sequence[str]) -> list[str]:
+    """What a policy allows beyond what a workload calls, and beyond look-ups."""
+    return [action for action in policy.actions or () if not covers((*wanted, *_LOOKUPS), action)]
+
+
+def lacks_agent_action(role: NodeRole) -> bool:
+    """Whether the role is seen to lack what the Pod Identity agent needs."""
+    may_allow = (policy.actions is None or covers(policy.actions, AGENT_ACTION) for policy in role.policies)
+    return role.is_in_sight and not any(may_allow)
+
+
+def _guessed_rights(workload: Workload, extra: list[RolePolicy], neighbours: Sequence[Workload]) -> Rights:
+    """A workload whose calls are not known gets every policy that is not plainly for something else."""
+    of_others = {name for other in neighbours for name in other.policy_names}
+    taken = [
+        policy
+        for policy in extra
+        if policy.name in workload.policy_names
+        or not (policy.name in of_others or (policy.is_aws_managed and covers(_HOST_POLICIES, policy.name)))
+    ]
+    has_own = any(policy.name in workload.policy_names for policy in taken)
+    default_arn = None if has_own else workload.policy_arn
+    return Rights(policies=taken, excerpts={}, default_arn=default_arn, is_enough=bool(taken or default_arn))
+
+
+def _is_for(policy: RolePolicy, actions: Actions) -> bool:
+    # A policy that denies one of its calls is a limit that the new role must keep.
+    if policy.actions is None or shared_actions(policy.denied, actions.all):
+        return True
+    shared = shared_actions(policy.actions, actions.all)
+    # AWS's policies read widely for the console's sake, as the one for Route 53 lists buckets and load balancers.
+    incidental = (*_INCIDENTAL, "*:Describe*", "*:List*") if policy.is_aws_managed else _INCIDENTAL
+    if _allows(policy, actions.core) or any(not covers(incidental, action) for action in shared):
+        return True
+    return bool(shared) and not unrelated_actions(policy, actions.all)
+
+
+def _is_for_cni(policy: RolePolicy) -> bool:
+    actions = policy.actions or ()
+    return any(covers(actions, write) for write in _CNI_WRITES) and not beyond_node_needs(actions)
+
+
+def _allows(policy: RolePolicy, wanted: Sequence[str]) -> bool:
+    return bool(shared_actions(policy.actions or (), wanted))
+
+
+def _missing(policy: RolePolicy, actions: Actions, granted: Sequence[RolePolicy]) -> list[str]:
+    """The workload's actions that a policy allows, and none of the `granted` ones does."""
+    allowed = [action for each in granted for action in each.actions or ()]
+    return [action for action in shared_actions(policy.actions or (), actions.all) if not covers(allowed, action)]

@@ -1,0 +1,112 @@
+"""Roles that a workload is given and cannot use."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from checker.common.words import listed
+from checker.eks.workloads import charts
+from checker.eks.workloads.discovery import Sighting
+from checker.eks.workloads.identity import Grant, Identities
+from checker.eks.workloads.pod_identity import obstacle
+from checker.eks.workloads.trust import POD_SERVICE, admits_pod_identity, irsa_refusal
+from checker.graph import UNSET, Span, Value
+from checker.kubernetes.values import steps
+
+
+class GrantFlaw(Struct, frozen=True, kw_only=True):
+    """Why a grant gives a workload no credentials."""
+
+    grant: Grant
+    cause: str
+    span: Span | None = None
+    """Where the cause is written."""
+    symptom: str
+    fails_apply: bool = False
+    """EKS refuses the grant, so no other role makes up for it."""
+    may_work: bool = False
+    likely: bool = False
+
+
+def flaw_of(grant: Grant, sighting: Sighting, identities: Identities) -> GrantFlaw | None:
+    """For a grant that is sure to reach the workload's service account."""
+    if grant.method == "IRSA":
+        return _irsa_flaw(grant, sighting, identities)
+    if flaw := _association_flaw(grant, identities):
+        return flaw
+    if cause := obstacle(sighting, () if grant.observed else identities.fargate(sighting.origin.cluster)):
+        return GrantFlaw(
+            grant=grant,
+            cause=cause,
+            span=sighting.origin.span,
+            symptom="no credentials from the Pod Identity agent",
+            likely=not (grant.origin.cluster and sighting.origin.cluster),
+        )
+    return None
+
+
+def foreign_account(sighting: Sighting, identities: Identities) -> GrantFlaw | None:
+    """An add-on's own association for a service account that the add-on lacks."""
+    support = sighting.entry.pod_identity
+    if sighting.form != "addon" or not (support and support.addon_accounts):
+        return None
+    accounts = (*support.addon_accounts, sighting.pod.service_account.text)
+    for grant in identities.declared_by(sighting.origin):
+        if grant.account.text and grant.account.text not in accounts and not grant.account.sensitive:
+            own = listed(support.addon_accounts)
+            return GrantFlaw(
+                grant=grant,
+                cause=f"the association is for the service account {grant.account.text}, but the add-on has {own}",
+                span=grant.account.own_span or grant.origin.span,
+                symptom="an apply that fails, because EKS refuses the association",
+                fails_apply=True,
+            )
+    return None
+
+
+def _association_flaw(grant: Grant, identities: Identities) -> GrantFlaw | None:
+    if (trust := identities.trust(grant)) is None:
+        return None
+    is_trusted = admits_pod_identity(trust.statements, "sts:AssumeRole")
+    if is_trusted and admits_pod_identity(trust.statements, "sts:TagSession"):
+        return None
+    may_work = is_trusted and not grant.tags_sessions
+    lack = f"does not allow sts:TagSession to {POD_SERVICE}" if is_trusted else f"does not trust {POD_SERVICE}"
+    return GrantFlaw(
+        grant=grant,
+        cause=f"{trust.role.address} {lack}, which Pod Identity needs",
+        span=trust.span,
+        symptom='"Trust policy of the role provided is invalid"',
+        fails_apply=not may_work,
+        may_work=may_work,
+        likely=may_work or trust.likely,
+    )
+
+
+def _irsa_flaw(grant: Grant, sighting: Sighting, identities: Identities) -> GrantFlaw | None:
+    if (trust := identities.trust(grant)) is None:
+        return None
+    namespace, account = _subject(grant, sighting)
+    if not (refusal := irsa_refusal(trust.statements, namespace, account)):
+        return None
+    return GrantFlaw(
+        grant=grant,
+        cause=f"{trust.role.address} {refusal}",
+        span=trust.span,
+        symptom='"Not authorized to perform sts:AssumeRoleWithWebIdentity"',
+        likely=trust.likely,
+    )
+
+
+def _subject(grant: Grant, sighting: Sighting) -> tuple[Value, Value]:
+    """The pod's namespace and service account. Each is unset where it is not sure, or must not be shown."""
+    namespace, account = sighting.pod.namespace, sighting.pod.service_account
+    if sighting.has_chart and not grant.account.is_given:
+        # The catalogue's names hold only if no value that is out of sight overrides them.
+        entry, values = sighting.entry, sighting.values
+        name = values.at(*steps(charts.account_path(entry)), "name")
+        if any(each.is_unknown and each is not account for each in (name, values.at("fullnameOverride"))):
+            account = account if name.text else UNSET
+        if entry.paths.namespace and values.at(*steps(entry.paths.namespace)).is_unknown:
+            namespace = UNSET
+    return UNSET if namespace.sensitive else namespace, UNSET if account.sensitive else account

@@ -1,0 +1,140 @@
+import json
+
+import pytest
+from support import addon, cluster, group, template
+from support.workloads import BALANCER, EBS_POLICY, closed, release, resource
+
+ON_NODES = "  role = aws_iam_role.node.name"
+AWS = "arn:aws:iam::aws:policy/"
+AGENT_ACTION = "eks-auth:AssumeRoleForPodIdentity"
+SETTINGS = {"vpcId": "vpc-1", "region": "eu-west-1"}
+
+
+def inline(label, *actions, effect="Allow", on="*"):
+    document = {"Statement": [{"Effect": effect, "Action": list(actions), "Resource": on}]}
+    return resource("aws_iam_role_policy", label, ON_NODES, policy=json.dumps(document))
+
+
+def attached(arn):
+    return resource("aws_iam_role_policy_attachment", arn.rpartition("/")[2], ON_NODES, policy_arn=arn)
+
+
+STANDARD = attached(f"{AWS}AmazonEKSWorkerNodePolicy") + attached(f"{AWS}AmazonEKS_CNI_Policy")
+
+
+def patch(project, *terraform, nodes=None, strategy="identity"):
+    """The lines that the fix adds, and what it says of them."""
+    done = project.write("main.tf", nodes or closed(), *terraform).run("fix", "--strategy", strategy)
+    added = (line[1:] for line in done.stdout.splitlines() if line.startswith("+"))
+    return " ".join(" ".join(added).split()), " ".join(done.stderr.split())
+
+
+def test_every_policy_with_one_of_its_actions_is_carried(project):
+    policies = inline("launch", "ec2:CreateFleet"), inline("profiles", "iam:PassRole", "sns:Publish")
+    added, said = patch(project, STANDARD, release("karpenter"), *policies, inline("ledger", "dynamodb:PutItem"))
+    assert ("ec2:CreateFleet" in added, "iam:PassRole" in added, "dynamodb" in added) == (True, True, False)
+    assert "does not get ledger" in said
+    assert "profiles also gives the Karpenter controller unrelated rights: sns:Publish" in said
+
+
+def test_standard_policies_give_only_what_is_missing(project):
+    own = attached(f"{AWS}ElasticLoadBalancingFullAccess")
+    others = attached(EBS_POLICY), attached(f"{AWS}AmazonRoute53FullAccess"), attached(f"{AWS}AmazonDynamoDBFullAccess")
+    added, _ = patch(project, STANDARD, release(BALANCER, SETTINGS), own, *others)
+    added = added.partition('"ebs_csi_controller"')[0]  # its policy implies the driver, which gets a role too
+    assert added.count("policy_arn") == 1
+    assert "ec2:DescribeTags" in added
+    assert not any(action in added for action in ("ec2:CreateTags", "ec2:DescribeVpcs", "NetworkInterface", "eks-auth"))
+
+
+@pytest.mark.parametrize(
+    ("policy", "gets_default"),
+    [
+        ("", True),
+        (inline("key", "kms:CreateGrant"), True),
+        (inline("scoped", "ec2:CreateVolume", "ec2:AttachVolume"), False),
+        (attached(f"{AWS}AmazonEBSCSIDriverEKSClusterScopedPolicy"), False),
+        (attached("arn:aws:iam::111122223333:policy/unreadable"), False),
+    ],
+)
+def test_the_catalogues_policy_never_takes_the_place_of_the_teams(project, policy, gets_default):
+    added, _ = patch(project, STANDARD, addon(), policy)
+    assert ("ebs-csi-controller-sa" in added, EBS_POLICY in added) == (True, gets_default)
+
+
+def test_a_denial_stays_in_force(project):
+    added, _ = patch(project, STANDARD, addon(), inline("keep", "ec2:DeleteSnapshot", effect="Deny"))
+    assert "Deny" in added or "aws_iam_role_policy.keep.policy" in added
+
+
+def test_the_roles_of_open_nodes_count_too(project):
+    other = group("system", template="open").replace("aws_iam_role.node", "aws_iam_role.system")
+    rights = inline("key", "kms:CreateGrant").replace("aws_iam_role.node", "aws_iam_role.system")
+    added, _ = patch(
+        project, STANDARD, addon(), template("open", hops=2), other, resource("aws_iam_role", "system"), rights
+    )
+    assert "kms:CreateGrant" in added
+
+
+def test_the_costs_name_what_must_admit_the_new_role(project):
+    zones = "arn:aws:iam::444455556666:role/zones"
+    _, said = patch(project, STANDARD, release("external-dns"), inline("zones", "sts:AssumeRole", on=zones))
+    assert f"The trust policy of {zones} must admit the new role" in said
+
+
+MODULE = """
+variable "boundary" {}
+resource "aws_sqs_queue" "events" {}
+module "eks" {
+  source  = "terraform-aws-modules/eks/aws"
+  version = "21.3.1"
+  name    = "shop"
+  eks_managed_node_groups = {
+    apps = {
+      iam_role_path                 = "/team/"
+      iam_role_permissions_boundary = var.boundary
+      iam_role_policy_statements = [{
+        actions   = ["ec2:CreateFleet", "sqs:ReceiveMessage"]
+        resources = [aws_sqs_queue.events.arn, "${aws_sqs_queue.events.arn}-dead"]
+        condition = [{ test = "StringEquals", variable = "aws:RequestedRegion", values = ["eu-west-1"] }]
+      }]
+    }
+  }
+}
+"""
+
+
+def test_a_modules_node_role_passes_on_its_limits_and_whole_statements(project):
+    added, _ = patch(project, release("karpenter"), nodes=MODULE)
+    for text in ('path = "/team/"', "permissions_boundary = var.boundary", '"aws:RequestedRegion" = ["eu-west-1"]'):
+        assert text in added
+    assert 'aws_sqs_queue.events.arn, "${aws_sqs_queue.events.arn}-dead"' in added
+    assert AGENT_ACTION not in added
+
+
+@pytest.mark.parametrize(("standard", "gains"), [(STANDARD, False), (inline("worker", "ec2:Describe*"), True)])
+def test_a_node_role_gains_what_the_agent_needs(project, standard, gains):
+    added, said = patch(project, standard, addon())
+    assert (AGENT_ACTION in added, AGENT_ACTION in said) == (gains, gains)
+
+
+BUCKET = resource(
+    "aws_s3_bucket_policy",
+    "logs",
+    'policy = jsonencode({ Statement = [{ Action = "s3:*", Principal = { AWS = aws_iam_role.node.arn } }] })',
+)
+
+
+@pytest.mark.parametrize(
+    ("terraform", "is_no_cure"),
+    [
+        (release("external-dns"), True),
+        (release("external-dns") + inline("zones", "sts:AssumeRole"), False),
+        (release("aws-for-fluent-bit"), True),
+        (release("aws-for-fluent-bit") + BUCKET, False),
+        (release("aws-for-fluent-bit") + attached(f"{AWS}AmazonEC2RoleforSSM"), False),
+    ],
+)
+def test_opening_is_called_no_cure_only_where_that_is_true(project, terraform, is_no_cure):
+    _, said = patch(project, STANDARD, terraform, nodes=cluster() + group(), strategy="launch-template")
+    assert ("no cure" in said) == is_no_cure

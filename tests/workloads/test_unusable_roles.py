@@ -1,0 +1,155 @@
+import pytest
+from support import addon
+from support.workloads import AGENT, ANNOTATION, BALANCER, BREAKS, association, check, closed, release, resource
+
+RULE = "workload-identity-unusable"
+OWN = "system:serviceaccount:kube-system:ebs-csi-controller-sa"
+WITH_IRSA = addon(body="service_account_role_arn = aws_iam_role.own.arn")
+ASSOCIATED = resource(
+    "aws_eks_pod_identity_association",
+    "own",
+    "role_arn = aws_iam_role.own.arn\n%s",
+    cluster_name="shop",
+    namespace="kube-system",
+    service_account="ebs-csi-controller-sa",
+)
+PROVIDER = 'resource "aws_iam_openid_connect_provider" "own" {}\nvariable "open" {}\n'
+ARN = "aws_iam_openid_connect_provider.own.arn"
+ISSUER = f'${{replace({ARN}, "/^(.*provider/)/", "")}}'
+
+
+def role(*statements):
+    policy = f"assume_role_policy = jsonencode({{ Statement = [{', '.join(statements)}] }})"
+    return resource("aws_iam_role", "own", policy, name="own") + PROVIDER
+
+
+def service(name="pods.eks.amazonaws.com", actions='["sts:AssumeRole", "sts:TagSession"]'):
+    return f'{{ Effect = "Allow", Action = {actions}, Principal = {{ Service = "{name}" }} }}'
+
+
+def web_identity(test, key, value):
+    head = f'Effect = "Allow", Action = "sts:AssumeRoleWithWebIdentity", Principal = {{ Federated = {ARN} }}'
+    return f'{{ {head}, Condition = {{ {test} = {{ "{key}" = "{value}" }} }} }}'
+
+
+def as_json(test, key, value):
+    return role(web_identity(test, key, value))
+
+
+def as_heredoc(test, key, value):
+    head = f'"Action": "sts:AssumeRoleWithWebIdentity", "Principal": {{"Federated": "${{{ARN}}}"}}'
+    text = f'{{"Statement": [{{{head}, "Condition": {{"{test}": {{"{key}": "{value}"}}}}}}]}}'
+    return resource("aws_iam_role", "own", f"assume_role_policy = <<EOT\n{text}\nEOT") + PROVIDER
+
+
+def as_data_source(test, key, value):
+    condition = f'condition {{\ntest = "{test}"\nvariable = "{key}"\nvalues = ["{value}"]\n}}'
+    statement = f'statement {{\nactions = ["sts:AssumeRoleWithWebIdentity"]\n{condition}\n}}'
+    document = f'data "aws_iam_policy_document" "trust" {{\n{statement}\n}}\n{PROVIDER}'
+    return document + resource("aws_iam_role", "own", "assume_role_policy = data.aws_iam_policy_document.trust.json")
+
+
+@pytest.mark.parametrize("form", [as_json, as_heredoc, as_data_source])
+@pytest.mark.parametrize(
+    ("test", "key", "value", "words"),
+    [
+        ("StringEquals", f"{ISSUER}:sub", OWN[:-3], f"but the pod is {OWN}"),
+        ("StringLike", f"{ISSUER}:sub", "system:serviceaccount:storage:*", "but the pod is"),
+        ("StringEquals", f"{ISSUER}:sub", "system:serviceaccount:kube-system:*", "write StringLike"),
+        ("StringEquals", f"{ISSUER}:aud", OWN, "under `aud`"),
+        ("StringEquals", "arn:aws:iam::111122223333:oidc-provider/example.com:sub", OWN, "provider's ARN"),
+        ("StringEquals", f"${{{ARN}}}:sub", OWN, "provider's ARN"),
+        ("StringEquals", f"{ISSUER}:sub", OWN, ""),
+        ("StringEquals", f"{ISSUER}:aud", "sts.amazonaws.com", ""),
+        ("StringLike", f"{ISSUER}:sub", "system:serviceaccount:*:ebs-csi-*", ""),
+        ("StringNotEquals", f"{ISSUER}:sub", "system:serviceaccount:default:default", ""),
+        ("StringEquals", f"{ISSUER}:sub", "system:serviceaccount:kube-system:${var.open}", ""),
+    ],
+)
+def test_an_irsa_condition(project, form, test, key, value, words):
+    report = check(project, WITH_IRSA, form(test, key, value))
+    assert set(report.rules) == ({RULE, BREAKS} if words else set())
+    if words:
+        assert report.finding(RULE)["severity"] == "error"
+        assert words in report.says(RULE)
+
+
+@pytest.mark.parametrize("other", [web_identity("StringEquals", f"{ISSUER}:sub", OWN), "var.open"])
+def test_another_statement_may_admit_the_pod(project, other):
+    wrong = web_identity("StringEquals", f"{ISSUER}:sub", "system:serviceaccount:a:b")
+    assert check(project, WITH_IRSA, role(wrong, other)).rules == []
+
+
+@pytest.mark.parametrize(
+    ("terraform", "words"),
+    [
+        (WITH_IRSA + role(service()), "trusts only Pod Identity"),
+        (addon() + ASSOCIATED % "" + role(service("ec2.amazonaws.com")), "does not trust pods.eks.amazonaws.com"),
+        (addon() + ASSOCIATED % "" + role(service(actions='"sts:AssumeRole"')), "does not allow sts:TagSession"),
+        (addon(body='pod_identity_association {\nservice_account = "ebs"\n}'), "the add-on has ebs-csi-controller-sa"),
+    ],
+)
+def test_a_role_that_is_bound_the_wrong_way_is_not_credited(project, terraform, words):
+    report = check(project, AGENT, terraform)
+    assert (report.finding(RULE)["severity"], BREAKS in report.rules) == ("error", True)
+    assert words in report.says(RULE)
+
+
+@pytest.mark.parametrize(
+    "terraform",
+    [
+        WITH_IRSA + ASSOCIATED % "" + role(service()),
+        addon() + ASSOCIATED % "disable_session_tags = true" + role(service(actions='"sts:AssumeRole"')),
+    ],
+)
+def test_it_is_a_warning_where_the_workload_may_still_have_credentials(project, terraform):
+    report = check(project, AGENT, terraform)
+    assert (report.rules, report.finding(RULE)["severity"]) == ([RULE], "warning")
+
+
+def test_a_role_that_is_found_by_its_name_is_likely(project):
+    bound = addon(body='service_account_role_arn = "arn:aws:iam::111122223333:role/own"')
+    assert check(project, bound, role(service())).finding(RULE)["confidence"] == "likely"
+
+
+def test_values_out_of_sight_may_rename_the_service_account(project):
+    annotation = ANNOTATION.replace(".", "\\\\.")
+    setting = f'{{ name = "serviceAccount.annotations.{annotation}", value = aws_iam_role.own.arn }}'
+    body = f"values = [var.open]\nset = [{setting}]"
+    trust = as_json("StringEquals", f"{ISSUER}:sub", "system:serviceaccount:kube-system:dns")
+    assert RULE not in check(project, release("external-dns", body=body), trust).rules
+
+
+@pytest.mark.parametrize(
+    ("chart", "version", "tag", "is_too_old"),
+    [
+        (BALANCER, "1.6.2", None, True),
+        (BALANCER, "1.7.0", None, False),
+        (BALANCER, None, None, False),
+        (BALANCER, "^1.4", None, False),
+        (BALANCER, "1.6.2", "v2.7.0", False),
+        (BALANCER, "1.11.0", "v2.6.2", True),
+        (BALANCER, "1.6.2", "1a2b3c4", False),
+        ("aws-for-fluent-bit", "0.1.35", None, True),
+        ("aws-for-fluent-bit", "0.1.35", "stable", False),
+        ("cluster-autoscaler", "9.37.0", "v1.27.5", True),
+        ("cluster-autoscaler", "9.29.0", "v1.27.6", False),
+    ],
+)
+def test_pod_identity_needs_a_recent_release(project, chart, version, tag, is_too_old):
+    account = {"serviceAccount": {"name": "own"}}
+    values = {**account, "rbac": account, "image": {"tag": tag}}
+    report = check(project, AGENT, association("own"), release(chart, values, version=version), nodes=closed(hops=2))
+    assert report.rules == ([RULE] if is_too_old else [])
+
+
+@pytest.mark.parametrize(("namespace", "rules"), [("kube-system", [RULE]), ("batch", [])])
+def test_pod_identity_does_not_work_on_fargate(project, namespace, rules):
+    selector = f'selector {{\nnamespace = "{namespace}"\n}}'
+    profile = resource("aws_eks_fargate_profile", "main", selector, cluster_name="shop")
+    assert check(project, AGENT, addon(), association("ebs-csi-controller-sa"), profile).rules == rules
+
+
+def test_identity_writes_no_second_role_beside_an_unusable_one(project):
+    check(project, WITH_IRSA, role(service()))
+    assert "has a role already" in project.run("fix", "--strategy", "identity").stderr
