@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import reduce
 
+from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Put
 from checker.edits.values import New, inline, merged, nest
+from checker.fixes.intents import Intent
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, hcl_snippet
+from checker.graph import InputError, Resource
 
 _MOST_PLACES = 4
 
@@ -31,5 +35,16 @@ def assign(context: FixContext, case: FixCase) -> Proposal | None:
         title="set " + ", ".join(f"{path[-1]} = {inline(value)}" for path, value in assignments),
         costs=["Read the next plan for what this replaces."],
         snippet=hcl_snippet(entries if isinstance(entries, dict) else {}),
+        intent=_intent(context, case, resource),
         candidates=candidates(),
     )
+
+
+def _intent(context: FixContext, case: FixCase, resource: Resource) -> Intent:
+    """The arguments themselves, and the inputs of a module that lead to them."""
+    paths = [path for path, _ in case.judgement.rule.assignments]
+    inputs: list[str] = []
+    with suppress(NoSoundEditError, InputError):  # the candidates give the reason
+        slots = (slot for path in paths for slot in context.slots(case.graph, resource, path))
+        inputs = [str(step) for slot in slots for step in slot.path]
+    return Intent(changes=tuple(f"{resource.type}.{path[0]}" for path in paths), inputs=tuple(inputs))

@@ -2,28 +2,57 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
 from msgspec import Struct
+from msgspec.structs import astuple
+
+from checker.terraform.addresses import Step
+
+_ENTRY_MAPS = ("*node_groups", "worker_groups*", "*addons", "helm_releases")
+"""The inputs of published modules that hold the inputs of each group or add-on, under its key."""
 
 
-class Intent(Struct, frozen=True, kw_only=True):
-    """Every entry is a pattern in which `*` stands for any text. Join two intents with `|`."""
+class Intent(Struct, frozen=True):
+    """Every entry is a dotted path, and covers all beneath it. `*` is any text within a step. Join two with `|`."""
 
     changes: tuple[str, ...] = ()
-    """As `type.argument`, what may change on the finding's own resources."""
+    """From the type on, the arguments that may change on the finding's own resources."""
     inputs: tuple[str, ...] = ()
-    """The names, at any depth, that may change in the call of a published module that makes those resources."""
+    """What may change in the call of a stand-in that makes those resources, also for one group or in its defaults."""
     adds: tuple[str, ...] = ()
-    """The types of the resources that may be added to the finding's root."""
+    """The types of the blocks that may be added beside them."""
     removes: tuple[str, ...] = ()
-    """The types of the resources that may go from the finding's own module calls."""
+    """The types of the blocks that may go from their modules."""
+    spreads: tuple[str, ...] = ()
+    """The changes that may reach other instances too, since they can have no condition and replace nothing."""
 
     def __or__(self, other: Intent) -> Intent:
-        return Intent(
-            changes=self.changes + other.changes,
-            inputs=self.inputs + other.inputs,
-            adds=self.adds + other.adds,
-            removes=self.removes + other.removes,
-        )
+        return Intent(*(ours + theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
+
+    def allows_change(self, type_name: str, path: Sequence[Step]) -> bool:
+        if type_name != "module":
+            return _covers(self.changes, (type_name, *path))
+        inner = path[2:] if _covers(_ENTRY_MAPS, path) else path[1:] if _covers(["*_defaults"], path) else ()
+        return _covers(self.inputs, path) or _covers(self.inputs, inner)
+
+    def allows_new(self, type_name: str) -> bool:
+        return _covers(self.adds, [type_name])
+
+    def allows_removal(self, type_name: str) -> bool:
+        return _covers(self.removes, [type_name])
+
+    def lets_spread(self, type_name: str, path: Sequence[Step]) -> bool:
+        return _covers(self.spreads, (type_name, *path))
+
+
+def _covers(patterns: Sequence[str], path: Sequence[Step]) -> bool:
+    names = list(map(str, path))
+    return any(
+        len(steps) <= len(names) and all(map(fnmatchcase, names, steps))
+        for steps in (pattern.split(".") for pattern in patterns)
+    )
 
 
 MANIFEST = Intent(changes=("kubernetes_manifest.manifest", "kubectl_manifest.yaml_body"))
@@ -47,11 +76,11 @@ NEW_TEMPLATE = TEMPLATE_VERSION | Intent(
 SUCCESSION = Intent(
     changes=(
         "aws_eks_node_group.node_group_name*",
-        "aws_eks_node_group.lifecycle",
         "aws_autoscaling_group.name*",
-        "aws_autoscaling_group.lifecycle",
+        "*_group.lifecycle.create_before_destroy",
     ),
     inputs=("name", "*name_prefix"),
+    spreads=("*_group.lifecycle.create_before_destroy",),
 )
 """A group's successor is created first, under a name of its own."""
 USER_DATA = (
@@ -77,7 +106,7 @@ WORKLOAD_SETTINGS = MANIFEST | Intent(
         "aws_eks_addon.configuration_values",
         "kubernetes_*.spec",
     ),
-    inputs=("values", "set", "configuration_values"),
+    inputs=("values", "set", "*.values", "*.set", "configuration_values"),
 )
 POD_IDENTITY = Intent(
     adds=(

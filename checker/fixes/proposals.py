@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal, cast
 
 from msgspec import Struct
@@ -108,20 +108,18 @@ def hcl_snippet(entries: dict[str, New], comment: str = "") -> str:
 class FixContext:
     """Shared by the fixes that are made together. Only the nodes of `cases` may change."""
 
-    def __init__(self, assessment: Assessment, cases: Sequence[FixCase]) -> None:
+    def __init__(
+        self, assessment: Assessment, cases: Sequence[FixCase], nodes_outside: Callable[[], Sequence[NodeSource]]
+    ) -> None:
         self.assessment = assessment
         self.resources = {case.resource for case in cases if case.resource}
         """The resources that a policy judges directly."""
         self.affected = {case.verdict.node for case in cases if case.verdict}
         self.affected |= {v.node for v in assessment.verdicts if {v.node.resource, v.node.template} & self.resources}
-        self.index = AssessmentIndex(assessment)
+        self.index = AssessmentIndex(assessment, nodes_outside)
         self.names = NewNames()
         self.once = Memo()
         """A strategy also keeps its own state here, as `context.once(State, State)`."""
-
-    @property
-    def nodes_by_graph(self) -> dict[int, list[NodeSource]]:
-        return self.index.nodes_by_graph
 
     def tracer(self, graph: Graph | None) -> Tracer:
         source = cast("TerraformGraph", graph).source if graph else None

@@ -15,10 +15,11 @@ from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import case_of
 from checker.engine.patching.diffs import Diff, diff_of
 from checker.engine.patching.fix_command import FixCommand
+from checker.engine.patching.other_roots import OtherRoots
 from checker.engine.patching.reach import Reach
 from checker.engine.patching.trials import Attempt, attempts
 from checker.engine.secrets import Secrets
-from checker.fixes.proposals import FixCase
+from checker.fixes.proposals import Candidate, FixCase
 from checker.fixes.strategies import preferred_strategy, strategies_for
 from checker.graph import Resource
 from checker.policy import Judgement
@@ -35,7 +36,7 @@ def offers(analysis: Analysis, judgements: Sequence[Judgement], secrets: Secrets
             for strategy in strategies_for(case):
                 if not (STRATEGIES[strategy].skips_notes and case.judgement.severity == "note"):
                     batches[strategy, strategy == preferred].append(case)
-    writer, reach = FixWriter(analysis, secrets), Reach(analysis)
+    writer, reach = FixWriter(analysis, secrets), Reach(analysis, OtherRoots(analysis))
     fixes = {
         (attempt.case, strategy): writer.fix_of(attempt, strategy, is_preferred=is_preferred)
         for (strategy, is_preferred), batch in batches.items()
@@ -76,12 +77,13 @@ class FixWriter:
         root = attempt.case.judgement.subject.root
         return replace(
             fix,
-            title=candidate.title or fix.title,
+            title=f"{candidate.title or fix.title}{' (a partial fix)' if candidate.left else ''}",
             patch=None if reason else diff.patch,
             masked_patch=diff.masked if reason else None,
             no_patch_reason=reason or None,
             impact=candidate.impact or fix.impact,
             costs=(
+                *_what_is_left(candidate),
                 *(candidate.costs or fix.costs),
                 *candidate.more_costs,
                 *_spread(attempt),
@@ -102,10 +104,15 @@ class FixWriter:
         return self._diffs[key]
 
 
+def _what_is_left(candidate: Candidate) -> list[str]:
+    return [f"This patch is partial, and leaves {entry.removesuffix('.')}." for entry in candidate.left]
+
+
 def _spread(attempt: Attempt) -> list[str]:
-    if not attempt.other_environments:
-        return []
-    return [f"The environments share this code, so the workloads in {listed(attempt.other_environments)} change too."]
+    return [
+        f"{argument} can have no condition, so it is also set on {listed(places, most=4)}. That replaces nothing."
+        for argument, places in attempt.spread.items()
+    ]
 
 
 def _unreleased(attempt: Attempt) -> list[str]:

@@ -7,16 +7,18 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from checker.eks.model import Cluster
+from checker.eks.model import Cluster, NodeSource
 from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import place_of
+from checker.engine.patching.other_roots import OtherRoots, note_readers
 from checker.graph import Subject
 from checker.inputs.files import absolute, with_parents
 
 
 class Reach:
-    def __init__(self, analysis: Analysis) -> None:
+    def __init__(self, analysis: Analysis, others: OtherRoots) -> None:
         self.analysis = analysis
+        self._others = others
         self._terraform_roots = {graph.root for graph in analysis.graphs.values()}
         self._readers: dict[Path, frozenset[str | None]] = {}
         self._parts: dict[frozenset[str], Analysis] = {}
@@ -28,8 +30,16 @@ class Reach:
                 self._readers[path] = frozenset(map(self.group_of, self._roots_that_read(path)))
         return frozenset({self.group_of(subject.root)}).union(*(self._readers[path] for path in edited))
 
+    def outside(self, edited: Collection[Path]) -> Analysis | None:
+        """The roots that read some files, and are not among those that the user named."""
+        return self._others.reading(self.analysis, edited)
+
+    def nodes_outside(self) -> list[NodeSource]:
+        return self._others.nodes_sharing_code(self.analysis)
+
     def _roots_that_read(self, path: Path) -> set[str]:
         """It is not known who reads a file of values or a Kustomize patch, so that reaches every root."""
+        note_readers(self.analysis, [path])
         roots = {self.analysis.graphs[position].root for position in self.analysis.readers_of([path])}
         for link in self.analysis.inputs.files.with_links([path]):
             roots |= self._roots_by_manifest_file.get(link, set())

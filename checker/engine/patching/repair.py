@@ -15,6 +15,7 @@ from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import FindingKey, SubjectKey, case_of, has_outcome, key_of, place_of
 from checker.engine.patching.diffs import Diff, diff_of
 from checker.engine.patching.offers import FixWriter
+from checker.engine.patching.other_roots import OtherRoots
 from checker.engine.patching.reach import Reach
 from checker.engine.patching.trials import Attempt, after, attempts, combined
 from checker.engine.results import filtered
@@ -67,11 +68,11 @@ class Repair(Struct, frozen=True):
 
 def repair(analysis: Analysis, selection: Selection) -> Repair:
     _check(analysis, selection)
-    current = analysis
+    current, others = analysis, OtherRoots(analysis)
     total: dict[Path, tuple[SourceFile, list[Hunk]]] = {}
     handled: dict[FindingKey, Handled] = {}
     for _ in range(_MOST_ROUNDS):
-        made = _round(current, selection, handled)
+        made = _round(current, others, selection, handled)
         if not made:
             break
         changes = combined(made)
@@ -115,14 +116,16 @@ def _selected(analysis: Analysis, selection: Selection) -> Iterator[FixCase]:
             yield case_of(analysis, judgement)
 
 
-def _round(analysis: Analysis, selection: Selection, handled: dict[FindingKey, Handled]) -> list[Attempt]:
+def _round(
+    analysis: Analysis, others: OtherRoots, selection: Selection, handled: dict[FindingKey, Handled]
+) -> list[Attempt]:
     """The fixes of the first strategy that has any. What they leave is for the next round."""
     cases = _still_to_fix(_selected(analysis, selection), handled)
     for case in cases:
         if selection.strategy is None and strategies_for(case) and preferred_strategy(case) is None:
             key = key_of(case.judgement)
             handled[key] = Handled(*key, None, strategies=strategies_for(case), why_no_default=why_no_default(case))
-    writer, reach = FixWriter(analysis, Secrets(analysis)), Reach(analysis)
+    writer, reach = FixWriter(analysis, Secrets(analysis)), Reach(analysis, others)
     for strategy in STRATEGIES:
         batch = [case for case in cases if strategy == (selection.strategy or preferred_strategy(case))]
         tried = attempts(reach, strategy, [case for case in batch if strategy in strategies_for(case)])

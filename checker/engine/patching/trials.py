@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache, reduce
 from itertools import chain
+from operator import or_
 
 from msgspec import Struct
 
@@ -14,7 +16,7 @@ from checker.edits.operations import edits_of
 from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import place_of
 from checker.engine.patching.editable import Editable
-from checker.engine.patching.guards import Guards
+from checker.engine.patching.guard import Guard, Purpose, Versions
 from checker.engine.patching.reach import Reach
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, stale
 from checker.fixes.strategies import propose
@@ -32,8 +34,8 @@ class Attempt(Struct, eq=False):
     proposal: Proposal
     candidate: Candidate | None = None
     changes: Changes = {}
-    other_environments: Sequence[str] = ()
-    """Those whose workloads the candidate changes too."""
+    spread: Mapping[str, Sequence[str]] = {}
+    """By argument, the other instances that the candidate changes too, as its intent allows."""
     harm: str = ""
     """That of the first candidate that did any. Later ones are fallbacks, and their harm would hide the cause."""
     refusal: str = ""
@@ -64,16 +66,11 @@ def after(analysis: Analysis, changes: Changes) -> Analysis:
 class _Trial:
     def __init__(self, reach: Reach, strategy: str, cases: Sequence[FixCase]) -> None:
         analysis = reach.analysis
-        self.context = FixContext(analysis.assessment, cases)
-        self._affected = {
-            place_of(subject)
-            for subject, verdict in analysis.verdict_of.items()
-            if verdict.node in self.context.affected
-        }
+        self.context = FixContext(analysis.assessment, cases, reach.nodes_outside)
         self._reach = reach
         self._strategy = STRATEGIES[strategy]
         self._cases = cases
-        self._editable = Editable(analysis)
+        self._editable = cache(Editable)
         self._written: dict[tuple[int, ...], tuple[Candidate, Changes]] = {}
         """By the identity of the operations. The candidate is held so that no other object takes their ids."""
 
@@ -105,21 +102,22 @@ class _Trial:
         if key not in self._written:
             changes = changes_of(edits_of(candidate.operations))
             for source in changes:
-                if reason := self._editable.why_not(source):
-                    raise NoSoundEditError(reason)
+                for analysis in filter(None, (self._reach.analysis, self._reach.outside([source.path]))):
+                    if reason := self._editable(analysis).why_not(source):
+                        raise NoSoundEditError(reason)
             self._written[key] = candidate, changes
         return self._written[key][1]
 
     def failures(self, batch: Sequence[Attempt]) -> list[Attempt]:
         """The attempts whose candidate fails.
 
-        Harm is laid on the fixes that reach the root in which it is done. Among several, each half is tried again.
+        A harm in one root is blamed on the fixes that reach that root. If there are several, each half is tried again.
         """
         groups = self._groups(batch)
         reached = {root for roots in groups for root in roots}
         try:
-            guards = self._guards(batch, reached)
-            harms = guards.harms()
+            guard = self._guard(batch, reached)
+            harms = guard.harms()
         except (NoSoundEditError, InputError) as error:
             return self._at_fault(batch, str(error))
         for harm in harms:
@@ -131,8 +129,8 @@ class _Trial:
                 failed += self._at_fault(group, own[0])
                 continue
             for attempt in group:
-                attempt.other_environments = guards.other_environments(attempt.case)
-                if not guards.is_settled(attempt.case):
+                attempt.spread = guard.spread_from([source.path for source in attempt.changes])
+                if not guard.is_settled(attempt.case, is_partial=bool(attempt.candidate and attempt.candidate.left)):
                     attempt.refusal = attempt.refusal or _NOT_SETTLED
                     failed.append(attempt)
         return failed
@@ -162,14 +160,15 @@ class _Trial:
             group_of |= dict.fromkeys(roots, roots)
         return groups
 
-    def _guards(self, batch: Sequence[Attempt], roots: Collection[str | None]) -> Guards:
-        changes, earlier = combined(batch), self._reach.part(roots)
-        return Guards(
-            earlier,
-            after(earlier, changes),
-            earlier.inputs.files.with_links(source.path for source in changes),
-            strategy=self._strategy,
-            context=self.context,
-            cases=self._cases,
-            affected=self._affected,
+    def _guard(self, batch: Sequence[Attempt], roots: Collection[str | None]) -> Guard:
+        changes, verdicts = combined(batch), self._reach.analysis.verdict_of
+        edited = [source.path for source in changes]
+        nodes = {place_of(subject) for subject, verdict in verdicts.items() if verdict.node in self.context.affected}
+        intent = reduce(or_, {attempt.proposal.intent for attempt in batch})
+        checked, others = self._reach.part(roots), self._reach.outside(edited)
+        return Guard(
+            Purpose(self._strategy, intent, self._cases, nodes),
+            edited,
+            Versions(checked, after(checked, changes)),
+            Versions(others, after(others, changes)) if others else None,
         )

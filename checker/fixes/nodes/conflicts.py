@@ -9,6 +9,7 @@ from checker.edits.hcl_text import moved
 from checker.edits.operations import Operation, Put, Remove
 from checker.edits.values import PER_INSTANCE, Code
 from checker.eks.model import Conflict, NodeSource
+from checker.fixes.intents import TEMPLATE_VERSION, USER_DATA, Intent
 from checker.fixes.nodes.disks import disk_and_key, disk_device
 from checker.fixes.nodes.new_template import refuse_source_groups, ssh_key
 from checker.fixes.nodes.snippets import disk
@@ -21,6 +22,11 @@ from checker.terraform.source.slots import Site, Slot
 from checker.terraform.syntax.nodes import Block
 
 _NEEDS_A_DECISION = ("vpc_security_group_ids", "instance_types", "instance_requirements", "capacity_type")
+_EQUALS = {
+    "disk_size": "aws_launch_template.block_device_mappings",
+    "remote_access": "aws_launch_template.key_name",
+    "instance_market_options": "aws_eks_node_group.capacity_type",
+}
 
 
 def candidates(context: FixContext, node: NodeSource) -> Iterator[Candidate]:
@@ -28,6 +34,14 @@ def candidates(context: FixContext, node: NodeSource) -> Iterator[Candidate]:
     if node.template:
         operations += follow_template(context, node)
     yield Candidate(operations)
+
+
+def intent(node: NodeSource) -> Intent:
+    """Each argument that EKS refuses goes, and what stands for it may come."""
+    refused = (f"{conflict.owner.type}.{conflict.path[0]}" for conflict in node.conflicts)
+    equals = (_EQUALS[conflict.path[0]] for conflict in node.conflicts if conflict.path[0] in _EQUALS)
+    own = Intent(changes=(*refused, *equals)) | TEMPLATE_VERSION
+    return own | USER_DATA if any(conflict.path[0] == "user_data" for conflict in node.conflicts) else own
 
 
 def replaces_group(node: NodeSource) -> bool:

@@ -12,6 +12,7 @@ from checker.edits.values import Code, NewBlock, nest, quoted, yaml_lines
 from checker.eks.model import Imds, NodeSource
 from checker.eks.nodes.options import KUBERNETES_NAMES, Option, Wanted
 from checker.eks.verdicts import Verdict
+from checker.fixes.intents import IMDS_OPTIONS, NEW_TEMPLATE, SUCCESSION, TEMPLATE_VERSION, Intent
 from checker.fixes.nodes.create_first import REPLACES, WITHOUT_PATCH
 from checker.fixes.nodes.snippets import lacks_template, metadata_options, module_snippet, template_snippet
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, hcl_snippet, no_node_impact, refusing
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 _OPENS = "Every pod on these nodes can then use the node role. Checkov's CKV_AWS_341 objects to that, so skip it here."
 _SSH_GOES = "EKS's SSH rule goes with remote_access; allow port 22 in a security group if you still need it."
+_OWN_COPY = Intent(adds=("aws_launch_template",)) | SUCCESSION
+"""A group whose template also serves others gets a copy of it, which replaces the group."""
 ENDS_IMDSV1 = "Tokens are optional today and will be required. That breaks IMDSv1 clients, such as old SDKs."
 
 
@@ -87,7 +90,8 @@ def _replacing(context: FixContext, node: NodeSource, proposal: Proposal) -> Pro
             operations = [*each.operations, *successor.operations]
             yield replace(each, operations=operations, costs=[*successor.costs, *proposal.costs])
 
-    return replace(proposal, impact=REPLACES, costs=[*WITHOUT_PATCH, *proposal.costs], candidates=candidates())
+    costs = [*WITHOUT_PATCH, *proposal.costs]
+    return replace(proposal, impact=REPLACES, costs=costs, intent=proposal.intent | SUCCESSION, candidates=candidates())
 
 
 def _resolve(context: FixContext, node: NodeSource) -> Proposal:
@@ -100,6 +104,7 @@ def _resolve(context: FixContext, node: NodeSource) -> Proposal:
         impact=node.traits.roll_out_impact if rolls else "",
         costs=[node.traits.roll_out] if rolls else costs,
         snippet="".join(f"# {conflict.summary}: {conflict.advice}\n" for conflict in node.conflicts),
+        intent=conflicts.intent(node),
         candidates=conflicts.candidates(context, node),
     )
     return _replacing(context, node, proposal) if conflicts.replaces_group(node) else proposal
@@ -126,6 +131,7 @@ def _follow(context: FixContext, node: NodeSource) -> Proposal:
         impact="rolls the nodes",
         costs=[node.traits.roll_out],
         snippet=hcl_snippet({"version": Code(f"aws_launch_template.{node.template.name}.latest_version")}),
+        intent=TEMPLATE_VERSION,
         candidates=candidates(),
     )
 
@@ -145,12 +151,14 @@ def set_options(
             title=f"add a launch template with hop limit {hops}",
             costs=[_SSH_GOES] if has_key else [],
             snippet=module_snippet(node, wanted) or template_snippet(node, wanted),
+            intent=IMDS_OPTIONS | NEW_TEMPLATE,
             candidates=_candidates(context, node, wanted, now, ami_types),
         )
     proposal = Proposal(
         title=f"set hop limit {hops}",
         impact="" if is_new else node.traits.roll_out_impact,
         costs=[] if is_new else [node.traits.roll_out],
+        intent=IMDS_OPTIONS | _OWN_COPY,
         candidates=_candidates(context, node, wanted, now, ami_types),
     )
     if switch := node.traits.closing_switch:

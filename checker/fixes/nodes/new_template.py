@@ -66,7 +66,6 @@ def _in_block(
     chosen = [other for other in bare if other in context.affected]
     others = [other for other in bare if other not in context.affected]
     if _follows_ami_type(site, chosen, ami_types or {}):
-        context.tracer(node.graph).followed.update(_choices_by_ami_type(site))
         yield Candidate([])
         return
     if widened := list(_widened(context, site, chosen, others, ami_types)):
@@ -83,17 +82,6 @@ def _follows_ami_type(site: Site, chosen: Sequence[NodeSource], ami_types: AmiTy
         return False
     subject, types = instances.read_test(loop.condition.span.text)
     return subject == written.expression.span.text and all(ami_types.get(node) in types for node in chosen)
-
-
-def _choices_by_ami_type(site: Site) -> Iterator[Expression]:
-    """The arguments that an earlier patch made depend on `ami_type`. The new type is meant to change them."""
-    loop = dynamic_blocks(site.block, "launch_template")[0].body.attributes["for_each"].expression
-    assert isinstance(loop, Conditional)
-    templates = site.instance.module.resources.get(_TYPE, {}).values()
-    for block in (site.block, *site.block.body.blocks, *templates):
-        for argument in block.body.attributes.values():
-            if loop.condition.span.text in argument.span.text:
-                yield argument.expression
 
 
 def _widened(

@@ -118,20 +118,9 @@ class _Successor(Struct, frozen=True):
             costs.append(SPREADS)
             if self._keeping_names(named):
                 costs.append(_OTHERS)
-        if operations and self._may_have_other_callers():
-            costs.append(
-                f"{block.span.file.name} lies outside this root, so a caller that was not checked changes too."
-            )
         if Lifecycle(block).ignores(self._kind.size):
             costs.append(_SIZE)
         return Succession(operations, costs)
-
-    def _may_have_other_callers(self) -> bool:
-        """When only one root that uses a shared module is in sight, there may be more."""
-        source, graph = self.site.block.span.file, self.node.graph
-        if not source.owned or graph is None or source.path.is_relative_to(graph.directory):
-            return False
-        return len({other.root for other in instances.siblings(self.context, self.site)}) == 1
 
     def _has_fixed_name(self, node: NodeSource) -> bool:
         return node.resource is not None and self._kind.name in node.resource.configured

@@ -77,6 +77,6 @@ def _neighbours(context: FixContext, node: NodeSource) -> list[NodeSource]:
         if nodes[0].graph and nodes[0].graph.directory == directory
         for other in nodes
     ]
-    blocks = dict.fromkeys(other.resource.span for other in near if other.resource)
-    far = (other for block in blocks if block and block.file.owned for other in context.index.nodes_by_block[block])
+    blocks = dict.fromkeys(span for other in near if other.resource for span in other.resource.scopes)
+    far = (other for block in blocks for other in context.index.nodes_by_own_code[block])
     return list(dict.fromkeys((*near, *far)))

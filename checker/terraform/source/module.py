@@ -34,12 +34,12 @@ class Module:
         self._repeated_locals: dict[Block, tuple[str, Block, Block]] = {}
         self._overridden: set[Block] = set()
         self._literals: dict[tuple[Block, str], str | None] = {}
-        for name in sorted(texts, key=_is_override):
+        for name in sorted(texts, key=is_override):
             body = parse_part(texts[name])
             for attribute in body.attributes.values():
                 raise InputError(attribute.span, f'"{attribute.name}" is set outside any block')
             for block in body.blocks:
-                self._take(block, _is_override(name))
+                self._take(block, is_override(name))
 
     @classmethod
     def read(cls, files: Files, directory: Path) -> Module:
@@ -154,7 +154,7 @@ def _refused(block: Block, earlier: Block) -> Block:
     return Block(block.kind, block.labels, block.span, refuse)
 
 
-def _is_override(file_name: str) -> bool:
+def is_override(file_name: str) -> bool:
     stem = file_name.removesuffix(".json").rpartition(".")[0]
     return stem == "override" or stem.endswith("_override")
 

@@ -39,8 +39,6 @@ _DECODERS = ("yamldecode", "jsondecode", "manifest_decode", "manifest_decode_mul
 class Tracer:
     def __init__(self, graph: SourceGraph) -> None:
         self.graph = graph
-        self.followed: set[Expression] = set()
-        """Every expression that tracing has passed through."""
         self._steps = 0
         self._wants_merges = False
         self._values: dict[tuple[Expression, Frame], Value] = {}
@@ -173,7 +171,6 @@ class Tracer:
         return Slot(holder, path[depth:], frame=frame)
 
     def _trace(self, expression: Expression, frame: Frame, path: Steps) -> Iterator[Slot]:
-        self.followed.add(expression)
         self._steps += 1
         if self._steps > _MOST_STEPS:
             return

@@ -1,0 +1,127 @@
+"""Which differences the intent of some fixes allows: the declared arguments, on the findings' own resources."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path
+
+from checker.eks.model import NodeSource
+from checker.eks.verdicts import Verdict
+from checker.eks.workloads import Workload
+from checker.engine.patching.differences import Difference
+from checker.engine.patching.suspects import names_in
+from checker.fixes.intents import Intent
+from checker.fixes.proposals import FixCase
+from checker.graph import Graph, Resource
+from checker.terraform.addresses import split_modules
+
+_NAME_ARGUMENTS = ("node_group_name", "name")
+_HELPER_TYPES = ("null_resource", "terraform_data", "random_", "time_")
+"""They exist only in Terraform's state. Published modules use them to check inputs and to order a replacement."""
+
+Placed = tuple[Graph | None, Resource | None]
+
+
+class _Own:
+    """What the fixes are for in one root and environment."""
+
+    def __init__(self) -> None:
+        self.resources: set[str] = set()
+        self.modules: set[str] = set()
+        """The module instances that hold them, and those on the way."""
+        self.folders: set[Path] = set()
+        """Where the code of those modules is."""
+
+    def add_neighbourhood(self, resource: Resource) -> None:
+        self.modules.update(("", *(call.address for call in resource.calls)))
+        spans = (resource.span, *(call.span for call in resource.calls))
+        self.folders.update(span.file.path.parent for span in spans if span)
+
+
+class Allowance:
+    def __init__(
+        self,
+        intent: Intent,
+        cases: Sequence[FixCase],
+        fixed: Collection[tuple[Verdict, NodeSource]],
+        other_nodes: Iterable[NodeSource],
+    ) -> None:
+        """`fixed` are the verdicts that the fixes are for, each with its node source as it is after the edit."""
+        self._intent = intent
+        self.workloads: list[Workload] = [
+            *(case.workload for case in cases if case.workload),
+            *(workload for verdict, _ in fixed for workload in verdict.relying),
+        ]
+        nodes = [node for verdict, later in fixed for node in (verdict.node, later)]
+        self._others = {
+            (graph.root, graph.environment, resource.address)
+            for node in other_nodes
+            for graph, resource in ((node.graph, node.resource), (node.graph, node.template))
+            if graph and resource
+        }
+        self._own: dict[tuple[str, str | None], _Own] = defaultdict(_Own)
+        for graph, resource in (
+            *((case.graph, case.resource) for case in cases),
+            *(placed for node in nodes for placed in _resources_of(node)),
+            *((workload.graph, workload.resource) for workload in self.workloads),
+        ):
+            if graph and resource:
+                self._own[graph.root, graph.environment].resources.add(resource.address)
+                self._own[graph.root, graph.environment].add_neighbourhood(resource)
+        for graph, resource in _hosts([verdict for verdict, _ in fixed], self.workloads):
+            if graph and resource:
+                self._own[graph.root, graph.environment].add_neighbourhood(resource)
+
+    def allows(self, graph: Graph, difference: Difference) -> bool:
+        intent, own = self._intent, self._own.get((graph.root, graph.environment))
+        if difference.is_idle and intent.allows_change(difference.type, difference.path):
+            return True
+        if own is None or difference.action == "reject":
+            return False
+        if (graph.root, graph.environment, difference.address) in self._others:
+            return False
+        if difference.block and not difference.block.span.file.owned and difference.type.startswith(_HELPER_TYPES):
+            return difference.module in own.modules or difference.module.rpartition(".module.")[0] in own.modules
+        if difference.action == "add":
+            is_near = difference.module in own.modules or _folder_of(difference) not in own.folders
+            return is_near and intent.allows_new(difference.type)
+        if difference.action == "remove":
+            return difference.module in own.modules and intent.allows_removal(difference.type)
+        if difference.type.startswith(("terraform", "provider")):
+            is_own = difference.module in own.modules
+        else:
+            is_own = difference.address in (own.modules if difference.type == "module" else own.resources)
+        return (is_own and intent.allows_change(difference.type, difference.path)) or _follows(difference, own)
+
+    def lets_spread(self, difference: Difference) -> bool:
+        """Whether it may also reach what the fixes are not for."""
+        return difference.action == "change" and self._intent.lets_spread(difference.type, difference.path)
+
+
+def _resources_of(node: NodeSource) -> Iterator[Placed]:
+    yield from ((node.graph, resource) for resource in (node.resource, node.template))
+    for manifest in filter(None, (node.manifest, *(pool.manifest for pool in node.pools))):
+        yield manifest.graph, manifest.resource
+
+
+def _hosts(verdicts: Sequence[Verdict], workloads: Sequence[Workload]) -> Iterator[Placed]:
+    """New resources may also stand beside the cluster, and beside the policies of the node role."""
+    clusters = {*(verdict.node.cluster for verdict in verdicts), *(workload.cluster for workload in workloads)}
+    yield from ((cluster.graph, cluster.resource) for cluster in clusters if cluster)
+    for verdict in verdicts:
+        yield from ((policy.origin.graph, policy.resource) for policy in verdict.survey.role_policies(verdict.node))
+
+
+def _folder_of(difference: Difference) -> Path | None:
+    return difference.block.span.file.path.parent if difference.block else None
+
+
+def _follows(difference: Difference, own: _Own) -> bool:
+    """What refers to a group's name follows its successor, and an output follows whatever it reports."""
+    refs = [ref for value in (difference.before, difference.after) for ref in value.refs]
+    refs = [ref for ref in refs if ref.address in own.resources]
+    if difference.type != "output" or difference.block is None:
+        return difference.after.is_unknown and any(ref.attribute in _NAME_ARGUMENTS for ref in refs)
+    calls = {f"module.{name}" for module in own.modules for name, _ in split_modules(module)[0][:1]}
+    return bool(refs) or not calls.isdisjoint(names_in(difference.block.span.text))

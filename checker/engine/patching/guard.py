@@ -1,0 +1,237 @@
+"""Compares the analyses before and after an edit, and refuses every difference that the fix did not declare."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from checker.common.strategies import Strategy
+from checker.eks.model import NodeSource
+from checker.eks.verdicts import Verdict
+from checker.eks.workloads import Workload
+from checker.engine.analysis import Analysis
+from checker.engine.patching.allowance import Allowance
+from checker.engine.patching.cases import FindingKey, SubjectKey, case_of, has_outcome, key_of, place_of
+from checker.engine.patching.differences import Difference, differences
+from checker.engine.patching.replaced import broken_readers, is_replaced
+from checker.engine.patching.values import ValueComparison
+from checker.fixes.intents import Intent
+from checker.fixes.nodes.disks import disk_and_key
+from checker.fixes.proposals import FixCase
+from checker.graph import UNSET, Resource, Value, wrap
+from checker.inputs.scanner import TERRAFORM_SUFFIXES
+
+
+class Harm(NamedTuple):
+    root: str | None
+    """Where it is done; None if that is not known."""
+    clause: str
+
+
+class Versions(NamedTuple):
+    """The same check, before and after an edit."""
+
+    before: Analysis
+    after: Analysis
+
+
+class Purpose(NamedTuple):
+    """What one strategy's edit is for."""
+
+    strategy: Strategy
+    intent: Intent
+    cases: Sequence[FixCase]
+    nodes: Collection[SubjectKey]
+    """The node sources that may change."""
+
+
+class Guard:
+    def __init__(self, purpose: Purpose, edited: Collection[Path], checked: Versions, others: Versions | None) -> None:
+        """`others` are the roots that read an edited file and lie outside the paths that were named."""
+        self._purpose = purpose
+        self._edits_data = any(not path.name.endswith(TERRAFORM_SUFFIXES) for path in edited)
+        self._checked = checked
+        self._versions = [checked, *filter(None, [others])]
+        self._before, self._after = map(_verdicts, checked)
+        self._fixed = [place for place in self._before if place in purpose.nodes]
+        self._spread: list[tuple[Difference, SubjectKey]] = []
+
+    def harms(self) -> list[Harm]:
+        """The gravest first."""
+        if any(len(after.problems) > len(before.problems) for before, after in self._versions):
+            return [Harm(None, "the edited source could not be checked")]
+        if self._after.keys() != self._before.keys():
+            return [Harm(None, "the edit would add or remove nodes")]
+        checks = (
+            self._lost_sight,
+            self._in_terraform,
+            self._in_subjects,
+            self._lost_settings,
+            self._broken_readers,
+            self._new_findings,
+        )
+        return [harm for check in checks for harm in check()]
+
+    def is_settled(self, case: FixCase, *, is_partial: bool) -> bool:
+        """A finding also goes away when an edit makes a value unknown, and that does not count."""
+        if case.verdict is None:
+            return key_of(case.judgement) not in self._remaining
+        earlier, later = case.verdict, self._after[place_of(case.judgement.subject)]
+        is_progress = is_partial and len(later.relying) < len(earlier.relying)
+        if key_of(case.judgement) in self._remaining and not is_progress:
+            return False
+        if earlier.node.imds.pods_reach is not None and later.node.imds.pods_reach is None:
+            return False
+        return _is_user_data_whole(later.node) or not _is_user_data_whole(earlier.node)
+
+    def spread_from(self, files: Collection[Path]) -> dict[str, list[str]]:
+        """By argument, the other instances that the edits of some files reach. It is known after `harms`."""
+        found = defaultdict(list)
+        for difference, place in self._spread:
+            if difference.block and difference.block.span.file.path in files:
+                found[str(difference.path[-1])].append(self._describe(place))
+        return found
+
+    @cached_property
+    def _remaining(self) -> set[FindingKey]:
+        return set(map(key_of, self._checked.after.judgements))
+
+    @cached_property
+    def _allowance(self) -> Allowance:
+        fixed = [(self._before[place], self._after[place].node) for place in self._fixed]
+        others = (verdict.node for place, verdict in self._before.items() if place not in self._purpose.nodes)
+        return Allowance(self._purpose.intent, self._purpose.cases, fixed, others)
+
+    def _describe(self, place: SubjectKey) -> str:
+        if place.environment:
+            return f"{place.address} in the environment {place.environment}"
+        is_elsewhere = any(case.judgement.subject.root != place.root for case in self._purpose.cases)
+        return f"{place.address} in {place.root}" if is_elsewhere else place.address
+
+    def _lost_sight(self) -> Iterator[Harm]:
+        before, after = (Counter(gap.root for gap in each.unchecked) for each in self._checked)
+        for root in after - before:
+            yield Harm(root, "the edit would hide a part of the source from the check")
+
+    def _in_terraform(self) -> Iterator[Harm]:
+        for versions in self._versions:
+            for position, graph in versions.after.graphs.items():
+                before, after = versions.before.graphs.get(position, graph).source, graph.source
+                if not (before and after) or before is after:
+                    continue
+                for difference in differences(before, after, edits_data=self._edits_data):
+                    if self._allowance.allows(graph, difference):
+                        continue
+                    place = SubjectKey(graph.root, graph.environment, difference.address or "the inputs")
+                    if self._allowance.lets_spread(difference):
+                        self._spread.append((difference, place))
+                        continue
+                    yield Harm(graph.root, _clause(difference, self._describe(place)))
+                    break
+
+    def _in_subjects(self) -> Iterator[Harm]:
+        """The node sources and workloads that the fix is not for, as YAML and the account's defaults make them."""
+        own = [place_of(subject) for subject, each in self._checked.before.workload_of.items() if self._is_own(each)]
+        meant = {*self._purpose.nodes, *own}
+        folders = {subject.root for subjects in self._checked.before.model.values() for subject in subjects}
+        for versions in self._versions:
+            before, after = map(_settings, versions)
+            for place, old in before.items():
+                if place in meant or (versions is not self._checked and place.root in folders):
+                    continue
+                if not ValueComparison().same(old, after.get(place, old)):
+                    clause = f"the edit would also change {self._describe(place)}, which this fix is not for"
+                    yield Harm(place.root, clause)
+
+    def _is_own(self, workload: Workload) -> bool:
+        """A manifest may hold several workloads, and a release may come with the objects that it renders."""
+        manifests = [workload.manifest, workload.manifest and workload.manifest.installer]
+        return any(
+            (own.root, own.environment, own.address) == (workload.root, workload.environment, workload.address)
+            or (own.manifest is not None and own.manifest in manifests)
+            for own in self._allowance.workloads
+        )
+
+    def _lost_settings(self) -> Iterator[Harm]:
+        """A group's disk size and SSH key must survive their move into a launch template."""
+        for place in self._fixed:
+            earlier, later = self._before[place].node, self._after[place].node
+            if not earlier.traits.is_managed_group or earlier.template or not later.template:
+                continue
+            kept = disk_and_key(later)
+            for name, value in disk_and_key(earlier).items():
+                if value.text and value.text != kept[name].text:
+                    yield Harm(place.root, f"the edit would change the {name} of {self._describe(place)}")
+
+    def _broken_readers(self) -> Iterator[Harm]:
+        replaced: dict[int, list[tuple[Resource, Resource]]] = defaultdict(list)
+        for place in self._fixed:
+            earlier, later = self._before[place].node, self._after[place].node
+            if earlier.resource and later.resource and is_replaced(earlier, later):
+                replaced[id(later.graph)].append((earlier.resource, later.resource))
+        inputs = self._checked.after.inputs
+        for position, graph in self._checked.after.graphs.items():
+            source, root = graph.source, inputs.targets[position].root
+            if source is None or root is None or id(graph) not in replaced:
+                continue
+            if graph.plan:  # it knows the attributes of the old group
+                pinned, source = source.pinned, root.source_graph(inputs.modules)
+                source.pinned = pinned
+            if clause := next(broken_readers(source, replaced[id(graph)]), None):
+                yield Harm(graph.root, clause)
+
+    def _new_findings(self) -> Iterator[Harm]:
+        earlier, later = self._checked
+        known = {(key_of(judgement), judgement.severity) for judgement in earlier.judgements}
+        for judgement in later.judgements:
+            counts = judgement.severity == "error" or self._purpose.strategy.brings_no_finding
+            is_new = (key_of(judgement), judgement.severity) not in known
+            if counts and is_new and not self._was_hidden(case_of(later, judgement)):
+                what = f"{judgement.rule.id} on {self._describe(place_of(judgement.subject))}"
+                yield Harm(
+                    judgement.subject.root,
+                    f"the edit would bring a new {judgement.severity}, {what}: {judgement.message}",
+                )
+
+    def _was_hidden(self, case: FixCase) -> bool:
+        """Only the first verdict that applies is reported, so curing the workloads can bring lost access into view."""
+        return (
+            has_outcome(case, "access-lost")
+            and self._before[place_of(case.judgement.subject)].outcome == "workload-breaks"
+        )
+
+
+def _clause(difference: Difference, place: str) -> str:
+    if difference.action == "reject":
+        return f"the {difference.path[0]} of {place} would refuse the new value"
+    is_argument = difference.path and difference.type != "output"
+    what = f"{difference.path[0]} of {place}" if is_argument else place
+    return f"the edit would also {difference.action} {what}, which this fix is not for"
+
+
+def _verdicts(analysis: Analysis) -> dict[SubjectKey, Verdict]:
+    return {place_of(subject): verdict for subject, verdict in analysis.verdict_of.items()}
+
+
+def _settings(analysis: Analysis) -> dict[SubjectKey, Value]:
+    """What Terraform declares is compared there, so it is left out here."""
+    found: dict[SubjectKey, list[object]] = defaultdict(list)
+    for subject, verdict in analysis.verdict_of.items():
+        node = verdict.node
+        pools = [pool.manifest.body for pool in node.pools]
+        found[place_of(subject)] += (*node.imds.values, node.imds.ami_family, node.manifest and node.entry, pools)
+    for subject, workload in analysis.workload_of.items():
+        if workload.resource is None:
+            found[place_of(subject)] += (workload.values, workload.manifest.body if workload.manifest else UNSET)
+    return {place: wrap(values) for place, values in found.items()}
+
+
+def _is_user_data_whole(node: NodeSource) -> bool:
+    if not node.boot.has_user_data:
+        return True
+    from checker.eks.bootstrap.user_data import read_user_data  # its imports are slow
+
+    return read_user_data(node.boot).is_whole

@@ -1,0 +1,153 @@
+"""The rest of the repository, where an edit must change nothing, whichever paths were named."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from copy import copy
+from functools import cached_property
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from checker.eks.model import NodeSource
+from checker.eks.nodes import NODE_TYPES
+from checker.engine.analysis import Analysis, analyse_with, run_stages
+from checker.engine.graphs import Earlier
+from checker.engine.inputs import Inputs, gather
+from checker.engine.log import InputLog
+from checker.engine.request import Request
+from checker.graph import InputError
+from checker.inputs.files import absolute, repository_of, with_parents
+from checker.inputs.scanner import TERRAFORM_SUFFIXES
+from checker.terraform.source.graph import SourceGraph
+from checker.topology.targets import Target
+
+
+class _OtherRoot(Struct, frozen=True, eq=False):
+    target: Target
+    reads: set[Path]
+    """The folders of its modules, and the files that it takes to find them."""
+    graph: SourceGraph | None
+    """None if it cannot be read."""
+
+
+class OtherRoots:
+    """Nothing is read until a fix has an edit to check."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self._first = analysis
+        request = analysis.request
+        named = [absolute(path) for path in (*(request.paths or ["."]), request.source) if path and path != "-"]
+        tops = {top for path in named if (top := repository_of(path))}
+        self._is_narrowed = bool(request.var_files or request.workspace)
+        """Whether the flags leave out some environments of the roots that are checked."""
+        unseen = tops if self._is_narrowed else tops - set(named)
+        self._request = Request(paths=sorted(unseen), terragrunt_env=request.terragrunt_env)
+        self._analyses: dict[tuple[object, ...], Analysis] = {}
+
+    def nodes_sharing_code(self, current: Analysis) -> list[NodeSource]:
+        """A strategy that knows these can write a condition which leaves them alone."""
+        if not self._request.paths:
+            return []
+        code = {path for graph in current.graphs.values() if graph.source for path in _own_code(graph.source)}
+        found = self.reading(current, code)
+        return [verdict.node for verdict in found.assessment.verdicts] if found else []
+
+    def reading(self, current: Analysis, paths: Collection[Path]) -> Analysis | None:
+        """The analysis of those that may read some files, over the same text as `current`. None if there are none."""
+        if not self._request.paths:
+            return None
+        roots = self._roots
+        asked_for = current.inputs.files.with_links(paths)
+        asked_for |= {path.parent for path in asked_for if path.name.endswith(TERRAFORM_SUFFIXES)}
+        readers = tuple(
+            root
+            for root in roots
+            if root.graph is None or not asked_for.isdisjoint(root.reads) or _may_open(root.graph, paths)
+        )
+        # Which overlay or application uses a YAML file shows only once they are all read.
+        with_manifests = not all(path.name.endswith((*TERRAFORM_SUFFIXES, ".hcl", ".tfvars")) for path in paths)
+        if not (readers or with_manifests):
+            return None
+        key = current, readers, with_manifests
+        if key not in self._analyses:
+            self._analyses[key] = self._analysed(current, readers, with_manifests=with_manifests)
+        note_readers(self._analyses[key], paths)
+        return self._analyses[key]
+
+    def _analysed(self, current: Analysis, roots: Collection[_OtherRoot], *, with_manifests: bool) -> Analysis:
+        seen = current.inputs.manifest_files
+        manifests = {path: False for path in self._repository.manifest_files if with_manifests and path not in seen}
+        targets = self._in_environments(roots) if roots else []
+        inputs = replace(current.inputs, targets=targets, manifest_files=manifests, log=InputLog())
+        return run_stages(self._request, current.config, current.rules, inputs, Earlier())
+
+    def _in_environments(self, roots: Collection[_OtherRoot]) -> list[Target]:
+        """Of a root that is checked in some environments, the others count only if their names tell them apart."""
+        first, folders = self._first, {each.target.root.directory for each in roots if each.target.root}
+        # A unit that a stack generates has no folder yet.
+        paths = {next(filter(first.inputs.files.is_folder, with_parents(folder))) for folder in folders}
+        targets = analyse_with(replace(self._request, paths=sorted(paths)), first.config, first.rules).inputs.targets
+        checked, found = _environments(first.inputs.targets), _environments(targets)
+        return [
+            target
+            for target in targets
+            if target.root and target.root.directory in folders
+            if (own := checked.get(target.root.directory, set())) <= found[target.root.directory]
+            if target.environment not in own
+        ]
+
+    @cached_property
+    def _repository(self) -> Inputs:
+        return gather(self._request, self._first.config, NODE_TYPES)
+
+    @cached_property
+    def _roots(self) -> list[_OtherRoot]:
+        checked = _environments(self._first.inputs.targets)
+        return [
+            self._opened(target)
+            for target in self._repository.targets
+            if target.root and (self._is_narrowed or target.root.directory not in checked)
+        ]
+
+    def _opened(self, target: Target) -> _OtherRoot:
+        assert target.root is not None
+        modules, reads = copy(self._first.inputs.modules), set[Path]()
+        modules.files = modules.files.recording(reads)
+        try:
+            graph = target.root.source_graph(modules)
+            graph.callees()
+            if graph.unit:
+                _ = graph.unit.inputs  # they may read other files
+        except (InputError, RecursionError):
+            return _OtherRoot(target, reads, None)
+        return _OtherRoot(target, reads, graph)
+
+
+def _environments(targets: Collection[Target]) -> dict[Path, set[str | None]]:
+    found: dict[Path, set[str | None]] = {}
+    for target in targets:
+        if target.root:
+            found.setdefault(target.root.directory, set()).add(target.environment)
+    return found
+
+
+def _own_code(graph: SourceGraph) -> Iterator[Path]:
+    for callee in graph.callees():
+        yield from (source.path for source in callee.module.sources if source.owned)
+
+
+def note_readers(analysis: Analysis, paths: Collection[Path]) -> None:
+    """Makes each root that may open some files count as their reader, so that an edit evaluates it again."""
+    for root in analysis.roots.values():
+        if root.graph.source and _may_open(root.graph.source, paths):
+            root.reads.update(paths)
+
+
+def _may_open(graph: SourceGraph, paths: Collection[Path]) -> bool:
+    """Whether its code names a data file or that file's folder. A block that no verdict needs has read nothing yet."""
+    data = (path for path in paths if not path.name.endswith(TERRAFORM_SUFFIXES))
+    words = [word for path in data for word in (path.name, f"{path.parent.name}/")]
+    sources = (source for callee in graph.callees() for source in callee.module.sources if source.owned)
+    return bool(words) and any(word in source.text for source in sources for word in words)
