@@ -99,6 +99,11 @@ IMAGE = (
         inputs=("ami_*", "platform"),
     )
 )
+IGNORED_INPUTS = IMAGE | Intent(
+    changes=("aws_launch_template.block_device_mappings",),
+    inputs=("disk_size", "block_device_mappings", "use_latest_ami_release_version"),
+)
+"""An input that a module ignores is made to count."""
 WORKLOAD_SETTINGS = MANIFEST | Intent(
     changes=(
         "helm_release.values",

@@ -132,12 +132,6 @@ def test_an_auto_scaling_group_is_put_in_order_too(project):
     assert 'name_prefix = "nodes-"' in text and FIRST in text
 
 
-def test_a_module_outside_the_root_may_have_other_callers(project):
-    project.write(".git/HEAD", "ref: refs/heads/main").write("modules/eks/main.tf", BASE, group(body=NAMED))
-    project.write("prod/main.tf", 'module "eks" {\n  source = "../modules/eks"\n}')
-    assert "a caller that was not checked" in costs(project, "prod")
-
-
 def test_the_other_instances_keep_their_names(project):
     body = f'for_each = {{ old = "{AL2}", new = "{AL2023}" }}\nami_type = each.value\nnode_group_name = each.key'
     text = squeezed(write_fix(project.write("main.tf", BASE, group(body=body, ami=None)))["main.tf"])

@@ -8,6 +8,7 @@ from support.plans import GROUP, change, plan
 
 from checker.edits.operations import Put
 from checker.edits.values import Code
+from checker.fixes.intents import USER_DATA
 from checker.fixes.proposals import Candidate, Proposal
 
 BASE = cluster() + addon() + ebs_policy()
@@ -142,7 +143,8 @@ def test_an_edit_that_only_makes_the_user_data_unknown(project, monkeypatch):
     def hide_the_script(strategy, context, case):
         node = case.verdict.node
         slot = context.slots(node.graph, node.template, ("user_data",))[-1]
-        return Proposal(title="hide it", candidates=iter([Candidate([Put(slot, Code("var.script"))])]))
+        candidates = iter([Candidate([Put(slot, Code("var.script"))])])
+        return Proposal(title="hide it", intent=USER_DATA, candidates=candidates)
 
     monkeypatch.setattr("checker.engine.patching.trials.propose", hide_the_script)
     script = template(body='user_data = base64encode("#!/bin/bash\\n/etc/eks/bootstrap.sh shop")', hops=2)

@@ -86,10 +86,10 @@ def test_code_that_environments_share_is_not_edited_for_one_of_them(project):
     assert hops(project)["dev"] == 1
 
 
-def test_a_fix_says_when_the_workloads_of_another_environment_change_too(project):
+def test_no_role_is_added_to_an_environment_that_no_condition_can_leave_out(project):
     project.write("main.tf", BY_VARIABLE).write("envs/dev.tfvars", "hops = 2").write("envs/prod.tfvars", "hops = 1")
     told = " ".join(project.run("fix", "--strategy", "identity").stderr.split())
-    assert "the workloads in dev change too" in told
+    assert "in the environment dev, which this fix is not for" in told
 
 
 def test_the_command_of_a_fix_repeats_the_base(project):

@@ -23,17 +23,17 @@ def instance(argument):
     [
         instance('user_data = file("join.sh")'),
         instance('user_data = templatefile("${path.module}/join.sh", {})'),
+        instance('tags = { join = filemd5("join.sh") }'),
         instance("user_data_base64 = local.script") + 'locals {\n  script = filebase64("join.sh")\n}',
     ],
 )
 def test_a_file_with_another_reader_stays(project, other):
     has_patch, told = fixed(project, ON_AL2023, other)
-    assert (has_patch, "would also change aws_instance.bastion" in told) == (False, True)
+    assert (has_patch, "of aws_instance.bastion, which this fix is not for" in told) == (False, True)
 
 
-@pytest.mark.parametrize("argument", ['user_data = file("bastion.sh")', 'tags = { join = sha1(file("join.sh")) }'])
-def test_another_file_or_a_digest_is_no_obstacle(project, argument):
-    assert fixed(project, ON_AL2023, instance(argument))[0]
+def test_another_file_is_no_obstacle(project):
+    assert fixed(project, ON_AL2023, instance('user_data = file("bastion.sh")'))[0]
 
 
 @pytest.mark.parametrize(
@@ -45,4 +45,4 @@ def test_another_file_or_a_digest_is_no_obstacle(project, argument):
 )
 def test_an_image_lookup_with_another_reader_stays(project, other):
     has_patch, told = fixed(project, ON_AL2, other, "--strategy", "al2023")
-    assert (has_patch, "would also change aws_instance.bastion" in told) == (False, True)
+    assert (has_patch, "of aws_instance.bastion, which this fix is not for" in told) == (False, True)

@@ -19,10 +19,12 @@ def test_the_other_roots_are_fixed_and_the_fault_is_still_reported(project):
 def test_a_module_is_edited_unless_the_unreadable_root_may_call_it(project):
     project.write("eks/main.tf", NODES).write("good/main.tf", call("../eks")).write("wrapper/main.tf", call("../eks"))
     project.write("bad/main.tf", call("../queue"), TYPO).write(".git/HEAD", "ref: refs/heads/main")
-    assert "eks/main.tf" in project.run("fix", "good", "bad").stdout
-    done = project.write("bad/main.tf", call("../wrapper"), TYPO).run("fix", "good", "bad")
-    assert done.stdout == ""
-    assert "bad could not be checked, and may use eks/main.tf too" in " ".join(done.stderr.split())
+    assert "eks/main.tf" in project.run("fix", "good", "bad", "wrapper").stdout
+    project.write("bad/main.tf", call("../wrapper"), TYPO)
+    for paths in (["good", "bad", "wrapper"], ["good", "wrapper"]):
+        done = project.run("fix", *paths)
+        assert done.stdout == ""
+        assert "bad could not be checked, and may use eks/main.tf too" in " ".join(done.stderr.split())
 
 
 def test_a_mistyped_flag_stops_every_fix(project):

@@ -140,7 +140,7 @@ class _ModulePair:
         call = name.removeprefix("module.")
         earlier, later = self._old.children(call).get(key), self._new.children(call).get(key)
         if not self._new.module.is_built_in:
-            seen = _judged_by_effect(earlier) & _judged_by_effect(later)
+            seen = _judged_by_effect(earlier) | _judged_by_effect(later)
             yield from self._changes(name, key, old, new, skip=seen)
         if earlier and later:
             given = self._arguments(old[0], new[0]) if later.module.is_built_in else list(later.module.variables)

@@ -207,8 +207,10 @@ class Guard:
 def _clause(difference: Difference, place: str) -> str:
     if difference.action == "reject":
         return f"the {difference.path[0]} of {place} would refuse the new value"
-    is_argument = difference.path and difference.type != "output"
-    what = f"{difference.path[0]} of {place}" if is_argument else place
+    # A module's inputs are nested, by group and then by name.
+    is_nested = difference.type == "module" and not (difference.before.sensitive or difference.after.sensitive)
+    argument = ".".join(map(str, difference.path[: 3 if is_nested else 1]))
+    what = f"{argument} of {place}" if argument and difference.type != "output" else place
     return f"the edit would also {difference.action} {what}, which this fix is not for"
 
 

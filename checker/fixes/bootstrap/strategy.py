@@ -10,7 +10,7 @@ from checker.eks.model import NodeSource
 from checker.eks.module_groups import ModuleGroup, module_group
 from checker.fixes.bootstrap.advice import node_config_advice
 from checker.fixes.bootstrap.translation import repair
-from checker.fixes.intents import USER_DATA
+from checker.fixes.intents import IGNORED_INPUTS, USER_DATA
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal
 
 
@@ -35,7 +35,7 @@ def nodeadm(context: FixContext, case: FixCase) -> Proposal | None:
         costs=[] if is_new else [node.traits.roll_out],
         snippet=_snippet(node, faults),
         language="yaml",
-        intent=USER_DATA,
+        intent=USER_DATA | IGNORED_INPUTS,
         candidates=candidates(),
     )
 
