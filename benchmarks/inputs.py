@@ -208,6 +208,18 @@ def applications(folder: Path, size: int) -> Path:
     return _write(folder, files)
 
 
+def tenants(folder: Path, size: int) -> Path:
+    """One Kustomize base without a role, which one kustomization takes in once for each namespace."""
+    files = {
+        "main.tf": _CLUSTER + _groups(1),
+        "base/all.yaml": _DNS.format(name="dns"),
+        "base/kustomization.yaml": "resources: [all.yaml]",
+        "all/kustomization.yaml": json.dumps({"resources": [f"../tenant-{n}" for n in range(size)]}),
+    }
+    files |= {f"tenant-{n}/kustomization.yaml": f"resources: [../base]\nnamespace: tenant-{n}" for n in range(size)}
+    return _write(folder, files)
+
+
 def service_models(folder: Path, size: int) -> Path:
     """One group, and JSON files like the AWS SDKs' models, which have an `apiVersion` and are no manifests."""
     shapes = {f"S{n}": {"type": "string", "max": n} for n in range(8000)}

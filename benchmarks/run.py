@@ -131,6 +131,7 @@ def growth(scratch: Path) -> Iterator[Row]:
         ("module instances", inputs.module_instances, 1000, 12),
         ("workloads that one Kustomize overlay patches", inputs.patched_workloads, 4000, 12),
         ("workloads with two Kustomize overlays each", inputs.applications, 4000, 12),
+        ("copies of one Kustomize base", inputs.tenants, 4000, 12),
     ):
         few, many = sizes(make, scratch, size // 10, size)
         ratios = [

@@ -397,3 +397,8 @@ def test_a_thousand_patches_stay_far_below_the_limit(project, monkeypatch):
     files = overlays(prod={"resources": ["../base", "all.yaml"], "patches": [{"path": "patches.yaml"}]})
     files |= {"apps/prod/all.yaml": tuple(accounts), "apps/prod/patches.yaml": (*accounts, ROLE_PATCH)}
     assert checkout(project, files).check().rules == []
+
+
+def test_a_workload_is_still_recognised_under_the_name_of_its_mirror(project):
+    images = [{"name": "registry.k8s.io/external-dns/external-dns", "newName": "mirror.example.com/edns"}]
+    assert checkout(project, overlays(prod={"images": images})).check().rules == [BREAKS]

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 from checker.common.words import listed
 from checker.eks.workloads import charts
 from checker.eks.workloads.catalogue import policy_names
-from checker.eks.workloads.identity import Grant
 from checker.eks.workloads.model import Workload
 from checker.eks.workloads.pod_identity import obstacle
 from checker.eks.workloads.reliance import ImdsUse
 from checker.eks.workloads.schema import Need
 from checker.graph import Note, Unknown, Value
+from checker.kubernetes.unlisted import UNLISTED
 from checker.kubernetes.values import steps
 
+_MOST_NEAR_MISSES = 3
 _NO_CREDENTIALS = '"no EC2 IMDS role found"'
 
 
@@ -138,15 +140,24 @@ def _near_misses(verdict: ImdsUse) -> Iterator[Note]:
             yield Note(text, value.key if value.key and value.key.file.owned else origin.span)
     if sighting.given.merged.at(*steps(charts.role_path(sighting.entry))).text == "":
         yield Note(f"{origin.address} writes the role annotation, but its value is empty", origin.span)
-    reaching = [grant for grant, _ in verdict.grants]
-    for grant in reaching:
+    for grant, _ in verdict.grants:
         if grant.passed is False:
             yield Note(f"{grant.origin.address} gives {own} no {charts.ROLE_ANNOTATION} annotation", grant.origin.span)
-    for grant in verdict.identities.roles(origin.cluster):
-        if _is_meant_for(grant, verdict) and all(grant is not other for other in reaching):
-            theirs = account_name(grant.namespace, grant.account)
-            span = grant.account.span if grant.account.span and grant.account.span.file.owned else grant.origin.span
-            yield Note(f"{grant.origin.address} gives a role to {theirs}, but {sighting.entry.title} uses {own}", span)
+    identities = verdict.identities
+    for grant in identities.candidates(origin.cluster, pod):
+        if grant.passed is True and grant.is_for(pod, origin) and grant.reaches(pod, origin) is False:
+            yield Note(f"{grant.origin.address} would give it a role, but {UNLISTED}", grant.origin.span)
+    declared = identities.declared_by(origin) if sighting.form == "addon" else []
+    similar = (
+        each
+        for each in identities.similar(origin.cluster, pod.service_account)
+        if each.origin.identity != origin.identity
+    )
+    missed = (each for each in chain(declared, similar) if each.account.is_given and each.is_for(pod, origin) is False)
+    for grant in islice(missed, _MOST_NEAR_MISSES):
+        theirs = account_name(grant.namespace, grant.account)
+        span = grant.account.span if grant.account.span and grant.account.span.file.owned else grant.origin.span
+        yield Note(f"{grant.origin.address} gives a role to {theirs}, but {sighting.entry.title} uses {own}", span)
 
 
 def _role_annotations(values: Value, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Value]]:
@@ -155,15 +166,3 @@ def _role_annotations(values: Value, path: tuple[str, ...]) -> Iterator[tuple[tu
         if name.endswith("com/role-arn") and entry.is_given:
             yield (*path, name), entry
         yield from _role_annotations(entry, (*path, name))
-
-
-def _is_meant_for(grant: Grant, verdict: ImdsUse) -> bool:
-    """Whether a grant to another service account looks like an attempt at this one."""
-    theirs, own = _words(grant.account.text or ""), _words(verdict.sighting.pod.service_account.text or "")
-    if grant.origin.address == verdict.sighting.origin.address:
-        return bool(grant.account.is_given)
-    return bool(theirs and own) and (theirs <= own or own <= theirs)
-
-
-def _words(name: str) -> set[str]:
-    return set(name.lower().replace("_", "-").split("-")) - {"", "aws", "sa", "controller", "driver"}

@@ -204,7 +204,13 @@ def _recognised(manifest: Manifest, catalogue: Catalogue) -> dict[str, tuple[Wor
         # An entry that knows only the chart can tell its pods in no other way.
         entries = catalogue.named("charts", manifest.chart)
         found |= {e.name: (e, "") for e in entries if e.match and not (e.match.images or e.match.labels)}
-    return found | {entry.name: (entry, image) for image in images for entry in catalogue.named("images", image)}
+    for image in images:
+        # The name that a mirror gives an image may hide what it is.
+        entries = catalogue.named("images", image) or catalogue.named(
+            "images", manifest.former_images.get(image, image)
+        )
+        found |= {entry.name: (entry, image) for entry in entries}
+    return found
 
 
 def _object(objects: Objects, manifest: Manifest, found: dict[str, tuple[WorkloadEntry, str]]) -> Iterator[Sighting]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from typing import Literal
 
 from msgspec import Struct
@@ -16,11 +17,12 @@ from checker.eks.workloads.claims import claims
 from checker.eks.workloads.iam_policies import Statement, statements_of
 from checker.eks.workloads.iam_roles import ROLE, RoleIndex, referred
 from checker.eks.workloads.model import Origin
-from checker.eks.workloads.objects import ByCluster, Objects
+from checker.eks.workloads.objects import ByCluster, ByNamespace, Objects
 from checker.eks.workloads.placement import fargate_selectors
 from checker.graph import UNSET, Resource, Span, Unknown, Value, unknown
 from checker.graph.logic import Answer, all_of
 from checker.kubernetes.pods import Pod, is_running, pod_of
+from checker.kubernetes.unlisted import counts_for
 from checker.kubernetes.values import first_given, gives, may_share, same_name
 
 POD_IDENTITY_VARIABLE = "AWS_CONTAINER_CREDENTIALS_FULL_URI"
@@ -43,6 +45,9 @@ class Grant(Struct, frozen=True, kw_only=True):
     """It is known from a running pod, not from a declaration."""
 
     def reaches(self, pod: Pod, origin: Origin) -> Answer:
+        return counts_for(self.origin.manifest, origin.manifest) and self.is_for(pod, origin)
+
+    def is_for(self, pod: Pod, origin: Origin) -> Answer:
         if not self.account.is_given:
             return self.origin.identity == origin.identity
         if not pod.service_account.is_given or self.origin.is_apart_from(origin):
@@ -60,6 +65,9 @@ class Trust(Struct, frozen=True, kw_only=True):
     """Only a name ties the role to the grant, or the version of its module is in doubt."""
 
 
+_WordIndex = dict[str, list[tuple[Grant, set[str]]]]
+
+
 class Identities:
     def __init__(self, objects: Objects) -> None:
         self._objects = objects
@@ -69,10 +77,21 @@ class Identities:
         """Every grant of a role that may be in the cluster."""
         return self._roles.around(cluster)
 
-    def candidates(self, cluster: Cluster | None, account: Value) -> list[Grant]:
-        """The grants that may be for a service account, going by its name alone."""
+    def candidates(self, cluster: Cluster | None, pod: Pod) -> list[Grant]:
+        """The grants that may be for a pod's service account, going by its name and namespace alone."""
+        account = pod.service_account
         names = self._by_account if account.is_unknown else dict.fromkeys((account.text, None))
-        return [grant for name in names if name in self._by_account for grant in self._by_account[name].around(cluster)]
+        namesakes = (self._by_account[name] for name in names if name in self._by_account)
+        return [grant for grants in namesakes for grant in grants.around(cluster, pod.namespace)]
+
+    def similar(self, cluster: Cluster | None, account: Value) -> Iterator[Grant]:
+        """The grants of a role to accounts whose names have all the words of this one's, or only words of it."""
+        own = _words(account)
+        by_word, by_rarest_word = self._by_words
+        rarest = min(sorted(own), key=lambda word: len(by_word.get(word, ())), default="")
+        longer = (grant for grant, words in by_word.get(rarest, ()) if own <= words)
+        shorter = (grant for word in sorted(own) for grant, words in by_rarest_word.get(word, ()) if words < own)
+        return (grant for grant in chain(longer, shorter) if cluster is None or grant.origin.cluster in (None, cluster))
 
     def declared_by(self, addon: Origin) -> list[Grant]:
         """The associations that an add-on declares for itself."""
@@ -122,11 +141,29 @@ class Identities:
         return ByCluster((grant.origin.cluster, grant) for grant in self._all if grant.passed is True)
 
     @cached_property
-    def _by_account(self) -> dict[str | None, ByCluster[Grant]]:
+    def _by_account(self) -> dict[str | None, ByNamespace[Grant]]:
         named = defaultdict(list)
         for grant in self._all:
-            named[grant.account.text or None].append((grant.origin.cluster, grant))
-        return {name: ByCluster(placed) for name, placed in named.items()}
+            named[grant.account.text or None].append((grant.origin.cluster, grant.namespace, grant))
+        return {name: ByNamespace(placed) for name, placed in named.items()}
+
+    @cached_property
+    def _by_words(self) -> tuple[_WordIndex, _WordIndex]:
+        """The grants of a role under each word of the account's name, and under the rarest of those alone."""
+        roles = [(grant, _words(grant.account)) for grant in self._all if grant.passed is True]
+        by_word: _WordIndex = defaultdict(list)
+        by_rarest_word: _WordIndex = defaultdict(list)
+        for grant, words in roles:
+            for word in words:
+                by_word[word].append((grant, words))
+        for grant, words in roles:
+            if words:
+                by_rarest_word[min(sorted(words), key=lambda word: len(by_word[word]))].append((grant, words))
+        return by_word, by_rarest_word
+
+
+def _words(account: Value) -> set[str]:
+    return set((account.text or "").lower().replace("_", "-").split("-")) - {"", "aws", "sa", "controller", "driver"}
 
 
 def _associations(objects: Objects) -> Iterator[Grant]:

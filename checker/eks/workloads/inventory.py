@@ -27,6 +27,7 @@ from checker.eks.workloads.rights import is_used_by
 from checker.eks.workloads.schema import WorkloadEntry
 from checker.graph import Explanation, Note, Unknown, Value
 from checker.kubernetes.releases import Release
+from checker.kubernetes.unlisted import counts_for
 
 _Identity = tuple[str, str | None, str]
 
@@ -47,7 +48,7 @@ class Survey:
         verdicts = distinct(self._overlays.verdicts(partial(_verdicts, catalogue=self._catalogue)))
         self._sightings = ByCluster((each.sighting.origin.cluster, each.sighting) for each in verdicts)
         agents = (each.sighting.origin for each in verdicts if each.sighting.entry.name == concerns.AGENT)
-        self._agents = ByCluster((origin.cluster, origin) for origin in agents)
+        self._agents = ByCluster((origin.cluster, origin) for origin in agents if counts_for(origin.manifest, None))
         with_karpenter: dict[Cluster | None, bool] = {}  # whether a class there is of v1
         for node in nodes:
             if node.traits.has_pools and node.cluster and node.manifest:
