@@ -3,58 +3,83 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
-from typing import TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.verdicts import Assessment
-from checker.graph import Graph, Span
+from checker.graph import Graph, InputError, Resource, Span
+
+if TYPE_CHECKING:
+    from checker.terraform.roots import TerraformGraph
+    from checker.terraform.source.instance import ModuleInstance
 
 _Item = TypeVar("_Item")
 _Key = TypeVar("_Key")
 
 
 class AssessmentIndex:
-    def __init__(self, assessment: Assessment, nodes_outside: Callable[[], Sequence[NodeSource]]) -> None:
-        """`nodes_outside` finds those of the roots that were not named, and share code with one that was."""
+    def __init__(self, assessment: Assessment, outside: Callable[[], Assessment | None]) -> None:
+        """`outside` assesses the roots that were not named, and share code with one that was. They count here too."""
         self._assessment = assessment
-        self._nodes_outside = nodes_outside
+        self._outside = outside
 
     @cached_property
-    def _nodes(self) -> list[NodeSource]:
-        return [*(verdict.node for verdict in self._assessment.verdicts), *self._nodes_outside()]
+    def _assessments(self) -> list[Assessment]:
+        return [self._assessment, *filter(None, [self._outside()])]
 
     @cached_property
-    def graphs_by_root(self) -> dict[str, list[Graph]]:
-        return _grouped(self._assessment.infrastructure.graphs, lambda graph: graph.root)
+    def nodes(self) -> list[NodeSource]:
+        return [verdict.node for assessment in self._assessments for verdict in assessment.verdicts]
+
+    def resources(self, type_name: str) -> Iterator[tuple[Graph, Resource]]:
+        for assessment in self._assessments:
+            yield from assessment.infrastructure.resources(type_name)
 
     @cached_property
-    def nodes_by_root(self) -> dict[str, list[NodeSource]]:
-        return _grouped(self._nodes, lambda node: node.root)
+    def instances_by_folder(self) -> dict[Path, list[tuple[Graph, ModuleInstance]]]:
+        """Every instance of each root and of each of the user's modules."""
+        found = defaultdict(list)
+        for graph in (graph for assessment in self._assessments for graph in assessment.infrastructure.graphs):
+            source = cast("TerraformGraph", graph).source
+            for instance in _own_instances(source.top) if source else ():
+                found[instance.module.directory].append((graph, instance))
+        return found
 
     @cached_property
     def nodes_by_cluster(self) -> dict[Cluster | None, list[NodeSource]]:
-        return _grouped(self._nodes, lambda node: node.cluster)
+        return _grouped(self.nodes, lambda node: node.cluster)
 
     @cached_property
     def nodes_by_graph(self) -> dict[int, list[NodeSource]]:
         """By the `id` of the graph."""
-        return _grouped(self._nodes, lambda node: id(node.graph))
+        return _grouped(self.nodes, lambda node: id(node.graph))
 
     @cached_property
     def nodes_by_block(self) -> dict[Span | None, list[NodeSource]]:
         """The nodes that each block declares, across all roots, since one module may serve several."""
-        return _grouped(self._nodes, lambda node: node.resource.span if node.resource else None)
+        return _grouped(self.nodes, lambda node: node.resource.span if node.resource else None)
 
     @cached_property
     def nodes_by_own_code(self) -> dict[Span, list[NodeSource]]:
         """The nodes that each of the user's blocks and module calls leads to."""
         found = defaultdict(list)
-        for node in self._nodes:
+        for node in self.nodes:
             for span in node.resource.scopes if node.resource else ():
                 found[span].append(node)
         return found
+
+
+def _own_instances(instance: ModuleInstance) -> Iterator[ModuleInstance]:
+    yield instance
+    for name in () if instance.callee.is_remote else instance.module.calls:
+        with suppress(InputError):  # the guard refuses an edit that reaches such a call
+            callee = instance.callee_of(name)
+            for child in instance.children(name).values() if callee and not callee.is_remote else ():
+                yield from _own_instances(child)
 
 
 def _grouped(items: Iterable[_Item], key_of: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:

@@ -12,7 +12,6 @@ from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Operation
 from checker.edits.values import New, hcl_lines
 from checker.eks import awscc
-from checker.eks.model import NodeSource
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import Workload
 from checker.fixes.index import AssessmentIndex
@@ -109,14 +108,17 @@ class FixContext:
     """Shared by the fixes that are made together. Only the nodes of `cases` may change."""
 
     def __init__(
-        self, assessment: Assessment, cases: Sequence[FixCase], nodes_outside: Callable[[], Sequence[NodeSource]]
+        self, assessment: Assessment, cases: Sequence[FixCase], outside: Callable[[], Assessment | None]
     ) -> None:
         self.assessment = assessment
         self.resources = {case.resource for case in cases if case.resource}
         """The resources that a policy judges directly."""
         self.affected = {case.verdict.node for case in cases if case.verdict}
         self.affected |= {v.node for v in assessment.verdicts if {v.node.resource, v.node.template} & self.resources}
-        self.index = AssessmentIndex(assessment, nodes_outside)
+        relying = (workload for case in cases if case.verdict for workload in case.verdict.relying)
+        self.workloads = {*relying, *(case.workload for case in cases if case.workload)}
+        """Those that the findings are about."""
+        self.index = AssessmentIndex(assessment, outside)
         self.names = NewNames()
         self.once = Memo()
         """A strategy also keeps its own state here, as `context.once(State, State)`."""

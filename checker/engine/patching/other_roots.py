@@ -10,8 +10,8 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from checker.eks.model import NodeSource
 from checker.eks.nodes import NODE_TYPES
+from checker.eks.verdicts import Assessment
 from checker.engine.analysis import Analysis, analyse_with, run_stages
 from checker.engine.graphs import Earlier
 from checker.engine.inputs import Inputs, gather
@@ -46,13 +46,13 @@ class OtherRoots:
         self._request = Request(paths=sorted(unseen), terragrunt_env=request.terragrunt_env)
         self._analyses: dict[tuple[object, ...], Analysis] = {}
 
-    def nodes_sharing_code(self, current: Analysis) -> list[NodeSource]:
+    def sharing_code(self, current: Analysis) -> Assessment | None:
         """A strategy that knows these can write a condition which leaves them alone."""
         if not self._request.paths:
-            return []
+            return None
         code = {path for graph in current.graphs.values() if graph.source for path in _own_code(graph.source)}
         found = self.reading(current, code)
-        return [verdict.node for verdict in found.assessment.verdicts] if found else []
+        return found.assessment if found else None
 
     def reading(self, current: Analysis, paths: Collection[Path]) -> Analysis | None:
         """The analysis of those that may read some files, over the same text as `current`. None if there are none."""

@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from checker.eks.model import Cluster, NodeSource
+from checker.eks.model import Cluster
+from checker.eks.verdicts import Assessment
 from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import place_of
 from checker.engine.patching.other_roots import OtherRoots, note_readers
@@ -34,8 +35,8 @@ class Reach:
         """The roots that read some files, and are not among those that the user named."""
         return self._others.reading(self.analysis, edited)
 
-    def nodes_outside(self) -> list[NodeSource]:
-        return self._others.nodes_sharing_code(self.analysis)
+    def sharing_code(self) -> Assessment | None:
+        return self._others.sharing_code(self.analysis)
 
     def _roots_that_read(self, path: Path) -> set[str]:
         """It is not known who reads a file of values or a Kustomize patch, so that reaches every root."""

@@ -66,7 +66,7 @@ def after(analysis: Analysis, changes: Changes) -> Analysis:
 class _Trial:
     def __init__(self, reach: Reach, strategy: str, cases: Sequence[FixCase]) -> None:
         analysis = reach.analysis
-        self.context = FixContext(analysis.assessment, cases, reach.nodes_outside)
+        self.context = FixContext(analysis.assessment, cases, reach.sharing_code)
         self._reach = reach
         self._strategy = STRATEGIES[strategy]
         self._cases = cases

@@ -9,7 +9,7 @@ from checker.eks.module_groups import ModuleGroup, module_group
 from checker.fixes.bootstrap.sources import gives
 from checker.fixes.bootstrap.translator import Translator
 from checker.terraform.source.slots import Slot
-from checker.terraform.syntax.nodes import Block, Literal, Object
+from checker.terraform.syntax.nodes import Block, Expression, Literal, Object
 
 BEFORE, FLAGS, AFTER = "pre_bootstrap_user_data", "bootstrap_extra_args", "post_bootstrap_user_data"
 PARTS, LATER_PARTS = "cloudinit_pre_nodeadm", "cloudinit_post_nodeadm"
@@ -65,28 +65,38 @@ class GroupSlots:
     def is_kept_for_others(self, name: str) -> bool:
         """Whether a group that is not being fixed has the same argument, as from the defaults of all groups."""
         context, span = self.translator.context, self.group.argument(name).span
-        others = (module_group(v.node) for v in context.assessment.verdicts if v.node not in context.affected)
+        others = (module_group(node) for node in context.index.nodes if node not in context.affected)
         return any(other and other.argument(name).span == span for other in others)
 
     def on_al2023(self, beside: Slot) -> str | None:
-        """A condition that holds once the group has moved, from a computed `ami_type` beside an argument."""
+        """A condition that holds once the group has moved, from a computed `ami_type`.
+
+        That stands beside an argument, or in the defaults of the same call.
+        """
         entry = entry_of(beside.holder, "ami_type")
-        if entry is None or isinstance(entry.value, Literal) or "\n" in entry.value.span.text:
+        written = entry.value if entry else self._shared_ami_type(beside)
+        if written is None or isinstance(written, Literal) or "\n" in written.span.text:
             return None
-        return f'startswith({entry.value.span.text}, "AL2023")'
+        return f'startswith({written.span.text}, "AL2023")'
+
+    def _shared_ami_type(self, beside: Slot) -> Expression | None:
+        slot = self.computed("ami_type")
+        if not (slot and slot.frame and beside.frame and isinstance(slot.current, Expression)):
+            return None
+        is_in_scope = slot.frame.owner is beside.frame.owner and slot.frame.loops.keys() <= beside.frame.loops.keys()
+        return slot.current if is_in_scope else None
 
     def is_switched(self, name: str) -> bool:
         """Whether the move of another environment has already tied an argument to `ami_type`."""
         for slot in self._slots(name):
             condition = self.on_al2023(slot)
             if condition and slot.current and slot.span and slot.span.text.startswith(unless(condition)):
-                self._slots(PARTS)  # tracing marks the parts as meant to change with ami_type too
                 return True
         return False
 
     def stays_in_another_environment(self) -> bool:
         context, node = self.translator.context, self.translator.node
-        others = (verdict.node for verdict in context.assessment.verdicts if verdict.node not in context.affected)
+        others = (other for other in context.index.nodes if other not in context.affected)
         return any(other.span == node.span and other.graph is not node.graph for other in others)
 
     def take_away(self, name: str, slot: Slot) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from checker.common.patterns import regex
 from checker.edits.changes import NoSoundEditError
@@ -23,8 +23,10 @@ if TYPE_CHECKING:
 
 AmiTypes = Mapping[NodeSource, str | None]
 """What the `ami_type` expression of some groups gives once the same patch has changed it; None if it is rewritten."""
-Trait = tuple[str, Callable[[NodeSource], Key]]
-"""An expression, and what it gives for a node source; None if that is not known."""
+_User = TypeVar("_User", bound=Hashable)
+"""One of the things that share some code, such as a node source or a release."""
+Trait = tuple[str, Callable[[_User], Key]]
+"""An expression, and what it gives for each of them; None if that is not known."""
 
 _NAMING_VARIABLE = regex(r"(?:^|_)(?:(env|environment|stage|workspace)|name)$")
 _TESTS = (
@@ -54,7 +56,7 @@ def block_condition(
     if not others:
         return ""
     frames = {node: context.site(node.graph, node.resource).frame for node in (*chosen, *others) if node.resource}
-    traits: list[Trait] = []
+    traits: list[Trait[NodeSource]] = []
     if written := site.block.body.attributes.get("ami_type"):
         traits.append((operand(written.expression), lambda node: (ami_types or {}).get(node, node.ami_type)))
     found = condition(frames, chosen, traits)
@@ -70,7 +72,7 @@ def block_condition(
 
 
 def condition(
-    frames: Mapping[NodeSource, Frame], chosen: Sequence[NodeSource], more_traits: Sequence[Trait] = ()
+    frames: Mapping[_User, Frame], chosen: Sequence[_User], more_traits: Sequence[Trait[_User]] = ()
 ) -> str | None:
     """What holds in the frames of `chosen` and in no other: one test if that is enough, else several."""
     others = frames.keys() - set(chosen)
@@ -79,7 +81,7 @@ def condition(
         values = list(dict.fromkeys(map(value_of, chosen)))
         if None not in values:
             undecided = {None, *values}
-            tests[is_one_of(subject, values)] = {node for node in others if value_of(node) not in undecided}
+            tests[is_one_of(subject, values)] = {user for user in others if value_of(user) not in undecided}
     needed = []
     while others:
         best = max(tests, key=lambda test: len(tests[test] & others), default=None)
@@ -90,23 +92,23 @@ def condition(
     return " && ".join(needed)
 
 
-def _traits(frames: Mapping[NodeSource, Frame], sample: Frame, more: Sequence[Trait]) -> Iterator[Trait]:
+def _traits(frames: Mapping[_User, Frame], sample: Frame, more: Sequence[Trait[_User]]) -> Iterator[Trait[_User]]:
     """The most natural first."""
 
-    def key_of(node: NodeSource) -> Key:
-        selector = frames[node].selector
+    def key_of(user: _User) -> Key:
+        selector = frames[user].selector
         return selector[1] if selector else None
 
-    def variable(name: str) -> Callable[[NodeSource], Key]:
-        def value_of(node: NodeSource) -> Key:
-            instance = _instance_of(frames[node])
+    def variable(name: str) -> Callable[[_User], Key]:
+        def value_of(user: _User) -> Key:
+            instance = _instance_of(frames[user])
             value = instance.variable(name) if instance else None
             return value.data if value and isinstance(value.data, str) and not value.sensitive else None
 
         return value_of
 
-    def workspace(node: NodeSource) -> Key:
-        instance = _instance_of(frames[node])
+    def workspace(user: _User) -> Key:
+        instance = _instance_of(frames[user])
         return instance.evaluation.workspace if instance else None
 
     if sample.selector:

@@ -14,6 +14,7 @@ from checker.eks.workloads.iam_policies import aws_policies
 from checker.eks.workloads.iam_roles import referred
 from checker.eks.workloads.rights import AGENT_ACTION, lacks_agent_action
 from checker.fixes.proposals import FixContext
+from checker.fixes.workloads.environments import environment_condition
 from checker.fixes.workloads.meta_arguments import following
 from checker.fixes.workloads.new_resources import ATTACHMENT, INLINE, Permission, allowing
 from checker.fixes.workloads.policy_references import in_partition
@@ -40,9 +41,12 @@ def _declare(context: FixContext, cluster: Cluster | None, graph: Graph, role: R
         if _lists_all(graph, role, "managed_policy_arns", "aws_iam_role_policy_attachments_exclusive"):
             raise NoSoundEditError(f"{lack}, and its policies are listed exclusively; add the action to one")
         permission = Permission(ATTACHMENT, {"policy_arn": in_partition(aws_policies()[_AGENT_POLICY].arn, cluster)})
-    arguments = following(site.block)
+    arguments, clusters = following(site.block), {workload.cluster for workload in context.workloads}
+    condition = environment_condition(
+        context, graph, site.instance, cluster, lambda node: node in context.affected or node.cluster in clusters
+    )
     entries = {
-        **arguments.for_iam,
+        **arguments.only_if(condition).for_iam,
         "role": Code(f"{role.type}.{role.name}{arguments.index}.name"),
         **permission.arguments,
     }

@@ -1,47 +1,57 @@
-"""Keeps new resources out of the environments that have no finding."""
+"""Keeps new resources out of the environments and callers that have no finding."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from checker.eks.model import Cluster, NodeSource
 from checker.fixes.nodes.instances import condition
 from checker.fixes.proposals import FixContext
-from checker.fixes.workloads.cluster_references import Host
 from checker.graph import Graph
-from checker.terraform.addresses import split_modules
-from checker.terraform.source.slots import Frame
+
+if TYPE_CHECKING:
+    from checker.terraform.source.instance import ModuleInstance
 
 
 def environment_condition(
-    context: FixContext, host: Host, cluster: Cluster | None, is_in_need: Callable[[NodeSource], bool]
+    context: FixContext,
+    host: Graph | None,
+    module: ModuleInstance,
+    cluster: Cluster | None,
+    is_in_need: Callable[[NodeSource], bool],
 ) -> str:
-    """What holds in the host's module only in the environments with nodes in need. Empty if nothing has to, or can.
-
-    The nodes that count are those in the host's root, and in the roots that have nodes of `cluster`.
-    """
-    graphs = context.index.graphs_by_root[host.graph.root] if host.graph else []
-    if len(graphs) < 2:
+    """What holds only in the instances of a module that serve nodes in need. Empty if nothing has to, or can."""
+    uses = context.index.instances_by_folder.get(module.module.directory, ())
+    if len(uses) < 2 or host is None:
         return ""
-    roots = dict.fromkeys((graphs[0].root, *(node.root for node in context.index.nodes_by_cluster[cluster])))
-    nodes = [node for root in roots for node in context.index.nodes_by_root[root]]
-    samples = {node.environment: node for node in nodes}
-    wanted = {node.environment for node in nodes if is_in_need(node)}
-    frames = {}
-    for graph in graphs:
-        if graph.environment in samples and (frame := _frame_in(context, graph, host)):
-            frames[samples[graph.environment]] = frame
-    chosen = [node for node in frames if node.environment in wanted]
+    nodes = list(filter(is_in_need, context.index.nodes))
+    calls = _calls_by_graph(context, nodes)
+    # The host's root may have no nodes of its own, and serve those of another root in the same environment.
+    roots = {node.root for node in context.index.nodes_by_cluster[cluster]}
+    environments = {node.environment for node in nodes if node.root in roots}
+    holding = {id(graph) for graph, instance in uses if instance.address in calls.get(id(graph), ())}
+
+    def is_wanted(graph: Graph, instance: ModuleInstance) -> bool:
+        if id(graph) in holding:
+            return instance.address in calls[id(graph)]
+        return id(graph) in calls or (graph.root == host.root and graph.environment in environments)
+
+    frames = {instance: context.tracer(graph).frame(instance) for graph, instance in uses}
+    chosen = [instance for graph, instance in uses if is_wanted(graph, instance)]
     return (condition(frames, chosen) or "") if chosen else ""
 
 
-def _frame_in(context: FixContext, graph: Graph, host: Host) -> Frame | None:
-    """That of the host's module in another environment, if it has the module."""
-    tracer = context.tracer(graph)
-    instance = tracer.graph.top
-    for call, key in split_modules(host.instance.address)[0]:
-        child = instance.children(call).get(key)
-        if child is None:
-            return None
-        instance = child
-    return tracer.frame(instance)
+def _calls_by_graph(context: FixContext, nodes: Sequence[NodeSource]) -> dict[int, set[str]]:
+    """By the `id` of a graph, the module instances that lead to the nodes, their clusters and their workloads."""
+    clusters = {node.cluster for node in nodes if node.cluster}
+    workloads = (workload for workload in context.workloads if workload.cluster in clusters)
+    found: dict[int, set[str]] = {}
+    for graph, resource in (
+        *((node.graph, node.resource) for node in nodes),
+        *((cluster.graph, cluster.resource) for cluster in clusters),
+        *((workload.graph, workload.resource) for workload in workloads),
+    ):
+        if graph and resource:
+            found.setdefault(id(graph), {""}).update(call.address for call in resource.calls)
+    return found

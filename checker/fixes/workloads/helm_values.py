@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from checker.edits.operations import Append, Declare, Operation, Put
-from checker.edits.values import Applied, Code, New, NewBlock, has_code, inline, is_one_of
+from checker.edits.values import Applied, Code, New, NewBlock, has_code, inline
 from checker.eks.workloads import Workload
+from checker.fixes.nodes.instances import condition, operand
 from checker.fixes.proposals import FixContext
 from checker.fixes.workloads.manifest_values import ways_in_layers, ways_in_object, ways_in_parameters
 from checker.fixes.workloads.value_paths import Values, as_document, from_the_top
@@ -19,10 +20,11 @@ from checker.terraform.syntax.nodes import Block, Expression, Object, Tuple
 __all__ = ["as_document", "ways_to_set"]
 
 _Way = list[Operation]
+_Release = tuple[Graph | None, Resource]
 
 
 def ways_to_set(context: FixContext, workload: Workload, values: Values) -> Iterator[_Way]:
-    """The best first. None of them gives the values to another chart that is installed by the same block."""
+    """The best first. None of them gives the values to another release that the same block installs."""
     resource, whole = workload.resource, from_the_top(workload, values)
     if resource is None or resource.type not in ("helm_release", "aws_eks_addon"):
         yield from ways_in_parameters(workload, whole)
@@ -31,7 +33,7 @@ def ways_to_set(context: FixContext, workload: Workload, values: Values) -> Iter
         yield from ways_in_parameters(workload, whole, may_start=True)
         return
     context.refuse_ignored(workload.graph, resource, _argument(resource), "set")
-    others = _other_releases(context, workload, resource)
+    alike, others = _releases_of_block(context, workload, resource)
     shared = {
         _target(operation)
         for graph, other in others
@@ -43,20 +45,22 @@ def ways_to_set(context: FixContext, workload: Workload, values: Values) -> Iter
         ways += ways_in_layers(workload, values)
     ways += _in_new_layer(context, workload.graph, resource, whole)
     yield from (way for way in ways if shared.isdisjoint(map(_target, way)))
-    if others and resource.type == "helm_release":
-        yield from _under_condition(context, workload.graph, resource, whole)
+    if others:
+        yield from _under_condition(context, (workload.graph, resource), alike, others, whole)
 
 
-def _other_releases(context: FixContext, workload: Workload, resource: Resource) -> list[tuple[Graph, Resource]]:
-    """The other instances of its block: other charts, or the same chart for another cluster of the same root."""
-    alike = {
+def _releases_of_block(
+    context: FixContext, workload: Workload, resource: Resource
+) -> tuple[list[_Release], list[_Release]]:
+    """Those that are to get the same values, and the others: other charts, and the same one where it is not fixed."""
+    alike = {resource} | {
         each.resource
-        for each in context.assessment.survey.workloads
+        for each in context.workloads
         if each.id == workload.id and each.resource
         if each.cluster is workload.cluster or each.graph is not workload.graph or each.resource.key == resource.key
     }
-    instances = context.assessment.infrastructure.resources(resource.type)
-    return [(graph, other) for graph, other in instances if other.span == resource.span and other not in alike]
+    instances = [(graph, each) for graph, each in context.index.resources(resource.type) if each.span == resource.span]
+    return [each for each in instances if each[1] in alike], [each for each in instances if each[1] not in alike]
 
 
 def _target(operation: Operation) -> object:
@@ -132,19 +136,29 @@ def _is_named_by_key(block: Block) -> bool:
     return any(name and name.expression.span.text.endswith(".key") for name in names)
 
 
-def _under_condition(context: FixContext, graph: Graph | None, resource: Resource, values: Values) -> Iterator[_Way]:
-    """One more layer, for only this instance of a repeated release or module call."""
-    site, layer = context.site(graph, resource), inline([Applied("yamlencode", as_document(values))])
-    for slot in context.slots(graph, resource, ("values",)):
-        if not (slot.frame and slot.frame.selector and isinstance(slot.holder, Block) and len(slot.path) == 1):
+def _under_condition(
+    context: FixContext, release: _Release, alike: list[_Release], others: list[_Release], values: Values
+) -> Iterator[_Way]:
+    """One more layer, for only some of the instances, environments and callers that share the text."""
+    argument, document = _argument(release[1]), as_document(values)
+    views = [(each, slot) for graph, each in (*alike, *others) for slot in context.slots(graph, each, (argument,))]
+    for slot in context.slots(*release, (argument,)):
+        if not (slot.takes_expressions and isinstance(slot.holder, Block | Object) and len(slot.path) == 1):
             continue
-        selector, key = slot.frame.selector
-        added = f"{is_one_of(selector, [key])} ? {layer} : []"
-        if not isinstance(slot.current, Expression):
+        frames = {each: view.frame for each, view in views if view.identity == slot.identity and view.frame}
+        only_there = condition(frames, [each for _, each in alike if each in frames])
+        written = slot.current if isinstance(slot.current, Expression) else None
+        if not only_there:
+            continue
+        if release[1].type == "aws_eks_addon":
+            if release[1].values.at(argument).is_unset:  # an add-on takes one document, so there is no layer to add
+                otherwise = operand(written) if written else "null"
+                yield [Put(slot, Code(f"{only_there} ? {inline(Applied('jsonencode', document))} : {otherwise}"))]
+            continue
+        added = f"{only_there} ? {inline([Applied('yamlencode', document)])} : []"
+        if written is None:
             yield [Put(slot, Code(added))]
-            continue
-        written = slot.current.span.text
-        instances = site.instance.resources(resource.type, resource.name).values()
-        if any(each.values.at("values").is_unset for each in instances):
-            written = f"coalesce({written}, [])"
-        yield [Put(slot, Code(f"concat({written}, {added})"))]
+        elif any(each.values.at(argument).is_unset for each in frames):
+            yield [Put(slot, Code(f"concat(coalesce({written.span.text}, []), {added})"))]
+        else:
+            yield [Put(slot, Code(f"concat({written.span.text}, {added})"))]

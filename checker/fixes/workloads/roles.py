@@ -107,7 +107,8 @@ def _grant(context: FixContext, account: Account, users: Sequence[User]) -> None
             continue
         is_particular = any(map(is_of_one_instance, (limits, *(permission.arguments for permission in permissions))))
         peers = [] if is_particular else _clusters_in_like_need(context, account, wanted)
-        condition = environment_condition(context, host, cluster, _nodes_of(context, *account[1:]).__contains__)
+        is_in_need = _nodes_of(context, *account[1:]).__contains__
+        condition = environment_condition(context, host.graph, host.instance, cluster, is_in_need)
         arguments = meta_arguments(host, cluster, peers, follows_host=not workload.implied).only_if(condition)
         operations = _declare_role(context, workload, host, arguments, permissions, limits)
         for served in (cluster, *arguments.peers):
@@ -224,7 +225,7 @@ def _declare_agent(context: FixContext, cluster: Cluster | None, host: Host) -> 
         peers = (peer for peer in lacking if peer not in _declared(context).agents)
         # Every environment must arrive at the same condition, or each would declare an agent of its own.
         condition = environment_condition(
-            context, host, cluster, lambda node: node.cluster is cluster or node.cluster in lacking
+            context, host.graph, host.instance, cluster, lambda node: node.cluster is cluster or node.cluster in lacking
         )
         arguments = meta_arguments(host, cluster, peers, follows_host=False).only_if(condition)
         name = context.names.free(host.instance.module, "aws_eks_addon", "pod_identity_agent", arguments.text)
