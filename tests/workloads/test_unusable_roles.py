@@ -112,12 +112,16 @@ def test_a_role_that_is_found_by_its_name_is_likely(project):
     assert check(project, bound, role(service())).finding(RULE)["confidence"] == "likely"
 
 
-def test_values_out_of_sight_may_rename_the_service_account(project):
+@pytest.mark.parametrize(
+    ("chart", "values", "is_found"),
+    [("external-dns", "", True), ("external-dns", "var.open", False), ("loki", "", False)],
+)
+def test_a_charts_service_account_is_judged_only_by_a_name_that_is_sure(project, chart, values, is_found):
     annotation = ANNOTATION.replace(".", "\\\\.")
     setting = f'{{ name = "serviceAccount.annotations.{annotation}", value = aws_iam_role.own.arn }}'
-    body = f"values = [var.open]\nset = [{setting}]"
+    body = f"values = [{values}]\nset = [{setting}]"
     trust = as_json("StringEquals", f"{ISSUER}:sub", "system:serviceaccount:kube-system:dns")
-    assert RULE not in check(project, release("external-dns", body=body), trust).rules
+    assert (RULE in check(project, release(chart, body=body), trust).rules) == is_found
 
 
 @pytest.mark.parametrize(

@@ -581,6 +581,7 @@
     env_from: [extraEnvFrom, global.extraEnvFrom, defaults.extraEnvFrom, singleBinary.extraEnvFrom, write.extraEnvFrom, ingester.extraEnvFrom]
   defaults: {loki.storage.type: s3, loki.storage.object_store.type: s3}
   symptom: '"no EC2 IMDS role found", and logs that are never stored'
+  service_account_varies: true # some versions leave the release out of its name
   source: grafana/loki 7.3.0, grafana-community/helm-charts 18.11.0
   actions: &loki-actions
     core: [s3:PutObject, s3:GetObject]

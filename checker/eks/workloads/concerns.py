@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from msgspec.structs import replace
+
 from checker.eks.model import Taint
 from checker.eks.workloads.charts import pod_path
 from checker.eks.workloads.description import account_name
@@ -43,7 +45,14 @@ def unusable_role(verdict: ImdsUse) -> Explanation | None:
 def spare_unusable_role(verdict: ImdsUse) -> Explanation | None:
     """Whether it is given such a role beside credentials that may work."""
     is_spare = verdict.flaws and not any(_is_fatal(flaw, verdict) for flaw in verdict.flaws)
-    return _explained(verdict, verdict.flaws) if is_spare else None
+    if not is_spare:
+        return None
+    explanation = _explained(verdict, verdict.flaws)
+    if verdict.role is not True or any(flaw.may_work for flaw in verdict.flaws):
+        return explanation
+    other = f"from {verdict.grant.origin.address}" if verdict.grant else "with IRSA"
+    note = Note(f"it also has a usable role {other}, so remove this one", verdict.grant and verdict.grant.origin.span)
+    return replace(explanation, notes=(*explanation.notes, note), symptoms=())
 
 
 def _is_fatal(flaw: GrantFlaw, verdict: ImdsUse) -> bool:

@@ -71,7 +71,7 @@ def rights_of(workload: Workload, role: NodeRole, neighbours: Sequence[Workload]
             taken.append(policy)
             granted.append(policy)
     excerpts: dict[str, list[str]] = {}
-    for policy in role.policies:
+    for policy in (*filter(is_standard, role.policies), *extra):
         # Only AWS's node policies are known to have no scope that an excerpt would lose.
         is_unscoped = policy.is_aws_managed and is_standard(policy) and not _is_for_cni(policy)
         missing = [each for each in _missing(policy, actions, granted) if is_unscoped or covers(_LOOKUPS, each)]

@@ -174,5 +174,6 @@ class WorkloadEntry(_Table, frozen=True):
     implied_when: WorkloadCondition | None = None
     full_name: Literal["contains", "equals"] = "contains"
     full_name_length: Annotated[int, Meta(ge=1)] = 63
+    service_account_varies: bool = False
     actions: Actions | None = None
     pod_identity: PodIdentitySupport | None = None

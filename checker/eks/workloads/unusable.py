@@ -105,8 +105,9 @@ def _subject(grant: Grant, sighting: Sighting) -> tuple[Value, Value]:
         # The catalogue's names hold only if no value that is out of sight overrides them.
         entry, values = sighting.entry, sighting.values
         name = values.at(*steps(charts.account_path(entry)), "name")
-        if any(each.is_unknown and each is not account for each in (name, values.at("fullnameOverride"))):
-            account = account if name.text else UNSET
+        is_open = name.is_unknown or values.at("fullnameOverride").is_unknown or entry.service_account_varies
+        if is_open and not (name.text or name.parts):
+            account = UNSET
         if entry.paths.namespace and values.at(*steps(entry.paths.namespace)).is_unknown:
             namespace = UNSET
     return UNSET if namespace.sensitive else namespace, UNSET if account.sensitive else account

@@ -49,11 +49,12 @@ def _rights(workload: Workload, wanted: WantedRights) -> Iterator[str]:
         yield f"{role} gets the node role's {listed(carried)}."
     if wanted.excerpts:
         yield f"{role} gets only the actions that it uses of {listed(wanted.excerpts)}."
-    if left := listed(name for name in extra if name not in carried):
+    if left := listed(name for name in extra if name not in (*carried, *wanted.excerpts)):
         yield f"{role} does not get {left}, which it is not known to use."
     if workload.actions is None:
         if carried:
             yield f"What {workload.title} calls is not known, so take away those policies that it does not use."
+            yield f"{role} gets none of the node's standard policies; add what it uses of those."
         return
     if unread := listed(policy.name for policy in wanted.carried if policy.actions is None):
         yield f"hopcheck cannot read {unread}, so check what {workload.title} needs of that."
