@@ -119,7 +119,9 @@ class Finding(Struct, frozen=True, kw_only=True):
     confidence: Confidence
     root: str
     environment: str | None = None
-    """Which of its root's environments it is in; None for a root that has just the one."""
+    """Which of its root's environments it is in; None for a root that has just the one, or if it is the same in all."""
+    environments: tuple[str | None, ...] = ()
+    """If it is the same in all of its root's environments, and so is given once, their names."""
     address: str
     message: str
     location: Location | None = None

@@ -16,6 +16,7 @@ from checker.eks.nodes import NODE_TYPES
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import RESOURCE_TYPES, Workload
 from checker.engine.accounting.declarations import unjudged_declarations
+from checker.engine.across_environments import Environments
 from checker.engine.configuration import check_configuration_fits, configuration
 from checker.engine.findings import Surroundings, find, resource_types_of
 from checker.engine.graphs import Earlier, OpenRoot, open_roots
@@ -210,6 +211,7 @@ def run_stages(
     found = find(roots, manifests, around, log)
     guesses = Guesses(inputs.targets)
     judgements = list(map(guesses.marked, found.judgements))
+    judgements = Environments(inputs.targets, found.model).with_baseline_names(judgements)
     if comparison:
         judgements = list(map(comparison.marked, judgements))
     log.unchecked += found.assessment.infrastructure.unchecked

@@ -11,6 +11,7 @@ from checker.eks.facts import resource_subject
 from checker.eks.model import Imds, NodeSource
 from checker.eks.reasons import is_likely
 from checker.eks.verdicts import Verdict
+from checker.engine.across_environments import Environments
 from checker.engine.analysis import Analysis, analyse
 from checker.engine.failures import problem_of, problems_of
 from checker.engine.findings import resource_types_of
@@ -104,13 +105,19 @@ def result_of(analysis: Analysis, *, with_fixes: bool = True) -> Result:
     request = analysis.request
     selected, guesses = Selected(request.environment, analysis.inputs.targets), Guesses(analysis.inputs.targets)
     verdicts = [each for each in analysis.assessment.verdicts if selected.covers(each.node.root, each.node.environment)]
+    findings = [_finding(judgement, own, secrets) for judgement, own in zip(found.kept, fixes, strict=True)]
+    if request.use_baseline:
+        findings = Environments(analysis.inputs.targets, analysis.model).reported(findings)
+    else:  # a baseline is being written, which has an entry for each environment
+        pairs = zip(findings, found.kept, strict=True)
+        findings = [replace(finding, environment=judgement.baseline_names[0]) for finding, judgement in pairs]
     result = Result(
         nodes=tuple(_node(verdict, guesses) for verdict in verdicts),
         removed=tuple(
             _removed(node) for node in analysis.assessment.removed if selected.covers(node.root, node.environment)
         ),
         unchecked=tuple(found.unchecked),
-        findings=tuple(_finding(judgement, own, secrets) for judgement, own in zip(found.kept, fixes, strict=True)),
+        findings=tuple(findings),
         problems=problems_of(analysis.problems),
         suppressed=tuple(each.record for each in found.set_aside),
         unused_suppressions=(*found.unused, *_idle_workloads(analysis)),

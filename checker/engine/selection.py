@@ -25,7 +25,10 @@ def check_environment_exists(name: str | None, targets: Sequence[Target]) -> Non
 def _meant_by(name: str, targets: Sequence[Target]) -> set[str]:
     """The environment of that name; without one, `prod` stands for `prod/eu-west-1` and `prod/us-east-1`."""
     known = {target.environment for target in targets if target.environment}
-    return {name} if name in known else {each for each in known if name in each.split("/")}
+    cases = {
+        target.environment for target in targets if target.environment and target.tried and target.split_from == name
+    }
+    return {name, *cases} if name in known else {each for each in known if name in each.split("/")}
 
 
 class Selected:

@@ -17,7 +17,7 @@ from checker.graph.span import display_path
 from checker.inputs.disk import DISK, Tree, exists
 from checker.inputs.files import absolute
 from checker.inputs.yaml_text import documents, file_text
-from checker.policy.fingerprints import anchored, split
+from checker.policy.fingerprints import anchored, split, without_environment
 from checker.policy.judgements import Judgement
 from checker.result import SEVERITIES, Finding, Severity
 
@@ -64,8 +64,9 @@ class Baseline:
         """Each entry accepts one finding, unless that has grown more severe or affects something more."""
         subject = judgement.subject
         keys = (self._root_of(subject.root), subject.address, judgement.rule.id), split(judgement.fingerprint)[0]
+        names = judgement.baseline_names or (subject.environment,)
         for entry in (entry for key in keys for entry in self._entries.get(key, ())):
-            if self._knows_environments and entry.environment != subject.environment:
+            if self._knows_environments and entry.environment not in names:
                 continue
             if (id(entry), subject.environment) not in self._spent and entry.is_as_bad_as(judgement):
                 self._spent.add((id(entry), subject.environment))
@@ -85,7 +86,7 @@ def write_baseline(path: Path, findings: Iterable[Finding]) -> None:
             address=finding.address,
             rule=finding.rule,
             severity=finding.severity,
-            fingerprint="-".join((split(finding.fingerprint)[0], *sorted(split(finding.fingerprint)[1]))),
+            fingerprint=without_environment(finding.fingerprint),
         )
         for finding in findings
     ]

@@ -52,6 +52,11 @@ def split(fingerprint: str) -> tuple[str, frozenset[str]]:
     return finding.partition(".")[0], frozenset(affected)
 
 
+def without_environment(fingerprint: str) -> str:
+    finding, affected = split(fingerprint)
+    return "-".join((finding, *sorted(affected)))
+
+
 def _digest(text: str, size: int) -> str:
     from hashlib import blake2s
 

@@ -33,6 +33,8 @@ class Judgement(Struct, frozen=True, kw_only=True):
     """An unknown value leaves open whether the rule is broken."""
     affected: tuple[str, ...] = ()
     """What makes it a new finding when there is more of it: broken workloads, failed requirements."""
+    baseline_names: tuple[str | None, ...] = ()
+    """The environments whose entries in a baseline accept it. It is stored under the first."""
 
     @property
     def confidence(self) -> Confidence:

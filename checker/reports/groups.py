@@ -32,7 +32,7 @@ class Place(Struct, frozen=True):
 
     @property
     def environments(self) -> list[str | None]:
-        return [finding.environment for finding in self.findings]
+        return [name for finding in self.findings for name in environments_of(finding)]
 
 
 class FindingVariant(Struct, frozen=True):
@@ -82,6 +82,10 @@ class Group(Struct, frozen=True):
         """Whether some places need another patch or snippet than the first."""
         fixes = (finding.fixes[fix_index] for finding in self.findings)
         return len({fix.diff or fix.snippet for fix in fixes}) > 1
+
+
+def environments_of(finding: Finding) -> tuple[str | None, ...]:
+    return finding.environments or (finding.environment,)
 
 
 def by_cause(findings: Iterable[Finding]) -> list[Group]:

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from checker.common.words import count
 from checker.reports import sentences
+from checker.reports.groups import environments_of
 from checker.reports.markup import code, folded, prose, table_row
-from checker.result import Finding, Node, Result, Suppressed
+from checker.result import Node, Result, Suppressed
 
 _HEALTHY = ("reachable", "closed")
 _BROKEN = ("access-lost", "workload-breaks", "disabled")
@@ -31,7 +32,8 @@ def node_sections(result: Result) -> tuple[str, str]:
     ranks: dict[_Key, int] = {}
     for rank, finding in enumerate(result.findings):
         if finding.severity != "note":
-            ranks.setdefault(_key(finding), rank)
+            for environment in environments_of(finding):
+                ranks.setdefault((finding.root, environment, finding.address), rank)
     accepted = set(map(_key, result.suppressed)) - set(ranks)
     changing, faulty, healthy = [], [], 0
     for node in sorted(result.nodes, key=lambda node: ranks.get(_key(node), len(result.findings))):
@@ -55,7 +57,7 @@ def node_sections(result: Result) -> tuple[str, str]:
     return _table(changes[:_OPEN_ROWS]), "\n\n".join(below)
 
 
-def _key(item: Node | Finding | Suppressed) -> _Key:
+def _key(item: Node | Suppressed) -> _Key:
     return item.root, item.environment, item.address
 
 

@@ -136,3 +136,22 @@ def test_a_baseline_tells_apart_the_environments_that_flags_give(project, flags)
     project.run("check", *flags[0].split(), "--write-baseline", "accepted.json")
     found = [project.check(*each.split(), "--baseline", "accepted.json").rules for each in flags]
     assert found == [[], ["imds-blocked-by-default"]]
+
+
+def test_variable_files_may_lie_with_shared_declarations(project):
+    project.write("live/eks/main.tf", *WITH_DEFAULT).write("variables/common.tf", 'variable "region" {}')
+    project.write("variables/blue.tfvars", "hops = 1")
+    assert hops(project.check()) == {("live/eks", None): 8, ("live/eks", "blue"): 1}
+
+
+@pytest.mark.parametrize("name", ["global/retail.tfvars", "network/vars/retail.tfvars", "eks/retail.tfvars"])
+def test_a_file_that_changes_the_nodes_counts_though_it_serves_another_root(project, name):
+    project.write("network/main.tf", 'variable "cidr" {}\nvariable "zones" {}\nresource "aws_vpc" "main" {}')
+    project.write("eks/main.tf", *WITH_DEFAULT).write(name, "hops = 1" + FOR_OTHERS)
+    assert hops(project.check()) == {("eks", None): 8, ("eks", "retail"): 1}
+
+
+@pytest.mark.parametrize("name", ["blue/prod.tfvars", "blue/envs/prod.tfvars"])
+def test_a_root_keeps_the_files_whose_variables_it_declares(project, name):
+    project.write("blue/main.tf", *BY_VARIABLE).write("green/main.tf", *WITH_DEFAULT).write(name, "hops = 1")
+    assert hops(project.check()) == {("blue", "prod"): 1, ("green", None): 8}

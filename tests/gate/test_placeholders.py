@@ -49,6 +49,8 @@ def test_a_module_call_gets_a_placeholder(project):
         (f"merge({{ main = {hops(2)} }}, var.open ? {{ spot = {hops(3)} }} : {{}})", [2, 3]),
         (f"var.open ? {{ blue = {hops(2)} }} : {{ green = {hops(3)} }}", [2, 3]),
         (f"{{ for name, each in {{ spot = {hops(3)} }} : name => each if var.open }}", [3]),
+        (f"{{ for each in flatten([for a in [1] : [for zone in var.open : {hops(3)}]]) : var.open => each }}", [3]),
+        (f"{{ for at, each in concat([{hops(2)}], var.open ? [{hops(3)}] : []) : at => each }}", [2, 3]),
         ("{ for name, each in var.open : name => each if false }", []),
     ],
 )

@@ -10,7 +10,7 @@ from checker.graph import Value
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.comparison import equal
 from checker.terraform.language.conversion import convert
-from checker.terraform.language.maps import possible_pairs, sure_pairs, with_possible
+from checker.terraform.language.maps import open_list, possible_elements, possible_pairs, sure_pairs, with_possible
 from checker.terraform.language.types import STRING, Type, type_of, unify
 from checker.terraform.language.values import is_failed, is_present_scalar, key_of, refined, refs_of, taken_from
 from checker.terraform.syntax import nodes
@@ -81,4 +81,6 @@ def either(site: CallSite, condition: Value, then: Value, otherwise: Value) -> V
     ):
         sides = ((*sure_pairs(side), *possible_pairs(side)) for side in (then, otherwise))
         return with_possible(result, [pair for pairs in sides for pair in pairs])
+    if isinstance(ours, list) or isinstance(theirs, list):
+        return open_list(result, [*possible_elements(then), *possible_elements(otherwise)])
     return result

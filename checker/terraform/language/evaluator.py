@@ -18,6 +18,7 @@ from checker.terraform.language.maps import (
     any_part,
     build_map,
     lists_every_entry,
+    open_list,
     possible_pairs,
     sure_pairs,
     with_possible,
@@ -235,10 +236,10 @@ def _for(site: CallSite, node: nodes.For) -> Value:
         result = site.unknown(*doubts, *elements) if doubts else site.collection(elements)
     else:
         result = build_map(site, _keyed(site, keys, elements, doubts, grouped=node.grouped), doubts)
-    if maybe and not node.grouped:
-        unlisted = [] if node.key else [(any_part(result), element) for element in elements]
-        made = [(evaluate(node.key, s) if node.key else any_part(result), evaluate(node.value, s)) for s in maybe]
-        result = with_possible(result, [*unlisted, *made])
+    if maybe and node.key is None:
+        result = open_list(result, [*elements, *(evaluate(node.value, scope) for scope in maybe)])
+    elif maybe and node.key and not node.grouped:
+        result = with_possible(result, [(evaluate(node.key, scope), evaluate(node.value, scope)) for scope in maybe])
     return taken_from(_built(site, result), *marks)
 
 

@@ -60,6 +60,18 @@ def with_possible(collection: Value, pairs: Sequence[Pair]) -> Value:
     return refined(collection, possible=tuple(pairs)) if len(pairs) <= _MOST_POSSIBLE else collection
 
 
+def open_list(unknown: Value, elements: Sequence[Value]) -> Value:
+    """An unknown list, each of whose elements is like one of these."""
+    if not unknown.is_unknown or not elements:
+        return unknown
+    return replace(with_possible(unknown, [(any_part(unknown), element) for element in elements]), shape="list")
+
+
+def possible_elements(collection: Value) -> list[Value]:
+    """Those of a list, whether it is known or not."""
+    return collection.elements or [element for _, element in possible_pairs(collection)]
+
+
 def lists_every_entry(partial: Value) -> bool:
     """Whether an unknown map is in doubt for no other cause than the unknown keys among its entries."""
     data = partial.data

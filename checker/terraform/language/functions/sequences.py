@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from checker.graph import Value
+from checker.graph import Unknown, Value
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.comparison import distinct, equal
 from checker.terraform.language.conversion import convert
 from checker.terraform.language.functions.signature import Family, regrouped
 from checker.terraform.language.graphemes import graphemes
+from checker.terraform.language.maps import any_part, open_list, possible_elements
 from checker.terraform.language.scalars import integer_of, string_of
 from checker.terraform.language.types import ANY, BOOL, LIST, NUMBER, STRINGS, Type, type_of, unify
 from checker.terraform.language.values import (
@@ -58,8 +59,10 @@ def _one(site: CallSite, collection: Value) -> Value:
     return elements[0] if elements else Value(None, site.span, site.origin((collection,)))
 
 
-@FUNCTIONS.on_values("concat", ANY, rest=ANY)
+@FUNCTIONS.on_values("concat", ANY, rest=ANY, unknowns=True)
 def _concat(site: CallSite, *lists: Value) -> Value:
+    if any(each.is_unknown for each in lists):
+        return open_list(site.unknown(*lists), [element for each in lists for element in possible_elements(each)])
     site.spend(sum(len(each.elements) for each in lists))
     result = regrouped(site, [element for each in lists for element in elements_of(each, sets=False)], lists)
     if all(each.shape for each in lists):
@@ -76,9 +79,16 @@ def _flatten(site: CallSite, collection: Value) -> Value:
         for element in elements:
             yield from leaves(element.data) if isinstance(element.data, list) else (element,)
 
+    def possible_leaves(elements: list[Value]) -> Iterator[Value]:
+        for element in leaves(elements):
+            if element.shape == "list" and type(element.data) is Unknown and element.data.possible:
+                yield from possible_leaves(possible_elements(element))
+            else:
+                yield any_part(element) if element.is_unknown and not element.entries else element
+
     flat = list(leaves(elements_of(collection)))
     if doubts := [element for element in flat if element.is_unknown and not (is_present(element) or element.parts)]:
-        return site.unknown(*doubts, collection)
+        return open_list(site.unknown(*doubts, collection), list(possible_leaves(flat)))
     return regrouped(site, flat, (collection,))
 
 
