@@ -11,7 +11,7 @@ def test_a_file_outside_the_only_root_is_named_with_its_folder(project):
 
 
 def test_a_long_list_of_environments_is_cut_short(project):
-    nodes = group(body="for_each = data.aws_subnets.a.ids")
+    nodes = group(ami=None, body="for_each = data.aws_subnets.a.ids\nami_type = each.value")
     project.write("main.tf", cluster(), nodes, 'data "aws_subnets" "a" {}', 'variable "size" {}')
     for size, name in enumerate("abcdefg"):
         project.write(f"envs/{name}.tfvars", f"size = {size}")

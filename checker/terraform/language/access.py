@@ -67,7 +67,7 @@ def index(site: CallSite, target: Value, key: Value) -> Value:
 def _only_possible(site: CallSite, target: Value, key: Value) -> Value | None:
     """Terraform fails unless the element exists, so it is the only one that may. Within `try`, it need not exist."""
     data = target.data
-    if type(data) is not Unknown or not data.possible:
+    if type(data) is not Unknown or not data.possible or target.shape == "list":
         return None
     if site.scope.trying:
         found = [entry for other, entry in data.possible if key.is_unknown and key.span and other == key]

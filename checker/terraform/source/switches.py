@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from checker.common.patterns import regex
 from checker.graph import Span, Value
 from checker.terraform.addresses import within, without_keys
 from checker.terraform.language import evaluate, iterate
@@ -15,6 +16,8 @@ from checker.terraform.language.scope import Scope
 from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.syntax import nodes
 from checker.terraform.syntax.nodes import Expression
+
+_NAMED = regex(r"(?<![\w.])(var|local)\.([\w-]+)")
 
 
 class Switch(Struct, frozen=True):
@@ -36,6 +39,7 @@ def switches(
 class _Search:
     def __init__(self, with_empty: bool) -> None:
         self._with_empty = with_empty
+        self._read: set[Span] = set()
         self._followed: dict[Expression, list[Switch]] = {}
 
     def deciding(self, expression: Expression, instance: ModuleInstance, scope: Scope) -> Iterator[Switch]:
@@ -48,10 +52,10 @@ class _Search:
                 if local := instance.module.local(name):
                     above = self._follow(local.expression, instance, instance.scope)
                     yield from above or _inner_switch(f"local.{name}", local.span, instance)
-            case nodes.GetAttribute() | nodes.Index() if origin := _root_variable(
+            case nodes.GetAttribute() | nodes.Index() if origins := self._origins(
                 evaluate(expression, scope), instance
             ):
-                yield origin
+                yield from origins
             case nodes.For(collection=collection, condition=condition) if condition:
                 whole = evaluate(collection, scope)
                 if pairs := iterate(whole) or possible_pairs(whole):
@@ -62,6 +66,21 @@ class _Search:
             case _:
                 for part in _deciding_parts(expression, scope):
                     yield from self.deciding(part, instance, scope)
+
+    def _origins(self, value: Value, instance: ModuleInstance) -> list[Switch]:
+        """The switches behind a value that was handed down in a collection, as through `each.value.create`."""
+        if variable := _root_variable(value, instance):
+            return [variable]
+        span, writer = value.own_span, instance
+        while span and span.file not in writer.module.sources and writer.caller:
+            writer = writer.caller.instance
+        if not span or span.file not in writer.module.sources or value.text is None or span in self._read:
+            return []
+        self._read.add(span)
+        references = (
+            nodes.GetAttribute(span, nodes.Name(span, kind), name) for kind, name in _NAMED.findall(span.text)
+        )
+        return [switch for reference in references for switch in self.deciding(reference, writer, writer.scope)]
 
     def _follow(self, expression: Expression, instance: ModuleInstance, scope: Scope) -> list[Switch]:
         if expression not in self._followed:
@@ -102,7 +121,7 @@ def _is_the_users(name: str, top: ModuleInstance) -> bool:
 
 
 def _root_variable(value: Value, instance: ModuleInstance) -> Switch | None:
-    """The root variable whose value has been handed down unchanged, as through `each.value.create`."""
+    """The root variable whose value has been handed down unchanged."""
     top = instance
     while top.caller:
         top = top.caller.instance
