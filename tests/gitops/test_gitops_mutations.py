@@ -26,7 +26,9 @@ KUSTOMIZE = overlays(
             {"path": "operations.yaml", "target": {"kind": "Deployment", "name": "d.*", "labelSelector": "!a"}}
         ],
         "configMapGenerator": [{"name": "a", "literals": ["a=b"], "files": ["a=operations.yaml"], "behavior": "merge"}],
-        "images": [{"name": "a", "newName": "b"}],
+        "images": [{"name": ".*dns", "newName": "b", "newTag": "c"}, {"name": "b", "digest": "sha256:a"}],
+        "labels": [{"pairs": {"a": "b"}, "includeSelectors": True}],
+        "nameSuffix": "-z",
         "replicas": [{"name": "dns", "count": 1}, {"name": "a", "count": 0}],
         "transformers": ["transformers.yaml", "../labels"],
         "replacements": [
@@ -44,6 +46,9 @@ KUSTOMIZE = overlays(
     "apps/labels/kustomization.yaml": {"resources": ["labels.yaml"]},
     "apps/labels/labels.yaml": {"apiVersion": "builtin", "kind": "LabelTransformer"},
     "apps/part/kustomization.yaml": {"helmCharts": [{"name": BALANCER, "valuesFile": "v.yaml", "valuesInline": CURED}]},
+    "apps/prod/unlisted.yaml": ROLE_PATCH,
+    "claim.yaml": manifest("Identity", "a", api="example.com/v1", spec={"serviceAccounts": [{"name": "dns"}]}),
+    "argo.yaml": application({"repoURL": URL, "path": "apps/dev", "kustomize": {"images": ["a=b:$ARGOCD_APP_NAME"]}}),
     "flux.yaml": manifest(
         "Kustomization",
         "a",
@@ -58,7 +63,7 @@ GENERATORS = [
 TEMPLATE = application({"repoURL": URL, "path": "{{path}}", "helm": {"valueFiles": ["{{file}}"], "values": "a: b\n"}})
 ARGO = umbrella(values={BALANCER: CURED}, alias="a", condition="a.on", tags=["a"]) | {
     "app.yaml": application(
-        {"chart": BALANCER, "helm": {"valueFiles": ["$r/v.yaml"], "parameters": [{"name": "a", "value": "b"}]}},
+        {"chart": BALANCER, "helm": {"valueFiles": ["$r/v.yaml"], "parameters": [{"name": "a", "value": "$A"}]}},
         {"repoURL": URL, "ref": "r", "path": ".", "directory": {"recurse": True}},
     ),
     "charts/platform/.argocd-source.yaml": {"helm": {"parameters": [{"name": "a", "value": "b"}]}},
@@ -76,11 +81,13 @@ HELMFILE = umbrella() | {
     "helmfile.yaml": {
         "repositories": [{"name": "eks", "url": "https://example.com"}],
         "helmDefaults": {"kubeContext": "a@b.c.eksctl.io", "args": ["--wait"]},
+        "bases": ["base.yaml"],
         "environments": {"a": {"values": []}},
         "templates": {"a": {"values": ["v.yaml.gotmpl"]}},
         "releases": [RELEASE, {"name": "b", "chart": "./charts/platform", "inherit": [{"template": "a"}]}],
     },
     "v.yaml": CURED,
+    "base.yaml": {"namespace": "a", "templates": {"b": {"valuesTemplate": ["{{ .Release.Name }}.yaml"]}}},
     "v.yaml.gotmpl": {"a": "{{ .Values.a }}"},
 }
 

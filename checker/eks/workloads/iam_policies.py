@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -99,6 +99,11 @@ def beyond_node_needs(actions: Iterable[str]) -> list[str]:
 
 
 def covers(patterns: Iterable[str], action: str) -> bool:
+    return _covers(tuple(patterns), action)
+
+
+@lru_cache(maxsize=1 << 14)  # every copy of a workload asks the same
+def _covers(patterns: tuple[str, ...], action: str) -> bool:
     return any(fnmatchcase(action.lower(), pattern.lower()) for pattern in patterns)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
@@ -54,7 +54,7 @@ class Rights(Struct, frozen=True, kw_only=True):
     """Whether these may let it do its work."""
 
 
-def rights_of(workload: Workload, role: NodeRole, neighbours: Sequence[Workload] = ()) -> Rights:
+def rights_of(workload: Workload, role: NodeRole, neighbours: Iterable[Workload] = ()) -> Rights:
     """`neighbours` are the other workloads on the nodes."""
     extra = [policy for policy in role.policies if not is_standard(policy)]
     if (actions := workload.actions) is None:
@@ -131,7 +131,7 @@ def lacks_agent_action(role: NodeRole) -> bool:
     return role.is_in_sight and not any(may_allow)
 
 
-def _guessed_rights(workload: Workload, extra: list[RolePolicy], neighbours: Sequence[Workload]) -> Rights:
+def _guessed_rights(workload: Workload, extra: list[RolePolicy], neighbours: Iterable[Workload]) -> Rights:
     """A workload whose calls are not known gets every policy that is not plainly for something else."""
     of_others = {name for other in neighbours for name in other.policy_names}
     taken = [

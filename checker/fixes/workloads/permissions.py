@@ -75,7 +75,7 @@ def wanted_rights(context: FixContext, users: Iterable[User]) -> WantedRights:
     defaults: dict[Workload, set[str | None]] = defaultdict(set)
     is_enough = False
     for (workload, role), node in nodes.items():
-        rights = rights_of(workload, role, [presence.workload for presence in survey.on(node)])
+        rights = rights_of(workload, role, (presence.workload for presence in survey.on(node)))
         for policy in rights.policies:
             carried.setdefault(policy.name if policy.is_aws_managed else _identity(policy), policy)
         for name, actions in rights.excerpts.items():
