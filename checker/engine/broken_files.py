@@ -14,7 +14,7 @@ from checker.inputs.scanner import STACK_FILE, TERRAGRUNT_FILES, component_files
 from checker.terraform.source.finder import local_folder
 from checker.terraform.standins import likely_contents, mentions_kubernetes
 
-_GENERAL_TYPES = ("aws_autoscaling_group", "aws_launch_template", "aws_efs_", "local_")
+_GENERAL_TYPE = regex(r"(data\.)?(aws_(autoscaling_group|launch_template|efs_\w+|iam_policy(_document)?)|local_\w+)")
 """These serve much besides Kubernetes."""
 _COMMENT_LINE = regex(r"^[ \t]*(?:#|//).*", re.MULTILINE)
 _CALL = regex(r'^[ \t]*(?:module|unit|stack|component)[ \t]+"?([\w-]*)|"module"\s*:', re.MULTILINE)
@@ -76,10 +76,7 @@ class BrokenFolders:
             # A link to nothing holds nothing, unless it is named for nodes. Any other file may hold anything.
             return self._files.is_file(path) or likely_contents(f"./{path.parent.name}/{path.stem}", ()) == "nodes"
         named = {type_name for type_name in self._types if type_name.removeprefix("data.") in text}
-        if any(
-            not type_name.removeprefix("data.").startswith(_GENERAL_TYPES) or mentions_kubernetes(text)
-            for type_name in named
-        ):
+        if any(not _GENERAL_TYPE.fullmatch(type_name) or mentions_kubernetes(text) for type_name in named):
             return True
         if path.name in TERRAGRUNT_FILES:
             # With neither a source nor Terraform files, it runs whatever an included file names.

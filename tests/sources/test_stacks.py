@@ -2,7 +2,7 @@
 
 import pytest
 from support import AL2, AL2023, addon, cluster, ebs_policy, group, template
-from support.git import git, start_change
+from support.git import start_change
 
 NODES = cluster() + group(template="nodes") + template(hops="var.hops") + 'variable "hops" {\n  default = 8\n}\n'
 VARIABLE = 'variable "hops" {\n  type = number\n  default = 5\n}'
@@ -96,10 +96,13 @@ def test_a_change_of_a_deployments_input_is_compared_with_the_base(project):
     assert report["checked"]["without_before"] == []
 
 
-def test_a_patch_leaves_the_stacks_files_valid(project):
-    start_change(
-        lay_out(project, component("{ hops = 1 }"), deployment("prod")).write("eks/b.tf", addon(), ebs_policy())
-    )
-    project.run("fix", "--write")
-    assert "resource" not in git(project, "diff", "--", "*.hcl")
-    assert project.check()["problems"] == []
+def test_a_patch_sets_the_components_input(project):
+    lay_out(project, component("{\n  hops = 1\n}"), deployment("prod")).write("eks/b.tf", addon(), ebs_policy())
+    assert b"hops = 2" in project.fix("--strategy", "launch-template")["main.tfcomponent.hcl"]
+
+
+def test_no_patch_puts_a_resource_among_the_components(project):
+    inputs = '{\nname = "shop"\naddons = { aws-ebs-csi-driver = {} }\neks_managed_node_groups = { a = {} }\n}'
+    project.write("a.tfcomponent.hcl", component(inputs, 'version = "21.19.0"', source="terraform-aws-modules/eks/aws"))
+    assert "imds-workload-breaks" in project.check().rules
+    assert "+resource" not in project.run("fix", "--strategy", "identity").stdout

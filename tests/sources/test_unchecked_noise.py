@@ -74,6 +74,7 @@ def test_what_plainly_holds_no_nodes_is_not_listed(project, name, text):
     [
         ("ecs/ci_override.tf", 'module "service" {\n  force_destroy = true\n}', False),
         ("app/main.tf", 'module "billing" {\n  source = "acme/billing/aws"\n', False),
+        ("app/main.tf", 'data "aws_iam_policy_document" "bucket" {\n', False),
         ("app/main.tf", 'resource "local_file" "notes" {\n', False),
         ("app/terragrunt.hcl", 'terraform {\n  source = "${get_repo_root()}/modules//shop"\n', False),
         ("app/terragrunt.hcl", 'terraform {\n  source = "${get_repo_root()}/modules//core"\n', True),

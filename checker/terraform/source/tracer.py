@@ -301,7 +301,9 @@ class Tracer:
         given: Iterator[Slot]
         if caller:
             frame = self._repeated(caller.instance, caller.block, caller.scope, caller.key)
-            given, is_given = self._in_block(caller.block, frame, (name, *path)), name in caller.block.body.attributes
+            within = ("inputs",) if caller.block.kind == "component" else ()
+            given = self._in_block(caller.block, frame, (*within, name, *path))
+            is_given = name in instance.calls[-1].arguments.entries
         elif assigned := self.graph.assignments.find(name, block):
             given, is_given = self._whole(assigned, static, path), True
         else:
