@@ -15,7 +15,7 @@ MAY_IMPORT = {
     "inputs": "graph",
     "terraform": "graph inputs",
     "kubernetes": "graph inputs",
-    "eks": "graph inputs kubernetes topology",
+    "eks": "graph inputs kubernetes",
     "config": "graph inputs result eks terraform",
     "topology": "graph inputs terraform kubernetes eks config",
     "policy": "graph inputs result config eks",

@@ -17,6 +17,7 @@ from checker.version import __version__
 _COMMANDS = {
     "check": "check",
     "fix": "fix",
+    "init": "init",
     "nodes": "nodes",
     "explain": "explain",
     "model": "model",

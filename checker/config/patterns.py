@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
+from typing import Generic, TypeVar
 
 from msgspec import Struct
 
-from checker.inputs.files import real
+from checker.inputs.files import Files, absolute, real
+
+T = TypeVar("T")
 
 
 class PathPattern(Struct, frozen=True):
@@ -24,6 +29,13 @@ class PathPattern(Struct, frozen=True):
         names = self._names(path)
         return names is not None and _matches(pattern, names)
 
+    def expanded(self, files: Files) -> list[Path]:
+        """The files and folders that match. As in a scan, no wildcard leads into a hidden folder."""
+        found = [self.folder]
+        for part in PurePosixPath(self.text).parts:
+            found = list(dict.fromkeys(path for folder in found for path in _step(files, folder, part)))
+        return found
+
     def _names(self, path: Path) -> tuple[str, ...] | None:
         depth = len(self.folder.parts)
         if path.parts[:depth] == self.folder.parts:
@@ -32,6 +44,38 @@ class PathPattern(Struct, frozen=True):
             return Path(os.path.relpath(real(path), real(self.folder))).parts
         except ValueError:  # on another Windows drive
             return None
+
+
+class PatternIndex(Generic[T]):
+    """Finds the entries whose patterns match a path. Of those without wildcards, only its namesakes are tried."""
+
+    def __init__(self, entries: Iterable[tuple[PathPattern, T]]) -> None:
+        self._by_ending: dict[tuple[str, ...], list[tuple[int, PathPattern, T]]] = defaultdict(list)
+        for position, (pattern, entry) in enumerate(entries):
+            parts = PurePosixPath(pattern.text).parts
+            ending = () if has_wildcard(pattern.text) or ".." in parts else parts
+            self._by_ending[ending].append((position, pattern, entry))
+
+    def matching(self, path: Path) -> list[T]:
+        endings = {parts[start:] for parts in (path.parts, real(path).parts) for start in range(len(parts) + 1)}
+        found = sorted(each for ending in endings for each in self._by_ending.get(ending, ()))
+        return [entry for _, pattern, entry in found if pattern.matches(path)]
+
+
+def has_wildcard(text: str) -> bool:
+    return not {"*", "?", "["}.isdisjoint(text)
+
+
+def _step(files: Files, folder: Path, part: str) -> list[Path]:
+    if not files.is_folder(folder):
+        return []
+    if part == "**":
+        return [inner for inner, _ in files.walk(folder, lambda inner: not inner.name.startswith("."))]
+    if not has_wildcard(part):
+        path = absolute(folder / part)
+        return [path] if files.is_folder(path) or files.is_file(path) else []
+    names = (name for name in (*files.folders(folder), *files.names(folder)) if not name.startswith("."))
+    return [folder / name for name in names if _name_matches(name, part)]
 
 
 def _matches(pattern: tuple[str, ...], names: tuple[str, ...]) -> bool:

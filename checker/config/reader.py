@@ -7,9 +7,9 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
-from checker.config.patterns import PathPattern
+from checker.config.patterns import PathPattern, has_wildcard
 from checker.config.schema import ConfigFile, OtherThanEntry
-from checker.config.settings import Config, Ignore, RootSetting, RuleSetting
+from checker.config.settings import ClosedRoot, ClusterSetting, Config, Ignore, RootSetting, RuleSetting
 from checker.config.toml_text import read_toml
 from checker.config.validation import convert, nearest, require_version
 from checker.eks.model import AccountDefaults, Assumptions
@@ -20,6 +20,7 @@ from checker.terraform.source.variables import OtherThan
 
 FLAG_SPELLINGS = {"fail-on": "fail_on", "fail-on-unchecked": "fail_on_unchecked", "min-confidence": "min_confidence"}
 _PLAIN_KEYS = {*FLAG_SPELLINGS, *FLAG_SPELLINGS.values(), "baseline", "exclude", "no_imds_needed", "policies"}
+_ALSO_IN_TABLES = {("workloads", "policies"), ("clusters", "no_imds_needed"), ("roots", "no_imds_needed")}
 
 
 def read_config(source: SourceFile, tree: Tree = DISK) -> Config:
@@ -38,6 +39,9 @@ def read_config(source: SourceFile, tree: Tree = DISK) -> Config:
         rules=tuple(_rule_settings(written, document)),
         exclude=tuple(paths.pattern(pattern) for pattern in document.at("exclude").elements),
         roots=tuple(_root_settings(written, document, paths)),
+        clusters=_cluster_settings(written, document, paths),
+        no_imds_needed=written.no_imds_needed,
+        closed_roots=tuple(_closed_roots(written, document, paths)),
         stand_ins={
             entry.at("source").known_text: paths.existing(entry.at("path"))
             for entry in document.at("stand_ins").elements
@@ -45,8 +49,6 @@ def read_config(source: SourceFile, tree: Tree = DISK) -> Config:
         ignores=tuple(_ignores(written, document, paths)),
         assumptions=Assumptions(
             account=AccountDefaults(**asdict(written.account)),
-            cluster_paths=_cluster_paths(document, paths),
-            no_imds_needed=written.no_imds_needed,
             workloads=tuple(map(_workload, document.at("workloads").elements)),
         ),
     )
@@ -65,10 +67,10 @@ def _respelled(document: Value) -> Value:
 
 def _refuse_stray_keys(document: Value) -> None:
     """In TOML, a key that is added at the end of a file lands in the last table."""
-    for table in document.entries.values():
+    for name, table in document.entries.items():
         for entry in table.elements or [table]:
             for key, value in entry.entries.items():
-                if key in _PLAIN_KEYS and not (key == "policies" and table is document.at("workloads")):
+                if key in _PLAIN_KEYS and (name, key) not in _ALSO_IN_TABLES:
                     cause = f"`{key}` belongs at the top of the file"
                     raise InputError(value.key or "", cause, hint="move it above the first [table]")
 
@@ -97,15 +99,26 @@ class _Paths:
             raise InputError(written.span or "", cause, hint="write a path relative to the folder of this file")
         return PathPattern(self.folder, written.known_text)
 
+    def literal_or_pattern(self, written: Value) -> PathPattern:
+        """A path that exists stands for itself, even if it is absolute or has a bracket in its name."""
+        if has_wildcard(written.known_text) and not exists(absolute(self.folder / written.known_text), self._tree):
+            return self.pattern(written)
+        return PathPattern(self.existing(written), ".")
+
     def existing_or_pattern(self, written: Value) -> PathPattern:
         pattern = self.pattern(written)
-        if {"*", "?", "["}.isdisjoint(pattern.text):
+        if not has_wildcard(pattern.text):
             self.existing(written)
         return pattern
 
 
 def _root_settings(written: ConfigFile, document: Value, paths: _Paths) -> Iterator[RootSetting]:
-    entries = list(zip(written.roots, document.at("roots").elements, strict=True))
+    # An entry that only says where no IMDS is needed must not replace the environments that are guessed.
+    entries = [
+        (entry, place)
+        for entry, place in zip(written.roots, document.at("roots").elements, strict=True)
+        if not (entry.no_imds_needed and place.entries.keys() <= {"path", "environment", "no_imds_needed"})
+    ]
     for entry, place in entries:
         if entry.environment is None and entry.workspace:
             raise InputError(place.at("workspace").key or "", "`workspace` needs `environment`", hint="add one")
@@ -142,12 +155,24 @@ def _ignores(written: ConfigFile, document: Value, paths: _Paths) -> Iterator[Ig
         )
 
 
-def _cluster_paths(document: Value, paths: _Paths) -> dict[str, tuple[Path, ...]]:
-    clusters: dict[str, tuple[Path, ...]] = {}
-    for entry in document.at("clusters").elements:
-        name = entry.at("name").known_text
-        clusters[name] = (*clusters.get(name, ()), *(paths.existing(path) for path in entry.at("paths").elements))
-    return clusters
+def _closed_roots(written: ConfigFile, document: Value, paths: _Paths) -> Iterator[ClosedRoot]:
+    for entry, place in zip(written.roots, document.at("roots").elements, strict=True):
+        if entry.no_imds_needed:
+            roots = paths.existing_or_pattern(place.at("path"))
+            yield ClosedRoot(roots=roots, environment=entry.environment, addresses=entry.no_imds_needed)
+
+
+def _cluster_settings(written: ConfigFile, document: Value, paths: _Paths) -> tuple[ClusterSetting, ...]:
+    found: dict[tuple[str, str | None], ClusterSetting] = {}
+    for entry, place in zip(written.clusters, document.at("clusters").elements, strict=True):
+        key = entry.name, entry.environment
+        earlier = found.get(key) or ClusterSetting(name=entry.name, environment=entry.environment)
+        found[key] = replace(
+            earlier,
+            paths=(*earlier.paths, *map(paths.literal_or_pattern, place.at("paths").elements)),
+            no_imds_needed=(*earlier.no_imds_needed, *entry.no_imds_needed),
+        )
+    return tuple(found.values())
 
 
 def _workload(entry: Value) -> Value:

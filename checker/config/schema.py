@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from checker.result import Confidence, Severity
 
 Text = Annotated[str, Meta(min_length=1)]
+Addresses = Annotated[tuple[Text, ...], Meta(description="Address patterns of node sources where no pod needs IMDS.")]
 
 
 class Table(Struct, frozen=True, forbid_unknown_fields=True):
@@ -41,13 +42,18 @@ class RootEntry(Table, frozen=True):
     variables: Annotated[
         dict[str, str | int | bool | OtherThanEntry], Meta(description="Values by variable. They win over var_files.")
     ] = {}
+    no_imds_needed: Addresses = ()
 
 
 class ClusterEntry(Table, frozen=True):
     """The folders and files whose contents belong to one cluster."""
 
     name: Text
-    paths: Annotated[tuple[Text, ...], Meta(min_length=1)]
+    paths: Annotated[tuple[Text, ...], Meta(min_length=1, description="Folders and files, or patterns.")] = ()
+    environment: Annotated[
+        Text | None, Meta(description="Where a root makes the cluster in several environments, the one that is meant.")
+    ] = None
+    no_imds_needed: Addresses = ()
 
 
 class StandInEntry(Table, frozen=True):
@@ -77,9 +83,7 @@ class ConfigFile(Table, frozen=True):
     baseline: Annotated[Text | None, Meta(description="A file from `hopcheck check --write-baseline`.")] = None
     policies: Annotated[tuple[Text, ...], Meta(description="Folders of your own rules.")] = ()
     exclude: Annotated[tuple[Text, ...], Meta(description="Patterns of paths that a folder scan leaves out.")] = ()
-    no_imds_needed: Annotated[
-        tuple[Text, ...], Meta(description="Address patterns of node sources on which no pod needs IMDS.")
-    ] = ()
+    no_imds_needed: Addresses = ()
     rules: Annotated[
         dict[str, Literal["off", "on", "note", "warning", "error"]],
         Meta(description="By rule id: turn it off, turn it on, or turn it on with a severity."),

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
 
-from checker.config.patterns import PathPattern
+from checker.config.patterns import PathPattern, PatternIndex
 from checker.eks.model import Assumptions
 from checker.graph import Span
 from checker.graph.resource import address_matches
@@ -58,7 +59,27 @@ class RootSetting(Struct, frozen=True, kw_only=True):
         return tuple(absolute(root / name) for name in self.var_files)
 
 
-class Config(Struct, frozen=True, kw_only=True):
+class ClosedRoot(Struct, frozen=True, kw_only=True):
+    """The `no_imds_needed` of one entry of `[[roots]]`."""
+
+    roots: PathPattern
+    environment: str | None
+    addresses: tuple[str, ...]
+
+
+class ClusterSetting(Struct, frozen=True, eq=False, kw_only=True):
+    """The entries of `[[clusters]]` that have one name and environment."""
+
+    name: str
+    environment: str | None = None
+    paths: tuple[PathPattern, ...] = ()
+    no_imds_needed: tuple[str, ...] = ()
+
+    def allows(self, environment: str | None) -> bool:
+        return None in (self.environment, environment) or self.environment == environment
+
+
+class Config(Struct, frozen=True, kw_only=True, dict=True):
     """Every path is absolute. None stands for a setting that the file leaves out."""
 
     path: Path | None = None
@@ -70,6 +91,10 @@ class Config(Struct, frozen=True, kw_only=True):
     rules: tuple[RuleSetting, ...] = ()
     exclude: tuple[PathPattern, ...] = ()
     roots: tuple[RootSetting, ...] = ()
+    clusters: tuple[ClusterSetting, ...] = ()
+    no_imds_needed: tuple[str, ...] = ()
+    """Address patterns of node sources, in every cluster, on which no pod needs IMDS."""
+    closed_roots: tuple[ClosedRoot, ...] = ()
     stand_ins: Mapping[str, Path] = {}
     """By the pattern of a module's source."""
     ignores: tuple[Ignore, ...] = ()
@@ -97,4 +122,8 @@ class Config(Struct, frozen=True, kw_only=True):
         return {name: value for entry in layers for name, value in entry.variables.items()}
 
     def settings_for(self, root: Path) -> list[RootSetting]:
-        return [entry for entry in self.roots if entry.roots.matches(absolute(root))]
+        return self._roots_by_path.matching(absolute(root)) if self.roots else []
+
+    @cached_property
+    def _roots_by_path(self) -> PatternIndex[RootSetting]:
+        return PatternIndex((entry.roots, entry) for entry in self.roots)

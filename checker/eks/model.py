@@ -29,10 +29,6 @@ class Assumptions(Struct, frozen=True, kw_only=True):
     """What the user states and the inputs cannot show."""
 
     account: AccountDefaults = AccountDefaults()
-    cluster_paths: dict[str, tuple[Path, ...]] = {}
-    """By cluster name, the folders and files whose contents belong to it."""
-    no_imds_needed: tuple[str, ...] = ()
-    """Address patterns of node sources on which no pod needs IMDS."""
     workloads: tuple[Value, ...] = ()
     """The team's own workloads and catalogue entries, as written in the configuration."""
 
@@ -113,6 +109,8 @@ class Setting(Struct, frozen=True, kw_only=True):
     span: Span | None = None
     source: str = ""
     """For a default, how sure it is and where it is documented."""
+    neighbour: Path | None = None
+    """The folder of the other root that it comes from."""
 
 
 class Imds(Struct, frozen=True, kw_only=True):

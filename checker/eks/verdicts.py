@@ -19,7 +19,6 @@ from checker.eks.past import with_past
 from checker.eks.workloads import Network, Presence, Survey, Workload, survey
 from checker.eks.workloads.placement import can_take_pods_of
 from checker.graph import Explanation
-from checker.graph.resource import address_matches
 
 Outcome = Literal[
     "disabled",
@@ -74,8 +73,7 @@ class Assessment(Struct, eq=False, kw_only=True):
     """Of those, one for each cluster that stays and is left without nodes."""
 
 
-def assess(infrastructure: Infrastructure) -> Assessment:
-    clusters = Clusters(infrastructure)
+def assess(infrastructure: Infrastructure, clusters: Clusters) -> Assessment:
     sources = node_sources(infrastructure, clusters)
     if infrastructure.past:
         sources = with_past(sources, infrastructure.past, clusters)
@@ -91,7 +89,7 @@ def assess(infrastructure: Infrastructure) -> Assessment:
     open_clusters = {
         key: peers for key, peers in running.items() if all(p.before and p.before.pods_reach for p in peers)
     }
-    verdicts = [_judge(infrastructure, found, node, open_clusters.get(id(node.cluster), ())) for node in nodes]
+    verdicts = [_judge(clusters, found, node, open_clusters.get(id(node.cluster), ())) for node in nodes]
     by_cluster: dict[int, list[NodeSource]] = defaultdict(list)
     for verdict in verdicts:
         if cluster := verdict.node.cluster:
@@ -105,7 +103,7 @@ def assess(infrastructure: Infrastructure) -> Assessment:
         replaced = [node for node in leaving if node.cluster is verdict.node.cluster]
         verdict.boot_faults = boot_faults(verdict.node, replaced)
     last_nodes = [
-        replace(_judge(infrastructure, found, node, ()), downtime=explanation)
+        replace(_judge(clusters, found, node, ()), downtime=explanation)
         for node, explanation in downtime.of_last_nodes()
     ]
     return Assessment(
@@ -124,9 +122,7 @@ def _put_behind_overlay(node: NodeSource) -> None:
     node.on_al2023 = node.on_al2023 and replace(node.on_al2023, behind_overlay=True)
 
 
-def _judge(
-    infrastructure: Infrastructure, found: Survey, node: NodeSource, reachable_peers: Sequence[NodeSource]
-) -> Verdict:
+def _judge(clusters: Clusters, found: Survey, node: NodeSource, reachable_peers: Sequence[NodeSource]) -> Verdict:
     presences = found.on(node)
     at_risk = [p for p in presences if p.workload.reliance in ("relies", "undetermined") and p.runs is not False]
     sure = [p for p in at_risk if p.workload.reliance == "relies" and p.runs]
@@ -140,7 +136,7 @@ def _judge(
         network=network,
         survey=found,
         reachable_peers=reachable_peers if node.change == "new" and can_take_pods_of(node, reachable_peers) else (),
-        needs_none=any(address_matches(pattern, node.address) for pattern in infrastructure.assumptions.no_imds_needed),
+        needs_none=clusters.needs_no_imds(node),
         max_pods=find_mismatch(node, network) if node.traits.has_pools else None,
     )
     verdict.outcome = _outcome(verdict)

@@ -23,7 +23,6 @@ from checker.engine.graphs import Earlier, OpenRoot, open_roots
 from checker.engine.inputs import Inputs, gather, nothing_found
 from checker.engine.log import InputLog
 from checker.engine.manifests import read_manifest_files
-from checker.engine.neighbours import in_each_environment, more_targets
 from checker.engine.request import Request
 from checker.engine.selection import Guesses, check_environment_exists
 from checker.graph import Graph, InputError, Resource, Subject, Unchecked
@@ -33,6 +32,9 @@ from checker.kubernetes.manifests import CARRIERS, Manifest
 from checker.kubernetes.repository import Repository
 from checker.policy import Judgement, Rule, load_rules
 from checker.result import Severity
+from checker.topology.clusters.map import ClusterMap
+from checker.topology.clusters.roots import in_environments_of_clusters
+from checker.topology.clusters.stated import StatedClusters
 from checker.topology.targets import Target
 
 if TYPE_CHECKING:
@@ -53,6 +55,7 @@ class Analysis(Struct, eq=False, kw_only=True, dict=True):
     unedited: Mapping[int, OpenRoot]
     """The same roots before any fix was tried on them."""
     file_manifests: list[Manifest]
+    clusters: ClusterMap
     assessment: Assessment
     model: dict[str, list[Subject]]
     resources: dict[Subject, tuple[Graph, Resource]]
@@ -133,7 +136,7 @@ def analyse(request: Request) -> Analysis:
     rules = load_rules(config, [absolute(folder) for folder in request.policies])
     analysis = analyse_with(request, config, rules)
     log = InputLog(analysis.problems, analysis.unchecked)
-    check_configuration_fits(request, config, analysis.inputs.targets, analysis.assessment.clusters.all, log)
+    check_configuration_fits(request, config, analysis.inputs.targets, analysis.clusters, log)
     return analysis
 
 
@@ -172,14 +175,14 @@ def _in_environments(
 
     finder = EnvironmentFinder(inputs.modules, config, request.environment_flags, types)
     inputs = replace(inputs, targets=finder.assign(inputs.targets))
+    opened: dict[int, OpenRoot] = {}
+    if any(target.environment for target in inputs.targets):
+        opened = open_roots(inputs, Earlier(), InputLog(), request.progress)
+    graphs = {position: root.graph for position, root in opened.items()}
+    targets = finder.complete(in_environments_of_clusters(inputs.targets, graphs, inputs.files, config))
     inputs.log.unchecked += finder.unchecked
-    if not any(target.environment for target in inputs.targets):
-        return inputs, {}
-    opened = open_roots(inputs, Earlier(), InputLog(), request.progress)
-    more = more_targets(inputs.targets, opened, Repository(inputs.files), config)
-    targets = dict(enumerate(inputs.targets)) | more
-    kept = {position: root for position, root in opened.items() if position not in more}
-    return replace(inputs, targets=[targets[position] for position in sorted(targets)]), kept
+    kept = {position: root for position, root in opened.items() if targets[position] is inputs.targets[position]}
+    return replace(inputs, targets=targets), kept
 
 
 def _compared_with_base(ref: str, now: Analysis) -> Analysis:
@@ -203,11 +206,14 @@ def run_stages(
 ) -> Analysis:
     log, repository = inputs.log.copy(), Repository(inputs.files)
     around = Surroundings(
-        repository=repository, config=config, rules=rules, past=comparison.past if comparison else None
+        repository=repository,
+        config=config,
+        stated=StatedClusters(config, inputs.files),
+        rules=rules,
+        past=comparison.past if comparison else None,
     )
     roots = open_roots(inputs, replace(earlier, at_base=comparison.graphs if comparison else {}), log, request.progress)
-    manifests = read_manifest_files(inputs, roots.values(), repository, config, log, render=request.render)
-    manifests = in_each_environment(manifests, roots.values(), repository, config)
+    manifests = read_manifest_files(inputs, roots.values(), around, log, render=request.render)
     found = find(roots, manifests, around, log)
     guesses = Guesses(inputs.targets)
     judgements = list(map(guesses.marked, found.judgements))
@@ -226,6 +232,7 @@ def run_stages(
         roots=found.roots,
         unedited=earlier.unedited or found.roots,
         file_manifests=manifests,
+        clusters=found.clusters,
         assessment=found.assessment,
         model=found.model,
         resources=found.resources,

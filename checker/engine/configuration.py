@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from checker.config import Config, find_config, load_config
-from checker.eks.model import Cluster
 from checker.engine.log import InputLog
 from checker.engine.request import Request
 from checker.graph import InputError, Unchecked
@@ -15,6 +14,7 @@ from checker.graph.span import display_path
 from checker.inputs.disk import DISK, Tree
 from checker.inputs.files import absolute, repository_of
 from checker.inputs.scanner import TERRAFORM_SUFFIXES, TERRAGRUNT_FILE
+from checker.topology.clusters.map import ClusterMap
 from checker.topology.targets import Target
 
 
@@ -33,7 +33,7 @@ def named_paths(request: Request) -> list[Path]:
 
 
 def check_configuration_fits(
-    request: Request, config: Config, targets: Sequence[Target], clusters: Sequence[Cluster], log: InputLog
+    request: Request, config: Config, targets: Sequence[Target], clusters: ClusterMap, log: InputLog
 ) -> None:
     """Reports what the user wrote in a configuration and this run does not apply."""
     if not request.config:
@@ -41,6 +41,9 @@ def check_configuration_fits(
             _check_governed(target, config, log)
     if config.path and config.path.parent in named_paths(request):
         _check_cluster_names(config, config.path.parent, clusters, log)
+        for entry, pattern in clusters.stated.unmatched:
+            address, reason = f"cluster/{entry.name}", f"`{pattern.text}` in its [[clusters]] paths matches nothing"
+            log.unchecked.append(Unchecked(display_path(pattern.folder), address, reason, may_hold_nodes=False))
 
 
 def _check_governed(target: Target, config: Config, log: InputLog) -> None:
@@ -58,8 +61,8 @@ def _check_governed(target: Target, config: Config, log: InputLog) -> None:
         log.problems.append(InputError(root.name, cause, hint=hint))
 
 
-def _check_cluster_names(config: Config, folder: Path, clusters: Sequence[Cluster], log: InputLog) -> None:
-    names = {*(cluster.name for cluster in clusters), *config.assumptions.cluster_paths}
+def _check_cluster_names(config: Config, folder: Path, clusters: ClusterMap, log: InputLog) -> None:
+    names = {*(cluster.name for cluster in clusters.all), *(entry.name for entry in config.clusters)}
     if not names or None in names:
         return
     for workload in config.assumptions.workloads:

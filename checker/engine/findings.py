@@ -22,6 +22,9 @@ from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.repository import Repository
 from checker.policy import Judgement, Rule, judge
 from checker.result import SEVERITIES
+from checker.topology.clusters.map import ClusterMap
+from checker.topology.clusters.stated import StatedClusters
+from checker.topology.clusters.unjudged import kept_apart
 
 if TYPE_CHECKING:
     from checker.terraform.roots import TerraformGraph
@@ -30,6 +33,7 @@ if TYPE_CHECKING:
 class Findings(Struct, frozen=True, kw_only=True):
     roots: dict[int, OpenRoot]
     """Those that could be judged."""
+    clusters: ClusterMap
     assessment: Assessment
     model: dict[str, list[Subject]]
     resources: dict[Subject, tuple[Graph, Resource]]
@@ -42,6 +46,7 @@ class Surroundings(Struct, frozen=True, kw_only=True):
 
     repository: Repository
     config: Config
+    stated: StatedClusters
     rules: Sequence[Rule]
     past: Past | None = None
 
@@ -86,7 +91,9 @@ def _judge(roots: dict[int, OpenRoot], manifests: Sequence[Manifest], around: Su
         departing=[manifest for root in roots.values() for manifest in root.departing],
         assumptions=config.assumptions,
     )
-    assessment = assess(infrastructure)
+    clusters = ClusterMap(infrastructure, config, around.stated)
+    assessment = assess(clusters.infrastructure, clusters)
+    assessment.infrastructure.unchecked += kept_apart(assessment, clusters)
     judged_directly = infrastructure.resources(*resource_types_of(rules))
     resources = {resource_subject(graph, resource): (graph, resource) for graph, resource in judged_directly}
     model = {**subjects(assessment), "resources": list(resources)}
@@ -95,7 +102,9 @@ def _judge(roots: dict[int, OpenRoot], manifests: Sequence[Manifest], around: Su
     downtime_rules = [rule for rule in rules if "destroyed_first" in rule.facts]
     judgements += judge(downtime_rules, {"nodes": list(map(removed_subject, assessment.last_nodes))}, anchor_of(config))
     judgements.sort(key=lambda judgement: SEVERITIES.index(judgement.severity))
-    return Findings(roots=roots, assessment=assessment, model=model, resources=resources, judgements=judgements)
+    return Findings(
+        roots=roots, clusters=clusters, assessment=assessment, model=model, resources=resources, judgements=judgements
+    )
 
 
 def anchor_of(config: Config) -> Path:

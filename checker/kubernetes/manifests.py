@@ -65,8 +65,6 @@ class Manifest(Struct, eq=False, kw_only=True, dict=True):
     """With `resource`, what applies it; None for a file."""
     environment: str | None = None
     """For a file that is judged once in each environment of its cluster, the one that this copy is in."""
-    cluster_name: str = ""
-    """For a file that the configuration gives to several clusters, the one that this copy is in."""
     overlay: Overlay | None = None
     appliers: tuple[Manifest, ...] = ()
     """For an object of a plain file, the Argo CD Applications and Flux Kustomizations in sight that apply it."""

@@ -9,11 +9,9 @@ from msgspec import Struct
 
 from checker.common.patterns import regex
 from checker.common.versions import Version
-from checker.eks import awscc
-from checker.eks.model import Infrastructure, Setting
 from checker.eks.nodes import options
-from checker.eks.nodes.options import TERRAFORM_NAMES, Layer, Option
-from checker.graph import HOLE, UNSET, Graph, Resource, Span, Unknown, Value, wrap
+from checker.eks.nodes.options import Layer
+from checker.graph import HOLE, Graph, Resource, Span, Unknown, Value
 
 _FAMILIES = (
     ("AL2023", regex(r"al2023|amazon-?linux-?2023")),
@@ -30,7 +28,6 @@ _OPEN_FAMILY = regex(rf"(?:linux-2|node-){HOLE}")
 """What follows may yet make it AL2023."""
 _STOCK_OWNERS = ("amazon", "602401143452", "801119661308", None)
 _LOOKUPS = ("data.aws_ssm_parameter", "data.aws_ami")
-ACCOUNT_TYPE = "aws_ec2_instance_metadata_defaults"
 
 
 class Image(Struct, frozen=True, kw_only=True):
@@ -172,39 +169,3 @@ def image_layer(image: Image, version: str | None, place: Span | None) -> Layer:
         reason = "Bottlerocket's defaults changed in Kubernetes 1.33, and the version is not known"
         return options.undetermined(reason, by="image", place=place)
     return options.default(name, by="EC2", place=place)
-
-
-def _share_region(graph: Graph, defaults: Resource, group: Resource | None) -> bool:
-    provider = (group and group.provider) or "aws"
-    if (defaults.provider or "aws") != provider:
-        return False
-    own = [defaults.values.at("region").text, group and group.values.at("region").text]
-    if own[0] == own[1]:
-        return True
-    regions = {region or graph.providers().get(provider, UNSET).at("region").text for region in own}
-    return None in regions or len(regions) == 1
-
-
-def account_layer(
-    infrastructure: Infrastructure, graph: Graph | None, group: Resource | None = None, *, before: bool = False
-) -> Layer:
-    """The account's defaults: those that the same root sets for the group's region, else the stated ones."""
-    stated = infrastructure.assumptions.account
-    values = wrap(
-        dict(zip(TERRAFORM_NAMES.values(), (stated.hop_limit, stated.http_tokens, stated.http_endpoint), strict=True))
-    )
-    subject = "hopcheck.toml"
-    if graph:
-        for resource in awscc.of_type(graph, ACCOUNT_TYPE):
-            if (before or resource.remains) and _share_region(graph, resource, group):
-                values = resource.before if before else resource.values
-                subject = resource.address
-    inner = options.written(values, TERRAFORM_NAMES, by="account", subject=subject)
-
-    def layer(option: Option) -> Setting | None:
-        if (setting := inner(option)) is None or setting.value is None:
-            return setting
-        reason = f"the account's default, from {subject}"
-        return Setting(value=setting.value, set_by="account", reason=reason, span=setting.span)
-
-    return layer

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from checker.eks.clusters import Clusters
 from checker.eks.model import Boot, Cluster, Imds, Infrastructure, NodeShape, NodeSource, NodeTraits, Pool
 from checker.eks.nodes import images, options
+from checker.eks.nodes.account import account_layer
 from checker.eks.nodes.documents import field, metadata_options, unknown_version
 from checker.eks.nodes.options import KUBERNETES_NAMES
 from checker.eks.nodes.provenance import change_of, module_notes
 from checker.eks.nodes.shapes import Labels, one_of, shape
-from checker.eks.overlays import once_in_each_cluster
 from checker.graph import UNSET, InputError, Note, Value
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.unlisted import counts_for
@@ -42,14 +42,14 @@ _OTHER_OPTIONS = ("httpProtocolIPv6", "instanceMetadataTags")
 
 
 def node_classes(infrastructure: Infrastructure, clusters: Clusters) -> list[NodeSource]:
-    found = once_in_each_cluster(_known_objects(infrastructure), lambda m: clusters.of_manifest(m, _cluster_names(m)))
+    found = _known_objects(infrastructure)
     pools: dict[tuple[str, str | None], list[tuple[Cluster | None, Pool]]] = defaultdict(list)
     applied: dict[tuple[int, str], list[Manifest]] = defaultdict(list)
     nodes = []
     # Pools come before their classes. Resources come before files, since a file may be what a resource applies.
     for manifest in sorted(found, key=lambda manifest: (manifest.kind not in _POOL_KINDS, manifest.resource is None)):
         try:
-            cluster = clusters.of_manifest(manifest, _cluster_names(manifest))
+            cluster = clusters.of_manifest(manifest)
             namesakes = applied[id(cluster), f"{manifest.kind}/{manifest.name}"]
             is_leaving = manifest in infrastructure.departing
             if is_leaving and namesakes and manifest.kind in _POOL_KINDS:
@@ -100,13 +100,6 @@ def _known_objects(infrastructure: Infrastructure) -> Iterator[Manifest]:
                 yield manifest
             else:
                 infrastructure.unchecked.append(unknown_version(manifest))
-
-
-def _cluster_names(manifest: Manifest) -> Iterator[Value]:
-    spec = manifest.body.at("spec")
-    for terms in ("securityGroupSelectorTerms", "subnetSelectorTerms"):
-        yield from (term.at("tags", "karpenter.sh/discovery") for term in spec.at(terms).elements)
-    yield spec.at("subnetSelector", "karpenter.sh/discovery")
 
 
 def _class_of(pool: Manifest) -> tuple[str, str | None]:
@@ -212,7 +205,7 @@ def _imds(infrastructure: Infrastructure, clusters: Clusters, manifest: Manifest
     own = options.written(written, KUBERNETES_NAMES, by="node class", subject="the node class", place=place)
     if api == "v1alpha1" and not written.is_unset:
         beneath = [
-            images.account_layer(infrastructure, manifest.graph),
+            account_layer(infrastructure, clusters, manifest.graph or (cluster.graph if cluster else None)),
             images.image_layer(images.Image(family=family), version, place),
         ]
     else:

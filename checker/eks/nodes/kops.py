@@ -49,7 +49,7 @@ def instance_groups(infrastructure: Infrastructure, clusters: Clusters) -> Itera
 def _node(manifest: Manifest, clusters: Clusters) -> NodeSource:
     written = metadata_options(manifest, *KOPS.settings_path)
     spec, place = manifest.body.at("spec"), manifest.place(written)
-    cluster = clusters.of_manifest(manifest, [manifest.body.at("metadata", "labels", "kops.k8s.io/cluster")])
+    cluster = clusters.of_manifest(manifest)
     version = cluster.version.text if cluster else None
     minor = images.minor_version(version)
     name = "kops-1.26" if minor and minor < _FIRST_MINOR_WITH_TOKENS else "kops"

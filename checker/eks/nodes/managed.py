@@ -12,6 +12,7 @@ from checker.eks import awscc
 from checker.eks.clusters import Clusters
 from checker.eks.model import Boot, Cluster, Imds, Infrastructure, NodeShape, NodeSource, NodeTraits, environment_of
 from checker.eks.nodes import images, options
+from checker.eks.nodes.account import account_layer
 from checker.eks.nodes.boot import template_boot
 from checker.eks.nodes.conflicts import conflicts, explain
 from checker.eks.nodes.options import Layer
@@ -46,19 +47,20 @@ class _Ami(Struct, frozen=True, kw_only=True):
 
 def managed_groups(infrastructure: Infrastructure, clusters: Clusters) -> Iterator[NodeSource]:
     for graph in infrastructure.graphs:
-        templates = Templates(graph, infrastructure.graphs)
+        templates = Templates(graph, clusters.accounts)
         for group in awscc.of_type(graph, "aws_eks_node_group"):
-            yield _GroupReader(infrastructure, graph, group).node(clusters, templates)
+            yield _GroupReader(infrastructure, clusters, graph, group).node(templates)
 
 
 class _GroupReader(Struct, frozen=True):
     infrastructure: Infrastructure
+    clusters: Clusters
     graph: Graph
     group: Resource
 
-    def node(self, clusters: Clusters, templates: Templates) -> NodeSource:
+    def node(self, templates: Templates) -> NodeSource:
         group, values = self.group, self.group.values
-        cluster = clusters.of_resource(self.graph, group, values.at("cluster_name"))
+        cluster = self.clusters.of_resource(self.graph, group)
         version = values.at("version") if values.at("version").text or not cluster else cluster.version
         block = values.block("launch_template")
         used = templates.after(group, Choice.of(block)) if block.is_given else None
@@ -170,7 +172,7 @@ class _GroupReader(Struct, frozen=True):
         place = used.lacking(group) if used else self._place(*self._switches(), group.values.at("ami_type"))
         layers: list[Layer] = [used.layer(group)] if used else []
         if ami.custom:
-            layers.append(images.account_layer(self.infrastructure, self.graph, group, before=before))
+            layers.append(account_layer(self.infrastructure, self.clusters, self.graph, group, before=before))
             if ami.family == "AL2":
                 layers.append(options.default("managed-image/AL2", by="EKS", place=place))
             layers.append(images.image_layer(ami.custom, version, place))

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from checker.eks.clusters import Clusters
 from checker.eks.model import Boot, Imds, Infrastructure, NodeShape, NodeSource, NodeTraits, Registration, Taint
 from checker.eks.nodes import images, options
+from checker.eks.nodes.account import account_layer
 from checker.eks.nodes.boot import template_boot, user_data_of
 from checker.eks.nodes.kops import KOPS, role_taints
 from checker.eks.nodes.provenance import change_of, module_notes
@@ -25,6 +26,7 @@ _CLUSTER_PREFIX = "kubernetes.io/cluster/"
 _CLUSTER_TAGS = ("eks:cluster-name", "KubernetesCluster")
 _KOPS_GROUP = "kops.k8s.io/instancegroup"
 _NODE_TAGS = frozenset({_KOPS_GROUP, "k8s.io/cluster-autoscaler/enabled"})
+_BASTION = "k8s.io/role/bastion"
 _NODE_TEMPLATE = "k8s.io/cluster-autoscaler/node-template/"
 
 _Tags = dict[str, tuple[Value, Value]]
@@ -32,10 +34,23 @@ _Tags = dict[str, tuple[Value, Value]]
 
 def self_managed_groups(infrastructure: Infrastructure, clusters: Clusters) -> Iterator[NodeSource]:
     for graph in infrastructure.graphs:
-        templates = Templates(graph, infrastructure.graphs)
+        templates = Templates(graph, clusters.accounts)
         for group in graph.of_type("aws_autoscaling_group"):
             if node := _node(infrastructure, clusters, graph, templates, group):
                 yield node
+
+
+def cluster_joined_by(graph: Graph, templates: Templates, group: Resource) -> Value | None:
+    """The name of the cluster that the instances join, which may be unset; None if they are no nodes."""
+    used = templates.after(group, *_choice(group.values))
+    template = used.template.values if used.template else UNSET
+    return _joined(group, _tags(group.values, template), _registration(graph, user_data_of(template)))
+
+
+def _joined(group: Resource, tags: _Tags, joining: Registration) -> Value | None:
+    name = _cluster_name(tags)
+    is_node = name or not _NODE_TAGS.isdisjoint(tags) or joining.is_node or _is_in_node_module(group)
+    return name or Value(joining.cluster_name) if is_node and _BASTION not in tags else None
 
 
 def _node(
@@ -44,15 +59,13 @@ def _node(
     used = templates.after(group, *_choice(group.values))
     template = used.template.values if used.template else UNSET
     tags, joining = _tags(group.values, template), _registration(graph, user_data_of(template))
-    name = _cluster_name(tags)
-    is_node = name or not _NODE_TAGS.isdisjoint(tags) or joining.is_node or _is_in_node_module(group)
-    if not is_node or "k8s.io/role/bastion" in tags:
+    if _joined(group, tags, joining) is None:
         has_hidden_tags = HOLE in tags or group.values.at("tag").is_unknown
-        if not is_node and has_hidden_tags and group.remains and graph.of_type("aws_eks_cluster"):
+        if _BASTION not in tags and has_hidden_tags and group.remains and graph.of_type("aws_eks_cluster"):
             reason = "its tags are unknown, and may make it a group of cluster nodes"
             infrastructure.unchecked.append(Unchecked(graph.root, group.address, reason, graph.environment))
         return None
-    cluster = clusters.of_resource(graph, group, name or Value(joining.cluster_name))
+    cluster = clusters.of_resource(graph, group)
     image = images.image_of(graph, template.at("image_id"))
     version = image.version or (cluster.version.text if cluster else None)
 
@@ -62,7 +75,7 @@ def _node(
         if use.template and use.template.type == "aws_launch_configuration":
             beneath = [options.default("launch-configuration", by="Auto Scaling", place=place)]
         else:
-            account = images.account_layer(infrastructure, graph, group, before=before)
+            account = account_layer(infrastructure, clusters, graph, group, before=before)
             beneath = [account, images.image_layer(own_image, version, place)]
         return options.resolve([use.layer(group), *beneath], own_image.family)
 

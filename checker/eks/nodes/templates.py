@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.eks import awscc
+from checker.eks.clusters import Accounts, Neighbour
 from checker.eks.model import Setting
 from checker.eks.nodes import options
 from checker.eks.nodes.options import TERRAFORM_NAMES, Layer
 from checker.graph import UNSET, Explanation, Graph, Note, Resource, Span, Value
-from checker.topology.stages import stages_in
 
 TEMPLATE_TYPES = (
     "aws_launch_template",
@@ -47,8 +46,8 @@ class Used(Struct, frozen=True, kw_only=True):
     gap: str = ""
     """Why they are not."""
     stale: Explanation | None = None
-    found_in: str = ""
-    """The other root that makes a template of the name that `template` looks up."""
+    neighbour: Neighbour | None = None
+    """In another root, the template of the name that `template` looks up."""
 
     def layer(self, group: Resource) -> Layer:
         if self.template is None or self.values is None:
@@ -58,10 +57,12 @@ class Used(Struct, frozen=True, kw_only=True):
         by = "launch configuration" if self.template.type == "aws_launch_configuration" else "launch template"
         block = self.values.block("metadata_options")
         place = caller_of(self.template)
-        subject = f"the launch template that {self.found_in} makes" if self.found_in else self.template.address
+        other = self.neighbour
+        subject = f"the launch template that {other.graph.root} makes" if other else self.template.address
         written = options.written(block, TERRAFORM_NAMES, by=by, subject=subject, place=place)
-        if self.found_in:  # the two roots may be applied to different accounts
-            return lambda option: (setting := written(option)) and replace(setting, likely=True)
+        if other:  # unless it is stated, the two roots may be applied to different accounts
+            is_guess, folder = other.is_guess, other.graph.directory
+            return lambda option: (own := written(option)) and replace(own, likely=is_guess, neighbour=folder)
         if self.template.span is None and _seems_to_leave_endpoint_out(block):
             return lambda option: _ENDPOINT_LEFT_OUT if option == "endpoint" else written(option)
         return written
@@ -94,9 +95,9 @@ def caller_of(resource: Resource) -> Span | None:
 class Templates:
     """The launch templates of one root."""
 
-    def __init__(self, graph: Graph, all_graphs: Sequence[Graph]) -> None:
+    def __init__(self, graph: Graph, accounts: Accounts) -> None:
         self._graph = graph
-        self._all_graphs = all_graphs
+        self._accounts = accounts
         self._indexes: dict[str, dict[str | None, list[Resource]]] = {}
 
     def after(self, group: Resource, choice: Choice, type_name: str = "aws_launch_template") -> Used:
@@ -142,18 +143,14 @@ class Templates:
         return None
 
     def _in_another_root(self, lookup: Resource) -> Used | None:
-        """The only template of that name among the roots that may be in the same stage."""
-        names = {name.text for name in _names_sought(lookup)} - {None}
-        if not names or lookup.is_planned:
-            return None
+        """The only template of that name among the roots that may be in the same account."""
+        names = () if lookup.is_planned else {name.text for name in _names_sought(lookup) if name.text}
         found = [
-            Used(template=lookup, values=template.values, found_in=graph.root)
-            for graph in self._all_graphs
-            if graph.root != self._graph.root and _may_share_account(graph, self._graph)
-            for template in awscc.of_type(graph, "aws_launch_template")
-            if template.remains and template.values.at("name").text in names
+            each
+            for name in names
+            for each in self._accounts.neighbours(self._graph, lookup, "aws_launch_template", name)
         ]
-        return found[0] if len(found) == 1 else None
+        return Used(template=lookup, values=found[0].resource.values, neighbour=found[0]) if len(found) == 1 else None
 
     def _by_reference(self, choice: Choice) -> Resource | None:
         refs = (*choice.id.refs, *choice.name.refs)
@@ -197,13 +194,6 @@ def _names_sought(lookup: Resource) -> list[Value]:
         if condition.at("name").text == "launch-template-name" and len(condition.at("values").elements) == 1:
             names += condition.at("values").elements
     return names
-
-
-def _may_share_account(one: Graph, other: Graph) -> bool:
-    stages, other_stages = (stages_in([graph.root, graph.environment]) for graph in (one, other))
-    if stages and other_stages:
-        return stages == other_stages
-    return not (one.environment and other.environment) or one.environment == other.environment
 
 
 def _why_unlinked(choice: Choice, *, has_source: bool) -> str:

@@ -147,7 +147,8 @@ class Conditions:
             doubt = Unknown(f"it depends on {kind}/{manifest.name}, but {UNLISTED}")
             yield all_of((_one_fits(select(manifest.body, steps(condition.field)), condition), is_sure or doubt))
         for manifest in placed.around(cluster):
-            if self._sighting.origin.is_apart_from(Origin.of_manifest(manifest, self._objects.cluster_of(manifest))):
+            origin = Origin.of_manifest(manifest, self._objects.cluster_of(manifest))
+            if self._sighting.origin.is_apart_from(origin, self._objects.clusters):
                 continue
             elsewhere = Unknown(f"nothing says which cluster {kind}/{manifest.name} belongs to")
             yield _one_fits(select(manifest.body, steps(condition.field)), condition) and elsewhere

@@ -144,7 +144,7 @@ def _near_misses(verdict: ImdsUse) -> Iterator[Note]:
         if grant.passed is False:
             yield Note(f"{grant.origin.address} gives {own} no {charts.ROLE_ANNOTATION} annotation", grant.origin.span)
     identities = verdict.identities
-    for grant in identities.candidates(origin.cluster, pod):
+    for grant in identities.candidates(origin, pod):
         if grant.passed is True and grant.is_for(pod, origin) and grant.reaches(pod, origin) is False:
             yield Note(f"{grant.origin.address} would give it a role, but {UNLISTED}", grant.origin.span)
     declared = identities.declared_by(origin) if sighting.form == "addon" else []

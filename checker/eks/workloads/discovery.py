@@ -79,7 +79,7 @@ def _addons(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
     for graph, resource, values in objects.resources("aws_eks_addon"):
         name = values.at("addon_name").text or ""
         if entries := catalogue.named("addons", name):
-            cluster = objects.clusters.of_resource(graph, resource, values.at("cluster_name"))
+            cluster = objects.clusters.of_resource(graph, resource)
             origin, release = Origin.of_resource(graph, resource, cluster), _addon_release(name, resource, values)
             role = values.at("service_account_role_arn")
             if role.is_given or _provided(resource, values, "configuration_values").is_given:
@@ -277,15 +277,15 @@ def _statements(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
         if entry.match:
             continue
         address, scopes = f"Workload/{entry.namespace or 'default'}/{entry.name}", (span,) if span else ()
-        for cluster in list(objects.clusters.all):
+        for cluster in objects.clusters.all:
             origin = Origin(root=cluster.root, address=address, cluster=cluster, span=span, scopes=scopes)
             yield Sighting(entry=entry, origin=origin, form="statement", pod=charts.stated_pod(entry))
 
 
 def _is_named(objects: Objects, cluster: Cluster | None, name: str) -> Answer:
-    stated = objects.infrastructure.assumptions.cluster_paths.get(name, ())
-    if cluster and (cluster.name == name or any(cluster.directory.is_relative_to(path) for path in stated)):
+    named = objects.clusters.named(name)
+    if cluster in named:
         return True
-    if cluster and (cluster.name or stated or objects.clusters.named(name)):
+    if cluster and (cluster.name or named or objects.clusters.is_stated(name)):
         return False
     return Unknown(f"nothing says whether this cluster is {name}")

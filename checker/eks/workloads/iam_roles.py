@@ -7,14 +7,15 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
 
-from checker.eks.workloads.model import are_rivals
+from checker.eks.clusters import Clusters
 from checker.graph import Graph, Resource, Value
 
 ROLE, PROFILE = "aws_iam_role", "aws_iam_instance_profile"
 
 
 class RoleIndex:
-    def __init__(self, graphs: Sequence[Graph]) -> None:
+    def __init__(self, graphs: Sequence[Graph], clusters: Clusters) -> None:
+        self._clusters = clusters
         self._graphs = graphs
         self._names: dict[tuple[Graph, str], dict[str, Resource]] = {}
 
@@ -28,7 +29,11 @@ class RoleIndex:
             return [(graph, own)]
         namesakes = self._by_name.get((type_name, text), {})
         environment = graph.environment if graph else None
-        others = [(home, role) for home, role in namesakes.items() if not are_rivals(home.environment, environment)]
+        others = [
+            (home, role)
+            for home, role in namesakes.items()
+            if not self._clusters.are_apart(home.environment, environment)
+        ]
         return others if len(others) == 1 else []
 
     def _named_in(self, graph: Graph, type_name: str) -> dict[str, Resource]:

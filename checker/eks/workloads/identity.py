@@ -50,7 +50,7 @@ class Grant(Struct, frozen=True, kw_only=True):
     def is_for(self, pod: Pod, origin: Origin) -> Answer:
         if not self.account.is_given:
             return self.origin.identity == origin.identity
-        if not pod.service_account.is_given or self.origin.is_apart_from(origin):
+        if not pod.service_account.is_given:
             return False
         return all_of((may_share(self.namespace, pod.namespace), same_name(self.account, pod.service_account)))
 
@@ -71,18 +71,19 @@ _WordIndex = dict[str, list[tuple[Grant, set[str]]]]
 class Identities:
     def __init__(self, objects: Objects) -> None:
         self._objects = objects
-        self.role_index = RoleIndex(objects.infrastructure.graphs)
+        self.role_index = RoleIndex(objects.infrastructure.graphs, objects.clusters)
 
     def roles(self, cluster: Cluster | None) -> list[Grant]:
         """Every grant of a role that may be in the cluster."""
         return self._roles.around(cluster)
 
-    def candidates(self, cluster: Cluster | None, pod: Pod) -> list[Grant]:
+    def candidates(self, origin: Origin, pod: Pod) -> list[Grant]:
         """The grants that may be for a pod's service account, going by its name and namespace alone."""
         account = pod.service_account
         names = self._by_account if account.is_unknown else dict.fromkeys((account.text, None))
         namesakes = (self._by_account[name] for name in names if name in self._by_account)
-        return [grant for grants in namesakes for grant in grants.around(cluster, pod.namespace)]
+        found = (grant for grants in namesakes for grant in grants.around(origin.cluster, pod.namespace))
+        return [grant for grant in found if not grant.origin.is_apart_from(origin, self._objects.clusters)]
 
     def similar(self, cluster: Cluster | None, account: Value) -> Iterator[Grant]:
         """The grants of a role to accounts whose names have all the words of this one's, or only words of it."""
@@ -168,7 +169,7 @@ def _words(account: Value) -> set[str]:
 
 def _associations(objects: Objects) -> Iterator[Grant]:
     for graph, resource, values in objects.resources(_ASSOCIATION):
-        cluster = objects.clusters.of_resource(graph, resource, values.at("cluster_name"))
+        cluster = objects.clusters.of_resource(graph, resource)
         yield _association(Origin.of_resource(graph, resource, cluster), values, "service_account")
     # The controller for EKS of AWS Controllers for Kubernetes.
     for manifest in objects.everywhere("PodIdentityAssociation"):
@@ -180,7 +181,7 @@ def _addon_associations(objects: Objects) -> Iterator[Grant]:
     for graph, resource, values in objects.resources("aws_eks_addon"):
         blocks = values.at("pod_identity_association")
         if blocks.is_given:
-            cluster = objects.clusters.of_resource(graph, resource, values.at("cluster_name"))
+            cluster = objects.clusters.of_resource(graph, resource)
             origin = Origin.of_resource(graph, resource, cluster)
             if isinstance(blocks.data, Unknown):
                 yield Grant(origin=origin, method="Pod Identity", passed=blocks.data)

@@ -16,7 +16,7 @@ from checker.eks.workloads.discovery import Sighting, sightings
 from checker.eks.workloads.duplicates import distinct
 from checker.eks.workloads.iam_policies import beyond_node_needs
 from checker.eks.workloads.identity import Identities
-from checker.eks.workloads.model import Network, NodeRole, Presence, RolePolicy, Workload, are_rivals
+from checker.eks.workloads.model import Network, NodeRole, Presence, RolePolicy, Workload
 from checker.eks.workloads.network import Settings, cni_patches, network_of
 from checker.eks.workloads.node_roles import NodeRoles
 from checker.eks.workloads.objects import ByCluster, Objects
@@ -37,6 +37,7 @@ class Survey:
 
     def __init__(self, infrastructure: Infrastructure, clusters: Clusters, nodes: Sequence[NodeSource]) -> None:
         self._catalogue = Catalogue(infrastructure.assumptions.workloads)
+        self._clusters = clusters
         self._objects = Objects(infrastructure, clusters)
         self._identities = Identities(self._objects)
         self._roles = NodeRoles(self._objects, self._identities.role_index, nodes)
@@ -98,11 +99,10 @@ class Survey:
         in_use = {workload.id for workload in self.workloads}
         if any(entry.match and entry.name not in in_use for entry, _ in self._catalogue.own):
             in_use |= entries_in_unrendered_charts(self._objects, self._catalogue)
-        stated_clusters = self._objects.infrastructure.assumptions.cluster_paths
         for entry, span in self._catalogue.own:
-            is_elsewhere = bool(entry.cluster) and not self._objects.clusters.named(entry.cluster)
+            is_elsewhere = bool(entry.cluster) and not self._clusters.named(entry.cluster)
             # A cluster that the configuration declares may lie in a root that is not checked in this run.
-            if entry.name in in_use or (is_elsewhere and entry.cluster in stated_clusters):
+            if entry.name in in_use or (is_elsewhere and self._clusters.is_stated(entry.cluster)):
                 continue
             if entry.match and entry.name not in self._catalogue.matched:
                 yield Note(f"{entry.name} matches no chart, add-on, image or label in sight", span)
@@ -120,14 +120,23 @@ class Survey:
     def has_agent(self, cluster: Cluster | None) -> bool:
         """Whether the Pod Identity agent is in sight, or built in as on Auto Mode."""
         environment = cluster.environment if cluster else None
-        found = (each.cluster or not are_rivals(each.environment, environment) for each in self._agents.around(cluster))
+        agents = self._agents.around(cluster)
+        found = (each.cluster or not self._clusters.are_apart(each.environment, environment) for each in agents)
         return bool(cluster and cluster.auto_mode) or any(found)
 
     def _near(self, node: NodeSource) -> list[Workload]:
-        workloads, environment = self._workloads.around(node.cluster), node.environment
-        if environment is None:
-            return workloads
-        return [w for w in workloads if (node.cluster and w.cluster) or not are_rivals(w.environment, environment)]
+        return [
+            workload for workload in self._workloads.around(node.cluster) if self._meets(workload, node) is not False
+        ]
+
+    def _meets(self, workload: Workload, node: NodeSource) -> bool | None:
+        """Whether they are in the same cluster. A root's workload may be assigned to several."""
+        if node.cluster and workload.cluster:
+            return workload.cluster is node.cluster
+        own = self._clusters.assignment(workload.graph, workload.resource, workload.manifest).clusters
+        if node.cluster and own:
+            return node.cluster in own
+        return False if self._clusters.are_apart(workload.environment, node.environment) else None
 
     @cached_property
     def _cni_patches(self) -> ByCluster[Settings]:
@@ -135,12 +144,13 @@ class Survey:
 
     @cached_property
     def _earlier(self) -> dict[tuple[_Identity, str], ImdsUse]:
-        objects = Objects(self._objects.infrastructure, self._objects.clusters, before=True)
+        objects = Objects(self._objects.infrastructure, self._clusters, before=True)
         return {_key(each.sighting): each for each in _verdicts(objects, Identities(objects), self._catalogue)}
 
     def _workload(self, verdict: ImdsUse, with_karpenter: Mapping[Cluster | None, bool]) -> Workload:
         workload = described(verdict)
         workload.introduced = self._introduced(verdict)
+        workload.role_origin = verdict.grant.origin if verdict.grant else None
         if workload.reliance == "relies" and len(workload.notes) == 1 and verdict.role is False and not verdict.flaws:
             workload.notes += tuple(self._unused_roles(workload, verdict.sighting.entry))
         checks: dict[str, Callable[[ImdsUse], Explanation | None]] = {
@@ -187,7 +197,7 @@ class Survey:
         elsewhere, profile = placement.on_fargate(workload.pod, self._identities.fargate(workload.cluster))
         if elsewhere is True:
             return False, profile
-        if not workload.implied and (workload.cluster is None or node.cluster is None):
+        if not workload.implied and not self._meets(workload, node):
             return None, "nothing says whether it is in the same cluster as these nodes"
         if isinstance(elsewhere, Unknown):
             return None, f"it may run on Fargate: {elsewhere.reason}"

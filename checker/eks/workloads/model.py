@@ -6,21 +6,16 @@ from typing import Literal
 
 from msgspec import Struct
 
+from checker.eks.clusters import Clusters
 from checker.eks.model import Cluster, environment_of
 from checker.eks.workloads.iam_policies import aws_policies
 from checker.eks.workloads.schema import Actions
 from checker.graph import UNSET, Explanation, Graph, Note, Resource, Span, Value
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.pods import Pod
-from checker.topology.stages import stages_in
 
 Reliance = Literal["relies", "degrades", "none", "undetermined"]
 Form = Literal["addon", "release", "object", "pod", "statement", "policy"]
-
-
-def are_rivals(one: str | None, other: str | None) -> bool:
-    """Whether two environments differ by more than spelling, as `prod` and `production` do not."""
-    return bool(one and other and one != other and not stages_in([one]) & stages_in([other]))
 
 
 class Origin(Struct, frozen=True, kw_only=True):
@@ -43,9 +38,9 @@ class Origin(Struct, frozen=True, kw_only=True):
     def identity(self) -> tuple[str, str | None, str]:
         return self.root, self.environment, self.address
 
-    def is_apart_from(self, other: Origin) -> bool:
+    def is_apart_from(self, other: Origin, clusters: Clusters) -> bool:
         """Whether the two are for different environments. Those that are known to share a cluster meet there."""
-        return not (self.cluster and other.cluster) and are_rivals(self.environment, other.environment)
+        return not (self.cluster and other.cluster) and clusters.are_apart(self.environment, other.environment)
 
     @classmethod
     def of_resource(cls, graph: Graph, resource: Resource, cluster: Cluster | None) -> Origin:
@@ -120,6 +115,8 @@ class Workload(Struct, eq=False, kw_only=True):
     """Whether this plan creates it or makes it rely; None without a plan."""
     namespace: str | None = None
     service_account: str | None = None
+    role_origin: Origin | None = None
+    """The service account or association that gives it a role."""
     concerns: dict[str, Explanation] = {}
     pod: Pod = Pod()
 

@@ -58,7 +58,6 @@ class Objects:
         self.before = before
         self._untyped: dict[str, list[Manifest]] = defaultdict(list)
         self._placed: dict[str, ByCluster[Manifest]] = {}
-        self._homes: dict[object, Cluster | None] = {}
         self._names: dict[str, dict[str, list[Manifest]]] = {}
         self._named: dict[tuple[str, str, bool], ByNamespace[Manifest]] = {}
         for manifest in infrastructure.manifests:
@@ -90,23 +89,7 @@ class Objects:
         return self._placed[kind]
 
     def cluster_of(self, manifest: Manifest) -> Cluster | None:
-        if manifest.kind == "Application":
-            return self.clusters.of_application(manifest)
-        if manifest.release and manifest.release.kube_context:
-            return self.clusters.of_kube_context(manifest, manifest.release.kube_context)
-        if manifest.installer:
-            copy = replace(manifest.installer, environment=manifest.environment, cluster_name=manifest.cluster_name)
-            return self.cluster_of(copy)
-        if manifest.kind == "HelmRelease" and manifest.body.at("spec", "kubeConfig").is_given:
-            return self.clusters.of_manifest(manifest) if self.infrastructure.assumptions.cluster_paths else None
-        if manifest.kind == "ClusterConfig":
-            return self.clusters.of_manifest(manifest)
-        # A dump holds thousands of objects, and they all belong where their file does.
-        file = manifest.span and manifest.span.file
-        home = manifest.resource or (file, manifest.root, manifest.overlay, manifest.environment, manifest.cluster_name)
-        if home not in self._homes:
-            self._homes[home] = self.clusters.of_workload(manifest)
-        return self._homes[home]
+        return self.clusters.of_manifest(manifest)
 
     def named(
         self, kind: str, name: Value, namespace: Value, cluster: Cluster | None, *, with_overlays: bool = True

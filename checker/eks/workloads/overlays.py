@@ -18,7 +18,6 @@ from checker.graph import Unknown
 from checker.graph.span import display_path
 from checker.kubernetes.manifests import Overlay
 from checker.kubernetes.pods import Pod
-from checker.topology.stages import stages_in
 
 Judge = Callable[[Objects, Identities], Iterable[ImdsUse]]
 
@@ -28,19 +27,16 @@ class OverlayChoices:
         self._objects = objects
         self._identities = identities
         self._nodes = nodes
-        self._cluster_of = objects.clusters.of_overlay
-        self._rivals = {
-            overlay: contenders
-            for overlay, rivals in objects.clusters.rivals.items()
-            if (contenders := [rival for rival in rivals if self._may_share_cluster(overlay, rival)])
-        }
+        self._rivals = objects.clusters.rivals
         self._pods: dict[int, list[list[Pod]]] = {}
         """By the identity of a pod, the pods that its workload has under each choice of overlays."""
 
     def verdicts(self, judge: Judge) -> list[ImdsUse]:
         if not self._rivals:
             return list(judge(self._objects, self._identities))
-        choices = [_Choice(self._objects, chosen, self._rivals, judge) for chosen in self._choices()]
+        choices = [
+            _Choice(self._objects, chosen, self._rivals, judge) for chosen in self._objects.clusters.overlay_choices()
+        ]
         found = []
         for key in dict.fromkeys(key for choice in choices for key in choice.verdicts):
             possible = [choice for choice in choices if self._is_possible(choice, key[0])]
@@ -60,29 +56,13 @@ class OverlayChoices:
                     return f"{other.root} opens these nodes, and nothing says which overlay the cluster runs"
         return ""
 
-    def _may_share_cluster(self, one: Overlay, other: Overlay) -> bool:
-        own, theirs = self._cluster_of(one), self._cluster_of(other)
-        return own is theirs or own is None or theirs is None
-
-    def _choices(self) -> list[dict[Overlay, None]]:
-        """Sets of overlays that can run together, until each overlay is in one. Like goes with like: dev with dev."""
-        choices: list[dict[Overlay, None]] = []
-        for first in self._rivals:
-            if any(first in chosen for chosen in choices):
-                continue
-            chosen, ruled_out = {first: None}, set(self._rivals[first])
-            ranks = {each: (*_unlikeness(first, each), any(each in c for c in choices)) for each in self._rivals}
-            for overlay in sorted(ranks, key=ranks.__getitem__):
-                if overlay not in ruled_out:
-                    chosen[overlay] = None
-                    ruled_out.update(self._rivals[overlay])
-            choices.append(chosen)
-        return choices
-
     def _is_possible(self, choice: _Choice, cluster: Cluster | None) -> bool:
-        """An overlay that belongs to no known cluster cannot displace one that belongs to this cluster."""
-        displaced = (rival for each in choice.chosen if self._cluster_of(each) is None for rival in self._rivals[each])
-        return cluster is None or not any(self._cluster_of(rival) is cluster for rival in displaced)
+        """An overlay that is not assigned to a cluster cannot displace one that is."""
+        clusters_of = self._objects.clusters.of_overlay
+        displaced = (
+            rival for each in choice.chosen if cluster not in clusters_of(each) for rival in self._rivals[each]
+        )
+        return cluster is None or not any(cluster in clusters_of(rival) for rival in displaced)
 
     def _settled(self, key: _Key, choices: list[_Choice]) -> list[ImdsUse]:
         found = [choice.verdicts.get(key, []) for choice in choices]
@@ -134,11 +114,6 @@ class _Choice:
 
     def doubted(self, verdict: ImdsUse, cause: Unknown) -> ImdsUse:
         return ImdsUse(replace(verdict.sighting, applies=cause), self._objects, self._identities)
-
-
-def _unlikeness(one: Overlay, other: Overlay) -> tuple[bool, bool]:
-    own, theirs = (stages_in(overlay.directory.parts) for overlay in (one, other))
-    return own != theirs, one.directory.name != other.directory.name
 
 
 def _may_run(pod: Pod, node: NodeSource) -> bool:

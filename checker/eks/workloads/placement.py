@@ -78,7 +78,7 @@ def fargate_selectors(objects: Objects) -> ByCluster[tuple[str, Value]]:
     """Each selector, after the address of its profile."""
     found = []
     for graph, resource, values in objects.resources("aws_eks_fargate_profile"):
-        cluster = objects.clusters.of_resource(graph, resource, values.at("cluster_name"))
+        cluster = objects.clusters.of_resource(graph, resource)
         selectors = values.at("selector")
         found += [(cluster, (resource.address, selector)) for selector in selectors.elements or [selectors]]
     for origin, config in eksctl.configs(objects):

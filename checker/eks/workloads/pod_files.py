@@ -38,11 +38,11 @@ class PodFiles:
 
     def contents(self, store: Store) -> list[Value] | None:
         """The maps that hold a store's data, or None if it is not in sight."""
-        origin = self._sighting.origin
+        origin, clusters = self._sighting.origin, self._objects.clusters
         found = [
             manifest
             for manifest in self._objects.named(store.kind, store.name, self._sighting.pod.namespace, origin.cluster)
-            if not origin.is_apart_from(Origin.of_manifest(manifest, self._objects.cluster_of(manifest)))
+            if not origin.is_apart_from(Origin.of_manifest(manifest, clusters.of_manifest(manifest)), clusters)
             and counts_for(manifest, origin.manifest)
         ]
         return [data for manifest in found for data in _data(manifest)] if found else None

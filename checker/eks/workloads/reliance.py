@@ -52,7 +52,7 @@ class ImdsUse:
     def grants(self) -> list[tuple[Grant, Answer]]:
         """The grants that may be for its service account, and whether each is."""
         sighting = self.sighting
-        candidates = self.identities.candidates(sighting.origin.cluster, sighting.pod)
+        candidates = self.identities.candidates(sighting.origin, sighting.pod)
         answers = ((grant, grant.reaches(sighting.pod, sighting.origin)) for grant in candidates)
         return [(grant, answer) for grant, answer in answers if answer is not False]
 

@@ -1,0 +1,32 @@
+"""`hopcheck init`."""
+
+from __future__ import annotations
+
+import click
+
+from checker.cli import console
+from checker.engine.failures import problems_of
+from checker.engine.init_command import draft_for, refuse_existing, save
+
+
+@click.command(short_help="Print a hopcheck.toml that states what hopcheck would guess.")
+@click.argument("folder", default=".", type=click.Path(readable=False), metavar="[DIR]")
+@click.option("--write", is_flag=True, help="Save it as DIR/hopcheck.toml. An existing file is never overwritten.")
+@click.pass_context
+def init(ctx: click.Context, /, folder: str, write: bool) -> None:
+    """Print a hopcheck.toml with the roots, environments, clusters and folders in DIR, each with its reason.
+
+    With that file the verdicts are the same, and none is `likely` for the sake of a guess about what runs where.
+    """
+    if write:
+        refuse_existing(folder)
+    with console.progress_bar() as progress:
+        draft = draft_for(folder, progress)
+    if draft.text and write:
+        console.tell(f"Wrote {save(draft, folder)}. Read its comments, and correct what is wrong.")
+    elif draft.text:
+        console.emit(draft.text)
+        if draft.existing:
+            console.tell("note: this has only roots and clusters; keep the other settings of your hopcheck.toml")
+    console.report_problems(problems_of(draft.problems))
+    ctx.exit(2 if draft.problems else 0)

@@ -1,0 +1,99 @@
+"""Which roots may be applied to the same AWS account and Region."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from checker.common.patterns import regex
+from checker.eks import awscc
+from checker.eks.clusters import Neighbour
+from checker.graph import UNSET, Graph, Resource
+from checker.inputs.files import with_parents
+from checker.topology.clusters.stated import StatedClusters
+from checker.topology.stages import stages_in
+
+_ACCOUNT_ID = regex(r"(?<!\d)\d{12}(?!\d)")
+_REGION = regex(r"(?<![a-z])(?:us|eu|ap|ca|sa|me|af|il|mx|cn)(?:-gov)?-[a-z]+-\d(?!\d)")
+
+
+class _Place(Struct, frozen=True):
+    """Where a resource is made. A set is empty where nothing tells."""
+
+    accounts: frozenset[str]
+    regions: frozenset[str]
+    stages: frozenset[str]
+    environment: str | None
+
+    def agreements(self, other: _Place) -> int | None:
+        """How many facts are known to be the same; None if one differs."""
+        pairs = [(self.accounts, other.accounts), (self.regions, other.regions)]
+        if self.stages and other.stages:
+            pairs.append((self.stages, other.stages))
+        elif self.environment and other.environment:
+            pairs.append((frozenset({self.environment}), frozenset({other.environment})))
+        known = [not own.isdisjoint(theirs) for own, theirs in pairs if own and theirs]
+        return len(known) if all(known) else None
+
+
+class AccountMap:
+    def __init__(self, graphs: Sequence[Graph], stated: StatedClusters) -> None:
+        self._graphs = graphs
+        self._stated = stated
+        self._indexes: dict[str, dict[str | None, dict[_Place, list[tuple[Graph, Resource]]]]] = {}
+
+    def neighbours(
+        self, graph: Graph, user: Resource | None, type_name: str, name: str | None = None
+    ) -> list[Neighbour]:
+        by_place = self._index(type_name).get(name)
+        if not by_place:
+            return []
+        own, entries = _place_of(graph, user), set(self._stated.covering(graph.directory, graph.environment))
+        ranks: dict[tuple[bool, int, int], list[Neighbour]] = defaultdict(list)
+        for place, found in by_place.items():
+            agreements = own.agreements(place)
+            for other, resource in found if agreements is not None else ():
+                if other.root != graph.root:
+                    is_stated = not entries.isdisjoint(self._stated.covering(other.directory, other.environment))
+                    rank = is_stated, agreements or 0, _shared_folders(graph, other)
+                    ranks[rank].append(Neighbour(other, resource, is_guess=not is_stated))
+        return ranks[max(ranks)] if ranks else []
+
+    def _index(self, type_name: str) -> dict[str | None, dict[_Place, list[tuple[Graph, Resource]]]]:
+        if type_name not in self._indexes:
+            index: dict[str | None, dict[_Place, list[tuple[Graph, Resource]]]] = {}
+            for graph in self._graphs:
+                for resource in awscc.of_type(graph, type_name):
+                    if resource.remains:
+                        by_place = index.setdefault(resource.values.at("name").text, {})
+                        by_place.setdefault(_place_of(graph, resource), []).append((graph, resource))
+            self._indexes[type_name] = index
+        return self._indexes[type_name]
+
+
+def _place_of(graph: Graph, resource: Resource | None) -> _Place:
+    """What the resource and its provider say goes before what the folders and the environment are called."""
+    key = resource.provider if resource and resource.provider.startswith("aws") else "aws"
+    provider = graph.providers().get(key, UNSET)
+    region = (resource and resource.values.at("region").text) or provider.at("region").text
+    roles = [provider.block(block).at("role_arn") for block in ("assume_role", "assume_role_with_web_identity")]
+    ids = _found(_ACCOUNT_ID, (value.known_text for value in (*provider.at("allowed_account_ids").elements, *roles)))
+    names = graph.root, graph.environment
+    clusters = (cluster.values.at("name").text for cluster in graph.of_type("aws_eks_cluster"))
+    return _Place(
+        accounts=ids or _found(_ACCOUNT_ID, names),
+        regions=frozenset({region}) if region else _found(_REGION, names),
+        stages=frozenset(stages_in(names) or stages_in((provider.at("profile").text, *clusters))),
+        environment=graph.environment,
+    )
+
+
+def _found(pattern: re.Pattern[str], texts: Iterable[str | None]) -> frozenset[str]:
+    return frozenset(match for text in texts for match in pattern.findall(text or ""))
+
+
+def _shared_folders(one: Graph, other: Graph) -> int:
+    return len(set(with_parents(one.directory)).intersection(with_parents(other.directory)))

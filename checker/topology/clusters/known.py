@@ -1,0 +1,155 @@
+"""The clusters of a run, and the ways to search them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from checker.eks.model import Cluster, Infrastructure
+from checker.graph import UNSET, Graph, Resource, Value
+from checker.inputs.files import with_parents
+from checker.kubernetes.manifests import Manifest
+from checker.topology.clusters.items import CLUSTER_DOCUMENTS
+from checker.topology.stages import stages_in
+
+
+class KnownClusters:
+    """Starts with the clusters that are declared. Only `add` changes it."""
+
+    def __init__(self, infrastructure: Infrastructure) -> None:
+        self.all: list[Cluster] = []
+        self.supposed: set[Cluster] = set()
+        """Those that stand for another stage's cluster, of which nothing is known."""
+        self.has_unnamed = False
+        """Whether the name of a declared cluster is unknown."""
+        self._by_address: dict[tuple[Graph, str], Cluster] = {}
+        self._by_name: dict[str, list[Cluster]] = defaultdict(list)
+        self._by_module: dict[tuple[Graph, str], list[Cluster]] = defaultdict(list)
+        self._beneath: dict[tuple[Path, str | None], list[Cluster]] = defaultdict(list)
+        self._nearest: dict[tuple[Path, str | None, Graph | None], list[Cluster]] = {}
+        for graph, resource in infrastructure.resources("aws_eks_cluster"):
+            self.add(_of_resource(graph, resource))
+        for manifest in infrastructure.manifests:
+            if (manifest.group, manifest.kind) in CLUSTER_DOCUMENTS:
+                self.add(_of_document(manifest))
+
+    def add(self, cluster: Cluster, *, is_supposed: bool = False) -> None:
+        self.all.append(cluster)
+        self._nearest.clear()
+        if is_supposed:
+            self.supposed.add(cluster)
+        if cluster.name is not None:
+            self._by_name[cluster.name].append(cluster)
+        if cluster.graph:
+            calls = cluster.resource.calls if cluster.resource else ()
+            for module in ("", *(call.address for call in calls)):
+                self._by_module[cluster.graph, module].append(cluster)
+        if cluster.graph and cluster.resource:
+            self._by_address[cluster.graph, cluster.resource.address] = cluster
+            self.has_unnamed |= cluster.name is None
+        for folder in with_parents(cluster.directory):
+            for name in {None, cluster.name}:
+                self._beneath[folder, name].append(cluster)
+
+    def named(self, name: str | None) -> Sequence[Cluster]:
+        return self._by_name.get(name, ()) if name is not None else ()
+
+    def beneath(self, folder: Path, name: str | None = None) -> Sequence[Cluster]:
+        return self._beneath.get((folder, name), ())
+
+    def in_module(self, graph: Graph, module: str = "") -> Sequence[Cluster]:
+        return self._by_module.get((graph, module), ())
+
+    def meant_by(self, value: Value, graph: Graph | None, directory: Path) -> list[Cluster]:
+        """The cluster that a value refers to or names. There are several if a root declares it in each environment."""
+        for ref in value.refs if graph else ():
+            if graph and (found := self._by_address.get((graph, ref.address))):
+                return [found]
+        if value.text and self.named(value.text):
+            own = [cluster for cluster in (self.in_module(graph) if graph else ()) if cluster.name == value.text]
+            namesakes = own[:1] or self.nearest(directory, graph, value.text)
+            if are_one_declaration(namesakes):
+                return namesakes
+        for name in looked_up_names(value, graph):
+            if name.refs != value.refs or name.text != value.text:
+                return self.meant_by(name, graph, directory)
+        return []
+
+    def nearest(self, directory: Path, graph: Graph | None = None, name: str | None = None) -> list[Cluster]:
+        """The clusters in the nearest folder that has any, leaving out those of another stage."""
+        key = directory, name, graph
+        if key not in self._nearest:
+            self._nearest[key] = self._search_upwards(directory, graph, name)
+        return self._nearest[key]
+
+    def _search_upwards(self, directory: Path, graph: Graph | None, name: str | None) -> list[Cluster]:
+        passed_over: set[Cluster] = set()  # further up, the folders that both lie in would seem to match
+        last_resort: list[Cluster] = []
+        for folder in with_parents(directory):
+            beneath = [c for c in self.beneath(folder, name) if c not in passed_over and not is_other_run(c, graph)]
+            passed_over.update(beneath)
+            depth = len(folder.parts)
+            own = _stages(directory, depth, None, graph.environment if graph else None)
+            rated = [(_stages(c.directory, depth, c.name, c.environment), c) for c in beneath]
+            found = [c for theirs, c in rated if own & theirs] or [c for theirs, c in rated if not (own and theirs)]
+            found = [cluster for cluster in found if cluster.directory == folder] or found
+            # A supposed cluster must not draw shared workloads away from real nodes.
+            if real := [cluster for cluster in found if cluster not in self.supposed]:
+                return real
+            last_resort = last_resort or found
+        return last_resort
+
+
+@lru_cache(maxsize=8192)
+def _stages(directory: Path, depth: int, name: str | None, environment: str | None) -> frozenset[str]:
+    return frozenset(stages_in((*directory.parts[depth:], name, environment)))
+
+
+def are_one_declaration(clusters: Sequence[Cluster]) -> bool:
+    """Whether it is one cluster, or the clusters that one root declares in its environments."""
+    declarations = {(cluster.root, cluster.resource and cluster.resource.address) for cluster in clusters}
+    return len(declarations) == 1 and len({cluster.environment for cluster in clusters}) == len(clusters)
+
+
+def is_declared(cluster: Cluster) -> bool:
+    return bool(cluster.resource or cluster.manifest)
+
+
+def is_other_run(cluster: Cluster, graph: Graph | None) -> bool:
+    """Whether it comes from the same root in another environment."""
+    theirs = cluster.graph
+    return bool(graph and theirs and theirs.root == graph.root and theirs.environment != graph.environment)
+
+
+def looked_up_names(value: Value, graph: Graph | None) -> Iterator[Value]:
+    """The names by which the data sources that a value refers to look a cluster up."""
+    for ref in value.refs:
+        if graph and "data.aws_eks_cluster" in ref.address and (lookup := graph.get(ref.address)):
+            yield lookup.values.at("name")
+
+
+def _of_resource(graph: Graph, resource: Resource) -> Cluster:
+    return Cluster(
+        name=resource.values.at("name").text,
+        root=graph.root,
+        directory=graph.directory,
+        resource=resource,
+        graph=graph,
+        version=resource.values.at("version"),
+        auto_mode=bool(resource.values.block("compute_config").at("enabled").boolean),
+    )
+
+
+def _of_document(manifest: Manifest) -> Cluster:
+    body = manifest.body
+    version = body.at("metadata", "version") if manifest.group == "eksctl.io" else UNSET
+    return Cluster(
+        name=manifest.name,
+        root=manifest.root,
+        directory=manifest.directory,
+        manifest=manifest,
+        version=version if version.is_given else body.at("spec", "kubernetesVersion"),
+        auto_mode=bool(body.at("autoModeConfig", "enabled").boolean),
+    )

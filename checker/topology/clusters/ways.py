@@ -1,0 +1,252 @@
+"""The ways to assign an item to clusters, from the surest to the weakest. The first that answers is taken."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from checker.config import ClusterSetting
+from checker.eks.clusters import Assignment
+from checker.eks.model import Cluster
+from checker.graph import UNSET
+from checker.graph.span import display_path
+from checker.kubernetes.manifests import Manifest
+from checker.topology.clusters.items import Item
+from checker.topology.clusters.known import (
+    KnownClusters,
+    are_one_declaration,
+    is_declared,
+    is_other_run,
+    looked_up_names,
+)
+from checker.topology.clusters.stated import StatedClusters
+from checker.topology.stages import stages_in
+
+STATED = "stated in hopcheck.toml"
+
+
+class Unseen(Struct, frozen=True):
+    """The item belongs to a cluster that is not known yet."""
+
+    name: str | None = None
+    is_supposed: bool = False
+
+
+class Search(Protocol):
+    """What the ways have to go by."""
+
+    known: KnownClusters
+    stated: StatedClusters
+
+    @property
+    def states(self) -> Mapping[str, set[str]]:
+        """For each root with nodes, the keys of the remote states that name their cluster."""
+
+    def of_applier(self, applier: Manifest) -> Assignment: ...
+
+    def members(self, entry: ClusterSetting) -> Sequence[Cluster]: ...
+
+
+Way = Callable[[Search, Item], Assignment | Unseen | None]
+
+
+def _declares_it(search: Search, item: Item) -> Assignment | None:
+    namesakes = search.known.named(item.document.name) if item.document else ()
+    own = [cluster for cluster in namesakes if cluster.manifest is item.document]
+    return Assignment(tuple(own), "it declares the cluster") if own else None
+
+
+def _named_by_resource(search: Search, item: Item) -> Assignment | None:
+    found = search.known.meant_by(item.name, item.graph, item.directory)
+    return _named(search, item, found, "named by the resource")
+
+
+def _named_by_destination(search: Search, item: Item) -> Assignment | None:
+    if item.destination is None:
+        return None
+    values = item.destination.name, item.destination.server
+    found = next(filter(None, (search.known.meant_by(value, item.graph, item.directory) for value in values)), [])
+    if not found:
+        found = [cluster for entry in search.stated.named(values[0].text) for cluster in search.members(entry)]
+    return _named(search, item, found, f"named by its {item.destination.field}")
+
+
+def _stated(search: Search, item: Item) -> Assignment | Unseen | None:
+    entries = search.stated.covering(item.home, item.environment)
+    entries = [entry for entry in entries if entry.name == item.name.text] or entries
+    if not entries:
+        return None
+    members = (cluster for entry in entries for cluster in search.members(entry))
+    found = list(dict.fromkeys(cluster for cluster in members if not is_other_run(cluster, item.graph)))
+    if not found:
+        return Unseen(item.name.text or _name_in_provider(item) or entries[0].name)
+    if len(found) > 1 and item.graph:
+        # A root that several clusters list may still say which one a resource is for.
+        for way in (_named_by_tags, _named_by_provider, _only_one_of_its_module):
+            own = way(search, item)
+            if isinstance(own, Assignment) and own.cluster in found:
+                return own
+        found = _in_environment(found, item.environment) or found
+    elif len(entries) == 1 and are_one_declaration(found):
+        found = _of_own_environment(found, item)
+    also = (cluster for each in map(search.of_applier, item.appliers) if not each.is_guess for cluster in each.clusters)
+    return Assignment(tuple(dict.fromkeys([*found, *also])), STATED)
+
+
+def _named_by_tags(search: Search, item: Item) -> Assignment | None:
+    found = next(filter(None, (search.known.meant_by(tag, item.graph, item.directory) for tag in item.tags)), [])
+    return _named(search, item, found, "named by its tags")
+
+
+def _names_one_out_of_sight(search: Search, item: Item) -> Assignment | Unseen | None:
+    return _by_unknown_name(search, item, item.name.text) if item.name.text else None
+
+
+def _deployed_by_applier(search: Search, item: Item) -> Assignment | None:
+    """An applier that is itself placed by a guess does not draw a folder to a cluster of another stage."""
+    theirs = [search.of_applier(applier) for applier in item.appliers]
+    folder = display_path(item.directory)
+    found = dict.fromkeys(
+        cluster
+        for each in theirs
+        for cluster in each.clusters
+        if not (each.is_guess and (cluster in search.known.supposed or differ_in_stage(folder, cluster)))
+    )
+    if not found:
+        return None
+    is_open = any(not each.clusters for each in theirs)
+    reason = f"{item.appliers[0].kind}/{item.appliers[0].name} deploys it"
+    return Assignment(tuple(found), reason, is_guess=any(each.is_guess for each in theirs), is_open=is_open)
+
+
+def _named_by_provider(search: Search, item: Item) -> Assignment | Unseen | None:
+    graph, resource = item.graph, item.resource
+    if not (graph and resource) or item.name.is_given or len(search.known.in_module(graph)) == 1:
+        return None
+    settings = graph.providers().get(resource.provider, UNSET)
+    named = {tuple(search.known.meant_by(value, graph, item.directory)) for value in settings.walk()} - {()}
+    if named:
+        return _named(search, item, named.pop(), "named by its provider") if len(named) == 1 else None
+    name = _name_in_provider(item)
+    return _by_unknown_name(search, item, name) if name else None
+
+
+def _only_one_of_its_module(search: Search, item: Item) -> Assignment | None:
+    if not (item.graph and item.resource):
+        return None
+    for module in (*(call.address for call in reversed(item.resource.calls)), ""):
+        inside, place = search.known.in_module(item.graph, module), "module" if module else "root"
+        if len(inside) > 1:
+            return Assignment((), f"its {place} has several clusters", is_guess=True)
+        if inside and inside[0] not in search.known.supposed:
+            return Assignment(tuple(inside), f"the only cluster of its {place}", is_guess=_has_namesake(search, inside))
+    return None
+
+
+def _nodes_of_an_undeclared_cluster(search: Search, item: Item) -> Unseen | None:
+    """Two roots that each have nodes share an undeclared cluster only if they take its name from one state."""
+    if not (item.makes_nodes and item.resource and item.resource.type.startswith("aws")):
+        return None
+    own = search.states.get(item.root, set())
+
+    def is_another_teams(cluster: Cluster) -> bool:
+        has_own_nodes = not is_declared(cluster) and cluster.root != item.root and cluster.root in search.states
+        return has_own_nodes and own.isdisjoint(search.states[cluster.root])
+
+    return Unseen() if all(map(is_another_teams, search.known.nearest(item.directory, item.graph))) else None
+
+
+def _nearest_folder(search: Search, item: Item) -> Assignment | Unseen:
+    found = search.known.nearest(item.directory, item.graph)
+    if not found:
+        return Unseen(is_supposed=True)
+    if item.overlay and (named := [cluster for cluster in found if cluster.name == item.directory.name]):
+        found, reason = named, "the overlay is named after it"
+    elif found[0] in search.known.supposed:
+        reason = "its folder or environment is of another stage than the clusters in sight"
+    else:
+        reason = "the only cluster in sight" if len(search.known.all) == 1 else "the nearest cluster by folder"
+    if are_one_declaration(found) and (found := _of_own_environment(found, item)):
+        return Assignment(tuple(found), reason, is_guess=True)
+    return Assignment((), "several clusters are equally near", is_guess=True)
+
+
+WAYS: tuple[Way, ...] = (
+    _declares_it,
+    _named_by_resource,
+    _named_by_destination,
+    _stated,
+    _named_by_tags,
+    _names_one_out_of_sight,
+    _deployed_by_applier,
+    _named_by_provider,
+    _only_one_of_its_module,
+    _nodes_of_an_undeclared_cluster,
+    _nearest_folder,
+)
+
+
+def differ_in_stage(name: str | None, cluster: Cluster) -> bool:
+    """Only production counts as apart, since the other stages often share a cluster."""
+    own, theirs = stages_in([name]), stages_in((cluster.name, cluster.environment))
+    return bool(own and theirs) and ("prod" in own) != ("prod" in theirs)
+
+
+def _named(search: Search, item: Item, found: Sequence[Cluster], reason: str) -> Assignment | None:
+    if not found:
+        return None
+    if len(found) > 1 and (stated := _stated_among(search, item, found)):
+        return Assignment(tuple(stated), reason)
+    is_guess = len(found) > 1 or _has_namesake(search, found)
+    if is_guess and len(found) == 1:
+        reason = f"the cluster {found[0].name} in sight is of another stage, or there are several"
+    return Assignment(tuple(_of_own_environment(found, item)), reason, is_guess=is_guess, is_named=True)
+
+
+def _stated_among(search: Search, item: Item, found: Sequence[Cluster]) -> list[Cluster]:
+    entries = search.stated.covering(item.home, item.environment)
+    members = {cluster for entry in entries for cluster in search.members(entry)}
+    return _of_own_environment([cluster for cluster in found if cluster in members], item)
+
+
+def _has_namesake(search: Search, found: Sequence[Cluster]) -> bool:
+    """An undeclared cluster may be the declared one of that name, whatever the folders suggest."""
+    return not is_declared(found[0]) and any(map(is_declared, search.known.named(found[0].name)))
+
+
+def _by_unknown_name(search: Search, item: Item, name: str) -> Assignment | Unseen:
+    """No known cluster has the name, but a declared one whose own name is unknown may."""
+    known = search.known
+    if known.has_unnamed and item.graph and not known.in_module(item.graph):
+        near = known.nearest(item.directory, item.graph)
+        if are_one_declaration(near) and all(cluster.name is None and cluster.resource for cluster in near):
+            reason = "the nearest cluster by folder, whose name is unknown"
+            return Assignment(tuple(_of_own_environment(near, item)), reason, is_guess=True)
+    return Unseen(name)
+
+
+def _name_in_provider(item: Item) -> str | None:
+    if not (item.graph and item.resource) or item.name.is_given:
+        return None
+    settings = item.graph.providers().get(item.resource.provider, UNSET)
+    return next((name.text for value in settings.walk() for name in looked_up_names(value, item.graph)), None)
+
+
+def _of_own_environment(clusters: Sequence[Cluster], item: Item) -> list[Cluster]:
+    """Among the clusters that one root declares in its environments. What tells no environment is in them all."""
+    if len(clusters) < 2:
+        return list(clusters)
+    folders = item.directory.parts[-2:]
+    found = [cluster for cluster in clusters if cluster.name in folders or cluster.environment in folders] or clusters
+    if len(found) == 1 or item.environment is None:
+        return list(found)
+    found = _in_environment(found, item.environment)
+    return found if len(found) == 1 else []
+
+
+def _in_environment(clusters: Sequence[Cluster], environment: str | None) -> list[Cluster]:
+    stages = stages_in([environment])
+    same = [cluster for cluster in clusters if environment and cluster.environment == environment]
+    return same or [cluster for cluster in clusters if stages & stages_in([cluster.environment])]
