@@ -17,6 +17,7 @@ from checker.kubernetes.kustomize_patches import PATCH_LISTS, unseen_changes
 from checker.kubernetes.manifest_files import DATA_SUFFIXES
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.repository import Repository
+from checker.kubernetes.values import first_given
 
 _KUSTOMIZE_FIELDS = (
     *PATCH_LISTS,
@@ -37,6 +38,8 @@ class AppliedFolder(Struct, frozen=True, kw_only=True):
     """What the applier changes, as the fields of a kustomization."""
     namespace: Value = UNSET
     """Where the objects go that name no namespace."""
+    cluster: str = ""
+    """The name or the address of its destination, as written."""
     recurses: bool = True
     include: str = ""
     exclude: str = ""
@@ -77,6 +80,7 @@ def applied_folders(manifest: Manifest, find: flux.ObjectFinder, repository: Rep
             yield AppliedFolder(path=place.path, settings=_settings(Value({**spec.entries, **renamed})))
     elif manifest.group == argo.GROUP:
         application = spec.at("template") if manifest.kind == "ApplicationSet" else manifest.body
+        destination = application.at("spec", "destination")
         for source in argo.sources_of(application):
             place, directory = argo.location_of(source, repository, near), source.at("directory")
             if place and repository.has_folder(place.path) and not is_chart(repository, place.path):
@@ -86,7 +90,8 @@ def applied_folders(manifest: Manifest, find: flux.ObjectFinder, repository: Rep
                 yield AppliedFolder(
                     path=place.path,
                     settings=_settings(fields),
-                    namespace=application.at("spec", "destination", "namespace"),
+                    namespace=destination.at("namespace"),
+                    cluster=first_given(destination.at("name"), destination.at("server")).known_text,
                     recurses=bool(directory.at("recurse").boolean),
                     include=directory.at("include").text or "",
                     exclude=directory.at("exclude").text or "",

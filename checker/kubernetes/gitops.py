@@ -68,6 +68,7 @@ class GitOpsReader:
         """The files and folders that an Application or a Flux Kustomization patches, and so stands for."""
         self._sent_away: set[tuple[Path, Span | None, str]] = set()
         """Each folder, otherwise out of sight, with the Application that applies it to another cluster."""
+        self._side_by_side: dict[object, Overlay] = {}
         self._outcomes: dict[Manifest, _Outcome] = {}
         self._problems: dict[Path, InputError] = {}
 
@@ -174,7 +175,7 @@ class GitOpsReader:
         )
         if (folder.settings.is_given or moves_pods) and not any(each.span == applier.span for each in objects):
             self._customised.update(parts)
-            return _in_overlay(self._customise(parts, folder), Overlay(folder.path, [applier]))
+            return _in_overlay(self._customise(parts, folder), self._overlay_for(applier, folder, objects))
         for part in parts:
             if part in self._overlays:
                 self._overlays[part][0].appliers.append(applier)
@@ -182,6 +183,15 @@ class GitOpsReader:
                 for each in self._reader.objects(part):
                     each.appliers += (applier,)
         return []
+
+    def _overlay_for(self, applier: Manifest, folder: AppliedFolder, objects: list[Manifest]) -> Overlay:
+        """Applications that only put one folder into different namespaces of a cluster run side by side."""
+        if folder.settings.is_given or not all(map(_lacks_namespace, filter(_bears_on_identity, objects))):
+            return Overlay(folder.path, [applier])
+        key = folder.path, folder.cluster, applier.directory, applier.overlay
+        overlay = self._side_by_side.setdefault(key, Overlay(folder.path))
+        overlay.appliers.append(applier)
+        return overlay
 
     def _customise(self, parts: list[Path], folder: AppliedFolder) -> list[Manifest]:
         if parts == [folder.path] and folder.settings.is_given:

@@ -303,3 +303,12 @@ def test_a_hydrators_dry_source_is_followed(project, helm, rules):
     app = application()
     app["spec"]["sourceHydrator"] = {"drySource": {"repoURL": URL, "path": "charts/platform", "helm": helm}}
     assert checkout(project, umbrella() | {"app.yaml": app}).check().rules == rules
+
+
+def test_a_folder_that_goes_to_two_namespaces_runs_in_both(project):
+    apps = [application({"repoURL": URL, "path": "dns"}, name=name) for name in ("one", "two")]
+    apps[1]["spec"]["destination"]["namespace"] = "edge"
+    bare = {"metadata": {"name": "dns"}}
+    files = {"apps/all.yaml": tuple(apps), "dns/all.yaml": (service_account("dns") | bare, DNS | bare)}
+    said = checkout(project, files, associated("dns")).check().says(BREAKS)
+    assert "Deployment/edge/dns" in said and "Deployment/kube-system/dns" not in said
