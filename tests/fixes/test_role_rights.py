@@ -2,7 +2,7 @@ import json
 
 import pytest
 from support import addon, cluster, group, template
-from support.workloads import BALANCER, EBS_POLICY, closed, release, resource
+from support.workloads import BALANCER, EBS_POLICY, closed, documents, manifest, release, resource
 
 ON_NODES = "  role = aws_iam_role.node.name"
 AWS = "arn:aws:iam::aws:policy/"
@@ -110,6 +110,24 @@ def test_a_modules_node_role_passes_on_its_limits_and_whole_statements(project):
         assert text in added
     assert 'aws_sqs_queue.events.arn, "${aws_sqs_queue.events.arn}-dead"' in added
     assert AGENT_ACTION not in added
+
+
+def test_the_boundary_of_an_eksctl_group_is_followed(project):
+    boundary = "arn:aws:iam::111122223333:policy/limit"
+    nodes = {"name": "apps", "disablePodIMDS": True, "iam": {"instanceRolePermissionsBoundary": boundary}}
+    config = manifest("ClusterConfig", "shop", api="eksctl.io/v1alpha5", managedNodeGroups=[nodes])
+    project.write("cluster.yaml", documents(config))
+    driver = resource("aws_eks_addon", "ebs", cluster_name="shop", addon_name="aws-ebs-csi-driver")
+    assert f'permissions_boundary = "{boundary}"' in patch(project, nodes=driver)[0]
+
+
+def test_a_boundary_that_is_passed_to_a_local_module_is_followed(project):
+    inner = closed().replace('  name = "shop-node"\n', "  permissions_boundary = var.limit\n")
+    outputs = 'variable "limit" {}\noutput "cluster_name" { value = aws_eks_cluster.main.name }\n'
+    project.write("eks/main.tf", inner, STANDARD, outputs)
+    call = 'variable "team" {}\nmodule "eks" {\n  source = "./eks"\n  limit  = "${var.team}-limit"\n}\n'
+    added, _ = patch(project, release("aws-ebs-csi-driver"), nodes=call)
+    assert 'permissions_boundary = "${var.team}-limit"' in added
 
 
 @pytest.mark.parametrize(("standard", "gains"), [(STANDARD, False), (inline("worker", "ec2:Describe*"), True)])

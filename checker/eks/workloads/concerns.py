@@ -51,7 +51,9 @@ def spare_unusable_role(verdict: ImdsUse) -> Explanation | None:
     if verdict.role is not True or any(flaw.may_work for flaw in verdict.flaws):
         return explanation
     other = f"from {verdict.grant.origin.address}" if verdict.grant else "with IRSA"
-    note = Note(f"it also has a usable role {other}, so remove this one", verdict.grant and verdict.grant.origin.span)
+    note = Note(
+        f"it also has a usable role {other}, so remove this one", verdict.grant.origin.span if verdict.grant else None
+    )
     return replace(explanation, notes=(*explanation.notes, note), symptoms=())
 
 

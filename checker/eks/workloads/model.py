@@ -183,6 +183,8 @@ class NodeRole(Struct, frozen=True, eq=False, kw_only=True):
     """The standard ones too."""
     is_in_sight: bool
     """It is declared here, and nothing that is not known may attach a policy to it."""
+    eksctl_boundary: Value = UNSET
+    """The permissions boundary of a role that eksctl makes, which has no declaration."""
 
 
 class Network(Struct, frozen=True, kw_only=True):

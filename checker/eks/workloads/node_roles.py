@@ -74,8 +74,12 @@ class NodeRoles:
             if not (is_in_sight and declarations) or any(_is_only_modelled(role) for _, role in declarations):
                 names = {policy.name for policy in policies}
                 policies += (RolePolicy.of_aws(name) for name in _STANDARD if name not in names)
-            role = NodeRole(declarations=declarations, policies=tuple(policies), is_in_sight=is_in_sight)
-            self._described[shared] = role
+            self._described[shared] = NodeRole(
+                declarations=declarations,
+                policies=tuple(policies),
+                is_in_sight=is_in_sight,
+                eksctl_boundary=node.iam.at("instanceRolePermissionsBoundary"),
+            )
         return self._described[shared]
 
     def _is_in_sight(self, node: NodeSource) -> bool:

@@ -56,6 +56,9 @@ def limits_for(context: FixContext, roles: Sequence[NodeRole], host: Host) -> di
             if (written := _spelled_in(context, host, graph, role, argument)) is None:
                 raise NoSoundEditError(f"the {argument} of {role.address} cannot be referred to where the cluster can")
             limits[argument] = written
+    for boundary in (role.eksctl_boundary for role in roles if role.eksctl_boundary.is_given):
+        if boundary.text is None or limits.setdefault("permissions_boundary", boundary.text) != boundary.text:
+            raise NoSoundEditError("the permissions boundary of the eksctl group cannot be given to the new role")
     return limits
 
 
@@ -97,13 +100,15 @@ def _referring(ref: Ref, host: Host) -> Code | None:
 
 
 def _rebuilt(value: Value, graph: Graph | None, host: Host) -> New:
-    """A value as a literal, with the user's expressions for its unknown parts. None if one is out of reach."""
+    """A value as a literal, with the user's own templates and references in it. None if one is out of reach."""
     if value.sensitive:
         return None
     if ref := bare_reference(value):
         return _referring(ref, host) if graph is host.graph else None
+    if value.span and value.parts and (template := _portable(value.span, host)):
+        return template
     if value.is_unknown:
-        return _portable(value.span, host) if value.span and value.parts else None
+        return None
     if value.elements:
         elements = [_rebuilt(element, graph, host) for element in value.elements]
         return None if None in elements else elements

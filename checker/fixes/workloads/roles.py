@@ -7,13 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from checker.common.versions import Constraint, Version
+from checker.common.versions import Version
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Declare, Operation
 from checker.edits.values import New
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.workloads import Workload
 from checker.fixes.proposals import FixContext
+from checker.fixes.providers import provider_held_below
 from checker.fixes.workloads.agent_rights import agent_rights
 from checker.fixes.workloads.cluster_references import NO_HOST, Host, hosts
 from checker.fixes.workloads.environments import environment_condition
@@ -30,7 +31,6 @@ from checker.fixes.workloads.new_resources import (
 from checker.fixes.workloads.permissions import User, WantedRights, needs_role, roles_under, wanted_rights, why_no_role
 from checker.fixes.workloads.policy_references import limits_for, permissions_for
 from checker.graph import Graph, Resource
-from checker.terraform.syntax import parse_file
 
 _FIRST_PROVIDER = Version(5, 29)
 """The first release of the AWS provider that has the association."""
@@ -99,7 +99,7 @@ def _grant(context: FixContext, account: Account, users: Sequence[User]) -> None
     refusals = []
     for host in _hosts(context, workload, cluster, places):
         try:
-            _check_provider(host)
+            _check_provider(context, host)
             permissions = permissions_for(context, node, wanted, host)
             limits = limits_for(context, wanted.roles, host)
         except NoSoundEditError as error:
@@ -201,21 +201,10 @@ def _clusters_in_like_need(context: FixContext, account: Account, wanted: Wanted
     )
 
 
-def _check_provider(host: Host) -> None:
-    from checker.terraform.language import evaluate  # a plan alone needs no evaluator
-
-    instance = host.instance
-    while True:
-        settings = (block for source in instance.module.sources for block in parse_file(source).blocks_of("terraform"))
-        for required in (block for each in settings for block in each.body.blocks_of("required_providers")):
-            written = required.body.attributes.get("aws")
-            text = evaluate(written.expression, instance.scope).at("version").text if written else None
-            constraint = Constraint.parse(text or "")
-            if constraint and constraint.floor < _FIRST_PROVIDER and not constraint.allows(_FIRST_PROVIDER):
-                raise NoSoundEditError(f"Pod Identity needs AWS provider 5.29, and {required.span} asks for {text}")
-        if instance.caller is None:
-            return
-        instance = instance.caller.instance
+def _check_provider(context: FixContext, host: Host) -> None:
+    graph = context.tracer(host.graph).graph
+    if held := context.once((_check_provider, graph), lambda: provider_held_below(graph, _FIRST_PROVIDER)):
+        raise NoSoundEditError(f"Pod Identity needs AWS provider 5.29, and {held}")
 
 
 def _declare_agent(context: FixContext, cluster: Cluster | None, host: Host) -> Declare:
