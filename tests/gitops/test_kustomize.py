@@ -222,7 +222,7 @@ def test_a_folder_that_two_clusters_list_belongs_to_both(project):
     [
         ({"apps/dns.yaml": (service_account("dns"), DNS)}, {"dev": BREAKS, "prod": BREAKS}),
         (overlays(dev=WITH_ROLE, prod={}), {"prod": BREAKS}),
-        (overlays(blue=WITH_ROLE, green={}), {"dev": UNDETERMINED, "prod": UNDETERMINED}),
+        (overlays(blue=WITH_ROLE, green={}), {None: UNDETERMINED}),
     ],
 )
 def test_each_environment_of_a_root_meets_its_own_overlay(project, files, rules):
