@@ -19,12 +19,8 @@ from checker.graph import InputError
 if TYPE_CHECKING:
     from checker.engine.patching.cases import SubjectKey
     from checker.engine.patching.diffs import Diff
+    from checker.engine.patching.left_out import LeftOut
     from checker.engine.patching.repair import Handled
-
-_UNKNOWN_IMAGE = (
-    "There is no patch: the AMI family is unknown, as it is for a literal AMI id, a custom image or a variable without "
-    "a value. If these nodes run AL2, name the image by EKS's SSM parameter or give the value, and run this again."
-)
 
 
 @click.command()
@@ -65,15 +61,12 @@ def fix(
         done.write()
     else:
         _print(done.diff())
-    several_roots = len({place.root for place in (*(each.place for each in done.handled), *done.unknown_images)}) > 1
+    several_roots = len({each.place.root for each in done.handled} | {each.place.root for each in done.left_out}) > 1
     _tell(secrets.shown(done.handled), "fixed" if write else "fixes", several_roots=several_roots)
-    for place in secrets.shown(done.unknown_images):
-        console.tell(f"left {_named(place, several_roots=several_roots)}")
-    if done.unknown_images:
-        _tell_paragraph(_UNKNOWN_IMAGE)
+    _tell_left_out(secrets.shown(done.left_out), several_roots=several_roots)
     if write and done.changes:
         console.tell(f"edited {', '.join(sorted(source.name for source in done.changes))}")
-    elif not (done.handled or done.unknown_images or analysis.problems):
+    elif not (done.handled or done.left_out or analysis.problems):
         console.tell("nothing to fix")
     if analysis.problems:
         console.report_problems(secrets.shown(problems_of(analysis.problems)))
@@ -96,7 +89,8 @@ def _tell(handled: Sequence[Handled], verb: str, *, several_roots: bool) -> None
     for (rule, *paragraphs), entries in groups.items():
         for entry in entries:
             place = _named(entry.place, several_roots=several_roots)
-            console.tell(f"{verb if entry.is_fixed else 'left'} {rule}: {place}")
+            outcome = "left" if not entry.is_fixed else f"partly {verb}" if entry.is_partial else verb
+            console.tell(f"{outcome} {rule}: {place}")
         for paragraph in paragraphs:
             _tell_paragraph(paragraph)
         first = entries[0]
@@ -105,6 +99,16 @@ def _tell(handled: Sequence[Handled], verb: str, *, several_roots: bool) -> None
                 console.tell(f"    {line}".rstrip())
             if any(entry.fix and entry.fix.snippet != first.fix.snippet for entry in entries):
                 _tell_paragraph("That edit is for the first of these. Pass --address to see another's.")
+
+
+def _tell_left_out(entries: Sequence[LeftOut], *, several_roots: bool) -> None:
+    places: dict[str, list[SubjectKey]] = defaultdict(list)
+    for entry in entries:
+        places[entry.reason].append(entry.place)
+    for reason, alike in places.items():
+        for place in alike:
+            console.tell(f"left {_named(place, several_roots=several_roots)}")
+        _tell_paragraph(reason)
 
 
 def _named(place: SubjectKey, *, several_roots: bool) -> str:

@@ -13,12 +13,14 @@ class Strategy(NamedTuple):
     """As `module:name` within `checker.fixes`. It takes a FixContext and a FixCase, and gives a Proposal or None."""
     only_by_name: str = ""
     """Why it is never a default, as a sentence. Empty when it may be one."""
+    rolls_nodes: bool = False
+    """It rolls or replaces running nodes, so it is a default only for an error."""
     leaves_nodes_closed: bool = False
     """It cures the workloads, and the other pods on their nodes still cannot reach IMDS."""
     brings_no_finding: bool = False
     """It is refused if it would bring even a warning. Other strategies are refused only for an error."""
     needs_family: bool = False
-    """It is meant for every node source of one AMI family, so those of unknown family are named as left out."""
+    """It is meant for every node source of one AMI family, so those of uncertain family are named as left out."""
     skips_notes: bool = False
     """`check` does not offer it for a note, which may stand for months, since each run would work out a migration."""
     is_for_resources: bool = False
@@ -28,8 +30,8 @@ class Strategy(NamedTuple):
 STRATEGIES = {
     strategy.name: strategy
     for strategy in (
-        Strategy("nodeadm", "bootstrap.strategy:nodeadm"),
-        Strategy("launch-template", "nodes.launch_template:launch_template"),
+        Strategy("nodeadm", "bootstrap.strategy:nodeadm", rolls_nodes=True),
+        Strategy("launch-template", "nodes.launch_template:launch_template", rolls_nodes=True),
         Strategy("identity", "workloads.identity:identity", leaves_nodes_closed=True),
         Strategy("pin", "nodes.launch_template:pin"),
         Strategy("create-first", "nodes.create_first:create_first"),
@@ -47,7 +49,7 @@ STRATEGIES = {
             skips_notes=True,
         ),
         Strategy("toleration", "nodes.toleration:toleration"),
-        Strategy("set", "assignments:assign", is_for_resources=True),
+        Strategy("set", "assignments:assign", rolls_nodes=True, is_for_resources=True),
     )
 }
 """In the order in which `hopcheck fix` applies them."""

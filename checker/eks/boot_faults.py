@@ -46,6 +46,8 @@ class BootFault(Struct, frozen=True, kw_only=True):
     word: str
     """The argument, field, path or command at fault. It comes from hopcheck's own tables, never from the user data."""
     summary: str
+    cause: str = ""
+    """For a fault that keeps nodes from joining, the clause of the summary that says why."""
     advice: str
     symptom: str
     span: Span | None

@@ -68,11 +68,14 @@ TEMPLATE_VERSION = Intent(
 """Which template a group uses, and which version of it."""
 IMDS_OPTIONS = TEMPLATE_VERSION | MANIFEST | Intent(changes=("aws_launch_*.metadata_options",), inputs=("*metadata*",))
 NEW_TEMPLATE = TEMPLATE_VERSION | Intent(
-    changes=("aws_eks_node_group.disk_size", "aws_eks_node_group.remote_access"),
+    changes=tuple(
+        f"aws_eks_node_group.{name}"
+        for name in ("disk_size", "remote_access", "*metadata*", "*hop_limit*", "*http_tokens*", "*imds*")
+    ),
     inputs=("disk_size", "block_device_mappings", "remote_access", "key_name"),
     adds=("aws_launch_template",),
 )
-"""A group's disk size and SSH key move into the template that it gets."""
+"""A group's disk size and SSH key move into the template that it gets, and IMDS arguments that no group has go."""
 SUCCESSION = Intent(
     changes=(
         "aws_eks_node_group.node_group_name*",

@@ -12,6 +12,7 @@ from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Operation
 from checker.edits.values import New, hcl_lines
 from checker.eks import awscc
+from checker.eks.model import NodeSource
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import Workload
 from checker.fixes.index import AssessmentIndex
@@ -39,6 +40,8 @@ class FixCase(Struct, frozen=True, eq=False, kw_only=True):
     workload: Workload | None = None
     graph: Graph | None = None
     resource: Resource | None = None
+    nodes: Sequence[NodeSource] = ()
+    """Those whose group or launch template `resource` is."""
 
     def is_about(self, fact: str) -> bool:
         """Whether the rule's `select` or `require` reads a fact. A rule is known by that, and never by its id."""
@@ -111,10 +114,8 @@ class FixContext:
         self, assessment: Assessment, cases: Sequence[FixCase], outside: Callable[[], Assessment | None]
     ) -> None:
         self.assessment = assessment
-        self.resources = {case.resource for case in cases if case.resource}
-        """The resources that a policy judges directly."""
         self.affected = {case.verdict.node for case in cases if case.verdict}
-        self.affected |= {v.node for v in assessment.verdicts if {v.node.resource, v.node.template} & self.resources}
+        self.affected |= {node for case in cases for node in case.nodes}
         relying = (workload for case in cases if case.verdict for workload in case.verdict.relying)
         self.workloads = {*relying, *(case.workload for case in cases if case.workload)}
         """Those that the findings are about."""

@@ -13,6 +13,8 @@ from checker.fixes.workloads.choice import is_better_left_closed
 
 _Function = Callable[[FixContext, FixCase], Proposal | None]
 _OPENING_IS_A_CHOICE = "This is only a warning, and whether pods should reach IMDS is your choice."
+_IN_PLACE = ("tags", "tag", "labels", "taint", "scaling_config", "update_config", "node_repair_config")
+"""The arguments of a group that change without new nodes."""
 
 
 def propose(name: str, context: FixContext, case: FixCase) -> Proposal | None:
@@ -41,7 +43,23 @@ def why_no_default(case: FixCase) -> str:
         return offered[0].only_by_name
     if case.verdict and case.is_about("verdict") and case.verdict.outcome == "blocked-by-default":
         return _OPENING_IS_A_CHOICE
+    severity = case.judgement.severity
+    if (
+        severity != "error"
+        and offered
+        and all(strategy.rolls_nodes for strategy in offered)
+        and _has_running_nodes(case)
+    ):
+        return f"This is only a {severity}, and its fix rolls the nodes."
     return ""
+
+
+def _has_running_nodes(case: FixCase) -> bool:
+    """Whether an edit would reach nodes that the change itself neither creates nor replaces."""
+    nodes = [case.verdict.node] if case.verdict else case.nodes
+    if case.resource and all(path[0] in _IN_PLACE for path, _ in case.judgement.rule.assignments):
+        nodes = [node for node in nodes if node.template is case.resource]  # any edit makes a new version of that
+    return any(node.change != "new" and not (node.resource and node.resource.action == "replace") for node in nodes)
 
 
 def preferred_strategy(case: FixCase) -> str | None:
@@ -49,6 +67,8 @@ def preferred_strategy(case: FixCase) -> str | None:
     allowed = [strategy for strategy in _offered(case) if not strategy.only_by_name]
     if not allowed or why_no_default(case):
         return None
-    if case.verdict and case.is_about("verdict") and is_better_left_closed(case.verdict):
+    if case.judgement.severity != "error" and _has_running_nodes(case):
+        allowed.sort(key=lambda strategy: strategy.rolls_nodes)
+    elif case.verdict and case.is_about("verdict") and is_better_left_closed(case.verdict):
         allowed.sort(key=lambda strategy: not strategy.leaves_nodes_closed)
     return allowed[0].name

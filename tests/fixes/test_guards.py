@@ -96,9 +96,9 @@ def test_an_edit_after_which_a_root_cannot_be_checked(project):
     assert refusal_to_change(project, 1, 10**9, cluster(), reader) == "the edited source could not be checked"
 
 
-def test_an_edit_that_hides_something_from_the_check(project):
+def test_an_edit_that_makes_a_count_unknown(project):
     reader = addon(body=f"count = {SETTING} == 1 ? 1 : length(data.aws_subnets.all.ids)")
-    assert "would hide a part of the source" in refusal_to_change(project, 1, 2, cluster(), reader)
+    assert "would also change count of aws_eks_addon.ebs_csi" in refusal_to_change(project, 1, 2, cluster(), reader)
 
 
 @pytest.mark.parametrize(

@@ -119,7 +119,8 @@ def test_the_other_karpenter_rules_have_patches(project, example, strategy):
 def test_a_policy_can_set_an_attribute(project, users):
     policy = (EXAMPLES / "policies" / "template-requires-tokens.yaml").read_bytes()
     project.write("own/tokens.yaml", policy).write("main.tf", template(hops=2, tokens="optional"), users)
-    assert '"optional"' not in fix(project, "--policies", "own")["main.tf"]
+    assert bool(project.run("fix", "--policies", "own").stdout) == (not users)  # a warning rolls no nodes unasked
+    assert '"optional"' not in fix(project, "--policies", "own", "--strategy", "set")["main.tf"]
 
 
 def test_a_mere_warning_opens_nothing_unasked(project):

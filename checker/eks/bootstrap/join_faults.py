@@ -66,6 +66,7 @@ def _fault(
         kind=kind,
         word=word,
         summary=f"these nodes cannot join the cluster: {cause}",
+        cause=cause,
         advice=advice,
         symptom=f'{symptom}, with "{log}" in their logs' if log else symptom,
         span=span if span and span.file.owned else start.user_data_place,
@@ -75,7 +76,8 @@ def _fault(
 
 def _as_hazard(fault: BootFault) -> BootFault:
     """For a fault that something out of sight may make good."""
-    return replace(fault, effect="user_data_hazard", likely=True, summary=fault.summary.replace("cannot", "may not", 1))
+    summary = f"these nodes may not join the cluster: {fault.cause}"
+    return replace(fault, effect="user_data_hazard", likely=True, summary=summary)
 
 
 def _user_data_faults(start: Start) -> Iterator[BootFault]:

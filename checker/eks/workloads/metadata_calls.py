@@ -32,8 +32,6 @@ _VARIABLE = regex(r"\$(?:\{(\w+)\}|(\w+))")
 _KUBERNETES_VARIABLE = regex(r"\$\((\w+)\)")
 _SHELL_OPTION = regex(r"-[a-z]*c")
 _SCRIPT = regex(r"(?:^|[;&|]\s*|\b(?:(?:ba)?sh|exec|source|python3?|-[a-z]*c)\s+|\.\s+)(/[\w./-]+)", re.MULTILINE)
-WITHOUT_TOKEN = " without a token, so it fails at any hop limit while tokens are required"
-"""Ends the note on a call that speaks IMDSv1."""
 _TOKEN = regex(r"api/token|x-aws-ec2-metadata-token|ec2-?metadata", re.IGNORECASE)
 _LONGEST = 100_000
 
@@ -48,6 +46,10 @@ _NEEDS_BY_PATH = {
 
 ConfigMaps = Callable[[Value], Iterable[Value]]
 """Gives the bodies of the ConfigMaps with a name."""
+
+
+class TokenlessCall(Note, frozen=True):
+    """The evidence of a command that speaks IMDSv1."""
 
 
 class Caller(Struct, frozen=True):
@@ -98,9 +100,11 @@ def _notes(calls: list[_Call]) -> Iterator[Note]:
         place = next((word for word in call.command if _MENTION.search(word.known_text)), call.command[0])
         text = f"the command of its container {call.container.at('name').display_text} calls the metadata address"
         written = " ".join(word.known_text for word in call.command)
+        span = place.own_span or call.container.own_span
         if _CLIENT.search(written) and not _TOKEN.search(written):
-            text += WITHOUT_TOKEN
-        yield Note(text, place.own_span or call.container.own_span)
+            yield TokenlessCall(f"{text} without a token, so it fails at any hop limit while tokens are required", span)
+        else:
+            yield Note(text, span)
 
 
 def _commands(spec: Value, container: Value, find_config_maps: ConfigMaps) -> Iterator[list[Value]]:

@@ -30,7 +30,9 @@ def case_of(analysis: Analysis, judgement: Judgement) -> FixCase:
     subject = judgement.subject
     graph, resource = analysis.resources.get(subject, (None, None))
     verdict, workload = analysis.verdict_of.get(subject), analysis.workload_of.get(subject)
-    return FixCase(judgement=judgement, verdict=verdict, workload=workload, graph=graph, resource=resource)
+    everywhere = (each.node for each in analysis.assessment.verdicts) if resource else ()
+    nodes = [node for node in everywhere if resource in (node.resource, node.template)]
+    return FixCase(judgement=judgement, verdict=verdict, workload=workload, graph=graph, resource=resource, nodes=nodes)
 
 
 def has_outcome(case: FixCase, outcome: Outcome) -> bool:

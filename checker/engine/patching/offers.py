@@ -74,10 +74,10 @@ class FixWriter:
             return fix
         diff = self._diff_of(attempt.changes)
         reason = diff.why_not_in_reports
-        root = attempt.case.judgement.subject.root
+        root, title = attempt.case.judgement.subject.root, candidate.title or fix.title
         return replace(
             fix,
-            title=f"{candidate.title or fix.title}{' (a partial fix)' if candidate.left else ''}",
+            title=f"{title}, as a partial fix" if candidate.left else title,
             patch=None if reason else diff.patch,
             masked_patch=diff.masked if reason else None,
             no_patch_reason=reason or None,

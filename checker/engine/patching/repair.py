@@ -12,8 +12,9 @@ from checker.config.validation import nearest
 from checker.edits.changes import Changes, Hunk, NoSoundEditError, applied, difference
 from checker.edits.writer import write_all
 from checker.engine.analysis import Analysis
-from checker.engine.patching.cases import FindingKey, SubjectKey, case_of, has_outcome, key_of, place_of
+from checker.engine.patching.cases import FindingKey, SubjectKey, case_of, has_outcome, key_of
 from checker.engine.patching.diffs import Diff, diff_of
+from checker.engine.patching.left_out import LeftOut, left_out
 from checker.engine.patching.offers import FixWriter
 from checker.engine.patching.other_roots import OtherRoots
 from checker.engine.patching.reach import Reach
@@ -47,6 +48,8 @@ class Handled(Struct, frozen=True):
     fix: Fix | None
     """None when each of its strategies must be asked for by name."""
     is_fixed: bool = False
+    is_partial: bool = False
+    """The patch leaves some of its workloads."""
     strategies: Sequence[str] = ()
     why_no_default: str = ""
 
@@ -56,8 +59,7 @@ class Repair(Struct, frozen=True):
     changes: Changes
     """Against the files as they are on disk."""
     handled: list[Handled]
-    unknown_images: list[SubjectKey]
-    """The node sources that the strategy may be meant for, though nothing shows their AMI family."""
+    left_out: list[LeftOut]
 
     def diff(self) -> Diff:
         return diff_of(self.changes, Secrets(self.analysis))
@@ -83,15 +85,9 @@ def repair(analysis: Analysis, selection: Selection) -> Repair:
             total[real(source.path)] = saved, whole
     left = {key_of(judgement) for judgement in current.judgements}
     told = [entry for key, entry in handled.items() if entry.is_fixed or key in left]
-    return Repair(analysis, dict(total.values()), told, list(_unknown_images(analysis, selection)))
-
-
-def _unknown_images(analysis: Analysis, selection: Selection) -> Iterator[SubjectKey]:
-    if selection.strategy is None or not STRATEGIES[selection.strategy].needs_family:
-        return
-    for subject, verdict in analysis.verdict_of.items():
-        if verdict.node.imds.ami_family is None and selection.has_address(subject.address):
-            yield place_of(subject)
+    by_family = selection.strategy is not None and STRATEGIES[selection.strategy].needs_family
+    unseen = dict.fromkeys(left_out(analysis, by_family=by_family))
+    return Repair(analysis, dict(total.values()), told, [e for e in unseen if selection.has_address(e.place.address)])
 
 
 def _check(analysis: Analysis, selection: Selection) -> None:
@@ -101,7 +97,7 @@ def _check(analysis: Analysis, selection: Selection) -> None:
             raise InputError(
                 "--rule", f"no rule is named {rule}", hint=f"did you mean {nearest(rule, known, cutoff=0)}?"
             )
-    addresses = [subject.address for subjects in analysis.model.values() for subject in subjects]
+    addresses = [subject.address for subjects in (*analysis.model.values(), analysis.unchecked) for subject in subjects]
     for pattern in selection.addresses:
         if not any(address_matches(pattern, address) for address in addresses):
             raise InputError(
@@ -133,7 +129,7 @@ def _round(
         for attempt in tried:
             key = key_of(attempt.case.judgement)
             fix = writer.fix_of(attempt, strategy, is_preferred=strategy == preferred_strategy(attempt.case))
-            handled[key] = Handled(*key, fix, attempt in made)
+            handled[key] = Handled(*key, fix, attempt in made, bool(attempt.candidate and attempt.candidate.left))
         if made:
             return list(made)
     return []

@@ -25,6 +25,7 @@ from checker.fixes.nodes.create_first import REPLACES
 from checker.fixes.nodes.instances import AmiTypes
 from checker.fixes.nodes.launch_template import ENDS_IMDSV1, set_options
 from checker.fixes.nodes.replacement import Succession, succession
+from checker.fixes.nodes.snippets import lacks_template
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, refusing
 from checker.fixes.workloads.choice import calling_without_token, needs_token
 from checker.graph import InputError
@@ -168,7 +169,7 @@ def _imds_edits(
             found.append(way)
     if not found:
         raise NoSoundEditError("no argument in your files leads to its hop limit, which AL2023 would change")
-    own_costs = [cost for cost in proposal.costs if cost != node.traits.roll_out]
+    own_costs = proposal.costs if lacks_template(node) else []  # the migration states its own roll-out
     return [Candidate(way.operations, costs=[*own_costs, *way.more_costs]) for way in found]
 
 

@@ -10,13 +10,14 @@ from msgspec.structs import replace
 from checker.edits.operations import Put
 from checker.edits.values import Code, NewBlock, nest, quoted, yaml_lines
 from checker.eks.model import Imds, NodeSource
-from checker.eks.nodes.options import KUBERNETES_NAMES, Option, Wanted
+from checker.eks.nodes.options import KUBERNETES_NAMES, TERRAFORM_NAMES, Option, Wanted
 from checker.eks.verdicts import Verdict
 from checker.fixes.intents import IMDS_OPTIONS, NEW_TEMPLATE, SUCCESSION, TEMPLATE_VERSION, Intent
 from checker.fixes.nodes.create_first import REPLACES, WITHOUT_PATCH
 from checker.fixes.nodes.snippets import lacks_template, metadata_options, module_snippet, template_snippet
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, hcl_snippet, no_node_impact, refusing
 from checker.fixes.workloads.choice import calling_without_token, needs_token, why_opening_is_no_cure
+from checker.graph import UNSET
 from checker.terraform.source.slots import data_slot
 
 if TYPE_CHECKING:
@@ -217,9 +218,16 @@ def pin(context: FixContext, case: FixCase) -> Proposal | None:
     proposal = replace(
         set_options(context, node, wanted, node.imds), title="write hop limit 1 down as a choice", impact="", costs=[]
     )
-    # Karpenter, kOps and a module already write the 1. Anywhere else, writing it is a change to the nodes.
-    if node.change == "new" or node.imds.hop_limit.set_by not in ("EKS", "EC2", "account", "Auto Scaling"):
+    if node.change == "new" or _is_hop_limit_written(node):
         return replace(proposal, impact=no_node_impact(case))
     reason = "writing it would replace running nodes; state it in hopcheck.toml instead"
     statement = f"# In hopcheck.toml:\nno_imds_needed = [{quoted(node.address)}]\n"
     return replace(proposal, snippet=statement, language="hcl", candidates=refusing(reason))
+
+
+def _is_hop_limit_written(node: NodeSource) -> bool:
+    """Karpenter, eksctl, kOps and some modules write their default into the template, so repeating it rolls nothing."""
+    if node.manifest or node.traits.settings_path:
+        return True
+    options = node.template.values.block("metadata_options") if node.template else UNSET
+    return options.at(TERRAFORM_NAMES["hop_limit"]).integer == 1

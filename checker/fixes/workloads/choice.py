@@ -5,7 +5,7 @@ from __future__ import annotations
 from checker.common.words import listed
 from checker.eks.verdicts import Verdict
 from checker.eks.workloads import Workload
-from checker.eks.workloads.metadata_calls import WITHOUT_TOKEN
+from checker.eks.workloads.metadata_calls import TokenlessCall
 from checker.eks.workloads.rights import rights_of
 from checker.fixes.workloads.permissions import granted_nothing, needs_role, why_no_role
 
@@ -44,7 +44,7 @@ def why_opening_is_no_cure(verdict: Verdict) -> list[str]:
 
 def calling_without_token(verdict: Verdict) -> list[Workload]:
     """Those whose own command speaks IMDSv1, as their evidence says."""
-    return [each for each in verdict.relying if any(note.text.endswith(WITHOUT_TOKEN) for note in each.notes)]
+    return [each for each in verdict.relying if any(isinstance(note, TokenlessCall) for note in each.notes)]
 
 
 def needs_token(workloads: list[Workload]) -> str:
