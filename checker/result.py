@@ -136,6 +136,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     """Whether this change brings it about; None without a plan or a base revision."""
     fingerprint: str = ""
     """Unique in a result, and the same when lines move or the command runs in another folder."""
+    cause: str = ""
+    """The same for the findings of a rule that have one cause. It may differ between releases."""
 
 
 class ImdsState(Struct, frozen=True, kw_only=True):

@@ -93,6 +93,7 @@ def explain_faults(faults: Sequence[BootFault], effect: Effect) -> Explanation |
         summary=first.summary,
         span=first.span,
         caption=first.advice,
+        cause=(first.kind, first.word),
         shows_only_span=first.is_in_user_data,
         notes=tuple(Note(f"{fault.summary}; {fault.advice}", fault.span) for fault in others),
         symptoms=tuple(dict.fromkeys(fault.symptom for fault in (first, *others))),

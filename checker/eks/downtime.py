@@ -86,6 +86,7 @@ class Downtime(Struct, frozen=True):
             summary=f"{summary}, and no other nodes can take its pods",
             span=span,
             caption=caption,
+            cause=(old is successor,),
             notes=tuple(notes[:4]),
             symptoms=(_SYMPTOM,),
             likely=not is_cluster_in_sight or (bool(staying) and not fitting),

@@ -81,6 +81,7 @@ def _judge(
     explanation = Explanation(
         span=holder.place(written, kubelet),
         caption=fault.caption,
+        cause=(written.is_given,),
         notes=tuple(_notes(network, capacities, fault.kinds, fitting, is_default_cni)),
         symptoms=(fault.symptom,),
         likely=is_default_cni or not pools or not all(complete for _, complete in allowed),

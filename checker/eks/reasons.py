@@ -69,11 +69,17 @@ def explain_verdict(verdict: Verdict) -> Explanation:
     return Explanation(
         span=cause.span,
         caption=describe("hop limit", cause, before.hop_limit if before else None),
+        cause=(imds.pods_reach, cause.chosen, cause.source, *_losses(verdict)),
         notes=tuple(dict.fromkeys(notes)),
         symptoms=tuple(dict.fromkeys(w.symptom for w in verdict.relying if w.symptom and imds.pods_reach is False)),
         likely=is_likely(node) or (bool(verdict.relying) and all(map(_is_in_doubt, verdict.relying))),
         introduced=_introduced(verdict),
     )
+
+
+def _losses(verdict: Verdict) -> list[tuple[str, list[str]]]:
+    """Each kind of workload that breaks, and what it loses."""
+    return sorted((workload.title, [lack.id for lack in workload.needs]) for workload in verdict.relying)
 
 
 def _is_in_doubt(workload: Workload) -> bool:
@@ -153,6 +159,7 @@ def explain_overlay(verdict: Verdict) -> Explanation:
     return Explanation(
         span=node.imds.hop_limit.span,
         caption="a tunnel is reported to cost one more hop, so this must be 3",
+        cause=tuple(_losses(verdict)),
         notes=tuple(filter(None, notes)),
         symptoms=tuple(dict.fromkeys(workload.symptom for workload in verdict.relying if workload.symptom)),
         likely=network.overlay_likely or is_likely(node) or all(map(_is_in_doubt, verdict.relying)),
@@ -224,6 +231,7 @@ def explain_al2(verdict: Verdict) -> Explanation:
         summary=summary,
         span=node.image_span,
         caption="its images are no longer published",
+        cause=(sorted({fault.effect for fault in faults}), _losses(verdict) if future.pods_reach is False else []),
         notes=tuple(notes),
         likely=node.ami_type is None and node.traits.is_managed_group,
         introduced=node.change and not was_as_bad,

@@ -226,4 +226,5 @@ def _finding(judgement: Judgement, fixes: tuple[Fix, ...], secrets: Secrets) -> 
         fixes=fixes,
         introduced=explanation.introduced,
         fingerprint=judgement.fingerprint,
+        cause=judgement.cause,
     )

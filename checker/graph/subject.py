@@ -26,6 +26,8 @@ class Explanation(Struct, frozen=True, kw_only=True):
     """For a flag, one line that can be a finding's message."""
     caption: str = ""
     """A few words to print under that line."""
+    cause: tuple[object, ...] = ()
+    """What tells this cause from the fact's other causes. Reports explain the findings of one cause once."""
     shows_only_span: bool = False
     """The rest of that line may hold a secret, as in user data."""
     notes: tuple[Note, ...] = ()

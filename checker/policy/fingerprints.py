@@ -30,10 +30,10 @@ class Fingerprints:
         root = self._roots[subject.root]
         key = root, subject.environment, subject.address, rule
         self._seen[key] += 1  # two files in a folder may declare the same Kubernetes object
-        finding = _digest("\0".join((rule, root, subject.address, str(self._seen[key]))), 10)
+        finding = digest("\0".join((rule, root, subject.address, str(self._seen[key]))), 10)
         if subject.environment and self._environments[subject.root] > 1:
-            finding += f".{_digest(subject.environment, 4)}"
-        return "-".join([finding, *sorted({_digest(name, 4) for name in affected})])
+            finding += f".{digest(subject.environment, 4)}"
+        return "-".join([finding, *sorted({digest(name, 4) for name in affected})])
 
 
 def anchored(root: str, anchor: Path) -> str:
@@ -57,7 +57,7 @@ def without_environment(fingerprint: str) -> str:
     return "-".join((finding, *sorted(affected)))
 
 
-def _digest(text: str, size: int) -> str:
+def digest(text: str, size: int) -> str:
     from hashlib import blake2s
 
     return blake2s(text.encode("utf-8", "backslashreplace"), digest_size=size).hexdigest()

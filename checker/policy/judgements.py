@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from checker.graph import Explanation, Note, Subject, Unknown
 from checker.policy.disclosure import as_text
-from checker.policy.fingerprints import Fingerprints
+from checker.policy.fingerprints import Fingerprints, digest
 from checker.policy.query import Hit, Query
 from checker.policy.rule import Requirement, Rule
 from checker.result import SEVERITIES, Confidence, Severity
@@ -39,6 +39,11 @@ class Judgement(Struct, frozen=True, kw_only=True):
     @property
     def confidence(self) -> Confidence:
         return "likely" if self.explanation.likely else "certain"
+
+    @property
+    def cause(self) -> str:
+        failed = sorted(self.affected) if self.rule.requirements else []
+        return digest(repr((self.undetermined, self.explanation.cause, failed)), 4)
 
 
 def judge(rules: Sequence[Rule], model: Model, anchor: Path = Path()) -> list[Judgement]:

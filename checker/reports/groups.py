@@ -9,12 +9,9 @@ from msgspec import Struct
 from checker.common.patterns import regex
 from checker.common.words import count
 from checker.reports import sentences
-from checker.reports.text import words
 from checker.result import Finding, Fix, Location, Result, Unchecked
 
 _INSTANCE_KEY = regex(r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]')
-_NAME_OR_NUMBER = regex(r"\d|\w[._/-]\w")
-_NUMBER = regex(r"(?<= )[\d.]+\b")
 _MOST_INSTANCES = 2
 
 _Reach = Mapping[tuple[str, str], set[tuple[str, str]]]
@@ -134,13 +131,10 @@ def unchecked_by_reason(result: Result, items: Iterable[Unchecked]) -> dict[str,
 
 
 def _cause(finding: Finding) -> Hashable:
-    """What findings must share to share an explanation and its fixes. Errors must also break the same thing."""
-    is_error = finding.severity == "error"
-    message = _NUMBER.sub("", _without_keys(finding.message)) if is_error else _outline(finding.message)
-    fixes = tuple(
-        (fix.strategy, _outline(fix.title), fix.impact, fix.preferred, bool(fix.diff)) for fix in finding.fixes
-    )
-    return finding.rule, finding.severity, message, _outline(finding.caption or ""), fixes
+    """What findings must share to share an explanation and its fixes."""
+    fixes = tuple((fix.strategy, fix.impact, fix.preferred, bool(fix.diff)) for fix in finding.fixes)
+    # A stored report of an earlier release names no cause.
+    return finding.rule, finding.severity, finding.cause or (finding.message, finding.caption), fixes
 
 
 def _run_of(fix: Fix) -> tuple[str, str]:
@@ -148,9 +142,10 @@ def _run_of(fix: Fix) -> tuple[str, str]:
     return fix.strategy, (fix.command or "").replace(f" --strategy {fix.strategy}", "").replace(" --write", "")
 
 
-def _outline(text: str) -> tuple[str, ...]:
-    """A sentence without its names and numbers."""
-    return tuple("" if _NAME_OR_NUMBER.search(word) else word for word in words(text))
+def _shape(finding: Finding) -> Hashable:
+    """Environments give their resources other names, so the lines that the evidence cites count and not its words."""
+    fixes = tuple((fix.title, len(fix.costs)) for fix in finding.fixes)
+    return finding.message, tuple(evidence.location for evidence in finding.evidence), finding.symptoms, fixes
 
 
 def _without_keys(text: str) -> str:
@@ -164,8 +159,7 @@ def _group(findings: list[Finding], reach: _Reach) -> Group:
     places: dict[Hashable, Place] = {}
     for finding in findings:
         statements = _statements(finding)
-        # Environments give their resources other names, which does not make it another finding.
-        key = finding.root, finding.address, finding.location, finding.message, frozenset(map(_outline, statements))
+        key = finding.root, finding.address, finding.location, _shape(finding)
         if key not in places:
             places[key] = Place([])
             remarks = {gist: text for gist, text in statements.items() if gist not in said}

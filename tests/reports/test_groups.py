@@ -5,7 +5,7 @@ import re
 
 import pytest
 from msgspec.structs import replace
-from support import AL2, AL2_WARNS, cluster, group
+from support import AL2, AL2_WARNS, addon, cluster, group, template
 from support.reports import ADDRESS, CLEAN, NODE, PATCH, TEMPLATE_FIX, finding, result_of
 
 from checker.reports import FORMATS, render
@@ -51,8 +51,8 @@ def test_what_holds_for_some_places_alone_is_said_once_after_them(format_name):
 
 
 @FOR_PEOPLE
-def test_warnings_that_differ_in_names_and_numbers_share_a_cause(format_name):
-    findings = [at(n, severity="warning", message=f"m{n}.large gets {n} pods") for n in (5, 6)]
+def test_findings_of_one_cause_are_grouped_whatever_their_words(format_name):
+    findings = [at(n, severity="warning", message=f"m{n}.large gets {n} pods", cause="a") for n in (5, 6)]
     report = words(result_of(*findings), format_name)
     assert ("same cause in 1 more place" in report, "m6.large gets 6 pods" in report) == (True, True)
 
@@ -62,6 +62,7 @@ def test_warnings_that_differ_in_names_and_numbers_share_a_cause(format_name):
     [
         {"rule": "another"},
         {"severity": "warning"},
+        {"cause": "another"},
         {"caption": "the template sets it"},
         {"message": "Deployment/orders will lose its AWS credentials"},
         {"fixes": (replace(TEMPLATE_FIX, impact="rolls the nodes"),)},
@@ -84,7 +85,7 @@ def test_what_the_change_brings_stands_for_the_older_places():
 
 
 def test_errors_that_differ_in_a_number_share_a_cause():
-    findings = [at(n, message=f"there is no image for 1.3{n}") for n in (4, 5)]
+    findings = [at(n, message=f"there is no image for 1.3{n}", cause="a") for n in (4, 5)]
     report = render(result_of(*findings), "terminal")
     assert (report.count("error["), "no image for 1.35" in report) == (1, True)
 
@@ -224,3 +225,13 @@ def test_a_named_strategy_also_reaches_the_findings_that_prefer_it(format_name):
 def test_the_only_fix_is_not_offered_as_one_of_several():
     report = render(result_of(finding(fixes=(replace(TEMPLATE_FIX, preferred=False),))), "markdown")
     assert "**To fix:**" in report
+
+
+def test_a_check_groups_by_what_breaks_and_why_and_not_by_names(project):
+    for name in ("east", "west"):
+        project.write(f"{name}/main.tf", cluster(name=name), addon(), group(template=name), template(name, hops=1))
+    project.write("bare/main.tf", cluster(name="bare"), addon(), group())
+    findings = [each for each in project.check()["findings"] if each["rule"] == "imds-workload-breaks"]
+    causes = {each["root"]: each["cause"] for each in findings}
+    assert causes["east"] == causes["west"] != causes["bare"]
+    assert project.run("check").stdout.count("error[imds-workload-breaks]") == 2

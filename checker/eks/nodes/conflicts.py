@@ -42,6 +42,7 @@ def explain(group: Resource, found: list[Conflict]) -> Explanation:
     return Explanation(
         span=first.owner.place(first.value),
         caption=first.advice,
+        cause=first.path,
         notes=tuple(Note(f"EKS refuses {c.summary}; {c.advice}", c.owner.place(c.value)) for c in found[1:]),
         symptoms=("a plan that succeeds, then an apply that fails when EKS is asked for the group",),
         introduced=group.action and any(resource.action != "keep" for resource in (group, first.owner)),

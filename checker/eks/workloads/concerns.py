@@ -72,6 +72,7 @@ def _explained(verdict: ImdsUse, flaws: list[GrantFlaw]) -> Explanation:
     return Explanation(
         span=first.span or sighting.origin.span,
         caption=f"{title} cannot use this role" if first.span != sighting.origin.span else "cannot use its role",
+        cause=(title, first.symptom),
         notes=tuple(notes),
         symptoms=tuple(dict.fromkeys(flaw.symptom for flaw in flaws)),
         likely=first.likely or bool(sighting.doubt),
