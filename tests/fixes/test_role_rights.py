@@ -2,7 +2,7 @@ import json
 
 import pytest
 from support import addon, cluster, group, template
-from support.workloads import BALANCER, EBS_POLICY, closed, documents, manifest, release, resource
+from support.workloads import BALANCER, BREAKS, EBS_POLICY, closed, documents, manifest, release, resource
 
 ON_NODES = "  role = aws_iam_role.node.name"
 AWS = "arn:aws:iam::aws:policy/"
@@ -134,6 +134,16 @@ def test_a_boundary_that_is_passed_to_a_local_module_is_followed(project):
 def test_a_node_role_gains_what_the_agent_needs(project, standard, gains):
     added, said = patch(project, standard, addon())
     assert (AGENT_ACTION in added, AGENT_ACTION in said) == (gains, gains)
+
+
+def test_a_release_that_is_too_old_does_not_hold_back_the_others(project):
+    old = release(BALANCER, SETTINGS, version="1.6.2")
+    added, said = patch(project, STANDARD, addon(), old, attached(f"{AWS}ElasticLoadBalancingFullAccess"))
+    assert (added.count("aws_eks_pod_identity_association"), "ebs-csi-controller-sa" in added) == (1, True)
+    assert "partial" in said
+    assert "needs chart 1.7.0" in said
+    project.run("fix", "--strategy", "identity", "--write")
+    assert project.check().rules == [BREAKS]
 
 
 BUCKET = resource(

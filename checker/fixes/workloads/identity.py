@@ -40,19 +40,21 @@ def identity(context: FixContext, case: FixCase) -> Proposal | None:
     node, workloads = case.verdict.node, tuple(case.verdict.relying)
     loses_imds = bool(node.before and node.before.pods_reach and not node.imds.hop_limit.chosen)
     # Node sources with the same workloads and the same role share one fix.
-    shared = workloads, node.cluster, context.assessment.survey.node_role(node), loses_imds
+    shared = workloads, node.cluster, context.assessment.survey.node_role(node)
 
     def costs(cured: Sequence[Workload]) -> list[str]:
-        return [*dict.fromkeys(_costs(context, node, cured)), *([_OTHERS_LOSE_IMDS] if loses_imds else [])]
+        own = context.once((_costs, shared, *cured), lambda: list(dict.fromkeys(_costs(context, node, cured))))
+        return [*own, _OTHERS_LOSE_IMDS] if loses_imds else own
 
     def candidates() -> Iterator[Candidate]:
-        yield from context.once((_candidates, shared), lambda: list(_candidates(context, node, workloads, costs)))
+        ways, refusals = context.once((_cures, shared), lambda: _cures(context, node, workloads))
+        yield from _candidates(ways, refusals, costs)
 
     in_hcl = any(needs_role(workload) or _is_helm_release(workload) for workload in workloads)
     return Proposal(
         title=context.once((_title, workloads), lambda: _title(workloads)),
         impact=no_node_impact(case),
-        costs=context.once((_costs, shared), lambda: costs(workloads)),
+        costs=costs(workloads),
         snippet=context.once((_snippet, shared), lambda: _snippet(context, node, workloads, in_hcl=in_hcl)),
         language="hcl" if in_hcl else "yaml",
         intent=POD_IDENTITY | WORKLOAD_SETTINGS,
@@ -143,13 +145,10 @@ def _container_settings(lacks: Sequence[Lack]) -> New:
     return settings or {"hostNetwork": True}
 
 
-def _candidates(
-    context: FixContext,
-    node: NodeSource,
-    workloads: Sequence[Workload],
-    costs: Callable[[Sequence[Workload]], list[str]],
-) -> Iterator[Candidate]:
-    """First those for every workload that has a patch, then those that leave one more out."""
+def _cures(
+    context: FixContext, node: NodeSource, workloads: Sequence[Workload]
+) -> tuple[dict[Workload, Ways], dict[Workload, str]]:
+    """The workloads that have a patch, and why each of the others has none."""
     # With a plan alone this raises, before the code that writes patches is imported.
     if in_terraform := next((workload for workload in workloads if workload.resource), None):
         context.tracer(in_terraform.graph)
@@ -162,6 +161,13 @@ def _candidates(
             refusals[workload] = str(error)
     if not ways:
         raise NoSoundEditError("; ".join(dict.fromkeys(refusals.values())))
+    return ways, refusals
+
+
+def _candidates(
+    ways: dict[Workload, Ways], refusals: dict[Workload, str], costs: Callable[[Sequence[Workload]], list[str]]
+) -> Iterator[Candidate]:
+    """First those for every workload that has a patch, then those that leave one more out."""
     fallbacks = [refusals | {workload: _REFUSED} for workload in ways] if len(ways) > 1 else []
     for left in (refusals, *fallbacks):
         cured = {workload: own for workload, own in ways.items() if workload not in left}
@@ -170,8 +176,13 @@ def _candidates(
                 [operation for own in cured.values() for operation in own[min(attempt, len(own) - 1)]],
                 title=_title(list(cured)),
                 costs=costs(list(cured)),
-                left=[f"{workload.title}: {reason}" for workload, reason in left.items()],
+                left=[f"{workload.title} without {_lacking(workload)}: {reason}" for workload, reason in left.items()],
             )
+
+
+def _lacking(workload: Workload) -> str:
+    settings = (lack.cure[0] if lack.cure else f"its {lack.what}" for lack in _other_lacks(workload))
+    return listed(("a role", *settings) if needs_role(workload) else settings, "or")
 
 
 def _ways(context: FixContext, node: NodeSource, workload: Workload) -> Ways:
