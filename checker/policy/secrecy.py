@@ -22,7 +22,7 @@ _HARMLESS_SETTING = regex(
         names?|name_prefix|namespace|types?|version|size|arns?|region|zones?|role|profile|account|kind|alias|family
         |source|chart|repository|discovery|cluster|environment|stage|workspace|ssh_key|path|file|templatefile|filebase64
         |labels?|taints|effect|operator|actions?|service|identifiers|policy|sid|resources?
-        |iops|throughput|cidr|max_pods|cpu|memory|runtime|boundary|charset|encoding
+        |iops|throughput|reserved|eviction_(?:hard|soft)|cidr|max_pods|cpu|memory|runtime|boundary|charset|encoding
         |(?:tolerations?|taints?|requirements|match_expressions)_(?:key|values?)
     )(?:_default)?$""",
     re.VERBOSE,
@@ -32,7 +32,7 @@ _HARMLESS_TEXT = regex(
     r"""
     [~><=!^ ]*v?\d{1,4}(?:\.\d{1,4}){0,3}(?:/\d\d?|[KMGT]i|[m%])?            # small numbers, versions, ranges
     | (?:AL2|AL2023|BOTTLEROCKET|WINDOWS)(?:_\w+)? | CUSTOM
-    | ON_DEMAND | SPOT | on-demand | spot | amd64 | arm64 | nano | micro
+    | ON_DEMAND | SPOT | on-demand | spot | amd64 | arm64 | nano | micro | RAID0 | RAID10 | Mount
     | [a-z]{1,3}\d[a-z-]{0,6}\.(?:nano|micro|small|medium|\d*x?large|metal)   # instance types
     | [a-z]{2}(?:-gov)?-[a-z]+-\d[a-z]?                                       # regions and zones
     | (?:ami|lt|sg|subnet|vpc)-[0-9a-f]{1,17} | arn:aws[\w-]*:iam::(?:aws|\d{12}):[\w/+=,.@-]+
@@ -51,7 +51,7 @@ _URL = regex(r"://(?:(?P<login>[^/\s]{1,500})@)?[^/?\s]*+(?P<path>[^?\s]*+)(?P<q
 _BARE_LOGIN = regex(r"(?<![\w./:+-])[\w.+-]++:(?P<password>[^\s/@:]++)@[\w-]++\.")
 _QUERY_VALUE = regex(r"[?&](?!(?:ref|depth|version|archive)=)(?:[\w.-]+=)?(?P<value>[^&]*[^&.,;:)`'\"])")
 _DOWNLOAD = regex(r"/(?P<folders>.+?)/[^/]+\.(?:zip|tgz|txz|tbz2|tar)\b")
-_PATH_STEP = regex(r"[^/]*[^/.,;:)`'\"]")
+_PATH_STEP = regex(r"(?<=/)[^/]*[^/.,;:)`'\"]")
 _UUID = regex(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _LONG_PIECE = regex(r"[A-Za-z0-9]{16,}")
 _SYLLABLE = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")

@@ -109,7 +109,10 @@ def test_a_tag_on_the_group_does_not_rely_on_its_name(project, body, other, is_c
     assert ("create_before_destroy" in patch) == is_created_first
 
 
-SCRIPT = f"#!/bin/bash\nexport TOKEN=hunter2\n{CALL} shop --kubelet-extra-args --node-labels=team=shop\n/opt/agent\n"
+KUBELET = "--node-labels=team=shop --register-with-taints=a=b:NoSchedule --kube-reserved cpu=250m,memory=1Gi"
+KUBELET += " --eviction-hard memory.available<0.2Gi,nodefs.available<10%"
+FLAGS = f"--local-disks raid0 --dns-cluster-ip 169.254.20.10 --kubelet-extra-args '{KUBELET}'"
+SCRIPT = f"#!/bin/bash\nexport TOKEN=hunter2\n# uses RAID0\n{CALL} shop {FLAGS}\n/opt/agent\n"
 ON_AL2 = ("amazon-linux-2023/x86_64/standard", "amazon-linux-2")
 
 
@@ -131,7 +134,7 @@ ON_AL2 = ("amazon-linux-2023/x86_64/standard", "amazon-linux-2")
         ),
         (
             {"class.yaml": node_class("v1", "  userData: |\n    " + SCRIPT.replace("\n", "\n    "))},
-            ["amiFamily: AL2023", "al2023@latest", "userData: |", "--node-labels=team=shop"],
+            ["amiFamily: AL2023", "al2023@latest", "userData: |", "a=b:NoSchedule,karpenter.sh/unregistered"],
         ),
     ],
 )

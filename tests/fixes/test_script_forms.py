@@ -16,6 +16,7 @@ from support.user_data import heredoc, module, nodes, started_with
 from checker.fixes.bootstrap.forms import vocabulary
 
 CALL = "/etc/eks/bootstrap.sh"
+ON_AL2 = ("amazon-linux-2023/x86_64/standard", "amazon-linux-2")
 BASH = shutil.which("bash")
 RECORDER = """#!{bash}
 while [ $# -gt 0 ]; do
@@ -145,6 +146,8 @@ TAINT = "KUBELET_EXTRA_ARGS=--register-with-taints=a:NoSchedule"
         f"export {TAINT}\nunset KUBELET_EXTRA_ARGS # here\n{CALL} shop",
         f"export {TAINT}\nKUBELET_EXTRA_ARGS=--v=2\n{CALL} shop # here",
         f"(export {TAINT})\n{CALL} shop # here",
+        f"{TAINT}\nNAME=KUBELET_EXTRA_ARGS\nexport $NAME # here\n{CALL} shop",
+        f"cd /etc/eks\nsed -i s/a/b/ bootstrap.sh # here\n{CALL} shop",
         f"trap /opt/last EXIT # here\n{CALL} shop",
         f"exit 0 # here\n{CALL} shop",
         f"[ -f /joined ] && exit # here\n{CALL} shop",
@@ -185,6 +188,7 @@ def test_any_other_form_gets_a_snippet_and_its_line(project, lines):
         f"LIFE=steady\n: $((LIFE=2)) # here\n{LABEL}",
         f"LIFE=steady\nfor LIFE in spot; do :; done\n{LABEL} # here",
         f"LIFE=steady\nchange() {{ LIFE=spot; }}\nchange\n{LABEL} # here",
+        f"LIFE=steady\nLIFE[0]=spot # here\n{LABEL}",
         f"LIFE=steady true\n{LABEL} # here",
         f"LIFE=steady | cat\n{LABEL} # here",
         f"{LABEL} # here\nLIFE=steady",
@@ -192,6 +196,21 @@ def test_any_other_form_gets_a_snippet_and_its_line(project, lines):
 )
 def test_a_variable_that_may_change_is_not_frozen_even_in_the_snippet(project, lines):
     assert "steady" not in refusal(project.write("main.tf", scripted(f"#!/bin/bash\n{lines}")))["snippet"]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "cd /etc/eks\n./bootstrap.sh shop --use-max-pods false # here",
+        f"bash -c '{CALL} shop --use-max-pods false' # here",
+        f"cat > /opt/join.sh <<EOF\n{CALL} shop --use-max-pods false # here\nEOF\nbash /opt/join.sh",
+    ],
+)
+def test_a_call_that_is_out_of_sight_is_not_left_behind(project, lines):
+    project.write("main.tf", scripted(f"#!/bin/bash\n{lines}").replace(*ON_AL2))
+    line = next(n for n, text in enumerate(project.read("main.tf").splitlines(), 1) if "# here" in text)
+    done = project.run("fix", "--strategy", "al2023")
+    assert (done.stdout, f"(main.tf:{line})" in done.stderr) == ("", True)
 
 
 def test_the_interpreter_line_cannot_export_everything(project):

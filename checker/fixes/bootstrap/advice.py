@@ -8,7 +8,7 @@ from checker.eks.model import NodeSource
 from checker.eks.module_groups import ModuleGroup
 from checker.fixes.bootstrap import documents
 from checker.fixes.bootstrap.cluster_details import example, fact_for
-from checker.fixes.bootstrap.flags import NodeSettings, kubelet_flags_of
+from checker.fixes.bootstrap.flags import NodeSettings, keep_startup_taint, kubelet_flags_of
 from checker.fixes.bootstrap.reading import obstacles, script_arguments, scripts_of, settings_of, writing_group
 from checker.fixes.bootstrap.translator import missing_fields
 from checker.fixes.bootstrap.written_text import heredoc, indented
@@ -65,8 +65,11 @@ def _for_cloud_posse(_: NodeSource, group: ModuleGroup, settings: NodeSettings) 
     notes = [f"Move the lines of {after} to the end of {before}."] if group.argument(after).is_given else []
     if group.argument(flags).is_given:
         notes.append(f"Remove {flags}, which the module refuses on AL2023.")
+    if group.argument("ami_image_id").is_given:
+        notes.append("With an image of your own, pass this in userdata_override_base64, in MIME beside your scripts:")
+        return _comments(*notes, *_node_config(settings).splitlines())
     words = " ".join(kubelet_flags_of(settings)).replace(HOLE, "...")
-    return _comments(*notes) + (f'kubelet_additional_options = ["{words}"]\n' if words else "")
+    return _comments(*notes) + (f'kubelet_additional_options = ["{words}"] # before your own\n' if words else "")
 
 
 def _settings(node: NodeSource) -> NodeSettings:
@@ -77,9 +80,13 @@ def _settings(node: NodeSource) -> NodeSettings:
         settings.left += (clause for clause in found.left if not any(each.startswith(clause) for each in reasons))
         settings.is_ipv6 |= found.is_ipv6
     settings.left[:0] = reasons[:_MOST_OBSTACLES]
-    group = writing_group(node)
+    if node.traits.has_pools:
+        keep_startup_taint(settings)
+    group, user_data = writing_group(node), read_user_data(node.boot)
+    if user_data.format is None and not group:
+        settings.left.append("its user data is not known, so carry over what it passes to bootstrap.sh")
     if not (node.boot.merged_by or (group and not group.is_cloud_posse)):
-        missing = missing_fields(read_user_data(node.boot))
+        missing = missing_fields(user_data)
         settings.fields |= {field: example(node, fact_for(field, node, settings)) for field in missing}
     return settings
 

@@ -17,6 +17,7 @@ from checker.fixes.bootstrap.written_text import INSERT
 from checker.inputs import package_data
 
 KUBELET_FLAGS = "kubelet.flags"
+_STARTUP_TAINT = "karpenter.sh/unregistered:NoExecute"
 _FLAG_NAME = regex(r"--[a-z][a-z0-9-]{0,40}")
 _REMOVED_FROM_KUBELET = ("--container-runtime", "--network-plugin")
 """Gone by Kubernetes 1.27, and never needed with containerd."""
@@ -110,6 +111,15 @@ def _set(settings: NodeSettings, rule: FlagRule, value: str, *, is_merged: bool)
 def kubelet_flags_of(settings: NodeSettings) -> list[str]:
     flags = settings.fields.get(KUBELET_FLAGS)
     return list(map(str, flags)) if isinstance(flags, list) else []
+
+
+def keep_startup_taint(settings: NodeSettings) -> None:
+    """The flag replaces the taints in Karpenter's own NodeConfig, and Karpenter waits for one of those."""
+    flags = kubelet_flags_of(settings)
+    if flags and not any(_STARTUP_TAINT.partition(":")[0] in flag for flag in flags):
+        settings.fields[KUBELET_FLAGS] = [
+            f"{flag},{_STARTUP_TAINT}" if flag.startswith("--register-with-taints=") else flag for flag in flags
+        ]
 
 
 def _kubelet_flags(text: str) -> list[str]:

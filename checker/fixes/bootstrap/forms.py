@@ -107,7 +107,9 @@ def _leaves_call_alone(script: Script, command: Command) -> bool:
         return True
     name, *arguments = (script.literal(word) or HOLE for word in command.words)
     if name in DECLARATIONS:
-        return all(map(_NAME.fullmatch, arguments))
+        return all(_NAME.fullmatch(word.text) for word in command.words)
+    if "=" in name:  # it sets an element of an array
+        return False
     match name:
         case "set":
             return _are_options(arguments)

@@ -52,7 +52,9 @@ class GroupArguments:
         ):
             return
         if self._group.release and self._group.release < _FIRST_RELEASE:
-            raise NoSoundEditError(f"the module writes user data for AL2023 by ami_type only from {_FIRST_RELEASE}")
+            raise NoSoundEditError(
+                f"the module writes user data for AL2023 by ami_type only from {_FIRST_RELEASE}; upgrade it"
+            )
         if self._node.template is None:
             raise NoSoundEditError("the module writes user data only into its own launch template, which is turned off")
         if self._slots.is_given("user_data_template_path"):

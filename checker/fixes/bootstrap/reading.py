@@ -16,7 +16,7 @@ from checker.eks.model import NodeSource
 from checker.eks.module_groups import ModuleGroup, module_group
 from checker.fixes.bootstrap.flags import NodeSettings
 from checker.fixes.bootstrap.forms import Unrecognised, unrecognised_after, unrecognised_around
-from checker.fixes.bootstrap.scripts import translate_script
+from checker.fixes.bootstrap.scripts import other_use, translate_script
 from checker.graph import Span, Value
 
 _EKS_MODULE = ("pre_bootstrap_user_data", "bootstrap_extra_args", "post_bootstrap_user_data")
@@ -67,6 +67,8 @@ def place_of_call(node: NodeSource) -> Span | None:
     for shell in scripts_of(node):
         for call in bootstrap_calls(shell.script):
             return _place(shell, call.program.start, call.command.end)
+        if use := other_use(shell):
+            return _place(shell, *use.span())
     return None
 
 
@@ -83,7 +85,9 @@ def _unrecognised(node: NodeSource) -> Iterator[tuple[Shell, Unrecognised]]:
         found = _first_of_each_line(shell, found)
         if call and not found:
             left = settings_of(shell).left
-            found = [Unrecognised(call.program.start, call.command.end, clause) for clause in left]
+            use = other_use(shell)
+            start, end = use.span() if use else (call.program.start, call.command.end)
+            found = [Unrecognised(start, end, clause) for clause in left]
         has_joined = True
         yield from ((shell, each) for each in found)
 

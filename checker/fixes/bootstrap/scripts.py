@@ -11,14 +11,18 @@ from msgspec import Struct
 from checker.common.patterns import regex
 from checker.eks.bootstrap.bootstrap_call import BOOTSTRAP_SCRIPT, BootstrapCall, bootstrap_calls
 from checker.eks.bootstrap.shell import Command, Script, Word, variable_of
+from checker.eks.bootstrap.text import PlacedText
+from checker.eks.bootstrap.user_data import Shell
 from checker.fixes.bootstrap.flags import NodeSettings, flag_rules, translated
 from checker.fixes.bootstrap.written_text import INSERT
+from checker.graph import Value
 
 _HEREDOC = regex(
     r"""^(?P<head>[ \t]*(?:sudo +)?(?:cat|tee)\b.*<<-? *(?P<quote>['"]?)(?P<marker>\w+)(?P=quote).*)\n"""
     r"(?P<body>(?:.*\n)*?)[ \t]*(?P=marker)[ \t]*(?:\n|\Z)",
     re.MULTILINE,
 )
+_NAMES_BOOTSTRAP = regex(r"(?:/etc/eks/|(?<![\w/.-])(?:\./)?)bootstrap\.sh")
 _APPENDS = regex(r">>| -a\b| --append")
 _SOURCED = regex(r"(?:source|\.) (/[\w./-]+)")
 _REST_OF_LINE = regex(r"[ \t]*;?[ \t]*(?:#.*)?(?:\n|\Z)")
@@ -60,10 +64,19 @@ def translate_script(
     rest = text
     for start, end in sorted(set(reader.cuts), reverse=True):
         rest = rest[:start] + rest[end:]
+    if other_use(Shell(PlacedText(Value(rest)))):
+        settings.left.append("the script edits bootstrap.sh, or runs it in a way that is not understood")
     later = any(command.start >= reader.call_end for command in reader.script.commands)
     rest = "" if _IDLE.fullmatch(rest) else rest
     name, addresses = reader.cluster_name or "", reader.flags.get("--dns-cluster-ip") or ""
     return ScriptTranslation(settings, rest, bool(reader.cuts), later, name, addresses)
+
+
+def other_use(shell: Shell) -> re.Match[str] | None:
+    """Where a script names bootstrap.sh other than as the program of a call, a comment or a message."""
+    calls = {call.program.end for call in bootstrap_calls(shell.script)}
+    uses = _NAMES_BOOTSTRAP.finditer(shell.code) if "/etc/eks" in shell.code else ()
+    return next((use for use in uses if not calls & {use.end(), use.end() + 1}), None)
 
 
 def end_of_call(text: str, call: Command) -> int:
@@ -103,9 +116,7 @@ class _ScriptReader:
     def _read_other(self, command: Command, call: BootstrapCall | None) -> None:
         """Any other command that has a say in what bootstrap.sh does."""
         if any(BOOTSTRAP_SCRIPT in word.text for word in (*command.arguments, *command.redirections)):
-            is_message = command.name in ("echo", "printf", "logger") and not command.redirections
-            if not (is_message or self._read_sourced_file(command)):
-                self.left.append("the script edits bootstrap.sh")
+            self._read_sourced_file(command)
         elif command.name == "export" and (call is None or command.start < call.command.start):
             exported = [word for word in (*command.assignments, *command.arguments) if self._is_setting(word)]
             if call is None:  # a name such as CLUSTER_ID may then be the script's own
@@ -133,19 +144,18 @@ class _ScriptReader:
         for name in map(variable_of, words):
             self.flags[self._by_variable[name]] = script.variables.get(name)
 
-    def _read_sourced_file(self, command: Command) -> bool:
+    def _read_sourced_file(self, command: Command) -> None:
         """For managed groups, a script writes exports to a file and has `sed` make bootstrap.sh source it."""
         sourced = _SOURCED.search(" ".join(word.text for word in command.arguments))
         written = self._heredoc_to(sourced[1]) if sourced and command.name == "sed" else None
         if written is None or not command.is_plain:
-            return False
+            return
         exports = Script(written["body"])
         words = [word for each in exports.commands for word in (*each.assignments, *each.arguments)]
-        if any(each.name not in ("export", "") for each in exports.commands) or not all(map(self._is_setting, words)):
-            return False
-        self._take_variables(exports, words)
-        self.cuts.append(written.span())
-        return self._cut_line(command)
+        is_plain = all(each.name in ("export", "") for each in exports.commands) and all(map(self._is_setting, words))
+        if is_plain and self._cut_line(command):
+            self._take_variables(exports, words)
+            self.cuts.append(written.span())
 
     def _heredoc_to(self, path: str) -> re.Match[str] | None:
         """The heredoc that is sure to have filled a file by the time of the call."""

@@ -15,7 +15,7 @@ from checker.eks.bootstrap.user_data import Part, UserData, read_user_data
 from checker.eks.model import NodeSource
 from checker.fixes.bootstrap.cluster_details import add_cluster_details
 from checker.fixes.bootstrap.documents import CLUSTER_FIELDS
-from checker.fixes.bootstrap.flags import KUBELET_FLAGS, NodeSettings, kubelet_flags_of
+from checker.fixes.bootstrap.flags import NodeSettings, keep_startup_taint
 from checker.fixes.bootstrap.reading import place_of_call
 from checker.fixes.bootstrap.scripts import ScriptTranslation, translate_script
 from checker.fixes.bootstrap.written_text import WrittenText
@@ -28,7 +28,6 @@ RUN_EARLIER = (
 )
 _RUN_FIRST = "Scripts run before kubelet starts, and one that fails no longer keeps a node from joining."
 _IDLE_EXPORTS = "On AL2 the script's exports never reached bootstrap.sh. Now those settings take effect."
-_STARTUP_TAINT = "karpenter.sh/unregistered:NoExecute"
 
 
 class Translator:
@@ -53,7 +52,8 @@ class Translator:
             settings.left.append("some flags of bootstrap.sh are computed by Terraform")
         if settings.left:
             raise NoSoundEditError(f"{listed(settings.left)} ({place_of_call(self.node) or text.span})")
-        self._keep_startup_taint(settings)
+        if self.node.traits.has_pools:
+            keep_startup_taint(settings)
         if found.is_changed and found.rest:
             self.note_scripts(had_later_commands=found.has_later_commands)
         is_alone = self.node.boot.merged_by and BOOTSTRAP_SCRIPT not in string
@@ -93,14 +93,6 @@ class Translator:
             f"The user data no longer reads {expression.span.text}; put further settings in its NodeConfig."
         )
         return value.text
-
-    def _keep_startup_taint(self, settings: NodeSettings) -> None:
-        """The flag replaces the taints in Karpenter's own NodeConfig, and Karpenter waits for one of those."""
-        flags = kubelet_flags_of(settings)
-        if flags and self.node.traits.has_pools and not any(_STARTUP_TAINT.partition(":")[0] in f for f in flags):
-            settings.fields[KUBELET_FLAGS] = [
-                f"{flag},{_STARTUP_TAINT}" if flag.startswith("--register-with-taints=") else flag for flag in flags
-            ]
 
 
 def is_mistyped_config(part: Part) -> bool:
