@@ -26,6 +26,7 @@ ENTRIES = [
     "!(ON) ? {} : { NAME = merge(SETTINGS, {}) }",
     "{ for key, each in { NAME = SETTINGS } : key => each if ON }",
     "{ NAME = merge(SETTINGS, { create = ON }) }",
+    "{ NAME = merge(SETTINGS, { create = ON ? true : false }) }",
     "{ true = { NAME = SETTINGS }, false = {} }[tostring(ON)]",
     "(ON ? { groups = { NAME = SETTINGS } } : { groups = {} }).groups",
     "merge([ON ? { NAME = SETTINGS } : {}, {}]...)",
@@ -35,6 +36,7 @@ BLOCKS = [
     group("NAME", 'for_each = toset(ON ? ["a", "b"] : [])'),
     'module "NAME" {\n  source = "./nodes"\n  on = ON\n}',
     'module "NAME" {\n  source = "./nodes"\n  count = ON ? 1 : 0\n  on = true\n}',
+    'module "NAME" {\n  source = "cloudposse/eks-node-group/aws"\n  version = "3.0.0"\n  enabled = ON\n}',
     'module "NAME" {\n  source = "git::https://example.com/eks-node-group.git"\n  count = ON ? 1 : 0\n}',
 ]
 SWITCHES = [

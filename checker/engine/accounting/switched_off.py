@@ -48,25 +48,25 @@ class _Judged:
     """What some environment has an instance of."""
 
     def __init__(self, graphs: Sequence[SourceGraph]) -> None:
-        self._modules: set[tuple[Path, str]] = set()
         self.roots_with: dict[Span | None, set[Path]] = defaultdict(set)
+        """By the place of a block or a call."""
         self.addresses: dict[Path, set[str]] = defaultdict(set)
-        """Those of the blocks and calls, without their own keys."""
+        """By root, those of the blocks and calls, without their own keys."""
+        self.graphs_with_nodes: dict[tuple[Path, str], set[SourceGraph]] = defaultdict(set)
+        """By root and module instance. A cluster counts too."""
         for graph in graphs:
-            for resource in (each for name in (*NODE_TYPES, *_MANIFEST_TYPES) for each in graph.of_type(name)):
-                for span in (resource.span, *(call.span for call in resource.calls)):
-                    self.roots_with[span].add(graph.directory)
-                self._modules.update(
-                    (graph.directory, address) for address in ("", *(call.address for call in resource.calls))
-                )
-                self.addresses[graph.directory].add(within(resource.module, f"{resource.type}.{resource.name}"))
-            for repeated in _repeated_blocks(graph, has_groups=False):
-                if repeated.expansion.scopes:
-                    self.addresses[graph.directory].add(_address_of(repeated))
+            self._add(graph)
 
-    def has_nodes_in(self, root: Path, module: ModuleInstance) -> bool:
-        """A cluster counts too."""
-        return (root, module.address) in self._modules
+    def _add(self, graph: SourceGraph) -> None:
+        root = graph.directory
+        for resource in (each for name in (*NODE_TYPES, *_MANIFEST_TYPES) for each in graph.of_type(name)):
+            self.addresses[root].add(within(resource.module, f"{resource.type}.{resource.name}"))
+            self.roots_with[resource.span].add(root)
+            for call in resource.calls:
+                self.roots_with[call.span].add(root)
+                self.graphs_with_nodes[root, call.address].add(graph)
+        blocks = _repeated_blocks(graph, has_groups=False)
+        self.addresses[root].update(_address_of(each) for each in blocks if each.expansion.scopes)
 
 
 def switched_off(graphs: Sequence[SourceGraph]) -> Iterator[Unchecked]:
@@ -80,7 +80,7 @@ def switched_off(graphs: Sequence[SourceGraph]) -> Iterator[Unchecked]:
         reason = _reason([declaration for _, declaration in group])
         # Nodes that are off cast no doubt on a pass, unless the change edits them and so goes unjudged.
         is_edited = any(isinstance(its, ComparedGraph) and its.is_edited(each.span) for its, each in group)
-        yield Unchecked(graph.root, first.address, reason, graph.environment, may_hold_nodes=is_edited)
+        yield Unchecked(graph.root, first.address, reason, may_hold_nodes=is_edited)
 
 
 def _reason(declarations: Sequence[LeftOut]) -> str:
@@ -129,7 +129,9 @@ def _block(empty: RepeatedBlock, graph: SourceGraph, judged: _Judged, has_groups
     users = judged.roots_with[empty.block.span] if is_owned else set()
     if users and not module:
         return None  # this root is also a module, and a root that calls it has them
-    if module and judged.has_nodes_in(graph.directory, module):
+    if module and (with_nodes := judged.graphs_with_nodes[graph.directory, module.address]):
+        if graph not in with_nodes:
+            return None  # the whole module is off here, and the environment that has it tells what it leaves out
         if graph.directory in users:
             return None  # another call takes this kind, and this call takes another
         if not any(each.is_root_variable for each in deciding) and (has_groups or users):

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from checker.common.patterns import regex
 from checker.graph import Span, Value
 from checker.terraform.addresses import within, without_keys
 from checker.terraform.language import evaluate, iterate
 from checker.terraform.language.maps import possible_pairs
 from checker.terraform.language.scope import Scope
 from checker.terraform.source.instance import ModuleInstance
-from checker.terraform.syntax import nodes
+from checker.terraform.syntax import nodes, parse_file
 from checker.terraform.syntax.nodes import Expression
-
-_NAMED = regex(r"(?<![\w.])(var|local)\.([\w-]+)")
 
 
 class Switch(Struct, frozen=True):
@@ -39,8 +37,12 @@ def switches(
 class _Search:
     def __init__(self, with_empty: bool) -> None:
         self._with_empty = with_empty
-        self._read: set[Span] = set()
         self._followed: dict[Expression, list[Switch]] = {}
+
+    @cached_property
+    def _for_flag(self) -> _Search:
+        """An empty variable that decides a flag is a switch, as in `create = try(var.spot.enabled, false)`."""
+        return self if self._with_empty else _Search(with_empty=True)
 
     def deciding(self, expression: Expression, instance: ModuleInstance, scope: Scope) -> Iterator[Switch]:
         if not self._with_empty and _is_empty_input(expression, instance, scope):
@@ -74,13 +76,10 @@ class _Search:
         span, writer = value.own_span, instance
         while span and span.file not in writer.module.sources and writer.caller:
             writer = writer.caller.instance
-        if not span or span.file not in writer.module.sources or value.text is None or span in self._read:
+        if not span or span.file not in writer.module.sources or value.text is None:
             return []
-        self._read.add(span)
-        references = (
-            nodes.GetAttribute(span, nodes.Name(span, kind), name) for kind, name in _NAMED.findall(span.text)
-        )
-        return [switch for reference in references for switch in self.deciding(reference, writer, writer.scope)]
+        written = _entry_around(span)
+        return self._for_flag._follow(written, writer, writer.scope) if written else []
 
     def _follow(self, expression: Expression, instance: ModuleInstance, scope: Scope) -> list[Switch]:
         if expression not in self._followed:
@@ -93,7 +92,9 @@ class _Search:
         if caller is None:
             return [Switch(f"var.{name}", True)] if _is_the_users(name, instance) else []
         passed = caller.block.body.attributes.get(name)
-        above = self._follow(passed.expression, caller.instance, caller.scope) if passed else []
+        is_flag = caller.block.span.file.owned and instance.variable(name).boolean is not None
+        search = self._for_flag if is_flag else self
+        above = search._follow(passed.expression, caller.instance, caller.scope) if passed else []
         return above or _inner_switch(f"var.{name}", instance.module.variables[name].span, instance)
 
 
@@ -130,6 +131,20 @@ def _root_variable(value: Value, instance: ModuleInstance) -> Switch | None:
             if variable.span and variable.span.covers(value.span):
                 return Switch(f"var.{name}", True)
     return None
+
+
+def _entry_around(span: Span) -> Expression | None:
+    """The whole value of the innermost argument or entry. A `try` or a conditional gives the span of one part."""
+    blocks = (block for block in parse_file(span.file).blocks if block.span.covers(span))
+    values = [each.expression for block in blocks for each in block.body.attributes.values()]
+    entry, pending = None, list(values)
+    while pending:
+        expression = pending.pop()
+        if expression.span.covers(span):
+            entry = expression if expression in values else entry
+            values += [item for _, item in expression.items] if isinstance(expression, nodes.Object) else []
+            pending += _parts(expression)
+    return entry
 
 
 def _deciding_parts(expression: Expression, scope: Scope) -> list[Expression]:
