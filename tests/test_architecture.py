@@ -13,18 +13,19 @@ MAY_IMPORT = {
     "graph": "",
     "result": "graph",
     "inputs": "graph",
+    "account": "graph inputs",
     "terraform": "graph inputs",
     "kubernetes": "graph inputs",
-    "eks": "graph inputs kubernetes",
+    "eks": "graph inputs account kubernetes",
     "config": "graph inputs result eks terraform",
     "topology": "graph inputs terraform kubernetes eks config",
     "policy": "graph inputs result config eks",
     "edits": "graph inputs result terraform",
-    "fixes": "graph inputs result terraform kubernetes eks policy edits",
-    "engine": "graph inputs result terraform kubernetes eks config topology policy edits fixes",
+    "fixes": "graph inputs account result terraform kubernetes eks policy edits",
+    "engine": "graph inputs account result terraform kubernetes eks config topology policy edits fixes",
     "reports": "graph inputs result",
     "publish": "graph inputs result reports",
-    "cli": "graph inputs result config policy engine reports publish",
+    "cli": "graph inputs account result config policy engine reports publish",
 }
 
 

@@ -21,6 +21,7 @@ _COMMANDS = {
     "nodes": "nodes",
     "explain": "explain",
     "model": "model",
+    "observe": "observe",
     "rules": "rules",
     "test": "policy_test",
     "comment": "comment",

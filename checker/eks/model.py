@@ -6,8 +6,9 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from checker.account.observations import Observations
 from checker.eks import awscc
 from checker.graph import UNSET, Explanation, Graph, InputError, Note, Resource, Span, Unchecked, Value
 from checker.kubernetes.manifests import Manifest
@@ -57,6 +58,7 @@ class Infrastructure(Struct, eq=False, kw_only=True):
     """The objects that a plan removes."""
     assumptions: Assumptions = Assumptions()
     past: Past | None = None
+    observations: Observations = field(default_factory=Observations)
     unchecked: list[Unchecked] = []
     problems: list[InputError] = []
 

@@ -1,0 +1,1 @@
+"""Evidence from the user's AWS account. Only `collector.py` talks to AWS, and only `hopcheck observe` imports it."""

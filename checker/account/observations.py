@@ -1,0 +1,214 @@
+"""Look-ups in what was observed. Start with `Observations.of_cluster`, so that evidence stays with its cluster."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from msgspec import Struct
+
+from checker.account.snapshot import (
+    MetadataOptions,
+    ObservedAddon,
+    ObservedAssociation,
+    ObservedGroup,
+    ObservedImage,
+    ObservedInstance,
+    ObservedPolicy,
+    ObservedTemplate,
+    ServiceUse,
+    Snapshot,
+    name_in,
+)
+
+Membership = Literal["group", "scaling_group", "node_class"]
+_Item = TypeVar("_Item")
+
+
+class ObservedFile(Struct, frozen=True, eq=False):
+    path: Path
+    snapshots: tuple[Snapshot, ...]
+
+
+class _Part(Struct, eq=False, dict=True):
+    """One snapshot with its indexes."""
+
+    file: ObservedFile
+    snapshot: Snapshot
+
+    @cached_property
+    def instances(self) -> dict[str, list[ObservedInstance]]:
+        by_cluster = defaultdict(list)
+        for instance in self.snapshot.instances:
+            by_cluster[instance.cluster].append(instance)
+        return dict(by_cluster)
+
+    @cached_property
+    def clusters(self) -> set[str]:
+        it = self.snapshot
+        named = [*(each.cluster for each in it.groups), *(each.cluster for each in it.addons)]
+        named += (each.cluster for each in it.associations)
+        return {*(cluster.name for cluster in it.clusters), *named, *self.instances}
+
+
+class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
+    """What was observed of one cluster, and of its account. An empty answer means "not seen", never "not there"."""
+
+    cluster: str | None = None
+    _parts: Sequence[_Part] = ()
+    """The latest first."""
+    _matched: set[ObservedFile] = set()
+
+    def __bool__(self) -> bool:
+        return bool(self._parts)
+
+    @property
+    def date(self) -> date | None:
+        """None for the CLI's answers, which have no time."""
+        return next((part.snapshot.time.date() for part in self._parts if part.snapshot.time), None)
+
+    def group(self, name: str) -> ObservedGroup | None:
+        return _first(self._find("groups", cluster=self.cluster, name=name))
+
+    def names(self, membership: Membership) -> set[str]:
+        """Of the cluster's groups, Auto Scaling groups or node classes."""
+        groups: list[ObservedGroup] = self._find("groups", cluster=self.cluster) if membership == "group" else []
+        return {*self._members[membership], *(group.name for group in groups)}
+
+    def instances(self, membership: Membership, name: str) -> Sequence[ObservedInstance]:
+        return self._members[membership].get(name, ())
+
+    def addon(self, name: str) -> ObservedAddon | None:
+        return _first(self._find("addons", cluster=self.cluster, name=name))
+
+    def associations(self) -> list[ObservedAssociation]:
+        return self._find("associations", cluster=self.cluster)
+
+    def image(self, image_id: str) -> ObservedImage | None:
+        return _first(self._find("images", id=image_id))
+
+    def template(self, id_or_name: str, version: str | None) -> ObservedTemplate | None:
+        """`version` is a number, `$Latest` or `$Default`. Without one, the default is meant."""
+        versions: list[ObservedTemplate] = self._find("templates", id=id_or_name)
+        versions = versions or self._find("templates", name=id_or_name)
+        if len({each.id for each in versions}) > 1:
+            return None
+        if version == "$Latest":
+            # A file of the CLI does not say which version is the latest, unless it lists them all from the first.
+            is_whole = len({each.version for each in versions}) == max((each.version for each in versions), default=0)
+            highest = max(versions, key=lambda each: each.version, default=None) if is_whole else None
+            return _first(each for each in versions if each.is_latest) or highest
+        if version in (None, "$Default"):
+            return _first(each for each in versions if each.is_default)
+        return _first(each for each in versions if str(each.version) == version)
+
+    def defaults(self) -> MetadataOptions | None:
+        """The account's IMDS defaults. None if they were not read, or if files disagree."""
+        parts = [part for part in self._parts if part.snapshot.defaults]
+        parts = [part for part in parts if part.snapshot.time][:1] or parts
+        if len({part.snapshot.defaults for part in parts}) != 1:
+            return None
+        self._matched.update(part.file for part in parts)
+        return parts[0].snapshot.defaults
+
+    def role_of_profile(self, profile: str) -> str | None:
+        found = _first(self._find("profiles", name=name_in(profile)))
+        return found.role if found else None
+
+    def policies(self, role: str) -> list[ObservedPolicy]:
+        """`role` is a name or an ARN."""
+        return self._find("policies", role=name_in(role))
+
+    def service_uses(self, role: str) -> list[ServiceUse]:
+        return self._find("service_uses", role=name_in(role))
+
+    def tokenless_calls(self, instances: Iterable[ObservedInstance]) -> dict[str, int]:
+        """The IMDSv1 calls of each instance for which any count was read."""
+        ids = {instance.id for instance in instances}
+        counts: dict[str, int] = {}
+        for part in reversed(self._parts):
+            if found := {each.instance: each.count for each in part.snapshot.tokenless_calls if each.instance in ids}:
+                self._matched.add(part.file)
+                counts |= found
+        return counts
+
+    @cached_property
+    def _members(self) -> dict[Membership, dict[str, list[ObservedInstance]]]:
+        instances = {
+            each.id: each for part in reversed(self._parts) for each in part.instances.get(self.cluster or "", ())
+        }
+        index: dict[Membership, dict[str, list[ObservedInstance]]] = {
+            "group": {},
+            "scaling_group": {},
+            "node_class": {},
+        }
+        for instance in instances.values():
+            for membership, by_name in index.items():
+                if name := getattr(instance, membership):
+                    by_name.setdefault(name, []).append(instance)
+        return index
+
+    def _find(self, section: str, **wanted: object) -> list[Any]:
+        found = []
+        for part in self._parts:
+            for record in getattr(part.snapshot, section):
+                if all(getattr(record, field) == value for field, value in wanted.items()):
+                    self._matched.add(part.file)
+                    found.append(record)
+        return found
+
+
+class Observations:
+    def __init__(self, files: Sequence[ObservedFile] = ()) -> None:
+        self.files = files
+        self.matched: set[ObservedFile] = set()
+        """The files that have answered a look-up."""
+        parts = [_Part(file, snapshot) for file in files for snapshot in file.snapshots]
+        self._parts = sorted(parts, key=lambda part: -part.snapshot.time.timestamp() if part.snapshot.time else 0)
+        self._evidence: dict[object, ClusterEvidence] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self.files)
+
+    def of_cluster(
+        self, name: str | None, accounts: Collection[str] = (), regions: Collection[str] = ()
+    ) -> ClusterEvidence:
+        """`accounts` and `regions` are those that the cluster may be in; empty where that is not known."""
+        key = name, frozenset(accounts), frozenset(regions)
+        if key not in self._evidence:
+            parts = self._parts_about(name, accounts, regions)
+            self.matched.update(part.file for part in parts if name in part.clusters)
+            self._evidence[key] = ClusterEvidence(name, parts, self.matched)
+        return self._evidence[key]
+
+    def _parts_about(self, name: str | None, accounts: Collection[str], regions: Collection[str]) -> list[_Part]:
+        possible = [part for part in self._parts if _may_be_in(part.snapshot, accounts, regions)]
+        own = [part for part in possible if name in part.clusters]
+        seen_accounts = {part.snapshot.account for part in own if part.snapshot.account}
+        seen_regions = {part.snapshot.region for part in own if part.snapshot.region}
+        if len(seen_accounts) > 1 or len(seen_regions) > 1:
+            return []  # clusters of one name run in several places, and nothing says which is meant
+        accounts, regions = seen_accounts or accounts, seen_regions or regions
+        # The nodes of an older snapshot may be gone, so only the latest one counts.
+        outdated = [part for part in own if part.snapshot.time][1:]
+        is_placed = len(accounts) == len(regions) == 1
+        return [
+            part
+            for part in possible
+            if _may_be_in(part.snapshot, accounts, regions)
+            and part not in outdated
+            and (part in own or is_placed or not part.snapshot.time)
+        ]
+
+
+def _may_be_in(snapshot: Snapshot, accounts: Collection[str], regions: Collection[str]) -> bool:
+    pairs = (snapshot.account, accounts), (snapshot.region, regions)
+    return all(seen in stated for seen, stated in pairs if seen and stated)
+
+
+def _first(items: Iterable[_Item]) -> _Item | None:
+    return next(iter(items), None)
