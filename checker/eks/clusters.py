@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import Literal, Protocol
 
 from msgspec import Struct
 
@@ -17,8 +17,8 @@ class Assignment(Struct, frozen=True):
     """It runs in each of them. Empty when several clusters could be meant and nothing says which."""
     reason: str
     is_guess: bool = False
-    is_named: bool = False
-    """It names the cluster itself, so its folder and file name do not matter."""
+    basis: Literal["name", "statement", "applier", "place"] = "place"
+    """A name that it holds, `[[clusters]]`, the Application that deploys it, or only where it lies."""
     is_open: bool = False
     """It also runs in some cluster that nothing names."""
 

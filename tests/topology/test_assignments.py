@@ -113,6 +113,15 @@ def test_the_clusters_of_one_root_keep_their_own_folders(project, flags):
     assert found(project, files, *flags) == ([] if flags else [(BREAKS, "dev")])
 
 
+@pytest.mark.parametrize(
+    ("files", "roots"),
+    [({"tools/lb.tf": release(BALANCER)}, ["tools"]), ({"tools/k8s/dns.yaml": WORKLOAD}, [".", "tools"])],
+)
+def test_a_cluster_that_is_added_beneath_a_listed_folder_keeps_its_workloads(project, files, roots):
+    files |= {"main.tf": root("shop"), "tools/main.tf": root("tools")} | stating(shop=["."])
+    assert found(project, files) == [(BREAKS, each) for each in roots]
+
+
 def test_an_environment_tells_clusters_of_one_name_apart(project):
     config = 'version = 1\n[[clusters]]\nname = "shop"\nenvironment = "prod"\npaths = ["one"]'
     files = STAGES | {"infra/main.tf": staged_root("shop"), "one/dns.yaml": WORKLOAD, "hopcheck.toml": config}

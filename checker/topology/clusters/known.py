@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
 from checker.eks.model import Cluster, Infrastructure
-from checker.graph import UNSET, Graph, Resource, Value
+from checker.graph import UNSET, Graph, InputError, Resource, Value
 from checker.inputs.files import with_parents
 from checker.kubernetes.manifests import Manifest
 from checker.topology.clusters.items import CLUSTER_DOCUMENTS
@@ -28,6 +29,7 @@ class KnownClusters:
         self._by_name: dict[str, list[Cluster]] = defaultdict(list)
         self._by_module: dict[tuple[Graph, str], list[Cluster]] = defaultdict(list)
         self._beneath: dict[tuple[Path, str | None], list[Cluster]] = defaultdict(list)
+        self._declared_in: dict[Path, list[Cluster]] = defaultdict(list)
         self._nearest: dict[tuple[Path, str | None, Graph | None], list[Cluster]] = {}
         for graph, resource in infrastructure.resources("aws_eks_cluster"):
             self.add(_of_resource(graph, resource))
@@ -40,6 +42,8 @@ class KnownClusters:
         self._nearest.clear()
         if is_supposed:
             self.supposed.add(cluster)
+        if is_declared(cluster):
+            self._declared_in[cluster.directory].append(cluster)
         if cluster.name is not None:
             self._by_name[cluster.name].append(cluster)
         if cluster.graph:
@@ -59,6 +63,9 @@ class KnownClusters:
     def beneath(self, folder: Path, name: str | None = None) -> Sequence[Cluster]:
         return self._beneath.get((folder, name), ())
 
+    def declared_in(self, folder: Path) -> Sequence[Cluster]:
+        return self._declared_in.get(folder, ())
+
     def in_module(self, graph: Graph, module: str = "") -> Sequence[Cluster]:
         return self._by_module.get((graph, module), ())
 
@@ -70,6 +77,7 @@ class KnownClusters:
         if value.text and self.named(value.text):
             own = [cluster for cluster in (self.in_module(graph) if graph else ()) if cluster.name == value.text]
             namesakes = own[:1] or self.nearest(directory, graph, value.text)
+            namesakes = [cluster for cluster in namesakes if cluster.graph or cluster.manifest] or namesakes
             if are_one_declaration(namesakes):
                 return namesakes
         for name in looked_up_names(value, graph):
@@ -105,6 +113,15 @@ class KnownClusters:
 @lru_cache(maxsize=8192)
 def _stages(directory: Path, depth: int, name: str | None, environment: str | None) -> frozenset[str]:
     return frozenset(stages_in((*directory.parts[depth:], name, environment)))
+
+
+def cluster_names_in(graph: Graph) -> set[str]:
+    """The names of the clusters that a root declares or adds managed groups to."""
+    names: set[str | None] = set()
+    with suppress(InputError, RecursionError):  # reported when the root is judged
+        for type_name, argument in (("aws_eks_cluster", "name"), ("aws_eks_node_group", "cluster_name")):
+            names.update(resource.values.at(argument).text for resource in graph.of_type(type_name))
+    return set(filter(None, names))
 
 
 def are_one_declaration(clusters: Sequence[Cluster]) -> bool:

@@ -24,7 +24,7 @@ from checker.topology.clusters.items import KARPENTER_KINDS, Item, Items
 from checker.topology.clusters.known import KnownClusters, are_one_declaration
 from checker.topology.clusters.overlays import Claim, Rivalry, choices_among
 from checker.topology.clusters.stated import StatedClusters
-from checker.topology.clusters.ways import STATED, WAYS, Unseen, differ_in_stage
+from checker.topology.clusters.ways import WAYS, Unseen, differ_in_stage
 from checker.topology.stages import stages_in
 
 _MAKE_NODES = ("aws_eks_node_group", "aws_autoscaling_group")
@@ -191,7 +191,7 @@ class ClusterMap:
         found = self._answer(item)
         if isinstance(found, Unseen):
             return Assignment((self._nowhere,), "no cluster in sight is near it", is_guess=True)
-        if found.reason == STATED or found.is_named or not found.clusters:
+        if found.basis in ("name", "statement") or not found.clusters:
             return found
         kept, reason, is_elsewhere = found.clusters, "", False
         if destination := item.destination:
@@ -218,7 +218,7 @@ class ClusterMap:
         )
 
     def _without_beaten(self, item: Item, found: Assignment) -> Assignment:
-        if item.overlay is None or found.is_named or not found.clusters:
+        if item.overlay is None or found.basis == "name" or not found.clusters:
             return found
         winners = [self._rivalry.beaten.get((item.overlay, cluster)) for cluster in found.clusters]
         if kept := tuple(cluster for cluster, winner in zip(found.clusters, winners, strict=True) if not winner):

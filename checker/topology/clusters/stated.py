@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from checker.config import ClusterSetting, Config
 from checker.eks.model import Cluster
-from checker.graph import Graph, InputError
+from checker.graph import Graph
 from checker.inputs.files import Files, repository_of, with_parents
-from checker.topology.clusters.known import KnownClusters
-
-_CLUSTER_NAMES = {"aws_eks_cluster": "name", "aws_eks_node_group": "cluster_name"}
+from checker.topology.clusters.known import KnownClusters, cluster_names_in
 
 
 class StatedClusters:
@@ -36,6 +33,9 @@ class StatedClusters:
 
     def named(self, name: str | None) -> Sequence[ClusterSetting]:
         return self._by_name.get(name or "", ())
+
+    def lists(self, path: Path) -> bool:
+        return path in self._by_path
 
     def covering(self, path: Path, environment: str | None = None) -> list[ClusterSetting]:
         """The entries that list a path or a folder above it."""
@@ -61,9 +61,5 @@ class StatedClusters:
         return list(dict.fromkeys(path for entry in entries for path in self._paths[entry]))
 
     def _of_root(self, graph: Graph) -> list[ClusterSetting]:
-        entries = self.covering(graph.directory, graph.environment)
-        with suppress(InputError, RecursionError):  # it shows again when the root is judged
-            for type_name, argument in _CLUSTER_NAMES.items():
-                for resource in graph.of_type(type_name):
-                    entries += self.named(resource.values.at(argument).text)
-        return entries
+        named = (entry for name in sorted(cluster_names_in(graph)) for entry in self.named(name))
+        return [*self.covering(graph.directory, graph.environment), *named]

@@ -82,7 +82,7 @@ def _wishes(clusters: ClusterMap, top: Path) -> Iterator[_Wish]:
         if item.graph is None:
             above = (folder for folder in reversed(item.directory.parents) if top in folder.parents)
             # What an Application deploys goes where that goes, and needs no path of its own.
-            is_brought = item.appliers and found.reason.endswith("deploys it")
+            is_brought = found.basis == "applier"
             paths = [] if is_brought else [*(f for f in above if f not in holds_root), item.directory, item.home]
         yield from (_Wish(cluster, tuple(paths), found.reason) for cluster in found.clusters)
 
@@ -100,7 +100,7 @@ def _mixed_folders(clusters: ClusterMap) -> set[Path]:
     assigned: dict[Path, set[frozenset[Cluster]]] = defaultdict(set)
     for item in clusters.items:
         found = clusters.assigned(item)
-        for folder in with_parents(item.home) if item.graph is None and not found.is_named else ():
+        for folder in with_parents(item.home) if item.graph is None and found.basis != "name" else ():
             assigned[folder].add(frozenset(found.clusters))
     return {folder for folder, kinds in assigned.items() if len(kinds) > 1}
 

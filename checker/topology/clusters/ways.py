@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import takewhile
 from typing import Protocol
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from checker.eks.clusters import Assignment
 from checker.eks.model import Cluster
 from checker.graph import UNSET
 from checker.graph.span import display_path
+from checker.inputs.files import with_parents
 from checker.kubernetes.manifests import Manifest
 from checker.topology.clusters.items import Item
 from checker.topology.clusters.known import (
@@ -23,8 +25,6 @@ from checker.topology.clusters.known import (
 )
 from checker.topology.clusters.stated import StatedClusters
 from checker.topology.stages import stages_in
-
-STATED = "stated in hopcheck.toml"
 
 
 class Unseen(Struct, frozen=True):
@@ -82,6 +82,9 @@ def _stated(search: Search, item: Item) -> Assignment | Unseen | None:
     found = list(dict.fromkeys(cluster for cluster in members if not is_other_run(cluster, item.graph)))
     if not found:
         return Unseen(item.name.text or _name_in_provider(item) or entries[0].name)
+    nested = _declared_further_down(search, item, found)
+    if item.graph and any(cluster.graph is item.graph for cluster in nested):
+        return None
     if len(found) > 1 and item.graph:
         # A root that several clusters list may still say which one a resource is for.
         for way in (_named_by_tags, _named_by_provider, _only_one_of_its_module):
@@ -92,7 +95,15 @@ def _stated(search: Search, item: Item) -> Assignment | Unseen | None:
     elif len(entries) == 1 and are_one_declaration(found):
         found = _of_own_environment(found, item)
     also = (cluster for each in map(search.of_applier, item.appliers) if not each.is_guess for cluster in each.clusters)
-    return Assignment(tuple(dict.fromkeys([*found, *also])), STATED)
+    return Assignment(tuple(dict.fromkeys([*found, *nested, *also])), "stated in hopcheck.toml", basis="statement")
+
+
+def _declared_further_down(search: Search, item: Item, stated: Sequence[Cluster]) -> list[Cluster]:
+    """A cluster that is added beneath another's listed folder keeps what lies in its own."""
+    for folder in takewhile(lambda folder: not search.stated.lists(folder), with_parents(item.home)):
+        if here := [cluster for cluster in search.known.declared_in(folder) if not is_other_run(cluster, item.graph)]:
+            return here if set(here).isdisjoint(stated) else []
+    return []
 
 
 def _named_by_tags(search: Search, item: Item) -> Assignment | None:
@@ -118,7 +129,9 @@ def _deployed_by_applier(search: Search, item: Item) -> Assignment | None:
         return None
     is_open = any(not each.clusters for each in theirs)
     reason = f"{item.appliers[0].kind}/{item.appliers[0].name} deploys it"
-    return Assignment(tuple(found), reason, is_guess=any(each.is_guess for each in theirs), is_open=is_open)
+    return Assignment(
+        tuple(found), reason, is_guess=any(each.is_guess for each in theirs), basis="applier", is_open=is_open
+    )
 
 
 def _named_by_provider(search: Search, item: Item) -> Assignment | Unseen | None:
@@ -202,7 +215,7 @@ def _named(search: Search, item: Item, found: Sequence[Cluster], reason: str) ->
     is_guess = len(found) > 1 or _has_namesake(search, found)
     if is_guess and len(found) == 1:
         reason = f"the cluster {found[0].name} in sight is of another stage, or there are several"
-    return Assignment(tuple(_of_own_environment(found, item)), reason, is_guess=is_guess, is_named=True)
+    return Assignment(tuple(_of_own_environment(found, item)), reason, is_guess=is_guess, basis="name")
 
 
 def _stated_among(search: Search, item: Item, found: Sequence[Cluster]) -> list[Cluster]:
