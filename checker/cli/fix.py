@@ -19,7 +19,7 @@ from checker.graph import InputError
 if TYPE_CHECKING:
     from checker.engine.patching.cases import SubjectKey
     from checker.engine.patching.diffs import Diff
-    from checker.engine.patching.left_out import LeftOut
+    from checker.engine.patching.left_out import Unexamined
     from checker.engine.patching.repair import Handled
 
 
@@ -101,7 +101,7 @@ def _tell(handled: Sequence[Handled], verb: str, *, several_roots: bool) -> None
                 _tell_paragraph("That edit is for the first of these. Pass --address to see another's.")
 
 
-def _tell_left_out(entries: Sequence[LeftOut], *, several_roots: bool) -> None:
+def _tell_left_out(entries: Sequence[Unexamined], *, several_roots: bool) -> None:
     places: dict[str, list[SubjectKey]] = defaultdict(list)
     for entry in entries:
         places[entry.reason].append(entry.place)

@@ -117,6 +117,11 @@ def test_an_ami_filter_is_stock_only_if_aws_owns_it(project, owner, expected):
     assert faults(project.write("main.tf", text + found.encode()).check()) == expected
 
 
+def test_a_hazard_never_claims_that_the_nodes_cannot_join(project):
+    report = project.write("main.tf", nodes(mime(PARTIAL).replace("--B--", ""))).check()
+    assert report.finding(HAZARD)["message"].startswith("these nodes may not join the cluster: ")
+
+
 def test_an_unknown_line_makes_a_call_of_bootstrap_a_mere_hazard(project):
     text = CALL.replace("set -e", "${var.unknown}")
     assert faults(project.write("main.tf", nodes(text, image="AL2023")).check()) == [HAZARD]

@@ -129,6 +129,43 @@ def test_a_mere_warning_opens_nothing_unasked(project):
     assert "--strategy launch-template" in done.stderr
 
 
+ACCOUNT = 'resource "aws_ec2_instance_metadata_defaults" "a" {\n  http_put_response_hop_limit = 1\n}'
+NODES_OF_AN_ACCOUNT = """
+resource "aws_autoscaling_group" "nodes" {
+  launch_template {
+    id      = aws_launch_template.nodes.id
+    version = "$Latest"
+  }
+  tag {
+    key = "kubernetes.io/cluster/shop"
+  }
+}
+"""
+MODULE_DEFAULT = """
+module "eks" {
+  source                  = "terraform-aws-modules/eks/aws"
+  version                 = "21.0.0"
+  name                    = "shop"
+  kubernetes_version      = "1.33"
+  eks_managed_node_groups = { a = {} }
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "is_written"),
+    [
+        (cluster() + group(template="nodes") + template(), False),
+        (cluster() + NODES_OF_AN_ACCOUNT + template() + ACCOUNT, False),
+        (MODULE_DEFAULT, True),
+    ],
+    ids=["EKS", "account", "module"],
+)
+def test_pin_gives_no_template_a_new_version(project, code, is_written):
+    done = project.write("main.tf", code).run("fix", "--strategy", "pin")
+    assert (bool(done.stdout), "no_imds_needed" in done.stderr) == (is_written, not is_written)
+
+
 def test_pin_writes_the_default_down_only_where_no_node_is_replaced(project):
     project.write("main.tf", cluster(), group())
     assert "no_imds_needed" in project.run("fix", "--strategy", "pin").stderr

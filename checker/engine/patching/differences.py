@@ -143,7 +143,8 @@ class _ModulePair:
             seen = _judged_by_effect(earlier) | _judged_by_effect(later)
             yield from self._changes(name, key, old, new, skip=seen)
         if earlier and later:
-            given = self._arguments(old[0], new[0]) if later.module.is_built_in else list(later.module.variables)
+            is_direct = later.module.is_built_in and new[0].kind == "module"
+            given = self._arguments(old[0], new[0]) if is_direct else list(later.module.variables)
             yield from _ModulePair(earlier, later, self._values, given, edits_data=self._edits_data).differences()
 
     def _changes(
@@ -162,7 +163,8 @@ class _ModulePair:
             if argument in skip:
                 continue
             pair = _argument(*old, argument), _argument(*new, argument)
-            for path, before, after in self._values.differences(*pair, (argument,)):
+            start = () if (block.kind, argument) == ("component", "inputs") else (argument,)
+            for path, before, after in self._values.differences(*pair, start):
                 yield Difference(
                     action="change",
                     type=_type_of(name, block),

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from checker.common.strategies import Strategy
 from checker.eks.model import NodeSource
 from checker.eks.verdicts import Verdict
-from checker.eks.workloads import Workload
 from checker.engine.analysis import Analysis
 from checker.engine.patching.allowance import Allowance
 from checker.engine.patching.cases import FindingKey, SubjectKey, case_of, has_outcome, key_of, place_of
@@ -23,6 +22,7 @@ from checker.fixes.nodes.disks import disk_and_key
 from checker.fixes.proposals import FixCase
 from checker.graph import UNSET, Resource, Value, wrap
 from checker.inputs.scanner import TERRAFORM_SUFFIXES
+from checker.kubernetes.manifests import Manifest
 
 
 class Harm(NamedTuple):
@@ -134,26 +134,29 @@ class Guard:
 
     def _in_subjects(self) -> Iterator[Harm]:
         """The node sources and workloads that the fix is not for, as YAML and the account's defaults make them."""
-        own = [place_of(subject) for subject, each in self._checked.before.workload_of.items() if self._is_own(each)]
-        meant = {*self._purpose.nodes, *own}
-        folders = {subject.root for subjects in self._checked.before.model.values() for subject in subjects}
-        for versions in self._versions:
-            before, after = map(_settings, versions)
-            for place, old in before.items():
-                if place in meant or (versions is not self._checked and place.root in folders):
-                    continue
-                if not ValueComparison().same(old, after.get(place, old)):
-                    clause = f"the edit would also change {self._describe(place)}, which this fix is not for"
-                    yield Harm(place.root, clause)
+        meant = {*self._purpose.nodes, *self._own_workloads()}
+        yield from self._changed_subjects(self._checked, meant)
+        for others in self._versions[1:]:
+            # Their analysis holds the manifests that were named as well, perhaps under other roots.
+            homes = {manifest.home for manifest in self._checked.before.file_manifests}
+            named = {place for place, manifest in _manifests(others.before) if manifest.home in homes}
+            yield from self._changed_subjects(others, named)
 
-    def _is_own(self, workload: Workload) -> bool:
+    def _changed_subjects(self, versions: Versions, exempt: Collection[SubjectKey]) -> Iterator[Harm]:
+        before, after = map(_settings, versions)
+        for place, old in before.items():
+            if place not in exempt and not ValueComparison().same(old, after.get(place, old)):
+                yield Harm(place.root, f"the edit would also change {self._describe(place)}, which this fix is not for")
+
+    def _own_workloads(self) -> Iterator[SubjectKey]:
         """A manifest may hold several workloads, and a release may come with the objects that it renders."""
-        manifests = [workload.manifest, workload.manifest and workload.manifest.installer]
-        return any(
-            (own.root, own.environment, own.address) == (workload.root, workload.environment, workload.address)
-            or (own.manifest is not None and own.manifest in manifests)
-            for own in self._allowance.workloads
-        )
+        own = self._allowance.workloads
+        places = {(each.root, each.environment, each.address) for each in own}
+        manifests = {each.manifest for each in own if each.manifest}
+        for subject, workload in self._checked.before.workload_of.items():
+            sources = (workload.manifest, workload.manifest and workload.manifest.installer)
+            if (workload.root, workload.environment, workload.address) in places or not manifests.isdisjoint(sources):
+                yield place_of(subject)
 
     def _lost_settings(self) -> Iterator[Harm]:
         """A group's disk size and SSH key must survive their move into a launch template."""
@@ -216,6 +219,12 @@ def _clause(difference: Difference, place: str) -> str:
 
 def _verdicts(analysis: Analysis) -> dict[SubjectKey, Verdict]:
     return {place_of(subject): verdict for subject, verdict in analysis.verdict_of.items()}
+
+
+def _manifests(analysis: Analysis) -> Iterator[tuple[SubjectKey, Manifest]]:
+    nodes = ((subject, verdict.node.manifest) for subject, verdict in analysis.verdict_of.items())
+    workloads = ((subject, workload.manifest) for subject, workload in analysis.workload_of.items())
+    return ((place_of(subject), manifest) for subject, manifest in (*nodes, *workloads) if manifest)
 
 
 def _settings(analysis: Analysis) -> dict[SubjectKey, Value]:

@@ -22,29 +22,29 @@ _ASSUMED_IMAGE = (
 )
 
 
-class LeftOut(Struct, frozen=True):
+class Unexamined(Struct, frozen=True):
     place: SubjectKey
     reason: str
     """In whole sentences."""
 
 
-def left_out(analysis: Analysis, *, by_family: bool) -> Iterator[LeftOut]:
+def left_out(analysis: Analysis, *, by_family: bool) -> Iterator[Unexamined]:
     """`by_family` says that the strategy is meant for all the nodes of one AMI family."""
     found = filtered(analysis)
     for gap in found.unchecked:
         if gap.may_hold_nodes or not by_family:
-            yield LeftOut(SubjectKey(gap.root, gap.environment, gap.address), f"It was not checked: {gap.reason}.")
+            yield Unexamined(SubjectKey(gap.root, gap.environment, gap.address), f"It was not checked: {gap.reason}.")
     if by_family:
         selected = Selected(analysis.request.environment, analysis.inputs.targets)
         for subject, verdict in analysis.verdict_of.items():
             if selected.covers(subject.root, subject.environment) and (reason := _doubt_about_family(verdict.node)):
-                yield LeftOut(place_of(subject), reason)
+                yield Unexamined(place_of(subject), reason)
         return
     for judgement in found.kept:
         judged = analysis.verdict_of.get(judgement.subject)
         is_open = judged is not None and "verdict" in judgement.rule.facts and judged.outcome == "undetermined"
         if is_open or judgement.undetermined:
-            yield LeftOut(place_of(judgement.subject), f"It could not be judged: {judgement.message}.")
+            yield Unexamined(place_of(judgement.subject), f"It could not be judged: {judgement.message}.")
 
 
 def _doubt_about_family(node: NodeSource) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from copy import copy
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -20,8 +21,10 @@ from checker.engine.request import Request
 from checker.graph import InputError
 from checker.inputs.files import absolute, repository_of, with_parents
 from checker.inputs.scanner import TERRAFORM_SUFFIXES
-from checker.terraform.source.graph import SourceGraph
 from checker.topology.targets import Target
+
+if TYPE_CHECKING:
+    from checker.terraform.source.graph import SourceGraph
 
 
 class _OtherRoot(Struct, frozen=True, eq=False):
@@ -68,6 +71,7 @@ class OtherRoots:
         )
         # Which overlay or application uses a YAML file shows only once they are all read.
         with_manifests = not all(path.name.endswith((*TERRAFORM_SUFFIXES, ".hcl", ".tfvars")) for path in paths)
+        with_manifests &= not self._repository.manifest_files.keys() <= current.inputs.manifest_files.keys()
         if not (readers or with_manifests):
             return None
         key = current, readers, with_manifests
@@ -77,8 +81,7 @@ class OtherRoots:
         return self._analyses[key]
 
     def _analysed(self, current: Analysis, roots: Collection[_OtherRoot], *, with_manifests: bool) -> Analysis:
-        seen = current.inputs.manifest_files
-        manifests = {path: False for path in self._repository.manifest_files if with_manifests and path not in seen}
+        manifests = self._repository.manifest_files if with_manifests else {}
         targets = self._in_environments(roots) if roots else []
         inputs = replace(current.inputs, targets=targets, manifest_files=manifests, log=InputLog())
         return run_stages(self._request, current.config, current.rules, inputs, Earlier())

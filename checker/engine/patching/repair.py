@@ -14,7 +14,7 @@ from checker.edits.writer import write_all
 from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import FindingKey, SubjectKey, case_of, has_outcome, key_of
 from checker.engine.patching.diffs import Diff, diff_of
-from checker.engine.patching.left_out import LeftOut, left_out
+from checker.engine.patching.left_out import Unexamined, left_out
 from checker.engine.patching.offers import FixWriter
 from checker.engine.patching.other_roots import OtherRoots
 from checker.engine.patching.reach import Reach
@@ -59,7 +59,7 @@ class Repair(Struct, frozen=True):
     changes: Changes
     """Against the files as they are on disk."""
     handled: list[Handled]
-    left_out: list[LeftOut]
+    left_out: list[Unexamined]
 
     def diff(self) -> Diff:
         return diff_of(self.changes, Secrets(self.analysis))
@@ -97,7 +97,8 @@ def _check(analysis: Analysis, selection: Selection) -> None:
             raise InputError(
                 "--rule", f"no rule is named {rule}", hint=f"did you mean {nearest(rule, known, cutoff=0)}?"
             )
-    addresses = [subject.address for subjects in (*analysis.model.values(), analysis.unchecked) for subject in subjects]
+    addresses = [subject.address for subjects in analysis.model.values() for subject in subjects]
+    addresses += (gap.address for gap in analysis.unchecked)
     for pattern in selection.addresses:
         if not any(address_matches(pattern, address) for address in addresses):
             raise InputError(

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cache, reduce
 from itertools import chain
 from operator import or_
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -16,11 +17,13 @@ from checker.edits.operations import edits_of
 from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import place_of
 from checker.engine.patching.editable import Editable
-from checker.engine.patching.guard import Guard, Purpose, Versions
 from checker.engine.patching.reach import Reach
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, stale
 from checker.fixes.strategies import propose
 from checker.graph import InputError
+
+if TYPE_CHECKING:
+    from checker.engine.patching.guard import Guard
 
 _MOST_CANDIDATES = 12
 _NO_PLACE = "no argument in your files leads to this setting"
@@ -161,6 +164,8 @@ class _Trial:
         return groups
 
     def _guard(self, batch: Sequence[Attempt], roots: Collection[str | None]) -> Guard:
+        from checker.engine.patching.guard import Guard, Purpose, Versions  # a plan alone needs no evaluator
+
         changes, verdicts = combined(batch), self._reach.analysis.verdict_of
         edited = [source.path for source in changes]
         nodes = {place_of(subject) for subject, verdict in verdicts.items() if verdict.node in self.context.affected}

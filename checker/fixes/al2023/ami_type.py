@@ -83,6 +83,13 @@ def ami_type_edits(context: FixContext, node: NodeSource) -> list[Put]:
     return sorted(puts, key=lambda put: isinstance(put.value, Code))
 
 
+def staying_beside(context: FixContext, node: NodeSource) -> NodeSource | None:
+    """A group that is not being moved, and takes its type from the same place."""
+    users = slot_users(context, node, _slots, always=True)
+    sharing = (user for slot in _slots(context, node) for user in users[slot.identity])
+    return next((user for user in sharing if user not in context.affected), None)
+
+
 def _value(context: FixContext, slot: Slot, reached: dict[NodeSource, Slot]) -> str | Code | None:
     targets = {user: successor(context, user).ami_type for user in reached if user in context.affected}
     if len(targets) == len(reached) and len(set(targets.values())) == 1:

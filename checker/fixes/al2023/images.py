@@ -8,8 +8,9 @@ from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Operation, Put, Rewrite
 from checker.eks.model import NodeSource
 from checker.eks.nodes.images import family_of, names_behind, why_not_stock
-from checker.fixes.al2023.ami_type import ami_type_edits, has_eks_image, successor, takes_ami_type
+from checker.fixes.al2023.ami_type import ami_type_edits, has_eks_image, staying_beside, successor, takes_ami_type
 from checker.fixes.al2023.variants import STANDARD, check_build, renamed, renamings
+from checker.fixes.nodes import instances
 from checker.fixes.nodes.template_version import follow_template
 from checker.fixes.proposals import FixContext
 from checker.graph import Span, Value
@@ -62,7 +63,11 @@ def _image_names(node: NodeSource) -> list[Value]:
 def _with_ami_type(context: FixContext, node: NodeSource, others: Edits) -> list[Edits]:
     ways: list[Edits] = [[put, *others] for put in ami_type_edits(context, node)]
     if not ways:
-        raise NoSoundEditError("its ami_type also serves groups that are not being moved, and nothing tells them apart")
+        other = staying_beside(context, node)
+        served = instances.described(other, node) if other else "a group"
+        raise NoSoundEditError(
+            f"its ami_type also serves {served}, which is not being moved, and nothing tells them apart"
+        )
     return ways
 
 

@@ -61,14 +61,15 @@ def block_condition(
         traits.append((operand(written.expression), lambda node: (ami_types or {}).get(node, node.ami_type)))
     found = condition(frames, chosen, traits)
     if found is None:
-        other = others[0]
-        where = ""
-        if other.environment:
-            where = f" in the environment {other.environment}"
-        elif other.root != chosen[0].root:
-            where = f" in {other.root}"
-        raise NoSoundEditError(f"its block also makes {other.address}{where}, which this fix is not for")
+        raise NoSoundEditError(f"its block also makes {described(others[0], chosen[0])}, which this fix is not for")
     return found
+
+
+def described(other: NodeSource, beside: NodeSource) -> str:
+    """Its address, with what tells it from another node source that may have the same."""
+    if other.environment:
+        return f"{other.address} in the environment {other.environment}"
+    return other.address if other.root == beside.root else f"{other.address} in {other.root}"
 
 
 def condition(
