@@ -14,4 +14,5 @@ description: |
 
   ## Remedy
 
-  `hopcheck fix` raises the limit to 3. Or give the workload its own role, so that it does not need IMDS.
+  `hopcheck fix --strategy launch-template` raises the limit to 3. Or give the workload its own role, so that it does
+  not need IMDS.

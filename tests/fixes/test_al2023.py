@@ -241,6 +241,16 @@ def test_a_group_moves_alone_with_a_copy_of_the_template_that_it_shares(project)
     assert [text.count(each) for each in ('key_name = "ops"', "metadata_options", "name_prefix")] == [2, 1, 1]
 
 
+def test_a_template_whose_user_data_must_change_is_not_copied(project):
+    """The copy would have the old user data."""
+    script = 'user_data = base64encode("MIME-Version: 1.0\\nContent-Type: multipart/mixed; boundary=B\\n\\n--B\\n'
+    script += "Content-Type: text/x-shellscript\\n\\n#!/bin/bash\\n/etc/eks/bootstrap.sh shop "
+    script += "--kubelet-extra-args '--max-pods=50'\\n--B--\\n\")"
+    runner = 'resource "aws_instance" "runner" {\n  launch_template {\n    id = aws_launch_template.nodes.id\n  }\n}'
+    project.write("main.tf", BASE, group(ami=AL2, template="nodes"), template(tokens=None, body=script), runner)
+    assert "aws_instance.runner uses the same template" in reason(project)
+
+
 def test_instances_on_which_al2023_does_not_run_stay(project):
     project.write("main.tf", cluster(), group(body='instance_types = ["a1.large"]', ami="AL2_ARM_64"))
     assert "does not run on A1" in reason(project)

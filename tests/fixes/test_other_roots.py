@@ -72,9 +72,8 @@ LAYOUTS = pytest.mark.parametrize("layout", [called, run_by_units])
         ("launch-template", DRIVER + group()),
         ("launch-template", DRIVER + CLOSED),
         ("identity", DRIVER + CLOSED),
-        ("identity", BALANCER + CLOSED),
     ],
-    ids=["new template", "hop limit", "role", "chart value"],
+    ids=["new template", "hop limit", "role"],
 )
 def test_one_caller_is_fixed_and_then_the_other(project, layout, strategy, code):
     layout(project, CLUSTER, code).run("fix", "--strategy", strategy, "--write", "live/dev")
@@ -82,6 +81,13 @@ def test_one_caller_is_fixed_and_then_the_other(project, layout, strategy, code)
     if strategy == "launch-template":
         project.run("fix", "--strategy", strategy, "--write", "live/prod")
         assert broken(project) == set()
+
+
+def test_a_chart_value_is_for_one_caller(project):
+    called(project, CLUSTER, BALANCER, CLOSED)
+    for name, left in (("dev", {"live/prod"}), ("prod", set())):
+        project.run("fix", "--write", f"live/{name}")
+        assert broken(project) == left
 
 
 @LAYOUTS

@@ -2,6 +2,8 @@
 
 import pytest
 from support import AL2, addon, cluster, ebs_policy, group, template
+from support.plans import GROUP as PLANNED
+from support.plans import change, plan
 
 BASE = cluster() + addon() + ebs_policy()
 GROUP = "aws_eks_node_group.general"
@@ -103,3 +105,15 @@ def test_the_ssh_security_group_goes_with_remote_access(project, reference, is_r
     code = BASE, group(body=SSH), rule, f"locals {{\n  ssh = {SSH_GROUP}\n}}"
     has_patch, told = outcome(project, "launch-template", *code)
     assert (has_patch, "aws_security_group_rule.database" in told) == (not is_read, is_read)
+
+
+def test_a_plan_knows_only_the_attributes_of_the_old_group(project):
+    written = PLANNED | {"ami_type": AL2}
+    running = written | {"version": "1.31", "resources": [{"autoscaling_groups": [{"name": "eks-a"}]}]}
+    body = "".join(f'  {name} = "{value}"\n' for name, value in written.items())
+    project.write("main.tf", f'resource "aws_eks_node_group" "a" {{\n{body}}}')
+    project.write("plan.json", plan(change("aws_eks_node_group", running, running)))
+    arguments = "fix", "plan.json", "--source", ".", "--strategy", "al2023"
+    assert project.run(*arguments).stdout
+    project.write("tags.tf", tag(f"for_each = toset({NAMES.replace('general', 'a')})"))
+    assert "could not plan" in " ".join(project.run(*arguments).stderr.split())

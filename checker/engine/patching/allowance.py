@@ -12,6 +12,7 @@ from checker.eks.workloads import Workload
 from checker.engine.patching.differences import Difference
 from checker.engine.patching.suspects import names_in
 from checker.fixes.intents import Intent
+from checker.fixes.nodes.template_copy import ec2_users
 from checker.fixes.proposals import FixCase
 from checker.graph import Graph, Resource
 from checker.terraform.addresses import split_modules
@@ -20,6 +21,7 @@ _NAME_ARGUMENTS = ("node_group_name", "name")
 _HELPER_TYPES = ("null_resource", "terraform_data", "random_", "time_")
 """They exist only in Terraform's state. Published modules use them to check inputs and to order a replacement."""
 
+_ResourceKey = tuple[str, str | None, str]
 Placed = tuple[Graph | None, Resource | None]
 
 
@@ -54,12 +56,9 @@ class Allowance:
             *(workload for verdict, _ in fixed for workload in verdict.relying),
         ]
         nodes = [node for verdict, later in fixed for node in (verdict.node, later)]
-        self._others = {
-            (graph.root, graph.environment, resource.address)
-            for node in other_nodes
-            for graph, resource in ((node.graph, node.resource), (node.graph, node.template))
-            if graph and resource
-        }
+        other_nodes = list(other_nodes)
+        self._others = {key for node in other_nodes if (key := _key(node.graph, node.resource))}
+        self._template_users = _other_template_users(nodes, other_nodes, cases)
         self._own: dict[tuple[str, str | None], _Own] = defaultdict(_Own)
         for graph, resource in (
             *((case.graph, case.resource) for case in cases),
@@ -79,7 +78,7 @@ class Allowance:
             return True
         if own is None or difference.action == "reject":
             return False
-        if (graph.root, graph.environment, difference.address) in self._others:
+        if (graph.root, graph.environment, difference.address) in self._others or self.other_user(graph, difference):
             return False
         if difference.block and not difference.block.span.file.owned and difference.type.startswith(_HELPER_TYPES):
             return difference.module in own.modules or difference.module.rpartition(".module.")[0] in own.modules
@@ -94,9 +93,31 @@ class Allowance:
             is_own = difference.address in (own.modules if difference.type == "module" else own.resources)
         return (is_own and intent.allows_change(difference.type, difference.path)) or _follows(difference, own)
 
+    def other_user(self, graph: Graph, difference: Difference) -> str | None:
+        """For a launch template, the address of something that it launches and that the fixes are not for."""
+        return self._template_users.get((graph.root, graph.environment, difference.address))
+
     def lets_spread(self, difference: Difference) -> bool:
         """Whether it may also reach what the fixes are not for."""
         return difference.action == "change" and self._intent.lets_spread(difference.type, difference.path)
+
+
+def _key(graph: Graph | None, resource: Resource | None) -> _ResourceKey | None:
+    return (graph.root, graph.environment, resource.address) if graph and resource else None
+
+
+def _other_template_users(
+    nodes: Sequence[NodeSource], other_nodes: Sequence[NodeSource], cases: Sequence[FixCase]
+) -> dict[_ResourceKey | None, str]:
+    """A policy that judges a template itself is meant for all that the template launches."""
+    users = {_key(node.graph, node.template): node.address for node in other_nodes}
+    own = {_key(node.graph, node.resource) for node in nodes}
+    judged = {_key(case.graph, case.resource) for case in cases}
+    for key, node in {_key(node.graph, node.template): node for node in nodes}.items():
+        stranger = next((user for user in ec2_users(node) if _key(node.graph, user) not in own), None)
+        if stranger and key not in judged:
+            users[key] = stranger.address
+    return users
 
 
 def _resources_of(node: NodeSource) -> Iterator[Placed]:

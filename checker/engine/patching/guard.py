@@ -129,7 +129,10 @@ class Guard:
                     if self._allowance.lets_spread(difference):
                         self._spread.append((difference, place))
                         continue
-                    yield Harm(graph.root, _clause(difference, self._describe(place)))
+                    yield Harm(
+                        graph.root,
+                        _clause(difference, self._describe(place), self._allowance.other_user(graph, difference)),
+                    )
                     break
 
     def _in_subjects(self) -> Iterator[Harm]:
@@ -207,13 +210,15 @@ class Guard:
         )
 
 
-def _clause(difference: Difference, place: str) -> str:
+def _clause(difference: Difference, place: str, other_user: str | None) -> str:
     if difference.action == "reject":
         return f"the {difference.path[0]} of {place} would refuse the new value"
     # A module's inputs are nested, by group and then by name.
     is_nested = difference.type == "module" and not (difference.before.sensitive or difference.after.sensitive)
     argument = ".".join(map(str, difference.path[: 3 if is_nested else 1]))
     what = f"{argument} of {place}" if argument and difference.type != "output" else place
+    if other_user:
+        what += f", and with it {other_user}"
     return f"the edit would also {difference.action} {what}, which this fix is not for"
 
 

@@ -35,14 +35,19 @@ def is_replaced(before: NodeSource, after: NodeSource) -> bool:
 
 def broken_readers(graph: SourceGraph, groups: Sequence[tuple[Resource, Resource]]) -> Iterator[str]:
     """`groups` are those that are replaced, before and after. `graph` has the edit, and no plan to answer for them."""
-    closed = [old for old, new in groups if "remote_access" in old.configured and "remote_access" not in new.configured]
+    replaced = [graph.get(new.address) or new for _, new in groups]
+    closed = [
+        graph.get(new.address) or new
+        for old, new in groups
+        if "remote_access" in old.configured and "remote_access" not in new.configured
+    ]
     modules = (callee.module for callee in graph.callees())
     is_ssh_group_read = bool(closed) and any(_SSH_GROUP in s.text for module in modules for s in module.sources)
     for instance, name, block in _blocks(graph.top):
         reader = f"{within(instance.address, name)} at {block.span}"
         for argument in {"count", "for_each"}.intersection(attribute_names(block)):
             keys = _keys(evaluate(block.body.attributes[argument].expression, instance.scope_at(block.span)))
-            if group := _first_read(list(origins(graph, keys)), [new for _, new in groups]):
+            if group := _first_read(list(origins(graph, keys)), replaced):
                 yield (
                     f"the edit replaces {group.address}, and the {argument} of {reader} reads it, so Terraform could "
                     f"not plan; make that {argument} independent of the group first"

@@ -13,7 +13,6 @@ from checker.fixes.intents import TEMPLATE_VERSION, USER_DATA, Intent
 from checker.fixes.nodes.disks import disk_and_key, disk_device
 from checker.fixes.nodes.new_template import refuse_source_groups, ssh_key
 from checker.fixes.nodes.snippets import disk
-from checker.fixes.nodes.template_copy import ec2_users
 from checker.fixes.nodes.template_version import follow_template
 from checker.fixes.proposals import Candidate, FixContext
 from checker.graph import Span
@@ -78,9 +77,6 @@ def _resolve(context: FixContext, node: NodeSource, conflict: Conflict) -> Itera
         raise NoSoundEditError(f"only you can decide what {argument} should become")
     if not site.block.span.file.owned:
         raise NoSoundEditError(f"a module passes {argument} on; take it out of the module's arguments")
-    # What EKS refuses may be just what an Auto Scaling group or an instance needs.
-    if conflict.owner is node.template and (user := next(ec2_users(node), None)):
-        raise NoSoundEditError(f"{user.address} uses the same template, and may need its {argument}")
     if argument in ("disk_size", "remote_access"):
         refuse_source_groups(node.resource)
     if _moves(node, argument):
