@@ -65,6 +65,12 @@ def test_a_variable_that_decides_no_verdict_is_not_tried(project):
     assert hops(project.check()) == {None: 1}
 
 
+def test_a_variable_that_only_picks_a_size_is_not_tried(project):
+    script = 'user_data = base64encode("--max-pods=${lookup({ small = 11, large = 58 }, var.stage, 17)}")'
+    project.write("main.tf", STAGE, cluster(), group(template="nodes"), template(body=script, hops=2))
+    assert hops(project.check()) == {None: 2}
+
+
 def test_an_environment_takes_the_literal_of_its_own_name(project):
     project.write("main.tf", STAGE, 'variable "size" {}', cluster(), nodes(CANARY.replace("canary", "production")))
     project.write("dev.tfvars", "size = 1").write("prod.tfvars", "size = 2")

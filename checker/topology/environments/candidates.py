@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import cache
-from itertools import takewhile
+from functools import cache, cached_property
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,7 +16,7 @@ from checker.inputs.scanner import TERRAGRUNT_FILE, terraform_files
 from checker.terraform.roots import Root
 from checker.terraform.source.finder import Modules
 from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES, automatic_files, read_variable_file
-from checker.topology.environments.outlines import node_outline
+from checker.topology.environments.outlines import Outline, node_outline
 from checker.topology.stages import stages_in, words_in
 
 _MOST_FOLDERS_DOWN = 4
@@ -30,14 +29,18 @@ _HIDDEN_FOLDER = regex(r"\.(?!(envs?|environments?|(tf)?vars)$)")
 """Those that are named for variable files are searched all the same."""
 
 
-class VariableFile(Struct, frozen=True, eq=False):
+class VariableFile(Struct, frozen=True, eq=False, dict=True):
     path: Path
     settings: Mapping[str, str] = {}
     """The text of each variable's value."""
     fault: str = ""
     """Why it cannot be read."""
 
-    @property
+    @cached_property
+    def folder(self) -> Path:
+        return self.path.parent
+
+    @cached_property
     def stem(self) -> str:
         return stem_of(self.path)
 
@@ -61,7 +64,7 @@ class _Effect:
             return False
         return self._outline(file.path) not in (None, self._outline())
 
-    def _outline_with(self, *paths: Path) -> str | None:
+    def _outline_with(self, *paths: Path) -> Outline | None:
         given = self._root.given
         try:
             graph = replace(self._root, given=replace(given, files=(*given.files, *paths))).source_graph(self._modules)
@@ -78,6 +81,7 @@ class VariableFiles:
         self._files = modules.files
         self._excludes = excludes
         self._beneath: dict[Path, list[VariableFile]] = {}
+        self._code_around = cache(self._nearest_code)
         self._variables_in = cache(self._variables_of_code)
 
     def meant_for(self, root: Root, declared: Collection[str], required: Collection[str]) -> list[VariableFile]:
@@ -88,7 +92,7 @@ class VariableFiles:
             nearby = self._in_reach(folder.parent, folder, effect)
             found = [file for file in nearby if file.fault and _names_a_stage(folder, file)]
         found = [file for file in found if not _configures_backend(file, effect)]
-        applied = [file for file in found if _SAMPLE_WORDS.isdisjoint(_words_from(folder, file))]
+        applied = [file for file in found if not _is_sample(folder, file)]
         # A sample is better than no values at all.
         return applied if applied or automatic_files(self._files.names(folder)) else found
 
@@ -128,19 +132,32 @@ class VariableFiles:
 
     def _in_reach(self, top: Path, root: Path, effect: _Effect) -> list[VariableFile]:
         """Those beneath `top` that no other code keeps to itself. Above the root, its own files are left out."""
-        files = (file for file in self._in_subfolders(top) if top == root or root not in file.path.parents)
-        return [file for file in files if not self._is_kept_by_other_code(file, root, effect)]
+        root_and_above = {root, *root.parents}
+        found = []
+        for file in self._in_subfolders(top):
+            if file.fault or not file.settings.keys().isdisjoint(effect.declared):
+                code = self._code_around(file.folder)
+                is_with_other_code = code not in (None, root) and (code == file.folder or code not in root_and_above)
+                if code and is_with_other_code and self._keeps(code, file, effect):
+                    continue
+                found += [file] if top == root or not file.path.is_relative_to(root) else []
+        return found
 
-    def _is_kept_by_other_code(self, file: VariableFile, root: Path, effect: _Effect) -> bool:
+    def _keeps(self, code: Path, file: VariableFile, effect: _Effect) -> bool:
         """A file that lies with other code is that code's, unless it changes this root's nodes by other variables."""
-        home = file.path.parent
-        between = takewhile(lambda folder: not root.is_relative_to(folder), home.parents)
-        for folder in (home, *between):
-            if folder != root and (theirs := self._variables_in(folder)) is not None:
-                is_loaded_there = folder == home and automatic_files([file.path.name])
-                foreign = [name for name in file.settings if name in effect.declared and name not in theirs]
-                return bool(is_loaded_there) or not foreign or not effect.changes_nodes(file)
-        return False
+        theirs = self._variables_in(code) or ()
+        if not any(name in effect.declared and name not in theirs for name in file.settings):
+            return True
+        is_loaded_there = code == file.folder and automatic_files([file.path.name])
+        return bool(is_loaded_there) or _is_sample(code, file) or not effect.changes_nodes(file)
+
+    def _nearest_code(self, folder: Path) -> Path | None:
+        """The folder itself or the nearest above it that makes something."""
+        if not self._files.contains(folder):
+            return None
+        if self._variables_in(folder) is not None:
+            return folder
+        return self._code_around(folder.parent) if folder.parent != folder else None
 
     def _variables_of_code(self, folder: Path) -> Collection[str] | None:
         """None for a folder that makes nothing, such as one with only a backend or shared declarations."""
@@ -199,6 +216,10 @@ def _declared_share(file: VariableFile, declared: Collection[str]) -> float:
 
 def _is_for_a_stage(file: VariableFile, root: Path, declared: Collection[str]) -> bool:
     return any(name in declared for name in file.settings) and _names_a_stage(root, file)
+
+
+def _is_sample(root: Path, file: VariableFile) -> bool:
+    return not _SAMPLE_WORDS.isdisjoint(_words_from(root, file))
 
 
 def _names_a_stage(root: Path, file: VariableFile) -> bool:

@@ -81,12 +81,16 @@ def _search(instance: ModuleInstance, spellings: set[str], found: Comparisons) -
                 case nodes.Call(name="regex" | "regexall", arguments=(pattern, text)) if _is_input(text, spellings):
                     found.literals += _plain_alternatives(value_of(pattern))
                 case nodes.Call(name="lookup", arguments=(table, key, *_)) if _is_input(key, spellings):
-                    found.literals += value_of(table).entries
+                    found.literals += _keys(value_of(table))
                 case nodes.Index(target=table, key=key) if _is_input(key, spellings):
-                    keys = value_of(table).entries
+                    keys = _keys(value_of(table))
                     found.literals += keys
                     is_guarded = re.search(r"\b(?:try|can|contains)\(", block.span.text)
                     found.required_keys += [set(keys)] if keys and not is_guarded else []
+
+
+def _keys(table: Value) -> list[str]:
+    return [] if table.sensitive else list(table.entries)
 
 
 def _texts(values: list[Value]) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from pathlib import Path
 
 from checker.topology.environments.candidates import VariableFile, stem_of
@@ -24,7 +24,8 @@ _MOST_COMBINATIONS = 64
 
 def file_sets(files: Sequence[VariableFile], root: Path) -> dict[str, list[Path]]:
     """By the name of the environment. In each set a later file wins."""
-    shared = [file for file in files if _is_shared(file, files)]
+    outer_folders = {parent for file in files for parent in file.folder.parents}
+    shared = [file for file in files if _is_shared(file, files, outer_folders)]
     by_folder: dict[Path, FileSet] = defaultdict(list)
     for file in files:
         if file not in shared:
@@ -80,13 +81,14 @@ def name_of(paths: Sequence[Path], root: Path, *, is_only_set_of_folder: bool = 
     return "/".join(filter(None, (*folders, "+".join(stems)))) or fallback
 
 
-def _is_shared(file: VariableFile, files: Sequence[VariableFile]) -> bool:
+def _is_shared(file: VariableFile, files: Sequence[VariableFile], outer_folders: Set[Path]) -> bool:
     """Whether it lies beneath several environments: by its name, or as the one file above their folders."""
     if has_shared_name(file):
         return not _is_shared_cluster(file, files)
-    inside = [other for other in files if file.path.parent in other.path.parent.parents]
+    if file.folder not in outer_folders or stages_in([file.stem]):
+        return False
     others = (other for other in files if other is not file and file.path.parent in other.path.parents)
-    return bool(inside) and not stages_in([file.stem]) and not any(are_alternatives(file, other) for other in others)
+    return not any(are_alternatives(file, other) for other in others)
 
 
 def _is_shared_cluster(file: VariableFile, files: Sequence[VariableFile]) -> bool:

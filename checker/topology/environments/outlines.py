@@ -1,7 +1,8 @@
-"""What a root's values make of its nodes and workloads, as text. Values that give one outline get one verdict."""
+"""What a root's values make of its nodes and workloads, in brief. Values that give one outline get one verdict."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator
 
 from checker.eks.nodes import NODE_TYPES
@@ -24,6 +25,10 @@ _DECIDING_ARGUMENTS = (
     *("chart", "values", "set", "service_account", "yaml_body", "manifest"),
 )
 """Names, tags, sizes and subnets differ between most environments, and decide no verdict."""
+_WITH_SIZES = ("user_data", "user_data_base64", "disk_size", "values", "set", "configuration_values")
+
+Outline = list[tuple[str, str]]
+"""Lines of text, each with the argument that it comes from."""
 
 
 def declares_for_kubernetes(graph: SourceGraph, types: Collection[str]) -> bool:
@@ -32,23 +37,30 @@ def declares_for_kubernetes(graph: SourceGraph, types: Collection[str]) -> bool:
     return graph.declares(types) and (graph.declares(WORKLOAD_TYPES) or any(map(mentions_kubernetes, texts)))
 
 
-def outline(graph: SourceGraph, types: Collection[str]) -> str:
-    """Which instances of some types exist, and a line for each value that may decide a verdict."""
-    lines = []
+def outline(graph: SourceGraph, types: Collection[str]) -> Outline:
+    """Which instances of some types exist, and each value that may decide a verdict."""
+    found = [("unchecked", gap.address) for gap in graph.unchecked(types)]
     for type_name in types:
         for resource in graph.of_type(type_name):
-            lines.append(resource.address)
+            found.append(("address", resource.address))
             for name in _DECIDING_ARGUMENTS:
-                lines += _lines(name, resource.values.at(name))
-    return "\n".join([*lines, *(gap.address for gap in graph.unchecked(types))])
+                found += ((name, line) for line in _lines(name, resource.values.at(name)))
+    return found
 
 
-def node_outline(graph: SourceGraph) -> str | None:
+def gist(whole: Outline, copied: Collection[str]) -> list[str]:
+    """Without some texts that may be copied into names, and without sizes such as replicas and the most pods."""
+    pattern = re.compile("|".join(map(re.escape, sorted(copied, key=len, reverse=True))), re.IGNORECASE)
+    lines = ((name, pattern.sub("?", line)) for name, line in whole)
+    return [re.sub(r"\d+", "0", line) if name in _WITH_SIZES else line for name, line in lines]
+
+
+def node_outline(graph: SourceGraph) -> Outline | None:
     """With which workloads exist, but not their values, which hold the region and the like. None if it has neither."""
     if not declares_for_kubernetes(graph, (*NODE_SETTING_TYPES, *WORKLOAD_TYPES)):
         return None
     workloads = (resource.address for type_name in WORKLOAD_TYPES for resource in graph.of_type(type_name))
-    return "\n".join([outline(graph, NODE_SETTING_TYPES), *workloads])
+    return [*outline(graph, NODE_SETTING_TYPES), *(("address", address) for address in workloads)]
 
 
 def _lines(name: str, value: Value) -> Iterator[str]:

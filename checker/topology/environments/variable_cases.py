@@ -17,7 +17,13 @@ from checker.terraform.source.finder import Modules
 from checker.terraform.source.graph import SourceGraph
 from checker.terraform.source.variables import Assumed, OtherThan
 from checker.topology.environments.comparisons import comparisons_of
-from checker.topology.environments.outlines import NODE_SETTING_TYPES, WORKLOAD_TYPES, declares_for_kubernetes, outline
+from checker.topology.environments.outlines import (
+    NODE_SETTING_TYPES,
+    WORKLOAD_TYPES,
+    declares_for_kubernetes,
+    gist,
+    outline,
+)
 
 MOST_CASES = 16
 _MOST_LITERALS = 64
@@ -101,12 +107,16 @@ class _Trial:
             return None
         probed = self._with(_PROBE)
         usual = outline(probed, _TYPES)
-        if re.search(_PROBE_AS_SETTING, usual):
+        if any(re.search(_PROBE_AS_SETTING, line) for _, line in usual):
             return None  # that the code allows a value for a setting is no evidence that anybody passes it
         graphs = {literal: self._with(literal) for literal in found.literals[:_MOST_LITERALS]}
         allowed = [literal for literal, each in graphs.items() if self._is_allowed(each)]
         # A value that is only copied, as into a name, makes no choice.
-        deciding = [each for each in allowed if outline(graphs[each], _TYPES) != usual.replace(_PROBE, each)]
+        deciding = [
+            each
+            for each in allowed
+            if gist(outline(graphs[each], _TYPES), (_PROBE, each)) != gist(usual, (_PROBE, each))
+        ]
         if not deciding:
             return None
         if found.required_keys or not (self._is_allowed(probed) or self._allows_unnamed_values(graph)):
