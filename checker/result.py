@@ -23,6 +23,7 @@ __all__ = [
     "ImdsState",
     "Location",
     "Node",
+    "Observed",
     "Problem",
     "Reason",
     "RemovedNode",
@@ -156,7 +157,7 @@ class Node(ImdsState, frozen=True, kw_only=True):
     """`managed`, `self-managed`, `karpenter`, `auto-mode`, `kops` or `eksctl`."""
     cluster: str | None = None
     change: Literal["new", "changed", "existing"] | None = None
-    origin: Literal["chosen", "default"] | None = None
+    origin: Literal["chosen", "default", "observed"] | None = None
     """Of the hop limit."""
     set_by: str | None = None
     """Who sets the hop limit, such as "EKS" or "launch template"."""
@@ -232,6 +233,16 @@ class WithoutBefore(Struct, frozen=True, kw_only=True):
     """Such as "it is new"."""
 
 
+class Observed(Struct, frozen=True, kw_only=True):
+    """A file of evidence from the account."""
+
+    file: str
+    account: str | None = None
+    region: str | None = None
+    time: str | None = None
+    """In ISO 8601. None for the AWS CLI's JSON, which does not say."""
+
+
 class Checked(Struct, frozen=True, kw_only=True):
     roots: tuple[str, ...] = ()
     plans: tuple[str, ...] = ()
@@ -240,6 +251,7 @@ class Checked(Struct, frozen=True, kw_only=True):
     environments: tuple[str, ...] = ()
     base: Base | None = None
     without_before: tuple[WithoutBefore, ...] = ()
+    observed: tuple[Observed, ...] = ()
 
 
 class Result(Struct, frozen=True, kw_only=True):

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from checker.account.snapshot import (
     MetadataOptions,
@@ -33,12 +34,21 @@ class ObservedFile(Struct, frozen=True, eq=False):
     path: Path
     snapshots: tuple[Snapshot, ...]
 
+    def clusters(self) -> list[tuple[str, str]]:
+        """The name of each cluster in it, with its account and Region as text."""
+        parts = (_Part(self, snapshot) for snapshot in self.snapshots)
+        return sorted({(name, ", ".join(filter(None, part.place))) for part in parts for name in part.clusters})
+
 
 class _Part(Struct, eq=False, dict=True):
     """One snapshot with its indexes."""
 
     file: ObservedFile
     snapshot: Snapshot
+
+    @property
+    def place(self) -> tuple[str | None, str | None]:
+        return self.snapshot.account, self.snapshot.region
 
     @cached_property
     def instances(self) -> dict[str, list[ObservedInstance]]:
@@ -61,10 +71,24 @@ class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
     cluster: str | None = None
     _parts: Sequence[_Part] = ()
     """The latest first."""
+    _all_parts: Sequence[_Part] = ()
+    """With the snapshots of other clusters, for what an id names beyond doubt."""
     _matched: set[ObservedFile] = set()
 
-    def __bool__(self) -> bool:
-        return bool(self._parts)
+    @property
+    def files(self) -> set[ObservedFile]:
+        return {part.file for part in self._parts}
+
+    @property
+    def place(self) -> tuple[str | None, str | None] | None:
+        """The account and Region in which the cluster was seen; None if it was not."""
+        places = [part.place for part in self._parts if self.cluster in part.clusters]
+        return max(places, key=all, default=None)
+
+    @property
+    def label(self) -> str:
+        """For sentences, such as "observed on 2026-03-10"."""
+        return f"observed on {self.date}" if self.date else "observed"
 
     @property
     def date(self) -> date | None:
@@ -88,20 +112,19 @@ class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
     def associations(self) -> list[ObservedAssociation]:
         return self._find("associations", cluster=self.cluster)
 
-    def image(self, image_id: str) -> ObservedImage | None:
-        return _first(self._find("images", id=image_id))
+    def image(self, image_id: str | None) -> ObservedImage | None:
+        return _first(self._find("images", self._all_parts, id=image_id))
 
     def template(self, id_or_name: str, version: str | None) -> ObservedTemplate | None:
         """`version` is a number, `$Latest` or `$Default`. Without one, the default is meant."""
-        versions: list[ObservedTemplate] = self._find("templates", id=id_or_name)
+        versions: list[ObservedTemplate] = self._find("templates", self._all_parts, id=id_or_name)
         versions = versions or self._find("templates", name=id_or_name)
         if len({each.id for each in versions}) > 1:
             return None
         if version == "$Latest":
-            # A file of the CLI does not say which version is the latest, unless it lists them all from the first.
-            is_whole = len({each.version for each in versions}) == max((each.version for each in versions), default=0)
-            highest = max(versions, key=lambda each: each.version, default=None) if is_whole else None
-            return _first(each for each in versions if each.is_latest) or highest
+            # The CLI does not mark the latest, and a lone version may have been asked for by its number.
+            highest = max(versions, key=lambda each: each.version, default=None)
+            return highest and replace(highest, is_latest=highest.is_latest or len(versions) > 1)
         if version in (None, "$Default"):
             return _first(each for each in versions if each.is_default)
         return _first(each for each in versions if str(each.version) == version)
@@ -136,6 +159,15 @@ class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
                 counts |= found
         return counts
 
+    def note_what_is_of(self, instances: Sequence[ObservedInstance], role: str | None) -> None:
+        """A file about these nodes, their account or their role matches, even where no verdict asks for it."""
+        self.defaults()
+        self.tokenless_calls(instances)
+        profiles = {instance.profile for instance in instances if instance.profile}
+        for name in filter(None, (role, *map(self.role_of_profile, profiles))):
+            self.policies(name)
+            self.service_uses(name)
+
     @cached_property
     def _members(self) -> dict[Membership, dict[str, list[ObservedInstance]]]:
         instances = {
@@ -152,9 +184,9 @@ class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
                     by_name.setdefault(name, []).append(instance)
         return index
 
-    def _find(self, section: str, **wanted: object) -> list[Any]:
+    def _find(self, section: str, parts: Sequence[_Part] = (), /, **wanted: object) -> list[Any]:
         found = []
-        for part in self._parts:
+        for part in parts or self._parts:
             for record in getattr(part.snapshot, section):
                 if all(getattr(record, field) == value for field, value in wanted.items()):
                     self._matched.add(part.file)
@@ -169,7 +201,6 @@ class Observations:
         """The files that have answered a look-up."""
         parts = [_Part(file, snapshot) for file in files for snapshot in file.snapshots]
         self._parts = sorted(parts, key=lambda part: -part.snapshot.time.timestamp() if part.snapshot.time else 0)
-        self._evidence: dict[object, ClusterEvidence] = {}
 
     def __bool__(self) -> bool:
         return bool(self.files)
@@ -178,12 +209,11 @@ class Observations:
         self, name: str | None, accounts: Collection[str] = (), regions: Collection[str] = ()
     ) -> ClusterEvidence:
         """`accounts` and `regions` are those that the cluster may be in; empty where that is not known."""
-        key = name, frozenset(accounts), frozenset(regions)
-        if key not in self._evidence:
-            parts = self._parts_about(name, accounts, regions)
-            self.matched.update(part.file for part in parts if name in part.clusters)
-            self._evidence[key] = ClusterEvidence(name, parts, self.matched)
-        return self._evidence[key]
+        return ClusterEvidence(name, self._parts_about(name, accounts, regions), self._parts, self.matched)
+
+    def of_no_cluster(self) -> ClusterEvidence:
+        """Only the images and launch templates that an id names."""
+        return ClusterEvidence(None, (), self._parts, self.matched)
 
     def _parts_about(self, name: str | None, accounts: Collection[str], regions: Collection[str]) -> list[_Part]:
         possible = [part for part in self._parts if _may_be_in(part.snapshot, accounts, regions)]

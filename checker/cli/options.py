@@ -45,6 +45,13 @@ _INPUTS: list[_Decorator] = [
     ),
     click.option("--environment", metavar="NAME", help="Report only this environment of the roots that have several."),
     click.option("--base", metavar="REF", help="Take the merge base of this git ref and HEAD as what runs today."),
+    click.option(
+        "--observed",
+        multiple=True,
+        type=_FILE,
+        metavar="FILE",
+        help="What runs in your account: a snapshot of `hopcheck observe`, or the AWS CLI's JSON.",
+    ),
     click.option("--render", is_flag=True, help="Judge what your own `helm template` makes of local charts."),
     click.option("--config", type=_FILE, metavar="FILE", help="Use this in place of the nearest hopcheck.toml."),
     click.option("--policies", multiple=True, type=_FILE, metavar="DIR", help="A folder of your own policies."),

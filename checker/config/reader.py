@@ -19,7 +19,15 @@ from checker.inputs.files import absolute
 from checker.terraform.source.variables import OtherThan
 
 FLAG_SPELLINGS = {"fail-on": "fail_on", "fail-on-unchecked": "fail_on_unchecked", "min-confidence": "min_confidence"}
-_PLAIN_KEYS = {*FLAG_SPELLINGS, *FLAG_SPELLINGS.values(), "baseline", "exclude", "no_imds_needed", "policies"}
+_PLAIN_KEYS = {
+    *FLAG_SPELLINGS,
+    *FLAG_SPELLINGS.values(),
+    "baseline",
+    "exclude",
+    "no_imds_needed",
+    "observed",
+    "policies",
+}
 _ALSO_IN_TABLES = {("workloads", "policies"), ("clusters", "no_imds_needed"), ("roots", "no_imds_needed")}
 
 
@@ -36,6 +44,7 @@ def read_config(source: SourceFile, tree: Tree = DISK) -> Config:
         min_confidence=written.min_confidence,
         baseline=absolute(paths.folder / written.baseline) if written.baseline else None,
         policies=tuple(paths.existing(path) for path in document.at("policies").elements),
+        observed=tuple(absolute(paths.folder / path) for path in written.observed),
         rules=tuple(_rule_settings(written, document)),
         exclude=tuple(paths.pattern(pattern) for pattern in document.at("exclude").elements),
         roots=tuple(_root_settings(written, document, paths)),

@@ -82,6 +82,9 @@ class ConfigFile(Table, frozen=True):
     min_confidence: Annotated[Confidence | None, Meta(description="The lowest confidence that is reported.")] = None
     baseline: Annotated[Text | None, Meta(description="A file from `hopcheck check --write-baseline`.")] = None
     policies: Annotated[tuple[Text, ...], Meta(description="Folders of your own rules.")] = ()
+    observed: Annotated[
+        tuple[Text, ...], Meta(description="Snapshots of `hopcheck observe`, or the AWS CLI's JSON.")
+    ] = ()
     exclude: Annotated[tuple[Text, ...], Meta(description="Patterns of paths that a folder scan leaves out.")] = ()
     no_imds_needed: Addresses = ()
     rules: Annotated[

@@ -88,6 +88,7 @@ class Config(Struct, frozen=True, kw_only=True, dict=True):
     min_confidence: Confidence | None = None
     baseline: Path | None = None
     policies: tuple[Path, ...] = ()
+    observed: tuple[Path, ...] = ()
     rules: tuple[RuleSetting, ...] = ()
     exclude: tuple[PathPattern, ...] = ()
     roots: tuple[RootSetting, ...] = ()

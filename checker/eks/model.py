@@ -8,7 +8,8 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from checker.account.observations import Observations
+from checker.account.observations import ClusterEvidence, Membership, Observations
+from checker.account.snapshot import ObservedGroup, ObservedInstance
 from checker.eks import awscc
 from checker.graph import UNSET, Explanation, Graph, InputError, Note, Resource, Span, Unchecked, Value
 from checker.kubernetes.manifests import Manifest
@@ -70,6 +71,9 @@ class Infrastructure(Struct, eq=False, kw_only=True):
                     if resource.remains:
                         yield graph, resource
 
+    def evidence_of(self, cluster: Cluster | None) -> ClusterEvidence:
+        return cluster.evidence if cluster else self.observations.of_no_cluster()
+
 
 class Cluster(Struct, eq=False, kw_only=True):
     """There is one object for each cluster, also for one that is only named, so compare with `is`."""
@@ -83,6 +87,8 @@ class Cluster(Struct, eq=False, kw_only=True):
     """The eksctl or kOps document that declares it."""
     version: Value = UNSET
     auto_mode: bool = False
+    evidence: ClusterEvidence = field(default_factory=ClusterEvidence)
+    """What was observed of it."""
 
     @property
     def environment(self) -> str | None:
@@ -113,6 +119,15 @@ class Setting(Struct, frozen=True, kw_only=True):
     """For a default, how sure it is and where it is documented."""
     neighbour: Path | None = None
     """The folder of the other root that it comes from."""
+    is_assumed: bool = False
+    """Nothing in the code sets it, so running nodes can settle it."""
+    observed: bool = False
+
+    @property
+    def origin(self) -> Literal["chosen", "default", "observed"] | None:
+        if self.value is None:
+            return None
+        return "observed" if self.observed else "chosen" if self.chosen else "default"
 
 
 class Imds(Struct, frozen=True, kw_only=True):
@@ -256,6 +271,30 @@ class NodeTraits(Struct, frozen=True, kw_only=True):
     """Karpenter makes the nodes for the pools that name it."""
 
 
+class Running(Struct, frozen=True, kw_only=True):
+    """What was observed of one node source."""
+
+    evidence: ClusterEvidence = field(default_factory=ClusterEvidence)
+    names: tuple[tuple[Membership, str], ...] = ()
+    """Those by which the account knows it."""
+    group: ObservedGroup | None = None
+    instances: tuple[ObservedInstance, ...] = ()
+
+
+class Launch(Struct, frozen=True, kw_only=True):
+    """What the code starts a group's nodes from, to compare with what the running ones were started from."""
+
+    image: str | None = None
+    has_template: bool = False
+    template_id: str | None = None
+    template_version: str | None = None
+    """A number."""
+    is_unread: bool = False
+    """The template's settings are not in sight."""
+    is_open: bool = False
+    """An unknown value chooses the AMI, and the change may alter that value."""
+
+
 class NodeSource(Struct, eq=False, kw_only=True):
     root: str
     address: str
@@ -269,6 +308,8 @@ class NodeSource(Struct, eq=False, kw_only=True):
     boot_before: Boot | None = None
     change: Change | None = None
     """None without a plan, a state or a base revision."""
+    running: Running = field(default_factory=Running)
+    launch: Launch = Launch()
     ami_type: str | None = None
     version: str | None = None
     """Of Kubernetes."""

@@ -97,7 +97,7 @@ def is_likely(node: NodeSource) -> bool:
         return False
     if resource.placeholder_for:
         return True
-    return any(call.doubt and (call.is_own_copy or not hops.chosen) for call in resource.calls)
+    return any(call.doubt and (call.is_own_copy or hops.origin in ("default", None)) for call in resource.calls)
 
 
 def _introduced(verdict: Verdict) -> bool | None:
@@ -233,6 +233,6 @@ def explain_al2(verdict: Verdict) -> Explanation:
         caption="its images are no longer published",
         cause=(sorted({fault.effect for fault in faults}), _losses(verdict) if future.pods_reach is False else []),
         notes=tuple(notes),
-        likely=node.ami_type is None and node.traits.is_managed_group,
+        likely=node.ami_type is None and node.traits.is_managed_group and not node.imds.hop_limit.observed,
         introduced=node.change and not was_as_bad,
     )

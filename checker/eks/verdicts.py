@@ -15,6 +15,7 @@ from checker.eks.downtime import Downtime
 from checker.eks.max_pods import Mismatch, find_mismatch
 from checker.eks.model import Infrastructure, NodeSource
 from checker.eks.nodes import node_sources
+from checker.eks.nodes.running import settle_assumptions, with_observed_before
 from checker.eks.past import with_past
 from checker.eks.workloads import Network, Presence, Survey, Workload, survey
 from checker.eks.workloads.placement import can_take_pods_of
@@ -75,8 +76,13 @@ class Assessment(Struct, eq=False, kw_only=True):
 
 def assess(infrastructure: Infrastructure, clusters: Clusters) -> Assessment:
     sources = node_sources(infrastructure, clusters)
+    observed = list(sources) if infrastructure.observations else []
+    for node in observed:
+        settle_assumptions(node, infrastructure)
     if infrastructure.past:
         sources = with_past(sources, infrastructure.past, clusters)
+    for node in observed:
+        with_observed_before(node)
     nodes = [node for node in sources if not node.is_leaving]
     found = survey(infrastructure, clusters, nodes)
     for node in sources:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
+from checker.account.observations import Observations
 from checker.config import Config
 from checker.eks.nodes import NODE_TYPES
 from checker.eks.verdicts import Assessment, Verdict
@@ -23,6 +24,7 @@ from checker.engine.graphs import Earlier, OpenRoot, open_roots
 from checker.engine.inputs import Inputs, gather, nothing_found
 from checker.engine.log import InputLog
 from checker.engine.manifests import read_manifest_files
+from checker.engine.observed import unused_evidence
 from checker.engine.request import Request
 from checker.engine.selection import Guesses, check_environment_exists
 from checker.graph import Graph, InputError, Resource, Subject, Unchecked
@@ -136,6 +138,8 @@ def analyse(request: Request) -> Analysis:
     rules = load_rules(config, [absolute(folder) for folder in request.policies])
     analysis = analyse_with(request, config, rules)
     log = InputLog(analysis.problems, analysis.unchecked)
+    if analysis.inputs.observations:
+        log.unchecked += unused_evidence(analysis.assessment)
     check_configuration_fits(request, config, analysis.inputs.targets, analysis.clusters, log)
     return analysis
 
@@ -156,9 +160,16 @@ def _resource_types(rules: Sequence[Rule]) -> frozenset[str]:
     return RESOURCE_TYPES.union(NODE_TYPES, CARRIERS, ["aws_launch_template"], resource_types_of(rules))
 
 
-def _of_working_tree(request: Request, config: Config, rules: Sequence[Rule]) -> Analysis:
+def _of_working_tree(
+    request: Request, config: Config, rules: Sequence[Rule], observations: Observations | None = None
+) -> Analysis:
+    """`observations` take the place of the files that the request and the configuration name."""
     types = _resource_types(rules)
-    inputs = gather(request, config, types)
+    if observations is None:
+        inputs = gather(request, config, types)
+    else:
+        inputs = gather(replace(request, observed=()), replace(config, observed=()), types)
+        inputs.observations = observations
     for path in request.var_files:
         inputs.files.source(absolute(path))  # a missing one is one fault, and not one for each root
     inputs, opened = _in_environments(inputs, request, config, types)
@@ -191,7 +202,9 @@ def _compared_with_base(ref: str, now: Analysis) -> Analysis:
     settings = comparison.settings_at(ref, now)
     compared = comparison.compare(ref, now, settings)
     if settings.edited:
-        strict = _of_working_tree(replace(now.request, progress=None), settings.config, settings.rules)
+        strict = _of_working_tree(
+            replace(now.request, progress=None), settings.config, settings.rules, settings.observations
+        )
         compared.with_base_settings = comparison.compare(ref, strict, replace(settings, edited=[]))
     return compared
 
@@ -211,6 +224,8 @@ def run_stages(
         stated=StatedClusters(config, inputs.files),
         rules=rules,
         past=comparison.past if comparison else None,
+        observations=inputs.observations,
+        environment=request.environment,
     )
     roots = open_roots(inputs, replace(earlier, at_base=comparison.graphs if comparison else {}), log, request.progress)
     manifests = read_manifest_files(inputs, roots.values(), around, log, render=request.render)

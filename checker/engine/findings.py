@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from checker.account.observations import Observations
 from checker.config import Config
 from checker.eks.facts import resource_subject, subjects
 from checker.eks.facts.nodes import removed_subject
@@ -25,6 +26,7 @@ from checker.result import SEVERITIES
 from checker.topology.clusters.map import ClusterMap
 from checker.topology.clusters.stated import StatedClusters
 from checker.topology.clusters.unjudged import kept_apart
+from checker.topology.evidence import attach_evidence
 
 if TYPE_CHECKING:
     from checker.terraform.roots import TerraformGraph
@@ -49,6 +51,9 @@ class Surroundings(Struct, frozen=True, kw_only=True):
     stated: StatedClusters
     rules: Sequence[Rule]
     past: Past | None = None
+    observations: Observations = field(default_factory=Observations)
+    environment: str | None = None
+    """The one that the user asks about."""
 
 
 def find(roots: dict[int, OpenRoot], manifests: Sequence[Manifest], around: Surroundings, log: InputLog) -> Findings:
@@ -88,10 +93,12 @@ def _judge(roots: dict[int, OpenRoot], manifests: Sequence[Manifest], around: Su
         manifests=[*(manifest for root in roots.values() for manifest in root.applied), *manifests],
         repository=around.repository,
         past=around.past,
+        observations=around.observations,
         departing=[manifest for root in roots.values() for manifest in root.departing],
         assumptions=config.assumptions,
     )
     clusters = ClusterMap(infrastructure, config, around.stated)
+    attach_evidence(clusters.infrastructure, clusters, around.environment)
     assessment = assess(clusters.infrastructure, clusters)
     assessment.infrastructure.unchecked += kept_apart(assessment, clusters)
     judged_directly = infrastructure.resources(*resource_types_of(rules))

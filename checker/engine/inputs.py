@@ -9,11 +9,14 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from checker.account.observations import Observations
+from checker.account.reader import is_observation, read_observations
 from checker.config import Config
 from checker.engine.broken_files import BrokenFolders
 from checker.engine.log import InputLog
+from checker.engine.observed import observed_files
 from checker.engine.plans import UNIT_PLAN, joined_targets
 from checker.engine.request import Request
 from checker.engine.roots import RootFinder
@@ -55,6 +58,7 @@ class Inputs(Struct, kw_only=True):
     targets: list[Target] = []
     manifest_files: dict[Path, bool] = {}
     """For each, whether the user named it."""
+    observations: Observations = field(default_factory=Observations)
     broken: BrokenFolders
     log: InputLog
 
@@ -79,6 +83,7 @@ class _InputReader:
         self._found = Scan()
         self._single_files: list[Root] = []
         self._plans: list[PlanGraph] = []
+        self._observed = {file.path: file for file in observed_files(request, config)}
 
     def read(self) -> Inputs:
         for path in dict.fromkeys(self._paths):
@@ -92,6 +97,9 @@ class _InputReader:
             self._inputs.targets = joined_targets(self._plans, roots, self._finder, source, offered, self._plan_folders)
             self._finder.check_variables([target.root for target in self._inputs.targets if target.root])
         self._log.problems += self._found.errors
+        self._inputs.observations = Observations(list(self._observed.values()))
+        for observed in self._observed:
+            self._inputs.manifest_files.pop(observed, None)
         return self._inputs
 
     def _take(self, written: str) -> None:
@@ -153,6 +161,9 @@ class _InputReader:
         self._inputs.manifest_files = dict.fromkeys(paths, False) | self._inputs.manifest_files
 
     def _take_content(self, path: Path, name: str, data: bytes) -> None:
+        if is_observation(path, data):
+            self._observed[path] = read_observations(path, data)
+            return
         content = sniff(name, data)
         if content.kind != "plans":
             limit = limits.HCL_BYTES if content.kind == "terraform" else limits.SOURCE_BYTES

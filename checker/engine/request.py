@@ -24,6 +24,7 @@ class Options(TypedDict, total=False):
     terragrunt_env: Mapping[str, str]
     environment: str | None
     base: str | None
+    observed: Sequence[StrPath]
     render: bool
     config: StrPath | None
     policies: Sequence[StrPath]
@@ -43,6 +44,7 @@ class Request(Struct, frozen=True, kw_only=True):
     terragrunt_env: Mapping[str, str] = {}
     environment: str | None = None
     base: str | None = None
+    observed: Sequence[StrPath] = ()
     render: bool = False
     config: StrPath | None = None
     policies: Sequence[StrPath] = ()
@@ -66,5 +68,5 @@ class Request(Struct, frozen=True, kw_only=True):
             raise ValueError(f"fail_on must be one of {', '.join(SEVERITIES)}")
         if self.min_confidence not in (None, "certain", "likely"):
             raise ValueError("min_confidence must be certain or likely")
-        if isinstance(self.var_files, str) or isinstance(self.policies, str):
-            raise TypeError("var_files and policies take a list of paths")
+        if any(isinstance(paths, str) for paths in (self.var_files, self.policies, self.observed)):
+            raise TypeError("var_files, policies and observed take a list of paths")

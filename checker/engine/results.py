@@ -15,6 +15,7 @@ from checker.engine.across_environments import Environments
 from checker.engine.analysis import Analysis, analyse
 from checker.engine.failures import problem_of, problems_of
 from checker.engine.findings import resource_types_of
+from checker.engine.observed import summaries
 from checker.engine.patching.edited_files import edited_files
 from checker.engine.request import Request
 from checker.engine.secrets import Secrets
@@ -146,6 +147,7 @@ def _checked(analysis: Analysis, verdicts: Sequence[Verdict], selected: Selected
         clusters=len({id(verdict.node.cluster) for verdict in verdicts if verdict.node.cluster}),
         workloads=sum(selected.covers(root, environment) for root, environment, _ in workloads),
         environments=tuple(dict.fromkeys(graph.environment for graph in graphs if graph.environment)),
+        observed=tuple(summaries(analysis.inputs.observations)),
         base=comparison.base if comparison else None,
         without_before=tuple(each for each in without_before if selected.covers(each.root, each.environment)),
     )
@@ -176,7 +178,7 @@ def _node(verdict: Verdict, guesses: Guesses) -> Node:
         kind=node.kind,
         cluster=node.cluster.name if node.cluster else None,
         change=node.change,
-        origin=None if hops.value is None else "chosen" if hops.chosen else "default",
+        origin=hops.origin,
         set_by=None if hops.value is None else hops.set_by,
         confidence="likely" if is_likely(node) or guesses.covers(node.root, node.environment) else "certain",
         verdict=verdict.outcome,

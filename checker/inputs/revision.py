@@ -35,6 +35,10 @@ class Revision:
         """Whether a file had these bytes. Only its object id is compared, so nothing is read."""
         return self._is_on_disk(self._tracked.resolved(path)) or self._tracked.holds(path, data)
 
+    def is_tracked(self, path: Path) -> bool:
+        """Whether a change can add or edit it."""
+        return not self._is_on_disk(self._tracked.resolved(path))
+
     def vanished(self) -> Iterator[Path]:
         """The files that it has and the working tree has not."""
         return (path for path in self._tracked.entries if not os.path.lexists(path))

@@ -51,7 +51,7 @@ class AccountMap:
         by_place = self._index(type_name).get(name)
         if not by_place:
             return []
-        own, entries = _place_of(graph, user), set(self._stated.covering(graph.directory, graph.environment))
+        own, entries = place_of(graph, user), set(self._stated.covering(graph.directory, graph.environment))
         ranks: dict[tuple[bool, int, int], list[Neighbour]] = defaultdict(list)
         for place, found in by_place.items():
             agreements = own.agreements(place)
@@ -69,12 +69,12 @@ class AccountMap:
                 for resource in awscc.of_type(graph, type_name):
                     if resource.remains:
                         by_place = index.setdefault(resource.values.at("name").text, {})
-                        by_place.setdefault(_place_of(graph, resource), []).append((graph, resource))
+                        by_place.setdefault(place_of(graph, resource), []).append((graph, resource))
             self._indexes[type_name] = index
         return self._indexes[type_name]
 
 
-def _place_of(graph: Graph, resource: Resource | None) -> _Place:
+def place_of(graph: Graph, resource: Resource | None) -> _Place:
     """What the resource and its provider say goes before what the folders and the environment are called."""
     key = resource.provider if resource and resource.provider.startswith("aws") else "aws"
     provider = graph.providers().get(key, UNSET)

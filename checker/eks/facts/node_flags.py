@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from checker.eks import reasons
 from checker.eks.closed_access import explain_closed_access
+from checker.eks.drift import explain_drift
 from checker.eks.facts.declarations import Facts, Flag
 from checker.eks.role_rights import unreachable_rights
 from checker.eks.verdicts import Verdict
@@ -57,6 +58,7 @@ NODE_FLAGS: Facts[Verdict] = {
     "overlay_too_far": Flag("The overlay network needs a higher hop limit.", _overlay_too_far),
     "max_pods_mismatch": Flag("Karpenter's `maxPods` does not fit the nodes' addresses.", _max_pods_mismatch),
     "access_closed": Flag("The change takes IMDS from running pods, by choice.", explain_closed_access),
+    "drifted": Flag("Observed nodes let pods reach IMDS, against their template or the base.", explain_drift),
     "open_unneeded": Flag("Pods reach IMDS, and no workload in sight needs it.", _open_unneeded),
     "role_unreachable": Flag("Nodes are closed by choice, and their role has rights for pods.", unreachable_rights),
     "imdsv1_chosen": Flag("Tokens are optional by choice.", _imdsv1_chosen),

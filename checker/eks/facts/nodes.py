@@ -20,7 +20,7 @@ from checker.eks.nodes.options import WORDS, Option
 from checker.eks.verdicts import Outcome, Verdict
 from checker.graph import Explanation, Subject, Value, unknown
 
-_ORIGINS = ("chosen", "default")
+_ORIGINS = ("chosen", "default", "observed")
 
 
 def _setting(setting: Setting) -> Value:
@@ -30,7 +30,7 @@ def _setting(setting: Setting) -> Value:
 def _origin(setting: Setting) -> Value:
     if setting.value is None:
         return _setting(setting)
-    return Value("chosen" if setting.chosen else "default", setting.span)
+    return Value(setting.origin, setting.span)
 
 
 def _family(imds: Imds) -> Value:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from checker.account.observations import ClusterEvidence
 from checker.common.words import listed
 from checker.eks.clusters import Clusters, Neighbour
 from checker.eks.model import Infrastructure, Setting
@@ -22,12 +23,16 @@ def account_layer(
     graph: Graph | None,
     group: Resource | None = None,
     *,
+    evidence: ClusterEvidence,
     before: bool = False,
 ) -> Layer:
-    """Those that the same root sets for the group's Region, else those of another root, else the stated ones."""
+    """Those that the same root sets for the group's Region, else another root's, else the observed or stated ones."""
     account = infrastructure.assumptions.account
     settings = account.hop_limit, account.http_tokens, account.http_endpoint
     stated = _layer(wrap(dict(zip(TERRAFORM_NAMES.values(), settings, strict=True))), "hopcheck.toml")
+    if seen := evidence.defaults():
+        place = group.blame if group else None
+        stated = options.observed(seen, by="account", reason=f"the account's default, {evidence.label}", place=place)
     if graph is None:
         return stated
     for resource in reversed(graph.of_type(ACCOUNT_TYPE)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from checker.account.observations import ClusterEvidence
 from checker.eks.model import Boot
 from checker.eks.nodes.images import image_of
 from checker.eks.nodes.templates import Used
@@ -14,10 +15,10 @@ def user_data_of(template: Value) -> Value:
     return encoded if encoded.is_given else template.at("user_data")
 
 
-def template_boot(graph: Graph, used: Used, *, is_before: bool = False) -> Boot:
+def template_boot(graph: Graph, used: Used, evidence: ClusterEvidence, *, is_before: bool = False) -> Boot:
     """For nodes that get both their image and all their user data from the template."""
     image_id = used.values.at("image_id") if used.values else UNSET
-    image = image_of(graph, image_id)
+    image = image_of(graph, image_id, evidence)
     return Boot(
         user_data=user_data_of(used.values) if used.values else unknown(used.gap),
         family=image.family,

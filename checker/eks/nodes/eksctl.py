@@ -10,6 +10,7 @@ from checker.eks.nodes import images, options
 from checker.eks.nodes.documents import field, malformed, unknown_version
 from checker.eks.nodes.options import Layer, Option
 from checker.eks.nodes.shapes import one_of, shape
+from checker.eks.nodes.templates import observed_template
 from checker.graph import InputError, Value
 from checker.kubernetes.manifests import Manifest
 
@@ -49,9 +50,15 @@ def _node(manifest: Manifest, cluster: Cluster | None, group: Value) -> NodeSour
     name, place = group.at("name").display_text, manifest.place(group.at("name"))
     family = images.family_of(group.at("amiFamily").known_text)
     layers = [_switch(manifest, group, *switch) for switch in _SWITCHES]
-    if group.at("launchTemplate").is_given:
+    if (template := group.at("launchTemplate")).is_given:
         reason = "it uses a launch template that is made outside this file"
-        layers = [options.undetermined(reason, by="launch template", place=manifest.place(group.at("launchTemplate")))]
+        layers = [options.undetermined(reason, by="launch template", place=manifest.place(template))]
+        version = template.at("version").text
+        seen = cluster and observed_template(
+            cluster.evidence, template.at("id").known_text, version, manifest.place(template)
+        )
+        if seen and seen.observed:
+            layers.insert(0, seen.observed)
     built_in = {"alpha.eksctl.io/nodegroup-name": one_of(name), "eks.amazonaws.com/nodegroup": one_of(name)}
     return NodeSource(
         root=manifest.root,

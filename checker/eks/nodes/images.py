@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from checker.account.observations import ClusterEvidence
 from checker.common.patterns import regex
 from checker.common.versions import Version
 from checker.eks.nodes import options
@@ -36,9 +38,10 @@ class Image(Struct, frozen=True, kw_only=True):
     """The Kubernetes version in its name."""
     architecture: str | None = None
     support: str | None = None
-    """Its `imds-support`, when a plan has looked it up."""
+    """Its `imds-support`, when a plan has looked it up or it was observed; empty if it has none."""
     is_stock: bool = False
     """It is surely one of AWS's EKS images."""
+    is_observed: bool = False
     span: Span | None = None
 
 
@@ -73,7 +76,37 @@ def default_name(family: str | None, version: str | None) -> str:
     return "Bottlerocket-1.32" if family == "Bottlerocket" and (minor_version(version) or 99) <= 32 else str(family)
 
 
-def image_of(graph: Graph, image_id: Value) -> Image:
+def image_of(graph: Graph, image_id: Value, evidence: ClusterEvidence) -> Image:
+    written, seen = _looked_up_image(graph, image_id), observed_image(evidence, image_id.text)
+    if not seen.is_observed:
+        return written
+    if written.family:
+        return replace(written, support=seen.support, is_observed=True)
+    return replace(seen, span=image_id.own_span)
+
+
+def observed_image(evidence: ClusterEvidence, image_id: str | None) -> Image:
+    """Anyone can name an image of their own, so only the names of AWS's EKS images tell a family."""
+    seen = evidence.image(image_id)
+    if seen is None:
+        return Image()
+    name = seen.name if seen.name and _STOCK_NAME.match(seen.name) else ""
+    return Image(
+        family=family_of(name),
+        version=_version_in(name),
+        architecture=architecture_of(seen.architecture or name),
+        support=seen.imds_support or "",
+        is_stock=bool(name),
+        is_observed=True,
+    )
+
+
+def _version_in(name: str) -> str | None:
+    found = re.search(r"(?<![\d.])1\.\d\d(?!\d)", name)
+    return found[0] if found else None
+
+
+def _looked_up_image(graph: Graph, image_id: Value) -> Image:
     """What the SSM path or the AMI filter behind an image id tells."""
     lookups = list(_lookups(graph, image_id))
     names = names_behind(graph, image_id)
@@ -83,10 +116,9 @@ def image_of(graph: Graph, image_id: Value) -> Image:
         return Image(support=support)
     name, family = described[0]
     owners = [owner for lookup in lookups for owner in lookup.values.at("owners").elements]
-    version = re.search(r"(?<![\d.])1\.\d\d(?!\d)", name.known_text)
     return Image(
         family=family,
-        version=version[0] if version else None,
+        version=_version_in(name.known_text),
         architecture=architecture_of(name.known_text),
         support=support,
         is_stock=_is_only_from(lookups, image_id)
@@ -160,7 +192,8 @@ def _names(lookup: Resource) -> Iterator[Value]:
 def image_layer(image: Image, version: str | None, place: Span | None) -> Layer:
     version = image.version or version
     if image.support is not None:
-        return options.default("image/v2.0" if image.support == "v2.0" else "image/plain", by="EC2", place=place)
+        layer = options.default("image/v2.0" if image.support == "v2.0" else "image/plain", by="EC2", place=place)
+        return options.marked_observed(layer) if image.is_observed else layer
     name = f"image/{default_name(image.family, version)}"
     if name not in options.defaults():
         reason = "the image decides what the launch template leaves out, and its defaults are not known"

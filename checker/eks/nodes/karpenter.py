@@ -204,8 +204,9 @@ def _imds(infrastructure: Infrastructure, clusters: Clusters, manifest: Manifest
         api = "v1beta1-on-1.0"
     own = options.written(written, KUBERNETES_NAMES, by="node class", subject="the node class", place=place)
     if api == "v1alpha1" and not written.is_unset:
+        graph = manifest.graph or (cluster.graph if cluster else None)
         beneath = [
-            account_layer(infrastructure, clusters, manifest.graph or (cluster.graph if cluster else None)),
+            account_layer(infrastructure, clusters, graph, evidence=infrastructure.evidence_of(cluster)),
             images.image_layer(images.Image(family=family), version, place),
         ]
     else:

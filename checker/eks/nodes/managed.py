@@ -7,10 +7,21 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from checker.account.observations import ClusterEvidence
 from checker.common.patterns import regex
 from checker.eks import awscc
 from checker.eks.clusters import Clusters
-from checker.eks.model import Boot, Cluster, Imds, Infrastructure, NodeShape, NodeSource, NodeTraits, environment_of
+from checker.eks.model import (
+    Boot,
+    Cluster,
+    Imds,
+    Infrastructure,
+    NodeShape,
+    NodeSource,
+    NodeTraits,
+    Running,
+    environment_of,
+)
 from checker.eks.nodes import images, options
 from checker.eks.nodes.account import account_layer
 from checker.eks.nodes.boot import template_boot
@@ -18,8 +29,9 @@ from checker.eks.nodes.conflicts import conflicts, explain
 from checker.eks.nodes.options import Layer
 from checker.eks.nodes.provenance import change_of, module_notes, unapplied_notes
 from checker.eks.nodes.replacement import is_replaced
+from checker.eks.nodes.running import running_family, running_group
 from checker.eks.nodes.shapes import one_of, shape
-from checker.eks.nodes.templates import Choice, Templates, Used, caller_of
+from checker.eks.nodes.templates import Choice, Templates, Used, caller_of, launch_of, observed_template
 from checker.graph import UNSET, Graph, Note, Resource, Span, Value
 
 MANAGED = NodeTraits(
@@ -39,6 +51,8 @@ class _Ami(Struct, frozen=True, kw_only=True):
     family: str | None = None
     custom: images.Image | None = None
     assumption: str = ""
+    observation: str = ""
+    """How the account has settled it."""
     gap: str = ""
     """Why the family is not known."""
     cause: Value = UNSET
@@ -49,7 +63,18 @@ def managed_groups(infrastructure: Infrastructure, clusters: Clusters) -> Iterat
     for graph in infrastructure.graphs:
         templates = Templates(graph, clusters.accounts)
         for group in awscc.of_type(graph, "aws_eks_node_group"):
-            yield _GroupReader(infrastructure, clusters, graph, group).node(templates)
+            evidence = infrastructure.evidence_of(clusters.of_resource(graph, group))
+            yield _GroupReader(infrastructure, clusters, graph, group, evidence).node(templates)
+
+
+def _observed_ami(running: Running) -> _Ami | None:
+    """For a group that leaves `ami_type` out, and so keeps the one that it has."""
+    ami_type = running.group.ami_type if running.group else None
+    families = {running_family(running, each) for each in running.instances} or {images.family_of(ami_type or "")}
+    if ami_type == "CUSTOM" or len(families) > 1 or (family := families.pop()) is None:
+        return None
+    observation = f"ami_type is left out, so the group keeps the {family} that was {running.evidence.label}"
+    return _Ami(type=ami_type, family=family, observation=observation)
 
 
 class _GroupReader(Struct, frozen=True):
@@ -57,18 +82,24 @@ class _GroupReader(Struct, frozen=True):
     clusters: Clusters
     graph: Graph
     group: Resource
+    evidence: ClusterEvidence
 
     def node(self, templates: Templates) -> NodeSource:
         group, values = self.group, self.group.values
         cluster = self.clusters.of_resource(self.graph, group)
         version = values.at("version") if values.at("version").text or not cluster else cluster.version
         block = values.block("launch_template")
-        used = templates.after(group, Choice.of(block)) if block.is_given else None
-        running = self._keeps_running(cluster, used)
-        if running and running.version and values.at("version").is_unset:
-            version = Value(running.version)  # a group keeps its own version when its cluster is upgraded
-        ami = self._ami(values, used, version, cluster, running)
-        before, boot_before = self._before(templates)
+        choice = Choice.of(block)
+        used = templates.after(group, choice) if block.is_given else None
+        used = used and templates.with_evidence(used, group, choice, self.evidence)
+        earlier = self._keeps_running(cluster, used)
+        running = running_group(self.evidence, "group", self.graph, group)
+        kept = self._kept_of(running, used)
+        own_version = (kept.group and kept.group.version) or (earlier and earlier.version)
+        if own_version and values.at("version").is_unset:
+            version = Value(own_version)  # a group keeps its own version when its cluster is upgraded
+        ami = self._ami(values, used, version, cluster, earlier, kept)
+        before, boot_before = self._before(templates) if group.action else (self._observed_before(running), None)
         node = NodeSource(
             root=self.graph.root,
             address=group.address,
@@ -78,6 +109,8 @@ class _GroupReader(Struct, frozen=True):
             before=before,
             boot=self._boot(ami, used),
             boot_before=boot_before,
+            running=running,
+            launch=replace(launch_of(used, choice), is_open=True) if ami.gap else launch_of(used, choice),
             ami_type=ami.type,
             version=version.text,
             shapes=(self._shape(ami, used),),
@@ -113,18 +146,35 @@ class _GroupReader(Struct, frozen=True):
             return None
         return earlier
 
+    def _kept_of(self, running: Running, used: Used | None) -> Running:
+        """Nothing, if the change replaces the group, as it does by adding or removing a launch template."""
+        is_other = running.group and bool(running.group.template) != bool(used)
+        return Running() if is_other or self.group.action in ("create", "replace") else running
+
+    def _observed_before(self, running: Running) -> Imds | None:
+        seen = running.group
+        if seen is None or not seen.ami_type:
+            return None
+        used = None
+        if seen.template:
+            used = observed_template(self.evidence, seen.template, seen.template_version, None)
+            used = used or Used(gap="its launch template was not observed")
+        ami = self._ami(Value({"ami_type": Value(seen.ami_type)}), used, Value(seen.version), None)
+        return self._imds(ami, used, seen.version, before=True)
+
     def _before(self, templates: Templates) -> tuple[Imds | None, Boot | None]:
         values = self.group.before
         if values.is_unset or not self.group.is_planned:
             return None, None
         block = values.block("launch_template")
         used = templates.before(Choice.of(block)) if block.is_given else None
+        used = used and templates.with_evidence(used, self.group, Choice.of(block), self.evidence)
         version = values.at("version")
         ami = self._ami(values, used, version, None)
         return self._imds(ami, used, version.text, before=True), self._boot(ami, used, before=True)
 
     def _boot(self, ami: _Ami, used: Used | None, *, before: bool = False) -> Boot:
-        boot = template_boot(self.graph, used, is_before=before) if used else Boot()
+        boot = template_boot(self.graph, used, self.evidence, is_before=before) if used else Boot()
         if ami.custom:
             return boot
         return replace(boot, merged_by="EKS", family=ami.family, is_family_assumed=bool(ami.assumption))
@@ -136,11 +186,12 @@ class _GroupReader(Struct, frozen=True):
         version: Value,
         cluster: Cluster | None,
         running: NodeSource | None = None,
+        observed: Running | None = None,
     ) -> _Ami:
         image_id = used.values.at("image_id") if used and used.values else UNSET
         ami_type = values.at("ami_type")
         if image_id.is_given:
-            image = images.image_of(self.graph, image_id)
+            image = images.image_of(self.graph, image_id, self.evidence)
             return _Ami(type="CUSTOM", family=image.family, custom=image)
         if ami_type.text:
             family = images.family_of(ami_type.text)
@@ -150,6 +201,8 @@ class _GroupReader(Struct, frozen=True):
         # A plan alone shows a null that came through a module as unknown. With no reference behind it, it is null.
         if ami_type.is_unknown and (ami_type.refs or self.group.span):
             return _Ami(gap=f"its ami_type is unknown: {ami_type.unknown_reason}", cause=ami_type)
+        if observed and (seen := _observed_ami(observed)):
+            return seen
         if used and used.values is None:
             return _Ami()
         if running and running.imds.ami_family and running.ami_type != "CUSTOM":
@@ -172,7 +225,11 @@ class _GroupReader(Struct, frozen=True):
         place = used.lacking(group) if used else self._place(*self._switches(), group.values.at("ami_type"))
         layers: list[Layer] = [used.layer(group)] if used else []
         if ami.custom:
-            layers.append(account_layer(self.infrastructure, self.clusters, self.graph, group, before=before))
+            layers.append(
+                account_layer(
+                    self.infrastructure, self.clusters, self.graph, group, evidence=self.evidence, before=before
+                )
+            )
             if ami.family == "AL2":
                 layers.append(options.default("managed-image/AL2", by="EKS", place=place))
             layers.append(images.image_layer(ami.custom, version, place))
@@ -180,7 +237,8 @@ class _GroupReader(Struct, frozen=True):
             if used and used.requires_tokens and ami.family != "AL2023":
                 layers.append(options.default("managed-template/tokens-required", by="EKS", place=place))
             name = f"{'managed-template' if used else 'managed'}/{images.default_name(ami.family, version)}"
-            layers.append(options.default(name, by="EKS", place=place, likely=bool(ami.assumption)))
+            layer = options.default(name, by="EKS", place=place, likely=bool(ami.assumption))
+            layers.append(options.marked_observed(layer) if ami.observation else layer)
         else:
             layers.append(options.undetermined(ami.gap, by="EKS", place=self._place(ami.cause)))
         return options.resolve(layers, ami.family)
@@ -204,8 +262,8 @@ class _GroupReader(Struct, frozen=True):
 
     def _notes(self, ami: _Ami, used: Used | None) -> Iterator[Note]:
         group = self.group
-        if ami.assumption:
-            yield Note(ami.assumption)
+        if ami.assumption or ami.observation:
+            yield Note(ami.assumption or ami.observation)
         for name in filter(IMAGINED_ARGUMENT.search, group.values.entries):
             text = f"{name} is not an argument of aws_eks_node_group: only a launch template sets IMDS options"
             yield Note(text, group.place(group.values.at(name)))

@@ -9,7 +9,9 @@ from typing import Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
+from checker.account.snapshot import MetadataOptions
 from checker.eks.model import Imds, Setting
 from checker.graph import Span, Unknown, Value
 from checker.inputs import package_data
@@ -98,7 +100,7 @@ def default(name: str, *, by: str, place: Span | None, likely: bool = False, cho
         value = None if entry is None else entry.hop_limit if option == "hop_limit" else entry.tokens
         if entry is None or value is None:
             reason = f"no default {TERRAFORM_NAMES[option]} is known for {entry.about if entry else 'these nodes'}"
-            return Setting(value=None, set_by=by, reason=reason, span=place)
+            return Setting(value=None, set_by=by, reason=reason, span=place, is_assumed=True)
         sure = entry.tokens_sure or entry.sure if option == "tokens" else entry.sure
         reason = f"{by}'s {'fixed setting' if chosen else 'default'} for {entry.about}"
         return Setting(
@@ -108,13 +110,31 @@ def default(name: str, *, by: str, place: Span | None, likely: bool = False, cho
             chosen=chosen,
             likely=likely or sure == "unconfirmed",
             span=place,
+            is_assumed=True,
             source=f"{_SURENESS[sure]}: {entry.source}",
         )
 
     return layer
 
 
+def observed(seen: MetadataOptions, *, by: str, reason: str, place: Span | None, chosen: bool = False) -> Layer:
+    """What a launch template or the account was seen to set."""
+
+    def layer(option: Option) -> Setting | None:
+        value = getattr(seen, option)
+        return value and Setting(value=value, set_by=by, reason=reason, chosen=chosen, span=place, observed=True)
+
+    return layer
+
+
+def marked_observed(layer: Layer) -> Layer:
+    """For a default that follows from an observed image or AMI type. One that is unconfirmed stays so."""
+    return lambda option: (
+        (setting := layer(option)) and replace(setting, observed=bool(setting.value) and not setting.likely)
+    )
+
+
 def undetermined(reason: str, *, by: str, place: Span | None) -> Layer:
     """Leaves the hop limit and the tokens open. The endpoint is taken to be on, as nodes need it to join."""
-    setting = Setting(value=None, set_by=by, reason=reason, span=place)
+    setting = Setting(value=None, set_by=by, reason=reason, span=place, is_assumed=True)
     return lambda option: None if option == "endpoint" else setting

@@ -13,8 +13,9 @@ from checker.eks.nodes.account import account_layer
 from checker.eks.nodes.boot import template_boot, user_data_of
 from checker.eks.nodes.kops import KOPS, role_taints
 from checker.eks.nodes.provenance import change_of, module_notes
+from checker.eks.nodes.running import running_group
 from checker.eks.nodes.shapes import one_of, shape
-from checker.eks.nodes.templates import Choice, Templates, Used
+from checker.eks.nodes.templates import Choice, Templates, Used, launch_of
 from checker.graph import UNSET, Graph, Note, Resource, Unchecked, Unknown, Value
 from checker.graph.value import HOLE
 
@@ -66,21 +67,26 @@ def _node(
             infrastructure.unchecked.append(Unchecked(graph.root, group.address, reason, graph.environment))
         return None
     cluster = clusters.of_resource(graph, group)
-    image = images.image_of(graph, template.at("image_id"))
+    evidence = infrastructure.evidence_of(cluster)
+    choice = _choice(group.values)[0]
+    used = templates.with_evidence(used, group, choice, evidence)
+    image = images.image_of(graph, (used.values or template).at("image_id"), evidence)
     version = image.version or (cluster.version.text if cluster else None)
 
     def imds(use: Used, *, before: bool, successor: images.Image | None = None) -> Imds:
         place = use.lacking(group)
-        own_image = successor or (images.image_of(graph, use.values.at("image_id")) if use.values else image)
+        own_image = successor or (images.image_of(graph, use.values.at("image_id"), evidence) if use.values else image)
         if use.template and use.template.type == "aws_launch_configuration":
             beneath = [options.default("launch-configuration", by="Auto Scaling", place=place)]
         else:
-            account = account_layer(infrastructure, clusters, graph, group, before=before)
+            account = account_layer(infrastructure, clusters, graph, group, evidence=evidence, before=before)
             beneath = [account, images.image_layer(own_image, version, place)]
         return options.resolve([use.layer(group), *beneath], own_image.family)
 
     # An instance type may have a template of its own, and pods can land on any.
-    overriding = (templates.after(group, choice) for choice in _overrides(group.values))
+    overriding = (
+        templates.with_evidence(templates.after(group, own), group, own, evidence) for own in _overrides(group.values)
+    )
     used = next((use for use in (used, *overriding) if imds(use, before=False).pods_reach is False), used)
     notes = list(module_notes(group))
     if _KOPS_GROUP in tags:
@@ -88,6 +94,7 @@ def _node(
         notes.append(Note(f"kOps generates this file: set spec.instanceMetadata in InstanceGroup {instance_group}"))
     profile = template.block("iam_instance_profile")
     earlier = None if group.before.is_unset else templates.before(*_choice(group.before))
+    earlier = earlier and templates.with_evidence(earlier, group, _choice(group.before)[0], evidence)
     merged_by = "kOps" if _KOPS_GROUP in tags else ""
     node = NodeSource(
         root=graph.root,
@@ -96,8 +103,12 @@ def _node(
         cluster=cluster,
         imds=imds(used, before=False),
         before=imds(earlier, before=True) if earlier else None,
-        boot=replace(template_boot(graph, used), merged_by=merged_by),
-        boot_before=replace(template_boot(graph, earlier, is_before=True), merged_by=merged_by) if earlier else None,
+        boot=replace(template_boot(graph, used, evidence), merged_by=merged_by),
+        boot_before=replace(template_boot(graph, earlier, evidence, is_before=True), merged_by=merged_by)
+        if earlier
+        else None,
+        running=running_group(evidence, "scaling_group", graph, group),
+        launch=launch_of(used, choice),
         version=version,
         shapes=(_shape(tags, joining, image),),
         role=next((value for name in ("name", "arn") if (value := profile.entries.get(name, UNSET)).is_given), profile),

@@ -7,12 +7,13 @@ from collections import defaultdict
 from msgspec import Struct
 from msgspec.structs import replace
 
+from checker.account.observations import ClusterEvidence
 from checker.eks import awscc
 from checker.eks.clusters import Accounts, Neighbour
-from checker.eks.model import Setting
+from checker.eks.model import Launch, Setting
 from checker.eks.nodes import options
 from checker.eks.nodes.options import TERRAFORM_NAMES, Layer
-from checker.graph import UNSET, Explanation, Graph, Note, Resource, Span, Value
+from checker.graph import UNSET, Explanation, Graph, Note, Resource, Span, Value, unknown, wrap
 
 TEMPLATE_TYPES = (
     "aws_launch_template",
@@ -20,6 +21,7 @@ TEMPLATE_TYPES = (
     "data.aws_launch_template",
     "aws_launch_configuration",
 )
+_VERSION_ATTRIBUTES = {"latest_version": "$Latest", "default_version": "$Default"}
 _ENDPOINT_LEFT_OUT = Setting(
     value="enabled", set_by="EC2", reason="the plan shows no value for it, so it seems to be left out", likely=True
 )
@@ -48,8 +50,12 @@ class Used(Struct, frozen=True, kw_only=True):
     stale: Explanation | None = None
     neighbour: Neighbour | None = None
     """In another root, the template of the name that `template` looks up."""
+    observed: Layer | None = None
+    """The settings of a version that only the account shows."""
 
     def layer(self, group: Resource) -> Layer:
+        if self.observed:
+            return self.observed
         if self.template is None or self.values is None:
             return options.undetermined(
                 self.gap, by="launch template", place=group.place(group.values.block("launch_template"))
@@ -76,6 +82,36 @@ class Used(Struct, frozen=True, kw_only=True):
         if self.template is None or self.values is None:
             return group.blame
         return self.template.place(self.values.block("metadata_options"))
+
+
+def launch_of(used: Used | None, choice: Choice) -> Launch:
+    if used is None or (used.template and used.template.type == "aws_launch_configuration"):
+        return Launch()
+    image = used.values.at("image_id") if used.values else UNSET
+    return Launch(
+        image=image.text if image.known_text.startswith("ami-") else None,
+        has_template=True,
+        template_id=choice.id.text or None,
+        template_version=choice.version.text if choice.version.integer else None,
+        is_unread=used.values is None,
+        is_open=image.is_unknown,
+    )
+
+
+def observed_template(evidence: ClusterEvidence, name: str, version: str | None, place: Span | None) -> Used | None:
+    """`name` may be an id."""
+    seen = evidence.template(name, version)
+    if seen is None:
+        return None
+    reason = f"set in version {seen.version} of the launch template {seen.name or seen.id}, {evidence.label}"
+    layer = options.observed(seen.options, by="launch template", reason=reason, place=place, chosen=True)
+    is_guess = version == "$Latest" and not seen.is_latest
+    block = {name: getattr(seen.options, option) for option, name in TERRAFORM_NAMES.items()}
+    user_data = unknown("the user data of an observed launch template is not read")
+    return Used(
+        values=wrap({"image_id": seen.image, "metadata_options": [block], "user_data": user_data}),
+        observed=lambda option: (setting := layer(option)) and replace(setting, likely=is_guess),
+    )
 
 
 def _seems_to_leave_endpoint_out(block: Value) -> bool:
@@ -120,6 +156,22 @@ class Templates:
             template = named
             referred |= {ref.attribute for ref in choice.version.refs if ref.address == named.address}
         return _version_in_use(group, template, choice.version, referred)
+
+    def with_evidence(self, used: Used, group: Resource, choice: Choice, evidence: ClusterEvidence) -> Used:
+        """Fills in a version that is not in sight from the account."""
+        if used.values is not None:
+            return used
+        names, version = [choice.id, choice.name], choice.version.text or None
+        if (lookup := self._by_reference(choice)) and lookup.type.startswith("data."):
+            names += [lookup.values.at("id"), *_names_sought(lookup)]
+        if choice.version.is_unknown:
+            attributes = {ref.attribute for ref in choice.version.refs}
+            if len(attributes) != 1 or (version := _VERSION_ATTRIBUTES.get(attributes.pop())) is None:
+                return used
+        place = group.place(choice.version, choice.id, choice.name)
+        found = (observed_template(evidence, name.text, version, place) for name in names if name.text)
+        seen = next(filter(None, found), None)
+        return replace(seen, template=used.template, stale=used.stale) if seen else used
 
     def before(self, choice: Choice, type_name: str = "aws_launch_template") -> Used:
         template = self._by_name(choice, type_name, before=True)

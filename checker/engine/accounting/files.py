@@ -91,6 +91,7 @@ class _Readers:
         paths |= {manifest.span.file.path for manifest in now.file_manifests if manifest.span}
         paths |= now.assessment.infrastructure.repository.referenced
         paths |= {rule.path for rule in now.rules} | set(filter(None, (now.config.path, now.config.baseline)))
+        paths |= {file.path for file in now.inputs.observations.files}
         paths |= {absolute(plan.name) for graph in now.graphs.values() if (plan := graph.plan)}
         return set(map(self._files.real, paths))
 

@@ -72,6 +72,8 @@ class BaseComparison(Struct, frozen=True, kw_only=True):
         subject = judgement.subject
         if self.has_plans and judgement.explanation.introduced:
             return judgement
+        if "drifted" in judgement.rule.facts:  # it lies in the account, so the two revisions cannot differ in it
+            return judgement
         is_unknown = (subject.root, subject.environment) in self.past.unknown
         introduced = None if is_unknown else self.old_finding(judgement) is None
         return replace(judgement, explanation=replace(judgement.explanation, introduced=introduced))
@@ -101,8 +103,9 @@ def settings_at(ref: str, now: Analysis) -> BaseSettings:
         raise GitError("--base", "these files are in no git repository", hint="run it in a clone, or leave --base out")
     git = Git(repository)
     flagged = [*request.var_files, *request.policies, *filter(None, (request.config, request.baseline))]
+    flagged += (file.path for file in now.inputs.observations.files)
     revision = Revision(git, git.merge_base(ref), map(absolute, flagged))
-    return base_settings(request, revision, now.config, now.rules)
+    return base_settings(request, revision, now.config, now.rules, now.inputs.observations)
 
 
 def compare(ref: str, now: Analysis, settings: BaseSettings) -> Analysis:

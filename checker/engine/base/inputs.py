@@ -98,6 +98,7 @@ class BaseInputs:
             modules=self._modules,
             targets=[*pairing.counterparts, *pairing.unpaired],
             manifest_files=found | kept,
+            observations=now.observations,
             broken=self._broken,
             log=InputLog(),
         )

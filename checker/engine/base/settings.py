@@ -1,4 +1,4 @@
-"""The configuration, policies and baseline as the base revision had them."""
+"""The configuration, policies, observations and baseline as the base revision had them."""
 
 from __future__ import annotations
 
@@ -7,9 +7,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from checker.account.observations import Observations
 from checker.config import Config
 from checker.config.finder import read_source
 from checker.engine.configuration import configuration
+from checker.engine.observed import observed_at_base
 from checker.engine.request import Request
 from checker.graph import InputError
 from checker.inputs.disk import exists
@@ -25,8 +27,9 @@ class BaseSettings(Struct, frozen=True, kw_only=True):
     rules: Sequence[Rule]
     revision: Revision
     baseline_path: Path | None
+    observations: Observations
     edited: list[Path]
-    """The configuration and policy files that the change adds, edits or stops using."""
+    """The configuration, policy and observed files that the change adds, edits or stops using."""
 
     def baseline(self) -> Baseline | None:
         """A new one each time, since an entry accepts only one finding."""
@@ -38,16 +41,21 @@ class BaseSettings(Struct, frozen=True, kw_only=True):
             return None  # the change adds or repairs it, so at the base it accepted nothing
 
 
-def base_settings(request: Request, revision: Revision, config: Config, rules: Sequence[Rule]) -> BaseSettings:
-    """`config` and `rules` are those of the working tree."""
+def base_settings(
+    request: Request, revision: Revision, config: Config, rules: Sequence[Rule], observations: Observations
+) -> BaseSettings:
+    """`config`, `rules` and `observations` are those of the working tree."""
     old_config, old_rules = _load(request, revision)
     old_files, files = _files_of(old_config, old_rules), _files_of(config, rules)
+    old_observations, edited = observed_at_base(observations, config, old_config, revision)
+    edited += (old_files ^ files) | {path for path in old_files & files if _is_edited(path, revision)}
     return BaseSettings(
         config=old_config,
         rules=old_rules,
         revision=revision,
         baseline_path=absolute(request.baseline) if request.baseline else old_config.baseline,
-        edited=sorted((old_files ^ files) | {path for path in old_files & files if _is_edited(path, revision)}),
+        observations=old_observations,
+        edited=sorted(edited),
     )
 
 

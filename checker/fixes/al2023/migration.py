@@ -23,7 +23,7 @@ from checker.fixes.intents import IMAGE, IMDS_OPTIONS, NEW_TEMPLATE, SUCCESSION,
 from checker.fixes.nodes import instances
 from checker.fixes.nodes.create_first import REPLACES
 from checker.fixes.nodes.instances import AmiTypes
-from checker.fixes.nodes.launch_template import ENDS_IMDSV1, set_options
+from checker.fixes.nodes.launch_template import ends_imdsv1, set_options
 from checker.fixes.nodes.replacement import Succession, succession
 from checker.fixes.nodes.snippets import lacks_template
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, refusing
@@ -177,7 +177,7 @@ def _imds_costs(verdict: Verdict, wanted: Wanted) -> Iterator[str]:
     if wanted and verdict.node.imds.pods_reach:
         yield _KEEPS_ACCESS.format(wanted["hop_limit"])
     if _ends_imdsv1(verdict):
-        yield ENDS_IMDSV1
+        yield ends_imdsv1(verdict.node)
 
 
 def _ends_imdsv1(verdict: Verdict) -> bool:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from checker.common.words import count, listed
 from checker.edits.operations import Put
 from checker.edits.values import Code, NewBlock, nest, quoted, yaml_lines
 from checker.eks.model import Imds, NodeSource
@@ -27,7 +28,7 @@ _OPENS = "Every pod on these nodes can then use the node role. Checkov's CKV_AWS
 _SSH_GOES = "EKS's SSH rule goes with remote_access; allow port 22 in a security group if you still need it."
 _OWN_COPY = Intent(adds=("aws_launch_template",)) | SUCCESSION
 """A group whose template also serves others gets a copy of it, which replaces the group."""
-ENDS_IMDSV1 = "Tokens are optional today and will be required. That breaks IMDSv1 clients, such as old SDKs."
+_ENDS_IMDSV1 = "Tokens are optional today and will be required. That breaks IMDSv1 clients, such as old SDKs."
 
 
 def launch_template(context: FixContext, case: FixCase) -> Proposal | None:
@@ -49,7 +50,7 @@ def launch_template(context: FixContext, case: FixCase) -> Proposal | None:
     if "hop_limit" in wanted and node.imds.hop_limit.value != wanted["hop_limit"]:
         costs.append(_OPENS)
     if any(imds and imds.tokens.value == "optional" for imds in (node.imds, node.before)):
-        costs.append(ENDS_IMDSV1)
+        costs.append(ends_imdsv1(node))
     if case.is_about("verdict"):
         costs += why_opening_is_no_cure(verdict)
     if tokenless := calling_without_token(verdict):
@@ -59,6 +60,19 @@ def launch_template(context: FixContext, case: FixCase) -> Proposal | None:
         else:
             costs.append(f"This is no cure for all: {needs_token(tokenless)}.")
     return _with_costs(proposal, costs)
+
+
+def ends_imdsv1(node: NodeSource) -> str:
+    """The cost of requiring tokens, with what `MetadataNoToken` has counted."""
+    nodes = node.running.instances
+    counts = node.running.evidence.tokenless_calls(nodes)
+    if callers := sorted(filter(counts.get, counts), key=lambda instance: -counts[instance]):
+        seen = f"{count(sum(counts.values()), 'call')} without a token, on {listed(callers, most=3)}"
+        return f"{_ENDS_IMDSV1} CloudWatch counted {seen}; a current SDK makes those too, but only at hop limit 1."
+    if counts:
+        seen = f"{len(counts)} of {count(len(nodes), 'running node')}"
+        return f"{_ENDS_IMDSV1} CloudWatch has data for {seen}, and counted no call without a token there."
+    return _ENDS_IMDSV1
 
 
 def _turning_on(node: NodeSource, proposal: Proposal) -> Proposal:

@@ -1,0 +1,69 @@
+"""Running nodes that let pods reach IMDS, although what they were launched from says closed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from checker.account.snapshot import ObservedInstance
+from checker.common.words import count, listed
+from checker.eks.model import NodeSource
+from checker.eks.nodes.running import imds_of, template_of
+from checker.eks.reasons import describe
+from checker.eks.verdicts import Verdict
+from checker.graph import Explanation, Note
+
+
+def explain_drift(verdict: Verdict) -> Explanation | None:
+    node = verdict.node
+    running = node.running
+    if node.imds.pods_reach:
+        return None  # their replacements will be open too
+    opened = [each for each in running.instances if imds_of(running, each, at_launch=False).pods_reach]
+    proven = [each for each in opened if imds_of(running, each, at_launch=True).pods_reach is False]
+    unproven = [each for each in opened if template_of(running, each) is None]
+    if proven:
+        drifted, against = proven, "the launch template version from which they started keeps pods from IMDS"
+    elif unproven and _was_closed(node):
+        drifted, against = (
+            unproven,
+            "the code kept pods from IMDS before this change, unless that is not rolled out yet",
+        )
+    elif node.imds.pods_reach is False and (drifted := _unlike_their_siblings(node, opened)):
+        against = "other nodes of the same launch template version and image keep pods from IMDS"
+    else:
+        return None
+    today = imds_of(running, drifted[0], at_launch=False)
+    state = "optional tokens" if today.hop_limit.value == 1 else f"hop limit {today.hop_limit.value}"
+    ids = listed((each.id for each in drifted), most=3)
+    notes = [
+        Note(f"{state} {'were' if today.hop_limit.value == 1 else 'was'} {running.evidence.label} on {ids}"),
+        Note(against),
+        Note("the next replacement of these nodes undoes the edit, and pods that use IMDS there will lose it"),
+    ]
+    return Explanation(
+        summary=f"pods reach IMDS on {len(drifted)} of {count(len(running.instances), 'running node')}, "
+        "which seem to have been opened by hand",
+        span=node.imds.hop_limit.span,
+        caption=describe("hop limit", node.imds.hop_limit, None),
+        notes=tuple(notes),
+        likely=not proven,
+        introduced=node.change and node.change != "existing",
+    )
+
+
+def _was_closed(node: NodeSource) -> bool:
+    """By a plan or the base, and not by a default that is only assumed."""
+    before = node.before
+    if node.change is None or before is None:
+        return False
+    return before.pods_reach is False and not (before.hop_limit.likely or before.tokens.likely)
+
+
+def _unlike_their_siblings(node: NodeSource, opened: Sequence[ObservedInstance]) -> list[ObservedInstance]:
+    running = node.running
+    closed = {
+        (each.template, each.template_version, each.image)
+        for each in running.instances
+        if each.template and imds_of(running, each, at_launch=False).pods_reach is False
+    }
+    return [each for each in opened if (each.template, each.template_version, each.image) in closed]

@@ -1,0 +1,215 @@
+"""What the running nodes of a node source settle. They replace an assumption, and never what the change sets."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from checker.account.observations import ClusterEvidence, Membership
+from checker.account.snapshot import ObservedInstance, ObservedTemplate
+from checker.common.patterns import regex
+from checker.common.words import count
+from checker.eks.model import Imds, Infrastructure, NodeSource, Running, Setting
+from checker.eks.nodes import images
+from checker.eks.nodes.options import TERRAFORM_NAMES, Option
+from checker.graph import Graph, Resource, Value
+
+_GENERATED_SUFFIX = regex(r"[0-9a-f]{26}")
+"""What Terraform adds to a name's prefix."""
+_NAME_ARGUMENTS: dict[Membership, str] = {"group": "node_group_name", "scaling_group": "name"}
+
+
+def running_as(evidence: ClusterEvidence, membership: Membership, names: Sequence[str]) -> Running:
+    group = evidence.group(names[0]) if membership == "group" and len(names) == 1 else None
+    instances = tuple(instance for name in names for instance in evidence.instances(membership, name))
+    return Running(evidence=evidence, group=group, instances=instances, names=tuple((membership, n) for n in names))
+
+
+def running_group(evidence: ClusterEvidence, membership: Membership, graph: Graph, group: Resource) -> Running:
+    """Found by the name that it has today, or by a prefix that no other group of its root has."""
+    observed = evidence.names(membership)
+    if not observed:
+        return Running(evidence=evidence)
+    argument = _NAME_ARGUMENTS[membership]
+    today = group.before if group.before.is_given else group.values
+    if (name := today.at(argument)).text:
+        return running_as(evidence, membership, [name.text])
+    prefix = _prefix(today, argument)
+    names = sorted(each for each in observed if prefix and _has_prefix(each, prefix))
+    if names and sum(_prefix(each.values, argument) == prefix for each in graph.of_type(group.type)) > 1:
+        names = []
+    return running_as(evidence, membership, names)
+
+
+def _prefix(values: Value, argument: str) -> str | None:
+    prefix = values.at(f"{argument}_prefix")
+    return None if values.at(argument).is_given else prefix.text if prefix.is_given else "terraform-"
+
+
+def _has_prefix(name: str, prefix: str) -> bool:
+    return name.startswith(prefix) and bool(_GENERATED_SUFFIX.fullmatch(name.removeprefix(prefix)))
+
+
+def settle_assumptions(node: NodeSource, infrastructure: Infrastructure) -> None:
+    """Puts what the nodes were seen to have in place of the defaults that are only assumed."""
+    if node.manifest:
+        evidence = infrastructure.evidence_of(node.cluster)
+        membership: Membership = "node_class" if node.traits.has_pools else "group"
+        node.running = running_as(evidence, membership, [node.address.rpartition("/")[2]])
+    if not node.running.instances or node.traits.is_locked:
+        return
+    if node.before and node.change:
+        node.before = _settled(node.before, node, is_confirmed=True)
+    if (is_same := _launches_the_same(node, infrastructure)) is not False:
+        node.imds = _settled(node.imds, node, is_confirmed=bool(is_same))
+
+
+def _launches_the_same(node: NodeSource, infrastructure: Infrastructure) -> bool | None:
+    """Whether new nodes would start as the running ones did; None if nothing speaks for it or against it."""
+    running, resource = node.running, node.resource
+    family, families = node.imds.ami_family, {running_family(running, each) for each in running.instances} - {None}
+    if running.group and running.group.ami_type and node.ami_type not in (None, running.group.ami_type):
+        return False
+    if (family and families - {family}) or _has_other_template(node):
+        return False
+    if node.launch.image and any(each.image not in (None, node.launch.image) for each in running.instances):
+        return False
+    if node.manifest:
+        if resource and resource.action:
+            return resource.action == "keep"
+        earlier = infrastructure.past and infrastructure.past.node(node.root, node.environment, node.address)
+        return bool(earlier.entry.plain() == node.entry.plain()) if earlier else None
+    if resource and resource.action:
+        return not _is_relaunched(resource, node.template)
+    if node.launch.is_unread:
+        return any(version == node.launch.template_version for _, version in _named_templates(node)) or None
+    return bool(families or node.launch.image) or None
+
+
+def _is_relaunched(group: Resource, template: Resource | None) -> bool:
+    """Whether the change edits anything from which the IMDS settings follow."""
+    names = ["ami_type", *(() if template else ("launch_template", "launch_configuration", "mixed_instances_policy"))]
+    compared = [(group, names), *([(template, ["image_id", "metadata_options"])] if template else [])]
+    gains_template = group.before.at("launch_template").is_given != group.values.at("launch_template").is_given
+    return gains_template or any(
+        resource.action in ("create", "replace")
+        or (resource.action == "update" and any(_is_edited(resource, name) for name in arguments))
+        for resource, arguments in compared
+    )
+
+
+def _is_edited(resource: Resource, name: str) -> bool:
+    sides = resource.before.at(name), resource.values.at(name)
+    before, after = ([(each.text, each.refs) for each in side.walk() if each.is_given] for side in sides)
+    return before != after
+
+
+def _named_templates(node: NodeSource) -> set[tuple[str | None, str | None]]:
+    """The templates that the group itself was seen to use. A managed group's nodes name EKS's copy instead."""
+    running = node.running
+    if node.traits.is_managed_group:
+        return {(running.group.template, running.group.template_version)} if running.group else set()
+    return {(each.template, each.template_version) for each in running.instances if each.template}
+
+
+def _has_other_template(node: NodeSource) -> bool:
+    launch, evidence = node.launch, node.running.evidence
+    if node.manifest:
+        return False
+    for template, version in _named_templates(node):
+        if bool(template) != launch.has_template:
+            return True
+        if launch.template_id not in (None, template) or launch.template_version not in (None, version):
+            return True
+        seen = evidence.template(template, version) if template else None
+        if seen and not launch.is_unread:
+            options: tuple[Option, ...] = "hop_limit", "tokens"
+            if any(getattr(seen.options, each) and getattr(node.imds, each).is_assumed for each in options):
+                return True  # the source leaves out what the running template sets
+    return False
+
+
+def running_family(running: Running, instance: ObservedInstance) -> str | None:
+    if running.group and (family := images.family_of(running.group.ami_type or "")):
+        return family
+    return images.observed_image(running.evidence, instance.image).family
+
+
+def template_of(running: Running, instance: ObservedInstance) -> ObservedTemplate | None:
+    """The version from which it was launched."""
+    if instance.template and instance.template_version:
+        return running.evidence.template(instance.template, instance.template_version)
+    return None
+
+
+def _settled(imds: Imds, node: NodeSource, *, is_confirmed: bool) -> Imds:
+    running = node.running
+    tokens = {each.options.tokens for each in running.instances}
+    may_be_other_family = not (is_confirmed or node.boot.is_family_assumed)
+    if may_be_other_family and imds.tokens.value and tokens != {imds.tokens.value}:
+        return imds
+    settings = {
+        option: _settled_setting(getattr(imds, option), option, node, is_confirmed=is_confirmed)
+        for option in ("hop_limit", "tokens")
+    }
+    return replace(imds, **settings)
+
+
+def _settled_setting(setting: Setting, option: Option, node: NodeSource, *, is_confirmed: bool) -> Setting:
+    running = node.running
+    templates = [template_of(running, each) for each in running.instances]
+    values = {_at_launch(each, template, option) for each, template in zip(running.instances, templates, strict=True)}
+    if setting.chosen or setting.observed or len(values) > 1 or (value := values.pop()) is None:
+        return setting
+    seen = f"{running.evidence.label} on {count(len(running.instances), 'running node')}"
+    if value == setting.value:
+        return replace(setting, reason=f"{setting.reason}, {seen}", likely=False, observed=True, source="")
+    if not setting.is_assumed or (setting.value is None and node.launch.is_open):
+        return setting
+    if setting.value is None:
+        return replace(setting, value=value, reason=seen, likely=not is_confirmed, observed=True)
+    # An image's default holds only while the account has none. The other sure defaults are not in doubt.
+    if not (setting.likely or (setting.set_by == "EC2" and running.evidence.defaults() is None)):
+        return setting
+    if not all(templates) and _is_more_open(value, setting.value):
+        reason = f"{TERRAFORM_NAMES[option]} {value} was {seen}, against {setting.reason}"
+        reason += "; only their launch template version can tell a wrong default from a hand edit"
+        return replace(setting, value=None, reason=reason, source="")
+    is_likely = not is_confirmed and _is_more_open(value, setting.value)
+    reason = f"{seen}, in place of {setting.reason}"
+    return replace(setting, value=value, reason=reason, likely=is_likely, observed=True, source="")
+
+
+def _at_launch(instance: ObservedInstance, template: ObservedTemplate | None, option: Option) -> int | str | None:
+    """What its template sets counts, since a hand edit of the instance does not last."""
+    value: int | str | None = getattr(template.options, option) if template else None
+    return value or getattr(instance.options, option)
+
+
+def _is_more_open(value: int | str, than: int | str) -> bool:
+    return value > than if isinstance(value, int) and isinstance(than, int) else value == "optional"
+
+
+def imds_of(running: Running, instance: ObservedInstance, *, at_launch: bool) -> Imds:
+    """The settings that an instance has, or those that it had before any hand edit."""
+    template = template_of(running, instance) if at_launch else None
+
+    def setting(option: Option) -> Setting:
+        value = _at_launch(instance, template, option) or ("enabled" if option == "endpoint" else None)
+        reason = f"{running.evidence.label} on {instance.id}" if value else "it was not observed"
+        return Setting(value=value, set_by="EC2", reason=reason, observed=True)
+
+    family = running_family(running, instance)
+    return Imds(
+        hop_limit=setting("hop_limit"), tokens=setting("tokens"), endpoint=setting("endpoint"), ami_family=family
+    )
+
+
+def with_observed_before(node: NodeSource) -> None:
+    """Without a plan or a base, what runs is the "before". Pods may be on any node, so the most open one counts."""
+    running = node.running
+    if node.change is None and running.instances and not node.traits.is_locked:
+        states = [imds_of(running, each, at_launch=True) for each in running.instances]
+        before = max(states, key=lambda imds: (bool(imds.pods_reach), imds.tokens.value == "optional"))
+        node.before = replace(before, ami_family=before.ami_family or (node.before and node.before.ami_family))
