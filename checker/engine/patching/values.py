@@ -30,6 +30,8 @@ class ValueComparison:
             return
         if self._is_looked_up_anew(new):
             yield path, old, new
+        elif within := self._in_known_entries(old, new, path):
+            yield from within
         elif not (_is_collection(old) and _is_collection(new)):
             if not self._same_leaf(old, new):
                 yield path, old, new
@@ -38,6 +40,18 @@ class ValueComparison:
                 yield from self.differences(_entry(old, name), _entry(new, name), (*path, name))
             for position, pair in enumerate(zip_longest(old.elements, new.elements, fillvalue=UNSET)):
                 yield from self.differences(*pair, (*path, position))
+
+    def _in_known_entries(self, old: Value, new: Value, path: Steps) -> list[tuple[Steps, Value, Value]]:
+        """For a map that is known in part, the differences in that part, if its unknown part stays the same."""
+        if not (old.is_unknown and new.is_unknown):
+            return []
+        before, after = _known_entries(old), _known_entries(new)
+        found = [
+            difference
+            for key in {**before, **after}
+            for difference in self.differences(before.get(key, UNSET), after.get(key, UNSET), (*path, key))
+        ]
+        return found if found and _unknown_reasons(old) == _unknown_reasons(new) else []
 
     def _same_leaf(self, old: Value, new: Value) -> bool:
         if (old.is_unknown, old.is_unset, old.known_text) != (new.is_unknown, new.is_unset, new.known_text):
@@ -81,6 +95,16 @@ def _is_collection(value: Value) -> bool:
 
 def _entry(collection: Value, name: str) -> Value:
     return collection.entries.get(name) or UNSET
+
+
+def _known_entries(value: Value) -> dict[str, Value]:
+    pairs = value.data.entries if isinstance(value.data, Unknown) else ()
+    return {key.text or f"{key.display_text}#{position}": entry for position, (key, entry) in enumerate(pairs)}
+
+
+def _unknown_reasons(value: Value) -> set[str]:
+    operands = value.data.operands if isinstance(value.data, Unknown) else ()
+    return {operand.unknown_reason for operand in (value, *operands) if operand.is_unknown}
 
 
 def _made_from(value: Value) -> list[Value]:
