@@ -62,7 +62,7 @@ class OtherRoots:
         if not self._request.paths:
             return None
         roots = self._roots
-        asked_for = current.inputs.files.with_links(paths)
+        asked_for = self._repository.files.with_links(paths)
         asked_for |= {path.parent for path in asked_for if path.name.endswith(TERRAFORM_SUFFIXES)}
         readers = tuple(
             root
@@ -116,7 +116,7 @@ class OtherRoots:
 
     def _opened(self, target: Target) -> _OtherRoot:
         assert target.root is not None
-        modules, reads = copy(self._first.inputs.modules), set[Path]()
+        modules, reads = copy(self._repository.modules), set[Path]()
         modules.files = modules.files.recording(reads)
         try:
             graph = target.root.source_graph(modules)
