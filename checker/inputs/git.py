@@ -76,10 +76,6 @@ class Git:
         rows = (row.partition("\t") for row in self._rows("ls-files", "-z", "--stage"))
         return {path: GitEntry(*details.split()[:2]) for details, _, path in rows}
 
-    def untracked(self) -> list[str]:
-        """The files that git neither tracks nor ignores."""
-        return self._rows("ls-files", "-z", "--others", "--exclude-standard")
-
     def ignored(self) -> set[str]:
         """The untracked files and folders that git ignores."""
         rows = self._rows("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")

@@ -23,7 +23,6 @@ class Revision:
         self.commit = commit
         self.unread_submodules: dict[Path, str] = {}
         """Those that the change moves and that cannot be compared, each with the reason. Both sides read the disk."""
-        self._git = git
         self._top = git.repository
         self._tracked = Commit(git, commit, self._top)
         self._staged: dict[Path, GitEntry] = {}
@@ -44,15 +43,13 @@ class Revision:
         return (path for path in self._tracked.entries if not os.path.lexists(path))
 
     def edited(self, suffixes: tuple[str, ...]) -> Iterator[Path]:
-        """The files that are new or differ. An edit that is not staged is seen only under these suffixes."""
+        """The tracked files that are new or differ. An edit that is not staged is seen only under these suffixes."""
         for path, entry in self._staged.items():
             if entry != self._tracked.entries.get(path):
                 yield path
             elif path.name.endswith(suffixes) and not entry.is_link:
                 with suppress(InputError):  # it is gone, or too large to be written by hand
                     yield from () if self.holds(path, DISK.read(path, limits.SOURCE_BYTES)) else [path]
-        untracked = (self._top / name for name in self._git.untracked())
-        yield from (path for path in untracked if not self._is_on_disk(path))
 
     def listing(self, folder: Path) -> Listing:
         target = self._tracked.resolved(folder)

@@ -145,7 +145,8 @@ def _explanation(rule: Rule, subject: Subject, witness: Hit | None, failed: list
     notes = tuple(
         dict.fromkeys(Note(f"{need.path} is {as_text(hit)}; it must {need.wanted}", hit.place) for need, hit in failed)
     )
-    grounds = tuple(f"{need.path} {hit.value.text}" for need, hit in failed)
+    # The values may be secret, and are only compared.
+    grounds = tuple(f"{need.path} {digest(hit.value.text or '', 8)}" for need, hit in failed)
     if given := subject.explain(rule.explain or ""):
         return replace(
             given, span=given.span or subject.span, notes=notes + given.notes, grounds=grounds + given.grounds

@@ -120,6 +120,11 @@ def test_a_changed_setting_in_a_file_that_nothing_reads_is_named(project, name, 
     assert (f"{entry['root']}/{entry['address']}", entry["may_hold_nodes"]) == (name, True)
 
 
+def test_what_ci_leaves_in_the_folder_is_no_part_of_the_request(project):
+    start_change(project.write("main.tf", cluster(), group(ami=BOTTLEROCKET)))
+    assert is_green(project.write("report.json", f'{{"ami_type": "{AL2023}"}}'))
+
+
 def test_a_run_that_is_given_its_values_lists_another_file_and_passes(project):
     project.write("main.tf", *BY_VARIABLE).write("dev.tfvars", values(BOTTLEROCKET, "dev"))
     start_change(project.write("prod.tfvars", values(BOTTLEROCKET, "prod"))).write(

@@ -44,7 +44,8 @@ def warned(project, *changes, cluster_actions=None, paths=()):
         ([replaced(), kept(cluster_name="other")], ["a"]),
         ([replaced(), kept(scaling_config=[{"desired_size": 0, "max_size": 0}])], ["a"]),
         ([change(TYPE, RUNNING, None), change(TYPE, None, RUNNING, name="b")], ["b"]),
-        ([change(TYPE, RUNNING, None)], []),
+        ([change(TYPE, RUNNING, None)], ["a"]),
+        ([change(TYPE, RUNNING, None), kept()], []),
     ],
 )
 def test_when_it_is_reported(project, changes, expected):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from checker.common.patterns import regex
 from checker.common.words import listed
-from checker.engine.base.change import Change
+from checker.engine.base.changed_files import ChangedFiles
 from checker.engine.configuration import named_paths
 from checker.graph import InputError, Unchecked
 from checker.graph.span import display_path
@@ -34,13 +34,13 @@ _PROSE = regex(r"\.(?:md|mdx|rst|txt|adoc|html|svg|example|sample|snap|golden)$|
 _NEVER_APPLIED = frozenset({"docs", "test", "tests", "testdata", "fixtures", "node_modules"})
 
 
-def unread_changes(now: Analysis, change: Change, departures: Sequence[Unchecked]) -> Iterator[Unchecked]:
+def unread_changes(now: Analysis, change: ChangedFiles, departures: Sequence[Unchecked]) -> Iterator[Unchecked]:
     readers = _Readers(now, change)
     named = [*now.unchecked, *departures]
     named_places = {absolute(Path(each.root, each.address)) for each in named} | {
         absolute(each.address or each.root) for each in named
     }
-    for path in change.paths:
+    for path in change.tracked:
         is_left_out = now.config.excludes(path) or not named_places.isdisjoint((path, path.parent))
         if is_left_out or not change.now.contains(path) or not change.now.is_file(path):
             continue
@@ -53,7 +53,7 @@ def unread_changes(now: Analysis, change: Change, departures: Sequence[Unchecked
 class _Readers:
     """What the judged roots, releases and overlays have read."""
 
-    def __init__(self, now: Analysis, change: Change) -> None:
+    def __init__(self, now: Analysis, change: ChangedFiles) -> None:
         self._now = now
         self._change = change
         self._files = change.now

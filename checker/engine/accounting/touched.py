@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from checker.engine.base.change import Change
+from checker.engine.base.changed_files import ChangedFiles
 from checker.engine.graphs import OpenRoot
 from checker.graph import InputError, Unchecked
 from checker.inputs.files import absolute
@@ -23,7 +23,7 @@ _NewAddress = Callable[[str, str | None, str], str]
 
 
 class Touched:
-    def __init__(self, now: Analysis, then: Analysis, change: Change, new_address: _NewAddress) -> None:
+    def __init__(self, now: Analysis, then: Analysis, change: ChangedFiles, new_address: _NewAddress) -> None:
         self._now = now
         self._then = then
         self._change = change
@@ -115,7 +115,7 @@ class Touched:
         return root, environment, self._new_address(root, environment, address)
 
 
-def _reached_by(change: Change, root: OpenRoot, earlier: OpenRoot | None) -> set[str] | None:
+def _reached_by(change: ChangedFiles, root: OpenRoot, earlier: OpenRoot | None) -> set[str] | None:
     """The declarations of a root's own folder that an edit leads to. None if that may be any."""
     source, old_source = root.graph.source, earlier.graph.source if earlier else None
     if root.graph.plan or source is None or old_source is None or source.unit:

@@ -17,7 +17,7 @@ from checker.common.words import listed
 from checker.config import FILE_NAME
 from checker.config.finder import read_source
 from checker.engine.analysis import Analysis
-from checker.engine.base.change import Change
+from checker.engine.base.changed_files import ChangedFiles
 from checker.engine.base.comparison import BaseComparison
 from checker.engine.base.inputs import values_of
 from checker.engine.findings import anchor_of
@@ -217,7 +217,7 @@ class _Weakenings:
 class _OldComments(IgnoreComments):
     """Without the comments that the change adds, moves to another block, or gives a later expiry."""
 
-    def __init__(self, sources: list[SourceFile], change: Change) -> None:
+    def __init__(self, sources: list[SourceFile], change: ChangedFiles) -> None:
         super().__init__(sources)
         self._new: set[IgnoreComment] = set()
         old: dict[Path, Counter[object]] = {}

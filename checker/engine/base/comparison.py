@@ -14,7 +14,7 @@ from checker.engine.accounting.departures import Departures
 from checker.engine.accounting.files import unread_changes
 from checker.engine.accounting.modules import changes_out_of_sight
 from checker.engine.accounting.touched import Touched
-from checker.engine.base.change import Change
+from checker.engine.base.changed_files import ChangedFiles
 from checker.engine.base.inputs import BaseInputs, Pairing
 from checker.engine.base.settings import BaseSettings, base_settings
 from checker.engine.configuration import named_paths
@@ -55,7 +55,7 @@ class OldFinding(Struct, frozen=True):
 class BaseComparison(Struct, frozen=True, kw_only=True):
     base: Base
     settings: BaseSettings
-    change: Change
+    change: ChangedFiles
     then: Analysis
     graphs: Mapping[int, SourceGraph]
     """By position among the targets."""
@@ -110,7 +110,7 @@ def settings_at(ref: str, now: Analysis) -> BaseSettings:
 
 def compare(ref: str, now: Analysis, settings: BaseSettings) -> Analysis:
     """The same analysis with a "before", and with the environments that only the base tells of."""
-    change = Change(now.inputs.files, settings.revision)
+    change = ChangedFiles(now.inputs.files, settings.revision)
     base = BaseInputs(now, settings, change)
     pairing = base.pair(now)
     if lost := list(pairing.lost_guesses()):
@@ -152,7 +152,7 @@ def compare(ref: str, now: Analysis, settings: BaseSettings) -> Analysis:
 
 
 def _judged_at_base(
-    now: Analysis, base: BaseInputs, pairing: Pairing, settings: BaseSettings, change: Change
+    now: Analysis, base: BaseInputs, pairing: Pairing, settings: BaseSettings, change: ChangedFiles
 ) -> Analysis:
     """A root that read only unchanged files is not evaluated again."""
     inputs = base.inputs(now.inputs, pairing)

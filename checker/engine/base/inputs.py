@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from checker.engine.base.change import Change
+from checker.engine.base.changed_files import ChangedFiles
 from checker.engine.base.settings import BaseSettings
 from checker.engine.broken_files import BrokenFolders
 from checker.engine.configuration import named_paths
@@ -47,7 +47,7 @@ class _IsNew(Exception):
 class BaseInputs:
     """Finds the roots and environments of the base with the base's own configuration."""
 
-    def __init__(self, now: Analysis, settings: BaseSettings, change: Change) -> None:
+    def __init__(self, now: Analysis, settings: BaseSettings, change: ChangedFiles) -> None:
         request, types = now.request, now.resource_types
         self._request = request
         self._config = now.config
@@ -277,7 +277,7 @@ class BaseInputs:
 
 
 class Pairing:
-    def __init__(self, now: Inputs, change: Change) -> None:
+    def __init__(self, now: Inputs, change: ChangedFiles) -> None:
         self.now = now
         self.counterparts = list(now.targets)
         """By position, each target as it was. One that is new is an empty target."""

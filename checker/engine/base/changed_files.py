@@ -16,7 +16,7 @@ _HAND_EDITED = (*TERRAFORM_SUFFIXES, ".tfvars", ".hcl", ".yaml", ".yml", ".json"
 """An edit that is not staged is looked for only in these files, since that means reading each one."""
 
 
-class Change:
+class ChangedFiles:
     def __init__(self, now: Files, revision: Revision) -> None:
         self.revision = revision
         self.now = now
@@ -44,7 +44,12 @@ class Change:
     @cached_property
     def paths(self) -> list[Path]:
         """Every file that the change adds, edits or deletes, whether or not the run has read it."""
-        return sorted({*self.edited, *self.vanished, *self.revision.edited(_HAND_EDITED)})
+        return sorted({*self.edited, *self.vanished, *self.tracked})
+
+    @cached_property
+    def tracked(self) -> list[Path]:
+        """The new and edited files that git tracks. What CI leaves in the folder is no part of a request."""
+        return sorted(self.revision.edited(_HAND_EDITED))
 
     def old_text(self, path: Path) -> str:
         """Empty for a file that is new."""
