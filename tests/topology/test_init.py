@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 from support import CASES, EXAMPLES, cluster, group, template
-from support.monorepos import WORKLOAD, generated, repository, root, staged_root
+from support.monorepos import WORKLOAD, deploying, generated, repository, root, staged_root
 
 from checker.engine.analysis import analyse
 from checker.engine.request import Request
@@ -67,6 +67,13 @@ def test_each_folder_comes_with_its_reason(project):
     assert '"k8s/prod", # the nearest cluster by folder' in text
     assert "# - k8s/shared/dns.yaml: several clusters are equally near" in text
     assert "hopcheck.toml" not in project.files()
+
+
+def test_a_folder_that_applies_itself_is_listed_and_one_that_it_deploys_is_not(project):
+    files = {f"live/{stage}/main.tf": root(f"shop-{stage}") for stage in ("dev", "prod")}
+    files |= {"k8s/prod/top.yaml": deploying("k8s/prod", "top"), "k8s/prod/dns.yaml": deploying("apps/dns")}
+    assert_same_verdicts_without_a_guess(repository(project, files | {"apps/dns/all.yaml": WORKLOAD}))
+    assert tomllib.loads(project.read("hopcheck.toml"))["clusters"][1]["paths"] == ["live/prod", "k8s/prod"]
 
 
 @pytest.mark.parametrize("name", ['a "b" \\c', "x[1]*", "!é\n[rules]", "a\x7f\x1b##[error]"])

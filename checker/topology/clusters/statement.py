@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
+from itertools import pairwise
 from pathlib import Path
 
 from msgspec import Struct
@@ -16,6 +17,7 @@ from checker.inputs.files import with_parents
 from checker.topology.clusters.items import Item
 from checker.topology.clusters.map import ClusterMap
 from checker.topology.clusters.stated import StatedClusters
+from checker.topology.stages import stages_in
 
 
 class StatedEntry(Struct, frozen=True, kw_only=True):
@@ -76,15 +78,29 @@ def _wishes(clusters: ClusterMap, top: Path) -> Iterator[_Wish]:
     for cluster in clusters.all:
         if cluster.resource:
             yield _Wish(cluster, (cluster.directory,), "it declares the cluster")
-    holds_root = {folder for graph in clusters.given.graphs for folder in with_parents(graph.directory)}
+    roots = (top, *(graph.directory for graph in clusters.given.graphs))
+    limits = {folder for root in roots for folder in with_parents(root)}
     for item in clusters.items:
-        found, paths = clusters.assigned(item), [item.directory]
-        if item.graph is None:
-            above = (folder for folder in reversed(item.directory.parents) if top in folder.parents)
-            # What an Application deploys goes where that goes, and needs no path of its own.
-            is_brought = found.basis == "applier"
-            paths = [] if is_brought else [*(f for f in above if f not in holds_root), item.directory, item.home]
-        yield from (_Wish(cluster, tuple(paths), found.reason) for cluster in found.clusters)
+        found = clusters.assigned(item)
+        # What an Application deploys needs no path of its own, unless that Application is part of it.
+        if found.basis == "applier" and not any(each.home.is_relative_to(item.directory) for each in item.appliers):
+            continue
+        for cluster in found.clusters:
+            paths = [item.directory]
+            if item.graph is None:
+                paths = [*reversed(list(_wider(item.directory, cluster, limits))), *paths, item.home]
+            yield _Wish(cluster, tuple(paths), found.reason)
+
+
+def _wider(folder: Path, cluster: Cluster, limits: Container[Path]) -> Iterator[Path]:
+    """The folders above. `k8s/prod` does not widen to `k8s`, where another cluster's folder may be added."""
+    for inner, outer in pairwise(with_parents(folder)):
+        is_telling = inner.name in (cluster.name, cluster.environment, cluster.directory.name) or stages_in(
+            [inner.name]
+        )
+        if is_telling or inner in limits or outer in limits:
+            return
+        yield outer
 
 
 def _neighbours(nodes: Iterable[NodeSource]) -> Iterator[_Wish]:
