@@ -56,6 +56,7 @@ class FixCommand:
             "--config": [request.config],
             "--policies": request.policies,
             "--baseline": [request.baseline],
+            "--observed": request.observed,
         }
         for flag, given in paths.items():
             for path in filter(None, given):
