@@ -174,3 +174,9 @@ def test_nodes_that_a_guess_keeps_from_the_workloads_are_named(project):
 def test_what_is_judged_in_another_cluster_or_stated_needs_no_word(project, more):
     report = repository(project, {"prod/main.tf": root("shop-prod"), "dev/dns.yaml": WORKLOAD} | more).check()
     assert (report.rules, reasons(report)) == ([], [])
+
+
+def test_a_release_is_in_the_only_cluster_of_its_terragrunt_unit(project):
+    unit = 'terraform {\n  source = "../../modules/eks"\n}\ninputs = { stage = "%s", hops = %d }'
+    files = {"live/dev/terragrunt.hcl": unit % ("dev", 2), "live/prod/terragrunt.hcl": unit % ("prod", 1)}
+    assert found(project, files | {"modules/eks/main.tf": staged_root() + release(BALANCER)}) == [(BREAKS, "live/prod")]

@@ -48,7 +48,7 @@ class KnownClusters:
             self._by_name[cluster.name].append(cluster)
         if cluster.graph:
             calls = cluster.resource.calls if cluster.resource else ()
-            for module in ("", *(call.address for call in calls)):
+            for module in {"", *(call.address for call in calls)}:  # a Terragrunt unit is a call without an address
                 self._by_module[cluster.graph, module].append(cluster)
         if cluster.graph and cluster.resource:
             self._by_address[cluster.graph, cluster.resource.address] = cluster
