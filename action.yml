@@ -28,6 +28,9 @@ inputs:
   render:
     description: Whether to render local Helm charts where Helm is installed (true or false).
     default: "true"
+  observed:
+    description: Snapshots of hopcheck observe, or files of the AWS CLI's JSON, one on each line.
+    default: ""
   arguments:
     description: More inputs and filters for hopcheck, one on each line, such as --var-file=prod.tfvars.
     default: ""
@@ -83,6 +86,7 @@ runs:
         INPUT_BASE: ${{ inputs.base }}
         INPUT_CHANGED_ONLY: ${{ inputs.changed-only }}
         INPUT_RENDER: ${{ inputs.render }}
+        INPUT_OBSERVED: ${{ inputs.observed }}
         INPUT_ARGUMENTS: ${{ inputs.arguments }}
         INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_KEY: ${{ inputs.key }}

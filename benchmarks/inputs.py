@@ -228,6 +228,33 @@ def service_models(folder: Path, size: int) -> Path:
     return _write(folder, files | {"main.tf": _CLUSTER + _STORAGE_DRIVER + _groups(1)})
 
 
+def observed_fleet(folder: Path, size: int) -> Path:
+    """A cluster whose 50 groups are about to lose IMDS, and beside its folder a snapshot of their instances."""
+    names, template = [f"group-{n}" for n in range(50)], "lt-0aaa0000000000001"
+    arguments = {"cluster_name": '"shop"', "ami_type": '"AL2023_x86_64_STANDARD"'}
+    blocks = [_block("aws_eks_node_group", name, node_group_name=f'"{name}"', **arguments) for name in names]
+    blocks.append(_block("aws_eks_addon", "ebs", cluster_name='"shop"', addon_name='"aws-ebs-csi-driver"'))
+    options = {"hop_limit": 2, "tokens": "optional", "endpoint": "enabled"}
+    launch = {"image": "ami-0aaa0000000000001", "profile": "nodes", "template": template, "options": options}
+    instances = [
+        {"id": f"i-{n:017x}", "cluster": "shop", "group": names[n % 50], "template_version": str(n % 200 + 1)} | launch
+        for n in range(size)
+    ]
+    snapshot = {
+        "hopcheck_snapshot": 1,
+        "account": "111122223333",
+        "region": "us-east-1",
+        "time": "2026-03-10T09:00:00Z",
+        "groups": [{"cluster": "shop", "name": name, "ami_type": "AL2_x86_64"} for name in names],
+        "templates": [{"id": template, "version": n + 1, "options": options} for n in range(200)],
+        "images": [{"id": launch["image"], "name": "amazon-eks-node-1.31-v20251103"}],
+        "instances": instances,
+        "tokenless_calls": [{"instance": each["id"], "count": 7} for each in instances],
+    }
+    _write(folder, {"account.json": json.dumps(snapshot, indent=2), "infra/main.tf": "".join(blocks)})
+    return folder / "infra"
+
+
 def _groups(size: int) -> str:
     cluster, image = "aws_eks_cluster.main.name", '"AL2023_x86_64_STANDARD"'
     return "".join(

@@ -120,6 +120,19 @@ def large_files(scratch: Path) -> Iterator[Row]:
     yield Row("five large JSON files that are no manifests", {"hopcheck": beside}, [ratio])
 
 
+def observations(scratch: Path) -> Iterator[Row]:
+    folder = generated(inputs.observed_fleet, scratch / "fleet", 5000)
+    check = HOPCHECK["hopcheck"]
+    found = measure({"hopcheck": [*check, "--observed", "../account.json"], "without it": check}, folder)
+    seconds = found["hopcheck"].cpu_seconds - found["without it"].cpu_seconds
+    mebibytes = found["hopcheck"].mebibytes - found["without it"].mebibytes
+    ratios = [
+        (f"adds {seconds:.2f} s of CPU (under 1)", seconds < 1),
+        (f"adds {mebibytes:.0f} MiB (under 100)", mebibytes < 100),
+    ]
+    yield Row("a snapshot of 5,000 instances", found, ratios)
+
+
 def growth(scratch: Path) -> Iterator[Row]:
     """Ten times the work."""
     for what, make, size, limit in (
@@ -172,7 +185,8 @@ def main() -> int:
     missed = False
     with TemporaryDirectory() as folder:
         scratch = Path(folder)
-        for work, figures, ratios in chain(against_peers(scratch, options), large_files(scratch), growth(scratch)):
+        rows = chain(against_peers(scratch, options), large_files(scratch), observations(scratch), growth(scratch))
+        for work, figures, ratios in rows:
             peers = "<br>".join(f"{name} {figure}" for name, figure in figures.items() if name != "hopcheck")
             verdicts = "<br>".join(words if is_met else f"**missed:** {words}" for words, is_met in ratios)
             print(f"| {work} | {figures['hopcheck']} | {peers} | {verdicts} |", flush=True)

@@ -51,6 +51,9 @@ while read -r argument; do
   # A base among the arguments takes the place of the request's.
   if [[ $argument == --base || $argument == --base=* ]]; then INPUT_BASE=none; fi
 done < <(lines_of "$INPUT_ARGUMENTS")
+while read -r file; do
+  arguments+=("--observed=$file")
+done < <(lines_of "${INPUT_OBSERVED:-}")
 if [[ -n $INPUT_FAIL_ON ]]; then arguments+=("--fail-on=$INPUT_FAIL_ON"); fi
 if [[ $INPUT_FAIL_ON_UNCHECKED == true ]]; then arguments+=(--fail-on-unchecked); fi
 if [[ $INPUT_RENDER == true ]] && command -v helm >/dev/null; then arguments+=(--render); fi

@@ -25,7 +25,9 @@ from checker.account.snapshot import (
     Snapshot,
     name_in,
 )
+from checker.common.patterns import regex
 
+_NUMBER = regex(r"[0-9]{1,9}")
 Membership = Literal["group", "scaling_group", "node_class"]
 _Item = TypeVar("_Item")
 
@@ -45,24 +47,26 @@ class _Part(Struct, eq=False, dict=True):
 
     file: ObservedFile
     snapshot: Snapshot
+    _indexes: dict[tuple[str, ...], dict[tuple[object, ...], list[Any]]] = {}
 
     @property
     def place(self) -> tuple[str | None, str | None]:
         return self.snapshot.account, self.snapshot.region
 
-    @cached_property
-    def instances(self) -> dict[str, list[ObservedInstance]]:
-        by_cluster = defaultdict(list)
-        for instance in self.snapshot.instances:
-            by_cluster[instance.cluster].append(instance)
-        return dict(by_cluster)
+    def records(self, section: str, **wanted: object) -> Sequence[Any]:
+        """Those of a section whose fields have these values."""
+        key = section, *wanted
+        if key not in self._indexes:
+            self._indexes[key] = defaultdict(list)
+            for record in getattr(self.snapshot, section):
+                self._indexes[key][tuple(getattr(record, field) for field in wanted)].append(record)
+        return self._indexes[key].get(tuple(wanted.values()), ())
 
     @cached_property
     def clusters(self) -> set[str]:
         it = self.snapshot
-        named = [*(each.cluster for each in it.groups), *(each.cluster for each in it.addons)]
-        named += (each.cluster for each in it.associations)
-        return {*(cluster.name for cluster in it.clusters), *named, *self.instances}
+        sections = it.groups, it.addons, it.associations, it.instances
+        return {cluster.name for cluster in it.clusters} | {each.cluster for section in sections for each in section}
 
 
 class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
@@ -85,7 +89,7 @@ class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
         places = [part.place for part in self._parts if self.cluster in part.clusters]
         return max(places, key=all, default=None)
 
-    @property
+    @cached_property
     def label(self) -> str:
         """For sentences, such as "observed on 2026-03-10"."""
         return f"observed on {self.date}" if self.date else "observed"
@@ -117,6 +121,8 @@ class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
 
     def template(self, id_or_name: str, version: str | None) -> ObservedTemplate | None:
         """`version` is a number, `$Latest` or `$Default`. Without one, the default is meant."""
+        if version and _NUMBER.fullmatch(version) and id_or_name.startswith("lt-"):
+            return _first(self._find("templates", self._all_parts, id=id_or_name, version=int(version)))
         versions: list[ObservedTemplate] = self._find("templates", self._all_parts, id=id_or_name)
         versions = versions or self._find("templates", name=id_or_name)
         if len({each.id for each in versions}) > 1:
@@ -151,13 +157,8 @@ class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
 
     def tokenless_calls(self, instances: Iterable[ObservedInstance]) -> dict[str, int]:
         """The IMDSv1 calls of each instance for which any count was read."""
-        ids = {instance.id for instance in instances}
-        counts: dict[str, int] = {}
-        for part in reversed(self._parts):
-            if found := {each.instance: each.count for each in part.snapshot.tokenless_calls if each.instance in ids}:
-                self._matched.add(part.file)
-                counts |= found
-        return counts
+        found = (_first(self._find("tokenless_calls", instance=instance.id)) for instance in instances)
+        return {each.instance: each.count for each in found if each}
 
     def note_what_is_of(self, instances: Sequence[ObservedInstance], role: str | None) -> None:
         """A file about these nodes, their account or their role matches, even where no verdict asks for it."""
@@ -170,15 +171,13 @@ class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def _members(self) -> dict[Membership, dict[str, list[ObservedInstance]]]:
-        instances = {
-            each.id: each for part in reversed(self._parts) for each in part.instances.get(self.cluster or "", ())
-        }
+        instances = {each.id: each for each in reversed(self._find("instances", cluster=self.cluster))}
         index: dict[Membership, dict[str, list[ObservedInstance]]] = {
             "group": {},
             "scaling_group": {},
             "node_class": {},
         }
-        for instance in instances.values():
+        for instance in reversed(instances.values()):
             for membership, by_name in index.items():
                 if name := getattr(instance, membership):
                     by_name.setdefault(name, []).append(instance)
@@ -187,10 +186,9 @@ class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
     def _find(self, section: str, parts: Sequence[_Part] = (), /, **wanted: object) -> list[Any]:
         found = []
         for part in parts or self._parts:
-            for record in getattr(part.snapshot, section):
-                if all(getattr(record, field) == value for field, value in wanted.items()):
-                    self._matched.add(part.file)
-                    found.append(record)
+            if records := part.records(section, **wanted):
+                self._matched.add(part.file)
+                found += records
         return found
 
 

@@ -16,7 +16,7 @@ from checker.account.reader import is_observation, read_observations
 from checker.config import Config
 from checker.engine.broken_files import BrokenFolders
 from checker.engine.log import InputLog
-from checker.engine.observed import observed_files
+from checker.engine.observed import observed_content
 from checker.engine.plans import UNIT_PLAN, joined_targets
 from checker.engine.request import Request
 from checker.engine.roots import RootFinder
@@ -83,7 +83,7 @@ class _InputReader:
         self._found = Scan()
         self._single_files: list[Root] = []
         self._plans: list[PlanGraph] = []
-        self._observed = {file.path: file for file in observed_files(request, config)}
+        self._observed = observed_content(request, config)
 
     def read(self) -> Inputs:
         for path in dict.fromkeys(self._paths):
@@ -97,7 +97,8 @@ class _InputReader:
             self._inputs.targets = joined_targets(self._plans, roots, self._finder, source, offered, self._plan_folders)
             self._finder.check_variables([target.root for target in self._inputs.targets if target.root])
         self._log.problems += self._found.errors
-        self._inputs.observations = Observations(list(self._observed.values()))
+        # A damaged one ends the run, since verdicts and patches would differ without it.
+        self._inputs.observations = Observations([read_observations(*each) for each in self._observed.items()])
         for observed in self._observed:
             self._inputs.manifest_files.pop(observed, None)
         return self._inputs
@@ -162,7 +163,7 @@ class _InputReader:
 
     def _take_content(self, path: Path, name: str, data: bytes) -> None:
         if is_observation(path, data):
-            self._observed[path] = read_observations(path, data)
+            self._observed[path] = data
             return
         content = sniff(name, data)
         if content.kind != "plans":

@@ -24,10 +24,9 @@ from checker.result import Observed
 _NOUNS: dict[Membership, str] = {"group": "group", "scaling_group": "Auto Scaling group", "node_class": "node class"}
 
 
-def observed_files(request: Request, config: Config) -> list[ObservedFile]:
-    """Raises InputError for a damaged one, since verdicts and patches would differ without it."""
+def observed_content(request: Request, config: Config) -> dict[Path, bytes]:
     paths = dict.fromkeys((*config.observed, *map(absolute, request.observed)))
-    return [read_observations(path, read_bytes(path, limits.PLAN_BYTES, pipes=True)) for path in paths]
+    return {path: read_bytes(path, limits.PLAN_BYTES, pipes=True) for path in paths}
 
 
 def observed_at_base(

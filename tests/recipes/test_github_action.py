@@ -188,6 +188,12 @@ def test_charts_are_rendered_where_helm_is_installed(action, checkout, tmp_path,
     assert ("--render" in done.stdout) == is_passed
 
 
+def test_each_observed_file_is_passed_on(action, tmp_path):
+    write_script(tmp_path / "fakes" / "hopcheck", 'printf "<%s>" "$@"')
+    done, _ = action({"observed": "eu.json\n\nus east.json\n", "base": "none"}, HOPCHECK_BIN=tmp_path / "fakes")
+    assert "<--observed=eu.json><--observed=us east.json>" in done.stdout
+
+
 def write_script(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(f"#!/bin/sh\n{text}\n")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from checker.account.observations import ClusterEvidence
 from checker.eks.clusters import Clusters
 from checker.eks.model import Boot, Cluster, Imds, Infrastructure, NodeShape, NodeSource, NodeTraits, Pool
 from checker.eks.nodes import images, options
@@ -136,7 +137,7 @@ def _node(
     ]
     if resource:
         notes += [Note(f"it is applied by {resource.address}", resource.blame), *module_notes(resource)]
-    earlier = replace(manifest, body=manifest.before)
+    earlier, evidence = replace(manifest, body=manifest.before), infrastructure.evidence_of(cluster)
     node = NodeSource(
         root=manifest.root,
         address=f"{manifest.kind}/{manifest.name}",
@@ -144,8 +145,8 @@ def _node(
         cluster=cluster,
         imds=_imds(infrastructure, clusters, manifest, cluster),
         before=None if manifest.before.is_unset else _imds(infrastructure, clusters, earlier, cluster),
-        boot=_boot(manifest),
-        boot_before=None if manifest.before.is_unset else replace(_boot(earlier), is_before=True),
+        boot=_boot(manifest, evidence),
+        boot_before=None if manifest.before.is_unset else replace(_boot(earlier, evidence), is_before=True),
         version=version,
         shapes=_shapes(manifest, pools, family),
         role=spec.at("role") if spec.at("role").is_given else spec.at("instanceProfile"),
@@ -174,12 +175,12 @@ def _family(body: Value) -> tuple[str | None, Value]:
     return images.family_of(named_by.known_text), named_by
 
 
-def _boot(manifest: Manifest) -> Boot:
+def _boot(manifest: Manifest, evidence: ClusterEvidence) -> Boot:
     """The family decides what Karpenter writes into the user data, whichever image the terms select."""
     spec = manifest.body.at("spec")
     family = _family(manifest.body)[0]
     terms = spec.at("amiSelectorTerms").elements
-    names = [next((term.at(key) for key in ("name", "ssmParameter") if term.at(key).is_given), UNSET) for term in terms]
+    names = [_image_name(term, evidence) for term in terms]
     families = {images.family_of(name.known_text) for name in names}
     named_family = families.pop() if len(families) == 1 else None
     is_stock = all(images.is_stock(name, term.at("owner")) for name, term in zip(names, terms, strict=True))
@@ -193,6 +194,12 @@ def _boot(manifest: Manifest) -> Boot:
         image_span=names[0].own_span if names else None,
         graph=manifest.graph,
     )
+
+
+def _image_name(term: Value, evidence: ClusterEvidence) -> Value:
+    if images.observed_image(evidence, term.at("id").text).is_stock and (seen := evidence.image(term.at("id").text)):
+        return replace(term.at("id"), data=seen.name, parts=())
+    return next((term.at(key) for key in ("name", "ssmParameter") if term.at(key).is_given), UNSET)
 
 
 def _imds(infrastructure: Infrastructure, clusters: Clusters, manifest: Manifest, cluster: Cluster | None) -> Imds:

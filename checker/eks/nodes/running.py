@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -51,6 +52,14 @@ def _has_prefix(name: str, prefix: str) -> bool:
     return name.startswith(prefix) and bool(_GENERATED_SUFFIX.fullmatch(name.removeprefix(prefix)))
 
 
+def alike(running: Running) -> dict[ObservedInstance, list[ObservedInstance]]:
+    """The instances that differ only in their ids, under the first of them. A group may have thousands."""
+    kinds = defaultdict(list)
+    for each in running.instances:
+        kinds[each.template, each.template_version, each.image, each.options].append(each)
+    return {members[0]: members for members in kinds.values()}
+
+
 def settle_assumptions(node: NodeSource, infrastructure: Infrastructure) -> None:
     """Puts what the nodes were seen to have in place of the defaults that are only assumed."""
     if node.manifest:
@@ -68,7 +77,7 @@ def settle_assumptions(node: NodeSource, infrastructure: Infrastructure) -> None
 def _launches_the_same(node: NodeSource, infrastructure: Infrastructure) -> bool | None:
     """Whether new nodes would start as the running ones did; None if nothing speaks for it or against it."""
     running, resource = node.running, node.resource
-    family, families = node.imds.ami_family, {running_family(running, each) for each in running.instances} - {None}
+    family, families = node.imds.ami_family, {running_family(running, each) for each in alike(running)} - {None}
     if running.group and running.group.ami_type and node.ami_type not in (None, running.group.ami_type):
         return False
     if (family and families - {family}) or _has_other_template(node):
@@ -158,8 +167,8 @@ def _settled(imds: Imds, node: NodeSource, *, is_confirmed: bool) -> Imds:
 
 def _settled_setting(setting: Setting, option: Option, node: NodeSource, *, is_confirmed: bool) -> Setting:
     running = node.running
-    templates = [template_of(running, each) for each in running.instances]
-    values = {_at_launch(each, template, option) for each, template in zip(running.instances, templates, strict=True)}
+    templates = {each: template_of(running, each) for each in alike(running)}
+    values = {_at_launch(each, template, option) for each, template in templates.items()}
     if setting.chosen or setting.observed or len(values) > 1 or (value := values.pop()) is None:
         return setting
     seen = f"{running.evidence.label} on {count(len(running.instances), 'running node')}"
@@ -172,7 +181,7 @@ def _settled_setting(setting: Setting, option: Option, node: NodeSource, *, is_c
     # An image's default holds only while the account has none. The other sure defaults are not in doubt.
     if not (setting.likely or (setting.set_by == "EC2" and running.evidence.defaults() is None)):
         return setting
-    if not all(templates) and _is_more_open(value, setting.value):
+    if not all(templates.values()) and _is_more_open(value, setting.value):
         reason = f"{TERRAFORM_NAMES[option]} {value} was {seen}, against {setting.reason}"
         reason += "; only their launch template version can tell a wrong default from a hand edit"
         return replace(setting, value=None, reason=reason, source="")
@@ -206,10 +215,22 @@ def imds_of(running: Running, instance: ObservedInstance, *, at_launch: bool) ->
     )
 
 
+def launch_key(instance: ObservedInstance) -> object:
+    """The same for instances that started alike."""
+    return (instance.template, instance.template_version, instance.image) if instance.template else instance.id
+
+
+def _openness(imds: Imds) -> tuple[bool, bool]:
+    return bool(imds.pods_reach), imds.tokens.value == "optional"
+
+
 def with_observed_before(node: NodeSource) -> None:
     """Without a plan or a base, what runs is the "before". Pods may be on any node, so the most open one counts."""
     running = node.running
     if node.change is None and running.instances and not node.traits.is_locked:
-        states = [imds_of(running, each, at_launch=True) for each in running.instances]
-        before = max(states, key=lambda imds: (bool(imds.pods_reach), imds.tokens.value == "optional"))
+        launches = defaultdict(list)
+        for each in alike(running):
+            launches[launch_key(each)].append(imds_of(running, each, at_launch=True))
+        # Among nodes that started alike, the more open ones were edited by hand.
+        before = max((min(states, key=_openness) for states in launches.values()), key=_openness)
         node.before = replace(before, ami_family=before.ami_family or (node.before and node.before.ami_family))

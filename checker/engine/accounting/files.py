@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from checker.account.reader import is_observation
 from checker.common.patterns import regex
 from checker.common.words import listed
 from checker.engine.base.changed_files import ChangedFiles
@@ -80,6 +81,8 @@ class _Readers:
             text = self._files.source(path).text
         except InputError:
             return ""  # it is no text, or too large to be written by hand
+        if is_observation(path, text.encode(errors="replace")):
+            return ""  # it describes nodes, and makes none
         lines, old_lines = (set(map(str.strip, each.splitlines())) for each in (text, self._change.old_text(path)))
         edited = (line for line in sorted(lines ^ old_lines) if not _COMMENT.match(line))
         return next((found[0] for line in edited if (found := _NODE_SETTING.search(line))), "")
@@ -91,7 +94,6 @@ class _Readers:
         paths |= {manifest.span.file.path for manifest in now.file_manifests if manifest.span}
         paths |= now.assessment.infrastructure.repository.referenced
         paths |= {rule.path for rule in now.rules} | set(filter(None, (now.config.path, now.config.baseline)))
-        paths |= {file.path for file in now.inputs.observations.files}
         paths |= {absolute(plan.name) for graph in now.graphs.values() if (plan := graph.plan)}
         return set(map(self._files.real, paths))
 
