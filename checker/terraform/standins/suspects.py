@@ -51,7 +51,9 @@ _NODE_KEYS = regex(
 )
 
 
+@lru_cache(maxsize=4096)
 def mentions_kubernetes(text: str) -> bool:
+    """Each environment of a root asks about the same files."""
     return bool(re.search(r"(?i)(?<![a-z])eks|kubernetes|kubelet|k8s|nodeadm", text))
 
 
