@@ -98,10 +98,11 @@ IMAGE = (
     TEMPLATE_VERSION
     | MANIFEST
     | Intent(
-        changes=("aws_eks_node_group.ami_type", "aws_eks_node_group.release_version", "aws_launch_*.image_id"),
+        changes=("aws_eks_node_group.ami_type", "aws_eks_node_group.*version", "aws_launch_*.image_id"),
         inputs=("ami_*", "platform"),
     )
 )
+"""A group may state its versions only while EKS picks its image, so a module sets or drops them with that."""
 IGNORED_INPUTS = IMAGE | Intent(
     changes=("aws_launch_template.block_device_mappings",),
     inputs=("disk_size", "block_device_mappings", "use_latest_ami_release_version"),

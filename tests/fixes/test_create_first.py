@@ -193,3 +193,14 @@ SELECTORS = {
 def test_a_selector_keeps_the_name_however_it_is_laid_out(project, file, name):
     project.write(file, SELECTORS[file].replace("NAME", name))
     assert (FIRST in patched(project, NAMED)) == (name == "other")
+
+
+def test_a_downloaded_module_may_draw_a_new_name_by_itself(project):
+    pet = 'variable "ami_type" {}\nresource "random_pet" "a" {\n  keepers = { ami_type = var.ami_type }\n}'
+    body = f'node_group_name = "a-${{random_pet.a.id}}"\nami_type = var.ami_type\nlifecycle {{\n{FIRST}\n}}'
+    nodes = group(body=body, ami=None, template="nodes"), template(hops=2)
+    project.write(".terraform/modules/nodes/main.tf", cluster(), pet, *nodes)
+    listing = '{"Modules": [{"Key": "nodes", "Source": "acme/nodes/aws", "Dir": ".terraform/modules/nodes"}]}'
+    project.write(".terraform/modules/modules.json", listing)
+    project.write("main.tf", f'module "nodes" {{\n  source = "acme/nodes/aws"\n  ami_type = "{AL2}"\n}}')
+    assert AL2023 in write_fix(project, "--strategy", "al2023")["main.tf"]

@@ -102,6 +102,12 @@ def test_a_variable_is_edited_only_if_every_validation_still_holds(project, rule
     assert [name for name, data in project.fix(*STRATEGY).items() if data != original[name]] == [file]
 
 
+@pytest.mark.parametrize(("condition", "file"), [("local.h == 1", "main.tf"), ("local.h < 9", "values.tf")])
+def test_a_precondition_counts_only_if_it_would_fail(project, condition, file):
+    check = f'precondition {{\ncondition = {condition}\nerror_message = "it is ${{local.h}}"\n}}'
+    assert edited(project, "local.h", f'resource "aws_instance" "a" {{\nlifecycle {{\n{check}\n}}\n}}') == {file}
+
+
 EKS = """
 module "eks" {
   source                  = "terraform-aws-modules/eks/aws"

@@ -125,7 +125,9 @@ class _ModulePair:
                 yield from _whole("add", self._new, name, key, new)
             elif old:
                 yield from _whole("remove", self._old, name, key, old)
-        if old and new and not (before or after):
+        # A published module is full of blocks that are switched off, and its inputs are there to switch them.
+        is_hidden = old and new and _is_open(self._new, name, new)
+        if old and new and not (before or after) and (new.span.file.owned or is_hidden):
             scopes = [_any_instance(block, each) for block, each in ((old, self._old), (new, self._new))]
             yield from self._changes(name, None, (old, scopes[0]), (new, scopes[1]), is_idle=True)
         if old and new and _is_open(self._old, name, old) | _is_open(self._new, name, new):
@@ -248,6 +250,9 @@ def _argument(block: Block, scope: Scope, name: str) -> Value:
     attribute = block.body.attributes.get(name)
     if attribute and name in _ADDRESSES:
         return Value("".join(attribute.expression.span.text.split()))
+    if name in ("precondition", "postcondition"):  # they make nothing, so only a failure counts
+        checks = arguments(block, scope, frozenset()).at(name).elements
+        return Value([Value(check.at("condition").boolean is False) for check in checks])
     if name == "lifecycle":
         settings = ((nested, each) for nested in block.body.blocks_of(name) for each in _argument_texts(nested))
         return Value({each: _argument(nested, scope, each) for nested, each in settings})

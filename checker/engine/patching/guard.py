@@ -215,6 +215,8 @@ def _clause(difference: Difference, place: str, other_user: str | None) -> str:
         return f"the {difference.path[0]} of {place} would refuse the new value"
     # A module's inputs are nested, by group and then by name.
     is_nested = difference.type == "module" and not (difference.before.sensitive or difference.after.sensitive)
+    if difference.path[:2] in (("lifecycle", "precondition"), ("lifecycle", "postcondition")):
+        return f"a {difference.path[1]} of {place} would go the other way"
     argument = ".".join(map(str, difference.path[: 3 if is_nested else 1]))
     what = f"{argument} of {place}" if argument and difference.type != "output" else place
     if other_user:

@@ -91,6 +91,17 @@ def _is_replaced(node: NodeSource) -> bool:
     return node.resource is not None and node.resource.action == "replace"
 
 
+def _is_renamed_by_module(node: NodeSource, kind: GroupType) -> bool:
+    """A published module may end the name with a random word that it draws anew for each successor."""
+    if node.resource is None or node.graph is None:
+        return False
+    parts = filter(None, (node.graph.get(ref.address) for ref in node.resource.values.at(kind.name).refs))
+    return any(
+        part.type.startswith("random_") and "keepers" in part.configured and part.span and not part.span.file.owned
+        for part in parts
+    )
+
+
 class _Successor(Struct, frozen=True):
     context: FixContext
     node: NodeSource
@@ -123,7 +134,8 @@ class _Successor(Struct, frozen=True):
         return Succession(operations, costs)
 
     def _has_fixed_name(self, node: NodeSource) -> bool:
-        return node.resource is not None and self._kind.name in node.resource.configured
+        group = node.resource
+        return group is not None and self._kind.name in group.configured and not _is_renamed_by_module(node, self._kind)
 
     def _name(self, node: NodeSource) -> str | None:
         return node.resource.values.at(self._kind.name).text if node.resource else None
