@@ -2,6 +2,9 @@ version: 1
 id: launch-template-conflict
 title: EKS would refuse this node group with its launch template
 severity: error
+escalate:
+  when: "@.severity.template_conflict == 'warning'"
+  to: warning
 select: $.nodes[?(@.template_conflict)]
 explain: template_conflict
 message: "{summary.template_conflict}"

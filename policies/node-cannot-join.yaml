@@ -2,6 +2,9 @@ version: 1
 id: node-cannot-join
 title: These nodes would never join the cluster
 severity: error
+escalate:
+  when: "@.severity.cannot_join == 'warning'"
+  to: warning
 select: $.nodes[?(@.cannot_join)]
 explain: cannot_join
 message: "{summary.cannot_join}"

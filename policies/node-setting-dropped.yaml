@@ -3,7 +3,7 @@ id: node-setting-dropped
 title: A setting that you wrote never reaches the nodes
 severity: warning
 escalate:
-  when: "@.change_drops_setting"
+  when: "@.severity.setting_dropped == 'error'"
   to: error
 select: $.nodes[?(@.setting_dropped)]
 explain: setting_dropped

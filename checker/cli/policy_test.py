@@ -34,7 +34,7 @@ def policy_test(ctx: click.Context, /, folder: Path) -> None:
     A case is a folder of inputs with an expect.yaml that lists every finding. Exits 1 on a missing or extra one.
     """
     # A case has no base revision, so nothing in it can weaken the check.
-    untested = {rule.id for rule in _rules_in(folder, Config()) if rule.section != "weakenings"}
+    untested = {rule.id for rule in _rules_in(folder, Config()) if "weakenings" not in rule.sections}
     outcomes = []
     for case in find_cases(folder):
         outcome, details = _outcome(case, folder)

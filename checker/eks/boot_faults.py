@@ -1,4 +1,4 @@
-"""What goes wrong when nodes start. `eks/bootstrap` finds it, and is imported only when there is something to read."""
+"""What `eks/bootstrap` finds in user data. That package is imported only when there is something to read."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from msgspec.structs import asdict
 
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import module_group
-from checker.eks.refused_images import refused_images
+from checker.eks.faults import Fault, FaultSeverity, node_check, workload_check
+from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import Explanation, Note, Span
 
 Effect = Literal["cannot_join", "setting_dropped", "user_data_hazard"]
@@ -22,7 +23,6 @@ FaultKind = Literal[
     "broken-mime",
     "wrong-family",
     "reserved-cpus",
-    "refused",
     "calls-bootstrap",
     "configures-bootstrap",
     "ignored-argument",
@@ -60,18 +60,13 @@ class BootFault(Struct, frozen=True, kw_only=True):
     """Whether this change brings the fault about; None without a plan or a base revision."""
 
 
-def boot_faults(node: NodeSource, replaced: Sequence[NodeSource] = ()) -> list[BootFault]:
-    """`replaced` are the node sources of its cluster that the change removes."""
-    is_new = node.change and node.change != "existing"
-    refused = [
-        BootFault(effect="cannot_join", kind="refused", is_in_user_data=False, is_new=is_new, **asdict(refusal))
-        for refusal in refused_images(node)
-    ]
+def boot_faults(node: NodeSource, assessment: Assessment) -> list[BootFault]:
     if not _has_something_to_read(node):
-        return refused
+        return []
     from checker.eks.bootstrap.faults import faults_of
 
-    return refused + faults_of(node, replaced)
+    replaced = [each for each in assessment.removed if each.cluster is node.cluster]
+    return assessment.once((BootFault, node), lambda: faults_of(node, replaced))
 
 
 def al2023_forecast(node: NodeSource) -> list[BootFault]:
@@ -83,13 +78,13 @@ def al2023_forecast(node: NodeSource) -> list[BootFault]:
     return forecast(node)
 
 
-def explain_faults(faults: Sequence[BootFault], effect: Effect) -> Explanation | None:
+def as_one_fault(faults: Sequence[BootFault], effect: Effect, severity: FaultSeverity) -> Fault | None:
     """One finding for all the faults with an effect. It leads with the one that matters most."""
     found = [fault for fault in faults if fault.effect == effect]
     if not found:
         return None
     first, *others = sorted(found, key=lambda fault: (not fault.is_lost_now, not fault.is_new))
-    return Explanation(
+    return Fault(severity="error" if first.is_lost_now else severity, words=tuple(fault.word for fault in found),
         summary=first.summary,
         span=first.span,
         caption=first.advice,
@@ -98,6 +93,7 @@ def explain_faults(faults: Sequence[BootFault], effect: Effect) -> Explanation |
         notes=tuple(Note(f"{fault.summary}; {fault.advice}", fault.span) for fault in others),
         symptoms=tuple(dict.fromkeys(fault.symptom for fault in (first, *others))),
         likely=first.likely,
+        grounds=tuple(f"{fault.kind} {fault.word}" for fault in found),
         introduced=first.is_new,
     )
 

@@ -322,8 +322,8 @@ class NodeSource(Struct, eq=False, kw_only=True):
     """Where its AMI family is chosen."""
     notes: tuple[Note, ...] = ()
     """What the user should know beside any verdict on it: assumptions, ignored arguments."""
-    concerns: dict[str, Explanation] = {}
-    """Faults that its reader found, by the name of the fact, such as `template_conflict`."""
+    stale_template: Explanation | None = None
+    """Why it stays on an older version of its launch template, if it does."""
     on_al2023: Imds | None = None
     """For AL2 nodes, their settings if only the AMI family changed."""
     conflicts: tuple[Conflict, ...] = ()

@@ -5,16 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from checker.common.words import listed
-from checker.eks.boot_faults import BootFault, al2023_forecast
 from checker.eks.model import NodeSource, Setting
 from checker.eks.nodes.images import minor_version
 from checker.eks.nodes.options import Option
 from checker.eks.verdicts import Verdict
-from checker.eks.vpc_cni import FIRST_FOR_AL2023, outdated_cni, version_span
 from checker.eks.workloads import Workload
 from checker.graph import Explanation, Note
 
-LAST_AL2_MINOR = 32
 _BOOTSTRAPPERS = {"AL2023": "nodeadm", "AL2": "bootstrap.sh", "Bottlerocket": "Bottlerocket"}
 
 
@@ -69,7 +66,7 @@ def explain_verdict(verdict: Verdict) -> Explanation:
     return Explanation(
         span=cause.span,
         caption=describe("hop limit", cause, before.hop_limit if before else None),
-        cause=(imds.pods_reach, cause.chosen, cause.source, *_losses(verdict)),
+        cause=(imds.pods_reach, cause.chosen, cause.source, *losses_of(verdict)),
         notes=tuple(dict.fromkeys(notes)),
         symptoms=tuple(dict.fromkeys(w.symptom for w in verdict.relying if w.symptom and imds.pods_reach is False)),
         likely=is_likely(node) or (bool(verdict.relying) and all(map(_is_in_doubt, verdict.relying))),
@@ -77,7 +74,7 @@ def explain_verdict(verdict: Verdict) -> Explanation:
     )
 
 
-def _losses(verdict: Verdict) -> list[tuple[str, list[str]]]:
+def losses_of(verdict: Verdict) -> list[tuple[str, list[str]]]:
     """Each kind of workload that breaks, and what it loses."""
     return sorted((workload.title, [lack.id for lack in workload.needs]) for workload in verdict.relying)
 
@@ -159,7 +156,7 @@ def explain_overlay(verdict: Verdict) -> Explanation:
     return Explanation(
         span=node.imds.hop_limit.span,
         caption="a tunnel is reported to cost one more hop, so this must be 3",
-        cause=tuple(_losses(verdict)),
+        cause=tuple(losses_of(verdict)),
         notes=tuple(filter(None, notes)),
         symptoms=tuple(dict.fromkeys(workload.symptom for workload in verdict.relying if workload.symptom)),
         likely=network.overlay_likely or is_likely(node) or all(map(_is_in_doubt, verdict.relying)),
@@ -183,56 +180,3 @@ def explain_setting(node: NodeSource, option: Option) -> Explanation:
     )
 
 
-def is_al2_unsupported(node: NodeSource) -> bool:
-    """A running group keeps its own version when its cluster is upgraded, so only its own counts."""
-    return node.imds.ami_family == "AL2" and (minor_version(node.version) or 0) > LAST_AL2_MINOR
-
-
-def _start_forecast(verdict: Verdict, faults: list[BootFault]) -> list[Note]:
-    """What the move to AL2023 would do to the way in which the nodes start."""
-    notes = [Note(f"on AL2023, {f.summary}; {f.advice}", f.span) for f in faults]
-    if outdated := outdated_cni(verdict.node, verdict.presences):
-        cni, version = outdated
-        notes.append(Note(f"AL2023 needs VPC CNI {FIRST_FOR_AL2023}, and the cluster has {version}", version_span(cni)))
-    return notes
-
-
-def explain_al2(verdict: Verdict) -> Explanation:
-    """With a forecast of the move to AL2023."""
-    node = verdict.node
-    future = node.on_al2023 or node.imds
-    summary = f"these nodes run Amazon Linux 2, which ends at Kubernetes 1.{LAST_AL2_MINOR}"
-    if is_al2_unsupported(node):
-        summary = f"there is no Amazon Linux 2 image for Kubernetes {node.version}"
-    notes = []
-    if future.pods_reach is False and node.imds.pods_reach is not False:
-        notes.append(Note(f"on AL2023, {describe('hop limit', future.hop_limit, node.imds.hop_limit)}"))
-        notes += (note for workload in verdict.relying for note in workload.notes)
-        if verdict.relying:
-            victims = listed((workload.title for workload in verdict.relying), most=3)
-            summary += f"; moving to AL2023 would break {victims}"
-        else:
-            notes.append(Note("no workload in sight would break"))
-    elif future.pods_reach:
-        still = "" if node.imds.pods_reach is False else "still "
-        notes.append(Note(f"on AL2023, pods would {still}reach IMDS"))
-    faults = al2023_forecast(node)
-    notes += _start_forecast(verdict, faults)
-    if any(fault.effect == "cannot_join" for fault in faults):
-        summary += "; on AL2023 they would not join the cluster"
-    elif dropped := [fault.word for fault in faults if fault.effect == "setting_dropped"]:
-        summary += f"; on AL2023 they would lose the settings of {listed(dropped, most=3)}"
-    if not is_al2_unsupported(node):  # an error comes with the patch
-        notes.append(Note("`hopcheck fix --strategy al2023` writes the move, or says why it cannot"))
-    was_as_bad = node.before is not None and node.before.ami_family == "AL2"
-    if was_as_bad and is_al2_unsupported(node) and node.resource:
-        was_as_bad = node.resource.before.at("version").text == node.version
-    return Explanation(
-        summary=summary,
-        span=node.image_span,
-        caption="its images are no longer published",
-        cause=(sorted({fault.effect for fault in faults}), _losses(verdict) if future.pods_reach is False else []),
-        notes=tuple(notes),
-        likely=node.ami_type is None and node.traits.is_managed_group and not node.imds.hop_limit.observed,
-        introduced=node.change and not was_as_bad,
-    )

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Literal, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,7 +13,7 @@ from checker.eks.boot_faults import BootFault, boot_faults
 from checker.eks.clusters import Clusters
 from checker.eks.downtime import Downtime
 from checker.eks.max_pods import Mismatch, find_mismatch
-from checker.eks.model import Infrastructure, NodeSource
+from checker.eks.model import Cluster, Infrastructure, NodeSource
 from checker.eks.nodes import node_sources
 from checker.eks.nodes.running import settle_assumptions, with_observed_before
 from checker.eks.past import with_past
@@ -21,6 +21,7 @@ from checker.eks.workloads import Network, Presence, Survey, Workload, survey
 from checker.eks.workloads.placement import can_take_pods_of
 from checker.graph import Explanation
 
+_Result = TypeVar("_Result")
 Outcome = Literal[
     "disabled",
     "workload-breaks",
@@ -49,18 +50,10 @@ class Verdict(Struct, eq=False, kw_only=True):
     """Every node source of its cluster."""
     needs_none: bool = False
     """The user states that no pod there needs IMDS."""
-    max_pods: Mismatch | None = None
-    boot_faults: Sequence[BootFault] = ()
-    downtime: Explanation | None = None
 
     @property
     def hops_needed(self) -> int:
         return 3 if self.network.overlay else 2
-
-    @property
-    def is_short_for_overlay(self) -> bool:
-        imds = self.node.imds
-        return bool(self.relying) and imds.falls_short and imds.tokens.value == "required"
 
 
 class Assessment(Struct, eq=False, kw_only=True):
@@ -68,10 +61,26 @@ class Assessment(Struct, eq=False, kw_only=True):
     clusters: Clusters
     survey: Survey
     verdicts: list[Verdict]
+    sources: list[NodeSource]
+    """Every node source, with those that the change removes."""
     removed: list[NodeSource]
     """The node sources that the change removes."""
-    last_nodes: list[Verdict]
-    """Of those, one for each cluster that stays and is left without nodes."""
+    _results: dict[Hashable, Any] = {}
+
+    def once(self, key: Hashable, compute: Callable[[], _Result]) -> _Result:
+        """For work that several checks or subjects share."""
+        if key not in self._results:
+            self._results[key] = compute()
+        result: _Result = self._results[key]
+        return result
+
+    def nodes_of(self, cluster: Cluster | None) -> list[NodeSource]:
+        """The node sources that are known to be in a cluster after the change."""
+        nodes = (verdict.node for verdict in self.verdicts) if cluster else ()
+        return self.once((NodeSource, cluster), lambda: [node for node in nodes if node.cluster is cluster])
+
+    def verdicts_on_removed(self) -> list[Verdict]:
+        return [_judge(self.clusters, self.survey, node, ()) for node in self.removed]
 
 
 def assess(infrastructure: Infrastructure, clusters: Clusters) -> Assessment:
@@ -101,24 +110,13 @@ def assess(infrastructure: Infrastructure, clusters: Clusters) -> Assessment:
         if cluster := verdict.node.cluster:
             verdict.cluster_nodes = by_cluster[id(cluster)]
             by_cluster[id(cluster)].append(verdict.node)
-    downtime = Downtime(infrastructure, clusters, found, sources)
-    for verdict in verdicts:
-        verdict.downtime = downtime.of(verdict.node)
-    leaving = [node for node in sources if node.is_leaving]
-    for verdict in verdicts:
-        replaced = [node for node in leaving if node.cluster is verdict.node.cluster]
-        verdict.boot_faults = boot_faults(verdict.node, replaced)
-    last_nodes = [
-        replace(_judge(clusters, found, node, ()), downtime=explanation)
-        for node, explanation in downtime.of_last_nodes()
-    ]
     return Assessment(
         infrastructure=infrastructure,
         clusters=clusters,
         survey=found,
         verdicts=verdicts,
-        removed=leaving,
-        last_nodes=last_nodes,
+        sources=sources,
+        removed=[node for node in sources if node.is_leaving],
     )
 
 
@@ -143,7 +141,6 @@ def _judge(clusters: Clusters, found: Survey, node: NodeSource, reachable_peers:
         survey=found,
         reachable_peers=reachable_peers if node.change == "new" and can_take_pods_of(node, reachable_peers) else (),
         needs_none=clusters.needs_no_imds(node),
-        max_pods=find_mismatch(node, network) if node.traits.has_pools else None,
     )
     verdict.outcome = _outcome(verdict)
     return verdict

@@ -107,7 +107,9 @@ def _judge(roots: dict[int, OpenRoot], manifests: Sequence[Manifest], around: Su
     judgements = judge(rules, model, anchor_of(config))
     # Nothing is left of removed nodes for the other rules to judge.
     downtime_rules = [rule for rule in rules if "destroyed_first" in rule.facts]
-    judgements += judge(downtime_rules, {"nodes": list(map(removed_subject, assessment.last_nodes))}, anchor_of(config))
+    removed = (removed_subject(verdict, assessment) for verdict in assessment.verdicts_on_removed())
+    last_nodes = [subject for subject in removed if subject.explain("destroyed_first")]
+    judgements += judge(downtime_rules, {"nodes": last_nodes}, anchor_of(config))
     judgements.sort(key=lambda judgement: SEVERITIES.index(judgement.severity))
     return Findings(
         roots=roots, clusters=clusters, assessment=assessment, model=model, resources=resources, judgements=judgements

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
@@ -38,6 +38,13 @@ class Explanation(Struct, frozen=True, kw_only=True):
     """The values that decide it. They are never shown, only compared with those at the base."""
     introduced: bool | None = None
     """Whether this change brings it about; None without a plan or a base revision."""
+    name: str = ""
+    """Tells a fault from the others of the same fact and subject. A check that finds several gives each a name."""
+    is_named_in_baselines: bool = False
+
+
+View = tuple[Value, Callable[[str], Explanation | None]]
+"""The facts of a subject, and the way to their explanations."""
 
 
 class Subject(Struct, eq=False, kw_only=True):
@@ -55,5 +62,7 @@ class Subject(Struct, eq=False, kw_only=True):
     """The blocks, calls and documents that it is made from. A suppression on one of them covers it."""
     explain: Callable[[str], Explanation | None] = lambda name: None
     """Why the fact of some name holds."""
+    views: Callable[[str], Sequence[View]] = lambda name: ()
+    """Where a fact holds for several faults, the subject with each alone. So each becomes a finding."""
     introduced: bool | None = None
     """Whether this plan creates or changes it; None without a plan."""

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from checker.common.patterns import regex
 from checker.config.validation import convert, require_version, unknown_name
 from checker.graph import InputError, Span, Unknown, Value
@@ -28,7 +30,13 @@ def compile_rule(document: Value, path: Path, *, built_in: bool) -> Rule:
         raise InputError(_at(document), "a rule must be a mapping", hint="separate rules with a line of `---`")
     require_version(document, "version: 1")
     written = convert(document, PolicyFile)
-    section, selects = parse_select(written.select, _at(document, "select"))
+    sections, selects = parse_select(written.select, _at(document, "select"))
+    # Each section must have every fact that the rule names.
+    rules = [_for_section(section, selects, written, document, path, built_in) for section in sections]
+    return replace(rules[0], sections=sections, resource_types=frozenset().union(*(r.resource_types for r in rules)))
+
+
+def _for_section(section: str, selects: Test, written: PolicyFile, document: Value, path: Path, built_in: bool) -> Rule:
     if written.explain and written.explain not in FACTS[section]:
         raise unknown_name(_at(document, "explain"), f"fact of {section}", written.explain, FACTS[section])
     conditions = zip(written.require, document.at("require").elements, strict=True)
@@ -43,7 +51,7 @@ def compile_rule(document: Value, path: Path, *, built_in: bool) -> Rule:
         built_in=built_in,
         path=path,
         span=document.at("id").span,
-        section=section,
+        sections=(section,),
         selects=selects,
         facts=frozenset(_facts_tested(selects)).union(*(requirement.query.facts for requirement in requirements)),
         resource_types=_resource_types(selects, _at(document, "select")) if section == "resources" else frozenset(),

@@ -25,15 +25,18 @@ DEPTH = 100
 _SUPPORTED = "use names, [0], [*], [?(...)] and `len`"
 
 
-def parse_select(text: str, where: Span | str) -> tuple[str, Test]:
-    """The section of the model, and the test that picks its subjects."""
+def parse_select(text: str, where: Span | str) -> tuple[tuple[str, ...], Test]:
+    """The sections of the model, and the test that picks their subjects."""
     match _parse(text, where):
-        case [ast.Root(), ast.Fields(fields=[section]), *rest]:
-            if section not in FACTS:
-                raise unknown_name(where, "section", section, FACTS)
+        case [ast.Root(), ast.Fields(fields=sections), *rest]:
+            for section in sections:
+                if section not in FACTS:
+                    raise unknown_name(where, "section", section, FACTS)
             if all(isinstance(step, ast.Wildcard | filters.Filter) for step in rest):
-                compiler = _PathCompiler(where, section)
-                return section, query.AllOf([compiler.test(step) for step in rest if isinstance(step, filters.Filter)])
+                steps = [step for step in rest if isinstance(step, filters.Filter)]
+                # It is compiled for each section, since each must have the facts that it names.
+                tests = [list(map(_PathCompiler(where, section).test, steps)) for section in sections]
+                return tuple(sections), query.AllOf(tests[0])
     hint = "write it as $.nodes[*] or $.nodes[?(...)], and test what lies deeper in the filter or under `require`"
     raise InputError(where, "`select` must pick subjects from one section of the model", hint=hint)
 

@@ -29,7 +29,7 @@ def built_in_folder() -> Path:
 def load_rules(config: Config, extra_folders: Sequence[Path] = (), tree: Tree = DISK) -> list[Rule]:
     """The rules that run."""
     rules = all_rules(config, extra_folders, tree)
-    protected = {rule.id for rule in rules if rule.section == "weakenings"}
+    protected = {rule.id for rule in rules if "weakenings" in rule.sections}
     quietening: list[RuleSetting | Ignore] = [*config.ignores]
     quietening += (setting for setting in config.rules if not setting.enabled or setting.severity == "note")
     for each in quietening:

@@ -7,20 +7,25 @@ would be a tenth of a usual run. All others go to `jsonpath`, as does every mist
 from __future__ import annotations
 
 from checker.common.patterns import regex
-from checker.eks.facts.declarations import Fact, parts_of
+from checker.eks.facts.declarations import Fact, Summary, parts_of
 from checker.graph import Span
 from checker.policy import query
 from checker.policy.query import Query, Test
 from checker.policy.sections import FACTS
 
-_PLAIN_SELECT = regex(r"\$\.(?P<section>\w+)\[\?\(@\.(?P<fact>\w+)(?: == '(?P<word>[\w-]+)')?\)\]")
+_PLAIN_SELECT = regex(
+    r"\$(?P<sections>\.\w+|\['\w+'(?:, ?'\w+')*\])\[\?\(@\.(?P<path>\w+(?:\.\w+)?)(?: == '(?P<word>[\w-]+)')?\)\]"
+)
+_NAME = regex(r"\w+")
 
 
-def parse_select(text: str, where: Span | str) -> tuple[str, Test]:
-    """The section of the model, and the test that picks its subjects."""
-    plain = _PLAIN_SELECT.fullmatch(text)
-    if plain and (test := _plain_test(plain["section"], plain["fact"], plain["word"])):
-        return plain["section"], test
+def parse_select(text: str, where: Span | str) -> tuple[tuple[str, ...], Test]:
+    """The sections of the model, and the test that picks their subjects."""
+    if plain := _PLAIN_SELECT.fullmatch(text):
+        sections = tuple(_NAME.findall(plain["sections"]))
+        tests = [_plain_test(section, plain["path"], plain["word"]) for section in sections]
+        if tests[0] and all(tests):
+            return sections, tests[0]
     from checker.policy import jsonpath
 
     return jsonpath.parse_select(text, where)
@@ -41,8 +46,12 @@ def parse_path(text: str, section: str, where: Span | str) -> Query:
     return jsonpath.parse_path(text, section, where)
 
 
-def _plain_test(section: str, name: str, word: str | None) -> Test | None:
+def _plain_test(section: str, path: str, word: str | None) -> Test | None:
+    name, _, part = path.partition(".")
     fact = FACTS[section].get(name) if section in FACTS else None
+    if part:
+        is_plain = isinstance(fact, Summary) and word and part in parts_of(FACTS[section], name)
+        return query.Comparison(_through(name, part), "==", word) if is_plain else None
     if fact and word is None:
         return query.Check(_through(name), query.is_true)
     if isinstance(fact, Fact) and word in fact.choices:

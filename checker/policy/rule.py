@@ -34,7 +34,7 @@ class Rule(Struct, eq=False, kw_only=True):
     path: Path
     span: Span | None
     """Where its id is written."""
-    section: str
+    sections: tuple[str, ...]
     selects: Test
     facts: frozenset[str]
     """The facts of its subject that it tests. They tell a strategy what there is to cure."""

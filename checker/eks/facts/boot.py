@@ -6,7 +6,9 @@ from functools import partial
 from typing import Any
 
 from checker.eks.boot_faults import Effect, explain_faults
-from checker.eks.facts.declarations import Fact, Facts, Flag
+from checker.eks.facts.declarations import Fact, Facts, OfFaults
+from checker.eks.faults import Fault
+from collections.abc import Sequence
 from checker.eks.verdicts import Verdict
 from checker.eks.vpc_cni import FIRST_FOR_AL2023, explain_outdated_cni
 from checker.graph import Explanation
@@ -29,12 +31,8 @@ def _user_data(verdict: Verdict) -> dict[str, Any]:
     return user_data_facts(verdict.node)
 
 
-def _explain(effect: Effect, verdict: Verdict) -> Explanation | None:
-    return explain_faults(verdict.boot_faults, effect)
-
-
-def _words(effect: Effect, verdict: Verdict) -> list[str]:
-    return [fault.word for fault in verdict.boot_faults if fault.effect == effect]
+def _words(faults: Sequence[Fault]) -> list[str]:
+    return [word for fault in faults for word in fault.words]
 
 
 BOOT_FACTS: Facts[Verdict] = {
@@ -44,17 +42,11 @@ BOOT_FACTS: Facts[Verdict] = {
         _user_data,
         parts=tuple(_NO_USER_DATA),
     ),
-    "cannot_join": Flag("The nodes would never join the cluster.", partial(_explain, "cannot_join")),
-    "setting_dropped": Flag("A setting never reaches the nodes.", partial(_explain, "setting_dropped")),
-    "dropped_settings": Fact("The names of those settings.", partial(_words, "setting_dropped")),
-    "change_drops_setting": Fact(
+    "dropped_settings": OfFaults("The names of the settings behind `setting_dropped`.", "setting_dropped", _words),
+    "change_drops_setting": OfFaults(
         "Whether one of them took effect before this change.",
-        lambda it: any(fault.is_lost_now for fault in it.boot_faults),
+        "setting_dropped",
+        lambda faults: any(fault.severity == "error" for fault in faults),
     ),
-    "user_data_hazard": Flag("The user data does something that may fail.", partial(_explain, "user_data_hazard")),
-    "hazards": Fact("The paths, commands and fields behind that.", partial(_words, "user_data_hazard")),
-    "vpc_cni_too_old": Flag(
-        f"The nodes run AL2023, and the VPC CNI is older than {FIRST_FOR_AL2023}.",
-        lambda it: explain_outdated_cni(it.node, it.presences),
-    ),
+    "hazards": OfFaults("The paths, commands and fields behind `user_data_hazard`.", "user_data_hazard", _words),
 }

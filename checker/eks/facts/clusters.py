@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from checker.eks.facts.declarations import ADDRESS, ENVIRONMENT, ROOT, Fact, Facts, FactSheet
+from checker.eks.facts.declarations import ADDRESS, ENVIRONMENT, ROOT, Fact, Facts, FactSheet, flags_of
+from checker.eks.verdicts import Assessment
 from checker.eks.model import Cluster
 from checker.graph import Subject, Value, unknown
 
@@ -28,17 +29,19 @@ CLUSTER_FACTS: Facts[Cluster] = {
     "name": Fact("Its name in AWS.", cluster_name),
     "kubernetes_version": Fact("Of the control plane.", _version),
     "auto_mode": Fact("Whether EKS Auto Mode is on.", lambda cluster: cluster.auto_mode),
+    **flags_of("clusters"),
 }
 
 
-def cluster_subject(cluster: Cluster) -> Subject:
-    sheet = FactSheet(CLUSTER_FACTS, cluster)
+def cluster_subject(cluster: Cluster, assessment: Assessment) -> Subject:
+    sheet = FactSheet(CLUSTER_FACTS, cluster, assessment)
     subject = Subject(
         root=cluster.root,
         environment=cluster.environment,
         address=_address(cluster),
         facts=sheet.values,
         explain=sheet.explain,
+        views=sheet.views,
     )
     if resource := cluster.resource:
         subject.span, subject.scopes = resource.blame, resource.scopes

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
+from checker.eks.checks import checks_of, faults_of
+from checker.eks.faults import Fault, FaultCheck
+from checker.eks.verdicts import Assessment
+from checker.graph.subject import View
 from checker.graph import Explanation, Lazy, Value, wrap
 
 Thing = TypeVar("Thing")
@@ -27,20 +31,46 @@ class Fact(Struct, Generic[Thing], frozen=True):
     """For a mapping, its keys."""
 
 
-class Flag(Struct, Generic[Thing], frozen=True):
-    """A fact that is true when `find` has an explanation for it."""
+class Flag(Struct, frozen=True):
+    """A fact that is true when one of its checks finds a fault."""
 
     meaning: str
-    find: Callable[[Thing], Explanation | None]
+    section: str
+
+
+class OfFaults(Struct, frozen=True):
+    """A fact that is worked out from the faults of one flag."""
+
+    meaning: str
+    flag: str
+    value: Callable[[Sequence[Fault]], Any]
 
 
 class Summary(Struct, frozen=True):
-    """The fact that holds the `summary` of each flag that is true."""
+    """A mapping with one field of the fault of each flag that is true."""
 
-    meaning: str = "For messages: one line for each flag that is true, as in `summary.runs_al2`."
+    meaning: str
+    field: str
 
 
-Facts = Mapping[str, Fact[Thing] | Flag[Thing] | Summary]
+Facts = Mapping[str, Fact[Thing] | Flag | OfFaults | Summary]
+
+
+def flags_of(section: str) -> Facts[Any]:
+    """The facts that the checks of a section give."""
+    flags = {
+        fact: Flag(" Or: ".join(_meanings(fact, checks)), section) for fact, checks in checks_of(section).items()
+    }
+    return {
+        **flags,
+        "summary": Summary("For messages: one line for each flag that is true, as `summary.FLAG`.", "summary"),
+        "severity": Summary("`error`, `warning` or `note` for each flag that is true, as `severity.FLAG`.", "severity"),
+    }
+
+
+def _meanings(fact: str, checks: Sequence[tuple[str, FaultCheck[Any]]]) -> Iterable[str]:
+    """The check that is named after the fact comes first."""
+    return (check.meaning for _, check in sorted(checks, key=lambda pair: pair[0] != fact))
 
 
 def parts_of(facts: Facts[Any], name: str) -> tuple[str, ...]:
@@ -54,26 +84,44 @@ def parts_of(facts: Facts[Any], name: str) -> tuple[str, ...]:
 class FactSheet(Generic[Thing]):
     """The facts of one thing. Each is worked out when a rule first reads it."""
 
-    def __init__(self, facts: Facts[Thing], thing: Thing) -> None:
+    def __init__(self, facts: Facts[Thing], thing: Thing, assessment: Assessment | None = None) -> None:
         self._facts = facts
         self._thing = thing
+        self._assessment = assessment
+        self._only: dict[str, Sequence[Fault]] = {}
         self._explanations: dict[str, Explanation | None] = {}
         self.values = Value(Lazy(facts, self._value))
 
     def explain(self, name: str) -> Explanation | None:
         if name not in self._explanations:
-            match self._facts.get(name):
-                case Flag(find=find) | Fact(explain=find) if find:
-                    self._explanations[name] = find(self._thing)
-                case _:
-                    self._explanations[name] = None
+            fact = self._facts.get(name)
+            explain = fact.explain if isinstance(fact, Fact) else None
+            self._explanations[name] = explain(self._thing) if explain else next(iter(self._faults(name)), None)
         return self._explanations[name]
+
+    def views(self, name: str) -> list[View]:
+        """For a flag with several faults, the facts as they would be with each of them alone."""
+        faults = self._faults(name)
+        return [self._with_only(name, fault) for fault in faults] if len(faults) > 1 else []
+
+    def _with_only(self, name: str, fault: Fault) -> View:
+        sheet = FactSheet(self._facts, self._thing, self._assessment)
+        sheet._only = {name: [fault]}
+        return sheet.values, sheet.explain
+
+    def _faults(self, name: str) -> Sequence[Fault]:
+        flag = self._facts.get(name)
+        if not (isinstance(flag, Flag) and self._assessment):
+            return ()
+        return self._only.get(name) or faults_of(flag.section, name, self._thing, self._assessment)
 
     def _value(self, name: str) -> Value:
         fact = self._facts[name]
         if isinstance(fact, Flag):
-            return Value(self.explain(name) is not None)
+            return Value(bool(self._faults(name)))
+        if isinstance(fact, OfFaults):
+            return wrap(fact.value(self._faults(fact.flag)))
         if isinstance(fact, Summary):
-            explained = {flag: self.explain(flag) for flag in parts_of(self._facts, name)}
-            return wrap({flag: found.summary for flag, found in explained.items() if found and found.summary})
+            fields = {flag: getattr(self.explain(flag), fact.field, "") for flag in parts_of(self._facts, name)}
+            return wrap({flag: text for flag, text in fields.items() if text})
         return wrap(fact.value(self._thing))

@@ -1,4 +1,4 @@
-"""The facts of a node source. Its flags are in `node_flags`."""
+"""The facts of a node source. Its flags come from `eks/checks`."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from checker.common.words import listed
 from checker.eks import reasons
 from checker.eks.facts.boot import BOOT_FACTS
 from checker.eks.facts.clusters import cluster_name
-from checker.eks.facts.declarations import ADDRESS, ENVIRONMENT, ROOT, Fact, Facts, FactSheet, Summary
-from checker.eks.facts.node_flags import NODE_FLAGS
+from checker.eks.facts.declarations import ADDRESS, ENVIRONMENT, ROOT, Fact, Facts, FactSheet, flags_of
+from checker.eks.checks.runs_al2 import is_al2_unsupported
 from checker.eks.grounds import grounds_of
 from checker.eks.model import Change, Imds, NodeKind, Setting
 from checker.eks.nodes.options import WORDS, Option
-from checker.eks.verdicts import Outcome, Verdict
+from checker.eks.verdicts import Assessment, Outcome, Verdict
 from checker.graph import Explanation, Subject, Value, unknown
 
 _ORIGINS = ("chosen", "default", "observed")
@@ -126,29 +126,29 @@ NODE_FACTS: Facts[Verdict] = {
         "For messages: what the inputs leave open.",
         lambda it: reasons.open_question(it) if it.outcome == "undetermined" else "",
     ),
-    **NODE_FLAGS,
+    **flags_of("nodes"),
     **BOOT_FACTS,
     "al2_unsupported": Fact(
-        "Whether the nodes run Amazon Linux 2 above Kubernetes 1.32.", lambda it: reasons.is_al2_unsupported(it.node)
+        "Whether the nodes run Amazon Linux 2 above Kubernetes 1.32.", lambda it: is_al2_unsupported(it.node)
     ),
-    "summary": Summary(),
 }
 
 
-def removed_subject(verdict: Verdict) -> Subject:
+def removed_subject(verdict: Verdict, assessment: Assessment) -> Subject:
     """Its own lines are gone, so a comment on its cluster suppresses a finding on it."""
     cluster = verdict.node.cluster.resource if verdict.node.cluster else None
-    return replace(node_subject(verdict), span=None, scopes=cluster.scopes if cluster else (), introduced=True)
+    return replace(node_subject(verdict, assessment), span=None, scopes=cluster.scopes if cluster else (), introduced=True)
 
 
-def node_subject(verdict: Verdict) -> Subject:
-    node, sheet = verdict.node, FactSheet(NODE_FACTS, verdict)
+def node_subject(verdict: Verdict, assessment: Assessment) -> Subject:
+    node, sheet = verdict.node, FactSheet(NODE_FACTS, verdict, assessment)
     return Subject(
         root=node.root,
         environment=node.environment,
         address=node.address,
         facts=sheet.values,
         explain=sheet.explain,
+        views=sheet.views,
         span=node.span,
         scopes=node.scopes,
         introduced=node.change and node.change != "existing",

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from checker.eks.facts.clusters import cluster_name
-from checker.eks.facts.declarations import ADDRESS, ENVIRONMENT, ROOT, Fact, Facts, FactSheet, Flag
+from checker.eks.facts.declarations import ADDRESS, ENVIRONMENT, ROOT, Fact, Facts, FactSheet, flags_of
+from checker.eks.verdicts import Assessment
 from checker.eks.workloads import Workload
 from checker.graph import Explanation, Subject, unknown
 
@@ -32,31 +33,19 @@ WORKLOAD_FACTS: Facts[Workload] = {
     "needs": Fact(
         "What it takes from IMDS, such as `credentials` or `region`.", lambda it: [need.id for need in it.needs]
     ),
-    "agent_missing": Flag(
-        "It has a Pod Identity association, and no agent is in sight.", lambda it: it.concerns.get("agent_missing")
-    ),
-    "identity_unusable": Flag(
-        "It is given a role that it cannot use.",
-        lambda it: it.concerns.get("identity_unusable") or it.concerns.get("spare_identity_unusable"),
-    ),
-    "identity_fails": Flag(
-        "That role fails the apply, or leaves it without credentials.", lambda it: it.concerns.get("identity_unusable")
-    ),
-    "drain_toleration": Flag(
-        "It must outlive a drain, and does not tolerate Karpenter's disruption taint.",
-        lambda it: it.concerns.get("drain_toleration"),
-    ),
+    **flags_of("workloads"),
 }
 
 
-def workload_subject(workload: Workload) -> Subject:
-    sheet = FactSheet(WORKLOAD_FACTS, workload)
+def workload_subject(workload: Workload, assessment: Assessment) -> Subject:
+    sheet = FactSheet(WORKLOAD_FACTS, workload, assessment)
     return Subject(
         root=workload.root,
         environment=workload.environment,
         address=workload.address,
         facts=sheet.values,
         explain=sheet.explain,
+        views=sheet.views,
         span=workload.span,
         scopes=workload.scopes,
         introduced=workload.introduced,

@@ -37,18 +37,6 @@ def conflicts(group: Resource, used: Used, boot: Boot) -> list[Conflict]:
     return found
 
 
-def explain(group: Resource, found: list[Conflict]) -> Explanation:
-    first = found[0]
-    return Explanation(
-        span=first.owner.place(first.value),
-        caption=first.advice,
-        cause=first.path,
-        notes=tuple(Note(f"EKS refuses {c.summary}; {c.advice}", c.owner.place(c.value)) for c in found[1:]),
-        symptoms=("a plan that succeeds, then an apply that fails when EKS is asked for the group",),
-        introduced=group.action and any(resource.action != "keep" for resource in (group, first.owner)),
-    )
-
-
 def _is_set(value: Value) -> bool:
     """An unknown may yet turn out null, and an error needs evidence."""
     if isinstance(value.data, Unknown):

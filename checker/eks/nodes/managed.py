@@ -25,7 +25,7 @@ from checker.eks.model import (
 from checker.eks.nodes import images, options
 from checker.eks.nodes.account import account_layer
 from checker.eks.nodes.boot import template_boot
-from checker.eks.nodes.conflicts import conflicts, explain
+from checker.eks.nodes.conflicts import conflicts
 from checker.eks.nodes.options import Layer
 from checker.eks.nodes.provenance import change_of, module_notes, unapplied_notes
 from checker.eks.nodes.replacement import is_replaced
@@ -121,6 +121,7 @@ class _GroupReader(Struct, frozen=True):
             graph=self.graph,
             resource=group,
             template=used.template if used else None,
+            stale_template=used.stale if used else None,
             is_leaving=not group.remains,
         )
         node.change = change_of(group, node)
@@ -128,11 +129,8 @@ class _GroupReader(Struct, frozen=True):
         if ami.family == "AL2":
             successor = _Ami(family="AL2023", custom=ami.custom and images.Image(family="AL2023"))
             node.on_al2023 = self._imds(successor, used, version.text)
-        if used and (found := conflicts(group, used, node.boot)):
-            node.conflicts = tuple(found)
-            node.concerns["template_conflict"] = explain(group, found)
-        if used and used.stale:
-            node.concerns["stale_template_version"] = used.stale
+        if used:
+            node.conflicts = tuple(conflicts(group, used, node.boot))
         return node
 
     def _keeps_running(self, cluster: Cluster | None, used: Used | None) -> NodeSource | None:

@@ -115,7 +115,7 @@ def _node(
         span=group.blame,
         image_span=image.span or group.blame,
         notes=tuple(notes),
-        concerns={"stale_template_version": used.stale} if used.stale else {},
+        stale_template=used.stale,
         graph=graph,
         resource=group,
         template=used.template,

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import takewhile
 from functools import cached_property, partial
 
 from msgspec.structs import replace
 
 from checker.eks.clusters import Clusters
 from checker.eks.model import Cluster, Infrastructure, NodeSource
-from checker.eks.workloads import charts, concerns, placement
+from checker.eks.workloads import charts, placement
+from checker.eks.faults import Fault
 from checker.eks.workloads.catalogue import Catalogue, policy_names
 from checker.eks.workloads.description import described
 from checker.eks.workloads.discovery import Sighting, sightings
@@ -29,6 +31,7 @@ from checker.graph import Explanation, Note, Unknown, Value
 from checker.kubernetes.releases import Release
 from checker.kubernetes.unlisted import counts_for
 
+AGENT = "eks-pod-identity-agent"
 _Identity = tuple[str, str | None, str]
 
 
@@ -44,18 +47,16 @@ class Survey:
         self._scheduler = placement.Scheduler()
         self._presences: dict[NodeSource, list[Presence]] = {}
         self._networks: dict[Cluster | None, Network] = {}
-        self._concerns: set[tuple[str, _Identity]] = set()
         self._overlays = OverlayChoices(self._objects, self._identities, nodes)
         verdicts = distinct(self._overlays.verdicts(partial(_verdicts, catalogue=self._catalogue)))
         self._sightings = ByCluster((each.sighting.origin.cluster, each.sighting) for each in verdicts)
-        agents = (each.sighting.origin for each in verdicts if each.sighting.entry.name == concerns.AGENT)
+        agents = (each.sighting.origin for each in verdicts if each.sighting.entry.name == AGENT)
         self._agents = ByCluster((origin.cluster, origin) for origin in agents if counts_for(origin.manifest, None))
-        with_karpenter: dict[Cluster | None, bool] = {}  # whether a class there is of v1
-        for node in nodes:
-            if node.traits.has_pools and node.cluster and node.manifest:
-                is_v1 = node.manifest.api_version.endswith("/v1")
-                with_karpenter[node.cluster] = is_v1 or with_karpenter.get(node.cluster, False)
-        self.workloads = [self._workload(verdict, with_karpenter) for verdict in verdicts]
+        self._uses = {self._workload(verdict): verdict for verdict in verdicts}
+        self.workloads = list(self._uses)
+        self._components: dict[_Identity, list[ImdsUse]] = {}
+        for verdict in verdicts:
+            self._components.setdefault(verdict.sighting.origin.identity, []).append(verdict)
         self._workloads = ByCluster((workload.cluster, workload) for workload in self.workloads)
 
     def on(self, node: NodeSource) -> Sequence[Presence]:
@@ -64,6 +65,18 @@ class Survey:
             workloads = [*self._near(node), *self._implied(node)]
             self._presences[node] = [Presence(workload, *self._runs(workload, node)) for workload in workloads]
         return self._presences[node]
+
+    def once_per_release(self, workload: Workload, find: Callable[[ImdsUse], Fault | None]) -> Fault | None:
+        """One release is one place to mend, so only the first of its components with a fault reports it."""
+        use = self._uses[workload]
+        fault = find(use)
+        components = self._components[use.sighting.origin.identity]
+        if fault is None or any(map(find, takewhile(lambda other: other is not use, components))):
+            return None
+        if workload.introduced is None:
+            return fault
+        earlier = self._earlier.get(_key(use.sighting))
+        return replace(fault, introduced=earlier is None or find(earlier) is None)
 
     def role_policies(self, node: NodeSource) -> Sequence[RolePolicy]:
         """The policies on the node role that the nodes themselves do not need."""
@@ -147,28 +160,12 @@ class Survey:
         objects = Objects(self._objects.infrastructure, self._clusters, before=True)
         return {_key(each.sighting): each for each in _verdicts(objects, Identities(objects), self._catalogue)}
 
-    def _workload(self, verdict: ImdsUse, with_karpenter: Mapping[Cluster | None, bool]) -> Workload:
+    def _workload(self, verdict: ImdsUse) -> Workload:
         workload = described(verdict)
         workload.introduced = self._introduced(verdict)
         workload.role_origin = verdict.grant.origin if verdict.grant else None
         if workload.reliance == "relies" and len(workload.notes) == 1 and verdict.role is False and not verdict.flaws:
             workload.notes += tuple(self._unused_roles(workload, verdict.sighting.entry))
-        checks: dict[str, Callable[[ImdsUse], Explanation | None]] = {
-            "identity_unusable": concerns.unusable_role,
-            "spare_identity_unusable": concerns.spare_unusable_role,
-        }
-        if not self.has_agent(workload.cluster):
-            checks["agent_missing"] = concerns.agent_missing
-        if workload.cluster in with_karpenter:
-            checks["drain_toleration"] = partial(concerns.drain_toleration, is_v1=with_karpenter[workload.cluster])
-        for name, check in checks.items():
-            # One release is one place to mend, however many of its components have the fault.
-            concern = name, verdict.sighting.origin.identity
-            if concern not in self._concerns and (explanation := check(verdict)):
-                self._concerns.add(concern)
-                earlier = None if workload.introduced is None else self._earlier.get(_key(verdict.sighting))
-                introduced = None if workload.introduced is None else earlier is None or check(earlier) is None
-                workload.concerns[name] = replace(explanation, introduced=introduced)
         return workload
 
     def _unused_roles(self, workload: Workload, entry: WorkloadEntry) -> Iterator[Note]:

@@ -117,7 +117,6 @@ class Workload(Struct, eq=False, kw_only=True):
     service_account: str | None = None
     role_origin: Origin | None = None
     """The service account or association that gives it a role."""
-    concerns: dict[str, Explanation] = {}
     pod: Pod = Pod()
 
     resource: Resource | None = None

@@ -45,7 +45,7 @@ class OldFinding(Struct, frozen=True):
         old = self.judgement
         clusters = {each.subject.facts.at("cluster").text for each in (old, new)}
         return (
-            old.rule.id == new.rule.id
+            old.kind == new.kind
             and SEVERITIES.index(old.severity) <= SEVERITIES.index(new.severity)
             and len(clusters - {None}) < 2
             and self.causes.issuperset((*new.affected, *new.explanation.grounds))

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from checker.common.words import listed
-from checker.eks.boot_faults import BootFault
+from checker.eks.boot_faults import BootFault, Effect, boot_faults
+from typing import get_args
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import ModuleGroup, module_group
 from checker.fixes.bootstrap.advice import node_config_advice
@@ -19,9 +20,10 @@ def nodeadm(context: FixContext, case: FixCase) -> Proposal | None:
         return None
     node, group = case.verdict.node, module_group(case.verdict.node)
 
-    faults = [fault for fault in case.verdict.boot_faults if case.is_about(fault.effect)]
-    faults = faults or list(case.verdict.boot_faults)
-    if not faults:
+    found = boot_faults(node, context.assessment)
+    faults = [fault for fault in found if case.is_about(fault.effect)] or found
+    is_of_another_check = case.judgement.explanation.name not in ("", *get_args(Effect))
+    if not faults or (is_of_another_check and any(map(case.is_about, get_args(Effect)))):
         return None
 
     def candidates() -> Iterator[Candidate]:

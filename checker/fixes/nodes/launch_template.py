@@ -38,7 +38,7 @@ def launch_template(context: FixContext, case: FixCase) -> Proposal | None:
     node = verdict.node
     if case.is_about("template_conflict") and node.conflicts:
         return _resolve(context, node)
-    if case.is_about("stale_template_version") and "stale_template_version" in node.concerns:
+    if case.is_about("stale_template_version") and node.stale_template:
         return _follow(context, node)
     wanted = _wanted(verdict)
     proposal = set_options(context, node, wanted, node.imds)

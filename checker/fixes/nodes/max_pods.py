@@ -9,7 +9,7 @@ from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Append, Operation, Put
 from checker.edits.values import New, nest, yaml_inline, yaml_lines
 from checker.eks.instance_types import InstanceType, allowed_by
-from checker.eks.max_pods import Mismatch
+from checker.eks.checks.max_pods_mismatch import Mismatch, max_pods_mismatch
 from checker.eks.model import NodeSource, Pool
 from checker.fixes.intents import MANIFEST
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, refusing
@@ -28,9 +28,10 @@ _NITRO: New = {"key": "karpenter.k8s.aws/instance-hypervisor", "operator": "In",
 
 
 def max_pods(context: FixContext, case: FixCase) -> Proposal | None:
-    if case.verdict is None or case.verdict.max_pods is None:
+    mismatch = case.verdict and max_pods_mismatch.find(case.verdict, context.assessment)
+    if case.verdict is None or not isinstance(mismatch, Mismatch):
         return None
-    node, mismatch = case.verdict.node, case.verdict.max_pods
+    node = case.verdict.node
     if mismatch.most_today <= mismatch.fitting:
         return _set_value(context, node, mismatch)
     if mismatch.written is None:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
+from checker.eks.checks import faults_of
 from checker.eks.model import NodeSource
 from checker.eks.workloads import NodeRole, RolePolicy, Survey, Workload
 from checker.eks.workloads.rights import admitting_resources, may_serve, rights_of
@@ -100,6 +101,10 @@ def _identity(policy: RolePolicy) -> object:
     return document.text or policy.resource
 
 
+def _has_fault(context: FixContext, workload: Workload) -> bool:
+    return any(faults_of("workloads", fact, workload, context.assessment) for fact in ("agent_missing", "identity_unusable"))
+
+
 def _placements(context: FixContext) -> Mapping[Workload, Mapping[NodeRole, NodeSource]]:
     """For each workload that uses a node role, the roles under which it may run, each with one of its node sources."""
 
@@ -110,7 +115,7 @@ def _placements(context: FixContext) -> Mapping[Workload, Mapping[NodeRole, Node
             for presence in verdict.presences:
                 workload = presence.workload
                 is_there = presence.runs or (presence.runs is None and node.cluster and workload.cluster)
-                if is_there and not node.traits.is_locked and (needs_role(workload) or workload.concerns):
+                if is_there and not node.traits.is_locked and (needs_role(workload) or _has_fault(context, workload)):
                     found[workload].setdefault(context.assessment.survey.node_role(node), node)
         return found
 

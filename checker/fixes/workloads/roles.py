@@ -11,6 +11,7 @@ from checker.common.versions import Version
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Declare, Operation
 from checker.edits.values import New
+from checker.eks.checks import faults_of
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.workloads import Workload
 from checker.fixes.proposals import FixContext
@@ -226,6 +227,6 @@ def _declare_agent(context: FixContext, cluster: Cluster | None, host: Host) -> 
 def _without_agent(context: FixContext) -> dict[Cluster, None]:
     """The clusters that need the agent, now or after these fixes, and lack it."""
     survey = context.assessment.survey
-    wanting = (each.cluster for each in survey.workloads if "agent_missing" in each.concerns)
+    wanting = (each.cluster for each in survey.workloads if faults_of("workloads", "agent_missing", each, context.assessment))
     served = (account[0] for account in _users(context))
     return dict.fromkeys(cluster for cluster in (*wanting, *served) if cluster and not survey.has_agent(cluster))

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+from checker.eks.faults import Fault, node_check, workload_check
+from checker.eks.verdicts import Assessment, Verdict
 from checker.common.words import listed
-from checker.eks.closed_access import explain_closed_access
+from checker.eks.checks.access_closed import access_closed
 from checker.eks.reasons import describe, is_likely
-from checker.eks.verdicts import Verdict
 from checker.eks.workloads import RolePolicy
 from checker.eks.workloads.iam_policies import beyond_node_needs
 from checker.graph import Explanation, Note
 
 
-def unreachable_rights(verdict: Verdict) -> Explanation | None:
+@node_check("role_unreachable", "Nodes are closed by choice, and their role has rights for pods.")
+def role_unreachable(verdict: Verdict, assessment: Assessment) -> Fault | None:
     node, survey = verdict.node, verdict.survey
     if verdict.outcome != "closed" or verdict.needs_none or node.traits.is_locked:
         return None
     # The change that closes the nodes has a warning of its own, which names the same policies.
-    if explain_closed_access(verdict) or not (policies := survey.spare_policies(node)):
+    if access_closed.find(verdict, assessment) or not (policies := survey.spare_policies(node)):
         return None
     notes = [_note(policy) for policy in policies]
     if open_nodes := [other.address for other in survey.sharing_role(node) if other.imds.pods_reach is not False]:
@@ -24,7 +26,7 @@ def unreachable_rights(verdict: Verdict) -> Explanation | None:
     notes.append(Note("either a pod that uses the node role is about to fail, or these nodes do not need the rights"))
     is_added = any(policy.resource and policy.resource.action not in (None, "keep") for policy in policies)
     hops = node.imds.hop_limit
-    return Explanation(
+    return Fault(severity="note", 
         span=hops.span,
         caption=describe("hop limit", hops, node.before.hop_limit if node.before else None),
         notes=tuple(notes),

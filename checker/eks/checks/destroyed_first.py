@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from checker.eks.faults import Fault, node_check, workload_check
+from checker.eks.verdicts import Assessment, Verdict
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
@@ -11,7 +13,7 @@ from checker.eks.clusters import Clusters
 from checker.eks.model import Cluster, Infrastructure, NodeShape, NodeSource
 from checker.eks.workloads import Survey
 from checker.eks.workloads.placement import schedulable
-from checker.graph import Explanation, Note, Resource, Value
+from checker.graph import Note, Resource, Value
 from checker.kubernetes.pods import TEMPLATE_PATHS, Pod, pod_of
 
 _SYMPTOM = "pods that are Pending from the drain of the old group until the nodes of the new one are ready"
@@ -21,6 +23,17 @@ _ACCELERATORS = ("GPU", "NVIDIA", "NEURON")
 _REPLACING = ("ami_type", "instance_types", "capacity_type", "disk_size", "node_group_name", "node_role_arn", "name")
 
 
+@node_check(
+    "destroyed_first",
+    "The change destroys a running group before its successor exists, and no other nodes can take its pods.",
+)
+def destroyed_first(verdict: Verdict, assessment: Assessment) -> Fault | None:
+    downtime = Downtime(assessment.infrastructure, assessment.clusters, assessment.survey, assessment.sources)
+    if verdict.node.is_leaving:
+        return assessment.once(Downtime, lambda: dict(downtime.of_last_nodes())).get(verdict.node)
+    return downtime.of(verdict.node)
+
+
 class Downtime(Struct, frozen=True):
     infrastructure: Infrastructure
     clusters: Clusters
@@ -28,7 +41,7 @@ class Downtime(Struct, frozen=True):
     sources: Sequence[NodeSource]
     """With those that the change removes."""
 
-    def of(self, node: NodeSource) -> Explanation | None:
+    def of(self, node: NodeSource) -> Fault | None:
         """For a group that is replaced, or for a new node source that comes while a group at another address goes."""
         cluster = node.cluster.resource if node.cluster else None
         if cluster and cluster.action in ("create", "replace", "delete"):
@@ -40,7 +53,7 @@ class Downtime(Struct, frozen=True):
         removed = (other for other in self._peers(node) if other.is_leaving and _is_destroyed(other))
         return next(filter(None, (self._explain(old, node) for old in removed if not _misfit(old, node))), None)
 
-    def of_last_nodes(self) -> Iterator[tuple[NodeSource, Explanation]]:
+    def of_last_nodes(self) -> Iterator[tuple[NodeSource, Fault]]:
         """For each cluster that stays while the change deletes all its nodes, the first of those."""
         leaving: dict[Cluster, list[NodeSource]] = {}
         for node in self.sources:
@@ -60,7 +73,7 @@ class Downtime(Struct, frozen=True):
 
         return [other for other in self.sources if other is not node and may_share_cluster(other)]
 
-    def _explain(self, old: NodeSource, successor: NodeSource) -> Explanation | None:
+    def _explain(self, old: NodeSource, successor: NodeSource) -> Fault | None:
         assert old.resource is not None
         staying = [peer for peer in self._peers(old) if _stays(peer)]
         fitting = [peer for peer in staying if not _misfit(old, peer)]
@@ -82,7 +95,7 @@ class Downtime(Struct, frozen=True):
         else:
             summary = f"this change destroys {old.address} without waiting for these nodes"
             span, caption = successor.span, "created while the old group is destroyed"
-        return Explanation(
+        return Fault(severity="warning", 
             summary=f"{summary}, and no other nodes can take its pods",
             span=span,
             caption=caption,
@@ -113,9 +126,9 @@ class Downtime(Struct, frozen=True):
                 yield Note(f"{address} cannot move to {peers[0].address}: {elsewhere[0][1]}", place.span)
 
 
-def _explain_last_nodes(cluster: Cluster, nodes: Sequence[NodeSource]) -> Explanation:
+def _explain_last_nodes(cluster: Cluster, nodes: Sequence[NodeSource]) -> Fault:
     declared = cluster.resource.blame if cluster.resource else cluster.manifest.span if cluster.manifest else None
-    return Explanation(
+    return Fault(severity="warning", 
         summary=f"this change deletes the last nodes of the cluster {cluster.name or ''}".rstrip(),
         span=declared,
         caption="the cluster stays",

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from checker.eks.faults import Fault, node_check, workload_check
+from checker.eks.verdicts import Assessment, Verdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
@@ -24,9 +26,9 @@ class Capacity(Struct, frozen=True):
     """What it really runs with the present setting."""
 
 
-class Mismatch(Struct, frozen=True, kw_only=True):
-    summary: str
-    explanation: Explanation
+class Mismatch(Fault, frozen=True, kw_only=True):
+    """With what the `max-pods` strategy needs."""
+
     holder: Manifest
     path: tuple[str, ...]
     """Of maxPods in `holder`."""
@@ -41,7 +43,11 @@ class Mismatch(Struct, frozen=True, kw_only=True):
         return max(capacity.today for capacity in self.capacities.values())
 
 
-def find_mismatch(node: NodeSource, network: Network) -> Mismatch | None:
+@node_check("max_pods_mismatch", "Karpenter's `maxPods` does not fit the nodes' addresses.")
+def max_pods_mismatch(verdict: Verdict, assessment: Assessment) -> Mismatch | None:
+    node, network = verdict.node, verdict.network
+    if not node.traits.has_pools:
+        return None
     cluster = node.cluster.resource if node.cluster else None
     is_ipv6 = cluster and cluster.values.block("kubernetes_network_config").at("ip_family").text == "ipv6"
     if node.manifest is None or network.overlay or is_ipv6 or node.imds.ami_family == "Windows":
@@ -78,7 +84,8 @@ def _judge(
         return None
     fitting = min(map(sizes.best, kinds))
     capacities = {kind: Capacity(sizes.addresses(kind), sizes.today(kind, written.integer)) for kind in kinds}
-    explanation = Explanation(
+    return Mismatch(
+        severity="warning",
         span=holder.place(written, kubelet),
         caption=fault.caption,
         cause=(written.is_given,),
@@ -86,10 +93,7 @@ def _judge(
         symptoms=(fault.symptom,),
         likely=is_default_cni or not pools or not all(complete for _, complete in allowed),
         introduced=None if node.change is None else _is_touched(node, pools),
-    )
-    return Mismatch(
         summary=fault.summary,
-        explanation=explanation,
         holder=holder,
         path=(*path, "maxPods"),
         fitting=fitting,

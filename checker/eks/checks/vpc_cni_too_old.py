@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from checker.eks.faults import Fault, node_check, workload_check
+from checker.eks.verdicts import Assessment, Verdict
 from collections.abc import Sequence
 
 from checker.common.patterns import regex
@@ -28,13 +30,15 @@ def outdated_cni(node: NodeSource, presences: Sequence[Presence]) -> tuple[Workl
     return None
 
 
-def explain_outdated_cni(node: NodeSource, presences: Sequence[Presence]) -> Explanation | None:
-    found = outdated_cni(node, presences) if node.imds.ami_family == "AL2023" else None
+@node_check("vpc_cni_too_old", f"The nodes run AL2023, and the VPC CNI is older than {FIRST_FOR_AL2023}.")
+def vpc_cni_too_old(verdict: Verdict, assessment: Assessment) -> Fault | None:
+    node = verdict.node
+    found = outdated_cni(node, verdict.presences) if node.imds.ami_family == "AL2023" else None
     if found is None:
         return None
     cni, version = found
     ran_al2023 = node.before is not None and node.before.ami_family == "AL2023"
-    return Explanation(
+    return Fault(severity="warning", 
         summary=f"these AL2023 nodes need VPC CNI {FIRST_FOR_AL2023} or later, and the cluster has {version}",
         span=version_span(cni),
         caption="upgrade it before the nodes",

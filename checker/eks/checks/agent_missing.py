@@ -1,0 +1,33 @@
+"""A workload that uses Pod Identity in a cluster without its agent."""
+
+from __future__ import annotations
+
+from checker.eks.faults import Fault, node_check, workload_check
+from checker.eks.verdicts import Assessment, Verdict
+from checker.eks.workloads import Workload
+from checker.eks.workloads.reliance import ImdsUse
+from checker.graph import Note
+from checker.eks.workloads.description import account_name
+from checker.eks.workloads.inventory import AGENT
+
+
+@workload_check("agent_missing", "It has a Pod Identity association, and no agent is in sight.")
+def agent_missing(workload: Workload, assessment: Assessment) -> Fault | None:
+    survey = assessment.survey
+    return None if survey.has_agent(workload.cluster) else survey.once_per_release(workload, _needs_agent)
+
+
+def _needs_agent(verdict: ImdsUse) -> Fault | None:
+    sighting = verdict.sighting
+    if sighting.pod.stopped or not (grant := verdict.grant) or grant.method != "Pod Identity" or grant.observed:
+        return None
+    if not grant.account.is_given and not sighting.entry.policies:
+        return None
+    account = account_name(sighting.pod.namespace, sighting.pod.service_account)
+    text = f"{grant.origin.address} gives {account} a role with Pod Identity, but no {AGENT} add-on is in sight"
+    return Fault(severity="warning", 
+        span=sighting.origin.span,
+        caption=f"uses Pod Identity without {AGENT}",
+        notes=(Note(text, grant.origin.span),),
+        symptoms=("timeouts on the agent's address when it loads credentials; the SDK never falls back to IMDS",),
+    )

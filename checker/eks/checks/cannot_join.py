@@ -1,0 +1,12 @@
+"""User data with which nodes never join their cluster."""
+
+from __future__ import annotations
+
+from checker.eks.faults import Fault, node_check, workload_check
+from checker.eks.verdicts import Assessment, Verdict
+from checker.eks.boot_faults import as_one_fault, boot_faults
+
+
+@node_check("cannot_join", "The nodes would never join the cluster.")
+def cannot_join(verdict: Verdict, assessment: Assessment) -> Fault | None:
+    return as_one_fault(boot_faults(verdict.node, assessment), "cannot_join", "error")

@@ -1,0 +1,15 @@
+"""Nodes that allow IMDSv1 because the user says so."""
+
+from __future__ import annotations
+
+from checker.eks.faults import Fault, node_check, workload_check
+from checker.eks.verdicts import Assessment, Verdict
+from checker.eks import reasons
+
+
+@node_check("imdsv1_chosen", "Tokens are optional by choice.")
+def imdsv1_chosen(verdict: Verdict, assessment: Assessment) -> Fault | None:
+    tokens = verdict.node.imds.tokens
+    if tokens.value == "optional" and tokens.chosen:
+        return Fault.of(reasons.explain_setting(verdict.node, "tokens"), "note")
+    return None

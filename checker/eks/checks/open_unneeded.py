@@ -1,0 +1,15 @@
+"""Nodes that could be closed."""
+
+from __future__ import annotations
+
+from checker.eks.faults import Fault, node_check, workload_check
+from checker.eks.verdicts import Assessment, Verdict
+from checker.eks import reasons
+
+
+@node_check("open_unneeded", "Pods reach IMDS, and no workload in sight needs it.")
+def open_unneeded(verdict: Verdict, assessment: Assessment) -> Fault | None:
+    node = verdict.node
+    if not node.imds.pods_reach or verdict.relying or verdict.doubtful or verdict.survey.hints(node):
+        return None
+    return Fault.of(reasons.explain_setting(node, "hop_limit"), "note")

@@ -1,0 +1,12 @@
+"""User data that does something which may fail on these nodes."""
+
+from __future__ import annotations
+
+from checker.eks.faults import Fault, node_check, workload_check
+from checker.eks.verdicts import Assessment, Verdict
+from checker.eks.boot_faults import as_one_fault, boot_faults
+
+
+@node_check("user_data_hazard", "The user data does something that may fail.")
+def user_data_hazard(verdict: Verdict, assessment: Assessment) -> Fault | None:
+    return as_one_fault(boot_faults(verdict.node, assessment), "user_data_hazard", "warning")

@@ -1,0 +1,82 @@
+"""How a check is declared, and what it reports. The checks themselves are in `eks/checks`, one to a file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from checker.graph import Explanation, Graph, Resource, Span
+from checker.kubernetes.manifests import Manifest
+
+if TYPE_CHECKING:
+    from checker.eks.model import Cluster
+    from checker.eks.verdicts import Assessment, Verdict
+    from checker.eks.workloads import Workload
+
+Thing = TypeVar("Thing")
+FaultSeverity = Literal["error", "warning", "note"]
+
+
+class Cure(Struct, frozen=True, kw_only=True):
+    """One clear edit, which the `edit` strategy writes. The guard refuses it if anything else would change."""
+
+    title: str
+    """Such as `set ami_type = "AL2023_ARM_64_STANDARD"`."""
+    graph: Graph | None = None
+    resource: Resource | None = None
+    manifest: Manifest | None = None
+    path: tuple[str | int, ...] = ()
+    """Within the arguments of `resource`, or the body of `manifest`."""
+    value: Any = None
+    """What to set there. It is written where the value comes from: a variable, a local or a module's input."""
+    key: Span | None = None
+    """In place of a path and a value: a key as it is written, which is renamed to `new_name`."""
+    new_name: str = ""
+    changes: tuple[str, ...] = ()
+    """What else changes with it on the finding's own resources, such as `aws_eks_node_group.taint`."""
+    inputs: tuple[str, ...] = ()
+    """The inputs of a published module that change, beyond those that lead to `path`."""
+    rolls_nodes: bool = False
+    costs: tuple[str, ...] = ()
+
+
+class Fault(Explanation, frozen=True, kw_only=True):
+    """What a check has found. Each one is a finding of its own, with `summary` as its message."""
+
+    severity: FaultSeverity
+    words: tuple[str, ...] = ()
+    """The settings at fault, for facts such as `dropped_settings`."""
+    cure: Cure | None = None
+
+    @classmethod
+    def of(cls, explanation: Explanation, severity: FaultSeverity) -> Fault:
+        return cls(**asdict(explanation), severity=severity)
+
+
+Find = Callable[[Thing, "Assessment"], Iterable[Fault] | Fault | None]
+
+
+class FaultCheck(Struct, Generic[Thing], frozen=True):
+    section: str
+    fact: str
+    """The flag that it makes true. Several checks may share one."""
+    meaning: str
+    """One sentence, for the list of facts in the docs."""
+    find: Find[Thing]
+
+
+class Section(Struct, Generic[Thing], frozen=True):
+    """A decorator that makes a function a check of every subject in one section of the model."""
+
+    name: str
+
+    def __call__(self, fact: str, meaning: str) -> Callable[[Find[Thing]], FaultCheck[Thing]]:
+        return lambda find: FaultCheck(self.name, fact, meaning, find)
+
+
+cluster_check: Section[Cluster] = Section("clusters")
+node_check: Section[Verdict] = Section("nodes")
+workload_check: Section[Workload] = Section("workloads")
