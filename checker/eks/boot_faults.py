@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import asdict
 
+from checker.eks.faults import Fault, FaultSeverity
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import module_group
-from checker.eks.faults import Fault, FaultSeverity, node_check, workload_check
-from checker.eks.verdicts import Assessment, Verdict
-from checker.graph import Explanation, Note, Span
+from checker.eks.verdicts import Assessment
+from checker.graph import Note, Span
 
 Effect = Literal["cannot_join", "setting_dropped", "user_data_hazard"]
 FaultKind = Literal[
@@ -84,7 +83,9 @@ def as_one_fault(faults: Sequence[BootFault], effect: Effect, severity: FaultSev
     if not found:
         return None
     first, *others = sorted(found, key=lambda fault: (not fault.is_lost_now, not fault.is_new))
-    return Fault(severity="error" if first.is_lost_now else severity, words=tuple(fault.word for fault in found),
+    return Fault(
+        severity="error" if first.is_lost_now else severity,
+        words=tuple(fault.word for fault in found),
         summary=first.summary,
         span=first.span,
         caption=first.advice,

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 
 from checker.common.words import listed
 from checker.eks.model import NodeSource, Setting
-from checker.eks.nodes.images import minor_version
 from checker.eks.nodes.options import Option
 from checker.eks.verdicts import Verdict
 from checker.eks.workloads import Workload
@@ -178,5 +177,3 @@ def explain_setting(node: NodeSource, option: Option) -> Explanation:
         likely=setting.likely,
         introduced=node.change and (before is None or before.value != setting.value),
     )
-
-

@@ -9,17 +9,13 @@ from typing import Any, Literal, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from checker.eks.boot_faults import BootFault, boot_faults
 from checker.eks.clusters import Clusters
-from checker.eks.downtime import Downtime
-from checker.eks.max_pods import Mismatch, find_mismatch
 from checker.eks.model import Cluster, Infrastructure, NodeSource
 from checker.eks.nodes import node_sources
 from checker.eks.nodes.running import settle_assumptions, with_observed_before
 from checker.eks.past import with_past
 from checker.eks.workloads import Network, Presence, Survey, Workload, survey
 from checker.eks.workloads.placement import can_take_pods_of
-from checker.graph import Explanation
 
 _Result = TypeVar("_Result")
 Outcome = Literal[

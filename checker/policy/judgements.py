@@ -37,13 +37,18 @@ class Judgement(Struct, frozen=True, kw_only=True):
     """The environments whose entries in a baseline accept it. It is stored under the first."""
 
     @property
+    def kind(self) -> tuple[str, str]:
+        """The rule and the fault. A subject has at most one finding of a kind."""
+        return self.rule.id, self.explanation.name
+
+    @property
     def confidence(self) -> Confidence:
         return "likely" if self.explanation.likely else "certain"
 
     @property
     def cause(self) -> str:
         failed = sorted(self.affected) if self.rule.requirements else []
-        return digest(repr((self.undetermined, self.explanation.cause, failed)), 4)
+        return digest(repr((self.undetermined, self.explanation.name, self.explanation.cause, failed)), 4)
 
 
 def judge(rules: Sequence[Rule], model: Model, anchor: Path = Path()) -> list[Judgement]:
@@ -51,14 +56,21 @@ def judge(rules: Sequence[Rule], model: Model, anchor: Path = Path()) -> list[Ju
     fingerprints = Fingerprints(anchor, (subject for subjects in model.values() for subject in subjects))
     judgements = []
     for section, subjects in model.items():
-        applicable = [rule for rule in rules if rule.section == section]
+        applicable = [rule for rule in rules if section in rule.sections]
         for subject in subjects:
-            start = Hit(subject.facts)
-            for found in filter(None, (_judge(rule, subject, start) for rule in applicable)):
-                fingerprint = fingerprints.take(found.rule.id, subject, found.affected)
+            for found in (found for rule in applicable for found in _judge_each_fault(rule, subject)):
+                name = " ".join(found.kind) if found.explanation.is_named_in_baselines else found.rule.id
+                fingerprint = fingerprints.take(name, subject, found.affected)
                 explanation = replace(found.explanation, introduced=False) if _was_so(found) else found.explanation
                 judgements.append(replace(found, fingerprint=fingerprint, explanation=explanation))
     return sorted(judgements, key=lambda judgement: SEVERITIES.index(judgement.severity))
+
+
+def _judge_each_fault(rule: Rule, subject: Subject) -> Iterator[Judgement]:
+    views = [replace(subject, facts=facts, explain=explain) for facts, explain in subject.views(rule.explain or "")]
+    for view in views or [subject]:
+        if found := _judge(rule, view, Hit(view.facts)):
+            yield replace(found, subject=subject)
 
 
 def _was_so(found: Judgement) -> bool:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from checker.eks.faults import Fault, node_check, workload_check
-from checker.eks.verdicts import Assessment, Verdict
 from checker.common.words import listed
+from checker.eks.faults import Fault, node_check
 from checker.eks.reasons import describe, is_likely
-from checker.graph import Explanation, Note
+from checker.eks.verdicts import Assessment, Verdict
+from checker.graph import Note
 
 
 @node_check("access_closed", "The change takes IMDS from running pods, by choice.")
@@ -28,4 +28,6 @@ def access_closed(verdict: Verdict, assessment: Assessment) -> Fault | None:
         peers = listed((peer.address for peer in verdict.reachable_peers), most=3)
         notes.insert(0, Note(f"pods reach IMDS on all the running nodes of this cluster ({peers}), and can move here"))
     notes.append(Note("if no pod here needs IMDS, say so with no_imds_needed in hopcheck.toml"))
-    return Fault(severity="warning", span=span, caption=caption, notes=tuple(notes), likely=is_likely(node), introduced=True)
+    return Fault(
+        severity="warning", span=span, caption=caption, notes=tuple(notes), likely=is_likely(node), introduced=True
+    )

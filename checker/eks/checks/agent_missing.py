@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from checker.eks.faults import Fault, node_check, workload_check
-from checker.eks.verdicts import Assessment, Verdict
+from checker.eks.faults import Fault, workload_check
+from checker.eks.verdicts import Assessment
 from checker.eks.workloads import Workload
-from checker.eks.workloads.reliance import ImdsUse
-from checker.graph import Note
 from checker.eks.workloads.description import account_name
 from checker.eks.workloads.inventory import AGENT
+from checker.eks.workloads.reliance import ImdsUse
+from checker.graph import Note
 
 
 @workload_check("agent_missing", "It has a Pod Identity association, and no agent is in sight.")
@@ -25,7 +25,8 @@ def _needs_agent(verdict: ImdsUse) -> Fault | None:
         return None
     account = account_name(sighting.pod.namespace, sighting.pod.service_account)
     text = f"{grant.origin.address} gives {account} a role with Pod Identity, but no {AGENT} add-on is in sight"
-    return Fault(severity="warning", 
+    return Fault(
+        severity="warning",
         span=sighting.origin.span,
         caption=f"uses Pod Identity without {AGENT}",
         notes=(Note(text, grant.origin.span),),

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from checker.eks.faults import Fault, node_check, workload_check
-from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.boot_faults import as_one_fault, boot_faults
+from checker.eks.faults import Fault, node_check
+from checker.eks.verdicts import Assessment, Verdict
 
 
 @node_check("cannot_join", "The nodes would never join the cluster.")

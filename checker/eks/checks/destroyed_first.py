@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from checker.eks.faults import Fault, node_check, workload_check
-from checker.eks.verdicts import Assessment, Verdict
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
 from checker.common.words import listed
 from checker.eks.clusters import Clusters
+from checker.eks.faults import Fault, node_check
 from checker.eks.model import Cluster, Infrastructure, NodeShape, NodeSource
+from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import Survey
 from checker.eks.workloads.placement import schedulable
 from checker.graph import Note, Resource, Value
@@ -95,7 +95,8 @@ class Downtime(Struct, frozen=True):
         else:
             summary = f"this change destroys {old.address} without waiting for these nodes"
             span, caption = successor.span, "created while the old group is destroyed"
-        return Fault(severity="warning", 
+        return Fault(
+            severity="warning",
             summary=f"{summary}, and no other nodes can take its pods",
             span=span,
             caption=caption,
@@ -128,7 +129,8 @@ class Downtime(Struct, frozen=True):
 
 def _explain_last_nodes(cluster: Cluster, nodes: Sequence[NodeSource]) -> Fault:
     declared = cluster.resource.blame if cluster.resource else cluster.manifest.span if cluster.manifest else None
-    return Fault(severity="warning", 
+    return Fault(
+        severity="warning",
         summary=f"this change deletes the last nodes of the cluster {cluster.name or ''}".rstrip(),
         span=declared,
         caption="the cluster stays",

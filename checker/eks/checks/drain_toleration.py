@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from checker.eks.faults import Fault, node_check, workload_check
-from checker.eks.verdicts import Assessment, Verdict
-from checker.eks.workloads import Workload
-from checker.eks.workloads.reliance import ImdsUse
-from checker.graph import Note
 from functools import partial
+
+from checker.eks.faults import Fault, workload_check
 from checker.eks.model import Taint
+from checker.eks.verdicts import Assessment
+from checker.eks.workloads import Workload
 from checker.eks.workloads.charts import pod_path
 from checker.eks.workloads.placement import tolerates
+from checker.eks.workloads.reliance import ImdsUse
+from checker.graph import Note
 from checker.kubernetes.values import steps
 
 _DISRUPTED = Taint("karpenter.sh/disrupted", "", "NoSchedule")
@@ -42,7 +43,8 @@ def _evicted_early(verdict: ImdsUse, *, is_v1: bool) -> Fault | None:
         cause = f"replaces the tolerations of {sighting.entry.title} with ones that lack {_DISRUPTED.key}:NoSchedule"
     written = tolerations.key or tolerations.span
     span = written if written and written.file.owned else origin.span
-    return Fault(severity="warning", 
+    return Fault(
+        severity="warning",
         span=span,
         caption=f"does not tolerate {_DISRUPTED.key}",
         notes=(Note(f"{origin.address} {cause}", span),),

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from checker.eks.faults import Fault, node_check, workload_check
-from checker.eks.verdicts import Assessment, Verdict
 from collections.abc import Sequence
 
 from checker.account.snapshot import ObservedInstance
 from checker.common.words import count, listed
+from checker.eks.faults import Fault, node_check
 from checker.eks.model import NodeSource
 from checker.eks.nodes.running import imds_of, template_of
 from checker.eks.reasons import describe
-from checker.graph import Explanation, Note
+from checker.eks.verdicts import Assessment, Verdict
+from checker.graph import Note
 
 
 @node_check("drifted", "Observed nodes let pods reach IMDS, against their template or the base.")
@@ -42,7 +42,8 @@ def drifted(verdict: Verdict, assessment: Assessment) -> Fault | None:
         Note(against),
         Note("the next replacement of these nodes undoes the edit, and pods that use IMDS there will lose it"),
     ]
-    return Fault(severity="warning", 
+    return Fault(
+        severity="warning",
         summary=f"pods reach IMDS on {len(drifted)} of {count(len(running.instances), 'running node')}, "
         "which seem to have been opened by hand",
         span=node.imds.hop_limit.span,

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from checker.eks.faults import Fault, FaultSeverity, node_check, workload_check
-from checker.eks.verdicts import Assessment, Verdict
-from checker.eks.workloads import Workload
 from msgspec.structs import replace
 
-from checker.eks.model import Taint
-from checker.eks.workloads.charts import pod_path
-from checker.eks.workloads.description import account_name
-from checker.eks.workloads.placement import tolerates
+from checker.eks.faults import Fault, FaultSeverity, workload_check
+from checker.eks.verdicts import Assessment
+from checker.eks.workloads import Workload
 from checker.eks.workloads.reliance import ImdsUse
 from checker.eks.workloads.unusable import GrantFlaw
 from checker.graph import Note
-from checker.kubernetes.values import steps
+
 
 @workload_check("identity_unusable", "It is given a role that it cannot use.")
 def identity_unusable(workload: Workload, assessment: Assessment) -> Fault | None:
@@ -60,7 +56,8 @@ def _explained(verdict: ImdsUse, flaws: list[GrantFlaw], severity: FaultSeverity
         origin = flaw.grant.origin
         notes += [Note(f"{origin.address} gives {title} a role with {flaw.grant.method}", origin.span)]
         notes += [Note(flaw.cause, flaw.span)]
-    return Fault(severity=severity, 
+    return Fault(
+        severity=severity,
         span=first.span or sighting.origin.span,
         caption=f"{title} cannot use this role" if first.span != sighting.origin.span else "cannot use its role",
         cause=(title, first.symptom),
@@ -68,5 +65,3 @@ def _explained(verdict: ImdsUse, flaws: list[GrantFlaw], severity: FaultSeverity
         symptoms=tuple(dict.fromkeys(flaw.symptom for flaw in flaws)),
         likely=first.likely or bool(sighting.doubt),
     )
-
-

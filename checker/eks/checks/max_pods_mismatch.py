@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from checker.eks.faults import Fault, node_check, workload_check
-from checker.eks.verdicts import Assessment, Verdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
+from checker.eks.faults import Fault, node_check
 from checker.eks.instance_types import InstanceType, allowed_by
 from checker.eks.model import NodeSource, Pool
+from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import Network
-from checker.graph import Explanation, Note
+from checker.graph import Note
 from checker.kubernetes.manifests import Manifest
 
 _NO_ADDRESS = 'pods stuck in ContainerCreating with "failed to assign an IP address to container"'

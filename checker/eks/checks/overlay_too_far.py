@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from checker.eks.faults import Fault, node_check, workload_check
-from checker.eks.verdicts import Assessment, Verdict
 from checker.eks import reasons
+from checker.eks.faults import Fault, node_check
+from checker.eks.verdicts import Assessment, Verdict
 
 
 @node_check("overlay_too_far", "The overlay network needs a higher hop limit.")

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from checker.eks.faults import Fault, node_check, workload_check
-from checker.eks.verdicts import Assessment, Verdict
 from checker.common.patterns import regex
+from checker.eks.faults import Fault, node_check
 from checker.eks.model import Boot
 from checker.eks.nodes.images import minor_version
+from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import Resource
 
 _FIRST_AL2023_BUILD = "20240213"

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from checker.eks.faults import Fault, node_check, workload_check
-from checker.eks.verdicts import Assessment, Verdict
 from checker.common.words import listed
 from checker.eks.checks.access_closed import access_closed
+from checker.eks.faults import Fault, node_check
 from checker.eks.reasons import describe, is_likely
+from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import RolePolicy
 from checker.eks.workloads.iam_policies import beyond_node_needs
-from checker.graph import Explanation, Note
+from checker.graph import Note
 
 
 @node_check("role_unreachable", "Nodes are closed by choice, and their role has rights for pods.")
@@ -26,7 +26,8 @@ def role_unreachable(verdict: Verdict, assessment: Assessment) -> Fault | None:
     notes.append(Note("either a pod that uses the node role is about to fail, or these nodes do not need the rights"))
     is_added = any(policy.resource and policy.resource.action not in (None, "keep") for policy in policies)
     hops = node.imds.hop_limit
-    return Fault(severity="note", 
+    return Fault(
+        severity="note",
         span=hops.span,
         caption=describe("hop limit", hops, node.before.hop_limit if node.before else None),
         notes=tuple(notes),

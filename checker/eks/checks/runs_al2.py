@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from checker.eks.faults import Fault, node_check, workload_check
-from checker.eks.verdicts import Assessment, Verdict
 from checker.common.words import listed
 from checker.eks.boot_faults import BootFault, al2023_forecast
 from checker.eks.checks.vpc_cni_too_old import FIRST_FOR_AL2023, outdated_cni, version_span
+from checker.eks.faults import Fault, node_check
 from checker.eks.model import NodeSource
 from checker.eks.nodes.images import minor_version
 from checker.eks.reasons import describe, losses_of
+from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import Note
 
 LAST_AL2_MINOR = 32
@@ -62,7 +62,8 @@ def runs_al2(verdict: Verdict, assessment: Assessment) -> Fault | None:
     was_as_bad = node.before is not None and node.before.ami_family == "AL2"
     if was_as_bad and is_al2_unsupported(node) and node.resource:
         was_as_bad = node.resource.before.at("version").text == node.version
-    return Fault(severity="error" if is_al2_unsupported(node) else "note",
+    return Fault(
+        severity="error" if is_al2_unsupported(node) else "note",
         summary=summary,
         span=node.image_span,
         caption="its images are no longer published",

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from checker.eks.faults import Fault, node_check, workload_check
+from checker.eks.faults import Fault, node_check
 from checker.eks.verdicts import Assessment, Verdict
-
 
 
 @node_check("stale_template_version", "The group stays on an older version of a changed template.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from checker.eks.faults import Fault, node_check, workload_check
+from checker.eks.faults import Fault, node_check
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import Note
 

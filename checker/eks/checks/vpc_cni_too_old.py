@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from checker.eks.faults import Fault, node_check, workload_check
-from checker.eks.verdicts import Assessment, Verdict
 from collections.abc import Sequence
 
 from checker.common.patterns import regex
 from checker.common.versions import Version
+from checker.eks.faults import Fault, node_check
 from checker.eks.model import NodeSource
+from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import Presence, Workload
-from checker.graph import Explanation, Note, Span
+from checker.graph import Note, Span
 
 FIRST_FOR_AL2023 = Version(1, 16, 2)
 """From the EKS User Guide, "Upgrade from Amazon Linux 2 to Amazon Linux 2023"."""
@@ -38,7 +38,8 @@ def vpc_cni_too_old(verdict: Verdict, assessment: Assessment) -> Fault | None:
         return None
     cni, version = found
     ran_al2023 = node.before is not None and node.before.ami_family == "AL2023"
-    return Fault(severity="warning", 
+    return Fault(
+        severity="warning",
         summary=f"these AL2023 nodes need VPC CNI {FIRST_FOR_AL2023} or later, and the cluster has {version}",
         span=version_span(cni),
         caption="upgrade it before the nodes",

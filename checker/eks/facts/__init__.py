@@ -28,7 +28,9 @@ FACTS: dict[str, Facts[Any]] = {
 def subjects(assessment: Assessment) -> dict[str, list[Subject]]:
     """`nodes` and `workloads` are in the order of the assessment's verdicts and workloads."""
     return {
-        "clusters": [cluster_subject(each, assessment) for each in assessment.clusters.all if each.name or each.resource],
+        "clusters": [
+            cluster_subject(each, assessment) for each in assessment.clusters.all if each.name or each.resource
+        ],
         "nodes": [node_subject(verdict, assessment) for verdict in assessment.verdicts],
         "workloads": [workload_subject(workload, assessment) for workload in assessment.survey.workloads],
     }

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
-from checker.eks.boot_faults import Effect, explain_faults
 from checker.eks.facts.declarations import Fact, Facts, OfFaults
 from checker.eks.faults import Fault
-from collections.abc import Sequence
 from checker.eks.verdicts import Verdict
-from checker.eks.vpc_cni import FIRST_FOR_AL2023, explain_outdated_cni
-from checker.graph import Explanation
 
 _NO_USER_DATA = {
     "format": "empty",

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from checker.eks.facts.declarations import ADDRESS, ENVIRONMENT, ROOT, Fact, Facts, FactSheet, flags_of
-from checker.eks.verdicts import Assessment
 from checker.eks.model import Cluster
+from checker.eks.verdicts import Assessment
 from checker.graph import Subject, Value, unknown
 
 

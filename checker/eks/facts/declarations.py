@@ -10,8 +10,8 @@ from msgspec import Struct
 from checker.eks.checks import checks_of, faults_of
 from checker.eks.faults import Fault, FaultCheck
 from checker.eks.verdicts import Assessment
-from checker.graph.subject import View
 from checker.graph import Explanation, Lazy, Value, wrap
+from checker.graph.subject import View
 
 Thing = TypeVar("Thing")
 
@@ -58,9 +58,7 @@ Facts = Mapping[str, Fact[Thing] | Flag | OfFaults | Summary]
 
 def flags_of(section: str) -> Facts[Any]:
     """The facts that the checks of a section give."""
-    flags = {
-        fact: Flag(" Or: ".join(_meanings(fact, checks)), section) for fact, checks in checks_of(section).items()
-    }
+    flags = {fact: Flag(" Or: ".join(_meanings(fact, checks)), section) for fact, checks in checks_of(section).items()}
     return {
         **flags,
         "summary": Summary("For messages: one line for each flag that is true, as `summary.FLAG`.", "summary"),

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from checker.common.words import listed
 from checker.eks import reasons
+from checker.eks.checks.runs_al2 import is_al2_unsupported
 from checker.eks.facts.boot import BOOT_FACTS
 from checker.eks.facts.clusters import cluster_name
 from checker.eks.facts.declarations import ADDRESS, ENVIRONMENT, ROOT, Fact, Facts, FactSheet, flags_of
-from checker.eks.checks.runs_al2 import is_al2_unsupported
 from checker.eks.grounds import grounds_of
 from checker.eks.model import Change, Imds, NodeKind, Setting
 from checker.eks.nodes.options import WORDS, Option
@@ -137,7 +137,9 @@ NODE_FACTS: Facts[Verdict] = {
 def removed_subject(verdict: Verdict, assessment: Assessment) -> Subject:
     """Its own lines are gone, so a comment on its cluster suppresses a finding on it."""
     cluster = verdict.node.cluster.resource if verdict.node.cluster else None
-    return replace(node_subject(verdict, assessment), span=None, scopes=cluster.scopes if cluster else (), introduced=True)
+    return replace(
+        node_subject(verdict, assessment), span=None, scopes=cluster.scopes if cluster else (), introduced=True
+    )
 
 
 def node_subject(verdict: Verdict, assessment: Assessment) -> Subject:

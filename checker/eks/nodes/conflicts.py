@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from checker.eks.model import Boot, Conflict
 from checker.eks.nodes.templates import Used
-from checker.graph import Explanation, Note, Resource, Unknown, Value
+from checker.graph import Resource, Unknown, Value
 
 MOST_INSTANCE_TYPES = 20
 _FORBIDDEN_IN_TEMPLATE = {

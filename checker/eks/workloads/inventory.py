@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import takewhile
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
+from itertools import takewhile
 
 from msgspec.structs import replace
 
 from checker.eks.clusters import Clusters
+from checker.eks.faults import Fault
 from checker.eks.model import Cluster, Infrastructure, NodeSource
 from checker.eks.workloads import charts, placement
-from checker.eks.faults import Fault
 from checker.eks.workloads.catalogue import Catalogue, policy_names
 from checker.eks.workloads.description import described
 from checker.eks.workloads.discovery import Sighting, sightings
@@ -27,7 +27,7 @@ from checker.eks.workloads.releases import entries_in_unrendered_charts
 from checker.eks.workloads.reliance import ImdsUse
 from checker.eks.workloads.rights import is_used_by
 from checker.eks.workloads.schema import WorkloadEntry
-from checker.graph import Explanation, Note, Unknown, Value
+from checker.graph import Note, Unknown, Value
 from checker.kubernetes.releases import Release
 from checker.kubernetes.unlisted import counts_for
 

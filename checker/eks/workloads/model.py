@@ -10,7 +10,7 @@ from checker.eks.clusters import Clusters
 from checker.eks.model import Cluster, environment_of
 from checker.eks.workloads.iam_policies import aws_policies
 from checker.eks.workloads.schema import Actions
-from checker.graph import UNSET, Explanation, Graph, Note, Resource, Span, Value
+from checker.graph import UNSET, Graph, Note, Resource, Span, Value
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.pods import Pod
 

@@ -95,11 +95,12 @@ class _Weakenings:
                 yield judgement
 
     def _still_reported(self, judgement: Judgement) -> Judgement | None:
-        return self._kept.get(self._key_of(judgement))
+        return self._kept.get((*self._key_of(judgement), judgement.explanation.name))
 
     @cached_property
-    def _kept(self) -> dict[_Key, Judgement]:
-        return {(each.rule.id, *_place_of(each), each.subject.address): each for each in reversed(self._filtered.kept)}
+    def _kept(self) -> dict[tuple[str | None, ...], Judgement]:
+        kept = reversed(self._filtered.kept)
+        return {(each.rule.id, *_place_of(each), each.subject.address, each.explanation.name): each for each in kept}
 
     def _was_accepted(self, judgement: Judgement) -> bool:
         """A suppression that follows its finding to a new address or folder hides nothing more."""

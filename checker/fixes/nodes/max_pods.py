@@ -8,8 +8,8 @@ from checker.common.words import listed
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Append, Operation, Put
 from checker.edits.values import New, nest, yaml_inline, yaml_lines
-from checker.eks.instance_types import InstanceType, allowed_by
 from checker.eks.checks.max_pods_mismatch import Mismatch, max_pods_mismatch
+from checker.eks.instance_types import InstanceType, allowed_by
 from checker.eks.model import NodeSource, Pool
 from checker.fixes.intents import MANIFEST
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, refusing

@@ -102,7 +102,9 @@ def _identity(policy: RolePolicy) -> object:
 
 
 def _has_fault(context: FixContext, workload: Workload) -> bool:
-    return any(faults_of("workloads", fact, workload, context.assessment) for fact in ("agent_missing", "identity_unusable"))
+    return any(
+        faults_of("workloads", fact, workload, context.assessment) for fact in ("agent_missing", "identity_unusable")
+    )
 
 
 def _placements(context: FixContext) -> Mapping[Workload, Mapping[NodeRole, NodeSource]]:

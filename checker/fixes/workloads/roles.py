@@ -227,6 +227,8 @@ def _declare_agent(context: FixContext, cluster: Cluster | None, host: Host) -> 
 def _without_agent(context: FixContext) -> dict[Cluster, None]:
     """The clusters that need the agent, now or after these fixes, and lack it."""
     survey = context.assessment.survey
-    wanting = (each.cluster for each in survey.workloads if faults_of("workloads", "agent_missing", each, context.assessment))
+    wanting = (
+        each.cluster for each in survey.workloads if faults_of("workloads", "agent_missing", each, context.assessment)
+    )
     served = (account[0] for account in _users(context))
     return dict.fromkeys(cluster for cluster in (*wanting, *served) if cluster and not survey.has_agent(cluster))
