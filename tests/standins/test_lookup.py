@@ -87,7 +87,7 @@ def test_a_moving_tag_stays_in_its_major_version():
         (EKS, "~> 12.0"),
         (EKS, "< 17"),
         (f"{EKS}//modules/karpenter", "18.0.0"),
-        (f"{EKS}//modules/aws-auth", "20.8.5"),
+        (f"{EKS}//modules/hybrid-node-role", "20.31.0"),
         ("registry.example/acme/eks/aws", "20.8.5"),
         ("github.com/acme/terraform-aws-eks?ref=v20.8.5", ""),
         (f"./vendor/{REPOSITORY}", ""),

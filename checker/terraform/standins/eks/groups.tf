@@ -72,6 +72,7 @@ module "eks_managed_node_group" {
 
   create_iam_role               = try(each.value.create_iam_role, local.managed_defaults.create_iam_role, null)
   iam_role_arn                  = try(each.value.iam_role_arn, local.managed_defaults.iam_role_arn, null)
+  iam_role_attach_cni_policy    = try(each.value.iam_role_attach_cni_policy, local.managed_defaults.iam_role_attach_cni_policy, null)
   iam_role_name                 = try(each.value.iam_role_name, local.managed_defaults.iam_role_name, null)
   iam_role_path                 = try(each.value.iam_role_path, local.managed_defaults.iam_role_path, null)
   iam_role_permissions_boundary = try(each.value.iam_role_permissions_boundary, local.managed_defaults.iam_role_permissions_boundary, null)
@@ -124,6 +125,9 @@ module "self_managed_node_group" {
 
   create_iam_instance_profile   = try(each.value.create_iam_instance_profile, local.self_managed_defaults.create_iam_instance_profile, null)
   iam_instance_profile_arn      = try(each.value.iam_instance_profile_arn, local.self_managed_defaults.iam_instance_profile_arn, null)
+  create_access_entry           = try(each.value.create_access_entry, local.self_managed_defaults.create_access_entry, null)
+  iam_role_arn                  = try(each.value.iam_role_arn, local.self_managed_defaults.iam_role_arn, null)
+  iam_role_attach_cni_policy    = try(each.value.iam_role_attach_cni_policy, local.self_managed_defaults.iam_role_attach_cni_policy, null)
   iam_role_name                 = try(each.value.iam_role_name, local.self_managed_defaults.iam_role_name, null)
   iam_role_path                 = try(each.value.iam_role_path, local.self_managed_defaults.iam_role_path, null)
   iam_role_permissions_boundary = try(each.value.iam_role_permissions_boundary, local.self_managed_defaults.iam_role_permissions_boundary, null)

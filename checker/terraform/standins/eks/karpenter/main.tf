@@ -21,6 +21,8 @@ variable "node_iam_role_permissions_boundary" { default = null }
 variable "node_iam_role_use_name_prefix" { default = true }
 variable "node_iam_role_additional_policies" { default = {} }
 variable "create_instance_profile" { default = false }
+variable "create_access_entry" { default = true }
+variable "access_entry_type" { default = "EC2_LINUX" }
 
 locals {
   associate = standin.since["20.10.0"] && var.enable_pod_identity && coalesce(var.create_pod_identity_association, standin.since["21.0.0"])
@@ -87,6 +89,14 @@ resource "aws_iam_role_policy_attachment" "node_additional" {
   for_each   = { for key, arn in var.node_iam_role_additional_policies : key => arn if local.own_role }
   role       = aws_iam_role.node[0].name
   policy_arn = each.value
+}
+
+resource "aws_eks_access_entry" "node" {
+  count = var.create && var.create_access_entry ? 1 : 0
+
+  cluster_name  = var.cluster_name
+  principal_arn = var.create_node_iam_role ? aws_iam_role.node[0].arn : var.node_iam_role_arn
+  type          = var.access_entry_type
 }
 
 resource "aws_iam_instance_profile" "this" {

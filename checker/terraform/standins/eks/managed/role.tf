@@ -1,4 +1,5 @@
 variable "iam_role_arn" { default = null }
+variable "iam_role_attach_cni_policy" { default = null }
 variable "iam_role_name" { default = null }
 variable "iam_role_path" { default = null }
 variable "iam_role_permissions_boundary" { default = null }

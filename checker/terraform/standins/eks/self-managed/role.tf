@@ -1,8 +1,14 @@
 variable "iam_instance_profile_arn" { default = null }
+variable "iam_role_arn" { default = null }
+variable "iam_role_attach_cni_policy" { default = null }
 variable "iam_role_name" { default = null }
 variable "iam_role_path" { default = null }
 variable "iam_role_permissions_boundary" { default = null }
 variable "create_iam_instance_profile" {
+  default  = true
+  nullable = false
+}
+variable "create_access_entry" {
   default  = true
   nullable = false
 }
@@ -73,6 +79,14 @@ resource "aws_iam_role_policy" "this" {
 resource "aws_iam_instance_profile" "this" {
   count = local.own_role ? 1 : 0
   role  = aws_iam_role.this[0].name
+}
+
+resource "aws_eks_access_entry" "this" {
+  count = var.create && var.create_access_entry && standin.since["20.0.0"] ? 1 : 0
+
+  cluster_name  = var.cluster_name
+  principal_arn = var.create_iam_instance_profile ? aws_iam_role.this[0].arn : var.iam_role_arn
+  type          = var.platform == "windows" || (standin.since["20.9.0"] && startswith(local.ami_type, "WINDOWS_")) ? "EC2_WINDOWS" : "EC2_LINUX"
 }
 
 output "iam_role_name" { value = try(aws_iam_role.this[0].name, null) }
