@@ -29,4 +29,5 @@ description: |
   | A variable | `--var`, `--var-file`, or `[[roots]]` in `hopcheck.toml` |
   | A value from a data source | The plan: `hopcheck check plan.json` |
   | Which template a planned group uses | The source: `--source DIR` |
+  | An image id, or a launch template that is kept elsewhere | [Evidence from your account](../observe.md): `--observed FILE` |
   | A template or a role in another root | Both roots in one check |

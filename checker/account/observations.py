@@ -91,8 +91,8 @@ class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def label(self) -> str:
-        """For sentences, such as "observed on 2026-03-10"."""
-        return f"observed on {self.date}" if self.date else "observed"
+        """For sentences, such as "observed 2026-03-10"."""
+        return f"observed {self.date}" if self.date else "observed"
 
     @property
     def date(self) -> date | None:

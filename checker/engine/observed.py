@@ -25,8 +25,9 @@ _NOUNS: dict[Membership, str] = {"group": "group", "scaling_group": "Auto Scalin
 
 
 def observed_content(request: Request, config: Config) -> dict[Path, bytes]:
-    paths = dict.fromkeys((*config.observed, *map(absolute, request.observed)))
-    return {path: read_bytes(path, limits.PLAN_BYTES, pipes=True) for path in paths}
+    """Only a flag may name a pipe: one in a request's configuration could make the check wait for ever."""
+    may_be_pipe = dict.fromkeys(config.observed, False) | dict.fromkeys(map(absolute, request.observed), True)
+    return {path: read_bytes(path, limits.PLAN_BYTES, pipes=pipes) for path, pipes in may_be_pipe.items()}
 
 
 def observed_at_base(

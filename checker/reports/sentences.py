@@ -86,10 +86,10 @@ def coverage(result: Result) -> str:
     if base := checked.base:
         name = base.commit if base.ref.startswith(base.commit) else f"{base.ref} at {base.commit}"
         sentences.append(f"Compared with {name}.")
-    if checked.observed:
-        dates = sorted({each.time[:10] for each in checked.observed if each.time})
-        undated = ["at a time that the AWS CLI's JSON does not give"] * any(not each.time for each in checked.observed)
-        sentences.append(f"The account was observed {listed([*(f'on {date}' for date in dates), *undated])}.")
+    if dates := sorted({each.time[:10] for each in checked.observed if each.time}):
+        sentences.append(f"The account was observed on {listed(dates, most=3)}.")
+    if undated := {each.file for each in checked.observed if not each.time}:
+        sentences.append(f"Read {count(len(undated), 'undated file')} of the AWS CLI.")
     if checked.workloads and not result.nodes:
         sentences.append(f"To judge {count(checked.workloads, 'workload')}, add the root or plan that has the nodes.")
     # The verdict has counted those that may hold nodes, unless it is about problems.

@@ -104,6 +104,24 @@ def test_an_omitted_ami_type_is_the_one_that_runs(project, seen):
     assert report.finding("al2-end-of-life")["confidence"] == "certain"
 
 
+@pytest.mark.parametrize(
+    ("seen", "successor"),
+    [
+        ([aws.nodegroup("AL2_ARM_64")], "AL2023_ARM_64_STANDARD"),
+        ([running(2, "optional"), aws.images("amazon-eks-gpu-node-1.31-v20251103")], "AL2023_x86_64_NVIDIA"),
+    ],
+)
+def test_the_move_to_al2023_keeps_the_observed_variant(project, seen, successor):
+    flags = aws.observed(project.write("main.tf", cluster(), group(body=NAMED, ami=None)), *seen)
+    assert successor in project.run("fix", "--strategy", "al2023", *flags).stdout
+
+
+def test_an_image_id_has_no_successor_to_write(project):
+    flags = aws.observed(project.write("main.tf", *workers()), aws.images(aws.AL2_IMAGE))
+    done = project.run("fix", "--strategy", "al2023", *flags)
+    assert (done.stdout, "given by id" in done.stderr) == ("", True)
+
+
 def test_a_group_that_gains_a_template_is_replaced_and_keeps_no_ami_type(project):
     texts = cluster(), template(hops=2), group(body=NAMED, ami=None, template="nodes")
     node = check(project, texts, aws.nodegroup(AL2)).node

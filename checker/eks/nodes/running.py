@@ -145,6 +145,15 @@ def running_family(running: Running, instance: ObservedInstance) -> str | None:
     return images.observed_image(running.evidence, instance.image).family
 
 
+def kept_image(node: NodeSource) -> str:
+    """The observed AMI type or image name of a managed group that leaves `ami_type` out; otherwise empty."""
+    running, group = node.running, node.resource
+    if not (node.traits.is_managed_group and group) or "ami_type" in group.configured or node.ami_type == "CUSTOM":
+        return ""
+    seen = (running.evidence.image(each.image) for each in alike(running))
+    return (running.group and running.group.ami_type) or next((each.name for each in seen if each and each.name), "")
+
+
 def template_of(running: Running, instance: ObservedInstance) -> ObservedTemplate | None:
     """The version from which it was launched."""
     if instance.template and instance.template_version:

@@ -151,7 +151,7 @@ class Templates:
             if named is None and (elsewhere := self._in_another_root(template)):
                 return elsewhere
             if named is None:
-                when = "only at apply" if template.is_planned else "from the account; check a plan to see its settings"
+                when = "only at apply" if template.is_planned else "from the account; check a plan, or add it with --observed"
                 return Used(gap=f"{template.address} is read {when}")
             template = named
             referred |= {ref.attribute for ref in choice.version.refs if ref.address == named.address}
@@ -250,7 +250,7 @@ def _names_sought(lookup: Resource) -> list[Value]:
 
 def _why_unlinked(choice: Choice, *, has_source: bool) -> str:
     if choice.id.text or choice.name.text:
-        return "its launch template is not in this root; look it up with a data source, and check a plan"
+        return "its launch template is not in this root; add it with --observed, or look it up and check a plan"
     if not has_source:
         return "the plan does not show which launch template it uses; add the source with --source"
     return (

@@ -10,6 +10,7 @@ from checker.edits.values import Code, inline
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import module_group
 from checker.eks.nodes.images import family_of
+from checker.eks.nodes.running import kept_image
 from checker.fixes.al2023.variants import ImageVariant, variant_of
 from checker.fixes.nodes import instances
 from checker.fixes.nodes.shared_slots import slot_users
@@ -49,7 +50,7 @@ def _present(context: FixContext, node: NodeSource) -> Value:
 
 
 def successor(context: FixContext, node: NodeSource) -> ImageVariant:
-    written = _present(context, node).text or ""
+    written = _present(context, node).text or kept_image(node)
     image = node.image_span.text if node.image_span and not has_eks_image(node) else ""
     hints = [word for word in ("-gpu", "-arm64") if word in image]
     return variant_of(node, hints[0] if hints else written.removeprefix("CUSTOM"))

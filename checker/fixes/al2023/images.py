@@ -93,6 +93,8 @@ def _release_lookup(context: FixContext, node: NodeSource) -> Edits:
 
 def _own_image(context: FixContext, node: NodeSource) -> Edits:
     names = _image_names(node)
+    if not names and node.launch.image:
+        raise NoSoundEditError("its image is given by id, and only your account knows the id of its successor")
     if not any(name.own_span for name in names):
         raise NoSoundEditError("its module looks the AL2 image up by itself; upgrade the module")
     if not node.boot.is_stock_image:
