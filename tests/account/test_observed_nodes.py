@@ -116,6 +116,13 @@ def test_the_move_to_al2023_keeps_the_observed_variant(project, seen, successor)
     assert successor in project.run("fix", "--strategy", "al2023", *flags).stdout
 
 
+@pytest.mark.parametrize(("ami_type", "has_patch"), [(AL2023, True), ("AL2023_ARM_64_STANDARD", False)])
+def test_no_patch_replaces_a_group_with_one_of_another_image(project, ami_type, has_patch):
+    project.write("main.tf", cluster(), group(body=NAMED, ami=None), addon())
+    done = project.run("fix", "--strategy", "launch-template", *aws.observed(project, aws.nodegroup(ami_type)))
+    assert (bool(done.stdout), ami_type in done.stderr) == (has_patch, not has_patch)
+
+
 def test_an_image_id_has_no_successor_to_write(project):
     flags = aws.observed(project.write("main.tf", *workers()), aws.images(aws.AL2_IMAGE))
     done = project.run("fix", "--strategy", "al2023", *flags)
@@ -268,11 +275,12 @@ def test_a_hand_edit_is_drift(project, seen, flags, confidence):
     ("hops", "seen"),
     [
         (1, [running(2), aws.versions(aws.version(1, 2))]),
+        (1, [running(2, "optional"), aws.images(aws.AL2_IMAGE)]),
         (1, [aws.instances(aws.instance(1, 2, state="terminated"), aws.instance(2, 1))]),
         (1, [running(2, group="batch"), aws.versions(aws.version(1, 1))]),
         (2, [running(2), aws.versions(aws.version(1, 1))]),
     ],
-    ids=["not rolled out", "terminated", "another group", "the change writes the edit down"],
+    ids=["not rolled out", "still on AL2", "terminated", "another group", "the change writes the edit down"],
 )
 def test_other_open_nodes_are_no_drift(project, hops, seen):
     start_change(project.write("main.tf", *with_template(1)))

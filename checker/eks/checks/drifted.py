@@ -8,7 +8,7 @@ from checker.account.snapshot import ObservedInstance
 from checker.common.words import count, listed
 from checker.eks.faults import Fault, node_check
 from checker.eks.model import NodeSource
-from checker.eks.nodes.running import imds_of, template_of
+from checker.eks.nodes.running import alike, imds_of, launch_key, running_family, template_of
 from checker.eks.reasons import describe
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import Note
@@ -20,20 +20,19 @@ def drifted(verdict: Verdict, assessment: Assessment) -> Fault | None:
     running = node.running
     if node.imds.pods_reach:
         return None  # their replacements will be open too
-    opened = [each for each in running.instances if imds_of(running, each, at_launch=False).pods_reach]
+    kinds = alike(running)
+    opened = [each for each in kinds if imds_of(running, each, at_launch=False).pods_reach]
     proven = [each for each in opened if imds_of(running, each, at_launch=True).pods_reach is False]
     unproven = [each for each in opened if template_of(running, each) is None]
     if proven:
         drifted, against = proven, "the launch template version from which they started keeps pods from IMDS"
     elif unproven and _was_closed(node):
-        drifted, against = (
-            unproven,
-            "the code kept pods from IMDS before this change, unless that is not rolled out yet",
-        )
+        drifted, against = unproven, "the code was closed before this change, though that may not be rolled out yet"
     elif node.imds.pods_reach is False and (drifted := _unlike_their_siblings(node, opened)):
         against = "other nodes of the same launch template version and image keep pods from IMDS"
     else:
         return None
+    drifted = [each for kind in drifted for each in kinds[kind]]
     today = imds_of(running, drifted[0], at_launch=False)
     state = "optional tokens" if today.hop_limit.value == 1 else f"hop limit {today.hop_limit.value}"
     ids = listed((each.id for each in drifted), most=3)
@@ -59,14 +58,13 @@ def _was_closed(node: NodeSource) -> bool:
     before = node.before
     if node.change is None or before is None:
         return False
+    if any(running_family(node.running, each) not in (None, before.ami_family) for each in alike(node.running)):
+        return False  # the nodes are from an earlier version of the code
     return before.pods_reach is False and not (before.hop_limit.likely or before.tokens.likely)
 
 
 def _unlike_their_siblings(node: NodeSource, opened: Sequence[ObservedInstance]) -> list[ObservedInstance]:
     running = node.running
-    closed = {
-        (each.template, each.template_version, each.image)
-        for each in running.instances
-        if each.template and imds_of(running, each, at_launch=False).pods_reach is False
-    }
-    return [each for each in opened if (each.template, each.template_version, each.image) in closed]
+    closed = (each for each in alike(running) if imds_of(running, each, at_launch=False).pods_reach is False)
+    launches = set(map(launch_key, closed))
+    return [each for each in opened if launch_key(each) in launches]

@@ -151,7 +151,11 @@ class Templates:
             if named is None and (elsewhere := self._in_another_root(template)):
                 return elsewhere
             if named is None:
-                when = "only at apply" if template.is_planned else "from the account; check a plan, or add it with --observed"
+                when = (
+                    "only at apply"
+                    if template.is_planned
+                    else "from the account; check a plan, or add it with --observed"
+                )
                 return Used(gap=f"{template.address} is read {when}")
             template = named
             referred |= {ref.attribute for ref in choice.version.refs if ref.address == named.address}

@@ -8,10 +8,12 @@ from itertools import islice
 
 from msgspec import Struct
 
+from checker.common.patterns import regex
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Operation, Put, Remove, Rename, entry_of
 from checker.edits.values import Code, New
 from checker.eks.model import NodeSource
+from checker.eks.nodes.running import kept_image
 from checker.fixes.nodes import instances
 from checker.fixes.nodes.create_first import BUDGETS, GROUP_TYPES, SPREADS, SUFFIX, GroupType, prefix_of
 from checker.fixes.nodes.instances import AmiTypes
@@ -21,6 +23,8 @@ from checker.terraform.source.lifecycle import Lifecycle
 from checker.terraform.source.slots import Site, Slot
 from checker.terraform.syntax.nodes import Conditional, Expression, Literal, Template
 
+_DEFAULT_IMAGE = regex(r"(?i)al2023.x86_64.standard")
+"""What a new group gets without `ami_type`."""
 _BY_HAND = "To avoid downtime, add the new group under another name, drain the old one, and then remove it."
 _SIZE = "The new group starts at the size that is written, so raise that to the present size first."
 _OTHERS = "The other groups of this block keep their fixed names, so each needs a prefix before it is next replaced."
@@ -56,6 +60,9 @@ def succession(context: FixContext, node: NodeSource, ami_types: AmiTypes | None
     site = context.site(node.graph, node.resource)
     if Lifecycle(site.block).is_set("prevent_destroy"):
         raise NoSoundEditError("the edit replaces the group, which has prevent_destroy")
+    if ami_types is None and (kept := kept_image(node)) and not _DEFAULT_IMAGE.search(kept):
+        reason = f"the edit replaces the group, and without ami_type its successor would not run {kept}"
+        raise NoSoundEditError(f"{reason}; write its ami_type first")
     return _for_block(context, site, ami_types, partial(_succession, context, node, site, ami_types))
 
 
