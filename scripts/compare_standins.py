@@ -18,11 +18,11 @@ import tempfile
 import tomllib
 from pathlib import Path
 
+from checker.community.sources import parse_source
 from checker.engine.analysis import analyse
 from checker.engine.request import Request
 from checker.engine.results import result_of
 from checker.terraform.standins import find_stand_in
-from checker.terraform.standins.sources import parse_source
 
 PROJECT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(PROJECT / "tests"))

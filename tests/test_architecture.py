@@ -13,6 +13,7 @@ MAY_IMPORT = {
     "graph": "",
     "result": "graph",
     "inputs": "graph",
+    "community": "graph inputs",
     "account": "graph inputs",
     "terraform": "graph inputs",
     "kubernetes": "graph inputs",
@@ -45,7 +46,7 @@ def test_every_package_has_its_place():
 @pytest.mark.parametrize(("name", "allowed"), MAY_IMPORT.items())
 def test_imports_run_one_way(name, allowed):
     used = {module.split(".")[1] for module in imported_by(name) if module.startswith("checker.")}
-    assert used - {name, "version", "common", *allowed.split()} == set()
+    assert used - {name, "version", "common", "community", *allowed.split()} == set()
 
 
 def test_no_public_class_name_is_defined_twice():

@@ -1,7 +1,7 @@
 """The vocabulary that every stage shares."""
 
 from checker.graph.errors import InputError, LimitError
-from checker.graph.resource import Action, Graph, ModuleCall, Resource, Unchecked
+from checker.graph.resource import Action, CallInstance, Graph, ModuleCall, Resource, Unchecked
 from checker.graph.span import SourceFile, Span
 from checker.graph.subject import Explanation, Note, Subject
 from checker.graph.value import HOLE, UNSET, Lazy, Ref, Unknown, Value, unknown, wrap
@@ -10,6 +10,7 @@ __all__ = [
     "HOLE",
     "UNSET",
     "Action",
+    "CallInstance",
     "Explanation",
     "Graph",
     "InputError",

@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 
 from msgspec import Struct, json
 
-from checker.graph.span import Span
+from checker.graph.span import SourceFile, Span
 from checker.graph.value import UNSET, Value
 
 Action = Literal["create", "update", "replace", "keep", "delete", "forget"]
@@ -31,6 +31,19 @@ class ModuleCall(Struct, frozen=True):
     """Why what is said of this module is only likely."""
     is_own_copy: bool = False
     """Whether the checkout's copy stands for another revision, so that even what the user wrote there may differ."""
+    constraint: str = ""
+    """The releases that `version` stands for: the one that is downloaded, else all that the call allows."""
+
+
+class CallInstance(Struct, frozen=True):
+    """One instance of a module call."""
+
+    calls: tuple[ModuleCall, ...]
+    """From the root down to the call itself."""
+    files: Collection[SourceFile] = ()
+    """The user's code in the root and its modules, which may read the values that the call is given."""
+    before: ModuleCall | None = None
+    """The call at the base revision."""
 
 
 class Resource(Struct, eq=False, kw_only=True):
@@ -143,6 +156,9 @@ class Graph(Protocol):
         """Every instance of a type, those that the plan deletes included."""
 
     def get(self, address: str) -> Resource | None: ...
+
+    def calls_of(self, modules: Collection[str]) -> Sequence[CallInstance]:
+        """The calls of some published modules, by their names in a registry. No other call is expanded."""
 
     def providers(self) -> Mapping[str, Value]:
         """The arguments of each provider configuration."""

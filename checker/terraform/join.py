@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from checker.graph import UNSET, Lazy, Resource, Unchecked, Value
+from checker.graph import UNSET, CallInstance, Lazy, Resource, Unchecked, Value
 from checker.terraform.merge import merge
 from checker.terraform.plan.graph import PlanGraph
 from checker.terraform.source.lifecycle import Lifecycle
@@ -57,6 +57,9 @@ class JoinedGraph:
         if address not in self._resources:
             self._resources[address] = self._join(address)
         return self._resources[address]
+
+    def calls_of(self, modules: Collection[str]) -> Sequence[CallInstance]:
+        return self.source.calls_of(modules)
 
     def providers(self) -> Mapping[str, Value]:
         return self.source.providers()

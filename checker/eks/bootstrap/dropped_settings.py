@@ -9,6 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from checker.common.versions import Version
+from checker.community.cloud_posse import FIRST_WITH_AL2023
 from checker.eks.boot_faults import BootFault, FaultKind
 from checker.eks.bootstrap.al2023 import table
 from checker.eks.bootstrap.bootstrap_call import BOOTSTRAP_SCRIPT
@@ -84,7 +85,7 @@ def _ignored_user_data(start: Start, group: ModuleGroup, earlier: Sequence[Start
         if group.is_shared(name) and start.boot.family not in about.families and not is_lost_now:
             continue  # a default that is meant for the call's other groups
         when, advice = _why_ignored(start, group, name)
-        is_refused = about.refusal and start.boot.family == "AL2023" and (group.release or Version(3)) >= Version(3)
+        is_refused = about.refusal and start.boot.family == "AL2023" and not group.is_before(FIRST_WITH_AL2023)
         yield _fault(
             "ignored-argument",
             name,

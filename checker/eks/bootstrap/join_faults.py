@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from checker.common.versions import Version
 from checker.common.words import listed
+from checker.community.aws_eks import FIRST_WITH_CIDR, FIRST_WITH_NODE_CONFIG
 from checker.eks.boot_faults import BootFault, FaultKind
 from checker.eks.bootstrap.node_config import PLACEHOLDER, REQUIRED_FIELDS, kubelet_flags, merged_field
 from checker.eks.bootstrap.shell import Word
@@ -216,7 +216,7 @@ def _module_advice(group: ModuleGroup) -> str:
         return "pass a NodeConfig in userdata_override_base64, or leave the image to EKS"
     if group.follows_ami_type:
         return "set ami_type to an AL2023 type that this release of the module knows"
-    if group.release and group.release < Version(20, 5, 3):
+    if group.is_before(FIRST_WITH_NODE_CONFIG):
         return "this release cannot write a NodeConfig; upgrade to 20.9 or later, and set an AL2023 ami_type"
     return 'set platform = "al2023"'
 
@@ -261,13 +261,12 @@ def _missing_fields(start: Start) -> Iterator[BootFault]:
         advice = "set enable_bootstrap_user_data = true, so that the module adds the cluster's details"
     elif group and span is None:
         advice = "give the module cluster_endpoint, cluster_auth_base64 and cluster_service_cidr"
-        if group.release and group.release < Version(20, 5, 3):
+        if group.is_before(FIRST_WITH_NODE_CONFIG):
             advice = "upgrade the module, which passes the range of the cluster's services from 20.5.3"
     cause = f"their NodeConfig lacks {listed(missing)} in spec.cluster"
     log = f"{REQUIRED_FIELDS[missing[0]]} is missing in cluster configuration"
     fault = _fault(start, "missing-field", missing[0], cause, advice, span, log)
-    # From 20.8.3 the module has a precondition on the range.
-    is_checked = group and not group.is_cloud_posse and group.release and group.release >= Version(20, 8, 3)
+    is_checked = group and not group.is_cloud_posse and group.release and group.release >= FIRST_WITH_CIDR
     if is_checked and span is None and "cidr" in missing:
         fault = replace(fault, symptom='a plan that fails with "`cluster_service_cidr` is required"')
     yield fault

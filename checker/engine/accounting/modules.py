@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from checker.common.patterns import regex
+from checker.community.sources import parse_source
 from checker.eks.nodes import NODE_TYPES
 from checker.engine.accounting.feeds import Feeds, contents_of, has_to_do_with_kubernetes, may_decide
 from checker.engine.inputs import Inputs
@@ -26,7 +27,6 @@ from checker.terraform.source.graph import SourceGraph
 from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.source.terragrunt import Unit
 from checker.terraform.standins import likely_contents, mentions_kubernetes
-from checker.terraform.standins.sources import parse_source
 from checker.terraform.standins.suspects import Contents
 
 if TYPE_CHECKING:

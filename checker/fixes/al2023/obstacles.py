@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from checker.common.versions import Version, newest_allowed
+from checker.community.cloud_posse import FIRST_WITH_AL2023
 from checker.edits.changes import NoSoundEditError
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import module_group
@@ -15,7 +16,6 @@ from checker.terraform.source.lifecycle import Lifecycle
 
 _FIRST_MINOR = 23
 _FIRST_PROVIDER = Version(5, 40)
-_FIRST_CLOUD_POSSE = Version(3)
 _FIRST_KARPENTER = Version(0, 35)
 """The first tag of aws/karpenter-provider-aws whose EC2NodeClass takes AL2023 as its amiFamily."""
 
@@ -26,8 +26,8 @@ def refuse_obstacles(context: FixContext, node: NodeSource) -> None:
     if (minor_version(node.version) or _FIRST_MINOR) < _FIRST_MINOR:
         raise NoSoundEditError(f"AL2023 starts at Kubernetes 1.{_FIRST_MINOR}")
     group = module_group(node)
-    if group and "cloudposse" in group.call.source and group.release and group.release < _FIRST_CLOUD_POSSE:
-        raise NoSoundEditError(f"the module supports AL2023 from {_FIRST_CLOUD_POSSE}; upgrade it first")
+    if group and group.is_cloud_posse and group.is_before(FIRST_WITH_AL2023):
+        raise NoSoundEditError(f"the module supports AL2023 from {FIRST_WITH_AL2023}; upgrade it first")
     if node.template and Lifecycle(context.site(node.graph, node.template).block).ignores("image_id"):
         raise NoSoundEditError(f"ignore_changes on {node.template.address} would keep the new image from the nodes")
     if node.resource and has_eks_image(node):

@@ -9,7 +9,7 @@ from checker.eks.module_groups import ModuleGroup
 from checker.fixes.bootstrap import documents
 from checker.fixes.bootstrap.cluster_details import example, fact_for
 from checker.fixes.bootstrap.flags import NodeSettings, keep_startup_taint, kubelet_flags_of
-from checker.fixes.bootstrap.reading import obstacles, script_arguments, scripts_of, settings_of, writing_group
+from checker.fixes.bootstrap.reading import obstacles, scripts_of, settings_of, writing_group
 from checker.fixes.bootstrap.translator import missing_fields
 from checker.fixes.bootstrap.written_text import heredoc, indented
 from checker.graph import HOLE
@@ -45,7 +45,7 @@ def user_data_advice(node: NodeSource) -> str:
 
 
 def _for_eks_module(node: NodeSource, group: ModuleGroup, settings: NodeSettings) -> str:
-    before, flags, after = script_arguments(group)
+    before, flags, after = group.script_names
     given = [name for name in (before, flags, after) if group.argument(name).is_given]
     needs_switch = node.traits.is_managed_group and not (node.boot.merged_by or group.is_bootstrap_on)
     switch = "enable_bootstrap_user_data = true\n" if needs_switch else ""
@@ -61,7 +61,7 @@ def _for_eks_module(node: NodeSource, group: ModuleGroup, settings: NodeSettings
 
 
 def _for_cloud_posse(_: NodeSource, group: ModuleGroup, settings: NodeSettings) -> str:
-    before, flags, after = script_arguments(group)
+    before, flags, after = group.script_names
     notes = [f"Move the lines of {after} to the end of {before}."] if group.argument(after).is_given else []
     if group.argument(flags).is_given:
         notes.append(f"Remove {flags}, which the module refuses on AL2023.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from checker.common.versions import Version
+from checker.community.aws_eks import FIRST_BY_AMI_TYPE, FIRST_ON_AL2023
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Put
 from checker.edits.values import Code, New
@@ -17,8 +17,6 @@ from checker.fixes.bootstrap.translator import Translator, is_mistyped_config, m
 from checker.terraform.syntax.nodes import Expression
 
 _SWITCH = "enable_bootstrap_user_data"
-_FIRST_RELEASE = Version(20, 9)
-"""From here on, `ami_type` picks the format of user data."""
 _CLUSTER_ARGUMENTS = {
     "cluster_endpoint": "cluster.apiServerEndpoint",
     "cluster_auth_base64": "cluster.certificateAuthority",
@@ -51,9 +49,9 @@ class GroupArguments:
             scripts or not self._node.boot.merged_by or self._slots.is_given(PARTS) or self._slots.is_given(LATER_PARTS)
         ):
             return
-        if self._group.release and self._group.release < _FIRST_RELEASE:
+        if not self._group.follows_ami_type:
             raise NoSoundEditError(
-                f"the module writes user data for AL2023 by ami_type only from {_FIRST_RELEASE}; upgrade it"
+                f"the module writes user data for AL2023 by ami_type only from {FIRST_BY_AMI_TYPE}; upgrade it"
             )
         if self._node.template is None:
             raise NoSoundEditError("the module writes user data only into its own launch template, which is turned off")
@@ -73,10 +71,10 @@ class GroupArguments:
 
     def set_ami_type(self, family: str) -> None:
         """The module picks the format by `ami_type`, whatever the image is."""
-        release, written = self._group.release, self._group.argument("ami_type")
-        if family_of(written.text or "") == family or written.is_unknown or (release and release < _FIRST_RELEASE):
+        written = self._group.argument("ami_type")
+        if family_of(written.text or "") == family or written.is_unknown or not self._group.follows_ami_type:
             return
-        if family == "AL2" and not written.is_given and release and release.major < 21:
+        if family == "AL2" and not written.is_given and self._group.is_before(FIRST_ON_AL2023):
             return  # that is the module's default
         shapes = self._node.shapes
         architectures = (shapes[0].labels.get("kubernetes.io/arch") if shapes else None) or {"amd64"}

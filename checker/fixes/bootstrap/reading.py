@@ -19,19 +19,11 @@ from checker.fixes.bootstrap.forms import Unrecognised, unrecognised_after, unre
 from checker.fixes.bootstrap.scripts import other_use, translate_script
 from checker.graph import Span, Value
 
-_EKS_MODULE = ("pre_bootstrap_user_data", "bootstrap_extra_args", "post_bootstrap_user_data")
-_CLOUD_POSSE = ("before_cluster_joining_userdata", "bootstrap_additional_options", "after_cluster_joining_userdata")
-
 
 def writing_group(node: NodeSource) -> ModuleGroup | None:
     """A module's group, unless the user gives it a launch template, and with that its user data."""
     is_given_one = node.template and node.resource and node.template.module != node.resource.module
     return None if is_given_one else module_group(node)
-
-
-def script_arguments(group: ModuleGroup) -> tuple[str, str, str]:
-    """The arguments for the lines before the call, for its flags, and for the lines after it."""
-    return _CLOUD_POSSE if group.is_cloud_posse else _EKS_MODULE
 
 
 def scripts_of(node: NodeSource) -> list[Shell]:
@@ -107,12 +99,14 @@ def _read_across_parts(node: NodeSource, shell: Shell, call_end: int) -> Iterato
     for command in (each for each in shell.script.commands if each.start < call_end):
         for name in map(variable_of, command.lasting_assignments):
             if use := re.compile(rf"\$\{{?{name}\b").search(shell.text.string, call_end):
-                yield Unrecognised(*use.span(), f"a line reads a variable of {_EKS_MODULE[0]}, which now runs apart")
+                yield Unrecognised(
+                    *use.span(), f"a line reads a variable of {group.script_names[0]}, which now runs apart"
+                )
 
 
 def _module_scripts(node: NodeSource, group: ModuleGroup) -> list[Shell]:
     """Put together from the arguments, since a module leaves out those that it ignores on the present family."""
-    before, flags, after = map(group.argument, script_arguments(group))
+    before, flags, after = map(group.argument, group.script_names)
     first = _pieces(before, "\n")
     second = [Value(f"{BOOTSTRAP_SCRIPT} name "), *_pieces(flags, " "), Value("\n"), *_pieces(after, "\n")]
     is_in_one_shell = not node.boot.merged_by and BOOTSTRAP_SCRIPT not in "".join(each.known_text for each in first)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from checker.common.patterns import regex
 from checker.common.words import listed
+from checker.community import aws_eks
 from checker.edits.changes import NoSoundEditError
 from checker.edits.hcl_text import moved
 from checker.edits.operations import Entry, Operation, Put, Remove, entry_of
@@ -15,7 +16,6 @@ from checker.edits.values import New
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import module_group
 from checker.eks.nodes.options import TERRAFORM_NAMES, Wanted
-from checker.fixes.nodes.community import is_community_group
 from checker.fixes.nodes.settings import OptionSlots
 from checker.fixes.proposals import Candidate, FixContext
 from checker.graph import Resource
@@ -44,7 +44,7 @@ def switched_on(context: FixContext, node: NodeSource, site: Site, wanted: Wante
         option: tracer.slots(template, ("metadata_options", 0, TERRAFORM_NAMES[option]), merges=True)
         for option in wanted
     }
-    costs = [_OTHER_SECURITY_GROUP, *_waking(node)] if is_community_group(group) else []
+    costs = [_OTHER_SECURITY_GROUP, *_waking(node)] if aws_eks.group_made_by(group.calls) else []
     switches = tracer.switches(site, "launch_template")
     elsewhere = [slot for slot in switches if _is_false(slot.current) and not slot.path]
     for switch in (slot for slot in switches if slot.path and _SWITCH.search(str(slot.path[-1]))):
@@ -52,7 +52,7 @@ def switched_on(context: FixContext, node: NodeSource, site: Site, wanted: Wante
         if not off or _hides_disk_size(group, switch):
             continue
         changes: list[Operation] = [Put(slot, True) for slot in (*off, *_off_beside(switch))]
-        if is_community_group(group):  # with a template, it takes the disk and the key from other arguments
+        if aws_eks.group_made_by(group.calls):  # with a template, it takes the disk and the key from other arguments
             changes += [*_move_disk(context, node, site, switch, device), *_move_key(group, switch)]
         options = OptionSlots(wanted, slots, list(wanted))
         title = f"turn on the module's launch template, with hop limit {wanted['hop_limit']}"

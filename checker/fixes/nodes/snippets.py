@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 
 from checker.common.words import listed
+from checker.community import aws_eks
 from checker.edits.values import Code, New, NewBlock
 from checker.eks.model import NodeSource
 from checker.eks.nodes.options import TERRAFORM_NAMES, Wanted
-from checker.fixes.nodes.community import COMMUNITY_MODULE, is_community_group
 from checker.fixes.nodes.create_first import snippet_entries
 from checker.fixes.nodes.disks import disk_device
 from checker.fixes.proposals import hcl_snippet
@@ -60,15 +60,15 @@ def lacks_template(node: NodeSource) -> bool:
 
 
 def module_snippet(node: NodeSource, wanted: Wanted) -> str:
-    """The community module's own arguments. Version 17 names its groups `workers`."""
+    """The community module's own arguments. Those of version 17 are flat."""
     group = node.resource
-    calls = [call for call in (group.calls if group else ()) if COMMUNITY_MODULE.search(call.source)]
+    calls = [call for call in (group.calls if group else ()) if aws_eks.is_called_by(call)]
     if group is None or not calls or (node.template and node.template.module != group.module):
         return ""
     options = metadata_options(wanted)
     is_bare = lacks_template(node)
     entries: dict[str, New]
-    if is_community_group(group):
+    if aws_eks.group_made_by(group.calls):
         entries = {"use_custom_launch_template": True} if is_bare else {}
         entries["metadata_options"] = options
         if is_bare and (size := group.values.at("disk_size").integer):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from checker.common.versions import Version
+from checker.community.aws_eks import FIRST_WITH_CIDR
 from checker.edits.hcl_text import moved
 from checker.edits.values import PER_INSTANCE, Code, New
 from checker.eks.model import Cluster
@@ -24,8 +25,6 @@ if TYPE_CHECKING:
 NO_HOST = "no Terraform of yours is in sight in which the cluster can be named"
 
 _NODE_FACTS = ("endpoint", "certificate-authority", "service-cidr", "service-ipv6-cidr")
-_FIRST_WITH_CIDR = Version(20, 8, 3)
-"""The release of terraform-aws-modules/eks that added the output."""
 
 
 class Host(Struct, frozen=True):
@@ -124,7 +123,7 @@ def _declared_facts(cluster: Cluster | None, graph: Graph | None, instance: Modu
 
 def _output_named(child: ModuleInstance, fact: str) -> str | None:
     release = Version.leading(child.callee.version) if child.callee.stand_in else None
-    if "cidr" in fact and release and release < _FIRST_WITH_CIDR:
+    if "cidr" in fact and release and release < FIRST_WITH_CIDR:
         return None
     return next((name for name in VARIABLES[fact] if name in child.module.outputs), None)
 

@@ -63,7 +63,8 @@ class ModuleConfiguration:
             return ()
         passed, vendor = self.call.expressions, self.parent.vendor
         arguments = Value(Lazy(passed, lambda name: _constant(passed[name]).marked(default_of=vendor)))
-        call = ModuleCall(self.address, self.call.source, self.call.version_constraint, arguments=arguments)
+        wanted = self.call.version_constraint
+        call = ModuleCall(self.address, self.call.source, wanted, arguments=arguments, constraint=wanted)
         return (*self.parent.calls, call)
 
     def follow(self, kind: str, name: Step) -> tuple[Ref, ...]:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from checker.graph import UNSET, Action, InputError, Lazy, Resource, Unchecked, Value, wrap
+from checker.community.sources import parse_source
+from checker.graph import UNSET, Action, CallInstance, InputError, Lazy, Resource, Unchecked, Value, wrap
 from checker.graph.resource import instance_address
 from checker.terraform.addresses import Key, split_modules, within
 from checker.terraform.plan.configuration import ExpressionSite, ModuleConfiguration
@@ -83,6 +84,16 @@ class PlanGraph:
 
     def get(self, address: str) -> Resource | None:
         return self._resource(address) if address in self._entries else None
+
+    def calls_of(self, modules: Collection[str]) -> Sequence[CallInstance]:
+        called = self._modules_beneath(self._module)
+        return [CallInstance(module.calls) for module in called if parse_source(module.call.source).name in modules]
+
+    def _modules_beneath(self, parent: ModuleConfiguration) -> Iterator[ModuleConfiguration]:
+        for name in parent.module.module_calls:
+            for key in self._module_keys[within(parent.address, f"module.{name}")]:
+                yield (child := parent.child(name, key))
+                yield from self._modules_beneath(child)
 
     def providers(self) -> Mapping[str, Value]:
         found = self._configuration.provider_config

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
-from checker.graph import InputError, Lazy, Resource, Span, Value
+from checker.graph import CallInstance, InputError, Lazy, Resource, Span, Value
 from checker.terraform.source.graph import SourceGraph
 from checker.terraform.source.lifecycle import Lifecycle
 from checker.terraform.source.moves import Moves
@@ -52,6 +52,15 @@ class ComparedGraph(SourceGraph):
             return None
         self.of_type(written.type)
         return self._by_address.get(address) or self._by_address.get(self.new_address(address))
+
+    def calls_of(self, modules: Collection[str]) -> Sequence[CallInstance]:
+        current = self._now.calls_of(modules)
+        try:
+            old = [each.calls[-1] for each in self._earlier.calls_of(modules)] if current else []
+        except (InputError, RecursionError):
+            return current
+        earlier = {call.address and self.new_address(call.address): call for call in old}
+        return [replace(each, before=earlier.get(each.calls[-1].address)) for each in current]
 
     def _compare(self, type_name: str) -> list[Resource]:
         current = self._now.of_type(type_name)

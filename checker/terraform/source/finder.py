@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from checker.common.versions import Constraint
+from checker.community.sources import ModuleSource, parse_source
 from checker.graph import Value
 from checker.graph.resource import without_credentials
 from checker.graph.span import display_path
@@ -20,7 +21,6 @@ from checker.inputs.scanner import terraform_files
 from checker.terraform.addresses import is_local
 from checker.terraform.source.module import Module
 from checker.terraform.standins import StandIn, find_stand_in
-from checker.terraform.standins.sources import ModuleSource, parse_source
 
 _PUBLIC_REGISTRIES = ("registry.terraform.io", "registry.opentofu.org")
 
@@ -46,6 +46,8 @@ class Callee(Struct, frozen=True):
     """Why this code may not be what Terraform would install."""
     is_own_copy: bool = False
     """Whether it is the checkout's copy of a module that is called by the repository's own address."""
+    constraint: str = ""
+    """As in `ModuleCall`."""
 
 
 class CallSource(Struct, frozen=True):
@@ -98,7 +100,15 @@ class Modules:
         source = call.source.text or ""
         stand_in = find_stand_in(source, call.version, self._stand_ins, call.arguments)
         if stand_in and (module := self.at(stand_in.directory)):
-            return Callee(module, source, stand_in.version, stand_in, is_remote=True, doubt=stand_in.doubt)
+            return Callee(
+                module,
+                source,
+                stand_in.version,
+                stand_in,
+                is_remote=True,
+                doubt=stand_in.doubt,
+                constraint=call.version,
+            )
         own = self.own_folder(source, caller)
         if own is None:
             return None
@@ -197,7 +207,9 @@ class Finder:
         if (source and not _same_source(download.source, source)) or not _allows(call.version, download.version):
             return None
         module = self._modules.at(absolute(self._root / download.dir))
-        return Callee(module, source or download.source, download.version, is_remote=True) if module else None
+        if module is None:
+            return None
+        return Callee(module, source or download.source, download.version, is_remote=True, constraint=download.version)
 
     @cached_property
     def _downloads(self) -> dict[str, _Download]:

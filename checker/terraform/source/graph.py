@@ -12,7 +12,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.common.words import listed
-from checker.graph import InputError, Resource, SourceFile, Unchecked, Unknown, Value
+from checker.community.sources import parse_source
+from checker.graph import CallInstance, InputError, Resource, SourceFile, Unchecked, Unknown, Value
 from checker.terraform.addresses import is_local, split_modules, steps, within
 from checker.terraform.language import evaluate
 from checker.terraform.language.scope import Context, Scope
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 
 _MISSING = "missing module"
 """Stands among a module's resource types for a call whose code is not in sight."""
+_CALL_OF = "call of "
+"""With a published module's name, it stands there for a call of that module."""
 
 
 class RepeatedBlock(Struct, frozen=True):
@@ -150,6 +153,18 @@ class SourceGraph:
             return None
         return instance, type_name, name, path[size + 1] if path[size + 1 :] else None
 
+    def calls_of(self, modules: Collection[str]) -> Sequence[CallInstance]:
+        with self.evaluation.noting_fault():
+            found = [self.top] if self.unit and _published_name(self.top.callee) in modules else []
+            for module in modules:
+                for instance in self._instances(self.top, _CALL_OF + module):
+                    for name, block in instance.module.calls.items():
+                        if _published_name(instance.callee_of(name)) == module:
+                            self._verify(block.span.file)
+                            found += instance.children(name).values()
+            files = {file for callee in self.callees() for file in callee.module.sources if file.owned} if found else ()
+            return [CallInstance(instance.calls, files) for instance in found]
+
     def providers(self) -> Mapping[str, Value]:
         return self._providers
 
@@ -221,6 +236,8 @@ class SourceGraph:
                 raise InputError(block.span, f"these modules call each other in a cycle: {child.key}")
             by_call[name] = self._held_by(child).types if child else frozenset()
             types |= by_call[name]
+            if published := _published_name(child.callee if child else None):
+                types.add(_CALL_OF + published)
             if _missing_contents(instance, name):
                 types.add(_MISSING)
         return Held(frozenset(types), by_call)
@@ -258,6 +275,10 @@ class SourceGraph:
                     _ = block.body
                     sound.add(block.span.text)
             self._verified.add(source)
+
+
+def _published_name(callee: Callee | None) -> str:
+    return parse_source(callee.source).name if callee and callee.is_remote else ""
 
 
 def _is_for_another_cloud(module: Module) -> bool:

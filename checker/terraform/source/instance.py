@@ -98,6 +98,7 @@ class ModuleInstance:
             arguments=self._arguments,
             doubt=self.callee.doubt,
             is_own_copy=self.callee.is_own_copy,
+            constraint=self.callee.constraint,
         )
         return (*caller.instance.calls, call)
 

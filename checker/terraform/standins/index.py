@@ -9,13 +9,12 @@ from types import MappingProxyType
 import msgspec
 from msgspec import Struct
 
-from checker.common.patterns import regex
 from checker.common.versions import Constraint, Version
+from checker.community.inputs import count_refused
+from checker.community.sources import ModuleSource, parse_source
 from checker.inputs import package_data
-from checker.terraform.standins.sources import ModuleSource, parse_source
 
 _HERE = Path(__file__).parent
-_MAJOR_TAG = regex(r"v\d+")
 
 
 class StandIn(Struct, frozen=True):
@@ -44,22 +43,13 @@ class _Module(Struct, frozen=True, forbid_unknown_fields=True):
     folders: list[_Folder]
 
 
-class _Arguments(Struct, frozen=True, forbid_unknown_fields=True):
-    """Names that only some major versions of a module take."""
-
-    subfolder: str
-    majors: list[int]
-    names: frozenset[str]
-
-
 def find_stand_in(
     source: str, version: str, extra: Mapping[str, Path] = MappingProxyType({}), arguments: Collection[str] = ()
 ) -> StandIn | None:
     """`version` and the names of `arguments` are the call's. `extra` maps the user's source patterns to folders."""
     parsed = parse_source(source)
     asked = parsed.revision or version.strip()
-    # A tag such as `v3` moves with the releases of its major version.
-    constraint = Constraint.parse(f"~> {asked[1:]}.0" if _MAJOR_TAG.fullmatch(parsed.revision) else asked)
+    constraint = parsed.constraint(version)
     address = source.partition("?")[0]
     for pattern, directory in extra.items():
         if fnmatchcase(source, pattern) or fnmatchcase(address, pattern):
@@ -106,18 +96,11 @@ def _fitting_release(
     if constraint and constraint.floor.major >= newest.major:
         return newest
     allowed = [release for release in _releases(source.name) if constraint is None or constraint.allows(release)]
-    groups = [group for group in _arguments().get(source.name, ()) if group.subfolder == source.subfolder]
-    passed = [(group.majors, len(group.names.intersection(arguments))) for group in groups]
-
-    def refused(release: Version) -> int:
-        return sum(number for majors, number in passed if release.major not in majors)
-
-    return min(allowed, key=refused, default=newest)
-
-
-@cache
-def _arguments() -> dict[str, list[_Arguments]]:
-    return msgspec.convert(package_data.load(_HERE / "arguments.toml"), dict[str, list[_Arguments]])
+    refused = {
+        major: count_refused(source.name, source.subfolder, major, arguments)
+        for major in {release.major for release in allowed}
+    }
+    return min(allowed, key=lambda release: refused[release.major], default=newest)
 
 
 @cache

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from typing import Literal
 
 from checker.common.patterns import regex
-from checker.terraform.standins.sources import ModuleSource, parse_source
+from checker.community.sources import ModuleSource, parse_source
 
 Contents = Literal["nodes", "workloads", "unclear", "neither"]
 

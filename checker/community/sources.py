@@ -8,6 +8,8 @@ from functools import cache, cached_property
 
 from msgspec import Struct
 
+from checker.common.versions import Constraint
+
 _PROVIDERS = ("aws", "null")
 
 
@@ -26,6 +28,11 @@ class ModuleSource(Struct, frozen=True, dict=True):
         if len(steps) == 4:
             return not self.is_url and steps[-1].isalnum()
         return not self.is_url and len(steps) == 3 and "." not in steps[0] and steps[-1].isalnum()
+
+    def constraint(self, version: str) -> Constraint | None:
+        """The releases that a call with this `version` allows. A tag such as `v3` moves with its major version."""
+        is_major_tag = re.fullmatch(r"v\d+", self.revision)
+        return Constraint.parse(f"~> {self.revision[1:]}.0" if is_major_tag else self.revision or version.strip())
 
     @cached_property
     def name(self) -> str:

@@ -1,0 +1,86 @@
+"""A call of a community module, as checks and fixes see it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from msgspec import Struct
+
+from checker.common.versions import Constraint, Version
+from checker.community import MODULE_NAMES
+from checker.community.inputs import ModuleInputs
+from checker.community.sources import ModuleSource, parse_source
+from checker.graph import CallInstance, Graph, ModuleCall, Span
+
+
+class PublishedCall(Struct, frozen=True, eq=False, dict=True):
+    """One instance of a `module` block, or a Terragrunt unit."""
+
+    graph: Graph
+    instance: CallInstance
+
+    @property
+    def call(self) -> ModuleCall:
+        return self.instance.calls[-1]
+
+    @property
+    def source(self) -> ModuleSource:
+        return parse_source(self.call.source)
+
+    @property
+    def is_unit(self) -> bool:
+        """Terragrunt passes inputs in the environment, where Terraform ignores those that the module lacks."""
+        return not self.call.address
+
+    @property
+    def address(self) -> str:
+        return self.call.address or "inputs"
+
+    @property
+    def scopes(self) -> tuple[Span, ...]:
+        """The user's entries and calls that lead to it, the nearest first."""
+        spans = (span for call in reversed(self.instance.calls) for span in (call.entry, call.span))
+        return tuple(span for span in spans if span and span.file.owned)
+
+    @property
+    def release(self) -> Version | None:
+        """The one that is installed, or that it is judged as. None when a plan shows only a range."""
+        return release_of(self.call)
+
+    @property
+    def is_pinned(self) -> bool:
+        """Whether its major version is sure."""
+        return _pin(self.call) is not None
+
+    @cached_property
+    def inputs(self) -> ModuleInputs | None:
+        """None when not even the major version is known."""
+        return _inputs_of(self.call)
+
+    @cached_property
+    def inputs_before(self) -> ModuleInputs | None:
+        """Those at the base revision."""
+        before = self.instance.before
+        return _inputs_of(before) if before and parse_source(before.source).name == self.source.name else None
+
+
+def published_calls(graphs: Iterable[Graph]) -> Iterator[PublishedCall]:
+    return (PublishedCall(graph, each) for graph in graphs for each in graph.calls_of(MODULE_NAMES))
+
+
+def release_of(call: ModuleCall) -> Version | None:
+    texts = (call.version.lstrip("= "), parse_source(call.source).revision)
+    return next((Version.leading(text) for text in texts if text.count(".") == 2), None)
+
+
+def _pin(call: ModuleCall) -> Constraint | None:
+    """The call's constraint, if the release that it is judged as is of the oldest major version that it allows."""
+    wanted, release = parse_source(call.source).constraint(call.constraint), release_of(call)
+    return wanted if wanted and (release is None or release.major == wanted.floor.major) else None
+
+
+def _inputs_of(call: ModuleCall) -> ModuleInputs | None:
+    source, release = parse_source(call.source), release_of(call)
+    allowed = _pin(call) or (Constraint.parse(f"~> {release.major}.0") if release else None)
+    return ModuleInputs(source.name, source.subfolder, allowed) if allowed else None

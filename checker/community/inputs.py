@@ -1,0 +1,96 @@
+"""The inputs that each release of a community module takes, from `inputs.tsv`."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+
+from checker.common.versions import Constraint, Version
+
+
+class Input(Struct, frozen=True):
+    """An argument, or a key within one, over a run of releases that all declare it alike."""
+
+    since: Version
+    last: Version
+    kind: str
+    """`map`, `list` or `object`. Empty for any other type, and where none is declared."""
+    is_required: bool
+
+
+class ModuleInputs(Struct, frozen=True):
+    """Those of the releases that a call allows. A name counts as taken if any of those takes it.
+
+    A holder is the dotted path of an object, with `*` for each entry of a collection. That of the arguments is empty.
+    """
+
+    module: str
+    subfolder: str
+    allowed: Constraint
+
+    @property
+    def may_be_newer(self) -> bool:
+        """Whether the call allows a release beyond the table, which may take more."""
+        major, minor, patch = newest_release(self.module)
+        later = (self.allowed.floor, Version(major, minor, patch + 1), Version(major, minor + 1))
+        return any(release > (major, minor, patch) and self.allowed.allows(release) for release in later)
+
+    def lists(self, holder: str) -> bool:
+        """Whether the table has all the keys of an object. The keys of most untyped objects are not known."""
+        floor = self._floor
+        return any(each.since <= floor <= each.last for runs in self._holder(holder).values() for each in runs)
+
+    def names(self, holder: str) -> list[str]:
+        return [name for name in self._holder(holder) if self.taken(holder, name)]
+
+    def taken(self, holder: str, name: str) -> list[Input]:
+        runs, floor = self.history(holder, name), self._floor
+        return [each for each in runs if each.since <= floor <= each.last or self.allowed.allows(each.since)]
+
+    def history(self, holder: str, name: str) -> Sequence[Input]:
+        """In every release, the oldest first."""
+        return self._holder(holder).get(name, ())
+
+    @property
+    def _floor(self) -> Version:
+        """A later release of the newest major version takes what the newest in the table does."""
+        floor, newest = self.allowed.floor, newest_release(self.module)
+        return min(floor, newest) if floor.major == newest.major else floor
+
+    def _holder(self, holder: str) -> Mapping[str, Sequence[Input]]:
+        return _inputs(self.module, self.subfolder, holder)
+
+
+def count_refused(module: str, subfolder: str, major: int, arguments: Collection[str]) -> int:
+    """How many of the arguments other major versions take, and this one does not."""
+    known = _inputs(module, subfolder, "")
+    runs = (known[name] for name in arguments if name in known)
+    return sum(not any(each.since.major <= major <= each.last.major for each in run) for run in runs)
+
+
+@cache
+def newest_release(module: str) -> Version:
+    return max(each.last for runs in _inputs(module, "", "").values() for each in runs)
+
+
+@cache
+def _inputs(module: str, subfolder: str, holder: str) -> Mapping[str, Sequence[Input]]:
+    found = defaultdict(list)
+    for since, last, names in _rows().get((module, subfolder, holder), ()):
+        for written in names.split():
+            name, _, kind = written.removesuffix("!").partition(":")
+            found[name].append(Input(Version.parse(since), Version.parse(last), kind, written.endswith("!")))
+    return dict(found)
+
+
+@cache
+def _rows() -> Mapping[tuple[str, ...], list[list[str]]]:
+    rows = defaultdict(list)
+    for line in Path(__file__).with_suffix(".tsv").read_text(encoding="utf-8").splitlines():
+        fields = line.split("\t")
+        rows[tuple(fields[:3])].append(fields[3:])
+    return dict(rows)
