@@ -83,8 +83,9 @@ def test_one_caller_is_fixed_and_then_the_other(project, layout, strategy, code)
         assert broken(project) == set()
 
 
-def test_a_chart_value_is_for_one_caller(project):
-    called(project, CLUSTER, BALANCER, CLOSED)
+@LAYOUTS
+def test_a_chart_value_is_for_one_caller(project, layout):
+    layout(project, CLUSTER, BALANCER, CLOSED)
     for name, left in (("dev", {"live/prod"}), ("prod", set())):
         project.run("fix", "--write", f"live/{name}")
         assert broken(project) == left
