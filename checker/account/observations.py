@@ -184,7 +184,7 @@ class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
         return index
 
     def _find(self, section: str, parts: Sequence[_Part] = (), /, **wanted: object) -> list[Any]:
-        found = []
+        found: list[Any] = []
         for part in parts or self._parts:
             if records := part.records(section, **wanted):
                 self._matched.add(part.file)
