@@ -7,10 +7,11 @@ from os import PathLike
 from typing import Unpack
 
 from checker.engine.request import Options, Request, StrPath
-from checker.result import Evidence, Finding, Fix, Location, Node, Problem, RemovedNode, Result, Unchecked
+from checker.result import Cause, Evidence, Finding, Fix, Location, Node, Problem, RemovedNode, Result, Unchecked
 from checker.version import __version__
 
 __all__ = [
+    "Cause",
     "Evidence",
     "Finding",
     "Fix",

@@ -15,6 +15,7 @@ SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 __all__ = [
     "SEVERITIES",
     "Base",
+    "Cause",
     "Checked",
     "Confidence",
     "Evidence",
@@ -149,6 +150,19 @@ class ImdsState(Struct, frozen=True, kw_only=True):
     pods_reach_imds: bool | None = None
 
 
+class Cause(Struct, frozen=True, kw_only=True):
+    """A setting whose change replaces or rolls nodes."""
+
+    setting: str
+    """As the user would write it, such as `enable_monitoring` or `metadata_options.http_tokens`."""
+    before: str | None = None
+    after: str | None = None
+    """Both are None where a value is unset, unknown, long, or of a kind that could hold a secret."""
+    default_of: str | None = None
+    """The module whose default the new value is, if the user never wrote it."""
+    location: Location | None = None
+
+
 class Node(ImdsState, frozen=True, kw_only=True):
     root: str
     environment: str | None = None
@@ -167,6 +181,9 @@ class Node(ImdsState, frozen=True, kw_only=True):
     `behind-overlay`."""
     before: ImdsState | None = None
     location: Location | None = None
+    effect: Literal["replaced", "rolled"] | None = None
+    """What the change does to its running nodes: another group takes its place, or it renews them a few at a time."""
+    causes: tuple[Cause, ...] = ()
 
 
 class RemovedNode(Struct, frozen=True, kw_only=True):

@@ -49,6 +49,12 @@ class PublishedCall(Struct, frozen=True, eq=False, dict=True):
         return release_of(self.call)
 
     @property
+    def title(self) -> str:
+        """For messages, such as "version 21 of the module"."""
+        allowed = self.inputs.allowed if self.inputs else None
+        return f"version {allowed.floor.major} of the module" if allowed else "the module"
+
+    @property
     def is_pinned(self) -> bool:
         """Whether its major version is sure."""
         return _pin(self.call) is not None

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from checker.common.versions import Version
 from checker.graph import UNSET, ModuleCall, Value
+from checker.graph.changes import ChangedSetting
 
 _OTHER_ARGUMENTS = ("user_data_template_path", "disk_size", "ami_release_version")
 
@@ -52,6 +53,19 @@ class ModuleGroup(Struct, frozen=True):
     @property
     def may_drop_arguments(self) -> bool:
         return any(self.argument(name).is_surely_given for name in (*self.user_data_names, *_OTHER_ARGUMENTS))
+
+    @property
+    def refreshes_instances(self) -> bool:
+        """Whether a self-managed group replaces its instances when its launch template changes."""
+        return False
+
+    def changes_since(self, old: ModuleGroup) -> tuple[list[ChangedSetting], list[ChangedSetting]]:
+        """Of the inputs that no stand-in models, those that replace the group and those that change its template."""
+        return [], []
+
+    def in_own_words(self, change: ChangedSetting) -> ChangedSetting:
+        """A change to one of the group's resources, under the name of the input that causes it."""
+        return change
 
     def argument(self, name: str) -> Value:
         """Unset when it is left out, or comes from somebody else's module that wraps this one."""

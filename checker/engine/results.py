@@ -8,8 +8,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from checker.eks.facts import resource_subject
-from checker.eks.model import Imds, NodeSource
+from checker.eks.model import Imds, NodeSource, Past
 from checker.eks.reasons import is_likely
+from checker.eks.rollout import rollout_of, shown_value
 from checker.eks.verdicts import Verdict
 from checker.engine.across_environments import Environments
 from checker.engine.analysis import Analysis, analyse
@@ -21,12 +22,14 @@ from checker.engine.request import Request
 from checker.engine.secrets import Secrets
 from checker.engine.selection import Guesses, Selected
 from checker.graph import Explanation, Subject
+from checker.graph.changes import ChangedSetting
 from checker.inputs.files import absolute
 from checker.policy import Filtered, Judgement, apply_suppressions
 from checker.policy.baseline import Baseline
 from checker.policy.comments import IgnoreComments
 from checker.result import (
     SEVERITIES,
+    Cause,
     Checked,
     Evidence,
     Finding,
@@ -113,7 +116,7 @@ def result_of(analysis: Analysis, *, with_fixes: bool = True) -> Result:
         pairs = zip(findings, found.kept, strict=True)
         findings = [replace(finding, environment=judgement.baseline_names[0]) for finding, judgement in pairs]
     result = Result(
-        nodes=tuple(_node(verdict, guesses) for verdict in verdicts),
+        nodes=tuple(_node(verdict, guesses, analysis.assessment.infrastructure.past) for verdict in verdicts),
         removed=tuple(
             _removed(node) for node in analysis.assessment.removed if selected.covers(node.root, node.environment)
         ),
@@ -168,8 +171,9 @@ def _state(imds: Imds) -> dict[str, Any]:
     }
 
 
-def _node(verdict: Verdict, guesses: Guesses) -> Node:
+def _node(verdict: Verdict, guesses: Guesses, past: Past | None) -> Node:
     node = verdict.node
+    rollout = rollout_of(node, past.node(node.root, node.environment, node.address) if past else None)
     hops = node.imds.hop_limit
     return Node(
         root=node.root,
@@ -177,7 +181,9 @@ def _node(verdict: Verdict, guesses: Guesses) -> Node:
         address=node.address,
         kind=node.kind,
         cluster=node.cluster.name if node.cluster else None,
-        change=node.change,
+        change="changed" if rollout.effect else node.change,
+        effect=rollout.effect,
+        causes=tuple(map(_cause, rollout.causes)),
         origin=hops.origin,
         set_by=None if hops.value is None else hops.set_by,
         confidence="likely" if is_likely(node) or guesses.covers(node.root, node.environment) else "certain",
@@ -185,6 +191,16 @@ def _node(verdict: Verdict, guesses: Guesses) -> Node:
         before=ImdsState(**_state(node.before)) if node.before else None,
         location=Location.of(node.span),
         **_state(node.imds),
+    )
+
+
+def _cause(change: ChangedSetting) -> Cause:
+    return Cause(
+        setting=".".join(change.path),
+        before=shown_value(change, change.before),
+        after=shown_value(change, change.after),
+        default_of=change.default_of or None,
+        location=Location.of(change.after.own_span),
     )
 
 

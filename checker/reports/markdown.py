@@ -54,7 +54,7 @@ def compose(
     problems = room.take(*(f"- {prose(sentences.problem_text(problem))}" for problem in result.problems))
     gaps = room.take(_gaps(result), share=4)
     changes, other_nodes = node_sections(result)
-    table = room.take(changes, _removed(result), share=4)
+    table = room.take(changes, _effects(result), share=4)
     asides = room.take(other_nodes, *_asides(result), share=4)
     findings = _findings(result, FindingWriter(result, files_url), room)
     blocks = [head, *notices, "\n".join(problems), *gaps, *table, *findings, *asides]
@@ -148,10 +148,11 @@ def _gaps(result: Result) -> str:
     return bullets(lines)
 
 
-def _removed(result: Result) -> str:
-    lines = [f"**Removed:** {prose(name)}" for name in sentences.removed(result)]
+def _effects(result: Result) -> str:
+    effects = [*(("removed", name) for name in sentences.removed(result)), *sentences.rollouts(result)]
+    lines = [f"**{effect.capitalize()}:** {prose(text)}" for effect, text in effects]
     rest = lines[_MOST_NAMES:]
-    more = folded(f"{len(rest)} more removed", [bullets(rest, _FOLDED_ITEMS)])
+    more = folded(f"{len(rest)} more removed, replaced or rolled", [bullets(rest, _FOLDED_ITEMS)])
     return "\n\n".join(filter(None, (bullets(lines[:_MOST_NAMES]), more)))
 
 

@@ -44,9 +44,12 @@ def write_details(page: Page, result: Result, *, patch_indent: str = "    ", mos
 
 
 def write_gaps(page: Page, result: Result) -> None:
-    """What the change removes, what was not looked at, and what was not compared."""
-    if result.removed:
+    """What the change does to running nodes, what was not looked at, and what was not compared."""
+    rollouts = sentences.rollouts(result)
+    if rollouts or result.removed:
         page.gap()
+    for effect, text in rollouts:
+        page.paragraph((f"{effect}: ", "bold magenta"), text, hang=("  ", ""))
     for name in sentences.removed(result):
         page.paragraph(("removed: ", "bold magenta"), name, hang=("  ", ""))
     for reason, names in unchecked_by_reason(result, sentences.listed_unchecked(result)).items():

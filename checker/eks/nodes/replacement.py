@@ -17,6 +17,7 @@ _KEPT_WHEN_LEFT_OUT: dict[str, Any] = {
     "node_group_name_prefix": None,
 }
 _ALWAYS_WRITTEN = ("cluster_name", "node_role_arn", "subnet_ids")
+REPLACING_ARGUMENTS = dict.fromkeys(("ami_type", "remote_access", *_ALWAYS_WRITTEN)) | _KEPT_WHEN_LEFT_OUT
 
 
 def is_replaced(group: Resource, template: Resource | None, earlier: NodeSource) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from checker.community import aws_eks
 from checker.eks.clusters import Clusters
 from checker.eks.model import Boot, Imds, Infrastructure, NodeShape, NodeSource, NodeTraits, Registration, Taint
 from checker.eks.nodes import images, options
@@ -158,7 +159,7 @@ def _overrides(group: Value) -> Iterator[Choice]:
 
 def _is_in_node_module(group: Resource) -> bool:
     """A plan hides the tags that the community module writes, until the cluster exists."""
-    return any(call.source.partition("?")[0].endswith("self-managed-node-group") for call in group.calls)
+    return any(aws_eks.submodule_of(call) == "self-managed" for call in group.calls)
 
 
 def _tags(group: Value, template: Value) -> _Tags:

@@ -1,0 +1,107 @@
+"""The objects within a call's arguments whose keys the table of inputs lists, and where their keys are written."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from msgspec import Struct
+
+from checker.community import aws_eks
+from checker.community.calls import PublishedCall
+from checker.community.inputs import ModuleInputs
+from checker.graph import Span, Value
+
+
+class Passed(Struct, frozen=True):
+    """The arguments themselves, or an object within them, such as one group."""
+
+    call: PublishedCall
+    inputs: ModuleInputs
+    value: Value
+    path: tuple[str | int, ...] = ()
+    holder: str = ""
+    """As in the table of inputs."""
+    part: aws_eks.Part | None = None
+    """What it is, or what it lies in."""
+    within: str = ""
+    """Its dotted path in that part, with a final dot. Empty for the part itself."""
+
+    def name_of(self, key: str) -> str:
+        return ".".join(map(str, (*self.path, key)))
+
+    def change_of(self, key: str) -> tuple[int, str, str] | None:
+        """The major version that dropped a key, its new name if it has one, and else what to do."""
+        name = self.within + key
+        for major in aws_eks.upgrades():
+            changes = aws_eks.changes(major, self.part)
+            if major <= self.inputs.allowed.floor.major and (name in changes.renamed or name in changes.removed):
+                return major, changes.renamed.get(name, "").removeprefix(self.within), changes.removed.get(name, "")
+        return None
+
+    def first_release_of(self, key: str) -> str:
+        """For a key that only later releases take, the first of them."""
+        later = (each.since for each in self.inputs.history(self.holder, key))
+        return next((str(since) for since in later if since > self.inputs.allowed.floor), "")
+
+    def nearest_to(self, key: str) -> str:
+        """The key of which this one looks like a misspelling."""
+        return next(iter(get_close_matches(key.lower(), self.inputs.names(self.holder), n=1, cutoff=0.88)), "")
+
+    def key_span(self, key: str) -> Span | None:
+        """None if it is not in the user's files. A value's own span may lie far from its key, as in a variable."""
+        written = re.compile(rf'(?<![\w.-]){re.escape(key)}(?="?[ \t]*[=:](?![=>]))')
+        if self.path or self.call.is_unit:
+            value = self.value.at(key)
+            if value.key and value.key.file.owned:
+                return value.key
+            if span := value.own_span:
+                before = written.finditer(span.file.text, span.file.line_start(span.start), span.start)
+                for found in before:
+                    if not span.file.text[found.end() : span.start].strip('"=: \t'):
+                        return Span(span.file, *found.span())
+        for span in (self.value.span, self.call.call.span):
+            if span and span.file.owned:
+                depths = {
+                    _depth(span, each.start()): each for each in written.finditer(span.file.text, span.start, span.end)
+                }
+                if depths:
+                    return Span(span.file, *depths[min(depths)].span())
+        return None
+
+
+def _depth(span: Span, offset: int) -> int:
+    text = span.file.text[span.start : offset]
+    return text.count("{") - text.count("}")
+
+
+def passed_objects(call: PublishedCall) -> Iterator[Passed]:
+    """Nothing for a call that somebody else wrote, or of a release that the table does not have."""
+    inputs, written = call.inputs, call.call
+    is_users = written.span.file.owned if written.span else len(call.instance.calls) == 1
+    if inputs and is_users and inputs.lists(""):
+        part = aws_eks.SUBMODULES.get(inputs.subfolder) if inputs.module == aws_eks.NAME else None
+        yield from _with_inner(Passed(call, inputs, written.arguments, part=part))
+
+
+def _with_inner(outer: Passed) -> Iterator[Passed]:
+    """Only the arguments that hold such objects are evaluated."""
+    yield outer
+    for key in outer.value.entries:
+        holder = f"{outer.holder}.{key}".lstrip(".")
+        part = aws_eks.COLLECTIONS.get(aws_eks.SHARED_DEFAULTS.get(key, key))
+        inner: list[tuple[tuple[str | int, ...], Value]] = []
+        if outer.inputs.lists(holder):
+            inner = [((key,), outer.value.at(key))]
+        elif outer.inputs.lists(holder := f"{holder}.*"):
+            collection = outer.value.at(key)
+            inner = [((key, name), each) for name, each in collection.entries.items()]
+            inner += [((key, index), each) for index, each in enumerate(collection.elements)]
+        within = "" if part else f"{outer.within}{key}."
+        for steps, value in inner:
+            if not value.elements and (value.entries or value.data == {}):
+                path = (*outer.path, *steps)
+                yield from _with_inner(
+                    Passed(outer.call, outer.inputs, value, path, holder, part or outer.part, within)
+                )
