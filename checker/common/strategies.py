@@ -49,6 +49,7 @@ STRATEGIES = {
             skips_notes=True,
         ),
         Strategy("toleration", "nodes.toleration:toleration"),
+        Strategy("edit", "cures:edit"),
         Strategy("set", "assignments:assign", rolls_nodes=True, is_for_resources=True),
     )
 }

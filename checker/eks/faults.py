@@ -26,12 +26,19 @@ class Cure(Struct, frozen=True, kw_only=True):
     title: str
     """Such as `set ami_type = "AL2023_ARM_64_STANDARD"`."""
     graph: Graph | None = None
+    """That of `resource`, if it is not the subject's."""
     resource: Resource | None = None
     manifest: Manifest | None = None
     path: tuple[str | int, ...] = ()
     """Within the arguments of `resource`, or the body of `manifest`."""
     value: Any = None
     """What to set there. It is written where the value comes from: a variable, a local or a module's input."""
+    code: str = ""
+    """In place of a value: an expression, which is written in the block of `resource` itself."""
+    chart_value: str = ""
+    """In place of a path: one of the workload's Helm values, such as `image.tag`."""
+    text: Span | None = None
+    """In place of a path: a piece of a string, which `value` replaces."""
     key: Span | None = None
     """In place of a path and a value: a key as it is written, which is renamed to `new_name`."""
     new_name: str = ""
@@ -40,6 +47,8 @@ class Cure(Struct, frozen=True, kw_only=True):
     inputs: tuple[str, ...] = ()
     """The inputs of a published module that change, beyond those that lead to `path`."""
     rolls_nodes: bool = False
+    replaces_group: bool = False
+    """With `rolls_nodes`. The patch then has the new group created first."""
     costs: tuple[str, ...] = ()
 
 

@@ -12,6 +12,7 @@ from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Operation
 from checker.edits.values import New, hcl_lines
 from checker.eks import awscc
+from checker.eks.faults import Cure, Fault
 from checker.eks.model import NodeSource
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import Workload
@@ -42,6 +43,17 @@ class FixCase(Struct, frozen=True, eq=False, kw_only=True):
     resource: Resource | None = None
     nodes: Sequence[NodeSource] = ()
     """Those whose group or launch template `resource` is."""
+
+    @property
+    def cure(self) -> Cure | None:
+        fault = self.judgement.explanation
+        return fault.cure if isinstance(fault, Fault) else None
+
+    @property
+    def home(self) -> Graph | None:
+        """The root of the subject."""
+        subject = self.verdict.node if self.verdict else self.workload
+        return subject.graph if subject else self.graph
 
     def is_about(self, fact: str) -> bool:
         """Whether the rule's `select` or `require` reads a fact. A rule is known by that, and never by its id."""

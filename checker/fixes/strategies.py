@@ -13,6 +13,8 @@ from checker.fixes.workloads.choice import is_better_left_closed
 
 _Function = Callable[[FixContext, FixCase], Proposal | None]
 _OPENING_IS_A_CHOICE = "This is only a warning, and whether pods should reach IMDS is your choice."
+_EDIT = "edit"
+"""It serves the faults that state their cure, and those need no other."""
 _IN_PLACE = ("tags", "tag", "labels", "taint", "scaling_config", "update_config", "node_repair_config")
 """The arguments of a group that change without new nodes."""
 
@@ -33,7 +35,9 @@ def _offered(case: FixCase) -> list[Strategy]:
     rule = case.judgement.rule
     if rule.assignments:
         return [strategy for strategy in strategies.STRATEGIES.values() if strategy.is_for_resources]
-    return [strategies.STRATEGIES[name] for name in rule.strategies]
+    if case.cure and _EDIT in rule.strategies:
+        return [strategies.STRATEGIES[_EDIT]._replace(rolls_nodes=case.cure.rolls_nodes)]
+    return [strategies.STRATEGIES[name] for name in rule.strategies if name != _EDIT]
 
 
 def why_no_default(case: FixCase) -> str:
@@ -57,7 +61,7 @@ def why_no_default(case: FixCase) -> str:
 def _has_running_nodes(case: FixCase) -> bool:
     """Whether an edit would reach nodes that the change itself neither creates nor replaces."""
     nodes = [case.verdict.node] if case.verdict else case.nodes
-    if case.resource and all(path[0] in _IN_PLACE for path, _ in case.judgement.rule.assignments):
+    if case.resource and not case.cure and all(path[0] in _IN_PLACE for path, _ in case.judgement.rule.assignments):
         nodes = [node for node in nodes if node.template is case.resource]  # any edit makes a new version of that
     return any(node.change != "new" and not (node.resource and node.resource.action == "replace") for node in nodes)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal, Protocol
@@ -63,6 +63,8 @@ class Resource(Struct, eq=False, kw_only=True):
     """Whether a plan or a state has it, so that its values are true and not worked out from source."""
     creates_first: bool = False
     """A replacement makes the new one before it destroys the old: by the plan's order, else by `lifecycle`."""
+    ignores: Callable[[str], bool] = lambda argument: False
+    """Whether `ignore_changes` names an argument. It is known only without a plan, which has the true values."""
     configured: Container[str] = ()
     """The arguments and blocks that the configuration is sure to set. The provider may fill in others."""
     provider: str = ""

@@ -196,10 +196,16 @@ def compare(value: Value, relation: str, other: Scalar) -> Answer:
         return relation == "==" and value.boolean is other
     if relation == "==":
         return value.text == other if isinstance(other, str) else _number(value.text) == other
-    if isinstance(other, str) and (left := numbers(value.text)) and (right := numbers(other)):
+    if isinstance(other, str) and (left := numbers(_without_build(value.text))) and (right := numbers(other)):
         return bool(_ORDERS[relation](left + (0,) * (len(right) - len(left)), right + (0,) * (len(left) - len(right))))
     number, bound = _number(value.text), _number(str(other))
     return number is not None and bound is not None and _ORDERS[relation](number, bound)
+
+
+def _without_build(text: str | None) -> str | None:
+    """A version such as v1.19.2-eksbuild.1 compares by its numbers."""
+    release = (text or "").partition("-")[0]
+    return release if "." in release else text
 
 
 def _number(text: str | None) -> float | None:

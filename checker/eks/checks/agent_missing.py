@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from msgspec.structs import replace
+
 from checker.eks.faults import Fault, workload_check
 from checker.eks.verdicts import Assessment
 from checker.eks.workloads import Workload
@@ -14,7 +16,12 @@ from checker.graph import Note
 @workload_check("agent_missing", "It has a Pod Identity association, and no agent is in sight.")
 def agent_missing(workload: Workload, assessment: Assessment) -> Fault | None:
     survey = assessment.survey
-    return None if survey.has_agent(workload.cluster) else survey.once_per_release(workload, _needs_agent)
+    fault = None if survey.has_agent(workload.cluster) else survey.once_per_release(workload, _needs_agent)
+    if fault and (addon := survey.unknown_addon(workload.cluster)):
+        why = addon.values.at("addon_name").unknown_reason
+        note = Note(f"{addon.address} may be the agent, since its name is unknown: {why}", addon.blame)
+        return replace(fault, likely=True, notes=(*fault.notes, note))
+    return fault
 
 
 def _needs_agent(verdict: ImdsUse) -> Fault | None:

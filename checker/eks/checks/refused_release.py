@@ -6,11 +6,11 @@ from checker.common.patterns import regex
 from checker.eks.faults import Fault, node_check
 from checker.eks.model import Boot
 from checker.eks.nodes.images import minor_version
+from checker.eks.upgrades import cluster_minor
 from checker.eks.verdicts import Assessment, Verdict
+from checker.eks.versions import since
 from checker.graph import Resource
 
-_FIRST_AL2023_BUILD = "20240213"
-"""From the changelog of awslabs/amazon-eks-ami."""
 _RELEASE = regex(r"(1\.\d\d)\.\d+-(\d{8})")
 
 
@@ -19,7 +19,7 @@ def refused_release(verdict: Verdict, assessment: Assessment) -> Fault | None:
     node, group = verdict.node, verdict.node.resource
     if not (group and node.traits.is_managed_group and node.boot.merged_by):
         return None
-    if not (summary := _refused_release(node.boot, group)):
+    if not (summary := _refused_release(node.boot, group, cluster_minor(node.cluster))):
         return None
     return Fault(
         severity="error",
@@ -27,23 +27,31 @@ def refused_release(verdict: Verdict, assessment: Assessment) -> Fault | None:
         span=group.place(group.values.at("release_version")),
         caption="name a release of this family and version, or leave it out",
         symptoms=("Requested release version … is not valid for kubernetes version",),
-        likely=not group.is_planned,
+        likely=not group.is_planned or _is_unsent(group),
         grounds=(summary,),
         introduced=node.change and node.change != "existing",
     )
 
 
-def _refused_release(boot: Boot, group: Resource) -> str:
+def _is_unsent(group: Resource) -> bool:
+    """An update does not send what has not changed."""
+    is_same = group.before.at("release_version").text == group.values.at("release_version").text
+    return is_same and group.action in ("update", "keep")
+
+
+def _refused_release(boot: Boot, group: Resource, cluster: int | None) -> str:
     """Why EKS would refuse the group's release_version; empty if it would not."""
     text = group.values.at("release_version").text
     release = _RELEASE.fullmatch(text or "")
     if release is None or "release_version" not in group.configured or boot.is_family_assumed:
         return ""
-    if group.is_planned and group.action in ("update", "keep") and group.before.at("release_version").text == text:
-        return ""  # an update does not send what has not changed
-    minor = minor_version(group.values.at("version").text) if "version" in group.configured else None
+    if group.is_planned and _is_unsent(group) and group.before.at("version").text == group.values.at("version").text:
+        return ""  # after a change of version, the next apply sends it and fails
+    minor = cluster if group.action in ("create", "replace") else None  # a running group keeps its own version
+    if "version" in group.configured:
+        minor = minor_version(group.values.at("version").text)
     if boot.family in ("AL2", "AL2023") and minor not in (None, minor_version(release[1])):
         return f"EKS refuses a release_version of Kubernetes {release[1]} for nodes of 1.{minor}"
-    if boot.family == "AL2023" and release[2] < _FIRST_AL2023_BUILD:
-        return f"EKS has no AL2023 image for this release_version: the first is of {_FIRST_AL2023_BUILD}"
+    if boot.family == "AL2023" and int(release[2]) < (first := since("build-of-al2023-standard").major):
+        return f"EKS has no AL2023 image for this release_version: the first is of {first}"
     return ""

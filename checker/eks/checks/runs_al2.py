@@ -4,20 +4,24 @@ from __future__ import annotations
 
 from checker.common.words import listed
 from checker.eks.boot_faults import BootFault, al2023_forecast
-from checker.eks.checks.vpc_cni_too_old import FIRST_FOR_AL2023, outdated_cni, version_span
+from checker.eks.checks.vpc_cni_too_old import first_for_al2023, outdated_cni
 from checker.eks.faults import Fault, node_check
 from checker.eks.model import NodeSource
 from checker.eks.nodes.images import minor_version
 from checker.eks.reasons import describe, losses_of
+from checker.eks.upgrades import version_span
 from checker.eks.verdicts import Assessment, Verdict
+from checker.eks.versions import since
 from checker.graph import Note
 
-LAST_AL2_MINOR = 32
+
+def _last_minor() -> int:
+    return since("kubernetes-without-al2").minor - 1
 
 
 def is_al2_unsupported(node: NodeSource) -> bool:
     """A running group keeps its own version when its cluster is upgraded, so only its own counts."""
-    return node.imds.ami_family == "AL2" and (minor_version(node.version) or 0) > LAST_AL2_MINOR
+    return node.imds.ami_family == "AL2" and (minor_version(node.version) or 0) > _last_minor()
 
 
 def _start_forecast(verdict: Verdict, faults: list[BootFault]) -> list[Note]:
@@ -25,7 +29,9 @@ def _start_forecast(verdict: Verdict, faults: list[BootFault]) -> list[Note]:
     notes = [Note(f"on AL2023, {f.summary}; {f.advice}", f.span) for f in faults]
     if outdated := outdated_cni(verdict.node, verdict.presences):
         cni, version = outdated
-        notes.append(Note(f"AL2023 needs VPC CNI {FIRST_FOR_AL2023}, and the cluster has {version}", version_span(cni)))
+        notes.append(
+            Note(f"AL2023 needs VPC CNI {first_for_al2023()}, and the cluster has {version}", version_span(cni))
+        )
     return notes
 
 
@@ -36,7 +42,7 @@ def runs_al2(verdict: Verdict, assessment: Assessment) -> Fault | None:
     if node.imds.ami_family != "AL2":
         return None
     future = node.on_al2023 or node.imds
-    summary = f"these nodes run Amazon Linux 2, which ends at Kubernetes 1.{LAST_AL2_MINOR}"
+    summary = f"these nodes run Amazon Linux 2, which ends at Kubernetes 1.{_last_minor()}"
     if is_al2_unsupported(node):
         summary = f"there is no Amazon Linux 2 image for Kubernetes {node.version}"
     notes = []

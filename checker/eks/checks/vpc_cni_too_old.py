@@ -8,13 +8,17 @@ from checker.common.patterns import regex
 from checker.common.versions import Version
 from checker.eks.faults import Fault, node_check
 from checker.eks.model import NodeSource
+from checker.eks.upgrades import version_span
 from checker.eks.verdicts import Assessment, Verdict
+from checker.eks.versions import since
 from checker.eks.workloads import Presence, Workload
-from checker.graph import Note, Span
+from checker.graph import Note
 
-FIRST_FOR_AL2023 = Version(1, 16, 2)
-"""From the EKS User Guide, "Upgrade from Amazon Linux 2 to Amazon Linux 2023"."""
 _RELEASE = regex(r"v?\d+\.\d+\.\d+")
+
+
+def first_for_al2023() -> Version:
+    return since("vpc-cni-for-al2023")
 
 
 def outdated_cni(node: NodeSource, presences: Sequence[Presence]) -> tuple[Workload, Version] | None:
@@ -25,12 +29,12 @@ def outdated_cni(node: NodeSource, presences: Sequence[Presence]) -> tuple[Workl
             continue
         version = Version.leading(cni.version) if "." in cni.version else None
         # A version without its patch number stands for the newest patch.
-        if version and version < (FIRST_FOR_AL2023 if _RELEASE.match(cni.version) else Version(1, 16)):
+        if version and version < first_for_al2023()[: 3 if _RELEASE.match(cni.version) else 2]:
             return cni, version
     return None
 
 
-@node_check("vpc_cni_too_old", f"The nodes run AL2023, and the VPC CNI is older than {FIRST_FOR_AL2023}.")
+@node_check("vpc_cni_too_old", "The nodes run AL2023, and the VPC CNI is too old for that.")
 def vpc_cni_too_old(verdict: Verdict, assessment: Assessment) -> Fault | None:
     node = verdict.node
     found = outdated_cni(node, verdict.presences) if node.imds.ami_family == "AL2023" else None
@@ -40,7 +44,7 @@ def vpc_cni_too_old(verdict: Verdict, assessment: Assessment) -> Fault | None:
     ran_al2023 = node.before is not None and node.before.ami_family == "AL2023"
     return Fault(
         severity="warning",
-        summary=f"these AL2023 nodes need VPC CNI {FIRST_FOR_AL2023} or later, and the cluster has {version}",
+        summary=f"these AL2023 nodes need VPC CNI {first_for_al2023()} or later, and the cluster has {version}",
         span=version_span(cni),
         caption="upgrade it before the nodes",
         notes=(Note("the nodes run AL2023", node.image_span),),
@@ -48,9 +52,3 @@ def vpc_cni_too_old(verdict: Verdict, assessment: Assessment) -> Fault | None:
         likely=node.boot.is_family_assumed,
         introduced=node.change and (not ran_al2023 or bool(cni.introduced)),
     )
-
-
-def version_span(cni: Workload) -> Span | None:
-    if cni.resource is None:
-        return cni.span
-    return cni.resource.place(cni.resource.values.at("addon_version"), cni.resource.values.at("version"))

@@ -18,8 +18,9 @@ def _address(cluster: Cluster) -> str:
     return f"{cluster.manifest.kind if cluster.manifest else 'cluster'}/{cluster.name}"
 
 
-def _version(cluster: Cluster) -> Value:
-    return cluster.version if cluster.resource or cluster.manifest else unknown("the cluster is not in sight")
+def cluster_version(cluster: Cluster | None) -> Value:
+    is_in_sight = cluster and (cluster.resource or cluster.manifest)
+    return cluster.version if cluster and is_in_sight else unknown("the cluster is not in sight")
 
 
 CLUSTER_FACTS: Facts[Cluster] = {
@@ -27,7 +28,7 @@ CLUSTER_FACTS: Facts[Cluster] = {
     "environment": Fact(ENVIRONMENT, lambda it: it.environment),
     "address": Fact(ADDRESS, _address),
     "name": Fact("Its name in AWS.", cluster_name),
-    "kubernetes_version": Fact("Of the control plane.", _version),
+    "kubernetes_version": Fact("Of the control plane.", cluster_version),
     "auto_mode": Fact("Whether EKS Auto Mode is on.", lambda cluster: cluster.auto_mode),
     **flags_of("clusters"),
 }

@@ -46,6 +46,13 @@ class OfFaults(Struct, frozen=True):
     value: Callable[[Sequence[Fault]], Any]
 
 
+class Related(Struct, Generic[Thing], frozen=True):
+    """A fact that takes other things than the subject into account."""
+
+    meaning: str
+    value: Callable[[Thing, Assessment], Any]
+
+
 class Summary(Struct, frozen=True):
     """A mapping with one field of the fault of each flag that is true."""
 
@@ -53,7 +60,7 @@ class Summary(Struct, frozen=True):
     field: str
 
 
-Facts = Mapping[str, Fact[Thing] | Flag | OfFaults | Summary]
+Facts = Mapping[str, Fact[Thing] | Flag | OfFaults | Related[Thing] | Summary]
 
 
 def flags_of(section: str) -> Facts[Any]:
@@ -119,6 +126,8 @@ class FactSheet(Generic[Thing]):
             return Value(bool(self._faults(name)))
         if isinstance(fact, OfFaults):
             return wrap(fact.value(self._faults(fact.flag)))
+        if isinstance(fact, Related):
+            return wrap(self._assessment and fact.value(self._thing, self._assessment))
         if isinstance(fact, Summary):
             fields = {flag: getattr(self.explain(flag), fact.field, "") for flag in parts_of(self._facts, name)}
             return wrap({flag: text for flag, text in fields.items() if text})

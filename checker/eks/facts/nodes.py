@@ -12,7 +12,7 @@ from checker.common.words import listed
 from checker.eks import reasons
 from checker.eks.checks.runs_al2 import is_al2_unsupported
 from checker.eks.facts.boot import BOOT_FACTS
-from checker.eks.facts.clusters import cluster_name
+from checker.eks.facts.clusters import cluster_name, cluster_version
 from checker.eks.facts.declarations import ADDRESS, ENVIRONMENT, ROOT, Fact, Facts, FactSheet, flags_of
 from checker.eks.grounds import grounds_of
 from checker.eks.model import Change, Imds, NodeKind, Setting
@@ -92,6 +92,7 @@ NODE_FACTS: Facts[Verdict] = {
     "ami_family": Fact("Such as `AL2`, `AL2023`, `Bottlerocket` or `Windows`.", _ami_family),
     "ami_type": Fact("Of a managed group, such as `AL2023_x86_64_STANDARD`.", _ami_type),
     "kubernetes_version": Fact("Of the nodes.", lambda it: it.node.version or unknown("the version is not in sight")),
+    "cluster_version": Fact("The Kubernetes version of its cluster.", lambda it: cluster_version(it.node.cluster)),
     "hop_limit": Fact("The effective hop limit.", lambda it: _setting(it.node.imds.hop_limit), _explain_hops),
     "http_tokens": Fact(
         "Whether IMDS asks for a token.",

@@ -13,6 +13,7 @@ from checker.common.patterns import regex
 from checker.common.versions import Version
 from checker.eks.nodes import options
 from checker.eks.nodes.options import Layer
+from checker.eks.versions import since
 from checker.graph import HOLE, Graph, Resource, Span, Unknown, Value
 
 _FAMILIES = (
@@ -28,6 +29,10 @@ _STOCK_NAME = regex(
 )
 _OPEN_FAMILY = regex(rf"(?:linux-2|node-){HOLE}")
 """What follows may yet make it AL2023."""
+_KUBERNETES_IN_NAME = regex(
+    r"(?:optimized-ami/|k8s[-_]|eks[-_]|EKS_Optimized-|/eks(?:-pro)?/[\w.]+/|(?:node|standard|nvidia|neuron|\*)-)"
+    r"(1\.\d\d)(?!\d)"
+)
 _STOCK_OWNERS = ("amazon", "602401143452", "801119661308", None)
 _LOOKUPS = ("data.aws_ssm_parameter", "data.aws_ami")
 
@@ -53,7 +58,8 @@ def family_of(name: str) -> str | None:
 def architecture_of(name: str) -> str | None:
     if re.search(r"arm_?64|aarch64", name.lower()):
         return "arm64"
-    return "amd64" if "x86_64" in name else None
+    is_plain_x86 = re.search(r"amazon-linux-2(?:-gpu)?/|amazon-eks-(?:gpu-)?node-1\.|WINDOWS_|Windows_Server-", name)
+    return "amd64" if is_plain_x86 or re.search(r"x86_64|amd64", name) else None
 
 
 def architectures_of(instance_types: Iterable[str | None]) -> frozenset[str] | None:
@@ -61,7 +67,7 @@ def architectures_of(instance_types: Iterable[str | None]) -> frozenset[str] | N
     names = list(instance_types)
     if not (names and all(names)):
         return None
-    return frozenset("arm64" if re.match(r"a1\b|[a-z]+\d+g", name or "") else "amd64" for name in names)
+    return frozenset("arm64" if re.match(r"a1\b|[a-z]+\d+g|\w+-gb\d", name or "") else "amd64" for name in names)
 
 
 def minor_version(version: str | None) -> int | None:
@@ -73,7 +79,8 @@ def minor_version(version: str | None) -> int | None:
 
 def default_name(family: str | None, version: str | None) -> str:
     """The name of a family in defaults.yaml."""
-    return "Bottlerocket-1.32" if family == "Bottlerocket" and (minor_version(version) or 99) <= 32 else str(family)
+    is_old = (minor_version(version) or 99) < since("kubernetes-where-bottlerocket-requires-tokens").minor
+    return "Bottlerocket-1.32" if family == "Bottlerocket" and is_old else str(family)
 
 
 def image_of(graph: Graph, image_id: Value, evidence: ClusterEvidence) -> Image:
@@ -93,7 +100,7 @@ def observed_image(evidence: ClusterEvidence, image_id: str | None) -> Image:
     name = seen.name if seen.name and _STOCK_NAME.match(seen.name) else ""
     return Image(
         family=family_of(name),
-        version=_version_in(name),
+        version=version_in(name),
         architecture=architecture_of(seen.architecture or name),
         support=seen.imds_support or "",
         is_stock=bool(name),
@@ -101,9 +108,10 @@ def observed_image(evidence: ClusterEvidence, image_id: str | None) -> Image:
     )
 
 
-def _version_in(name: str) -> str | None:
-    found = re.search(r"(?<![\d.])1\.\d\d(?!\d)", name)
-    return found[0] if found else None
+def version_in(name: str) -> str | None:
+    """The Kubernetes version in an SSM path or an AMI name. Other numbers there are those of the image itself."""
+    found = _KUBERNETES_IN_NAME.search(name)
+    return found[1] if found else None
 
 
 def _looked_up_image(graph: Graph, image_id: Value) -> Image:
@@ -118,7 +126,7 @@ def _looked_up_image(graph: Graph, image_id: Value) -> Image:
     owners = [owner for lookup in lookups for owner in lookup.values.at("owners").elements]
     return Image(
         family=family,
-        version=_version_in(name.known_text),
+        version=version_in(name.known_text),
         architecture=architecture_of(name.known_text),
         support=support,
         is_stock=_is_only_from(lookups, image_id)

@@ -12,6 +12,7 @@ from checker.eks.nodes import images, options
 from checker.eks.nodes.documents import field, metadata_options, unknown_version
 from checker.eks.nodes.options import KUBERNETES_NAMES
 from checker.eks.nodes.shapes import one_of, shape
+from checker.eks.versions import since
 from checker.graph import InputError
 from checker.kubernetes.manifests import Manifest
 
@@ -25,7 +26,6 @@ KOPS = NodeTraits(
     ),
     bootstrap_program="nodeup",
 )
-_FIRST_MINOR_WITH_TOKENS = 27
 
 
 def role_taints(role: str) -> tuple[Taint, ...]:
@@ -52,7 +52,7 @@ def _node(manifest: Manifest, clusters: Clusters) -> NodeSource:
     cluster = clusters.of_manifest(manifest)
     version = cluster.version.text if cluster else None
     minor = images.minor_version(version)
-    name = "kops-1.26" if minor and minor < _FIRST_MINOR_WITH_TOKENS else "kops"
+    name = "kops-1.26" if minor and minor < since("kubernetes-where-kops-requires-tokens").minor else "kops"
     layers = [
         options.written(written, KUBERNETES_NAMES, by="instance group", subject="spec.instanceMetadata", place=place),
         options.default(name, by="kOps", place=place, likely=minor is None),

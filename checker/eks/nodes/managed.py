@@ -32,6 +32,7 @@ from checker.eks.nodes.replacement import is_replaced
 from checker.eks.nodes.running import running_family, running_group
 from checker.eks.nodes.shapes import one_of, shape
 from checker.eks.nodes.templates import Choice, Templates, Used, caller_of, launch_of, observed_template
+from checker.eks.versions import since
 from checker.graph import UNSET, Graph, Note, Resource, Span, Value
 
 MANAGED = NodeTraits(
@@ -43,7 +44,6 @@ MANAGED = NodeTraits(
 )
 IMAGINED_ARGUMENT = regex(r"metadata|hop_limit|http_tokens|imds")
 """People write these on a node group, which has no such argument."""
-_FIRST_AL2023_MINOR = 30
 
 
 class _Ami(Struct, frozen=True, kw_only=True):
@@ -112,7 +112,7 @@ class _GroupReader(Struct, frozen=True):
             running=running,
             launch=replace(launch_of(used, choice), is_open=True) if ami.gap else launch_of(used, choice),
             ami_type=ami.type,
-            version=version.text,
+            version=(ami.custom and ami.custom.version) or version.text,
             shapes=(self._shape(ami, used),),
             role=values.at("node_role_arn"),
             span=group.blame,
@@ -211,7 +211,7 @@ class _GroupReader(Struct, frozen=True):
         if minor is None and not (version.is_unset and cluster and cluster.resource):
             why = version.unknown_reason or "its cluster is not in sight"
             return _Ami(gap=f"ami_type is left out, so the Kubernetes version decides it, and {why}", cause=version)
-        family = "AL2" if minor and minor < _FIRST_AL2023_MINOR else "AL2023"
+        family = "AL2" if minor and minor < since("kubernetes-defaulting-to-al2023").minor else "AL2023"
         on = f"Kubernetes 1.{minor}" if minor else "the newest Kubernetes"
         assumption = f"ami_type is left out, and a group created now on {on} gets {family}"
         if self.group.action != "create" and not self.group.is_planned and family == "AL2023":

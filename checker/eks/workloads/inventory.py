@@ -23,11 +23,11 @@ from checker.eks.workloads.network import Settings, cni_patches, network_of
 from checker.eks.workloads.node_roles import NodeRoles
 from checker.eks.workloads.objects import ByCluster, Objects
 from checker.eks.workloads.overlays import OverlayChoices
-from checker.eks.workloads.releases import entries_in_unrendered_charts
+from checker.eks.workloads.releases import entries_in_unrendered_charts, releases_in
 from checker.eks.workloads.reliance import ImdsUse
 from checker.eks.workloads.rights import is_used_by
 from checker.eks.workloads.schema import WorkloadEntry
-from checker.graph import Note, Unknown, Value
+from checker.graph import Note, Resource, Unknown, Value
 from checker.kubernetes.releases import Release
 from checker.kubernetes.unlisted import counts_for
 
@@ -136,6 +136,32 @@ class Survey:
         agents = self._agents.around(cluster)
         found = (each.cluster or not self._clusters.are_apart(each.environment, environment) for each in agents)
         return bool(cluster and cluster.auto_mode) or any(found)
+
+    def may_have_agent(self, cluster: Cluster | None) -> bool:
+        return self.has_agent(cluster) or self.unknown_addon(cluster) is not None
+
+    def unknown_addon(self, cluster: Cluster | None) -> Resource | None:
+        """An add-on of the cluster whose name is not known, so that it may be any."""
+        return next(iter(self._unknown_addons.around(cluster)), None)
+
+    def sighting_of(self, workload: Workload) -> Sighting:
+        return self._uses[workload].sighting
+
+    def releases_around(self, cluster: Cluster | None) -> Sequence[Release]:
+        """The Helm releases that may be in a cluster, whether the catalogue knows them or not."""
+        return self._releases.around(cluster)
+
+    @cached_property
+    def _releases(self) -> ByCluster[Release]:
+        return ByCluster((origin.cluster, release) for origin, release in releases_in(self._objects))
+
+    @cached_property
+    def _unknown_addons(self) -> ByCluster[Resource]:
+        return ByCluster(
+            (self._clusters.of_resource(graph, addon), addon)
+            for graph, addon, values in self._objects.resources("aws_eks_addon")
+            if values.at("addon_name").is_unknown and AGENT.startswith(values.at("addon_name").known_prefix)
+        )
 
     def _near(self, node: NodeSource) -> list[Workload]:
         return [

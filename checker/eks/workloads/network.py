@@ -33,20 +33,39 @@ def network_of(
 ) -> Network:
     cni = [*patches, *((each.origin, each.pod.env) for each in sightings if each.entry.name == "vpc-cni")]
     origin, prefixes = _first_set(cni, _PREFIXES)
+    name, is_cilium = _PREFIXES, False
+    if cilium := next(filter(None, (_cilium_prefixes(each, objects) for each in sightings)), None):
+        (origin, name, prefixes), is_cilium = cilium, True
     note = None
-    if origin:
+    if origin and not prefixes.is_unset:
         state = "to a value that is not known" if prefixes.is_unknown else f"to {bool(prefixes.boolean)}".lower()
-        note = Note(f"{origin.address} sets {_PREFIXES} {state}", prefixes.own_span or origin.span)
+        note = Note(f"{origin.address} sets {name} {state}", prefixes.own_span or origin.span)
+    elif origin:
+        note = Note(f"{origin.address} has Cilium assign addresses, and leaves {name} off", origin.span)
     overlay, likely = next(_overlays(cluster, sightings, objects), (None, False))
     return Network(
         overlay=overlay,
         overlay_likely=likely,
-        vpc_cni_in_sight=bool(cni),
-        prefix_delegation=bool(prefixes.boolean) if cni and not prefixes.is_unknown else None,
+        vpc_cni_in_sight=bool(cni) or is_cilium,
+        prefix_delegation=bool(prefixes.boolean) if (cni or is_cilium) and not prefixes.is_unknown else None,
         prefix_note=note,
         custom_networking=bool(_first_set(cni, "AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG")[1].boolean),
         reserved_enis=max((_reserved_enis(each) for each in sightings if each.entry.name == "karpenter"), default=0),
     )
+
+
+def _cilium_prefixes(agent: Sighting, objects: Objects) -> tuple[Origin, str, Value] | None:
+    """Where Cilium hands out the addresses in place of the VPC CNI, its own switch for prefix delegation."""
+    if agent.entry.name != "cilium-agent":
+        return None
+    if agent.has_chart:
+        eni, name = agent.values.at("eni"), "eni.awsEnablePrefixDelegation"
+        is_eni = eni.at("enabled").boolean or agent.values.at("ipam", "mode").text == "eni"
+        return (agent.origin, name, eni.at("awsEnablePrefixDelegation")) if is_eni or eni.is_unknown else None
+    name = "aws-enable-prefix-delegation"
+    configs = objects.named("ConfigMap", Value("cilium-config"), agent.pod.namespace, agent.origin.cluster)
+    settings = configs[0].body.at("data") if configs else UNSET
+    return (agent.origin, name, settings.at(name)) if settings.at("ipam").text == "eni" else None
 
 
 def _first_set(settings: Sequence[Settings], name: str) -> tuple[Origin | None, Value]:

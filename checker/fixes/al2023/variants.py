@@ -11,20 +11,23 @@ from checker.common.patterns import regex
 from checker.edits.changes import NoSoundEditError
 from checker.eks.model import NodeSource
 from checker.eks.nodes.images import architectures_of
+from checker.eks.versions import since
 
 
 class ImageVariant(Struct, frozen=True):
     ami_type: str
     architecture: str
     flavour: str
-    first_build: int
-    """The date of its first image in the changelog of awslabs/amazon-eks-ami."""
+
+    @property
+    def first_build(self) -> int:
+        return since(f"build-of-al2023-{self.flavour}").major
 
 
-STANDARD = ImageVariant("AL2023_x86_64_STANDARD", "x86_64", "standard", 20240213)
-ARM = ImageVariant("AL2023_ARM_64_STANDARD", "arm64", "standard", 20240213)
-NVIDIA = ImageVariant("AL2023_x86_64_NVIDIA", "x86_64", "nvidia", 20241024)
-NEURON = ImageVariant("AL2023_x86_64_NEURON", "x86_64", "neuron", 20240924)
+STANDARD = ImageVariant("AL2023_x86_64_STANDARD", "x86_64", "standard")
+ARM = ImageVariant("AL2023_ARM_64_STANDARD", "arm64", "standard")
+NVIDIA = ImageVariant("AL2023_x86_64_NVIDIA", "x86_64", "nvidia")
+NEURON = ImageVariant("AL2023_x86_64_NEURON", "x86_64", "neuron")
 
 _PARAMETER = regex(r"amazon-linux-2(?P<variant>-gpu|-arm64)?(?=/)")
 _AMI_NAME = regex(r"amazon-eks(?P<variant>-gpu|-arm64)?-node-(?!al2023)")

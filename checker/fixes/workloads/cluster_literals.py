@@ -6,16 +6,16 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from checker.common.versions import Constraint, Version
+from checker.common.versions import Constraint
 from checker.edits.changes import NoSoundEditError
 from checker.eks.model import Cluster
+from checker.eks.versions import since
 from checker.eks.workloads import Lack, Workload
 from checker.fixes.proposals import FixContext
 from checker.graph import UNSET, Resource, Value
 from checker.terraform.addresses import within
 
 _VPC_TAGS = "vpcTags"
-_FIRST_CHART_WITH_TAGS, _FIRST_IMAGE_WITH_TAGS = Version(1, 12), Version(2, 9)
 _VPC_MODULE = "terraform-aws-modules/vpc/"
 
 
@@ -63,7 +63,7 @@ def _is_other_environment(one: Cluster, other: Cluster) -> bool:
 
 def _takes_tags(workload: Workload) -> bool:
     constraint = Constraint.parse(workload.version)
-    first = _FIRST_IMAGE_WITH_TAGS if workload.form == "object" else _FIRST_CHART_WITH_TAGS
+    first = since("balancer-with-vpc-tags" if workload.form == "object" else "balancer-chart-with-vpc-tags")
     if constraint is None:
         return workload.version in ("", "*", "latest")
     return constraint.floor >= first or constraint.allows(first)

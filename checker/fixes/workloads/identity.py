@@ -201,6 +201,8 @@ def _agent(context: FixContext, case: FixCase, workload: Workload) -> Proposal:
     def candidates() -> Iterator[Candidate]:
         from checker.fixes.workloads.roles import add_agent
 
+        if addon := context.assessment.survey.unknown_addon(workload.cluster):
+            raise NoSoundEditError(f"{addon.address} may be the agent, and a second one would fail the apply")
         yield Candidate(add_agent(context, workload), more_costs=agent_costs(roles_under(context, workload)))
 
     return Proposal(

@@ -29,6 +29,9 @@ def role_costs(context: FixContext, node: NodeSource, workloads: Sequence[Worklo
             yield from _outside(workload, wanted)
             yield from _account(workload)
     yield from agent_costs(list(roles))
+    survey = context.assessment.survey
+    if not survey.has_agent(node.cluster) and (addon := survey.unknown_addon(node.cluster)):
+        yield f"The patch adds no Pod Identity agent, since {addon.address} may be one. Make sure that it is."
     if any(not is_standard(policy) for role in roles for policy in role.policies):
         yield "The node role keeps its policies. Detach those that no other pod uses once this is applied."
     if not all(role.is_in_sight for role in roles):

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from checker.common.versions import Version
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Declare, Operation
 from checker.edits.values import New
 from checker.eks.checks import faults_of
 from checker.eks.model import Cluster, NodeSource
+from checker.eks.versions import since
 from checker.eks.workloads import Workload
 from checker.fixes.proposals import FixContext
 from checker.fixes.providers import provider_held_below
@@ -33,7 +33,6 @@ from checker.fixes.workloads.permissions import User, WantedRights, needs_role, 
 from checker.fixes.workloads.policy_references import limits_for, permissions_for
 from checker.graph import Graph, Resource
 
-_FIRST_PROVIDER = Version(5, 29)
 """The first release of the AWS provider that has the association."""
 
 Account = tuple[Cluster | None, str, str]
@@ -114,7 +113,7 @@ def _grant(context: FixContext, account: Account, users: Sequence[User]) -> None
         operations = _declare_role(context, workload, host, arguments, permissions, limits)
         for served in (cluster, *arguments.peers):
             rights = agent_rights(context, served, wanted_rights(context, _users(context)[served, *account[1:]]).roles)
-            agent = [] if context.assessment.survey.has_agent(served) else [_declare_agent(context, served, host)]
+            agent = [] if context.assessment.survey.may_have_agent(served) else [_declare_agent(context, served, host)]
             _declared(context).grants[served, *account[1:]] = [*operations, *agent, *rights]
         return
     raise refusals[0]
@@ -204,8 +203,9 @@ def _clusters_in_like_need(context: FixContext, account: Account, wanted: Wanted
 
 def _check_provider(context: FixContext, host: Host) -> None:
     graph = context.tracer(host.graph).graph
-    if held := context.once((_check_provider, graph), lambda: provider_held_below(graph, _FIRST_PROVIDER)):
-        raise NoSoundEditError(f"Pod Identity needs AWS provider 5.29, and {held}")
+    first = since("provider-with-pod-identity")
+    if held := context.once((_check_provider, graph), lambda: provider_held_below(graph, first)):
+        raise NoSoundEditError(f"Pod Identity needs AWS provider {first.major}.{first.minor}, and {held}")
 
 
 def _declare_agent(context: FixContext, cluster: Cluster | None, host: Host) -> Declare:
@@ -231,4 +231,4 @@ def _without_agent(context: FixContext) -> dict[Cluster, None]:
         each.cluster for each in survey.workloads if faults_of("workloads", "agent_missing", each, context.assessment)
     )
     served = (account[0] for account in _users(context))
-    return dict.fromkeys(cluster for cluster in (*wanting, *served) if cluster and not survey.has_agent(cluster))
+    return dict.fromkeys(cluster for cluster in (*wanting, *served) if cluster and not survey.may_have_agent(cluster))

@@ -202,6 +202,7 @@ class ModuleInstance:
         values = Value(Lazy(written, argument), block.span)
         provider = block.body.attributes.get("provider")
         own_provider = provider.expression.span.text.strip('"') if provider else block.labels[0].partition("_")[0]
+        lifecycle = Lifecycle(block)
         return Resource(
             address=address,
             type=type_name,
@@ -209,7 +210,8 @@ class ModuleInstance:
             key=key,
             module=self.address,
             values=values,
-            creates_first=Lifecycle(block).is_set("create_before_destroy"),
+            creates_first=lifecycle.is_set("create_before_destroy"),
+            ignores=lifecycle.ignores,
             configured=_Configured(values),
             provider=self._provider_key(own_provider),
             span=block.span,

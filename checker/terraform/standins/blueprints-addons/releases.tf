@@ -162,8 +162,14 @@ module "cluster_autoscaler" {
   given          = var.cluster_autoscaler
   chart          = "cluster-autoscaler"
   chart_version  = standin.since["1.16.0"] ? "9.35.0" : standin.since["1.5.0"] ? "9.29.1" : "9.29.0"
-  set            = { awsRegion = data.aws_region.current.name, "autoDiscovery.clusterName" = var.cluster_name }
   accounts       = { "rbac.serviceAccount" = try(var.cluster_autoscaler.service_account_name, "cluster-autoscaler-sa") }
+
+  # The module adds a patch number to the tag.
+  set = {
+    awsRegion                   = data.aws_region.current.name
+    "autoDiscovery.clusterName" = var.cluster_name
+    "image.tag"                 = try(var.cluster_autoscaler.image_tag_override, "v${var.cluster_version}")
+  }
 }
 
 variable "enable_external_dns" { default = false }

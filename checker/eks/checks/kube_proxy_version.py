@@ -1,0 +1,33 @@
+"""A kube-proxy that is pinned to another Kubernetes version than its cluster's."""
+
+from __future__ import annotations
+
+from checker.eks.faults import Fault, workload_check
+from checker.eks.nodes.images import minor_version
+from checker.eks.upgrades import Skew, cluster_minor, cluster_note, is_cluster_guessed, is_introduced, version_span
+from checker.eks.verdicts import Assessment
+from checker.eks.workloads import Workload
+
+
+@workload_check("version_incompatible", "It is kube-proxy, pinned ahead of its cluster or behind it.")
+def kube_proxy_version(workload: Workload, assessment: Assessment) -> Fault | None:
+    if workload.id != "kube-proxy" or workload.form != "addon" or workload.cluster is None:
+        return None
+    addon, own, wanted = workload.resource, minor_version(workload.version), cluster_minor(workload.cluster)
+    if own is None or wanted is None or own == wanted:
+        return None
+    if addon and ("addon_version" not in addon.configured or addon.ignores("addon_version")):
+        return None
+    skew = Skew(own, wanted)
+    return Fault(
+        severity=skew.severity,
+        summary=f"kube-proxy is pinned to Kubernetes {skew.phrase}",
+        span=version_span(workload),
+        caption=f"name a build of v1.{wanted}",
+        cause=(skew,),
+        notes=(cluster_note(workload.cluster),),
+        symptoms=('"Addon version specified is not supported" from the apply',) if skew.is_ahead else (),
+        likely=is_cluster_guessed(workload, assessment),
+        grounds=skew.grounds,
+        introduced=is_introduced(workload.cluster, addon),
+    )

@@ -1,0 +1,126 @@
+"""Instance types of another architecture than their image."""
+
+from __future__ import annotations
+
+from checker.common.patterns import regex
+from checker.common.words import listed
+from checker.eks.faults import Cure, Fault, node_check
+from checker.eks.instance_types import instance_types as known_types
+from checker.eks.model import NodeSource
+from checker.eks.nodes.choices import image_id, image_names, instance_types
+from checker.eks.nodes.images import architecture_of, architectures_of
+from checker.eks.upgrades import is_introduced
+from checker.eks.verdicts import Assessment, Verdict
+from checker.graph import Note, Value
+
+_WORDS = {"arm64": "ARM", "amd64": "x86"}
+_TYPE = regex(r"(?!mac)[a-z][a-z\d-]{1,20}\.[a-z\d-]{1,20}")
+_DEFAULT_TYPE = Value("t3.medium")
+_HAS_BOTH = regex(r"(?:AL2_ARM_64|AL2_x86_64|AL2023_\w+_(?:STANDARD|NVIDIA)|BOTTLEROCKET_\w+)")
+"""The AMI types that exist for both architectures."""
+_OMITTED = {"AL2": "AL2_x86_64", "AL2023": "AL2023_x86_64_STANDARD"}
+
+
+@node_check("image_mismatch", "An instance type is of another architecture than the image.")
+def wrong_architecture(verdict: Verdict, assessment: Assessment) -> Fault | None:
+    node = verdict.node
+    if (image := _image_architecture(node)) is None:
+        return None
+    if node.traits.has_pools:
+        return _of_pools(node, image)
+    types = instance_types(node) or _default_types(node)
+    wrong = [each for each in types if _architecture(each.known_text) not in (None, image)]
+    if not wrong:
+        return None
+    other = _WORDS["arm64" if image == "amd64" else "amd64"]
+    names = list(dict.fromkeys(each.known_text for each in wrong))
+    is_omitted = _is_ami_type_omitted(node)
+    notes = [Note("ami_type is left out, and then EKS picks an x86 image", node.span)] if is_omitted else []
+    notes += [] if is_omitted else [Note(f"the image is for {_WORDS[image]}", node.image_span)]
+    if wrong[0] is _DEFAULT_TYPE:
+        notes.append(Note("no instance type is named, and then EKS uses t3.medium"))
+    symptom = "an Auto Scaling group that cannot launch an instance"
+    if node.traits.is_managed_group:
+        symptom = '"is not a valid instance type for requested amiType" from the apply'
+    is_mixed = len(wrong) < len(types)
+    return Fault(
+        severity="error",
+        summary=f"{listed(names, most=3)} {'is' if len(names) == 1 else 'are'} {other}, "
+        f"and the image of these nodes is for {_WORDS[image]}",
+        span=wrong[0].own_span or node.image_span,
+        caption="one group takes one architecture" if is_mixed else f"this needs an {other} image",
+        cause=(image, is_omitted, is_mixed),
+        notes=tuple(notes),
+        symptoms=(symptom,),
+        # A group keeps the ami_type that it was created with, also after that is taken out of the code.
+        likely=is_omitted and node.resource is not None and node.resource.action not in ("create", "replace"),
+        grounds=(image, *names),
+        introduced=is_introduced(None, node.resource, node.template),
+        cure=None if is_mixed or wrong[0] is _DEFAULT_TYPE else _cure(node, image),
+    )
+
+
+def _architecture(name: str) -> str | None:
+    """A name that tells ARM is trusted. Any other must be of a known family, since a new one may break the pattern."""
+    if not _TYPE.fullmatch(name):
+        return None
+    if "arm64" in (architectures_of([name]) or ()):
+        return "arm64"
+    family = f"{name.partition('.')[0]}."
+    return next((kind.architecture for kind in known_types().values() if kind.name.startswith(family)), None)
+
+
+def _is_ami_type_omitted(node: NodeSource) -> bool:
+    if node.resource is None or not node.traits.is_managed_group or node.ami_type or node.launch.is_unread:
+        return False
+    is_left_out = node.resource.values.at("ami_type").is_unset
+    return is_left_out or (node.resource.is_planned and node.boot.is_family_assumed)
+
+
+def _image_architecture(node: NodeSource) -> str | None:
+    if node.traits.is_managed_group and not image_id(node).is_given and not node.launch.is_unread:
+        return "amd64" if _is_ami_type_omitted(node) else architecture_of(node.ami_type or "")
+    found = {architecture_of(name.known_text) for name in image_names(node)}
+    return found.pop() if len(found) == 1 else None
+
+
+def _default_types(node: NodeSource) -> list[Value]:
+    """A running group keeps the types that it has, so the default counts only for one that is created."""
+    group = node.resource
+    if group is None or not node.traits.is_managed_group or group.action != "create":
+        return []
+    in_template = node.template.values.at("instance_type") if node.template else Value(None)
+    return [_DEFAULT_TYPE] if group.values.at("instance_types").is_unset and in_template.is_unset else []
+
+
+def _of_pools(node: NodeSource, image: str) -> Fault | None:
+    """Karpenter leaves out the types that no image fits, so only a pool that allows no others fails."""
+    allowed = (shape.labels.get("kubernetes.io/arch") for shape in node.shapes)
+    pool = next((pool for pool, own in zip(node.pools, allowed, strict=False) if own and image not in own), None)
+    if pool is None:
+        return None
+    name = f"{pool.manifest.kind}/{pool.manifest.name}"
+    return Fault(
+        severity="error",
+        summary=f"{name} allows no {_WORDS[image]} instances, and the images of this class are all for {_WORDS[image]}",
+        span=image_names(node)[0].own_span or node.span,
+        caption="add a term for the other architecture, or use an alias",
+        notes=(Note(f"{name} uses this class", pool.manifest.span),),
+        symptoms=("pods that stay Pending, since Karpenter finds no instance type",),
+        grounds=(image, name),
+        introduced=is_introduced(None, node.resource, pool.manifest.resource),
+    )
+
+
+def _cure(node: NodeSource, image: str) -> Cure | None:
+    present = node.ami_type or _OMITTED.get(node.imds.ami_family or "", "")
+    if not (node.traits.is_managed_group and _HAS_BOTH.fullmatch(present)):
+        return None
+    wanted = present.replace("x86_64", "ARM_64") if image == "amd64" else present.replace("ARM_64", "x86_64")
+    return Cure(
+        title=f'set ami_type = "{wanted}"',
+        resource=node.resource,
+        path=("ami_type",),
+        value=wanted,
+        costs=("Every container image that runs on these nodes must be built for their architecture.",),
+    )

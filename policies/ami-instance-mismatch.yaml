@@ -1,0 +1,37 @@
+version: 1
+id: ami-instance-mismatch
+title: The image does not suit the instance types
+severity: error
+escalate:
+  when: "@.severity.image_mismatch == 'warning'"
+  to: warning
+select: $.nodes[?(@.image_mismatch)]
+explain: image_mismatch
+message: "{summary.image_mismatch}"
+fix: [edit]
+description: |
+  An image is built for one architecture. EKS refuses a group with an instance type of the other, and Auto Scaling
+  cannot launch one, so that is an error. A group without `ami_type` gets an x86 image. A Karpenter alias suits every
+  type, so a class is reported only if it names its images and a pool allows none of their architecture.
+
+  GPU and Neuron instances join on a standard image, but offer no accelerator. That is a warning. It is not given when
+  the GPU operator is in sight, or the user data mentions the driver. The device plugin alone brings no driver.
+
+  ## Example
+
+  ```hcl
+  resource "aws_eks_node_group" "general" {
+    instance_types = ["t4g.large"] # Graviton, and no ami_type
+  }
+  ```
+
+  ## Remedy
+
+  | Instances | `ami_type` |
+  |---|---|
+  | Graviton, such as `m7g` | `AL2023_ARM_64_STANDARD` |
+  | NVIDIA, such as `g5` or `p5` | `AL2023_x86_64_NVIDIA` |
+  | `inf` or `trn` | `AL2023_x86_64_NEURON` |
+
+  `hopcheck fix` sets it on a managed group. Changing it replaces a running group, so the warning's patch needs
+  `--strategy edit`. Split a group that mixes architectures in two.

@@ -1,0 +1,4 @@
+version: 1
+findings:
+  - rule: ami-instance-mismatch
+    address: aws_eks_node_group.general

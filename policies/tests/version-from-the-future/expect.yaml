@@ -1,0 +1,4 @@
+version: 1
+findings:
+  - rule: version-unknown
+    address: aws_eks_cluster.main

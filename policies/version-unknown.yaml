@@ -1,0 +1,15 @@
+version: 1
+id: version-unknown
+title: The cluster's version is newer than any that hopcheck knows
+severity: note
+select: $.clusters[?(@.version_unknown)]
+explain: version_unknown
+message: "{summary.version_unknown}"
+description: |
+  hopcheck carries a table of the images and Karpenter releases that each Kubernetes version needs, and uses no network.
+  For a newer version it leaves those checks out, and says so here. It still compares the versions that you wrote with
+  each other.
+
+  ## Remedy
+
+  Upgrade hopcheck. Until then, check Karpenter's compatibility matrix and your pinned images yourself.

@@ -1,0 +1,131 @@
+"""ami-instance-mismatch."""
+
+import pytest
+from support import AL2023, cluster, group, template
+
+RULE = "ami-instance-mismatch"
+ARM = "AL2023_ARM_64_STANDARD"
+
+
+def severities(project):
+    return [each["severity"] for each in project.check()["findings"] if each["rule"] == RULE]
+
+
+def with_group(project, ami, types, *more, body=""):
+    listed = ", ".join(f'"{name}"' for name in types.split())
+    nodes = group(body=f"instance_types = [{listed}]", ami=ami, template="nodes")
+    return project.write("main.tf", cluster("1.33"), nodes, template(body=body, hops=2), *more)
+
+
+def module(groups):
+    return f"""
+    module "eks" {{
+      source             = "terraform-aws-modules/eks/aws"
+      version            = "21.10.1"
+      name               = "shop"
+      kubernetes_version = "1.33"
+      {groups}
+    }}
+    """
+
+
+@pytest.mark.parametrize(
+    ("ami", "types", "expected"),
+    [
+        (None, "t4g.large", ["error"]),
+        (AL2023, "m6i.large m9g.large", ["error"]),
+        (ARM, "m6i.large", ["error"]),
+        (ARM, "a1.large im4gn.large q9x.large", []),
+        ("AL2023_ARM_64_NVIDIA", "p6e-gb200.36xlarge g5g.xlarge", []),
+        (AL2023, "g5g.xlarge", ["error", "warning"]),
+        (AL2023, "gr6.4xlarge", ["warning"]),
+        (AL2023, "g4ad.xlarge", []),
+        ("AL2023_x86_64_NVIDIA", "trn1.2xlarge", ["warning"]),
+        ("AL2_x86_64_GPU", "inf1.xlarge p3.2xlarge", []),
+        ("BOTTLEROCKET_x86_64", "inf2.xlarge", []),
+        ("WINDOWS_CORE_2022_x86_64", "g5.xlarge", []),
+    ],
+)
+def test_a_managed_group(project, ami, types, expected):
+    assert severities(with_group(project, ami, types)) == expected
+
+
+def test_an_image_of_ones_own_is_not_judged(project):
+    assert severities(with_group(project, None, "g5g.xlarge", body='image_id = "ami-0aaa"')) == []
+
+
+@pytest.mark.parametrize(("enabled", "expected"), [("true", []), ("false", ["warning"])])
+def test_an_operator_in_gitops_brings_the_driver(project, enabled, expected):
+    application = f"""
+    apiVersion: argoproj.io/v1alpha1
+    kind: Application
+    metadata: {{name: gpu}}
+    spec:
+      destination: {{server: https://kubernetes.default.svc}}
+      source:
+        repoURL: https://helm.ngc.nvidia.com/nvidia
+        chart: gpu-operator
+        helm: {{valuesObject: {{driver: {{enabled: {enabled}}}}}}}
+    """
+    assert severities(with_group(project, AL2023, "g5.xlarge").write("gpu.yaml", application)) == expected
+
+
+@pytest.mark.parametrize(
+    ("entry", "expected"),
+    [
+        ('instance_type = "m7g.large"', ["error"]),
+        (f'ami_type = "{ARM}"', ["error"]),
+        (f'ami_type = "{ARM}", instance_type = "m7g.large"', []),
+        ('instance_type = "g5.xlarge"', ["warning"]),
+        ('instance_type = "g5.xlarge", ami_type = "AL2023_x86_64_NVIDIA"', []),
+        ('instance_type = "m7g.large", ami_id = "ami-0aaa"', []),
+        (
+            f'ami_type = "{ARM}", use_mixed_instances_policy = true, '
+            'mixed_instances_policy = { launch_template = { override = [{ instance_type = "m7g.large" }] } }',
+            [],
+        ),
+    ],
+)
+def test_a_self_managed_group(project, entry, expected):
+    assert (
+        severities(project.write("main.tf", module(f"self_managed_node_groups = {{ a = {{ {entry} }} }}"))) == expected
+    )
+
+
+@pytest.mark.parametrize(("allowed", "expected"), [("arm64", ["error"]), ("arm64, amd64", [])])
+def test_a_pool_that_no_image_of_its_class_fits(project, allowed, expected):
+    manifests = f"""
+    apiVersion: karpenter.k8s.aws/v1
+    kind: EC2NodeClass
+    metadata: {{name: apps}}
+    spec: {{amiFamily: AL2023, amiSelectorTerms: [name: amazon-eks-node-al2023-x86_64-standard-1.33-*]}}
+    ---
+    apiVersion: karpenter.sh/v1
+    kind: NodePool
+    metadata: {{name: apps}}
+    spec:
+      template:
+        spec:
+          nodeClassRef: {{name: apps}}
+          requirements: [{{key: kubernetes.io/arch, operator: In, values: [{allowed}]}}]
+    """
+    assert severities(project.write("karpenter.yaml", manifests)) == expected
+
+
+def test_only_the_group_at_fault_gets_another_type(project):
+    groups = 'eks_managed_node_groups = {\n a = { instance_types = ["m7g.large"] }\n b = { instance_types = ["m6i.large"] }\n}'
+    project.write("main.tf", module(groups)).fix("--rule", RULE)
+    assert (project.read("main.tf").count(ARM), severities(project)) == (1, [])
+
+
+def test_a_running_group_gets_its_driver_without_downtime(project):
+    with_group(project, AL2023, "g5.xlarge")
+    assert project.run("fix").stdout == ""
+    project.fix("--strategy", "edit")
+    assert "AL2023_x86_64_NVIDIA" in project.read("main.tf")
+    assert "create_before_destroy = true" in project.read("main.tf")
+
+
+def test_two_faults_of_one_group_are_mended_in_turn(project):
+    with_group(project, AL2023, "g5g.xlarge").fix()
+    assert severities(project) == ["warning"]
