@@ -77,7 +77,7 @@ class FaultCheck(Struct, Generic[Thing], frozen=True):
     find: Find[Thing]
 
 
-class Section(Struct, Generic[Thing], frozen=True):
+class CheckDecorator(Struct, Generic[Thing], frozen=True):
     """A decorator that makes a function a check of every subject in one section of the model."""
 
     name: str
@@ -86,6 +86,6 @@ class Section(Struct, Generic[Thing], frozen=True):
         return lambda find: FaultCheck(self.name, fact, meaning, find)
 
 
-cluster_check: Section[Cluster] = Section("clusters")
-node_check: Section[Verdict] = Section("nodes")
-workload_check: Section[Workload] = Section("workloads")
+cluster_check: CheckDecorator[Cluster] = CheckDecorator("clusters")
+node_check: CheckDecorator[Verdict] = CheckDecorator("nodes")
+workload_check: CheckDecorator[Workload] = CheckDecorator("workloads")

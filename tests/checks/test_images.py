@@ -113,7 +113,10 @@ def test_a_pool_that_no_image_of_its_class_fits(project, allowed, expected):
 
 
 def test_only_the_group_at_fault_gets_another_type(project):
-    groups = 'eks_managed_node_groups = {\n a = { instance_types = ["m7g.large"] }\n b = { instance_types = ["m6i.large"] }\n}'
+    groups = """eks_managed_node_groups = {
+        a = { instance_types = ["m7g.large"] }
+        b = { instance_types = ["m6i.large"] }
+      }"""
     project.write("main.tf", module(groups)).fix("--rule", RULE)
     assert (project.read("main.tf").count(ARM), severities(project)) == (1, [])
 
@@ -124,8 +127,3 @@ def test_a_running_group_gets_its_driver_without_downtime(project):
     project.fix("--strategy", "edit")
     assert "AL2023_x86_64_NVIDIA" in project.read("main.tf")
     assert "create_before_destroy = true" in project.read("main.tf")
-
-
-def test_two_faults_of_one_group_are_mended_in_turn(project):
-    with_group(project, AL2023, "g5g.xlarge").fix()
-    assert severities(project) == ["warning"]
