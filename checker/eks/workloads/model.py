@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from checker.eks.clusters import Clusters
 from checker.eks.model import Cluster, environment_of
-from checker.eks.workloads.iam_policies import aws_policies
+from checker.eks.workloads.aws_resources import GrantedResource, Mention
+from checker.eks.workloads.iam_policies import Statement, aws_policies
 from checker.eks.workloads.schema import Actions
 from checker.graph import UNSET, Graph, Note, Resource, Span, Value
 from checker.kubernetes.manifests import Manifest
@@ -54,6 +55,11 @@ class Origin(Struct, frozen=True, kw_only=True):
             resource=resource,
             graph=graph,
         )
+
+    @classmethod
+    def of_account(cls, cluster: Cluster) -> Origin:
+        """For what was observed, and is declared nowhere in sight."""
+        return cls(root=cluster.root, address=f"the account ({cluster.evidence.label})", cluster=cluster)
 
     @classmethod
     def of_manifest(cls, manifest: Manifest, cluster: Cluster | None) -> Origin:
@@ -138,6 +144,10 @@ class Workload(Struct, eq=False, kw_only=True):
     """Why it cannot use Pod Identity."""
     unusable_role: str = ""
     """Why it cannot use the role that it has, if it has no other."""
+    must_be_replaced: bool = False
+    """It is a running pod that started before its service account had a role."""
+    granting: frozenset[RolePolicy] = frozenset()
+    """For a team's own application, the node roles' policies that grant the resources which it names."""
     tolerations_path: str = ""
     host_network_path: str = ""
 
@@ -160,8 +170,11 @@ class RolePolicy(Struct, frozen=True, eq=False, kw_only=True):
     denied: tuple[str, ...] = ()
     assumable: tuple[Value, ...] = ()
     """The roles that it allows to assume."""
+    statements: tuple[Statement, ...] = ()
+    document: Value = UNSET
+    """Of an inline policy that no resource declares."""
     resource: Resource | None = None
-    """What attaches it; None in an eksctl file, and for a standard policy that is only assumed."""
+    """What attaches it; None in an eksctl file, if it is observed, and for a standard policy that is only assumed."""
     origin: Origin = Origin(root="", address="", cluster=None)
 
     @property
@@ -172,6 +185,14 @@ class RolePolicy(Struct, frozen=True, eq=False, kw_only=True):
     def of_aws(cls, name: str) -> RolePolicy:
         known = aws_policies().get(name)
         return cls(name=name, arn=Value(known.arn), actions=known.actions) if known else cls(name=name)
+
+
+class ResourceUse(Struct, frozen=True):
+    """A resource that a pod names, and a node role's policy grants."""
+
+    mention: Mention
+    policy: RolePolicy
+    granted: GrantedResource
 
 
 class NodeRole(Struct, frozen=True, eq=False, kw_only=True):

@@ -15,6 +15,7 @@ from checker.engine.analysis import Analysis
 from checker.engine.patching.allowance import Allowance
 from checker.engine.patching.cases import FindingKey, SubjectKey, case_of, has_outcome, key_of, place_of
 from checker.engine.patching.differences import Difference, differences
+from checker.engine.patching.open_nodes import OPEN_NODES
 from checker.engine.patching.replaced import broken_readers, is_replaced
 from checker.engine.patching.values import ValueComparison
 from checker.fixes.intents import Intent
@@ -80,8 +81,11 @@ class Guard:
         if case.verdict is None:
             return key_of(case.judgement) not in self._remaining
         earlier, later = case.verdict, self._after[place_of(case.judgement.subject)]
-        is_progress = is_partial and len(later.relying) < len(earlier.relying)
-        if key_of(case.judgement) in self._remaining and not is_progress:
+        # No edit gives a role to a pod that is running.
+        before, after = (sum(not each.must_be_replaced for each in it.relying) for it in (earlier, later))
+        is_progress = after < before and (is_partial or not after)
+        remains = case.judgement.rule is OPEN_NODES or key_of(case.judgement) in self._remaining
+        if remains and not is_progress:
             return False
         if earlier.node.imds.pods_reach is not None and later.node.imds.pods_reach is None:
             return False

@@ -16,6 +16,7 @@ from checker.engine.patching.cases import FindingKey, SubjectKey, case_of, has_o
 from checker.engine.patching.diffs import Diff, diff_of
 from checker.engine.patching.left_out import Unexamined, left_out
 from checker.engine.patching.offers import FixWriter
+from checker.engine.patching.open_nodes import open_nodes
 from checker.engine.patching.other_roots import OtherRoots
 from checker.engine.patching.reach import Reach
 from checker.engine.patching.trials import Attempt, after, attempts, combined
@@ -83,7 +84,7 @@ def repair(analysis: Analysis, selection: Selection) -> Repair:
             saved = current.inputs.files.saved(source.path)
             whole = hunks if source is saved else list(difference(saved.text, applied(source, hunks)))
             total[real(source.path)] = saved, whole
-    left = {key_of(judgement) for judgement in current.judgements}
+    left = {key_of(judgement) for judgement in (*current.judgements, *open_nodes(current, selection.strategy))}
     told = [entry for key, entry in handled.items() if entry.is_fixed or key in left]
     by_family = selection.strategy is not None and STRATEGIES[selection.strategy].needs_family
     unseen = dict.fromkeys(left_out(analysis, by_family=by_family))
@@ -107,7 +108,7 @@ def _check(analysis: Analysis, selection: Selection) -> None:
 
 
 def _selected(analysis: Analysis, selection: Selection) -> Iterator[FixCase]:
-    for judgement in filtered(analysis).kept:
+    for judgement in (*filtered(analysis).kept, *open_nodes(analysis, selection.strategy)):
         by_rule = not selection.rules or judgement.rule.id in selection.rules
         if by_rule and selection.has_address(judgement.subject.address) and not judgement.undetermined:
             yield case_of(analysis, judgement)
