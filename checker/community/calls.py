@@ -50,9 +50,8 @@ class PublishedCall(Struct, frozen=True, eq=False, dict=True):
 
     @property
     def title(self) -> str:
-        """For messages, such as "version 21 of the module"."""
-        allowed = self.inputs.allowed if self.inputs else None
-        return f"version {allowed.floor.major} of the module" if allowed else "the module"
+        """For messages."""
+        return f"version {self.release} of the module" if self.release else "this version of the module"
 
     @property
     def is_pinned(self) -> bool:

@@ -164,7 +164,7 @@ def _message(text: str, section: str, where: Span | str) -> Iterator[str | Query
 def _strategies(written: PolicyFile, section: str, where: Span | str) -> tuple[str, ...]:
     if isinstance(written.fix, SetArguments):
         return ()
-    if set(written.fix) - {"edit"} and section not in ("nodes", "workloads"):
+    if set(written.fix) - {"edit"} and section not in ("nodes", "workloads", "modules"):
         hint = "select from $.nodes, or give the arguments under `set`"
         raise InputError(where, "built-in fixes apply to nodes and workloads only", hint=hint)
     return written.fix

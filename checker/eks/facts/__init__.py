@@ -7,8 +7,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from checker.community.calls import published_calls
 from checker.eks.facts.clusters import CLUSTER_FACTS, cluster_subject
 from checker.eks.facts.declarations import Facts
+from checker.eks.facts.modules import MODULE_FACTS, module_subject
 from checker.eks.facts.nodes import NODE_FACTS, node_subject
 from checker.eks.facts.resources import RESOURCE_FACTS, resource_subject
 from checker.eks.facts.workloads import WORKLOAD_FACTS, workload_subject
@@ -21,6 +23,7 @@ FACTS: dict[str, Facts[Any]] = {
     "clusters": CLUSTER_FACTS,
     "nodes": NODE_FACTS,
     "workloads": WORKLOAD_FACTS,
+    "modules": MODULE_FACTS,
     "resources": RESOURCE_FACTS,
 }
 
@@ -33,4 +36,5 @@ def subjects(assessment: Assessment) -> dict[str, list[Subject]]:
         ],
         "nodes": [node_subject(verdict, assessment) for verdict in assessment.verdicts],
         "workloads": [workload_subject(workload, assessment) for workload in assessment.survey.workloads],
+        "modules": [module_subject(call, assessment) for call in published_calls(assessment.infrastructure.graphs)],
     }

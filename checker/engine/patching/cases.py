@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from checker.eks.faults import Fault
 from checker.eks.verdicts import Outcome
 from checker.engine.analysis import Analysis
 from checker.fixes.proposals import FixCase
@@ -30,6 +31,13 @@ def case_of(analysis: Analysis, judgement: Judgement) -> FixCase:
     subject = judgement.subject
     graph, resource = analysis.resources.get(subject, (None, None))
     verdict, workload = analysis.verdict_of.get(subject), analysis.workload_of.get(subject)
+    fault = judgement.explanation
+    if not (verdict or workload or resource) and isinstance(fault, Fault) and fault.cure:
+        # A module call is cured in the one group or add-on that the fault is about.
+        graph, resource = fault.cure.graph, fault.cure.resource
+        verdict = next(
+            (each for each in analysis.assessment.verdicts if resource and each.node.resource is resource), None
+        )
     everywhere = (each.node for each in analysis.assessment.verdicts) if resource else ()
     nodes = [node for node in everywhere if resource in (node.resource, node.template)]
     return FixCase(judgement=judgement, verdict=verdict, workload=workload, graph=graph, resource=resource, nodes=nodes)

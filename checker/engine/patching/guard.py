@@ -78,7 +78,7 @@ class Guard:
 
     def is_settled(self, case: FixCase, *, is_partial: bool) -> bool:
         """A finding also goes away when an edit makes a value unknown, and that does not count."""
-        if case.verdict is None:
+        if case.verdict is None or place_of(case.judgement.subject) not in self._after:
             return key_of(case.judgement) not in self._remaining
         earlier, later = case.verdict, self._after[place_of(case.judgement.subject)]
         # No edit gives a role to a pod that is running.

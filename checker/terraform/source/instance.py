@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from checker.community.aws_eks import former_name
 from checker.graph import (
     UNSET,
     InputError,
@@ -278,7 +279,9 @@ class ModuleInstance:
                 value = self.evaluation.root_variable(name, block)
             else:
                 given = self._arguments
-                value = self.typed(name, given.at(name) if given.is_unknown else given.entries.get(name))
+                # An old name is reported as refused. Leaving its value out would only add false findings to that.
+                key = former_name(self.calls[-1], name, given.entries) if self.callee.is_remote else name
+                value = self.typed(name, given.at(key) if given.is_unknown else given.entries.get(key))
         if "sensitive" in block.body.attributes and self.is_sensitive(name):
             value = value.marked(sensitive=True)
             self.evaluation.secrets.append(value)

@@ -1,0 +1,105 @@
+"""An argument, or a shape of one, that Terraform refuses for this version of a module."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from checker.community import aws_eks
+from checker.community.arguments import Passed, passed_objects
+from checker.community.calls import PublishedCall
+from checker.community.inputs import newest_release
+from checker.eks.faults import Fault
+from checker.eks.module_groups import module_check
+from checker.eks.verdicts import Assessment
+from checker.graph import Note, Span
+
+_UNSUPPORTED = '"Unsupported argument" from terraform validate or plan'
+_INVALID = '"Invalid value for input variable" from terraform plan'
+_BY_COMMAND = (
+    "`hopcheck fix --strategy eks-module-21` writes the whole upgrade, from a call that is still on version 20"
+)
+
+
+@module_check("argument_refused", "It is given an argument, or a shape of one, that this version refuses.")
+def argument_refused(call: PublishedCall, _: Assessment) -> Iterator[Fault]:
+    # Terraform has accepted the arguments of a call that only a plan shows.
+    for passed in passed_objects(call) if call.is_pinned and call.call.span else ():
+        if not (passed.path or call.is_unit):
+            yield from _unknown_names(passed)
+        yield from _wrong_shapes(passed)
+        yield from _missing_attributes(passed)
+
+
+def _unknown_names(passed: Passed) -> Iterator[Fault]:
+    inputs, module = passed.inputs, passed.call.title
+    advice_on_21 = [Note(_BY_COMMAND)]
+    for name in passed.value.entries:
+        if inputs.taken("", name):
+            continue
+        notes: tuple[Note, ...] = ()
+        if change := passed.change_of(name):
+            major, new_name, advice = change
+            summary = f"version {major} of the module " + (
+                f"renamed {name} to {new_name}" if new_name else f"removed {name}"
+            )
+            caption = f"write {new_name}" if new_name else advice
+            notes = (advice_on_21.pop(),) if major == 21 and advice_on_21 else ()
+        elif first := passed.first_release_of(name):
+            summary, caption = f"{module} has no argument {name}", f"it came with {first}"
+        elif history := inputs.history("", name):
+            summary, caption = f"{module} has no argument {name}", f"the last release with it is {history[-1].last}"
+        elif inputs.may_be_newer:
+            continue
+        else:
+            meant = passed.nearest_to(name)
+            summary, caption = f"{module} has no argument {name}", f"did you mean {meant}?" if meant else ""
+        yield _fault(passed, name, summary, caption, passed.key_span(name), _UNSUPPORTED, notes)
+
+
+def _wrong_shapes(passed: Passed) -> Iterator[Fault]:
+    inputs = passed.inputs
+    for key in passed.value.entries:
+        kinds = {each.kind for each in inputs.taken(passed.holder, key)}
+        holder = f"{passed.holder}.{key}".lstrip(".")
+        if len(kinds) != 1 or not (kind := kinds.pop()) or not (inputs.lists(holder) or inputs.lists(f"{holder}.*")):
+            continue
+        value = passed.value.at(key)
+        is_list = isinstance(value.data, list)
+        is_collection = value.text is None and not (value.is_unset or value.is_unknown)
+        if is_collection and is_list != (kind == "list") and value.own_span:
+            wanted = "an object" if kind == "object" else f"a {kind}"
+            summary = (
+                f"{passed.call.title} takes {wanted} for {passed.name_of(key)}, not a {'list' if is_list else 'map'}"
+            )
+            caption = _advice(passed, key) or f"write {wanted}" if value.is_given else "write null"
+            yield _fault(passed, key, summary, caption, passed.key_span(key) or value.span, _INVALID)
+
+
+def _missing_attributes(passed: Passed) -> Iterator[Fault]:
+    inputs, value = passed.inputs, passed.value
+    for key in inputs.names(passed.holder) if value.own_span and not value.is_unknown else ():
+        if key not in value.entries and all(each.is_required for each in inputs.taken(passed.holder, key)):
+            where = ".".join(map(str, passed.path))
+            advice = _advice(passed, key) or _advice(passed, "") or f"add {key}"
+            caption = advice if value.entries else "for none, write null"
+            yield _fault(passed, key, f"{passed.call.title} requires {key} in {where}", caption, value.span, _INVALID)
+
+
+def _advice(passed: Passed, key: str) -> str:
+    changes = aws_eks.changes(passed.inputs.allowed.floor.major, passed.part)
+    return changes.reshaped.get((passed.within + key).rstrip("."), "")
+
+
+def _fault(
+    passed: Passed, key: str, summary: str, caption: str, span: Span | None, symptom: str, notes: tuple[Note, ...] = ()
+) -> Fault:
+    return Fault(
+        name=passed.name_of(key),
+        severity="error",
+        summary=summary,
+        caption=caption,
+        span=span,
+        notes=notes,
+        symptoms=(symptom,),
+        likely=passed.inputs.allowed.floor > newest_release(passed.inputs.module),
+    )
