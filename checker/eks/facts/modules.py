@@ -17,7 +17,7 @@ MODULE_FACTS: Facts[PublishedCall] = {
     "environment": Fact(ENVIRONMENT, lambda it: it.graph.environment),
     "address": Fact(f"{ADDRESS} That of a Terragrunt unit is `inputs`.", lambda it: it.address),
     "module": Fact(
-        "`terraform-aws-modules/eks`, `cloudposse/eks-node-group` or `cloudposse/eks-cluster`. No other call is listed.",
+        "`terraform-aws-modules/eks`, `cloudposse/eks-node-group` or `cloudposse/eks-cluster`; no other is listed.",
         lambda it: it.source.name,
     ),
     "submodule": Fact(
