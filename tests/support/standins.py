@@ -1,5 +1,6 @@
 """The table of module calls, shared by the tests and scripts/compare_standins.py."""
 
+import re
 import tomllib
 from pathlib import Path
 
@@ -59,7 +60,9 @@ def summary(result):
     """A line for each node source, with the rules that fire on it, and for anything else that is reported."""
     rules = {}
     for finding in result.findings:
-        rules.setdefault(finding.address, []).append(finding.rule)
+        # What is said of a call's own arguments comes from the table of inputs, and not from a stand-in.
+        if not re.fullmatch(r"module\.\w+", finding.address):
+            rules.setdefault(finding.address, []).append(finding.rule)
     lines = []
     for node in result.nodes:
         facts = [node.ami_family, node.hop_limit, node.http_tokens, node.origin, *sorted(rules.pop(node.address, []))]
