@@ -99,8 +99,12 @@ class Installed(Struct, frozen=True, kw_only=True):
     chart: str = ""
     image: str = ""
     has_own_image: bool = False
-    """The image is not the chart's default."""
+    """The image is not the chart's default, or may not be."""
     span: Span | None = None
+
+    @property
+    def is_image_open(self) -> bool:
+        return self.has_own_image and not self.image
 
 
 def installed(workload: Workload, assessment: Assessment) -> Installed:
@@ -116,8 +120,9 @@ def installed(workload: Workload, assessment: Assessment) -> Installed:
     if not (tag.is_given or digest.is_given):
         return Installed(chart=chart, span=version_span(workload))
     text = "" if tag.sensitive or digest.is_given else (tag.text or "").partition("@")[0]
-    span = tag.own_span or version_span(workload)
-    return Installed(chart=chart, image=text if _RELEASE.fullmatch(text) else "", has_own_image=True, span=span)
+    text = text if _RELEASE.fullmatch(text) else ""
+    span = (tag.own_span if text else None) or version_span(workload)
+    return Installed(chart=chart, image=text, has_own_image=True, span=span)
 
 
 def version_span(workload: Workload) -> Span | None:

@@ -182,6 +182,7 @@ def test_the_images_of_a_class(project, version, term, expected):
     ("version", "values", "expected"),
     [
         ("1.5.0", "{}", ["warning"]),
+        ("1.5.0", "data.aws_ssm_parameter.values.value", ["warning"]),
         ("1.1.1", "{}", ["error"]),
         ("1.6.0", "{}", []),
         ("^1.2", "{}", []),
@@ -256,3 +257,24 @@ def test_a_policy_reads_versions(project):
     """
     project.write("rules/own.yaml", policy)
     assert project.check("--policies", "rules").finding("own")["message"] == "v1.19.2-eksbuild.1 1.33 1.32"
+
+
+def test_the_blueprints_module_gives_the_autoscaler_the_image_of_its_cluster(project):
+    addons = """
+    module "addons" {
+      source                    = "aws-ia/eks-blueprints-addons/aws"
+      version                   = "1.21.1"
+      cluster_name              = aws_eks_cluster.main.name
+      cluster_version           = aws_eks_cluster.main.version
+      enable_cluster_autoscaler = true
+    }
+    """
+    assert found(project.write("main.tf", cluster("1.32"), addons)) == []
+
+
+@pytest.mark.parametrize(("version", "expected"), [("1.32", []), ("1.33", ["error"])])
+def test_a_plan_moves_a_group_and_leaves_its_release(project, version, expected):
+    old = {"cluster_name": "shop", "ami_type": "AL2023_x86_64_STANDARD", "version": "1.32"}
+    old |= {"release_version": "1.32.3-20250519"}
+    project.write("plan.json", plan(change("aws_eks_node_group", old, old | {"version": version})))
+    assert [each["severity"] for each in found(project, "plan.json", rule="node-cannot-join")] == expected

@@ -23,7 +23,7 @@ def karpenter_api(workload: Workload, assessment: Assessment) -> Fault | None:
         return None
     peers = [each for each in assessment.survey.workloads if (each.id, each.cluster) == (workload.id, workload.cluster)]
     releases = [installed(each, assessment) for each in peers]
-    written = [each.image if each.has_own_image else each.chart for each in releases]
+    written = [each.image or each.chart for each in releases]
     # Where several declarations may be the one that runs, an object is refused only if all refuse it.
     if peers[0] is not workload or not all(written):
         return None

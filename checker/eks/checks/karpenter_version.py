@@ -15,7 +15,7 @@ def karpenter_version(workload: Workload, assessment: Assessment) -> Fault | Non
     if workload.id != "karpenter" or workload.cluster is None:
         return None
     row, found = version_table().release(cluster_minor(workload.cluster)), installed(workload, assessment)
-    written = found.image if found.has_own_image else found.chart
+    written = found.image or found.chart
     if row is None or not written or (version := newest_allowed(written)) >= Version.parse(row.karpenter):
         return None
     panics = since("karpenter-that-panics") <= version < since("karpenter-that-only-logs")
@@ -27,7 +27,7 @@ def karpenter_version(workload: Workload, assessment: Assessment) -> Fault | Non
         cause=(written, row.minor),
         notes=(cluster_note(workload.cluster),),
         symptoms=("a controller that panics as it starts" if panics else '"not compatible" in its logs',),
-        likely=workload.likely or is_cluster_guessed(workload, assessment),
+        likely=workload.likely or found.is_image_open or is_cluster_guessed(workload, assessment),
         grounds=(str(row.minor),),
         introduced=is_introduced(workload.cluster, workload.resource),
     )
