@@ -11,6 +11,9 @@ description: |
   prefixes on and `maxPods` unset, a c7g.medium gets 8 pods where 98 fit. A fixed `maxPods` has the opposite fault: on
   an instance type with fewer addresses, pods are scheduled and never get one.
 
+  Prefix delegation is read from the VPC CNI, or from Cilium's `eni.awsEnablePrefixDelegation` where that assigns the
+  addresses.
+
   ## Example
 
   ```yaml

@@ -10,6 +10,9 @@ description: |
   An association points the pod's AWS SDK at an agent on the node. Without the agent the SDK fails there, and does not
   fall back to IMDS at any hop limit. EKS Auto Mode has the agent built in.
 
+  If the name of one of the cluster's add-ons is unknown, that may be the agent. The finding is then `likely`, and has
+  no patch.
+
   ## Remedy
 
   Add the agent, as `hopcheck fix` does. If another root installs it, check both roots together.

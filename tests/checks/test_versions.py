@@ -276,5 +276,17 @@ def test_the_blueprints_module_gives_the_autoscaler_the_image_of_its_cluster(pro
 def test_a_plan_moves_a_group_and_leaves_its_release(project, version, expected):
     old = {"cluster_name": "shop", "ami_type": "AL2023_x86_64_STANDARD", "version": "1.32"}
     old |= {"release_version": "1.32.3-20250519"}
-    project.write("plan.json", plan(change("aws_eks_node_group", old, old | {"version": version})))
+    moved = change("aws_eks_node_group", old, old | {"version": version})
+    expressions = {name: {"constant_value": value} for name, value in moved["change"]["after"].items()}
+    block = {key: moved[key] for key in ("address", "mode", "type", "name")} | {"expressions": expressions}
+    project.write("plan.json", plan(moved, configuration={"root_module": {"resources": [block]}}))
     assert [each["severity"] for each in found(project, "plan.json", rule="node-cannot-join")] == expected
+
+
+@pytest.mark.parametrize(("old", "expected"), [("1.32", ["warning", "warning"]), ("1.33", [])])
+def test_a_plan_shows_what_an_upgrade_leaves_behind(project, old, expected):
+    running = {"cluster_name": "shop", "ami_type": "BOTTLEROCKET_x86_64", "version": "1.32"}
+    proxy = {"cluster_name": "shop", "addon_name": "kube-proxy", "addon_version": "v1.32.0-eksbuild.2"}
+    upgrade = change("aws_eks_cluster", {"name": "shop", "version": old}, {"name": "shop", "version": "1.33"})
+    changes = upgrade, change("aws_eks_node_group", running, running), change("aws_eks_addon", proxy, proxy)
+    assert severities(project.write("plan.json", plan(*changes)), "plan.json") == expected

@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from checker.eks.faults import Fault, workload_check
 from checker.eks.nodes.images import minor_version
-from checker.eks.upgrades import Skew, cluster_minor, cluster_note, is_cluster_guessed, is_introduced, version_span
+from checker.eks.upgrades import (
+    Skew,
+    cluster_minor,
+    cluster_note,
+    earlier_minor,
+    is_cluster_guessed,
+    is_introduced,
+    version_span,
+)
 from checker.eks.verdicts import Assessment
 from checker.eks.workloads import Workload
 
@@ -16,12 +24,15 @@ def kube_proxy_version(workload: Workload, assessment: Assessment) -> Fault | No
     addon, own, wanted = workload.resource, minor_version(workload.version), cluster_minor(workload.cluster)
     if own is None or wanted is None or own == wanted:
         return None
-    if addon and ("addon_version" not in addon.configured or addon.ignores("addon_version")):
+    is_pinned = addon is None or ("addon_version" in addon.configured and not addon.ignores("addon_version"))
+    # A plan has the version that runs, whoever chose it. That matters when the cluster moves away from it.
+    is_upgrade = (earlier_minor(workload.cluster, assessment) or wanted) < wanted
+    if not (is_pinned or (addon and addon.is_planned and is_upgrade and own < wanted)):
         return None
     skew = Skew(own, wanted)
     return Fault(
         severity=skew.severity,
-        summary=f"kube-proxy is pinned to Kubernetes {skew.phrase}",
+        summary=f"kube-proxy {'is pinned to' if is_pinned else 'stays on'} Kubernetes {skew.phrase}",
         span=version_span(workload),
         caption=f"name a build of v1.{wanted}",
         cause=(skew,),

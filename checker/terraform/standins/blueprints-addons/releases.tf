@@ -229,6 +229,7 @@ module "metrics_server" {
   create_release = var.create_kubernetes_resources
   given          = var.metrics_server
   chart          = "metrics-server"
+  chart_version  = standin.since["1.16.0"] ? "3.12.0" : standin.since["1.5.0"] ? "3.11.0" : "3.10.0"
 }
 
 variable "enable_secrets_store_csi_driver_provider_aws" { default = false }
