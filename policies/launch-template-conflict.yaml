@@ -8,7 +8,7 @@ escalate:
 select: $.nodes[?(@.template_conflict)]
 explain: template_conflict
 message: "{summary.template_conflict}"
-fix: [launch-template]
+fix: [launch-template, edit]
 description: |
   The plan succeeds and the apply fails. If the group is being replaced, the old one may be gone by then. Only
   arguments that the configuration sets count.
@@ -37,5 +37,7 @@ description: |
   | A subnet, instance profile, spot request, shutdown behaviour or hibernation in the template | Remove it; the group sets subnets, role and capacity type |
   | Security groups on both the instance and its interface | Keep them on one |
   | User data in the wrong format, without `image_id` | MIME multipart for Amazon Linux, TOML for Bottlerocket |
+  | A NodeConfig outside a MIME archive, without `image_id` (`likely`) | A part of type `application/node.eks.aws` |
+  | Bottlerocket's TOML with a table twice, on any kind of nodes | One heading; the module writes `[settings.kubernetes]` itself |
 
   `hopcheck fix` moves the disk size and the SSH key into the template.

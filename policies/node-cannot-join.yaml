@@ -8,14 +8,18 @@ escalate:
 select: $.nodes[?(@.cannot_join)]
 explain: cannot_join
 message: "{summary.cannot_join}"
-fix: [nodeadm]
+fix: [nodeadm, edit]
 description: |
   AL2023 replaces `bootstrap.sh` with nodeadm, which joins a node from a NodeConfig in its user data. EKS adds one to a
   managed group, and Karpenter to its nodes, unless you choose the image with `image_id` or `amiFamily: Custom`. Then
   the user data must hold all of it. The plan succeeds either way.
 
-  The rule judges only AWS's EKS images, named by an AMI type, an SSM path or an AMI filter. It gives no error for a
+  For user data, the rule judges only AWS's EKS images, named by an AMI type, an SSM path or an AMI filter. It gives no error for a
   literal AMI id, a private image, an unknown line of user data, or a script that mentions nodeadm or runs a download.
+
+  A late CNI is an error when a plan or `--base` shows that the cluster is new, and a warning when nothing shows whether
+  it is. A running cluster is not told. A role is judged only if it is made in a checked root and every policy on it can
+  be read, and it is only a warning if one of them is your own.
 
   ## Example
 
@@ -37,4 +41,10 @@ description: |
   | A module is given `ami_id` and does not bootstrap it | Set `enable_bootstrap_user_data = true` |
   | Karpenter's `userData` parses as a YAML mapping and is no NodeConfig | Wrap it in a MIME archive |
   | `--reserved-cpus` or `reservedSystemCPUs` | Blank `systemReservedCgroup` and `kubeReservedCgroup` |
+  | A script runs `nodeadm` without `init` | `nodeadm init --config-source file://PATH` |
+  | kubelet gets a label under `kubernetes.io` or `k8s.io`, such as `node-role.kubernetes.io/worker` | A prefix of your own, or `node.kubernetes.io` |
+  | kubelet gets a flag or a feature gate that its version removed | Delete it |
+  | A new cluster installs the VPC CNI only after its nodes | `before_compute = true`, or no `depends_on` on the group |
+  | The node role lacks `AmazonEKSWorkerNodePolicy`, a policy to pull from ECR, or `AmazonEKS_CNI_Policy` | Attach it; the CNI may have a role of its own instead |
+  | A node class has the Karpenter submodule's `iam_role_name` | `node_iam_role_name` |
   | A `release_version` of another Kubernetes version, or an alias at odds with `amiFamily` | Make them agree |

@@ -11,7 +11,8 @@ description: |
   destroys the old one first. No other node source of the cluster can take the pods, so they wait until the new nodes
   are ready. The rule needs to know what runs today, so it takes a plan or `--base`.
 
-  Deleting a cluster's last nodes while the cluster stays is reported too.
+  Deleting a cluster's last nodes while the cluster stays is reported too. So is destroying the last managed group with a
+  role that other nodes share through `aws-auth`: EKS removes that row, and those nodes turn NotReady.
 
   Other nodes count if they keep running, have the same operating system and architecture, have no taint that this
   group lacks, and fit the selectors of the known workloads. Their spare capacity is not checked.

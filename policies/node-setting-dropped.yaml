@@ -12,7 +12,8 @@ message: "{summary.setting_dropped}"
 fix: [nodeadm, edit]
 description: |
   The nodes join and nothing reports an error, but a script does not run, or labels, taints, a pod limit or a disk size
-  are missing. It is an error when a plan or `--base` shows that the setting took effect before this change.
+  are missing. It is an error when a plan or `--base` shows that the setting took effect before this change,
+  even if the change also edits it.
 
   ## Example
 
@@ -41,6 +42,8 @@ description: |
   | `ami_release_version` from version 21 of the module | Add `use_latest_ami_release_version = false` |
   | A call or an edit of `bootstrap.sh`, or its variables, on AL2023 | The same settings in a NodeConfig |
   | A NodeConfig in a part of another type, or on AL2 | A part of type `application/node.eks.aws`, on AL2023 |
+  | A key at the wrong level of a NodeConfig, such as `kubelet.maxPods` | `kubelet.config.maxPods` |
+  | A disk size on Bottlerocket's `/dev/xvda` | `/dev/xvdb`, which holds images and pods |
   | `maxPods` or `registerWithTaints` in Karpenter's `userData` | `spec.kubelet`, and the NodePool's taints |
 
   A key is not reported if your own code reads it, if it asks for what happens anyway, or if it names no setting, as

@@ -32,5 +32,5 @@ description: |
   | A proxy that only a script sets | `instance.environment` |
   | A second `nodeadm init` | A file in `/etc/eks/nodeadm.d/` |
   | A script part with no `#!` line | Add one |
-  | A bare NodeConfig or a broken MIME archive, where EKS or Karpenter adds a part | A sound archive |
+  | A broken MIME archive, where EKS or Karpenter adds a part | A sound archive |
   | `amiFamily: Custom` without the taint `karpenter.sh/unregistered` | Register it |

@@ -1,4 +1,4 @@
-"""What `eks/bootstrap` finds in user data. That package is imported only when there is something to read."""
+"""What `eks/bootstrap` finds in user data."""
 
 from __future__ import annotations
 
@@ -33,7 +33,6 @@ FaultKind = Literal[
     "vpc-range",
     "proxy",
     "second-init",
-    "not-mime",
     "no-interpreter",
     "no-startup-taint",
 ]
@@ -65,7 +64,9 @@ def boot_faults(node: NodeSource, assessment: Assessment) -> list[BootFault]:
     from checker.eks.bootstrap.faults import faults_of
 
     replaced = [each for each in assessment.removed if each.cluster is node.cluster]
-    return assessment.once((BootFault, node), lambda: faults_of(node, replaced))
+    past = assessment.infrastructure.past
+    at_base = past.node(node.root, node.environment, node.address) if past else None
+    return assessment.once((BootFault, node), lambda: faults_of(node, replaced, at_base))
 
 
 def al2023_forecast(node: NodeSource) -> list[BootFault]:

@@ -35,8 +35,11 @@ class Cure(Struct, frozen=True, kw_only=True):
     """What to set there. It is written where the value comes from: a variable, a local or a module's input."""
     code: str = ""
     """In place of a value: an expression, which is written in the block of `resource` itself."""
+    module_input: tuple[str, ...] = ()
+    """In place of a path: within the inputs of the module that makes `resource`, which may then get another address."""
     chart_value: str = ""
     """In place of a path: one of the workload's Helm values, such as `image.tag`."""
+    is_in_user_data: bool = False
     text: Span | None = None
     """In place of a path: a piece of a string, which `value` replaces."""
     key: Span | None = None

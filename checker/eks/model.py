@@ -197,6 +197,7 @@ class Conflict(Struct, frozen=True):
     path: tuple[str, ...]
     summary: str
     advice: str
+    likely: bool = False
 
     @property
     def value(self) -> Value:

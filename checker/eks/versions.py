@@ -40,6 +40,12 @@ class _Lag(_Row, frozen=True):
     source: str
 
 
+class _Removal(_Row, frozen=True):
+    minor: int
+    names: tuple[str, ...]
+    source: str
+
+
 class VersionTable(_Row, frozen=True):
     known_until: str
     kubernetes: tuple[KubernetesRelease, ...]
@@ -47,6 +53,7 @@ class VersionTable(_Row, frozen=True):
     """Of each column of `kubernetes`."""
     since: dict[str, _Threshold]
     most_lag: _Lag
+    kubelet_removals: tuple[_Removal, ...]
 
     @property
     def newest_minor(self) -> int:

@@ -54,3 +54,24 @@ since:
   autoscaler-chart-not-yet-known: {version: "9.60", source: the newest chart in kubernetes/autoscaler is 9.59.0}
 
 most_lag: {minors: 3, source: 'Kubernetes, "Version Skew Policy", for kubelet and kube-proxy'}
+
+# The flags and feature gates that kubelet lacks from a minor version on. The gates are not complete. `*` is any text.
+kubelet_removals:
+  - minor: 30 # some of these went earlier
+    names: [--container-runtime, --network-plugin, --azure-container-registry-config, KubeletCredentialProviders, CSIMigrationAWS]
+    source: &binaries a comparison of kubelet's binaries
+  - minor: 31
+    names: [--keep-terminated-pod-volumes, InTreePluginAWSUnregister, InTreePluginAzure*Unregister, InTreePluginGCEUnregister,
+            InTreePluginOpenStackUnregister, InTreePluginvSphereUnregister]
+    source: *binaries
+  - {minor: 32, names: [DRAControlPlaneController], source: *binaries}
+  - minor: 33
+    names: [DisableCloudProviders, DisableKubeletCloudCredentialProviders, AppArmorFields, KubeProxyDrainingTerminatingNodes]
+    source: *binaries
+  - {minor: 34, names: [--cloud-config, --register-schedulable, DevicePluginCDIDevices, PodDisruptionConditions], source: *binaries}
+  - minor: 35
+    names: [--pod-infra-container-image, UserNamespacesPodSecurityStandards]
+    source: kubernetes-sigs/kubespray issue 13125 and siderolabs/talos issue 13480
+  - minor: 37
+    names: [--containerd, --containerd-namespace, --enable-load-reader, --event-storage-*, --storage-driver-*]
+    source: kubernetes/kubernetes pull request 139870

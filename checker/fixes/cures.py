@@ -10,7 +10,7 @@ from checker.edits.operations import Operation, Put, Rename, Rewrite
 from checker.edits.values import Code, New, nest, yaml_lines
 from checker.eks.faults import Cure
 from checker.eks.model import NodeSource
-from checker.fixes.intents import MANIFEST, SUCCESSION, TEMPLATE_VERSION, WORKLOAD_SETTINGS, Intent
+from checker.fixes.intents import MANIFEST, SUCCESSION, TEMPLATE_VERSION, USER_DATA, WORKLOAD_SETTINGS, Intent
 from checker.fixes.nodes.create_first import REPLACES
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, hcl_snippet, no_node_impact
 from checker.graph import InputError
@@ -54,7 +54,7 @@ def _ways(context: FixContext, case: FixCase, cure: Cure) -> Iterator[Sequence[O
 
         yield from ways_to_set(context, case.workload, {cure.chart_value: cure.value})
     else:
-        if cure.resource and not cure.manifest:
+        if cure.resource and cure.path and not cure.manifest:
             context.refuse_ignored(cure.graph or case.home, cure.resource, str(cure.path[0]))
         yield from ([Put(slot, _value(cure))] for slot in _slots(context, case, cure))
 
@@ -62,10 +62,13 @@ def _ways(context: FixContext, case: FixCase, cure: Cure) -> Iterator[Sequence[O
 def _slots(context: FixContext, case: FixCase, cure: Cure) -> list[Slot]:
     if cure.manifest:
         return context.manifest_slots(cure.manifest, cure.path)
-    if cure.resource is None or not cure.path:
+    if cure.resource is None or not (cure.path or cure.module_input):
         return []
     graph = cure.graph or case.home
     site = context.site(graph, cure.resource)
+    if cure.module_input:
+        name, *path = cure.module_input
+        return context.tracer(graph).variable_slots(site.instance, name, tuple(path))
     slots = context.tracer(graph).slots(site, cure.path, merges=True)
     # An expression means what it should only beside the resource.
     return [slot for slot in slots if slot.lies_in(site.block)] if cure.code else slots
@@ -98,6 +101,11 @@ def _intent(context: FixContext, case: FixCase, cure: Cure) -> Intent:
         with suppress(NoSoundEditError, InputError):  # the candidates give the reason
             inputs += (str(step) for slot in _slots(context, case, cure) for step in slot.path[-1:])
     intent = Intent(tuple(changes), tuple(inputs)) | MANIFEST | TEMPLATE_VERSION
+    if cure.resource and cure.module_input:
+        moved = (cure.resource.type,)
+        intent |= Intent(inputs=cure.module_input[-1:], adds=moved, removes=moved)
+    if cure.is_in_user_data:
+        intent |= USER_DATA
     if cure.chart_value:
         intent |= WORKLOAD_SETTINGS
     return intent | SUCCESSION if cure.replaces_group else intent

@@ -157,9 +157,9 @@ def test_policies_know_the_format_and_the_commands(project):
     assert project.write("main.tf", nodes(mime(script("echo wget")))).check("--policies", "own").rules == []
 
 
-def test_nodes_without_user_data_import_no_reader(project):
+def test_nodes_without_user_data_import_no_mime_reader(project):
     module = 'module "eks" {\nsource = "terraform-aws-modules/eks/aws"\nversion = "20.37.2"\n'
     project.write("main.tf", cluster(), group(ami=AL2), module + "eks_managed_node_groups = { apps = {} }\n}")
     code = "import checker, sys; assert len(checker.check(['.']).nodes) == 2; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert {"checker.eks.bootstrap", "email"}.isdisjoint(imported)
+    assert "email" not in imported

@@ -152,10 +152,9 @@ def test_every_way_to_write_user_data_is_read(project, expression, file):
         (mime(PARTIAL), []),
         (mime(PARTIAL.replace("kind: NodeConfig\n", "")), [JOIN]),
         (mime(PARTIAL).replace("--B--", ""), [HAZARD]),
-        (PARTIAL, [HAZARD]),
         (mime(("text/plain", PARTIAL)), [DROPPED]),
     ],
-    ids=["partial", "undecodable", "unclosed", "bare", "mistyped"],
+    ids=["partial", "undecodable", "unclosed", "mistyped"],
 )
 def test_where_eks_adds_its_own_node_config(project, text, expected):
     report = project.write("main.tf", nodes(text)).check()

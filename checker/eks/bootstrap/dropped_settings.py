@@ -24,6 +24,7 @@ from checker.graph import Span
 _SILENT = "nodes that join without these settings, and no error"
 _REMOVED = "bootstrap.sh has been removed from AL2023-based EKS AMIs"
 _VALUE = r"""(?>"[^"\n]*"|'[^'\n]*'|[^\s;]*)"""
+_MODULES_COMMANDS = ("", "set", "export", "bootstrap.sh")
 _DEFAULT_DISK_SIZE = 20
 _SET_BY_KARPENTER = {"maxPods": "spec.kubelet.maxPods", "registerWithTaints": "the NodePool's taints"}
 
@@ -80,7 +81,7 @@ def _ignored_user_data(start: Start, group: ModuleGroup, earlier: Sequence[Start
         is_hidden = any(text.whole.is_unknown and text.whole.is_surely_given for text in texts)
         if not (is_held is False or (is_hidden and user_data.format == "empty")):
             continue
-        is_lost_now = any(reaches(texts, before.user_data) for before in earlier)
+        is_lost_now = any(_took_effect(name, start, before) for before in earlier)
         about = table().arguments[name]
         if group.is_shared(name) and start.boot.family not in about.families and not is_lost_now:
             continue  # a default that is meant for the call's other groups
@@ -95,6 +96,23 @@ def _ignored_user_data(start: Start, group: ModuleGroup, earlier: Sequence[Start
             symptom=about.refusal if is_refused else _SILENT,
             is_lost_now=is_lost_now,
         )
+
+
+def _took_effect(name: str, start: Start, before: Start) -> bool:
+    """Whether an argument reached the nodes before the change, which may also edit it."""
+    if any(reaches(side.texts_of(name), before.user_data) for side in (start, before)):
+        return True
+    # A plan has only the earlier user data. If that ran a script and none is left, the argument held it.
+    group, resource = start.group, start.node.resource
+    if not (group and resource and resource.is_planned) or name == group.script_names[1]:
+        return False
+    could_run = not table().arguments[name].needs_bootstrap or bool(before.calls or before.configs)
+    return could_run and _runs_own_commands(before) and not _runs_own_commands(start)
+
+
+def _runs_own_commands(start: Start) -> bool:
+    commands = (command for shell in start.user_data.shells for command in shell.script.commands)
+    return any(command.name not in _MODULES_COMMANDS for command in commands)
 
 
 def _may_hide_arguments(start: Start) -> bool:
@@ -235,7 +253,7 @@ def _bootstrap_configuration(start: Start) -> Iterator[BootFault]:
 
 
 def _unread_parts(start: Start) -> Iterator[BootFault]:
-    family = start.boot.family
+    family, likely = start.boot.family, start.boot.is_family_assumed
     if family not in ("AL2", "AL2023") or start.user_data.mentions("nodeadm"):
         return
     for part in start.user_data.parts:
@@ -245,13 +263,14 @@ def _unread_parts(start: Start) -> Iterator[BootFault]:
             yield _fault(
                 "unread-part", "TOML", f"{family} does not read Bottlerocket's settings", "translate them", span
             )
-        elif part.format != "node-config" or start.is_family_doubtful:
+        elif part.format != "node-config" or not (start.boot.merged_by or start.boot.is_stock_image):
             continue
         elif family == "AL2" and (start.user_data.format == "mime" or start.node.traits.has_pools):
-            yield _fault("unread-part", word, "AL2 does not read a NodeConfig", "only AL2023 has nodeadm", span)
+            advice = "set an AL2023 ami_type; without one, EKS picks AL2 here" if likely else "only AL2023 has nodeadm"
+            yield _fault("unread-part", word, "AL2 does not read a NodeConfig", advice, span, likely=likely)
         elif family == "AL2023" and not part.is_node_config and "/" in part.content_type:
             summary = f"nodeadm ignores a NodeConfig unless it is a part of type {NODE_CONFIG}"
-            yield _fault("unread-part", word, summary, "give it a part of that type", span)
+            yield _fault("unread-part", word, summary, "give it a part of that type", span, likely=likely)
 
 
 def _overridden_by_karpenter(start: Start) -> Iterator[BootFault]:

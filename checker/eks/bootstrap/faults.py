@@ -13,14 +13,17 @@ from checker.eks.bootstrap.hazards import hazards
 from checker.eks.bootstrap.join_faults import join_faults
 from checker.eks.bootstrap.start import Start
 from checker.eks.model import NodeSource
+from checker.eks.module_groups import module_group
 
 _FOLLOW_FROM_JOINING = ("unread-part", "no-startup-taint")
 """Faults that would only say again why the nodes cannot join."""
 
 
-def faults_of(node: NodeSource, replaced: Sequence[NodeSource]) -> list[BootFault]:
+def faults_of(node: NodeSource, replaced: Sequence[NodeSource], at_base: NodeSource | None) -> list[BootFault]:
     predecessors = replaced if node.change == "new" else [node]
     earlier = [Start(each, each.boot_before, each.before) for each in predecessors if each.boot_before]
+    if at_base and earlier:
+        earlier[0].group = module_group(at_base)  # with the arguments that it had then
     found = _faults(Start(node, node.boot, node.imds), earlier)
     if node.change is None:
         return found

@@ -37,7 +37,6 @@ def hazards(start: Start) -> Iterator[BootFault]:
         yield from _vpc_range(start)
     if start.has_eks_image and is_al2023:
         yield from _no_interpreter(start)
-        yield from _bare_node_config(start)
     yield from _no_startup_taint(start)
 
 
@@ -196,15 +195,6 @@ def _no_interpreter(start: Start) -> Iterator[BootFault]:
             symptom = '"Exec format error" in the logs of cloud-init'
             yield _hazard(start, "no-interpreter", "#!", start_only, summary, "start it with #!/bin/bash", symptom)
             return
-
-
-def _bare_node_config(start: Start) -> Iterator[BootFault]:
-    if start.node.traits.is_managed_group and start.boot.merged_by and start.user_data.format == "node-config":
-        summary = "EKS may refuse a NodeConfig that is not in a MIME archive, since it adds a part of its own"
-        symptom = '"User data was not in the MIME multipart format"'
-        yield _hazard(
-            start, "not-mime", "MIME", None, summary, "make it a part of type application/node.eks.aws", symptom
-        )
 
 
 def _no_startup_taint(start: Start) -> Iterator[BootFault]:

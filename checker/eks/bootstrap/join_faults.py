@@ -58,9 +58,7 @@ def join_faults(start: Start) -> Iterator[BootFault]:
 def _fault(
     start: Start, kind: FaultKind, word: str, cause: str, advice: str, span: Span | None, log: str = ""
 ) -> BootFault:
-    symptom = "instances that start and never appear as nodes"
-    if start.node.traits.is_managed_group:
-        symptom = "NodeCreationFailure: Instances failed to join the kubernetes cluster"
+    symptom = start.join_symptom
     return BootFault(
         effect="cannot_join",
         kind=kind,

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Iterable
 from functools import cached_property
+
+from msgspec.structs import replace
 
 from checker.common.patterns import regex
 from checker.eks.bootstrap.bootstrap_call import BootstrapCall, bootstrap_calls
@@ -12,8 +15,10 @@ from checker.eks.bootstrap.node_config import NodeConfig, read_node_config
 from checker.eks.bootstrap.shell import Command
 from checker.eks.bootstrap.text import PlacedText, name_span
 from checker.eks.bootstrap.user_data import Shell, read_user_data
+from checker.eks.faults import Fault
 from checker.eks.model import Boot, Imds, NodeSource
 from checker.eks.module_groups import module_group
+from checker.eks.verdicts import Assessment
 from checker.graph import HOLE, Span, Value
 
 IMDS_ADDRESS = regex(r"169\.254\.169\.254|fd00:ec2::254|//instance-data\b")
@@ -42,6 +47,12 @@ class Start:
     def is_family_doubtful(self) -> bool:
         return self.boot.is_family_assumed or not (self.boot.merged_by or self.boot.is_stock_image)
 
+    @property
+    def join_symptom(self) -> str:
+        if self.node.traits.is_managed_group:
+            return "NodeCreationFailure: Instances failed to join the kubernetes cluster"
+        return "instances that start and never appear as nodes"
+
     @cached_property
     def configs(self) -> list[NodeConfig]:
         return [read_node_config(part) for part in self.user_data.parts if part.is_node_config]
@@ -60,7 +71,11 @@ class Start:
             is_other = part.format not in ("script", "toml") and not part.is_node_config
             if is_other and re.search(_OTHER_INSTALLERS, part.text.string):
                 return True
-        return self.user_data.mentions(_OTHER_INSTALLERS) or any(map(_runs_unseen_code, self.user_data.shells))
+        return self.user_data.mentions(_OTHER_INSTALLERS) or self.runs_unseen_code
+
+    @property
+    def runs_unseen_code(self) -> bool:
+        return any(map(_runs_unseen_code, self.user_data.shells))
 
     @property
     def image_place(self) -> Span | None:
@@ -122,6 +137,30 @@ class Start:
             return []
         strings = (element.at("content") if element.entries else element for element in value.elements or [value])
         return [PlacedText(_decoded_if_text(string)) for string in strings]
+
+
+def start_of(node: NodeSource, assessment: Assessment) -> Start:
+    return assessment.once((Start, node), lambda: Start(node, node.boot, node.imds))
+
+
+def faults_in_user_data(
+    node: NodeSource, assessment: Assessment, find: Callable[[Start], Iterable[Fault]]
+) -> list[Fault]:
+    """What `find` gives, with whether the change brings each about. A fault is known by its `grounds`."""
+    if not node.boot.has_user_data or node.traits.bootstrap_program:
+        return []
+    found = {fault.grounds: fault for fault in find(start_of(node, assessment))}
+    earlier = find(Start(node, node.boot_before, node.before)) if found and node.boot_before else ()
+    old = {fault.grounds for fault in earlier}
+    return [
+        replace(
+            fault,
+            shows_only_span=True,
+            introduced=node.change and grounds not in old,
+            cure=fault.cure and replace(fault.cure, is_in_user_data=True),
+        )
+        for grounds, fault in found.items()
+    ]
 
 
 def _decoded_if_text(string: Value) -> Value:

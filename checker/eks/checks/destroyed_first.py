@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from checker.common.words import listed
+from checker.eks.admission import Admissions, authentication_mode
 from checker.eks.clusters import Clusters
 from checker.eks.faults import Fault, node_check
 from checker.eks.model import Cluster, Infrastructure, NodeShape, NodeSource
@@ -17,6 +18,7 @@ from checker.graph import Note, Resource, Value
 from checker.kubernetes.pods import TEMPLATE_PATHS, Pod, pod_of
 
 _SYMPTOM = "pods that are Pending from the drain of the old group until the nodes of the new one are ready"
+_LOCKED_OUT = "shares the group's role, which EKS removes from aws-auth, so its nodes turn NotReady"
 _PLATFORM_LABELS = {"kubernetes.io/os": "operating system", "kubernetes.io/arch": "architecture"}
 _GROUP_TYPES = ("aws_eks_node_group", "awscc_eks_nodegroup", "aws_autoscaling_group")
 _ACCELERATORS = ("GPU", "NVIDIA", "NEURON")
@@ -28,10 +30,15 @@ _REPLACING = ("ami_type", "instance_types", "capacity_type", "disk_size", "node_
     "The change destroys a running group before its successor exists, and no other nodes can take its pods.",
 )
 def destroyed_first(verdict: Verdict, assessment: Assessment) -> Fault | None:
-    downtime = Downtime(assessment.infrastructure, assessment.clusters, assessment.survey, assessment.sources)
-    if verdict.node.is_leaving:
-        return assessment.once(Downtime, lambda: dict(downtime.of_last_nodes())).get(verdict.node)
-    return downtime.of(verdict.node)
+    node, admissions = verdict.node, Admissions.of(assessment)
+    downtime = Downtime(
+        assessment.infrastructure, assessment.clusters, assessment.survey, assessment.sources, admissions
+    )
+    if node.is_leaving:
+        fault = assessment.once(Downtime, lambda: dict(downtime.of_last_nodes())).get(node)
+    else:
+        fault = downtime.of(node)
+    return fault or downtime.of_shared_role(node)
 
 
 class Downtime(Struct, frozen=True):
@@ -40,6 +47,7 @@ class Downtime(Struct, frozen=True):
     survey: Survey
     sources: Sequence[NodeSource]
     """With those that the change removes."""
+    admissions: Admissions
 
     def of(self, node: NodeSource) -> Fault | None:
         """For a group that is replaced, or for a new node source that comes while a group at another address goes."""
@@ -67,6 +75,37 @@ class Downtime(Struct, frozen=True):
                 if not any(entry.may_hold_nodes for entry in hidden):
                     yield nodes[0], _explain_last_nodes(cluster, nodes)
 
+    def of_shared_role(self, node: NodeSource) -> Fault | None:
+        """For a group whose pods can move, but that takes the aws-auth row of other nodes with it."""
+        cluster = node.cluster.resource if node.cluster else None
+        if (cluster and cluster.action in ("replace", "delete")) or not (others := self._locked_out_by(node)):
+            return None
+        return Fault(
+            severity="warning",
+            summary=f"this change destroys {node.address}, and EKS then removes its role from aws-auth",
+            span=others[0].span,
+            caption="these nodes share that role; give them their own, or an access entry",
+            symptoms=("self-managed nodes that turn NotReady",),
+            introduced=True,
+        )
+
+    def _locked_out_by(self, old: NodeSource) -> list[NodeSource]:
+        """EKS removes a role from aws-auth with the last managed group that has it."""
+        mode = authentication_mode(old.cluster)
+        if not old.traits.is_managed_group or mode == "API" or not (old.is_leaving or _is_destroyed(old)):
+            return []
+        if any(not _is_destroyed(group) for group in self.admissions.managed_groups_sharing(old)):
+            return []
+
+        def needs_row(peer: NodeSource) -> bool:
+            are_rows = {each.is_row for each, _ in self.admissions.matching(peer) if each.is_for_nodes}
+            # Where entries count, EKS gives a managed group one, and what becomes of that is not documented.
+            return are_rows == {True} if mode == "API_AND_CONFIG_MAP" else False not in are_rows
+
+        role = self.admissions.role_of(old)
+        peers = (peer for peer in self._peers(old) if _stays(peer) and not peer.traits.is_managed_group)
+        return [peer for peer in peers if self.admissions.role_of(peer).is_same(role) and needs_row(peer)]
+
     def _peers(self, node: NodeSource) -> list[NodeSource]:
         def may_share_cluster(other: NodeSource) -> bool:
             return other.cluster is node.cluster or other.cluster is None or node.cluster is None
@@ -75,7 +114,8 @@ class Downtime(Struct, frozen=True):
 
     def _explain(self, old: NodeSource, successor: NodeSource) -> Fault | None:
         assert old.resource is not None
-        staying = [peer for peer in self._peers(old) if _stays(peer)]
+        locked_out = self._locked_out_by(old)
+        staying = [peer for peer in self._peers(old) if _stays(peer) and peer not in locked_out]
         fitting = [peer for peer in staying if not _misfit(old, peer)]
         notes = [Note(f"{peer.address} {_misfit(old, peer)}", peer.span) for peer in staying if peer not in fitting]
         if fitting:
@@ -84,6 +124,7 @@ class Downtime(Struct, frozen=True):
                 return None
         elif not staying:
             notes = [Note("no other nodes of its cluster keep running")]
+        notes += (Note(f"{peer.address} {_LOCKED_OUT}", peer.span) for peer in locked_out)
         is_cluster_in_sight = old.cluster is not None and old.cluster.resource is not None
         if not is_cluster_in_sight:
             notes.append(Note("its cluster is made elsewhere, and may have nodes that are not in sight"))

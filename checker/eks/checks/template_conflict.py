@@ -21,6 +21,7 @@ def template_conflict(verdict: Verdict, assessment: Assessment) -> Fault | None:
         cause=first.path,
         notes=tuple(Note(f"EKS refuses {c.summary}; {c.advice}", c.owner.place(c.value)) for c in others),
         symptoms=("a plan that succeeds, then an apply that fails when EKS is asked for the group",),
+        likely=all(conflict.likely for conflict in verdict.node.conflicts),
         grounds=tuple(".".join(conflict.path) for conflict in verdict.node.conflicts),
         introduced=group.action and any(resource.action != "keep" for resource in (group, first.owner)),
     )

@@ -14,10 +14,11 @@ _FORBIDDEN_IN_TEMPLATE = {
     "instance_requirements": "list instance_types on the group instead",
     "instance_initiated_shutdown_behavior": "EKS needs instances to terminate",
 }
-# By family, the form that EKS can merge and the formats that are surely not it. AL2023 may take a bare NodeConfig.
+# By family, the form that EKS can merge and the formats that are surely not it.
 _USER_DATA_FORMS = {
     "AL2": ("MIME multipart", ("script", "cloud-config", "node-config", "toml", "powershell", "other")),
-    "AL2023": ("MIME multipart", ("script", "cloud-config", "toml", "powershell", "other")),
+    "": ("MIME multipart", ("node-config",)),
+    "AL2023": ("MIME multipart", ("script", "cloud-config", "node-config", "toml", "powershell", "other")),
     "Bottlerocket": ("TOML", ("mime", "script", "cloud-config", "node-config")),
     "Windows": ("PowerShell", ("script", "cloud-config", "node-config", "toml")),
 }
@@ -74,10 +75,8 @@ def _with_template(group: Resource, template: Resource, values: Value, boot: Boo
             may_be_null = value.is_unknown and group.span is None and bool(group.module)
             if name in group.configured and value.text != "CUSTOM" and not may_be_null:
                 yield Conflict(group, (name,), f"{name} beside the launch template's image_id", "the image decides it")
-    elif not values.at("image_id").is_given and (form := _wanted_form(boot)):
-        yield Conflict(
-            template, ("user_data",), f"user_data that is not {form}", f"EKS merges its own into it, and needs {form}"
-        )
+    elif not values.at("image_id").is_given:
+        yield from _user_data(template, boot)
 
 
 def _market(group: Resource, template: Resource, options: Value) -> Iterator[Conflict]:
@@ -92,13 +91,17 @@ def _market(group: Resource, template: Resource, options: Value) -> Iterator[Con
         yield Conflict(group, ("capacity_type",), "a Capacity Block that the launch template does not ask for", advice)
 
 
-def _wanted_form(boot: Boot) -> str | None:
-    """The form that user data should have and surely lacks. Sensitive user data is not read."""
+def _user_data(template: Resource, boot: Boot) -> Iterator[Conflict]:
+    """User data that surely lacks the form that EKS can merge. Sensitive user data is not read."""
     if not boot.has_user_data or boot.user_data.sensitive:
-        return None
+        return
     from checker.eks.bootstrap.user_data import read_user_data
 
     user_data = read_user_data(boot)
     form, refused = _USER_DATA_FORMS.get(boot.family or "", ("", ()))
     is_sure = user_data.format != "other" or not user_data.text.whole.is_unknown
-    return form if user_data.format in refused and is_sure else None
+    if user_data.format in refused and is_sure:
+        # AWS documents the rule for all user data, but no report shows it for a NodeConfig on AL2023.
+        likely = user_data.format == "node-config" and boot.family in ("AL2023", None)
+        summary, advice = f"user_data that is not {form}", f"EKS merges its own into it, and needs {form}"
+        yield Conflict(template, ("user_data",), summary, advice, likely)

@@ -17,6 +17,7 @@ from checker.eks.workloads.description import described
 from checker.eks.workloads.discovery import Sighting, sightings
 from checker.eks.workloads.duplicates import distinct
 from checker.eks.workloads.iam_policies import beyond_node_needs
+from checker.eks.workloads.iam_roles import RoleIndex
 from checker.eks.workloads.identity import Identities
 from checker.eks.workloads.model import Network, NodeRole, Presence, RolePolicy, Workload
 from checker.eks.workloads.network import Settings, cni_patches, network_of
@@ -30,6 +31,7 @@ from checker.eks.workloads.schema import WorkloadEntry
 from checker.graph import Note, Resource, Unknown, Value
 from checker.kubernetes.releases import Release
 from checker.kubernetes.unlisted import counts_for
+from checker.kubernetes.values import same_name
 
 AGENT = "eks-pod-identity-agent"
 _Identity = tuple[str, str | None, str]
@@ -87,6 +89,19 @@ class Survey:
 
     def sharing_role(self, node: NodeSource) -> Sequence[NodeSource]:
         return self._roles.sharing(node)
+
+    @property
+    def objects(self) -> Objects:
+        return self._objects
+
+    @property
+    def role_index(self) -> RoleIndex:
+        return self._identities.role_index
+
+    def may_have_own_role(self, cluster: Cluster | None, account: str, policy: str) -> bool:
+        """Whether anything in sight gives a service account a role, or is a role that looks meant for it."""
+        granted = any(same_name(each.account, Value(account)) is not False for each in self._identities.roles(cluster))
+        return granted or bool(self._roles.made_for(cluster, [policy], account))
 
     def spare_policies(self, node: NodeSource) -> Sequence[RolePolicy]:
         """The policies on the node role that serve neither the nodes, nor a workload in sight that uses the role."""

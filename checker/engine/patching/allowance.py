@@ -62,6 +62,7 @@ class Allowance:
         self._own: dict[tuple[str, str | None], _Own] = defaultdict(_Own)
         for graph, resource in (
             *((case.graph, case.resource) for case in cases),
+            *((case.cure.graph, case.cure.resource) for case in cases if case.cure),
             *(placed for node in nodes for placed in _resources_of(node)),
             *((workload.graph, workload.resource) for workload in self.workloads),
         ):

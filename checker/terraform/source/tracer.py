@@ -79,8 +79,10 @@ class Tracer:
     def slots_behind(self, expression: Expression, frame: Frame, path: Steps = ()) -> list[Slot]:
         return self._ranked(self._trace(expression, frame, path))
 
-    def variable_slots(self, instance: ModuleInstance, name: str, *, merges: bool = False) -> list[Slot]:
-        return self._ranked(self._variable(instance, name, ()), merges=merges)
+    def variable_slots(
+        self, instance: ModuleInstance, name: str, path: Steps = (), *, merges: bool = False
+    ) -> list[Slot]:
+        return self._ranked(self._variable(instance, name, path), merges=merges)
 
     def _ranked(self, slots: Iterator[Slot], *, merges: bool = False) -> list[Slot]:
         """Runs one trace, which `slots` has not yet started."""

@@ -1,0 +1,101 @@
+"""A new cluster whose nodes wait for a pod network that comes only after them, or never."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+
+from checker.common.patterns import regex
+from checker.common.words import listed
+from checker.eks.faults import Cure, Fault, node_check
+from checker.eks.model import Cluster
+from checker.eks.verdicts import Assessment, Verdict
+from checker.graph import Graph, Note, Resource
+from checker.graph.resource import address_matches
+
+_OTHER_CNIS = {"cilium-agent", "calico"}
+_DEPENDS_ON = regex(r"(?m)^[ \t]*depends_on[ \t]*=[ \t]*\[((?:[^\[\]]|\[[^\[\]]*\])*)\]")
+_SYMPTOM = 'nodes that stay NotReady with "cni plugin not initialized", then NodeCreationFailure: Unhealthy nodes'
+
+
+@node_check("cannot_join", "Their cluster starts without a CNI, and gets one only after its nodes or not at all.")
+def cni_after_nodes(verdict: Verdict, assessment: Assessment) -> Fault | None:
+    node, cluster = verdict.node, verdict.node.cluster
+    if not (cluster and cluster.resource and node.resource and node.traits.is_managed_group):
+        return None
+    is_new = cluster.resource.action in ("create", "replace")
+    is_running = not is_new and (cluster.resource.action or node.running.group or node.running.instances)
+    if is_running or cluster.resource.values.at("bootstrap_self_managed_addons").boolean is not False:
+        return None
+    # Terraform waits for the nodes of a managed group to be Ready. One finding serves for all the groups.
+    groups = [each for each in assessment.nodes_of(cluster) if each.traits.is_managed_group]
+    installed = {presence.workload.id: presence.workload for presence in verdict.presences}
+    cni = installed.get("vpc-cni")
+    addon = cni.resource if cni and cni.cluster is cluster else None
+    waited_for = [each for each in groups if addon and each.resource and _waits_for(addon, each.resource)]
+    if not (cni and addon and waited_for):
+        is_told = is_new and node is groups[0] and not verdict.survey.unknown_addon(cluster)
+        return _missing(cluster, installed) if is_told else None
+    if node is not waited_for[0]:
+        return None
+    is_sure = is_new and not (cluster.auto_mode or _OTHER_CNIS & set(installed) or addon.placeholder_for)
+    is_modules = _is_in_module_with(addon, node.resource)
+    subject = "these nodes cannot become Ready" if is_new else "on a new cluster these nodes cannot become Ready"
+    return Fault(
+        severity="error" if is_sure else "warning",
+        summary=f"{subject}: the VPC CNI is installed only after them",
+        span=cni.span,
+        caption="set before_compute = true" if is_modules else "take the nodes out of its depends_on",
+        notes=(Note("the cluster starts without a CNI of its own", cluster.resource.blame),),
+        symptoms=(_SYMPTOM,),
+        likely=not is_sure,
+        introduced=is_new or None,
+        cure=_before_compute(cni.graph, addon) if is_modules and is_new and addon.calls else None,
+    )
+
+
+def _missing(cluster: Cluster, installed: Collection[str]) -> Fault | None:
+    assert cluster.resource and cluster.graph
+    graph = cluster.graph
+    is_hidden = len(graph.unchecked(["aws_eks_addon"])) > len(graph.unchecked(()))
+    lacking = [name for name in ("vpc-cni", "kube-proxy") if name not in installed]
+    if is_hidden or not lacking or _OTHER_CNIS & set(installed):
+        return None
+    return Fault(
+        severity="warning",
+        name="missing",
+        summary=f"the new cluster starts without {listed(lacking)}, and nothing in sight adds that",
+        span=cluster.resource.blame,
+        caption="declare the add-ons, with before_compute = true for vpc-cni in a module",
+        symptoms=(_SYMPTOM,),
+        likely=True,
+        introduced=True,
+    )
+
+
+def _is_in_module_with(addon: Resource, group: Resource) -> bool:
+    """terraform-aws-modules/eks makes its add-ons wait for its groups, except those marked `before_compute`."""
+    return group.address.startswith(f"{addon.module}.module.eks_managed_node_group[".lstrip("."))
+
+
+def _waits_for(addon: Resource, group: Resource) -> bool:
+    if _is_in_module_with(addon, group):
+        return addon.name == "this"
+    return any(address_matches(address, group.address) for address in _dependencies(addon))
+
+
+def _dependencies(resource: Resource) -> Iterator[str]:
+    """The addresses in the `depends_on` of a resource and of the calls that lead to it."""
+    modules = ("", *(call.address for call in resource.calls))
+    for module, span in zip(modules, (*(call.span for call in resource.calls), resource.span), strict=True):
+        if span and (found := _DEPENDS_ON.search(span.text)):
+            names = re.findall(r"[\w-]+\.[\w-]+", re.sub(r"(?:#|//).*", "", found[1]))
+            yield from (f"{module}.{name}".lstrip(".") for name in names)
+
+
+def _before_compute(graph: Graph | None, addon: Resource) -> Cure:
+    name = "addons" if addon.calls[-1].arguments.at("addons").is_given else "cluster_addons"
+    path = (name, str(addon.key), "before_compute")
+    return Cure(
+        title="set before_compute = true on vpc-cni", graph=graph, resource=addon, module_input=path, value=True
+    )

@@ -1,0 +1,41 @@
+"""A Karpenter class that gives its nodes the role of the controller."""
+
+from __future__ import annotations
+
+import re
+
+from checker.eks.admission import Admissions
+from checker.eks.faults import Cure, Fault, node_check
+from checker.eks.verdicts import Assessment, Verdict
+from checker.graph import Resource, Span
+
+_OUTPUTS = {"controller": ("iam_role_name", "node_iam_role_name"), "irsa": ("irsa_name", "role_name")}
+"""By the name of the controller's role in the Karpenter submodule, the output for it and that for the node role."""
+
+
+@node_check("cannot_join", "Their role is that of Karpenter's controller.")
+def controller_role(verdict: Verdict, assessment: Assessment) -> Fault | None:
+    node = verdict.node
+    role = Admissions.of(assessment).role_of(node).resource if node.traits.has_pools else None
+    if not (role and role.name in _OUTPUTS and role.calls and "modules/karpenter" in role.calls[-1].source):
+        return None
+    wrong, right = _OUTPUTS[role.name]
+    written = _only_use(node.resource, role, wrong)
+    return Fault(
+        severity="error",
+        summary="these nodes cannot start: their role is that of Karpenter's controller",
+        span=written or node.role.own_span or node.span,
+        caption=f"use the module's {right}",
+        symptoms=("no instances, and an iam:PassRole denial in Karpenter's log",),
+        introduced=node.change and node.change != "existing",
+        cure=Cure(title=f"use {right}", text=written, value=right, rolls_nodes=True) if written else None,
+    )
+
+
+def _only_use(manifest: Resource | None, role: Resource, output: str) -> Span | None:
+    """Where the resource that applies the class names the output, if it does so once."""
+    block = manifest.span if manifest else None
+    call = re.sub(r"\[.*", "", role.module.rpartition("module.")[2])
+    pattern = re.compile(rf"module\.{re.escape(call)}(?:\[[^\]]*\])?\.({output})\b")
+    uses = list(pattern.finditer(block.file.text, block.start, block.end)) if block and block.file.owned else []
+    return Span(block.file, *uses[0].span(1)) if block and len(uses) == 1 else None

@@ -1,0 +1,62 @@
+"""A flag or a feature gate that this version of kubelet no longer has. kubelet exits on either."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from checker.eks.bootstrap.kubelet import feature_gates_of, flags_of
+from checker.eks.bootstrap.start import Start, faults_in_user_data
+from checker.eks.faults import Cure, Fault, node_check
+from checker.eks.nodes.choices import image_names
+from checker.eks.nodes.images import minor_version, version_in
+from checker.eks.upgrades import earlier_minor
+from checker.eks.verdicts import Assessment, Verdict
+from checker.eks.versions import version_table
+from checker.graph import Span
+
+
+@node_check("cannot_join", "kubelet gets a flag or a feature gate that its version has removed.")
+def removed_from_kubelet(verdict: Verdict, assessment: Assessment) -> list[Fault]:
+    node = verdict.node
+
+    def find(start: Start) -> Iterator[Fault]:
+        named = next(filter(None, (version_in(name.known_text) for name in image_names(node))), None)
+        minor = minor_version(named or node.version)
+        if start.boot.is_before:
+            own = minor_version(node.resource.before.at("version").text) if node.resource else None
+            minor = own or (node.cluster and earlier_minor(node.cluster, assessment)) or minor
+        # An image that is chosen by its id may hold an older kubelet than the cluster's version says.
+        is_sure = bool(named or start.boot.merged_by or start.boot.is_stock_image)
+        return _faults(start, minor or 0, is_sure=is_sure)
+
+    return faults_in_user_data(node, assessment, find)
+
+
+def _faults(start: Start, minor: int, *, is_sure: bool) -> Iterator[Fault]:
+    removed = [name for row in version_table().kubelet_removals if row.minor <= minor for name in row.names]
+    for setting in (*flags_of(start), *feature_gates_of(start)):
+        if any(fnmatchcase(setting.name, name) for name in removed):
+            is_flag, span = setting.name.startswith("--"), setting.place(start)
+            yield Fault(
+                severity="error" if is_sure and setting.is_sure else "warning",
+                summary=f"these nodes cannot join the cluster: kubelet 1.{minor} no longer has {setting.name}",
+                span=span,
+                caption="delete it",
+                symptoms=(f'a kubelet that exits with "{"unknown flag" if is_flag else "unrecognized feature gate"}"',),
+                likely=not (is_sure and setting.is_sure),
+                grounds=(setting.name,),
+                cure=_deletion(span, setting.value) if span and span.text == setting.name else None,
+            )
+
+
+def _deletion(name: Span, value: str) -> Cure | None:
+    """For a flag among other words, or for a flag or a gate that has a line of YAML to itself."""
+    file = name.file
+    line = Span(file, file.line_start(name.start), file.line_end(name.start))
+    written = re.escape(f"{name.text}={value}" if value else name.text)
+    if re.fullmatch(rf"""[ \t]*(?:- +(["']?){written}\1|{written}: *(?:true|false))\s*""", line.text):
+        return Cure(title=f"delete {name.text}", text=line, value="", rolls_nodes=True)
+    among = re.compile(rf"{written} +(?=--)|(?<=[\w] ){written}(?=')").match(file.text, name.start)
+    return among and Cure(title=f"delete {name.text}", text=Span(file, *among.span()), value="", rolls_nodes=True)

@@ -1,0 +1,83 @@
+"""A node role without the rights that a node needs for itself."""
+
+from __future__ import annotations
+
+from checker.common.words import listed
+from checker.eks.faults import Fault, node_check
+from checker.eks.verdicts import Assessment, Verdict
+from checker.eks.workloads.iam_policies import covers
+from checker.graph import Resource
+
+_CNI = "AmazonEKS_CNI_Policy"
+# From the EKS User Guide, "Amazon EKS node IAM role". Any policy that allows the same calls will do.
+_NEEDS = {
+    "AmazonEKSWorkerNodePolicy": (("ec2:DescribeInstances", "eks:DescribeCluster"), "join the cluster"),
+    "AmazonEC2ContainerRegistryPullOnly": (("ecr:GetAuthorizationToken", "ecr:BatchGetImage"), "pull images"),
+    _CNI: (("ec2:Assign*Addresses",), "give pods addresses"),
+}
+_CNI_SWITCHES = ("iam_role_attach_cni_policy", "node_iam_role_attach_cni_policy")
+
+
+@node_check("cannot_join", "Their role is made here, and lacks a policy that every node needs.")
+def role_lacks_policies(verdict: Verdict, assessment: Assessment) -> Fault | None:
+    node = verdict.node
+    if node.kind not in ("managed", "self-managed", "karpenter"):
+        return None
+    role = verdict.survey.node_role(node)
+    if not role.is_in_sight or len(role.declarations) != 1:
+        return None
+    graph, declared = role.declarations[0]
+    policies = [each for each in role.policies if each.resource or each.name != _CNI or _gets_cni_policy(declared)]
+    if any(policy.actions is None for policy in policies):
+        return None
+    allowed = [action for policy in policies for action in policy.actions or ()]
+    lacking = [name for name, (actions, _) in _NEEDS.items() if not all(_allows(allowed, each) for each in actions)]
+    # A role with none of them gets its policies somewhere else.
+    if len(lacking) == len(_NEEDS):
+        return None
+    if _CNI in lacking and _cni_may_do_without(verdict):
+        lacking.remove(_CNI)
+    if not lacking:
+        return None
+    is_sure = all(policy.is_aws_managed for policy in policies) and not _is_passed_out_of_sight(verdict)
+    attachments = (each.action for each in graph.of_type("aws_iam_role_policy_attachment"))
+    return Fault(
+        severity="error" if is_sure else "warning",
+        summary=f"these nodes cannot {listed((_NEEDS[name][1] for name in lacking), 'or')}: "
+        f"their role lacks {listed(lacking)}",
+        span=declared.blame,
+        caption=f"attach {listed(lacking)}",
+        cause=(graph.root, declared.address),
+        symptoms=("nodes that never appear, or that stay NotReady",),
+        likely=not is_sure,
+        grounds=tuple(lacking),
+        introduced=node.change and (node.change == "new" or declared.action == "create" or "delete" in attachments),
+    )
+
+
+def _allows(allowed: list[str], wanted: str) -> bool:
+    return covers(allowed, wanted) or any(covers([wanted], action) for action in allowed)
+
+
+def _gets_cni_policy(role: Resource) -> bool:
+    """From the module that makes it. A stand-in leaves the standard policies out, so they are assumed."""
+    return all(call.arguments.at(name).boolean is not False for call in role.calls[-1:] for name in _CNI_SWITCHES)
+
+
+def _cni_may_do_without(verdict: Verdict) -> bool:
+    """It has a role of its own, another CNI takes its place, or what the cluster runs is not in sight."""
+    cluster = verdict.node.cluster
+    if not (cluster and cluster.resource) or verdict.node.imds.ami_family == "Windows":
+        return True
+    workloads = {presence.workload.id: presence.workload for presence in verdict.presences}
+    cni = workloads.get("vpc-cni")
+    is_left_out = cni is None and cluster.resource.values.at("bootstrap_self_managed_addons").boolean is False
+    has_role = (cni and cni.role_origin) or verdict.survey.may_have_own_role(cluster, "aws-node", _CNI)
+    is_given_one = cni and cni.resource and cni.resource.values.at("service_account_role_arn").is_given
+    return bool(is_left_out or has_role or is_given_one or workloads.keys() & {"cilium-agent", "calico"})
+
+
+def _is_passed_out_of_sight(verdict: Verdict) -> bool:
+    """Whether the role's root calls a module that is not in sight, and that may attach policies."""
+    graph = verdict.survey.node_role(verdict.node).declarations[0][0]
+    return any(gap.may_hold_nodes or "iam" in gap.address or "polic" in gap.address for gap in graph.unchecked(()))

@@ -1,0 +1,175 @@
+"""A node role that its cluster does not let in as a node."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from checker.eks.admission import ENTRY, Admission, Admissions, authentication_mode
+from checker.eks.bootstrap.start import start_of
+from checker.eks.faults import Cure, Fault, node_check
+from checker.eks.model import NodeSource
+from checker.eks.verdicts import Assessment, Verdict
+from checker.eks.workloads.iam_policies import bare_reference
+from checker.graph import HOLE, Note
+
+_LINUX, _WINDOWS = "EC2_LINUX", "EC2_WINDOWS"
+_NAMED_BY_INSTANCE = r"InstanceIdNodeName|hostname-override"
+"""The other types of entry for nodes admit one that is named after its instance."""
+_SYMPTOM = 'instances that start and never appear as nodes, with "Unauthorized" in kubelet\'s log'
+
+
+@node_check("role_not_admitted", "Their role has an access entry of the wrong type, two entries, or none.")
+def role_not_admitted(verdict: Verdict, assessment: Assessment) -> Fault | None:
+    node = verdict.node
+    if node.kind not in ("managed", "self-managed", "karpenter") or not node.cluster or not node.role.is_given:
+        return None
+    admissions, mode = Admissions.of(assessment), authentication_mode(node.cluster)
+    found = {
+        each: is_sure for each, is_sure in admissions.matching(node) if mode != ("API" if each.is_row else "CONFIG_MAP")
+    }
+    sure = [each for each, is_sure in found.items() if is_sure]
+    entries = [each for each in sure if not (each.is_row or each.is_for_profile)]
+    if fault := _second_entry(entries):
+        return fault
+    if node.traits.is_managed_group and _wanted_type(node) == _LINUX:
+        return None
+    # An entry overrules a row of aws-auth for the same role.
+    if wrong := next((each for each in entries if not _fits(each, node, assessment)), None):
+        return _wrong_type(wrong, node, assessment)
+    flaws = {each: _flaw_in_arn(each) for each in found if each.is_for_nodes}
+    if node.traits.is_managed_group or not all(flaws.values()) or _is_admitted_by_eks(node, admissions):
+        return None
+    if flawed := next((each for each in sure if each in flaws), None):
+        return _error(flawed, node, *flaws[flawed] or ())
+    return _no_entry(node, admissions, mode)
+
+
+def _wanted_type(node: NodeSource) -> str:
+    return _WINDOWS if "Windows" in (node.boot.family, node.imds.ami_family) else _LINUX
+
+
+def _fits(entry: Admission, node: NodeSource, assessment: Assessment) -> bool:
+    """An entry for Windows gives all that one for Linux does."""
+    if entry.type_name in (None, _WINDOWS, _wanted_type(node)):
+        return True
+    if entry.type_name in ("STANDARD", _LINUX):
+        return False
+    user_data = start_of(node, assessment).user_data
+    return not user_data.is_whole or user_data.holds(_NAMED_BY_INSTANCE)
+
+
+def _is_admitted_by_eks(node: NodeSource, admissions: Admissions) -> bool:
+    return any(
+        _wanted_type(group) in (_WINDOWS, _wanted_type(node)) for group in admissions.managed_groups_sharing(node)
+    )
+
+
+def _flaw_in_arn(admission: Admission) -> tuple[str, str] | None:
+    """What is wrong, and the advice."""
+    what = "row in aws-auth" if admission.is_row else "access entry"
+    if admission.is_for_profile:
+        return f"their {what} names the instance profile", "give it the role's ARN"
+    role, reference = admission.principal.resource, bare_reference(admission.arn)
+    takes_path = role and reference and reference.attribute == "arn" and (role.values.at("path").text or "/") != "/"
+    if admission.is_row and (takes_path or re.search(rf":role/[^/{HOLE}]+/", admission.arn.known_text)):
+        return f"the ARN in their {what} has a path", "aws-auth needs the ARN without the role's path"
+    return None
+
+
+def _error(admission: Admission, node: NodeSource, cause: str, advice: str) -> Fault:
+    origin = admission.origin
+    resource = origin.resource
+    return Fault(
+        severity="error",
+        summary=f"these nodes cannot join the cluster: {cause}",
+        span=admission.type.own_span or admission.arn.own_span or origin.span,
+        caption=advice,
+        cause=(origin.identity,),
+        notes=(Note(f"{node.address} has that role", node.role.own_span or node.span),),
+        symptoms=(_SYMPTOM,),
+        grounds=(cause,),
+        introduced=node.change and (node.change == "new" or bool(resource and resource.action != "keep")),
+    )
+
+
+def _second_entry(entries: Sequence[Admission]) -> Fault | None:
+    """A root's environments are alternatives to each other, and so are files that nothing in sight applies."""
+    declared = {(each.origin.root, each.origin.address): each for each in entries if each.origin.resource}
+    if len(declared) < 2:
+        return None
+    # The user's own block is the easier one to remove.
+    first, second, *_ = sorted(declared.values(), key=lambda each: -len(each.origin.address))
+    actions = {each.origin.resource.action for each in (first, second) if each.origin.resource}
+    return Fault(
+        severity="error",
+        name="twice",
+        summary="the node role has two access entries, and EKS refuses the second",
+        span=second.origin.span,
+        caption="keep one, by removing the other or with create_access_entry = false",
+        cause=(second.origin.identity,),
+        notes=tuple(Note(f"{each.origin.address} is one", each.origin.span) for each in (first, second)),
+        symptoms=("an apply that fails with ResourceInUseException",),
+        introduced=None if actions == {None} else bool(actions - {"keep", None}),
+    )
+
+
+def _wrong_type(entry: Admission, node: NodeSource, assessment: Assessment) -> Fault:
+    wanted, origin = _wanted_type(node), entry.origin
+    fault = _error(entry, node, f"the access entry of their role is {entry.type_name}", f'needs type = "{wanted}"')
+    if entry.type_name == _LINUX:
+        fault = replace(fault, symptoms=("Windows nodes whose kube-proxy is not authorized",))
+    if not (origin.graph and origin.resource and origin.resource.type == ENTRY):
+        return fault
+    if _serves_others(entry, node, assessment):
+        return replace(fault, caption=f"it has other uses; give the nodes a role of their own, with an {wanted} entry")
+    cure = Cure(
+        title=f'set type = "{wanted}"',
+        graph=origin.graph,
+        resource=origin.resource,
+        path=("type",),
+        value=wanted,
+        costs=("Terraform replaces the access entry.",),
+    )
+    return replace(fault, cure=cure)
+
+
+def _serves_others(entry: Admission, node: NodeSource, assessment: Assessment) -> bool:
+    """Only a STANDARD entry takes groups and policies, and replacing one for Linux would cut its nodes off."""
+    graph, resource = entry.origin.graph, entry.origin.resource
+    assert graph and resource
+    if entry.type_name != "STANDARD":
+        return any(_wanted_type(other) != _wanted_type(node) for other in assessment.survey.sharing_role(node))
+    arns = (each.values.at("principal_arn") for each in graph.of_type("aws_eks_access_policy_association"))
+    own = {resource.address, *(ref.address for ref in entry.arn.refs)}
+    has_policy = any(own & {ref.address for ref in arn.refs} or arn.text == (entry.arn.text or "") for arn in arns)
+    return has_policy or any(resource.values.at(name).is_surely_given for name in ("kubernetes_groups", "user_name"))
+
+
+def _no_entry(node: NodeSource, admissions: Admissions, mode: str | None) -> Fault | None:
+    role = admissions.role_of(node)
+    is_unknown = role.resource is None and not role.name.strip(HOLE)
+    if is_unknown or not (node.cluster and node.cluster.resource) or admissions.may_be_hidden(node):
+        return None
+    advice = f'add an aws_eks_access_entry with type = "{_wanted_type(node)}", unless one is made elsewhere'
+    if mode == "CONFIG_MAP":
+        advice = "add the role to aws-auth with the group system:nodes, unless that is done elsewhere"
+    return Fault(
+        severity="warning",
+        name="none",
+        summary="nothing in sight admits the role of these nodes to the cluster",
+        span=node.role.own_span or node.span,
+        caption=advice,
+        notes=tuple(_uncounted(node, admissions, mode)),
+        symptoms=(_SYMPTOM,),
+        likely=True,
+        introduced=node.change and node.change == "new",
+    )
+
+
+def _uncounted(node: NodeSource, admissions: Admissions, mode: str | None) -> Iterator[Note]:
+    for each, is_sure in admissions.matching(node):
+        if is_sure and each.is_for_nodes:
+            yield Note(f"{each.origin.address} does not count while authentication_mode is {mode}", each.origin.span)

@@ -1,0 +1,121 @@
+"""node-cannot-join, for what nodes need of their cluster and their role."""
+
+import pytest
+from support import addon, cluster, group
+from support.bootstrap import JOIN, eks
+from support.git import commit, start_change
+
+WORKER, PULL, CNI = "AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryReadOnly", "AmazonEKS_CNI_Policy"
+BARE = cluster(body="bootstrap_self_managed_addons = false")
+PROXY = addon("kube-proxy", label="proxy")
+CILIUM = 'resource "helm_release" "cilium" {\n  name = "cilium"\n  chart = "cilium"\n}\n'
+
+
+def severities(report):
+    return [finding["severity"] for finding in report["findings"] if finding["rule"] == JOIN]
+
+
+def with_addons(addons, release="21.10.1"):
+    name = "addons" if release.startswith("21") else "cluster_addons"
+    return eks(release, "").decode().replace("  eks_managed", f"  {name} = {{\n    {addons}\n  }}\n  eks_managed", 1)
+
+
+LATE = "kube-proxy = {}\n    vpc-cni = {}"
+NEW_CLUSTERS = {
+    "late": (with_addons(LATE), ["error"]),
+    "early": (with_addons("kube-proxy = {}\n    vpc-cni = { before_compute = true }"), []),
+    "late beside another CNI": (with_addons(LATE) + CILIUM, ["warning"]),
+    "module 20 starts with one": (with_addons(LATE, "20.37.2"), []),
+    "none": (with_addons("coredns = {}"), ["warning"]),
+    "another": (with_addons("coredns = {}") + CILIUM, []),
+    "unknown": (with_addons("(var.unknown) = {}"), []),
+    "depends_on": (BARE + group() + PROXY + addon("vpc-cni", "depends_on = [aws_eks_node_group.general]"), ["error"]),
+    "no depends_on": (BARE + group() + PROXY + addon("vpc-cni", "depends_on = [aws_eks_cluster.main]"), []),
+    "depends_on, with a CNI": (cluster() + group() + addon("vpc-cni", "depends_on = [aws_eks_node_group.general]"), []),
+}
+
+
+@pytest.mark.parametrize(("text", "expected"), NEW_CLUSTERS.values(), ids=NEW_CLUSTERS)
+def test_the_cni_of_a_new_cluster_and_of_a_running_one(project, text, expected):
+    start_change(project.write("main.tf", "# No cluster yet."))
+    project.write("main.tf", text)
+    assert severities(project.check("--base", "HEAD")) == expected
+    assert "error" not in severities(project.check())
+    commit(project)
+    assert severities(project.check("--base", "HEAD")) == []
+
+
+@pytest.mark.parametrize("written", ["{}", "{ most_recent = true }", "{ before_compute = false }"])
+def test_before_compute_is_patched(project, written):
+    start_change(project.write("main.tf", "# No cluster yet."))
+    project.write("main.tf", with_addons(f"kube-proxy = {{}}\n    vpc-cni = {written}"))
+    assert project.fix("--base", "HEAD")["main.tf"].decode().count("before_compute = true") == 1
+    assert severities(project.check("--base", "HEAD")) == []
+
+
+def attached(*names):
+    arns = ", ".join(f'"arn:aws:iam::aws:policy/{name}"' for name in names)
+    body = f"  for_each = toset([{arns}])\n  role = aws_iam_role.node.name\n  policy_arn = each.value\n"
+    return f'resource "aws_iam_role_policy_attachment" "node" {{\n{body}}}\n'
+
+
+def inline(policy):
+    return f'resource "aws_iam_role_policy" "own" {{\n  role = aws_iam_role.node.name\n  policy = {policy}\n}}\n'
+
+
+def allowing(action):
+    return inline(f'jsonencode({{ Statement = [{{ Effect = "Allow", Action = "{action}", Resource = "*" }}] }})')
+
+
+ROLES = {
+    "all": (attached(WORKER, PULL, CNI), None, ""),
+    "a wider policy": (attached(WORKER, "AmazonEC2ContainerRegistryPowerUser", CNI), None, ""),
+    "attached elsewhere": (attached("AmazonS3ReadOnlyAccess"), None, ""),
+    "its own policy pulls": (attached(WORKER, CNI) + allowing("ecr:*"), None, ""),
+    "an unread policy": (attached(WORKER, CNI) + inline('file("missing.json")'), None, ""),
+    "the CNI has a role": (attached(WORKER, PULL) + addon("vpc-cni", 'service_account_role_arn = "arn"'), None, ""),
+    "another CNI": (attached(WORKER, PULL) + CILIUM, None, ""),
+    "no pull": (attached(WORKER, CNI), "error", "AmazonEC2ContainerRegistryPullOnly"),
+    "no worker": (attached(PULL, CNI), "error", WORKER),
+    "no CNI": (attached(WORKER, PULL), "error", CNI),
+    "its own policy is for something else": (attached(WORKER, PULL) + allowing("s3:*"), "warning", CNI),
+}
+
+
+@pytest.mark.parametrize(("blocks", "severity", "lacking"), ROLES.values(), ids=ROLES)
+def test_the_policies_of_a_node_role(project, blocks, severity, lacking):
+    report = project.write("main.tf", cluster(), group(), blocks).check()
+    assert severities(report) == ([severity] if severity else [])
+    assert not severity or lacking in report.says(JOIN)
+
+
+@pytest.mark.parametrize(("more", "expected"), [("", ["error"]), (', service_account_role_arn = "arn"', [])])
+def test_a_module_that_is_told_to_leave_the_cni_policy_out(project, more, expected):
+    text = with_addons(f"vpc-cni = {{ before_compute = true{more} }}")
+    project.write("main.tf", text.replace("apps = {", "apps = {\n      iam_role_attach_cni_policy = false"))
+    assert severities(project.check()) == expected
+
+
+@pytest.mark.parametrize(
+    ("release", "wrong", "right"),
+    [("21.10.1", "iam_role_name", "node_iam_role_name"), ("19.21.0", "irsa_name", "role_name")],
+)
+def test_the_controllers_role_is_patched(project, release, wrong, right):
+    text = f"""
+    module "autoscaler" {{
+      source       = "terraform-aws-modules/eks/aws//modules/karpenter"
+      version      = "{release}"
+      cluster_name = aws_eks_cluster.main.name
+    }}
+    resource "kubernetes_manifest" "class" {{
+      manifest = {{
+        apiVersion = "karpenter.k8s.aws/v1"
+        kind       = "EC2NodeClass"
+        metadata   = {{ name = "apps" }}
+        spec       = {{ role = module.autoscaler.{wrong}, amiSelectorTerms = [{{ alias = "al2023@latest" }}] }}
+      }}
+    }}
+    """
+    assert right in project.write("main.tf", cluster(), text).check().says(JOIN)
+    assert f"role = module.autoscaler.{right}," in project.fix()["main.tf"].decode()
+    assert severities(project.check()) == []
