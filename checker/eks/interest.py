@@ -17,6 +17,8 @@ NODE_KINDS = NodeKinds(
     value_keys=regex(r"(?:default)?(?:ec2)?_?node_?class(?:es)?|awsnodetemplates?", re.IGNORECASE),
 )
 _MARKERS = ("169.254.169.254", "fd00:ec2::254", "ec2-metadata", "ec2metadata", "PodIdentityAssociation")
+_RESOURCE_WORDS = ("s3://", ":s3:", "sqs", ":sns:", "dynamo", ":secretsmanager:", "bucket", "queue", "topic", "_table")
+"""A pod with one of these may name something that the node role grants."""
 
 
 def interest_of(assumptions: Assumptions) -> Interest:
@@ -25,7 +27,7 @@ def interest_of(assumptions: Assumptions) -> Interest:
 
 def _words(assumptions: Assumptions) -> Words:
     # A pod with a node selector may be stranded when its group is replaced.
-    products, of_pods = [], [POD_IDENTITY_VARIABLE, "instance-data", "nodeSelector"]
+    products, of_pods = [], [POD_IDENTITY_VARIABLE, "instance-data", "nodeSelector", *_RESOURCE_WORDS]
     for entry in Catalogue(assumptions.workloads).entries:
         if entry.match is None:
             continue

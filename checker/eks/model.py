@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct, field
 
@@ -14,6 +14,9 @@ from checker.eks import awscc
 from checker.graph import UNSET, Explanation, Graph, InputError, Note, Resource, Span, Unchecked, Value
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.repository import Repository
+
+if TYPE_CHECKING:
+    from checker.eks.workloads.objects import Objects
 
 NodeKind = Literal["managed", "self-managed", "karpenter", "auto-mode", "kops", "eksctl"]
 Change = Literal["new", "changed", "existing"]
@@ -42,6 +45,8 @@ class Past(Struct, frozen=True, kw_only=True):
     """By root, environment and address. The root is None for a manifest whose folder is gone: it may have moved."""
     unknown: Container[tuple[str, str | None]]
     """The roots and environments of which the base says nothing."""
+    objects: Objects | None = None
+    """Everything that the base declares."""
 
     def node(self, root: str, environment: str | None, address: str) -> NodeSource | None:
         return self.nodes.get((root, environment, address)) or self.nodes.get((None, environment, address))

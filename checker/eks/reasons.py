@@ -57,10 +57,20 @@ def explain_verdict(verdict: Verdict) -> Explanation:
         peers = listed((peer.address for peer in verdict.reachable_peers), most=3)
         notes.append(Note(f"pods reach IMDS on all the running nodes of this cluster ({peers}), and can move here"))
     notes += _workload_notes(verdict)
+    if verdict.outcome == "access-lost":
+        notes += service_notes(verdict)
     if not verdict.relying:
         notes += verdict.survey.hints(node)
     notes += node.notes
-    if verdict.outcome in ("access-lost", "blocked-by-default"):
+    rests_on_calls = verdict.outcome == "access-lost" and hops.chosen
+    if rests_on_calls:
+        notes.append(
+            Note(
+                "scripts and host agents look the same, and an old use lingers; "
+                "if no pod here needs IMDS, say so with no_imds_needed in hopcheck.toml"
+            )
+        )
+    elif verdict.outcome in ("access-lost", "blocked-by-default"):
         notes.append(Note("no workload in sight is sure to break, but any pod that uses the node role will"))
     return Explanation(
         span=cause.span,
@@ -68,9 +78,23 @@ def explain_verdict(verdict: Verdict) -> Explanation:
         cause=(imds.pods_reach, cause.chosen, cause.source, *losses_of(verdict)),
         notes=tuple(dict.fromkeys(notes)),
         symptoms=tuple(dict.fromkeys(w.symptom for w in verdict.relying if w.symptom and imds.pods_reach is False)),
-        likely=is_likely(node) or (bool(verdict.relying) and all(map(_is_in_doubt, verdict.relying))),
+        likely=rests_on_calls or is_likely(node) or (bool(verdict.relying) and all(map(_is_in_doubt, verdict.relying))),
         introduced=_introduced(verdict),
     )
+
+
+def service_notes(verdict: Verdict) -> Iterator[Note]:
+    for use in verdict.service_uses:
+        called = f"the node role {use.role} called {use.service} on {use.last_used}"
+        yield Note(f"{called}, by IAM's report of {use.reported}, and no component of a node does that")
+
+
+def why_access_is_lost(verdict: Verdict) -> str:
+    """Completes "pods on these nodes will lose access to IMDS, "."""
+    if not verdict.node.imds.hop_limit.chosen:
+        return "through a default that nobody chose"
+    calls = listed((f"{use.service} on {use.last_used}" for use in verdict.service_uses), most=3)
+    return f"and one seems to use the node role, which called {calls}"
 
 
 def losses_of(verdict: Verdict) -> list[tuple[str, list[str]]]:

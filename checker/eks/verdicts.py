@@ -9,11 +9,13 @@ from typing import Any, Literal, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from checker.account.snapshot import ServiceUse
 from checker.eks.clusters import Clusters
 from checker.eks.model import Cluster, Infrastructure, NodeSource
 from checker.eks.nodes import node_sources
 from checker.eks.nodes.running import settle_assumptions, with_observed_before
 from checker.eks.past import with_past
+from checker.eks.service_uses import uses_beyond_nodes
 from checker.eks.workloads import Network, Presence, Survey, Workload, survey
 from checker.eks.workloads.placement import can_take_pods_of
 
@@ -44,6 +46,8 @@ class Verdict(Struct, eq=False, kw_only=True):
     """For new nodes, the cluster's running ones, if pods reach IMDS on them all and no taint keeps those away."""
     cluster_nodes: Sequence[NodeSource] = ()
     """Every node source of its cluster."""
+    service_uses: Sequence[ServiceUse] = ()
+    """The node role's recent calls to services that no component of a node uses."""
     needs_none: bool = False
     """The user states that no pod there needs IMDS."""
 
@@ -136,6 +140,7 @@ def _judge(clusters: Clusters, found: Survey, node: NodeSource, reachable_peers:
         network=network,
         survey=found,
         reachable_peers=reachable_peers if node.change == "new" and can_take_pods_of(node, reachable_peers) else (),
+        service_uses=uses_beyond_nodes(node, found),
         needs_none=clusters.needs_no_imds(node),
     )
     verdict.outcome = _outcome(verdict)
@@ -157,7 +162,8 @@ def _outcome(verdict: Verdict) -> Outcome:
         return "workload-breaks"
     if verdict.needs_none:
         return "closed"
-    if not imds.hop_limit.chosen and ((node.before and node.before.pods_reach) or verdict.reachable_peers):
+    had_access = (node.before and node.before.pods_reach) or verdict.reachable_peers
+    if had_access and (verdict.service_uses or not imds.hop_limit.chosen):
         return "access-lost"
     if verdict.doubtful:
         return "undetermined"

@@ -15,6 +15,7 @@ _Function = Callable[[FixContext, FixCase], Proposal | None]
 _OPENING_IS_A_CHOICE = "This is only a warning, and whether pods should reach IMDS is your choice."
 _EDIT = "edit"
 """It serves the faults that state their cure, and those need no other."""
+_CLOSING_IS_A_CHOICE = "The fix would undo a limit that you chose. First find what makes the calls."
 _IN_PLACE = ("tags", "tag", "labels", "taint", "scaling_config", "update_config", "node_repair_config")
 """The arguments of a group that change without new nodes."""
 
@@ -47,6 +48,8 @@ def why_no_default(case: FixCase) -> str:
         return offered[0].only_by_name
     if case.verdict and case.is_about("verdict") and case.verdict.outcome == "blocked-by-default":
         return _OPENING_IS_A_CHOICE
+    if case.verdict and case.verdict.outcome == "access-lost" and case.verdict.node.imds.hop_limit.chosen:
+        return _CLOSING_IS_A_CHOICE if case.is_about("verdict") else ""
     severity = case.judgement.severity
     if (
         severity != "error"

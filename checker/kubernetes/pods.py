@@ -63,6 +63,11 @@ def repository(image: str) -> str:
     return folder + slash + name.partition(":")[0]
 
 
+def account_of(body: Value) -> Value:
+    spec = template_of(body).at("spec")
+    return first_given(spec.at("serviceAccountName"), spec.at("serviceAccount"), Value("default"))
+
+
 def pod_of(body: Value) -> Pod:
     template = template_of(body)
     spec = template.at("spec")
@@ -71,10 +76,10 @@ def pod_of(body: Value) -> Pod:
     mounted = (volume.at("configMap", "name") for volume in spec.at("volumes").elements)
     return Pod(
         namespace=body.at("metadata", "namespace"),
-        service_account=first_given(spec.at("serviceAccountName"), spec.at("serviceAccount"), Value("default")),
+        service_account=account_of(body),
         labels=template.at("metadata", "labels"),
         daemon="DaemonSet" in (body.at("kind").text, *owners),
-        stopped=body.at("spec", "replicas").integer == 0 or body.at("status", "phase").text == "Succeeded",
+        stopped=body.at("spec", "replicas").integer == 0 or body.at("status", "phase").text in ("Succeeded", "Failed"),
         host_network=switched_on(spec.at("hostNetwork")),
         node_selector=spec.at("nodeSelector"),
         affinity=spec.at("affinity"),

@@ -47,7 +47,7 @@ def inline_association(account):
         (addon() + association(ACCOUNT) + AGENT, []),
         (addon() + association(ACCOUNT) + release("eks-pod-identity-agent"), []),
         (addon() + association(ACCOUNT), [AGENT_MISSING]),
-        (addon() + association(ACCOUNT, "storage") + AGENT, [BREAKS]),
+        (addon() + association(ACCOUNT, "storage") + AGENT, [BREAKS, "workload-role-unbound"]),
         (addon() + association(ACCOUNT, cluster_name="other") + AGENT, [BREAKS]),
         (addon() + association("${var.name}") + AGENT + 'variable "name" {}', [UNDETERMINED]),
         (addon() + association("dns-${var.name}") + AGENT + 'variable "name" {}', [BREAKS]),

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from checker.eks.faults import Fault, workload_check
 from checker.eks.verdicts import Assessment
 from checker.eks.workloads import Workload
-from checker.eks.workloads.description import account_name
+from checker.eks.workloads.identity import account_name
 from checker.eks.workloads.inventory import AGENT
 from checker.eks.workloads.reliance import ImdsUse
 from checker.graph import Note

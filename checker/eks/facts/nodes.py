@@ -123,6 +123,10 @@ NODE_FACTS: Facts[Verdict] = {
     "loss": Fact(
         "For messages: what they lose, such as `its VPC id`.", lambda it: reasons.loss(it.relying) if it.relying else ""
     ),
+    "why_lost": Fact(
+        "For messages: why the loss of access is an error.",
+        lambda it: reasons.why_access_is_lost(it) if it.outcome == "access-lost" else "",
+    ),
     "open_question": Fact(
         "For messages: what the inputs leave open.",
         lambda it: reasons.open_question(it) if it.outcome == "undetermined" else "",

@@ -74,6 +74,7 @@ _OTHER_THINGS = regex(
     r"|client|prefix|index|fullname|override|election|origin|origins"
 )
 """A setting with one of these words is named after something else, which often shares its name with a resource."""
+_ANY_ACCOUNT = "?" * 12
 _FEWEST_LETTERS = 3
 _LONGEST_TEXT = 100_000
 
@@ -121,7 +122,8 @@ class GrantedResource(Struct, frozen=True):
 
 
 def _may_match(pattern: str, text: str) -> bool:
-    return not (pattern and text and f"{pattern}{text}".isascii()) or fnmatchcase(text, pattern)
+    is_known = pattern and text and f"{pattern}{text}".isascii() and text != _ANY_ACCOUNT
+    return not is_known or fnmatchcase(text, pattern)
 
 
 class ResourceNames:
@@ -174,8 +176,14 @@ class ResourceNames:
     def _piece(self, graph: Graph | None, piece: Value) -> str:
         if not isinstance(piece.data, Unknown):
             return piece.known_text
+        if (
+            piece.refs
+            and "aws_caller_identity." in piece.refs[0].address
+            and piece.refs[0].attribute in ("account_id", "id")
+        ):
+            return _ANY_ACCOUNT
         if not (graph and piece.refs and (kind := _kind_of(graph, ref := piece.refs[0]))):
-            return self._symbol((graph, piece.data.reason, piece.refs, _is_traceable(piece) or id(piece)), "?")
+            return self._symbol((graph, piece.data.reason, piece.refs, _is_traceable(piece) or object()), "?")
         name = ""
         if resource := graph.get(ref.address):
             written = resource.values.at("bucket" if kind.service == "s3" else "name")

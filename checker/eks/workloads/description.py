@@ -8,6 +8,7 @@ from itertools import chain, islice
 from checker.common.words import listed
 from checker.eks.workloads import charts
 from checker.eks.workloads.catalogue import policy_names
+from checker.eks.workloads.identity import account_name
 from checker.eks.workloads.model import Workload
 from checker.eks.workloads.pod_identity import obstacle
 from checker.eks.workloads.reliance import ImdsUse
@@ -16,6 +17,7 @@ from checker.graph import Note, Unknown, Value
 from checker.kubernetes.unlisted import UNLISTED
 from checker.kubernetes.values import steps
 
+_SKIP_ANNOTATION = "eks.amazonaws.com/skip-containers"
 _MOST_NEAR_MISSES = 3
 _NO_CREDENTIALS = '"no EC2 IMDS role found"'
 
@@ -58,6 +60,8 @@ def described(verdict: ImdsUse) -> Workload:
         actions=verdict.actions,
         pod_identity_obstacle=obstacle(sighting, verdict.identities.fargate(origin.cluster)) if needs else "",
         unusable_role=verdict.flaws[0].cause if verdict.flaws and verdict.role is not True else "",
+        must_be_replaced=verdict.awaited is not None,
+        granting=frozenset(use.policy for use in sighting.uses),
         tolerations_path=charts.pod_path(entry, "tolerations") if sighting.has_chart else "",
         host_network_path=entry.paths.host_network if sighting.has_chart else "",
     )
@@ -70,14 +74,22 @@ def _notes(verdict: ImdsUse) -> Iterator[Note]:
     yield Note(f"{subject}{_predicate(verdict)}", span)
     if verdict.reliance != "none":
         yield from sighting.notes
-        if any(need.id == "credentials" and need.sdk for need in verdict.decisive):
-            yield from _near_misses(verdict)
+        if awaited := verdict.awaited:
+            yield Note(
+                f"{awaited.address} gives its service account a role, {_why_not_injected(verdict)}", awaited.span
+            )
+        elif any(need.id == "credentials" and need.sdk for need in verdict.decisive):
+            misses = list(_near_misses(verdict))
+            yield from misses or (role.note for role in verdict.meant_roles[:1])
         if sighting.doubt:
             yield Note(f"{address} may differ from what the catalogue says: {sighting.doubt}", span)
 
 
-def account_name(namespace: Value, account: Value) -> str:
-    return "/".join(part.display_text for part in (namespace, account) if part.is_given)
+def _why_not_injected(verdict: ImdsUse) -> str:
+    manifest = verdict.sighting.origin.manifest
+    if manifest and manifest.body.at("metadata", "annotations", _SKIP_ANNOTATION).is_given:
+        return f"but {_SKIP_ANNOTATION} keeps it from the pod; remove that, and replace the pod"
+    return "but only new pods get it: this one must be replaced, as with `kubectl rollout restart`"
 
 
 def _predicate(verdict: ImdsUse) -> str:
@@ -102,6 +114,8 @@ def _predicate(verdict: ImdsUse) -> str:
 
 
 def _lacking(verdict: ImdsUse) -> str:
+    if verdict.awaited:
+        return " and started without a role, so it uses the node's"
     others = [need for need in verdict.decisive if need.id != "credentials" or not need.sdk]
     if not others and verdict.reliance == "relies":
         return " with a role that it cannot use" if verdict.flaws else " with no role of its own, so it uses the node's"
@@ -126,10 +140,10 @@ def _whats(verdict: ImdsUse, needs: Iterable[Need]) -> str:
     return listed(verdict.lack(need).what for need in needs)
 
 
-def _near_misses(verdict: ImdsUse) -> Iterator[Note]:
+def lost_annotations(verdict: ImdsUse) -> Iterator[Note]:
+    """Why a role annotation among a chart's values never reaches its service account."""
     sighting = verdict.sighting
-    origin, pod = sighting.origin, sighting.pod
-    own = account_name(pod.namespace, pod.service_account)
+    origin = sighting.origin
     if not sighting.declares_account and charts.annotated(sighting.entry, sighting.values) is True:
         switch = f"{charts.account_path(sighting.entry)}.create"
         yield Note(f"{origin.address} sets {switch} to false, so its role annotation is never applied", origin.span)
@@ -140,6 +154,13 @@ def _near_misses(verdict: ImdsUse) -> Iterator[Note]:
             yield Note(text, value.key if value.key and value.key.file.owned else origin.span)
     if sighting.given.merged.at(*steps(charts.role_path(sighting.entry))).text == "":
         yield Note(f"{origin.address} writes the role annotation, but its value is empty", origin.span)
+
+
+def _near_misses(verdict: ImdsUse) -> Iterator[Note]:
+    sighting = verdict.sighting
+    origin, pod = sighting.origin, sighting.pod
+    own = account_name(pod.namespace, pod.service_account)
+    yield from lost_annotations(verdict)
     for grant, _ in verdict.grants:
         if grant.passed is False:
             yield Note(f"{grant.origin.address} gives {own} no {charts.ROLE_ANNOTATION} annotation", grant.origin.span)

@@ -12,7 +12,7 @@ from checker.eks.model import Cluster
 from checker.eks.workloads import charts, eksctl, operators
 from checker.eks.workloads.catalogue import Catalogue, at_version
 from checker.eks.workloads.metadata_calls import caller_in
-from checker.eks.workloads.model import Form, Origin
+from checker.eks.workloads.model import Form, Origin, ResourceUse
 from checker.eks.workloads.objects import ByCluster, Objects
 from checker.eks.workloads.releases import releases_in
 from checker.eks.workloads.schema import WorkloadEntry
@@ -43,12 +43,18 @@ class Sighting(Struct, frozen=True, kw_only=True):
     doubt: str = ""
     notes: tuple[Note, ...] = ()
     """Evidence that the catalogue does not have."""
+    uses: tuple[ResourceUse, ...] = ()
     applies: Answer = True
     """Unknown where something else in the cluster leaves it open whether the entry holds."""
 
     @property
     def has_chart(self) -> bool:
         return self.form in ("addon", "release")
+
+    @property
+    def is_running(self) -> bool:
+        """Whether it is a pod from a dump, which shows what the pod was given when it started."""
+        return self.origin.manifest is not None and pods.is_running(self.origin.manifest.body)
 
 
 Reader = Callable[[Objects, Catalogue], Iterator[Sighting]]
@@ -181,10 +187,10 @@ def _components(entries: Sequence[WorkloadEntry], origin: Origin, release: Relea
 def _objects(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
     for kind in pods.TEMPLATE_PATHS:
         for manifest in objects.everywhere(kind):
-            if found := _recognised(manifest, catalogue):
-                yield from _object(objects, manifest, found)
+            if found := recognised(manifest, catalogue):
+                yield from object_sightings(objects, manifest, found)
             if caller := caller_in(manifest.body, partial(_config_maps, objects, manifest)):
-                for sighting in _object(objects, manifest, {caller.entry.name: (caller.entry, "")}):
+                for sighting in object_sightings(objects, manifest, {caller.entry.name: (caller.entry, "")}):
                     yield replace(sighting, product=caller.entry.title, notes=caller.notes)
 
 
@@ -193,7 +199,7 @@ def _config_maps(objects: Objects, user: Manifest, name: Value) -> list[Value]:
     return [manifest.body for manifest in found]
 
 
-def _recognised(manifest: Manifest, catalogue: Catalogue) -> dict[str, tuple[WorkloadEntry, str]]:
+def recognised(manifest: Manifest, catalogue: Catalogue) -> dict[str, tuple[WorkloadEntry, str]]:
     """By name, each entry that matches and the image that it matches by."""
     images = pods.images_of(manifest.body)
     if not any(images) or manifest.body.at("metadata", "annotations", "helm.sh/hook").text:
@@ -213,7 +219,9 @@ def _recognised(manifest: Manifest, catalogue: Catalogue) -> dict[str, tuple[Wor
     return found
 
 
-def _object(objects: Objects, manifest: Manifest, found: dict[str, tuple[WorkloadEntry, str]]) -> Iterator[Sighting]:
+def object_sightings(
+    objects: Objects, manifest: Manifest, found: dict[str, tuple[WorkloadEntry, str]]
+) -> Iterator[Sighting]:
     pod, cluster = pods.pod_of(manifest.body), objects.cluster_of(manifest)
     # A running pod already shows the variables that IRSA or Pod Identity injects, and every patch.
     running = pods.is_running(manifest.body)

@@ -24,7 +24,7 @@ def distinct(verdicts: Iterable[ImdsUse]) -> list[ImdsUse]:
             application,
             pod.service_account.text or origin.address,
         )
-        where = pod.namespace.known_text if sighting.form == "pod" else origin.address
+        where = (pod.namespace.known_text, verdict.reliance) if sighting.form == "pod" else origin.address
         root = None if origin.manifest else origin.root
         # Copies of one base that differ in their prefix share an address.
         name = origin.manifest.built_name if origin.manifest and origin.manifest.names else None
@@ -35,15 +35,28 @@ def distinct(verdicts: Iterable[ImdsUse]) -> list[ImdsUse]:
 def _nearest(verdicts: list[ImdsUse]) -> list[ImdsUse]:
     if len(set(map(_distance, verdicts))) == 1:
         return verdicts
-    return [verdict for verdict in verdicts if not any(_stands_for(other, verdict) for other in verdicts)]
+    for pod in (verdict for verdict in verdicts if verdict.sighting.is_running):
+        declared = [each for each in verdicts if _distance(each) < _distance(pod) and _may_be_same(each, pod)]
+        # Keys and host networking change the pod's template, so the change itself replaces the pod.
+        if not any(
+            each.has_keys or each.sighting.pod.host_network is True or each.sighting.pod.stopped for each in declared
+        ):
+            pod.declared_role = next((each.sighting.origin for each in declared if each.role is True), None)
+        elif declared:
+            verdicts = [each for each in verdicts if each is not pod]
+    return [
+        each
+        for each in verdicts
+        if (each.declared_role and each.awaited) or not any(_stands_for(other, each) for other in verdicts)
+    ]
+
+
+def _may_be_same(one: ImdsUse, other: ImdsUse) -> bool:
+    return may_share(one.sighting.pod.namespace, other.sighting.pod.namespace)
 
 
 def _stands_for(one: ImdsUse, other: ImdsUse) -> bool:
-    return (
-        _distance(one) != _distance(other)
-        and may_share(one.sighting.pod.namespace, other.sighting.pod.namespace)
-        and _rank(one) < _rank(other)
-    )
+    return _distance(one) != _distance(other) and _may_be_same(one, other) and _rank(one) < _rank(other)
 
 
 def _distance(verdict: ImdsUse) -> int:

@@ -19,6 +19,7 @@ from checker.eks.workloads.iam_roles import ROLE, RoleIndex, referred
 from checker.eks.workloads.model import Origin
 from checker.eks.workloads.objects import ByCluster, ByNamespace, Objects
 from checker.eks.workloads.placement import fargate_selectors
+from checker.eks.workloads.schema import WorkloadEntry
 from checker.graph import UNSET, Resource, Span, Unknown, Value, unknown
 from checker.graph.logic import Answer, all_of
 from checker.kubernetes.pods import Pod, is_running, pod_of
@@ -27,12 +28,14 @@ from checker.kubernetes.values import first_given, gives, may_share, same_name
 
 POD_IDENTITY_VARIABLE = "AWS_CONTAINER_CREDENTIALS_FULL_URI"
 
+Method = Literal["IRSA", "Pod Identity"]
+
 _ASSOCIATION = "aws_eks_pod_identity_association"
 
 
 class Grant(Struct, frozen=True, kw_only=True):
     origin: Origin
-    method: Literal["IRSA", "Pod Identity"]
+    method: Method
     namespace: Value = UNSET
     account: Value = UNSET
     """Unset for whichever account the add-on that declares it uses."""
@@ -42,7 +45,7 @@ class Grant(Struct, frozen=True, kw_only=True):
     passed: Answer = True
     """False for a service account without the annotation."""
     observed: bool = False
-    """It is known from a running pod, not from a declaration."""
+    """It is known from a running pod or from the account, not from a declaration."""
 
     def reaches(self, pod: Pod, origin: Origin) -> Answer:
         return counts_for(self.origin.manifest, origin.manifest) and self.is_for(pod, origin)
@@ -87,7 +90,7 @@ class Identities:
 
     def similar(self, cluster: Cluster | None, account: Value) -> Iterator[Grant]:
         """The grants of a role to accounts whose names have all the words of this one's, or only words of it."""
-        own = _words(account)
+        own = words_of(account)
         by_word, by_rarest_word = self._by_words
         rarest = min(sorted(own), key=lambda word: len(by_word.get(word, ())), default="")
         longer = (grant for grant, words in by_word.get(rarest, ()) if own <= words)
@@ -97,6 +100,15 @@ class Identities:
     def declared_by(self, addon: Origin) -> list[Grant]:
         """The associations that an add-on declares for itself."""
         return [grant for grant in self.roles(addon.cluster) if grant.origin.identity == addon.identity]
+
+    def of_running_addon(self, origin: Origin, entry: WorkloadEntry) -> Iterator[Grant]:
+        """The role that the account shows on the add-on, unless the change takes that away."""
+        if not (origin.cluster and entry.match) or _had_role(origin.resource):
+            return
+        for addon in filter(None, map(origin.cluster.evidence.addon, entry.match.addons)):
+            if addon.role or addon.has_pod_identity:
+                method: Method = "Pod Identity" if addon.has_pod_identity else "IRSA"
+                yield Grant(origin=Origin.of_account(origin.cluster), method=method, observed=True)
 
     def fargate(self, cluster: Cluster | None) -> list[tuple[str, Value]]:
         """The selectors of the cluster's Fargate profiles."""
@@ -125,6 +137,42 @@ class Identities:
 
     @cached_property
     def _all(self) -> list[Grant]:
+        return [*self.in_files, *self._in_account()]
+
+    def _in_account(self) -> Iterator[Grant]:
+        """The observed associations. One that the files declare, or did before the change, is theirs to decide."""
+        for cluster in self._objects.clusters.all:
+            if not (observed := cluster.evidence.associations()):
+                continue
+            known = [grant for grant in self._ever_declared if _may_be_in(grant.origin.cluster, cluster)]
+            for association in observed:
+                namespace, account = Value(association.namespace), Value(association.service_account)
+                if not any(may_share(it.namespace, namespace) and _may_be_named(it, account) for it in known):
+                    origin, role = Origin.of_account(cluster), Value(association.role)
+                    yield Grant(
+                        origin=origin,
+                        method="Pod Identity",
+                        namespace=namespace,
+                        account=account,
+                        role=role,
+                        observed=True,
+                    )
+
+    @cached_property
+    def _ever_declared(self) -> list[Grant]:
+        objects = self._objects
+        now = [] if objects.before else [each for each in self.in_files if each.account.text]
+        earlier = [grant for each in objects.earlier() for grant in Identities(each).in_files]
+        kept = [each for each in self.in_files if each.account.is_unknown]
+        earlier = [each for each in earlier if not any(_is_same(each, other) for other in kept)]
+        return [
+            each
+            for each in (*now, *earlier)
+            if each.method == "Pod Identity" and each.passed is True and not each.observed
+        ]
+
+    @cached_property
+    def in_files(self) -> list[Grant]:
         readers = (
             _associations,
             _addon_associations,
@@ -151,7 +199,7 @@ class Identities:
     @cached_property
     def _by_words(self) -> tuple[_WordIndex, _WordIndex]:
         """The grants of a role under each word of the account's name, and under the rarest of those alone."""
-        roles = [(grant, _words(grant.account)) for grant in self._all if grant.passed is True]
+        roles = [(grant, words_of(grant.account)) for grant in self._all if grant.passed is True]
         by_word: _WordIndex = defaultdict(list)
         by_rarest_word: _WordIndex = defaultdict(list)
         for grant, words in roles:
@@ -163,7 +211,29 @@ class Identities:
         return by_word, by_rarest_word
 
 
-def _words(account: Value) -> set[str]:
+def _may_be_in(one: Cluster | None, other: Cluster) -> bool:
+    """By name, since the base revision has clusters of its own."""
+    return one is None or one.name in (None, other.name)
+
+
+def _may_be_named(grant: Grant, account: Value) -> bool:
+    return grant.account.is_given and same_name(grant.account, account) is not False
+
+
+def _is_same(one: Grant, other: Grant) -> bool:
+    return one.origin.address == other.origin.address and one.account.known_text == other.account.known_text
+
+
+def _had_role(addon: Resource | None) -> bool:
+    arguments = ("service_account_role_arn", "pod_identity_association")
+    return addon is not None and any(addon.before.at(name).is_given for name in arguments)
+
+
+def account_name(namespace: Value, account: Value) -> str:
+    return "/".join(part.display_text for part in (namespace, account) if part.is_given)
+
+
+def words_of(account: Value) -> set[str]:
     return set((account.text or "").lower().replace("_", "-").split("-")) - {"", "aws", "sa", "controller", "driver"}
 
 

@@ -12,6 +12,7 @@ from checker.eks.clusters import Clusters
 from checker.eks.faults import Fault
 from checker.eks.model import Cluster, Infrastructure, NodeSource
 from checker.eks.workloads import charts, placement
+from checker.eks.workloads.applications import Applications
 from checker.eks.workloads.catalogue import Catalogue, policy_names
 from checker.eks.workloads.description import described
 from checker.eks.workloads.discovery import Sighting, sightings
@@ -19,6 +20,7 @@ from checker.eks.workloads.duplicates import distinct
 from checker.eks.workloads.iam_policies import beyond_node_needs
 from checker.eks.workloads.iam_roles import RoleIndex
 from checker.eks.workloads.identity import Identities
+from checker.eks.workloads.meant_roles import MeantRoles
 from checker.eks.workloads.model import Network, NodeRole, Presence, RolePolicy, Workload
 from checker.eks.workloads.network import Settings, cni_patches, network_of
 from checker.eks.workloads.node_roles import NodeRoles
@@ -43,6 +45,7 @@ class Survey:
     def __init__(self, infrastructure: Infrastructure, clusters: Clusters, nodes: Sequence[NodeSource]) -> None:
         self._catalogue = Catalogue(infrastructure.assumptions.workloads)
         self._clusters = clusters
+        self._nodes = nodes
         self._objects = Objects(infrastructure, clusters)
         self._identities = Identities(self._objects)
         self._roles = NodeRoles(self._objects, self._identities.role_index, nodes)
@@ -50,7 +53,7 @@ class Survey:
         self._presences: dict[NodeSource, list[Presence]] = {}
         self._networks: dict[Cluster | None, Network] = {}
         self._overlays = OverlayChoices(self._objects, self._identities, nodes)
-        verdicts = distinct(self._overlays.verdicts(partial(_verdicts, catalogue=self._catalogue)))
+        verdicts = distinct(self._overlays.verdicts(partial(_verdicts, roles=self._roles, catalogue=self._catalogue)))
         self._sightings = ByCluster((each.sighting.origin.cluster, each.sighting) for each in verdicts)
         agents = (each.sighting.origin for each in verdicts if each.sighting.entry.name == AGENT)
         self._agents = ByCluster((origin.cluster, origin) for origin in agents if counts_for(origin.manifest, None))
@@ -64,7 +67,7 @@ class Survey:
     def on(self, node: NodeSource) -> Sequence[Presence]:
         """Every workload that is or may be in the node source's cluster, and whether it can run there."""
         if node not in self._presences:
-            workloads = [*self._near(node), *self._implied(node)]
+            workloads = [*(each for each in self._near(node) if self._may_use_role(each, node)), *self._implied(node)]
             self._presences[node] = [Presence(workload, *self._runs(workload, node)) for workload in workloads]
         return self._presences[node]
 
@@ -86,6 +89,9 @@ class Survey:
 
     def node_role(self, node: NodeSource) -> NodeRole:
         return self._roles.of(node)
+
+    def role_names(self, node: NodeSource) -> Sequence[str]:
+        return self._roles.role_names(node)
 
     def sharing_role(self, node: NodeSource) -> Sequence[NodeSource]:
         return self._roles.sharing(node)
@@ -119,6 +125,7 @@ class Survey:
         if not self.role_policies(node):
             return []
         explained = {name for presence in self.on(node) for name in presence.workload.policy_names}
+        explained |= {policy.name for presence in self.on(node) for policy in presence.workload.granting}
         extra = ((policy.origin, policy.name) for policy in self.role_policies(node) if policy.name not in explained)
         return [Note(f"{at.address} puts {name} on the node role, so a pod may use it", at.span) for at, name in extra]
 
@@ -150,7 +157,18 @@ class Survey:
         environment = cluster.environment if cluster else None
         agents = self._agents.around(cluster)
         found = (each.cluster or not self._clusters.are_apart(each.environment, environment) for each in agents)
-        return bool(cluster and cluster.auto_mode) or any(found)
+        return bool(cluster and cluster.auto_mode) or any(found) or self._agent_keeps_running(cluster)
+
+    def _agent_keeps_running(self, cluster: Cluster | None) -> bool:
+        """Whether the account shows the agent, and the change does not remove it."""
+        if not (cluster and cluster.evidence.addon(AGENT)):
+            return False
+        addons = (values for each in self._objects.earlier() for _, _, values in each.resources("aws_eks_addon"))
+        return all(values.at("addon_name").text != AGENT for values in addons)
+
+    def _may_use_role(self, workload: Workload, node: NodeSource) -> bool:
+        """What an application names is evidence only on the nodes whose role grants it."""
+        return not workload.granting or not workload.granting.isdisjoint(self.node_role(node).policies)
 
     def may_have_agent(self, cluster: Cluster | None) -> bool:
         return self.has_agent(cluster) or self.unknown_addon(cluster) is not None
@@ -199,21 +217,15 @@ class Survey:
     @cached_property
     def _earlier(self) -> dict[tuple[_Identity, str], ImdsUse]:
         objects = Objects(self._objects.infrastructure, self._clusters, before=True)
-        return {_key(each.sighting): each for each in _verdicts(objects, Identities(objects), self._catalogue)}
+        identities = Identities(objects)
+        roles = NodeRoles(objects, identities.role_index, self._nodes)
+        return {_key(each.sighting): each for each in _verdicts(objects, identities, roles, self._catalogue)}
 
     def _workload(self, verdict: ImdsUse) -> Workload:
         workload = described(verdict)
         workload.introduced = self._introduced(verdict)
         workload.role_origin = verdict.grant.origin if verdict.grant else None
-        if workload.reliance == "relies" and len(workload.notes) == 1 and verdict.role is False and not verdict.flaws:
-            workload.notes += tuple(self._unused_roles(workload, verdict.sighting.entry))
         return workload
-
-    def _unused_roles(self, workload: Workload, entry: WorkloadEntry) -> Iterator[Note]:
-        if any(need.id == "credentials" for need in workload.needs):
-            for role in self._roles.made_for(workload.cluster, policy_names(entry), workload.service_account)[:1]:
-                text = f"{role.resource.address} looks meant for {workload.address}, but is never passed to it"
-                yield Note(text, role.resource.blame)
 
     def _introduced(self, verdict: ImdsUse) -> bool | None:
         resource = verdict.sighting.origin.resource
@@ -258,8 +270,11 @@ class Survey:
                     yield _implied_by(policy, verdict)
 
 
-def _verdicts(objects: Objects, identities: Identities, catalogue: Catalogue) -> Iterator[ImdsUse]:
-    verdicts = (ImdsUse(sighting, objects, identities) for sighting in sightings(objects, catalogue))
+def _verdicts(objects: Objects, identities: Identities, roles: NodeRoles, catalogue: Catalogue) -> Iterator[ImdsUse]:
+    known = list(sightings(objects, catalogue))
+    meant = MeantRoles(objects, identities, roles, known)
+    verdicts = [ImdsUse(sighting, objects, identities, meant) for sighting in known]
+    verdicts += Applications(objects, identities, roles, meant).verdicts(catalogue)
     return (verdict for verdict in verdicts if verdict.deployed is not False)
 
 

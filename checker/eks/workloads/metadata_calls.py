@@ -67,8 +67,7 @@ class _Call(Struct, frozen=True):
 
 def caller_in(body: Value, find_config_maps: ConfigMaps) -> Caller | None:
     """The application of an object that runs pods, if one of its containers calls the metadata address."""
-    template = template_of(body)
-    spec = template.at("spec")
+    spec = template_of(body).at("spec")
     containers = (*spec.at("initContainers").elements, *spec.at("containers").elements)
     calls = [
         _Call(container, command, paths)
@@ -80,18 +79,22 @@ def caller_in(body: Value, find_config_maps: ConfigMaps) -> Caller | None:
         return None
     paths = [path for call in calls for path in call.paths]
     needs = tuple(need for word, need in _NEEDS_BY_PATH.items() if any(word in path for path in paths))
-    labels = template.at("metadata", "labels")
-    names = (labels.at("app.kubernetes.io/name"), labels.at("app"), body.at("metadata", "name"))
-    title = next((name.text for name in names if name.text), "an application")
     return Caller(
         entry=WorkloadEntry(
             name=ENTRY_NAME,
-            title=title,
+            title=title_of(body),
             needs=needs or (_ANYTHING,),
             symptom="requests to the metadata address that time out",
         ),
         notes=tuple(_notes(calls)),
     )
+
+
+def title_of(body: Value) -> str:
+    """The same for an object and for each of its pods."""
+    labels, metadata = template_of(body).at("metadata", "labels"), body.at("metadata")
+    names = (labels.at("app.kubernetes.io/name"), labels.at("app"), metadata.at("generateName"), metadata.at("name"))
+    return next((name.text.rstrip("-") for name in names if name.text), "an application")
 
 
 def _notes(calls: list[_Call]) -> Iterator[Note]:

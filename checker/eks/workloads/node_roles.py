@@ -10,12 +10,15 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
+from checker.account.snapshot import ObservedPolicy
+from checker.common.patterns import regex
 from checker.eks.model import Cluster, NodeSource
+from checker.eks.workloads.aws_resources import GrantedResource, ResourceNames
 from checker.eks.workloads.iam_policies import Statement, actions_in, covers, is_node_policy, one_or_many, statements_of
 from checker.eks.workloads.iam_roles import PROFILE, ROLE, RoleIndex, referred, role_name
 from checker.eks.workloads.model import NodeRole, Origin, RolePolicy
 from checker.eks.workloads.objects import ByCluster, Objects
-from checker.graph import UNSET, Graph, Resource, Value
+from checker.graph import UNSET, Graph, Resource, Value, wrap
 from checker.graph.value import HOLE
 
 ATTACHMENTS = {
@@ -29,6 +32,8 @@ ATTACHMENTS = {
 _STANDARD = ("AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryReadOnly", "AmazonEKS_CNI_Policy")
 """What EKS asks of a node role, and what the published modules attach."""
 _EKSCTL_POLICIES = {"ebs": "AmazonEBSCSIDriverPolicy", "efs": "AmazonEFSCSIDriverPolicy"}
+_GENERATED_SUFFIX = regex(r"[0-9a-f]{26}$")
+"""What Terraform adds to a name's prefix."""
 
 Key = tuple[Graph | None, str]
 """A role: by its address within a root, or by its name anywhere."""
@@ -52,6 +57,8 @@ class NodeRoles:
         self._roles: dict[NodeSource, list[Key]] = {}
         self._policies: dict[NodeSource, list[RolePolicy]] = {}
         self._described: dict[object, NodeRole] = {}
+        self._granted: dict[Cluster | None, list[tuple[RolePolicy, GrantedResource]]] = {}
+        self.names = ResourceNames()
 
     def policies(self, node: NodeSource) -> list[RolePolicy]:
         """Those that the nodes do not need for themselves, one of each name."""
@@ -65,7 +72,7 @@ class NodeRoles:
     def of(self, node: NodeSource) -> NodeRole:
         """The same object for the node sources of a cluster that share a role."""
         keys = self._roles_of(node)
-        shared = node if node.iam.is_given else (node.cluster, *keys)
+        shared = node if node.iam.is_given else (node.cluster, *keys, *self.role_names(node))
         if shared not in self._described:
             roles = ((graph, graph.get(address)) for graph, address in keys if graph)
             declarations = tuple((graph, role) for graph, role in roles if role)
@@ -81,6 +88,35 @@ class NodeRoles:
                 eksctl_boundary=node.iam.at("instanceRolePermissionsBoundary"),
             )
         return self._described[shared]
+
+    def granted_resources(self, cluster: Cluster | None) -> list[tuple[RolePolicy, GrantedResource]]:
+        """What the roles of the nodes that may be in a cluster are granted by name."""
+        if cluster not in self._granted:
+            near = (node for node in self._nodes if cluster is None or node.cluster in (None, cluster))
+            roles = dict.fromkeys(self.of(node) for node in near if self.policies(node))
+            self._granted[cluster] = [
+                (policy, granted)
+                for role in roles
+                for policy in role.policies
+                if not (policy.is_aws_managed or is_node_policy(policy.name))
+                for granted in self.names.granted_by(policy.origin.graph, policy.statements)
+            ]
+        return self._granted[cluster]
+
+    def role_names(self, node: NodeSource) -> list[str]:
+        """What the account calls the node role: by the files, or else by the nodes that run."""
+        if not self._objects.infrastructure.observations:
+            return []
+        evidence, running = self._objects.infrastructure.evidence_of(node.cluster), node.running
+        declared = [(graph.get(key) if graph else None, key) for graph, key in self._roles_of(node)]
+        names = [
+            role.values.at("name").text if role else evidence.role_of_profile(key) or key for role, key in declared
+        ]
+        if any(names) or any(role and role.action in ("create", "replace") for role, _ in declared):
+            return list(filter(None, names))
+        profiles = {instance.profile for instance in running.instances if instance.profile}
+        seen = [running.group.role] if running.group and running.group.role else map(evidence.role_of_profile, profiles)
+        return sorted({name.rpartition("/")[2] for name in seen if name})
 
     def _is_in_sight(self, node: NodeSource) -> bool:
         if node.manifest and node.manifest.group == "eksctl.io":
@@ -102,7 +138,41 @@ class NodeRoles:
         roles = self._pod_roles.within(cluster)
         return [role for role in roles if role.policies.intersection(policies) or f":{account} " in role.trust]
 
-    def _on(self, node: NodeSource, *, standard: bool) -> Iterator[RolePolicy]:
+    def pod_roles(self, cluster: Cluster | None) -> list[PodRole]:
+        return self._pod_roles.within(cluster)
+
+    def _on(self, node: NodeSource, *, standard: bool) -> list[RolePolicy]:
+        """Those that the files attach, and those that only the account shows."""
+        declared = list(self._declared_on(node, standard=standard))
+        cluster = node.cluster
+        seen = [each for name in self.role_names(node) for each in cluster.evidence.policies(name)] if cluster else []
+        if not (cluster and seen):
+            return declared
+        origin = Origin.of_account(cluster)
+        observed = {each.name: replace(_observed(each), origin=origin) for each in reversed(seen)}
+        # What the files attach, or did before the change, is theirs to decide.
+        managed = [*declared, *(each for roles in self._earlier for each in roles._declared_on(node, standard=True))]
+        others = [each for each in observed.values() if not any(_is_declared_as(each, own) for own in managed)]
+        if self._is_exclusive(node):
+            others = [each for each in others if each.arn.is_unset]
+        return [
+            *(_with_contents(each, observed.get(each.name)) for each in declared),
+            *(each for each in others if standard or not is_node_policy(each.name)),
+        ]
+
+    @cached_property
+    def _earlier(self) -> list[NodeRoles]:
+        return [
+            NodeRoles(each, RoleIndex(each.infrastructure.graphs, each.clusters), ())
+            for each in self._objects.earlier()
+        ]
+
+    def _is_exclusive(self, node: NodeSource) -> bool:
+        """Whether an apply detaches every managed policy that the files do not list."""
+        attaching = (resource for key in self._roles_of(node) for _, resource, _ in self._attached(key))
+        return any(each.type.endswith("_exclusive") or "managed_policy_arns" in each.configured for each in attaching)
+
+    def _declared_on(self, node: NodeSource, *, standard: bool) -> Iterator[RolePolicy]:
         yield from (policy for policy in _eksctl_policies(node) if standard or not is_node_policy(policy.name))
         for graph, resource, arn in (each for key in self._roles_of(node) for each in self._attached(key)):
             name = _policy_name(graph, resource, arn)
@@ -216,9 +286,31 @@ def _policy(name: str, arn: Value, statements: list[Statement] | None) -> RolePo
         name=name,
         arn=arn,
         actions=actions_in(statements),
+        statements=tuple(statements),
         denied=actions_in(statements, denied=True) or (),
         assumable=tuple(role for statement in assuming for role in statement.resources),
     )
+
+
+def _observed(policy: ObservedPolicy) -> RolePolicy:
+    arn, document = Value(policy.arn), wrap(policy.document)
+    read = _policy(policy.name, arn, statements_of(None, document) if document.is_given else None)
+    return replace(read, document=document)
+
+
+def _is_declared_as(observed: RolePolicy, declared: RolePolicy) -> bool:
+    prefix = _GENERATED_SUFFIX.sub("", observed.name)
+    is_unnamed = declared.resource is not None and not declared.is_aws_managed
+    return prefix == declared.name or (prefix == "terraform-" and is_unnamed)
+
+
+def _with_contents(declared: RolePolicy, observed: RolePolicy | None) -> RolePolicy:
+    """A policy that is attached by its ARN may be written elsewhere."""
+    graph = declared.origin.graph
+    is_elsewhere = declared.arn.is_given and not (graph and referred(graph, declared.arn, "aws_iam_policy"))
+    if observed is None or declared.actions is not None or not is_elsewhere:
+        return declared
+    return replace(observed, arn=declared.arn, resource=declared.resource, origin=declared.origin)
 
 
 def _statements(graph: Graph, attachment: Resource, arn: Value) -> list[Statement] | None:
@@ -253,4 +345,4 @@ def _eksctl_policies(node: NodeSource) -> Iterator[RolePolicy]:
             yield replace(policy, origin=replace(origin, span=switch.key))
     if (inline := iam.at("attachPolicy")).is_given:
         policy = _policy("attachPolicy", UNSET, statements_of(None, inline))
-        yield replace(policy, origin=replace(origin, span=inline.key))
+        yield replace(policy, document=inline, origin=replace(origin, span=inline.key))

@@ -63,6 +63,12 @@ class Objects:
         for manifest in infrastructure.manifests:
             self._untyped[manifest.kind].append(manifest)
 
+    def earlier(self) -> list[Objects]:
+        """What the files declared before the change: by the plan's prior state, and by the base revision."""
+        past = self.infrastructure.past
+        at_base = [past.objects] if past and past.objects else []
+        return [] if self.before else [Objects(self.infrastructure, self.clusters, before=True), *at_base]
+
     def resources(self, type_name: str) -> Iterator[tuple[Graph, Resource, Value]]:
         """The instances of a Terraform type, with their values."""
         for graph in self.infrastructure.graphs:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from checker.eks.workloads.discovery import Sighting
 from checker.eks.workloads.model import Origin
 from checker.eks.workloads.objects import Objects
-from checker.graph import UNSET, Unknown, Value
+from checker.graph import UNSET, Graph, Unknown, Value
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.mounts import mounted_at
 from checker.kubernetes.pods import TEMPLATE_PATHS, template_of
@@ -38,14 +38,21 @@ class PodFiles:
 
     def contents(self, store: Store) -> list[Value] | None:
         """The maps that hold a store's data, or None if it is not in sight."""
+        found = self._manifests(store)
+        return [data for manifest in found for data in _data(manifest)] if found else None
+
+    def graph_of(self, store: Store) -> Graph | None:
+        """The root that the references in its data are in."""
+        return next((manifest.graph for manifest in self._manifests(store)), None)
+
+    def _manifests(self, store: Store) -> list[Manifest]:
         origin, clusters = self._sighting.origin, self._objects.clusters
-        found = [
+        return [
             manifest
             for manifest in self._objects.named(store.kind, store.name, self._sighting.pod.namespace, origin.cluster)
             if not origin.is_apart_from(Origin.of_manifest(manifest, clusters.of_manifest(manifest)), clusters)
             and counts_for(manifest, origin.manifest)
         ]
-        return [data for manifest in found for data in _data(manifest)] if found else None
 
     def mounted(self) -> list[Store]:
         stores = [Store("ConfigMap", name) for name in self._sighting.pod.config_maps]

@@ -9,7 +9,8 @@ from checker.eks.workloads.catalogue import needs_of
 from checker.eks.workloads.conditions import Conditions
 from checker.eks.workloads.discovery import Sighting
 from checker.eks.workloads.identity import POD_IDENTITY_VARIABLE, Grant, Identities
-from checker.eks.workloads.model import Lack, Reliance
+from checker.eks.workloads.meant_roles import MeantRole, MeantRoles
+from checker.eks.workloads.model import Lack, Origin, Reliance
 from checker.eks.workloads.objects import Objects
 from checker.eks.workloads.schema import Actions, Need, WorkloadCondition
 from checker.eks.workloads.unusable import GrantFlaw, flaw_of, foreign_account
@@ -26,9 +27,10 @@ WHAT = {
 }
 
 _ACCESS_KEYS = WorkloadCondition(env=("AWS_ACCESS_KEY_ID",))
+_INJECTED = ("AWS_WEB_IDENTITY_TOKEN_FILE", POD_IDENTITY_VARIABLE)
 _SDK_WAYS = {
     "credentials": WorkloadCondition(
-        env=("AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE", POD_IDENTITY_VARIABLE),
+        env=("AWS_ACCESS_KEY_ID", *_INJECTED),
         env_files=("AWS_SHARED_CREDENTIALS_FILE",),
     ),
     # IRSA and Pod Identity also inject the region.
@@ -39,10 +41,15 @@ _SDK_WAYS = {
 class ImdsUse:
     """The judgement of one sighting. Each part is worked out when it is first read."""
 
-    def __init__(self, sighting: Sighting, objects: Objects, identities: Identities) -> None:
+    def __init__(
+        self, sighting: Sighting, objects: Objects, identities: Identities, meant: MeantRoles | None = None
+    ) -> None:
         self.sighting = sighting
         self.conditions = Conditions(sighting, objects)
         self.identities = identities
+        self.declared_role: Origin | None = None
+        """For a running pod, the release or add-on that passes its workload a role."""
+        self._meant = meant
 
     @cached_property
     def deployed(self) -> Answer:
@@ -54,7 +61,10 @@ class ImdsUse:
         sighting = self.sighting
         candidates = self.identities.candidates(sighting.origin, sighting.pod)
         answers = ((grant, grant.reaches(sighting.pod, sighting.origin)) for grant in candidates)
-        return [(grant, answer) for grant, answer in answers if answer is not False]
+        found: list[tuple[Grant, Answer]] = [(grant, answer) for grant, answer in answers if answer is not False]
+        if sighting.role is not True and sighting.form in ("addon", "policy"):
+            found += ((grant, True) for grant in self.identities.of_running_addon(sighting.origin, sighting.entry))
+        return found
 
     @cached_property
     def grant(self) -> Grant | None:
@@ -78,7 +88,31 @@ class ImdsUse:
     @cached_property
     def role(self) -> Answer:
         """Whether it has a role that it can use."""
-        return any_of(self._roles())
+        return not self._started_without_role and any_of(self._roles())
+
+    @cached_property
+    def _started_without_role(self) -> bool:
+        return self.sighting.is_running and not any(self.sighting.pod.env.at(name).is_given for name in _INJECTED)
+
+    @property
+    def awaited(self) -> Origin | None:
+        """For a running pod that lacks credentials, what gives a role to the pod that replaces it."""
+        if not (self._started_without_role and any(need.id == "credentials" and need.sdk for need in self.decisive)):
+            return None
+        return self.grant.origin if self.grant else self.declared_role
+
+    @cached_property
+    def meant_roles(self) -> list[MeantRole]:
+        """The roles that were made for it, if it is sure to have none and no keys."""
+        sighting = self.sighting
+        calls_aws = any(need.id == "credentials" and need.sdk for need in needs_of(sighting.entry))
+        if not (self._meant and calls_aws) or sighting.pod.stopped or self.deployed is not True:
+            return []
+        if self.role is not False or self.grant or self.declared_role or self.flaws or self.has_keys:
+            return []
+        if self.conditions.hold(_SDK_WAYS["credentials"], default=False) is True:
+            return []
+        return [role for role in self._meant.for_pod(sighting) if role.is_exact or self.uses_node_role]
 
     @property
     def has_keys(self) -> bool:

@@ -57,6 +57,10 @@ class Rights(Struct, frozen=True, kw_only=True):
 def rights_of(workload: Workload, role: NodeRole, neighbours: Iterable[Workload] = ()) -> Rights:
     """`neighbours` are the other workloads on the nodes."""
     extra = [policy for policy in role.policies if not is_standard(policy)]
+    if workload.granting:
+        # A policy that only denies is a limit that the new role must keep.
+        taken = [each for each in extra if each in workload.granting or (each.denied and not each.actions)]
+        return Rights(policies=taken, excerpts={}, default_arn=None, is_enough=not workload.granting.isdisjoint(taken))
     if (actions := workload.actions) is None:
         return _guessed_rights(workload, extra, neighbours)
     taken = [policy for policy in extra if _is_for(policy, actions)]
@@ -108,6 +112,8 @@ def _names(statement: Statement, address: str, name: str | None) -> bool:
 
 def is_used_by(policy: RolePolicy, workload: Workload) -> bool:
     """Where nothing says what a policy allows or what a workload calls, the workload may use any."""
+    if workload.granting:
+        return any(policy.name == each.name for each in workload.granting)
     if policy.name in workload.policy_names:
         return True
     if workload.actions is None or policy.actions is None:

@@ -141,6 +141,7 @@ def compare(ref: str, now: Analysis, settings: BaseSettings) -> Analysis:
         past=Past(
             nodes={key: node for key, node in nodes.items() if node not in departures.out_of_sight},
             unknown=set(unknown),
+            objects=then.assessment.survey.objects,
         ),
         findings=findings,
         without_before=_worth_saying(unknown, now),

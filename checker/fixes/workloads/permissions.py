@@ -42,6 +42,8 @@ def needs_role(workload: Workload) -> bool:
 
 def why_no_role(workload: Workload) -> str:
     """Why a new association would not help the workload. Empty if it would."""
+    if workload.must_be_replaced:
+        return f"{workload.title} has a role already, but {workload.address} started without it and must be replaced"
     if workload.unusable_role:
         return f"{workload.title} has a role already, which needs mending: {workload.unusable_role}"
     if workload.pod_identity_obstacle:

@@ -172,7 +172,8 @@ def _inline(context: FixContext, policy: RolePolicy, host: Host) -> Iterator[Per
         yield Permission(INLINE, {"policy": document}, _switch(block, resource))
         return
     if resource is None:
-        raise _out_of_reach(policy)
+        yield Permission(INLINE, {"policy": _spelled_out(policy, policy.document, host)})
+        return
     documents = [each.at("policy") for each in resource.values.at("inline_policy").elements or [resource.values]]
     nested = block.body.blocks_of("inline_policy") if block else []
     for position, value in enumerate(documents):
@@ -181,7 +182,7 @@ def _inline(context: FixContext, policy: RolePolicy, host: Host) -> Iterator[Per
 
 
 def _spelled_out(policy: RolePolicy, document: Value, host: Host) -> New:
-    content = document.encodes or (parsed(document) if document.text else None)
+    content = (document if document.entries else document.encodes) or (parsed(document) if document.text else None)
     if content is None or document.sensitive or (rebuilt := _rebuilt(content, policy.origin.graph, host)) is None:
         raise _out_of_reach(policy)
     return policy_document(rebuilt)

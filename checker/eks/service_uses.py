@@ -1,0 +1,43 @@
+"""What IAM's last-accessed report says of a node role: calls that the nodes themselves do not make."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from checker.account.snapshot import ServiceUse
+from checker.eks.model import NodeSource
+from checker.eks.workloads import Presence, Survey
+
+RECENT = timedelta(days=30)
+"""Counted back from the day of the report, so that a verdict does not change with the calendar."""
+
+_NODE_SERVICES = {
+    *("ec2", "eks", "sts"),  # nodeadm, the kubelet and the VPC CNI
+    *("ecr", "ecr-public", "signin"),  # image pulls
+    "eks-auth",  # the Pod Identity agent
+    *("ssm", "ssmmessages", "ec2messages"),  # the Systems Manager agent
+}
+_CLOUDWATCH_SERVICES = {"cloudwatch", "logs", "xray"}
+
+
+def uses_beyond_nodes(node: NodeSource, survey: Survey) -> list[ServiceUse]:
+    """The last use of each service that points to a pod, the latest first."""
+    cluster = node.cluster
+    uses = [use for role in survey.role_names(node) for use in cluster.evidence.service_uses(role)] if cluster else []
+    if not uses:
+        return []
+    reported = max(use.reported for use in uses)
+    own = _NODE_SERVICES | (_CLOUDWATCH_SERVICES if _has_cloudwatch_agent(node, survey.on(node)) else set())
+    recent = {use.service: use for use in sorted(uses, key=lambda use: use.last_used) if use.service not in own}
+    return [use for use in reversed(recent.values()) if reported - use.last_used <= RECENT]
+
+
+def _has_cloudwatch_agent(node: NodeSource, presences: Sequence[Presence]) -> bool:
+    """On the host or on its network, where it keeps IMDS."""
+    workloads = (presence.workload for presence in presences if presence.runs and presence.workload.uses_node_role)
+    user_data = node.boot.user_data
+    texts = (user_data.encodes or user_data, *(content for _, content in node.boot.parts))
+    return any("amazon-cloudwatch-agent" in text.known_text for text in texts) or any(
+        each.pod.host_network is True and "CloudWatchAgentServerPolicy" in each.policy_names for each in workloads
+    )
