@@ -142,6 +142,13 @@ def test_a_key_that_took_effect_in_the_old_defaults_is_an_error(project):
     assert 'kubernetes_version = "1.32"' in project.fix("--base", "main")["main.tf"].decode()
 
 
+def test_a_key_that_was_dropped_before_is_not_from_this_change(project):
+    start_change(project.write("main.tf", call("20.37.2", groups("desired_capacity = 2"))))
+    moved = "moved {\n from = module.eks\n to = module.shop\n}"
+    project.write("main.tf", call("20.37.2", groups("desired_capacity = 2")).replace('"eks"', '"shop"'), moved)
+    assert project.check("--base", "main").finding(DROPPED)["introduced"] is False
+
+
 def test_terragrunt_drops_an_old_name(project):
     inputs = 'cluster_name = "shop"\n cluster_version = "1.33"\n account = "a"\n' + groups("", "self_managed")
     start_change(project.write("terragrunt.hcl", unit("20.37.2", inputs))).write(

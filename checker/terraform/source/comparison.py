@@ -59,9 +59,7 @@ class ComparedGraph(SourceGraph):
             old = [each.calls[-1] for each in self._earlier.calls_of(modules)] if current else []
         except (InputError, RecursionError):
             return current
-        # A call moves as a resource in it would.
-        moved = (call.address and self.new_address(f"{call.address}.any.resource") for call in old)
-        earlier = {address.removesuffix(".any.resource"): call for address, call in zip(moved, old, strict=True)}
+        earlier = {call.address and self.new_address(call.address): call for call in old}
         return [replace(each, before=earlier.get(each.calls[-1].address)) for each in current]
 
     def _compare(self, type_name: str) -> list[Resource]:

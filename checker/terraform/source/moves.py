@@ -28,7 +28,7 @@ class Moves:
                 return within(instance.address, _with_implied_key(instance, rest))
             name, key = calls[0]
             child = instance.children(name).get(key)
-            if child is None:
+            if child is None or rest == instance_address(f"module.{name}", key):
                 return within(instance.address, rest)
             instance, rest = child, rest.removeprefix(instance_address(f"module.{name}", key) + ".")
 
