@@ -51,7 +51,7 @@ class Cure(Struct, frozen=True, kw_only=True):
     """The inputs of a published module that change, beyond those that lead to `path`."""
     rolls_nodes: bool = False
     replaces_group: bool = False
-    """With `rolls_nodes`. The patch then has the new group created first."""
+    """With `rolls_nodes`, the patch has the new group created first. Without, the group cannot run as it is written."""
     costs: tuple[str, ...] = ()
 
 

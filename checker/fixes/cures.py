@@ -32,11 +32,15 @@ def edit(context: FixContext, case: FixCase) -> Proposal | None:
                 else Candidate(operations)
             )
 
-    rolls = running is not None and not cure.replaces_group
+    impact, costs = no_node_impact(case), list(cure.costs)
+    if running and not cure.replaces_group:
+        impact, costs = running.traits.roll_out_impact, [running.traits.roll_out, *costs]
+    elif cure.replaces_group and node and node.change != "new":
+        impact = REPLACES if running else f"{REPLACES}, if that exists"
     return Proposal(
         title=cure.title,
-        impact=running.traits.roll_out_impact if running and rolls else REPLACES if running else no_node_impact(case),
-        costs=[*([running.traits.roll_out] if running and rolls else []), *cure.costs],
+        impact=impact,
+        costs=costs,
         snippet=_snippet(cure),
         language="yaml" if cure.manifest or cure.chart_value else "hcl",
         intent=_intent(context, case, cure),

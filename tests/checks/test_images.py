@@ -127,3 +127,15 @@ def test_a_running_group_gets_its_driver_without_downtime(project):
     project.fix("--strategy", "edit")
     assert "AL2023_x86_64_NVIDIA" in project.read("main.tf")
     assert "create_before_destroy = true" in project.read("main.tf")
+
+
+def test_one_groups_cure_does_not_reach_another_that_is_being_fixed(project):
+    groups = f"""eks_managed_node_group_defaults = {{ ami_type = "{AL2023}" }}
+      eks_managed_node_groups = {{
+        a = {{ instance_types = ["m6i.large"], cluster_version = "1.34" }}
+        b = {{ instance_types = ["g5.xlarge"] }}
+      }}"""
+    text = module(groups).replace("21.10.1", "20.37.2").replace("kubernetes_version", "cluster_version")
+    project.write("main.tf", text.replace(" name ", " cluster_name ")).fix("--strategy", "edit")
+    assert f'defaults = {{ ami_type = "{AL2023}" }}' in project.read("main.tf")
+    assert project.check().rules == []

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from checker.common.patterns import regex
 from checker.common.words import listed
+from checker.eks.checks.wrong_architecture import wrong_architecture
 from checker.eks.faults import Cure, Fault, node_check
 from checker.eks.model import NodeSource
 from checker.eks.nodes.choices import image_id, image_names, instance_types
@@ -62,7 +63,10 @@ def missing_driver(verdict: Verdict, assessment: Assessment) -> Iterator[Fault]:
         if not found or not _lacks_driver(node, accelerator) or _may_be_installed(node, accelerator, assessment):
             continue
         names = list(dict.fromkeys(each.known_text for each in found))
-        wanted = accelerator.ami_types.get(node.ami_type or "")
+        # The right variant depends on the architecture, so that is mended first.
+        wanted = (
+            None if wrong_architecture.find(verdict, assessment) else accelerator.ami_types.get(node.ami_type or "")
+        )
         cure = Cure(
             title=f'set ami_type = "{wanted}"',
             resource=node.resource,

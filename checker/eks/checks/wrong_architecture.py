@@ -52,8 +52,7 @@ def wrong_architecture(verdict: Verdict, assessment: Assessment) -> Fault | None
         cause=(image, is_omitted, is_mixed),
         notes=tuple(notes),
         symptoms=(symptom,),
-        # A group keeps the ami_type that it was created with, also after that is taken out of the code.
-        likely=is_omitted and node.resource is not None and node.resource.action not in ("create", "replace"),
+        likely=_may_keep_other_type(node),
         grounds=(image, *names),
         introduced=is_introduced(None, node.resource, node.template),
         cure=None if is_mixed or wrong[0] is _DEFAULT_TYPE else _cure(node, image),
@@ -75,6 +74,11 @@ def _is_ami_type_omitted(node: NodeSource) -> bool:
         return False
     is_left_out = node.resource.values.at("ami_type").is_unset
     return is_left_out or (node.resource.is_planned and node.boot.is_family_assumed)
+
+
+def _may_keep_other_type(node: NodeSource) -> bool:
+    """A group keeps the ami_type that it was created with, also after that is taken out of the code."""
+    return _is_ami_type_omitted(node) and not (node.resource and node.resource.action in ("create", "replace"))
 
 
 def _image_architecture(node: NodeSource) -> str | None:
@@ -117,10 +121,14 @@ def _cure(node: NodeSource, image: str) -> Cure | None:
     if not (node.traits.is_managed_group and _HAS_BOTH.fullmatch(present)):
         return None
     wanted = present.replace("x86_64", "ARM_64") if image == "amd64" else present.replace("ARM_64", "x86_64")
+    costs = ["Every container image that runs on these nodes must be built for their architecture."]
+    if _may_keep_other_type(node):
+        costs.append("If the group runs already, write the ami_type that it has, which `terraform show` tells.")
     return Cure(
         title=f'set ami_type = "{wanted}"',
         resource=node.resource,
         path=("ami_type",),
         value=wanted,
-        costs=("Every container image that runs on these nodes must be built for their architecture.",),
+        replaces_group=True,
+        costs=tuple(costs),
     )

@@ -48,6 +48,14 @@ class Attempt(Struct, eq=False):
 
 def attempts(reach: Reach, strategy: str, cases: Sequence[FixCase]) -> list[Attempt]:
     """The fixes of several findings are tried together, so that the work grows with their number and not its square."""
+    # The fixes of a batch may all change each other's nodes, so different cures must be tried apart.
+    alike: dict[str, list[FixCase]] = defaultdict(list)
+    for case in cases:
+        alike[case.cure.title if case.cure else ""].append(case)
+    return [attempt for batch in alike.values() for attempt in _together(reach, strategy, batch)]
+
+
+def _together(reach: Reach, strategy: str, cases: Sequence[FixCase]) -> list[Attempt]:
     trial = _Trial(reach, strategy, cases)
     found = [Attempt(case, proposal) for case in cases if (proposal := propose(strategy, trial.context, case))]
     pending = found
