@@ -120,6 +120,25 @@ def test_a_changed_setting_in_a_file_that_nothing_reads_is_named(project, name, 
     assert (f"{entry['root']}/{entry['address']}", entry["may_hold_nodes"]) == (name, True)
 
 
+@pytest.mark.parametrize(("flag", "is_named"), [("-var env=qa", True), ("TF_VAR_ami=x", True), ("-var tag=v2", False)])
+def test_a_value_that_a_script_passes_to_a_root_with_nodes_is_named(project, flag, is_named):
+    project.write("main.tf", *BY_VARIABLE).write("terraform.tfvars", values(BOTTLEROCKET, "dev"))
+    start_change(project.write("apply.sh", "terraform apply")).write("apply.sh", f"terraform apply {flag}")
+    assert is_green(project) != is_named
+
+
+def test_deleted_values_that_nothing_read_are_named(project):
+    project.write("helm/efs.yaml", "annotations: {eks.amazonaws.com/role-arn: efs}")
+    start_change(project.write("main.tf", cluster(), group(ami=BOTTLEROCKET)))
+    (project.path / "helm/efs.yaml").unlink()
+    assert [entry["address"] for entry in project.check(*NEW_ONLY)["unchecked"]] == ["efs.yaml"]
+
+
+def test_an_old_workload_does_not_touch_the_hidden_nodes_of_its_cluster(project):
+    start_change(project.write("main.tf", cluster(), addon(), PRIVATE.format("null")))
+    assert is_green(project.write("README.md", "text"))
+
+
 def test_what_ci_leaves_in_the_folder_is_no_part_of_the_request(project):
     start_change(project.write("main.tf", cluster(), group(ami=BOTTLEROCKET)))
     assert is_green(project.write("report.json", f'{{"ami_type": "{AL2023}"}}'))

@@ -30,32 +30,36 @@ _NODE_SETTING = regex(
     r"|eks\.amazonaws\.com/role-arn|/etc/eks/bootstrap\.sh|\bnodeadm init\b|AWS::EKS::Nodegroup"
 )
 """What decides whether pods reach IMDS or need it, in the spellings of Terraform, Helm, CloudFormation and scripts."""
+_VARIABLE_FLAG = regex(r"""(?:TF_VAR_|-var[ =]["']?)(\w+) *[=:] *(\S*)""")
 _COMMENT = regex(r"\s*(?:#|//)")
 _PROSE = regex(r"\.(?:md|mdx|rst|txt|adoc|html|svg|example|sample|snap|golden)$|^(?:readme|changelog)", re.IGNORECASE)
 _NEVER_APPLIED = frozenset({"docs", "test", "tests", "testdata", "fixtures", "node_modules"})
 
 
-def unread_changes(now: Analysis, change: ChangedFiles, departures: Sequence[Unchecked]) -> Iterator[Unchecked]:
-    readers = _Readers(now, change)
-    named = [*now.unchecked, *departures]
-    named_places = {absolute(Path(each.root, each.address)) for each in named} | {
-        absolute(each.address or each.root) for each in named
-    }
-    for path in change.tracked:
-        is_left_out = now.config.excludes(path) or not named_places.isdisjoint((path, path.parent))
-        if is_left_out or not change.now.contains(path) or not change.now.is_file(path):
+def unread_changes(
+    now: Analysis, then: Analysis, change: ChangedFiles, named: Sequence[Unchecked]
+) -> Iterator[Unchecked]:
+    """`named` are the entries that the change has got so far."""
+    readers = _Readers(now, then, change)
+    entries = [*now.unchecked, *named]
+    named_places = {absolute(Path(each.root, each.address)) for each in entries}
+    named_places |= {absolute(each.address or each.root) for each in entries}
+    for path in (*change.tracked, *change.vanished):
+        if now.config.excludes(path) or not named_places.isdisjoint((path, path.parent)) or _is_never_applied(path):
             continue
+        is_there = change.now.contains(path) and change.now.is_file(path)
         if path.name.endswith(VARIABLE_FILE_SUFFIXES):
-            yield from readers.untaken_variables(path)
-        elif readers.is_in_scope(path) and (reason := readers.why_it_matters(path)):
+            yield from readers.untaken_variables(path) if is_there else ()
+        elif readers.is_in_scope(path) and (reason := readers.why_it_matters(path, is_there=is_there)):
             yield Unchecked(display_path(path.parent), path.name, reason)
 
 
 class _Readers:
     """What the judged roots, releases and overlays have read."""
 
-    def __init__(self, now: Analysis, change: ChangedFiles) -> None:
+    def __init__(self, now: Analysis, then: Analysis, change: ChangedFiles) -> None:
         self._now = now
+        self._then = then
         self._change = change
         self._files = change.now
         self._folders = set(filter(self._files.is_folder, named_paths(now.request)))
@@ -63,44 +67,51 @@ class _Readers:
     def is_in_scope(self, path: Path) -> bool:
         return self._now.request.source is None and not self._folders.isdisjoint(with_parents(path))
 
-    def why_it_matters(self, path: Path) -> str:
+    def why_it_matters(self, path: Path, *, is_there: bool) -> str:
         """Empty for a file that was judged, or that cannot bear on a verdict."""
-        if self._files.real(path) in self._used or _is_never_applied(path):
+        used = self._used if is_there else self._used_at_base
+        if self._files.real(path) in used:
             return ""
         if path.name.endswith(TERRAFORM_SUFFIXES):
-            if self._files.real(path.parent) in self._used or not self._now.inputs.broken.may_hold_nodes(path.parent):
+            is_read = self._files.real(path.parent) in used
+            if is_read or not is_there or not self._now.inputs.broken.may_hold_nodes(path.parent):
                 return ""
             return "this change edits it, and no root that was checked reads it; if it is applied, name its folder"
-        if setting := self._edited_setting(path):
+        if setting := self._edited_setting(path, is_there=is_there):
+            edit = f"edits `{setting}` in it" if is_there else f"deletes it with its `{setting}`"
             advice = "check the plan or the manifests that it leads to"
-            return f"this change edits `{setting}` in it, and nothing that was checked reads it; {advice}"
+            return f"this change {edit}, and nothing that was checked reads it; {advice}"
         return ""
 
-    def _edited_setting(self, path: Path) -> str:
+    def _edited_setting(self, path: Path, *, is_there: bool) -> str:
         try:
-            text = self._files.source(path).text
+            texts = self._files.source(path).text if is_there else "", self._change.old_text(path)
         except InputError:
             return ""  # it is no text, or too large to be written by hand
-        if is_observation(path, text.encode(errors="replace")):
+        if any(is_observation(path, text.encode(errors="replace")) for text in texts):
             return ""  # it describes nodes, and makes none
-        lines, old_lines = (set(map(str.strip, each.splitlines())) for each in (text, self._change.old_text(path)))
-        edited = (line for line in sorted(lines ^ old_lines) if not _COMMENT.match(line))
-        return next((found[0] for line in edited if (found := _NODE_SETTING.search(line))), "")
+        lines, old_lines = ({line.strip() for line in text.splitlines() if not _COMMENT.match(line)} for text in texts)
+        settings = (found[0] for line in sorted(lines ^ old_lines) if (found := _NODE_SETTING.search(line)))
+        flags, old_flags = (
+            {flag for line in each for flag in _VARIABLE_FLAG.findall(line)} for each in (lines, old_lines)
+        )
+        variables = (
+            name for name, _ in sorted(flags ^ old_flags) if any(name in own for own in self._declared.values())
+        )
+        return next(settings, "") or next((f"var.{name}" for name in variables), "")
 
     @cached_property
     def _used(self) -> set[Path]:
-        now = self._now
-        paths = {path for root in now.roots.values() for path in root.reads}
-        paths |= {manifest.span.file.path for manifest in now.file_manifests if manifest.span}
-        paths |= now.assessment.infrastructure.repository.referenced
-        paths |= {rule.path for rule in now.rules} | set(filter(None, (now.config.path, now.config.baseline)))
-        paths |= {absolute(plan.name) for graph in now.graphs.values() if (plan := graph.plan)}
-        return set(map(self._files.real, paths))
+        return set(map(self._files.real, _used_by(self._now)))
+
+    @cached_property
+    def _used_at_base(self) -> set[Path]:
+        return set(map(self._files.real, _used_by(self._then)))
 
     def untaken_variables(self, path: Path) -> Iterator[Unchecked]:
         """A file that sets a variable of a root with nodes or workloads, and that no environment of that root takes."""
         request = self._now.request
-        if _is_never_applied(path) or self._files.real(path) in self._taken:
+        if self._files.real(path) in self._taken:
             return
         edited = self._edited_variables(path)
         roots = {root: variables for root, variables in self._declared.items() if edited is None or edited & variables}
@@ -158,6 +169,15 @@ class _Readers:
     def _taken(self) -> set[Path]:
         origins = (each.origin for source in self._sources for each in source.assignments.sets)
         return {self._files.real(absolute(origin)) for origin in origins}
+
+
+def _used_by(analysis: Analysis) -> Iterator[Path]:
+    yield from (path for root in analysis.roots.values() for path in root.reads)
+    yield from (manifest.span.file.path for manifest in analysis.file_manifests if manifest.span)
+    yield from analysis.assessment.infrastructure.repository.referenced
+    yield from (rule.path for rule in analysis.rules)
+    yield from filter(None, (analysis.config.path, analysis.config.baseline))
+    yield from (absolute(graph.plan.name) for graph in analysis.graphs.values() if graph.plan)
 
 
 def _is_never_applied(path: Path) -> bool:

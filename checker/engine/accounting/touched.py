@@ -87,14 +87,14 @@ class Touched:
     def _clusters_with_new_needs(self) -> set[Cluster | None]:
         """A workload that starts to rely on IMDS may run on hidden nodes."""
         old = {
-            self._key(each.root, each.environment, each.address): workload.reliance
+            (self._key(each.root, each.environment, each.address), workload.title, workload.reliance)
             for each, workload in self._then.workload_of.items()
         }
         return {
             workload.cluster
             for each, workload in self._now.workload_of.items()
             if workload.reliance in ("relies", "undetermined")
-            and old.get((each.root, each.environment, each.address)) != workload.reliance
+            and ((each.root, each.environment, each.address), workload.title, workload.reliance) not in old
         }
 
     @cached_property

@@ -145,7 +145,7 @@ def compare(ref: str, now: Analysis, settings: BaseSettings) -> Analysis:
         ),
         findings=findings,
         without_before=_worth_saying(unknown, now),
-        unchecked=[*unchecked, *unread_changes(now, change, unchecked)],
+        unchecked=[*unchecked, *unread_changes(now, then, change, unchecked)],
         touched=touched,
         has_plans=any(target.plan for target in now.inputs.targets),
     )
