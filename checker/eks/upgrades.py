@@ -126,6 +126,10 @@ def installed(workload: Workload, assessment: Assessment) -> Installed:
 
 
 def version_span(workload: Workload) -> Span | None:
+    if workload.manifest and workload.version:
+        written = (each for each in workload.manifest.body.walk() if each.text)
+        found = (each.own_span for each in written if f":{each.text}".endswith(f":{workload.version}"))
+        return next(filter(None, found), workload.span)
     if workload.resource is None:
         return workload.span
     values = workload.resource.values
