@@ -15,7 +15,7 @@ _Function = Callable[[FixContext, FixCase], Proposal | None]
 _OPENING_IS_A_CHOICE = "This is only a warning, and whether pods should reach IMDS is your choice."
 _EDIT = "edit"
 """It serves the faults that state their cure, and those need no other."""
-_CLOSING_IS_A_CHOICE = "The fix would undo a limit that you chose. First find what makes the calls."
+_CLOSING_IS_A_CHOICE = "Find what makes those calls, and give it a role. Only you can open the nodes again."
 _IN_PLACE = ("tags", "tag", "labels", "taint", "scaling_config", "update_config", "node_repair_config")
 """The arguments of a group that change without new nodes."""
 

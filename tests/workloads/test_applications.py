@@ -201,6 +201,7 @@ def test_identity_gives_it_the_policies_that_grant_its_resources(project, hops):
     check(project, *policies, objects=[pod, service_account("packer")], nodes=closed(hops=hops))
     text = project.fix("--strategy", "identity")["main.tf"].decode()
     assert [text.count(name) for name in (":parcels", "acme-invoices", "table/orders")] == [2, 2, 1]
+    assert 'resource "aws_iam_role" "packer"' in text
     assert (project.check().rules, project.check().node["hop_limit"]) == ([], hops)
 
 

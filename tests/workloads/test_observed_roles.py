@@ -110,6 +110,7 @@ def test_a_pod_that_started_without_its_role_must_be_replaced(project, bound):
     assert project.write("main.tf", closed(), AGENT, bound).write("pods.yaml", documents(injected)).check().rules == []
     report = project.write("pods.yaml", documents(injected, running("b"))).check()
     assert "must be replaced" in report.says(BREAKS)
+    assert "Restart the workload" in report.finding(BREAKS)["fixes"][0]["snippet"]
     assert project.run("fix").stdout == ""
 
 

@@ -63,6 +63,8 @@ def identity(context: FixContext, case: FixCase) -> Proposal | None:
 
 
 def _role_snippet(context: FixContext, node: NodeSource, workload: Workload) -> str:
+    if workload.must_be_replaced:
+        return hcl_snippet({}, "Restart the workload, so that new pods start with its role.")
     if refusal := why_no_role(workload):
         return hcl_snippet({}, refusal)
     wanted = wanted_rights(context, [(node, workload)])
@@ -86,14 +88,16 @@ def _title(workloads: Sequence[Workload]) -> str:
     """Workloads that get the same things are named together."""
     takers: dict[str, list[str]] = {}
     for workload in workloads:
-        gifts = (
-            []
-            if not needs_role(workload)
-            else ["a usable role" if why_no_role(workload) else "a role with Pod Identity"]
-        )
+        gifts = [_role_for(workload)] if needs_role(workload) else []
         gifts += (_setting_for(workload, lack) for lack in _other_lacks(workload))
         takers.setdefault(listed(gifts) or "what it lacks", []).append(workload.title)
     return "give " + "; ".join(f"{listed(titles, most=3)} {gifts}" for gifts, titles in takers.items())
+
+
+def _role_for(workload: Workload) -> str:
+    if workload.must_be_replaced:
+        return "new pods"
+    return "a usable role" if why_no_role(workload) else "a role with Pod Identity"
 
 
 def _setting_for(workload: Workload, lack: Lack) -> str:

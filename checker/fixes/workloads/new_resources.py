@@ -12,6 +12,7 @@ from checker.common.patterns import regex
 from checker.edits.values import Code, New, NewBlock, hcl_key, inline
 from checker.eks.model import Cluster
 from checker.eks.workloads import Workload
+from checker.eks.workloads.metadata_calls import ENTRY_NAME
 from checker.fixes.proposals import hcl_snippet
 
 ATTACHMENT, INLINE = "aws_iam_role_policy_attachment", "aws_iam_role_policy"
@@ -123,7 +124,12 @@ def _placeholders(cluster: Cluster | None) -> MetaArguments:
 
 
 def label_of(workload: Workload) -> str:
-    return re.sub(r"\W", "_", workload.id, flags=re.ASCII)
+    return re.sub(r"\W|^(?=\d)", "_", _name_of(workload), flags=re.ASCII)
+
+
+def _name_of(workload: Workload) -> str:
+    """The applications that no catalogue knows share one id."""
+    return workload.title if workload.id == ENTRY_NAME else workload.id
 
 
 def role_resources(
@@ -135,7 +141,7 @@ def role_resources(
 ) -> Iterator[NewBlock]:
     """`names` are those of the role, the association and each permission. `limits` are arguments of the role."""
     role = f"aws_iam_role.{names[0]}{arguments.index}"
-    prefix = re.sub(r"[^\w+=,.@-]", "-", workload.id, flags=re.ASCII)[:_LONGEST_PREFIX]
+    prefix = re.sub(r"[^\w+=,.@-]", "-", _name_of(workload), flags=re.ASCII)[:_LONGEST_PREFIX]
     entries = {**arguments.for_iam, "name_prefix": f"{prefix}-", **limits, "assume_role_policy": _TRUST}
     yield NewBlock(entries, ("aws_iam_role", names[0]))
     for name, permission in zip(names[2:], permissions, strict=True):

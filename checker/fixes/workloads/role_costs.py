@@ -54,6 +54,9 @@ def _rights(workload: Workload, wanted: WantedRights) -> Iterator[str]:
         yield f"{role} gets only the actions that it uses of {listed(wanted.excerpts)}."
     if left := listed(name for name in extra if name not in (*carried, *wanted.excerpts)):
         yield f"{role} does not get {left}, which it is not known to use."
+    if workload.granting:
+        yield f"Only the resources that {workload.title} names are in sight, so add whatever else it uses."
+        return
     if workload.actions is None:
         if carried:
             yield f"What {workload.title} calls is not known, so take away those policies that it does not use."
