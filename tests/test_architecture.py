@@ -12,6 +12,7 @@ MAY_IMPORT = {
     "common": "",
     "graph": "",
     "result": "graph",
+    "fleet": "result",
     "inputs": "graph",
     "community": "graph inputs",
     "account": "graph inputs",
@@ -23,10 +24,10 @@ MAY_IMPORT = {
     "policy": "graph inputs result config eks",
     "edits": "graph inputs result terraform",
     "fixes": "graph inputs account result terraform kubernetes eks policy edits",
-    "engine": "graph inputs account result terraform kubernetes eks config topology policy edits fixes",
-    "reports": "graph inputs result",
+    "engine": "graph inputs account result terraform kubernetes eks config topology policy edits fixes fleet",
+    "reports": "graph inputs result fleet",
     "publish": "graph inputs result reports",
-    "cli": "graph inputs account result config policy engine reports publish",
+    "cli": "graph inputs account result config policy engine reports publish fleet",
 }
 
 
@@ -40,7 +41,7 @@ def imported_by(name):
 
 
 def test_every_package_has_its_place():
-    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(MAY_IMPORT) - {"result"}
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(MAY_IMPORT) - {"result", "fleet"}
 
 
 @pytest.mark.parametrize(("name", "allowed"), MAY_IMPORT.items())

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -14,7 +13,9 @@ from checker.cli.options import finding_options, run_analysis
 from checker.common.strategies import STRATEGIES
 from checker.common.words import listed
 from checker.engine.failures import problems_of
+from checker.fleet import Obstacle, by_advice
 from checker.graph import InputError
+from checker.reports.text import wrap
 
 if TYPE_CHECKING:
     from checker.engine.patching.cases import SubjectKey
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 @click.option(
     "--strategy",
     type=click.Choice(list(STRATEGIES)),
-    help="Apply only this strategy, to every finding that offers it.",
+    help="Apply only this strategy, to every finding that offers it. identity and close also work on open nodes.",
 )
 @click.option("--rule", "rules", multiple=True, metavar="RULE", help="Fix only the findings of this rule.")
 @click.option("--address", "addresses", multiple=True, metavar="ADDRESS", help="Fix only this address; * is any text.")
@@ -102,13 +103,17 @@ def _tell(handled: Sequence[Handled], verb: str, *, several_roots: bool) -> None
 
 
 def _tell_left_out(entries: Sequence[Unexamined], *, several_roots: bool) -> None:
-    places: dict[str, list[SubjectKey]] = defaultdict(list)
+    places: dict[tuple[str, tuple[Obstacle, ...]], list[SubjectKey]] = defaultdict(list)
     for entry in entries:
-        places[entry.reason].append(entry.place)
-    for reason, alike in places.items():
+        places[entry.reason, entry.obstacles].append(entry.place)
+    for (reason, obstacles), alike in places.items():
         for place in alike:
             console.tell(f"left {_named(place, several_roots=several_roots)}")
         _tell_paragraph(reason)
+        for advice, texts in by_advice(obstacles).items():
+            for text in texts:
+                _tell_paragraph(text, "  ─ ")
+            _tell_paragraph(advice, "    → ")
 
 
 def _named(place: SubjectKey, *, several_roots: bool) -> str:
@@ -116,9 +121,9 @@ def _named(place: SubjectKey, *, several_roots: bool) -> str:
     return f"{place.address}{where} ({place.environment})" if place.environment else f"{place.address}{where}"
 
 
-def _tell_paragraph(paragraph: str) -> None:
-    for line in fill(paragraph, console.width() - 2, break_long_words=False, break_on_hyphens=False).splitlines():
-        console.tell(f"  {line}")
+def _tell_paragraph(paragraph: str, lead: str = "  ") -> None:
+    for number, line in enumerate(wrap(paragraph, console.width() - len(lead))):
+        console.tell((" " * len(lead) if number else lead) + line)
 
 
 def _account(entry: Handled) -> tuple[str, ...]:

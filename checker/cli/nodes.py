@@ -7,17 +7,31 @@ from typing import Any
 import click
 
 from checker.cli import console
-from checker.cli.options import input_options, run_check
+from checker.cli.options import input_options
+from checker.engine.request import Request
 
 
-@click.command(short_help="List every node source with its IMDS settings and verdict.")
+@click.command(short_help="List each cluster's nodes, and what keeps IMDS open.")
 @input_options
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(["terminal", "json", "markdown", "csv"]),
+    default="terminal",
+    help="csv has a row for each cluster. [default: terminal]",
+)
 @click.pass_context
-def nodes(ctx: click.Context, /, **options: Any) -> None:
-    """List every node source with its IMDS settings, their origin and the verdict."""
+def nodes(ctx: click.Context, /, format_name: str, **options: Any) -> None:
+    """List each cluster with its node sources, their IMDS settings and verdicts, and what keeps them open."""
+    from checker.engine.fleet import fleet
+    from checker.reports.fleet import FORMATS
     from checker.reports.nodes import render_nodes
 
-    result = run_check(with_fixes=False, **options)
-    console.emit(render_nodes(result, color=console.wants_color(), width=console.width()))
-    console.report_problems(result.problems)
-    ctx.exit(2 if result.problems else 0)
+    with console.progress_bar() as progress:
+        found = fleet(Request(progress=progress, **options))
+    if format_name == "terminal":
+        console.emit(render_nodes(found, color=console.wants_color(), width=console.width()))
+    else:
+        console.emit(FORMATS[format_name](found))
+    console.report_problems(found.result.problems)
+    ctx.exit(2 if found.result.problems else 0)

@@ -95,8 +95,8 @@ def run_analysis(**options: Any) -> Analysis:
         return analyse(Request(progress=progress, **options))
 
 
-def run_check(*, with_fixes: bool = True, **options: Any) -> Result:
+def run_check(**options: Any) -> Result:
     from checker.engine.results import check
 
     with progress_bar() as progress:
-        return check(Request(progress=progress, **options), with_fixes=with_fixes)
+        return check(Request(progress=progress, **options))

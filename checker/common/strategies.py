@@ -25,6 +25,8 @@ class Strategy(NamedTuple):
     """`check` does not offer it for a note, which may stand for months, since each run would work out a migration."""
     is_for_resources: bool = False
     """A rule gets it by listing arguments under `fix.set`, and cannot name it."""
+    closes_nodes: bool = False
+    """It is for open nodes on which nothing stands in the way, and not for findings, so a rule cannot name it."""
 
 
 STRATEGIES = {
@@ -47,6 +49,13 @@ STRATEGIES = {
             brings_no_finding=True,
             needs_family=True,
             skips_notes=True,
+        ),
+        Strategy(
+            "close",
+            "nodes.close:close",
+            only_by_name="Closing IMDS renews the nodes, so it is yours to start.",
+            brings_no_finding=True,
+            closes_nodes=True,
         ),
         Strategy("toleration", "nodes.toleration:toleration"),
         Strategy("edit", "cures:edit"),

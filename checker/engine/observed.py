@@ -80,7 +80,9 @@ def unused_evidence(assessment: Assessment) -> Iterator[Unchecked]:
         if groups := sorted(_other_groups(file, matched, claimed)):
             reasons.append(f"no node source in the checked files matches {listed(groups, 'or', most=4)}")
         for reason in reasons:
-            yield Unchecked(display_path(file.path.parent), file.path.name, reason, may_hold_nodes=False)
+            yield Unchecked(
+                display_path(file.path.parent), file.path.name, reason, may_hold_nodes=False, may_hold_workloads=False
+            )
 
 
 def _gaps(file: ObservedFile) -> Iterator[str]:

@@ -44,10 +44,10 @@ from checker.result import (
 )
 
 
-def check(request: Request, *, with_fixes: bool = True) -> Result:
+def check(request: Request) -> Result:
     """Never raises: every failure is a problem in the result, so that each format can say that the check failed."""
     try:
-        return result_of(analyse(request), with_fixes=with_fixes)
+        return result_of(analyse(request))
     except Exception as error:
         return Result(problems=(problem_of(error),))
 
@@ -99,6 +99,12 @@ def selected_model(analysis: Analysis, types: Iterable[str]) -> dict[str, list[S
     }
 
 
+def selected_verdicts(analysis: Analysis) -> list[Verdict]:
+    """In the order of `Result.nodes`."""
+    selected = Selected(analysis.request.environment, analysis.inputs.targets)
+    return [each for each in analysis.assessment.verdicts if selected.covers(each.node.root, each.node.environment)]
+
+
 def result_of(analysis: Analysis, *, with_fixes: bool = True) -> Result:
     found, secrets = filtered(analysis), Secrets(analysis)
     fixes: Sequence[tuple[Fix, ...]] = [()] * len(found.kept)
@@ -108,7 +114,7 @@ def result_of(analysis: Analysis, *, with_fixes: bool = True) -> Result:
         fixes = offers(analysis, found.kept, secrets)
     request = analysis.request
     selected, guesses = Selected(request.environment, analysis.inputs.targets), Guesses(analysis.inputs.targets)
-    verdicts = [each for each in analysis.assessment.verdicts if selected.covers(each.node.root, each.node.environment)]
+    verdicts = selected_verdicts(analysis)
     findings = [_finding(judgement, own, secrets) for judgement, own in zip(found.kept, fixes, strict=True)]
     if request.use_baseline:
         findings = Environments(analysis.inputs.targets, analysis.model).reported(findings)

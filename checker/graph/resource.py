@@ -141,6 +141,8 @@ class Unchecked(Struct, frozen=True):
     """False when it can hide only workloads, or nothing at all."""
     touched: bool | None = None
     """Whether the change can bear on it; None without a base revision."""
+    may_hold_workloads: bool = True
+    """False when it surely hides none, so that nodes can be closed in spite of it."""
 
 
 class Graph(Protocol):

@@ -12,7 +12,9 @@ Operand = bool | int | float | str
 if TYPE_CHECKING:
     StrategyName = str
 else:
-    StrategyName = Literal[tuple(name for name, strategy in STRATEGIES.items() if not strategy.is_for_resources)]
+    StrategyName = Literal[
+        tuple(name for name, each in STRATEGIES.items() if not (each.is_for_resources or each.closes_nodes))
+    ]
 
 
 class PolicyTable(Struct, frozen=True, forbid_unknown_fields=True):

@@ -14,7 +14,7 @@ from checker.reports.markup import code, folded, prose, table_row
 from checker.result import Node, Result, Suppressed
 
 _HEALTHY = ("reachable", "closed")
-_BROKEN = ("access-lost", "workload-breaks", "disabled")
+BROKEN = ("access-lost", "workload-breaks", "disabled")
 _SETTINGS = ("ami_family", "hop_limit", "http_tokens")
 _TITLES = ("Node source", "AMI", "Hop&nbsp;limit", "Tokens", "Set by", "Verdict")
 _OPEN_ROWS = 4
@@ -90,7 +90,7 @@ def _cells(node: Node, *, is_accepted: bool) -> tuple[str, ...]:
     settings = [prose(sentences.transition(node, name)) for name in _SETTINGS]
     verdict = prose(sentences.node_verdict(node).replace("-", " "))
     if node.verdict not in _HEALTHY:
-        icon = "❌" if node.verdict in _BROKEN else "⚠️"
+        icon = "❌" if node.verdict in BROKEN else "⚠️"
         verdict = f"{verdict}, suppressed" if is_accepted else f"{icon}&nbsp;{verdict}"
     return *(f"**{text}**" if "→" in text else text for text in settings), prose(sentences.origin(node)), verdict
 

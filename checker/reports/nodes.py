@@ -1,21 +1,22 @@
-"""The table of `hopcheck nodes`."""
+"""`hopcheck nodes` in a terminal."""
 
 from __future__ import annotations
 
 import io
 from collections.abc import Sequence
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from checker.reports import sentences
+from checker.fleet import Fleet, FleetCluster
+from checker.reports import fleet as words
 from checker.reports.page import Page
 from checker.reports.terminal import write_gaps
 from checker.reports.text import one_line
-from checker.result import Node, Result
+from checker.result import Node
 
 _VERDICT_STYLES = {
     "reachable": "green",
@@ -24,27 +25,34 @@ _VERDICT_STYLES = {
     "workload-breaks": "bold red",
     "disabled": "bold red",
 }
+_STATUS_STYLES = {"closed": "green", "ready to close": "bold green", "closed, with errors": "bold red"}
 _GAP = 2
 _ADDRESS = "NODE SOURCE"
 _WRAPPED_FIRST = ("ORIGIN", "TOKENS", "ENDPOINT", "VERDICT", "AMI")
 
 
-def render_nodes(result: Result, *, color: bool = False, width: int = 80) -> str:
-    """Where a row does not fit in `width`, its address goes on the line above, so that it is never broken."""
+def render_nodes(fleet: Fleet, *, color: bool = False, width: int = 80) -> str:
+    """Each cluster, and then the overview, which so stays on the screen."""
     page = Page(width)
-    if result.nodes:
-        _write_table(page, result)
-    write_gaps(page, result)
+    if fleet.result.nodes:
+        _write_clusters(page, fleet)
+    write_gaps(page, fleet.result)
     page.gap()
-    incomplete = f"{sentences.verdict(result)}. " if result.problems or sentences.unseen_nodes(result) else ""
-    page.line(one_line(incomplete + sentences.coverage(result)).rstrip())
+    if fleet.clusters:
+        _write_overview(page, fleet)
+        page.gap()
+    page.paragraph(("", ""), words.closing_words(fleet))
     return page.text(color=color)
 
 
-def _write_table(page: Page, result: Result) -> None:
-    endpoint = any(sentences.transition(node, "http_endpoint") not in ("enabled", "?") for node in result.nodes)
-    rows = [_cells(node, endpoint=endpoint) for node in result.nodes]
+def _write_clusters(page: Page, fleet: Fleet) -> None:
+    """Where a row does not fit the page, its address goes on the line above, so that it is never broken."""
+    with_endpoint = words.shows_endpoint(fleet.result)
+    tables = [[_cells(cluster, node, with_endpoint) for node in cluster.nodes] for cluster in fleet.clusters]
+    rows = [row for table in tables for row in table]
     widths = {title: max(len(title), *(cell_len(row[title]) for row in rows)) for title in rows[0]}
+    room = widths[_ADDRESS] - (_total(widths) - page.width)
+    widths[_ADDRESS] = max([len(_ADDRESS), *(size for row in rows if (size := cell_len(row[_ADDRESS])) <= room)])
     stacked = _total(widths) > page.width
     if stacked:
         del widths[_ADDRESS], widths["KIND"]
@@ -53,33 +61,48 @@ def _write_table(page: Page, result: Result) -> None:
     console = Console(file=io.StringIO(), width=_total(widths) + _GAP)
     indent = " " * _GAP if stacked else ""
     _write_row(page, console, indent, {title: Text(title, "bold") for title in widths}, widths)
-    places: dict[tuple[str, str | None, str | None], list[tuple[Node, dict[str, str]]]] = {}
-    for node, row in zip(result.nodes, rows, strict=True):
-        places.setdefault((node.root, node.environment, node.cluster), []).append((node, row))
-    for (root, environment, cluster), members in places.items():
-        if len(places) > 1 or environment:
+    for cluster, table in zip(fleet.clusters, tables, strict=True):
+        if table and (len(fleet.clusters) > 1 or cluster.environment):
             page.gap()
-            name = f"cluster {cluster}" if cluster else "unnamed cluster"
-            page.line((one_line(sentences.full_name(result, root, name, [environment])), "bold underline"))
-        for node, row in members:
+            page.line((one_line(words.name(fleet.result, cluster)), "bold underline"))
+        for node, row in zip(cluster.nodes, table, strict=True):
             if stacked:
                 page.line((row[_ADDRESS], "cyan"), "  ", (row["KIND"], "dim"))
+            elif cell_len(row[_ADDRESS]) > widths[_ADDRESS]:
+                page.line((row[_ADDRESS], "cyan"))
+                row[_ADDRESS] = ""
             styles = {_ADDRESS: "cyan", "VERDICT": _VERDICT_STYLES.get(node.verdict, "yellow")}
             _write_row(page, console, indent, {title: Text(row[title], styles.get(title, "")) for title in row}, widths)
+        _write_to_do(page, cluster)
 
 
-def _cells(node: Node, *, endpoint: bool) -> dict[str, str]:
-    cells = {
-        _ADDRESS: node.address,
-        "KIND": node.kind + (" (new)" if node.change == "new" else ""),
-        "AMI": sentences.transition(node, "ami_family"),
-        "HOPS": sentences.transition(node, "hop_limit"),
-        "TOKENS": sentences.transition(node, "http_tokens"),
-        **({"ENDPOINT": sentences.transition(node, "http_endpoint")} if endpoint else {}),
-        "ORIGIN": sentences.origin(node),
-        "VERDICT": sentences.node_verdict(node),
-    }
-    return {title: one_line(text) for title, text in cells.items()}
+def _cells(cluster: FleetCluster, node: Node, with_endpoint: bool) -> dict[str, str]:
+    cells = words.node_cells(cluster, node, with_endpoint=with_endpoint)
+    return {title.upper(): one_line(text) for title, text in cells.items()}
+
+
+def _write_to_do(page: Page, cluster: FleetCluster) -> None:
+    for heading, items in words.to_do(cluster):
+        page.paragraph(("  ", ""), f"{heading}:", "yellow")
+        for advice, texts in items.items():
+            for text in texts:
+                page.paragraph(("  ─ ", "dim"), text)
+            page.paragraph(("    → ", "green"), advice)
+
+
+def _write_overview(page: Page, fleet: Fleet) -> None:
+    names = map(one_line, words.short_names(fleet))
+    rows = [(name, each.counts, words.status(each)) for name, each in zip(names, fleet.clusters, strict=True)]
+    if len(rows) > 1:
+        rows.append(("total", fleet.totals, ""))
+    titles = [f"  {title.upper()}" for title in words.COUNT_TITLES]
+    width = max(len("CLUSTER"), *(cell_len(name) for name, _, _ in rows))
+    page.line((f"{'CLUSTER':{width}}{''.join(titles)}  STATUS", "bold"))
+    for name, counts, status in rows:
+        numbers = zip(words.numbers(counts), titles, strict=True)
+        cells = [(f"{number:>{len(title)}}", "" if number else "dim") for number, title in numbers]
+        ending = [(f"  {status}", _STATUS_STYLES.get(status, "yellow"))] if status else []
+        page.line((set_cell_size(name, width), "cyan" if status else "bold"), *cells, *ending)
 
 
 def _total(widths: dict[str, int]) -> int:

@@ -6,10 +6,9 @@ import re
 import pytest
 from msgspec.structs import replace
 from support import AL2, AL2_WARNS, addon, cluster, group, template
-from support.reports import ADDRESS, CLEAN, NODE, PATCH, TEMPLATE_FIX, finding, result_of
+from support.reports import ADDRESS, CLEAN, NODE, PATCH, TEMPLATE_FIX, finding, nodes_view, result_of
 
 from checker.reports import FORMATS, render
-from checker.reports.nodes import render_nodes
 from checker.result import Base, Checked, Evidence, Location, Unchecked, WithoutBefore
 
 FOR_PEOPLE = pytest.mark.parametrize("format_name", ["terminal", "markdown", "atlantis"])
@@ -150,8 +149,8 @@ def test_nodes_and_unchecked_items_name_their_environments():
     nodes = replace(NODE, environment="dev", confidence="likely"), replace(NODE, environment="prod")
     unchecked = tuple(Unchecked(".", "module.x", "why", name) for name in ("dev", "prod"))
     result = replace(CLEAN, nodes=nodes, unchecked=unchecked)
-    assert "cluster main (environment prod)" in render_nodes(result)
-    assert "module.x (environments dev and prod)" in render_nodes(result)
+    assert "cluster main (environment prod)" in nodes_view(result)
+    assert "module.x (environments dev and prod)" in nodes_view(result)
     assert f"| `{ADDRESS}`<br>(environments dev and prod) |" in render(result, "markdown")
     assert f'name="{ADDRESS} (environment prod)"' in render(result, "junit")
 

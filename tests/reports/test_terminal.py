@@ -14,11 +14,11 @@ from support.reports import (
     NODE,
     TEMPLATE_FIX,
     finding,
+    nodes_view,
     result_of,
 )
 
 from checker.reports import render
-from checker.reports.nodes import render_nodes
 from checker.result import Checked, Evidence, Location, Result, Suppressed, Unchecked, UnusedSuppression
 
 
@@ -198,7 +198,7 @@ def test_what_was_left_out_is_shown():
 
 
 def test_the_nodes_table_has_one_row_for_each_node_where_that_fits():
-    assert render_nodes(BROKEN, width=120).splitlines()[:2] == [
+    assert nodes_view(BROKEN, width=120).splitlines()[:2] == [
         "NODE SOURCE                 KIND     AMI           HOPS   TOKENS               ORIGIN        VERDICT",
         "aws_eks_node_group.general  managed  AL2 → AL2023  2 → 1  optional → required  default: EKS  workload-breaks",
     ]
@@ -207,25 +207,25 @@ def test_the_nodes_table_has_one_row_for_each_node_where_that_fits():
 def test_the_nodes_table_fits_80_columns_and_loses_nothing():
     wordy = replace(NODE, address=LONG_ADDRESS, kind="self-managed", set_by="launch template", confidence="likely")
     result = replace(BROKEN, nodes=(NODE, wordy), unchecked=(Unchecked(".", "module.nodes", "it is not downloaded"),))
-    table = render_nodes(result, width=80)
+    table = nodes_view(result, width=80)
     lines = table.splitlines()
     assert f"{LONG_ADDRESS}  self-managed" in lines
     assert max(len(line) for line in lines[:-1] if LONG_ADDRESS not in line) <= 80
     assert {"self-managed", "template", "workload-breaks", "(likely)", "module.nodes"} <= set(table.split())
-    assert without_color(render_nodes(result, width=80, color=True)) == table
+    assert without_color(nodes_view(result, width=80, color=True)) == table
 
 
 def test_the_nodes_table_shows_the_endpoint_only_when_it_matters():
-    assert "ENDPOINT" not in render_nodes(BROKEN, width=200)
+    assert "ENDPOINT" not in nodes_view(BROKEN, width=200)
     off = replace(BROKEN, nodes=(replace(NODE, http_endpoint="disabled", hop_limit=None),))
-    assert re.search(r"2 → \? .* enabled → disabled", render_nodes(off, width=200))
+    assert re.search(r"2 → \? .* enabled → disabled", nodes_view(off, width=200))
 
 
 def test_the_nodes_table_names_roots_and_clusters_when_there_are_several():
     nodes = replace(NODE, root="live"), replace(NODE, root="staging", cluster=None)
-    table = render_nodes(Result(nodes=nodes, checked=Checked(roots=("live", "staging"))))
+    table = nodes_view(Result(nodes=nodes, checked=Checked(roots=("live", "staging"))))
     assert {"cluster main in live", "unnamed cluster in staging"} <= set(table.splitlines())
 
 
 def test_the_nodes_table_admits_an_incomplete_check():
-    assert render_nodes(INCOMPLETE) == "Check incomplete: 1 problem with the inputs.\n"
+    assert nodes_view(INCOMPLETE) == "Check incomplete: 1 problem with the inputs.\n"

@@ -8,10 +8,9 @@ from xml.etree import ElementTree
 import msgspec
 import pytest
 from markdown_it import MarkdownIt
-from support.reports import result_saying
+from support.reports import nodes_view, result_saying
 
 from checker.reports import FORMATS, render
-from checker.reports.nodes import render_nodes
 from checker.reports.text import printable
 
 PIECES = [
@@ -40,7 +39,7 @@ def test_no_format_controls_the_terminal_or_the_runner(format_name):
 
 def test_nor_does_the_nodes_table_or_a_coloured_report():
     for result in RESULTS[::4]:
-        for report in (render_nodes(result, color=True), render(result, "terminal", color=True, width=30)):
+        for report in (nodes_view(result, color=True), render(result, "terminal", color=True, width=30)):
             assert_inert(re.sub(r"\x1b\[[0-9;]*m", "", report))
 
 

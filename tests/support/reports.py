@@ -8,6 +8,8 @@ import pytest
 from jsonschema import Draft4Validator
 from msgspec.structs import replace
 
+from checker.fleet import Fleet, FleetCluster
+from checker.reports.nodes import render_nodes
 from checker.result import (
     Base,
     Checked,
@@ -197,3 +199,15 @@ def validate_against_upstream(document, name):
     if not path.exists():
         pytest.skip(f"no copy of {name} is beside the checkout")
     Draft4Validator(json.loads(path.read_text(encoding="utf-8"))).validate(document)
+
+
+def nodes_view(result, **options):
+    """What `hopcheck nodes` prints, with a cluster for each root, environment and name."""
+    places = {}
+    for node in result.nodes:
+        places.setdefault((node.cluster, node.root, node.environment), []).append(node)
+    clusters = (
+        FleetCluster(name=name, root=root, environment=environment, nodes=tuple(nodes))
+        for (name, root, environment), nodes in places.items()
+    )
+    return render_nodes(Fleet(result=result, clusters=tuple(clusters)), **options)

@@ -9,6 +9,7 @@ from checker.common.words import listed
 from checker.eks.workloads import charts
 from checker.eks.workloads.catalogue import policy_names
 from checker.eks.workloads.identity import account_name
+from checker.eks.workloads.metadata_calls import TokenlessCall
 from checker.eks.workloads.model import Workload
 from checker.eks.workloads.pod_identity import obstacle
 from checker.eks.workloads.reliance import ImdsUse
@@ -72,6 +73,8 @@ def _notes(verdict: ImdsUse) -> Iterator[Note]:
     address, span = sighting.origin.address, sighting.origin.span
     subject = f"{address} runs {sighting.product}" if sighting.product else f"{address} runs"
     yield Note(f"{subject}{_predicate(verdict)}", span)
+    if sighting.pod.host_network is True:
+        yield from (note for note in sighting.notes if isinstance(note, TokenlessCall))
     if verdict.reliance != "none":
         yield from sighting.notes
         if awaited := verdict.awaited:

@@ -80,7 +80,7 @@ def switched_off(graphs: Sequence[SourceGraph]) -> Iterator[Unchecked]:
         reason = _reason([declaration for _, declaration in group])
         # Nodes that are off cast no doubt on a pass, unless the change edits them and so goes unjudged.
         is_edited = any(isinstance(its, ComparedGraph) and its.is_edited(each.span) for its, each in group)
-        yield Unchecked(graph.root, first.address, reason, may_hold_nodes=is_edited)
+        yield Unchecked(graph.root, first.address, reason, may_hold_nodes=is_edited, may_hold_workloads=False)
 
 
 def _reason(declarations: Sequence[LeftOut]) -> str:

@@ -25,6 +25,9 @@ from checker.graph import UNSET, Resource, Value, wrap
 from checker.inputs.scanner import TERRAFORM_SUFFIXES
 from checker.kubernetes.manifests import Manifest
 
+_SAY_CLOSED = frozenset({"access_closed", "role_unreachable"})
+"""The facts that only tell that nodes are closed."""
+
 
 class Harm(NamedTuple):
     root: str | None
@@ -81,6 +84,8 @@ class Guard:
         if case.verdict is None or place_of(case.judgement.subject) not in self._after:
             return key_of(case.judgement) not in self._remaining
         earlier, later = case.verdict, self._after[place_of(case.judgement.subject)]
+        if self._purpose.strategy.closes_nodes:
+            return later.node.imds.values == (1, "required", "enabled")
         # No edit gives a role to a pod that is running.
         before, after = (sum(not each.must_be_replaced for each in it.relying) for it in (earlier, later))
         is_progress = after < before and (is_partial or not after)
@@ -199,7 +204,8 @@ class Guard:
         for judgement in later.judgements:
             counts = judgement.severity == "error" or self._purpose.strategy.brings_no_finding
             is_new = (key_of(judgement), judgement.severity) not in known
-            if counts and is_new and not self._was_hidden(case_of(later, judgement)):
+            is_meant = self._purpose.strategy.closes_nodes and not _SAY_CLOSED.isdisjoint(judgement.rule.facts)
+            if counts and is_new and not is_meant and not self._was_hidden(case_of(later, judgement)):
                 what = f"{judgement.rule.id} on {self._describe(place_of(judgement.subject))}"
                 yield Harm(
                     judgement.subject.root,

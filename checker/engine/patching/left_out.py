@@ -11,6 +11,7 @@ from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import SubjectKey, place_of
 from checker.engine.results import filtered
 from checker.engine.selection import Selected
+from checker.fleet import Obstacle
 
 _UNKNOWN_IMAGE = (
     "There is no patch: the AMI family is unknown, as it is for a literal AMI id, a custom image or a variable without "
@@ -26,6 +27,7 @@ class Unexamined(Struct, frozen=True):
     place: SubjectKey
     reason: str
     """In whole sentences."""
+    obstacles: tuple[Obstacle, ...] = ()
 
 
 def left_out(analysis: Analysis, *, by_family: bool) -> Iterator[Unexamined]:

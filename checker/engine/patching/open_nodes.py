@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 from checker.eks.reasons import explain_verdict
 from checker.engine.analysis import Analysis
+from checker.engine.obstacles import Obstacles
+from checker.engine.patching.cases import SubjectKey, place_of
+from checker.engine.patching.left_out import Unexamined
 from checker.engine.selection import Selected
+from checker.fleet import Obstacle
 from checker.policy import Judgement, Rule
 from checker.policy.query import AnyOf
 
@@ -29,7 +35,7 @@ OPEN_NODES = Rule(
     explain=None,
     escalation=None,
     affects=None,
-    strategies=("identity",),
+    strategies=("identity", "close"),
     assignments=(),
 )
 """It is in no list of rules, so no check reports it."""
@@ -45,3 +51,17 @@ def open_nodes(analysis: Analysis, strategy: str | None) -> list[Judgement]:
         for subject, verdict in analysis.verdict_of.items()
         if verdict.node.imds.pods_reach is not False and selected.covers(subject.root, subject.environment)
     ]
+
+
+def kept_open(analysis: Analysis) -> Iterator[Unexamined]:
+    """The open node sources that `close` must leave as they are."""
+    obstacles, environment = Obstacles(analysis), analysis.request.environment
+    # A Karpenter class that several clusters run is one place, and what holds in any of them keeps it open.
+    found: dict[SubjectKey, list[Obstacle]] = defaultdict(list)
+    for judgement in open_nodes(analysis, "close"):
+        found[place_of(judgement.subject)] += obstacles.of(analysis.verdict_of[judgement.subject])
+    for place, own in found.items():
+        if environment and place.environment is None:
+            yield Unexamined(place, f"Nothing says that it is for {environment}. Close it without --environment.")
+        elif own:
+            yield Unexamined(place, "IMDS stays open until this is settled:", tuple(dict.fromkeys(own)))

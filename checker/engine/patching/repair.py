@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from checker.common.strategies import STRATEGIES
 from checker.config.validation import nearest
 from checker.edits.changes import Changes, Hunk, NoSoundEditError, applied, difference
 from checker.edits.writer import write_all
 from checker.engine.analysis import Analysis
-from checker.engine.patching.cases import FindingKey, SubjectKey, case_of, has_outcome, key_of
+from checker.engine.patching.cases import FindingKey, SubjectKey, case_of, has_outcome, key_of, place_of
 from checker.engine.patching.diffs import Diff, diff_of
 from checker.engine.patching.left_out import Unexamined, left_out
 from checker.engine.patching.offers import FixWriter
-from checker.engine.patching.open_nodes import open_nodes
+from checker.engine.patching.open_nodes import kept_open, open_nodes
 from checker.engine.patching.other_roots import OtherRoots
 from checker.engine.patching.reach import Reach
 from checker.engine.patching.trials import Attempt, after, attempts, combined
@@ -36,6 +37,8 @@ class Selection(Struct, frozen=True, kw_only=True):
     strategy: str | None = None
     rules: Sequence[str] = ()
     addresses: Sequence[str] = ()
+    refused: Container[SubjectKey] = ()
+    """Those that the strategy must leave as they are."""
 
     def has_address(self, address: str) -> bool:
         return not self.addresses or any(address_matches(pattern, address) for pattern in self.addresses)
@@ -71,6 +74,9 @@ class Repair(Struct, frozen=True):
 
 def repair(analysis: Analysis, selection: Selection) -> Repair:
     _check(analysis, selection)
+    closes = selection.strategy is not None and STRATEGIES[selection.strategy].closes_nodes
+    refusals = list(kept_open(analysis)) if closes else []
+    selection = replace(selection, refused={entry.place for entry in refusals})
     current, others = analysis, OtherRoots(analysis)
     total: dict[Path, tuple[SourceFile, list[Hunk]]] = {}
     handled: dict[FindingKey, Handled] = {}
@@ -87,7 +93,7 @@ def repair(analysis: Analysis, selection: Selection) -> Repair:
     left = {key_of(judgement) for judgement in (*current.judgements, *open_nodes(current, selection.strategy))}
     told = [entry for key, entry in handled.items() if entry.is_fixed or key in left]
     by_family = selection.strategy is not None and STRATEGIES[selection.strategy].needs_family
-    unseen = dict.fromkeys(left_out(analysis, by_family=by_family))
+    unseen = dict.fromkeys((*refusals, *left_out(analysis, by_family=by_family)))
     return Repair(analysis, dict(total.values()), told, [e for e in unseen if selection.has_address(e.place.address)])
 
 
@@ -110,7 +116,9 @@ def _check(analysis: Analysis, selection: Selection) -> None:
 def _selected(analysis: Analysis, selection: Selection) -> Iterator[FixCase]:
     for judgement in (*filtered(analysis).kept, *open_nodes(analysis, selection.strategy)):
         by_rule = not selection.rules or judgement.rule.id in selection.rules
-        if by_rule and selection.has_address(judgement.subject.address) and not judgement.undetermined:
+        place = place_of(judgement.subject)
+        by_place = selection.has_address(place.address) and place not in selection.refused
+        if by_rule and by_place and not judgement.undetermined:
             yield case_of(analysis, judgement)
 
 

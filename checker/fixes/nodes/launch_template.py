@@ -41,9 +41,7 @@ def launch_template(context: FixContext, case: FixCase) -> Proposal | None:
     if case.is_about("stale_template_version") and node.stale_template:
         return _follow(context, node)
     wanted = _wanted(verdict)
-    proposal = set_options(context, node, wanted, node.imds)
-    if lacks_template(node):
-        proposal = _replacing(context, node, proposal)
+    proposal = change_options(context, node, wanted)
     if verdict.outcome == "disabled":
         proposal = _turning_on(node, proposal)
     costs = []
@@ -59,7 +57,13 @@ def launch_template(context: FixContext, case: FixCase) -> Proposal | None:
             proposal = replace(proposal, title=title, candidates=refusing(needs_token(tokenless)))
         else:
             costs.append(f"This is no cure for all: {needs_token(tokenless)}.")
-    return _with_costs(proposal, costs)
+    return with_costs(proposal, costs)
+
+
+def change_options(context: FixContext, node: NodeSource, wanted: Wanted) -> Proposal:
+    """Sets the IMDS options. If that replaces the group, its successor is created first."""
+    proposal = set_options(context, node, wanted, node.imds)
+    return _replacing(context, node, proposal) if lacks_template(node) else proposal
 
 
 def ends_imdsv1(node: NodeSource) -> str:
@@ -85,7 +89,7 @@ def _turning_on(node: NodeSource, proposal: Proposal) -> Proposal:
     return replace(proposal, snippet=snippet, language="hcl", candidates=refusing(reason))
 
 
-def _with_costs(proposal: Proposal, costs: list[str]) -> Proposal:
+def with_costs(proposal: Proposal, costs: list[str]) -> Proposal:
     """Also on the candidates that state costs of their own."""
     candidates = (replace(each, costs=[*each.costs, *costs]) if each.costs else each for each in proposal.candidates)
     return replace(proposal, costs=[*proposal.costs, *costs], candidates=candidates)
@@ -177,7 +181,8 @@ def set_options(
         candidates=_candidates(context, node, wanted, now, ami_types),
     )
     if switch := node.traits.closing_switch:
-        return replace(proposal, snippet=f"{switch}: false\n", language="yaml", candidates=_switched_off(node))
+        snippet = "".join(yaml_lines({switch: hops == 1}, ""))
+        return replace(proposal, snippet=snippet, language="yaml", candidates=_switched(node, is_on=hops == 1))
     if node.traits.settings_path:
         return _in_yaml(proposal, node, wanted)
     template = node.template
@@ -218,9 +223,9 @@ def _in_yaml(proposal: Proposal, node: NodeSource, wanted: Wanted) -> Proposal:
     return replace(proposal, candidates=refusing(reason))
 
 
-def _switched_off(node: NodeSource) -> Iterator[Candidate]:
+def _switched(node: NodeSource, *, is_on: bool) -> Iterator[Candidate]:
     if slot := data_slot(node.entry, (node.traits.closing_switch,)):
-        yield Candidate([Put(slot, False)])
+        yield Candidate([Put(slot, is_on)])
 
 
 def pin(context: FixContext, case: FixCase) -> Proposal | None:

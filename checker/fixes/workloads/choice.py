@@ -44,7 +44,11 @@ def why_opening_is_no_cure(verdict: Verdict) -> list[str]:
 
 def calling_without_token(verdict: Verdict) -> list[Workload]:
     """Those whose own command speaks IMDSv1, as their evidence says."""
-    return [each for each in verdict.relying if any(isinstance(note, TokenlessCall) for note in each.notes)]
+    return [each for each in verdict.relying if speaks_imdsv1(each)]
+
+
+def speaks_imdsv1(workload: Workload) -> bool:
+    return any(isinstance(note, TokenlessCall) for note in workload.notes)
 
 
 def needs_token(workloads: list[Workload]) -> str:

@@ -2,41 +2,75 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
-from checker.eks.model import NodeSource
+from checker.eks.model import Cluster, NodeSource
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import Workload
 from checker.eks.workloads.placement import schedulable
 from checker.graph import Unchecked
+from checker.inputs.files import absolute
 from checker.topology.clusters.map import ClusterMap
 
+_NOT_JUDGED = "it may need IMDS, and was not judged on the nodes in sight"
 _ADVICE = "list its folder under its cluster in [[clusters]]"
 
 
-def kept_apart(assessment: Assessment, clusters: ClusterMap) -> Iterator[Unchecked]:
+def kept_apart(assessment: Assessment, clusters: ClusterMap) -> list[Unchecked]:
     """What is judged in some cluster needs no word, nor does what would be well on every node."""
-    blocked = [verdict for verdict in assessment.verdicts if verdict.node.imds.pods_reach is False]
-    for verdict in blocked:
+    separations = Separations(assessment, clusters)
+    blocked = (verdict for verdict in assessment.verdicts if verdict.node.imds.pods_reach is False)
+    return list(dict.fromkeys(gap for verdict in blocked for gap in separations.from_nodes(verdict)))
+
+
+class Separations:
+    def __init__(self, assessment: Assessment, clusters: ClusterMap) -> None:
+        self._assessment = assessment
+        self._clusters = clusters
+        self._at_risk = [each for each in assessment.survey.workloads if each.reliance in ("relies", "undetermined")]
+
+    def from_nodes(self, verdict: Verdict) -> Iterator[Unchecked]:
+        """What may break on a node source when it is blocked, if a guess is wrong."""
+        clusters = self._clusters
         yield from _excused_by_a_guess(verdict, clusters)
-    at_risk = [each for each in assessment.survey.workloads if each.reliance in ("relies", "undetermined")]
-    if not (blocked and at_risk):
-        return
-    met = {presence.workload for verdict in assessment.verdicts for presence in verdict.presences}
-    # A root's resource counts as judged if it met nodes in any of the root's environments.
-    judged = {(workload.root, workload.address) for workload in met if workload.resource}
-    nodes = [verdict.node for verdict in blocked]
-    for workload in at_risk:
-        if workload in met or (workload.root, workload.address) in judged:
-            continue
-        found = clusters.assignment(workload.graph, workload.resource, workload.manifest)
-        if found.is_guess and any(_may_run(workload, node) for node in nodes):
-            reason = f"it may need IMDS, and was not judged on the blocked nodes in sight: {found.reason}; {_ADVICE}"
-            yield Unchecked(workload.root, workload.address, reason, workload.environment, may_hold_nodes=False)
-    placed = [each for each in at_risk if each.cluster and not clusters.is_supposed(each.cluster)]
-    for verdict in blocked:
+        yield from (gap for workload, gap in self._unjudged if _may_run(workload, verdict.node))
         if not verdict.presences:
+            placed = (each for each in self._at_risk if each.cluster and not clusters.is_supposed(each.cluster))
             yield from _without_workloads(verdict.node, placed, clusters)
+
+    @cached_property
+    def _unjudged(self) -> list[tuple[Workload, Unchecked]]:
+        met = {presence.workload for verdict in self._assessment.verdicts for presence in verdict.presences}
+        # A root's resource counts as judged if it met nodes in any of the root's environments.
+        judged = {(workload.root, workload.address) for workload in met if workload.resource}
+        unjudged = []
+        for each in self._at_risk:
+            if each in met or (each.root, each.address) in judged:
+                continue
+            found = self._clusters.assignment(each.graph, each.resource, each.manifest)
+            if found.is_guess:
+                reason = f"{_NOT_JUDGED}: {found.reason}; {_ADVICE}"
+                gap = Unchecked(each.root, each.address, reason, each.environment, may_hold_nodes=False)
+                unjudged.append((each, gap))
+        return unjudged
+
+
+def clusters_of_gap(gap: Unchecked, clusters: ClusterMap) -> list[Cluster]:
+    """Those that an unchecked entry may be in: of the rest of its root, or as stated, or else the nearest."""
+    items = [item for item in clusters.items if item.root == gap.root]
+    own = (cluster for cluster in clusters.all if cluster.root == gap.root)
+    folder = absolute(gap.root)
+    ways = (
+        (*own, *(cluster for item in items for cluster in clusters.assigned(item).clusters)),
+        (cluster for entry in clusters.stated.covering(folder / gap.address) for cluster in clusters.members(entry)),
+        clusters.known.nearest(folder),
+    )
+    for way in ways:
+        found = [each for each in way if each in clusters.all]
+        if found := [each for each in found if not clusters.are_apart(gap.environment, each.environment)]:
+            return list(dict.fromkeys(found))
+    return []
 
 
 def _excused_by_a_guess(verdict: Verdict, clusters: ClusterMap) -> Iterator[Unchecked]:
@@ -50,7 +84,7 @@ def _excused_by_a_guess(verdict: Verdict, clusters: ClusterMap) -> Iterator[Unch
                 yield Unchecked(origin.root, origin.address, reason, origin.environment, may_hold_nodes=False)
 
 
-def _without_workloads(node: NodeSource, workloads: Sequence[Workload], clusters: ClusterMap) -> Iterator[Unchecked]:
+def _without_workloads(node: NodeSource, workloads: Iterable[Workload], clusters: ClusterMap) -> Iterator[Unchecked]:
     found = clusters.assignment(node.graph, node.resource, node.manifest)
     is_apart = node.cluster and not (node.cluster.resource or node.cluster.manifest) and found.is_guess
     if is_apart and any(_may_run(workload, node) for workload in workloads):

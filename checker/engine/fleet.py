@@ -1,0 +1,105 @@
+"""Groups the node sources of an analysis by cluster, for `hopcheck nodes`."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from checker.eks.model import Cluster
+from checker.eks.verdicts import Verdict
+from checker.engine.analysis import Analysis, analyse
+from checker.engine.failures import problem_of
+from checker.engine.obstacles import Obstacles
+from checker.engine.request import Request
+from checker.engine.results import result_of, selected_verdicts
+from checker.engine.secrets import Secrets
+from checker.engine.selection import Selected
+from checker.fleet import Counts, Fleet, FleetCluster, Obstacle
+from checker.result import Evidence, Location, Node, Result, Unchecked
+
+_Home = Cluster | tuple[str, str | None]
+"""A cluster, or the root and environment of something whose cluster is not known."""
+
+
+class _Member(NamedTuple):
+    node: Node
+    obstacles: Sequence[Obstacle]
+    hints: Sequence[Evidence]
+
+
+def fleet(request: Request) -> Fleet:
+    """Never raises, as `check` does not."""
+    try:
+        return _fleet_of(analyse(request))
+    except Exception as error:
+        return Fleet(result=Result(problems=(problem_of(error),)))
+
+
+def _fleet_of(analysis: Analysis) -> Fleet:
+    result, obstacles, secrets = result_of(analysis, with_fixes=False), Obstacles(analysis), Secrets(analysis)
+    selected = Selected(analysis.request.environment, analysis.inputs.targets)
+    members: dict[_Home, list[_Member]] = {
+        cluster: []
+        for cluster in analysis.clusters.all
+        if (cluster.resource or cluster.manifest) and selected.covers(cluster.root, cluster.environment)
+    }
+    for node, verdict in zip(result.nodes, selected_verdicts(analysis), strict=True):
+        member = _Member(node, secrets.shown(obstacles.of(verdict)), secrets.shown(_hints(verdict)))
+        members.setdefault(_home(verdict), []).append(member)
+    gaps: dict[_Home, list[Unchecked]] = defaultdict(list)
+    for cluster, own in obstacles.gaps.items():
+        for gap in own:
+            home = cluster or (gap.root, gap.environment)
+            gaps[home].append(secrets.shown(gap))
+            if gap.may_hold_nodes and cluster is None:
+                members.setdefault(home, [])
+    clusters = [_cluster(secrets.shown(_named(home)), own, gaps[home]) for home, own in members.items()]
+    clusters.sort(key=lambda each: (each.name is None, each.name or "", each.root, each.environment or ""))
+    everyone = [member for own in members.values() for member in own]
+    return Fleet(result=result, clusters=tuple(clusters), totals=_counts(everyone, result.unchecked))
+
+
+def _hints(verdict: Verdict) -> list[Evidence]:
+    if verdict.node.imds.pods_reach is False or verdict.needs_none:
+        return []
+    return [Evidence(note.text, Location.of(note.span)) for note in verdict.survey.hints(verdict.node)]
+
+
+def _home(verdict: Verdict) -> _Home:
+    return verdict.node.cluster or (verdict.node.root, verdict.node.environment)
+
+
+def _named(home: _Home) -> FleetCluster:
+    if isinstance(home, Cluster):
+        return FleetCluster(name=home.name, root=home.root, environment=home.environment)
+    return FleetCluster(name=None, root=home[0], environment=home[1])
+
+
+def _cluster(named: FleetCluster, members: Sequence[_Member], gaps: Sequence[Unchecked]) -> FleetCluster:
+    kept_open: dict[Obstacle, list[str]] = defaultdict(list)
+    for node, obstacles, _ in members:
+        for obstacle in obstacles:
+            kept_open[obstacle].append(node.address)
+    return replace(
+        named,
+        counts=_counts(members, gaps),
+        nodes=tuple(member.node for member in members),
+        hints=tuple(dict.fromkeys(hint for member in members for hint in member.hints)),
+        obstacles=tuple(replace(obstacle, nodes=tuple(addresses)) for obstacle, addresses in kept_open.items()),
+        unchecked=tuple(gaps),
+    )
+
+
+def _counts(members: Sequence[_Member], gaps: Sequence[Unchecked]) -> Counts:
+    reach = [member.node.pods_reach_imds for member in members]
+    return Counts(
+        open=reach.count(True),
+        closed=reach.count(False),
+        undetermined=reach.count(None),
+        unchecked=len({(gap.root, gap.address) for gap in gaps}),
+        al2=sum(member.node.ami_family == "AL2" for member in members),
+        ready_to_close=sum(each.node.pods_reach_imds is not False and not each.obstacles for each in members),
+    )
