@@ -2,6 +2,21 @@ import os
 
 import pytest
 from support import Project
+from support.tools import require
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-tools", action="store_true", help="Fail a test whose program is missing.")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs(*programs): runs these real programs")
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs"):
+        for name in marker.args:
+            require(name, item.config)
 
 
 @pytest.fixture

@@ -1,32 +1,14 @@
 """Real Terraform plans the patched examples, against moto on loopback."""
 
 import os
-import re
-import shutil
 import socket
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
+from support.tools import find
 
-
-def has_local_provider():
-    """The test downloads nothing, so Terraform's settings must name a folder with the provider, and no registry."""
-    settings = Path(os.environ.get("TF_CLI_CONFIG_FILE", ""))
-    text = settings.read_text() if settings.is_file() else ""
-    mirrors = re.findall(r'filesystem_mirror\s*\{\s*path\s*=\s*"(.*?)"', text)
-    is_offline = not re.search(r"\b(direct|network_mirror)\s*\{", text)
-    return is_offline and any(any(Path(mirror).glob("*/hashicorp/aws")) for mirror in mirrors)
-
-
-pytestmark = [
-    *(
-        pytest.mark.skipif(not shutil.which(name), reason=f"{name} is not on PATH")
-        for name in ("terraform", "moto_server")
-    ),
-    pytest.mark.skipif(not has_local_provider(), reason="TF_CLI_CONFIG_FILE names no local mirror of the AWS provider"),
-]
+pytestmark = pytest.mark.needs("terraform", "terraform-provider-aws", "moto_server")
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +26,7 @@ def environment():
         "CHECKPOINT_DISABLE": "1",
         "NO_PROXY": "127.0.0.1",
     }
-    command = ["moto_server", "--host", "127.0.0.1", "--port", str(port)]
+    command = [find("moto_server"), "--host", "127.0.0.1", "--port", str(port)]
     with subprocess.Popen(command, env=settings, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as mock:
         try:
             while not is_listening(port):

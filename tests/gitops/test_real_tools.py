@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 
 import pytest
@@ -10,11 +9,6 @@ import yaml
 from support import Project
 from support.gitops import CNI, CNI_IMAGE, DNS, ROLE_PATCH, patch
 from support.workloads import ANNOTATION, ROLE, closed, deployment, manifest, model, service_account, with_role
-
-
-def needs(*programs):
-    return pytest.mark.skipif(not all(map(shutil.which, programs)), reason=f"needs {' and '.join(programs)} on PATH")
-
 
 IMAGE = "registry.k8s.io/external-dns/external-dns"
 # It names its account and takes its values as the published chart does, so it can be judged without rendering too.
@@ -190,7 +184,7 @@ OVERLAYS = {
 }
 
 
-@needs("kustomize")
+@pytest.mark.needs("kustomize")
 @pytest.mark.parametrize(("base", "top"), OVERLAYS.values(), ids=OVERLAYS)
 def test_overlays(project, monkeypatch, base, top):
     files = {
@@ -231,7 +225,7 @@ CHARTS = {
 }
 
 
-@needs("kustomize", "helm")
+@pytest.mark.needs("kustomize", "helm")
 @pytest.mark.parametrize(("base", "top"), CHARTS.values(), ids=CHARTS)
 def test_charts_of_kustomize(project, monkeypatch, base, top):
     files = {f"base/charts/external-dns/{name}": content for name, content in CHART.items()} | {
@@ -317,7 +311,7 @@ HELMFILES = {
 }
 
 
-@needs("helmfile", "helm")
+@pytest.mark.needs("helmfile", "helm")
 @pytest.mark.parametrize("files", HELMFILES.values(), ids=HELMFILES)
 def test_helmfiles(project, monkeypatch, files):
     files = files | {"a.yaml": with_role(account("a")), "b.yaml": account("b")}

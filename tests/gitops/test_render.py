@@ -4,7 +4,6 @@ import gzip
 import io
 import json
 import os
-import shutil
 import sys
 import tarfile
 
@@ -17,7 +16,6 @@ from support.workloads import ANNOTATION, BALANCER, BREAKS, ROLE, UNDETERMINED, 
 import checker
 from checker.inputs import limits
 
-needs_helm = pytest.mark.skipif(not shutil.which("helm"), reason="helm is not on PATH")
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the fake Helm is a shell script")
 
 ACCOUNT = f"""
@@ -130,7 +128,7 @@ def test_a_chart_that_fails_to_render_is_unchecked(project, fake_helm, monkeypat
     assert said in reason
 
 
-@needs_helm
+@pytest.mark.needs("helm")
 @pytest.mark.parametrize(
     ("values", "rules"),
     [
@@ -148,7 +146,7 @@ def test_a_chart_is_rendered_with_the_values_of_its_release(project, values, rul
     assert (report.rules, reasons(report)) == (rules, [])
 
 
-@needs_helm
+@pytest.mark.needs("helm")
 def test_a_finding_points_at_the_template_and_no_fix_edits_it(project):
     text = (
         "apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nmetadata:\n  name: {{ .Release.Name }}\nspec:\n  role: a"
@@ -159,14 +157,14 @@ def test_a_finding_points_at_the_template_and_no_fix_edits_it(project):
     assert "templates" not in project.run("fix", "--render", "--strategy", "launch-template").stdout
 
 
-@needs_helm
+@pytest.mark.needs("helm")
 def test_an_umbrella_chart_renders_without_its_downloads(project):
     files = CHART | umbrella("charts/own") | {"app.yaml": application({"repoURL": URL, "path": "charts/own"})}
     said = checkout(project, files).check("--render").says(BREAKS)
     assert BALANCER in said and "Deployment/kube-system/dns" in said
 
 
-@needs_helm
+@pytest.mark.needs("helm")
 def test_a_rendered_app_of_apps_is_followed(project):
     installed = application(
         {"repoURL": URL, "path": "charts/own", "helm": {"valuesObject": {"role": "{{ .Values.r }}"}}}
@@ -180,7 +178,7 @@ def test_a_rendered_app_of_apps_is_followed(project):
     assert (report.rules, reasons(report)) == ([], [])
 
 
-@needs_helm
+@pytest.mark.needs("helm")
 @pytest.mark.parametrize("installer", ["terraform", "argo"])
 def test_a_chart_is_rendered_for_each_environment(project, installer):
     terraform = 'variable "stage" {}\n' + closed().replace('"shop"', "var.stage")
@@ -209,7 +207,7 @@ def test_helm_gets_a_set_number_as_a_number_and_no_sensitive_literal(project, fa
     assert '"spare":0' in given and "hunter2" not in given
 
 
-@needs_helm
+@pytest.mark.needs("helm")
 @pytest.mark.parametrize(
     ("template", "said"),
     [

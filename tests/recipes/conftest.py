@@ -2,14 +2,12 @@ import json
 import os
 import shutil
 import subprocess
-import sysconfig
 
 import pytest
 from support import EXAMPLES, Project, addon, cluster, group
 from support.publish import SETTINGS
+from support.tools import PATH, SCRIPTS, require
 
-SCRIPTS = sysconfig.get_path("scripts")
-PATH = os.pathsep.join((SCRIPTS, os.environ.get("PATH", "")))
 FLUX_RELEASE = """
     apiVersion: helm.toolkit.fluxcd.io/v2
     kind: HelmRelease
@@ -115,13 +113,7 @@ def unrelated_change():
 
 
 @pytest.fixture
-def program():
-    """Finds a program, or skips the test."""
-    return lambda name: shutil.which(name, path=PATH) or pytest.skip(f"{name} is not on PATH")
-
-
-@pytest.fixture
-def checkout(tmp_path, program):
+def checkout(tmp_path, pytestconfig):
     for name in ("git", "sh", "bash", "hopcheck"):
-        program(name)
+        require(name, pytestconfig)
     return Checkout(tmp_path / "checkout")

@@ -261,14 +261,18 @@ def test_every_recipe_pins_this_release():
         assert set(pins) == {f"v{__version__}"}, path
 
 
-def test_the_workflows_pass_actionlint(program):
+@pytest.mark.needs("actionlint")
+def test_the_workflows_pass_actionlint():
     done = subprocess.run(
-        [program("actionlint"), *WORKFLOWS, *REPOSITORY.glob(".github/workflows/*.yml")], capture_output=True, text=True
+        ["actionlint", *WORKFLOWS, *REPOSITORY.glob(".github/workflows/*.yml")], capture_output=True, text=True
     )
     assert (done.returncode, done.stdout) == (0, "")
 
 
-def test_the_scripts_pass_shellcheck(program):
-    scripts = sorted((REPOSITORY / ".github" / "action").glob("*.sh"))
-    done = subprocess.run([program("shellcheck"), *scripts], capture_output=True, text=True)
+@pytest.mark.needs("shellcheck")
+def test_the_scripts_pass_shellcheck():
+    scripts = [
+        path for pattern in (".github/action/*.sh", ".ci/*", "scripts/*.sh") for path in REPOSITORY.glob(pattern)
+    ]
+    done = subprocess.run(["shellcheck", *scripts], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")

@@ -1,11 +1,12 @@
+import pytest
 import yaml
 from support import EXAMPLES, REPOSITORY
 
 COMMIT = "git add . && git -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -qm test"
 
 
-def test_the_hook_stops_the_broken_change_and_lets_its_repair_through(checkout, program, tmp_path):
-    program("pre-commit")
+@pytest.mark.needs("pre-commit")
+def test_the_hook_stops_the_broken_change_and_lets_its_repair_through(checkout, tmp_path):
     hooks = tmp_path / "hooks"
     hooks.mkdir()
     (hooks / ".pre-commit-hooks.yaml").write_bytes((REPOSITORY / ".pre-commit-hooks.yaml").read_bytes())

@@ -26,8 +26,8 @@ def run_hooks(checkout):
     return {path.name.partition(".")[0]: json.loads(path.read_bytes()) for path in files}
 
 
-@pytest.fixture(params=["rego-cpp", "opa"])
-def decide(request, program):
+@pytest.fixture(params=["rego-cpp", pytest.param("opa", marks=pytest.mark.needs("conftest"))])
+def decide(request):
     """The messages of `deny` and of `warn` for some custom inputs."""
 
     def with_rego_cpp(document):
@@ -39,7 +39,7 @@ def decide(request, program):
         return bindings["deny"], bindings["warn"]
 
     def with_opa(document):
-        command = [program("conftest"), "test", "-p", POLICY, "-n", "spacelift", "-o", "json", "--parser", "json", "-"]
+        command = ["conftest", "test", "-p", POLICY, "-n", "spacelift", "-o", "json", "--parser", "json", "-"]
         [outcome] = json.loads(subprocess.run(command, input=document, capture_output=True, text=True).stdout)
         return tuple([item["msg"] for item in outcome.get(kind, [])] for kind in ("failures", "warnings"))
 

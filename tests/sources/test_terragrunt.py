@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 
 import pytest
@@ -22,7 +21,7 @@ def test_a_variable_gets_the_value_that_terragrunt_gives_it(project, name):
     assert (hops(report), report["unchecked"]) == (expected, [])
 
 
-@pytest.mark.skipif(not (shutil.which("terragrunt") and shutil.which("terraform")), reason="needs both on PATH")
+@pytest.mark.needs("terragrunt", "terraform")
 @pytest.mark.parametrize("name", CASES)
 def test_real_terragrunt_agrees(project, name):
     files, expected = CASES[name]
