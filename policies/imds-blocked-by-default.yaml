@@ -26,4 +26,9 @@ description: |
   - No pod needs IMDS: list the address under `no_imds_needed` in `hopcheck.toml`, which touches no node. Or write hop
     limit 1 into the source with `hopcheck fix --strategy pin`.
   - Some pod does: `hopcheck fix --strategy launch-template` raises the limit to 2.
-  - You do not know: check the output of `kubectl get deploy,ds,sts,sa -A -o yaml` together with the root.
+  - You do not know: check a dump of the cluster together with the root.
+
+    ```sh
+    kubectl get deployments,daemonsets,statefulsets,cronjobs,pods,serviceaccounts,configmaps -A -o yaml > cluster.yaml
+    hopcheck check . cluster.yaml
+    ```

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +16,19 @@ from checker.cli.options import input_options, run_analysis
 from checker.config import load_config
 from checker.config.validation import nearest
 from checker.engine.failures import problems_of
+from checker.engine.troubleshooting import Diagnosis, diagnose
 from checker.graph import InputError
 from checker.policy import all_rules
 from checker.policy.pages import rule_page
+from checker.reports.page import Page
+
+_ONE_NAME = re.compile(r'(?:[^\s={"]|"[^"]*"(?=\]))+')
+"""A rule id or an address, which has spaces only within a key. Messages may repeat it, but never a pasted line."""
+_UNKNOWN_ERROR = (
+    "it knows errors about IMDS and credentials, nodes that do not join, and versions that do not fit. "
+    "Give it the whole log (`kubectl logs POD | hopcheck explain -`), describe what you see "
+    '(`hopcheck explain "pods Pending"`), or run `hopcheck check` on the Terraform'
+)
 
 
 def _rule_ids(ctx: click.Context, param: click.Parameter, start: str) -> list[CompletionItem]:
@@ -26,12 +39,19 @@ def _rule_ids(ctx: click.Context, param: click.Parameter, start: str) -> list[Co
     return [CompletionItem(rule.id, help=rule.title) for rule in rules if rule.id.startswith(start)]
 
 
-@click.command(short_help="Print a rule's page, or the reasons behind a verdict.")
-@click.argument("topic", metavar="RULE|ADDRESS", shell_complete=_rule_ids)
+@click.command(short_help="Explain a rule, a verdict, or an error from a log.")
+@click.argument("topic", metavar="RULE|ADDRESS|ERROR", shell_complete=_rule_ids)
 @input_options
 @click.pass_context
 def explain(ctx: click.Context, /, topic: str, **options: Any) -> None:
-    """Print a rule's page, or the reasons behind the verdict on a node source or workload."""
+    """Print a rule's page, the reasons behind the verdict on an address, or the likely cause of an error.
+
+    \b
+      hopcheck explain imds-workload-breaks
+      hopcheck explain aws_eks_node_group.general
+      hopcheck explain "no EC2 IMDS role found"
+      kubectl logs POD | hopcheck explain -
+    """
     from checker.engine import explanations
     from checker.engine.secrets import Secrets
     from checker.reports.reasons import render_reasons
@@ -41,8 +61,14 @@ def explain(ctx: click.Context, /, topic: str, **options: Any) -> None:
     if topic in rules:
         console.emit(rule_page(rules[topic]))
         return
-    if not set(topic) & set("./*"):
-        raise InputError(topic, "no rule has this id", hint=f"did you mean {nearest(topic, rules, cutoff=0)}?")
+    is_name = topic != "-" and _ONE_NAME.fullmatch(topic)
+    if not (is_name and set(topic) & set("./*")):
+        if diagnoses := diagnose(_pasted(topic, options["paths"]), config):
+            console.emit(_diagnoses_page(diagnoses).text(color=console.wants_color()))
+            return
+        if is_name and not options["paths"]:
+            raise InputError(topic, "no rule has this id", hint=f"did you mean {nearest(topic, rules, cutoff=0)}?")
+        raise InputError("", "this holds no error that hopcheck knows", hint=_UNKNOWN_ERROR)
     analysis = run_analysis(**options)
     secrets = Secrets(analysis)
     reasons = secrets.shown(explanations.explain(analysis, topic))
@@ -54,3 +80,28 @@ def explain(ctx: click.Context, /, topic: str, **options: Any) -> None:
         guess = nearest(topic, secrets.shown(explanations.addresses(analysis)), cutoff=0.5)
         hint = f"did you mean {guess}?" if guess else "`hopcheck nodes` lists the addresses"
         raise InputError(topic, "no node source or workload has this address", hint=hint)
+
+
+def _pasted(first: str, others: Sequence[str]) -> str:
+    """Without quotes around it, a line arrives as several arguments."""
+    return sys.stdin.buffer.read().decode(errors="replace") if first == "-" else " ".join((first, *others))
+
+
+def _diagnoses_page(diagnoses: Sequence[Diagnosis]) -> Page:
+    page = Page(console.width())
+    for each in diagnoses:
+        trouble = each.trouble
+        page.gap()
+        page.paragraph((f"{'likely' if each.is_likely else 'possible'} cause: ", "bold yellow"), trouble.title, "bold")
+        source = f", from {' or '.join(each.workloads)}" if each.workloads else ""
+        page.paragraph(("  matches: ", "cyan"), each.phrase + source)
+        page.paragraph(("  why:     ", "cyan"), trouble.cause)
+        page.line(("  confirm:", "cyan"))
+        for command in trouble.confirm:
+            page.line(f"    {command}")
+        if trouble.remedy:
+            page.paragraph(("  remedy:  ", "cyan"), trouble.remedy)
+        page.paragraph(("  rules:   ", "cyan"), ", ".join(trouble.rules))
+    page.gap()
+    page.line("`hopcheck check` finds the line at fault, and `hopcheck explain RULE` has more.")
+    return page

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from checker.common.words import listed
 from checker.eks.model import NodeSource, Setting
 from checker.eks.nodes.options import Option
+from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Verdict
 from checker.eks.workloads import Workload
 from checker.graph import Explanation, Note
@@ -168,7 +169,7 @@ def _disabled(node: NodeSource) -> Explanation:
             Note(f"{program} reads IMDS on the host to join the cluster; hop limit 1 keeps pods out and lets it work"),
             *node.notes,
         ),
-        symptoms=("instances that start and never become nodes",),
+        symptoms=(symptom_text("never-become-nodes"),),
         introduced=node.change and (before is None or before.endpoint.value != "disabled"),
     )
 

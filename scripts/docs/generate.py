@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 from picture import picture
+from troubleshooting import troubleshooting_sections
 from workload_table import pod_identity_table, workload_table
 
 from checker.common.words import listed
@@ -41,6 +42,7 @@ def generated() -> dict[Path, str]:
         "workloads.md": workload_table(),
         "roles.md": pod_identity_table(),
         "defaults.md": default_table(),
+        "troubleshooting.md": troubleshooting_sections(),
     }.items():
         pages[DOCS / name] = table.join(BLOCK.split((DOCS / name).read_text(encoding="utf-8")))
     return pages | {

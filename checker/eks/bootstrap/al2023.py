@@ -27,8 +27,8 @@ class Argument(Struct, frozen=True, forbid_unknown_fields=True):
     since: str = ""
     needs_bootstrap: bool = False
     while_off: str = ""
-    refusal: str = ""
-    """The error of the precondition by which the module refuses it on AL2023."""
+    is_refused: bool = False
+    """A precondition of the module refuses it on AL2023."""
 
 
 class Al2023Facts(Struct, frozen=True, forbid_unknown_fields=True):

@@ -88,8 +88,8 @@ arguments:
   bootstrap_additional_options:
     families: [AL2, AL2023, Windows]
     instead: use kubelet_additional_options, or a NodeConfig in userdata_override_base64
-    refusal: The input `bootstrap_additional_options` is not supported for Al2023
+    is_refused: true
   after_cluster_joining_userdata:
     families: [AL2, AL2023, Windows]
     instead: move it to before_cluster_joining_userdata; no script runs after kubelet starts
-    refusal: The input `after_cluster_joining_userdata` is not supported for Al2023
+    is_refused: true

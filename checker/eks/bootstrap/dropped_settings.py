@@ -19,10 +19,10 @@ from checker.eks.bootstrap.text import PlacedText
 from checker.eks.bootstrap.user_data import NODE_CONFIG, UserData
 from checker.eks.module_groups import ModuleGroup
 from checker.eks.nodes.images import family_of
+from checker.eks.symptoms import symptom_text
 from checker.graph import Span
 
-_SILENT = "nodes that join without these settings, and no error"
-_REMOVED = "bootstrap.sh has been removed from AL2023-based EKS AMIs"
+_SILENT = symptom_text("settings-dropped")
 _VALUE = r"""(?>"[^"\n]*"|'[^'\n]*'|[^\s;]*)"""
 _MODULES_COMMANDS = ("", "set", "export", "bootstrap.sh")
 _DEFAULT_DISK_SIZE = 20
@@ -86,14 +86,14 @@ def _ignored_user_data(start: Start, group: ModuleGroup, earlier: Sequence[Start
         if group.is_shared(name) and start.boot.family not in about.families and not is_lost_now:
             continue  # a default that is meant for the call's other groups
         when, advice = _why_ignored(start, group, name)
-        is_refused = about.refusal and start.boot.family == "AL2023" and not group.is_before(FIRST_WITH_AL2023)
+        is_refused = about.is_refused and start.boot.family == "AL2023" and not group.is_before(FIRST_WITH_AL2023)
         yield _fault(
             "ignored-argument",
             name,
             f"the module {'refuses' if is_refused else 'ignores'} {name} {when}",
             advice,
             start.argument_place(name),
-            symptom=about.refusal if is_refused else _SILENT,
+            symptom=symptom_text("input-not-for-al2023", name) if is_refused else _SILENT,
             is_lost_now=is_lost_now,
         )
 
@@ -166,7 +166,7 @@ def _ignored_disk_size(start: Start, group: ModuleGroup, earlier: Sequence[Start
         "the module ignores disk_size while the group uses a launch template",
         "set volume_size in block_device_mappings instead",
         size.own_span or node.span,
-        symptom="nodes with the image's own disk size, which is 20 GiB on Amazon Linux",
+        symptom=symptom_text("default-disk"),
         is_in_user_data=False,
         is_lost_now=size.integer is not None and size.integer in sizes,
     )
@@ -184,7 +184,7 @@ def _ignored_release(start: Start, group: ModuleGroup) -> Iterator[BootFault]:
             "the module ignores ami_release_version, and takes the latest release",
             "set use_latest_ami_release_version = false",
             pinned.own_span or start.node.span,
-            symptom="nodes that are replaced whenever AWS publishes an image",
+            symptom=symptom_text("follows-latest"),
             is_in_user_data=False,
             is_lost_now=resource.before.at("release_version").text == pinned.text,
         )
@@ -199,7 +199,7 @@ def _bootstrap_script(start: Start, earlier: Sequence[Start]) -> Iterator[BootFa
         if (call.command.is_conditional and chooses) or is_modules_own(shell.text, call.program.start):
             continue
         span = start.place(shell.text, call.program.start, call.program.end)
-        symptom = f'"{_REMOVED}" in the logs of cloud-init; under `set -e` the script ends there'
+        symptom = symptom_text("bootstrap-removed")
         advice = "put its settings in a NodeConfig"
         if not has_config:
             summary = "the user data calls bootstrap.sh, which AL2023 lacks"

@@ -13,6 +13,7 @@ from checker.eks.bootstrap.node_config import merged_field
 from checker.eks.bootstrap.shell import Command, Script
 from checker.eks.bootstrap.start import IMDS_ADDRESS, Start, is_modules_own
 from checker.eks.bootstrap.user_data import SHELL_SCRIPT, Shell
+from checker.eks.symptoms import symptom_text
 from checker.graph import HOLE, Span, Unknown, Value
 
 _CONTAINERD = "/var/lib/containerd"
@@ -71,8 +72,7 @@ def _removed(start: Start, shell: Shell) -> Iterator[BootFault]:
             is_allowed_for = thing.unless and start.user_data.holds(thing.unless)
             if is_allowed_for or (is_guarded and (tests_the_os or is_tested)) or is_modules_own(shell.text, first):
                 break
-            symptom = "a setting that has no effect" if thing.pattern else f'"{thing.name}: command not found"'
-            symptom += ", or under `set -e` a script that ends early"
+            symptom = symptom_text("removed-file") if thing.pattern else symptom_text("removed-command", thing.name)
             summary = f"the user data relies on {thing.name}, which AL2023 lacks"
             yield _hazard(
                 start, "removed", thing.name, start.place(shell.text, first, last), summary, thing.advice, symptom
@@ -108,7 +108,7 @@ def _containerd_folder(start: Start, shell: Shell) -> Iterator[BootFault]:
         if _CONTAINERD in targets or (command.name == "mount" and in_fstab and not operands):
             action = "empties" if command.name == "rm" else "mounts over" if command.name == "mount" else "replaces"
             summary = f"the user data {action} {_CONTAINERD}, where AL2023 keeps the pause image"
-            symptom = 'pods that never start: failed to get sandbox image "localhost/kubernetes/pause"'
+            symptom = symptom_text("no-pause-image")
             span = _program_span(start, shell, command)
             yield _hazard(start, "containerd-folder", _CONTAINERD, span, summary, "copy its contents first", symptom)
             return
@@ -122,7 +122,7 @@ def _proxy(start: Start, shell: Shell) -> Iterator[BootFault]:
     if start.user_data.is_whole and not is_set and not start.user_data.mentions("nodeadm"):
         summary = "only a script sets the proxy, and nodeadm calls EC2 before any script runs"
         advice = "set instance.environment in a NodeConfig too"
-        symptom = "nodes that never join, if EC2 can be reached only through the proxy"
+        symptom = symptom_text("behind-proxy")
         yield _hazard(start, "proxy", "HTTPS_PROXY", start.place(shell.text, *found.span(1)), summary, advice, symptom)
 
 
@@ -133,7 +133,7 @@ def _second_init(start: Start, shell: Shell) -> Iterator[BootFault]:
         if "init" in _operands(shell.script, command):
             summary = "the user data runs `nodeadm init` a second time, which AWS does not support"
             advice = "write the settings to /etc/eks/nodeadm.d/ instead"
-            symptom = "on images before v20260128, a race with the CNI that can break the pods' network"
+            symptom = symptom_text("second-init")
             yield _hazard(
                 start, "second-init", "nodeadm init", _program_span(start, shell, command), summary, advice, symptom
             )
@@ -155,7 +155,7 @@ def _without_token(start: Start, shell: Shell) -> Iterator[BootFault]:
             continue
         summary = "the user data asks IMDS without a token, and these nodes require one"
         advice = "get a token first, and send it as X-aws-ec2-metadata-token"
-        symptom = "401 Unauthorized from IMDS, and so an empty value in the script"
+        symptom = symptom_text("no-token")
         yield _hazard(start, "no-token", command.name, _program_span(start, shell, command), summary, advice, symptom)
         return
 
@@ -165,7 +165,7 @@ def _vpc_range(start: Start) -> Iterator[BootFault]:
     if config and not start.boot.merged_by and _is_vpc_range(start, cidr):
         summary = "the NodeConfig's cidr is the range of the VPC, and not that of the cluster's services"
         advice = "use the cluster's kubernetes_network_config[0].service_ipv4_cidr"
-        symptom = "nodes that join, and pods that cannot resolve names, since the DNS address follows from cidr"
+        symptom = symptom_text("wrong-dns")
         passed = start.group and start.group.argument("cluster_service_cidr").is_given
         span = start.argument_place("cluster_service_cidr") if passed else config.place("spec", "cluster", "cidr")
         yield _hazard(start, "vpc-range", "cidr", span, summary, advice, symptom)
@@ -192,7 +192,7 @@ def _no_interpreter(start: Start) -> Iterator[BootFault]:
             span = part.text.span(first, first + 1)
             start_only = span and Span(span.file, span.start, span.start)
             summary = "a script in the user data has no #! line, so cloud-init cannot run it"
-            symptom = '"Exec format error" in the logs of cloud-init'
+            symptom = symptom_text("no-interpreter")
             yield _hazard(start, "no-interpreter", "#!", start_only, summary, "start it with #!/bin/bash", symptom)
             return
 
@@ -211,6 +211,6 @@ def _no_startup_taint(start: Start) -> Iterator[BootFault]:
     is_open = has_open_taints or is_computed or start.may_join_by_script or not user_data.is_whole
     if registers and not is_open and not any(_STARTUP_TAINT in text.string for text in texts):
         summary = f"with amiFamily Custom, the user data must register the taint {_STARTUP_TAINT}"
-        symptom = "pods that are scheduled before Karpenter has put the pool's labels and taints on the node"
+        symptom = symptom_text("no-startup-taint")
         advice = f"add {_STARTUP_TAINT}:NoExecute to kubelet's taints"
         yield _hazard(start, "no-startup-taint", _STARTUP_TAINT, None, summary, advice, symptom)

@@ -16,6 +16,7 @@ from checker.eks.bootstrap.start import Start, is_modules_own
 from checker.eks.bootstrap.text import PlacedText, name_span
 from checker.eks.bootstrap.user_data import NODE_CONFIG
 from checker.eks.module_groups import ModuleGroup
+from checker.eks.symptoms import symptom_text
 from checker.graph import InputError, Span
 from checker.inputs.yaml_text import documents
 
@@ -45,8 +46,8 @@ _SIGNS_OF_BOOTSTRAP = {
     "Bottlerocket": r"api-server|bootstrap-co|standalone-mode",
     "Windows": r"(?i)bootstrap|kubelet|Invoke-",
 }
-_NO_CONFIG = "no config in chain"
-_UNDECODED = "failed to decode node config"
+_NO_CONFIG = symptom_text("no-config")
+_UNDECODED = symptom_text("undecodable")
 
 
 def join_faults(start: Start) -> Iterator[BootFault]:
@@ -66,7 +67,7 @@ def _fault(
         summary=f"these nodes cannot join the cluster: {cause}",
         cause=cause,
         advice=advice,
-        symptom=f'{symptom}, with "{log}" in their logs' if log else symptom,
+        symptom=f"{symptom}, with {log} in their logs" if log else symptom,
         span=span if span and span.file.owned else start.user_data_place,
         likely=start.boot.is_family_assumed,
     )
@@ -227,7 +228,7 @@ def _undecodable(start: Start) -> Iterator[BootFault]:
             span = flaw.span or name_span(config.part.content.span)
             fault = _fault(start, "undecodable", flaw.word, cause, flaw.advice, span, _UNDECODED)
             if start.boot.parts:  # eksctl decodes it first
-                fault = replace(fault, symptom='an error from eksctl on unmarshalling "overrideBootstrapCommand"')
+                fault = replace(fault, symptom=symptom_text("eksctl-unmarshal"))
             # Whether EKS mends the archive when it merges is not known, and the flaw may stem from the archive's.
             yield _as_hazard(fault) if start.user_data.defect and start.boot.merged_by else fault
 
@@ -262,11 +263,11 @@ def _missing_fields(start: Start) -> Iterator[BootFault]:
         if group.is_before(FIRST_WITH_NODE_CONFIG):
             advice = "upgrade the module, which passes the range of the cluster's services from 20.5.3"
     cause = f"their NodeConfig lacks {listed(missing)} in spec.cluster"
-    log = f"{REQUIRED_FIELDS[missing[0]]} is missing in cluster configuration"
+    log = symptom_text("missing-field", REQUIRED_FIELDS[missing[0]])
     fault = _fault(start, "missing-field", missing[0], cause, advice, span, log)
     is_checked = group and not group.is_cloud_posse and group.release and group.release >= FIRST_WITH_CIDR
     if is_checked and span is None and "cidr" in missing:
-        fault = replace(fault, symptom='a plan that fails with "`cluster_service_cidr` is required"')
+        fault = replace(fault, symptom=symptom_text("no-service-cidr"))
     yield fault
 
 
@@ -284,14 +285,14 @@ def _reserved_cpus(start: Start) -> Iterator[BootFault]:
             cause = f"kubelet refuses {found[0]} beside the reserved cgroups that nodeadm sets"
             advice = 'set systemReservedCgroup and kubeReservedCgroup to "" in kubelet.config'
             span = start.place(setter.part.text, *found.span())
-            yield _fault(start, "reserved-cpus", found[0], cause, advice, span, "can't use reservedSystemCPUs")
+            yield _fault(start, "reserved-cpus", found[0], cause, advice, span, symptom_text("reserved-cpus"))
 
 
 def _karpenter_faults(start: Start) -> Iterator[BootFault]:
     user_data, family = start.user_data, start.boot.family
     if family == "Bottlerocket" and user_data.format in _FOREIGN_FORMATS[family]:
         fault = _wrong_format(start, _FORMAT_NAMES[user_data.format or ""])
-        yield replace(fault, symptom="no instances, since Karpenter cannot parse userData as TOML")
+        yield replace(fault, symptom=symptom_text("karpenter-toml"))
     whole = user_data.text.whole
     if family != "AL2023" or user_data.format not in ("script", "cloud-config", "other") or whole.is_unknown:
         return

@@ -11,6 +11,7 @@ from email.parser import Parser
 from msgspec import Struct
 
 from checker.common.patterns import regex
+from checker.eks.symptoms import symptom_text
 from checker.graph import HOLE
 
 _MOST_ARCHIVES = 8
@@ -22,7 +23,7 @@ class Defect(Struct, frozen=True):
     cause: str
     """Completes "the MIME archive ..."."""
     error: str
-    """What nodeadm logs."""
+    """What nodeadm logs, in quotes."""
     word: str
     """The word of the archive to point at."""
     offset: int = 0
@@ -59,13 +60,13 @@ def read_archive(text: str) -> Archive:
         lacks_blank_line = _has(part, errors.MissingHeaderBodySeparatorDefect) or "apiversion" in part
         if lacks_blank_line and not (defect or is_nested or body.startswith(HOLE)):
             cause = "lacks the blank line after the headers of a part"
-            defect = Defect(cause, "malformed MIME header", "Content-Type", opening)
+            defect = Defect(cause, symptom_text("malformed-header"), "Content-Type", opening)
     if _has(message, errors.MissingHeaderBodySeparatorDefect):
-        defect = Defect("lacks the blank line after its headers", "failed to decode node config", "Content-Type")
+        defect = Defect("lacks the blank line after its headers", symptom_text("undecodable"), "Content-Type")
     # Go's reader takes the end of the text, just after a boundary, for the end of the archive.
     if _has(message, errors.CloseBoundaryNotFoundDefect) and not text.rstrip().endswith(f"--{message.get_boundary()}"):
         cause = "is never closed: its last boundary needs two more dashes after it"
-        defect = defect or Defect(cause, "unexpected EOF", "boundary")
+        defect = defect or Defect(cause, symptom_text("unclosed-archive"), "boundary")
     return Archive(tuple(sections), defect)
 
 
@@ -80,10 +81,10 @@ def _leaves(message: Message, *, is_nested: bool) -> Iterator[tuple[Message, str
 def _why_no_parts(text: str, message: Message) -> Defect | None:
     if message.get_content_maintype() != "multipart":
         cause = "is indented" if text[:1] in " \t" else "does not start with its headers"
-        return Defect(cause, "failed to decode node config", "Content-Type")
+        return Defect(cause, symptom_text("undecodable"), "Content-Type")
     if str(message.get_payload()).strip() in ("", f"--{message.get_boundary()}--"):
         return None  # an archive with no part
-    return Defect("has no line that holds just its boundary", "multipart: NextPart: EOF", "boundary")
+    return Defect("has no line that holds just its boundary", symptom_text("no-boundary"), "boundary")
 
 
 def _has(message: Message, kind: type[errors.MessageDefect]) -> bool:

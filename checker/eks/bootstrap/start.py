@@ -18,6 +18,7 @@ from checker.eks.bootstrap.user_data import Shell, read_user_data
 from checker.eks.faults import Fault
 from checker.eks.model import Boot, Imds, NodeSource
 from checker.eks.module_groups import module_group
+from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment
 from checker.graph import HOLE, Span, Value
 
@@ -50,8 +51,8 @@ class Start:
     @property
     def join_symptom(self) -> str:
         if self.node.traits.is_managed_group:
-            return "NodeCreationFailure: Instances failed to join the kubernetes cluster"
-        return "instances that start and never appear as nodes"
+            return symptom_text("group-fails-to-join")
+        return symptom_text("never-appear")
 
     @cached_property
     def configs(self) -> list[NodeConfig]:

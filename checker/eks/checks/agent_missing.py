@@ -5,6 +5,7 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from checker.eks.faults import Fault, workload_check
+from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment
 from checker.eks.workloads import Workload
 from checker.eks.workloads.identity import account_name
@@ -37,5 +38,5 @@ def _needs_agent(verdict: ImdsUse) -> Fault | None:
         span=sighting.origin.span,
         caption=f"uses Pod Identity without {AGENT}",
         notes=(Note(text, grant.origin.span),),
-        symptoms=("timeouts on the agent's address when it loads credentials; the SDK never falls back to IMDS",),
+        symptoms=(symptom_text("agent-timeout"),),
     )

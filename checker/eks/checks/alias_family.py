@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from checker.eks.faults import Fault, node_check
+from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 
 
@@ -16,6 +17,6 @@ def alias_family(verdict: Verdict, assessment: Assessment) -> Fault | None:
         summary=f"Karpenter refuses amiFamily {boot.family} beside an alias of {boot.alias_family}",
         span=node.image_span,
         caption="remove amiFamily, which the alias implies",
-        symptoms=("an EC2NodeClass that the API server does not admit",),
+        symptoms=(symptom_text("class-refused"),),
         introduced=node.change and node.change != "existing",
     )

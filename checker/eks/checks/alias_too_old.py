@@ -6,6 +6,7 @@ from checker.common.patterns import regex
 from checker.common.versions import Version
 from checker.eks.faults import Fault, node_check
 from checker.eks.nodes.choices import selector_terms
+from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import cluster_minor, cluster_note, is_cluster_guessed, is_introduced
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.versions import KubernetesRelease, version_table
@@ -35,7 +36,7 @@ def alias_too_old(verdict: Verdict, assessment: Assessment) -> Fault | None:
         caption=f"pin v{first} or later" if first else f"pin a release that has 1.{row.minor}",
         cause=(pinned[0], row.minor),
         notes=(cluster_note(node.cluster),),
-        symptoms=('"failed to discover any AMIs for alias" in the logs of Karpenter, and no new nodes',),
+        symptoms=(symptom_text("no-ami-for-alias"),),
         likely=not is_sure or is_cluster_guessed(node, assessment),
         grounds=(pinned[0], str(row.minor)),
         introduced=is_introduced(node.cluster, node.resource),

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from checker.common.versions import Version, newest_allowed
 from checker.eks.faults import Cure, Fault, FaultSeverity, workload_check
+from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import (
     Installed,
     Skew,
@@ -20,7 +21,7 @@ from checker.eks.versions import since, version_table
 from checker.eks.workloads import Workload
 from checker.graph import Note
 
-_NEVER_SCALES = "a pod that stays Ready and never scales the cluster"
+_NEVER_SCALES = symptom_text("never-scales")
 _LISTED_KINDS: dict[str, FaultSeverity] = {"volumeattachments": "error", "resourceslices": "warning"}
 """What newer images list and older charts do not allow. Only the first is confirmed to stall it."""
 

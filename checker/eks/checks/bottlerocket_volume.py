@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from checker.eks.faults import Cure, Fault, node_check
+from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import UNSET, Value
 
@@ -43,7 +44,7 @@ def bottlerocket_volume(verdict: Verdict, assessment: Assessment) -> Fault | Non
         summary=f"the {gib} GiB go to Bottlerocket's root volume, so images and pods still have {_DATA_GIB} GiB",
         span=root.at(name).own_span or written.own_span or node.span,
         caption=f"put the size on {_DATA}, the data volume",
-        symptoms=("pods that are evicted for DiskPressure beside a large, empty disk",),
+        symptoms=(symptom_text("wrong-volume"),),
         introduced=node.change and node.change != "existing",
         # Moving the whole mapping would leave the root volume without its encryption.
         cure=None if root.block("ebs").at("encrypted").is_given else cure,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from checker.eks.faults import Fault, cluster_check
 from checker.eks.model import Cluster
+from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import cluster_minor, cluster_note, earlier_minor
 from checker.eks.verdicts import Assessment
 from checker.graph import Note
@@ -31,7 +32,7 @@ def cluster_step(cluster: Cluster, assessment: Assessment) -> Fault | None:
         caption=caption,
         cause=(old, new),
         notes=tuple(notes),
-        symptoms=() if is_rollback else ("a plan that succeeds, then an update of the cluster that EKS refuses",),
+        symptoms=() if is_rollback else (symptom_text("update-refused"),),
         likely=not (is_planned or is_rollback),
         grounds=(f"{old} {new}",),
         introduced=True,

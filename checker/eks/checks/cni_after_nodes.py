@@ -9,13 +9,14 @@ from checker.common.patterns import regex
 from checker.common.words import listed
 from checker.eks.faults import Cure, Fault, node_check
 from checker.eks.model import Cluster
+from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import Graph, Note, Resource
 from checker.graph.resource import address_matches
 
 _OTHER_CNIS = {"cilium-agent", "calico"}
 _DEPENDS_ON = regex(r"(?m)^[ \t]*depends_on[ \t]*=[ \t]*\[((?:[^\[\]]|\[[^\[\]]*\])*)\]")
-_SYMPTOM = 'nodes that stay NotReady with "cni plugin not initialized", then NodeCreationFailure: Unhealthy nodes'
+_SYMPTOM = symptom_text("no-cni")
 
 
 @node_check("cannot_join", "Their cluster starts without a CNI, and gets one only after its nodes or not at all.")

@@ -6,6 +6,7 @@ import re
 
 from checker.eks.admission import Admissions
 from checker.eks.faults import Cure, Fault, node_check
+from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import Resource, Span
 
@@ -26,7 +27,7 @@ def controller_role(verdict: Verdict, assessment: Assessment) -> Fault | None:
         summary="these nodes cannot start: their role is that of Karpenter's controller",
         span=written or node.role.own_span or node.span,
         caption=f"use the module's {right}",
-        symptoms=("no instances, and an iam:PassRole denial in Karpenter's log",),
+        symptoms=(symptom_text("pass-role"),),
         introduced=node.change and node.change != "existing",
         cure=Cure(title=f"use {right}", text=written, value=right, rolls_nodes=True) if written else None,
     )

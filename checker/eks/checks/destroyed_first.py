@@ -11,13 +11,14 @@ from checker.eks.admission import Admissions, authentication_mode
 from checker.eks.clusters import Clusters
 from checker.eks.faults import Fault, node_check
 from checker.eks.model import Cluster, Infrastructure, NodeShape, NodeSource
+from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import Survey
 from checker.eks.workloads.placement import schedulable
 from checker.graph import Note, Resource, Value
 from checker.kubernetes.pods import TEMPLATE_PATHS, Pod, pod_of
 
-_SYMPTOM = "pods that are Pending from the drain of the old group until the nodes of the new one are ready"
+_SYMPTOM = symptom_text("pending-between")
 _LOCKED_OUT = "shares the group's role, which EKS removes from aws-auth, so its nodes turn NotReady"
 _PLATFORM_LABELS = {"kubernetes.io/os": "operating system", "kubernetes.io/arch": "architecture"}
 _GROUP_TYPES = ("aws_eks_node_group", "awscc_eks_nodegroup", "aws_autoscaling_group")
@@ -85,7 +86,7 @@ class Downtime(Struct, frozen=True):
             summary=f"this change destroys {node.address}, and EKS then removes its role from aws-auth",
             span=others[0].span,
             caption="these nodes share that role; give them their own, or an access entry",
-            symptoms=("self-managed nodes that turn NotReady",),
+            symptoms=(symptom_text("locked-out"),),
             introduced=True,
         )
 
@@ -176,7 +177,7 @@ def _explain_last_nodes(cluster: Cluster, nodes: Sequence[NodeSource]) -> Fault:
         span=declared,
         caption="the cluster stays",
         notes=(Note(f"it deletes {listed((node.address for node in nodes), most=4)}"),),
-        symptoms=("pods that stay Pending, CoreDNS among them",),
+        symptoms=(symptom_text("pending-for-good"),),
         introduced=True,
     )
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from checker.eks.faults import Fault, workload_check
 from checker.eks.model import Taint
+from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment
 from checker.eks.workloads import Workload
 from checker.eks.workloads.charts import pod_path
@@ -48,5 +49,5 @@ def _evicted_early(verdict: ImdsUse, *, is_v1: bool) -> Fault | None:
         span=span,
         caption=f"does not tolerate {_DISRUPTED.key}",
         notes=(Note(f"{origin.address} {cause}", span),),
-        symptoms=("volumes that stay attached to a drained node, and pods that wait minutes for them",),
+        symptoms=(symptom_text("volumes-stay"),),
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from checker.common.versions import Version, newest_allowed
 from checker.common.words import listed
 from checker.eks.faults import Fault, workload_check
+from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import installed, is_introduced
 from checker.eks.verdicts import Assessment
 from checker.eks.versions import since
@@ -48,7 +49,7 @@ def karpenter_api(workload: Workload, assessment: Assessment) -> Fault | None:
         caption="migrate it to v1; stored objects need a stop at Karpenter 1.0",
         cause=(_api(first),),
         notes=(Note(f"{workload.address} installs Karpenter {written[0]}", releases[0].span),),
-        symptoms=('"no matches for kind" when they are applied, and no new nodes',),
+        symptoms=(symptom_text("kind-not-served"),),
         likely=may_be_leftover or is_guess or workload.likely,
         grounds=tuple(names),
         introduced=is_introduced(None, workload.resource, *(each.resource for each in refused)),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from checker.common.versions import Version, newest_allowed
 from checker.eks.faults import Fault, workload_check
+from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import cluster_minor, cluster_note, installed, is_cluster_guessed, is_introduced
 from checker.eks.verdicts import Assessment
 from checker.eks.versions import since, version_table
@@ -26,7 +27,7 @@ def karpenter_version(workload: Workload, assessment: Assessment) -> Fault | Non
         caption="upgrade Karpenter before the cluster",
         cause=(written, row.minor),
         notes=(cluster_note(workload.cluster),),
-        symptoms=("a controller that panics as it starts" if panics else '"not compatible" in its logs',),
+        symptoms=(symptom_text("karpenter-panics") if panics else symptom_text("karpenter-too-old"),),
         likely=workload.likely or found.is_image_open or is_cluster_guessed(workload, assessment),
         grounds=(str(row.minor),),
         introduced=is_introduced(workload.cluster, workload.resource),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from checker.eks.faults import Fault, workload_check
 from checker.eks.nodes.images import minor_version
+from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import (
     Skew,
     cluster_minor,
@@ -37,7 +38,7 @@ def kube_proxy_version(workload: Workload, assessment: Assessment) -> Fault | No
         caption=f"name a build of v1.{wanted}",
         cause=(skew,),
         notes=(cluster_note(workload.cluster),),
-        symptoms=('"Addon version specified is not supported" from the apply',) if skew.is_ahead else (),
+        symptoms=(symptom_text("addon-refused"),) if skew.is_ahead else (),
         likely=is_cluster_guessed(workload, assessment),
         grounds=skew.grounds,
         introduced=is_introduced(workload.cluster, addon),

@@ -9,13 +9,14 @@ from msgspec import Struct
 from checker.eks.faults import Fault, node_check
 from checker.eks.instance_types import InstanceType, allowed_by
 from checker.eks.model import NodeSource, Pool
+from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import Network
 from checker.graph import Note
 from checker.kubernetes.manifests import Manifest
 
-_NO_ADDRESS = 'pods stuck in ContainerCreating with "failed to assign an IP address to container"'
-_TOO_MANY = 'pods that wait with "Too many pods" beside half-empty nodes'
+_NO_ADDRESS = symptom_text("no-address")
+_TOO_MANY = symptom_text("too-many-pods")
 
 
 class Capacity(Struct, frozen=True):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from checker.eks.bootstrap.node_config import NodeConfig
 from checker.eks.bootstrap.start import Start, faults_in_user_data
 from checker.eks.faults import Cure, Fault, node_check
+from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 
 # From awslabs/amazon-eks-ami, nodeadm/doc/api.md. A key that is in no level may be a newer one, and passes.
@@ -47,7 +48,7 @@ def _faults(start: Start) -> Iterator[Fault]:
                         summary=f"nodeadm ignores {key} {f'under {level}' if level else 'at the top'} of a NodeConfig",
                         span=config.place(*path, key) or start.user_data_place,
                         caption=f"move it under {home}",
-                        symptoms=("nodes that join without this setting, and no error",),
+                        symptoms=(symptom_text("setting-dropped"),),
                         grounds=(f"{level}.{key}",),
                         cure=_one_level_down(config, [*path, key], home),
                     )

@@ -12,6 +12,7 @@ from checker.eks.checks.wrong_architecture import wrong_architecture
 from checker.eks.faults import Cure, Fault, node_check
 from checker.eks.model import NodeSource
 from checker.eks.nodes.choices import image_id, image_names, instance_types
+from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import is_introduced
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import Note
@@ -83,7 +84,7 @@ def missing_driver(verdict: Verdict, assessment: Assessment) -> Iterator[Fault]:
             caption=f"use {wanted}" if wanted else f"use the {accelerator.name} variant of the image",
             cause=(wanted,),
             notes=(Note("no operator that would install the driver is in sight", found[0].own_span),),
-            symptoms=("nodes that join and offer no accelerators, and pods that stay Pending",),
+            symptoms=(symptom_text("no-accelerators"),),
             likely=node.boot.is_family_assumed,
             grounds=tuple(names),
             introduced=is_introduced(None, node.resource, node.template),

@@ -10,11 +10,12 @@ from checker.community.calls import PublishedCall
 from checker.community.inputs import newest_release
 from checker.eks.faults import Fault
 from checker.eks.module_groups import module_check
+from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment
 from checker.graph import Note, Span
 
-_UNSUPPORTED = '"Unsupported argument" from terraform validate or plan'
-_INVALID = '"Invalid value for input variable" from terraform plan'
+_UNSUPPORTED = symptom_text("unsupported-argument")
+_INVALID = symptom_text("invalid-value")
 _BY_COMMAND = (
     "`hopcheck fix --strategy eks-module-21` writes the whole upgrade, from a call that is still on version 20"
 )

@@ -10,6 +10,7 @@ from checker.community.arguments import Passed, passed_objects
 from checker.community.calls import PublishedCall
 from checker.eks.faults import Cure, Fault
 from checker.eks.module_groups import module_check, module_group
+from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment
 from checker.graph import Note, Resource, Span
 
@@ -20,8 +21,8 @@ _NOT_ALONE = ("min_size", "max_size", "desired_size", "ami_id", "iam_role_arn")
 _REPLACING = ("name", "ami_type", "instance_types", "capacity_type", "subnet_ids")
 _CHANGED_TYPES = ("aws_eks_node_group", "aws_autoscaling_group", "aws_launch_template", "aws_eks_addon", "*aws_iam_*")
 _ALWAYS_HARMFUL = {
-    "conditions": "a policy statement without its conditions, which grants more than you wrote",
-    "cluster_name": "a plan that fails, since the cluster has no name",
+    "conditions": symptom_text("conditions-dropped"),
+    "cluster_name": symptom_text("name-dropped"),
 }
 
 
@@ -64,7 +65,7 @@ def _fault(passed: Passed, key: str, assessment: Assessment) -> Fault | None:
         caption=f"write {meant}" if meant else advice,
         span=span or passed.value.at(key).own_span,
         notes=tuple(notes),
-        symptoms=(harm or "a clean plan that leaves this setting out",),
+        symptoms=(harm or symptom_text("key-dropped"),),
         likely=not call.is_pinned or (passed.inputs.may_be_newer and not (meant or passed.change_of(key))),
         words=(key,),
         cure=_renaming(passed, key, meant, span, assessment) if is_rename and span else None,

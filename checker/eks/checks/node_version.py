@@ -9,6 +9,7 @@ from checker.eks.faults import Cure, Fault, node_check
 from checker.eks.model import NodeSource
 from checker.eks.nodes.choices import image_id, image_names
 from checker.eks.nodes.images import minor_version, version_in
+from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import Skew, cluster_minor, cluster_note, is_cluster_guessed, is_introduced, version_in_effect
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import Span, Value
@@ -36,9 +37,9 @@ def node_version(verdict: Verdict, assessment: Assessment) -> Fault | None:
         return None  # the check of the release reports it
     is_refused = pin.name == "version" and is_created and not skew.is_ahead
     summary = f"{pin.name} keeps these nodes on Kubernetes {skew.phrase}"
-    symptom = "nodes that Kubernetes does not support beside this control plane"
+    symptom = symptom_text("node-skew")
     if is_refused or (pin.name == "version" and skew.is_ahead):
-        symptom = "a plan that succeeds, then an apply that fails when EKS is asked for the group"
+        symptom = symptom_text("group-refused")
     if is_refused:
         summary = f"EKS creates a group only at the cluster's version, 1.{wanted}, and this one asks for 1.{pin.minor}"
     elif skew.is_ahead:

@@ -6,6 +6,7 @@ from checker.common.patterns import regex
 from checker.eks.faults import Fault, node_check
 from checker.eks.model import Boot
 from checker.eks.nodes.images import minor_version
+from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import cluster_minor
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.versions import since
@@ -26,7 +27,7 @@ def refused_release(verdict: Verdict, assessment: Assessment) -> Fault | None:
         summary=summary,
         span=group.place(group.values.at("release_version")),
         caption="name a release of this family and version, or leave it out",
-        symptoms=("Requested release version … is not valid for kubernetes version",),
+        symptoms=(symptom_text("refused-release"),),
         likely=not group.is_planned or _is_unsent(group),
         grounds=(summary,),
         introduced=node.change and node.change != "existing",

@@ -11,6 +11,7 @@ from checker.eks.bootstrap.start import Start, faults_in_user_data
 from checker.eks.faults import Cure, Fault, node_check
 from checker.eks.nodes.choices import image_names
 from checker.eks.nodes.images import minor_version, version_in
+from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import earlier_minor
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.versions import version_table
@@ -44,7 +45,7 @@ def _faults(start: Start, minor: int, *, is_sure: bool) -> Iterator[Fault]:
                 summary=f"these nodes cannot join the cluster: kubelet 1.{minor} no longer has {setting.name}",
                 span=span,
                 caption="delete it",
-                symptoms=(f'a kubelet that exits with "{"unknown flag" if is_flag else "unrecognized feature gate"}"',),
+                symptoms=(symptom_text("unknown-flag" if is_flag else "unknown-gate"),),
                 likely=not (is_sure and setting.is_sure),
                 grounds=(setting.name,),
                 cure=_deletion(span, setting.value) if span and span.text == setting.name else None,

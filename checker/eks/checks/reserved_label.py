@@ -10,6 +10,7 @@ from checker.common.patterns import regex
 from checker.eks.bootstrap.kubelet import labels_of
 from checker.eks.bootstrap.start import Start, faults_in_user_data
 from checker.eks.faults import Fault, node_check
+from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import Span
 
@@ -50,7 +51,7 @@ def _fault(label: str, span: Span | None, *, is_sure: bool) -> Fault:
         summary=f"these nodes cannot join the cluster: kubelet refuses a label under {prefix}",
         span=span,
         caption="use a prefix of your own, or node.kubernetes.io",
-        symptoms=("a kubelet that exits with \"unknown 'kubernetes.io' or 'k8s.io' labels\"",),
+        symptoms=(symptom_text("reserved-label"),),
         likely=not is_sure,
         grounds=(label,),
     )

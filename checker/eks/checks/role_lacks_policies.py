@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from checker.common.words import listed
 from checker.eks.faults import Fault, node_check
+from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads.iam_policies import covers
 from checker.graph import Resource
@@ -48,7 +49,7 @@ def role_lacks_policies(verdict: Verdict, assessment: Assessment) -> Fault | Non
         span=declared.blame,
         caption=f"attach {listed(lacking)}",
         cause=(graph.root, declared.address),
-        symptoms=("nodes that never appear, or that stay NotReady",),
+        symptoms=(symptom_text("role-lacks-policies"),),
         likely=not is_sure,
         grounds=tuple(lacking),
         introduced=node.change and (node.change == "new" or declared.action == "create" or "delete" in attachments),

@@ -11,6 +11,7 @@ from checker.eks.admission import ENTRY, Admission, Admissions, authentication_m
 from checker.eks.bootstrap.start import start_of
 from checker.eks.faults import Cure, Fault, node_check
 from checker.eks.model import NodeSource
+from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads.iam_policies import bare_reference
 from checker.graph import HOLE, Note
@@ -18,7 +19,7 @@ from checker.graph import HOLE, Note
 _LINUX, _WINDOWS = "EC2_LINUX", "EC2_WINDOWS"
 _NAMED_BY_INSTANCE = r"InstanceIdNodeName|hostname-override"
 """The other types of entry for nodes admit one that is named after its instance."""
-_SYMPTOM = 'instances that start and never appear as nodes, with "Unauthorized" in kubelet\'s log'
+_SYMPTOM = symptom_text("unauthorized")
 
 
 @node_check("role_not_admitted", "Their role has an access entry of the wrong type, two entries, or none.")
@@ -111,7 +112,7 @@ def _second_entry(entries: Sequence[Admission]) -> Fault | None:
         caption="keep one, by removing the other or with create_access_entry = false",
         cause=(second.origin.identity,),
         notes=tuple(Note(f"{each.origin.address} is one", each.origin.span) for each in (first, second)),
-        symptoms=("an apply that fails with ResourceInUseException",),
+        symptoms=(symptom_text("entry-in-use"),),
         introduced=None if actions == {None} else bool(actions - {"keep", None}),
     )
 
@@ -120,7 +121,7 @@ def _wrong_type(entry: Admission, node: NodeSource, assessment: Assessment) -> F
     wanted, origin = _wanted_type(node), entry.origin
     fault = _error(entry, node, f"the access entry of their role is {entry.type_name}", f'needs type = "{wanted}"')
     if entry.type_name == _LINUX:
-        fault = replace(fault, symptoms=("Windows nodes whose kube-proxy is not authorized",))
+        fault = replace(fault, symptoms=(symptom_text("windows-unauthorized"),))
     if not (origin.graph and origin.resource and origin.resource.type == ENTRY):
         return fault
     if _serves_others(entry, node, assessment):

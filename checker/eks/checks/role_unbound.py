@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from checker.eks.faults import Fault, workload_check
+from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment
 from checker.eks.workloads import Workload
 from checker.eks.workloads.description import lost_annotations
@@ -33,6 +34,6 @@ def _unbound_role(verdict: ImdsUse) -> Fault | None:
             *lost_annotations(verdict),
             Note(f"{origin.address} runs as {account}", origin.span),
         ),
-        symptoms=("calls that AWS denies to the node role, or no credentials at all where IMDS is closed",),
+        symptoms=(symptom_text("role-unbound"),),
         likely=not roles[0].is_exact or bool(verdict.sighting.doubt),
     )

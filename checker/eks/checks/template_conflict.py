@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from checker.eks.faults import Fault, node_check
+from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import Note
 
@@ -20,7 +21,7 @@ def template_conflict(verdict: Verdict, assessment: Assessment) -> Fault | None:
         caption=first.advice,
         cause=first.path,
         notes=tuple(Note(f"EKS refuses {c.summary}; {c.advice}", c.owner.place(c.value)) for c in others),
-        symptoms=("a plan that succeeds, then an apply that fails when EKS is asked for the group",),
+        symptoms=(symptom_text("group-refused"),),
         likely=all(conflict.likely for conflict in verdict.node.conflicts),
         grounds=tuple(".".join(conflict.path) for conflict in verdict.node.conflicts),
         introduced=group.action and any(resource.action != "keep" for resource in (group, first.owner)),

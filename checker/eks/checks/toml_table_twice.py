@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from checker.common.patterns import regex
 from checker.eks.bootstrap.start import Start, faults_in_user_data
 from checker.eks.faults import Cure, Fault, node_check
+from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import HOLE, Span
 
@@ -38,7 +39,7 @@ def _faults(start: Start) -> Iterator[Fault]:
         summary=f"Bottlerocket's settings open {table} twice, which is not valid TOML",
         span=span,
         caption="drop this heading" if follows_first else "move these settings under the first heading",
-        symptoms=("user data that is refused as invalid TOML, so no node starts",),
+        symptoms=(symptom_text("invalid-toml"),),
         cure=_without(span) if follows_first and span and span.text == second[1] else None,
     )
 

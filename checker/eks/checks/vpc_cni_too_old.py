@@ -8,6 +8,7 @@ from checker.common.patterns import regex
 from checker.common.versions import Version
 from checker.eks.faults import Fault, node_check
 from checker.eks.model import NodeSource
+from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import version_span
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.versions import since
@@ -48,7 +49,7 @@ def vpc_cni_too_old(verdict: Verdict, assessment: Assessment) -> Fault | None:
         span=version_span(cni),
         caption="upgrade it before the nodes",
         notes=(Note("the nodes run AL2023", node.image_span),),
-        symptoms=("a combination that AWS does not support",),
+        symptoms=(symptom_text("old-cni"),),
         likely=node.boot.is_family_assumed,
         introduced=node.change and (not ran_al2023 or bool(cni.introduced)),
     )

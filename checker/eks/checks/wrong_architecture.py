@@ -9,6 +9,7 @@ from checker.eks.instance_types import instance_types as known_types
 from checker.eks.model import NodeSource
 from checker.eks.nodes.choices import image_id, image_names, instance_types
 from checker.eks.nodes.images import architecture_of, architectures_of
+from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import is_introduced
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import Note, Value
@@ -39,9 +40,9 @@ def wrong_architecture(verdict: Verdict, assessment: Assessment) -> Fault | None
     notes += [] if is_omitted else [Note(f"the image is for {_WORDS[image]}", node.image_span)]
     if wrong[0] is _DEFAULT_TYPE:
         notes.append(Note("no instance type is named, and then EKS uses t3.medium"))
-    symptom = "an Auto Scaling group that cannot launch an instance"
+    symptom = symptom_text("cannot-launch")
     if node.traits.is_managed_group:
-        symptom = '"is not a valid instance type for requested amiType" from the apply'
+        symptom = symptom_text("wrong-instance-type")
     is_mixed = len(wrong) < len(types)
     return Fault(
         severity="error",
@@ -110,7 +111,7 @@ def _of_pools(node: NodeSource, image: str) -> Fault | None:
         span=image_names(node)[0].own_span or node.span,
         caption="add a term for the other architecture, or use an alias",
         notes=(Note(f"{name} uses this class", pool.manifest.span),),
-        symptoms=("pods that stay Pending, since Karpenter finds no instance type",),
+        symptoms=(symptom_text("no-instance-type"),),
         grounds=(image, name),
         introduced=is_introduced(None, node.resource, pool.manifest.resource),
     )

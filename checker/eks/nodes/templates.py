@@ -13,6 +13,7 @@ from checker.eks.clusters import Accounts, Neighbour
 from checker.eks.model import Launch, Setting
 from checker.eks.nodes import options
 from checker.eks.nodes.options import TERRAFORM_NAMES, Layer
+from checker.eks.symptoms import symptom_text
 from checker.graph import UNSET, Explanation, Graph, Note, Resource, Span, Value, unknown, wrap
 
 TEMPLATE_TYPES = (
@@ -292,7 +293,7 @@ def _version_in_use(group: Resource, template: Resource, version: Value, referre
             notes=(
                 Note(f"{template.address} changes its metadata_options, which makes a new version", template.blame),
             ),
-            symptoms=("a successful apply that leaves every node as it was",),
+            symptoms=(symptom_text("stale-template"),),
             introduced=True,
         )
     if number == prior:

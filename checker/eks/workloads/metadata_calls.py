@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec import Struct
 
 from checker.common.patterns import regex
+from checker.eks.symptoms import symptom_text
 from checker.eks.workloads.schema import Need, WorkloadEntry
 from checker.graph import Note, Value
 from checker.kubernetes.mounts import mounted_at
@@ -84,7 +85,7 @@ def caller_in(body: Value, find_config_maps: ConfigMaps) -> Caller | None:
             name=ENTRY_NAME,
             title=title_of(body),
             needs=needs or (_ANYTHING,),
-            symptom="requests to the metadata address that time out",
+            symptom=symptom_text("metadata-timeout"),
         ),
         notes=tuple(_notes(calls)),
     )

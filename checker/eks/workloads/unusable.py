@@ -5,6 +5,7 @@ from __future__ import annotations
 from msgspec import Struct
 
 from checker.common.words import listed
+from checker.eks.symptoms import symptom_text
 from checker.eks.workloads import charts
 from checker.eks.workloads.discovery import Sighting
 from checker.eks.workloads.identity import Grant, Identities
@@ -39,7 +40,7 @@ def flaw_of(grant: Grant, sighting: Sighting, identities: Identities) -> GrantFl
             grant=grant,
             cause=cause,
             span=sighting.origin.span,
-            symptom="no credentials from the Pod Identity agent",
+            symptom=symptom_text("no-agent-credentials"),
             likely=not (grant.origin.cluster and sighting.origin.cluster),
         )
     return None
@@ -58,7 +59,7 @@ def foreign_account(sighting: Sighting, identities: Identities) -> GrantFlaw | N
                 grant=grant,
                 cause=f"the association is for the service account {grant.account.text}, but the add-on has {own}",
                 span=grant.account.own_span or grant.origin.span,
-                symptom="an apply that fails, because EKS refuses the association",
+                symptom=symptom_text("association-refused"),
                 fails_apply=True,
             )
     return None
@@ -76,7 +77,7 @@ def _association_flaw(grant: Grant, identities: Identities) -> GrantFlaw | None:
         grant=grant,
         cause=f"{trust.role.address} {lack}, which Pod Identity needs",
         span=trust.span,
-        symptom='"Trust policy of the role provided is invalid"',
+        symptom=symptom_text("invalid-trust"),
         fails_apply=not may_work,
         may_work=may_work,
         likely=may_work or trust.likely,
@@ -93,7 +94,7 @@ def _irsa_flaw(grant: Grant, sighting: Sighting, identities: Identities) -> Gran
         grant=grant,
         cause=f"{trust.role.address} {refusal}",
         span=trust.span,
-        symptom='"Not authorized to perform sts:AssumeRoleWithWebIdentity"',
+        symptom=symptom_text("web-identity-denied"),
         likely=trust.likely,
     )
 

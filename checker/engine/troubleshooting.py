@@ -1,0 +1,82 @@
+"""From a pasted error to its likely causes. The pasted text may hold secrets, so no result holds any of it."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from checker.config import Config
+from checker.eks.symptoms import ANY_WORDS, Trouble, troubles
+from checker.eks.workloads.catalogue import Catalogue, needs_of
+
+_ESCAPE = re.compile(r"\x1b\[[\d;]*m|\\+u001b\[[\d;]*m|\\+u[\da-f]{4}|\\+[nrt]")
+_GAP = "(?: .{1,200}?)? "
+_FEWEST_TELLING_WORDS = 4
+"""A shorter quotation, such as "Access Denied", has many causes that hopcheck knows nothing of."""
+
+
+class Sign(Struct, frozen=True):
+    """One symptom or error, and the workloads that show it."""
+
+    text: str
+    trouble: Trouble
+    workloads: tuple[str, ...] = ()
+
+
+class Diagnosis(Struct, frozen=True):
+    trouble: Trouble
+    phrase: str
+    """The known words that matched."""
+    is_likely: bool
+    """If not, it is only possible."""
+    workloads: tuple[str, ...]
+
+
+def signs(config: Config) -> Iterator[Sign]:
+    workloads = defaultdict(list)
+    for entry in Catalogue(config.assumptions.workloads).entries:
+        for text in filter(None, (entry.symptom, *(need.symptom for need in needs_of(entry)))):
+            workloads[text].append(entry.title or entry.name)
+    for trouble in troubles():
+        yield from (Sign(text, trouble) for text in trouble.symptoms.values())
+        yield from (Sign(f'"{error}"', trouble) for error in trouble.errors)
+        if trouble.has_catalogue_symptoms:
+            yield from (Sign(text, trouble, tuple(titles)) for text, titles in workloads.items())
+
+
+def diagnose(pasted: str, config: Config) -> list[Diagnosis]:
+    """One for each cause, the closest match first. Possible causes are given only if none is likely."""
+    text = f" {_words(pasted)} "
+    found = [diagnosis for sign in signs(config) for diagnosis in _matches(sign, text)]
+    found = [each for each in found if each.is_likely] or found
+    # "NodeCreationFailure: Unhealthy nodes" has another cause than "NodeCreationFailure" alone.
+    found = [each for each in found if not any(_is_part(each, other) for other in found)]
+    # The sort is stable, so an error that every SDK logs is not put down to one workload.
+    closest: dict[str, Diagnosis] = {}
+    for each in sorted(found, key=lambda each: -len(each.phrase)):
+        closest.setdefault(each.trouble.title, each)
+    return list(closest.values())
+
+
+def _matches(sign: Sign, text: str) -> Iterator[Diagnosis]:
+    for phrase in (*re.findall('"(.+?)"', sign.text), sign.text):
+        pattern = _GAP.join(filter(None, map(_words, phrase.split(ANY_WORDS))))
+        if pattern and re.search(f" {pattern} ", text):
+            is_likely = phrase in sign.trouble.errors or len(_words(phrase).split()) >= _FEWEST_TELLING_WORDS
+            yield Diagnosis(sign.trouble, phrase if phrase == sign.text else f'"{phrase}"', is_likely, sign.workloads)
+    # A description, such as "pods Pending", or a piece of an error.
+    if len(text) < len(sign.text) + 2 and text.split() and set(text.split()) <= set(_words(sign.text).split()):
+        yield Diagnosis(sign.trouble, sign.text, False, sign.workloads)
+
+
+def _is_part(one: Diagnosis, other: Diagnosis) -> bool:
+    words, others = _words(one.phrase), _words(other.phrase)
+    return one.is_likely and words != others and words in others
+
+
+def _words(text: str) -> str:
+    """Without case, colours, JSON escapes, punctuation and line breaks, which all vary with the way of logging."""
+    return " ".join(re.findall(r"[^\W_]+", _ESCAPE.sub(" ", text).lower()))
