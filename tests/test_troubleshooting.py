@@ -47,7 +47,7 @@ def test_an_error_is_found_however_it_was_logged(project, pasted):
         ("NodeCreationFailure: Unhealthy nodes in the kubernetes cluster", [("likely", "Nodes wait for a network")]),
         (
             "Requested release version 1.29.3-20240531 is not valid for kubernetes version 1.30",
-            [("likely", "A pinned")],
+            [("likely", "The image is not")],
         ),
         ("sts::1:assumed-role/node/i-0abc is not authorized to perform: s3:GetObject", [("likely", "A pod acts as")]),
         ("sts::1:assumed-role/app/session is not authorized to perform: s3:GetObject", []),
@@ -57,6 +57,10 @@ def test_an_error_is_found_however_it_was_logged(project, pasted):
             "no config in chain\nfailed to assign an IP address to container",
             [("likely", "A node's"), ("likely", "nodeadm")],
         ),
+        ('no matches for kind "NodePool" in version "karpenter.sh/v1beta1"', [("likely", "Karpenter does not")]),
+        ('no matches for kind "Rule" in version "example.com/v1"', [("possible", "Karpenter does not")]),
+        ("connection refused", []),
+        ("the", []),
         ("diskpressure evicted", [("possible", "A setting never")]),
     ],
 )

@@ -20,6 +20,7 @@ class Trouble(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     rules: tuple[str, ...]
     symptoms: dict[str, str] = {}
     errors: tuple[str, ...] = ()
+    vague: tuple[str, ...] = ()
     has_catalogue_symptoms: bool = False
     cause: str
     confirm: tuple[str, ...]

@@ -4,15 +4,17 @@
 #   symptoms  By id, the words after "you would see". A check gets them with symptom_text(ID).
 #             Put an exact error in double quotes, and `explain` finds it in a pasted line.
 #   errors    More exact errors with the same cause. In both, … stands for any words.
+#   vague     Quoted errors that have many other causes. `explain` calls them, and very short ones, only possible.
 #   confirm   Commands that change nothing. Capitals mark what the user fills in.
 
 - title: Pods cannot reach the metadata service
   rules: [imds-workload-breaks, imds-access-lost, imds-blocked-by-default, imds-overlay-hop, imds-drift]
+  vague: [failed to list hosted zones]
   has_catalogue_symptoms: true
   symptoms:
+    no-credentials: '"no EC2 IMDS role found"'
     metadata-timeout: requests to the metadata address that time out
   errors:
-    - no EC2 IMDS role found
     - operation error ec2imds
     - Unable to locate credentials
     - NoCredentialProviders
@@ -20,6 +22,7 @@
     - EC2MetadataError
     - Unable to load credentials from any of the providers
     - Unable to load AWS credentials from any provider
+    - Unable to load region from any of the providers
     - Could not load credentials from any providers
     - 169.254.169.254 … timeout
     - 169.254.169.254 … timed out
@@ -173,7 +176,7 @@
     entry-in-use: an apply that fails with ResourceInUseException
   errors:
     - Unable to register node with API server … Unauthorized
-    - access entry … already in use
+    - The specified access entry resource is already in use
   cause: >-
     A node role needs exactly one access entry, of type `EC2_LINUX` or `EC2_WINDOWS`, or a row in `aws-auth`. EKS
     removes that row when the last managed group with the role is deleted.
@@ -234,6 +237,8 @@
   rules: [user-data-hazard]
   symptoms:
     no-pause-image: 'pods that never start: failed to get sandbox image "localhost/kubernetes/pause"'
+  errors:
+    - failed to get sandbox image localhost/kubernetes/pause
   cause: AL2023 keeps the image in /var/lib/containerd, and a script empties that folder or mounts over it.
   confirm:
     - "ctr -n k8s.io images list | grep pause  # on the node"
@@ -269,6 +274,7 @@
     invalid-value: '"Invalid value for input variable" from terraform plan'
   errors:
     - Unsupported argument … is not expected here
+  vague: [Invalid value for input variable]
   cause: >-
     The argument is not of this version of the module. Version 21 of the EKS module renames most `cluster_` inputs,
     and takes `taints` as a map.
@@ -280,7 +286,7 @@
   symptoms:
     group-refused: a plan that succeeds, then an apply that fails when EKS is asked for the group
   errors:
-    - CreateNodegroup … InvalidParameterException
+    - must be specified within the launch template
   cause: >-
     A setting is on both the group and its launch template, or on the wrong one of them, or a new group's version is
     not the cluster's.
@@ -299,13 +305,14 @@
   confirm:
     - aws ec2 describe-instance-types --instance-types TYPE --query 'InstanceTypes[].[ProcessorInfo,GpuInfo]'
 
-- title: A pinned image is of another Kubernetes version
+- title: The image is not for this version of Kubernetes
   rules: [node-cannot-join, version-incompatible, al2-end-of-life]
   symptoms:
     refused-release: Requested release version … is not valid for kubernetes version
     no-ami-for-alias: '"failed to discover any AMIs for alias" in the logs of Karpenter, and no new nodes'
   errors:
     - is not valid for kubernetes version
+    - AMI Type … is only supported for kubernetes versions
   cause: >-
     The cluster's version moved, and `release_version` or Karpenter's alias did not. Amazon Linux 2 has no image after
     Kubernetes 1.32.
@@ -352,6 +359,8 @@
     class-refused: an EC2NodeClass that the API server does not admit
   errors:
     - karpenter version is not compatible with K8s version
+    - no matches for kind … in version karpenter
+  vague: [no matches for kind]
   cause: >-
     If this is about Karpenter, its release is too old for the cluster, or does not serve the manifests: 1.1 and later
     serve only `v1`. A class is also refused if its alias is of another family than `amiFamily`.

@@ -16,6 +16,7 @@ _ESCAPE = re.compile(r"\x1b\[[\d;]*m|\\+u001b\[[\d;]*m|\\+u[\da-f]{4}|\\+[nrt]")
 _GAP = "(?: .{1,200}?)? "
 _FEWEST_TELLING_WORDS = 4
 """A shorter quotation, such as "Access Denied", has many causes that hopcheck knows nothing of."""
+_MOST_CAUSES_OF_A_DESCRIPTION = 4
 
 
 class Sign(Struct, frozen=True):
@@ -44,14 +45,15 @@ def signs(config: Config) -> Iterator[Sign]:
         yield from (Sign(text, trouble) for text in trouble.symptoms.values())
         yield from (Sign(f'"{error}"', trouble) for error in trouble.errors)
         if trouble.has_catalogue_symptoms:
-            yield from (Sign(text, trouble, tuple(titles)) for text, titles in workloads.items())
+            yield from (Sign(text, trouble, tuple(dict.fromkeys(titles))) for text, titles in workloads.items())
 
 
 def diagnose(pasted: str, config: Config) -> list[Diagnosis]:
     """One for each cause, the closest match first. Possible causes are given only if none is likely."""
-    text = f" {_words(pasted)} "
-    found = [diagnosis for sign in signs(config) for diagnosis in _matches(sign, text)]
-    found = [each for each in found if each.is_likely] or found
+    text, known = f" {_words(pasted)} ", list(signs(config))
+    words = set(text.split())
+    found = [diagnosis for sign in known for diagnosis in _quoted(sign, text, words)]
+    found = [each for each in found if each.is_likely] or found or _described(known, words)
     # "NodeCreationFailure: Unhealthy nodes" has another cause than "NodeCreationFailure" alone.
     found = [each for each in found if not any(_is_part(each, other) for other in found)]
     # The sort is stable, so an error that every SDK logs is not put down to one workload.
@@ -61,15 +63,24 @@ def diagnose(pasted: str, config: Config) -> list[Diagnosis]:
     return list(closest.values())
 
 
-def _matches(sign: Sign, text: str) -> Iterator[Diagnosis]:
+def _quoted(sign: Sign, text: str, words: set[str]) -> Iterator[Diagnosis]:
+    """The text holds one of the sign's quotations, or all of the sign."""
+    trouble = sign.trouble
     for phrase in (*re.findall('"(.+?)"', sign.text), sign.text):
+        wanted = _words(phrase).split()
         pattern = _GAP.join(filter(None, map(_words, phrase.split(ANY_WORDS))))
-        if pattern and re.search(f" {pattern} ", text):
-            is_likely = phrase in sign.trouble.errors or len(_words(phrase).split()) >= _FEWEST_TELLING_WORDS
-            yield Diagnosis(sign.trouble, phrase if phrase == sign.text else f'"{phrase}"', is_likely, sign.workloads)
-    # A description, such as "pods Pending", or a piece of an error.
-    if len(text) < len(sign.text) + 2 and text.split() and set(text.split()) <= set(_words(sign.text).split()):
-        yield Diagnosis(sign.trouble, sign.text, False, sign.workloads)
+        if wanted and words.issuperset(wanted) and re.search(f" {pattern} ", text):
+            is_vague = len(wanted) < _FEWEST_TELLING_WORDS or _words(phrase) in map(_words, trouble.vague)
+            shown = phrase if phrase == sign.text else f'"{phrase}"'
+            yield Diagnosis(trouble, shown, phrase in trouble.errors or not is_vague, sign.workloads)
+
+
+def _described(known: list[Sign], words: set[str]) -> list[Diagnosis]:
+    """The signs that have all the words of a description, such as "pods Pending"."""
+    found = [sign for sign in known if ANY_WORDS not in sign.text and words <= set(_words(sign.text).split())]
+    if len({sign.trouble.title for sign in found}) > _MOST_CAUSES_OF_A_DESCRIPTION:
+        return []
+    return [Diagnosis(sign.trouble, sign.text, False, sign.workloads) for sign in found]
 
 
 def _is_part(one: Diagnosis, other: Diagnosis) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from checker.common.words import listed
+from checker.eks.symptoms import symptom_text
 from checker.eks.workloads import charts
 from checker.eks.workloads.catalogue import policy_names
 from checker.eks.workloads.identity import account_name
@@ -20,7 +21,7 @@ from checker.kubernetes.values import steps
 
 _SKIP_ANNOTATION = "eks.amazonaws.com/skip-containers"
 _MOST_NEAR_MISSES = 3
-_NO_CREDENTIALS = '"no EC2 IMDS role found"'
+_NO_CREDENTIALS = symptom_text("no-credentials")
 
 
 def described(verdict: ImdsUse) -> Workload:
