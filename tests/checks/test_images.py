@@ -139,3 +139,8 @@ def test_one_groups_cure_does_not_reach_another_that_is_being_fixed(project):
     project.write("main.tf", text.replace(" name ", " cluster_name ")).fix("--strategy", "edit")
     assert f'defaults = {{ ami_type = "{AL2023}" }}' in project.read("main.tf")
     assert project.check().rules == []
+
+
+def test_two_faults_of_one_group_are_mended_in_turn(project):
+    with_group(project, AL2023, "g5g.xlarge").fix("--strategy", "edit")
+    assert ("AL2023_ARM_64_NVIDIA" in project.read("main.tf"), severities(project)) == (True, [])

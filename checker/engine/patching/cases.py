@@ -14,6 +14,8 @@ class SubjectKey(NamedTuple):
     root: str
     environment: str | None
     address: str
+    fault: str = ""
+    """In the key of a finding, which of the faults of its subject that is."""
 
 
 FindingKey = tuple[str, SubjectKey]
@@ -24,7 +26,7 @@ def place_of(subject: Subject) -> SubjectKey:
 
 
 def key_of(judgement: Judgement) -> FindingKey:
-    return judgement.rule.id, place_of(judgement.subject)
+    return judgement.rule.id, place_of(judgement.subject)._replace(fault=judgement.explanation.name)
 
 
 def case_of(analysis: Analysis, judgement: Judgement) -> FixCase:
