@@ -10,7 +10,7 @@ import click
 
 from checker.cli import console
 from checker.cli.options import finding_options, run_analysis
-from checker.common.strategies import STRATEGIES
+from checker.common.strategies import MODULE_UPGRADE, STRATEGIES
 from checker.common.words import listed
 from checker.engine.failures import problems_of
 from checker.fleet import Obstacle, by_advice
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 @finding_options
 @click.option(
     "--strategy",
-    type=click.Choice(list(STRATEGIES)),
+    type=click.Choice([*STRATEGIES, MODULE_UPGRADE]),
     help="Apply only this strategy, to every finding that offers it. identity and close also work on open nodes.",
 )
 @click.option("--rule", "rules", multiple=True, metavar="RULE", help="Fix only the findings of this rule.")
@@ -49,6 +49,7 @@ def fix(
     Each fix is checked before it is offered. What it replaces or rolls is told on standard error.
     """
     from checker.engine.patching.repair import Selection, repair
+    from checker.engine.patching.upgrade import upgrade
     from checker.engine.secrets import Secrets
 
     analysis = run_analysis(**options)
@@ -57,7 +58,8 @@ def fix(
         console.report_problems(secrets.shown(problems_of(analysis.problems)))
         console.tell("nothing was fixed, since the check did not have the inputs that you meant")
         ctx.exit(2)
-    done = repair(analysis, Selection(strategy=strategy, rules=rules, addresses=addresses))
+    selection = Selection(strategy=strategy, rules=rules, addresses=addresses)
+    done = upgrade(analysis, selection) if strategy == MODULE_UPGRADE else repair(analysis, selection)
     if write:
         done.write()
     else:
@@ -109,7 +111,10 @@ def _tell_left_out(entries: Sequence[Unexamined], *, several_roots: bool) -> Non
     for (reason, obstacles), alike in places.items():
         for place in alike:
             console.tell(f"left {_named(place, several_roots=several_roots)}")
-        _tell_paragraph(reason)
+        first, *points = reason.split("\n")
+        _tell_paragraph(first)
+        for point in points:
+            _tell_paragraph(point, "  ─ ")
         for advice, texts in by_advice(obstacles).items():
             for text in texts:
                 _tell_paragraph(text, "  ─ ")

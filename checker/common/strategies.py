@@ -63,3 +63,6 @@ STRATEGIES = {
     )
 }
 """In the order in which `hopcheck fix` applies them."""
+
+MODULE_UPGRADE = "eks-module-21"
+"""It moves whole roots and answers no finding, so `engine/patching/upgrade.py` runs it, and only by name."""

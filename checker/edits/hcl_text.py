@@ -38,6 +38,10 @@ def _indents(holder: Span, items: Sequence[Span]) -> tuple[str, str]:
     return inner, inner.removeprefix(outer) or "  "
 
 
+def inner_indentation(holder: Block | Object) -> str:
+    return _indents(holder.span, _items(holder))[0]
+
+
 def _closes_alone(holder: Span) -> bool:
     return starts_line(_at(holder, holder.end - 1)) and "\n" in holder.text
 
@@ -97,7 +101,7 @@ def _add_arguments(holder: Block | Object, arguments: Mapping[str, New]) -> Edit
     else:
         offset = span.file.line_start(span.end - 1)
     if items:
-        is_set_apart = "\n" in items[-1].text or any(isinstance(value, Mapping | list) for value in arguments.values())
+        is_set_apart = "\n" in items[-1].text or any(map(_is_long, arguments.values()))
         if is_set_apart and not _follows_blank(span, offset):
             lines = "\n" + lines
     elif nested:
@@ -135,7 +139,7 @@ def _add_inline(holder: Block | Object, entries: Mapping[str, New], others: Sequ
     if isinstance(holder, Object) and remaining:
         added = ", ".join(f"{hcl_key(name)} = {inline(value)}" for name, value in entries.items())
         line_length = source.line_end(inside.end) - source.line_start(inside.end) + len(added)
-        is_flat = not any(isinstance(value, Mapping | NewBlock | list) for value in entries.values())
+        is_flat = not any(map(_needs_lines, entries.values()))
         if (is_flat and line_length <= _LONGEST_INLINE) or "\n" in span.text or has_comments:
             return Edit(_at(span, items[-1].end), f", {added}", is_hcl=True)
 
@@ -150,6 +154,14 @@ def _add_inline(holder: Block | Object, entries: Mapping[str, New], others: Sequ
         lines.append("\n")
     lines += hcl_lines(entries, indent, unit)
     return Edit(inside, f"\n{aligned(''.join(lines))}{indentation(span)}", is_hcl=True)
+
+
+def _is_long(value: New) -> bool:
+    return isinstance(value, Mapping | NewBlock | list) or (isinstance(value, Code) and "\n" in value.text)
+
+
+def _needs_lines(value: New) -> bool:
+    return _is_long(value) or (isinstance(value, Code) and bool(value.above or value.beside))
 
 
 def _has_comments(inside: Span, items: Sequence[Span]) -> bool:

@@ -97,11 +97,16 @@ def edits_of(operations: Iterable[Operation]) -> list[Edit]:
     for slot, entries in sorted(additions, key=lambda pair: len(pair[0].span.text) if pair[0].span else 0):
         if slot.holder is None:
             continue
-        added = _add(slot.holder, entries if isinstance(entries, Mapping) else {}, edits)
-        for rewritten in (edit.span for edit in added if edit.is_hcl and edit.span.text):
-            edits = [edit for edit in edits if not rewritten.covers(edit.span)]
-        edits += [_clear_of_removals(edit, edits) for edit in added]
+        edits = with_additions(slot.holder, entries if isinstance(entries, Mapping) else {}, edits)
     return [*edits, *_declare([operation for operation in operations if isinstance(operation, Declare)])]
+
+
+def with_additions(holder: Holder, entries: Mapping[str, New], edits: list[Edit]) -> list[Edit]:
+    """The edits, and those that add entries to a holder."""
+    added = _add(holder, entries, edits)
+    for rewritten in (edit.span for edit in added if edit.is_hcl and edit.span.text):
+        edits = [edit for edit in edits if not rewritten.covers(edit.span)]
+    return [*edits, *(_clear_of_removals(edit, edits) for edit in added)]
 
 
 def _clear_of_removals(addition: Edit, others: Sequence[Edit]) -> Edit:

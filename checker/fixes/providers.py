@@ -9,8 +9,8 @@ from checker.common.versions import Constraint, Version
 from checker.graph import Span
 from checker.terraform.language import evaluate
 from checker.terraform.source.graph import SourceGraph
-from checker.terraform.syntax import parse_file
-from checker.terraform.syntax.nodes import Attribute
+from checker.terraform.syntax import parse_part
+from checker.terraform.syntax.nodes import Attribute, Block
 
 _LOCK_FILE = ".terraform.lock.hcl"
 _LOCKED = regex(r'provider\s+"[^"]*/hashicorp/aws"\s*\{\s*version\s*=\s*"([\d.]+)"')
@@ -18,7 +18,7 @@ _LOCKED = regex(r'provider\s+"[^"]*/hashicorp/aws"\s*\{\s*version\s*=\s*"([\d.]+
 
 def provider_held_below(graph: SourceGraph, needed: Version) -> str:
     """A clause that says what holds it back; empty if nothing does. One provider must suit every module of a root."""
-    for attribute in _requirements(graph):
+    for attribute in requirements(graph):
         value = evaluate(attribute.expression, graph.top.scope)
         constraint = Constraint.parse(value.text or value.at("version").text or "")
         later = (needed, Version(needed.major, needed.minor + 1))
@@ -32,13 +32,22 @@ def provider_held_below(graph: SourceGraph, needed: Version) -> str:
     return ""
 
 
-def _requirements(graph: SourceGraph) -> Iterator[Attribute]:
+def settings_of(graph: SourceGraph) -> Iterator[Block]:
+    """The `terraform` blocks of a root and of the modules beneath it."""
     for module in dict.fromkeys(callee.module for callee in graph.callees()):
-        sources = (source for source in module.sources if "required_providers" in source.text)
-        for settings in (block for source in sources for block in parse_file(source).blocks_of("terraform")):
-            for required in settings.body.blocks_of("required_providers"):
-                if written := required.body.attributes.get("aws"):
-                    yield written
-        for provider in module.providers:
-            if provider.labels[0] == "aws" and (written := provider.body.attributes.get("version")):
+        texts = (text for text in module.texts.values() if "required_" in text.text)
+        yield from (block for text in texts for block in parse_part(text).blocks_of("terraform"))
+
+
+def requirements(graph: SourceGraph) -> Iterator[Attribute]:
+    """Where they constrain the AWS provider."""
+    for required in (
+        block for settings in settings_of(graph) for block in settings.body.blocks_of("required_providers")
+    ):
+        for name, written in required.body.attributes.items():
+            if name == "aws" or 'hashicorp/aws"' in written.span.text:
                 yield written
+    for module in dict.fromkeys(callee.module for callee in graph.callees()):
+        for provider in module.providers:
+            if provider.labels[0] == "aws" and (version := provider.body.attributes.get("version")):
+                yield version

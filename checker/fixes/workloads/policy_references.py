@@ -118,10 +118,12 @@ def _rebuilt(value: Value, graph: Graph | None, host: Host) -> New:
     return value.text
 
 
+def partition_of(region: str) -> str:
+    return next((name for prefix, name in _PARTITIONS.items() if region.startswith(prefix)), "aws")
+
+
 def in_partition(arn: str, cluster: Cluster | None) -> str:
-    region = region_of(cluster) or ""
-    partition = next((name for prefix, name in _PARTITIONS.items() if region.startswith(prefix)), "aws")
-    return f"arn:{partition}:iam:{arn.partition(':iam:')[2]}"
+    return f"arn:{partition_of(region_of(cluster) or '')}:iam:{arn.partition(':iam:')[2]}"
 
 
 def _out_of_reach(policy: RolePolicy) -> NoSoundEditError:

@@ -1,0 +1,139 @@
+"""The edits that move one call."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from checker.community import aws_eks
+from checker.edits.changes import NoSoundEditError
+from checker.edits.operations import Operation, Remove, Rename, entry_of
+from checker.edits.values import Code
+from checker.fixes.module_21.calls import NEW, OLD, CallUse, UpgradeDraft, WrittenCall
+from checker.fixes.module_21.cluster import cluster_arguments
+from checker.fixes.module_21.folding import Folding, entry_changes
+from checker.fixes.module_21.karpenter import karpenter_arguments
+from checker.fixes.module_21.members import Member, examine
+from checker.fixes.module_21.shapes import key_operations
+from checker.fixes.module_21.text import additions, rewrite
+from checker.fixes.module_21.versions import move_module
+from checker.graph import Span
+
+_FOLDED = ("eks_managed_node_groups", "self_managed_node_groups", "fargate_profiles", "cluster_addons")
+_OLD_RANGE, _RANGE = "cluster_service_ipv4_cidr", "cluster_service_cidr"
+
+
+def rewrite_calls(uses: Iterable[CallUse], draft: UpgradeDraft) -> list[tuple[WrittenCall, list[Member]]]:
+    """Gives each call that moves, with what was worked out for its groups and add-ons."""
+    by_place: dict[Span, list[CallUse]] = {}
+    refused: dict[str, CallUse] = {}
+    for use in uses:
+        if reason := _why_not(use):
+            refused.setdefault(reason, use)
+        elif use.major == OLD:
+            by_place.setdefault(use.written_at, []).append(use)
+    for reason, use in refused.items():
+        draft.refuse(use.written_at, f"{use.address or 'the unit'} {reason}")
+    found = []
+    for place, alike in by_place.items():
+        call = WrittenCall(alike, draft)
+        try:
+            found.append((call, _rewrite(call)))
+        except NoSoundEditError as error:
+            draft.refuse(place, str(error))
+    return found
+
+
+def _why_not(use: CallUse) -> str:
+    subfolder, removed = use.module.subfolder, aws_eks.upgrades()[NEW].removed_submodules
+    if use.major is not None and use.major >= NEW:
+        return ""
+    if use.major != OLD:
+        now = f"is on version {use.major}" if use.major else "has no version that can be read"
+        return f"{now}. Move it to {OLD} by hand first, which takes several applies"
+    if subfolder in removed:
+        return f"calls {subfolder}, which has no equivalent in version {NEW}: {removed[subfolder]}"
+    if subfolder not in aws_eks.SUBMODULES:
+        return f"calls {subfolder}, which hopcheck does not model"
+    if not use.written_at.file.owned:
+        return "lies in a module that is not yours to edit, so upgrade that module"
+    return "is written in JSON, which this strategy does not edit" if use.written_at.file.is_json else ""
+
+
+def _rewrite(call: WrittenCall) -> list[Member]:
+    if not call.holders:
+        raise NoSoundEditError("the unit's inputs are not written out as an object")
+    for use in call.uses:
+        move_module(use, call.draft)
+    _check_readers(call)
+    position = call.position
+    own = [Member(use, position, use.address or "the unit", use.arguments, exists=use.exists) for use in call.uses]
+    for member in own:
+        examine(call, member)
+    members = list(own)
+    if call.part == "cluster":
+        arguments = cluster_arguments(call)
+        for name in _FOLDED:
+            folding = Folding(call, position, name)
+            members += folding.members
+            call.draft.edits += folding.edits()
+    else:
+        arguments = karpenter_arguments(call) if call.part == "karpenter" else _service_range(call)
+    call.own_arguments.update(arguments)
+    for holder in call.holders:
+        added: dict[str, Code] = {}
+        if call.part in ("cluster", "karpenter") or holder is not call.holders[0]:
+            operations = key_operations(holder, position, [use.arguments for use in call.uses], (*_FOLDED, *arguments))
+        else:
+            operations, added = entry_changes(holder, position, own, {})
+        for name in _FOLDED if call.part == "cluster" else ():
+            if (entry := entry_of(holder, name)) and position.new_path(name) != [name]:
+                operations.append(Rename(entry.span, position.new_path(name)[0]))
+        if holder is call.holders[0]:
+            operations += _settings(call, arguments, added)
+        call.draft.edits += additions(holder, added, operations)
+    return members
+
+
+def _settings(call: WrittenCall, arguments: dict[str, Code], added: dict[str, Code]) -> Iterable[Operation]:
+    """An argument is set where it is written, and else added. A null overrules an included file from the unit's."""
+    for name, code in arguments.items():
+        entry = entry_of(call.holders[0], name) if code.text == "null" else call.entry(name)
+        if entry is None:
+            added[name] = code
+        else:
+            yield Remove(entry.span) if code.text == "null" else rewrite(entry.value.span, code.text)
+
+
+def _service_range(call: WrittenCall) -> dict[str, Code]:
+    """A group's own call must now give it under one name."""
+    is_off = all(value.boolean is False for value in call.values("create"))
+    if is_off or call.part == "fargate" or call.entry(_RANGE):
+        return {}
+    if old := call.entry(_OLD_RANGE):
+        return {_RANGE: Code(old.value.span.text)}
+    if not all(value.is_given for value in call.values(_RANGE)):
+        call.draft.refuse(call.span, f"version {NEW} needs {_RANGE}, which the cluster's module has as an output")
+    return {}
+
+
+def _check_readers(call: WrittenCall) -> None:
+    """Of the outputs that are gone, and in a unit's generated code, of the inputs that are."""
+    use = call.uses[0]
+    if call.block and use.caller:
+        gone = "|".join(aws_eks.changes(NEW, "managed").removed_outputs)
+        pattern = rf"\bmodule\.{re.escape(call.block.labels[0])}(?![\w-])\S*\.({gone})\b"
+        texts = list(use.caller.module.texts.values())
+    else:
+        changes = call.position.changes
+        pattern = rf"\bvar\.({'|'.join([*changes.renamed, *changes.removed])})\b"
+        top = use.graph.top.module
+        texts = [text for text in top.texts.values() if text.file in use.graph.evaluation.own_files]
+        for name, block in top.variables.items():
+            if any(text.covers(block.span) for text in texts) and use.inputs(NEW).taken("", name):
+                call.draft.refuse(block.span, f"version {NEW} declares the variable {name} too, so rename this one")
+    for text in texts:
+        for found in re.compile(pattern).finditer(text.file.text, text.start, text.end):
+            call.draft.refuse(
+                Span(text.file, *found.span()), f"this reads {found[1]}, which version {NEW} does not have"
+            )
