@@ -40,6 +40,7 @@ class Cure(Struct, frozen=True, kw_only=True):
     chart_value: str = ""
     """In place of a path: one of the workload's Helm values, such as `image.tag`."""
     is_in_user_data: bool = False
+    """`text` is a piece of the nodes' user data."""
     text: Span | None = None
     """In place of a path: a piece of a string, which `value` replaces."""
     key: Span | None = None
@@ -49,6 +50,8 @@ class Cure(Struct, frozen=True, kw_only=True):
     """What else changes with it on the finding's own resources, such as `aws_eks_node_group.taint`."""
     inputs: tuple[str, ...] = ()
     """The inputs of a published module that change, beyond those that lead to `path`."""
+    adds: tuple[str, ...] = ()
+    """The types of the resources that it declares."""
     rolls_nodes: bool = False
     replaces_group: bool = False
     """With `rolls_nodes`, the patch has the new group created first. Without, the group cannot run as it is written."""

@@ -104,7 +104,7 @@ def _intent(context: FixContext, case: FixCase, cure: Cure) -> Intent:
         changes.append(f"{cure.resource.type}.{cure.path[0]}")
         with suppress(NoSoundEditError, InputError):  # the candidates give the reason
             inputs += (str(step) for slot in _slots(context, case, cure) for step in slot.path[-1:])
-    intent = Intent(tuple(changes), tuple(inputs)) | MANIFEST | TEMPLATE_VERSION
+    intent = Intent(tuple(changes), tuple(inputs), cure.adds) | MANIFEST | TEMPLATE_VERSION
     if cure.resource and cure.module_input:
         moved = (cure.resource.type,)
         intent |= Intent(inputs=cure.module_input[-1:], adds=moved, removes=moved)

@@ -89,6 +89,12 @@ def test_the_policies_of_a_node_role(project, blocks, severity, lacking):
     assert not severity or lacking in report.says(JOIN)
 
 
+def test_the_missing_policies_are_attached(project):
+    patched = project.write("main.tf", cluster(), group(), group("jobs"), attached(WORKER)).fix()["main.tf"].decode()
+    assert patched.count('policy_arn = "arn:aws:iam::aws:policy/') == 2
+    assert severities(project.check()) == []
+
+
 @pytest.mark.parametrize(("more", "expected"), [("", ["error"]), (', service_account_role_arn = "arn"', [])])
 def test_a_module_that_is_told_to_leave_the_cni_policy_out(project, more, expected):
     text = with_addons(f"vpc-cni = {{ before_compute = true{more} }}")

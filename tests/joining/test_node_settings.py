@@ -184,6 +184,16 @@ def test_a_table_twice(project, text, is_twice):
     assert (CONFLICT in project.write("main.tf", nodes(text, ami=BOTTLEROCKET)).check().rules) is is_twice
 
 
+@pytest.mark.parametrize(("second", "is_patched"), [("b = 2", True), ("a = 2", False), ('b = "${var.unknown}"', False)])
+def test_two_tables_are_merged(project, second, is_patched):
+    first, between = "[settings.kubernetes]\na = 1\n", "[settings.kernel]\nc = 3\n"
+    project.write("main.tf", nodes(f"{first}{between}[settings.kubernetes]\n{second}", ami=BOTTLEROCKET))
+    if is_patched:
+        assert project.fix()["main.tf"] == nodes(f"{first}{second}\n{between}", ami=BOTTLEROCKET)
+    else:
+        assert project.check().finding(CONFLICT)["fixes"] == []
+
+
 def test_the_heading_that_the_module_writes_itself_is_dropped(project):
     arguments = f'ami_type = "{BOTTLEROCKET}"\nbootstrap_extra_args = <<EOT\n%smax-pods = 58\nEOT\n'
     project.write("main.tf", eks("20.37.2", arguments % "[settings.kubernetes]\n", kind="self"))

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from checker.common.words import listed
-from checker.eks.faults import Fault, node_check
+from checker.eks.faults import Cure, Fault, node_check
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
+from checker.eks.workloads import RolePolicy
 from checker.eks.workloads.iam_policies import covers
-from checker.graph import Resource
+from checker.graph import Graph, Resource, Span
 
+_ATTACHMENT = "aws_iam_role_policy_attachment"
 _CNI = "AmazonEKS_CNI_Policy"
 # From the EKS User Guide, "Amazon EKS node IAM role". Any policy that allows the same calls will do.
 _NEEDS = {
@@ -41,7 +45,7 @@ def role_lacks_policies(verdict: Verdict, assessment: Assessment) -> Fault | Non
     if not lacking:
         return None
     is_sure = all(policy.is_aws_managed for policy in policies) and not _is_passed_out_of_sight(verdict)
-    attachments = (each.action for each in graph.of_type("aws_iam_role_policy_attachment"))
+    attachments = (each.action for each in graph.of_type(_ATTACHMENT))
     return Fault(
         severity="error" if is_sure else "warning",
         summary=f"these nodes cannot {listed((_NEEDS[name][1] for name in lacking), 'or')}: "
@@ -53,7 +57,28 @@ def role_lacks_policies(verdict: Verdict, assessment: Assessment) -> Fault | Non
         likely=not is_sure,
         grounds=tuple(lacking),
         introduced=node.change and (node.change == "new" or declared.action == "create" or "delete" in attachments),
+        cure=_attachments(graph, declared, policies, lacking) if is_sure else None,
     )
+
+
+def _attachments(graph: Graph, role: Resource, policies: Sequence[RolePolicy], lacking: Sequence[str]) -> Cure | None:
+    """Beside a role that has one instance, and whose policies are attached one by one."""
+    attached = [each for each in policies if each.resource]
+    folder = next((each.arn.text.partition(":policy/")[0] for each in attached if each.arn.text), None)
+    is_one_by_one = all(each.resource and each.resource.type == _ATTACHMENT for each in attached)
+    if not (role.span and role.span.file.owned and role.key is None and folder and is_one_by_one):
+        return None
+    file, end = role.span.file, role.span.end
+    blocks = (
+        f'\n\nresource "{_ATTACHMENT}" "{role.name}_{name}" {{\n'
+        f'  role       = aws_iam_role.{role.name}.name\n  policy_arn = "{folder}:policy/{name}"\n}}'
+        for name in lacking
+    )
+    added = "".join(blocks).replace("\n", file.newline)
+    text = Span(file, end - 1, end)
+    title = f"attach {listed(lacking)}"
+    cure = Cure(title=title, graph=graph, resource=role, text=text, value=text.text + added, adds=(_ATTACHMENT,))
+    return None if file.is_json else cure
 
 
 def _allows(allowed: list[str], wanted: str) -> bool:

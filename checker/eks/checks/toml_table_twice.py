@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from checker.common.patterns import regex
 from checker.eks.bootstrap.start import Start, faults_in_user_data
@@ -14,7 +14,6 @@ from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import HOLE, Span
 
 _TWICE = regex(r"Cannot declare .* twice \(at line (\d+)")
-_HEADING = regex(r"(?m)^[ \t]*(\[.*\])")
 
 
 @node_check("template_conflict", "Bottlerocket's TOML has a table twice.")
@@ -26,36 +25,52 @@ def _faults(start: Start) -> Iterator[Fault]:
     text = start.user_data.text
     if start.user_data.format != "toml" or start.boot.family not in ("Bottlerocket", None):
         return
-    line = _line_of_second_heading(text.string)
-    headings = list(_HEADING.finditer("\n".join(text.string.split("\n")[:line])))
-    if not headings or HOLE in headings[-1][1]:
+    lines = text.string.split("\n")
+    found = _TWICE.match(_parse_error(lines))
+    second = int(found[1]) - 1 if found else None
+    if second is None or HOLE in (heading := lines[second].partition("#")[0].strip()):
         return
-    second = headings[-1]
-    table = second[1] if re.fullmatch(r"\[settings[a-z.-]*\]", second[1]) and not text.whole.sensitive else "a table"
-    span = start.place(text, *second.span(1))
-    follows_first = len(headings) > 1 and headings[-2][1] == second[1]
+    offset = len("".join(lines[:second])) + second + lines[second].index(heading)
+    span = start.place(text, offset, offset + len(heading))
+    table = heading if re.fullmatch(r"\[settings[a-z.-]*\]", heading) and not text.whole.sensitive else "a table"
     yield Fault(
         severity="error",
         summary=f"Bottlerocket's settings open {table} twice, which is not valid TOML",
         span=span,
-        caption="drop this heading" if follows_first else "move these settings under the first heading",
-        symptoms=(symptom_text("invalid-toml"),),
-        cure=_without(span) if follows_first and span and span.text == second[1] else None,
+        caption="put these settings under the first heading",
+        symptoms=("user data that is refused as invalid TOML, so no node starts",),
+        cure=_merge(lines, second, span) if span and span.text == lines[second].strip() else None,
     )
 
 
-def _line_of_second_heading(text: str) -> int:
-    """0 if there is none. An unknown piece is left out where it starts a line, and is a word elsewhere."""
+def _parse_error(lines: Sequence[str]) -> str:
+    """An unknown piece is left out where it starts a line, and is a word elsewhere."""
+    known = ("" if line.lstrip().startswith(HOLE) else line.replace(HOLE, "0") for line in lines)
     try:
-        tomllib.loads(re.sub(rf"(?m)^[ \t]*{HOLE}.*", "", text).replace(HOLE, "0") + "\n")
+        tomllib.loads("\n".join(known) + "\n")
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        if found := _TWICE.match(str(error)):
-            return int(found[1])
-    return 0
+        return str(error)
+    return ""
 
 
-def _without(heading: Span) -> Cure | None:
-    file = heading.file
-    line = Span(file, file.line_start(heading.start), file.line_end(heading.start))
-    is_alone = line.text.strip() == heading.text
-    return Cure(title=f"drop the second {heading.text}", text=line, value="", rolls_nodes=True) if is_alone else None
+def _merge(lines: list[str], second: int, heading: Span) -> Cure | None:
+    """Drops the second heading, and moves its settings above the tables between the two."""
+    headings = [number for number, line in enumerate(lines) if line.lstrip().startswith("[")]
+    first = next((number for number in headings if lines[number].strip() == heading.text), second)
+    if first == second:
+        return None
+    top = headings[headings.index(first) + 1]
+    end = second + 1 if top == second else next((number for number in headings if number > second), len(lines))
+    while not lines[end - 1].strip():
+        end -= 1
+    order = [*range(second + 1, end), *range(top, second)]
+    file, shift = heading.file, heading.line - 1 - second
+    written = dict(enumerate(file.text.splitlines(keepends=True), -shift))
+    # Only lines that stand in the file just as they reach the node can be moved there.
+    if any(written.get(number, HOLE).strip() != lines[number].strip() for number in range(top, end)):
+        return None
+    if _parse_error([*lines[:top], *(lines[number] for number in order), *lines[end:]]):
+        return None
+    span = Span(file, file.line_starts[top + shift], file.line_end(file.line_starts[end - 1 + shift]))
+    value = "".join(written[number].rstrip("\r\n") + file.newline for number in order)
+    return Cure(title="merge the two tables", text=span, value=value, rolls_nodes=True)
