@@ -114,7 +114,10 @@ class Admissions:
     def may_be_hidden(self, node: NodeSource) -> bool:
         """Whether code beside the nodes or their cluster may admit a role in a way that is not read."""
         graphs = (graph for graph in (node.graph, node.cluster.graph if node.cluster else None) if graph)
-        return any(self._assessment.once((Admission, graph), partial(_hides_admissions, graph)) for graph in graphs)
+        return any(
+            self._assessment.once(("hides admissions", id(graph)), partial(_hides_admissions, graph))
+            for graph in graphs
+        )
 
     def _surely_applies(self, origin: Origin, node: NodeSource) -> bool:
         if origin.cluster is None or (origin.resource and origin.resource.placeholder_for):

@@ -38,6 +38,9 @@ def _offered(case: FixCase) -> list[Strategy]:
         return [strategy for strategy in strategies.STRATEGIES.values() if strategy.is_for_resources]
     if case.cure and _EDIT in rule.strategies:
         return [strategies.STRATEGIES[_EDIT]._replace(rolls_nodes=case.cure.rolls_nodes)]
+    # The rule's other strategies serve the check that is named after its fact.
+    if _EDIT in rule.strategies and case.judgement.explanation.name not in ("", *rule.facts):
+        return []
     return [strategies.STRATEGIES[name] for name in rule.strategies if name != _EDIT]
 
 

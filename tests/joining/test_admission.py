@@ -144,6 +144,12 @@ def test_module_19_writes_aws_auth_when_asked(project):
     assert severities(project.write("main.tf", text).check()) == []
 
 
+def test_the_type_of_an_entry_of_the_module_is_patched(project):
+    entries = f'  access_entries = {{ nodes = {{ principal_arn = "{ARN}" }} }}\n  cluster_name'
+    project.write("main.tf", eks("20.37.2", "").replace(b"  cluster_name", entries.encode()))
+    assert b'= "EC2_LINUX"' in project.write("class.json", node_class(role="shop-node")).fix()["main.tf"]
+
+
 def test_two_groups_of_the_module_that_share_a_role(project):
     shared = f'create_iam_instance_profile = false, iam_role_arn = "{ARN}", iam_instance_profile_arn = var.unknown'
     text = eks("20.37.2", "", kind="self", defaults=shared).replace(b"    apps = {", b"    jobs = {}\n    apps = {")

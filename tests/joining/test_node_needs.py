@@ -45,6 +45,12 @@ def test_the_cni_of_a_new_cluster_and_of_a_running_one(project, text, expected):
     assert severities(project.check("--base", "HEAD")) == []
 
 
+def test_a_new_root_may_hold_a_running_cluster(project):
+    start_change(project.write("README.md", "No cluster yet."))
+    assert severities(project.write("shop/main.tf", with_addons(LATE)).check("--base", "HEAD")) == ["warning"]
+    assert "before_compute" not in project.run("fix", "--base", "HEAD").stdout
+
+
 @pytest.mark.parametrize("written", ["{}", "{ most_recent = true }", "{ before_compute = false }"])
 def test_before_compute_is_patched(project, written):
     start_change(project.write("main.tf", "# No cluster yet."))

@@ -71,6 +71,10 @@ def test_what_kubelet_takes(project, text):
     ("text", "left"),
     [
         (nodes(flags("--network-plugin=cni", "--v=2")), nodes(flags("--v=2"))),
+        (
+            nodes(mime(PARTIAL + "    config:\n      featureGates:\n        CSIMigrationAWS: true\n")),
+            nodes(mime(PARTIAL)),
+        ),
         (nodes(call("--network-plugin=cni --v=2"), image="AL2"), nodes(call("--v=2"), image="AL2")),
     ],
 )
@@ -164,6 +168,13 @@ def test_the_size_of_bottlerockets_volumes(project, ami, volumes, is_dropped):
     project.write("main.tf", cluster(), group(ami=ami, template="nodes"), template(body=volumes, hops=2))
     assert faults(project.check()) == ([DROPPED] if is_dropped else [])
     assert not is_dropped or b'"/dev/xvdb"' in project.fix("--strategy", "edit")["main.tf"]
+
+
+@pytest.mark.parametrize(("more", "is_patched"), [("", True), (", encrypted = true", False)])
+def test_the_root_volume_of_a_modules_group_keeps_its_encryption(project, more, is_patched):
+    mappings = f'block_device_mappings = {{ a = {{ device_name = "/dev/xvda", ebs = {{ volume_size = 99{more} }} }} }}'
+    project.write("main.tf", eks("20.37.2", f'ami_type = "{BOTTLEROCKET}"\n{mappings}'))
+    assert ("/dev/xvdb" in project.run("fix", "--strategy", "edit").stdout) is is_patched
 
 
 def test_the_root_volume_of_a_karpenter_class(project):

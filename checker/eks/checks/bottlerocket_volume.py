@@ -36,6 +36,7 @@ def bottlerocket_volume(verdict: Verdict, assessment: Assessment) -> Fault | Non
         manifest=None if template else node.manifest,
         path=(*path, 0, name),
         value=_DATA,
+        inputs=("block_device_mappings",),
         rolls_nodes=True,
     )
     return Fault(

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from checker.common.patterns import regex
 from checker.common.words import listed
 from checker.eks.faults import Cure, Fault, node_check
-from checker.eks.model import Cluster
+from checker.eks.model import Cluster, NodeSource
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import Graph, Note, Resource
@@ -24,9 +24,8 @@ def cni_after_nodes(verdict: Verdict, assessment: Assessment) -> Fault | None:
     node, cluster = verdict.node, verdict.node.cluster
     if not (cluster and cluster.resource and node.resource and node.traits.is_managed_group):
         return None
-    is_new = cluster.resource.action in ("create", "replace")
-    is_running = not is_new and (cluster.resource.action or node.running.group or node.running.instances)
-    if is_running or cluster.resource.values.at("bootstrap_self_managed_addons").boolean is not False:
+    is_new = _is_new(cluster.resource, assessment.nodes_of(cluster))
+    if is_new is False or cluster.resource.values.at("bootstrap_self_managed_addons").boolean is not False:
         return None
     # Terraform waits for the nodes of a managed group to be Ready. One finding serves for all the groups.
     groups = [each for each in assessment.nodes_of(cluster) if each.traits.is_managed_group]
@@ -50,9 +49,16 @@ def cni_after_nodes(verdict: Verdict, assessment: Assessment) -> Fault | None:
         notes=(Note("the cluster starts without a CNI of its own", cluster.resource.blame),),
         symptoms=(_SYMPTOM,),
         likely=not is_sure,
-        introduced=is_new or None,
+        introduced=is_new,
         cure=_before_compute(cni.graph, addon) if is_modules and is_new and addon.calls else None,
     )
+
+
+def _is_new(cluster: Resource, nodes: Sequence[NodeSource]) -> bool | None:
+    """None when nothing shows what runs today. A root that the base lacks may have come from another repository."""
+    if not cluster.is_planned and any(node.running.group or node.running.instances for node in nodes):
+        return False
+    return cluster.action in ("create", "replace") if cluster.action else None
 
 
 def _missing(cluster: Cluster, installed: Collection[str]) -> Fault | None:

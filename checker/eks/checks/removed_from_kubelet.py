@@ -58,6 +58,24 @@ def _deletion(name: Span, value: str) -> Cure | None:
     line = Span(file, file.line_start(name.start), file.line_end(name.start))
     written = re.escape(f"{name.text}={value}" if value else name.text)
     if re.fullmatch(rf"""[ \t]*(?:- +(["']?){written}\1|{written}: *(?:true|false))\s*""", line.text):
-        return Cure(title=f"delete {name.text}", text=line, value="", rolls_nodes=True)
+        return Cure(title=f"delete {name.text}", text=_with_emptied_parents(line), value="", rolls_nodes=True)
     among = re.compile(rf"{written} +(?=--)|(?<=[\w] ){written}(?=')").match(file.text, name.start)
     return among and Cure(title=f"delete {name.text}", text=Span(file, *among.span()), value="", rolls_nodes=True)
+
+
+def _with_emptied_parents(line: Span) -> Span:
+    """A key that is left empty would be null, which may replace nodeadm's defaults."""
+    file, start = line.file, line.start
+    following = re.compile(r"(?:[ \t]*(?:#.*)?\r?\n)*( *)").match(file.text, line.end)
+    while following and len(following[1]) < _indent(file.text[start : line.end]):
+        above = file.line_start(start - 1)
+        if file.text[above:start].strip() not in ("flags:", "featureGates:", "config:", "kubelet:"):
+            break
+        if _indent(file.text[above:start]) > _indent(file.text[start : line.end]):
+            break
+        start = above
+    return Span(file, start, line.end)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))

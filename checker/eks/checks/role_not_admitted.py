@@ -132,6 +132,7 @@ def _wrong_type(entry: Admission, node: NodeSource, assessment: Assessment) -> F
         resource=origin.resource,
         path=("type",),
         value=wanted,
+        inputs=("access_entries.*.type",),
         costs=("Terraform replaces the access entry.",),
     )
     return replace(fault, cure=cure)

@@ -38,7 +38,7 @@ def _faults(start: Start) -> Iterator[Fault]:
         summary=f"Bottlerocket's settings open {table} twice, which is not valid TOML",
         span=span,
         caption="put these settings under the first heading",
-        symptoms=("user data that is refused as invalid TOML, so no node starts",),
+        symptoms=(symptom_text("invalid-toml"),),
         cure=_merge(lines, second, span) if span and span.text == lines[second].strip() else None,
     )
 

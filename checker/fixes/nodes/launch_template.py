@@ -36,8 +36,6 @@ def launch_template(context: FixContext, case: FixCase) -> Proposal | None:
     if verdict is None or verdict.node.traits.is_locked:
         return None
     node = verdict.node
-    if case.is_about("template_conflict") and case.judgement.explanation.name not in ("", "template_conflict"):
-        return None  # another check of that rule, which states its own cure
     if case.is_about("template_conflict") and node.conflicts:
         return _resolve(context, node)
     if case.is_about("stale_template_version") and node.stale_template:

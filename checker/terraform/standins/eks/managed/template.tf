@@ -53,6 +53,7 @@ resource "aws_launch_template" "this" {
     content {
       device_name = try(block_device_mappings.value.device_name, null)
       ebs {
+        encrypted   = try(block_device_mappings.value.ebs.encrypted, null)
         volume_size = try(block_device_mappings.value.ebs.volume_size, null)
       }
     }
