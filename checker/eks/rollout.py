@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
@@ -68,6 +69,20 @@ def _drift(node: NodeSource, earlier: NodeSource | None) -> Iterator[ChangedSett
         yield from changed_settings(cluster.before.at("version"), cluster.values.at("version"), ("kubernetes_version",))
 
 
+def _in_short(changes: list[ChangedSetting]) -> list[ChangedSetting]:
+    """Several changes within one argument are given as that argument, unless they are IMDS options."""
+    first = changes[0]
+    if len(changes) == 1 or first.path[0] == "metadata_options":
+        return changes
+    return [ChangedSetting(first.path[:1], UNSET, Value(None, first.after.own_span))]
+
+
+def _is_plain_change(change: ChangedSetting) -> bool:
+    """Two codes of one module may differ in what they leave unknown, and in the layout of user data."""
+    is_known = not (change.before.is_unknown or change.after.is_unknown)
+    return change.path[0] != "user_data" and (is_known or change.path == ("release_version",))
+
+
 class _Group(Struct, frozen=True):
     node: NodeSource
     graph: Graph
@@ -90,7 +105,10 @@ class _Group(Struct, frozen=True):
 
     def _with(self, effect: Literal["replaced", "rolled"], causes: Iterable[ChangedSetting]) -> Rollout:
         named = map(self.group.in_own_words, causes) if self.group else causes
-        return Rollout(effect, tuple({each.path: each for each in named}.values()))
+        by_argument: dict[str, dict[tuple[str, ...], ChangedSetting]] = defaultdict(dict)
+        for each in named:
+            by_argument[each.path[0]][each.path] = each
+        return Rollout(effect, tuple(each for own in by_argument.values() for each in _in_short(list(own.values()))))
 
     def _changes(self, resource: Resource, names: Iterable[str]) -> Iterator[ChangedSetting]:
         # Source that reads the same may still look up another value.
@@ -101,7 +119,13 @@ class _Group(Struct, frozen=True):
         for name in names:
             if not is_partial or name in resource.before.entries:
                 before, after = resource.before.at(name), resource.values.at(name)
-                yield from changed_settings(before, after, (name,), self._is_read_anew, shared_only=is_partial)
+                found = changed_settings(before, after, (name,), self._is_read_anew, shared_only=is_partial)
+                yield from filter(_is_plain_change, found) if is_partial and self._has_other_code() else found
+
+    def _has_other_code(self) -> bool:
+        """Whether one revision has the downloaded module, and the other its stand-in."""
+        spans = (self.resource.span, self.earlier.resource.span if self.earlier and self.earlier.resource else None)
+        return len({span.file.path for span in spans if span}) > 1
 
     def _is_read_anew(self, value: Value) -> bool:
         """Whether an unknown value comes from a look-up that changes, or from a new resource of the user's."""

@@ -126,6 +126,26 @@ def test_a_scaling_group_rolls_only_with_an_instance_refresh(project, refresh, e
     assert outcome(project, [cluster(), nodes, template(hops=2)], [cluster(), nodes, template(hops=3)])[0] == effect
 
 
+def test_a_downloaded_module_is_compared_with_the_stand_in_of_the_base(project):
+    start_change(project.write("main.tf", eks("20.37.2"))).write("main.tf", eks("21.19.0", KEPT))
+    download = {"Key": "eks", "Source": "terraform-aws-modules/eks/aws", "Version": "21.19.0", "Dir": ".terraform/eks"}
+    project.write(".terraform/modules/modules.json", json.dumps({"Modules": [download]}))
+    groups = 'module "eks_managed_node_group" {\n source = "./group"\n for_each = var.eks_managed_node_groups\n}'
+    project.write(".terraform/eks/main.tf", 'variable "eks_managed_node_groups" {}', groups)
+    project.write(
+        ".terraform/eks/group/main.tf",
+        'resource "random_id" "name" {}',
+        """resource "aws_eks_node_group" "this" {
+          count        = 1
+          cluster_name = random_id.name.hex
+          subnet_ids   = ["a"]
+          launch_template { id = random_id.name.hex }
+        }""",
+    )
+    node = project.check("--base", "main").node
+    assert (node["change"], node["effect"]) == ("changed", None)
+
+
 def test_a_node_class_drifts(project):
     node_class = """
         apiVersion: karpenter.k8s.aws/v1

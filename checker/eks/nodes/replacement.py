@@ -29,7 +29,8 @@ def is_replaced(group: Resource, template: Resource | None, earlier: NodeSource)
         _changes_ami_type(after.at("ami_type"), earlier)
         or _changes_template(group, template)
         or _differs(before.block("remote_access"), after.block("remote_access"))
-        or any(_differs(before.at(name), after.at(name)) for name in _ALWAYS_WRITTEN)
+        # A stand-in leaves some out, and the other revision may have the real module.
+        or any(_differs(before.at(name), after.at(name)) for name in _ALWAYS_WRITTEN if name in before.entries)
         or any(
             _differs(before.at(name), after.at(name), default)
             for name, default in _KEPT_WHEN_LEFT_OUT.items()
