@@ -52,23 +52,27 @@ class Passed(Struct, frozen=True):
     def key_span(self, key: str) -> Span | None:
         """None if it is not in the user's files. A value's own span may lie far from its key, as in a variable."""
         written = re.compile(rf'(?<![\w.-]){re.escape(key)}(?="?[ \t]*[=:](?![=>]))')
-        if self.path or self.call.is_unit:
-            value = self.value.at(key)
-            if value.key and value.key.file.owned:
-                return value.key
-            if span := value.own_span:
-                before = written.finditer(span.file.text, span.file.line_start(span.start), span.start)
-                for found in before:
-                    if not span.file.text[found.end() : span.start].strip('"=: \t'):
-                        return Span(span.file, *found.span())
-        for span in (self.value.span, self.call.call.span):
-            if span and span.file.owned:
-                depths = {
-                    _depth(span, each.start()): each for each in written.finditer(span.file.text, span.start, span.end)
-                }
-                if depths:
-                    return Span(span.file, *depths[min(depths)].span())
-        return None
+
+        def within(span: Span | None) -> dict[int, Span]:
+            """By the depth of braces."""
+            if not (span and span.file.owned):
+                return {}
+            found = written.finditer(span.file.text, span.start, span.end)
+            return {_depth(span, each.start()): Span(span.file, *each.span()) for each in found}
+
+        holder = self.value.span
+        is_literal = holder is not None and (holder.text.startswith("{") or holder == self.call.call.span)
+        if is_literal and (own := within(holder).get(1)):
+            return own
+        value = self.value.at(key)
+        if value.key and value.key.file.owned:
+            return value.key
+        if span := value.own_span:
+            before = Span(span.file, span.file.line_start(span.start), span.start)
+            for found in within(before).values():
+                if not span.file.text[found.end : span.start].strip('"=: \t'):
+                    return found
+        return next((each[min(each)] for each in map(within, (holder, self.call.call.span)) if each), None)
 
 
 def _depth(span: Span, offset: int) -> int:

@@ -45,7 +45,6 @@ SETTING = regex(
     r"|max_?pods|metadata|hop_limit|spot|security_group_(ids|rules)|polic(y|ies)|role_arn|configuration|values"
 )
 """A key that plainly asks for a setting. Any other may be the user's own note, such as `team` or `description`."""
-TAINT_EFFECTS = ("NO_SCHEDULE", "NO_EXECUTE", "PREFER_NO_SCHEDULE")
 _ANYWAY = {
     "create_schedule": "true",
     "placement_group_strategy": "cluster",

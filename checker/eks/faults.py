@@ -12,6 +12,7 @@ from checker.graph import Explanation, Graph, Resource, Span
 from checker.kubernetes.manifests import Manifest
 
 if TYPE_CHECKING:
+    from checker.community.calls import PublishedCall
     from checker.eks.model import Cluster
     from checker.eks.verdicts import Assessment, Verdict
     from checker.eks.workloads import Workload
@@ -95,3 +96,4 @@ class CheckDecorator(Struct, Generic[Thing], frozen=True):
 cluster_check: CheckDecorator[Cluster] = CheckDecorator("clusters")
 node_check: CheckDecorator[Verdict] = CheckDecorator("nodes")
 workload_check: CheckDecorator[Workload] = CheckDecorator("workloads")
+module_check: CheckDecorator[PublishedCall] = CheckDecorator("modules")

@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 from checker.community import group_made_by
-from checker.community.calls import PublishedCall
 from checker.community.groups import ModuleGroup
-from checker.eks.faults import CheckDecorator
 from checker.eks.model import NodeSource
 
-__all__ = ["ModuleGroup", "module_check", "module_group"]
-
-module_check: CheckDecorator[PublishedCall] = CheckDecorator("modules")
+__all__ = ["ModuleGroup", "module_group"]
 
 
 def module_group(node: NodeSource) -> ModuleGroup | None:

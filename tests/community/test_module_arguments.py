@@ -133,6 +133,29 @@ def test_a_key_that_the_caller_reads(project, reader, count):
     assert len(found(project, DROPPED)) == count
 
 
+@pytest.mark.parametrize(
+    ("entry", "count"),
+    [
+        ("merge(group, { pre_bootstrap_user_data = jsonencode({\n max_pods = group.max_pods\n }) })", 0),
+        ("{ max_pods = group.max_pods }", 1),
+    ],
+)
+def test_a_key_that_the_caller_hands_on(project, entry, count):
+    project.write(
+        "main.tf",
+        "locals {\n pods = 110\n groups = { apps = { max_pods = local.pods } }\n}",
+        call("20.37.2", f"eks_managed_node_groups = {{ for name, group in local.groups : name => {entry} }}"),
+    )
+    assert sum("ignores max_pods" in each for each in found(project, DROPPED)) == count
+
+
+def test_a_statement_gets_its_conditions_back(project):
+    statement = '{ actions = ["s3:*"], conditions = [{ test = "Bool", variable = "a", values = ["true"] }] }'
+    project.write("groups.tf", call("21.19.0", groups(f"iam_role_policy_statements = [{statement}]")))
+    project.write("karpenter/main.tf", call("21.19.0", f"iam_policy_statements = [{statement}]", "//modules/karpenter"))
+    assert [text.count(b" condition = ") for text in project.fix().values()] == [1, 1]
+
+
 def test_a_key_that_took_effect_in_the_old_defaults_is_an_error(project):
     defaults = '\n eks_managed_node_group_defaults = { cluster_version = "1.32" }'
     start_change(project.write("main.tf", call("20.37.2", 'cluster_version = "1.33"\n' + groups("") + defaults)))

@@ -8,8 +8,7 @@ from checker.community import aws_eks
 from checker.community.arguments import Passed, passed_objects
 from checker.community.calls import PublishedCall
 from checker.community.inputs import newest_release
-from checker.eks.faults import Fault
-from checker.eks.module_groups import module_check
+from checker.eks.faults import Fault, module_check
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment
 from checker.graph import Note, Span

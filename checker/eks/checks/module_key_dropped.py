@@ -8,16 +8,19 @@ from collections.abc import Iterator
 from checker.community import aws_eks, aws_eks_keys
 from checker.community.arguments import Passed, passed_objects
 from checker.community.calls import PublishedCall
-from checker.eks.faults import Cure, Fault
-from checker.eks.module_groups import module_check, module_group
+from checker.eks.faults import Cure, Fault, module_check
+from checker.eks.module_groups import module_group
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment
 from checker.graph import Note, Resource, Span
 
 _JUDGED_PARTS = ("managed", "self-managed", "fargate", "addon", "statement")
 _IN_PLACE = ("labels", "taints", "update_config", "timeouts")
-_NOT_ALONE = ("min_size", "max_size", "desired_size", "ami_id", "iam_role_arn")
-"""They work only together with other keys, so a rename is no whole cure."""
+_NOT_ALONE = ("min_size", "max_size", "desired_size", "ami_id", "iam_role_arn", "addon_version")
+"""They must agree with other keys, or with what runs, so a rename is no sure cure."""
+_GENTLE_EFFECTS = ("NO_SCHEDULE", "PREFER_NO_SCHEDULE")
+"""A taint with another effect is refused by EKS, or evicts running pods."""
+_WAKING = "The setting has had no effect so far, and takes effect with the next apply."
 _REPLACING = ("name", "ami_type", "instance_types", "capacity_type", "subnet_ids")
 _CHANGED_TYPES = ("aws_eks_node_group", "aws_autoscaling_group", "aws_launch_template", "aws_eks_addon", "*aws_iam_*")
 _ALWAYS_HARMFUL = {
@@ -98,27 +101,30 @@ def _is_harmless(passed: Passed, key: str, meant: str) -> bool:
     successor = meant or aws_eks_keys.SUCCESSORS.get(key, "")
     if successor and not passed.value.at(*successor.split(".")).is_unset:
         return True
-    inherited = passed.call.call.arguments.at(meant) if meant == "kubernetes_version" and passed.path else None
-    return (inherited is not None and inherited.known_text == value.known_text) or aws_eks_keys.happens_anyway(
-        key, value
-    )
+    if meant == "kubernetes_version" and passed.path:
+        return passed.call.call.arguments.at(meant).known_text == value.known_text
+    return aws_eks_keys.happens_anyway(key, value)
 
 
 def _is_read_by_caller(passed: Passed, key: str, span: Span | None) -> bool:
-    """A map that is written in the call itself is out of the caller's reach. Any other may serve both."""
-    block, files = passed.call.call.span, passed.call.instance.files
-    if span and block and block.covers(span) and not passed.call.is_unit:
-        return False
-    name = re.escape(key)
-    variable = rf'\bvariable\s+"{name}"|' if not passed.path else ""
-    read = re.compile(rf'{variable}(?<!\bvar)(?<!\blocal)\.{name}\b|[\[,]\s*"{name}"\s*[\],)]')
-    handed_on = re.compile(rf"\s*{name}\s*=")
-    lines = (line for file in files if key in file.text for line in file.text.splitlines())
-    is_own_code = span is not None and not span.file.path.name.endswith(".tf")
-    return any(
-        read.search(line) and not line.lstrip().startswith(("#", "//")) and (is_own_code or not handed_on.match(line))
-        for line in lines
+    """An object that is written in a `module` block can be read only there. Any other may serve all the user's code."""
+    block, written = passed.call.call.span, passed.value.span
+    literal = written if written and written.text.startswith("{") else None
+    is_private = block and literal and block.covers(literal)
+    own_key = span if span and literal and literal.covers(span) else None
+    texts = (
+        [block] if block and is_private and not passed.call.is_unit else [f.whole for f in passed.call.instance.files]
     )
+    name = re.escape(key)
+    read = rf'(?<!\bvar)(?<!\blocal)\.{name}\b|[\[,]\s*"{name}"\s*[\],)]' if passed.path else rf'\bvariable\s+"{name}"'
+    for text in texts:
+        for found in re.compile(read).finditer(text.file.text, text.start, text.end):
+            start = text.file.line_start(found.start())
+            # `taint = group.taint` only hands the key on.
+            is_own_value = own_key and own_key.file is text.file and start <= own_key.start < found.start()
+            if not (is_own_value or text.file.text[start : found.start()].lstrip().startswith(("#", "//"))):
+                return True
+    return False
 
 
 def _took_effect(passed: Passed, key: str) -> bool:
@@ -140,7 +146,7 @@ def _fits(passed: Passed, key: str, meant: str) -> bool:
         return False
     if meant == "taints":
         taints = value.elements or value.entries.values()
-        return all(taint.at("effect").text in aws_eks_keys.TAINT_EFFECTS for taint in taints)
+        return all(taint.at("effect").text in _GENTLE_EFFECTS for taint in taints)
     return bool(value.elements) if kind == "list" else bool(value.entries) if kind else value.text is not None
 
 
@@ -158,12 +164,10 @@ def _renaming(passed: Passed, key: str, meant: str, span: Span, assessment: Asse
         key=span,
         new_name=meant,
         changes=_CHANGED_TYPES,
-        inputs=(key, meant, *map(str, passed.path[1:])),
+        inputs=(key, meant, *map(str, passed.path[:1] if passed.inputs.subfolder else passed.path[2:3])),
         rolls_nodes=rolls and meant not in _IN_PLACE and not is_kept,
         replaces_group=passed.part == "managed" and meant in _REPLACING and not passed.within,
-        costs=()
-        if is_kept
-        else (f"The setting has had no effect so far, and {meant} takes effect with the next apply.",),
+        costs=() if is_kept else (_WAKING,),
     )
 
 
@@ -172,8 +176,11 @@ def _made_from(passed: Passed, assessment: Assessment) -> list[Resource]:
     graph, call, path = passed.call.graph, passed.call.call, passed.path
     if passed.part == "addon":
         return [each for each in graph.of_type("aws_eks_addon") if (each.module, each.key) == (call.address, path[1])]
-    if passed.inputs.subfolder == "modules/karpenter":
-        return [each for each in graph.of_type("aws_iam_role") if each.module == call.address][:1]
     nodes = (verdict.node for verdict in assessment.verdicts if verdict.node.graph is graph)
     own = call.arguments if passed.inputs.subfolder else call.arguments.at(*path[:2])
-    return [node.resource for node in nodes if node.resource and (group := module_group(node)) and group.own is own]
+    groups = [node.resource for node in nodes if node.resource and (group := module_group(node)) and group.own is own]
+    if passed.part != "statement":
+        return groups
+    modules = [group.module for group in groups] or [call.address]
+    holders = (each for kind in ("aws_iam_role_policy", "aws_iam_role") for each in graph.of_type(kind))
+    return [each for each in holders if [each.module] == modules][:1]
