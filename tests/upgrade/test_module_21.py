@@ -263,6 +263,7 @@ def test_karpenter_keeps_irsa(project):
         (call(groups(AL2023, "warm_pool = { min_size = 1 }", kind="self")), "the group apps sets warm_pool"),
         (call(groups(AL2023, 'kubernetes_version = "1.31"')), "which version 20.37.2 ignores and 21 would apply"),
         (call(groups(AL2023, "enable_efa_support = true")), "the group apps uses EFA"),
+        (call(groups('network_interfaces = [{ subnet_id = "a" }]', kind="self")), "gives an interface a subnet_id"),
         (call(folder="aws-auth"), "modules/aws-auth, which has no equivalent"),
         (call(folder="karpenter"), "the policy from before Karpenter 1"),
         (call(version="19.21.0"), "is on version 19"),
@@ -359,3 +360,13 @@ def test_an_observation_gives_the_running_type(project):
     project.write("group.json", json.dumps({"nodegroup": seen}))
     upgraded(project, "--observed", "group.json")
     assert apps()["ami_type"] == "BOTTLEROCKET_x86_64"
+
+
+@pytest.mark.parametrize(
+    ("kind", "setting"),
+    [("eks", "enable_efa_support"), ("self", "enable_efa_support"), ("self", "create_placement_group")],
+)
+def test_a_roll_that_cannot_be_avoided_is_a_cost(project, kind, setting):
+    project.write("main.tf", call(groups(AL2023, 'subnet_ids = ["a"]', f"{setting} = true", kind=kind)))
+    assert "The nodes of apps roll" in upgraded(project)
+    assert apps(kind).get("enable_efa_only") is (False if "efa" in setting else None)

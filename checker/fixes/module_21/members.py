@@ -177,7 +177,7 @@ class _Group(Struct, frozen=True):
         if _has_template(member):
             self._keep_options()
             self._keep_user_data()
-        self._keep_subnets()
+        self._keep_network()
 
     @property
     def _runs(self) -> bool:
@@ -271,11 +271,16 @@ class _Group(Struct, frozen=True):
                 "Make ami_type and platform agree, and apply that first",
             )
 
-    def _keep_subnets(self) -> None:
+    def _keep_network(self) -> None:
         member = self.member
+        for _, interface in () if self._is_managed else members_of(member.at("network_interfaces")):
+            if (subnet := interface.at("subnet_id")).is_given:
+                self._refuse(subnet, f"gives an interface a subnet_id, which version {NEW} takes and does not use")
         has_efa = member.at("enable_efa_support").is_given
         if has_efa:
             self._rolls(f"version {NEW} gives EFA groups other interfaces and a security group of their own")
+        elif not self._is_managed and member.at("create_placement_group").is_given:
+            self._rolls(f"version {NEW} names their placement group in the launch template")
         if not (has_efa and self._is_managed):
             return
         subnets = (
