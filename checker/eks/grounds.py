@@ -13,7 +13,8 @@ def grounds_of(verdict: Verdict) -> tuple[str, ...]:
     node, imds = verdict.node, verdict.node.imds
     settings = {"hop limit": imds.hop_limit, "tokens": imds.tokens, "endpoint": imds.endpoint}
     grounds = [f"{name} {setting.value or _written(node, setting.span)}" for name, setting in settings.items()]
-    defaults = [setting for setting in (imds.hop_limit, imds.tokens) if not setting.chosen]
+    # Karpenter has one default for all images.
+    defaults = [setting for setting in (imds.hop_limit, imds.tokens) if not (setting.chosen or node.traits.has_pools)]
     if defaults:
         grounds.append(f"family {imds.ami_family}")
     if imds.ami_family is None and any(setting.value is None or setting.likely for setting in defaults):

@@ -228,3 +228,12 @@ def test_a_finding_is_new_when_what_decides_it_changes(project, image, more, rul
 
     start_change(write("ami-0a"))
     assert [rule for rule in write(image, more).check(*NEW_ONLY).rules if rule.startswith("imds")] == rules
+
+
+def test_a_node_classs_image_does_not_decide_its_finding(project):
+    head = "apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nmetadata: {name: default}\nspec:"
+    project.write("main.tf", cluster(), addon()).write(
+        "class.yaml", head + " {amiSelectorTerms: [{alias: al2@latest}]}"
+    )
+    start_change(project).write("class.yaml", head + " {amiSelectorTerms: [{alias: al2023@latest}]}")
+    assert (project.check(*NEW_ONLY).rules, project.check().rules) == ([], ["imds-workload-breaks"])
