@@ -82,6 +82,12 @@ def test_a_removed_flag_is_deleted(project, text, left):
     assert project.write("main.tf", text).fix()["main.tf"] == left
 
 
+def test_each_removed_flag_is_a_finding_of_its_own(project):
+    project.write("main.tf", nodes(flags("--network-plugin=cni", "--container-runtime=remote", "--v=2")))
+    assert len({each["fingerprint"] for each in project.check()["findings"] if each["rule"] == JOIN}) == 2
+    assert project.fix()["main.tf"] == nodes(flags("--v=2"))
+
+
 def test_a_bump_brings_a_removed_flag_about_in_a_plan(project):
     user_data = base64.b64encode(flags("--cloud-config=/etc/a").encode()).decode()
     own = {"id": "lt-1", "user_data": user_data, "latest_version": 1}

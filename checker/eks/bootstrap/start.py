@@ -156,6 +156,7 @@ def faults_in_user_data(
     return [
         replace(
             fault,
+            name=" ".join(grounds),
             shows_only_span=True,
             introduced=node.change and grounds not in old,
             cure=fault.cure and replace(fault.cure, is_in_user_data=True),

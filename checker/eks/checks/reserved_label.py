@@ -32,7 +32,8 @@ def reserved_label(verdict: Verdict, assessment: Assessment) -> Iterator[Fault]:
         for name, value in group.values.at("labels").entries.items():
             if _is_reserved(name) and not value.is_unset:
                 fault = _fault(name, group.place(value), is_sure=True)
-                yield replace(fault, introduced=group.action and name not in group.before.at("labels").entries)
+                is_new = group.action and name not in group.before.at("labels").entries
+                yield replace(fault, name=f"labels {name}", introduced=is_new)
 
 
 def _in_user_data(start: Start) -> Iterator[Fault]:
