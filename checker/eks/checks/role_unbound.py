@@ -9,7 +9,6 @@ from checker.eks.workloads import Workload
 from checker.eks.workloads.description import lost_annotations
 from checker.eks.workloads.identity import account_name
 from checker.eks.workloads.reliance import ImdsUse
-from checker.graph import Note
 
 _MOST_ROLES = 3
 
@@ -29,11 +28,7 @@ def _unbound_role(verdict: ImdsUse) -> Fault | None:
         span=origin.span,
         caption=f"runs as {account}, which has no role",
         cause=(verdict.sighting.entry.title,),
-        notes=(
-            *(role.note for role in roles),
-            *lost_annotations(verdict),
-            Note(f"{origin.address} runs as {account}", origin.span),
-        ),
+        notes=(*(role.note for role in roles), *lost_annotations(verdict)),
         symptoms=(symptom_text("role-unbound"),),
         likely=not roles[0].is_exact or bool(verdict.sighting.doubt),
     )

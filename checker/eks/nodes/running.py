@@ -16,7 +16,7 @@ from checker.eks.nodes import images
 from checker.eks.nodes.options import TERRAFORM_NAMES, Option
 from checker.graph import Graph, Resource, Value
 
-_GENERATED_SUFFIX = regex(r"[0-9a-f]{26}")
+GENERATED_SUFFIX = regex(r"[0-9a-f]{26}$")
 """What Terraform adds to a name's prefix."""
 _NAME_ARGUMENTS: dict[Membership, str] = {"group": "node_group_name", "scaling_group": "name"}
 
@@ -49,7 +49,7 @@ def _prefix(values: Value, argument: str) -> str | None:
 
 
 def _has_prefix(name: str, prefix: str) -> bool:
-    return name.startswith(prefix) and bool(_GENERATED_SUFFIX.fullmatch(name.removeprefix(prefix)))
+    return name.startswith(prefix) and bool(GENERATED_SUFFIX.fullmatch(name.removeprefix(prefix)))
 
 
 def alike(running: Running) -> dict[ObservedInstance, list[ObservedInstance]]:

@@ -35,20 +35,21 @@ def distinct(verdicts: Iterable[ImdsUse]) -> list[ImdsUse]:
 def _nearest(verdicts: list[ImdsUse]) -> list[ImdsUse]:
     if len(set(map(_distance, verdicts))) == 1:
         return verdicts
-    for pod in (verdict for verdict in verdicts if verdict.sighting.is_running):
+    for pod in (each for each in verdicts if each.sighting.is_running):
         declared = [each for each in verdicts if _distance(each) < _distance(pod) and _may_be_same(each, pod)]
-        # Keys and host networking change the pod's template, so the change itself replaces the pod.
-        if not any(
-            each.has_keys or each.sighting.pod.host_network is True or each.sighting.pod.stopped for each in declared
-        ):
-            pod.declared_role = next((each.sighting.origin for each in declared if each.role is True), None)
-        elif declared:
+        if any(map(_needs_no_role, declared)):
             verdicts = [each for each in verdicts if each is not pod]
-    return [
-        each
-        for each in verdicts
-        if (each.declared_role and each.awaited) or not any(_stands_for(other, each) for other in verdicts)
-    ]
+        else:
+            pod.declared_role = next((each.sighting.origin for each in declared if each.role is True), None)
+    # A pod that started without the role that is declared for it still has none.
+    stale = [each for each in verdicts if each.declared_role and each.awaited]
+    return [each for each in verdicts if each in stale or not any(_stands_for(other, each) for other in verdicts)]
+
+
+def _needs_no_role(declared: ImdsUse) -> bool:
+    """Unlike a role, these are in the pod's template, so applying them replaces the pod."""
+    pod = declared.sighting.pod
+    return declared.has_keys or pod.host_network is True or pod.stopped
 
 
 def _may_be_same(one: ImdsUse, other: ImdsUse) -> bool:

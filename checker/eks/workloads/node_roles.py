@@ -11,8 +11,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.account.snapshot import ObservedPolicy
-from checker.common.patterns import regex
 from checker.eks.model import Cluster, NodeSource
+from checker.eks.nodes.running import GENERATED_SUFFIX
 from checker.eks.workloads.aws_resources import GrantedResource, ResourceNames
 from checker.eks.workloads.iam_policies import Statement, actions_in, covers, is_node_policy, one_or_many, statements_of
 from checker.eks.workloads.iam_roles import PROFILE, ROLE, RoleIndex, referred, role_name
@@ -32,8 +32,6 @@ ATTACHMENTS = {
 _STANDARD = ("AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryReadOnly", "AmazonEKS_CNI_Policy")
 """What EKS asks of a node role, and what the published modules attach."""
 _EKSCTL_POLICIES = {"ebs": "AmazonEBSCSIDriverPolicy", "efs": "AmazonEFSCSIDriverPolicy"}
-_GENERATED_SUFFIX = regex(r"[0-9a-f]{26}$")
-"""What Terraform adds to a name's prefix."""
 
 Key = tuple[Graph | None, str]
 """A role: by its address within a root, or by its name anywhere."""
@@ -299,7 +297,7 @@ def _observed(policy: ObservedPolicy) -> RolePolicy:
 
 
 def _is_declared_as(observed: RolePolicy, declared: RolePolicy) -> bool:
-    prefix = _GENERATED_SUFFIX.sub("", observed.name)
+    prefix = GENERATED_SUFFIX.sub("", observed.name)
     is_unnamed = declared.resource is not None and not declared.is_aws_managed
     return prefix == declared.name or (prefix == "terraform-" and is_unnamed)
 
