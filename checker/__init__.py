@@ -7,11 +7,24 @@ from os import PathLike
 from typing import Unpack
 
 from checker.engine.request import Options, Request, StrPath
-from checker.result import Cause, Evidence, Finding, Fix, Location, Node, Problem, RemovedNode, Result, Unchecked
+from checker.result import (
+    Cause,
+    ClusterUpgrade,
+    Evidence,
+    Finding,
+    Fix,
+    Location,
+    Node,
+    Problem,
+    RemovedNode,
+    Result,
+    Unchecked,
+)
 from checker.version import __version__
 
 __all__ = [
     "Cause",
+    "ClusterUpgrade",
     "Evidence",
     "Finding",
     "Fix",

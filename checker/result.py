@@ -17,6 +17,7 @@ __all__ = [
     "Base",
     "Cause",
     "Checked",
+    "ClusterUpgrade",
     "Confidence",
     "Evidence",
     "Finding",
@@ -108,6 +109,8 @@ class Fix(Struct, frozen=True, kw_only=True):
     """`hopcheck fix` applies it when no strategy is named."""
     replacements: tuple[Replacement, ...] = ()
     """The same change as `patch`, in order and without overlap."""
+    settles: tuple[str, ...] = ()
+    """The fingerprints of the other findings that were gone when the patch was tried."""
 
     @property
     def diff(self) -> str | None:
@@ -184,6 +187,11 @@ class Node(ImdsState, frozen=True, kw_only=True):
     effect: Literal["replaced", "rolled"] | None = None
     """What the change does to its running nodes: another group takes its place, or it renews them a few at a time."""
     causes: tuple[Cause, ...] = ()
+    name: str | None = None
+    """What its owners call it within its cluster: the group's name, its key in a map, or the name of its class."""
+    version: str | None = None
+    """Of Kubernetes."""
+    version_before: str | None = None
 
 
 class RemovedNode(Struct, frozen=True, kw_only=True):
@@ -194,6 +202,17 @@ class RemovedNode(Struct, frozen=True, kw_only=True):
     address: str
     kind: str
     cluster: str | None = None
+    name: str | None = None
+
+
+class ClusterUpgrade(Struct, frozen=True, kw_only=True):
+    """A control plane that the change moves to another Kubernetes version."""
+
+    root: str
+    environment: str | None = None
+    cluster: str | None = None
+    version_before: str
+    version: str
 
 
 class Problem(Struct, frozen=True):
@@ -274,6 +293,7 @@ class Checked(Struct, frozen=True, kw_only=True):
 class Result(Struct, frozen=True, kw_only=True):
     nodes: tuple[Node, ...] = ()
     removed: tuple[RemovedNode, ...] = ()
+    upgrades: tuple[ClusterUpgrade, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
     findings: tuple[Finding, ...] = ()
     """The most severe first."""

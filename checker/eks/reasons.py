@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from checker.common.words import listed
+from checker.common.words import count, listed
 from checker.eks.model import NodeSource, Setting
 from checker.eks.nodes.options import Option
+from checker.eks.nodes.provenance import call_notes
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Verdict
-from checker.eks.workloads import Workload
+from checker.eks.workloads import Presence, Workload
 from checker.graph import Explanation, Note
 
 _BOOTSTRAPPERS = {"AL2023": "nodeadm", "AL2": "bootstrap.sh", "Bottlerocket": "Bottlerocket"}
+_MOST_IN_DOUBT = 3
 
 
 def loss(workloads: Sequence[Workload]) -> str:
@@ -28,7 +30,7 @@ def loss(workloads: Sequence[Workload]) -> str:
 def open_question(verdict: Verdict) -> str:
     if verdict.node.imds.pods_reach is None:
         return "cannot tell whether pods on these nodes reach IMDS"
-    titles = listed((presence.workload.title for presence in verdict.doubtful), most=3)
+    titles = listed((presence.workload.title for presence in _newest_first(verdict.doubtful)), most=3)
     return f"pods on these nodes cannot reach IMDS, and it is not clear whether that breaks {titles}"
 
 
@@ -62,6 +64,8 @@ def explain_verdict(verdict: Verdict) -> Explanation:
         notes += service_notes(verdict)
     if not verdict.relying:
         notes += verdict.survey.hints(node)
+    if not cause.chosen:
+        notes += call_notes(node)  # a module may be where the default or the doubt comes from
     notes += node.notes
     rests_on_calls = verdict.outcome == "access-lost" and hops.chosen
     if rests_on_calls:
@@ -73,10 +77,12 @@ def explain_verdict(verdict: Verdict) -> Explanation:
         )
     elif verdict.outcome in ("access-lost", "blocked-by-default"):
         notes.append(Note("no workload in sight is sure to break, but any pod that uses the node role will"))
+    # Where the change closes nodes, that is the cause, whichever workloads each cluster runs.
+    victims = [] if before and before.pods_reach and imds.pods_reach is False else losses_of(verdict)
     return Explanation(
         span=cause.span,
         caption=describe("hop limit", cause, before.hop_limit if before else None),
-        cause=(imds.pods_reach, cause.chosen, cause.source, *losses_of(verdict)),
+        cause=(imds.pods_reach, cause.chosen, cause.source, *victims),
         notes=tuple(dict.fromkeys(notes)),
         symptoms=tuple(dict.fromkeys(w.symptom for w in verdict.relying if w.symptom and imds.pods_reach is False)),
         likely=rests_on_calls or is_likely(node) or (bool(verdict.relying) and all(map(_is_in_doubt, verdict.relying))),
@@ -142,14 +148,31 @@ def _lacks_plan(workloads: Sequence[Workload]) -> bool:
     return any(workload.introduced is None and not workload.implied for workload in workloads)
 
 
-def _workload_notes(verdict: Verdict) -> Iterator[Note]:
-    for workload in verdict.relying:
-        yield from workload.notes
-    for presence in verdict.doubtful:
+def _newest_first(presences: Sequence[Presence]) -> list[Presence]:
+    """What the change brings, and then what is sure to run there."""
+    return sorted(presences, key=lambda presence: (not presence.workload.introduced, not presence.runs))
+
+
+def _doubt_notes(verdict: Verdict) -> Iterator[Note]:
+    """Beside a workload that is sure to break, one that may break matters only if it alone is new."""
+    doubtful = _newest_first(verdict.doubtful)
+    if any(workload.introduced for workload in verdict.relying):
+        return
+    if verdict.relying:
+        doubtful = [presence for presence in doubtful if presence.workload.introduced]
+    for presence in doubtful[:_MOST_IN_DOUBT]:
         yield from presence.workload.notes
         if presence.runs is None:
             yield Note(f"{presence.workload.address} may run here: {presence.reason}", presence.workload.span)
-    if verdict.relying or verdict.node.imds.pods_reach is not False:
+    if rest := doubtful[_MOST_IN_DOUBT:]:
+        yield Note(f"`hopcheck explain` names {count(len(rest), 'more workload')} that may need IMDS here")
+
+
+def _workload_notes(verdict: Verdict) -> Iterator[Note]:
+    for workload in sorted(verdict.relying, key=lambda workload: not workload.introduced):
+        yield from workload.notes
+    yield from _doubt_notes(verdict)
+    if verdict.relying or verdict.outcome == "undetermined" or verdict.node.imds.pods_reach is not False:
         return
     for presence in verdict.presences:
         workload = presence.workload

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from checker.graph import Subject
 from checker.policy import Judgement
 from checker.policy.fingerprints import without_environment
-from checker.result import Evidence, Finding
+from checker.result import Evidence, Finding, Fix
 from checker.terraform.source.variables import OtherThan
 from checker.topology.targets import Target
 
@@ -54,6 +54,7 @@ class Environments:
         for finding in findings:
             groups[_statement(finding)].append(finding)
         reported = []
+        renamed: dict[str, str] = {}
         for finding in findings:
             group = groups[_statement(finding)]
             names = {each.environment for each in group}
@@ -61,8 +62,10 @@ class Environments:
                 reported.append(replace(finding, evidence=(*finding.evidence, *self._tried_values(finding))))
             elif finding is min(group, key=lambda each: each.confidence != "certain"):
                 once = replace(finding, environment=None, environments=tuple(each.environment for each in group))
-                reported.append(replace(once, fingerprint=without_environment(finding.fingerprint)))
-        return reported
+                fingerprint = without_environment(finding.fingerprint)
+                renamed |= {each.fingerprint: fingerprint for each in group}
+                reported.append(replace(once, fingerprint=fingerprint, fixes=_settling_in_all(group, finding)))
+        return [_with_renamed(finding, renamed) for finding in reported]
 
     def _tried_values(self, finding: Finding) -> Iterable[Evidence]:
         target = self._tried.get((finding.root, finding.environment))
@@ -70,6 +73,23 @@ class Environments:
             value = target.root.given.assumed[variable] if target and target.root else None
             shown = "one that the code does not name" if isinstance(value, OtherThan) else f'"{value}"'
             yield Evidence(f"var.{variable} has no value, so this is with {shown}", None)
+
+
+def _settling_in_all(alike: Sequence[Finding], finding: Finding) -> tuple[Fix, ...]:
+    """Its fixes, each with what it settles in any environment."""
+    return tuple(
+        replace(fix, settles=tuple(settled for each in alike for settled in each.fixes[index].settles))
+        for index, fix in enumerate(finding.fixes)
+    )
+
+
+def _with_renamed(finding: Finding, fingerprints: Mapping[str, str]) -> Finding:
+    """Only a fix that is given for every environment settles a finding that is."""
+    fixes = []
+    for fix in finding.fixes:
+        settled = (each for each in fix.settles if finding.environments or each not in fingerprints)
+        fixes.append(replace(fix, settles=tuple(sorted({fingerprints.get(each, each) for each in settled}))))
+    return replace(finding, fixes=tuple(fixes))
 
 
 def _gist(judgement: Judgement) -> object:

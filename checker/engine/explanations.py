@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from checker.eks.model import Imds, NodeSource
+from checker.eks.nodes.provenance import call_notes
 from checker.eks.reasons import describe, is_likely
 from checker.eks.verdicts import Verdict
 from checker.eks.workloads import Presence, Workload
@@ -68,7 +69,7 @@ def _node(analysis: Analysis, subject: Subject, verdict: Verdict) -> Reason:
     about = f"{', '.join(filter(None, traits))}; of the cluster {cluster}"
     if node.root != ".":
         about += f", in {node.root}"
-    branches = [_reason(about, node.span, *_notes(*node.notes)), _settings(node)]
+    branches = [_reason(about, node.span, *_notes(*call_notes(node), *node.notes)), _settings(node)]
     if node.before and node.before.values != node.imds.values:
         branches.append(_reason("before this change", None, *_each_setting(node.before, with_lines=False)))
     if verdict.network.overlay:

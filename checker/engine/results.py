@@ -3,41 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from msgspec.structs import replace
 
 from checker.eks.facts import resource_subject
-from checker.eks.model import Imds, NodeSource, Past
-from checker.eks.reasons import is_likely
-from checker.eks.rollout import rollout_of, shown_value
 from checker.eks.verdicts import Verdict
 from checker.engine.across_environments import Environments
 from checker.engine.analysis import Analysis, analyse
 from checker.engine.failures import problem_of, problems_of
 from checker.engine.findings import resource_types_of
+from checker.engine.node_results import node_result, removed_result, upgrades
 from checker.engine.observed import summaries
 from checker.engine.patching.edited_files import edited_files
 from checker.engine.request import Request
 from checker.engine.secrets import Secrets
 from checker.engine.selection import Guesses, Selected
 from checker.graph import Explanation, Subject
-from checker.graph.changes import ChangedSetting
 from checker.inputs.files import absolute
 from checker.policy import Filtered, Judgement, apply_suppressions
 from checker.policy.baseline import Baseline
 from checker.policy.comments import IgnoreComments
 from checker.result import (
     SEVERITIES,
-    Cause,
     Checked,
     Evidence,
     Finding,
     Fix,
-    ImdsState,
     Location,
-    Node,
-    RemovedNode,
     Result,
     RuleInfo,
     UnusedSuppression,
@@ -121,11 +113,15 @@ def result_of(analysis: Analysis, *, with_fixes: bool = True) -> Result:
     else:  # a baseline is being written, which has an entry for each environment
         pairs = zip(findings, found.kept, strict=True)
         findings = [replace(finding, environment=judgement.baseline_names[0]) for finding, judgement in pairs]
+    past = analysis.assessment.infrastructure.past
     result = Result(
-        nodes=tuple(_node(verdict, guesses, analysis.assessment.infrastructure.past) for verdict in verdicts),
+        nodes=tuple(node_result(verdict, guesses, analysis.assessment) for verdict in verdicts),
         removed=tuple(
-            _removed(node) for node in analysis.assessment.removed if selected.covers(node.root, node.environment)
+            removed_result(node, past)
+            for node in analysis.assessment.removed
+            if selected.covers(node.root, node.environment)
         ),
+        upgrades=tuple(each for each in upgrades(analysis.assessment) if selected.covers(each.root, each.environment)),
         unchecked=tuple(found.unchecked),
         findings=tuple(findings),
         problems=problems_of(analysis.problems),
@@ -165,60 +161,6 @@ def _checked(analysis: Analysis, verdicts: Sequence[Verdict], selected: Selected
 def _idle_workloads(analysis: Analysis) -> list[UnusedSuppression]:
     notes = analysis.assessment.survey.idle_entries()
     return [UnusedSuppression(rule="[[workloads]]", reason=n.text, location=Location.of(n.span)) for n in notes]
-
-
-def _state(imds: Imds) -> dict[str, Any]:
-    return {
-        "ami_family": imds.ami_family,
-        "hop_limit": imds.hop_limit.value,
-        "http_tokens": imds.tokens.value,
-        "http_endpoint": imds.endpoint.value,
-        "pods_reach_imds": imds.pods_reach,
-    }
-
-
-def _node(verdict: Verdict, guesses: Guesses, past: Past | None) -> Node:
-    node = verdict.node
-    rollout = rollout_of(node, past.node(node.root, node.environment, node.address) if past else None)
-    hops = node.imds.hop_limit
-    return Node(
-        root=node.root,
-        environment=node.environment,
-        address=node.address,
-        kind=node.kind,
-        cluster=node.cluster.name if node.cluster else None,
-        change="changed" if rollout.effect else node.change,
-        effect=rollout.effect,
-        causes=tuple(map(_cause, rollout.causes)),
-        origin=hops.origin,
-        set_by=None if hops.value is None else hops.set_by,
-        confidence="likely" if is_likely(node) or guesses.covers(node.root, node.environment) else "certain",
-        verdict=verdict.outcome,
-        before=ImdsState(**_state(node.before)) if node.before else None,
-        location=Location.of(node.span),
-        **_state(node.imds),
-    )
-
-
-def _cause(change: ChangedSetting) -> Cause:
-    return Cause(
-        setting=".".join(change.path),
-        before=shown_value(change, change.before),
-        after=shown_value(change, change.after),
-        default_of=change.default_of or None,
-        location=Location.of(change.after.own_span),
-    )
-
-
-def _removed(node: NodeSource) -> RemovedNode:
-    cluster = node.former_cluster or node.cluster
-    return RemovedNode(
-        root=node.root,
-        environment=node.environment,
-        address=node.address,
-        kind=node.kind,
-        cluster=cluster.name if cluster else None,
-    )
 
 
 def _source_line(explanation: Explanation, location: Location, secrets: Secrets) -> str | None:

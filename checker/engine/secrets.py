@@ -22,10 +22,11 @@ if TYPE_CHECKING:
 
 _HCL_SUFFIXES = (".tf", ".tofu", ".tfvars", ".hcl")
 _PLACES = ("root", "roots", "environment", "environments", "plans", "location", "base")
-_KEYWORDS = ("rule", "rules", "severity", "confidence", "fail_on", "fingerprint", "strategy", "strategies", "language")
+_KEYWORDS = ("rule", "rules", "severity", "confidence", "fail_on", "strategy", "strategies", "language")
+_DIGESTS = ("fingerprint", "settles")
 _STATES = ("kind", "change", "origin", "verdict", "by", "ami_family", "http_tokens", "http_endpoint")
 _MASKED_BY_LINE = ("patch", "masked_patch", "replacements", "command", "source_line", "edited_files")
-_LEFT_AS_THEY_ARE = frozenset((*_PLACES, *_KEYWORDS, *_STATES, *_MASKED_BY_LINE))
+_LEFT_AS_THEY_ARE = frozenset((*_PLACES, *_KEYWORDS, *_DIGESTS, *_STATES, *_MASKED_BY_LINE))
 """The fields that are no free text. Any other is masked, so that a new field is safe from the start."""
 _NAME_IN_CODE = regex(r"(?<![\w.-])(?:module|[a-z0-9]+_\w+)\.[\w-]+")
 _COMPARISON = regex(r'[\w.]+ [=!]= "[^"]*"|contains\(\[[^][]*\], [\w.]+\)')

@@ -29,7 +29,7 @@ class Place(Struct, frozen=True):
 
     @property
     def environments(self) -> list[str | None]:
-        return [name for finding in self.findings for name in environments_of(finding)]
+        return [name for finding in self.findings for name in sentences.environments_of(finding)]
 
 
 class FindingVariant(Struct, frozen=True):
@@ -81,8 +81,35 @@ class Group(Struct, frozen=True):
         return len({fix.diff or fix.snippet for fix in fixes}) > 1
 
 
-def environments_of(finding: Finding) -> tuple[str | None, ...]:
-    return finding.environments or (finding.environment,)
+class Topic(Struct, frozen=True):
+    """What a report puts under one heading: the groups of a rule that have one cause, or break the same thing."""
+
+    groups: list[Group]
+
+    @property
+    def first(self) -> Finding:
+        return self.groups[0].first
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for group in self.groups for finding in group.findings]
+
+
+def topics(findings: Iterable[Finding]) -> list[Topic]:
+    """In the order of their first findings. Within each, what the change brings comes first."""
+    found: list[list[Group]] = []
+    by_key: dict[Hashable, list[Group]] = {}
+    for group in by_cause(findings):
+        first = group.first
+        keys = [(first.rule, first.severity, "message", finding.message) for finding in group.findings]
+        keys.append((first.rule, first.severity, "cause", first.cause or first.message))
+        members = next((by_key[key] for key in keys if key in by_key), [])
+        if not members:
+            found.append(members)
+        members.append(group)
+        for key in keys:
+            by_key.setdefault(key, members)
+    return [Topic(sorted(groups, key=lambda group: not group.is_introduced)) for groups in found]
 
 
 def by_cause(findings: Iterable[Finding]) -> list[Group]:

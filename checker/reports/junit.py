@@ -7,7 +7,6 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from checker.reports import sentences
 from checker.reports.diagnostics import diagnostics
-from checker.reports.groups import environments_of
 from checker.reports.paths import from_repository_root
 from checker.reports.text import lines_of, one_line, printable
 from checker.result import Result
@@ -37,7 +36,7 @@ def render(result: Result) -> str:
     result = from_repository_root(result)
     suite = _Suite()
     _add_diagnostics(suite, result)
-    reported = {(each.root, name, each.address) for each in result.findings for name in environments_of(each)}
+    reported = {(each.root, name, each.address) for each in result.findings for name in sentences.environments_of(each)}
     for node in result.nodes:
         if (node.root, node.environment, node.address) not in reported:
             suite.add("nodes", sentences.name_of(result, node), file=node.location.file if node.location else "")

@@ -7,19 +7,23 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from textwrap import indent
 
-from checker.common.words import count
+from checker.common.words import count, listed
 from checker.reports import sentences
-from checker.reports.groups import Group, by_cause, unchecked_by_reason
+from checker.reports.groups import Topic, topics, unchecked_by_reason
 from checker.reports.markdown_findings import ICONS, FindingWriter
-from checker.reports.markdown_nodes import node_sections
+from checker.reports.markdown_nodes import NodeWriter
 from checker.reports.markup import bullets, code, folded, prose, sentence
+from checker.reports.names import OwnerNames
 from checker.reports.paths import from_repository_root
 from checker.reports.text import clipped, printable
 from checker.result import SEVERITIES, Result
 
 _OPEN_FINDINGS = 3
+_FEWER_GROUPS = (30, 10, 3, 1)  # of one heading, to spell out when all of them do not fit
 _OPEN_ITEMS = 3
 _FOLDED_ITEMS = 30
 _MOST_NAMES = 5
@@ -52,11 +56,13 @@ def compose(
     room = _Room(limit - len((head + foot).encode()) - _FRAME_BYTES)
     notices = room.take(notice and f"> **{sentence(notice)}**")
     problems = room.take(*(f"- {prose(sentences.problem_text(problem))}" for problem in result.problems))
-    gaps = room.take(_gaps(result), share=4)
-    changes, other_nodes = node_sections(result)
-    table = room.take(changes, _effects(result), share=4)
-    asides = room.take(other_nodes, *_asides(result), share=4)
-    findings = _findings(result, FindingWriter(result, files_url), room)
+    unseen, unchecked = _unchecked(result)
+    gaps = room.take(bullets([*unseen, *_not_compared(result)]), share=4)
+    names = OwnerNames(result)
+    nodes = NodeWriter(result, names)
+    table = room.take(nodes.changes(), share=4)
+    asides = room.take(nodes.addresses(), unchecked, _unused_suppressions(result), share=4)
+    findings = _findings(result, FindingWriter(result, names, files_url), room)
     blocks = [head, *notices, "\n".join(problems), *gaps, *table, *findings, *asides]
     if room.is_short:
         blocks.append("**The rest does not fit here.** Run `hopcheck check` to see it all.")
@@ -106,63 +112,73 @@ def _footer(result: Result, commit: str) -> str:
 
 
 def _findings(result: Result, writer: FindingWriter, room: _Room) -> list[str]:
-    """Each cause in full while that leaves room for the others, and then in one line."""
-    groups = by_cause(result.findings)
-    serious = _most_telling_first([group for group in groups if group.first.severity != "note"])
-    notes = [group for group in groups if group.first.severity == "note"]
-    written = [room.take(writer.full(group), share=2) or room.take(writer.brief(group)) for group in serious]
+    """Each cause in full while that leaves room for the others, then with less in its fold, and then in one line."""
+
+    def fitted(write: Callable[[], str], share: int = 1) -> list[str]:
+        mark = writer.said.mark()
+        if not (taken := room.take(write(), share=share)):
+            writer.said.forget_since(mark)
+        return taken
+
+    def fullest(topic: Topic) -> list[str]:
+        for most_groups in (None, *(most for most in _FEWER_GROUPS if most < len(topic.groups))):
+            if taken := fitted(partial(writer.full, topic, most_groups), share=2):
+                return taken
+        return room.take(writer.brief(topic))
+
+    found = topics(result.findings)
+    serious = _most_telling_first([topic for topic in found if topic.first.severity != "note"])
+    notes = [topic for topic in found if topic.first.severity == "note"]
+    written = [fullest(topic) for topic in serious]
     blocks = [block for taken in written[:_OPEN_FINDINGS] for block in taken]
-    if later := [finding for group in serious[_OPEN_FINDINGS:] for finding in group.findings]:
+    if later := [finding for topic in serious[_OPEN_FINDINGS:] for finding in topic.findings]:
         summary = f"{ICONS[later[0].severity]} Also found: {sentences.tally(later)}"
         blocks.append(folded(summary, [block for taken in written[_OPEN_FINDINGS:] for block in taken]))
     if blocks:
         blocks.append("---")
     if notes:
-        summary = sentences.tally([finding for group in notes for finding in group.findings])
-        blocks.append(folded(summary, room.take(*map(writer.note, notes))))
+        summary = sentences.tally([finding for topic in notes for finding in topic.findings])
+        texts = (fitted(partial(writer.note, topic)) or room.take(writer.brief(topic)) for topic in notes)
+        blocks.append(folded(summary, [block for taken in texts for block in taken]))
     return blocks
 
 
-def _most_telling_first(groups: list[Group]) -> list[Group]:
+def _most_telling_first(found: list[Topic]) -> list[Topic]:
     """Within a severity, what this change brings comes first, and each rule has a turn before any has a second."""
     turns: Counter[tuple[str, str]] = Counter()
     ranked = []
-    for group in groups:
-        finding = group.first
+    for topic in found:
+        finding = topic.first
         turns[finding.rule, finding.severity] += 1
-        rank = SEVERITIES.index(finding.severity), not group.is_introduced, turns[finding.rule, finding.severity]
-        ranked.append((rank, group))
-    return [group for _, group in sorted(ranked, key=lambda pair: pair[0])]
+        rank = SEVERITIES.index(finding.severity), not finding.introduced, turns[finding.rule, finding.severity]
+        ranked.append((rank, topic))
+    return [topic for _, topic in sorted(ranked, key=lambda pair: pair[0])]
 
 
-def _gaps(result: Result) -> str:
-    """What the reviewer must know before trusting the verdict."""
-    unseen = unchecked_by_reason(result, sentences.unseen_nodes(result))
+def _unchecked(result: Result) -> tuple[list[str], str]:
+    """The first entries that keep the verdict from being a pass, and a fold with all the others."""
+    unseen = sentences.unseen_nodes(result)
+    reasons = list(unchecked_by_reason(result, unseen).items())
     lines = []
-    for reason, (first, *others) in list(unseen.items())[:_OPEN_ITEMS]:
-        more = f" and {len(others)} more" if others else ""
-        lines.append(f"**Not checked:** {prose(first)}{more}: {prose(reason)}")
-    lines += [
-        f"**Not compared:** {prose(text)}" for text in sentences.without_before(result, most=_MOST_NAMES)[:_OPEN_ITEMS]
-    ]
-    return bullets(lines)
-
-
-def _effects(result: Result) -> str:
-    effects = [*(("removed", name) for name in sentences.removed(result)), *sentences.rollouts(result)]
-    lines = [f"**{effect.capitalize()}:** {prose(text)}" for effect, text in effects]
-    rest = lines[_MOST_NAMES:]
-    more = folded(f"{len(rest)} more removed, replaced or rolled", [bullets(rest, _FOLDED_ITEMS)])
-    return "\n\n".join(filter(None, (bullets(lines[:_MOST_NAMES]), more)))
-
-
-def _asides(result: Result) -> list[str]:
-    unchecked = [
+    for reason, names in reasons[:_OPEN_ITEMS]:
+        shown = list(map(prose, names))
+        lines.append(f"**Not checked:** {listed(shown, most=_MOST_NAMES)}: {prose(reason)}")
+        if len(shown) > _MOST_NAMES:
+            rest = shown[_MOST_NAMES - 1 :]
+            lines[-1] += "\n\n" + indent(folded(f"The other {len(rest)}", [bullets(rest, _FOLDED_ITEMS)]), "  ") + "\n"
+    harmless = (entry for entry in sentences.listed_unchecked(result) if not entry.may_hold_nodes)
+    items = [
         f"{sentence(reason)}\n{indent(bullets([prose(name) for name in names], _FOLDED_ITEMS), '  ')}"
-        for reason, names in unchecked_by_reason(result, sentences.listed_unchecked(result)).items()
+        for reason, names in (*reasons[_OPEN_ITEMS:], *unchecked_by_reason(result, harmless).items())
     ]
+    return lines, folded("Also not checked" if lines else "Not checked", [bullets(items, _FOLDED_ITEMS)])
+
+
+def _not_compared(result: Result) -> list[str]:
+    texts = sentences.without_before(result, most=_MOST_NAMES)
+    return [f"**Not compared:** {prose(text)}" for text in texts[:_OPEN_ITEMS]]
+
+
+def _unused_suppressions(result: Result) -> str:
     unused = [prose(sentences.unused_text(unused)) for unused in result.unused_suppressions]
-    return [
-        folded("All that was not checked", [bullets(unchecked, _FOLDED_ITEMS)]),
-        folded(count(len(unused), "unused suppression"), [bullets(unused, _FOLDED_ITEMS)]),
-    ]
+    return folded(count(len(unused), "unused suppression"), [bullets(unused, _FOLDED_ITEMS)])

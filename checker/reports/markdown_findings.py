@@ -2,105 +2,194 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from urllib.parse import quote
 
 from checker.common.words import count, listed
 from checker.reports import sentences
-from checker.reports.groups import Group, Place
+from checker.reports.groups import Group, Place, Topic
 from checker.reports.markup import bullets, code, fenced, folded, headline, prose, sentence
+from checker.reports.names import OwnerNames
 from checker.reports.paths import repository_path
+from checker.reports.repeats import Said
 from checker.reports.text import clipped, lines_of, one_line
-from checker.result import Finding, Location, Result
+from checker.result import Evidence, Finding, Location, Node, Result
 
 ICONS = {"error": "❌", "warning": "⚠️", "note": "\N{INFORMATION SOURCE}\N{VARIATION SELECTOR-16}"}
 _MOST_PLACES = 40
+_MOST_NAMES = 6
 _MOST_COMMANDS = 4
+_OPEN_LINES = 4
 _LONGEST_LINE = 300
 _LANGUAGES = {"yaml": "yaml", "yml": "yaml", "json": "json"}
 
 
 class FindingWriter:
-    def __init__(self, result: Result, files_url: str) -> None:
+    def __init__(self, result: Result, names: OwnerNames, files_url: str) -> None:
+        self.said = Said()
         self._result = result
+        self._names = names
         self._files_url = files_url
         self._folder = repository_path(".")
 
-    def full(self, group: Group) -> str:
-        """What is wrong, where, why and what to do, over a fold with the rest."""
-        finding = group.first
-        caption = sentence(finding.caption) if finding.caption else ""
-        lines = [f"**Where:** {self._where(group)}", *self._advice(group)]
-        causes = self._causes(finding)
-        causes += [f"**You would see:** {prose(symptom).removesuffix('.')}." for symptom in finding.symptoms]
-        details = [_source(finding), bullets(causes), *self._other_places(group)]
-        for index in range(len(finding.fixes)):
-            details += self._fix(group, index)
-        hint = " The command prints the patch; add `--write` to apply it." if _has_command(finding) else ""
-        details.append(f"Rule {code(finding.rule)}.{hint}")
+    def full(self, topic: Topic, most_groups: int | None = None) -> str:
+        """What breaks, where, why and what to do, over a fold with the rest."""
+        finding = topic.first
         title = f"#### {ICONS[finding.severity]} {headline(sentences.message(finding))}"
-        return "\n\n".join(filter(None, (title, caption, bullets(lines), folded(_contents(group), details))))
-
-    def brief(self, group: Group) -> str:
-        finding = group.first
-        message = sentence(sentences.message(finding))
-        return f"{ICONS[finding.severity]} {message} {self._where(group)} · {code(finding.rule)}"
-
-    def note(self, group: Group) -> str:
-        return "\n\n".join(
-            filter(None, (self.brief(group), bullets(self._causes(group.first)), *self._other_places(group)))
-        )
-
-    def _advice(self, group: Group) -> list[str]:
-        """The preferred fix. Where none is preferred the reader has a choice to make, and gets the first two."""
-        fixes = group.first.fixes
-        labels = {index: "To fix" for index, fix in enumerate(fixes) if fix.preferred or len(fixes) == 1}
-        if not labels:
-            labels = dict(zip(range(len(fixes)), ("One way", "Another"), strict=False))
-        return [
-            f"**{label}:** {prose(sentences.fix_title(fixes[index]))}.{self._run(group, index)}"
-            for index, label in labels.items()
+        caption = finding.caption if all(each.first.caption == finding.caption for each in topic.groups) else None
+        lead = " ".join(filter(None, (caption and sentence(caption), self._leading_evidence(finding))))
+        settlements = [self.said.settlement(group) for group in topic.groups]
+        wheres = (self._where(group, finding.message, with_caption=not caption) for group in topic.groups)
+        lines = [
+            *_few(list(filter(None, wheres))),
+            *_few(self._other_messages(topic)),
+            *_few(self._advice(topic, settlements)),
         ]
+        details = []
+        for group, settlement in list(zip(topic.groups, settlements, strict=True))[:most_groups]:
+            details += [self._first_place(topic, group), *self._details(group, is_settled=bool(settlement))]
+        has_command = not all(settlements) and any(fix.command for fix in finding.fixes)
+        hint = " The command prints the patch; add `--write` to apply it." if has_command else ""
+        details.append(f"Rule {code(finding.rule)}.{hint}")
+        lists_places = len(topic.groups) > 1 or not self._is_one_shared_line(topic.groups[0].places)
+        fold = folded(_contents(topic, is_settled=all(settlements), lists_places=lists_places), details)
+        return "\n\n".join(filter(None, (title, lead, bullets(lines), fold)))
 
-    def _where(self, group: Group) -> str:
-        first, *others = group.places
-        where = self._place(first)
-        if others:
-            environments = [name for place in others for name in place.environments]
-            where += f", and **{count(len(others), 'more place')}**"
-            if any(environments):
+    def brief(self, topic: Topic) -> str:
+        finding = topic.first
+        places = [place for group in topic.groups for place in group.places]
+        message = sentence(sentences.message(finding))
+        return f"{ICONS[finding.severity]} {message} {self._summary_of(places)} · {code(finding.rule)}"
+
+    def note(self, topic: Topic) -> str:
+        blocks = [self.brief(topic)]
+        for group in topic.groups:
+            blocks += [self._first_place(topic, group), bullets(self._evidence(group.first))]
+            blocks += self._other_places(group)
+        return "\n\n".join(filter(None, blocks))
+
+    def _leading_evidence(self, finding: Finding) -> str:
+        """The first evidence has to say why where there is no caption, or the change does not touch the nodes."""
+        nodes = self._names.nodes_of([finding])
+        are_unchanged = nodes and all(isinstance(node, Node) and node.change == "existing" for node in nodes)
+        is_needed = not finding.caption or (finding.introduced and are_unchanged)
+        if not (is_needed and finding.evidence and finding.evidence[0].location):
+            return ""
+        evidence = finding.evidence[0]
+        return self._cited(evidence, finding) if self.said.is_new(evidence.text, evidence.location) else ""
+
+    def _where(self, group: Group, message: str, *, with_caption: bool) -> str:
+        """The places of which the heading is true."""
+        if not (places := [place for place in group.places if place.finding.message == message]):
+            return ""
+        caption = group.first.caption if with_caption else None
+        return f"**Where:** {self._summary_of(places)}" + (f". {sentence(caption)}" if caption else "")
+
+    def _who(self, findings: Sequence[Finding]) -> str:
+        names = self._names.of(self._names.nodes_of(findings)) or [each.address or each.root for each in findings]
+        return listed(map(prose, names), most=_MOST_NAMES)
+
+    def _summary_of(self, places: Sequence[Place]) -> str:
+        first, *others = places
+        findings = [finding for place in places for finding in place.findings]
+        if all(self._names.nodes_of([finding]) for finding in findings):
+            where = " · ".join(filter(None, (self._who(findings), self._link(first.finding.location))))
+        elif self._is_one_shared_line(places):
+            roots = (sentences.full_name(self._result, each.finding.root, "", each.environments) for each in places)
+            where = f"{self._link(first.finding.location)}, as used by {listed(map(prose, roots))}"
+        else:
+            where = self._place(first)
+            if others:
+                where += f", and **{count(len(others), 'more place')}**"
+            if any(environments := [name for place in others for name in place.environments]):
                 where += f" {prose(sentences.whereabouts(self._result, '', environments))}"
-        if all(finding.introduced is False for finding in group.findings):
+        if all(finding.introduced is False for finding in findings):
             where += " · not from this change"
         return where
 
+    def _is_one_shared_line(self, places: Sequence[Place]) -> bool:
+        """Whether a few roots meet the same fault on one line of a module that they share."""
+        findings = [place.finding for place in places]
+        if not 1 < len(findings) <= _MOST_NAMES or len({each.root for each in findings}) < len(findings):
+            return False
+        statements = {(each.location, each.message, each.confidence, each.introduced) for each in findings}
+        return len(statements) == 1 and findings[0].location is not None and not self._names.nodes_of(findings)
+
+    def _other_messages(self, topic: Topic) -> list[str]:
+        """One cause may break other things in other places."""
+        others: dict[str, list[Finding]] = {}
+        for finding in topic.findings:
+            if finding.message != topic.first.message:
+                others.setdefault(finding.message, []).append(finding)
+        for message in _few(list(others)):
+            self.said.add("message", message)
+        return [f"**Also** on {self._who(findings)}: {prose(message)}." for message, findings in others.items()]
+
+    def _advice(self, topic: Topic, settlements: Sequence[str]) -> list[str]:
+        """Where the groups need different fixes, each line says whose it is."""
+        advised: dict[tuple[str, str], list[Finding]] = {}
+        for group, settlement in zip(topic.groups, settlements, strict=True):
+            if settlement:
+                advised.setdefault(("To fix", f"{prose(settlement)}."), []).extend(group.findings)
+                continue
+            self.said.offer(group)
+            for index, label in _advised(group.first).items():
+                text = f"{prose(sentences.fix_title(group.first.fixes[index]))}.{self._run(group, index)}"
+                advised.setdefault((label, text), []).extend(group.findings)
+        everywhere = len(topic.findings)
+        return [
+            f"**{label}:** {text}" if len(findings) == everywhere else f"**{label}** for {self._who(findings)}: {text}"
+            for (label, text), findings in advised.items()
+        ]
+
+    def _details(self, group: Group, *, is_settled: bool) -> list[str]:
+        finding = group.first
+        causes = self._evidence(finding)
+        causes += [f"**You would see:** {prose(text).removesuffix('.')}." for text in self.said.new_symptoms(finding)]
+        details = [
+            _source(finding) if self.said.is_new_source(finding) else "",
+            bullets(causes),
+            *self._other_places(group),
+        ]
+        for index in range(0 if is_settled else len(finding.fixes)):
+            details += self._fix(group, index)
+        return details
+
+    def _first_place(self, topic: Topic, group: Group) -> str:
+        """Nothing, where the line above the fold has the address already."""
+        is_needed = len(topic.groups) > 1 or self._names.nodes_of([group.first])
+        return self._place(group.places[0]) if is_needed else ""
+
     def _place(self, place: Place) -> str:
         finding = place.finding
-        where = sentences.whereabouts(self._result, sentences.root_to_name(finding), place.environments)
-        if not finding.address:  # it is about the whole root
-            where = sentences.whereabouts(self._result, "", place.environments)
-        name = f"{code(finding.address or finding.root)} {prose(where)}"
-        return " · ".join(filter(None, (name.rstrip(), self._link(finding.location))))
+        owners = self._names.of(self._names.nodes_of(place.findings))
+        root = sentences.root_to_name(finding) if finding.address else ""  # without one it is about the whole root
+        where = sentences.whereabouts(self._result, root, place.environments)
+        address = f"{code(finding.address or finding.root)} {prose(where)}".rstrip()
+        name = "" if finding.address in "".join(owners) else listed(map(prose, owners), most=_MOST_NAMES)
+        return " · ".join(filter(None, (name, address, self._link(finding.location))))
 
     def _other_places(self, group: Group) -> list[str]:
         """Under the last of some places stands what is said of those alone."""
         first, *others = group.places
-        if not others:
+        if not others or (len(group.variants) == 1 and self._is_one_shared_line(group.places)):
             return []
         items = []
         for variant in group.variants:
             places = [place for place in variant.places if place is not first]
             items += [self._place(place) + sentences.contrast(place.finding, group.first) for place in places]
-            if variant.remarks:
+            # A message that differs from the heading may stand above the fold already.
+            if remarks := [remark for remark in variant.remarks if not self.said.has("message", remark)]:
                 lead = "" if len(places) == 1 else f"For these {len(places)}: "
-                items[-1] += "".join(f"\n  - {lead}{sentence(remark)}" for remark in variant.remarks)
+                items[-1] += "".join(f"\n  - {lead}{sentence(remark)}" for remark in remarks)
         return [f"**The same cause in {count(len(others), 'more place')}:**", bullets(items, _MOST_PLACES)]
 
-    def _causes(self, finding: Finding) -> list[str]:
-        causes = []
-        for evidence in finding.evidence:
-            link = self._link(sentences.new_place(evidence, finding))
-            causes.append(f"{headline(evidence.text).removesuffix('.')} ({link})." if link else sentence(evidence.text))
-        return causes
+    def _evidence(self, finding: Finding) -> list[str]:
+        return [self._cited(evidence, finding) for evidence in self.said.new_evidence(finding)]
+
+    def _cited(self, evidence: Evidence, finding: Finding) -> str:
+        link = self._link(sentences.new_place(evidence, finding))
+        return f"{headline(evidence.text).removesuffix('.')} ({link})." if link else sentence(evidence.text)
 
     def _link(self, location: Location | None) -> str:
         if location is None:
@@ -118,31 +207,49 @@ class FindingWriter:
         return f" Run {listed(map(code, commands), most=_MOST_COMMANDS)}{folder}. {remark}".rstrip()
 
     def _fix(self, group: Group, index: int) -> list[str]:
-        fix = group.first.fixes[index]
-        impact = f" ({prose(fix.impact)})" if fix.impact else ""
-        title = f"**Fix {index + 1}: {prose(fix.title)}**{impact}.{self._run(group, index)}"
-        details = [prose(text) for text in sentences.remarks_on_edit(fix, is_one_of_many=group.has_other_edits(index))]
-        if text := fix.diff or fix.snippet:
-            details.append(fenced(lines_of(text), "diff" if fix.diff else fix.language))
-        details.append(bullets([f"**Cost:** {prose(cost)}" for cost in fix.costs]))
-        if fix is sentences.main_fix(group.first) or len(group.first.fixes) == 1:
+        """Its impact and command are left out where they stand above the fold."""
+        finding = group.first
+        fix, main = finding.fixes[index], sentences.main_fix(finding)
+        title = f"**Fix {index + 1}: {prose(fix.title)}**"
+        if index not in _advised(finding):
+            title += f"{f' ({prose(fix.impact)})' if fix.impact else ''}.{self._run(group, index)}"
+        # One patch is enough to read, and the command prints any other.
+        is_left_to_command = fix is not main and fix.command and main and main.diff
+        text = "" if is_left_to_command else fix.diff or fix.snippet
+        if not self.said.is_new(title, text, fix.no_patch_reason, fix.costs):
+            return []
+        details = []
+        if text and not self.said.is_new("edit", text):
+            details.append(f"The {'patch' if fix.diff else 'snippet'} is the same as above.")
+        elif not is_left_to_command:
+            details += map(prose, sentences.remarks_on_edit(fix, is_one_of_many=group.has_other_edits(index)))
+            details.append(fenced(lines_of(text), "diff" if fix.diff else fix.language) if text else "")
+        details.append(bullets([f"**Cost:** {prose(cost)}" for cost in self.said.new_costs(fix)]))
+        if fix is main or len(finding.fixes) == 1 or not text:
             return [title, *details]
         return [title, folded("Patch" if fix.diff else "Details", details)]
 
 
-def _has_command(finding: Finding) -> bool:
-    return any(fix.command for fix in finding.fixes)
+def _advised(finding: Finding) -> dict[int, str]:
+    """The preferred fix, with its label. Where none is preferred the reader has a choice, and gets the first two."""
+    fixes = finding.fixes
+    preferred = {index: "To fix" for index, fix in enumerate(fixes) if fix.preferred or len(fixes) == 1}
+    return preferred or dict(zip(range(len(fixes)), ("One way", "Another"), strict=False))
 
 
-def _contents(group: Group) -> str:
+def _few(lines: list[str]) -> list[str]:
+    if len(lines) <= _OPEN_LINES:
+        return lines
+    return [*lines[: _OPEN_LINES - 1], f"and {len(lines) - _OPEN_LINES + 1} more"]
+
+
+def _contents(topic: Topic, *, is_settled: bool, lists_places: bool) -> str:
     """The label of a finding's fold."""
     parts = ["Evidence"]
-    if len(group.places) > 1:
-        parts.append(f"all {len(group.places)} places")
-    if any(fix.diff for fix in group.first.fixes):
-        parts.append("the patch")
-    elif group.first.fixes:
-        parts.append("what to change")
+    if (places := sum(len(group.places) for group in topic.groups)) > 1 and lists_places:
+        parts.append(f"all {places} places")
+    if not is_settled and (fixes := topic.first.fixes):
+        parts.append("the patch" if any(fix.diff for fix in fixes) else "what to change")
     return listed(parts)
 
 

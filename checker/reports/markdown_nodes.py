@@ -3,96 +3,119 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from msgspec.structs import replace
-
-from checker.common.words import count
+from checker.common.words import count, listed
 from checker.reports import sentences
-from checker.reports.groups import environments_of
+from checker.reports.changes import NodeChange, changes
 from checker.reports.markup import code, folded, prose, table_row
-from checker.result import Node, Result, Suppressed
+from checker.reports.names import Named, OwnerNames
+from checker.result import ClusterUpgrade, Node, RemovedNode, Result, Suppressed
 
 _HEALTHY = ("reachable", "closed")
 BROKEN = ("access-lost", "workload-breaks", "disabled")
 _SETTINGS = ("ami_family", "hop_limit", "http_tokens")
-_TITLES = ("Node source", "AMI", "Hop&nbsp;limit", "Tokens", "Set by", "Verdict")
-_OPEN_ROWS = 4
+_CHANGE_TITLES = ("Nodes", "Effect", "What changes", "IMDS")
+_ADDRESS_TITLES = ("Nodes", "Address", "AMI", "Hop&nbsp;limit", "Tokens", "Set by", "IMDS")
+_OPEN_ROWS = 5
 _FOLDED_ROWS = 30
+_MOST_NAMES = 8
 _WIDEST_CELL = 44
 
+_Row = tuple[str, ...]
 _Key = tuple[str, str | None, str]
 
 
-def node_sections(result: Result) -> tuple[str, str]:
-    """The table of what changes, the worst on top, and a fold with the other nodes that have a fault.
+class NodeWriter:
+    def __init__(self, result: Result, names: OwnerNames) -> None:
+        self._result = result
+        self._names = names
+        self._changes = changes(result)
+        self._found = {_key(node) for node in names.nodes_of(result.findings)}
+        serious = names.nodes_of(finding for finding in result.findings if finding.severity != "note")
+        self._serious = {_key(node) for node in serious}
+        self._accepted = set(map(_key, result.suppressed)) - self._serious
 
-    Healthy nodes that do not change are only counted.
-    """
-    ranks: dict[_Key, int] = {}
-    for rank, finding in enumerate(result.findings):
-        if finding.severity != "note":
-            for environment in environments_of(finding):
-                ranks.setdefault((finding.root, environment, finding.address), rank)
-    accepted = set(map(_key, result.suppressed)) - set(ranks)
-    changing, faulty, healthy = [], [], 0
-    for node in sorted(result.nodes, key=lambda node: ranks.get(_key(node), len(result.findings))):
-        if node.change in ("new", "changed"):
-            changing.append(node)
-        elif node.verdict not in _HEALTHY or _key(node) in ranks:
-            faulty.append(node)
-        else:
-            healthy += 1
-    changes = _rows(result, changing, accepted)
-    others = changes[_OPEN_ROWS:] + _rows(result, faulty, accepted)
-    below = []
-    if others:
-        noun = "more node source" if changes else "node source"
-        summary = count(len(others), noun) + (" with changes or faults" if changes[_OPEN_ROWS:] else " with faults")
-        below.append(folded(summary, [_table(others)]))
-    if healthy:
-        subject = count(healthy, "other node source" if changes or others else "node source")
-        state = "healthy and unchanged" if any(node.change for node in result.nodes) else "healthy"
-        below.append(f"{subject} {'is' if healthy == 1 else 'are'} {state}.")
-    return _table(changes[:_OPEN_ROWS]), "\n\n".join(below)
+    def changes(self) -> str:
+        """The table of what the change does to which nodes, with those that have a finding on top."""
+        ranked = sorted((row for change in self._changes for row in self._rows(change)), key=lambda row: not row[0])
+        rows = [row for _, row in ranked]
+        rest = folded(count(len(rows) - _OPEN_ROWS, "more change"), [_table(_CHANGE_TITLES, rows[_OPEN_ROWS:])])
+        return "\n\n".join(filter(None, (_table(_CHANGE_TITLES, rows[:_OPEN_ROWS]), rest)))
+
+    def addresses(self) -> str:
+        """A fold with the nodes that change, and those with a fault that no finding names. The rest are counted."""
+        result = self._result
+        subjects = (subject for change in self._changes for subject in change.subjects)
+        changing = {_key(subject) for subject in subjects if not isinstance(subject, ClusterUpgrade)}
+        nodes: list[Node | RemovedNode] = [*result.removed]
+        healthy: list[Node] = []
+        for node in sorted(result.nodes, key=lambda node: _key(node) not in self._serious):
+            if _key(node) in changing or (node.verdict not in _HEALTHY and _key(node) not in self._found):
+                nodes.append(node)
+            elif node.verdict in _HEALTHY and _key(node) not in self._serious:
+                healthy.append(node)
+        blocks = []
+        if rows := self._address_rows(nodes):
+            has_older = any(_key(node) not in changing for node in nodes)
+            summary = f"Addresses and settings of {count(len(nodes), 'node source')}"
+            summary += f" with {'changes or faults' if changing else 'faults'}" if has_older else ""
+            blocks.append(folded(summary, [_table(_ADDRESS_TITLES, rows)]))
+        if healthy:
+            subject = count(len(healthy), "node source" if len(healthy) == len(result.nodes) else "other node source")
+            state = "healthy and unchanged" if all(node.change == "existing" for node in healthy) else "healthy"
+            blocks.append(f"{subject} {'is' if len(healthy) == 1 else 'are'} {state}.")
+        return "\n\n".join(blocks)
+
+    def _rows(self, change: NodeChange) -> Iterator[tuple[bool, _Row]]:
+        """A row for each verdict among the nodes, and whether any of them has a finding."""
+        by_verdict: dict[str, list[Named]] = {}
+        for subject in change.subjects:
+            by_verdict.setdefault(self._verdict(subject), []).append(subject)
+        details = "<br>".join(map(prose, change.details))
+        for verdict, subjects in by_verdict.items():
+            has_finding = any(_key(each) in self._serious for each in subjects if not isinstance(each, ClusterUpgrade))
+            who = listed(map(prose, self._names.of(subjects)), most=_MOST_NAMES)
+            yield has_finding, (who, f"**{change.effect.replace(' ', '&nbsp;')}**", details, verdict)
+
+    def _verdict(self, node: Named) -> str:
+        if not isinstance(node, Node):
+            return ""
+        verdict = prose(sentences.node_verdict(node).replace("-", " "))
+        if node.verdict in _HEALTHY:
+            return verdict
+        if _key(node) in self._accepted:
+            return f"{verdict}, suppressed"
+        return f"{'❌' if node.verdict in BROKEN else '⚠️'}&nbsp;{verdict}"
+
+    def _address_rows(self, nodes: Sequence[Node | RemovedNode]) -> list[_Row]:
+        """The environments in which a node is alike share a row."""
+        alike: dict[tuple[str, ...], list[Node | RemovedNode]] = {}
+        for node in nodes:
+            cells = ["", "", "", "", ""]
+            if isinstance(node, Node):
+                settings = (sentences.transition(node, name) for name in _SETTINGS)
+                cells = [*map(prose, (*settings, sentences.origin(node))), self._verdict(node)]
+            where = prose(sentences.whereabouts(self._result, node.root, []))
+            alike.setdefault(("<br>".join(filter(None, (_narrow(node.address), where))), *cells), []).append(node)
+        return [
+            (listed(map(prose, self._names.of(members)), most=_MOST_NAMES), *cells) for cells, members in alike.items()
+        ]
 
 
-def _key(item: Node | Suppressed) -> _Key:
+def _key(item: Node | RemovedNode | Suppressed) -> _Key:
     return item.root, item.environment, item.address
 
 
-def _table(rows: Sequence[str]) -> str:
+def _table(titles: _Row, rows: Sequence[_Row]) -> str:
+    """Without the columns that are empty."""
     if not rows:
         return ""
-    lines = [table_row(*_TITLES), table_row(*("---" for _ in _TITLES)), *rows[:_FOLDED_ROWS]]
+    shown = [titles, ("---",) * len(titles), *rows[:_FOLDED_ROWS]]
     if len(rows) > _FOLDED_ROWS:
-        lines.append(table_row(f"and {len(rows) - _FOLDED_ROWS} more", *("" for _ in _TITLES[1:])))
-    return "\n".join(lines)
-
-
-def _rows(result: Result, nodes: Sequence[Node], accepted: set[_Key]) -> list[str]:
-    """The environments in which a node is alike share a row, which is only likely if it is in all of them."""
-    alike: dict[tuple[Node, bool], list[Node]] = {}
-    for node in nodes:
-        settings = replace(node, environment=None, cluster=None, confidence="certain", location=None)
-        alike.setdefault((settings, _key(node) in accepted), []).append(node)
-    rows = []
-    for (_, is_accepted), members in alike.items():
-        node = min(members, key=lambda member: member.confidence != "certain")
-        name = _narrow(node.address) + (" (new)" if node.change == "new" else "")
-        if where := sentences.whereabouts(result, node.root, [member.environment for member in members]):
-            name += f"<br>{prose(where)}"
-        rows.append(table_row(name, *_cells(node, is_accepted=is_accepted)))
-    return rows
-
-
-def _cells(node: Node, *, is_accepted: bool) -> tuple[str, ...]:
-    settings = [prose(sentences.transition(node, name)) for name in _SETTINGS]
-    verdict = prose(sentences.node_verdict(node).replace("-", " "))
-    if node.verdict not in _HEALTHY:
-        icon = "❌" if node.verdict in BROKEN else "⚠️"
-        verdict = f"{verdict}, suppressed" if is_accepted else f"{icon}&nbsp;{verdict}"
-    return *(f"**{text}**" if "→" in text else text for text in settings), prose(sentences.origin(node)), verdict
+        shown.append((f"and {len(rows) - _FOLDED_ROWS} more", *("" for _ in titles[1:])))
+    columns = [column for column in zip(*shown, strict=True) if any(column[2:])]
+    return "\n".join(table_row(*cells) for cells in zip(*columns, strict=True))
 
 
 def _narrow(address: str) -> str:

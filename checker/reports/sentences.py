@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from checker.common.words import count, listed
 from checker.result import (
     SEVERITIES,
-    Cause,
     Checked,
     Evidence,
     Finding,
@@ -23,7 +22,6 @@ from checker.result import (
 )
 
 _MOST_ENVIRONMENTS = 5
-_MOST_CAUSES = 6
 _SUPPRESSED_BY = {
     "comment": "by a comment",
     "configuration": "by the configuration",
@@ -137,28 +135,6 @@ def removed(result: Result) -> list[str]:
     return names
 
 
-def rollouts(result: Result) -> list[tuple[str, str]]:
-    """`replaced` or `rolled`, with the node sources and the settings behind it. Those with like causes share a line."""
-    alike: dict[tuple[str, str], dict[tuple[str, str], list[str | None]]] = {}
-    for node in result.nodes:
-        if node.effect:
-            causes = listed(map(_cause_text, node.causes), most=_MOST_CAUSES)
-            alike.setdefault((node.effect, causes), {}).setdefault((node.root, node.address), []).append(
-                node.environment
-            )
-    lines = []
-    for (effect, causes), places in sorted(alike.items(), key=lambda pair: pair[0][0]):
-        names = listed((full_name(result, *place, environments) for place, environments in places.items()), most=5)
-        lines.append((effect, f"{names}, by {causes}" if causes else names))
-    return lines
-
-
-def _cause_text(cause: Cause) -> str:
-    values = f"{cause.before} → {cause.after}" if cause.before and cause.after else cause.after
-    details = ", ".join(filter(None, (values, cause.default_of and f"a default of {cause.default_of}")))
-    return f"{cause.setting} ({details})" if details else cause.setting
-
-
 def _inputs(checked: Checked) -> str:
     """The roots of a result include folders of manifests and charts, so they are counted as folders."""
     folders = max(len(checked.roots) - len(checked.plans), 0)
@@ -171,6 +147,10 @@ def _inputs(checked: Checked) -> str:
 
 def summary(result: Result) -> str:
     return f"{verdict(result)}. {coverage(result)}".rstrip()
+
+
+def environments_of(finding: Finding) -> tuple[str | None, ...]:
+    return finding.environments or (finding.environment,)
 
 
 def name_of(result: Result, item: Finding | Node | RemovedNode | Unchecked) -> str:

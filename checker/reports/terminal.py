@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
-from checker.common.words import count
+from typing import NamedTuple
+
+from checker.common.words import count, listed
 from checker.reports import sentences
-from checker.reports.groups import Group, Place, by_cause, unchecked_by_reason
+from checker.reports.changes import NodeChange, changes
+from checker.reports.groups import Group, Place, topics, unchecked_by_reason
+from checker.reports.names import OwnerNames
 from checker.reports.page import Page
+from checker.reports.repeats import Said
 from checker.reports.text import lines_of, one_line
-from checker.result import Finding, Fix, Location, Result
+from checker.result import Finding, Fix, Location, RemovedNode, Result
 
 _SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}
 _PATCH_STYLES = {"+++": "bold", "---": "bold", "@@": "cyan", "+": "green", "-": "red"}
 _FRAME = "blue"
 _LONGEST_SOURCE_LINE = 200
+_MOST_CHANGED_NAMES = 8
 
 
 def render(result: Result, *, color: bool = False, width: int = 80) -> str:
@@ -29,13 +35,24 @@ def render(result: Result, *, color: bool = False, width: int = 80) -> str:
 
 def write_details(page: Page, result: Result, *, patch_indent: str = "    ", most_names: int | None = None) -> None:
     """Everything but the verdict. `most_names` limits the places that one finding lists."""
-    shown: dict[str, str] = {}
-    for group in by_cause(result.findings):
+    said, names = Said(), OwnerNames(result)
+    for topic in topics(result.findings):
         page.gap()
-        _write_finding(page, result, group, most_names)
-        _write_fixes(page, group)
-        if fix := _spelled_out(group.first):
-            _write_remedy(page, group, fix, shown, patch_indent)
+        _write_heading(page, topic.first)
+        for group in topic.groups:
+            if group is not topic.groups[0]:
+                page.gap()
+            if sentences.message(group.first) != sentences.message(topic.first):
+                page.paragraph(("  ", ""), sentences.message(group.first), "bold")
+            _write_finding(page, _PlaceNames(result, names, group), said, most_names)
+            if settlement := said.settlement(group):
+                page.gap()
+                page.paragraph(("  fix    ", "bold green"), settlement.replace("`", ""))
+                continue
+            said.offer(group)
+            _write_fixes(page, group)
+            if fix := _spelled_out(group.first):
+                _write_remedy(page, group, fix, said, patch_indent)
     write_gaps(page, result)
     if result.unused_suppressions:
         page.gap()
@@ -45,13 +62,15 @@ def write_details(page: Page, result: Result, *, patch_indent: str = "    ", mos
 
 def write_gaps(page: Page, result: Result) -> None:
     """What the change does to running nodes, what was not looked at, and what was not compared."""
-    rollouts = sentences.rollouts(result)
-    if rollouts or result.removed:
+    # New nodes disturb nothing that runs, so a pass keeps quiet about them.
+    is_pass = all(finding.severity == "note" for finding in result.findings)
+    shown = [each for each in changes(result) if not is_pass or each.effect not in ("new", "changed")]
+    if shown:
         page.gap()
-    for effect, text in rollouts:
-        page.paragraph((f"{effect}: ", "bold magenta"), text, hang=("  ", ""))
-    for name in sentences.removed(result):
-        page.paragraph(("removed: ", "bold magenta"), name, hang=("  ", ""))
+    owners = OwnerNames(result)
+    for change in shown:
+        for text in _change_texts(change, owners):
+            page.paragraph((f"{change.effect}: ", "bold magenta"), text, hang=("  ", ""))
     for reason, names in unchecked_by_reason(result, sentences.listed_unchecked(result)).items():
         page.gap()
         page.paragraph(("unchecked: ", "bold magenta"), reason, hang=("  ", ""))
@@ -63,22 +82,51 @@ def write_gaps(page: Page, result: Result) -> None:
         page.paragraph(("not compared: ", "bold magenta"), text, hang=("  ", ""))
 
 
+def _change_texts(change: NodeChange, owners: OwnerNames) -> list[str]:
+    """Each removed node source has a line with its address, since no later command can show that."""
+    removed: dict[tuple[str, str], list[RemovedNode]] = {}
+    for node in change.subjects:
+        if isinstance(node, RemovedNode):
+            removed.setdefault((node.root, node.address), []).append(node)
+    if removed:
+        return [f"{listed(owners.of(nodes))} ({address})" for (_, address), nodes in removed.items()]
+    who = listed(owners.of(change.subjects), most=_MOST_CHANGED_NAMES)
+    return [f"{who}: {listed(change.details)}" if change.details else who]
+
+
 def _verdict_style(result: Result) -> str:
     if result.exit_code:
         return "bold red"
     return "bold yellow" if sentences.listed_unchecked(result) or result.findings else "bold green"
 
 
-def _write_finding(page: Page, result: Result, group: Group, most_names: int | None) -> None:
+class _PlaceNames(NamedTuple):
+    result: Result
+    owners: OwnerNames
+    group: Group
+
+    def address(self, place: Place) -> str:
+        finding = place.finding
+        return sentences.full_name(self.result, sentences.root_to_name(finding), finding.address, place.environments)
+
+    def name(self, place: Place) -> str:
+        name = listed(self.owners.of(self.owners.nodes_of(place.findings))) or self.address(place)
+        return name + sentences.contrast(place.finding, self.group.first)
+
+
+def _write_finding(page: Page, places: _PlaceNames, said: Said, most_names: int | None) -> None:
+    group = places.group
     finding = group.first
-    _write_heading(page, finding)
     location = finding.location
-    quoted = location and finding.source_line and finding.severity != "note"
+    quoted = finding.severity != "note" and said.is_new_source(finding)
     margin = " " * (len(str(location.line)) + 1 if location and quoted else 2)
     here = [place for place in group.variants[0].places if place.finding.location == location]
-    names = [_name(result, group, place) for place in here[:most_names]]
+    names = [places.name(place) for place in here[:most_names]]
     if len(here) > len(names):
         names.append(f"and {len(here) - len(names)} more")
+    if finding.address not in names[0]:  # the address is what `--address` and `hopcheck explain` take
+        together = f"{names[0]}  ({finding.address})"
+        names[:1] = [together] if len(margin) + 3 + len(together) <= page.width else [names[0], f"  {finding.address}"]
     _write_place(page, margin, location, names)
     if location and quoted:
         _write_source(page, margin, finding, location)
@@ -86,25 +134,25 @@ def _write_finding(page: Page, result: Result, group: Group, most_names: int | N
         bar = f"{margin}│  ", _FRAME
         page.paragraph(bar, finding.caption, _SEVERITY_STYLES[finding.severity], hang=bar)
     bullet = f"{margin}= ", _FRAME
-    for evidence in finding.evidence:
+    for evidence in said.new_evidence(finding):
         page.paragraph(bullet, sentences.cause(evidence, finding))
     if finding.severity != "note":
-        for symptom in finding.symptoms:
+        for symptom in said.new_symptoms(finding):
             page.paragraph(bullet, f"you would see: {symptom}")
     if elsewhere := len(group.places) - len(here):
         page.line(bullet, (f"the same cause in {count(elsewhere, 'more place')}:", "bold"))
-        _write_other_places(page, result, group, f"{margin}  ", most_names or elsewhere)
+        _write_other_places(page, places, f"{margin}  ", most_names or elsewhere)
 
 
-def _write_other_places(page: Page, result: Result, group: Group, indent: str, most: int) -> None:
+def _write_other_places(page: Page, names: _PlaceNames, indent: str, most: int) -> None:
     """After some places stands what is said of those alone."""
-    left = most
+    group, left = names.group, most
     for variant in group.variants:
         places = [
             place for place in variant.places if variant.remarks or place.finding.location != group.first.location
         ]
         for place in places[: max(left, 0)]:
-            parts = [_name(result, group, place)]
+            parts = [names.name(place)]
             if place.finding.location:
                 parts.insert(0, str(place.finding.location))
             if len(indent) + 2 + len("  ".join(parts)) <= page.width:
@@ -119,12 +167,6 @@ def _write_other_places(page: Page, result: Result, group: Group, indent: str, m
         left -= len(places)
     if left < 0:
         page.line((f"{indent}─ ", _FRAME), f"and {-left} more")
-
-
-def _name(result: Result, group: Group, place: Place) -> str:
-    finding = place.finding
-    name = sentences.full_name(result, sentences.root_to_name(finding), finding.address, place.environments)
-    return name + sentences.contrast(finding, group.first)
 
 
 def _write_heading(page: Page, finding: Finding) -> None:
@@ -192,25 +234,23 @@ def _spelled_out(finding: Finding) -> Fix | None:
     return None if finding.severity == "note" else sentences.main_fix(finding)
 
 
-def _write_remedy(page: Page, group: Group, fix: Fix, shown: dict[str, str], indent: str) -> None:
-    """A fix's patch or snippet, and its costs. `shown` has the address under which each was first printed."""
+def _write_remedy(page: Page, group: Group, fix: Fix, said: Said, indent: str) -> None:
+    """A fix's patch or snippet, and its costs."""
     index = group.first.fixes.index(fix)
     name = f"fix {index + 1}"
     code = fix.diff or fix.snippet
     is_one_of_many = group.has_other_edits(index)
     remarks = sentences.remarks_on_edit(fix, is_one_of_many=is_one_of_many)
     lead = "  ", ""
-    if code and code in shown and not is_one_of_many:
-        page.gap()
-        page.paragraph(lead, f"The {'patch' if fix.diff else 'snippet'} for {name} is above, under {shown[code]}.")
-        return
     if code or remarks:
         page.gap()
+    if code and not said.is_new("edit", code):
+        page.paragraph(lead, f"The {'patch' if fix.diff else 'snippet'} for {name} is the same as above.")
+        code, remarks = None, []
     for remark in remarks:
         page.paragraph(lead, remark)
     if code:
         page.line("  ", (f"Patch for {name}:" if fix.diff else f"To apply {name} by hand:", "bold"))
-        shown[code] = group.first.address
         page.gap()
         if fix.diff:
             _write_patch(page, fix.diff, indent)
@@ -219,7 +259,7 @@ def _write_remedy(page: Page, group: Group, fix: Fix, shown: dict[str, str], ind
                 page.line(f"    {line}".rstrip())
     if fix.costs:
         page.gap()
-    for cost in fix.costs:
+    for cost in said.new_costs(fix):
         page.paragraph(("  cost   ", "bold yellow"), cost)
 
 

@@ -128,9 +128,9 @@ def test_many_environments_are_counted_only_when_none_is_spared(format_name):
         nodes=tuple(replace(NODE, environment=name) for name in names),
         checked=Checked(roots=(".",), environments=names),
     )
-    assert f"{ADDRESS} (all 6 environments)" in words(result, format_name)
+    assert "main/general (all 6 environments)" in words(result, format_name)
     with_a_healthy_default = replace(result, nodes=(*result.nodes, *CLEAN.nodes))
-    assert f"{ADDRESS} (environments a, b, c, d, e and f)" in words(with_a_healthy_default, format_name)
+    assert "main/general (environments a, b, c, d, e and f)" in words(with_a_healthy_default, format_name)
 
 
 def test_the_first_screen_names_the_environments_of_the_other_places():
@@ -151,7 +151,7 @@ def test_nodes_and_unchecked_items_name_their_environments():
     result = replace(CLEAN, nodes=nodes, unchecked=unchecked)
     assert "cluster main (environment prod)" in nodes_view(result)
     assert "module.x (environments dev and prod)" in nodes_view(result)
-    assert f"| `{ADDRESS}`<br>(environments dev and prod) |" in render(result, "markdown")
+    assert all(f"| `main/general` (environment {name}) |" in render(result, "markdown") for name in ("dev", "prod"))
     assert f'name="{ADDRESS} (environment prod)"' in render(result, "junit")
 
 
@@ -233,4 +233,4 @@ def test_a_check_groups_by_what_breaks_and_why_and_not_by_names(project):
     findings = [each for each in project.check()["findings"] if each["rule"] == "imds-workload-breaks"]
     causes = {each["root"]: each["cause"] for each in findings}
     assert causes["east"] == causes["west"] != causes["bare"]
-    assert project.run("check").stdout.count("error[imds-workload-breaks]") == 2
+    assert project.run("check").stdout.count("error[imds-workload-breaks]") == 1

@@ -27,10 +27,11 @@ def test_the_verdict_leads_then_what_changes_and_what_to_do_and_the_rest_is_fold
     report = render(BROKEN, "markdown")
     parts = [
         "### ❌ hopcheck: 1 error\n",
-        f"| `{ADDRESS}` | **AL2 → AL2023** | **2 → 1** |",
+        "| `main/general` | **changed** | AL2 → AL2023<br>hop limit 2 → 1<br>",
         "The EBS CSI controller will lose its AWS credentials",
         "**To fix:** add a launch template with hop limit 2 (replaces the group). Run `hopcheck fix`.",
         "<details>",
+        ADDRESS,
         "`aws_eks_addon.ebs_csi` has no role of its own",
         "**You would see:**",
         PATCH,
@@ -60,10 +61,12 @@ def test_a_shared_patch_is_shown_once():
 
 
 def test_nodes_with_findings_come_first_in_a_long_table():
-    quiet = [replace(NODE, address=f"aws_eks_node_group.quiet_{n}") for n in range(40)]
-    rows = [line for line in render(replace(BROKEN, nodes=(*quiet, NODE)), "markdown").splitlines() if line[:1] == "|"]
-    assert ADDRESS in rows[2]
-    assert rows[-1].startswith("| and 7 more |")
+    quiet = [replace(NODE, address=f"aws_eks_node_group.g{n}", name=f"g{n}", hop_limit=n + 3) for n in range(40)]
+    report = render(replace(BROKEN, nodes=(*quiet, NODE)), "markdown")
+    rows = [line for line in report.partition("####")[0].splitlines() if line[:1] == "|"]
+    assert "main/general" in rows[2]
+    assert "<summary>36 more changes</summary>" in report
+    assert rows[-1].startswith("| and 6 more |")
 
 
 def test_healthy_nodes_that_do_not_change_are_a_count():
@@ -87,9 +90,9 @@ def test_a_masked_patch_is_shown_and_called_so():
 
 def test_a_long_address_takes_several_lines_in_the_table():
     report = render(replace(CLEAN, nodes=(replace(NODE, address=LONG_ADDRESS),)), "markdown")
-    cell = report.splitlines()[4].split(" | ")[0]
+    cell = report.partition("<details>")[2].splitlines()[4].split(" | ")[1]
     assert cell.count("<br>") == 2
-    assert cell.replace("`<br>`", "") == f"| `{LONG_ADDRESS}`"
+    assert cell.replace("`<br>`", "") == f"`{LONG_ADDRESS}`"
 
 
 def test_a_command_says_where_to_run_it(repository, monkeypatch):

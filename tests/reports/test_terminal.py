@@ -36,7 +36,7 @@ def test_a_finding_reads_like_a_compiler_error():
         == """\
 error[imds-workload-breaks]:
   the EBS CSI controller will lose its AWS credentials
-  ┌─ nodes.tf:7  aws_eks_node_group.general
+  ┌─ nodes.tf:7  main/general  (aws_eks_node_group.general)
 7 │   ami_type = "AL2023_x86_64_STANDARD"
   │              ^^^^^^^^^^^^^^^^^^^^^^^^
   │              AL2023 without a launch template: hop limit 2 → 1
@@ -63,6 +63,9 @@ error[imds-workload-breaks]:
 
   cost   Adding a launch template destroys the old group first.
   cost   Every pod can then use the node role.
+
+changed: main/general: AL2 → AL2023, hop limit 2 → 1 and tokens optional →
+  required
 
 1 error. Checked 1 cluster, 1 node source and 1 workload in plan.json.
 """
@@ -136,13 +139,13 @@ def test_instances_with_different_causes_stay_apart_and_share_the_patch():
     instances = [finding(address=f"{ADDRESS}[{n}]", message=f"{name} breaks") for n, name in enumerate(["EBS", "EFS"])]
     report = terminal(result_of(*instances))
     assert report.count("error[") == 2
-    assert report.count("+++ b/nodes.tf") == report.count("destroys the old group") == 1
-    assert f"The patch for fix 1 is above, under {ADDRESS}[0]." in report
+    assert report.count("+++ b/nodes.tf") == report.count("destroys the old group first") == 1
+    assert "The patch for fix 1 is the same as above." in report
 
 
 def test_without_a_patch_there_is_the_reason_and_the_snippet():
     report = terminal(result_of(finding(location=None, fixes=(replace(IDENTITY_FIX, preferred=True),))))
-    assert f"  ┌─ {ADDRESS}\n" in report
+    assert f"  ┌─ main/general  ({ADDRESS})\n" in report
     assert "hop limit 2 → 1" in report
     assert "No patch: the cluster is declared elsewhere" in report
     assert '\n    resource "aws_eks_pod_identity_association" "ebs" {\n' in report

@@ -12,7 +12,9 @@ from checker.fleet import Fleet, FleetCluster
 from checker.reports.nodes import render_nodes
 from checker.result import (
     Base,
+    Cause,
     Checked,
+    ClusterUpgrade,
     Evidence,
     Finding,
     Fix,
@@ -20,6 +22,7 @@ from checker.result import (
     Location,
     Node,
     Problem,
+    RemovedNode,
     Replacement,
     Result,
     RuleInfo,
@@ -82,6 +85,7 @@ NODE = Node(
     address=ADDRESS,
     kind="managed",
     cluster="main",
+    name="general",
     change="changed",
     ami_family="AL2023",
     hop_limit=1,
@@ -132,10 +136,11 @@ def many_findings(number, **changes):
         finding(
             address=f"aws_eks_node_group.group_{n}",
             location=Location("nodes.tf", n + 1),
+            cause=str(n),
             caption="cause " + "".join(chr(ord("a") + int(digit)) for digit in str(n)),
             fixes=(replace(TEMPLATE_FIX, patch=PATCH.replace("general", f"group_{n}")),),
             fingerprint=f"{n:016x}",
-            **changes,
+            **{"message": f"workload {n} will lose its AWS credentials"} | changes,
         )
         for n in range(number)
     ]
@@ -149,6 +154,7 @@ def result_saying(text, *, severity="error", problems=False):
         Fix(strategy=text, title=text, patch=code, impact=text, costs=(text,), command=text, preferred=True),
         Fix(strategy=text, title=text, snippet=code, no_patch_reason=text),
     )
+    rolled = {"effect": "rolled", "causes": (Cause(setting=text, before=text, after=text),)}
     said = finding(
         rule=text,
         severity=severity,
@@ -164,7 +170,12 @@ def result_saying(text, *, severity="error", problems=False):
         fixes=fixes,
     )
     return Result(
-        nodes=(replace(NODE, root=text, address=text, cluster=text, ami_family=text, set_by=text, http_tokens=text),),
+        nodes=(
+            replace(NODE, root=text, address=text, cluster=text, ami_family=text, set_by=text, http_tokens=text),
+            replace(NODE, root=text, environment=text, address=text, cluster=text, name=text, **rolled),
+        ),
+        removed=(RemovedNode(root=text, address=f"{text} gone", kind="managed", cluster=text, name=text),),
+        upgrades=(ClusterUpgrade(root=text, cluster=text, version_before=text, version=text),),
         findings=(
             said,
             replace(said, address="other", fixes=fixes[1:], fingerprint="other"),

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from checker.common.patterns import regex
 from checker.eks.model import Change, NodeSource
 from checker.graph import Note, Resource, Value
-from checker.graph.resource import without_credentials
+from checker.graph.resource import ModuleCall, without_credentials
 
 _HOP_LIMIT = regex(r'(?:^|[{,])[ \t]*"?(\w*hop_limit)"?[ \t]*[=:]', re.MULTILINE)
 _SHARED_OPTIONS = regex(r"metadata|(?:eks_managed_node_group|node_groups)_defaults")
@@ -47,13 +47,25 @@ def _holds_hop_limit(name: str, argument: Value) -> bool:
 
 
 def module_notes(resource: Resource) -> Iterator[Note]:
-    """Each call that the user wrote, down to the first module that is somebody else's."""
+    """Why what is said of a resource is only likely."""
     if resource.placeholder_for:
         yield Note(f"this stands for any instance, since {resource.placeholder_for}")
+    if not resource.is_planned:
+        yield from (Note(call.doubt, call.span) for call in _own_calls(resource) if call.doubt)
+
+
+def call_notes(node: NodeSource) -> list[Note]:
+    """The way down to a node source through modules."""
+    notes = []
+    for call in _own_calls(node.resource) if node.resource else ():
+        module = f"{without_credentials(call.source)} {call.version}"
+        notes.append(Note(f"through {call.address or 'the Terragrunt unit'}, {module}".rstrip(", "), call.span))
+    return notes
+
+
+def _own_calls(resource: Resource) -> Iterator[ModuleCall]:
+    """Each call that the user wrote, down to the first module that is somebody else's."""
     for call in resource.calls:
-        source = without_credentials(call.source)
-        yield Note(f"through {call.address or 'the Terragrunt unit'}, {source} {call.version}".rstrip(", "), call.span)
-        if call.doubt and not resource.is_planned:
-            yield Note(call.doubt)
-        if not source.startswith("."):
+        yield call
+        if not call.source.startswith("."):
             return

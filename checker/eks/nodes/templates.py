@@ -65,7 +65,9 @@ class Used(Struct, frozen=True, kw_only=True):
         block = self.values.block("metadata_options")
         place = caller_of(self.template)
         other = self.neighbour
-        subject = f"the launch template that {other.graph.root} makes" if other else self.template.address
+        subject = f"their {by}" if self.template.module else self.template.address
+        if other:
+            subject = f"the launch template that {other.graph.root} makes"
         written = options.written(block, TERRAFORM_NAMES, by=by, subject=subject, place=place)
         if other:  # unless it is stated, the two roots may be applied to different accounts
             is_guess, folder = other.is_guess, other.graph.directory

@@ -96,6 +96,15 @@ class Guard:
             return False
         return _is_user_data_whole(later.node) or not _is_user_data_whole(earlier.node)
 
+    @cached_property
+    def removed_findings(self) -> dict[SubjectKey, list[FindingKey]]:
+        """By subject, those that the edit ends although it was made for others."""
+        own = {key_of(case.judgement) for case in self._purpose.cases}
+        found = defaultdict(list)
+        for rule, place in set(map(key_of, self._checked.before.judgements)) - self._remaining - own:
+            found[place].append((rule, place))
+        return found
+
     def spread_from(self, files: Collection[Path]) -> dict[str, list[str]]:
         """By argument, the other instances that the edits of some files reach. It is known after `harms`."""
         found = defaultdict(list)

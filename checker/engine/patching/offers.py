@@ -12,7 +12,7 @@ from checker.common.strategies import STRATEGIES
 from checker.common.words import listed
 from checker.edits.changes import Changes, key_of_changes
 from checker.engine.analysis import Analysis
-from checker.engine.patching.cases import case_of
+from checker.engine.patching.cases import FindingKey, case_of, key_of
 from checker.engine.patching.diffs import Diff, diff_of
 from checker.engine.patching.fix_command import FixCommand
 from checker.engine.patching.other_roots import OtherRoots
@@ -37,8 +37,14 @@ def offers(analysis: Analysis, judgements: Sequence[Judgement], secrets: Secrets
                 if not (STRATEGIES[strategy].skips_notes and case.judgement.severity == "note"):
                     batches[strategy, strategy == preferred].append(case)
     writer, reach = FixWriter(analysis, secrets), Reach(analysis, OtherRoots(analysis))
+    fingerprints: dict[FindingKey, list[str]] = defaultdict(list)
+    for judgement in judgements:
+        fingerprints[key_of(judgement)].append(judgement.fingerprint)
     fixes = {
-        (attempt.case, strategy): writer.fix_of(attempt, strategy, is_preferred=is_preferred)
+        (attempt.case, strategy): replace(
+            writer.fix_of(attempt, strategy, is_preferred=is_preferred),
+            settles=tuple(sorted(each for key in attempt.settles for each in fingerprints[key])),
+        )
         for (strategy, is_preferred), batch in batches.items()
         for attempt in attempts(reach, strategy, batch)
     }

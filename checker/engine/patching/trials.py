@@ -15,7 +15,7 @@ from checker.common.strategies import STRATEGIES
 from checker.edits.changes import Changes, NoSoundEditError, applied, changes_of, key_of_changes
 from checker.edits.operations import edits_of
 from checker.engine.analysis import Analysis
-from checker.engine.patching.cases import place_of
+from checker.engine.patching.cases import FindingKey, place_of
 from checker.engine.patching.editable import Editable
 from checker.engine.patching.reach import Reach
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, stale
@@ -39,6 +39,8 @@ class Attempt(Struct, eq=False):
     changes: Changes = {}
     spread: Mapping[str, Sequence[str]] = {}
     """By argument, the other instances that the candidate changes too, as its intent allows."""
+    settles: Sequence[FindingKey] = ()
+    """The other findings that were gone when the candidate was tried."""
     harm: str = ""
     """That of the first candidate that did any. Later ones are fallbacks, and their harm would hide the cause."""
     refusal: str = ""
@@ -87,7 +89,7 @@ class _Trial:
 
     def advance(self, attempt: Attempt) -> bool:
         """Moves on to the next candidate that can be written; False when there is none."""
-        attempt.candidate, attempt.changes = None, {}
+        attempt.candidate, attempt.changes, attempt.settles = None, {}, ()
         if contradiction := attempt.case.contradiction:
             attempt.refusal = stale(contradiction)
             return False
@@ -135,12 +137,17 @@ class _Trial:
             if harm.root is None or self._reach.group_of(harm.root) not in reached:
                 return self._at_fault(batch, harm.clause)
         failed = []
+        # Of several edits that were tried together, each is credited only with what ended on its own subject.
+        is_one_edit = len({key_of_changes(attempt.changes) for attempt in batch}) == 1
+        all_removed = list(chain.from_iterable(guard.removed_findings.values()))
         for roots, group in groups.items():
             if own := [harm.clause for harm in harms if harm.root and self._reach.group_of(harm.root) in roots]:
                 failed += self._at_fault(group, own[0])
                 continue
             for attempt in group:
                 attempt.spread = guard.spread_from([source.path for source in attempt.changes])
+                place = place_of(attempt.case.judgement.subject)
+                attempt.settles = all_removed if is_one_edit else guard.removed_findings.get(place, ())
                 if not guard.is_settled(attempt.case, is_partial=bool(attempt.candidate and attempt.candidate.left)):
                     attempt.refusal = attempt.refusal or _NOT_SETTLED
                     failed.append(attempt)
