@@ -19,7 +19,10 @@ def attached(arn):
     return resource("aws_iam_role_policy_attachment", arn.rpartition("/")[2], ON_NODES, policy_arn=arn)
 
 
-STANDARD = attached(f"{AWS}AmazonEKSWorkerNodePolicy") + attached(f"{AWS}AmazonEKS_CNI_Policy")
+STANDARD = "".join(
+    attached(f"{AWS}{name}")
+    for name in ("AmazonEKSWorkerNodePolicy", "AmazonEKS_CNI_Policy", "AmazonEC2ContainerRegistryPullOnly")
+)
 
 
 def patch(project, *terraform, nodes=None, strategy="identity"):

@@ -7,7 +7,7 @@ from support.workloads import documents, manifest
 
 LOST, BLOCKED = "imds-access-lost", "imds-blocked-by-default"
 GROUP_TAINT = 'taint {\n  key = "builds"\n  effect = "NO_SCHEDULE"\n}'
-NODE_CLASS = manifest("EC2NodeClass", "new", api="karpenter.k8s.aws/v1", spec={"role": "node"})
+NODE_CLASS = manifest("EC2NodeClass", "new", api="karpenter.k8s.aws/v1", spec={"role": "shop-node"})
 
 
 def pool(name, key="builds", effect="NoSchedule", field="taints"):
