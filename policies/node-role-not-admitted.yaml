@@ -15,6 +15,7 @@ description: |
 
   Entries and rows count from every checked root and manifest, and from the EKS module and its submodules. A role with
   neither is only a warning, since they may be made elsewhere, and only when its cluster is among the checked roots.
+  A role that is itself made elsewhere gets that warning only if the checked files admit other nodes to the cluster.
 
   ## Example
 

@@ -111,6 +111,10 @@ class Admissions:
         groups = (each for each in self._assessment.nodes_of(node.cluster) if each.traits.is_managed_group)
         return [group for group in groups if self.role_of(group).is_same(self.role_of(node)) is not False]
 
+    def are_declared_for(self, cluster: Cluster | None) -> bool:
+        """Whether the checked files admit any nodes to a cluster."""
+        return any(each.is_for_nodes for each in self._all.within(cluster))
+
     def may_be_hidden(self, node: NodeSource) -> bool:
         """Whether code beside the nodes or their cluster may admit a role in a way that is not read."""
         graphs = (graph for graph in (node.graph, node.cluster.graph if node.cluster else None) if graph)

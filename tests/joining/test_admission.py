@@ -125,6 +125,12 @@ def test_an_entry_in_another_root(project, kind, expected):
     assert severities(project.check()) == expected
 
 
+@pytest.mark.parametrize(("blocks", "expected"), [("", []), (entry(LINUX), ["warning"])])
+def test_a_role_that_is_made_elsewhere(project, blocks, expected):
+    project.write("main.tf", cluster(), blocks).write("class.json", node_class(role="made-elsewhere"))
+    assert severities(project.check()) == expected
+
+
 def test_nothing_is_said_of_a_cluster_that_is_not_checked(project):
     assert severities(project.write("class.json", node_class(role="shop-node")).check()) == []
 

@@ -152,8 +152,9 @@ def _serves_others(entry: Admission, node: NodeSource, assessment: Assessment) -
 
 def _no_entry(node: NodeSource, admissions: Admissions, mode: str | None) -> Fault | None:
     role = admissions.role_of(node)
-    is_unknown = role.resource is None and not role.name.strip(HOLE)
-    if is_unknown or not (node.cluster and node.cluster.resource) or admissions.may_be_hidden(node):
+    # A role that is made elsewhere is usually admitted there too, unless these files admit the cluster's other nodes.
+    is_ours = role.resource or (role.name.strip(HOLE) and admissions.are_declared_for(node.cluster))
+    if not is_ours or not (node.cluster and node.cluster.resource) or admissions.may_be_hidden(node):
         return None
     advice = f'add an aws_eks_access_entry with type = "{_wanted_type(node)}", unless one is made elsewhere'
     if mode == "CONFIG_MAP":
