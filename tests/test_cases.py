@@ -13,6 +13,7 @@ SIDE_RULES = {
     "al2-end-of-life",
     "node-group-downtime",
     "node-role-unreachable",
+    "node-role-not-admitted",
     "imdsv1-enabled",
     "imds-overlay-hop",
     "pod-identity-agent-missing",
