@@ -11,6 +11,8 @@ from typing import Any
 
 import click
 
+from checker.cli.console import report_problems
+from checker.engine.failures import problem_of
 from checker.version import __version__
 
 # A command's module is imported only when it runs, since start-up is most of a run.
@@ -62,9 +64,6 @@ def _failures_as_messages(ctx: click.Context) -> Iterator[None]:
     except BrokenPipeError:
         ctx.exit(_PIPE_CLOSED)
     except Exception as error:
-        from checker.cli.console import report_problems
-        from checker.engine.failures import problem_of
-
         report_problems([problem_of(error)])
         ctx.exit(2)
 

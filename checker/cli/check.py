@@ -16,6 +16,7 @@ from checker.engine.failures import problem_of
 from checker.graph import InputError
 from checker.inputs.files import real
 from checker.inputs.scanner import TERRAFORM_SUFFIXES
+from checker.policy.baseline import write_baseline
 from checker.reports import FORMATS, render
 from checker.reports.text import printable
 from checker.result import Problem, Result
@@ -110,8 +111,6 @@ def _write(result: Result, format_name: str, path: Path) -> Problem | None:
 
 
 def _accept(result: Result, path: Path) -> int:
-    from checker.policy.baseline import write_baseline
-
     if result.problems:
         console.report_problems(result.problems)
         console.tell(f"{path} was not written, since the check is incomplete")

@@ -13,6 +13,8 @@ from checker.cli import console
 from checker.cli.options import all_of, check_options, run_check
 from checker.common.words import count
 from checker.publish.errors import PublishError, RefusedError
+from checker.publish.github import PullRequest
+from checker.publish.gitlab import MergeRequest
 from checker.publish.publisher import comment_body, post_comment, post_suggestions
 from checker.publish.request import GITHUB_COMMENT_BYTES, GITLAB_COMMENT_BYTES, ChangeRequest
 from checker.publish.target import Destination, default_key, find_target, find_token
@@ -56,8 +58,6 @@ def github(author: str, **options: Any) -> None:
     """
 
     def connect(target: Destination, token: str) -> ChangeRequest:
-        from checker.publish.github import PullRequest
-
         return PullRequest(target, token, author=author, warn=_warn)
 
     _run("github", connect, GITHUB_COMMENT_BYTES, **options)
@@ -75,8 +75,6 @@ def gitlab(**options: Any) -> None:
     """
 
     def connect(target: Destination, token: str) -> ChangeRequest:
-        from checker.publish.gitlab import MergeRequest
-
         return MergeRequest(target, token)
 
     _run("gitlab", connect, GITLAB_COMMENT_BYTES, **options)

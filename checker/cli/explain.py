@@ -15,12 +15,15 @@ from checker.cli import console
 from checker.cli.options import input_options, run_analysis
 from checker.config import load_config
 from checker.config.validation import nearest
+from checker.engine import explanations
 from checker.engine.failures import problems_of
+from checker.engine.secrets import Secrets
 from checker.engine.troubleshooting import Diagnosis, diagnose
 from checker.graph import InputError
 from checker.policy import all_rules
 from checker.policy.pages import rule_page
 from checker.reports.page import Page
+from checker.reports.reasons import render_reasons
 
 _ONE_NAME = re.compile(r'(?:[^\s={"]|"[^"]*"(?=\]))+')
 """A rule id or an address, which has spaces only within a key. Messages may repeat it, but never a pasted line."""
@@ -52,10 +55,6 @@ def explain(ctx: click.Context, /, topic: str, **options: Any) -> None:
       hopcheck explain "no EC2 IMDS role found"
       kubectl logs POD | hopcheck explain -
     """
-    from checker.engine import explanations
-    from checker.engine.secrets import Secrets
-    from checker.reports.reasons import render_reasons
-
     config = load_config(Path(), Path(options["config"]) if options["config"] else None)
     rules = {rule.id: rule for rule in all_rules(config, [Path(folder) for folder in options["policies"]])}
     if topic in rules:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -13,15 +13,15 @@ from checker.cli.options import finding_options, run_analysis
 from checker.common.strategies import MODULE_UPGRADE, STRATEGIES
 from checker.common.words import listed
 from checker.engine.failures import problems_of
+from checker.engine.patching.cases import SubjectKey
+from checker.engine.patching.diffs import Diff
+from checker.engine.patching.left_out import Unexamined
+from checker.engine.patching.repair import Handled, Selection, repair
+from checker.engine.patching.upgrade import upgrade
+from checker.engine.secrets import Secrets
 from checker.fleet import Obstacle, by_advice
 from checker.graph import InputError
 from checker.reports.text import wrap
-
-if TYPE_CHECKING:
-    from checker.engine.patching.cases import SubjectKey
-    from checker.engine.patching.diffs import Diff
-    from checker.engine.patching.left_out import Unexamined
-    from checker.engine.patching.repair import Handled
 
 
 @click.command()
@@ -48,10 +48,6 @@ def fix(
 
     Each fix is checked before it is offered. What it replaces or rolls is told on standard error.
     """
-    from checker.engine.patching.repair import Selection, repair
-    from checker.engine.patching.upgrade import upgrade
-    from checker.engine.secrets import Secrets
-
     analysis = run_analysis(**options)
     secrets = Secrets(analysis)
     if any(problem.is_about_a_flag for problem in analysis.problems):

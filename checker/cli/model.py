@@ -10,6 +10,8 @@ import click
 from checker.cli import console
 from checker.cli.options import input_options, run_analysis
 from checker.engine.failures import problems_of
+from checker.engine.results import selected_model
+from checker.engine.secrets import Secrets
 from checker.policy.disclosure import as_json
 from checker.policy.query import Hit
 from checker.reports.json import dump
@@ -22,9 +24,6 @@ from checker.reports.text import one_line
 @click.pass_context
 def model(ctx: click.Context, /, types: Sequence[str], **options: Any) -> None:
     """Print the model that rules see, as JSON. Secrets are withheld."""
-    from checker.engine.results import selected_model
-    from checker.engine.secrets import Secrets
-
     analysis = run_analysis(**options)
     sections = {
         section: [as_json(Hit(subject.facts)) for subject in subjects]

@@ -8,7 +8,10 @@ import click
 
 from checker.cli import console
 from checker.cli.options import input_options
+from checker.engine.fleet import fleet
 from checker.engine.request import Request
+from checker.reports.fleet import FORMATS
+from checker.reports.nodes import render_nodes
 
 
 @click.command(short_help="List each cluster's nodes, and what keeps IMDS open.")
@@ -23,10 +26,6 @@ from checker.engine.request import Request
 @click.pass_context
 def nodes(ctx: click.Context, /, format_name: str, **options: Any) -> None:
     """List each cluster with its node sources, their IMDS settings and verdicts, and what keeps them open."""
-    from checker.engine.fleet import fleet
-    from checker.reports.fleet import FORMATS
-    from checker.reports.nodes import render_nodes
-
     with console.progress_bar() as progress:
         found = fleet(Request(progress=progress, **options))
     if format_name == "terminal":

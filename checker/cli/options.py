@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
 from checker.cli.console import progress_bar
+from checker.engine.analysis import Analysis, analyse
 from checker.engine.request import Request
+from checker.engine.results import check
 from checker.result import SEVERITIES, Result
-
-if TYPE_CHECKING:
-    from checker.engine.analysis import Analysis
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _Decorator = Callable[[Any], Any]
@@ -89,14 +88,10 @@ def check_options(command: _Command) -> _Command:
 
 
 def run_analysis(**options: Any) -> Analysis:
-    from checker.engine.analysis import analyse
-
     with progress_bar() as progress:
         return analyse(Request(progress=progress, **options))
 
 
 def run_check(**options: Any) -> Result:
-    from checker.engine.results import check
-
     with progress_bar() as progress:
         return check(Request(progress=progress, **options))

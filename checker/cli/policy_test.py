@@ -12,9 +12,9 @@ from checker.common.words import count
 from checker.config import FILE_NAME, Config, load_config
 from checker.engine.analysis import Analysis, analyse_with
 from checker.engine.failures import problem_of
+from checker.engine.filtering import filtered
 from checker.engine.inputs import nothing_found
 from checker.engine.request import Request
-from checker.engine.results import filtered
 from checker.graph import InputError
 from checker.graph.span import display_path
 from checker.inputs.files import absolute, real

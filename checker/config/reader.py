@@ -13,6 +13,7 @@ from checker.config.settings import ClosedRoot, ClusterSetting, Config, Ignore, 
 from checker.config.toml_text import read_toml
 from checker.config.validation import convert, nearest, require_version
 from checker.eks.model import AccountDefaults, Assumptions
+from checker.eks.workloads.schema import WorkloadEntry
 from checker.graph import InputError, SourceFile, Value
 from checker.inputs.disk import DISK, Tree, exists
 from checker.inputs.files import absolute
@@ -185,7 +186,5 @@ def _cluster_settings(written: ConfigFile, document: Value, paths: _Paths) -> tu
 
 
 def _workload(entry: Value) -> Value:
-    from checker.eks.workloads.schema import WorkloadEntry
-
     convert(entry, WorkloadEntry)
     return entry

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, TypeVar
+from datetime import date
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import msgspec
+from msgspec import inspect
+from msgspec.inspect import AnyType, Metadata, NoneType, type_info
 
 from checker.common.words import listed
 from checker.graph import InputError, Span, Value
@@ -26,8 +30,6 @@ _TYPE_WORDS = {
 
 
 def nearest(name: str, names: Iterable[str], *, cutoff: float = 0.6) -> str | None:
-    from difflib import get_close_matches
-
     spellings = {candidate.lower(): candidate for candidate in names}
     return next((spellings[match] for match in get_close_matches(name[:100].lower(), spellings, 1, cutoff)), None)
 
@@ -54,8 +56,6 @@ def convert(value: Value, kind: type[T]) -> T:
     try:
         return msgspec.convert(value.plain(), kind)
     except msgspec.ValidationError as error:
-        from msgspec.inspect import type_info
-
         raise _fault(value, type_info(kind), "") or InputError(value.span or "", str(error)) from None
     except UnicodeError:
         raise InputError(value.span or "", "this is not UTF-8 text", hint="save the file as UTF-8") from None
@@ -63,8 +63,6 @@ def convert(value: Value, kind: type[T]) -> T:
 
 def _fault(value: Value, info: Type, name: str) -> InputError | None:
     """msgspec names neither lines nor the keys of a dict, so look for the innermost part that does not fit."""
-    from msgspec import inspect
-
     choices = [_bare(member) for member in getattr(_bare(info), "types", (info,))]
     for choice in choices:
         if isinstance(choice, inspect.StructType) and isinstance(value.data, dict):
@@ -100,16 +98,11 @@ def _first(faults: Iterable[InputError | None]) -> InputError | None:
 
 
 def _bare(info: Type) -> Type:
-    from msgspec.inspect import Metadata
-
     return info.type if isinstance(info, Metadata) else info
 
 
 def _scalar(info: Type) -> Any:
     """The annotation of a scalar type, with its constraints; None for any other type."""
-    from datetime import date
-    from typing import Annotated
-
     kinds = {"StrType": str, "IntType": int, "FloatType": float, "BoolType": bool, "DateType": date}
     kind: Any = kinds.get(type(info).__name__)
     limits = {key: limit for key in ("ge", "le", "min_length", "pattern") if (limit := getattr(info, key, None))}
@@ -117,8 +110,6 @@ def _scalar(info: Type) -> Any:
 
 
 def _accepts(info: Type, data: object) -> bool:
-    from msgspec.inspect import AnyType, NoneType
-
     if (scalar := _scalar(info)) is None:
         return isinstance(info, AnyType) or (isinstance(info, NoneType) and data is None)
     try:
@@ -129,8 +120,6 @@ def _accepts(info: Type, data: object) -> bool:
 
 
 def _wanted(info: Type) -> str:
-    from msgspec import inspect
-
     if isinstance(info, inspect.StructType | inspect.DictType):
         return _TYPE_WORDS["object"]
     if isinstance(info, inspect.CollectionType):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
 
 from msgspec import Struct
 
@@ -86,8 +87,6 @@ def applied(source: SourceFile, hunks: Sequence[Hunk]) -> str:
 
 
 def difference(old: str, new: str, first_line: int = 0) -> Iterator[Hunk]:
-    from difflib import SequenceMatcher  # a plan alone has no text to compare
-
     before, after = lines_of(old), lines_of(new)
     for kind, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
         if kind != "equal":

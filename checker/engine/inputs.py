@@ -37,6 +37,8 @@ from checker.inputs.scanner import (
     terraform_files,
 )
 from checker.inputs.text import decode
+from checker.terraform.plan.document import read_document
+from checker.terraform.plan.graph import PlanGraph
 from checker.terraform.roots import Root
 from checker.terraform.source.finder import Modules
 from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES
@@ -44,7 +46,6 @@ from checker.topology.targets import Target
 
 if TYPE_CHECKING:
     from checker.inputs.history import History
-    from checker.terraform.plan.graph import PlanGraph
 
 STANDARD_INPUT = "<stdin>"
 _PLAN = re.compile(rb'\s*\{\s*"format_version"')
@@ -181,9 +182,6 @@ class _InputReader:
                 self._take_plan(f"{name}#{number}" if len(content.plans) > 1 else name, text, path.parent)
 
     def _take_plan(self, name: str, text: bytes, directory: Path) -> None:
-        from checker.terraform.plan.document import read_document  # source alone needs neither
-        from checker.terraform.plan.graph import PlanGraph
-
         self._plans.append(PlanGraph(read_document(name, text), name=name, root=name, directory=directory))
 
     def _roots_under_source(self, folder: Path) -> list[Root]:

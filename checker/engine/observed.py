@@ -7,18 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from checker.account.observations import Membership, Observations, ObservedFile
-from checker.account.reader import read_observations
 from checker.common.words import listed
 from checker.config import Config
 from checker.eks.verdicts import Assessment
 from checker.engine.request import Request
-from checker.graph import InputError, Unchecked
+from checker.graph import Unchecked
 from checker.graph.span import display_path
 from checker.inputs import limits
 from checker.inputs.disk import read_bytes
 from checker.inputs.files import absolute
-from checker.inputs.git import GitError
-from checker.inputs.revision import Revision
 from checker.result import Observed
 
 _NOUNS: dict[Membership, str] = {"group": "group", "scaling_group": "Auto Scaling group", "node_class": "node class"}
@@ -28,30 +25,6 @@ def observed_content(request: Request, config: Config) -> dict[Path, bytes]:
     """Only a flag may name a pipe: one in a request's configuration could make the check wait for ever."""
     may_be_pipe = dict.fromkeys(config.observed, False) | dict.fromkeys(map(absolute, request.observed), True)
     return {path: read_bytes(path, limits.PLAN_BYTES, pipes=pipes) for path, pipes in may_be_pipe.items()}
-
-
-def observed_at_base(
-    now: Observations, config: Config, old_config: Config, revision: Revision
-) -> tuple[Observations, list[Path]]:
-    """What the base had of them, and the files that the change adds, edits or stops using."""
-    current = {file.path: file for file in now.files}
-    old: dict[Path, ObservedFile] = {}
-    for path in dict.fromkeys((*old_config.observed, *(path for path in current if path not in config.observed))):
-        if path in current and not revision.is_tracked(path):
-            old[path] = current[path]
-            continue
-        try:
-            old[path] = read_observations(path, revision.read(path, limits.PLAN_BYTES))
-        except GitError:
-            raise
-        except InputError:
-            continue  # the change adds or repairs it, so at the base it settled nothing
-    edited = [path for path in {*old, *current} if _content(old.get(path)) != _content(current.get(path))]
-    return Observations(list(old.values())), edited
-
-
-def _content(file: ObservedFile | None) -> object:
-    return file and file.snapshots
 
 
 def summaries(observations: Observations) -> Iterator[Observed]:

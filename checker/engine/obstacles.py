@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from checker.common.words import count, listed
-from checker.eks.boot_faults import boot_faults
+from checker.eks.bootstrap.faults import boot_faults
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.reasons import service_notes
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import Workload
 from checker.engine.analysis import Analysis
-from checker.engine.results import filtered
+from checker.engine.filtering import filtered
 from checker.fixes.workloads.choice import has_cure, speaks_imdsv1
 from checker.fleet import Obstacle, ObstacleKind
 from checker.graph import Span, Unchecked

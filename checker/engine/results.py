@@ -11,6 +11,7 @@ from checker.eks.verdicts import Verdict
 from checker.engine.across_environments import Environments
 from checker.engine.analysis import Analysis, analyse
 from checker.engine.failures import problem_of, problems_of
+from checker.engine.filtering import filtered
 from checker.engine.findings import resource_types_of
 from checker.engine.node_results import node_result, removed_result, upgrades
 from checker.engine.observed import summaries
@@ -19,12 +20,8 @@ from checker.engine.request import Request
 from checker.engine.secrets import Secrets
 from checker.engine.selection import Guesses, Selected
 from checker.graph import Explanation, Subject
-from checker.inputs.files import absolute
-from checker.policy import Filtered, Judgement, apply_suppressions
-from checker.policy.baseline import Baseline
-from checker.policy.comments import IgnoreComments
+from checker.policy import Judgement
 from checker.result import (
-    SEVERITIES,
     Checked,
     Evidence,
     Finding,
@@ -42,42 +39,6 @@ def check(request: Request) -> Result:
         return result_of(analyse(request))
     except Exception as error:
         return Result(problems=(problem_of(error),))
-
-
-def filtered(analysis: Analysis) -> Filtered:
-    request = analysis.request
-    found = _with_suppressions(analysis, changed_only=request.changed_only)
-    if analysis.comparison and request.use_baseline:
-        from checker.engine.accounting.weakening import weakenings  # only --base needs it
-
-        # These come after the suppressions, so that nothing in the request can set them aside.
-        warnings = weakenings(analysis, analysis.comparison, _with_suppressions(analysis, changed_only=False))
-        found = replace(found, kept=sorted([*warnings, *found.kept], key=lambda each: SEVERITIES.index(each.severity)))
-    selected = Selected(request.environment, analysis.inputs.targets)
-    # Selecting comes last, since a suppression that another environment needs is not unused.
-    return Filtered(
-        kept=[each for each in found.kept if selected.covers(each.subject.root, each.subject.environment)],
-        unchecked=[
-            each for each in found.unchecked if not each.environment or selected.covers(each.root, each.environment)
-        ],
-        set_aside=[each for each in found.set_aside if selected.covers(each.record.root, each.record.environment)],
-        unused=found.unused,
-    )
-
-
-def _with_suppressions(analysis: Analysis, *, changed_only: bool) -> Filtered:
-    request, config = analysis.request, analysis.config
-    baseline = absolute(request.baseline) if request.baseline else config.baseline
-    return apply_suppressions(
-        analysis.judgements,
-        analysis.unchecked,
-        config=config,
-        rules=analysis.rules,
-        comments=IgnoreComments(analysis.inputs.files.sources()),
-        baseline=Baseline(baseline) if baseline and request.use_baseline else None,
-        changed_only=changed_only,
-        min_confidence=request.min_confidence or config.min_confidence,
-    )
 
 
 def selected_model(analysis: Analysis, types: Iterable[str]) -> dict[str, list[Subject]]:

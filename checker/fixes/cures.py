@@ -11,7 +11,7 @@ from checker.edits.values import Code, New, nest, yaml_lines
 from checker.eks.faults import Cure
 from checker.eks.model import NodeSource
 from checker.fixes.intents import MANIFEST, SUCCESSION, TEMPLATE_VERSION, USER_DATA, WORKLOAD_SETTINGS, Intent
-from checker.fixes.nodes.create_first import REPLACES
+from checker.fixes.nodes.replacement import REPLACES, succession
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, hcl_snippet, no_node_impact
 from checker.graph import InputError
 from checker.kubernetes.values import steps
@@ -79,8 +79,6 @@ def _slots(context: FixContext, case: FixCase, cure: Cure) -> list[Slot]:
 
 
 def _with_succession(context: FixContext, node: NodeSource, operations: Sequence[Operation]) -> Candidate:
-    from checker.fixes.nodes.replacement import succession  # a plan alone never gets here
-
     found = succession(context, node)
     return Candidate([*operations, *found.operations], more_costs=found.costs)
 

@@ -23,6 +23,7 @@ from checker.fixes.names import NewNames
 from checker.graph import Graph, Resource
 from checker.kubernetes.manifests import CARRIERS, Manifest
 from checker.policy import Judgement
+from checker.terraform.source.lifecycle import Lifecycle
 from checker.terraform.source.slots import Site, Slot, Steps, data_slot
 
 if TYPE_CHECKING:
@@ -156,8 +157,6 @@ class FixContext:
 
     def refuse_ignored(self, graph: Graph | None, resource: Resource, *arguments: str) -> None:
         """Terraform would plan no change, so the patch would only hide the finding."""
-        from checker.terraform.source.lifecycle import Lifecycle
-
         if any(map(Lifecycle(self.site(graph, resource).block).ignores, arguments)):
             raise NoSoundEditError(f"ignore_changes on {resource.address} would keep the edit from the cluster")
 

@@ -64,7 +64,7 @@ def documents(text: Value) -> list[Value]:
     if text.encodes is not None:
         inner = text.encodes.marked(sensitive=True) if text.sensitive else text.encodes
         return documents(inner) if inner.text is not None or inner.parts else [inner]
-    if text.is_unset or (text.is_unknown and not text.parts):
+    if text.data in (None, "") or (text.is_unknown and not text.parts):
         return [text] if text.is_unknown else []
     if text.span is None:
         return _read(text)

@@ -20,6 +20,7 @@ from checker.kubernetes.kustomize_names import rendered_through
 from checker.kubernetes.manifest_files import file_gap
 from checker.kubernetes.manifests import UNINSTALLED_CHART, Manifest, nested_objects, objects_in
 from checker.kubernetes.releases import LOCAL_COPY, Release
+from checker.kubernetes.rendered import render
 from checker.kubernetes.repository import Repository
 
 if TYPE_CHECKING:
@@ -79,8 +80,6 @@ def _defaults(chart: LocalChart | None) -> Value:
 
 
 def _rendered(installer: Manifest, release: Release, chart: LocalChart, helm: Helm) -> list[Manifest]:
-    from checker.kubernetes.rendered import render  # its imports are slow, and most runs render nothing
-
     is_installed = installer.kind != UNINSTALLED_CHART
     bodies, doubt = render(helm, chart, release if is_installed else replace(release, name=Value(chart.name)))
     if not is_installed:

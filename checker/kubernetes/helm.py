@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -125,8 +126,6 @@ def _run(command: list[str], scratch: Path, job: Job) -> Output:
 def _cap_resources(process_id: int) -> None:
     """A template can ask for any amount of memory. Only Linux can limit a process that is already running."""
     if sys.platform == "linux":
-        import resource
-
         for kind, most in ((resource.RLIMIT_DATA, limits.HELM_MEMORY), (resource.RLIMIT_FSIZE, limits.HELM_BYTES)):
             with suppress(OSError, ValueError):  # it has ended, or is under a lower limit already
                 resource.prlimit(process_id, kind, (most, most))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable
 from functools import cache, partial
 from pathlib import Path
@@ -76,8 +77,6 @@ class Baseline:
 
 def write_baseline(path: Path, findings: Iterable[Finding]) -> None:
     """Sorted, and without lines or dates, so that writing it again changes only what has changed."""
-    import json  # unlike msgspec, it can escape the undecodable bytes of a file name
-
     folder = absolute(path).parent
     entries = [
         BaselineEntry(
@@ -101,8 +100,6 @@ def write_baseline(path: Path, findings: Iterable[Finding]) -> None:
 
 
 def _read(source: SourceFile) -> BaselineFile:
-    import json
-
     try:
         return msgspec.convert(json.loads(source.text), BaselineFile)
     except json.JSONDecodeError as error:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterable
+from hashlib import blake2s
 from pathlib import Path
 
 from checker.graph import Subject
@@ -58,6 +59,4 @@ def without_environment(fingerprint: str) -> str:
 
 
 def digest(text: str, size: int) -> str:
-    from hashlib import blake2s
-
     return blake2s(text.encode("utf-8", "backslashreplace"), digest_size=size).hexdigest()

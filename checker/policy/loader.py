@@ -82,12 +82,12 @@ def _yaml_files(folder: Path, tree: Tree) -> Iterator[Path]:
 
 
 def _documents(path: Path, tree: Tree) -> list[Value]:
-    from checker.policy.repeated_keys import refuse_repeated_keys
-
     source = read_source(path, tree)
     found = documents(file_text(source))
     if not found:
         raise InputError(source.name, "this policy file is empty", hint="write a rule in it, or remove it")
+    from checker.policy.repeated_keys import refuse_repeated_keys  # it imports PyYAML
+
     refuse_repeated_keys(source)
     return found
 

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from checker.common.versions import Version
 from checker.community.cloud_posse import FIRST_WITH_AL2023
-from checker.eks.boot_faults import BootFault, FaultKind
 from checker.eks.bootstrap.al2023 import table
 from checker.eks.bootstrap.bootstrap_call import BOOTSTRAP_SCRIPT
+from checker.eks.bootstrap.model import BootFault, FaultKind
 from checker.eks.bootstrap.node_config import merged_field
 from checker.eks.bootstrap.start import Start, is_modules_own
 from checker.eks.bootstrap.text import PlacedText

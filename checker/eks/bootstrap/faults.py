@@ -6,20 +6,68 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from checker.eks.boot_faults import BootFault
 from checker.eks.bootstrap.al2023 import table
 from checker.eks.bootstrap.dropped_settings import dropped_settings, reaches
 from checker.eks.bootstrap.hazards import hazards
 from checker.eks.bootstrap.join_faults import join_faults
+from checker.eks.bootstrap.model import BootFault, Effect
 from checker.eks.bootstrap.start import Start
+from checker.eks.faults import Fault, FaultSeverity
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import module_group
+from checker.eks.verdicts import Assessment
+from checker.graph import Note
 
 _FOLLOW_FROM_JOINING = ("unread-part", "no-startup-taint")
 """Faults that would only say again why the nodes cannot join."""
 
 
-def faults_of(node: NodeSource, replaced: Sequence[NodeSource], at_base: NodeSource | None) -> list[BootFault]:
+def boot_faults(node: NodeSource, assessment: Assessment) -> list[BootFault]:
+    if not _has_something_to_read(node):
+        return []
+    replaced = [each for each in assessment.removed if each.cluster is node.cluster]
+    past = assessment.infrastructure.past
+    at_base = past.node(node.root, node.environment, node.address) if past else None
+    return assessment.once((BootFault, node), lambda: _faults_in_change(node, replaced, at_base))
+
+
+def al2023_forecast(node: NodeSource) -> list[BootFault]:
+    """For AL2 nodes, the faults that they would gain if only their AMI family changed."""
+    if not _has_something_to_read(node):
+        return []
+    return _forecast(node)
+
+
+def as_one_fault(faults: Sequence[BootFault], effect: Effect, severity: FaultSeverity) -> Fault | None:
+    """One finding for all the faults with an effect. It leads with the one that matters most."""
+    found = [fault for fault in faults if fault.effect == effect]
+    if not found:
+        return None
+    first, *others = sorted(found, key=lambda fault: (not fault.is_lost_now, not fault.is_new))
+    return Fault(
+        severity="error" if first.is_lost_now else severity,
+        words=tuple(fault.word for fault in found),
+        summary=first.summary,
+        span=first.span,
+        caption=first.advice,
+        cause=(first.kind, first.word),
+        shows_only_span=first.is_in_user_data,
+        notes=tuple(Note(f"{fault.summary}; {fault.advice}", fault.span) for fault in others),
+        symptoms=tuple(dict.fromkeys(fault.symptom for fault in (first, *others))),
+        likely=first.likely,
+        grounds=tuple(f"{fault.kind} {fault.word}" for fault in found),
+        introduced=first.is_new,
+    )
+
+
+def _has_something_to_read(node: NodeSource) -> bool:
+    if node.boot.has_user_data or node.boot.named_family:
+        return True
+    group = module_group(node)
+    return group is not None and (group.may_drop_arguments or not node.boot.merged_by)
+
+
+def _faults_in_change(node: NodeSource, replaced: Sequence[NodeSource], at_base: NodeSource | None) -> list[BootFault]:
     predecessors = replaced if node.change == "new" else [node]
     earlier = [Start(each, each.boot_before, each.before) for each in predecessors if each.boot_before]
     if at_base and earlier:
@@ -33,7 +81,7 @@ def faults_of(node: NodeSource, replaced: Sequence[NodeSource], at_base: NodeSou
     return [replace(fault, is_new=fault.is_lost_now or _identity(fault) not in old) for fault in found]
 
 
-def forecast(node: NodeSource) -> list[BootFault]:
+def _forecast(node: NodeSource) -> list[BootFault]:
     today = Start(node, node.boot, node.imds)
     named = node.boot.named_family and "AL2023"
     boot = replace(node.boot, family="AL2023", named_family=named, alias_family=None, is_family_assumed=False)

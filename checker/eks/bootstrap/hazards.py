@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from checker.common.patterns import regex
-from checker.eks.boot_faults import BootFault, FaultKind
 from checker.eks.bootstrap.al2023 import Removed, table
+from checker.eks.bootstrap.model import BootFault, FaultKind
 from checker.eks.bootstrap.node_config import merged_field
 from checker.eks.bootstrap.shell import Command, Script
 from checker.eks.bootstrap.start import IMDS_ADDRESS, Start, is_modules_own

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from checker.common.words import listed
 from checker.community.aws_eks import FIRST_WITH_CIDR, FIRST_WITH_NODE_CONFIG
-from checker.eks.boot_faults import BootFault, FaultKind
+from checker.eks.bootstrap.model import BootFault, FaultKind
 from checker.eks.bootstrap.node_config import PLACEHOLDER, REQUIRED_FIELDS, kubelet_flags, merged_field
 from checker.eks.bootstrap.shell import Word
 from checker.eks.bootstrap.start import Start, is_modules_own

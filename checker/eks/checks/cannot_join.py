@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from checker.eks.boot_faults import as_one_fault, boot_faults
+from checker.eks.bootstrap.faults import as_one_fault, boot_faults
 from checker.eks.faults import Fault, node_check
 from checker.eks.verdicts import Assessment, Verdict
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from checker.common.words import listed
-from checker.eks.boot_faults import BootFault, al2023_forecast
+from checker.eks.bootstrap.faults import al2023_forecast
+from checker.eks.bootstrap.model import BootFault
 from checker.eks.checks.vpc_cni_too_old import first_for_al2023, outdated_cni
 from checker.eks.faults import Fault, node_check
 from checker.eks.model import NodeSource

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
 
 from checker.common.patterns import regex
@@ -45,6 +44,8 @@ def _faults(start: Start) -> Iterator[Fault]:
 
 def _parse_error(lines: Sequence[str]) -> str:
     """An unknown piece is left out where it starts a line, and is a word elsewhere."""
+    import tomllib
+
     known = ("" if line.lstrip().startswith(HOLE) else line.replace(HOLE, "0") for line in lines)
     try:
         tomllib.loads("\n".join(known) + "\n")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from checker.eks.bootstrap.summary import user_data_facts
 from checker.eks.facts.declarations import Fact, Facts, OfFaults
 from checker.eks.faults import Fault
 from checker.eks.verdicts import Verdict
@@ -22,8 +23,6 @@ _NO_USER_DATA = {
 def _user_data(verdict: Verdict) -> dict[str, Any]:
     if not verdict.node.boot.has_user_data:
         return _NO_USER_DATA
-    from checker.eks.bootstrap.summary import user_data_facts
-
     return user_data_facts(verdict.node)
 
 

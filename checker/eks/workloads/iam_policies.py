@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from pathlib import Path
 
 from msgspec import Struct
 
+from checker.common.patterns import matches_glob
 from checker.graph import Graph, Ref, Unknown, Value
 from checker.kubernetes.values import parsed
 
@@ -104,7 +104,7 @@ def covers(patterns: Iterable[str], action: str) -> bool:
 
 @lru_cache(maxsize=1 << 14)  # every copy of a workload asks the same
 def _covers(patterns: tuple[str, ...], action: str) -> bool:
-    return any(fnmatchcase(action.lower(), pattern.lower()) for pattern in patterns)
+    return any(matches_glob(action.lower(), pattern.lower()) for pattern in patterns)
 
 
 def shared_actions(allowed: Iterable[str], wanted: Iterable[str]) -> list[str]:

@@ -12,6 +12,7 @@ from checker.eks import awscc
 from checker.eks.clusters import Clusters
 from checker.eks.model import Cluster, Infrastructure
 from checker.graph import Graph, Resource, Unknown, Value
+from checker.kubernetes.kustomize_patches import may_patch
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.typed import typed_objects
 from checker.kubernetes.values import may_share, same_name
@@ -127,8 +128,6 @@ class Objects:
         """The doubt that a Kustomization which could not be built casts on an object in a file."""
         if manifest.resource is not None:
             return None
-        from checker.kubernetes.kustomize_patches import may_patch  # many runs meet no file of manifests
-
         for other in self.of_kind("Kustomization").around(cluster):
             if may_patch(other, manifest):
                 return Unknown(f"{other.span} patches {manifest.kind}/{manifest.name}")

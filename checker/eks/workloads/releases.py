@@ -11,6 +11,8 @@ from checker.eks.workloads.model import Origin
 from checker.eks.workloads.objects import Objects
 from checker.graph import UNSET, Value
 from checker.kubernetes.charts import LocalChart, with_dependencies
+from checker.kubernetes.flux import names_chart
+from checker.kubernetes.installs import running_releases
 from checker.kubernetes.manifests import INSTALLER_KINDS, UNINSTALLED_CHART, Manifest
 from checker.kubernetes.pods import repository as image_repository
 from checker.kubernetes.releases import Release, patched, terraform_release
@@ -27,9 +29,6 @@ def releases_in(objects: Objects) -> Iterator[tuple[Origin, Release]]:
     if not installers:
         return
     # Many runs meet no GitOps tool.
-    from checker.kubernetes.flux import names_chart
-    from checker.kubernetes.installs import running_releases
-
     for manifest in installers:
         cluster, patches, cause = objects.cluster_of(manifest), [], None
         if manifest.kind == "HelmRelease":

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from checker.account.observations import Observations
+from checker.account.observations import Observations, ObservedFile
+from checker.account.reader import read_observations
 from checker.config import Config
 from checker.config.finder import read_source
 from checker.engine.configuration import configuration
-from checker.engine.observed import observed_at_base
 from checker.engine.request import Request
 from checker.graph import InputError
+from checker.inputs import limits
 from checker.inputs.disk import exists
 from checker.inputs.files import absolute
 from checker.inputs.git import GitError
@@ -78,3 +79,27 @@ def _files_of(config: Config, rules: Sequence[Rule]) -> set[Path]:
 
 def _is_edited(path: Path, revision: Revision) -> bool:
     return read_source(path).text.splitlines() != read_source(path, revision).text.splitlines()
+
+
+def observed_at_base(
+    now: Observations, config: Config, old_config: Config, revision: Revision
+) -> tuple[Observations, list[Path]]:
+    """What the base had of them, and the files that the change adds, edits or stops using."""
+    current = {file.path: file for file in now.files}
+    old: dict[Path, ObservedFile] = {}
+    for path in dict.fromkeys((*old_config.observed, *(path for path in current if path not in config.observed))):
+        if path in current and not revision.is_tracked(path):
+            old[path] = current[path]
+            continue
+        try:
+            old[path] = read_observations(path, revision.read(path, limits.PLAN_BYTES))
+        except GitError:
+            raise
+        except InputError:
+            continue  # the change adds or repairs it, so at the base it settled nothing
+    edited = [path for path in {*old, *current} if _content(old.get(path)) != _content(current.get(path))]
+    return Observations(list(old.values())), edited
+
+
+def _content(file: ObservedFile | None) -> object:
+    return file and file.snapshots

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from checker.eks.model import NodeSource
 from checker.engine.analysis import Analysis
+from checker.engine.filtering import filtered
 from checker.engine.patching.cases import SubjectKey, place_of
-from checker.engine.results import filtered
 from checker.engine.selection import Selected
 from checker.fleet import Obstacle
 

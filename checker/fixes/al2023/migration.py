@@ -21,10 +21,9 @@ from checker.fixes.al2023.snippets import snippet
 from checker.fixes.bootstrap.translation import to_nodeadm
 from checker.fixes.intents import IMAGE, IMDS_OPTIONS, NEW_TEMPLATE, SUCCESSION, USER_DATA
 from checker.fixes.nodes import instances
-from checker.fixes.nodes.create_first import REPLACES
 from checker.fixes.nodes.instances import AmiTypes
 from checker.fixes.nodes.launch_template import ends_imdsv1, set_options
-from checker.fixes.nodes.replacement import Succession, succession
+from checker.fixes.nodes.replacement import REPLACES, Succession, succession
 from checker.fixes.nodes.snippets import lacks_template
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, refusing
 from checker.fixes.workloads.choice import calling_without_token, needs_token

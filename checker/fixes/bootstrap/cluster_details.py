@@ -15,6 +15,7 @@ from checker.fixes.bootstrap.written_text import INSERT, WrittenText
 from checker.fixes.proposals import FixContext
 from checker.fixes.workloads.cluster_facts import NAME, VARIABLES, facts_of
 from checker.fixes.workloads.cluster_references import declaration_of, hosts
+from checker.fixes.workloads.cluster_values import spelled
 from checker.graph import UNSET, Value
 from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.source.slots import Frame
@@ -86,8 +87,6 @@ def reference(
             raise NoSoundEditError("its user data serves several clusters, and nothing in it names the cluster's block")
     if name and above[0].instance is instance and isinstance(above[0].facts[NAME], str):
         above[0] = replace(above[0], facts={**above[0].facts, NAME: name})
-    from checker.fixes.workloads.cluster_values import spelled  # its imports are slow, and a module needs none
-
     return spelled(context, node.cluster, fact, instance, above, support)
 
 

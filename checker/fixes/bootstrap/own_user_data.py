@@ -9,6 +9,7 @@ from checker.eks.bootstrap.user_data import CLOUD_CONFIG, NODE_CONFIG, SHELL_SCR
 from checker.fixes.bootstrap import documents
 from checker.fixes.bootstrap.cluster_details import fact_for, reference
 from checker.fixes.bootstrap.flags import NodeSettings
+from checker.fixes.bootstrap.own_archive import in_archive
 from checker.fixes.bootstrap.parts import completed_config, refuse_encoded, serves_bootstrap
 from checker.fixes.bootstrap.sources import argument_text, encoded_object, written_text
 from checker.fixes.bootstrap.translator import Translator, is_mistyped_config, missing_fields
@@ -43,8 +44,6 @@ def translate_user_data(translator: Translator, user_data: UserData) -> None:
     elif not (missing and user_data.format == "node-config" and _complete_template_object(translator, missing)):
         text = _text_of(translator)
         if format_of(text.string) == "mime":
-            from checker.fixes.bootstrap.own_archive import in_archive  # the email package is slow to import
-
             string = in_archive(translator, text, missing)
         else:
             string = _in_bare_text(translator, text, missing)

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import get_args
 
 from checker.common.words import listed
-from checker.eks.boot_faults import BootFault, Effect, boot_faults
+from checker.eks.bootstrap.faults import boot_faults
+from checker.eks.bootstrap.model import BootFault, Effect
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import ModuleGroup, module_group
 from checker.fixes.bootstrap.advice import node_config_advice

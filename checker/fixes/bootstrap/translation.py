@@ -10,12 +10,14 @@ from checker.common.patterns import regex
 from checker.common.words import listed
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Operation, Put, Rewrite
-from checker.eks.boot_faults import BootFault
+from checker.eks.bootstrap.model import BootFault
 from checker.eks.bootstrap.node_config import API_VERSION
 from checker.eks.bootstrap.user_data import read_user_data
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import ModuleGroup
+from checker.fixes.bootstrap import cloud_posse
 from checker.fixes.bootstrap.module_arguments import GroupArguments
+from checker.fixes.bootstrap.own_user_data import translate_user_data, wrap_script
 from checker.fixes.bootstrap.reading import obstacles, writing_group
 from checker.fixes.bootstrap.translator import Translator
 from checker.fixes.nodes.template_version import follow_template
@@ -115,9 +117,6 @@ def _community_group(node: NodeSource) -> ModuleGroup | None:
 
 
 def _translate(translator: Translator) -> None:
-    from checker.fixes.bootstrap import cloud_posse  # the small mends need neither of these
-    from checker.fixes.bootstrap.own_user_data import translate_user_data
-
     node = translator.node
     if reasons := obstacles(node):
         raise NoSoundEditError(listed(reasons, most=3))
@@ -134,8 +133,6 @@ def _translate(translator: Translator) -> None:
 
 
 def _wrap_for_eks(translator: Translator) -> None:
-    from checker.fixes.bootstrap.own_user_data import wrap_script
-
     if translator.node.boot.family == "AL2":
         wrap_script(translator, read_user_data(translator.node.boot))
     if translator.operations:

@@ -14,8 +14,10 @@ from checker.eks.model import Imds, NodeSource
 from checker.eks.nodes.options import KUBERNETES_NAMES, TERRAFORM_NAMES, Option, Wanted
 from checker.eks.verdicts import Verdict
 from checker.fixes.intents import IMDS_OPTIONS, NEW_TEMPLATE, SUCCESSION, TEMPLATE_VERSION, Intent
-from checker.fixes.nodes.create_first import REPLACES, WITHOUT_PATCH
+from checker.fixes.nodes import conflicts, new_template, settings
+from checker.fixes.nodes.replacement import REPLACES, WITHOUT_PATCH, succession
 from checker.fixes.nodes.snippets import lacks_template, metadata_options, module_snippet, template_snippet
+from checker.fixes.nodes.template_version import follow_template
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, hcl_snippet, no_node_impact, refusing
 from checker.fixes.workloads.choice import calling_without_token, needs_token, why_opening_is_no_cure
 from checker.graph import UNSET
@@ -101,9 +103,7 @@ def _replacing(context: FixContext, node: NodeSource, proposal: Proposal) -> Pro
         return replace(proposal, impact="")
 
     def candidates() -> Iterator[Candidate]:
-        context.tracer(node.graph)  # a plan alone ends here, before the code that writes patches is imported
-        from checker.fixes.nodes.replacement import succession
-
+        context.tracer(node.graph)  # a plan without source is refused here
         successor = succession(context, node)
         for each in proposal.candidates:
             operations = [*each.operations, *successor.operations]
@@ -114,8 +114,6 @@ def _replacing(context: FixContext, node: NodeSource, proposal: Proposal) -> Pro
 
 
 def _resolve(context: FixContext, node: NodeSource) -> Proposal:
-    from checker.fixes.nodes import conflicts
-
     costs = [_SSH_GOES] if any(conflict.path == ("remote_access",) for conflict in node.conflicts) else []
     rolls = node.change != "new" and not conflicts.replaces_group(node)
     proposal = Proposal(
@@ -140,8 +138,6 @@ def _wanted(verdict: Verdict) -> Wanted:
 
 def _follow(context: FixContext, node: NodeSource) -> Proposal:
     def candidates() -> Iterator[Candidate]:
-        from checker.fixes.nodes.template_version import follow_template
-
         yield Candidate(follow_template(context, node))
 
     assert node.template is not None
@@ -196,14 +192,10 @@ def _candidates(
     context: FixContext, node: NodeSource, wanted: Wanted, now: Imds, ami_types: AmiTypes | None
 ) -> Iterator[Candidate]:
     if node.resource:
-        context.tracer(node.graph)  # a plan alone ends here
+        context.tracer(node.graph)  # a plan without source is refused here
     if lacks_template(node):
-        from checker.fixes.nodes import new_template
-
         yield from new_template.candidates(context, node, wanted, ami_types)
     else:
-        from checker.fixes.nodes import settings
-
         yield from settings.settings_candidates(context, node, wanted, now)
 
 

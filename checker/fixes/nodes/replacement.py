@@ -11,17 +11,56 @@ from msgspec import Struct
 from checker.common.patterns import regex
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Operation, Put, Remove, Rename, entry_of
-from checker.edits.values import Code, New
+from checker.edits.values import Code, New, NewBlock
 from checker.eks.model import NodeSource
 from checker.eks.nodes.running import kept_image
 from checker.fixes.nodes import instances
-from checker.fixes.nodes.create_first import BUDGETS, GROUP_TYPES, SPREADS, SUFFIX, GroupType, prefix_of
 from checker.fixes.nodes.instances import AmiTypes
 from checker.fixes.nodes.name_users import name_user
 from checker.fixes.proposals import FixContext
+from checker.graph import Resource
 from checker.terraform.source.lifecycle import Lifecycle
 from checker.terraform.source.slots import Site, Slot
 from checker.terraform.syntax.nodes import Conditional, Expression, Literal, Template
+
+REPLACES = "replaces the group"
+WITHOUT_PATCH = (
+    "Terraform destroys a group before it creates the next, unless it has create_before_destroy and a name prefix.",
+)
+"""The cost of a replacement that is shown only as a snippet."""
+SUFFIX = "The group's name gains a suffix, so that the old and the new one can exist together."
+SPREADS = "Terraform spreads create_before_destroy to what the group depends on, such as its role and its subnets."
+BUDGETS = "Terraform creates the new group before it destroys the old. Pods still need disruption budgets."
+_NO_DRAIN = "Auto Scaling does not drain the old nodes by itself, so run the Node Termination Handler."
+
+
+class GroupType(Struct, frozen=True):
+    name: str
+    """The argument that names it. With `_prefix`, it is the argument for a prefix."""
+    longest_prefix: int
+    """The longest name, less the 26 characters that the provider adds."""
+    size: str
+    costs: tuple[str, ...] = ()
+
+
+GROUP_TYPES = {
+    "aws_eks_node_group": GroupType("node_group_name", 63 - 26, "scaling_config"),
+    "aws_autoscaling_group": GroupType("name", 255 - 26, "desired_capacity", (_NO_DRAIN,)),
+}
+
+
+def snippet_entries(group: Resource) -> dict[str, New]:
+    kind = GROUP_TYPES.get(group.type)
+    entries: dict[str, New] = {}
+    if kind and kind.name in group.configured:
+        name = group.values.at(kind.name)
+        entries[f"{kind.name}_prefix"] = prefix_of(name.text if name.text and not name.sensitive else group.name, kind)
+    return entries | {"lifecycle": NewBlock({"create_before_destroy": True})}
+
+
+def prefix_of(name: str, kind: GroupType) -> str:
+    return name[: kind.longest_prefix - 1].rstrip("-") + "-"
+
 
 _DEFAULT_IMAGE = regex(r"(?i)al2023.x86_64.standard")
 """What a new group gets without `ami_type`."""

@@ -9,8 +9,8 @@ from checker.community import aws_eks
 from checker.edits.values import Code, New, NewBlock
 from checker.eks.model import NodeSource
 from checker.eks.nodes.options import TERRAFORM_NAMES, Wanted
-from checker.fixes.nodes.create_first import snippet_entries
 from checker.fixes.nodes.disks import disk_device
+from checker.fixes.nodes.replacement import snippet_entries
 from checker.fixes.proposals import hcl_snippet
 
 _TYPE = "aws_launch_template"

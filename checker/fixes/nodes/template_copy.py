@@ -9,7 +9,7 @@ from checker.edits.operations import Declare, Put, edits_of
 from checker.edits.values import Code, NewBlock
 from checker.eks.model import NodeSource
 from checker.eks.nodes.options import TERRAFORM_NAMES, Wanted
-from checker.fixes.nodes.create_first import REPLACES
+from checker.fixes.nodes.replacement import REPLACES, succession
 from checker.fixes.nodes.template_version import refuse_ignored_template
 from checker.fixes.proposals import Candidate, FixContext
 from checker.graph import Resource, Span
@@ -33,8 +33,6 @@ def ec2_users(node: NodeSource) -> Iterator[Resource]:
 
 
 def own_copy(context: FixContext, node: NodeSource, wanted: Wanted) -> Iterator[Candidate]:
-    from checker.fixes.nodes.replacement import succession  # most fixes need only `ec2_users`
-
     assert node.resource is not None and node.template is not None
     group, template = context.site(node.graph, node.resource), context.site(node.graph, node.template)
     uses = group.block.body.blocks_of("launch_template")

@@ -14,6 +14,7 @@ from checker.eks.workloads import Lack, Workload
 from checker.fixes.proposals import FixContext
 from checker.graph import UNSET, Resource, Value
 from checker.terraform.addresses import within
+from checker.terraform.source.bodies import arguments
 
 _VPC_TAGS = "vpcTags"
 _VPC_MODULE = "terraform-aws-modules/vpc/"
@@ -117,8 +118,6 @@ def _vpc_name(context: FixContext, cluster: Cluster) -> str | None:
 
 def _name_in_module(context: FixContext, cluster: Cluster, resource: Resource, value: Value) -> Value:
     """The community's VPC module tags the VPC with its `name`, unless its tags say otherwise."""
-    from checker.terraform.source.bodies import arguments  # a plan alone needs no evaluator
-
     modules = {ref.address for inner in value.walk() for ref in inner.refs if "module." in ref.address}
     instance = context.site(cluster.graph, resource).instance if modules else None
     while instance:

@@ -1,8 +1,7 @@
 """Terraform's expression language, over values that remember where they came from."""
 
-from checker.terraform.language.constraints import parse_type
 from checker.terraform.language.conversion import convert
-from checker.terraform.language.evaluator import evaluate, evaluate_declared
+from checker.terraform.language.evaluator import evaluate, evaluate_declared, parse_type
 from checker.terraform.language.scope import Context, Scope
 from checker.terraform.language.types import Type
 from checker.terraform.language.values import iterate, unknown_from

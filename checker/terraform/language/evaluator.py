@@ -12,6 +12,7 @@ from checker.graph import InputError, Lazy, LimitError, Span, Unknown, Value
 from checker.inputs import limits
 from checker.terraform.language import access, branches, functions, operators
 from checker.terraform.language.call_site import CallSite
+from checker.terraform.language.constraints import read_type
 from checker.terraform.language.conversion import convert
 from checker.terraform.language.maps import (
     Pair,
@@ -26,6 +27,7 @@ from checker.terraform.language.maps import (
 from checker.terraform.language.scalars import normal, string_of
 from checker.terraform.language.scope import Scope, too_many_steps
 from checker.terraform.language.strings import concatenate
+from checker.terraform.language.types import Type
 from checker.terraform.language.values import (
     LEAF_TYPES,
     Invalid,
@@ -345,9 +347,11 @@ def _can(site: CallSite, attempts: Sequence[nodes.Expression]) -> Value:
     return site.computed(not is_failed(value), () if is_failed(value) else (value,))
 
 
-def _convert(site: CallSite, arguments: Sequence[nodes.Expression]) -> Value:
-    from checker.terraform.language.constraints import parse_type
+def parse_type(expression: nodes.Expression, scope: Scope) -> Type:
+    return read_type(expression, lambda default: evaluate(default, scope))
 
+
+def _convert(site: CallSite, arguments: Sequence[nodes.Expression]) -> Value:
     if len(arguments) != 2:
         raise Invalid("convert() takes two arguments")
     value = evaluate(arguments[0], site.scope)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 
@@ -135,8 +136,6 @@ def _are_both_owned(earlier: Block, later: Block) -> bool:
 
 
 def _unknown_kind(block: Block) -> InputError:
-    from difflib import get_close_matches
-
     meant = get_close_matches(block.kind, [*_LABEL_COUNTS, *_UNREAD_KINDS], n=1)
     hint = f'did you mean "{meant[0]}"?' if meant else "`terraform validate` explains it further"
     return InputError(block.span, f'Terraform has no block of the kind "{block.kind}"', hint=hint)

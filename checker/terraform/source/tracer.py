@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from checker.graph import UNSET, Resource, Value
 from checker.terraform.addresses import Key, Step
 from checker.terraform.language import evaluate
-from checker.terraform.language.constraints import parse_type
+from checker.terraform.language.evaluator import parse_type
 from checker.terraform.language.maps import sure_pairs
 from checker.terraform.language.scope import Scope
 from checker.terraform.language.types import Type

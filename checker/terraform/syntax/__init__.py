@@ -7,6 +7,7 @@ from functools import wraps
 from typing import TypeVar
 
 from checker.graph import SourceFile, Span
+from checker.terraform.syntax import json_body, outline, parser
 from checker.terraform.syntax.nodes import Block, Body, Expression, Literal, Template
 
 __all__ = ["attribute_names", "parse_expression", "parse_file", "parse_part", "parse_template", "peek_attribute"]
@@ -31,11 +32,7 @@ def _once_per_source(parse: Callable[[SourceFile], _Tree]) -> Callable[[SourceFi
 def parse_file(source: SourceFile) -> Body:
     """The attributes and blocks of a file. An error inside a block may be raised only when its body is read."""
     if source.is_json:
-        from checker.terraform.syntax import json_body
-
         return json_body.parse_file(source)
-    from checker.terraform.syntax import outline
-
     return outline.parse_outline(Span(source, 0, len(source.text)))
 
 
@@ -43,23 +40,17 @@ def parse_part(text: Span) -> Body:
     """A whole file, or a file's text that stands inside another, as in a heredoc."""
     if (text.start, text.end) == (0, len(text.file.text)):
         return parse_file(text.file)
-    from checker.terraform.syntax import outline
-
     return outline.parse_outline(text)
 
 
 @_once_per_source
 def parse_template(source: SourceFile) -> Template:
     """A whole file as `templatefile` reads it."""
-    from checker.terraform.syntax import parser
-
     return parser.parse_template(source)
 
 
 def parse_expression(source: SourceFile) -> Expression:
     """A text that is one expression, such as the value of `--var`."""
-    from checker.terraform.syntax import parser
-
     return parser.parse_expression(source)
 
 
@@ -69,8 +60,6 @@ def peek_attribute(block: Block, name: str) -> str | None:
         attribute = block.body.attributes.get(name)
         literal = attribute.expression if attribute else None
         return literal.value if isinstance(literal, Literal) and isinstance(literal.value, str) else None
-    from checker.terraform.syntax import outline
-
     return outline.peek_attribute(block, name)
 
 
@@ -80,6 +69,4 @@ def attribute_names(block: Block) -> Collection[str]:
         return block.attribute_starts.keys()
     if block.span.file.is_json:
         return block.body.attributes.keys()
-    from checker.terraform.syntax import outline
-
     return outline.attribute_starts(block).keys()

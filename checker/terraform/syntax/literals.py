@@ -1,6 +1,7 @@
 """How names, numbers, strings and comments are spelled."""
 
 import math
+from decimal import Decimal
 
 from checker.common.patterns import regex
 from checker.graph import LimitError, Span
@@ -47,8 +48,6 @@ def number(text: str, span: Span) -> int | float:
         return value
     if abs(value) < 2**53:
         return int(value)
-    from decimal import Decimal
-
     return int(Decimal(text))
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import csv
+import io
 import json
 from collections.abc import Callable
 from typing import Any
@@ -9,6 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from checker.graph import InputError, LimitError, Value
+from checker.inputs import yaml_text
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.functions.emitters import json_pieces, yaml_pieces
 from checker.terraform.language.functions.signature import Family, from_data, regrouped
@@ -48,8 +51,6 @@ def _as_decoded(site: CallSite, value: Value) -> Value:
 def _documents(site: CallSite, text: Value) -> list[Value]:
     if text.encodes is not None and text.parts:  # without parts, it is base64
         return [_as_decoded(site, text.encodes)]
-    from checker.inputs import yaml_text
-
     try:
         found = yaml_text.documents(replace(text, encodes=None))
     except LimitError:
@@ -112,9 +113,6 @@ def _placed(site: CallSite, data: Any, place: Value) -> Value:
 
 @FUNCTIONS.on_values("csvdecode", STRING)
 def _csvdecode(site: CallSite, text: Value) -> Value:
-    import csv
-    import io
-
     try:
         header, *rows = filter(None, csv.reader(io.StringIO(text.known_text), strict=True))
         records = [dict(zip(header, row, strict=True)) for row in rows]

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import base64
+import hashlib
+import uuid
 from collections.abc import Callable
+from urllib.parse import quote_plus
 
 from msgspec.structs import replace
 
@@ -69,15 +72,11 @@ def _codec(name: str) -> str:
 
 @FUNCTIONS.on_data("urlencode", STRING, keeps_present=True)
 def _urlencode(text: str) -> str:
-    from urllib.parse import quote_plus
-
     return quote_plus(_bytes(text))
 
 
 @FUNCTIONS.on_data("uuidv5", STRING, STRING, keeps_present=True)
 def _uuidv5(namespace: str, name: str) -> str:
-    import uuid
-
     try:
         space = (
             getattr(uuid, f"NAMESPACE_{namespace.upper()}") if namespace in _UUID_NAMESPACES else uuid.UUID(namespace)
@@ -116,8 +115,6 @@ def _of_file(name: str, change: Callable[[bytes], str]) -> None:
 
 def _hash(name: str, algorithm: str, show: Callable[[bytes], str]) -> None:
     def digest(data: bytes) -> str:
-        import hashlib  # it is slow to load, and most runs want only base64 from this family
-
         return show(hashlib.new(algorithm, data, usedforsecurity=False).digest())
 
     FUNCTIONS.on_data(name, STRING, keeps_present=True)(lambda text: digest(_bytes(text)))

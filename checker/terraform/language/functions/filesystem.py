@@ -15,6 +15,7 @@ from checker.inputs.files import absolute
 from checker.inputs.stored_forms import stored_form
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.evaluator import evaluate
+from checker.terraform.language.functions.patterns import find_matches
 from checker.terraform.language.functions.signature import Family, from_data
 from checker.terraform.language.scalars import string_of
 from checker.terraform.language.scope import Scope
@@ -84,8 +85,6 @@ def _fileexists(site: CallSite, path: Value) -> Value:
 
 @FUNCTIONS.on_values("fileset", STRING, STRING)
 def _fileset(site: CallSite, base: Value, pattern: Value) -> Value:
-    from checker.terraform.language.functions.patterns import find_matches
-
     glob = posixpath.normpath(string_of(pattern).lstrip("/"))
     fixed = re.split(r"[*?[{\\]", glob, maxsplit=1)[0].rpartition("/")[0]
     rest = glob[len(fixed) :].lstrip("/")

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 
 from checker.graph import HOLE, Value
 from checker.terraform.language.call_site import CallSite
+from checker.terraform.language.functions.patterns import replace_matches
 from checker.terraform.language.functions.signature import Family, from_data, regrouped
 from checker.terraform.language.graphemes import graphemes
 from checker.terraform.language.scalars import Number, integer_of, string_of, whole
@@ -73,8 +74,6 @@ def _replace(site: CallSite, string: Value, old: Value, new: Value) -> Value:
         return _substitute(site, string, search, new, operands)
     if string.is_unknown or new.is_unknown:
         return site.unknown(*operands)
-    from checker.terraform.language.functions.patterns import replace_matches
-
     return concatenate(site, replace_matches(site, Rope(site, string), search[1:-1], new), operands)
 
 
