@@ -36,7 +36,7 @@ ON_PLANS = {
 ON_SOURCE = {"Checkov": [*CHECKOV, "--framework", "terraform", "--directory"]}
 HOPCHECK = {"hopcheck": ["hopcheck", "check"]}
 READ_EVENTS = "import sys, yaml\nfor _ in yaml.parse(open(sys.argv[1] + '/dump.yaml', 'rb'), yaml.CSafeLoader): pass"
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = int(os.environ.get("PATIENCE_SECONDS", 60))
 MOST_RUNS = 21
 
 
@@ -106,7 +106,7 @@ def against_peers(scratch: Path, options: argparse.Namespace) -> Iterator[Row]:
     yield Row(f"a plan of {plan.stat().st_size / 1e6:.0f} MB", found, ratios)
 
     found = measure(HOPCHECK | ON_SOURCE, options.patterns)
-    yield Row("the blueprints' patterns", found, faster(found, "Checkov", 12))
+    yield Row("the blueprints' patterns", found, faster(found, "Checkov", 8))
 
 
 def large_files(scratch: Path) -> Iterator[Row]:

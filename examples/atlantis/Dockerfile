@@ -1,7 +1,7 @@
 # The official image has no Python.
-#   docker build --build-arg HOPCHECK=git+https://github.com/YOUR-ORG/hopcheck@v0.2.0 -t atlantis-hopcheck .
+#   docker build --build-arg HOPCHECK=git+https://github.com/YOUR-ORG/hopcheck@v0.3.0 -t atlantis-hopcheck .
 # For a private copy, put the wheel of the release beside this file, so that the image holds no token:
-#   docker build --build-arg HOPCHECK=/context/hopcheck-0.2.0-py3-none-any.whl -t atlantis-hopcheck .
+#   docker build --build-arg HOPCHECK=/context/hopcheck-0.3.0-py3-none-any.whl -t atlantis-hopcheck .
 ARG ATLANTIS_VERSION=v0.47.1
 FROM ghcr.io/runatlantis/atlantis:${ATLANTIS_VERSION}-alpine
 

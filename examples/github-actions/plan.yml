@@ -35,7 +35,7 @@ jobs:
           terraform plan -input=false -out=tfplan
           terraform show -json tfplan > plan.json
       - id: hopcheck
-        uses: YOUR-ORG/hopcheck@v0.2.0
+        uses: YOUR-ORG/hopcheck@v0.3.0
         with:
           working-directory: infra
           paths: plan.json

@@ -20,6 +20,6 @@ jobs:
           ref: ${{ github.event.pull_request.head.sha }}
           persist-credentials: false
       # It fetches the base of the pull request itself, and compares with it.
-      - uses: YOUR-ORG/hopcheck@v0.2.0
+      - uses: YOUR-ORG/hopcheck@v0.3.0
         with:
           changed-only: true # findings that the base has already fail nothing, so no baseline is needed

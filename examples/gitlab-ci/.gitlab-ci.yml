@@ -9,7 +9,7 @@ hopcheck:
   variables:
     HOPCHECK_PATH: . # or a plan that an earlier job left as an artifact
   before_script:
-    - pip install --quiet git+https://github.com/YOUR-ORG/hopcheck@v0.2.0
+    - pip install --quiet git+https://github.com/YOUR-ORG/hopcheck@v0.3.0
   script:
     # This sets "$@" to the arguments. The base is an ancestor of the checkout, so its own history is all that is fetched.
     - &arguments |

@@ -1,5 +1,5 @@
 repos:
   - repo: https://github.com/YOUR-ORG/hopcheck
-    rev: v0.2.0
+    rev: v0.3.0
     hooks:
       - id: hopcheck

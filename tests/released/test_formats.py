@@ -58,3 +58,10 @@ def test_the_json_report_keeps_its_fields_and_fingerprints(stored):
     assert {each["fingerprint"] for each in released["findings"]} <= {
         each["fingerprint"] for each in report["findings"]
     }
+
+
+def test_a_baseline_of_format_2_holds_in_its_own_environments(project):
+    report = project.copy(HERE / "f6bf677").check("--baseline", "baseline.json")
+    assert (report.rules, {entry["by"] for entry in report["suppressed"]}) == ([], {"baseline"})
+    project.write("envs/dev.tfvars", project.read("envs/prod.tfvars").replace("prod", "dev"))
+    assert project.check("--baseline", "baseline.json").finding("imds-workload-breaks")["environment"] == "dev"

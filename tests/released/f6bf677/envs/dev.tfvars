@@ -1,0 +1,2 @@
+stage    = "dev"
+ami_type = "BOTTLEROCKET_x86_64"

@@ -1,0 +1,2 @@
+stage    = "prod"
+ami_type = "AL2023_x86_64_STANDARD"
