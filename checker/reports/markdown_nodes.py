@@ -32,13 +32,16 @@ class NodeWriter:
         self._names = names
         self._changes = changes(result)
         self._found = {_key(node) for node in names.nodes_of(result.findings)}
-        serious = names.nodes_of(finding for finding in result.findings if finding.severity != "note")
-        self._serious = {_key(node) for node in serious}
-        self._accepted = set(map(_key, result.suppressed)) - self._serious
+        self._ranks: dict[_Key, int] = {}
+        """For the nodes with an error or a warning, the place of the gravest."""
+        for rank, finding in enumerate(result.findings):
+            for node in names.nodes_of([finding]) if finding.severity != "note" else ():
+                self._ranks.setdefault(_key(node), rank)
+        self._accepted = set(map(_key, result.suppressed)) - set(self._ranks)
 
     def changes(self) -> str:
-        """The table of what the change does to which nodes, with those that have a finding on top."""
-        ranked = sorted((row for change in self._changes for row in self._rows(change)), key=lambda row: not row[0])
+        """The table of what the change does to which nodes, with the gravest finding on top."""
+        ranked = sorted((row for change in self._changes for row in self._rows(change)), key=lambda row: row[0])
         rows = [row for _, row in ranked]
         rest = folded(count(len(rows) - _OPEN_ROWS, "more change"), [_table(_CHANGE_TITLES, rows[_OPEN_ROWS:])])
         return "\n\n".join(filter(None, (_table(_CHANGE_TITLES, rows[:_OPEN_ROWS]), rest)))
@@ -50,10 +53,10 @@ class NodeWriter:
         changing = {_key(subject) for subject in subjects if not isinstance(subject, ClusterUpgrade)}
         nodes: list[Node | RemovedNode] = [*result.removed]
         healthy: list[Node] = []
-        for node in sorted(result.nodes, key=lambda node: _key(node) not in self._serious):
+        for node in sorted(result.nodes, key=self._rank):
             if _key(node) in changing or (node.verdict not in _HEALTHY and _key(node) not in self._found):
                 nodes.append(node)
-            elif node.verdict in _HEALTHY and _key(node) not in self._serious:
+            elif node.verdict in _HEALTHY and _key(node) not in self._ranks:
                 healthy.append(node)
         blocks = []
         if rows := self._address_rows(nodes):
@@ -67,16 +70,24 @@ class NodeWriter:
             blocks.append(f"{subject} {'is' if len(healthy) == 1 else 'are'} {state}.")
         return "\n\n".join(blocks)
 
-    def _rows(self, change: NodeChange) -> Iterator[tuple[bool, _Row]]:
-        """A row for each verdict among the nodes, and whether any of them has a finding."""
+    def _rank(self, subject: Named) -> int:
+        last = len(self._result.findings)
+        return last if isinstance(subject, ClusterUpgrade) else self._ranks.get(_key(subject), last)
+
+    def _rows(self, change: NodeChange) -> Iterator[tuple[int, _Row]]:
+        """A row, with its rank, for the healthy nodes and for each other verdict."""
         by_verdict: dict[str, list[Named]] = {}
         for subject in change.subjects:
-            by_verdict.setdefault(self._verdict(subject), []).append(subject)
-        details = "<br>".join(map(prose, change.details))
-        for verdict, subjects in by_verdict.items():
-            has_finding = any(_key(each) in self._serious for each in subjects if not isinstance(each, ClusterUpgrade))
-            who = listed(map(prose, self._names.of(subjects)), most=_MOST_NAMES)
-            yield has_finding, (who, f"**{change.effect.replace(' ', '&nbsp;')}**", details, verdict)
+            is_healthy = isinstance(subject, Node) and subject.verdict in _HEALTHY
+            by_verdict.setdefault("healthy" if is_healthy else self._verdict(subject), []).append(subject)
+        effect, details = f"**{change.effect.replace(' ', '&nbsp;')}**", "<br>".join(map(prose, change.details))
+        for shared, subjects in by_verdict.items():
+            verdict, *others = set(map(self._verdict, subjects))
+            yield min(map(self._rank, subjects)), (self._who(subjects), effect, details, shared if others else verdict)
+
+    def _who(self, subjects: Sequence[Named]) -> str:
+        names = self._names.of(subjects)
+        return listed((prose(name) if " " in name else code(name) for name in names), most=_MOST_NAMES)
 
     def _verdict(self, node: Named) -> str:
         if not isinstance(node, Node):
@@ -98,9 +109,7 @@ class NodeWriter:
                 cells = [*map(prose, (*settings, sentences.origin(node))), self._verdict(node)]
             where = prose(sentences.whereabouts(self._result, node.root, []))
             alike.setdefault(("<br>".join(filter(None, (_narrow(node.address), where))), *cells), []).append(node)
-        return [
-            (listed(map(prose, self._names.of(members)), most=_MOST_NAMES), *cells) for cells, members in alike.items()
-        ]
+        return [(self._who(members), *cells) for cells, members in alike.items()]
 
 
 def _key(item: Node | RemovedNode | Suppressed) -> _Key:

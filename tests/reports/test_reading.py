@@ -71,7 +71,7 @@ def test_a_version_bump_says_what_rolls_and_what_stays(project):
     project.write("main.tf", cluster("1.34"), *groups)
     screen = first_screen(project)
     assert "| `shop/general` | **rolled** | Kubernetes 1.33 → 1.34 |" in screen
-    assert "| shop | **upgraded** | control plane 1.33 → 1.34 |" in screen
+    assert "| `shop` | **upgraded** | control plane 1.33 → 1.34 |" in screen
     assert "| `shop/pinned` | **not&nbsp;upgraded** | still on Kubernetes 1.33 |" in screen
     found = project.check("--base", "main")
     assert [(node["version_before"], node["version"]) for node in found["nodes"]] == [
