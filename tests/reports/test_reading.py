@@ -171,3 +171,12 @@ def test_what_was_not_checked_is_named_once(project):
     text = project.write("main.tf", cluster()).run("check", "--format", "markdown").stdout
     assert [text.count(f"module.nodes{number}") for number in range(7)] == [1] * 7
     assert text.count("is not downloaded") == 1
+
+
+@FOR_PEOPLE
+def test_a_refusal_is_not_repeated_as_a_snippet(project, format_name):
+    project.write("main.tf", cluster(), group(template="nodes"), template(hops=1)).write("dns.yaml", dns("dns"))
+    (fix,) = (fix for fix in project.check().finding("imds-workload-breaks")["fixes"] if fix["strategy"] == "identity")
+    assert (fix["patch"], fix["snippet"]) == (None, None)
+    text = " ".join(project.run("check", "--format", format_name).stdout.replace("`", "").split())
+    assert text.count(fix["no_patch_reason"]) == 1

@@ -69,7 +69,7 @@ class FixWriter:
         fix = Fix(
             strategy=strategy,
             title=proposal.title,
-            snippet=self._snippets[proposal.snippet] or None,
+            snippet=_without_reason(self._snippets[proposal.snippet], attempt) or None,
             language=proposal.language,
             no_patch_reason=attempt.harm or attempt.refusal,
             impact=proposal.impact or None,
@@ -108,6 +108,17 @@ class FixWriter:
         if key not in self._diffs:
             self._diffs[key] = diff_of(changes, self._secrets)
         return self._diffs[key]
+
+
+def _without_reason(snippet: str, attempt: Attempt) -> str:
+    """A part of a snippet may be only a comment on why there is no patch, which the fix says already."""
+    reason = "" if attempt.candidate else attempt.harm or attempt.refusal
+
+    def is_said(part: str) -> bool:
+        text = " ".join(word for word in part.split() if word != "#")
+        return part.startswith("#") and text.removesuffix(".") in reason
+
+    return "\n\n".join(part for part in snippet.split("\n\n") if not is_said(part))
 
 
 def _what_is_left(candidate: Candidate) -> list[str]:
