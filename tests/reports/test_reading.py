@@ -175,8 +175,9 @@ def test_what_was_not_checked_is_named_once(project):
 
 @FOR_PEOPLE
 def test_a_refusal_is_not_repeated_as_a_snippet(project, format_name):
-    project.write("main.tf", cluster(), group(template="nodes"), template(hops=1)).write("dns.yaml", dns("dns"))
+    too_old = addon(body='addon_version = "v1.11.0-eksbuild.1"')
+    project.write("main.tf", cluster(), group(template="nodes"), template(hops=1), too_old)
     (fix,) = (fix for fix in project.check().finding("imds-workload-breaks")["fixes"] if fix["strategy"] == "identity")
     assert (fix["patch"], fix["snippet"]) == (None, None)
     text = " ".join(project.run("check", "--format", format_name).stdout.replace("`", "").split())
-    assert text.count(fix["no_patch_reason"]) == 1
+    assert text.count("is too old for Pod Identity") == 1
