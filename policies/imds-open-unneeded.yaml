@@ -17,5 +17,5 @@ description: |
 
   ## Remedy
 
-  Make sure that none of your own applications uses the node role. Then set the hop limit to 1 with tokens required.
+  Make sure that none of your own applications uses the node role. Then run `hopcheck fix --strategy close`.
   That also passes Checkov's CKV_AWS_341, so remove any skip comment for it.

@@ -50,3 +50,12 @@ def test_the_readme_shows_the_real_finding_and_the_command_that_ci_runs(project)
     assert project.copy("al2023-ebs-csi").run("check", "plan.json").stdout.startswith(shown)
     steps = re.search(r"(?m)^python3 .*pytest.*$", readme)[0].split(" && ")
     assert set(steps) <= set((REPOSITORY / ".ci" / "run").read_text().splitlines())
+
+
+def test_the_guide_to_closing_imds_shows_what_its_commands_print(project):
+    guide = (REPOSITORY / "docs" / "closing.md").read_text(encoding="utf-8")
+    steps = re.findall(r"```text\n\$ hopcheck (.*?)\n(.*?)```", guide, re.DOTALL)
+    project.copy("open-nodes")
+    for command, shown in steps:
+        assert shown in project.run(*command.split(), env={"COLUMNS": "110"}).output
+    assert [finding["rule"] for finding in project.check()["findings"]] == ["node-role-unreachable"]

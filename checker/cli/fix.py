@@ -133,6 +133,8 @@ def _account(entry: Handled) -> tuple[str, ...]:
         ways = listed((f"--strategy {name}" for name in entry.strategies), "or")
         return (f"{entry.why_no_default.removesuffix('.')}: pass {ways}.",)
     title = fix.title[0].upper() + fix.title[1:]
+    if not entry.is_fixed and not fix.snippet:
+        return (f"There is no patch: {fix.no_patch_reason}.",)
     if not entry.is_fixed:
         return (f"There is no patch: {fix.no_patch_reason}.", f"{title} by hand:")
     return (f"{title}{f'; this {fix.impact}' if fix.impact else ''}.", *fix.costs)

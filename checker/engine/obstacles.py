@@ -79,7 +79,7 @@ def _in_workloads(verdict: Verdict) -> Iterator[Obstacle]:
             yield _obstacle("workload", f"{workload.title} relies on IMDS", message, advice, workload.span)
     for presence in verdict.doubtful:
         workload = presence.workload
-        message, advice = workload.notes[0].text, "pass the value that is missing, or check a plan"
+        message, advice = workload.notes[0].text, "add the file or value that is missing, or a plan, or a kubectl dump"
         if workload.reliance == "relies":
             message = f"{message}, and may run here: {presence.reason}"
             advice = "run `hopcheck fix --strategy identity`, or show where it runs"

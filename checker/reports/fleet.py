@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from msgspec.structs import asdict
@@ -52,18 +52,18 @@ def name(result: Result, cluster: FleetCluster) -> str:
 
 
 def short_names(fleet: Fleet) -> list[str]:
-    """For a table. A cluster's place is added only where its name does not tell it from the others."""
-    names = [cluster.name for cluster in fleet.clusters]
-    return [
-        each.name
-        if each.name and names.count(each.name) == 1
-        else sentences.full_name(fleet.result, each.root, each.name or "unnamed", []) + _environment(each)
-        for each in fleet.clusters
-    ]
+    """For a table. The environment, and then the root, is added only where the name does not tell a cluster apart."""
+    names = Counter(each.name for each in fleet.clusters)
+    in_environment = Counter((each.name, each.environment) for each in fleet.clusters)
 
+    def short_name(cluster: FleetCluster) -> str:
+        if cluster.name and names[cluster.name] == 1:
+            return cluster.name
+        needs_root = not (cluster.name and cluster.environment) or in_environment[cluster.name, cluster.environment] > 1
+        root = f" in {cluster.root}" if needs_root and cluster.root not in ("", ".") else ""
+        return f"{cluster.name or 'unnamed'}{root}" + (f" ({cluster.environment})" if cluster.environment else "")
 
-def _environment(cluster: FleetCluster) -> str:
-    return f" ({cluster.environment})" if cluster.environment else ""
+    return list(map(short_name, fleet.clusters))
 
 
 def node_cells(cluster: FleetCluster, node: Node, *, with_endpoint: bool) -> dict[str, str]:

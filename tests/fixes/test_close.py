@@ -10,6 +10,10 @@ OPEN = cluster() + group(template="nodes") + template(hops=2)
 NEEDS_NONE = 'version = 1\nno_imds_needed = ["*"]'
 CURL = "curl -s http://169.254.169.254/latest/meta-data/instance-id"
 EBS_IMAGE = "public.ecr.aws/ebs-csi-driver/aws-ebs-csi-driver:v1.40.0"
+OPEN_DEFAULTS = """
+  eks_managed_node_group_defaults = {
+    metadata_options = { http_tokens = "optional", http_put_response_hop_limit = 2 }
+  }"""
 NODE_CLASS = """
     apiVersion: karpenter.k8s.aws/v1
     kind: EC2NodeClass
@@ -112,8 +116,9 @@ def test_only_its_name_starts_it(project):
         cluster() + group("batch", template="nodes") + group("web", template="nodes") + template(hops=2),
         cluster() + group("all", 'for_each = toset(["batch", "web"])', ami=AL2),
         community("20.31.0", "{\n    batch = {}\n    web   = {}\n  }"),
+        community("20.31.0", "{\n    batch = {}\n    web   = {}\n  }" + OPEN_DEFAULTS),
     ],
-    ids=["template", "for_each", "module"],
+    ids=["template", "for_each", "module", "defaults"],
 )
 def test_an_address_spares_the_groups_that_share_its_code(project, text):
     project.write("main.tf", text).fix(*CLOSE, "--address", "*batch*")
@@ -133,6 +138,19 @@ def test_a_module_that_another_root_calls_keeps_that_root_open(project):
         project.write(f"{root}/main.tf", 'module "eks" {\n  source = "../modules/eks"\n}')
     project.fix("dev", *CLOSE)
     assert [project.check(root).node["hop_limit"] for root in ("dev", "prod")] == [1, 2]
+
+
+def test_the_other_environments_pass_no_null_to_a_module_that_would_fail_on_it(project):
+    call = community("20.31.0", "{\n    a = {}\n  }").replace('"shop"', '"shop-${var.env}"')
+    project.write("main.tf", 'variable "env" {}', call).write("dev.tfvars", 'env = "dev"')
+    text = project.write("prod.tfvars", 'env = "prod"').fix(*CLOSE, "--environment", "dev")["main.tf"]
+    assert (reach(project), b"null" in text) == ({"dev": False, "prod": True}, False)
+
+
+def test_an_edit_that_would_close_other_nodes_is_not_advised_by_hand(project):
+    other = SELF_MANAGED.replace('group" "nodes', 'group" "batch')
+    said = refusal(project.write("main.tf", cluster(), template(hops=2), SELF_MANAGED, other), "--address", "*.batch")
+    assert ("aws_autoscaling_group.nodes" in said, "hop_limit" in said, "by hand" in said) == (True, False, False)
 
 
 def test_an_environment_spares_the_others_and_the_roots_that_have_none(project):

@@ -25,7 +25,8 @@ def auto_mode_clusters(infrastructure: Infrastructure, clusters: Clusters) -> It
         enabled = compute.at("enabled")
         if resource and enabled.is_unknown and not resource.is_planned:
             reason = f"whether it uses Auto Mode is unknown: {enabled.unknown_reason}"
-            infrastructure.unchecked.append(Unchecked(cluster.root, resource.address, reason, cluster.environment))
+            gap = Unchecked(cluster.root, resource.address, reason, cluster.environment, may_hold_workloads=False)
+            infrastructure.unchecked.append(gap)
         if cluster.auto_mode:
             yield _node(cluster, compute)
 

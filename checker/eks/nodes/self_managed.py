@@ -65,7 +65,8 @@ def _node(
         has_hidden_tags = HOLE in tags or group.values.at("tag").is_unknown
         if _BASTION not in tags and has_hidden_tags and group.remains and graph.of_type("aws_eks_cluster"):
             reason = "its tags are unknown, and may make it a group of cluster nodes"
-            infrastructure.unchecked.append(Unchecked(graph.root, group.address, reason, graph.environment))
+            gap = Unchecked(graph.root, group.address, reason, graph.environment, may_hold_workloads=False)
+            infrastructure.unchecked.append(gap)
         return None
     cluster = clusters.of_resource(graph, group)
     evidence = infrastructure.evidence_of(cluster)

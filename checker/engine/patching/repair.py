@@ -139,6 +139,8 @@ def _round(
         for attempt in tried:
             key = key_of(attempt.case.judgement)
             fix = writer.fix_of(attempt, strategy, is_preferred=strategy == preferred_strategy(attempt.case))
+            if STRATEGIES[strategy].closes_nodes and attempt.harm:
+                fix = replace(fix, snippet=None)  # made by hand, the edit would do the same harm
             handled[key] = Handled(*key, fix, attempt in made, bool(attempt.candidate and attempt.candidate.left))
         if made:
             return list(made)

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.common.patterns import regex
+from checker.community.aws_eks import AwsEksGroup
 from checker.edits.changes import NoSoundEditError
-from checker.edits.operations import Operation, Put
-from checker.edits.values import Code, New, NewBlock, inline
+from checker.edits.operations import Operation, Put, Rewrite
+from checker.edits.values import Code, New, NewBlock, inline, nest
 from checker.eks.model import Imds, NodeSource
+from checker.eks.module_groups import module_group
 from checker.eks.nodes.options import KUBERNETES_NAMES, TERRAFORM_NAMES, Option, Wanted
 from checker.fixes.nodes import instances
 from checker.fixes.nodes.dynamic_blocks import added_block, dynamic_blocks
@@ -21,11 +23,11 @@ from checker.fixes.nodes.snippets import metadata_options
 from checker.fixes.nodes.template_copy import ec2_users, own_copy
 from checker.fixes.nodes.template_version import follow_template
 from checker.fixes.proposals import Candidate, FixContext
-from checker.graph import Resource
+from checker.graph import Resource, Span, Value
 from checker.terraform.source.lifecycle import Lifecycle
 from checker.terraform.source.module import block_name
 from checker.terraform.source.slots import Slot
-from checker.terraform.syntax.nodes import Block, Expression, GetAttribute, Index
+from checker.terraform.syntax.nodes import Block, Expression, GetAttribute, Index, Object
 
 _CONDITION = regex(r"\bvar\.([\w-]+)\s*\?")
 
@@ -47,7 +49,8 @@ class OptionSlots(Struct, frozen=True):
 
     def puts(self, lead: Slot) -> list[Put]:
         places = {option: self._place(option, lead) for option in self.wanted}
-        return [Put(slot, self.wanted[option]) for option, slot in places.items() if slot]
+        names = {slot.path[-1] for slot in places.values() if slot and slot.path}
+        return [Put(_repeating_all_but(slot, names), self.wanted[option]) for option, slot in places.items() if slot]
 
     def _place(self, option: Option, lead: Slot) -> Slot | None:
         """A setting that is wrong is written. One that is merely left out is written if it belongs beside `lead`."""
@@ -62,6 +65,12 @@ class OptionSlots(Struct, frozen=True):
         if beside and (beside[0].current is None or len(beside[0].path) > 1):
             return beside[0]
         return None
+
+
+def _repeating_all_but(slot: Slot, names: Container[object]) -> Slot:
+    """A new map repeats the one that it hides, which must not undo the other options that are written there."""
+    kept = {name: value for name, value in slot.hidden.entries.items() if name not in names}
+    return replace(slot, hidden=Value(kept)) if slot.hidden.entries else slot
 
 
 def _is_beside(slot: Slot, lead: Slot) -> bool:
@@ -102,7 +111,9 @@ def settings_candidates(context: FixContext, node: NodeSource, wanted: Wanted, n
     for place in places(context, node, leads, _hop_limit_slots):
         puts = options.puts(place.slot)
         is_shared = is_shared or place.is_shared
-        yield Candidate([*(_conditional(puts, place.condition) if place.condition else puts), *following])
+        operations = list(_conditional(node, puts, place.condition) if place.condition else puts)
+        if operations:
+            yield Candidate([*operations, *following])
     if idle:
         for block in _blocks_beside_idle(context, node, wanted):
             yield Candidate([block, *following])
@@ -172,7 +183,7 @@ def _flips(context: FixContext, node: NodeSource) -> Iterator[Put]:
                 yield Put(slots[0], not value)
 
 
-def _conditional(plain: Sequence[Put], condition: str) -> Iterator[Operation]:
+def _conditional(node: NodeSource, plain: Sequence[Put], condition: str) -> Iterator[Operation]:
     """The same settings for some instances only."""
     first = plain[0].slot
     if len(first.path) > 1 and first.holder is not None:
@@ -180,10 +191,22 @@ def _conditional(plain: Sequence[Put], condition: str) -> Iterator[Operation]:
         if isinstance(first.holder, Block) and isinstance(first.path[1], int):
             loop: dict[str, New] = {"for_each": Code(f"{condition} ? [1] : []"), "content": NewBlock(entries)}
             yield Put(replace(first, path=("dynamic",)), NewBlock(loop, (str(first.path[0]),)))
-        else:
+        elif not _refuses_null(node):
             yield Put(replace(first, path=first.path[:-1]), Code(f"{condition} ? {inline(entries)} : null"))
+        elif isinstance(first.holder, Object):
+            repeated = {name: value.plain() for name, value in first.hidden.entries.items()}
+            added = inline(nest(first.path[:-1], repeated | entries))
+            span = first.holder.span
+            yield Rewrite(Span(span.file, span.start, span.start), "merge(")
+            yield Rewrite(Span(span.file, span.end, span.end), f", {condition} ? {added} : {{}})")
         return
     for put in plain:
         current = put.slot.current
         otherwise = instances.operand(current) if isinstance(current, Expression) else "null"
         yield Put(put.slot, Code(f"{condition} ? {inline(put.value)} : {otherwise}"))
+
+
+def _refuses_null(node: NodeSource) -> bool:
+    """Before version 21, the community module takes the length of `metadata_options`, so null fails the plan."""
+    group = module_group(node)
+    return isinstance(group, AwsEksGroup) and group.major < 21
