@@ -13,6 +13,7 @@ from checker.config.validation import nearest
 from checker.edits.changes import Changes, Hunk, NoSoundEditError, applied, difference
 from checker.edits.writer import write_all
 from checker.engine.analysis import Analysis
+from checker.engine.filtering import filtered
 from checker.engine.patching.cases import FindingKey, SubjectKey, case_of, has_outcome, key_of, place_of
 from checker.engine.patching.diffs import Diff, diff_of
 from checker.engine.patching.left_out import Unexamined, left_out
@@ -21,7 +22,6 @@ from checker.engine.patching.open_nodes import kept_open, open_nodes
 from checker.engine.patching.other_roots import OtherRoots
 from checker.engine.patching.reach import Reach
 from checker.engine.patching.trials import Attempt, after, attempts, combined
-from checker.engine.results import filtered
 from checker.engine.secrets import Secrets
 from checker.fixes.proposals import FixCase
 from checker.fixes.strategies import preferred_strategy, strategies_for, why_no_default
