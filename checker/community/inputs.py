@@ -44,8 +44,12 @@ class ModuleInputs(Struct, frozen=True):
         floor = self._floor
         return any(each.since <= floor <= each.last for runs in self._holder(holder).values() for each in runs)
 
-    def names(self, holder: str) -> list[str]:
-        return [name for name in self._holder(holder) if self.taken(holder, name)]
+    def names(self, holder: str) -> Sequence[str]:
+        return _names(self, holder)
+
+    def required(self, holder: str) -> Sequence[str]:
+        """The names that every allowed release requires, among those that take them."""
+        return _required(self, holder)
 
     def taken(self, holder: str, name: str) -> list[Input]:
         runs, floor = self.history(holder, name), self._floor
@@ -70,6 +74,16 @@ def count_refused(module: str, subfolder: str, major: int, arguments: Collection
     known = _inputs(module, subfolder, "")
     runs = (known[name] for name in arguments if name in known)
     return sum(not any(each.since.major <= major <= each.last.major for each in run) for run in runs)
+
+
+@cache
+def _names(inputs: ModuleInputs, holder: str) -> Sequence[str]:
+    return [name for name in _inputs(inputs.module, inputs.subfolder, holder) if inputs.taken(holder, name)]
+
+
+@cache
+def _required(inputs: ModuleInputs, holder: str) -> Sequence[str]:
+    return [name for name in inputs.names(holder) if all(each.is_required for each in inputs.taken(holder, name))]
 
 
 @cache

@@ -269,8 +269,6 @@ class NodeTraits(Struct, frozen=True, kw_only=True):
     """What joins an instance to the cluster, if the image does not decide that."""
     is_managed_group: bool = False
     """EKS makes the nodes from `ami_type` and the group's other arguments, so a launch template is optional."""
-    replacing_arguments: tuple[str, ...] = ()
-    """The arguments of its resource that cannot change without a replacement."""
     is_locked: bool = False
     """AWS fixes the IMDS settings, and keeps the node role for itself."""
     has_pools: bool = False

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from checker.common.patterns import regex
 from checker.common.versions import Constraint, Version
-from checker.graph import Span
+from checker.graph import InputError, Span
 from checker.terraform.language import evaluate
 from checker.terraform.source.graph import SourceGraph
-from checker.terraform.syntax import parse_part
+from checker.terraform.syntax import parse_file, parse_part, peek_attribute
 from checker.terraform.syntax.nodes import Attribute, Block
 
 _LOCK_FILE = ".terraform.lock.hcl"
-_LOCKED = regex(r'provider\s+"[^"]*/hashicorp/aws"\s*\{\s*version\s*=\s*"([\d.]+)"')
+_RELEASE = regex(r"[\d.]+")
 
 
 def provider_held_below(graph: SourceGraph, needed: Version) -> str:
@@ -24,12 +25,26 @@ def provider_held_below(graph: SourceGraph, needed: Version) -> str:
         later = (needed, Version(needed.major, needed.minor + 1))
         if constraint and constraint.floor < needed and not any(map(constraint.allows, later)):
             return f"{attribute.span} holds it below that"
-    files, path = graph.evaluation.context.files, graph.directory / _LOCK_FILE
-    if _LOCK_FILE in files.names(graph.directory):
-        lock = files.source(path)
-        if (locked := _LOCKED.search(lock.text)) and Version.parse(locked[1]) < needed:
-            return f"{Span(lock, *locked.span(1))} locks {locked[1]}; run `terraform init -upgrade` first"
+    written = _locked_version(graph)
+    if written and Version.parse(version := written.text) < needed:
+        return f"{written} locks {version}; run `terraform init -upgrade` first"
     return ""
+
+
+def _locked_version(graph: SourceGraph) -> Span | None:
+    """The AWS provider's version in the lock file, without its quotes. A lock file that does not parse has none."""
+    files = graph.evaluation.context.files
+    if _LOCK_FILE not in files.names(graph.directory):
+        return None
+    lock = files.source(graph.directory / _LOCK_FILE)
+    with suppress(InputError):
+        for block in parse_file(lock).blocks_of("provider"):
+            if "".join(block.labels).endswith("/hashicorp/aws") and _RELEASE.fullmatch(
+                peek_attribute(block, "version") or ""
+            ):
+                span = block.body.attributes["version"].expression.span
+                return Span(lock, span.start + 1, span.end - 1)
+    return None
 
 
 def settings_of(graph: SourceGraph) -> Iterator[Block]:

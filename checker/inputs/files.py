@@ -154,10 +154,6 @@ class Files:
         """Every file read so far."""
         return [self.source(path) for path in self._sources]
 
-    def listed_folders(self) -> list[Path]:
-        """Every folder listed so far."""
-        return list(self._listings)
-
     def head(self, path: Path, size: int) -> bytes:
         """The first bytes of a file as it is saved, to tell whether the rest is worth reading."""
         return self._tree.head(path, size)

@@ -10,8 +10,7 @@ from msgspec.structs import replace
 from checker.common.patterns import regex
 from checker.graph import Value, unknown
 from checker.inputs.yaml_text import substituted
-from checker.kubernetes.kustomize_patches import put
-from checker.kubernetes.values import with_holes_filled
+from checker.kubernetes.values import put, with_holes_filled
 
 _OWN_PLACEHOLDER = regex(r"\$\{ARGOCD_APP_\w+\}")
 _VARIABLE = regex(r"\$(?:\$|\{(\w+)\}|([A-Za-z_]\w*))")

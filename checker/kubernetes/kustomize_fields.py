@@ -17,11 +17,11 @@ from checker.kubernetes.go_templates import filled
 from checker.kubernetes.kustomize_build import Build
 from checker.kubernetes.kustomize_images import ImageChanges
 from checker.kubernetes.kustomize_names import change_charts
-from checker.kubernetes.kustomize_patches import get, put, selects
+from checker.kubernetes.kustomize_patches import selects
 from checker.kubernetes.manifests import Manifest, release_manifest
 from checker.kubernetes.releases import Kustomized, Release, Values
 from checker.kubernetes.repository import Repository
-from checker.kubernetes.values import first_given
+from checker.kubernetes.values import first_given, get, put
 
 _FIELD_STEP = regex(r"\[([^\]]*)\]|((?:\\.|[^.\\])+)")
 _TEMPLATED_NAME = Unknown("Helm makes the name of its release from a template")

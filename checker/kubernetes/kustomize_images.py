@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from checker.graph import HOLE, Unknown, Value, wrap
 from checker.kubernetes import pods
-from checker.kubernetes.kustomize_patches import fits, put
+from checker.kubernetes.kustomize_patches import fits
 from checker.kubernetes.manifests import Manifest
-from checker.kubernetes.values import joined
+from checker.kubernetes.values import joined, put
 
 _OPEN_IMAGE = Unknown("Kustomize sets a part of its image to a value that is not known", present=True)
 

@@ -11,10 +11,9 @@ from checker.graph import Value
 from checker.kubernetes import pods
 from checker.kubernetes.kustomize_build import Build
 from checker.kubernetes.kustomize_images import ImageChanges
-from checker.kubernetes.kustomize_patches import put
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.releases import Kustomized, Release
-from checker.kubernetes.values import may_share
+from checker.kubernetes.values import may_share, put
 
 _WITHOUT_AFFIXES = ("Namespace", "CustomResourceDefinition", "APIService")
 

@@ -8,9 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from checker.graph import UNSET, Unknown, Value, wrap
-from checker.inputs import limits
 from checker.kubernetes.manifests import Manifest
-from checker.kubernetes.values import is_map, opened
+from checker.kubernetes.values import get, is_map, merge_entries, opened, put
 
 PATCH_LISTS = ("patchesStrategicMerge", "patches", "patchesJson6902")
 
@@ -105,15 +104,11 @@ def _merge(base: Value, patch: Value, keys: Mapping[str, str], name: str = "") -
         return replace(base, data=list(_merge_lists(base.elements, patch.elements, keys, keys[name])))
     if not (is_map(base) and is_map(patch)) or patch.at("$patch").text == "replace":
         return patch
-    if isinstance(patch.data, Unknown):
-        base = opened(base, patch.data)
-    entries = dict(base.entries)
-    for key, entry in patch.entries.items():
-        if entry.is_unset or is_deletion(entry):
-            entries.pop(key, None)
-        else:
-            entries[key] = _merge(entries.get(key, UNSET), entry, keys, key)
-    return _with_entries(base, entries)
+
+    def merge_entry(key: str, entry: Value, change: Value) -> Value | None:
+        return None if change.is_unset or is_deletion(change) else _merge(entry, change, keys, key)
+
+    return merge_entries(base, patch, merge_entry)
 
 
 def _merge_lists(base: list[Value], patch: list[Value], keys: Mapping[str, str], key: str) -> Iterator[Value]:
@@ -148,44 +143,3 @@ def _operate(body: Value, operation: Value) -> tuple[Value, Value]:
 
 def _pointer(path: Value) -> list[str]:
     return [step.replace("~1", "/").replace("~0", "~") for step in path.known_text.split("/")[1:]]
-
-
-def get(value: Value, path: Sequence[str]) -> Value:
-    for step in path:
-        value = value.at(_index(value.elements, step) if isinstance(value.data, list) else step)
-    return value
-
-
-def put(base: Value, path: Sequence[str], value: Value, *, inserts: bool = False) -> Value:
-    """`base` with a value at a path; an unset value removes what is there."""
-    if not path:
-        return value
-    if len(path) > limits.NESTING:
-        return base
-    step, rest = path[0], path[1:]
-    if isinstance(base.data, list) or step == "-":
-        elements = list(base.elements)
-        index = _index(elements, step)
-        if rest and index == len(elements) and "=" in step:
-            elements.append(Value({step.partition("=")[0]: Value(step.partition("=")[2])}))
-        child = put(Value(elements).at(index), rest, value, inserts=inserts)
-        end = index if inserts and not rest else index + 1
-        elements[index:end] = [] if child.is_unset else [child]
-        return replace(base, data=elements)
-    entries = dict(base.entries)
-    entries[step] = put(entries.get(step, UNSET), rest, value, inserts=inserts)
-    return _with_entries(base, {name: entry for name, entry in entries.items() if name != step or not entry.is_unset})
-
-
-def _index(elements: list[Value], step: str) -> int:
-    """A step into a list is a position, `-` for its end, or `key=value`."""
-    if step.isdecimal() and len(step) < 10:
-        return int(step)
-    key, _, wanted = step.partition("=")
-    return next((index for index, each in enumerate(elements) if each.at(key).text == wanted), len(elements))
-
-
-def _with_entries(base: Value, entries: dict[str, Value]) -> Value:
-    if isinstance(cause := base.data, Unknown):
-        return replace(base, data=replace(cause, entries=tuple((Value(name), v) for name, v in entries.items())))
-    return replace(base, data=entries)

@@ -16,10 +16,10 @@ from checker.inputs.yaml_text import documents, substituted
 from checker.kubernetes.chart_copies import ChartCopy
 from checker.kubernetes.charts import LocalChart
 from checker.kubernetes.helm import Helm, Job
-from checker.kubernetes.kustomize_patches import put, with_unknown_changes
+from checker.kubernetes.kustomize_patches import with_unknown_changes
 from checker.kubernetes.manifests import IRRELEVANT_KIND, objects_in
 from checker.kubernetes.releases import Release, patched
-from checker.kubernetes.values import is_map
+from checker.kubernetes.values import is_map, put
 
 _STAND_IN = regex(r"hopcheck(\d+)value")
 _SEPARATOR = regex(r"^---[ \t]*\r?$", re.MULTILINE)

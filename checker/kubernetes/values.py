@@ -33,12 +33,20 @@ def is_map(value: Value) -> bool:
 
 
 def select(value: Value, path: Steps) -> Iterator[Value | Unknown]:
-    """What is written at `path`, where `*` is every element or entry. An `Unknown` is a part that is out of sight."""
+    """The values at `path`, with an `Unknown` for each part that cannot be read.
+
+    `*` is every element or entry, and `**` is any depth of maps.
+    """
     if not path:
         if not value.is_unset:
             yield value
         return
     step = path[0]
+    if step == "**":
+        yield from select(value, path[1:])
+        for inner in filter(is_map, value.entries.values()):
+            yield from select(inner, path)
+        return
     if step == "*":
         children = value.elements or list(value.entries.values())
     elif isinstance(step, int):
@@ -171,12 +179,21 @@ def opened(base: Value, cause: Unknown) -> Value:
 def _merge(base: Value, layer: Value) -> Value:
     if not is_map(layer) or not (is_map(base) or base.is_unknown):
         return layer
+    both = merge_entries(base, layer, lambda _, entry, change: _merge(entry, change))
+    return _map(dict(both.entries), layer, both)
+
+
+def merge_entries(base: Value, layer: Value, merge_entry: Callable[[str, Value, Value], Value | None]) -> Value:
+    """One map laid over another. Helm and Kustomize differ in `merge_entry`, which returns None to remove a key."""
     if isinstance(layer.data, Unknown):
         base = opened(base, layer.data)
     entries = dict(base.entries)
-    for name, entry in layer.entries.items():
-        entries[name] = _merge(base.at(name), entry)
-    return _map(entries, layer, base)
+    for name, change in layer.entries.items():
+        if (entry := merge_entry(name, base.at(name), change)) is None:
+            entries.pop(name, None)
+        else:
+            entries[name] = entry
+    return _with_entries(base, entries)
 
 
 def _assign(base: Value, path: Steps, value: Value) -> Value:
@@ -199,3 +216,44 @@ def _map(entries: dict[str, Value], place: Value, beneath: Value) -> Value:
     if isinstance(cause := beneath.data, Unknown):
         data = Unknown(cause.reason, cause.variables, entries=tuple((Value(k), v) for k, v in entries.items()))
     return Value(data, place.span, place.default_of, sensitive=place.sensitive, key=place.key)
+
+
+def get(value: Value, path: Sequence[str]) -> Value:
+    for step in path:
+        value = value.at(_index(value.elements, step) if isinstance(value.data, list) else step)
+    return value
+
+
+def put(base: Value, path: Sequence[str], value: Value, *, inserts: bool = False) -> Value:
+    """`base` with a value at a path; an unset value removes what is there."""
+    if not path:
+        return value
+    if len(path) > limits.NESTING:
+        return base
+    step, rest = path[0], path[1:]
+    if isinstance(base.data, list) or step == "-":
+        elements = list(base.elements)
+        index = _index(elements, step)
+        if rest and index == len(elements) and "=" in step:
+            elements.append(Value({step.partition("=")[0]: Value(step.partition("=")[2])}))
+        child = put(Value(elements).at(index), rest, value, inserts=inserts)
+        end = index if inserts and not rest else index + 1
+        elements[index:end] = [] if child.is_unset else [child]
+        return replace(base, data=elements)
+    entries = dict(base.entries)
+    entries[step] = put(entries.get(step, UNSET), rest, value, inserts=inserts)
+    return _with_entries(base, {name: entry for name, entry in entries.items() if name != step or not entry.is_unset})
+
+
+def _index(elements: list[Value], step: str) -> int:
+    """A step into a list is a position, `-` for its end, or `key=value`."""
+    if step.isdecimal() and len(step) < 10:
+        return int(step)
+    key, _, wanted = step.partition("=")
+    return next((index for index, each in enumerate(elements) if each.at(key).text == wanted), len(elements))
+
+
+def _with_entries(base: Value, entries: dict[str, Value]) -> Value:
+    if isinstance(cause := base.data, Unknown):
+        return replace(base, data=replace(cause, entries=tuple((Value(name), v) for name, v in entries.items())))
+    return replace(base, data=entries)

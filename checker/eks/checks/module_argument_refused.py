@@ -77,8 +77,8 @@ def _wrong_shapes(passed: Passed) -> Iterator[Fault]:
 
 def _missing_attributes(passed: Passed) -> Iterator[Fault]:
     inputs, value = passed.inputs, passed.value
-    for key in inputs.names(passed.holder) if value.own_span and not value.is_unknown else ():
-        if key not in value.entries and all(each.is_required for each in inputs.taken(passed.holder, key)):
+    for key in inputs.required(passed.holder) if value.own_span and not value.is_unknown else ():
+        if key not in value.entries:
             where = ".".join(map(str, passed.path))
             advice = _advice(passed, key) or _advice(passed, "") or f"add {key}"
             caption = advice if value.entries else "for none, write null"

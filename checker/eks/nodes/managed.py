@@ -40,7 +40,6 @@ MANAGED = NodeTraits(
     label_prefixes=("eks.amazonaws.com/capacityType", "eks.amazonaws.com/nodegroup", "eks.amazonaws.com/sourceLaunch"),
     roll_out="EKS replaces the nodes a few at a time, within update_config and pods' disruption budgets.",
     is_managed_group=True,
-    replacing_arguments=("disk_size", "remote_access", "capacity_type"),
 )
 IMAGINED_ARGUMENT = regex(r"metadata|hop_limit|http_tokens|imds")
 """People write these on a node group, which has no such argument."""

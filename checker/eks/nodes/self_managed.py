@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from checker.community import aws_eks
+from checker.eks.bootstrap.registration import registration_of
 from checker.eks.clusters import Clusters
 from checker.eks.model import Boot, Imds, Infrastructure, NodeShape, NodeSource, NodeTraits, Registration, Taint
 from checker.eks.nodes import images, options
@@ -134,8 +135,6 @@ def _node(
 def _registration(graph: Graph, user_data: Value) -> Registration:
     if not user_data.is_given:
         return Registration()
-    from checker.eks.bootstrap.registration import registration_of
-
     return registration_of(Boot(user_data=user_data, graph=graph))
 
 

@@ -16,7 +16,7 @@ from checker.graph import UNSET, Unknown, Value, unknown, wrap
 from checker.graph.logic import Answer, all_of, any_of, negated
 from checker.kubernetes.config_formats import read_config
 from checker.kubernetes.unlisted import UNLISTED, counts_for
-from checker.kubernetes.values import Steps, gives, is_map, select, steps
+from checker.kubernetes.values import gives, is_map, select, steps
 
 Found = Iterator[Value | Unknown]
 """Settings that are in sight, and the reasons why there may be more."""
@@ -47,7 +47,7 @@ class Conditions:
         for name in condition.env_files:
             yield any_of(path if isinstance(path, Unknown) else self._has_file(path) for path in self._variable(name))
         for path in condition.settings:
-            yield any_of(_one_fits(_search(tree, steps(path)), condition) for tree in self._configuration)
+            yield any_of(_one_fits(select(tree, steps(path)), condition) for tree in self._configuration)
         if condition.secret:
             yield self._files.contents(Store("Secret", Value(condition.secret))) is not None
         for path in condition.secret_names:
@@ -163,17 +163,6 @@ class Conditions:
 
 def _secret_name(variable: Value) -> str | None:
     return variable.at("secretKeyRef", "name").text
-
-
-def _search(tree: Value, path: Steps) -> Found:
-    """As `select`, where a leading `**` stands for any depth."""
-    if path[:1] != ("**",):
-        yield from select(tree, path)
-        return
-    yield from select(tree, path[1:])
-    for child in tree.entries.values():
-        if is_map(child):
-            yield from _search(child, path)
 
 
 def _one_fits(found: Iterable[Value | Unknown], condition: WorkloadCondition) -> Answer:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 
 from msgspec import Struct
 
 from checker.common.patterns import matches_glob
-from checker.graph import Graph, Ref, Unknown, Value
+from checker.graph import Graph, Ref, Unknown, Value, wrap
 from checker.kubernetes.values import parsed
 
 _NODE_POLICIES = {
@@ -126,13 +128,21 @@ def statements_of(graph: Graph | None, policy: Value) -> list[Statement] | None:
     """From a policy's JSON text or its data source. None if they are not all in sight."""
     document = policy if policy.entries else policy.encodes
     if document is None and policy.known_text.lstrip().startswith("{"):
-        document = parsed(policy)
+        document = _decoded(policy)
     if document is not None:
         written = one_or_many(document.at("Statement"))
         is_whole = written and all(each.entries and not each.is_unknown for each in written)
         return [_from_json(each) for each in written] if is_whole else None
     source = graph.get(policy.refs[0].address) if graph and len(policy.refs) == 1 and not policy.parts else None
     return _from_data_source(graph, source.values) if source and source.type == _DOCUMENT else None
+
+
+def _decoded(policy: Value) -> Value:
+    """Text from a plan has no lines to keep, so it does without the YAML reader, whose import is 6% of a usual run."""
+    if policy.text and policy == Value(policy.text):
+        with suppress(ValueError, RecursionError):
+            return wrap(json.loads(policy.text))
+    return parsed(policy)
 
 
 def _from_json(statement: Value) -> Statement:

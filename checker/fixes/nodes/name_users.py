@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from checker.common.patterns import regex
 from checker.eks.model import NodeSource
 from checker.fixes.proposals import FixContext
-from checker.graph import SourceFile, Span
+from checker.graph import InputError, SourceFile, Span
+from checker.terraform.syntax import nodes, parse_file
 
 if TYPE_CHECKING:
     from checker.terraform.source.instance import ModuleInstance
@@ -26,9 +28,13 @@ _HAS_VALUE = regex(r"""["']?[ \t]*[:=]""")
 _VALUES = regex(r"""\bvalues?["']?\s*[:=]\s*(\[[^]]*\]|(?:- .*\s*)+|.*)""")
 _NEAR = 300
 _COMMENT = regex(r"\s*(?:#|//)")
-_TOP_LEVEL_BLOCK = regex(r"(?m)^(\w+)\b.*")
-_NODE_RESOURCE = regex(r'resource\s+"?aws_(?:eks_node_group|launch_template|autoscaling_group(?:_tag)?|ec2_tag)\b')
-_HOLDER = regex(r"""(?:([\w-]+)["']?\s*=\s*(?:merge\([^={}]*)?|(\w+)\s*)\Z""")
+_NODE_RESOURCES = (
+    "aws_eks_node_group",
+    "aws_launch_template",
+    "aws_autoscaling_group",
+    "aws_autoscaling_group_tag",
+    "aws_ec2_tag",
+)
 _TAGS = regex(r"(?:\w+_)?(?<!selector_)(?<!filter_)tags?")
 _LABELS = regex(r"(?:k8s_|kubernetes_)?labels")
 
@@ -69,22 +75,36 @@ def _is_put_on_nodes(source: SourceFile, use: re.Match[str]) -> bool:
     """Whether the mention is a tag or a label that Terraform sets. That selects nothing, whatever the group's name."""
     if use["lookup"] or source.path.suffix not in (".tf", ".tofu", ".tfvars", ".hcl"):
         return False
-    before = source.text[: use.start()]
-    block = next(reversed(list(_TOP_LEVEL_BLOCK.finditer(before))), None)
-    if block is None or block[1] == "data" or (block[1] == "resource" and not _NODE_RESOURCE.match(block[0])):
+    try:
+        around = list(nodes.enclosing(parse_file(source), Span(source, *use.span())))
+    except InputError:
         return False
-    holder = _holder(before[block.start() :])
+    top = around[0] if around and isinstance(around[0], nodes.Block) else None
+    kind = top.kind if top else ""
+    if top and (kind == "data" or (kind == "resource" and "".join(top.labels[:1]) not in _NODE_RESOURCES)):
+        return False
+    holder = _holder(around)
     # A local's labels could as well be a node selector.
-    return bool(_TAGS.fullmatch(holder) or (block[1] != "locals" and _LABELS.fullmatch(holder)))
+    return bool(_TAGS.fullmatch(holder) or (kind != "locals" and _LABELS.fullmatch(holder)))
 
 
-def _holder(text: str) -> str:
-    """The name of the argument or block whose brace is still open at the end of a text."""
-    opened: list[int] = []
-    for brace in re.finditer(r"[{}]", text):
-        opened = [*opened, brace.start()] if brace[0] == "{" else opened[:-1]
-    found = _HOLDER.search(text[: opened[-1]][-_NEAR:]) if opened else None
-    return found[1] or found[2] if found else ""
+def _holder(around: Sequence[nodes.Block | nodes.Attribute | nodes.Expression]) -> str:
+    """The name of the innermost block or object around a mention. An object has the name that it is assigned to."""
+    holder = assigned_to = ""
+    for node, inner in zip_longest(around, around[1:]):
+        match node:
+            case nodes.Block():
+                holder = "" if node.labels else node.kind
+            case nodes.Attribute():
+                assigned_to = node.name
+            case nodes.Object():
+                holder = assigned_to
+                assigned_to = next((key.span.text.strip('"') for key, value in node.items if value is inner), "")
+            case nodes.Call(name="merge"):
+                pass
+            case _:
+                assigned_to = ""
+    return holder
 
 
 def _values_near(use: re.Match[str]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from checker.graph import InputError, Lazy, LimitError, Span, Unknown, Value
 from checker.inputs import limits
@@ -102,14 +102,14 @@ def skipped(expressions: Sequence[nodes.Expression], scope: Scope) -> Value:
     return Value(Lazy(("references",), references))
 
 
-def _references(part: object) -> Iterator[nodes.Expression]:
+def _references(part: nodes.Expression) -> Iterator[nodes.Expression]:
     start = part
     while isinstance(start, nodes.GetAttribute):
         start = start.target
-    if isinstance(start, nodes.Name) and isinstance(part, nodes.GetAttribute | nodes.Name):
+    if isinstance(start, nodes.Name):
         yield part
-    elif isinstance(part, nodes.Expression | tuple):
-        for inner in part if isinstance(part, tuple) else astuple(part):
+    else:
+        for inner in nodes.children(part):
             yield from _references(inner)
 
 

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
-from msgspec.structs import astuple
 
 from checker.graph import UNSET, Span, Value
 from checker.inputs.scanner import TERRAFORM_SUFFIXES
@@ -112,17 +111,5 @@ def tuple_at(span: Span) -> nodes.Tuple | None:
     """The list that is written at a span, if it is written in HCL."""
     if not span.file.path.name.endswith((*TERRAFORM_SUFFIXES, *VARIABLE_FILE_SUFFIXES, ".hcl")):
         return None
-    pending: list[object] = [parse_file(span.file)]
-    while pending:
-        match pending.pop():
-            case nodes.Tuple() as found if found.span == span:
-                return found
-            case Block() as block if block.span.covers(span):
-                pending.append(block.body)
-            case nodes.Body() | nodes.Attribute() | Expression() as node:
-                pending += astuple(node)
-            case dict() as attributes:
-                pending += attributes.values()
-            case list() | tuple() as children:
-                pending += children
-    return None
+    around = nodes.enclosing(parse_file(span.file), span)
+    return next((node for node in around if isinstance(node, nodes.Tuple) and node.span == span), None)

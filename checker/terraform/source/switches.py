@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from msgspec import Struct
-from msgspec.structs import astuple
 
 from checker.graph import Span, Value
 from checker.terraform.addresses import within, without_keys
@@ -143,7 +142,7 @@ def _entry_around(span: Span) -> Expression | None:
         if expression.span.covers(span):
             entry = expression if expression in values else entry
             values += [item for _, item in expression.items] if isinstance(expression, nodes.Object) else []
-            pending += _parts(expression)
+            pending += nodes.children(expression)
     return entry
 
 
@@ -157,16 +156,8 @@ def _deciding_parts(expression: Expression, scope: Scope) -> list[Expression]:
             return [side for side in (left, right) if evaluate(side, scope).boolean is result]
         case nodes.For(collection=collection):
             return [collection]
-    return _parts(expression)
+    return nodes.children(expression)
 
 
 def _has_reference(expression: Expression) -> bool:
-    return isinstance(expression, nodes.Name) or any(map(_has_reference, _parts(expression)))
-
-
-def _parts(expression: Expression) -> list[Expression]:
-    fields = list(astuple(expression))
-    for field in fields:
-        if isinstance(field, tuple):
-            fields += field
-    return [field for field in fields if isinstance(field, Expression)]
+    return any(isinstance(inner, nodes.Name) for inner in nodes.walk(expression))

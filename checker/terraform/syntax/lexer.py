@@ -13,7 +13,7 @@ from msgspec import Struct
 from checker.common.patterns import regex
 from checker.graph import SourceFile, Span
 from checker.inputs import limits
-from checker.terraform.syntax import errors, literals, plain_lines
+from checker.terraform.syntax import errors, literals
 from checker.terraform.syntax.literals import BLANK_LINES, ESCAPE, GAP, LINE_COMMENT, LITERAL_STRING, NAME, WHITESPACE
 
 
@@ -22,12 +22,6 @@ class Token(Struct, gc=False):
     start: int
     end: int
     value: str = ""
-
-
-class Finished(Token, gc=True):
-    """A plain line or a reference. Its kind is the symbol of the grammar that it stands for."""
-
-    node: object = None
 
 
 _OPERATORS = {
@@ -39,16 +33,13 @@ _OPERATORS = {
 _BRACKETS = {"(": "LPAR", ")": "RPAR", "[": "LSQB", "]": "RSQB", "{": "LBRACE", "}": "RBRACE", "~}": "RBRACE"}
 _CLOSERS = {"(": (")",), "[": ("]",), "{": ("}",), "$": ("}", "~}"), "%": ("}", "~}")}
 _OPERAND_ENDS = frozenset(
-    {"NAME", "expr_term", "INT_LITERAL", "TEMPLATE_STRING", "DBLQUOTE",
+    {"NAME", "INT_LITERAL", "TEMPLATE_STRING", "DBLQUOTE",
      "RPAR", "RSQB", "RBRACE", "ATTR_SPLAT", "FULL_SPLAT_START"}
 )  # fmt: skip
-_BEFORE_OPERAND = frozenset(
-    {*_OPERATORS.values(), "LPAR", "LSQB", "INTERP_START"} - {"DOT", "COLONS", "ELLIPSIS", "ASTERISK"}
-)
 
 _CODE = regex(
     rf"""{GAP}(?>{LINE_COMMENT})?+(?:
-      (?P<name>{NAME})(?P<steps>(?>\.{NAME}){{1,9}})?+
+      (?P<name>{NAME})
     | (?P<newline>\n){BLANK_LINES}
     | (?P<string>{LITERAL_STRING})
     | (?P<template>"|<<-?{NAME}\r?\n)
@@ -79,11 +70,8 @@ class Lexer:
         self._source = source
         self._text = source.text
         self._end = end
-        self._is_body = False
-        """The tokens of any other text may yet be moved, as in JSON, and a finished node cannot be."""
 
     def body(self, start: int, depth: int) -> int:
-        self._is_body = True
         return self._code(start, _HEADER, None, depth)
 
     def expression(self, start: int) -> int:
@@ -143,11 +131,6 @@ class Lexer:
             match = next_match(text, position, limit)
             assert match and match.lastgroup
             group = match.lastgroup
-            if group == "steps":
-                group = "name"
-                if self._is_body and tokens and tokens[-1].kind in _BEFORE_OPERAND and self._reference(match):
-                    position = match.end()
-                    continue
             start, position = match.span(group)
             value = text[start:position]
             if group == "name":
@@ -169,12 +152,12 @@ class Lexer:
                 if mode == _OBJECT:
                     if tokens[-1].kind not in ("LBRACE", "COMMA"):
                         tokens.append(Token("COMMA", start, position))
-                    position = self._plain_items(match.end())
+                    position = match.end()
                 elif mode != _FREE:
                     # The grammar has no terminal for this, so the parser only checks that a statement can end here.
                     if len(tokens) > statement:
                         tokens.append(Token("END_OF_LINE", start, position))
-                    position = self._plain_attributes(match.end())
+                    position = match.end()
                     mode, statement = _HEADER, len(tokens)
             elif group == "string":
                 kind = "NAME" if mode == _HEADER and len(tokens) > statement else "TEMPLATE_STRING"
@@ -196,30 +179,6 @@ class Lexer:
                 raise errors.never_closed(Span(self._source, start, position), "comment")
             else:
                 raise errors.unexpected(Span(self._source, start, position))
-
-    def _reference(self, match: re.Match[str]) -> bool:
-        """Most operands are references such as `var.size`, and the parser is spared their steps."""
-        start, end = match.start("name"), match.end()
-        text = self._text[start:end]
-        if not text.isascii() or match["name"] == "for":
-            return False
-        self.tokens.append(Finished("expr_term", start, end, "", plain_lines.reference_at(self._source, start, text)))
-        return True
-
-    def _plain_attributes(self, position: int) -> int:
-        while line := plain_lines.PLAIN_LINE.match(self._text, position, self._end):
-            self.tokens.append(
-                Finished("attribute", *line.span("key"), "", plain_lines.attribute_of(self._source, line))
-            )
-            position = line.end()
-        return position
-
-    def _plain_items(self, position: int) -> int:
-        while self._is_body and (line := plain_lines.PLAIN_LINE.match(self._text, position, self._end)):
-            position = line.end()
-            item = Finished("object_elem", *line.span("key"), "", plain_lines.item_of(self._source, line))
-            self.tokens += item, Token("COMMA", position - 1, position)
-        return position
 
     def _join_namespaces(self) -> None:
         """The grammar wants two namespaces or none, so a function's whole name travels as one token."""

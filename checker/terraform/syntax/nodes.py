@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from checker.graph import Span
 
@@ -150,3 +151,36 @@ class Block:
     @cached_property
     def body(self) -> Body:
         return self._parse()
+
+
+def children(expression: Expression) -> list[Expression]:
+    """The expressions directly inside one, in the order of its fields."""
+    return list(_expressions_in(astuple(expression)))
+
+
+def _expressions_in(fields: tuple[object, ...]) -> Iterator[Expression]:
+    for field in fields:
+        if isinstance(field, Expression):
+            yield field
+        elif isinstance(field, tuple):
+            yield from _expressions_in(field)
+
+
+def walk(expression: Expression) -> Iterator[Expression]:
+    """An expression and all those inside it, parents first."""
+    pending = [expression]
+    while pending:
+        yield (current := pending.pop())
+        pending += reversed(children(current))
+
+
+def enclosing(body: Body, span: Span) -> Iterator[Block | Attribute | Expression]:
+    """The blocks, attributes and expressions that cover a span, the outermost first. No other block is parsed."""
+    for attribute in body.attributes.values():
+        if attribute.span.covers(span):
+            yield attribute
+            yield from (inner for inner in walk(attribute.expression) if inner.span.covers(span))
+    for block in body.blocks:
+        if block.span.covers(span):
+            yield block
+            yield from enclosing(block.body, span)

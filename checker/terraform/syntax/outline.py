@@ -31,7 +31,6 @@ _NEXT_MARK = regex(rf'(?>[^"#/<()\[\]{{}}]++|{_FLAT_BRACKETS}|{_SKIPPED})*+{_MAR
 _NEXT_MARK_OF_LINE = regex(rf'(?>[^"#/<()\[\]{{}}\n]++|{_SKIPPED})*+{_MARK}')
 _BLANK = regex(rf"(?>[ \t\r\n]++|{LINE_COMMENT}|{BLOCK_COMMENT})*+")
 _HEADER_PART = regex(rf"{GAP}(?:(?P<name>{NAME})|(?P<string>{LITERAL_STRING})|(?P<mark>==|/\*|(?s:.)|))")
-_USUAL_HEADER = regex(r'([a-zA-Z_][\w-]*+) *+(?:=(?!=)|(?:"([\w-]++)" ++(?:"([\w-]++)" ++)?)?\{)', re.ASCII)
 _REST_OF_LINE = regex(rf"{GAP}(?>{LINE_COMMENT})?+(?:\n|\Z)")
 _LONE_STRING = regex(rf"{GAP}({LITERAL_STRING}){GAP}(?:[\n#}}]|//)")
 
@@ -95,8 +94,6 @@ def _statements(source: SourceFile, position: int, limit: int) -> Iterator[_Stat
 
 def _header(source: SourceFile, position: int, limit: int) -> tuple[tuple[str, ...], int]:
     """The words that begin a statement, and the offset past the `=` or `{` after them."""
-    if usual := _USUAL_HEADER.match(source.text, position, limit):
-        return tuple(filter(None, usual.groups())), usual.end()
     words: list[str] = []
     while True:
         match = _match(_HEADER_PART, source, position, limit)

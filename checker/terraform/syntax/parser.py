@@ -8,12 +8,10 @@ from typing import Any
 from checker.graph import SourceFile, Span
 from checker.terraform.syntax import errors, grammar
 from checker.terraform.syntax.builder import Builder, Reducer, check_depth, reducer_for
-from checker.terraform.syntax.lexer import Finished, Lexer, Token
+from checker.terraform.syntax.lexer import Lexer, Token
 from checker.terraform.syntax.nodes import Body, Expression, Template
 
 _KEYWORDS = {word: word.upper() for word in ("for", "in", "if", "else", "endif", "endfor")}
-_NO_TERMINALS = frozenset({"END_OF_LINE", "attribute", "object_elem", "expr_term"})
-"""The parser meets each as it would the name that begins a statement, an item or an operand."""
 
 
 def parse_body(span: Span, depth: int = 0) -> Body:
@@ -80,8 +78,8 @@ def _parse(span: Span, tokens: list[Token], start: str) -> Any:
     values: list[Any] = []
     for token in (*tokens, Token("$END", span.end, span.end)):
         kind = token.kind
-        if is_foreign := kind in _NO_TERMINALS:
-            kind = "NAME"
+        if ends_line := kind == "END_OF_LINE":
+            kind = "NAME"  # the grammar has no line ends, so this is read as the name that begins the next statement
         while True:
             action = rows[state].get(kind)
             if action is None:
@@ -105,12 +103,9 @@ def _parse(span: Span, tokens: list[Token], start: str) -> Any:
                 values[first:] = (reduce(builder, values[first:]),)
                 state = rows[states[first]][symbol]
                 states[first + 1 :] = (state,)
-        if not is_foreign:
+        if not ends_line:
             states.append(state := action)
             values.append(token)
-        elif type(token) is Finished and token.kind in rows[state]:
-            states.append(state := rows[state][token.kind])
-            values.append(token.node)
-        elif token.kind != "END_OF_LINE" or "attribute" not in rows[state]:
+        elif "attribute" not in rows[state]:
             raise errors.unexpected(Span(span.file, token.start, token.end))
     raise AssertionError("the end of the text is never shifted")

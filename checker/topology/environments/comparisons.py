@@ -7,7 +7,6 @@ from collections.abc import Iterator, Set
 from contextlib import suppress
 
 from msgspec import Struct
-from msgspec.structs import astuple
 
 from checker.graph import InputError, Value
 from checker.terraform.language import evaluate
@@ -134,15 +133,8 @@ def _locals_that_hold_it(module: Module, spellings: set[str]) -> set[str]:
 
 def _expressions(block: nodes.Block, spellings: set[str]) -> Iterator[Expression]:
     """Those of the arguments that speak of the input."""
-    pending: list[object] = [block]
-    while pending:
-        match node := pending.pop():
-            case nodes.Block():
-                pending += reversed([*node.body.attributes.values(), *node.body.blocks])
-            case nodes.Attribute() if any(spelling in node.span.text for spelling in spellings):
-                pending.append(node.expression)
-            case Expression():
-                yield node
-                pending += reversed(astuple(node))
-            case tuple():
-                pending += reversed(node)
+    for attribute in block.body.attributes.values():
+        if any(spelling in attribute.span.text for spelling in spellings):
+            yield from nodes.walk(attribute.expression)
+    for nested in block.body.blocks:
+        yield from _expressions(nested, spellings)
