@@ -56,7 +56,7 @@ class FleetCluster(Struct, frozen=True, kw_only=True):
     nodes: tuple[Node, ...] = ()
     obstacles: tuple[Obstacle, ...] = ()
     hints: tuple[Evidence, ...] = ()
-    """Rights on the role of open nodes that no workload in sight explains. They stop no patch."""
+    """Rights on the role of open nodes that no known workload explains. They stop no patch."""
     unchecked: tuple[Unchecked, ...] = ()
 
 

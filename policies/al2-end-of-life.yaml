@@ -10,8 +10,8 @@ explain: runs_al2
 message: "{summary.runs_al2}"
 fix: [al2023]
 description: |
-  EKS stopped publishing Amazon Linux 2 images on 2025-11-26, and has none for Kubernetes above 1.32. There the finding
-  is an error. The finding also says what a move to AL2023 would break: workloads that need IMDS, a call of
+  EKS stopped publishing Amazon Linux 2 images on 2025-11-26, and has none for Kubernetes above 1.32. Above 1.32 the
+  finding is an error. The finding also says what a move to AL2023 would break: workloads that need IMDS, a call of
   `bootstrap.sh`, a module's argument that would be dropped, or a path or command that AL2023 lacks.
 
   ## Remedy

@@ -12,10 +12,10 @@ fix: [edit]
 description: |
   An image is built for one architecture. EKS refuses a group with an instance type of the other, and Auto Scaling
   cannot launch one, so that is an error. A group without `ami_type` gets an x86 image. A Karpenter alias suits every
-  type, so a class is reported only if it names its images and a pool allows none of their architecture.
+  type. A class that names its own images is reported if a pool allows no instance type of their architecture.
 
-  GPU and Neuron instances join on a standard image, but offer no accelerator. That is a warning. It is not given when
-  the GPU operator is in sight, or the user data mentions the driver. The device plugin alone brings no driver.
+  GPU and Neuron instances join on a standard image, but offer no accelerator. That is a warning. There is no warning if
+  your files install the GPU operator, or the user data mentions the driver. The device plugin alone brings no driver.
 
   ## Example
 

@@ -6,9 +6,9 @@ select: $.weakenings[?(@.hidden)]
 explain: hidden
 message: "{description}"
 description: |
-  With `--base`, hopcheck also judges your files with the base's `hopcheck.toml`, policies, snapshots, baseline and
-  suppressions. This warning names each finding, unchecked entry, root or environment that it reports then, and no
-  longer reports with yours. A lower severity, or a `fail_on` that lets a finding pass, counts too.
+  With `--base`, hopcheck checks your files twice: once with your `hopcheck.toml`, policies, snapshots, baseline and
+  suppressions, and once with those of the base. This warning names each finding, unchecked entry, root or environment
+  that your settings hide. Lowering a severity counts too, and so does a `fail_on` that lets a finding pass.
 
   Nothing suppresses this warning, and `[rules]` can only make it an error. It is gone once the change is merged.
 

@@ -12,8 +12,8 @@ description: |
 
   It needs a plan or `--base` to know what runs today. It fires on that one change, and is quiet afterwards.
 
-  Before you merge, give each pod that uses those policies a role of its own. CloudTrail's events for the
-  node role show which calls are still made with it. If no pod does, say so in `hopcheck.toml`:
+  Before you merge, give each pod that uses those policies a role of its own. CloudTrail's events for the node role show
+  which calls are still made with it. If no pod uses the node role, say so in `hopcheck.toml`:
 
   ```toml
   no_imds_needed = ["aws_eks_node_group.general"]

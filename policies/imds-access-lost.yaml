@@ -7,14 +7,16 @@ explain: verdict
 message: "pods on these nodes will lose access to IMDS, {why_lost}"
 fix: [launch-template]
 description: |
-  The change blocks IMDS on running nodes, or adds blocked nodes to a cluster whose nodes all reach it, and no line of
-  yours asks for that. The usual causes are a move to AL2023, version 21 of `terraform-aws-modules/eks` and Karpenter's
-  v1 API. No workload that hopcheck found relies on IMDS, but any application that uses the node role will fail, and most are
-  deployed outside Terraform. New nodes take nothing away if they have a `NoSchedule` or `NoExecute` taint that no
-  running nodes have.
+  Pods reach IMDS today. After this change some will not, and nothing in your code asks for that. Either running nodes
+  become blocked, or the cluster gets its first blocked nodes. The usual causes are a move to AL2023, version 21 of
+  `terraform-aws-modules/eks` and Karpenter's v1 API.
 
-  Closing nodes on purpose is this error too, as `likely`, when a [snapshot](../observe.md) shows that the node role called a
-  service that no component of a node uses, such as SQS, within 30 days before IAM's report.
+  No workload that hopcheck found relies on IMDS. But any application that uses the node role will fail, and most are
+  deployed outside Terraform. New nodes are not reported if a `NoSchedule` or `NoExecute` taint of their own keeps
+  today's pods off them.
+
+  You also get this error, as `likely`, for closing nodes on purpose while a
+  [snapshot](../observe.md#what-only-a-snapshot-shows) shows that their role recently called a service such as SQS.
 
   ## Example
 
@@ -28,4 +30,5 @@ description: |
   ## Remedy
 
   `hopcheck fix` keeps the hop limit at 2. If no pod there needs IMDS, make the change a choice: set the hop limit to 1
-  yourself, or list the address under `no_imds_needed` in `hopcheck.toml`. Only the latter overrides IAM's report.
+  yourself, or list the address under `no_imds_needed` in `hopcheck.toml`. If the evidence is a snapshot, only
+  `no_imds_needed` clears the error.

@@ -6,9 +6,9 @@ select: $.nodes[?(@.drifted)]
 explain: drifted
 message: "{summary.drifted}"
 description: |
-  Pods reach IMDS on some running nodes, although the launch template version from which those started, or the code
-  before this change, says closed. Usually someone ran `aws ec2 modify-instance-metadata-options` to end an outage. The
-  next replacement of the nodes undoes that, and the outage returns.
+  Some running nodes let pods reach IMDS, although their launch template, or your code before this change, blocks it.
+  Usually someone ran `aws ec2 modify-instance-metadata-options` to end an outage. The next replacement of the nodes
+  undoes that, and the outage returns.
 
   It needs `--observed`. It is `likely` unless the nodes' launch template version was observed too.
 

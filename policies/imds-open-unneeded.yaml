@@ -1,11 +1,11 @@
 version: 1
 id: imds-open-unneeded
-title: Pods reach IMDS, and no workload in sight needs it
+title: Pods reach IMDS, and no known workload needs it
 severity: note
 enabled: false
 select: $.nodes[?(@.open_unneeded)]
 explain: open_unneeded
-message: pods on these nodes can use the node role, and no workload in sight needs IMDS
+message: pods on these nodes can use the node role, and no known workload needs IMDS
 description: |
   For teams on their way to closing IMDS. The rule is off by default, because it is only as good as the list of
   workloads that hopcheck sees. Turn it on in `hopcheck.toml`:

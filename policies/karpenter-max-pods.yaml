@@ -26,6 +26,6 @@ description: |
 
   ## Remedy
 
-  Set `maxPods` to what the smallest allowed instance type holds, or narrow the NodePool's requirements to larger
-  types. `hopcheck fix --strategy max-pods` writes the value only where no type then runs fewer pods than today.
-  Otherwise it takes the types with too few addresses out of the pool, or shows a narrower pool.
+  Set `maxPods` to what the smallest allowed instance type holds, or narrow the NodePool's requirements to larger types.
+  `hopcheck fix --strategy max-pods` sets `maxPods` if no instance type would then run fewer pods than today. Otherwise
+  it removes the types with too few addresses from the pool, or shows you a narrower pool.

@@ -6,9 +6,9 @@ select: $.modules[?(@.argument_refused)]
 explain: argument_refused
 message: "{summary.argument_refused}"
 description: |
-  Terraform cannot plan the root, because a call of terraform-aws-modules/eks or of Cloud Posse's EKS modules has an
-  argument, or a shape of one, that its version does not take. The nodes are judged as if each renamed argument had its
-  new name. Terragrunt ignores an old name, so there it is reported by `node-setting-dropped`.
+  Terraform cannot plan the root. A call of terraform-aws-modules/eks, or of Cloud Posse's EKS modules, has an argument
+  that this version lacks, or gives a list where it wants a map. hopcheck still judges the nodes, as if each renamed
+  argument had its new name. Terragrunt silently ignores an old name, so there you get `node-setting-dropped`.
 
   ## Example
 

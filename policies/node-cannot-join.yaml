@@ -14,12 +14,14 @@ description: |
   managed group, and Karpenter to its nodes, unless you choose the image with `image_id` or `amiFamily: Custom`. Then
   the user data must hold all of it. The plan succeeds either way.
 
-  For user data, the rule judges only AWS's EKS images, named by an AMI type, an SSM path or an AMI filter. It gives no error for a
-  literal AMI id, a private image, an unknown line of user data, or a script that mentions nodeadm or runs a download.
+  The rule also finds other causes, which the table below lists. It has these limits:
 
-  A late CNI is an error when a plan or `--base` shows that the cluster is new, and a warning when nothing shows whether
-  it is. A running cluster is not told. A role is judged only if it is made in a checked root and every policy on it can
-  be read, and it is only a warning if one of them is your own.
+  - **User data** is judged only on AWS's EKS images, named by an AMI type, an SSM path or an AMI filter. There is no
+    error for a literal AMI id, a private image, an unknown line, or a script that mentions nodeadm or runs a download.
+  - **A CNI that is installed after the nodes** matters only on a new cluster. It is an error if a plan or `--base`
+    shows that the cluster is new, and a warning if nothing shows whether it is.
+  - **A node role** is judged only if a checked root makes it and all its policies can be read. If you wrote one of
+    those policies yourself, a missing right is only a warning.
 
   ## Example
 

@@ -14,8 +14,8 @@ description: |
   Deleting a cluster's last nodes while the cluster stays is reported too. So is destroying the last managed group with a
   role that other nodes share through `aws-auth`: EKS removes that row, and those nodes turn NotReady.
 
-  Other nodes count if they keep running, have the same operating system and architecture, have no taint that this
-  group lacks, and fit the selectors of the known workloads. Their spare capacity is not checked.
+  Other nodes can take the pods if they keep running, have the same operating system and architecture, have no taint
+  that this group lacks, and fit the selectors of the known workloads. Their spare capacity is not checked.
 
   ## Example
 

@@ -13,9 +13,9 @@ description: |
   EKS admits the role of a managed group by itself. The role of self-managed and Karpenter nodes needs an access entry
   or a row of `aws-auth`. Without one the apply succeeds, and the instances never become nodes.
 
-  Entries and rows count from every checked root and manifest, and from the EKS module and its submodules. A role with
-  neither is only a warning, since they may be made elsewhere, and only when its cluster is among the checked roots.
-  A role that is itself made elsewhere gets that warning only if the checked files admit other nodes to the cluster.
+  hopcheck looks for entries and rows in every checked root and manifest, and in the EKS module and its submodules. If
+  it finds none, they may be made elsewhere, so that is only a warning. There is no warning if the cluster is not in a
+  checked root. If the role is made elsewhere too, there is one only if your files admit other nodes to this cluster.
 
   ## Example
 
@@ -35,4 +35,4 @@ description: |
   | Two entries for one role | Keep one; the EKS module's submodules take `create_access_entry = false` |
   | The entry or the row names the instance profile | The role's ARN |
   | The ARN in `aws-auth` has a path | The ARN without it |
-  | No entry, and no row that counts in the cluster's `authentication_mode` | Add an entry |
+  | No entry, and no row either, or the cluster's `authentication_mode` ignores `aws-auth` | Add an entry |

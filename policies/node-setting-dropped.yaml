@@ -12,8 +12,7 @@ message: "{summary.setting_dropped}"
 fix: [nodeadm, edit]
 description: |
   The nodes join and nothing reports an error, but a script does not run, or labels, taints, a pod limit or a disk size
-  are missing. It is an error when a plan or `--base` shows that the setting took effect before this change,
-  even if the change also edits it.
+  are missing. It is an error if a plan or `--base` shows that the setting worked before this change.
 
   ## Example
 
@@ -46,5 +45,6 @@ description: |
   | A disk size on Bottlerocket's `/dev/xvda` | `/dev/xvdb`, which holds images and pods |
   | `maxPods` or `registerWithTaints` in Karpenter's `userData` | `spec.kubelet`, and the NodePool's taints |
 
-  A key is not reported if your own code reads it, if it asks for what happens anyway, or if it names no setting, as
-  `team` does. A statement that loses its `conditions`, and a cluster that loses its name, are always errors.
+  An ignored key is not reported if your own code reads it, if it asks for what happens anyway, or if it is plainly your
+  own, such as `team`. Two cases are always errors: a policy statement that loses its `conditions`, and a cluster that
+  loses its name.

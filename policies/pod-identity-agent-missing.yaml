@@ -1,10 +1,10 @@
 version: 1
 id: pod-identity-agent-missing
-title: A workload uses Pod Identity, and no agent is in sight
+title: A workload uses Pod Identity, and no agent was found
 severity: warning
 select: $.workloads[?(@.agent_missing)]
 explain: agent_missing
-message: "{title} uses Pod Identity, but no Pod Identity agent is in sight"
+message: "{title} uses Pod Identity, but no Pod Identity agent was found"
 fix: [identity]
 description: |
   An association points the pod's AWS SDK at an agent on the node. Without the agent the SDK fails there, and does not

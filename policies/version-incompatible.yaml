@@ -26,7 +26,7 @@ description: |
   | Cluster Autoscaler is of another minor version than the cluster | Warning. Error for 1.35 or later on a cluster below 1.34 |
   | Its image needs a right that its chart does not give | Error for `volumeattachments`, warning for `resourceslices` |
 
-  Only versions that the configuration states are judged. A chart without a version is not, nor is an argument under
+  hopcheck judges only the versions that you wrote. It skips a chart without a version, and an argument under
   `ignore_changes`. Without `image.tag`, the version of the Cluster Autoscaler chart decides its image.
 
   ## Example
@@ -45,5 +45,5 @@ description: |
   ## Remedy
 
   Upgrade Karpenter first, then the cluster by one minor version, then the nodes, kube-proxy and Cluster Autoscaler.
-  `hopcheck fix` writes a group's version, the version in an image's path, and the autoscaler's `image.tag`. An edit
-  that rolls nodes for a mere warning needs `--strategy edit`.
+  `hopcheck fix` writes a group's version, the version in an image's path, and the autoscaler's `image.tag`. If the
+  finding is a warning and the edit would roll nodes, add `--strategy edit`.

@@ -15,7 +15,7 @@ description: |
   | Cause | Remedy |
   |---|---|
   | Pod Identity on Fargate or Windows | Use IRSA |
-  | Pod Identity on a release whose AWS SDK predates it | Upgrade to [the least version](../roles.md#releases-that-can-use-pod-identity), or use IRSA |
+  | Pod Identity on a release whose AWS SDK predates it | Upgrade to [a release that supports it](../roles.md#releases-that-can-use-pod-identity), or use IRSA |
   | An associated role does not trust `pods.eks.amazonaws.com` | Allow that service `sts:AssumeRole` and `sts:TagSession` |
   | An IRSA role does not allow `sts:AssumeRoleWithWebIdentity` | Trust the cluster's OIDC provider |
   | Its `sub` is for another service account | Write `system:serviceaccount:NAMESPACE:NAME` as the pod has them |
@@ -26,8 +26,8 @@ description: |
   The finding is an error when the apply would fail, or the workload has no other credentials. It is a warning when it
   may have others, as with a leftover IRSA annotation beside an association that works.
 
-  A trust policy is judged only if its role is in the checked files, and only if every statement surely refuses the pod.
-  Where only a name ties the role to the workload, the finding is `likely`.
+  A trust policy is reported only if its role is in the checked files, and no statement in it could admit the pod. If
+  the role is matched to the workload only by its name, the finding is `likely`.
 
   ## Remedy
 

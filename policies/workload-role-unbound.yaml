@@ -15,8 +15,8 @@ description: |
   | An association or a trust policy names another namespace, or another spelling of the account | Write both as the pod has them |
   | A role for Pod Identity has the workload's name or policy, and no association | Add an `aws_eks_pod_identity_association` |
 
-  Only the first row is `certain`. A role for a workload that is not in the checked files is never reported. If the
-  association is made elsewhere, check that root too, or pass a [snapshot](../observe.md).
+  The first case is certain, and the other two are `likely`. A role for a workload that is not in the checked files is
+  never reported. If the association is made elsewhere, check that root too, or pass a [snapshot](../observe.md).
 
   ## Example
 

@@ -76,7 +76,7 @@ def explain_verdict(verdict: Verdict) -> Explanation:
             )
         )
     elif verdict.outcome in ("access-lost", "blocked-by-default"):
-        notes.append(Note("no workload in sight is sure to break, but any pod that uses the node role will"))
+        notes.append(Note("no known workload is sure to break, but any pod that uses the node role will"))
     # Where the change closes nodes, that is the cause, whichever workloads each cluster runs.
     victims = [] if before and before.pods_reach and imds.pods_reach is False else losses_of(verdict)
     return Explanation(

@@ -67,5 +67,5 @@ def _check_cluster_names(config: Config, folder: Path, clusters: ClusterMap, log
         return
     for workload in config.assumptions.workloads:
         if (cluster := workload.at("cluster").text) and cluster not in names:
-            address, reason = f"Workload/{workload.at('name').text}", f"no cluster in sight is named {cluster}"
+            address, reason = f"Workload/{workload.at('name').text}", f"no checked cluster is named {cluster}"
             log.unchecked.append(Unchecked(display_path(folder), address, reason, may_hold_nodes=False))

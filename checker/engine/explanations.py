@@ -17,7 +17,7 @@ from checker.result import Location, Reason
 
 _OUTCOMES = {
     "reachable": "pods reach IMDS",
-    "closed": "pods cannot reach IMDS, on purpose, and nothing in sight needs it",
+    "closed": "pods cannot reach IMDS, on purpose, and no known workload needs it",
     "blocked-by-default": "pods cannot reach IMDS, through a default",
     "access-lost": "pods lose IMDS in this change, through a default",
     "workload-breaks": "pods cannot reach IMDS, and a workload relies on it",
@@ -75,7 +75,7 @@ def _node(analysis: Analysis, subject: Subject, verdict: Verdict) -> Reason:
     if verdict.network.overlay:
         branches.append(_reason("an overlay network costs one more hop", None, *_notes(verdict.network.overlay)))
     counted = [_presence(presence, verdict) for presence in verdict.presences]
-    branches.append(_reason("workloads" if counted else "no workload that hopcheck knows is in sight", None, *counted))
+    branches.append(_reason("workloads" if counted else "hopcheck found no workload that it knows", None, *counted))
     if hints := survey.hints(node):
         branches.append(_reason("the node role", None, *_notes(*hints)))
     if verdict.needs_none:
@@ -120,7 +120,7 @@ def _workload(analysis: Analysis, subject: Subject, workload: Workload) -> Reaso
         for presence in verdict.presences
         if presence.workload is workload
     ]
-    nodes = _reason("the nodes of its cluster" if places else "no nodes of its cluster are in sight", None, *places)
+    nodes = _reason("the nodes of its cluster" if places else "no nodes of its cluster were found", None, *places)
     heading = f"{_name(subject)}: {workload.title} {_RELIANCE[workload.reliance]}"
     return _reason(heading, None, *_notes(*workload.notes), nodes, *_findings(analysis, subject))
 

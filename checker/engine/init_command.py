@@ -102,7 +102,7 @@ def _variable(value: Assumed) -> Written:
 def _cluster(entry: StatedEntry, top: Path) -> str:
     reasons = [_origin(entry.cluster, top)]
     if entry.cluster.name != entry.name:
-        why = "Another root uses the same name" if entry.cluster.name else "Its name is not in sight"
+        why = "Another root uses the same name" if entry.cluster.name else "Its name is not known"
         reasons.append(f"{why}, so it is named after its folder here.")
     if not entry.paths and entry.cluster.name != entry.name:
         return comment(reasons[0], "It has no entry, since no name or folder tells it from the others.")

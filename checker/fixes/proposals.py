@@ -152,13 +152,15 @@ class FixContext:
         if resource.contradiction:
             raise NoSoundEditError(stale(resource.contradiction))
         if site is None:
-            raise NoSoundEditError(f"the source of {resource.address} is not in sight; run `terraform init`")
+            raise NoSoundEditError(f"the source of {resource.address} was not found; run `terraform init`")
         return site
 
     def refuse_ignored(self, graph: Graph | None, resource: Resource, *arguments: str) -> None:
         """Terraform would plan no change, so the patch would only hide the finding."""
         if any(map(Lifecycle(self.site(graph, resource).block).ignores, arguments)):
-            raise NoSoundEditError(f"ignore_changes on {resource.address} would keep the edit from the cluster")
+            raise NoSoundEditError(
+                f"ignore_changes on {resource.address} would stop the edit from reaching the cluster"
+            )
 
     def slots(self, graph: Graph | None, resource: Resource, path: Steps) -> list[Slot]:
         return self.tracer(graph).slots(self.site(graph, resource), path)

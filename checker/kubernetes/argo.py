@@ -114,7 +114,7 @@ class _ValueFiles:
                 continue  # the published chart's own defaults
             place = self._locate(entry.text) if entry.text else None
             if place is None:
-                yield unknown(entry.unknown_reason or "its valueFiles are not in sight", entry.span)
+                yield unknown(entry.unknown_reason or "its valueFiles were not found", entry.span)
                 continue
             for path in self._repository.value_files(place.path, may_be_missing=may_be_missing):
                 yield self._repository.values(path, entry.span)

@@ -83,7 +83,7 @@ def _rendered(installer: Manifest, release: Release, chart: LocalChart, helm: He
     is_installed = installer.kind != UNINSTALLED_CHART
     bodies, doubt = render(helm, chart, release if is_installed else replace(release, name=Value(chart.name)))
     if not is_installed:
-        doubt = "nothing in sight installs its chart, so it was rendered with the chart's own values"
+        doubt = "no checked file installs its chart, so it was rendered with the chart's own values"
     elif release.doubt != LOCAL_COPY:
         doubt = doubt or release.doubt
     return rendered_through(release, [_installed(body, installer, chart.name, doubt) for body in bodies])

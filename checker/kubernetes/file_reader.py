@@ -71,7 +71,7 @@ class FileReader:
             return FileObjects()
         found = read_found(files, path, self._interest)
         if not (found.manifests or found.unchecked or found.problems) and self._has_loose_node_values(source):
-            reason = "its values describe a node class, and no release in sight uses them; check what its chart renders"
+            reason = "its values describe a node class, and no checked release uses them; check what its chart renders"
             found.unchecked.append(file_gap(path, reason, may_hold_nodes=True))
         return found
 

@@ -104,7 +104,7 @@ def _chart_files(chart: Value, local: RepositoryPath | None, repository: Reposit
     if not listed.is_given:
         return []
     if local is None:
-        return [unknown("its valuesFiles are not in sight", listed.span)]
+        return [unknown("its valuesFiles were not found", listed.span)]
     paths = [absolute(local.top / entry.known_text) for entry in listed.elements or [listed]]
     may_be_missing = chart.at("ignoreMissingValuesFiles").boolean
     return [repository.values(path, listed.span) for path in paths if not may_be_missing or repository.has_file(path)]
@@ -129,5 +129,5 @@ def _referred(reference: Value, namespace: Value, find: ObjectFinder) -> Value:
     key = reference.at("valuesKey").text or "values.yaml"
     text = find(kind, name, namespace).at("stringData" if kind == "Secret" else "data", key)
     if text.is_unset:
-        return unknown(f"the values in its {kind} {name} are not in sight", reference.span)
+        return unknown(f"the values in its {kind} {name} are not in the checked files", reference.span)
     return parsed(replace(text, sensitive=True) if kind == "Secret" else text)

@@ -296,7 +296,7 @@ def _in_overlay(manifests: Iterable[Manifest], overlay: Overlay) -> list[Manifes
 
 
 def _uninstalled(chart: LocalChart) -> Manifest:
-    name = unknown("the name of the chart's release is not in sight")
+    name = unknown("the name of the chart's release is not known")
     release = Release(chart=f"{display_path(chart.folder.parent)}/{chart.name}", name=name, folder=chart.folder)
     title = replace(chart.description.at("name"), data=chart.name)
     return release_manifest(UNINSTALLED_CHART, release, title, title, chart.folder)

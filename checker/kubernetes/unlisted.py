@@ -12,7 +12,7 @@ from pathlib import Path
 from checker.kubernetes.manifests import INSTALLER_KINDS, Manifest
 from checker.kubernetes.pods import TEMPLATE_PATHS
 
-UNLISTED = "no kustomization in sight lists its file"
+UNLISTED = "no checked kustomization lists its file"
 
 
 def counts_for(supplier: Manifest | None, user: Manifest | None) -> bool:

@@ -45,7 +45,7 @@ def render(result: Result) -> str:
     for item in result.unchecked:
         suite.add("unchecked", sentences.name_of(result, item), outcome="skipped", message=item.reason)
     if not len(suite.element):  # Jenkins refuses a report without cases
-        suite.add("nodes", "no EKS nodes in sight")
+        suite.add("nodes", "no EKS nodes found")
     counts = {"tests": str(len(suite.element)), "time": "0"}
     for attribute, outcome in {"failures": "failure", "errors": "error", "skipped": "skipped"}.items():
         counts[attribute] = str(len(suite.element.findall(f"testcase/{outcome}")))

@@ -82,7 +82,7 @@ def coverage(result: Result) -> str:
     where = f" in {_inputs(checked)}" if checked.roots or checked.plans else ""
     if checked.environments:
         where += f" ({_environments(checked.environments, most=_MOST_ENVIRONMENTS)})"
-    sentences = [f"Checked {things}{where}." if result.nodes else f"No EKS nodes are in sight{where}."]
+    sentences = [f"Checked {things}{where}." if result.nodes else f"No EKS nodes were found{where}."]
     if base := checked.base:
         name = base.commit if base.ref.startswith(base.commit) else f"{base.ref} at {base.commit}"
         sentences.append(f"Compared with {name}.")

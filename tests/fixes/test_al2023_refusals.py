@@ -24,7 +24,7 @@ def node_class(api="v1beta1", more=""):
 def test_karpenter_must_know_al2023(project, version, is_moved):
     release = f'resource "helm_release" "k" {{\n  name = "k"\n  chart = "karpenter"\n  version = "{version}"\n}}'
     patch, told = migrate(project.write("main.tf", cluster(), release).write("class.yaml", node_class()))
-    assert (bool(patch), "Karpenter knows AL2023 from 0.35.0" in told) == (is_moved, not is_moved)
+    assert (bool(patch), "AL2023 needs Karpenter 0.35.0 or later" in told) == (is_moved, not is_moved)
 
 
 def requiring(requirement):

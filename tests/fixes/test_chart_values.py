@@ -91,7 +91,7 @@ def test_a_chart_from_before_vpc_tags_gets_the_reason(project):
     project.write("main.tf", network("aws_vpc.main.id"), vpc)
     project.write("balancer.yaml", as_yaml(argo("1.8.1", valuesObject=with_role())))
     default = project.check().finding(BREAKS)["fixes"][0]
-    assert (default["patch"], "the VPC id is not in sight" in default["no_patch_reason"]) == (None, True)
+    assert (default["patch"], "the VPC id is not known" in default["no_patch_reason"]) == (None, True)
 
 
 SETTING = f"{{ {json.dumps(PARAMETER['name'])} = {json.dumps(ROLE)} }}"

@@ -149,13 +149,13 @@ def test_an_edit_that_only_makes_the_user_data_unknown(project, monkeypatch):
     monkeypatch.setattr("checker.engine.patching.trials.propose", hide_the_script)
     script = template(body='user_data = base64encode("#!/bin/bash\\n/etc/eks/bootstrap.sh shop")', hops=2)
     report = project.write("main.tf", cluster(), group(template="nodes"), script, 'variable "script" {}').check()
-    assert report["findings"][0]["fixes"][0]["no_patch_reason"].endswith("would not settle the finding")
+    assert report["findings"][0]["fixes"][0]["no_patch_reason"].endswith("could not confirm that it solves the problem")
 
 
 def test_an_edit_that_leaves_the_finding(project):
     project.write("main.tf", template(body='description = "a"'))
     require(project, "aws_launch_template", "description", "b", sets="c")
-    assert refusals(project) == ["the edit that leads to this setting would not settle the finding"]
+    assert refusals(project) == ["hopcheck tried an edit, but could not confirm that it solves the problem"]
 
 
 def test_an_edit_that_only_makes_the_setting_unknown(project):
@@ -227,4 +227,4 @@ def test_a_link_into_a_downloaded_module(project):
 def test_a_setting_that_no_argument_leads_to(project):
     project.write("main.tf", 'module "eks" {\n  source = "terraform-aws-modules/eks/aws"\n  version = "21.0.0"\n}')
     require(project, "aws_eks_cluster", "deletion_protection", True)
-    assert refusals(project) == ["no argument in your files leads to this setting"]
+    assert refusals(project) == ["this setting cannot be changed from your files"]

@@ -128,7 +128,7 @@ def test_windows_line_ends_stay(project):
         ),
         (f"{CALL} shop --container-runtime dockerd", "--container-runtime has a value with no equivalent"),
         (f"{CALL} shop --mount-bpf-fs false", "--mount-bpf-fs has a value with no equivalent"),
-        (f"{CALL} shop --containerd-config-file /opt/c.toml", "names a file whose text is not in sight"),
+        (f"{CALL} shop --containerd-config-file /opt/c.toml", "names a file that hopcheck cannot read"),
         (f"{CALL} shop --kubelet-extra-args --reserved-cpus=0", "--reserved-cpus"),
         (f"{CALL} shop --use-max-pods=false", "does not read --use-max-pods when `=` follows it"),
         (f"{CALL} shop $(cat /opt/flags)", "computed by the shell"),

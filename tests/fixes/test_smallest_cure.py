@@ -82,7 +82,7 @@ def test_a_role_is_never_bound_without_permissions(project):
     project.write("main.tf", closed(), release("cluster-autoscaler"), inline_policy("logs", "logs:Get*"))
     identity = fixes(project)["identity"]
     assert (identity["patch"], "POLICY_ARN" in identity["snippet"]) == (None, True)
-    assert "no policy for Cluster Autoscaler is in sight" in identity["no_patch_reason"]
+    assert "no policy for Cluster Autoscaler was found" in identity["no_patch_reason"]
 
 
 def test_only_the_policies_that_are_meant_are_carried_over(project):

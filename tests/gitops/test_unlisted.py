@@ -52,7 +52,7 @@ def test_taking_a_patch_off_the_list_is_a_new_error_that_names_the_file(project)
     files = overlays(prod={"patches": [{"path": "role.yaml"}]}) | {"apps/prod/role.yaml": ROLE_PATCH}
     start_change(checkout(project, files))
     report = checkout(project, overlays(prod={})).check("--base", "main", "--changed-only")
-    assert "no kustomization in sight lists its file" in report.says(BREAKS)
+    assert "no checked kustomization lists its file" in report.says(BREAKS)
     assert "apps/prod/role.yaml" in json.dumps(report.finding(BREAKS))
 
 

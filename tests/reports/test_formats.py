@@ -218,7 +218,7 @@ def test_junit_fails_only_what_fails_the_check():
 
 def test_junit_always_has_a_case():
     assert junit_cases(CLEAN) == [(ADDRESS,)]
-    assert junit_cases(Result()) == [("no EKS nodes in sight",)]
+    assert junit_cases(Result()) == [("no EKS nodes found",)]
 
 
 def test_an_annotation_escapes_its_properties_and_message():

@@ -21,4 +21,4 @@ def test_a_long_list_of_environments_is_cut_short(project):
 def test_a_fix_without_a_command_has_its_reason(project):
     old = 'terraform {\n  required_providers {\n    aws = { source = "hashicorp/aws", version = "4.67.0" }\n  }\n}'
     project.write("main.tf", old, cluster(), group(ami=AL2)).write("hopcheck.toml", AL2_WARNS)
-    assert "No patch: the AWS provider knows AL2023 from 5.40.0" in project.run("check").stdout
+    assert "No patch: AL2023 needs AWS provider 5.40.0 or later" in project.run("check").stdout

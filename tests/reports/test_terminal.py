@@ -78,7 +78,7 @@ def test_a_clean_run_is_one_line():
 
 def test_a_run_without_nodes_says_so():
     result = Result(checked=Checked(roots=("infra", "charts/app")))
-    assert terminal(result) == "No findings. No EKS nodes are in sight in 2 folders.\n"
+    assert terminal(result) == "No findings. No EKS nodes were found in 2 folders.\n"
 
 
 def test_plans_are_counted_apart_from_the_folders_beside_them():

@@ -151,7 +151,7 @@ def test_a_pattern_that_matches_nothing_is_named(project):
         ({"dns.yaml": DNS, "account-dev.yaml": ROLE_PATCH}, "it counts as the role of Deployment/kube-system/dns"),
         (
             {"dev/main.tf": resource("aws_eks_addon", "a", cluster_name="shop-prod", addon_name="aws-ebs-csi-driver")},
-            "the cluster shop-prod in sight is of another stage",
+            "the checked cluster shop-prod is of another stage",
         ),
     ],
 )
@@ -165,7 +165,7 @@ def test_what_a_guess_takes_off_blocked_nodes_is_named_quietly(project, files, c
 def test_nodes_that_a_guess_keeps_from_the_workloads_are_named(project):
     files = {"prod/main.tf": root("shop-prod", 2) + release(BALANCER), "dev/class.yaml": NODE_CLASS}
     (reason,) = reasons(repository(project, files).check())
-    assert reason.startswith("EC2NodeClass/main: the workloads in sight were not judged on these nodes")
+    assert reason.startswith("EC2NodeClass/main: the workloads that were found were not judged on these nodes")
 
 
 @pytest.mark.parametrize(

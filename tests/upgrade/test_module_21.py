@@ -268,7 +268,7 @@ def test_karpenter_keeps_irsa(project):
         (call(folder="karpenter"), "the policy from before Karpenter 1"),
         (call(version="19.21.0"), "is on version 19"),
         (call("eks_managed_node_groups = var.g") + 'variable "g" {}', "eks_managed_node_groups is unknown"),
-        (call("eks_managed_node_groups = var.g") + 'variable "g" { default = {} }', "no group is in sight"),
+        (call("eks_managed_node_groups = var.g") + 'variable "g" { default = {} }', "no group was found"),
         (call('cluster_identity_providers = { a = { client_id = "a" } }'), "issuer_url"),
         (call('cluster_compute_config = { enabled = true, node_pools = ["a"], node_role_arn = "x" }'), "node_role_arn"),
         (call(groups(AL2023)) + 'output "o" { value = module.eks.eks_managed_node_groups["apps"].platform }', "reads"),

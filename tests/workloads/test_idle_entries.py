@@ -7,11 +7,11 @@ REPORTS = 'name = "reports"\nneeds = ["credentials"]\n'
 @pytest.mark.parametrize(
     ("entry", "reason"),
     [
-        ('match = { charts = ["reprots"] }', "reports matches no chart, add-on, image or label in sight"),
-        ('cluster = "shpo"', "reports is for the cluster shpo, which is not in sight"),
+        ('match = { charts = ["reprots"] }', "reports matches no chart, add-on, image or label in the checked files"),
+        ('cluster = "shpo"', "reports is for the cluster shpo, which is not in the checked files"),
         (
             'match = { charts = ["reports"] }\ncluster = "shpo"',
-            "reports is for the cluster shpo, which is not in sight",
+            "reports is for the cluster shpo, which is not in the checked files",
         ),
         ('match = { charts = ["reports"] }', None),
         ('match = { charts = ["reports"] }\nwhen = { values = ["enabled"] }', None),

@@ -53,7 +53,9 @@ def test_an_optional_key_that_its_secret_lacks_gives_no_credentials(project):
 
 def test_configuration_in_a_secret_is_read_and_never_printed(project):
     store = mounting("quay.io/thanos/thanos", {"secret": {"secretName": "bucket"}}, {"mountPath": "/c"}, args=["store"])
-    assert "it reads the Secret bucket, which is not in sight" in check(project, objects=[store]).says(UNDETERMINED)
+    assert "it reads the Secret bucket, which is not in the checked files" in check(project, objects=[store]).says(
+        UNDETERMINED
+    )
 
     text = "type: s3\nconfig: {bucket: hunter2}"
     encoded = manifest("Secret", "bucket", data={"objstore.yml": b64encode(text.encode()).decode()})

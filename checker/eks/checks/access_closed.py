@@ -23,7 +23,9 @@ def access_closed(verdict: Verdict, assessment: Assessment) -> Fault | None:
         span, caption = imds.tokens.span, describe("tokens", imds.tokens, before.tokens)
     else:
         span, caption = imds.hop_limit.span, describe("hop limit", imds.hop_limit, before.hop_limit if before else None)
-    notes = list(verdict.survey.hints(node)) or [Note("no policy in sight suggests that a pod uses the node role")]
+    notes = list(verdict.survey.hints(node)) or [
+        Note("hopcheck found no policy that suggests that a pod uses the node role")
+    ]
     if verdict.reachable_peers:
         peers = listed((peer.address for peer in verdict.reachable_peers), most=3)
         notes.insert(0, Note(f"pods reach IMDS on all the running nodes of this cluster ({peers}), and can move here"))

@@ -14,7 +14,7 @@ from checker.eks.workloads.reliance import ImdsUse
 from checker.graph import Note
 
 
-@workload_check("agent_missing", "It has a Pod Identity association, and no agent is in sight.")
+@workload_check("agent_missing", "It has a Pod Identity association, and no agent was found.")
 def agent_missing(workload: Workload, assessment: Assessment) -> Fault | None:
     survey = assessment.survey
     fault = None if survey.has_agent(workload.cluster) else survey.once_per_release(workload, _needs_agent)
@@ -32,7 +32,7 @@ def _needs_agent(verdict: ImdsUse) -> Fault | None:
     if not grant.account.is_given and not sighting.entry.policies:
         return None
     account = account_name(sighting.pod.namespace, sighting.pod.service_account)
-    text = f"{grant.origin.address} gives {account} a role with Pod Identity, but no {AGENT} add-on is in sight"
+    text = f"{grant.origin.address} gives {account} a role with Pod Identity, but no {AGENT} add-on was found"
     return Fault(
         severity="warning",
         span=sighting.origin.span,

@@ -71,7 +71,7 @@ def _missing(cluster: Cluster, installed: Collection[str]) -> Fault | None:
     return Fault(
         severity="warning",
         name="missing",
-        summary=f"the new cluster starts without {listed(lacking)}, and nothing in sight adds that",
+        summary=f"the new cluster starts without {listed(lacking)}, and no checked file adds that",
         span=cluster.resource.blame,
         caption="declare the add-ons, with before_compute = true for vpc-cni in a module",
         symptoms=(_SYMPTOM,),

@@ -128,7 +128,7 @@ class Downtime(Struct, frozen=True):
         notes += (Note(f"{peer.address} {_LOCKED_OUT}", peer.span) for peer in locked_out)
         is_cluster_in_sight = old.cluster is not None and old.cluster.resource is not None
         if not is_cluster_in_sight:
-            notes.append(Note("its cluster is made elsewhere, and may have nodes that are not in sight"))
+            notes.append(Note("its cluster is made elsewhere, and may have nodes outside the checked files"))
         if old is successor:
             changed = _changed_arguments(old.resource)
             summary = "this change destroys the group before its successor exists"

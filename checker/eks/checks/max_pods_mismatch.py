@@ -163,7 +163,7 @@ def _notes(
     if network.prefix_note:
         yield network.prefix_note
     elif is_default_cni:
-        yield Note("nothing in sight turns prefix delegation on, and the VPC CNI has it off by default")
+        yield Note("no checked file turns prefix delegation on, and the VPC CNI has it off by default")
     extent = f"this holds for {len(faulty)} of the {len(capacities)} allowed instance types"
     largest = max(capacities, key=lambda kind: capacities[kind].today)
     if capacities[largest].today <= fitting:

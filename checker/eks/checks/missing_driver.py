@@ -84,7 +84,7 @@ def missing_driver(verdict: Verdict, assessment: Assessment) -> Iterator[Fault]:
             span=node.image_span,
             caption=f"use {wanted}" if wanted else f"use the {accelerator.name} variant of the image",
             cause=(wanted,),
-            notes=(Note("no operator that would install the driver is in sight", found[0].own_span),),
+            notes=(Note("no operator was found that would install the driver", found[0].own_span),),
             symptoms=(symptom_text("no-accelerators"),),
             likely=node.boot.is_family_assumed,
             grounds=tuple(names),

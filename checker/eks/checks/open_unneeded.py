@@ -7,7 +7,7 @@ from checker.eks.faults import Fault, node_check
 from checker.eks.verdicts import Assessment, Verdict
 
 
-@node_check("open_unneeded", "Pods reach IMDS, and no workload in sight needs it.")
+@node_check("open_unneeded", "Pods reach IMDS, and no known workload needs it.")
 def open_unneeded(verdict: Verdict, assessment: Assessment) -> Fault | None:
     node = verdict.node
     if not node.imds.pods_reach or verdict.relying or verdict.doubtful or verdict.survey.hints(node):

@@ -162,7 +162,7 @@ def _no_entry(node: NodeSource, admissions: Admissions, mode: str | None) -> Fau
     return Fault(
         severity="warning",
         name="none",
-        summary="nothing in sight admits the role of these nodes to the cluster",
+        summary="nothing in the checked files admits the role of these nodes to the cluster",
         span=node.span,
         caption=advice,
         notes=tuple(_uncounted(node, admissions, mode)),

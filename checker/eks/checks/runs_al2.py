@@ -54,7 +54,7 @@ def runs_al2(verdict: Verdict, assessment: Assessment) -> Fault | None:
             victims = listed((workload.title for workload in verdict.relying), most=3)
             summary += f"; moving to AL2023 would break {victims}"
         else:
-            notes.append(Note("no workload in sight would break"))
+            notes.append(Note("no known workload would break"))
     elif future.pods_reach:
         still = "" if node.imds.pods_reach is False else "still "
         notes.append(Note(f"on AL2023, pods would {still}reach IMDS"))

@@ -9,7 +9,7 @@ from checker.graph import Subject, Value, unknown
 
 
 def cluster_name(cluster: Cluster | None) -> Value:
-    return Value(cluster.name) if cluster and cluster.name else unknown("the name of its cluster is not in sight")
+    return Value(cluster.name) if cluster and cluster.name else unknown("the name of its cluster is not known")
 
 
 def _address(cluster: Cluster) -> str:
@@ -20,7 +20,7 @@ def _address(cluster: Cluster) -> str:
 
 def cluster_version(cluster: Cluster | None) -> Value:
     is_in_sight = cluster and (cluster.resource or cluster.manifest)
-    return cluster.version if cluster and is_in_sight else unknown("the cluster is not in sight")
+    return cluster.version if cluster and is_in_sight else unknown("the cluster is not in the checked files")
 
 
 CLUSTER_FACTS: Facts[Cluster] = {

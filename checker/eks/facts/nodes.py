@@ -91,7 +91,7 @@ NODE_FACTS: Facts[Verdict] = {
     "change": Fact("Unset without a plan or a base revision.", lambda it: it.node.change, choices=get_args(Change)),
     "ami_family": Fact("Such as `AL2`, `AL2023`, `Bottlerocket` or `Windows`.", _ami_family),
     "ami_type": Fact("Of a managed group, such as `AL2023_x86_64_STANDARD`.", _ami_type),
-    "kubernetes_version": Fact("Of the nodes.", lambda it: it.node.version or unknown("the version is not in sight")),
+    "kubernetes_version": Fact("Of the nodes.", lambda it: it.node.version or unknown("the version is not known")),
     "cluster_version": Fact("The Kubernetes version of its cluster.", lambda it: cluster_version(it.node.cluster)),
     "hop_limit": Fact("The effective hop limit.", lambda it: _setting(it.node.imds.hop_limit), _explain_hops),
     "http_tokens": Fact(

@@ -20,7 +20,7 @@ def _node_versions(workload: Workload, assessment: Assessment) -> list[str | Val
         if any(each.workload is workload and each.runs is not False for each in verdict.presences)
     )
     versions = dict.fromkeys(node.version for node in hosts)
-    return [version or unknown("the version of some nodes is not in sight") for version in versions]
+    return [version or unknown("the version of some nodes is not known") for version in versions]
 
 
 WORKLOAD_FACTS: Facts[Workload] = {

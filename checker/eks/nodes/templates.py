@@ -300,7 +300,7 @@ def _version_in_use(group: Resource, template: Resource, version: Value, referre
         )
     if number == prior:
         return Used(template=template, values=template.before, stale=stale)
-    gap = f"it uses version {number} of {template.address}, and only version {latest} is in sight"
+    gap = f"it uses version {number} of {template.address}, and only the settings of version {latest} are known"
     return Used(
         template=template, gap=gap if number else "the version of its launch template is not known", stale=stale
     )

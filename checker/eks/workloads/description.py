@@ -109,7 +109,7 @@ def _predicate(verdict: ImdsUse) -> str:
         return _lacking(verdict)
     if not verdict.applicable:
         conditional = any(isinstance(need, Need) and need.when for need in verdict.sighting.entry.needs)
-        return ", which takes nothing from IMDS" + (" as far as its configuration is in sight" if conditional else "")
+        return ", which takes nothing from IMDS" + (" as far as the checked files show" if conditional else "")
     if verdict.grant:
         return f" with a role from {verdict.grant.origin.address} ({verdict.grant.method}), and needs no IMDS"
     if verdict.role is True:

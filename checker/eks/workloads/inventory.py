@@ -140,11 +140,11 @@ class Survey:
             if entry.name in in_use or (is_elsewhere and self._clusters.is_stated(entry.cluster)):
                 continue
             if entry.match and entry.name not in self._catalogue.matched:
-                yield Note(f"{entry.name} matches no chart, add-on, image or label in sight", span)
+                yield Note(f"{entry.name} matches no chart, add-on, image or label in the checked files", span)
             elif is_elsewhere:
-                yield Note(f"{entry.name} is for the cluster {entry.cluster}, which is not in sight", span)
+                yield Note(f"{entry.name} is for the cluster {entry.cluster}, which is not in the checked files", span)
             elif not entry.when:
-                yield Note(f"{entry.name} matches no workload of a cluster in sight", span)
+                yield Note(f"{entry.name} matches no workload of a checked cluster", span)
 
     def network(self, cluster: Cluster | None) -> Network:
         if cluster not in self._networks:
@@ -292,7 +292,7 @@ def _assumed(entry: WorkloadEntry, policy: RolePolicy) -> Sighting:
 
 def _implied_by(policy: RolePolicy, verdict: ImdsUse) -> Workload:
     workload = described(verdict)
-    text = f"{workload.address} puts {policy.name} on the node role, and {workload.title} has no role in sight"
+    text = f"{workload.address} puts {policy.name} on the node role, and {workload.title} has no role of its own"
     workload.notes = (Note(text, workload.span), *workload.notes[1:])
     workload.implied = workload.likely = True
     action = policy.resource.action if policy.resource else None

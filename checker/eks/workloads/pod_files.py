@@ -28,7 +28,9 @@ class Store(Struct, frozen=True):
 
     @property
     def out_of_sight(self) -> Unknown:
-        return Unknown(f"it reads the {self.kind} {self.name.text or 'of unknown name'}, which is not in sight")
+        return Unknown(
+            f"it reads the {self.kind} {self.name.text or 'of unknown name'}, which is not in the checked files"
+        )
 
 
 class PodFiles:

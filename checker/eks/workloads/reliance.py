@@ -205,7 +205,7 @@ class ImdsUse:
         if not sighting.declares_account and not any(grant.method == "IRSA" for grant, _ in self.grants):
             name = sighting.pod.service_account.text or "of unknown name"
             if name != "default":
-                yield Unknown(f"its service account {name} is not in sight, and may have a role")
+                yield Unknown(f"its service account {name} is not in the checked files, and may have a role")
 
 
 def role_cures(need: Need) -> bool:

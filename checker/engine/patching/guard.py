@@ -133,7 +133,7 @@ class Guard:
     def _lost_sight(self) -> Iterator[Harm]:
         before, after = (Counter(gap.root for gap in each.unchecked) for each in self._checked)
         for root in after - before:
-            yield Harm(root, "the edit would hide a part of the source from the check")
+            yield Harm(root, "after the edit, part of the source could no longer be checked")
 
     def _in_terraform(self) -> Iterator[Harm]:
         for versions in self._versions:
@@ -236,7 +236,7 @@ def _clause(difference: Difference, place: str, other_user: str | None) -> str:
     # A module's inputs are nested, by group and then by name.
     is_nested = difference.type == "module" and not (difference.before.sensitive or difference.after.sensitive)
     if difference.path[:2] in (("lifecycle", "precondition"), ("lifecycle", "postcondition")):
-        return f"a {difference.path[1]} of {place} would go the other way"
+        return f"a {difference.path[1]} of {place} would give a different result"
     argument = ".".join(map(str, difference.path[: 3 if is_nested else 1]))
     what = f"{argument} of {place}" if argument and difference.type != "output" else place
     if other_user:

@@ -127,7 +127,7 @@ def _what_is_left(candidate: Candidate) -> list[str]:
 
 def _spread(attempt: Attempt) -> list[str]:
     return [
-        f"{argument} can have no condition, so it is also set on {listed(places, most=4)}. That replaces nothing."
+        f"{argument} cannot be conditional, so it is also set on {listed(places, most=4)}. That replaces nothing."
         for argument, places in attempt.spread.items()
     ]
 

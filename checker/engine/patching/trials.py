@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from checker.engine.patching.guard import Guard
 
 _MOST_CANDIDATES = 12
-_NO_PLACE = "no argument in your files leads to this setting"
-_NOT_SETTLED = "the edit that leads to this setting would not settle the finding"
+_NO_PLACE = "this setting cannot be changed from your files"
+_NOT_SETTLED = "hopcheck tried an edit, but could not confirm that it solves the problem"
 
 
 class Attempt(Struct, eq=False):

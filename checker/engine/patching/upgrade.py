@@ -102,7 +102,7 @@ def _chosen(analysis: Analysis, roots: Sequence[_Root], selection: Selection) ->
     for pattern in selection.addresses:
         if not any(holds(root, pattern) for root in roots):
             known = listed((root.place(use).address for root in roots for use in root.uses), most=6)
-            hint = f"the calls are {known}" if known else "no call is in sight"
+            hint = f"the calls are {known}" if known else "no call of it was found"
             raise InputError("--address", f"no call of {aws_eks.NAME} has the address {pattern}", hint=hint)
     selected = Selected(analysis.request.environment, analysis.inputs.targets)
     return [

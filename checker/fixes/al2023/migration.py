@@ -167,7 +167,7 @@ def _imds_edits(
         for way in islice(ways, _MOST_WAYS):
             found.append(way)
     if not found:
-        raise NoSoundEditError("no argument in your files leads to its hop limit, which AL2023 would change")
+        raise NoSoundEditError("AL2023 would change its hop limit, and that cannot be set from your files")
     own_costs = proposal.costs if lacks_template(node) else []  # the migration states its own roll-out
     return [Candidate(way.operations, costs=[*own_costs, *way.more_costs]) for way in found]
 

@@ -26,12 +26,14 @@ def refuse_obstacles(context: FixContext, node: NodeSource) -> None:
     if group and group.is_cloud_posse and group.is_before(FIRST_WITH_AL2023):
         raise NoSoundEditError(f"the module supports AL2023 from {FIRST_WITH_AL2023}; upgrade it first")
     if node.template and Lifecycle(context.site(node.graph, node.template).block).ignores("image_id"):
-        raise NoSoundEditError(f"ignore_changes on {node.template.address} would keep the new image from the nodes")
+        raise NoSoundEditError(
+            f"ignore_changes on {node.template.address} would stop the new image from reaching the nodes"
+        )
     if node.resource and has_eks_image(node):
         if Lifecycle(context.site(node.graph, node.resource).block).ignores("ami_type"):
-            raise NoSoundEditError("ignore_changes on the group would keep the new ami_type from it")
+            raise NoSoundEditError("ignore_changes on the group would stop the new ami_type from being applied")
         if held := provider_held_below(context.tracer(node.graph).graph, first_provider):
-            raise NoSoundEditError(f"the AWS provider knows AL2023 from {first_provider}, and {held}")
+            raise NoSoundEditError(f"AL2023 needs AWS provider {first_provider} or later, and {held}")
     if node.traits.has_pools:
         _refuse_old_karpenter(context, node)
 
@@ -41,6 +43,6 @@ def _refuse_old_karpenter(context: FixContext, node: NodeSource) -> None:
     for workload in (presence.workload for presence in context.assessment.survey.on(node)):
         if workload.id == "karpenter" and newest_allowed(workload.version) < first:
             raise NoSoundEditError(
-                f"Karpenter knows AL2023 from {first}, and {workload.address} installs {workload.version}; "
+                f"AL2023 needs Karpenter {first} or later, and {workload.address} installs {workload.version}; "
                 "upgrade it first"
             )

@@ -50,7 +50,7 @@ def _call(translator: Translator, name: str) -> tuple[Block, Frame]:
         call = slot.holder
         if isinstance(call, Block) and call is own_call and slot.frame and not call.span.file.is_json:
             return call, slot.frame
-    raise NoSoundEditError(f"the call of the module is not written where it can be given {name}")
+    raise NoSoundEditError(f"{name} cannot be added to the module call in your files")
 
 
 def _joined(*lists: Expression | list[str]) -> Code:

@@ -84,7 +84,7 @@ def reference(
             each.cluster for each in context.index.nodes_by_block[node.resource.span if node.resource else None]
         }
         if declared and declared.key is not None and sum(bool(each and each.graph is graph) for each in clusters) > 1:
-            raise NoSoundEditError("its user data serves several clusters, and nothing in it names the cluster's block")
+            raise NoSoundEditError("its user data serves several clusters, and does not refer to a cluster resource")
     if name and above[0].instance is instance and isinstance(above[0].facts[NAME], str):
         above[0] = replace(above[0], facts={**above[0].facts, NAME: name})
     return spelled(context, node.cluster, fact, instance, above, support)

@@ -77,7 +77,7 @@ def _why_unknown(word: str) -> str:
 
 def _why_left(rule: FlagRule, value: str | None) -> str:
     if value is None:
-        return "names a file whose text is not in sight" if rule.form == "file" else "is computed by the shell"
+        return "names a file that hopcheck cannot read" if rule.form == "file" else "is computed by the shell"
     if rule.values is not None and INSERT.search(value):
         return "is computed by Terraform"
     if rule.values is not None and value and value.lower() not in rule.values:

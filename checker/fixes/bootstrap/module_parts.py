@@ -81,7 +81,7 @@ def _with_their_neighbours(slots: GroupSlots, given: list[str]) -> dict[str, Slo
 def _write(slots: GroupSlots, place: Slot, lists: list[str], earlier: Slot | None) -> None:
     translator, listed = slots.translator, _expression(earlier) if earlier else None
     if translator.context.once((_write, place.identity), lambda: lists) != lists:
-        raise NoSoundEditError("other groups are made from the same text, and need other parts")
+        raise NoSoundEditError("other groups share this code, and need different user data")
     is_plain = len(lists) == 1 and lists[0].startswith("[\n") and " for script in " not in lists[0]
     if place is earlier and isinstance(listed, nodes.Tuple) and is_plain and _is_open_list(listed):
         translator.operations.append(_appended(listed, lists[0][2 : lists[0].rindex("\n") + 1]))

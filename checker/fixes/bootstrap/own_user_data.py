@@ -87,7 +87,7 @@ def _template_site(translator: Translator) -> tuple[Site, str]:
     site = translator.context.site(node.graph, node.template)
     name = "user_data_base64" if node.template.values.at("user_data_base64").is_given else "user_data"
     if Lifecycle(site.block).ignores(name):
-        raise NoSoundEditError(f"ignore_changes on {node.template.address} would keep the edit from the nodes")
+        raise NoSoundEditError(f"ignore_changes on {node.template.address} would stop the edit from reaching the nodes")
     return site, name
 
 
@@ -103,7 +103,7 @@ def _written(translator: Translator) -> WrittenText:
     if manifest is None:
         return argument_text(context.tracer(node.graph), *_template_site(translator))
     if not node.traits.has_pools:
-        raise NoSoundEditError("the tool that makes these nodes takes its scripts in a form of its own")
+        raise NoSoundEditError("the tool that makes these nodes has its own format for scripts")
     if key is None:
         for slot in context.manifest_slots(manifest, ("spec", "userData")):
             if isinstance(slot.current, Expression) and slot.frame:

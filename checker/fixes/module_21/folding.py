@@ -131,7 +131,7 @@ class Folding:
             # The real groups are then likely to be given elsewhere, and one without ami_type would be replaced.
             for variable, block in variables.items() if use.block else ():
                 if collection.span and block.span.covers(collection.span):
-                    reason = f"no group is in sight, since var.{variable} has only its default. Pass --var-file"
+                    reason = f"no group was found, since var.{variable} has only its default. Pass --var-file"
                     call.draft.refuse(collection.span, reason)
 
     def _idle_members(self, shared_name: str) -> Iterator[Member]:

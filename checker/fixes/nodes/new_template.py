@@ -34,7 +34,7 @@ _TYPE = "aws_launch_template"
 def refuse_source_groups(group: Resource) -> None:
     if group.values.block("remote_access").at("source_security_group_ids").is_given:
         raise NoSoundEditError(
-            "source_security_group_ids has no equal in a launch template: a security group there takes the place "
+            "source_security_group_ids has no equivalent in a launch template: a security group there takes the place "
             "of the cluster's, so the SSH rule needs writing by hand"
         )
 
@@ -53,7 +53,9 @@ def candidates(
     if is_dynamic:
         yield from switched_on(context, node, site, wanted, disk_device(node))
     if not is_owned:
-        offered = "no argument in sight turns its launch template on" if is_dynamic else "it offers no launch template"
+        offered = (
+            "no argument was found that turns its launch template on" if is_dynamic else "it offers no launch template"
+        )
         raise NoSoundEditError(f"the group is in a downloaded module, and {offered}")
     key = instances.shared_key("new template", site, ami_types), disk_device(node), tuple(wanted.items())
     yield from context.once(key, lambda: list(_in_block(context, node, site, wanted, ami_types)))

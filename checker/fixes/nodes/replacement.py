@@ -86,7 +86,7 @@ def reordered(context: FixContext, node: NodeSource) -> Succession:
     assert group is not None
     site = context.site(node.graph, group)
     if group.type not in GROUP_TYPES:
-        raise NoSoundEditError(f"{group.type} is not a group that takes a name prefix")
+        raise NoSoundEditError(f"{group.type} does not take a name prefix")
     replaced = [other for other in _sharing(context, node, site) if _is_replaced(other)]
     return _for_block(context, site, None, _Successor(context, node, site, replaced or [node], {}).first)
 

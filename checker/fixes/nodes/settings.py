@@ -162,7 +162,7 @@ def _reaching_the_nodes(context: FixContext, node: NodeSource) -> list[Operation
         return []
     following = follow_template(context, node)
     if Lifecycle(context.site(node.graph, node.template).block).ignores("metadata_options"):
-        raise NoSoundEditError(f"ignore_changes on {node.template.address} would keep the edit from the nodes")
+        raise NoSoundEditError(f"ignore_changes on {node.template.address} would stop the edit from reaching the nodes")
     return following
 
 

@@ -21,7 +21,7 @@ def follow_template(context: FixContext, node: NodeSource) -> list[Operation]:
         raise NoSoundEditError(f"{template.address} is managed outside this root")
     site = context.site(node.graph, group)
     if Lifecycle(site.block).ignores(node.template_blocks[0]):
-        raise NoSoundEditError(f"ignore_changes on {group.address} would keep the edit from the nodes")
+        raise NoSoundEditError(f"ignore_changes on {group.address} would stop the edit from reaching the nodes")
     block_path: Steps = tuple(step for name in node.template_blocks for step in (name, 0))
     if _follows(group.values.at(*block_path, "version"), template):
         return []
@@ -37,7 +37,7 @@ def follow_template(context: FixContext, node: NodeSource) -> list[Operation]:
 
 def refuse_ignored_template(group: Site) -> None:
     if Lifecycle(group.block).ignores("launch_template"):
-        raise NoSoundEditError("ignore_changes on the group would keep a launch template from it")
+        raise NoSoundEditError("ignore_changes on the group would stop a launch template from being attached")
 
 
 def _follows(version: Value, template: Resource) -> bool:
@@ -57,7 +57,7 @@ def _through_module(template_site: Site, template: Resource, slots: list[Slot]) 
         sees_template = slot.frame is not None and slot.frame.owner is template_site.instance
         if slot.current is None and sees_template and "version" in str(slot.path[-1]):
             return Put(slot, Code(f"{template.local_address}.latest_version"))
-    raise NoSoundEditError("the group stays on one version of its template, and that is not written in your files")
+    raise NoSoundEditError("the group is pinned to one version of its template, and the pin is not in your files")
 
 
 def _written_reference(context: FixContext, node: NodeSource, site: Site, block_path: Steps) -> str | None:

@@ -35,7 +35,7 @@ def as_literal(context: FixContext, workload: Workload, cluster: Cluster | None,
     if any(len(texts) > 1 for _, texts in ways):
         raise NoSoundEditError(f"{workload.address} serves several clusters, and each has its own {lack.what}")
     raise NoSoundEditError(
-        f"{workload.address} cannot refer to Terraform, and the {lack.what} is not in sight; a plan or a state has it"
+        f"{workload.address} cannot refer to Terraform, and the {lack.what} is not known; pass a plan or a state"
     )
 
 

@@ -22,7 +22,7 @@ from checker.terraform.syntax.nodes import Block, Literal
 if TYPE_CHECKING:
     from checker.terraform.source.instance import ModuleInstance
 
-NO_HOST = "no Terraform of yours is in sight in which the cluster can be named"
+NO_HOST = "none of the checked Terraform can refer to the cluster"
 
 _NODE_FACTS = ("endpoint", "certificate-authority", "service-cidr", "service-ipv6-cidr")
 

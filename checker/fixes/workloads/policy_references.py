@@ -54,7 +54,9 @@ def limits_for(context: FixContext, roles: Sequence[NodeRole], host: Host) -> di
             raise NoSoundEditError("the node roles that it uses have different permissions boundaries")
         for graph, role in declared[:1]:
             if (written := _spelled_in(context, host, graph, role, argument)) is None:
-                raise NoSoundEditError(f"the {argument} of {role.address} cannot be referred to where the cluster can")
+                raise NoSoundEditError(
+                    f"the {argument} of {role.address} and the cluster cannot be referred to from one module"
+                )
             limits[argument] = written
     for boundary in (role.eksctl_boundary for role in roles if role.eksctl_boundary.is_given):
         if boundary.text is None or limits.setdefault("permissions_boundary", boundary.text) != boundary.text:
@@ -127,7 +129,9 @@ def in_partition(arn: str, cluster: Cluster | None) -> str:
 
 
 def _out_of_reach(policy: RolePolicy) -> NoSoundEditError:
-    return NoSoundEditError(f"the node role's policy {policy.name} cannot be referred to where the cluster can")
+    return NoSoundEditError(
+        f"the node role's policy {policy.name} and the cluster cannot be referred to from one module"
+    )
 
 
 def _block_in(context: FixContext, host: Host, policy: RolePolicy, resource: Resource | None) -> Block | None:

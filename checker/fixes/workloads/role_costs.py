@@ -55,7 +55,7 @@ def _rights(workload: Workload, wanted: WantedRights) -> Iterator[str]:
     if left := listed(name for name in extra if name not in (*carried, *wanted.excerpts)):
         yield f"{role} does not get {left}, which it is not known to use."
     if workload.granting:
-        yield f"Only the resources that {workload.title} names are in sight, so add whatever else it uses."
+        yield f"hopcheck knows only the resources that {workload.title} names, so add whatever else it uses."
         return
     if workload.actions is None:
         if carried:

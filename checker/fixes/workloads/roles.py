@@ -92,7 +92,7 @@ def _grant(context: FixContext, account: Account, users: Sequence[User]) -> None
     (node, workload), cluster = users[0], account[0]
     wanted = wanted_rights(context, users)
     if not wanted.is_enough:
-        raise NoSoundEditError(f"no policy for {workload.title} is in sight, and a role without one is no cure")
+        raise NoSoundEditError(f"no policy for {workload.title} was found, so a new role would have no rights")
     places = [*_places(workload, cluster), (node.graph, node.resource)]
     places += [(policy.origin.graph, policy.resource) for policy in wanted.carried]
     places += [declared for role in wanted.roles for declared in role.declarations]

@@ -190,7 +190,7 @@ class ClusterMap:
         """What only lies near a cluster is not in it, if its destination or its file name points elsewhere."""
         found = self._answer(item)
         if isinstance(found, Unseen):
-            return Assignment((self._nowhere,), "no cluster in sight is near it", is_guess=True)
+            return Assignment((self._nowhere,), "no cluster is declared in a nearby folder", is_guess=True)
         if found.basis in ("name", "statement") or not found.clusters:
             return found
         kept, reason, is_elsewhere = found.clusters, "", False

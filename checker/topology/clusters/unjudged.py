@@ -13,7 +13,7 @@ from checker.graph import Unchecked
 from checker.inputs.files import absolute
 from checker.topology.clusters.map import ClusterMap
 
-_NOT_JUDGED = "it may need IMDS, and was not judged on the nodes in sight"
+_NOT_JUDGED = "it may need IMDS, and was not judged on any of the checked nodes"
 _ADVICE = "list its folder under its cluster in [[clusters]]"
 
 
@@ -88,7 +88,7 @@ def _without_workloads(node: NodeSource, workloads: Iterable[Workload], clusters
     found = clusters.assignment(node.graph, node.resource, node.manifest)
     is_apart = node.cluster and not (node.cluster.resource or node.cluster.manifest) and found.is_guess
     if is_apart and any(_may_run(workload, node) for workload in workloads):
-        reason = f"the workloads in sight were not judged on these nodes: {found.reason}; {_ADVICE}"
+        reason = f"the workloads that were found were not judged on these nodes: {found.reason}; {_ADVICE}"
         yield Unchecked(node.root, node.address, reason, node.environment, may_hold_nodes=False)
 
 

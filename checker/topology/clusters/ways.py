@@ -178,9 +178,9 @@ def _nearest_folder(search: Search, item: Item) -> Assignment | Unseen:
     if item.overlay and (named := [cluster for cluster in found if cluster.name == item.directory.name]):
         found, reason = named, "the overlay is named after it"
     elif found[0] in search.known.supposed:
-        reason = "its folder or environment is of another stage than the clusters in sight"
+        reason = "its folder or environment is of another stage than the checked clusters"
     else:
-        reason = "the only cluster in sight" if len(search.known.all) == 1 else "the nearest cluster by folder"
+        reason = "the only cluster found" if len(search.known.all) == 1 else "the nearest cluster by folder"
     if are_one_declaration(found) and (found := _of_own_environment(found, item)):
         return Assignment(tuple(found), reason, is_guess=True)
     return Assignment((), "several clusters are equally near", is_guess=True)
@@ -214,7 +214,7 @@ def _named(search: Search, item: Item, found: Sequence[Cluster], reason: str) ->
         return Assignment(tuple(stated), reason)
     is_guess = len(found) > 1 or _has_namesake(search, found)
     if is_guess and len(found) == 1:
-        reason = f"the cluster {found[0].name} in sight is of another stage, or there are several"
+        reason = f"the checked cluster {found[0].name} is of another stage, or several have that name"
     return Assignment(tuple(_of_own_environment(found, item)), reason, is_guess=is_guess, basis="name")
 
 

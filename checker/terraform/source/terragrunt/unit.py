@@ -66,7 +66,7 @@ class Unit:
                 included: Unit | Value = Unit(self.run, path, self.directory, self._above)
             else:
                 cause = path.unknown_reason if path else "there is no such file"
-                included = unknown(f"the file that {block.span} includes is not in sight: {cause}", block.span)
+                included = unknown(f"the file that {block.span} includes cannot be read: {cause}", block.span)
             found["".join(block.labels)] = included, settings.at("merge_strategy").text or "shallow"
         return found
 
