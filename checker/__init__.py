@@ -46,7 +46,7 @@ def check(paths: StrPath | Sequence[StrPath] = ".", **options: Unpack[Options]) 
 
     Bad input raises nothing: it is in `Result.problems`, and makes `Result.exit_code` 2.
     """
-    from checker.engine import results
+    from checker.engine.reporting import results
 
     return results.check(Request(paths=[paths] if isinstance(paths, str | PathLike) else paths, **options))
 

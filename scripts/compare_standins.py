@@ -20,8 +20,8 @@ from pathlib import Path
 
 from checker.community.sources import parse_source
 from checker.engine.analysis import analyse
+from checker.engine.reporting.results import result_of
 from checker.engine.request import Request
-from checker.engine.results import result_of
 from checker.terraform.standins import find_stand_in
 
 PROJECT = Path(__file__).resolve().parent.parent

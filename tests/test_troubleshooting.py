@@ -9,7 +9,7 @@ from support import REPOSITORY
 
 from checker.config import Config
 from checker.eks.symptoms import troubles
-from checker.engine.troubleshooting import diagnose, signs
+from checker.engine.commands.troubleshooting import diagnose, signs
 from checker.policy import all_rules
 
 IMDS = "failed to refresh cached credentials, no EC2 IMDS role found, operation error ec2imds: GetMetadata"

@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from checker.cli.console import report_problems
-from checker.engine.failures import problem_of
+from checker.engine.reporting.failures import problem_of
 from checker.version import __version__
 
 # A command's module is imported only when it runs, since start-up is most of a run.

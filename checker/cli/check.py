@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from checker.cli import console
 from checker.cli.options import check_options, run_check
 from checker.common.words import count
-from checker.engine.failures import problem_of
+from checker.engine.reporting.failures import problem_of
 from checker.graph import InputError
 from checker.inputs.files import real
 from checker.inputs.scanner import TERRAFORM_SUFFIXES

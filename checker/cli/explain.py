@@ -15,10 +15,10 @@ from checker.cli import console
 from checker.cli.options import input_options, run_analysis
 from checker.config import load_config
 from checker.config.validation import nearest
-from checker.engine import explanations
-from checker.engine.failures import problems_of
-from checker.engine.secrets import Secrets
-from checker.engine.troubleshooting import Diagnosis, diagnose
+from checker.engine.commands import explanations
+from checker.engine.commands.troubleshooting import Diagnosis, diagnose
+from checker.engine.reporting.failures import problems_of
+from checker.engine.reporting.secrets import Secrets
 from checker.graph import InputError
 from checker.policy import all_rules
 from checker.policy.pages import rule_page

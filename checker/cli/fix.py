@@ -12,13 +12,13 @@ from checker.cli import console
 from checker.cli.options import finding_options, run_analysis
 from checker.common.strategies import MODULE_UPGRADE, STRATEGIES
 from checker.common.words import listed
-from checker.engine.failures import problems_of
 from checker.engine.patching.cases import SubjectKey
 from checker.engine.patching.diffs import Diff
-from checker.engine.patching.left_out import Unexamined
-from checker.engine.patching.repair import Handled, Selection, repair
+from checker.engine.patching.left_out import SkippedSubject
+from checker.engine.patching.repair import FixOutcome, Selection, repair
 from checker.engine.patching.upgrade import upgrade
-from checker.engine.secrets import Secrets
+from checker.engine.reporting.failures import problems_of
+from checker.engine.reporting.secrets import Secrets
 from checker.fleet import Obstacle, by_advice
 from checker.graph import InputError
 from checker.reports.text import wrap
@@ -80,9 +80,9 @@ def _print(diff: Diff) -> None:
         console.tell("note: the patch repeats text that may be secret, so keep it out of logs, or use --write")
 
 
-def _tell(handled: Sequence[Handled], verb: str, *, several_roots: bool) -> None:
+def _tell(handled: Sequence[FixOutcome], verb: str, *, several_roots: bool) -> None:
     """Findings that are dealt with in the same way are told once."""
-    groups: dict[tuple[str, ...], list[Handled]] = defaultdict(list)
+    groups: dict[tuple[str, ...], list[FixOutcome]] = defaultdict(list)
     for entry in handled:
         groups[(entry.rule, *_account(entry))].append(entry)
     for (rule, *paragraphs), entries in groups.items():
@@ -100,7 +100,7 @@ def _tell(handled: Sequence[Handled], verb: str, *, several_roots: bool) -> None
                 _tell_paragraph("That edit is for the first of these. Pass --address to see another's.")
 
 
-def _tell_left_out(entries: Sequence[Unexamined], *, several_roots: bool) -> None:
+def _tell_left_out(entries: Sequence[SkippedSubject], *, several_roots: bool) -> None:
     places: dict[tuple[str, tuple[Obstacle, ...]], list[SubjectKey]] = defaultdict(list)
     for entry in entries:
         places[entry.reason, entry.obstacles].append(entry.place)
@@ -127,7 +127,7 @@ def _tell_paragraph(paragraph: str, lead: str = "  ") -> None:
         console.tell((" " * len(lead) if number else lead) + line)
 
 
-def _account(entry: Handled) -> tuple[str, ...]:
+def _account(entry: FixOutcome) -> tuple[str, ...]:
     fix = entry.fix
     if fix is None:
         ways = listed((f"--strategy {name}" for name in entry.strategies), "or")

@@ -5,8 +5,8 @@ from __future__ import annotations
 import click
 
 from checker.cli import console
-from checker.engine.failures import problems_of
-from checker.engine.init_command import draft_for, refuse_existing, save
+from checker.engine.commands.init import draft_for, refuse_existing, save
+from checker.engine.reporting.failures import problems_of
 
 
 @click.command(short_help="Print a hopcheck.toml that states what hopcheck would guess.")

@@ -9,9 +9,9 @@ import click
 
 from checker.cli import console
 from checker.cli.options import input_options, run_analysis
-from checker.engine.failures import problems_of
-from checker.engine.results import selected_model
-from checker.engine.secrets import Secrets
+from checker.engine.reporting.failures import problems_of
+from checker.engine.reporting.results import selected_model
+from checker.engine.reporting.secrets import Secrets
 from checker.policy.disclosure import as_json
 from checker.policy.query import Hit
 from checker.reports.json import dump

@@ -8,7 +8,7 @@ import click
 
 from checker.cli import console
 from checker.cli.options import input_options
-from checker.engine.fleet import fleet
+from checker.engine.commands.fleet import fleet
 from checker.engine.request import Request
 from checker.reports.fleet import FORMATS
 from checker.reports.nodes import render_nodes

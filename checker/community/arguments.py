@@ -14,7 +14,7 @@ from checker.community.inputs import ModuleInputs
 from checker.graph import Span, Value
 
 
-class Passed(Struct, frozen=True):
+class PassedArguments(Struct, frozen=True):
     """The arguments themselves, or an object within them, such as one group."""
 
     call: PublishedCall
@@ -80,16 +80,16 @@ def _depth(span: Span, offset: int) -> int:
     return text.count("{") - text.count("}")
 
 
-def passed_objects(call: PublishedCall) -> Iterator[Passed]:
+def passed_objects(call: PublishedCall) -> Iterator[PassedArguments]:
     """Nothing for a call that somebody else wrote, or of a release that the table does not have."""
     inputs, written = call.inputs, call.call
     is_users = written.span.file.owned if written.span else len(call.instance.calls) == 1
     if inputs and is_users and inputs.lists(""):
         part = aws_eks.SUBMODULES.get(inputs.subfolder) if inputs.module == aws_eks.NAME else None
-        yield from _with_inner(Passed(call, inputs, written.arguments, part=part))
+        yield from _with_inner(PassedArguments(call, inputs, written.arguments, part=part))
 
 
-def _with_inner(outer: Passed) -> Iterator[Passed]:
+def _with_inner(outer: PassedArguments) -> Iterator[PassedArguments]:
     """Only the arguments that hold such objects are evaluated."""
     yield outer
     for key in outer.value.entries:
@@ -107,5 +107,5 @@ def _with_inner(outer: Passed) -> Iterator[Passed]:
             if not value.elements and (value.entries or value.data == {}):
                 path = (*outer.path, *steps)
                 yield from _with_inner(
-                    Passed(outer.call, outer.inputs, value, path, holder, part or outer.part, within)
+                    PassedArguments(outer.call, outer.inputs, value, path, holder, part or outer.part, within)
                 )

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from checker.common.patterns import regex
 from checker.edits.alignment import aligned
 from checker.edits.changes import Edit, indentation, spliced, starts_line
-from checker.edits.values import Code, New, NewBlock, hcl, hcl_key, hcl_lines, inline
+from checker.edits.values import Code, NewBlock, NewValue, hcl, hcl_key, hcl_lines, inline
 from checker.graph import Span
 from checker.terraform.syntax.nodes import Block, Object, Tuple
 
@@ -71,7 +71,7 @@ def moved(item: Span, value: Span) -> Code:
     return Code(value.text, above=comments_above(item)[1], beside=comment_beside(item))
 
 
-def add(holder: Block | Object, entries: Mapping[str, New], others: Sequence[Edit]) -> list[Edit]:
+def add(holder: Block | Object, entries: Mapping[str, NewValue], others: Sequence[Edit]) -> list[Edit]:
     """A holder on one line may be rewritten whole. The edit then includes those of `others` that lie inside it."""
     if not _closes_alone(holder.span):
         return [_add_inline(holder, entries, others)]
@@ -91,7 +91,7 @@ def _nested_blocks(holder: Block | Object) -> list[Block]:
     return [block for block in holder.body.blocks if holder.span.covers(block.span)]
 
 
-def _add_arguments(holder: Block | Object, arguments: Mapping[str, New]) -> Edit:
+def _add_arguments(holder: Block | Object, arguments: Mapping[str, NewValue]) -> Edit:
     """After the arguments that come before the first nested block."""
     span, items, nested = holder.span, _items(holder), _nested_blocks(holder)
     lines = aligned("".join(hcl_lines(arguments, *_indents(span, items))))
@@ -109,7 +109,7 @@ def _add_arguments(holder: Block | Object, arguments: Mapping[str, New]) -> Edit
     return Edit(_at(span, offset), lines, is_hcl=True)
 
 
-def _add_blocks(holder: Block | Object, blocks: Mapping[str, New], *, follows_new_arguments: bool) -> Edit:
+def _add_blocks(holder: Block | Object, blocks: Mapping[str, NewValue], *, follows_new_arguments: bool) -> Edit:
     """At the end, but before `lifecycle` and `timeouts`, which come last by convention."""
     span, items = holder.span, _items(holder)
     lines = aligned("".join(hcl_lines(blocks, *_indents(span, items))))
@@ -126,7 +126,7 @@ def _follows_blank(span: Span, line_start: int) -> bool:
     return not span.file.text[span.file.line_start(line_start - 1) : line_start].strip()
 
 
-def _add_inline(holder: Block | Object, entries: Mapping[str, New], others: Sequence[Edit]) -> Edit:
+def _add_inline(holder: Block | Object, entries: Mapping[str, NewValue], others: Sequence[Edit]) -> Edit:
     """A short map stays on its line. Anything else gets a line for each item, as a one-line block may hold only one."""
     span, items = holder.span, _items(holder)
     source = span.file
@@ -156,11 +156,11 @@ def _add_inline(holder: Block | Object, entries: Mapping[str, New], others: Sequ
     return Edit(inside, f"\n{aligned(''.join(lines))}{indentation(span)}", is_hcl=True)
 
 
-def _is_long(value: New) -> bool:
+def _is_long(value: NewValue) -> bool:
     return isinstance(value, Mapping | NewBlock | list) or (isinstance(value, Code) and "\n" in value.text)
 
 
-def _needs_lines(value: New) -> bool:
+def _needs_lines(value: NewValue) -> bool:
     return _is_long(value) or (isinstance(value, Code) and bool(value.above or value.beside))
 
 
@@ -171,7 +171,7 @@ def _has_comments(inside: Span, items: Sequence[Span]) -> bool:
     return any(inside.file.text[start:end].strip(" \t\r\n,") for start, end in zip(starts, ends, strict=True))
 
 
-def append(target: Tuple, values: Sequence[New]) -> list[Edit]:
+def append(target: Tuple, values: Sequence[NewValue]) -> list[Edit]:
     span, items = target.span, _items(target)
     if not (items and _closes_alone(span)):
         added = ", ".join(map(inline, values))
@@ -190,7 +190,7 @@ def append(target: Tuple, values: Sequence[New]) -> list[Edit]:
     return [Edit(_at(span, last.end), ",", is_hcl=True), Edit(_at(span, end), aligned(lines), is_hcl=True)]
 
 
-def replace(span: Span, value: New) -> Edit:
+def replace(span: Span, value: NewValue) -> Edit:
     return Edit(span, aligned(hcl(value, indentation(span))), is_hcl=True)
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from checker.edits.changes import Edit, NoSoundEditError, indentation, starts_line
-from checker.edits.values import New, as_json, quoted
+from checker.edits.values import NewValue, as_json, quoted
 from checker.graph import InputError, SourceFile, Span, Value
 from checker.inputs.yaml_text import documents, file_text
 from checker.terraform.syntax.nodes import Block, Object, Tuple
@@ -29,7 +29,7 @@ def insert(container: Span, spell: Spelling) -> Edit:
     return Edit(Span(source, last, last), f"{comma}\n{lines}")
 
 
-def spelled(entries: Mapping[str, New], *, templates: bool) -> Spelling:
+def spelled(entries: Mapping[str, NewValue], *, templates: bool) -> Spelling:
     return lambda indent, unit: [
         f"{quoted(name)}: {as_json(value, indent, unit, templates=templates)}" for name, value in entries.items()
     ]
@@ -39,16 +39,16 @@ def _has_templates(span: Span) -> bool:
     return not span.file.path.name.endswith(".tfvars.json")
 
 
-def add(holder: Block | Object, entries: Mapping[str, New]) -> list[Edit]:
+def add(holder: Block | Object, entries: Mapping[str, NewValue]) -> list[Edit]:
     return [insert(holder.span, spelled(entries, templates=_has_templates(holder.span)))]
 
 
-def append(target: Tuple, values: Sequence[New]) -> list[Edit]:
+def append(target: Tuple, values: Sequence[NewValue]) -> list[Edit]:
     templates = _has_templates(target.span)
     return [insert(target.span, lambda indent, unit: [as_json(v, indent, unit, templates=templates) for v in values])]
 
 
-def replace(span: Span, value: New) -> Edit:
+def replace(span: Span, value: NewValue) -> Edit:
     return Edit(span, as_json(value, None, templates=_has_templates(span)))
 
 
@@ -67,7 +67,7 @@ def remove(span: Span) -> Edit:
     return Edit(Span(source, start, comma.end() if comma else span.end), "")
 
 
-def declare(source: SourceFile, blocks: Mapping[str, New]) -> Iterator[Edit]:
+def declare(source: SourceFile, blocks: Mapping[str, NewValue]) -> Iterator[Edit]:
     try:
         (document,) = documents(file_text(source))
     except (InputError, ValueError):
@@ -75,7 +75,7 @@ def declare(source: SourceFile, blocks: Mapping[str, New]) -> Iterator[Edit]:
     yield from _merge_into(document, blocks)
 
 
-def _merge_into(mapping: Value, entries: Mapping[str, New]) -> Iterator[Edit]:
+def _merge_into(mapping: Value, entries: Mapping[str, NewValue]) -> Iterator[Edit]:
     mapping = mapping.elements[-1] if mapping.elements else mapping
     for name, value in entries.items():
         if name in mapping.entries and isinstance(value, Mapping):

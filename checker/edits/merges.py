@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from checker.edits.alignment import aligned
 from checker.edits.changes import Edit, NoSoundEditError, indentation
-from checker.edits.values import Code, New, hcl, hcl_key, is_one_of
+from checker.edits.values import Code, NewValue, hcl, hcl_key, is_one_of
 from checker.graph import Value
 from checker.terraform.source.slots import Merge
 from checker.terraform.syntax.nodes import Call, Conditional
@@ -14,7 +14,7 @@ from checker.terraform.syntax.nodes import Call, Conditional
 _UNIT = "  "
 
 
-def add(holder: Merge, entries: Mapping[str, New]) -> Edit:
+def add(holder: Merge, entries: Mapping[str, NewValue]) -> Edit:
     written, indent = holder.expression, indentation(holder.span)
     text = f"({written.span.text})" if isinstance(written, Conditional) else written.span.text
     if "\n" in text and any(_extends(holder.value.at(name), new) for name, new in entries.items()):
@@ -31,17 +31,17 @@ def add(holder: Merge, entries: Mapping[str, New]) -> Edit:
     return Edit(holder.span, aligned(code), is_hcl=True)
 
 
-def _extends(present: Value, new: New) -> bool:
+def _extends(present: Value, new: NewValue) -> bool:
     return isinstance(new, Mapping) and bool(present.entries)
 
 
-def _is_collection(value: Value, entries: Mapping[str, New]) -> bool:
+def _is_collection(value: Value, entries: Mapping[str, NewValue]) -> bool:
     """Whether it is a map of like things, such as node groups, some of which get entries."""
     are_members = all(name in value.entries and isinstance(new, Mapping) for name, new in entries.items())
     return are_members and all(isinstance(member.data, Mapping) for member in value.entries.values())
 
 
-def _additions(text: str, value: Value, entries: Mapping[str, New], indent: str) -> str:
+def _additions(text: str, value: Value, entries: Mapping[str, NewValue], indent: str) -> str:
     """The second argument of `merge`. As that is shallow, a map that is there already gets a `merge` of its own."""
     added = dict(entries)
     for name, new in entries.items():
@@ -51,7 +51,7 @@ def _additions(text: str, value: Value, entries: Mapping[str, New], indent: str)
     return hcl(added, indent)
 
 
-def _in_members(text: str, value: Value, entries: Mapping[str, New], indent: str) -> str:
+def _in_members(text: str, value: Value, entries: Mapping[str, NewValue], indent: str) -> str:
     """Loops, not indexes, since a member may be absent in another environment."""
     names_by_code: dict[str, list[str]] = {}
     overrides = False

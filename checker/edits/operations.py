@@ -11,7 +11,7 @@ from msgspec import Struct
 from checker.common.patterns import regex
 from checker.edits import hcl_text, json_text, merges, yaml_text
 from checker.edits.changes import Edit, NoSoundEditError
-from checker.edits.values import New, NewBlock, has_code, merged, nest
+from checker.edits.values import NewBlock, NewValue, has_code, merged, nest
 from checker.graph import SourceFile, Span, Value
 from checker.terraform.source.slots import Merge, Slot
 from checker.terraform.syntax.nodes import Block, Expression, Literal, Object, Tuple
@@ -21,7 +21,7 @@ _NAME = regex(r"[\w-]+")
 
 class Put(Struct, frozen=True):
     slot: Slot
-    value: New
+    value: NewValue
 
 
 class Remove(Struct, frozen=True):
@@ -50,7 +50,7 @@ class Append(Struct, frozen=True):
     """Adds an element to a list."""
 
     target: Tuple | Value
-    value: New
+    value: NewValue
 
 
 class Declare(Struct, frozen=True):
@@ -101,7 +101,7 @@ def edits_of(operations: Iterable[Operation]) -> list[Edit]:
     return [*edits, *_declare([operation for operation in operations if isinstance(operation, Declare)])]
 
 
-def with_additions(holder: Holder, entries: Mapping[str, New], edits: list[Edit]) -> list[Edit]:
+def with_additions(holder: Holder, entries: Mapping[str, NewValue], edits: list[Edit]) -> list[Edit]:
     """The edits, and those that add entries to a holder."""
     added = _add(holder, entries, edits)
     for rewritten in (edit.span for edit in added if edit.is_hcl and edit.span.text):
@@ -118,9 +118,9 @@ def _clear_of_removals(addition: Edit, others: Sequence[Edit]) -> Edit:
     return addition
 
 
-def _by_place(puts: Iterable[Put]) -> list[tuple[Slot, New]]:
+def _by_place(puts: Iterable[Put]) -> list[tuple[Slot, NewValue]]:
     """One slot for each place, with everything that is put there."""
-    found: dict[Span | None, tuple[Slot, New]] = {}
+    found: dict[Span | None, tuple[Slot, NewValue]] = {}
     for put in puts:
         span = put.slot.span
         earlier = found[span][1] if span in found else None
@@ -136,7 +136,7 @@ def _rename(rename: Rename) -> Edit:
 
 
 def _appends(appends: Iterable[Append]) -> Iterator[Edit]:
-    by_list: dict[Span | None, tuple[Tuple | Value, list[New]]] = {}
+    by_list: dict[Span | None, tuple[Tuple | Value, list[NewValue]]] = {}
     for append in appends:
         _, values = by_list.setdefault(append.target.span, (append.target, []))
         if append.value not in values:
@@ -161,7 +161,7 @@ def _removals(spans: Iterable[Span]) -> list[Edit]:
     return [hcl_text.without_stray_blank(edit) if edit.is_hcl else edit for edit in found]
 
 
-def _placed(put: Put) -> New:
+def _placed(put: Put) -> NewValue:
     """What goes in the slot: the value within the maps that the slot's path still needs."""
     slot = put.slot
     if has_code(put.value) and not slot.takes_expressions:
@@ -174,9 +174,9 @@ def _placed(put: Put) -> New:
 
 
 class _Syntax(Protocol):
-    def append(self, target: Tuple, values: Sequence[New]) -> list[Edit]: ...
+    def append(self, target: Tuple, values: Sequence[NewValue]) -> list[Edit]: ...
 
-    def replace(self, span: Span, value: New) -> Edit: ...
+    def replace(self, span: Span, value: NewValue) -> Edit: ...
 
     def remove(self, span: Span) -> Edit: ...
 
@@ -185,7 +185,7 @@ def _syntax(span: Span) -> _Syntax:
     return json_text if span.file.is_json else hcl_text
 
 
-def _replace(slot: Slot, value: New) -> Edit:
+def _replace(slot: Slot, value: NewValue) -> Edit:
     current = slot.current
     if isinstance(current, Value):
         return yaml_text.replace(current, value)
@@ -193,7 +193,7 @@ def _replace(slot: Slot, value: New) -> Edit:
     return _syntax(current.span).replace(current.span, value)
 
 
-def _add(holder: Holder, entries: Mapping[str, New], others: Sequence[Edit]) -> list[Edit]:
+def _add(holder: Holder, entries: Mapping[str, NewValue], others: Sequence[Edit]) -> list[Edit]:
     if isinstance(holder, Value):
         return yaml_text.add(holder, entries)
     if isinstance(holder, Merge):
@@ -207,7 +207,7 @@ def _declare(declarations: list[Declare]) -> Iterator[Edit]:
         is_resource = new.kind in ("resource", "data")
         place = new.after.span.file.path.parent if is_resource else (new.after, repr(new.body))
         distinct.setdefault((place, new.kind, new.body.labels), new)
-    in_json: dict[SourceFile, dict[str, New]] = defaultdict(dict)
+    in_json: dict[SourceFile, dict[str, NewValue]] = defaultdict(dict)
     for new in distinct.values():
         if not new.after.span.file.is_json:
             yield hcl_text.declare(new.after, new.kind, new.body, new.text)

@@ -34,22 +34,24 @@ class Code(Struct, frozen=True):
 class NewBlock(Struct, frozen=True):
     """A block to write, with the comment lines above it."""
 
-    entries: Mapping[str, New]
+    entries: Mapping[str, NewValue]
     labels: tuple[str, ...] = ()
     above: tuple[str, ...] = ()
 
 
-class Applied(Struct, frozen=True):
+class FunctionCall(Struct, frozen=True):
     """A function of one argument, such as `yamlencode({...})`."""
 
     function: str
-    argument: New
+    argument: NewValue
 
 
-New: TypeAlias = "bool | int | float | str | Code | NewBlock | Applied | Sequence[New] | Mapping[str, New] | None"
+NewValue: TypeAlias = (
+    "bool | int | float | str | Code | NewBlock | FunctionCall | Sequence[NewValue] | Mapping[str, NewValue] | None"
+)
 
 
-def nest(path: Sequence[Step], value: New, *, blocks: bool = False) -> New:
+def nest(path: Sequence[Step], value: NewValue, *, blocks: bool = False) -> NewValue:
     """`value` at `path` in otherwise empty maps. With `blocks`, a name before a number is a block."""
     for position in reversed(range(len(path))):
         step = path[position]
@@ -60,7 +62,7 @@ def nest(path: Sequence[Step], value: New, *, blocks: bool = False) -> New:
     return value
 
 
-def merged(first: New, second: New) -> New:
+def merged(first: NewValue, second: NewValue) -> NewValue:
     if (
         isinstance(first, NewBlock)
         and isinstance(second, NewBlock)
@@ -72,10 +74,10 @@ def merged(first: New, second: New) -> New:
     return second
 
 
-def has_code(value: New) -> bool:
+def has_code(value: NewValue) -> bool:
     if isinstance(value, Mapping):
         return any(map(has_code, value.values()))
-    return isinstance(value, Code | Applied) or (isinstance(value, list) and any(map(has_code, value)))
+    return isinstance(value, Code | FunctionCall) or (isinstance(value, list) and any(map(has_code, value)))
 
 
 def quoted(text: str) -> str:
@@ -98,11 +100,11 @@ def hcl_key(name: str) -> str:
     return name if _IDENTIFIER.fullmatch(name) and name not in ("for", "null", "true", "false") else inline(name)
 
 
-def inline(value: New) -> str:
+def inline(value: NewValue) -> str:
     """HCL on one line."""
     if isinstance(value, Code):
         return value.text
-    if isinstance(value, Applied):
+    if isinstance(value, FunctionCall):
         return f"{value.function}({inline(value.argument)})"
     if isinstance(value, str):
         return _untemplated(quoted(value))
@@ -112,7 +114,7 @@ def inline(value: New) -> str:
     return f"[{', '.join(map(inline, value))}]" if isinstance(value, Sequence) else json.dumps(value)
 
 
-def hcl(value: New, indent: str, unit: str = "  ") -> str:
+def hcl(value: NewValue, indent: str, unit: str = "  ") -> str:
     """HCL that starts in the middle of a line with this indentation. `=` signs are aligned later."""
     if isinstance(value, Mapping) and value:
         return "{\n" + "".join(hcl_lines(value, indent + unit, unit)) + indent + "}"
@@ -121,9 +123,9 @@ def hcl(value: New, indent: str, unit: str = "  ") -> str:
     return inline(value)
 
 
-def hcl_lines(entries: Mapping[str, New], indent: str, unit: str = "  ") -> Iterator[str]:
+def hcl_lines(entries: Mapping[str, NewValue], indent: str, unit: str = "  ") -> Iterator[str]:
     """Arguments and blocks, with a blank line around each block."""
-    previous: New = None
+    previous: NewValue = None
     for position, (name, value) in enumerate(entries.items()):
         if position and (isinstance(value, NewBlock) or isinstance(previous, NewBlock) or _is_meta(entries, position)):
             yield "\n"
@@ -137,7 +139,7 @@ def hcl_lines(entries: Mapping[str, New], indent: str, unit: str = "  ") -> Iter
             yield f"{indent}{hcl_key(name)} = {hcl(value, indent, unit)}{beside}\n"
 
 
-def _is_meta(entries: Mapping[str, New], position: int) -> bool:
+def _is_meta(entries: Mapping[str, NewValue], position: int) -> bool:
     """Whether the meta-arguments end just before this entry."""
     names = list(entries)
     return names[position - 1] in _META and names[position] not in _META
@@ -146,9 +148,9 @@ def _is_meta(entries: Mapping[str, New], position: int) -> bool:
 _META = ("count", "for_each", "provider")
 
 
-def as_json(value: New, indent: str | None, unit: str = "  ", *, templates: bool = True) -> str:
+def as_json(value: NewValue, indent: str | None, unit: str = "  ", *, templates: bool = True) -> str:
     """JSON, on one line if `indent` is None. With `templates` it is Terraform's, whose strings are templates."""
-    if isinstance(value, Code | Applied):
+    if isinstance(value, Code | FunctionCall):
         return getattr(value, "json", "") or quoted(f"${{{inline(value)}}}")
     if isinstance(value, NewBlock):
         return as_json(nest(value.labels, value.entries), indent, unit)
@@ -167,7 +169,7 @@ def as_json(value: New, indent: str | None, unit: str = "  ", *, templates: bool
     return brackets[0] + "\n" + ",\n".join(f"{deeper}{item}" for item in items) + f"\n{indent}{brackets[1]}"
 
 
-def yaml_inline(value: New) -> str:
+def yaml_inline(value: NewValue) -> str:
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{yaml_inline(name)}: {yaml_inline(entry)}" for name, entry in value.items()) + "}"
     if isinstance(value, str):
@@ -177,7 +179,7 @@ def yaml_inline(value: New) -> str:
     return json.dumps(value)
 
 
-def yaml_lines(value: New, indent: str, unit: str = "  ") -> Iterator[str]:
+def yaml_lines(value: NewValue, indent: str, unit: str = "  ") -> Iterator[str]:
     if isinstance(value, Mapping):
         for name, entry in value.items():
             if isinstance(entry, Mapping | list) and entry:

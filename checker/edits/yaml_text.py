@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from checker.common.patterns import regex
 from checker.edits import json_text
 from checker.edits.changes import Edit, NoSoundEditError, indentation, starts_line
-from checker.edits.values import New, as_json, yaml_inline, yaml_lines
+from checker.edits.values import NewValue, as_json, yaml_inline, yaml_lines
 from checker.graph import Span, Value
 
 _NOT_IN_ONE_PIECE = "its YAML is not written out in one piece"
@@ -29,7 +29,7 @@ def _column(span: Span) -> int:
     return span.start - span.file.line_start(span.start)
 
 
-def replace(current: Value, value: New) -> Edit:
+def replace(current: Value, value: NewValue) -> Edit:
     span = _span(current)
     if isinstance(value, Mapping | list) and current.key and not current.key.file.is_json:
         colon = span.file.text.find(":", current.key.end) + 1
@@ -48,7 +48,7 @@ def _ends_line(span: Span) -> bool:
     return not span.file.text[span.end : span.file.line_end(span.end)].strip()
 
 
-def add(mapping: Value, entries: Mapping[str, New]) -> list[Edit]:
+def add(mapping: Value, entries: Mapping[str, NewValue]) -> list[Edit]:
     span = _span(mapping)
     keys = [entry.key for entry in mapping.entries.values() if entry.key and span.start <= entry.key.start]
     if _is_bracketed(span):
@@ -63,7 +63,7 @@ def add(mapping: Value, entries: Mapping[str, New]) -> list[Edit]:
     return [_after_block(first, "".join(yaml_lines(entries, _margin(first), " " * max(step, 2))), is_list=False)]
 
 
-def append(sequence: Value, values: Sequence[New]) -> list[Edit]:
+def append(sequence: Value, values: Sequence[NewValue]) -> list[Edit]:
     span = _span(sequence)
     if _is_bracketed(span):
         is_json = span.file.is_json or '":' in span.text

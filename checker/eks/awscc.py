@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from checker.graph import Graph, Lazy, Resource, Value
 
 
-class _Twin(Struct, frozen=True):
+class _AwsEquivalent(Struct, frozen=True):
     usual_type: str
     renamed: dict[str, str] = {}
     """By the aws provider's name."""
@@ -19,14 +19,14 @@ class _Twin(Struct, frozen=True):
 
 
 _TWINS = {
-    "awscc_eks_cluster": _Twin("aws_eks_cluster", {"vpc_config": "resources_vpc_config"}),
-    "awscc_eks_nodegroup": _Twin(
+    "awscc_eks_cluster": _AwsEquivalent("aws_eks_cluster", {"vpc_config": "resources_vpc_config"}),
+    "awscc_eks_nodegroup": _AwsEquivalent(
         "aws_eks_node_group",
         {"node_group_name": "nodegroup_name", "node_role_arn": "node_role", "subnet_ids": "subnets", "taint": "taints"},
     ),
-    "awscc_eks_addon": _Twin("aws_eks_addon", {"pod_identity_association": "pod_identity_associations"}),
-    "awscc_eks_pod_identity_association": _Twin("aws_eks_pod_identity_association"),
-    "awscc_ec2_launch_template": _Twin(
+    "awscc_eks_addon": _AwsEquivalent("aws_eks_addon", {"pod_identity_association": "pod_identity_associations"}),
+    "awscc_eks_pod_identity_association": _AwsEquivalent("aws_eks_pod_identity_association"),
+    "awscc_ec2_launch_template": _AwsEquivalent(
         "aws_launch_template",
         {
             "id": "launch_template_id",
@@ -71,13 +71,13 @@ def translated(resource: Resource) -> Resource:
     return replace(resource, values=values, before=_renamed(resource.before, twin), configured=configured)
 
 
-def _is_configured(resource: Resource, values: Value, twin: _Twin, name: str) -> bool:
+def _is_configured(resource: Resource, values: Value, twin: _AwsEquivalent, name: str) -> bool:
     if name in resource.values.at(twin.nested_in).entries:
         return values.at(name).is_surely_given
     return twin.renamed.get(name, name) in resource.configured
 
 
-def _renamed(values: Value, twin: _Twin) -> Value:
+def _renamed(values: Value, twin: _AwsEquivalent) -> Value:
     if not values.entries:
         return values
     nested = values.at(twin.nested_in)

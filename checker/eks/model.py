@@ -38,7 +38,7 @@ class Assumptions(Struct, frozen=True, kw_only=True):
     """The team's own workloads and catalogue entries, as written in the configuration."""
 
 
-class Past(Struct, frozen=True, kw_only=True):
+class BaseNodes(Struct, frozen=True, kw_only=True):
     """The node sources at a base revision, under the names that they have now."""
 
     nodes: Mapping[tuple[str | None, str | None, str], NodeSource]
@@ -63,7 +63,7 @@ class Infrastructure(Struct, eq=False, kw_only=True):
     departing: Sequence[Manifest] = ()
     """The objects that a plan removes."""
     assumptions: Assumptions = Assumptions()
-    past: Past | None = None
+    past: BaseNodes | None = None
     observations: Observations = field(default_factory=Observations)
     unchecked: list[Unchecked] = []
     problems: list[InputError] = []
@@ -275,7 +275,7 @@ class NodeTraits(Struct, frozen=True, kw_only=True):
     """Karpenter makes the nodes for the pools that name it."""
 
 
-class Running(Struct, frozen=True, kw_only=True):
+class RunningNodes(Struct, frozen=True, kw_only=True):
     """What was observed of one node source."""
 
     evidence: ClusterEvidence = field(default_factory=ClusterEvidence)
@@ -312,7 +312,7 @@ class NodeSource(Struct, eq=False, kw_only=True):
     boot_before: Boot | None = None
     change: Change | None = None
     """None without a plan, a state or a base revision."""
-    running: Running = field(default_factory=Running)
+    running: RunningNodes = field(default_factory=RunningNodes)
     launch: Launch = Launch()
     ami_type: str | None = None
     version: str | None = None

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from checker.eks.clusters import Clusters
-from checker.eks.model import NodeSource, Past
+from checker.eks.model import BaseNodes, NodeSource
 
 
-def with_past(nodes: Sequence[NodeSource], past: Past, clusters: Clusters) -> list[NodeSource]:
+def with_past(nodes: Sequence[NodeSource], past: BaseNodes, clusters: Clusters) -> list[NodeSource]:
     """Sets `before` and `change`, and adds the node sources of deleted files and roots as leaving."""
     met = set()
     for node in nodes:

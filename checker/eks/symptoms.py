@@ -13,7 +13,7 @@ from checker.inputs import package_data
 ANY_WORDS = "…"
 
 
-class Trouble(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class KnownProblem(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """One cause, with the symptoms that point to it."""
 
     title: str
@@ -28,8 +28,8 @@ class Trouble(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 @cache
-def troubles() -> tuple[Trouble, ...]:
-    return msgspec.convert(package_data.load(Path(__file__).with_name("symptoms.yaml")), tuple[Trouble, ...])
+def troubles() -> tuple[KnownProblem, ...]:
+    return msgspec.convert(package_data.load(Path(__file__).with_name("symptoms.yaml")), tuple[KnownProblem, ...])
 
 
 def symptom_text(name: str, filling: str = ANY_WORDS) -> str:

@@ -93,7 +93,7 @@ class Skew(Struct, frozen=True):
         return tuple(f"{self.is_ahead} 1.{minor}" for minor in range(low, min(high, low + 100)))
 
 
-class Installed(Struct, frozen=True, kw_only=True):
+class InstalledVersions(Struct, frozen=True, kw_only=True):
     """The versions of a workload as they are written. Each is empty unless it is known."""
 
     chart: str = ""
@@ -107,22 +107,22 @@ class Installed(Struct, frozen=True, kw_only=True):
         return self.has_own_image and not self.image
 
 
-def installed(workload: Workload, assessment: Assessment) -> Installed:
+def installed(workload: Workload, assessment: Assessment) -> InstalledVersions:
     sighting = assessment.survey.sighting_of(workload)
     version = workload.version if _RELEASE.fullmatch(workload.version) else ""
     if workload.form != "release":
-        return Installed(image=version, has_own_image=True, span=version_span(workload))
+        return InstalledVersions(image=version, has_own_image=True, span=version_span(workload))
     # The version of somebody's own chart says nothing of the program in it.
     chart = "" if sighting.doubt in (LOCAL_COPY, UNKNOWN_CHART) else version
     support = sighting.entry.pod_identity
     *image, name = steps(support.image_tag if support else "image.tag")
     tag, digest = sighting.values.at(*image, name), sighting.values.at(*image, "digest")
     if not (tag.is_given or digest.is_given):
-        return Installed(chart=chart, span=version_span(workload))
+        return InstalledVersions(chart=chart, span=version_span(workload))
     text = "" if tag.sensitive or digest.is_given else (tag.text or "").partition("@")[0]
     text = text if _RELEASE.fullmatch(text) else ""
     span = (tag.own_span if text else None) or version_span(workload)
-    return Installed(chart=chart, image=text, has_own_image=True, span=span)
+    return InstalledVersions(chart=chart, image=text, has_own_image=True, span=span)
 
 
 def version_span(workload: Workload) -> Span | None:

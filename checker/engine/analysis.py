@@ -17,16 +17,16 @@ from checker.eks.nodes import NODE_TYPES
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import RESOURCE_TYPES, Workload
 from checker.engine.accounting.declarations import unjudged_declarations
-from checker.engine.across_environments import Environments
-from checker.engine.configuration import check_configuration_fits, configuration
-from checker.engine.findings import Surroundings, find, resource_types_of
-from checker.engine.graphs import Earlier, OpenRoot, open_roots
-from checker.engine.inputs import Inputs, gather, nothing_found
-from checker.engine.log import InputLog
-from checker.engine.manifests import read_manifest_files
-from checker.engine.observed import unused_evidence
+from checker.engine.findings import RunContext, find, resource_types_of
+from checker.engine.loading.configuration import check_configuration_fits, configuration
+from checker.engine.loading.graphs import EarlierPass, OpenRoot, open_roots
+from checker.engine.loading.inputs import Inputs, gather, nothing_found
+from checker.engine.loading.log import InputLog
+from checker.engine.loading.manifests import read_manifest_files
+from checker.engine.loading.observed import unused_evidence
+from checker.engine.reporting.across_environments import Environments
+from checker.engine.reporting.selection import Guesses, check_environment_exists
 from checker.engine.request import Request
-from checker.engine.selection import Guesses, check_environment_exists
 from checker.graph import Graph, InputError, Resource, Subject, Unchecked
 from checker.inputs.files import absolute
 from checker.inputs.scanner import TERRAFORM_SUFFIXES
@@ -73,7 +73,7 @@ class Analysis(Struct, eq=False, kw_only=True, dict=True):
         self, inputs: Inputs, reusable: Mapping[int, OpenRoot], unedited: Mapping[int, OpenRoot] | None = None
     ) -> Analysis:
         """The same check of other inputs. The `reusable` roots are taken as they are."""
-        earlier = Earlier(reusable=reusable, unedited=unedited or {})
+        earlier = EarlierPass(reusable=reusable, unedited=unedited or {})
         request = replace(self.request, progress=None)
         return run_stages(request, self.config, self.rules, inputs, earlier, self.comparison)
 
@@ -173,7 +173,7 @@ def _of_working_tree(
     for path in request.var_files:
         inputs.files.source(absolute(path))  # a missing one is one fault, and not one for each root
     inputs, opened = _in_environments(inputs, request, config, types)
-    return run_stages(request, config, rules, inputs, Earlier(reusable=opened))
+    return run_stages(request, config, rules, inputs, EarlierPass(reusable=opened))
 
 
 def _in_environments(
@@ -188,7 +188,7 @@ def _in_environments(
     inputs = replace(inputs, targets=finder.assign(inputs.targets))
     opened: dict[int, OpenRoot] = {}
     if any(target.environment for target in inputs.targets):
-        opened = open_roots(inputs, Earlier(), InputLog(), request.progress)
+        opened = open_roots(inputs, EarlierPass(), InputLog(), request.progress)
     graphs = {position: root.graph for position, root in opened.items()}
     targets = finder.complete(in_environments_of_clusters(inputs.targets, graphs, inputs.files, config))
     inputs.log.unchecked += finder.unchecked
@@ -214,11 +214,11 @@ def run_stages(
     config: Config,
     rules: Sequence[Rule],
     inputs: Inputs,
-    earlier: Earlier,
+    earlier: EarlierPass,
     comparison: BaseComparison | None = None,
 ) -> Analysis:
     log, repository = inputs.log.copy(), Repository(inputs.files)
-    around = Surroundings(
+    around = RunContext(
         repository=repository,
         config=config,
         stated=StatedClusters(config, inputs.files),

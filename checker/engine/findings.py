@@ -12,11 +12,11 @@ from checker.account.observations import Observations
 from checker.config import Config
 from checker.eks.facts import resource_subject, subjects
 from checker.eks.facts.nodes import removed_subject
-from checker.eks.model import Infrastructure, Past
+from checker.eks.model import BaseNodes, Infrastructure
 from checker.eks.verdicts import Assessment, assess
-from checker.engine.broken_files import with_exclude_advice
-from checker.engine.graphs import OpenRoot
-from checker.engine.log import InputLog, as_problem
+from checker.engine.loading.broken_files import with_exclude_advice
+from checker.engine.loading.graphs import OpenRoot
+from checker.engine.loading.log import InputLog, as_problem
 from checker.graph import Graph, InputError, Resource, Subject
 from checker.inputs.files import absolute, repository_of
 from checker.kubernetes.manifests import Manifest
@@ -43,20 +43,20 @@ class Findings(Struct, frozen=True, kw_only=True):
     judgements: list[Judgement]
 
 
-class Surroundings(Struct, frozen=True, kw_only=True):
+class RunContext(Struct, frozen=True, kw_only=True):
     """What every root is judged with."""
 
     repository: Repository
     config: Config
     stated: StatedClusters
     rules: Sequence[Rule]
-    past: Past | None = None
+    past: BaseNodes | None = None
     observations: Observations = field(default_factory=Observations)
     environment: str | None = None
     """The one that the user asks about."""
 
 
-def find(roots: dict[int, OpenRoot], manifests: Sequence[Manifest], around: Surroundings, log: InputLog) -> Findings:
+def find(roots: dict[int, OpenRoot], manifests: Sequence[Manifest], around: RunContext, log: InputLog) -> Findings:
     """Roots are evaluated as they are read, so a fault in one may show only now. The others are still judged."""
     while True:
         try:
@@ -76,7 +76,7 @@ def _came_out_of(graph: TerraformGraph, error: Exception) -> bool:
     return graph.source is not None and graph.source.evaluation.context.fault is error
 
 
-def _faults_alone(roots: dict[int, OpenRoot], around: Surroundings) -> dict[int, InputError | RecursionError]:
+def _faults_alone(roots: dict[int, OpenRoot], around: RunContext) -> dict[int, InputError | RecursionError]:
     faults: dict[int, InputError | RecursionError] = {}
     for position, root in roots.items():
         try:
@@ -86,7 +86,7 @@ def _faults_alone(roots: dict[int, OpenRoot], around: Surroundings) -> dict[int,
     return faults
 
 
-def _judge(roots: dict[int, OpenRoot], manifests: Sequence[Manifest], around: Surroundings) -> Findings:
+def _judge(roots: dict[int, OpenRoot], manifests: Sequence[Manifest], around: RunContext) -> Findings:
     config, rules = around.config, around.rules
     infrastructure = Infrastructure(
         graphs=[root.graph for root in roots.values()],

@@ -8,7 +8,7 @@ from functools import reduce
 
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Put
-from checker.edits.values import New, inline, merged, nest
+from checker.edits.values import NewValue, inline, merged, nest
 from checker.fixes.intents import Intent
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, hcl_snippet
 from checker.graph import InputError, Resource
@@ -29,7 +29,7 @@ def assign(context: FixContext, case: FixCase) -> Proposal | None:
         for attempt in range(_MOST_PLACES):
             yield Candidate([Put(slots[min(attempt, len(slots) - 1)], value) for slots, value in found])
 
-    empty: New = {}
+    empty: NewValue = {}
     entries = reduce(merged, (nest(path, value, blocks=True) for path, value in assignments), empty)
     return Proposal(
         title="set " + ", ".join(f"{path[-1]} = {inline(value)}" for path, value in assignments),

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Operation, Put, Rename, Rewrite
-from checker.edits.values import Code, New, nest, yaml_lines
+from checker.edits.values import Code, NewValue, nest, yaml_lines
 from checker.eks.faults import Cure
 from checker.eks.model import NodeSource
 from checker.fixes.intents import MANIFEST, SUCCESSION, TEMPLATE_VERSION, USER_DATA, WORKLOAD_SETTINGS, Intent
@@ -83,8 +83,8 @@ def _with_succession(context: FixContext, node: NodeSource, operations: Sequence
     return Candidate([*operations, *found.operations], more_costs=found.costs)
 
 
-def _value(cure: Cure) -> New:
-    value: New = Code(cure.code) if cure.code else cure.value
+def _value(cure: Cure) -> NewValue:
+    value: NewValue = Code(cure.code) if cure.code else cure.value
     return value
 
 

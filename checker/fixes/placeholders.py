@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from msgspec.structs import replace
 
 from checker.edits.operations import Operation, Put
-from checker.edits.values import New, NewBlock
+from checker.edits.values import NewBlock, NewValue
 from checker.fixes.proposals import Candidate, FixCase, Proposal, refusing
 from checker.graph import Resource
 
@@ -37,7 +37,7 @@ def _sets_a_constant(operation: Operation) -> bool:
     return isinstance(operation, Put) and _is_constant(operation.value)
 
 
-def _is_constant(value: New) -> bool:
+def _is_constant(value: NewValue) -> bool:
     if isinstance(value, NewBlock):
         return _is_constant(value.entries)
     if isinstance(value, Mapping):

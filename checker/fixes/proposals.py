@@ -10,7 +10,7 @@ from msgspec import Struct
 from checker.edits.alignment import aligned
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Operation
-from checker.edits.values import New, hcl_lines
+from checker.edits.values import NewValue, hcl_lines
 from checker.eks import awscc
 from checker.eks.faults import Cure, Fault
 from checker.eks.model import NodeSource
@@ -116,7 +116,7 @@ def stale(contradiction: str) -> str:
     return f"{contradiction}; plan again from this source"
 
 
-def hcl_snippet(entries: dict[str, New], comment: str = "") -> str:
+def hcl_snippet(entries: dict[str, NewValue], comment: str = "") -> str:
     return (f"# {' '.join(comment.split())}\n" if comment else "") + aligned("".join(hcl_lines(entries, "")))
 
 

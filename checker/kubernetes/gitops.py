@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 _FOLLOWED_KINDS = frozenset({*INSTALLER_KINDS, "Kustomization"})
 
 
-class Deployed(Struct, frozen=True):
+class DeployedObjects(Struct, frozen=True):
     manifests: list[Manifest]
     """Those that the files and the releases add to what Terraform applies."""
     unchecked: list[Unchecked]
@@ -72,7 +72,7 @@ class GitOpsReader:
         self._outcomes: dict[Manifest, _Outcome] = {}
         self._problems: dict[Path, InputError] = {}
 
-    def read(self, paths: Mapping[Path, bool], applied: Sequence[Manifest]) -> Deployed:
+    def read(self, paths: Mapping[Path, bool], applied: Sequence[Manifest]) -> DeployedObjects:
         """`paths` says of each file whether the user named it. `applied` is what Terraform applies and installs."""
         self._reader.pass_over(applied)
         self._reader.named = {path for path, is_named in paths.items() if is_named}
@@ -206,7 +206,7 @@ class GitOpsReader:
         for part in parts:
             yield from self._kustomizer.build(part) if self._repository.has_folder(part) else self._reader.objects(part)
 
-    def _result(self, present: list[Manifest], applied: set[Manifest]) -> Deployed:
+    def _result(self, present: list[Manifest], applied: set[Manifest]) -> DeployedObjects:
         outcomes = {each: self._outcomes[each] for each in present if each in self._outcomes}
         rendered = {path for outcome in outcomes.values() for path in outcome.rendered}
         installed = {
@@ -229,7 +229,7 @@ class GitOpsReader:
         }
         kept = mark_unlisted(present, built, {*self._reader.named, *self._charts})
         manifests = [each for each in kept if each not in applied and not is_replaced(each)]
-        return Deployed(manifests, list(dict.fromkeys(unchecked)), problems | self._problems)
+        return DeployedObjects(manifests, list(dict.fromkeys(unchecked)), problems | self._problems)
 
 
 class _Outcome(Struct):

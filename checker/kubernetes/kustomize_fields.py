@@ -19,7 +19,7 @@ from checker.kubernetes.kustomize_images import ImageChanges
 from checker.kubernetes.kustomize_names import change_charts
 from checker.kubernetes.kustomize_patches import selects
 from checker.kubernetes.manifests import Manifest, release_manifest
-from checker.kubernetes.releases import Kustomized, Release, Values
+from checker.kubernetes.releases import KustomizeChange, Release, Values
 from checker.kubernetes.repository import Repository
 from checker.kubernetes.values import first_given, get, put
 
@@ -140,7 +140,7 @@ def set_images(build: Build, entries: list[Value]) -> None:
     changes = ImageChanges(entries)
     for slot, manifest in build.of_kind(*pods.TEMPLATE_PATHS):
         build.store(slot, changes.applied(manifest))
-    change_charts(build, Kustomized(images=entries))
+    change_charts(build, KustomizeChange(images=entries))
 
 
 def copy_field(build: Build, replacement: Value) -> None:

@@ -12,7 +12,7 @@ from checker.kubernetes import pods
 from checker.kubernetes.kustomize_build import Build
 from checker.kubernetes.kustomize_images import ImageChanges
 from checker.kubernetes.manifests import Manifest
-from checker.kubernetes.releases import Kustomized, Release
+from checker.kubernetes.releases import KustomizeChange, Release
 from checker.kubernetes.values import may_share, put
 
 _WITHOUT_AFFIXES = ("Namespace", "CustomResourceDefinition", "APIService")
@@ -42,7 +42,7 @@ def add_affixes(build: Build, prefix: str, suffix: str) -> None:
     for slot, manifest in list(build.objects.items()):
         if manifest.kind not in _WITHOUT_AFFIXES:
             build.store(slot, renamed(manifest, f"{prefix}{manifest.built_name}{suffix}"))
-    change_charts(build, Kustomized(prefix=prefix, suffix=suffix))
+    change_charts(build, KustomizeChange(prefix=prefix, suffix=suffix))
 
 
 def renamed(manifest: Manifest, name: str) -> Manifest:
@@ -50,7 +50,7 @@ def renamed(manifest: Manifest, name: str) -> Manifest:
     return manifest.with_body(manifest.built_body) if manifest.kind == "ServiceAccount" else manifest
 
 
-def change_charts(build: Build, change: Kustomized) -> None:
+def change_charts(build: Build, change: KustomizeChange) -> None:
     for slot, chart in build.charts.items():
         assert chart.release is not None
         release = replace(chart.release, kustomized=(*chart.release.kustomized, change))
@@ -79,7 +79,7 @@ def follow_accounts(build: Build) -> None:
         if old.text and (new := present_name(old.text, namespace)) != old.text:
             build.store(slot, manifest.with_body(put(manifest.body, path, replace(old, data=new, parts=()))))
     if build.charts:
-        change_charts(build, Kustomized(accounts={name: present_name(name, None) for name in by_name}))
+        change_charts(build, KustomizeChange(accounts={name: present_name(name, None) for name in by_name}))
 
 
 def rendered_through(release: Release, manifests: list[Manifest]) -> list[Manifest]:

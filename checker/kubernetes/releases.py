@@ -37,7 +37,7 @@ class Values(Struct, frozen=True):
         return cls(merged(layers), tuple(layers))
 
 
-class Kustomized(Struct, frozen=True, kw_only=True):
+class KustomizeChange(Struct, frozen=True, kw_only=True):
     """One change that a kustomization makes to what a chart renders."""
 
     prefix: str = ""
@@ -65,7 +65,7 @@ class Release(Struct, frozen=True, kw_only=True):
     """False where other files take the place of a local chart's values.yaml."""
     kube_context: str = ""
     """The kubeconfig context that it is installed through, if its declaration fixes one."""
-    kustomized: tuple[Kustomized, ...] = ()
+    kustomized: tuple[KustomizeChange, ...] = ()
 
     @property
     def chart_name(self) -> str:

@@ -139,7 +139,7 @@ class _PathCompiler:
             case ast.Wildcard():
                 return query.Every()
             case filters.Filter():
-                return query.Where(_PathCompiler(self.where).test(node))
+                return query.FilterStep(_PathCompiler(self.where).test(node))
             case Len():
                 return query.Length()
             case ast.Root():

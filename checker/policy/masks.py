@@ -51,7 +51,7 @@ class Position(NamedTuple):
     """What ends the heredoc or the block comment that it is in."""
 
 
-class Scanned(NamedTuple):
+class ScannedLine(NamedTuple):
     masked: list[Stretch]
     has_comment: bool
     following: Position
@@ -59,15 +59,15 @@ class Scanned(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def scan(line: str, position: Position) -> Scanned:
+def scan(line: str, position: Position) -> ScannedLine:
     """Roots are often copies of one another, so the result is kept."""
     line = line.rstrip("\r\n")
     if not line.strip():
-        return Scanned([], False, position)
+        return ScannedLine([], False, position)
     if position.closer == "*/":
-        return Scanned([(0, len(line))], True, position._replace(closer="") if "*/" in line else position)
+        return ScannedLine([(0, len(line))], True, position._replace(closer="") if "*/" in line else position)
     if position.closer == line.strip():
-        return Scanned([], False, position._replace(closer=""))
+        return ScannedLine([], False, position._replace(closer=""))
     depth = len(line) - len(line.lstrip(" \t-")) + (_HEREDOC_DEPTH if position.closer else 0)
     parents = tuple(parent for parent in position.parents if parent[0] < depth)
     reader = _LineReader(line, [key for _, key in parents])
@@ -79,7 +79,7 @@ def scan(line: str, position: Position) -> Scanned:
         parents = position.parents  # a comment's indentation means nothing
     parents += tuple((depth, key) for key in reader.keys[reader.inherited :])
     following = Position(position.is_hcl, parents, position.closer or reader.closer)
-    return Scanned(reader.masked, reader.has_comment, following)
+    return ScannedLine(reader.masked, reader.has_comment, following)
 
 
 def with_masks(text: str, stretches: Iterable[Stretch]) -> str:

@@ -82,7 +82,7 @@ class Length(Struct, frozen=True):
         yield hit if value.is_unknown else hit.child(Value(length))
 
 
-class Where(Struct, frozen=True):
+class FilterStep(Struct, frozen=True):
     test: Test
 
     def follow(self, hit: Hit) -> Iterator[Hit]:
@@ -96,7 +96,7 @@ class Where(Struct, frozen=True):
             yield hit.child(Value(Unknown(hit.value.unknown_reason)))
 
 
-Step = Names | Indices | Every | Length | Where
+Step = Names | Indices | Every | Length | FilterStep
 
 
 class Query(Struct, frozen=True):

@@ -32,7 +32,7 @@ class SetAside(Struct, frozen=True):
     """The comment or the entry of `[[ignores]]` that accepts it."""
 
 
-class Filtered(Struct, frozen=True, kw_only=True):
+class FilteredFindings(Struct, frozen=True, kw_only=True):
     kept: list[Judgement]
     unchecked: list[Unchecked]
     set_aside: list[SetAside]
@@ -49,7 +49,7 @@ def apply_suppressions(
     baseline: Baseline | None = None,
     changed_only: bool = False,
     min_confidence: Confidence | None = None,
-) -> Filtered:
+) -> FilteredFindings:
     suppressions = _Suppressions(config.ignores, comments)
     kept, set_aside = [], []
     for judgement in judgements:
@@ -82,7 +82,7 @@ def apply_suppressions(
             still_unchecked.append(entry)
     places = comments.folders | {absolute(found.subject.root) for found in judgements}
     unused = list(suppressions.unused({rule.id for rule in rules}, places))
-    return Filtered(kept=kept, unchecked=still_unchecked, set_aside=set_aside, unused=unused)
+    return FilteredFindings(kept=kept, unchecked=still_unchecked, set_aside=set_aside, unused=unused)
 
 
 class _Suppressions:

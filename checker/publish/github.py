@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from checker.publish.api import Api
 from checker.publish.errors import RefusedError
-from checker.publish.request import GITHUB_COMMENT_BYTES, Comment, Head, Inline
+from checker.publish.request import GITHUB_COMMENT_BYTES, Comment, HeadCommit, InlineComment
 from checker.publish.target import Destination
 from checker.reports.markup import fenced
 
@@ -57,9 +57,9 @@ class PullRequest:
     def close(self) -> None:
         self._api.close()
 
-    def head(self) -> Head:
+    def head(self) -> HeadCommit:
         repository_url = self._details.html_url.rpartition("/pull/")[0]
-        return Head(self._details.head.sha, repository_url and f"{repository_url}/blob")
+        return HeadCommit(self._details.head.sha, repository_url and f"{repository_url}/blob")
 
     def own_comments(self) -> Iterator[Comment]:
         return self._own(self._comments)
@@ -78,7 +78,7 @@ class PullRequest:
     def patches(self) -> Mapping[str, str]:
         return {file.filename: file.patch for file in self._api.pages(f"{self._pull}/files", list[_File]) if file.patch}
 
-    def suggest(self, inlines: Sequence[Inline]) -> None:
+    def suggest(self, inlines: Sequence[InlineComment]) -> None:
         review = {
             "commit_id": self._details.head.sha,
             "event": "COMMENT",
@@ -104,7 +104,7 @@ class PullRequest:
                 yield Comment(comment.id, comment.body or "")
 
 
-def _review_comment(inline: Inline) -> dict[str, Any]:
+def _review_comment(inline: InlineComment) -> dict[str, Any]:
     body = f"{inline.introduction}\n\n{fenced(inline.lines, 'suggestion')}"
     comment = {"path": inline.path, "body": body, "line": inline.last.new, "side": "RIGHT"}
     if inline.first != inline.last:

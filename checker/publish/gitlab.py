@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from checker.publish.api import Api
 from checker.publish.errors import PublishError
-from checker.publish.request import GITLAB_COMMENT_BYTES, Comment, Head, Inline
+from checker.publish.request import GITLAB_COMMENT_BYTES, Comment, HeadCommit, InlineComment
 from checker.publish.target import Destination
 from checker.reports.markup import fenced
 
@@ -59,9 +59,9 @@ class MergeRequest:
     def close(self) -> None:
         self._api.close()
 
-    def head(self) -> Head:
+    def head(self) -> HeadCommit:
         project_url = self._details.web_url.rpartition("/-/merge_requests/")[0]
-        return Head(self._details.sha or "", project_url and f"{project_url}/-/blob")
+        return HeadCommit(self._details.sha or "", project_url and f"{project_url}/-/blob")
 
     def own_comments(self) -> Iterator[Comment]:
         return self._own(self._api.pages(f"{self._path}/notes", list[_Note]))
@@ -79,7 +79,7 @@ class MergeRequest:
     def patches(self) -> Mapping[str, str]:
         return {path: diff.diff for path, diff in self._diffs.items() if diff.diff}
 
-    def suggest(self, inlines: Sequence[Inline]) -> None:
+    def suggest(self, inlines: Sequence[InlineComment]) -> None:
         version = next(iter(self._api.get(f"{self._path}/versions", list[_DiffVersion])), None)
         if version is None or version.head_commit_sha != self._details.sha:
             raise PublishError("GitLab has no diff of the checked commit")

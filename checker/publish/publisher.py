@@ -6,7 +6,7 @@ from hashlib import sha256
 from urllib.parse import quote
 
 from checker.publish.diff import place
-from checker.publish.request import ChangeRequest, Inline
+from checker.publish.request import ChangeRequest, InlineComment
 from checker.reports import markdown, sentences
 from checker.reports.markup import code, prose, sentence
 from checker.reports.suggestions import Suggestion, suggestions
@@ -64,7 +64,7 @@ def post_suggestions(request: ChangeRequest, result: Result, *, commit: str = ""
     if not wanted or commit not in ("", request.head().commit):  # the run for the later commit will suggest them
         return 0
     patches = request.patches()
-    inlines: dict[str, Inline] = {}
+    inlines: dict[str, InlineComment] = {}
     for item in wanted:
         lines = place(item, patches.get(item.path, ""))
         spans_deletion = any(line.follows_deletion for line in lines[1:])
@@ -72,7 +72,9 @@ def post_suggestions(request: ChangeRequest, result: Result, *, commit: str = ""
             continue
         marker = _suggestion_marker(item)
         introduction = f"{marker}\n{_introduction(result, item)}"
-        inline = Inline(path=item.path, first=lines[0], last=lines[-1], introduction=introduction, lines=item.lines)
+        inline = InlineComment(
+            path=item.path, first=lines[0], last=lines[-1], introduction=introduction, lines=item.lines
+        )
         # Only one of two on the same lines can be applied, so the more severe finding keeps them.
         if not any(map(inline.overlaps, inlines.values())):
             inlines[marker] = inline
@@ -117,6 +119,6 @@ def _introduction(result: Result, item: Suggestion) -> str:
     return printable("\n\n".join(filter(None, paragraphs)))
 
 
-def _size(inline: Inline) -> int:
+def _size(inline: InlineComment) -> int:
     """In bytes, with room for the fence."""
     return len("\n".join((inline.introduction, *inline.lines)).encode()) + 1000

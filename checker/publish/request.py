@@ -18,13 +18,13 @@ class Comment(Struct, frozen=True):
     body: str
 
 
-class Head(Struct, frozen=True):
+class HeadCommit(Struct, frozen=True):
     commit: str
     files_url: str
     """Add a commit and a path to browse a file."""
 
 
-class Inline(Struct, frozen=True, kw_only=True):
+class InlineComment(Struct, frozen=True, kw_only=True):
     """A comment that suggests new text for some lines of the diff."""
 
     path: str
@@ -33,7 +33,7 @@ class Inline(Struct, frozen=True, kw_only=True):
     introduction: str
     lines: tuple[str, ...]
 
-    def overlaps(self, other: Inline) -> bool:
+    def overlaps(self, other: InlineComment) -> bool:
         return self.path == other.path and self.first.new <= other.last.new and other.first.new <= self.last.new
 
 
@@ -43,7 +43,7 @@ class ChangeRequest(Protocol):
     suggests_across_deletions: bool
     """Whether the lines of a suggestion may have a deleted line of the diff between them."""
 
-    def head(self) -> Head: ...
+    def head(self) -> HeadCommit: ...
 
     def own_comments(self) -> Iterator[Comment]:
         """Those that the token's user wrote. Anyone can write a marker, so the author counts too."""
@@ -57,6 +57,6 @@ class ChangeRequest(Protocol):
 
     def own_inline_comments(self) -> Iterator[Comment]: ...
 
-    def suggest(self, inlines: Sequence[Inline]) -> None: ...
+    def suggest(self, inlines: Sequence[InlineComment]) -> None: ...
 
     def close(self) -> None: ...

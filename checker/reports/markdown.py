@@ -53,7 +53,7 @@ def compose(
     result = from_repository_root(result)
     head = printable(_heading(result, project, resolved=resolved, has_notice=bool(notice)))
     foot = printable(_footer(result, commit))
-    room = _Room(limit - len((head + foot).encode()) - _FRAME_BYTES)
+    room = _ByteBudget(limit - len((head + foot).encode()) - _FRAME_BYTES)
     notices = room.take(notice and f"> **{sentence(notice)}**")
     problems = room.take(*(f"- {prose(sentences.problem_text(problem))}" for problem in result.problems))
     unseen, unchecked = _unchecked(result)
@@ -73,7 +73,7 @@ def commit_note(commit: str) -> str:
     return f"Commit {code(commit[:7])}."
 
 
-class _Room:
+class _ByteBudget:
     """The bytes that are left."""
 
     def __init__(self, size: int) -> None:
@@ -111,7 +111,7 @@ def _footer(result: Result, commit: str) -> str:
     return text and f"<sub>{text}</sub>"
 
 
-def _findings(result: Result, writer: FindingWriter, room: _Room) -> list[str]:
+def _findings(result: Result, writer: FindingWriter, room: _ByteBudget) -> list[str]:
     """Each cause in full while that leaves room for the others, then with less in its fold, and then in one line."""
 
     def fitted(write: Callable[[], str], share: int = 1) -> list[str]:

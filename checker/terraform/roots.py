@@ -14,7 +14,7 @@ from checker.inputs.files import with_parents
 from checker.inputs.scanner import TERRAGRUNT_FILE, TERRAGRUNT_FILES, terraform_files
 from checker.terraform.source.finder import Callee, Modules, local_folder
 from checker.terraform.source.module import Module
-from checker.terraform.source.variables import Given, read_variable_file, variable_files
+from checker.terraform.source.variables import RootInputs, read_variable_file, variable_files
 from checker.terraform.syntax import attribute_names
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Root(Struct, frozen=True, kw_only=True):
 
     name: str
     directory: Path
-    given: Given = Given()
+    given: RootInputs = RootInputs()
     is_unit: bool = False
     stack: StackPlace | None = None
     """For a Terragrunt unit that a stack generates."""

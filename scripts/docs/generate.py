@@ -15,7 +15,7 @@ from checker.common.words import listed
 from checker.config import Config
 from checker.config.reader import FLAG_SPELLINGS
 from checker.config.schema import ConfigFile
-from checker.eks.facts.declarations import Fact, Flag, OfFaults, Related, Summary
+from checker.eks.facts.declarations import Fact, Flag, OfFaults, RelatedFact, Summary
 from checker.eks.nodes.options import defaults
 from checker.eks.workloads.schema import WorkloadEntry
 from checker.policy import Rule, all_rules
@@ -77,11 +77,11 @@ def fact_lists() -> str:
     return "\n".join(lists)
 
 
-def fact_list(heading: str, facts: Mapping[str, Fact | Flag | OfFaults | Related | Summary]) -> str:
+def fact_list(heading: str, facts: Mapping[str, Fact | Flag | OfFaults | RelatedFact | Summary]) -> str:
     return f"### {heading}\n\n" + "".join(f"- `{name}`: {meaning(fact)}\n" for name, fact in facts.items())
 
 
-def meaning(fact: Fact | Flag | OfFaults | Related | Summary) -> str:
+def meaning(fact: Fact | Flag | OfFaults | RelatedFact | Summary) -> str:
     if isinstance(fact, Flag):
         return f"Flag. {fact.meaning}"
     if isinstance(fact, Fact) and fact.choices:

@@ -3,8 +3,8 @@
 import re
 
 from checker.config import Config
-from checker.eks.symptoms import Trouble, troubles
-from checker.engine.troubleshooting import Sign, signs
+from checker.eks.symptoms import KnownProblem, troubles
+from checker.engine.commands.troubleshooting import KnownSymptom, signs
 
 
 def troubleshooting_sections() -> str:
@@ -12,7 +12,7 @@ def troubleshooting_sections() -> str:
     return "\n".join(_section(each, [sign for sign in every_sign if sign.trouble is each]) for each in troubles())
 
 
-def _section(trouble: Trouble, its_signs: list[Sign]) -> str:
+def _section(trouble: KnownProblem, its_signs: list[KnownSymptom]) -> str:
     seen = "\n".join(f"- {_marked(sign.text)}" for sign in its_signs if not sign.workloads)
     rows = "".join(f"\n| {_marked(sign.text)} | {', '.join(sign.workloads)} |" for sign in its_signs if sign.workloads)
     commands = "\n".join(trouble.confirm)

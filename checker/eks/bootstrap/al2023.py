@@ -9,7 +9,7 @@ from msgspec import Struct
 from checker.inputs import package_data
 
 
-class Removed(Struct, frozen=True, forbid_unknown_fields=True):
+class RemovedFeature(Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     advice: str
     pattern: str = ""
@@ -32,7 +32,7 @@ class Argument(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Al2023Facts(Struct, frozen=True, forbid_unknown_fields=True):
-    removed: list[Removed]
+    removed: list[RemovedFeature]
     bootstrap_variables: frozenset[str]
     arguments: dict[str, Argument]
 

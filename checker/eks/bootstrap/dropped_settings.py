@@ -14,7 +14,7 @@ from checker.eks.bootstrap.al2023 import table
 from checker.eks.bootstrap.bootstrap_call import BOOTSTRAP_SCRIPT
 from checker.eks.bootstrap.model import BootFault, FaultKind
 from checker.eks.bootstrap.node_config import merged_field
-from checker.eks.bootstrap.start import Start, is_modules_own
+from checker.eks.bootstrap.start import NodeStartup, is_modules_own
 from checker.eks.bootstrap.text import PlacedText
 from checker.eks.bootstrap.user_data import NODE_CONFIG, UserData
 from checker.eks.module_groups import ModuleGroup
@@ -29,7 +29,7 @@ _DEFAULT_DISK_SIZE = 20
 _SET_BY_KARPENTER = {"maxPods": "spec.kubelet.maxPods", "registerWithTaints": "the NodePool's taints"}
 
 
-def dropped_settings(start: Start, earlier: Sequence[Start]) -> Iterator[BootFault]:
+def dropped_settings(start: NodeStartup, earlier: Sequence[NodeStartup]) -> Iterator[BootFault]:
     """`earlier` is how these nodes, or those that they replace, started before the change."""
     if start.group:
         yield from _ignored_user_data(start, start.group, earlier)
@@ -63,7 +63,7 @@ def reaches(texts: Sequence[PlacedText], user_data: UserData) -> bool | None:
     return all(word in held for word in words.difference(re.findall(r"\w+", held))) if words else None
 
 
-def _ignored_user_data(start: Start, group: ModuleGroup, earlier: Sequence[Start]) -> Iterator[BootFault]:
+def _ignored_user_data(start: NodeStartup, group: ModuleGroup, earlier: Sequence[NodeStartup]) -> Iterator[BootFault]:
     user_data = start.user_data
     if (template := group.argument("user_data_template_path")).is_given and start.node.template:
         is_beside_parts = user_data.config is not None and group.argument("cloudinit_pre_nodeadm").is_surely_given
@@ -98,7 +98,7 @@ def _ignored_user_data(start: Start, group: ModuleGroup, earlier: Sequence[Start
         )
 
 
-def _took_effect(name: str, start: Start, before: Start) -> bool:
+def _took_effect(name: str, start: NodeStartup, before: NodeStartup) -> bool:
     """Whether an argument reached the nodes before the change, which may also edit it."""
     if any(reaches(side.texts_of(name), before.user_data) for side in (start, before)):
         return True
@@ -110,12 +110,12 @@ def _took_effect(name: str, start: Start, before: Start) -> bool:
     return could_run and _runs_own_commands(before) and not _runs_own_commands(start)
 
 
-def _runs_own_commands(start: Start) -> bool:
+def _runs_own_commands(start: NodeStartup) -> bool:
     commands = (command for shell in start.user_data.shells for command in shell.script.commands)
     return any(command.name not in _MODULES_COMMANDS for command in commands)
 
 
-def _may_hide_arguments(start: Start) -> bool:
+def _may_hide_arguments(start: NodeStartup) -> bool:
     """An unknown stretch of user data may hold any argument, unless it is itself one."""
     text = start.user_data.text
     if text.whole.is_unknown and not text.whole.parts:
@@ -124,7 +124,7 @@ def _may_hide_arguments(start: Start) -> bool:
     return any(hole not in own_pieces for hole in text.open_holes)
 
 
-def _why_ignored(start: Start, group: ModuleGroup, name: str) -> tuple[str, str]:
+def _why_ignored(start: NodeStartup, group: ModuleGroup, name: str) -> tuple[str, str]:
     """The end of the sentence that reports it, and the advice."""
     node, about, release = start.node, table().arguments[name], group.release
     family = start.boot.family or family_of(group.argument("ami_type").known_text)
@@ -150,7 +150,7 @@ def _why_ignored(start: Start, group: ModuleGroup, name: str) -> tuple[str, str]
     return f"unless {named_by} names {wanted}", f"set {named_by} to a value for {wanted} that this release knows"
 
 
-def _ignored_disk_size(start: Start, group: ModuleGroup, earlier: Sequence[Start]) -> Iterator[BootFault]:
+def _ignored_disk_size(start: NodeStartup, group: ModuleGroup, earlier: Sequence[NodeStartup]) -> Iterator[BootFault]:
     size, node = group.argument("disk_size"), start.node
     if not size.is_surely_given or size.integer == _DEFAULT_DISK_SIZE or node.template is None or node.resource is None:
         return
@@ -172,7 +172,7 @@ def _ignored_disk_size(start: Start, group: ModuleGroup, earlier: Sequence[Start
     )
 
 
-def _ignored_release(start: Start, group: ModuleGroup) -> Iterator[BootFault]:
+def _ignored_release(start: NodeStartup, group: ModuleGroup) -> Iterator[BootFault]:
     pinned, resource = group.argument("ami_release_version"), start.node.resource
     if not (pinned.text and resource and start.boot.merged_by):
         return
@@ -190,7 +190,7 @@ def _ignored_release(start: Start, group: ModuleGroup) -> Iterator[BootFault]:
         )
 
 
-def _bootstrap_script(start: Start, earlier: Sequence[Start]) -> Iterator[BootFault]:
+def _bootstrap_script(start: NodeStartup, earlier: Sequence[NodeStartup]) -> Iterator[BootFault]:
     """Calls and edits of bootstrap.sh, and its variables, beside a NodeConfig."""
     user_data, boot = start.user_data, start.boot
     has_config = bool(boot.merged_by or start.configs)
@@ -232,7 +232,7 @@ def _bootstrap_script(start: Start, earlier: Sequence[Start]) -> Iterator[BootFa
         yield from _bootstrap_configuration(start)
 
 
-def _bootstrap_configuration(start: Start) -> Iterator[BootFault]:
+def _bootstrap_configuration(start: NodeStartup) -> Iterator[BootFault]:
     advice, likely = "put the setting in a NodeConfig", start.is_family_doubtful
     exports = rf"\bexport(?: +\w+={_VALUE}){{0,20}}? +({'|'.join(table().bootstrap_variables)})={_VALUE}"
     for shell in start.user_data.shells:
@@ -252,7 +252,7 @@ def _bootstrap_configuration(start: Start) -> Iterator[BootFault]:
                 yield _fault("configures-bootstrap", name, summary, advice, span, likely=likely)
 
 
-def _unread_parts(start: Start) -> Iterator[BootFault]:
+def _unread_parts(start: NodeStartup) -> Iterator[BootFault]:
     family, likely = start.boot.family, start.boot.is_family_assumed
     if family not in ("AL2", "AL2023") or start.user_data.mentions("nodeadm"):
         return
@@ -273,7 +273,7 @@ def _unread_parts(start: Start) -> Iterator[BootFault]:
             yield _fault("unread-part", word, summary, "give it a part of that type", span, likely=likely)
 
 
-def _overridden_by_karpenter(start: Start) -> Iterator[BootFault]:
+def _overridden_by_karpenter(start: NodeStartup) -> Iterator[BootFault]:
     """From 1.0, Karpenter's own NodeConfig comes last, and always sets these."""
     if start.boot.family != "AL2023":
         return

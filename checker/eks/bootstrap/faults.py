@@ -11,7 +11,7 @@ from checker.eks.bootstrap.dropped_settings import dropped_settings, reaches
 from checker.eks.bootstrap.hazards import hazards
 from checker.eks.bootstrap.join_faults import join_faults
 from checker.eks.bootstrap.model import BootFault, Effect
-from checker.eks.bootstrap.start import Start
+from checker.eks.bootstrap.start import NodeStartup
 from checker.eks.faults import Fault, FaultSeverity
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import module_group
@@ -69,10 +69,10 @@ def _has_something_to_read(node: NodeSource) -> bool:
 
 def _faults_in_change(node: NodeSource, replaced: Sequence[NodeSource], at_base: NodeSource | None) -> list[BootFault]:
     predecessors = replaced if node.change == "new" else [node]
-    earlier = [Start(each, each.boot_before, each.before) for each in predecessors if each.boot_before]
+    earlier = [NodeStartup(each, each.boot_before, each.before) for each in predecessors if each.boot_before]
     if at_base and earlier:
         earlier[0].group = module_group(at_base)  # with the arguments that it had then
-    found = _faults(Start(node, node.boot, node.imds), earlier)
+    found = _faults(NodeStartup(node, node.boot, node.imds), earlier)
     if node.change is None:
         return found
     if node.change == "new" or not earlier:
@@ -82,10 +82,10 @@ def _faults_in_change(node: NodeSource, replaced: Sequence[NodeSource], at_base:
 
 
 def _forecast(node: NodeSource) -> list[BootFault]:
-    today = Start(node, node.boot, node.imds)
+    today = NodeStartup(node, node.boot, node.imds)
     named = node.boot.named_family and "AL2023"
     boot = replace(node.boot, family="AL2023", named_family=named, alias_family=None, is_family_assumed=False)
-    moved = Start(node, boot, node.on_al2023 or node.imds)
+    moved = NodeStartup(node, boot, node.on_al2023 or node.imds)
     known = {_identity(fault) for fault in _faults(today, ())}
     found = _faults(moved, ())
     if _is_written_by_module(today):
@@ -94,7 +94,7 @@ def _forecast(node: NodeSource) -> list[BootFault]:
     return [fault for fault in found if _identity(fault) not in known]
 
 
-def _faults(start: Start, earlier: Sequence[Start]) -> list[BootFault]:
+def _faults(start: NodeStartup, earlier: Sequence[NodeStartup]) -> list[BootFault]:
     joining = list(join_faults(start))
     if any(fault.kind == "wrong-family" for fault in joining):
         return joining  # none of the user data is read, so nothing in it matters
@@ -109,7 +109,7 @@ def _identity(fault: BootFault) -> tuple[str, str]:
     return fault.kind, fault.word
 
 
-def _is_written_by_module(start: Start) -> bool:
+def _is_written_by_module(start: NodeStartup) -> bool:
     """Whether a module would write other user data for another ami_type."""
     group, node = start.group, start.node
     if not (group and group.follows_ami_type and node.template and node.resource):
@@ -120,7 +120,7 @@ def _is_written_by_module(start: Start) -> bool:
     return node.template.module == node.resource.module and not is_overridden
 
 
-def _arguments_left_behind(start: Start) -> Iterator[BootFault]:
+def _arguments_left_behind(start: NodeStartup) -> Iterator[BootFault]:
     for name in start.argument_names:
         instead = table().arguments[name].instead
         if instead and start.group and reaches(start.texts_of(name), start.user_data):

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from checker.common.patterns import regex
-from checker.eks.bootstrap.al2023 import Removed, table
+from checker.eks.bootstrap.al2023 import RemovedFeature, table
 from checker.eks.bootstrap.model import BootFault, FaultKind
 from checker.eks.bootstrap.node_config import merged_field
 from checker.eks.bootstrap.shell import Command, Script
-from checker.eks.bootstrap.start import IMDS_ADDRESS, Start, is_modules_own
+from checker.eks.bootstrap.start import IMDS_ADDRESS, NodeStartup, is_modules_own
 from checker.eks.bootstrap.user_data import SHELL_SCRIPT, Shell
 from checker.eks.symptoms import symptom_text
 from checker.graph import HOLE, Span, Unknown, Value
@@ -23,7 +23,7 @@ _PAUSE_IMAGE = r"(?m)^[^#\n]*(?:pause|sandbox)"
 _STARTUP_TAINT = "karpenter.sh/unregistered"
 
 
-def hazards(start: Start) -> Iterator[BootFault]:
+def hazards(start: NodeStartup) -> Iterator[BootFault]:
     is_al2023 = start.boot.family == "AL2023"
     for shell in start.user_data.shells:
         if is_al2023:
@@ -42,7 +42,7 @@ def hazards(start: Start) -> Iterator[BootFault]:
 
 
 def _hazard(
-    start: Start, kind: FaultKind, word: str, span: Span | None, summary: str, advice: str, symptom: str
+    start: NodeStartup, kind: FaultKind, word: str, span: Span | None, summary: str, advice: str, symptom: str
 ) -> BootFault:
     return BootFault(
         effect="user_data_hazard",
@@ -56,12 +56,12 @@ def _hazard(
     )
 
 
-def _program_span(start: Start, shell: Shell, command: Command) -> Span | None:
+def _program_span(start: NodeStartup, shell: Shell, command: Command) -> Span | None:
     program = command.run_words[0]
     return start.place(shell.text, program.start, program.end)
 
 
-def _removed(start: Start, shell: Shell) -> Iterator[BootFault]:
+def _removed(start: NodeStartup, shell: Shell) -> Iterator[BootFault]:
     tests_the_os = re.search(_TESTS_THE_OS, shell.code)
     for thing in table().removed:
         if not (thing.is_of_os or start.has_eks_image):
@@ -80,7 +80,7 @@ def _removed(start: Start, shell: Shell) -> Iterator[BootFault]:
             break
 
 
-def _uses(thing: Removed, shell: Shell) -> Iterator[tuple[int, int]]:
+def _uses(thing: RemovedFeature, shell: Shell) -> Iterator[tuple[int, int]]:
     if thing.pattern:
         return (found.span(found.lastindex or 0) for found in re.finditer(thing.pattern, shell.code))
     return ((command.run_words[0].start, command.run_words[0].end) for command in shell.script.calls(thing.name))
@@ -91,7 +91,7 @@ def _operands(script: Script, command: Command) -> list[str]:
     return [text.rstrip("/*.") for text in texts if not text.startswith("-")]
 
 
-def _containerd_folder(start: Start, shell: Shell) -> Iterator[BootFault]:
+def _containerd_folder(start: NodeStartup, shell: Shell) -> Iterator[BootFault]:
     """The image holds the pause image there, under a name that no registry serves."""
     script = shell.script
     for copy in script.calls("cp", "rsync", "mv", "tar"):
@@ -114,7 +114,7 @@ def _containerd_folder(start: Start, shell: Shell) -> Iterator[BootFault]:
             return
 
 
-def _proxy(start: Start, shell: Shell) -> Iterator[BootFault]:
+def _proxy(start: NodeStartup, shell: Shell) -> Iterator[BootFault]:
     found = re.search(r"(?i)\b(https_proxy)=", shell.code)
     if not found or not re.search(r"/etc/environment|(?:kubelet|containerd)\.service\.d", shell.code):
         return
@@ -126,7 +126,7 @@ def _proxy(start: Start, shell: Shell) -> Iterator[BootFault]:
         yield _hazard(start, "proxy", "HTTPS_PROXY", start.place(shell.text, *found.span(1)), summary, advice, symptom)
 
 
-def _second_init(start: Start, shell: Shell) -> Iterator[BootFault]:
+def _second_init(start: NodeStartup, shell: Shell) -> Iterator[BootFault]:
     if not (start.boot.merged_by or start.configs):
         return
     for command in shell.script.calls("nodeadm"):
@@ -140,7 +140,7 @@ def _second_init(start: Start, shell: Shell) -> Iterator[BootFault]:
             return
 
 
-def _without_token(start: Start, shell: Shell) -> Iterator[BootFault]:
+def _without_token(start: NodeStartup, shell: Shell) -> Iterator[BootFault]:
     script = shell.script
     asks_for_token = "/api/token" in shell.code
     for command in script.calls("curl", "wget"):
@@ -160,7 +160,7 @@ def _without_token(start: Start, shell: Shell) -> Iterator[BootFault]:
         return
 
 
-def _vpc_range(start: Start) -> Iterator[BootFault]:
+def _vpc_range(start: NodeStartup) -> Iterator[BootFault]:
     config, cidr = merged_field(start.configs, "cluster", "cidr")
     if config and not start.boot.merged_by and _is_vpc_range(start, cidr):
         summary = "the NodeConfig's cidr is the range of the VPC, and not that of the cluster's services"
@@ -171,7 +171,7 @@ def _vpc_range(start: Start) -> Iterator[BootFault]:
         yield _hazard(start, "vpc-range", "cidr", span, summary, advice, symptom)
 
 
-def _is_vpc_range(start: Start, cidr: Value) -> bool:
+def _is_vpc_range(start: NodeStartup, cidr: Value) -> bool:
     if cidr.refs:
         return all(
             re.search(r"(?:^|\.)aws_vpc\.", ref.address) or ref.attribute == "vpc_cidr_block" for ref in cidr.refs
@@ -183,7 +183,7 @@ def _is_vpc_range(start: Start, cidr: Value) -> bool:
     return len(vpcs) == 1 and vpcs[0].values.at("cidr_block").text == cidr.text
 
 
-def _no_interpreter(start: Start) -> Iterator[BootFault]:
+def _no_interpreter(start: NodeStartup) -> Iterator[BootFault]:
     if start.boot.parts or start.user_data.defect:  # eksctl adds the line
         return
     for part in start.user_data.parts:
@@ -197,7 +197,7 @@ def _no_interpreter(start: Start) -> Iterator[BootFault]:
             return
 
 
-def _no_startup_taint(start: Start) -> Iterator[BootFault]:
+def _no_startup_taint(start: NodeStartup) -> Iterator[BootFault]:
     node, user_data = start.node, start.user_data
     if (
         not (node.traits.has_pools and node.manifest and node.manifest.api_version.endswith("/v1"))

@@ -12,7 +12,7 @@ from checker.community.aws_eks import FIRST_WITH_CIDR, FIRST_WITH_NODE_CONFIG
 from checker.eks.bootstrap.model import BootFault, FaultKind
 from checker.eks.bootstrap.node_config import PLACEHOLDER, REQUIRED_FIELDS, kubelet_flags, merged_field
 from checker.eks.bootstrap.shell import Word
-from checker.eks.bootstrap.start import Start, is_modules_own
+from checker.eks.bootstrap.start import NodeStartup, is_modules_own
 from checker.eks.bootstrap.text import PlacedText, name_span
 from checker.eks.bootstrap.user_data import NODE_CONFIG
 from checker.eks.module_groups import ModuleGroup
@@ -50,14 +50,14 @@ _NO_CONFIG = symptom_text("no-config")
 _UNDECODED = symptom_text("undecodable")
 
 
-def join_faults(start: Start) -> Iterator[BootFault]:
+def join_faults(start: NodeStartup) -> Iterator[BootFault]:
     """The first fault hides the others, so there is at most one."""
     if start.has_eks_image and (fault := next(_user_data_faults(start), None)):
         yield fault
 
 
 def _fault(
-    start: Start, kind: FaultKind, word: str, cause: str, advice: str, span: Span | None, log: str = ""
+    start: NodeStartup, kind: FaultKind, word: str, cause: str, advice: str, span: Span | None, log: str = ""
 ) -> BootFault:
     symptom = start.join_symptom
     return BootFault(
@@ -79,7 +79,7 @@ def _as_hazard(fault: BootFault) -> BootFault:
     return replace(fault, effect="user_data_hazard", likely=True, summary=summary)
 
 
-def _user_data_faults(start: Start) -> Iterator[BootFault]:
+def _user_data_faults(start: NodeStartup) -> Iterator[BootFault]:
     boot = start.boot
     if boot.merged_by:
         yield from _merged_faults(start)
@@ -93,7 +93,7 @@ def _user_data_faults(start: Start) -> Iterator[BootFault]:
         yield _as_hazard(_fault(start, "no-bootstrap", "ami_id", cause, advice, start.image_place))
 
 
-def _is_left_unbootstrapped(start: Start) -> bool:
+def _is_left_unbootstrapped(start: NodeStartup) -> bool:
     """For an image that is not known, and so may have the cluster's details baked in."""
     group, user_data = start.group, start.user_data
     if not (group and group.argument("ami_id").is_surely_given and start.node.traits.is_managed_group):
@@ -104,7 +104,7 @@ def _is_left_unbootstrapped(start: Start) -> bool:
     return is_off and user_data.is_whole and not may_join
 
 
-def _merged_faults(start: Start) -> Iterator[BootFault]:
+def _merged_faults(start: NodeStartup) -> Iterator[BootFault]:
     boot = start.boot
     if boot.is_stock_image and boot.family and boot.named_family != boot.family:
         cause = f"{boot.merged_by} writes user data for {boot.family}, and the selected image is {boot.named_family}"
@@ -122,7 +122,7 @@ def _merged_faults(start: Start) -> Iterator[BootFault]:
         yield from map(_as_hazard, _broken_mime(start))
 
 
-def _owned_faults(start: Start) -> Iterator[BootFault]:
+def _owned_faults(start: NodeStartup) -> Iterator[BootFault]:
     user_data, family = start.user_data, start.boot.family or ""
     if user_data.format in _FOREIGN_FORMATS[family] and (family == "Bottlerocket" or user_data.is_whole):
         yield _wrong_format(start, _FORMAT_NAMES[user_data.format or ""])
@@ -143,12 +143,12 @@ def _owned_faults(start: Start) -> Iterator[BootFault]:
         yield from _no_bootstrap(start)
 
 
-def _without_node_configs(start: Start) -> str:
+def _without_node_configs(start: NodeStartup) -> str:
     parts = [part for part in start.user_data.parts if not part.is_node_config]
     return "\n".join(part.text.string for part in parts) if start.user_data.parts else start.user_data.text.string
 
 
-def _wrong_format(start: Start, found: str) -> BootFault:
+def _wrong_format(start: NodeStartup, found: str) -> BootFault:
     family = start.boot.family or ""
     advice = f"{family} needs {_NEEDS[family]}"
     if start.group:
@@ -157,7 +157,7 @@ def _wrong_format(start: Start, found: str) -> BootFault:
     return _fault(start, "wrong-family", "user_data", cause, advice, None)
 
 
-def _may_be_set_up_elsewhere(start: Start) -> bool:
+def _may_be_set_up_elsewhere(start: NodeStartup) -> bool:
     """For nodes with no user data in sight."""
     traits, template = start.node.traits, start.node.template
     if not (traits.is_managed_group or traits.has_pools):
@@ -168,7 +168,7 @@ def _may_be_set_up_elsewhere(start: Start) -> bool:
     return bool(template and template.span and not template.span.file.owned)
 
 
-def _no_bootstrap(start: Start) -> Iterator[BootFault]:
+def _no_bootstrap(start: NodeStartup) -> Iterator[BootFault]:
     family = start.boot.family or ""
     if start.user_data.format == "empty" and _may_be_set_up_elsewhere(start):
         return
@@ -182,7 +182,7 @@ def _no_bootstrap(start: Start) -> Iterator[BootFault]:
     yield replace(fault, likely=True, span=start.image_place, is_in_user_data=False)
 
 
-def _no_node_config(start: Start) -> Iterator[BootFault]:
+def _no_node_config(start: NodeStartup) -> Iterator[BootFault]:
     for part in start.user_data.parts:
         if part.format == "node-config":
             cause = f"their NodeConfig is not a part of type {NODE_CONFIG}"
@@ -193,7 +193,7 @@ def _no_node_config(start: Start) -> Iterator[BootFault]:
     yield from _no_bootstrap(start)
 
 
-def _bootstrap_call(start: Start, text: PlacedText, program: Word) -> BootFault:
+def _bootstrap_call(start: NodeStartup, text: PlacedText, program: Word) -> BootFault:
     group = start.group
     is_users = text.span(program.start, program.end) or any(
         "bootstrap.sh" in own.string for own in start.argument_texts
@@ -220,7 +220,7 @@ def _module_advice(group: ModuleGroup) -> str:
     return 'set platform = "al2023"'
 
 
-def _undecodable(start: Start) -> Iterator[BootFault]:
+def _undecodable(start: NodeStartup) -> Iterator[BootFault]:
     for config in start.configs:
         flaw = config.flaw
         if flaw and not (start.user_data.defect and not config.part.text.string.strip()):
@@ -233,7 +233,7 @@ def _undecodable(start: Start) -> Iterator[BootFault]:
             yield _as_hazard(fault) if start.user_data.defect and start.boot.merged_by else fault
 
 
-def _broken_mime(start: Start) -> Iterator[BootFault]:
+def _broken_mime(start: NodeStartup) -> Iterator[BootFault]:
     defect, text = start.user_data.defect, start.user_data.text
     if defect and not PLACEHOLDER.search(text.string[:200]):
         found = re.compile(re.escape(defect.word), re.IGNORECASE).search(text.string, defect.offset)
@@ -242,7 +242,7 @@ def _broken_mime(start: Start) -> Iterator[BootFault]:
         yield _fault(start, "broken-mime", "MIME", cause, "nodeadm cannot read this archive", span, defect.error)
 
 
-def _missing_fields(start: Start) -> Iterator[BootFault]:
+def _missing_fields(start: NodeStartup) -> Iterator[BootFault]:
     configs = start.configs
     if not start.user_data.is_whole or any(config.body.is_unknown for config in configs):
         return
@@ -271,7 +271,7 @@ def _missing_fields(start: Start) -> Iterator[BootFault]:
     yield fault
 
 
-def _reserved_cpus(start: Start) -> Iterator[BootFault]:
+def _reserved_cpus(start: NodeStartup) -> Iterator[BootFault]:
     """bootstrap.sh left the reserved cgroups out beside reserved CPUs. nodeadm always sets them."""
     texts = [config.part.text for config in start.configs]
     if not start.user_data.is_whole or any(re.search(r"(?i)reserved-?cgroup", text.string) for text in texts):
@@ -288,7 +288,7 @@ def _reserved_cpus(start: Start) -> Iterator[BootFault]:
             yield _fault(start, "reserved-cpus", found[0], cause, advice, span, symptom_text("reserved-cpus"))
 
 
-def _karpenter_faults(start: Start) -> Iterator[BootFault]:
+def _karpenter_faults(start: NodeStartup) -> Iterator[BootFault]:
     user_data, family = start.user_data, start.boot.family
     if family == "Bottlerocket" and user_data.format in _FOREIGN_FORMATS[family]:
         fault = _wrong_format(start, _FORMAT_NAMES[user_data.format or ""])

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from checker.common.patterns import regex
 from checker.eks.bootstrap.node_config import kubelet_flags
-from checker.eks.bootstrap.start import Start
+from checker.eks.bootstrap.start import NodeStartup
 from checker.eks.bootstrap.text import PlacedText
 from checker.graph import Span
 
@@ -28,18 +28,18 @@ class KubeletSetting(Struct, frozen=True):
     is_sure: bool = True
     """False if a script passes it only under some condition."""
 
-    def place(self, start: Start) -> Span | None:
+    def place(self, start: NodeStartup) -> Span | None:
         string = self.text.string
         found = re.search(rf"(?m)^[^#\n]*?(?<![\w-])({re.escape(self.name)})(?![\w-])", string)
         return start.place(self.text, *found.span(1)) if found else start.user_data_place
 
 
-def flags_of(start: Start) -> Iterator[KubeletSetting]:
+def flags_of(start: NodeStartup) -> Iterator[KubeletSetting]:
     for text, arguments, is_sure in _arguments(start):
         yield from (KubeletSetting(name, text, value, is_sure) for name, value in _FLAG.findall(arguments))
 
 
-def labels_of(start: Start) -> Iterator[KubeletSetting]:
+def labels_of(start: NodeStartup) -> Iterator[KubeletSetting]:
     yield from _keys_in(start, "--node-labels")
     for part in start.user_data.parts:
         if part.format == "toml" and start.boot.family in ("Bottlerocket", None):
@@ -47,20 +47,20 @@ def labels_of(start: Start) -> Iterator[KubeletSetting]:
             yield from (KubeletSetting(key, part.text) for key in keys)
 
 
-def feature_gates_of(start: Start) -> Iterator[KubeletSetting]:
+def feature_gates_of(start: NodeStartup) -> Iterator[KubeletSetting]:
     yield from _keys_in(start, "--feature-gates")
     for config in start.configs if start.boot.family in ("AL2023", None) else ():
         gates = config.body.at("spec", "kubelet", "config", "featureGates").entries
         yield from (KubeletSetting(name, config.part.text) for name in gates)
 
 
-def _keys_in(start: Start, name: str) -> Iterator[KubeletSetting]:
+def _keys_in(start: NodeStartup, name: str) -> Iterator[KubeletSetting]:
     for flag in flags_of(start):
         for pair in flag.value.split(",") if flag.name == name else ():
             yield KubeletSetting(pair.partition("=")[0], flag.text, is_sure=flag.is_sure)
 
 
-def _arguments(start: Start) -> Iterator[tuple[PlacedText, str, bool]]:
+def _arguments(start: NodeStartup) -> Iterator[tuple[PlacedText, str, bool]]:
     """Only those that the image's own way of joining reads."""
     family = start.boot.family
     if family in ("AL2023", None):

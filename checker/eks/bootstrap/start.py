@@ -31,7 +31,7 @@ _INTERPRETERS = regex(r"(?:ba)?sh|source|\.|eval|python[\d.]*|ansible.*|chef.*|p
 _SYSTEM_FOLDERS = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/etc/eks/", "/opt/aws/bin/")
 
 
-class Start:
+class NodeStartup:
     def __init__(self, node: NodeSource, boot: Boot, imds: Imds | None) -> None:
         self.node = node
         self.boot = boot
@@ -140,18 +140,18 @@ class Start:
         return [PlacedText(_decoded_if_text(string)) for string in strings]
 
 
-def start_of(node: NodeSource, assessment: Assessment) -> Start:
-    return assessment.once((Start, node), lambda: Start(node, node.boot, node.imds))
+def start_of(node: NodeSource, assessment: Assessment) -> NodeStartup:
+    return assessment.once((NodeStartup, node), lambda: NodeStartup(node, node.boot, node.imds))
 
 
 def faults_in_user_data(
-    node: NodeSource, assessment: Assessment, find: Callable[[Start], Iterable[Fault]]
+    node: NodeSource, assessment: Assessment, find: Callable[[NodeStartup], Iterable[Fault]]
 ) -> list[Fault]:
     """What `find` gives, with whether the change brings each about. A fault is known by its `grounds`."""
     if not node.boot.has_user_data or node.traits.bootstrap_program:
         return []
     found = {fault.grounds: fault for fault in find(start_of(node, assessment))}
-    earlier = find(Start(node, node.boot_before, node.before)) if found and node.boot_before else ()
+    earlier = find(NodeStartup(node, node.boot_before, node.before)) if found and node.boot_before else ()
     old = {fault.grounds for fault in earlier}
     return [
         replace(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from checker.common.patterns import regex
 from checker.eks.bootstrap.node_config import kubelet_flags
-from checker.eks.bootstrap.start import Start
+from checker.eks.bootstrap.start import NodeStartup
 from checker.eks.model import NodeSource
 from checker.graph import HOLE, Value, unknown
 
@@ -14,7 +14,7 @@ _MEDIA_TYPE = regex(r"[\w.+-]{1,40}/[\w.+-]{1,40}")
 
 
 def user_data_facts(node: NodeSource) -> dict[str, Value]:
-    start = Start(node, node.boot, node.imds)
+    start = NodeStartup(node, node.boot, node.imds)
     user_data = start.user_data
     gap = unknown(user_data.text.whole.unknown_reason or "part of the user data is unknown")
 

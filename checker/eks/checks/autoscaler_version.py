@@ -8,7 +8,7 @@ from checker.common.versions import Version, newest_allowed
 from checker.eks.faults import Cure, Fault, FaultSeverity, workload_check
 from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import (
-    Installed,
+    InstalledVersions,
     Skew,
     cluster_minor,
     cluster_note,
@@ -39,7 +39,7 @@ def autoscaler_version(workload: Workload, assessment: Assessment) -> Iterator[F
         yield fault
 
 
-def _image_minor(found: Installed) -> int | None:
+def _image_minor(found: InstalledVersions) -> int | None:
     if found.has_own_image:
         version = Version.leading(found.image)
         return version.minor if version and version.major == 1 and version.minor else None
@@ -49,7 +49,7 @@ def _image_minor(found: Installed) -> int | None:
     return max((row.minor for row in rows if chart >= Version.parse(row.autoscaler_chart)), default=None)
 
 
-def _beside_cluster(workload: Workload, found: Installed, skew: Skew, is_guess: bool) -> Fault:
+def _beside_cluster(workload: Workload, found: InstalledVersions, skew: Skew, is_guess: bool) -> Fault:
     assert workload.cluster is not None
     table = version_table()
     stalls = (
@@ -85,7 +85,7 @@ def _beside_cluster(workload: Workload, found: Installed, skew: Skew, is_guess: 
     )
 
 
-def _beside_chart(workload: Workload, found: Installed, minor: int) -> Fault | None:
+def _beside_chart(workload: Workload, found: InstalledVersions, minor: int) -> Fault | None:
     rbac = workload.values.at("rbac")
     has_own_rights = rbac.at("create").is_unknown or rbac.at("create").boolean is False
     if not found.chart or has_own_rights or rbac.at("additionalRules").is_given:

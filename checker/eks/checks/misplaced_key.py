@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from checker.eks.bootstrap.node_config import NodeConfig
-from checker.eks.bootstrap.start import Start, faults_in_user_data
+from checker.eks.bootstrap.start import NodeStartup, faults_in_user_data
 from checker.eks.faults import Cure, Fault, node_check
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
@@ -36,7 +36,7 @@ def misplaced_key(verdict: Verdict, assessment: Assessment) -> list[Fault]:
     return faults_in_user_data(verdict.node, assessment, _faults)
 
 
-def _faults(start: Start) -> Iterator[Fault]:
+def _faults(start: NodeStartup) -> Iterator[Fault]:
     for config in start.configs if start.boot.family in ("AL2023", None) else ():
         for level, known in _LEVELS.items():
             path = level.split(".") if level else []

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from checker.community import aws_eks
-from checker.community.arguments import Passed, passed_objects
+from checker.community.arguments import PassedArguments, passed_objects
 from checker.community.calls import PublishedCall
 from checker.community.inputs import newest_release
 from checker.eks.faults import Fault, module_check
@@ -30,7 +30,7 @@ def argument_refused(call: PublishedCall, _: Assessment) -> Iterator[Fault]:
         yield from _missing_attributes(passed)
 
 
-def _unknown_names(passed: Passed) -> Iterator[Fault]:
+def _unknown_names(passed: PassedArguments) -> Iterator[Fault]:
     inputs, module = passed.inputs, passed.call.title
     advice_on_21 = [Note(_BY_COMMAND)]
     for name in passed.value.entries:
@@ -56,7 +56,7 @@ def _unknown_names(passed: Passed) -> Iterator[Fault]:
         yield _fault(passed, name, summary, caption, passed.key_span(name), _UNSUPPORTED, notes)
 
 
-def _wrong_shapes(passed: Passed) -> Iterator[Fault]:
+def _wrong_shapes(passed: PassedArguments) -> Iterator[Fault]:
     inputs = passed.inputs
     for key in passed.value.entries:
         kinds = {each.kind for each in inputs.taken(passed.holder, key)}
@@ -75,7 +75,7 @@ def _wrong_shapes(passed: Passed) -> Iterator[Fault]:
             yield _fault(passed, key, summary, caption, passed.key_span(key) or value.span, _INVALID)
 
 
-def _missing_attributes(passed: Passed) -> Iterator[Fault]:
+def _missing_attributes(passed: PassedArguments) -> Iterator[Fault]:
     inputs, value = passed.inputs, passed.value
     for key in inputs.required(passed.holder) if value.own_span and not value.is_unknown else ():
         if key not in value.entries:
@@ -85,13 +85,19 @@ def _missing_attributes(passed: Passed) -> Iterator[Fault]:
             yield _fault(passed, key, f"{passed.call.title} requires {key} in {where}", caption, value.span, _INVALID)
 
 
-def _advice(passed: Passed, key: str) -> str:
+def _advice(passed: PassedArguments, key: str) -> str:
     changes = aws_eks.changes(passed.inputs.allowed.floor.major, passed.part)
     return changes.reshaped.get((passed.within + key).rstrip("."), "")
 
 
 def _fault(
-    passed: Passed, key: str, summary: str, caption: str, span: Span | None, symptom: str, notes: tuple[Note, ...] = ()
+    passed: PassedArguments,
+    key: str,
+    summary: str,
+    caption: str,
+    span: Span | None,
+    symptom: str,
+    notes: tuple[Note, ...] = (),
 ) -> Fault:
     return Fault(
         name=passed.name_of(key),

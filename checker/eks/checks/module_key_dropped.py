@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from checker.community import aws_eks, aws_eks_keys
-from checker.community.arguments import Passed, passed_objects
+from checker.community.arguments import PassedArguments, passed_objects
 from checker.community.calls import PublishedCall
 from checker.eks.faults import Cure, Fault, module_check
 from checker.eks.module_groups import module_group
@@ -41,13 +41,13 @@ def key_dropped(call: PublishedCall, assessment: Assessment) -> Iterator[Fault]:
             yield from filter(None, (_fault(passed, key, assessment) for key in unknown_keys))
 
 
-def _has_users(passed: Passed) -> bool:
+def _has_users(passed: PassedArguments) -> bool:
     """Shared defaults mean nothing without a group."""
     groups = aws_eks.SHARED_DEFAULTS.get(str(passed.path[0]))
     return groups is None or passed.call.call.arguments.at(groups).is_given
 
 
-def _fault(passed: Passed, key: str, assessment: Assessment) -> Fault | None:
+def _fault(passed: PassedArguments, key: str, assessment: Assessment) -> Fault | None:
     cure = _cure(passed, key)
     if cure is None or _is_harmless(passed, key, cure[0]):
         return None
@@ -75,7 +75,7 @@ def _fault(passed: Passed, key: str, assessment: Assessment) -> Fault | None:
     )
 
 
-def _cure(passed: Passed, key: str) -> tuple[str, str] | None:
+def _cure(passed: PassedArguments, key: str) -> tuple[str, str] | None:
     """The key that is meant, or else what to do. None for a key that may be only the user's own note."""
     if change := passed.change_of(key):
         return change[1:]
@@ -93,7 +93,7 @@ def _cure(passed: Passed, key: str) -> tuple[str, str] | None:
     return ("", "the module has no such key") if passed.part != "fargate" and aws_eks_keys.SETTING.search(key) else None
 
 
-def _is_harmless(passed: Passed, key: str, meant: str) -> bool:
+def _is_harmless(passed: PassedArguments, key: str, meant: str) -> bool:
     """The key asks for nothing, or for what happens anyway."""
     value = passed.value.at(key)
     if not (value.is_surely_given or (meant and value.text)):
@@ -106,7 +106,7 @@ def _is_harmless(passed: Passed, key: str, meant: str) -> bool:
     return aws_eks_keys.happens_anyway(key, value)
 
 
-def _is_read_by_caller(passed: Passed, key: str, span: Span | None) -> bool:
+def _is_read_by_caller(passed: PassedArguments, key: str, span: Span | None) -> bool:
     """An object that is written in a `module` block can be read only there. Any other may serve all the user's code."""
     block, written = passed.call.call.span, passed.value.span
     literal = written if written and written.text.startswith("{") else None
@@ -127,7 +127,7 @@ def _is_read_by_caller(passed: Passed, key: str, span: Span | None) -> bool:
     return False
 
 
-def _took_effect(passed: Passed, key: str) -> bool:
+def _took_effect(passed: PassedArguments, key: str) -> bool:
     before, inputs = passed.call.instance.before, passed.call.inputs_before
     if before is None or inputs is None:
         return False
@@ -138,7 +138,7 @@ def _took_effect(passed: Passed, key: str) -> bool:
     )
 
 
-def _fits(passed: Passed, key: str, meant: str) -> bool:
+def _fits(passed: PassedArguments, key: str, meant: str) -> bool:
     """Whether the value can stay as it is under the other name."""
     value = passed.value.at(key)
     kind = passed.inputs.history(passed.holder, meant)[-1].kind  # only the newest releases declare types
@@ -150,7 +150,7 @@ def _fits(passed: Passed, key: str, meant: str) -> bool:
     return bool(value.elements) if kind == "list" else bool(value.entries) if kind else value.text is not None
 
 
-def _renaming(passed: Passed, key: str, meant: str, span: Span, assessment: Assessment) -> Cure | None:
+def _renaming(passed: PassedArguments, key: str, meant: str, span: Span, assessment: Assessment) -> Cure | None:
     """None where the key serves several groups, or one that is not in sight."""
     graph, resources = passed.call.graph, _made_from(passed, assessment)
     if len(resources) != 1:
@@ -171,7 +171,7 @@ def _renaming(passed: Passed, key: str, meant: str, span: Span, assessment: Asse
     )
 
 
-def _made_from(passed: Passed, assessment: Assessment) -> list[Resource]:
+def _made_from(passed: PassedArguments, assessment: Assessment) -> list[Resource]:
     """The groups, add-ons or roles that an object's keys go into."""
     graph, call, path = passed.call.graph, passed.call.call, passed.path
     if passed.part == "addon":

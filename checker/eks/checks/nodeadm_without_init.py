@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from checker.common.patterns import regex
 from checker.eks.bootstrap.shell import Command
-from checker.eks.bootstrap.start import Start, faults_in_user_data
+from checker.eks.bootstrap.start import NodeStartup, faults_in_user_data
 from checker.eks.bootstrap.user_data import Shell
 from checker.eks.faults import Cure, Fault, node_check
 from checker.eks.verdicts import Assessment, Verdict
@@ -21,7 +21,7 @@ def nodeadm_without_init(verdict: Verdict, assessment: Assessment) -> list[Fault
     return faults_in_user_data(verdict.node, assessment, _faults)
 
 
-def _faults(start: Start) -> Iterator[Fault]:
+def _faults(start: NodeStartup) -> Iterator[Fault]:
     boot, user_data = start.boot, start.user_data
     if boot.merged_by or boot.family not in ("AL2023", None) or start.configs or not user_data.is_whole:
         return

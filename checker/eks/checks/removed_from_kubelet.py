@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from checker.eks.bootstrap.kubelet import feature_gates_of, flags_of
-from checker.eks.bootstrap.start import Start, faults_in_user_data
+from checker.eks.bootstrap.start import NodeStartup, faults_in_user_data
 from checker.eks.faults import Cure, Fault, node_check
 from checker.eks.nodes.choices import image_names
 from checker.eks.nodes.images import minor_version, version_in
@@ -22,7 +22,7 @@ from checker.graph import Span
 def removed_from_kubelet(verdict: Verdict, assessment: Assessment) -> list[Fault]:
     node = verdict.node
 
-    def find(start: Start) -> Iterator[Fault]:
+    def find(start: NodeStartup) -> Iterator[Fault]:
         named = next(filter(None, (version_in(name.known_text) for name in image_names(node))), None)
         minor = minor_version(named or node.version)
         if start.boot.is_before:
@@ -35,7 +35,7 @@ def removed_from_kubelet(verdict: Verdict, assessment: Assessment) -> list[Fault
     return faults_in_user_data(node, assessment, find)
 
 
-def _faults(start: Start, minor: int, *, is_sure: bool) -> Iterator[Fault]:
+def _faults(start: NodeStartup, minor: int, *, is_sure: bool) -> Iterator[Fault]:
     removed = [name for row in version_table().kubelet_removals if row.minor <= minor for name in row.names]
     for setting in (*flags_of(start), *feature_gates_of(start)):
         if any(fnmatchcase(setting.name, name) for name in removed):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from checker.common.patterns import regex
 from checker.eks.bootstrap.kubelet import labels_of
-from checker.eks.bootstrap.start import Start, faults_in_user_data
+from checker.eks.bootstrap.start import NodeStartup, faults_in_user_data
 from checker.eks.faults import Fault, node_check
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
@@ -36,7 +36,7 @@ def reserved_label(verdict: Verdict, assessment: Assessment) -> Iterator[Fault]:
                 yield replace(fault, name=f"labels {name}", introduced=is_new)
 
 
-def _in_user_data(start: Start) -> Iterator[Fault]:
+def _in_user_data(start: NodeStartup) -> Iterator[Fault]:
     reserved = (label for label in labels_of(start) if _is_reserved(label.name))
     return (_fault(label.name, label.place(start), is_sure=label.is_sure) for label in reserved)
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from checker.common.patterns import regex
-from checker.eks.bootstrap.start import Start, faults_in_user_data
+from checker.eks.bootstrap.start import NodeStartup, faults_in_user_data
 from checker.eks.faults import Cure, Fault, node_check
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
@@ -20,7 +20,7 @@ def toml_table_twice(verdict: Verdict, assessment: Assessment) -> list[Fault]:
     return faults_in_user_data(verdict.node, assessment, _faults)
 
 
-def _faults(start: Start) -> Iterator[Fault]:
+def _faults(start: NodeStartup) -> Iterator[Fault]:
     text = start.user_data.text
     if start.user_data.format != "toml" or start.boot.family not in ("Bottlerocket", None):
         return

@@ -46,7 +46,7 @@ class OfFaults(Struct, frozen=True):
     value: Callable[[Sequence[Fault]], Any]
 
 
-class Related(Struct, Generic[Thing], frozen=True):
+class RelatedFact(Struct, Generic[Thing], frozen=True):
     """A fact that takes other things than the subject into account."""
 
     meaning: str
@@ -60,7 +60,7 @@ class Summary(Struct, frozen=True):
     field: str
 
 
-Facts = Mapping[str, Fact[Thing] | Flag | OfFaults | Related[Thing] | Summary]
+Facts = Mapping[str, Fact[Thing] | Flag | OfFaults | RelatedFact[Thing] | Summary]
 
 
 def flags_of(section: str) -> Facts[Any]:
@@ -126,7 +126,7 @@ class FactSheet(Generic[Thing]):
             return Value(bool(self._faults(name)))
         if isinstance(fact, OfFaults):
             return wrap(fact.value(self._faults(fact.flag)))
-        if isinstance(fact, Related):
+        if isinstance(fact, RelatedFact):
             return wrap(self._assessment and fact.value(self._thing, self._assessment))
         if isinstance(fact, Summary):
             fields = {flag: getattr(self.explain(flag), fact.field, "") for flag in parts_of(self._facts, name)}

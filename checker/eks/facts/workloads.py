@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from checker.eks.facts.clusters import cluster_name, cluster_version
-from checker.eks.facts.declarations import ADDRESS, ENVIRONMENT, ROOT, Fact, Facts, FactSheet, Related, flags_of
+from checker.eks.facts.declarations import ADDRESS, ENVIRONMENT, ROOT, Fact, Facts, FactSheet, RelatedFact, flags_of
 from checker.eks.verdicts import Assessment
 from checker.eks.workloads import Workload
 from checker.graph import Explanation, Subject, Value, unknown
@@ -35,7 +35,7 @@ WORKLOAD_FACTS: Facts[Workload] = {
         lambda it: it.version or unknown("its version is not pinned, or not known"),
     ),
     "cluster_version": Fact("The Kubernetes version of its cluster.", lambda it: cluster_version(it.cluster)),
-    "node_versions": Related("The Kubernetes versions of the nodes on which it can run.", _node_versions),
+    "node_versions": RelatedFact("The Kubernetes versions of the nodes on which it can run.", _node_versions),
     "namespace": Fact("Its namespace.", lambda it: it.namespace or unknown("its namespace is not known")),
     "service_account": Fact(
         "The name of its service account.", lambda it: it.service_account or unknown("its service account is not known")

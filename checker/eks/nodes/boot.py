@@ -5,7 +5,7 @@ from __future__ import annotations
 from checker.account.observations import ClusterEvidence
 from checker.eks.model import Boot
 from checker.eks.nodes.images import image_of
-from checker.eks.nodes.templates import Used
+from checker.eks.nodes.templates import TemplateInUse
 from checker.graph import UNSET, Graph, Value, unknown
 
 
@@ -15,7 +15,7 @@ def user_data_of(template: Value) -> Value:
     return encoded if encoded.is_given else template.at("user_data")
 
 
-def template_boot(graph: Graph, used: Used, evidence: ClusterEvidence, *, is_before: bool = False) -> Boot:
+def template_boot(graph: Graph, used: TemplateInUse, evidence: ClusterEvidence, *, is_before: bool = False) -> Boot:
     """For nodes that get both their image and all their user data from the template."""
     image_id = used.values.at("image_id") if used.values else UNSET
     image = image_of(graph, image_id, evidence)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from checker.eks.bootstrap.user_data import read_user_data
 from checker.eks.model import Boot, Conflict
-from checker.eks.nodes.templates import Used
+from checker.eks.nodes.templates import TemplateInUse
 from checker.graph import Resource, Unknown, Value
 
 MOST_INSTANCE_TYPES = 20
@@ -25,7 +25,7 @@ _USER_DATA_FORMS = {
 }
 
 
-def conflicts(group: Resource, used: Used, boot: Boot) -> list[Conflict]:
+def conflicts(group: Resource, used: TemplateInUse, boot: Boot) -> list[Conflict]:
     found = [
         Conflict(group, (name,), f"{name} beside a launch template", f"it belongs in the template, as {equivalent}")
         for name, equivalent in (("disk_size", "block_device_mappings"), ("remote_access", "key_name"))

@@ -19,7 +19,7 @@ from checker.eks.model import (
     NodeShape,
     NodeSource,
     NodeTraits,
-    Running,
+    RunningNodes,
     environment_of,
 )
 from checker.eks.nodes import images, options
@@ -31,7 +31,7 @@ from checker.eks.nodes.provenance import change_of, module_notes, unapplied_note
 from checker.eks.nodes.replacement import is_replaced
 from checker.eks.nodes.running import running_family, running_group
 from checker.eks.nodes.shapes import one_of, shape
-from checker.eks.nodes.templates import Choice, Templates, Used, caller_of, launch_of, observed_template
+from checker.eks.nodes.templates import Choice, TemplateInUse, Templates, caller_of, launch_of, observed_template
 from checker.eks.versions import since
 from checker.graph import UNSET, Graph, Note, Resource, Span, Value
 
@@ -66,7 +66,7 @@ def managed_groups(infrastructure: Infrastructure, clusters: Clusters) -> Iterat
             yield _GroupReader(infrastructure, clusters, graph, group, evidence).node(templates)
 
 
-def _observed_ami(running: Running) -> _Ami | None:
+def _observed_ami(running: RunningNodes) -> _Ami | None:
     """For a group that leaves `ami_type` out, and so keeps the one that it has."""
     ami_type = running.group.ami_type if running.group else None
     families = {running_family(running, each) for each in running.instances} or {images.family_of(ami_type or "")}
@@ -132,7 +132,7 @@ class _GroupReader(Struct, frozen=True):
             node.conflicts = tuple(conflicts(group, used, node.boot))
         return node
 
-    def _keeps_running(self, cluster: Cluster | None, used: Used | None) -> NodeSource | None:
+    def _keeps_running(self, cluster: Cluster | None, used: TemplateInUse | None) -> NodeSource | None:
         """The group as it was at the base revision, unless the change replaces it."""
         past, group = self.infrastructure.past, self.group
         if past is None or group.is_planned or group.before.is_unset:
@@ -143,19 +143,19 @@ class _GroupReader(Struct, frozen=True):
             return None
         return earlier
 
-    def _kept_of(self, running: Running, used: Used | None) -> Running:
+    def _kept_of(self, running: RunningNodes, used: TemplateInUse | None) -> RunningNodes:
         """Nothing, if the change replaces the group, as it does by adding or removing a launch template."""
         is_other = running.group and bool(running.group.template) != bool(used)
-        return Running() if is_other or self.group.action in ("create", "replace") else running
+        return RunningNodes() if is_other or self.group.action in ("create", "replace") else running
 
-    def _observed_before(self, running: Running) -> Imds | None:
+    def _observed_before(self, running: RunningNodes) -> Imds | None:
         seen = running.group
         if seen is None or not seen.ami_type:
             return None
         used = None
         if seen.template:
             used = observed_template(self.evidence, seen.template, seen.template_version, None)
-            used = used or Used(gap="its launch template was not observed")
+            used = used or TemplateInUse(gap="its launch template was not observed")
         ami = self._ami(Value({"ami_type": Value(seen.ami_type)}), used, Value(seen.version), None)
         return self._imds(ami, used, seen.version, before=True)
 
@@ -170,7 +170,7 @@ class _GroupReader(Struct, frozen=True):
         ami = self._ami(values, used, version, None)
         return self._imds(ami, used, version.text, before=True), self._boot(ami, used, before=True)
 
-    def _boot(self, ami: _Ami, used: Used | None, *, before: bool = False) -> Boot:
+    def _boot(self, ami: _Ami, used: TemplateInUse | None, *, before: bool = False) -> Boot:
         boot = template_boot(self.graph, used, self.evidence, is_before=before) if used else Boot()
         if ami.custom:
             return boot
@@ -179,11 +179,11 @@ class _GroupReader(Struct, frozen=True):
     def _ami(
         self,
         values: Value,
-        used: Used | None,
+        used: TemplateInUse | None,
         version: Value,
         cluster: Cluster | None,
         running: NodeSource | None = None,
-        observed: Running | None = None,
+        observed: RunningNodes | None = None,
     ) -> _Ami:
         image_id = used.values.at("image_id") if used and used.values else UNSET
         ami_type = values.at("ami_type")
@@ -217,7 +217,7 @@ class _GroupReader(Struct, frozen=True):
             assumption += "; one created before 1.30 still runs AL2, which a plan would show"
         return _Ami(family=family, assumption=assumption)
 
-    def _imds(self, ami: _Ami, used: Used | None, version: str | None, *, before: bool = False) -> Imds:
+    def _imds(self, ami: _Ami, used: TemplateInUse | None, version: str | None, *, before: bool = False) -> Imds:
         group = self.group
         place = used.lacking(group) if used else self._place(*self._switches(), group.values.at("ami_type"))
         layers: list[Layer] = [used.layer(group)] if used else []
@@ -257,7 +257,7 @@ class _GroupReader(Struct, frozen=True):
         """The arguments that turn the module's launch template off."""
         return [value for name, value in self._passed() if "launch_template" in name and value.boolean is False]
 
-    def _notes(self, ami: _Ami, used: Used | None) -> Iterator[Note]:
+    def _notes(self, ami: _Ami, used: TemplateInUse | None) -> Iterator[Note]:
         group = self.group
         if ami.assumption or ami.observation:
             yield Note(ami.assumption or ami.observation)
@@ -269,7 +269,7 @@ class _GroupReader(Struct, frozen=True):
                 yield Note(f"the module ignores {name}, because this group has no launch template", value.span)
         yield from module_notes(group)
 
-    def _shape(self, ami: _Ami, used: Used | None) -> NodeShape:
+    def _shape(self, ami: _Ami, used: TemplateInUse | None) -> NodeShape:
         values = self.group.values
         architecture = ami.custom.architecture if ami.custom else images.architecture_of(ami.type or "")
         in_template = used.values.at("instance_type") if used and used.values else UNSET

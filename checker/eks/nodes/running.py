@@ -11,7 +11,7 @@ from checker.account.observations import ClusterEvidence, Membership
 from checker.account.snapshot import ObservedInstance, ObservedTemplate
 from checker.common.patterns import regex
 from checker.common.words import count
-from checker.eks.model import Imds, Infrastructure, NodeSource, Running, Setting
+from checker.eks.model import Imds, Infrastructure, NodeSource, RunningNodes, Setting
 from checker.eks.nodes import images
 from checker.eks.nodes.options import TERRAFORM_NAMES, Option
 from checker.graph import Graph, Resource, Value
@@ -21,17 +21,19 @@ GENERATED_SUFFIX = regex(r"[0-9a-f]{26}$")
 _NAME_ARGUMENTS: dict[Membership, str] = {"group": "node_group_name", "scaling_group": "name"}
 
 
-def running_as(evidence: ClusterEvidence, membership: Membership, names: Sequence[str]) -> Running:
+def running_as(evidence: ClusterEvidence, membership: Membership, names: Sequence[str]) -> RunningNodes:
     group = evidence.group(names[0]) if membership == "group" and len(names) == 1 else None
     instances = tuple(instance for name in names for instance in evidence.instances(membership, name))
-    return Running(evidence=evidence, group=group, instances=instances, names=tuple((membership, n) for n in names))
+    return RunningNodes(
+        evidence=evidence, group=group, instances=instances, names=tuple((membership, n) for n in names)
+    )
 
 
-def running_group(evidence: ClusterEvidence, membership: Membership, graph: Graph, group: Resource) -> Running:
+def running_group(evidence: ClusterEvidence, membership: Membership, graph: Graph, group: Resource) -> RunningNodes:
     """Found by the name that it has today, or by a prefix that no other group of its root has."""
     observed = evidence.names(membership)
     if not observed:
-        return Running(evidence=evidence)
+        return RunningNodes(evidence=evidence)
     argument = _NAME_ARGUMENTS[membership]
     today = group.before if group.before.is_given else group.values
     if (name := today.at(argument)).text:
@@ -52,7 +54,7 @@ def _has_prefix(name: str, prefix: str) -> bool:
     return name.startswith(prefix) and bool(GENERATED_SUFFIX.fullmatch(name.removeprefix(prefix)))
 
 
-def alike(running: Running) -> dict[ObservedInstance, list[ObservedInstance]]:
+def alike(running: RunningNodes) -> dict[ObservedInstance, list[ObservedInstance]]:
     """The instances that differ only in their ids, under the first of them. A group may have thousands."""
     kinds = defaultdict(list)
     for each in running.instances:
@@ -139,7 +141,7 @@ def _has_other_template(node: NodeSource) -> bool:
     return False
 
 
-def running_family(running: Running, instance: ObservedInstance) -> str | None:
+def running_family(running: RunningNodes, instance: ObservedInstance) -> str | None:
     if running.group and (family := images.family_of(running.group.ami_type or "")):
         return family
     return images.observed_image(running.evidence, instance.image).family
@@ -154,7 +156,7 @@ def kept_image(node: NodeSource) -> str:
     return (running.group and running.group.ami_type) or next((each.name for each in seen if each and each.name), "")
 
 
-def template_of(running: Running, instance: ObservedInstance) -> ObservedTemplate | None:
+def template_of(running: RunningNodes, instance: ObservedInstance) -> ObservedTemplate | None:
     """The version from which it was launched."""
     if instance.template and instance.template_version:
         return running.evidence.template(instance.template, instance.template_version)
@@ -209,7 +211,7 @@ def _is_more_open(value: int | str, than: int | str) -> bool:
     return value > than if isinstance(value, int) and isinstance(than, int) else value == "optional"
 
 
-def imds_of(running: Running, instance: ObservedInstance, *, at_launch: bool) -> Imds:
+def imds_of(running: RunningNodes, instance: ObservedInstance, *, at_launch: bool) -> Imds:
     """The settings that an instance has, or those that it had before any hand edit."""
     template = template_of(running, instance) if at_launch else None
 

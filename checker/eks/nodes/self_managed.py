@@ -17,7 +17,7 @@ from checker.eks.nodes.kops import KOPS, role_taints
 from checker.eks.nodes.provenance import change_of, module_notes
 from checker.eks.nodes.running import running_group
 from checker.eks.nodes.shapes import one_of, shape
-from checker.eks.nodes.templates import Choice, Templates, Used, launch_of
+from checker.eks.nodes.templates import Choice, TemplateInUse, Templates, launch_of
 from checker.graph import UNSET, Graph, Note, Resource, Unchecked, Unknown, Value
 from checker.graph.value import HOLE
 
@@ -76,7 +76,7 @@ def _node(
     image = images.image_of(graph, (used.values or template).at("image_id"), evidence)
     version = image.version or (cluster.version.text if cluster else None)
 
-    def imds(use: Used, *, before: bool, successor: images.Image | None = None) -> Imds:
+    def imds(use: TemplateInUse, *, before: bool, successor: images.Image | None = None) -> Imds:
         place = use.lacking(group)
         own_image = successor or (images.image_of(graph, use.values.at("image_id"), evidence) if use.values else image)
         if use.template and use.template.type == "aws_launch_configuration":

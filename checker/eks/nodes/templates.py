@@ -40,7 +40,7 @@ class Choice(Struct, frozen=True):
         return cls(block.at(f"{prefix}id"), block.at(f"{prefix}name"), block.at("version"))
 
 
-class Used(Struct, frozen=True, kw_only=True):
+class TemplateInUse(Struct, frozen=True, kw_only=True):
     """A template as a group uses it."""
 
     template: Resource | None = None
@@ -87,7 +87,7 @@ class Used(Struct, frozen=True, kw_only=True):
         return self.template.place(self.values.block("metadata_options"))
 
 
-def launch_of(used: Used | None, choice: Choice) -> Launch:
+def launch_of(used: TemplateInUse | None, choice: Choice) -> Launch:
     if used is None or (used.template and used.template.type == "aws_launch_configuration"):
         return Launch()
     image = used.values.at("image_id") if used.values else UNSET
@@ -101,7 +101,9 @@ def launch_of(used: Used | None, choice: Choice) -> Launch:
     )
 
 
-def observed_template(evidence: ClusterEvidence, name: str, version: str | None, place: Span | None) -> Used | None:
+def observed_template(
+    evidence: ClusterEvidence, name: str, version: str | None, place: Span | None
+) -> TemplateInUse | None:
     """`name` may be an id."""
     seen = evidence.template(name, version)
     if seen is None:
@@ -111,7 +113,7 @@ def observed_template(evidence: ClusterEvidence, name: str, version: str | None,
     is_guess = version == "$Latest" and not seen.is_latest
     block = {name: getattr(seen.options, option) for option, name in TERRAFORM_NAMES.items()}
     user_data = unknown("the user data of an observed launch template is not read")
-    return Used(
+    return TemplateInUse(
         values=wrap({"image_id": seen.image, "metadata_options": [block], "user_data": user_data}),
         observed=lambda option: (setting := layer(option)) and replace(setting, likely=is_guess),
     )
@@ -139,7 +141,7 @@ class Templates:
         self._accounts = accounts
         self._indexes: dict[str, dict[str | None, list[Resource]]] = {}
 
-    def after(self, group: Resource, choice: Choice, type_name: str = "aws_launch_template") -> Used:
+    def after(self, group: Resource, choice: Choice, type_name: str = "aws_launch_template") -> TemplateInUse:
         template = self._by_reference(choice) or self._by_name(choice, type_name, before=False)
         is_only_planned = group.is_planned and group.span is None
         if template is None and is_only_planned and group.module and not (choice.id.text or choice.name.text):
@@ -147,7 +149,7 @@ class Templates:
             siblings = self._index(type_name, "module").get(group.module, [])
             template = siblings[0] if len(siblings) == 1 and not choice.id.refs else None
         if template is None:
-            return Used(gap=_why_unlinked(choice, has_source=group.span is not None))
+            return TemplateInUse(gap=_why_unlinked(choice, has_source=group.span is not None))
         referred = {ref.attribute for ref in choice.version.refs if ref.address == template.address}
         if template.type.startswith("data.") and template.values.at("latest_version").text is None:
             named = self._looked_up(template)
@@ -159,12 +161,14 @@ class Templates:
                     if template.is_planned
                     else "from the account; check a plan, or add it with --observed"
                 )
-                return Used(gap=f"{template.address} is read {when}")
+                return TemplateInUse(gap=f"{template.address} is read {when}")
             template = named
             referred |= {ref.attribute for ref in choice.version.refs if ref.address == named.address}
         return _version_in_use(group, template, choice.version, referred)
 
-    def with_evidence(self, used: Used, group: Resource, choice: Choice, evidence: ClusterEvidence) -> Used:
+    def with_evidence(
+        self, used: TemplateInUse, group: Resource, choice: Choice, evidence: ClusterEvidence
+    ) -> TemplateInUse:
         """Fills in a version that is not in sight from the account."""
         if used.values is not None:
             return used
@@ -180,17 +184,17 @@ class Templates:
         seen = next(filter(None, found), None)
         return replace(seen, template=used.template, stale=used.stale) if seen else used
 
-    def before(self, choice: Choice, type_name: str = "aws_launch_template") -> Used:
+    def before(self, choice: Choice, type_name: str = "aws_launch_template") -> TemplateInUse:
         template = self._by_name(choice, type_name, before=True)
         if template is None:
-            return Used(gap="its launch template was not in this state")
+            return TemplateInUse(gap="its launch template was not in this state")
         latest, default = (template.before.at(name).text for name in ("latest_version", "default_version"))
         version = {"$Latest": latest, "$Default": default, "": default, None: default}.get(
             choice.version.text, choice.version.text
         )
         if version != latest:
-            return Used(template=template, gap="it ran an older version of its launch template")
-        return Used(template=template, values=template.before)
+            return TemplateInUse(template=template, gap="it ran an older version of its launch template")
+        return TemplateInUse(template=template, values=template.before)
 
     def _looked_up(self, lookup: Resource) -> Resource | None:
         """The template of this root that a data source finds: by id, by name or by a filter on the name."""
@@ -201,7 +205,7 @@ class Templates:
                 return found
         return None
 
-    def _in_another_root(self, lookup: Resource) -> Used | None:
+    def _in_another_root(self, lookup: Resource) -> TemplateInUse | None:
         """The only template of that name among the roots that may be in the same account."""
         names = () if lookup.is_planned else {name.text for name in _names_sought(lookup) if name.text}
         found = [
@@ -209,7 +213,11 @@ class Templates:
             for name in names
             for each in self._accounts.neighbours(self._graph, lookup, "aws_launch_template", name)
         ]
-        return Used(template=lookup, values=found[0].resource.values, neighbour=found[0]) if len(found) == 1 else None
+        return (
+            TemplateInUse(template=lookup, values=found[0].resource.values, neighbour=found[0])
+            if len(found) == 1
+            else None
+        )
 
     def _by_reference(self, choice: Choice) -> Resource | None:
         refs = (*choice.id.refs, *choice.name.refs)
@@ -265,9 +273,9 @@ def _why_unlinked(choice: Choice, *, has_source: bool) -> str:
     )
 
 
-def _version_in_use(group: Resource, template: Resource, version: Value, referred: set[str]) -> Used:
+def _version_in_use(group: Resource, template: Resource, version: Value, referred: set[str]) -> TemplateInUse:
     """`referred` are the attributes of the template that the version's expression names."""
-    current = Used(template=template, values=template.values)
+    current = TemplateInUse(template=template, values=template.values)
     if (
         not template.is_planned
         or template.action in ("create", "replace")
@@ -299,9 +307,9 @@ def _version_in_use(group: Resource, template: Resource, version: Value, referre
             introduced=True,
         )
     if number == prior:
-        return Used(template=template, values=template.before, stale=stale)
+        return TemplateInUse(template=template, values=template.before, stale=stale)
     gap = f"it uses version {number} of {template.address}, and only the settings of version {latest} are known"
-    return Used(
+    return TemplateInUse(
         template=template, gap=gap if number else "the version of its launch template is not known", stale=stale
     )
 

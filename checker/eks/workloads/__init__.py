@@ -5,11 +5,21 @@ from collections.abc import Sequence
 from checker.eks.clusters import Clusters
 from checker.eks.model import Infrastructure, NodeSource
 from checker.eks.workloads.inventory import Survey
-from checker.eks.workloads.model import Lack, Network, NodeRole, Presence, RolePolicy, Workload
+from checker.eks.workloads.model import ImdsDependency, Network, NodeRole, Presence, RolePolicy, Workload
 from checker.eks.workloads.node_roles import ATTACHMENTS
 from checker.kubernetes import typed
 
-__all__ = ["RESOURCE_TYPES", "Lack", "Network", "NodeRole", "Presence", "RolePolicy", "Survey", "Workload", "survey"]
+__all__ = [
+    "RESOURCE_TYPES",
+    "ImdsDependency",
+    "Network",
+    "NodeRole",
+    "Presence",
+    "RolePolicy",
+    "Survey",
+    "Workload",
+    "survey",
+]
 
 RESOURCE_TYPES = frozenset(
     {

@@ -139,9 +139,11 @@ def statements_of(graph: Graph | None, policy: Value) -> list[Statement] | None:
 
 def _decoded(policy: Value) -> Value:
     """Text from a plan has no lines to keep, so it does without the YAML reader, whose import is 6% of a usual run."""
-    if policy.text and policy == Value(policy.text):
+    if policy.text and policy.span is None and not policy.parts:
         with suppress(ValueError, RecursionError):
-            return wrap(json.loads(policy.text))
+            return wrap(json.loads(policy.text)).marked(
+                refs=policy.refs, sensitive=policy.sensitive, default_of=policy.default_of
+            )
     return parsed(policy)
 
 

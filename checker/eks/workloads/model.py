@@ -79,7 +79,7 @@ class Origin(Struct, frozen=True, kw_only=True):
         )
 
 
-class Lack(Struct, frozen=True, kw_only=True):
+class ImdsDependency(Struct, frozen=True, kw_only=True):
     """Something that a workload takes from IMDS, with no other way in sight."""
 
     id: str
@@ -108,7 +108,7 @@ class Workload(Struct, eq=False, kw_only=True):
     span: Span | None = None
     scopes: tuple[Span, ...] = ()
     reliance: Reliance = "none"
-    needs: tuple[Lack, ...] = ()
+    needs: tuple[ImdsDependency, ...] = ()
     """Of an undetermined workload, what it may lack."""
     notes: tuple[Note, ...] = ()
     symptom: str = ""

@@ -10,7 +10,7 @@ from checker.eks.workloads.conditions import Conditions
 from checker.eks.workloads.discovery import Sighting
 from checker.eks.workloads.identity import POD_IDENTITY_VARIABLE, Grant, Identities
 from checker.eks.workloads.meant_roles import MeantRole, MeantRoles
-from checker.eks.workloads.model import Lack, Origin, Reliance
+from checker.eks.workloads.model import ImdsDependency, Origin, Reliance
 from checker.eks.workloads.objects import Objects
 from checker.eks.workloads.schema import Actions, Need, WorkloadCondition
 from checker.eks.workloads.unusable import GrantFlaw, flaw_of, foreign_account
@@ -173,14 +173,14 @@ class ImdsUse:
         needs = (need for need, _ in self.applicable if need.id == "credentials")
         return not self.sighting.pod.stopped and any(self._met(need) is not True for need in needs)
 
-    def lack(self, need: Need) -> Lack:
+    def lack(self, need: Need) -> ImdsDependency:
         switch = self.sighting.entry.paths.host_network
         cure = tuple(_paths(need.unless))
         if not cure and not role_cures(need) and switch:
             cure = (switch,)
         what = need.what or WHAT.get(need.id, need.id)
         unless = need.unless if need.unless and not need.unless.negate else WorkloadCondition()
-        return Lack(
+        return ImdsDependency(
             id=need.id,
             what=what,
             cure=cure,

@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from checker.eks.model import NodeSource, Past
-from checker.engine.accounting.touched import Touched
+from checker.eks.model import BaseNodes, NodeSource
+from checker.engine.accounting.touched import ChangeReach
 from checker.engine.base.inputs import Pairing
 from checker.graph import Unchecked
 from checker.inputs.files import absolute
@@ -22,7 +22,7 @@ _EXCLUDED = "it was checked at the base, and `exclude` in hopcheck.toml now leav
 
 
 class Departures:
-    def __init__(self, now: Analysis, then: Analysis, pairing: Pairing, touched: Touched, past: Past) -> None:
+    def __init__(self, now: Analysis, then: Analysis, pairing: Pairing, touched: ChangeReach, past: BaseNodes) -> None:
         self._now = now
         self._then = then
         self._judged_roots = {graph.root for graph in now.graphs.values()}

@@ -13,7 +13,7 @@ from checker.account.reader import is_observation
 from checker.common.patterns import regex
 from checker.common.words import listed
 from checker.engine.base.changed_files import ChangedFiles
-from checker.engine.configuration import named_paths
+from checker.engine.loading.configuration import named_paths
 from checker.graph import InputError, Unchecked
 from checker.graph.span import display_path
 from checker.inputs.files import absolute, with_parents

@@ -14,7 +14,7 @@ from checker.common.patterns import regex
 from checker.community.sources import parse_source
 from checker.eks.nodes import NODE_TYPES
 from checker.engine.accounting.feeds import Feeds, contents_of, has_to_do_with_kubernetes, may_decide
-from checker.engine.inputs import Inputs
+from checker.engine.loading.inputs import Inputs
 from checker.graph import InputError, Unchecked
 from checker.graph.resource import without_credentials
 from checker.graph.span import display_path

@@ -44,7 +44,7 @@ class LeftOut(Struct, frozen=True):
         return tuple(each.name for each in passable or self.switches)
 
 
-class _Judged:
+class _JudgedBlocks:
     """What some environment has an instance of."""
 
     def __init__(self, graphs: Sequence[SourceGraph]) -> None:
@@ -91,7 +91,7 @@ def _reason(declarations: Sequence[LeftOut]) -> str:
 
 
 def _in_no_environment(graphs: Sequence[SourceGraph]) -> Iterator[tuple[SourceGraph, LeftOut]]:
-    judged = _Judged(graphs)
+    judged = _JudgedBlocks(graphs)
     entries: dict[tuple[Path, Span], tuple[SourceGraph, LeftOut]] = {}
     taken: set[tuple[Path, Span]] = set()
     for graph in graphs:
@@ -118,7 +118,7 @@ def _entries(repeated: RepeatedBlock) -> tuple[list[LeftOut], set[Span]]:
     return list(left_out.values()), {entry.span for entry in entries} - left_out.keys()
 
 
-def _block(empty: RepeatedBlock, graph: SourceGraph, judged: _Judged, has_groups: bool) -> LeftOut | None:
+def _block(empty: RepeatedBlock, graph: SourceGraph, judged: _JudgedBlocks, has_groups: bool) -> LeftOut | None:
     """None if the block is judged in another environment, or is only one of the kinds of nodes that a module offers."""
     is_owned, expression = empty.block.span.file.owned, empty.expansion.expression
     if expression is None or _address_of(empty) in judged.addresses[graph.directory]:

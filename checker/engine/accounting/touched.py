@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from checker.engine.base.changed_files import ChangedFiles
-from checker.engine.graphs import OpenRoot
+from checker.engine.loading.graphs import OpenRoot
 from checker.graph import InputError, Unchecked
 from checker.inputs.files import absolute
 from checker.terraform.addresses import without_keys
@@ -22,7 +22,7 @@ _NewAddress = Callable[[str, str | None, str], str]
 """From a root, an environment and an address at the base, to that address now."""
 
 
-class Touched:
+class ChangeReach:
     def __init__(self, now: Analysis, then: Analysis, change: ChangedFiles, new_address: _NewAddress) -> None:
         self._now = now
         self._then = then

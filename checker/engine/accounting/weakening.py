@@ -25,7 +25,7 @@ from checker.graph import Explanation, Note, SourceFile, Span, Unchecked
 from checker.graph.span import display_path
 from checker.inputs.disk import DISK
 from checker.inputs.files import absolute
-from checker.policy import Filtered, Judgement, apply_suppressions, judge
+from checker.policy import FilteredFindings, Judgement, apply_suppressions, judge
 from checker.policy.comments import IgnoreComment, IgnoreComments
 from checker.policy.sections import Hidden, Weakening, weakening_subject
 from checker.policy.suppressions import UNCHECKED, SetAside
@@ -38,7 +38,7 @@ _Key = tuple[str, str, str | None, str]
 """A rule, a root, an environment and an address."""
 
 
-def weakenings(analysis: Analysis, comparison: BaseComparison, filtered: Filtered) -> list[Judgement]:
+def weakenings(analysis: Analysis, comparison: BaseComparison, filtered: FilteredFindings) -> list[Judgement]:
     """`filtered` is what the request's own settings leave, with the old findings in it."""
     found = _Weakenings(analysis, comparison, filtered)
     subjects = [weakening_subject(each) for each in found.all()]
@@ -46,7 +46,7 @@ def weakenings(analysis: Analysis, comparison: BaseComparison, filtered: Filtere
 
 
 class _Weakenings:
-    def __init__(self, analysis: Analysis, comparison: BaseComparison, filtered: Filtered) -> None:
+    def __init__(self, analysis: Analysis, comparison: BaseComparison, filtered: FilteredFindings) -> None:
         self._now = analysis
         self._strict = analysis.with_base_settings or analysis
         self._comparison = self._strict.comparison or comparison
@@ -69,7 +69,7 @@ class _Weakenings:
         entries = (each for each in self._hidden_entries(strict) if (each.root, each.environment) not in places)
         yield from map(self._of_entry, entries)
 
-    def _filter(self, analysis: Analysis, comments: IgnoreComments) -> Filtered:
+    def _filter(self, analysis: Analysis, comments: IgnoreComments) -> FilteredFindings:
         settings = self._settings
         return apply_suppressions(
             analysis.judgements,
@@ -87,7 +87,7 @@ class _Weakenings:
     def _key_of(self, judgement: Judgement) -> _Key:
         return self._key(judgement.rule.id, *_place_of(judgement), judgement.subject.address)
 
-    def _hidden_findings(self, strict: Filtered) -> Iterator[Judgement]:
+    def _hidden_findings(self, strict: FilteredFindings) -> Iterator[Judgement]:
         for judgement in strict.kept:
             kept = self._still_reported(judgement)
             is_as_severe = kept and SEVERITIES.index(kept.severity) <= SEVERITIES.index(judgement.severity)
@@ -120,7 +120,7 @@ class _Weakenings:
         kept = set(map(id, self._filter(replace(then, judgements=renamed), comments).kept))
         return {id(each) for each, as_named in zip(then.judgements, renamed, strict=True) if id(as_named) in kept}
 
-    def _hidden_entries(self, strict: Filtered) -> Iterator[Unchecked]:
+    def _hidden_entries(self, strict: FilteredFindings) -> Iterator[Unchecked]:
         kept = {(UNCHECKED, each.root, each.environment, each.address) for each in self._filtered.unchecked}
         stops_failing = self._strict.fail_on_unchecked and not self._now.fail_on_unchecked
         for entry in strict.unchecked:

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
-from checker.eks.model import NodeSource, Past
+from checker.eks.model import BaseNodes, NodeSource
 from checker.eks.nodes import NODE_TYPES
 from checker.engine.accounting.departures import Departures
 from checker.engine.accounting.files import unread_changes
 from checker.engine.accounting.modules import changes_out_of_sight
-from checker.engine.accounting.touched import Touched
+from checker.engine.accounting.touched import ChangeReach
 from checker.engine.base.changed_files import ChangedFiles
 from checker.engine.base.inputs import BaseInputs, Pairing
 from checker.engine.base.settings import BaseSettings, base_settings
-from checker.engine.configuration import named_paths
+from checker.engine.loading.configuration import named_paths
 from checker.graph import Unchecked
 from checker.inputs.files import absolute, repository_of
 from checker.inputs.git import Git, GitError
@@ -59,12 +59,12 @@ class BaseComparison(Struct, frozen=True, kw_only=True):
     then: Analysis
     graphs: Mapping[int, SourceGraph]
     """By position among the targets."""
-    past: Past
+    past: BaseNodes
     findings: Mapping[_Key, list[OldFinding]]
     without_before: list[WithoutBefore]
     unchecked: list[Unchecked]
     """What the change alters or takes out of sight, and that nothing has judged."""
-    touched: Touched
+    touched: ChangeReach
     has_plans: bool
 
     def marked(self, judgement: Judgement) -> Judgement:
@@ -128,8 +128,8 @@ def compare(ref: str, now: Analysis, settings: BaseSettings) -> Analysis:
     nodes, findings = dict(_nodes(then, names, unknown)), _findings(then, names)
     for key, old_key in list(_moved_objects(nodes, now)):
         nodes[key], findings[key] = nodes[old_key], findings.get(old_key, [])
-    touched = Touched(now, then, change, names.address)
-    departures = Departures(now, then, pairing, touched, Past(nodes=nodes, unknown=()))
+    touched = ChangeReach(now, then, change, names.address)
+    departures = Departures(now, then, pairing, touched, BaseNodes(nodes=nodes, unknown=()))
     old_sources = {position: graph.source for position, graph in then.graphs.items() if graph.source}
     unchecked = [*departures.unchecked, *changes_out_of_sight(now, old_sources, settings.revision)]
     comparison = BaseComparison(
@@ -138,7 +138,7 @@ def compare(ref: str, now: Analysis, settings: BaseSettings) -> Analysis:
         change=change,
         then=then,
         graphs=graphs,
-        past=Past(
+        past=BaseNodes(
             nodes={key: node for key, node in nodes.items() if node not in departures.out_of_sight},
             unknown=set(unknown),
             objects=then.assessment.survey.objects,

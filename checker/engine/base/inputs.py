@@ -12,13 +12,13 @@ from msgspec.structs import replace
 
 from checker.engine.base.changed_files import ChangedFiles
 from checker.engine.base.settings import BaseSettings
-from checker.engine.broken_files import BrokenFolders
-from checker.engine.configuration import named_paths
-from checker.engine.graphs import OpenRoot
-from checker.engine.inputs import Inputs
-from checker.engine.log import InputLog
+from checker.engine.loading.broken_files import BrokenFolders
+from checker.engine.loading.configuration import named_paths
+from checker.engine.loading.graphs import OpenRoot
+from checker.engine.loading.inputs import Inputs
+from checker.engine.loading.log import InputLog
+from checker.engine.loading.roots import RootFinder
 from checker.engine.request import Request
-from checker.engine.roots import RootFinder
 from checker.graph import InputError
 from checker.graph.span import display_path
 from checker.inputs.files import Files

@@ -11,7 +11,7 @@ from checker.account.observations import Observations, ObservedFile
 from checker.account.reader import read_observations
 from checker.config import Config
 from checker.config.finder import read_source
-from checker.engine.configuration import configuration
+from checker.engine.loading.configuration import configuration
 from checker.engine.request import Request
 from checker.graph import InputError
 from checker.inputs import limits

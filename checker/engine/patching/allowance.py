@@ -25,7 +25,7 @@ _ResourceKey = tuple[str, str | None, str]
 Placed = tuple[Graph | None, Resource | None]
 
 
-class _Own:
+class _FixTargets:
     """What the fixes are for in one root and environment."""
 
     def __init__(self) -> None:
@@ -59,7 +59,7 @@ class Allowance:
         other_nodes = list(other_nodes)
         self._others = {key for node in other_nodes if (key := _key(node.graph, node.resource))}
         self._template_users = _other_template_users(nodes, other_nodes, cases)
-        self._own: dict[tuple[str, str | None], _Own] = defaultdict(_Own)
+        self._own: dict[tuple[str, str | None], _FixTargets] = defaultdict(_FixTargets)
         for graph, resource in (
             *((case.graph, case.resource) for case in cases),
             *((case.cure.graph, case.cure.resource) for case in cases if case.cure),
@@ -139,7 +139,7 @@ def _folder_of(difference: Difference) -> Path | None:
     return difference.block.span.file.path.parent if difference.block else None
 
 
-def _follows(difference: Difference, own: _Own) -> bool:
+def _follows(difference: Difference, own: _FixTargets) -> bool:
     """What refers to a group's name follows its successor, and an output follows whatever it reports."""
     refs = [ref for value in (difference.before, difference.after) for ref in value.refs]
     refs = [ref for ref in refs if ref.address in own.resources]

@@ -7,7 +7,7 @@ from msgspec import Struct
 from checker.common.patterns import regex
 from checker.edits.changes import Changes, Hunk
 from checker.edits.patches import Row, Section, patch_of, replacements_of, sections_of
-from checker.engine.secrets import Secrets
+from checker.engine.reporting.secrets import Secrets
 from checker.graph import SourceFile
 from checker.result import Replacement
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from checker.engine.secrets import Secrets
+from checker.engine.reporting.secrets import Secrets
 from checker.inputs.files import Files, absolute
 from checker.result import Fix
 

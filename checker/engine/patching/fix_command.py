@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from checker.common.words import listed
 from checker.engine.analysis import Analysis
+from checker.engine.reporting.secrets import Secrets
 from checker.engine.request import StrPath
-from checker.engine.secrets import Secrets
 from checker.graph.span import display_path
 from checker.inputs.files import absolute
 

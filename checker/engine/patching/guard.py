@@ -30,7 +30,7 @@ _SAY_CLOSED = frozenset({"access_closed", "role_unreachable"})
 """The facts that only tell that nodes are closed."""
 
 
-class Harm(NamedTuple):
+class SideEffect(NamedTuple):
     root: str | None
     """Where it is done; None if that is not known."""
     clause: str
@@ -64,12 +64,12 @@ class Guard:
         self._fixed = [place for place in self._before if place in purpose.nodes]
         self._spread: list[tuple[Difference, SubjectKey]] = []
 
-    def harms(self) -> list[Harm]:
+    def harms(self) -> list[SideEffect]:
         """The gravest first."""
         if any(len(after.problems) > len(before.problems) for before, after in self._versions):
-            return [Harm(None, "the edited source could not be checked")]
+            return [SideEffect(None, "the edited source could not be checked")]
         if self._after.keys() != self._before.keys():
-            return [Harm(None, "the edit would add or remove nodes")]
+            return [SideEffect(None, "the edit would add or remove nodes")]
         checks = (
             self._lost_sight,
             self._in_terraform,
@@ -130,12 +130,12 @@ class Guard:
         is_elsewhere = any(case.judgement.subject.root != place.root for case in self._purpose.cases)
         return f"{place.address} in {place.root}" if is_elsewhere else place.address
 
-    def _lost_sight(self) -> Iterator[Harm]:
+    def _lost_sight(self) -> Iterator[SideEffect]:
         before, after = (Counter(gap.root for gap in each.unchecked) for each in self._checked)
         for root in after - before:
-            yield Harm(root, "after the edit, part of the source could no longer be checked")
+            yield SideEffect(root, "after the edit, part of the source could no longer be checked")
 
-    def _in_terraform(self) -> Iterator[Harm]:
+    def _in_terraform(self) -> Iterator[SideEffect]:
         for versions in self._versions:
             for position, graph in versions.after.graphs.items():
                 before, after = versions.before.graphs.get(position, graph).source, graph.source
@@ -148,13 +148,13 @@ class Guard:
                     if self._allowance.lets_spread(difference):
                         self._spread.append((difference, place))
                         continue
-                    yield Harm(
+                    yield SideEffect(
                         graph.root,
                         _clause(difference, self._describe(place), self._allowance.other_user(graph, difference)),
                     )
                     break
 
-    def _in_subjects(self) -> Iterator[Harm]:
+    def _in_subjects(self) -> Iterator[SideEffect]:
         """The node sources and workloads that the fix is not for, as YAML and the account's defaults make them."""
         meant = {*self._purpose.nodes, *self._own_workloads()}
         yield from self._changed_subjects(self._checked, meant)
@@ -164,11 +164,13 @@ class Guard:
             named = {place for place, manifest in _manifests(others.before) if manifest.home in homes}
             yield from self._changed_subjects(others, named)
 
-    def _changed_subjects(self, versions: Versions, exempt: Collection[SubjectKey]) -> Iterator[Harm]:
+    def _changed_subjects(self, versions: Versions, exempt: Collection[SubjectKey]) -> Iterator[SideEffect]:
         before, after = map(_settings, versions)
         for place, old in before.items():
             if place not in exempt and not ValueComparison().same(old, after.get(place, old)):
-                yield Harm(place.root, f"the edit would also change {self._describe(place)}, which this fix is not for")
+                yield SideEffect(
+                    place.root, f"the edit would also change {self._describe(place)}, which this fix is not for"
+                )
 
     def _own_workloads(self) -> Iterator[SubjectKey]:
         """A manifest may hold several workloads, and a release may come with the objects that it renders."""
@@ -180,7 +182,7 @@ class Guard:
             if (workload.root, workload.environment, workload.address) in places or not manifests.isdisjoint(sources):
                 yield place_of(subject)
 
-    def _lost_settings(self) -> Iterator[Harm]:
+    def _lost_settings(self) -> Iterator[SideEffect]:
         """A group's disk size and SSH key must survive their move into a launch template."""
         for place in self._fixed:
             earlier, later = self._before[place].node, self._after[place].node
@@ -189,9 +191,9 @@ class Guard:
             kept = disk_and_key(later)
             for name, value in disk_and_key(earlier).items():
                 if value.text and value.text != kept[name].text:
-                    yield Harm(place.root, f"the edit would change the {name} of {self._describe(place)}")
+                    yield SideEffect(place.root, f"the edit would change the {name} of {self._describe(place)}")
 
-    def _broken_readers(self) -> Iterator[Harm]:
+    def _broken_readers(self) -> Iterator[SideEffect]:
         replaced: dict[int, list[tuple[Resource, Resource]]] = defaultdict(list)
         for place in self._fixed:
             earlier, later = self._before[place].node, self._after[place].node
@@ -206,9 +208,9 @@ class Guard:
                 pinned, source = source.pinned, root.source_graph(inputs.modules)
                 source.pinned = pinned
             if clause := next(broken_readers(source, replaced[id(graph)]), None):
-                yield Harm(graph.root, clause)
+                yield SideEffect(graph.root, clause)
 
-    def _new_findings(self) -> Iterator[Harm]:
+    def _new_findings(self) -> Iterator[SideEffect]:
         earlier, later = self._checked
         known = {(key_of(judgement), judgement.severity) for judgement in earlier.judgements}
         for judgement in later.judgements:
@@ -217,7 +219,7 @@ class Guard:
             is_meant = self._purpose.strategy.closes_nodes and not _SAY_CLOSED.isdisjoint(judgement.rule.facts)
             if counts and is_new and not is_meant and not self._was_hidden(case_of(later, judgement)):
                 what = f"{judgement.rule.id} on {self._describe(place_of(judgement.subject))}"
-                yield Harm(
+                yield SideEffect(
                     judgement.subject.root,
                     f"the edit would bring a new {judgement.severity}, {what}: {judgement.message}",
                 )

@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from checker.eks.model import NodeSource
 from checker.engine.analysis import Analysis
-from checker.engine.filtering import filtered
 from checker.engine.patching.cases import SubjectKey, place_of
-from checker.engine.selection import Selected
+from checker.engine.reporting.filtering import filtered
+from checker.engine.reporting.selection import EnvironmentSelection
 from checker.fleet import Obstacle
 
 _UNKNOWN_IMAGE = (
@@ -23,30 +23,32 @@ _ASSUMED_IMAGE = (
 )
 
 
-class Unexamined(Struct, frozen=True):
+class SkippedSubject(Struct, frozen=True):
     place: SubjectKey
     reason: str
     """In whole sentences."""
     obstacles: tuple[Obstacle, ...] = ()
 
 
-def left_out(analysis: Analysis, *, by_family: bool) -> Iterator[Unexamined]:
+def left_out(analysis: Analysis, *, by_family: bool) -> Iterator[SkippedSubject]:
     """`by_family` says that the strategy is meant for all the nodes of one AMI family."""
     found = filtered(analysis)
     for gap in found.unchecked:
         if gap.may_hold_nodes or not by_family:
-            yield Unexamined(SubjectKey(gap.root, gap.environment, gap.address), f"It was not checked: {gap.reason}.")
+            yield SkippedSubject(
+                SubjectKey(gap.root, gap.environment, gap.address), f"It was not checked: {gap.reason}."
+            )
     if by_family:
-        selected = Selected(analysis.request.environment, analysis.inputs.targets)
+        selected = EnvironmentSelection(analysis.request.environment, analysis.inputs.targets)
         for subject, verdict in analysis.verdict_of.items():
             if selected.covers(subject.root, subject.environment) and (reason := _doubt_about_family(verdict.node)):
-                yield Unexamined(place_of(subject), reason)
+                yield SkippedSubject(place_of(subject), reason)
         return
     for judgement in found.kept:
         judged = analysis.verdict_of.get(judgement.subject)
         is_open = judged is not None and "verdict" in judgement.rule.facts and judged.outcome == "undetermined"
         if is_open or judgement.undetermined:
-            yield Unexamined(place_of(judgement.subject), f"It could not be judged: {judgement.message}.")
+            yield SkippedSubject(place_of(judgement.subject), f"It could not be judged: {judgement.message}.")
 
 
 def _doubt_about_family(node: NodeSource) -> str:

@@ -18,7 +18,7 @@ from checker.engine.patching.fix_command import FixCommand
 from checker.engine.patching.other_roots import OtherRoots
 from checker.engine.patching.reach import Reach
 from checker.engine.patching.trials import Attempt, attempts
-from checker.engine.secrets import Secrets
+from checker.engine.reporting.secrets import Secrets
 from checker.fixes.proposals import Candidate, FixCase
 from checker.fixes.strategies import preferred_strategy, strategies_for
 from checker.graph import Resource

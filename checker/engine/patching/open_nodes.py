@@ -8,10 +8,10 @@ from pathlib import Path
 
 from checker.eks.reasons import explain_verdict
 from checker.engine.analysis import Analysis
-from checker.engine.obstacles import Obstacles
 from checker.engine.patching.cases import SubjectKey, place_of
-from checker.engine.patching.left_out import Unexamined
-from checker.engine.selection import Selected
+from checker.engine.patching.left_out import SkippedSubject
+from checker.engine.patching.obstacles import Obstacles
+from checker.engine.reporting.selection import EnvironmentSelection
 from checker.fleet import Obstacle
 from checker.policy import Judgement, Rule
 from checker.policy.query import AnyOf
@@ -45,7 +45,7 @@ def open_nodes(analysis: Analysis, strategy: str | None) -> list[Judgement]:
     """Each node source on which pods reach IMDS, or may, if the strategy is one of the steps."""
     if strategy not in OPEN_NODES.strategies:
         return []
-    selected = Selected(analysis.request.environment, analysis.inputs.targets)
+    selected = EnvironmentSelection(analysis.request.environment, analysis.inputs.targets)
     return [
         Judgement(rule=OPEN_NODES, subject=subject, severity="note", message="", explanation=explain_verdict(verdict))
         for subject, verdict in analysis.verdict_of.items()
@@ -53,7 +53,7 @@ def open_nodes(analysis: Analysis, strategy: str | None) -> list[Judgement]:
     ]
 
 
-def kept_open(analysis: Analysis) -> Iterator[Unexamined]:
+def kept_open(analysis: Analysis) -> Iterator[SkippedSubject]:
     """The open node sources that `close` must leave as they are."""
     obstacles, environment = Obstacles(analysis), analysis.request.environment
     # A Karpenter class that several clusters run is one place, and what holds in any of them keeps it open.
@@ -62,6 +62,6 @@ def kept_open(analysis: Analysis) -> Iterator[Unexamined]:
         found[place_of(judgement.subject)] += obstacles.of(analysis.verdict_of[judgement.subject])
     for place, own in found.items():
         if environment and place.environment is None:
-            yield Unexamined(place, f"Nothing says that it is for {environment}. Close it without --environment.")
+            yield SkippedSubject(place, f"Nothing says that it is for {environment}. Close it without --environment.")
         elif own:
-            yield Unexamined(place, "IMDS stays open until this is settled:", tuple(dict.fromkeys(own)))
+            yield SkippedSubject(place, "IMDS stays open until this is settled:", tuple(dict.fromkeys(own)))

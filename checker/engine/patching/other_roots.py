@@ -14,9 +14,9 @@ from msgspec.structs import replace
 from checker.eks.nodes import NODE_TYPES
 from checker.eks.verdicts import Assessment
 from checker.engine.analysis import Analysis, analyse_with, run_stages
-from checker.engine.graphs import Earlier
-from checker.engine.inputs import Inputs, gather
-from checker.engine.log import InputLog
+from checker.engine.loading.graphs import EarlierPass
+from checker.engine.loading.inputs import Inputs, gather
+from checker.engine.loading.log import InputLog
 from checker.engine.request import Request
 from checker.graph import InputError
 from checker.inputs.files import absolute, repository_of, with_parents
@@ -84,7 +84,7 @@ class OtherRoots:
         manifests = self._repository.manifest_files if with_manifests else {}
         targets = self._in_environments(roots) if roots else []
         inputs = replace(current.inputs, targets=targets, manifest_files=manifests, log=InputLog())
-        return run_stages(self._request, current.config, current.rules, inputs, Earlier())
+        return run_stages(self._request, current.config, current.rules, inputs, EarlierPass())
 
     def _in_environments(self, roots: Collection[_OtherRoot]) -> list[Target]:
         """Of a root that is checked in some environments, the others count only if their names tell them apart."""

@@ -13,16 +13,16 @@ from checker.config.validation import nearest
 from checker.edits.changes import Changes, Hunk, NoSoundEditError, applied, difference
 from checker.edits.writer import write_all
 from checker.engine.analysis import Analysis
-from checker.engine.filtering import filtered
 from checker.engine.patching.cases import FindingKey, SubjectKey, case_of, has_outcome, key_of, place_of
 from checker.engine.patching.diffs import Diff, diff_of
-from checker.engine.patching.left_out import Unexamined, left_out
+from checker.engine.patching.left_out import SkippedSubject, left_out
 from checker.engine.patching.offers import FixWriter
 from checker.engine.patching.open_nodes import kept_open, open_nodes
 from checker.engine.patching.other_roots import OtherRoots
 from checker.engine.patching.reach import Reach
 from checker.engine.patching.trials import Attempt, after, attempts, combined
-from checker.engine.secrets import Secrets
+from checker.engine.reporting.filtering import filtered
+from checker.engine.reporting.secrets import Secrets
 from checker.fixes.proposals import FixCase
 from checker.fixes.strategies import preferred_strategy, strategies_for, why_no_default
 from checker.graph import InputError, SourceFile
@@ -44,7 +44,7 @@ class Selection(Struct, frozen=True, kw_only=True):
         return not self.addresses or any(address_matches(pattern, address) for pattern in self.addresses)
 
 
-class Handled(Struct, frozen=True):
+class FixOutcome(Struct, frozen=True):
     """A finding that was fixed, or left with a reason."""
 
     rule: str
@@ -62,8 +62,8 @@ class Repair(Struct, frozen=True):
     analysis: Analysis
     changes: Changes
     """Against the files as they are on disk."""
-    handled: list[Handled]
-    left_out: list[Unexamined]
+    handled: list[FixOutcome]
+    left_out: list[SkippedSubject]
 
     def diff(self) -> Diff:
         return diff_of(self.changes, Secrets(self.analysis))
@@ -79,7 +79,7 @@ def repair(analysis: Analysis, selection: Selection) -> Repair:
     selection = replace(selection, refused={entry.place for entry in refusals})
     current, others = analysis, OtherRoots(analysis)
     total: dict[Path, tuple[SourceFile, list[Hunk]]] = {}
-    handled: dict[FindingKey, Handled] = {}
+    handled: dict[FindingKey, FixOutcome] = {}
     for _ in range(_MOST_ROUNDS):
         made = _round(current, others, selection, handled)
         if not made:
@@ -123,14 +123,14 @@ def _selected(analysis: Analysis, selection: Selection) -> Iterator[FixCase]:
 
 
 def _round(
-    analysis: Analysis, others: OtherRoots, selection: Selection, handled: dict[FindingKey, Handled]
+    analysis: Analysis, others: OtherRoots, selection: Selection, handled: dict[FindingKey, FixOutcome]
 ) -> list[Attempt]:
     """The fixes of the first strategy that has any. What they leave is for the next round."""
     cases = _still_to_fix(_selected(analysis, selection), handled)
     for case in cases:
         if selection.strategy is None and strategies_for(case) and preferred_strategy(case) is None:
             key = key_of(case.judgement)
-            handled[key] = Handled(*key, None, strategies=strategies_for(case), why_no_default=why_no_default(case))
+            handled[key] = FixOutcome(*key, None, strategies=strategies_for(case), why_no_default=why_no_default(case))
     writer, reach = FixWriter(analysis, Secrets(analysis)), Reach(analysis, others)
     for strategy in STRATEGIES:
         batch = [case for case in cases if strategy == (selection.strategy or preferred_strategy(case))]
@@ -141,13 +141,13 @@ def _round(
             fix = writer.fix_of(attempt, strategy, is_preferred=strategy == preferred_strategy(attempt.case))
             if STRATEGIES[strategy].closes_nodes and attempt.harm:
                 fix = replace(fix, snippet=None)  # made by hand, the edit would do the same harm
-            handled[key] = Handled(*key, fix, attempt in made, bool(attempt.candidate and attempt.candidate.left))
+            handled[key] = FixOutcome(*key, fix, attempt in made, bool(attempt.candidate and attempt.candidate.left))
         if made:
             return list(made)
     return []
 
 
-def _still_to_fix(cases: Iterable[FixCase], handled: dict[FindingKey, Handled]) -> list[FixCase]:
+def _still_to_fix(cases: Iterable[FixCase], handled: dict[FindingKey, FixOutcome]) -> list[FixCase]:
     """After a fix that leaves the nodes closed, their loss of access is intended, so it is not fixed in turn."""
     fixed = {key: entry.fix for key, entry in handled.items() if entry.is_fixed and entry.fix}
     left_closed = {key[1] for key, fix in fixed.items() if STRATEGIES[fix.strategy].leaves_nodes_closed}

@@ -15,11 +15,11 @@ from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import SubjectKey, key_of, place_of
 from checker.engine.patching.differences import Difference, differences
 from checker.engine.patching.editable import Editable
-from checker.engine.patching.left_out import Unexamined
+from checker.engine.patching.left_out import SkippedSubject
 from checker.engine.patching.other_roots import OtherRoots
-from checker.engine.patching.repair import Handled, Repair, Selection
+from checker.engine.patching.repair import FixOutcome, Repair, Selection
 from checker.engine.patching.trials import after
-from checker.engine.selection import Selected
+from checker.engine.reporting.selection import EnvironmentSelection
 from checker.fixes.module_21.calls import NEW, OLD, CallUse, UpgradeDraft, WrittenCall, uses_in
 from checker.fixes.module_21.meaning import unintended
 from checker.fixes.module_21.members import Member
@@ -78,7 +78,7 @@ def upgrade(analysis: Analysis, selection: Selection) -> Repair:
     changes = _checked_changes(moves, roots)
     handled = [each for move in moves if not move.draft.obstacles for each in _handled(move)]
     left = [
-        Unexamined(root.place(use), "\n".join([_refusal(move), *dict.fromkeys(move.draft.obstacles)]))
+        SkippedSubject(root.place(use), "\n".join([_refusal(move), *dict.fromkeys(move.draft.obstacles)]))
         for move in moves
         if move.draft.obstacles
         for root in move.roots
@@ -104,7 +104,7 @@ def _chosen(analysis: Analysis, roots: Sequence[_Root], selection: Selection) ->
             known = listed((root.place(use).address for root in roots for use in root.uses), most=6)
             hint = f"the calls are {known}" if known else "no call of it was found"
             raise InputError("--address", f"no call of {aws_eks.NAME} has the address {pattern}", hint=hint)
-    selected = Selected(analysis.request.environment, analysis.inputs.targets)
+    selected = EnvironmentSelection(analysis.request.environment, analysis.inputs.targets)
     return [
         root
         for root in roots
@@ -277,7 +277,7 @@ def _is_meant(difference: Difference, moved: Sequence[CallUse]) -> bool:
     return bool(moved) and (difference.before.is_unknown or difference.after.is_unknown)
 
 
-def _handled(move: _Move) -> Iterator[Handled]:
+def _handled(move: _Move) -> Iterator[FixOutcome]:
     rolls, provider = move.draft.rolls, least_provider().major
     rolling = listed(name for names in rolls.values() for name in names)
     costs = [f"The nodes of {listed(names)} roll, since {cause}." for cause, names in rolls.items()]
@@ -294,7 +294,7 @@ def _handled(move: _Move) -> Iterator[Handled]:
         costs=tuple(dict.fromkeys((*costs, *move.draft.costs))),
     )
     for root in move.roots:
-        yield from (Handled(MODULE_UPGRADE, root.place(use), fix, is_fixed=True) for use in root.old_uses)
+        yield from (FixOutcome(MODULE_UPGRADE, root.place(use), fix, is_fixed=True) for use in root.old_uses)
 
 
 def _refusal(move: _Move) -> str:
@@ -304,14 +304,16 @@ def _refusal(move: _Move) -> str:
     return f"There is no patch: {together} whole or not at all, since the two versions cannot share a provider."
 
 
-def _unseen(analysis: Analysis, roots: Sequence[_Root], selection: Selection) -> Iterator[Unexamined]:
+def _unseen(analysis: Analysis, roots: Sequence[_Root], selection: Selection) -> Iterator[SkippedSubject]:
     """What may hold a call and could not be looked at."""
     for graph in analysis.graphs.values():
         if graph.source is None:
             reason = "A patch needs the source of this plan or state. Pass its folder with --source."
-            yield Unexamined(SubjectKey(graph.root, graph.environment, graph.root), reason)
+            yield SkippedSubject(SubjectKey(graph.root, graph.environment, graph.root), reason)
     for gap in analysis.unchecked:
         calls = (use.address for root in roots if root.graph.root == gap.root for use in root.uses)
         is_in_a_call = any(not call or address_matches(call.partition("[")[0], gap.address) for call in calls)
         if gap.may_hold_nodes and selection.has_address(gap.address) and not is_in_a_call:
-            yield Unexamined(SubjectKey(gap.root, gap.environment, gap.address), f"It was not checked: {gap.reason}.")
+            yield SkippedSubject(
+                SubjectKey(gap.root, gap.environment, gap.address), f"It was not checked: {gap.reason}."
+            )

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Operation
-from checker.edits.values import PER_INSTANCE, Code, New
+from checker.edits.values import PER_INSTANCE, Code, NewValue
 from checker.eks.model import NodeSource
 from checker.fixes.bootstrap.flags import NodeSettings
 from checker.fixes.bootstrap.written_text import INSERT, WrittenText
@@ -64,7 +64,7 @@ def reference(
     fact: str,
     support: list[Operation],
     name: Code | None = None,
-) -> New:
+) -> NewValue:
     """An expression that is valid in `frame`. What it needs is added to `support`.
 
     `name` is how the user data names the cluster. A lookup takes that over the text that it gives with today's inputs.

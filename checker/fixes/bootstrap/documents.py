@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 from itertools import count
 
-from checker.edits.values import New, merged, nest, quoted, yaml_lines
+from checker.edits.values import NewValue, merged, nest, quoted, yaml_lines
 from checker.eks.bootstrap.node_config import API_VERSION, REQUIRED_FIELDS
 from checker.fixes.bootstrap.written_text import indented
 
@@ -16,10 +16,10 @@ MimePart = tuple[str, str]
 """A content type and a body."""
 
 
-def node_config(fields: Mapping[str, New]) -> str:
+def node_config(fields: Mapping[str, NewValue]) -> str:
     """`fields` are by their paths under `spec`."""
     ordered = {name: fields[name] for name in (*CLUSTER_FIELDS, *sorted(fields)) if name in fields}
-    empty: New = {}
+    empty: NewValue = {}
     spec = reduce(merged, (nest(name.split("."), value) for name, value in ordered.items()), empty)
     text = f"apiVersion: {API_VERSION}\nkind: NodeConfig\n" + "".join(yaml_lines({"spec": spec}, ""))
     for name, value in ordered.items():
@@ -46,7 +46,7 @@ def with_interpreter(script: str) -> str:
     return script.lstrip() if script.lstrip().startswith(("#!", "#cloud-boothook")) else f"#!/bin/bash\n{script}"
 
 
-def with_cluster_fields(document: str, fields: Mapping[str, New]) -> str | None:
+def with_cluster_fields(document: str, fields: Mapping[str, NewValue]) -> str | None:
     """A NodeConfig in block style with more fields under `spec.cluster`. None for any other layout."""
     entries = {name.removeprefix("cluster."): value for name, value in fields.items()}
     for key, added in (("cluster", entries), ("spec", {"cluster": entries})):

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from checker.common.patterns import regex
-from checker.edits.values import New
+from checker.edits.values import NewValue
 from checker.fixes.bootstrap.written_text import INSERT
 from checker.inputs import package_data
 
@@ -37,7 +37,7 @@ class FlagRule(Struct, frozen=True, forbid_unknown_fields=True):
 class NodeSettings(Struct, kw_only=True):
     """What a NodeConfig must hold to do what bootstrap.sh was asked to."""
 
-    fields: dict[str, New] = {}
+    fields: dict[str, NewValue] = {}
     """By their paths under `spec`."""
     left: list[str] = []
     """What cannot be translated, each as a clause. None quotes a value, which could be a secret."""
@@ -88,7 +88,7 @@ def _why_left(rule: FlagRule, value: str | None) -> str:
 
 
 def _set(settings: NodeSettings, rule: FlagRule, value: str, *, is_merged: bool) -> None:
-    written: New = value
+    written: NewValue = value
     if rule.values is not None:
         written = rule.values[value.lower()]
     elif rule.form == "words":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Put, Remove, entry_of
-from checker.edits.values import Code, New
+from checker.edits.values import Code, NewValue
 from checker.eks.module_groups import ModuleGroup, module_group
 from checker.fixes.bootstrap.sources import gives
 from checker.fixes.bootstrap.translator import Translator
@@ -13,7 +13,7 @@ from checker.terraform.syntax.nodes import Block, Expression, Literal, Object
 
 BEFORE, FLAGS, AFTER = "pre_bootstrap_user_data", "bootstrap_extra_args", "post_bootstrap_user_data"
 PARTS, LATER_PARTS = "cloudinit_pre_nodeadm", "cloudinit_post_nodeadm"
-_LEFT_OUT: dict[str, New] = {"disk_size": Code("null"), LATER_PARTS: []}
+_LEFT_OUT: dict[str, NewValue] = {"disk_size": Code("null"), LATER_PARTS: []}
 """What a group writes to opt out of a default. For the other arguments, it is the empty string."""
 
 
@@ -59,7 +59,7 @@ class GroupSlots:
             raise NoSoundEditError(f"the group is not written out in your files, so {name} cannot be added")
         return slots[0]
 
-    def put(self, name: str, value: New, beside: Slot | None = None) -> None:
+    def put(self, name: str, value: NewValue, beside: Slot | None = None) -> None:
         self.translator.operations.append(Put(self.place(name, beside), value))
 
     def is_kept_for_others(self, name: str) -> bool:

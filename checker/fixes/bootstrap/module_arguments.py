@@ -5,7 +5,7 @@ from __future__ import annotations
 from checker.community.aws_eks import FIRST_BY_AMI_TYPE, FIRST_ON_AL2023
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Put
-from checker.edits.values import Code, New
+from checker.edits.values import Code, NewValue
 from checker.eks.bootstrap.user_data import NODE_CONFIG, Part, UserData
 from checker.eks.module_groups import ModuleGroup
 from checker.eks.nodes.images import family_of
@@ -101,7 +101,7 @@ class GroupArguments:
         slot = self._slots.written("disk_size")
         assert isinstance(slot.current, Expression)
         device = _DATA_DISKS.get(self._node.imds.ami_family or "", _ROOT_DISK)
-        disk: New = {"device_name": device, "ebs": {"volume_size": Code(slot.current.span.text)}}
+        disk: NewValue = {"device_name": device, "ebs": {"volume_size": Code(slot.current.span.text)}}
         is_shared = self._group.is_shared("disk_size")
         self._slots.put("block_device_mappings", {device.rpartition("/")[2]: disk}, beside=None if is_shared else slot)
         self._slots.take_away("disk_size", slot)

@@ -8,7 +8,7 @@ from functools import partial
 from checker.edits.alignment import aligned
 from checker.edits.changes import NoSoundEditError, indentation
 from checker.edits.operations import Operation, Put, Rewrite
-from checker.edits.values import Code, New, hcl, inline
+from checker.edits.values import Code, NewValue, hcl, inline
 from checker.fixes.bootstrap.written_text import NOT_IN_ONE_PIECE, WrittenText
 from checker.graph import Span, Value
 from checker.terraform.language import evaluate
@@ -107,7 +107,7 @@ def _template_file(file: Span | None, variables: Expression, frame: Frame) -> Wr
     return text
 
 
-def _pass_variables(variables: Expression, frame: Frame, wanted: Mapping[str, New]) -> list[Operation]:
+def _pass_variables(variables: Expression, frame: Frame, wanted: Mapping[str, NewValue]) -> list[Operation]:
     given = evaluate(variables, frame.scope).entries
     if isinstance(variables, nodes.Object):
         written = {key.span.text.strip('"'): value.span.text for key, value in variables.items}
@@ -121,7 +121,7 @@ def _pass_variables(variables: Expression, frame: Frame, wanted: Mapping[str, Ne
 
 
 def _plain_file(call: nodes.Call, path: Expression, frame: Frame) -> WrittenText | None:
-    def as_template(variables: Mapping[str, New]) -> list[Operation]:
+    def as_template(variables: Mapping[str, NewValue]) -> list[Operation]:
         text = f"templatefile({path.span.text}, {aligned(hcl(variables, indentation(call.span)))})"
         return [Rewrite(call.span, f"base64encode({text})" if call.name == "filebase64" else text, is_hcl=True)]
 

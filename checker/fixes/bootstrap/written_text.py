@@ -9,7 +9,7 @@ from itertools import count
 from checker.common.patterns import regex
 from checker.edits.changes import NoSoundEditError, indentation, lines_of
 from checker.edits.operations import Operation, Rewrite
-from checker.edits.values import Code, New, inline
+from checker.edits.values import Code, NewValue, inline
 from checker.graph import HOLE, Span, Value
 from checker.terraform.language import evaluate
 from checker.terraform.source.slots import Frame
@@ -23,7 +23,7 @@ _HEREDOC = regex(r"<<(-?)([\w-]+)\r?\n")
 _YAML_BLOCK = regex(r"[ \t]*(?:- +)?[\"']?\w+[\"']?:[ \t]+\|[-+]?[ \t]*(?:#.*)?\n")
 NOT_IN_ONE_PIECE = "its user data is not written out in one piece in your files"
 
-PassVariables = Callable[[Mapping[str, New]], list[Operation]]
+PassVariables = Callable[[Mapping[str, NewValue]], list[Operation]]
 
 
 class WrittenText:
@@ -42,7 +42,7 @@ class WrittenText:
         """For a template file, the variables as its caller writes them."""
         self.pass_variables: PassVariables | None = None
         """For a file, how its caller passes it more variables."""
-        self._variables: dict[str, New] = {}
+        self._variables: dict[str, NewValue] = {}
         self._is_template = True
         self._is_quoted = False
         self._frame_text: Callable[[str], str] = str
@@ -131,7 +131,7 @@ class WrittenText:
         self._around = self.string[: opening.end()], margin, self.string[block.end() :]
         self.string = _without(margin, block[0])
 
-    def reference(self, name: str, expression: New) -> str:
+    def reference(self, name: str, expression: NewValue) -> str:
         """An insert for an expression of the text's module. A file gets it as the variable `name`."""
         if self.pass_variables:
             self._variables[name], expression = expression, Code(name)
@@ -139,7 +139,7 @@ class WrittenText:
         self.sources[insert] = f"${{{inline(expression)}}}"
         return insert
 
-    def adopt(self, other: WrittenText, value: New) -> New:
+    def adopt(self, other: WrittenText, value: NewValue) -> NewValue:
         """A setting that was read from another text of the same module, with its inserts made valid in this one."""
         if isinstance(value, list):
             return [self.adopt(other, element) for element in value]

@@ -7,7 +7,7 @@ import re
 from checker.common.patterns import regex
 from checker.edits.alignment import aligned
 from checker.edits.changes import Edit
-from checker.edits.values import Code, New, hcl
+from checker.edits.values import Code, NewValue, hcl
 from checker.fixes.module_21.calls import NEW, OLD, CallUse, WrittenCall
 from checker.fixes.module_21.shapes import members_of
 from checker.fixes.module_21.text import extended, keeping, merge_text, object_text, operand, text_of
@@ -154,7 +154,7 @@ def _efa_rules(call: WrittenCall) -> dict[str, Code]:
         return {}
     rules = {}
     for direction in ("ingress", "egress"):
-        rule: dict[str, New] = {"description": "Node to node EFA", "protocol": "-1", "from_port": 0, "to_port": 0}
+        rule: dict[str, NewValue] = {"description": "Node to node EFA", "protocol": "-1", "from_port": 0, "to_port": 0}
         text = aligned(hcl(rule | {"type": direction, "self": True}, ""))
         if not any(f"{direction}_all_self_efa" in value.entries for value in call.values(_RULES)):
             rules[f"{direction}_all_self_efa"] = keeping(text, "blocks EFA between nodes of different groups")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from checker.edits.operations import Declare, Operation, Put
-from checker.edits.values import Code, New, NewBlock
+from checker.edits.values import Code, NewBlock, NewValue
 from checker.terraform.source.module import block_name
 from checker.terraform.source.slots import Site, Slot
 from checker.terraform.syntax.nodes import Binary, Block, Call, Conditional, Expression, GetAttribute, Splat, Tuple
@@ -17,7 +17,7 @@ def dynamic_blocks(block: Block, name: str) -> list[Block]:
     return [b for b in block.body.blocks_of("dynamic") if block_name(b) == name and "for_each" in b.body.attributes]
 
 
-def added_block(site: Site, name: str, entries: Mapping[str, New], condition: str = "") -> Operation:
+def added_block(site: Site, name: str, entries: Mapping[str, NewValue], condition: str = "") -> Operation:
     """A block for the instances that meet a condition, and that get none from the dynamic blocks of that name."""
     written = dynamic_blocks(site.block, name)
     both = all_hold(condition, lacking(site.block, name))

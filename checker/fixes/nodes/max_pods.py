@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from checker.common.words import listed
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Append, Operation, Put
-from checker.edits.values import New, nest, yaml_inline, yaml_lines
+from checker.edits.values import NewValue, nest, yaml_inline, yaml_lines
 from checker.eks.checks.max_pods_mismatch import Mismatch, max_pods_mismatch
 from checker.eks.instance_types import InstanceType, allowed_by
 from checker.eks.model import NodeSource, Pool
@@ -24,7 +24,7 @@ _YOUR_CHOICE = (
     "one maxPods for the whole pool would lower its larger types, and only you can choose which types stay in it, "
     "and which get a class of their own"
 )
-_NITRO: New = {"key": "karpenter.k8s.aws/instance-hypervisor", "operator": "In", "values": ["nitro"]}
+_NITRO: NewValue = {"key": "karpenter.k8s.aws/instance-hypervisor", "operator": "In", "values": ["nitro"]}
 
 
 def max_pods(context: FixContext, case: FixCase) -> Proposal | None:
@@ -94,7 +94,7 @@ def _keep_the_largest(node: NodeSource, mismatch: Mismatch) -> Proposal:
     return _narrower_pool(node, mismatch, requirements, most)
 
 
-def _narrower_pool(node: NodeSource, mismatch: Mismatch, requirements: list[New], most: int) -> Proposal:
+def _narrower_pool(node: NodeSource, mismatch: Mismatch, requirements: list[NewValue], most: int) -> Proposal:
     setting = "".join(yaml_lines(nest(mismatch.path, most), ""))
     return Proposal(
         title=f"narrow the pool and set maxPods to {most}",
@@ -117,32 +117,32 @@ def _split(node: NodeSource, mismatch: Mismatch) -> Proposal:
     return _narrower_pool(node, mismatch, requirements, _USUAL_MAX_PODS)
 
 
-def _without(kinds: Sequence[InstanceType]) -> list[New]:
+def _without(kinds: Sequence[InstanceType]) -> list[NewValue]:
     """Requirements that rule out some small types: by name if they are few."""
     if len(kinds) <= _LONGEST_LIST:
         return [{"key": _TYPE, "operator": "NotIn", "values": [kind.name for kind in kinds]}] if kinds else []
     nitro = [kind for kind in kinds if kind.takes_prefixes]
     if len(nitro) <= _LONGEST_LIST:
         return [_NITRO, *_without(nitro)]
-    larger: New = {"key": _CPUS, "operator": "Gt", "values": [str(max(kind.vcpus for kind in nitro))]}
+    larger: NewValue = {"key": _CPUS, "operator": "Gt", "values": [str(max(kind.vcpus for kind in nitro))]}
     return [larger] if len(nitro) == len(kinds) else [_NITRO, larger]
 
 
-def _without_large(kinds: Sequence[InstanceType]) -> list[New]:
+def _without_large(kinds: Sequence[InstanceType]) -> list[NewValue]:
     """Most have many CPUs. A few families have many interfaces even in their small sizes."""
     cpus = max(min(kind.vcpus for kind in kinds), _CPUS_OF_LARGE_TYPES)
     families = sorted({kind.name.partition(".")[0] for kind in kinds if kind.vcpus < cpus})
-    requirements: list[New] = [{"key": _CPUS, "operator": "Lt", "values": [str(cpus)]}]
+    requirements: list[NewValue] = [{"key": _CPUS, "operator": "Lt", "values": [str(cpus)]}]
     if families:
         requirements.append({"key": "karpenter.k8s.aws/instance-family", "operator": "NotIn", "values": families})
     return requirements
 
 
-def _requirements_snippet(requirements: list[New]) -> str:
+def _requirements_snippet(requirements: list[NewValue]) -> str:
     return "# Add to the pool:\nrequirements:\n" + "".join(f"  - {yaml_inline(each)}\n" for each in requirements)
 
 
-def _require(context: FixContext, pool: Pool, requirements: list[New]) -> list[Operation]:
+def _require(context: FixContext, pool: Pool, requirements: list[NewValue]) -> list[Operation]:
     written = pool.requirements
     if not requirements:
         return []

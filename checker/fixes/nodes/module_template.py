@@ -12,7 +12,7 @@ from checker.community import aws_eks
 from checker.edits.changes import NoSoundEditError
 from checker.edits.hcl_text import moved
 from checker.edits.operations import Entry, Operation, Put, Remove, entry_of
-from checker.edits.values import New
+from checker.edits.values import NewValue
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import module_group
 from checker.eks.nodes.options import TERRAFORM_NAMES, Wanted
@@ -108,7 +108,7 @@ def _move_disk(context: FixContext, node: NodeSource, site: Site, switch: Slot, 
         yield Remove(written.span)
 
 
-def _moved(entry: Entry, place: Slot) -> New:
+def _moved(entry: Entry, place: Slot) -> NewValue:
     """A variable file takes no expressions, so there a literal moves as its value."""
     if isinstance(entry.value, Literal) and not place.takes_expressions:
         return entry.value.value

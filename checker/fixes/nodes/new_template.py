@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from checker.edits.changes import NoSoundEditError
 from checker.edits.hcl_text import comments_above, moved
 from checker.edits.operations import Declare, Operation, Put, Remove
-from checker.edits.values import Code, New, NewBlock
+from checker.edits.values import Code, NewBlock, NewValue
 from checker.eks.model import NodeSource
 from checker.eks.nodes.managed import IMAGINED_ARGUMENT
 from checker.eks.nodes.options import Wanted
@@ -155,7 +155,7 @@ class _Addition(Struct, frozen=True):
         uses = added_block(self.site, "launch_template", template_reference(f"{_TYPE}.{name}{index}"), self.chosen)
         return [*changes, uses, Declare(block, "resource", NewBlock(entries, (_TYPE, name)))]
 
-    def _name_prefix(self) -> New:
+    def _name_prefix(self) -> NewValue:
         """After the group's name, so that the two are found together in the console."""
         attribute, group = self.site.block.body.attributes.get("node_group_name"), self.node.resource
         written = attribute.expression if attribute else None
@@ -172,7 +172,7 @@ class _Addition(Struct, frozen=True):
         attribute = self.site.block.body.attributes[argument]
         return replace(moved(attribute.span, attribute.expression.span), above=(), beside="")
 
-    def _repetition(self) -> tuple[dict[str, New], str]:
+    def _repetition(self) -> tuple[dict[str, NewValue], str]:
         """The template's `count` or `for_each`, and the index by which the group picks its own."""
         attributes = self.site.block.body.attributes
         if "for_each" in attributes:
@@ -185,7 +185,7 @@ class _Addition(Struct, frozen=True):
             return {"count": self._copy("count")}, "[count.index]"
         return ({"count": Code(f"{self.chosen} ? 1 : 0")}, "[0]") if self.chosen else ({}, "")
 
-    def _move_disk(self, entries: dict[str, New]) -> Iterator[Operation]:
+    def _move_disk(self, entries: dict[str, NewValue]) -> Iterator[Operation]:
         attribute = self.site.block.body.attributes.get("disk_size")
         if attribute is None:
             return
@@ -200,7 +200,7 @@ class _Addition(Struct, frozen=True):
         slot = Slot(self.site.block, ("disk_size",), written, self.site.frame)
         yield Put(slot, Code(f"{self._condition} ? null : {otherwise}"))
 
-    def _move_key(self, entries: dict[str, New]) -> Iterator[Operation]:
+    def _move_key(self, entries: dict[str, NewValue]) -> Iterator[Operation]:
         for block in self.site.block.body.blocks:
             if block_name(block) == "remote_access":
                 key = ssh_key(block)
@@ -218,7 +218,7 @@ class _Addition(Struct, frozen=True):
             yield Put(slot, Code(f"[for value {_in(loop.expression)} : value if !({condition})]"))
             return
         content = {name: moved(item.span, item.expression.span) for name, item in block.body.attributes.items()}
-        dynamic: dict[str, New] = {"for_each": Code(f"{condition} ? [] : [1]"), "content": NewBlock(content)}
+        dynamic: dict[str, NewValue] = {"for_each": Code(f"{condition} ? [] : [1]"), "content": NewBlock(content)}
         yield Declare(block, "dynamic", NewBlock(dynamic, ("remote_access",), comments_above(block.span)[1]))
         yield Remove(block.span)
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 from checker.common.patterns import regex
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Operation, Put, Remove, Rename, entry_of
-from checker.edits.values import Code, New, NewBlock
+from checker.edits.values import Code, NewBlock, NewValue
 from checker.eks.model import NodeSource
 from checker.eks.nodes.running import kept_image
 from checker.fixes.nodes import instances
@@ -49,9 +49,9 @@ GROUP_TYPES = {
 }
 
 
-def snippet_entries(group: Resource) -> dict[str, New]:
+def snippet_entries(group: Resource) -> dict[str, NewValue]:
     kind = GROUP_TYPES.get(group.type)
-    entries: dict[str, New] = {}
+    entries: dict[str, NewValue] = {}
     if kind and kind.name in group.configured:
         name = group.values.at(kind.name)
         entries[f"{kind.name}_prefix"] = prefix_of(name.text if name.text and not name.sensitive else group.name, kind)
@@ -263,7 +263,7 @@ class _Successor(Struct, frozen=True):
             yield Rename(name.span, f"{kind.name}_prefix")
             yield Put(name_slot, self._prefix_value(name.value, named))
 
-    def _prefix_value(self, name: Expression, named: Sequence[NodeSource]) -> New:
+    def _prefix_value(self, name: Expression, named: Sequence[NodeSource]) -> NewValue:
         if isinstance(name, Literal):
             return prefix_of(str(name.value), self._kind)
         code = self._prefix_code(name, named)

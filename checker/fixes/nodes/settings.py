@@ -12,7 +12,7 @@ from checker.common.patterns import regex
 from checker.community.aws_eks import AwsEksGroup
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Operation, Put, Rewrite
-from checker.edits.values import Code, New, NewBlock, inline, nest
+from checker.edits.values import Code, NewBlock, NewValue, inline, nest
 from checker.eks.model import Imds, NodeSource
 from checker.eks.module_groups import module_group
 from checker.eks.nodes.options import KUBERNETES_NAMES, TERRAFORM_NAMES, Option, Wanted
@@ -187,9 +187,11 @@ def _conditional(node: NodeSource, plain: Sequence[Put], condition: str) -> Iter
     """The same settings for some instances only."""
     first = plain[0].slot
     if len(first.path) > 1 and first.holder is not None:
-        entries: dict[str, New] = {str(put.slot.path[-1]): put.value for put in plain if _is_beside(put.slot, first)}
+        entries: dict[str, NewValue] = {
+            str(put.slot.path[-1]): put.value for put in plain if _is_beside(put.slot, first)
+        }
         if isinstance(first.holder, Block) and isinstance(first.path[1], int):
-            loop: dict[str, New] = {"for_each": Code(f"{condition} ? [1] : []"), "content": NewBlock(entries)}
+            loop: dict[str, NewValue] = {"for_each": Code(f"{condition} ? [1] : []"), "content": NewBlock(entries)}
             yield Put(replace(first, path=("dynamic",)), NewBlock(loop, (str(first.path[0]),)))
         elif not _refuses_null(node):
             yield Put(replace(first, path=first.path[:-1]), Code(f"{condition} ? {inline(entries)} : null"))

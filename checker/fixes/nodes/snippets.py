@@ -6,7 +6,7 @@ import re
 
 from checker.common.words import listed
 from checker.community import aws_eks
-from checker.edits.values import Code, New, NewBlock
+from checker.edits.values import Code, NewBlock, NewValue
 from checker.eks.model import NodeSource
 from checker.eks.nodes.options import TERRAFORM_NAMES, Wanted
 from checker.fixes.nodes.disks import disk_device
@@ -16,15 +16,15 @@ from checker.fixes.proposals import hcl_snippet
 _TYPE = "aws_launch_template"
 
 
-def metadata_options(wanted: Wanted) -> dict[str, New]:
+def metadata_options(wanted: Wanted) -> dict[str, NewValue]:
     return {TERRAFORM_NAMES[option]: value for option, value in wanted.items()}
 
 
-def disk(node: NodeSource, size: New) -> NewBlock:
+def disk(node: NodeSource, size: NewValue) -> NewBlock:
     return NewBlock({"device_name": disk_device(node), "ebs": NewBlock({"volume_size": size})})
 
 
-def template_reference(reference: str) -> dict[str, New]:
+def template_reference(reference: str) -> dict[str, NewValue]:
     return {"id": Code(f"{reference}.id"), "version": Code(f"{reference}.latest_version")}
 
 
@@ -36,14 +36,14 @@ def template_snippet(node: NodeSource, wanted: Wanted) -> str:
     group = node.resource
     assert group is not None
     size, key = group.values.at("disk_size"), group.values.block("remote_access").at("ec2_ssh_key")
-    entries: dict[str, New] = {"name_prefix": template_prefix(group.name)}
+    entries: dict[str, NewValue] = {"name_prefix": template_prefix(group.name)}
     if key.text:
         entries["key_name"] = key.text
     if size.integer and not size.sensitive and ("disk_size" in group.configured or size.integer != 20):
         entries["block_device_mappings"] = disk(node, size.integer)
     entries["metadata_options"] = NewBlock(metadata_options(wanted))
     name = re.sub(r"[^\w-]", "_", group.name)
-    in_group: dict[str, New] = {"launch_template": NewBlock(template_reference(f"{_TYPE}.{name}"))}
+    in_group: dict[str, NewValue] = {"launch_template": NewBlock(template_reference(f"{_TYPE}.{name}"))}
     dropped = ["disk_size", "remote_access"]
     if node.change != "new":
         dropped.append("node_group_name")
@@ -67,7 +67,7 @@ def module_snippet(node: NodeSource, wanted: Wanted) -> str:
         return ""
     options = metadata_options(wanted)
     is_bare = lacks_template(node)
-    entries: dict[str, New]
+    entries: dict[str, NewValue]
     if aws_eks.group_made_by(group.calls):
         entries = {"use_custom_launch_template": True} if is_bare else {}
         entries["metadata_options"] = options

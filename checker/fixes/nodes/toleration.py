@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from checker.edits.operations import Append
-from checker.edits.values import New, yaml_lines
+from checker.edits.values import NewValue, yaml_lines
 from checker.eks.workloads import Workload
 from checker.fixes.intents import WORKLOAD_SETTINGS
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal
@@ -41,7 +41,7 @@ def _toleration_candidates(context: FixContext, workload: Workload, path: str) -
         yield Candidate([Append(listed if listed.key else tuple_at(listed.span) or listed, _TOLERATION)])
     if workload.form in ("addon", "release"):
         indexed = {f"{path}[{len(listed.elements)}].{name}": value for name, value in _TOLERATION.items()}
-        whole: dict[str, New] = {path: [*(listed.plain() or ()), _TOLERATION]}
+        whole: dict[str, NewValue] = {path: [*(listed.plain() or ()), _TOLERATION]}
         is_set_by_index = any(layer.at("name").known_text.startswith(f"{path}[") for layer in workload.layers)
         if not any(value.is_unknown or value.sensitive for value in listed.walk()):
             yield from map(Candidate, ways_to_set(context, workload, indexed if is_set_by_index else whole))

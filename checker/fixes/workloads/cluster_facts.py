@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from checker.edits.values import Code, New
+from checker.edits.values import Code, NewValue
 
 NAME = "cluster-name"
 VARIABLES = {
@@ -18,7 +18,7 @@ VARIABLES = {
     "service-ipv6-cidr": ("cluster_service_cidr", "cluster_service_ipv6_cidr", "service_ipv6_cidr"),
 }
 """What a cluster can tell its workloads and nodes, and the variables in which modules customarily take it."""
-Facts = Mapping[str, New]
+Facts = Mapping[str, NewValue]
 """Some of the keys of VARIABLES, each with its expression."""
 
 

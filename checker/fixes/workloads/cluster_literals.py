@@ -10,7 +10,7 @@ from checker.common.versions import Constraint
 from checker.edits.changes import NoSoundEditError
 from checker.eks.model import Cluster
 from checker.eks.versions import since
-from checker.eks.workloads import Lack, Workload
+from checker.eks.workloads import ImdsDependency, Workload
 from checker.fixes.proposals import FixContext
 from checker.graph import UNSET, Resource, Value
 from checker.terraform.addresses import within
@@ -20,7 +20,9 @@ _VPC_TAGS = "vpcTags"
 _VPC_MODULE = "terraform-aws-modules/vpc/"
 
 
-def as_literal(context: FixContext, workload: Workload, cluster: Cluster | None, lack: Lack) -> tuple[Lack, str]:
+def as_literal(
+    context: FixContext, workload: Workload, cluster: Cluster | None, lack: ImdsDependency
+) -> tuple[ImdsDependency, str]:
     """The setting to write and its text. A VPC that has no id yet is named by its tag, where the workload can."""
     served = _clusters_served(context, workload, cluster)
     ways = [(lack, {_text(each, lack.id) for each in served})]

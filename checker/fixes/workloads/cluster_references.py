@@ -10,7 +10,7 @@ from msgspec import Struct
 from checker.common.versions import Version
 from checker.community.aws_eks import FIRST_WITH_CIDR
 from checker.edits.hcl_text import moved
-from checker.edits.values import PER_INSTANCE, Code, New
+from checker.edits.values import PER_INSTANCE, Code, NewValue
 from checker.eks.model import Cluster
 from checker.fixes.proposals import FixContext
 from checker.fixes.workloads.cluster_facts import NAME, VARIABLES, Facts, facts_in_arn, facts_of
@@ -107,7 +107,7 @@ def _declared_facts(cluster: Cluster | None, graph: Graph | None, instance: Modu
     child = instance.children(declared.block.labels[0]).get(declared.key)
     if child is None:
         return {}
-    facts: dict[str, New] = {}
+    facts: dict[str, NewValue] = {}
     if arn := output_for(child, cluster.resource, "arn"):
         facts |= facts_in_arn(f"{written}.{arn}")
     if name := output_for(child, cluster.resource, "name"):

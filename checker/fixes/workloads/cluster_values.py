@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Append, Declare, Operation, Put
-from checker.edits.values import Code, New, NewBlock, inline
+from checker.edits.values import Code, NewBlock, NewValue, inline
 from checker.eks.model import Cluster
-from checker.eks.workloads import Lack, Workload
+from checker.eks.workloads import ImdsDependency, Workload
 from checker.fixes.proposals import FixContext
 from checker.fixes.workloads.cluster_facts import NAME, VARIABLES, facts_of
 from checker.fixes.workloads.cluster_literals import as_literal
@@ -42,10 +42,10 @@ _WORDS = {
 
 
 def ways_to_cure(
-    context: FixContext, workload: Workload, lacks: Sequence[Lack], cluster: Cluster | None
+    context: FixContext, workload: Workload, lacks: Sequence[ImdsDependency], cluster: Cluster | None
 ) -> list[list[Operation]]:
     """The best first. It raises when there is none."""
-    switches: dict[Lack, New] = {}
+    switches: dict[ImdsDependency, NewValue] = {}
     facts = []
     for lack in lacks:
         if not (lack.flag or lack.variable if workload.form == "object" else lack.cure):
@@ -68,7 +68,9 @@ def ways_to_cure(
     return ways
 
 
-def _ways(context: FixContext, workload: Workload, values: Mapping[Lack, New]) -> Iterator[list[Operation]]:
+def _ways(
+    context: FixContext, workload: Workload, values: Mapping[ImdsDependency, NewValue]
+) -> Iterator[list[Operation]]:
     if workload.form == "object":
         return ways_in_pod(workload, values)
     return ways_to_set(context, workload, {lack.cure[0]: value for lack, value in values.items()})
@@ -79,8 +81,8 @@ def _by_reference(
     workload: Workload,
     resource: Resource,
     cluster: Cluster | None,
-    facts: Sequence[Lack],
-    switches: Mapping[Lack, New],
+    facts: Sequence[ImdsDependency],
+    switches: Mapping[ImdsDependency, NewValue],
 ) -> list[list[Operation]]:
     """In the resource's module or any above it, each with the expressions that are valid there."""
     above = list(hosts(context, cluster, workload.graph, resource))
@@ -115,7 +117,7 @@ def spelled(
     instance: ModuleInstance,
     above: Sequence[Host],
     support: list[Operation],
-) -> New:
+) -> NewValue:
     """Adds to `support` what the expression needs. A data source comes last, as it fails before a first apply."""
     host = next((host for host in above if fact in host.facts), None)
     if not (host and host.instance is instance) and (variable := customary_variable(instance, fact)):
@@ -129,7 +131,7 @@ def spelled(
     return _passed_down(context, fact, _looked_up(context, fact, host, support), host, instance, support)
 
 
-def _if_it_exists(host: Host, cluster: Cluster | None, value: New) -> New:
+def _if_it_exists(host: Host, cluster: Cluster | None, value: NewValue) -> NewValue:
     """A block that is always there must still plan when the cluster is switched off."""
     declared = declaration_of(cluster, host.graph, host.instance)
     if declared is None or declared.key is None or _is_repeated(host.after) or declared.address not in inline(value):
@@ -141,7 +143,7 @@ def _is_repeated(block: Block) -> bool:
     return not {"count", "for_each"}.isdisjoint(block.body.attributes)
 
 
-def _looked_up(context: FixContext, fact: str, host: Host, support: list[Operation]) -> New:
+def _looked_up(context: FixContext, fact: str, host: Host, support: list[Operation]) -> NewValue:
     """From a data source: the module's own if it reads this cluster, else a new one."""
     for name, block in host.instance.module.resources.get(_LOOKUP, {}).items():
         written = block.body.attributes.get("name")
@@ -154,7 +156,9 @@ def _looked_up(context: FixContext, fact: str, host: Host, support: list[Operati
     return facts_of(f"{_LOOKUP}.{name}{arguments.index}")[fact]
 
 
-def _brought_up(context: FixContext, cluster: Cluster | None, fact: str, host: Host, support: list[Operation]) -> New:
+def _brought_up(
+    context: FixContext, cluster: Cluster | None, fact: str, host: Host, support: list[Operation]
+) -> NewValue:
     """Through a new output of each module on the way, where the cluster is in the user's own beneath `host`."""
     if not (cluster and cluster.resource and cluster.graph is host.graph):
         return None
@@ -178,8 +182,8 @@ def _brought_up(context: FixContext, cluster: Cluster | None, fact: str, host: H
 
 
 def _passed_down(
-    context: FixContext, fact: str, value: New, host: Host, instance: ModuleInstance, support: list[Operation]
-) -> New:
+    context: FixContext, fact: str, value: NewValue, host: Host, instance: ModuleInstance, support: list[Operation]
+) -> NewValue:
     """Through a new variable in each module on the way. Its default keeps the module's other callers as they are."""
     caller, module = instance.caller, instance.module
     if instance is host.instance or caller is None:
@@ -190,7 +194,7 @@ def _passed_down(
     frame = context.tracer(host.graph).frame(caller.instance)
     support.append(Put(Slot(caller.block, (name,), written.expression if written else None, frame), outer))
     if name not in module.variables:
-        entries: dict[str, New] = {
+        entries: dict[str, NewValue] = {
             "description": f"The cluster's {_WORDS[fact]}",
             "type": Code("string"),
             "default": "",

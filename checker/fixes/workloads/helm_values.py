@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from checker.edits.operations import Append, Declare, Operation, Put
-from checker.edits.values import Applied, Code, New, NewBlock, has_code, inline
+from checker.edits.values import Code, FunctionCall, NewBlock, NewValue, has_code, inline
 from checker.eks.workloads import Workload
 from checker.fixes.nodes.instances import condition, operand
 from checker.fixes.proposals import FixContext
@@ -93,7 +93,7 @@ def _in_arguments(context: FixContext, graph: Graph | None, resource: Resource, 
 
 def _in_new_layer(context: FixContext, graph: Graph | None, resource: Resource, values: Values) -> Iterator[_Way]:
     is_addon = resource.type == "aws_eks_addon"
-    document = Applied("jsonencode" if is_addon else "yamlencode", as_document(values))
+    document = FunctionCall("jsonencode" if is_addon else "yamlencode", as_document(values))
     for slot in context.slots(graph, resource, (_argument(resource),)):
         if slot.current is None and slot.takes_expressions:
             yield [Put(slot, document if is_addon else [document])]
@@ -121,7 +121,7 @@ def _as_settings(context: FixContext, graph: Graph | None, site: Site, values: V
             yield [Put(slot, dict(values) if is_map else entries)]
 
 
-def _in_set_block(site: Site, blocks: list[Block], path: str, value: New) -> Operation:
+def _in_set_block(site: Site, blocks: list[Block], path: str, value: NewValue) -> Operation:
     """The provider keeps these blocks in no order, so a second one of the same name might not win."""
     for block in blocks:
         name, written = (block.body.attributes.get(key) for key in ("name", "value"))
@@ -153,9 +153,9 @@ def _under_condition(
         if release[1].type == "aws_eks_addon":
             if release[1].values.at(argument).is_unset:  # an add-on takes one document, so there is no layer to add
                 otherwise = operand(written) if written else "null"
-                yield [Put(slot, Code(f"{only_there} ? {inline(Applied('jsonencode', document))} : {otherwise}"))]
+                yield [Put(slot, Code(f"{only_there} ? {inline(FunctionCall('jsonencode', document))} : {otherwise}"))]
             continue
-        added = f"{only_there} ? {inline([Applied('yamlencode', document)])} : []"
+        added = f"{only_there} ? {inline([FunctionCall('yamlencode', document)])} : []"
         if written is None:
             yield [Put(slot, Code(added))]
         elif any(each.values.at(argument).is_unset for each in frames):

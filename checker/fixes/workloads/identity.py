@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from checker.common.words import listed
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Operation
-from checker.edits.values import New, yaml_lines
+from checker.edits.values import NewValue, yaml_lines
 from checker.eks.model import NodeSource
-from checker.eks.workloads import Lack, Workload
+from checker.eks.workloads import ImdsDependency, Workload
 from checker.fixes.intents import POD_IDENTITY, WORKLOAD_SETTINGS
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, hcl_snippet, no_node_impact
 from checker.fixes.workloads.choice import has_cure
@@ -78,7 +78,7 @@ def _snippet(context: FixContext, node: NodeSource, workloads: Sequence[Workload
     return "\n".join(dict.fromkeys(filter(None, snippets)))
 
 
-def _other_lacks(workload: Workload) -> list[Lack]:
+def _other_lacks(workload: Workload) -> list[ImdsDependency]:
     """What a role would not cure."""
     gets_role = needs_role(workload)
     return [lack for lack in workload.needs if not lack.degrades and not (lack.role_cures and gets_role)]
@@ -100,7 +100,7 @@ def _role_for(workload: Workload) -> str:
     return "a usable role" if why_no_role(workload) else "a role with Pod Identity"
 
 
-def _setting_for(workload: Workload, lack: Lack) -> str:
+def _setting_for(workload: Workload, lack: ImdsDependency) -> str:
     setting = lack.flag or lack.variable if workload.form == "object" else next(iter(lack.cure), "")
     return setting if setting and lack.id not in VARIABLES else f"its {lack.what}"
 
@@ -135,12 +135,12 @@ def _values_snippet(workload: Workload, *, in_hcl: bool) -> str:
     return f"# {where}\n" + "".join(yaml_lines(as_document(values), margin))
 
 
-def _placeholder(lack: Lack) -> New:
+def _placeholder(lack: ImdsDependency) -> NewValue:
     return VARIABLES[lack.id][0].upper() if lack.id in VARIABLES else True
 
 
-def _container_settings(lacks: Sequence[Lack]) -> New:
-    settings: dict[str, list[New]] = {}
+def _container_settings(lacks: Sequence[ImdsDependency]) -> NewValue:
+    settings: dict[str, list[NewValue]] = {}
     for lack in lacks:
         if lack.flag:
             settings.setdefault("args", []).append(f"{lack.flag}={_placeholder(lack)}")

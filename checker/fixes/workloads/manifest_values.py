@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from checker.edits.operations import Append, Operation, Put
-from checker.edits.values import Code, New, has_code, inline
-from checker.eks.workloads import Lack, Workload
+from checker.edits.values import Code, NewValue, has_code, inline
+from checker.eks.workloads import ImdsDependency, Workload
 from checker.fixes.proposals import FixContext
 from checker.fixes.workloads.value_paths import Values
 from checker.graph import Span, Value
@@ -57,19 +57,19 @@ def ways_in_parameters(workload: Workload, values: Values, *, may_start: bool = 
     else:
         return
     texts = {path: inline(value) if isinstance(value, bool) else value for path, value in values.items()}
-    entries: list[New] = [{"name": path, "value": value} for path, value in texts.items()]
+    entries: list[NewValue] = [{"name": path, "value": value} for path, value in texts.items()]
     if not may_start:
         yield from _appended(holder.at(name), entries)
     elif not holder.at(name).is_given and (put := _put(data_slot(holder, (name,)), entries)):
         yield [put]
 
 
-def ways_in_pod(workload: Workload, values: Mapping[Lack, New]) -> Iterator[list[Operation]]:
+def ways_in_pod(workload: Workload, values: Mapping[ImdsDependency, NewValue]) -> Iterator[list[Operation]]:
     """As arguments or environment variables of the container that has arguments, else of the first."""
     containers = template_of(workload.manifest.body).at("spec", "containers").elements if workload.manifest else []
     for container in sorted(containers, key=lambda each: not each.at("args").is_given)[:1]:
         flags = [_flag(lack.flag, value) for lack, value in values.items() if lack.flag]
-        variables: list[New] = [{"name": k.variable, "value": value} for k, value in values.items() if not k.flag]
+        variables: list[NewValue] = [{"name": k.variable, "value": value} for k, value in values.items() if not k.flag]
         has_only_command = container.at("command").is_given and not container.at("args").is_given
         way: list[Operation] = []
         for field, elements in (("command" if has_only_command else "args", flags), ("env", variables)):
@@ -83,7 +83,7 @@ def ways_in_pod(workload: Workload, values: Mapping[Lack, New]) -> Iterator[list
         yield way
 
 
-def _flag(name: str, value: New) -> New:
+def _flag(name: str, value: NewValue) -> NewValue:
     return Code(f'"{name}=${{{value.text}}}"') if isinstance(value, Code) else f"{name}={value}"
 
 
@@ -106,7 +106,7 @@ def _values_field(workload: Workload) -> Steps | None:
     return *helm, "values" if has_text else "valuesObject"
 
 
-def _appended(listed: Value, elements: list[New]) -> Iterator[list[Operation]]:
+def _appended(listed: Value, elements: list[NewValue]) -> Iterator[list[Operation]]:
     span = listed.own_span
     if span is None or not listed.elements:
         return
@@ -116,7 +116,7 @@ def _appended(listed: Value, elements: list[New]) -> Iterator[list[Operation]]:
         yield [Append(target, element) for element in written]
 
 
-def _put(slot: Slot | None, value: New) -> Put | None:
+def _put(slot: Slot | None, value: NewValue) -> Put | None:
     if slot is None or slot.span is None or not slot.span.file.owned:
         return None
     written = value if slot.takes_expressions else _as_text(value, slot.span) if slot.frame is None else None
@@ -129,7 +129,7 @@ def _is_terraform(span: Span) -> bool:
     return span.file.path.name.endswith(TERRAFORM_SUFFIXES) and not span.file.is_json
 
 
-def _as_text(value: New, span: Span) -> New:
+def _as_text(value: NewValue, span: Span) -> NewValue:
     """For YAML. In a heredoc an expression becomes an interpolation; elsewhere it gives None."""
     if not has_code(value):
         return value

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 
 from checker.edits.hcl_text import moved
-from checker.edits.values import PER_INSTANCE, Code, New, inline, is_one_of
+from checker.edits.values import PER_INSTANCE, Code, NewValue, inline, is_one_of
 from checker.eks.model import Cluster
 from checker.fixes.workloads.cluster_facts import NAME
 from checker.fixes.workloads.cluster_references import Declaration, Host, declaration_of
@@ -74,7 +74,7 @@ def _written(block: Block, name: str) -> Code | None:
     return Code(code.text, code.json)
 
 
-def _provider(block: Block) -> dict[str, New]:
+def _provider(block: Block) -> dict[str, NewValue]:
     if block.kind != "module":
         written = _written(block, "provider") if block.labels[0].startswith("aws_") else None
         return {"provider": written} if written else {}
@@ -86,7 +86,7 @@ def _provider(block: Block) -> dict[str, New]:
     return {}
 
 
-def _region(block: Block, repetition: Mapping[str, New]) -> dict[str, New]:
+def _region(block: Block, repetition: Mapping[str, NewValue]) -> dict[str, NewValue]:
     """A module of the user's may have a `region` variable that no resource reads, so a call's is not taken."""
     written = _written(block, "region")
     source = _written(block, "source") if block.kind == "module" else None
@@ -97,7 +97,7 @@ def _region(block: Block, repetition: Mapping[str, New]) -> dict[str, New]:
     return {"region": written} if is_same_repetition or not PER_INSTANCE.search(written.text) else {}
 
 
-def _region_of_instance(declared: Declaration, index: str) -> New:
+def _region_of_instance(declared: Declaration, index: str) -> NewValue:
     attribute = "cluster_arn" if declared.block.kind == "module" else "arn"
     return Code(f'split(":", {declared.address}{index}.{attribute})[3]')
 
@@ -118,7 +118,7 @@ def _switch(host: Host) -> Code | None:
     return count if count and len(_keys(host, host.after)) == 1 and not count.text.isdigit() else None
 
 
-def _repetition(host: Host, declared: Declaration, keys: Collection[Key], switch: Code | None) -> dict[str, New]:
+def _repetition(host: Host, declared: Declaration, keys: Collection[Key], switch: Code | None) -> dict[str, NewValue]:
     block = declared.block
     if declared.key is not None and set(keys) != set(_keys(host, block)):
         wanted = is_one_of("key", sorted(keys, key=str))

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.common.patterns import regex
-from checker.edits.values import Code, New, NewBlock, hcl_key, inline
+from checker.edits.values import Code, NewBlock, NewValue, hcl_key, inline
 from checker.eks.model import Cluster
 from checker.eks.workloads import Workload
 from checker.eks.workloads.metadata_calls import ENTRY_NAME
@@ -35,31 +35,31 @@ class Permission(Struct, frozen=True):
     """A resource that gives a role one policy, without the argument that names the role."""
 
     type: str
-    arguments: Mapping[str, New]
-    repetition: Mapping[str, New] = {}
+    arguments: Mapping[str, NewValue]
+    repetition: Mapping[str, NewValue] = {}
     """The `count` that switches the policy itself on and off."""
 
 
-def is_of_one_instance(arguments: Mapping[str, New]) -> bool:
+def is_of_one_instance(arguments: Mapping[str, NewValue]) -> bool:
     return any(isinstance(value, Code) and _FOUND_BY_INDEX.search(value.text) for value in arguments.values())
 
 
 class MetaArguments(Struct, frozen=True):
-    repetition: Mapping[str, New]
+    repetition: Mapping[str, NewValue]
     """`count` or `for_each`, if there is one."""
-    provider: Mapping[str, New]
-    region: Mapping[str, New]
-    cluster_name: New
+    provider: Mapping[str, NewValue]
+    region: Mapping[str, NewValue]
+    cluster_name: NewValue
     peers: Sequence[Cluster] = ()
     """The other clusters that get an instance of it."""
 
     @property
-    def for_iam(self) -> dict[str, New]:
+    def for_iam(self) -> dict[str, NewValue]:
         """IAM is global, and its resources take no region."""
         return {**self.repetition, **self.provider}
 
     @property
-    def for_eks(self) -> dict[str, New]:
+    def for_eks(self) -> dict[str, NewValue]:
         return {**self.for_iam, **self.region}
 
     @property
@@ -83,7 +83,7 @@ class MetaArguments(Struct, frozen=True):
         return {"count": "[count.index]", "for_each": "[each.key]"}.get(next(iter(self.repetition), ""), "")
 
 
-def allowing(actions: Mapping[str, Sequence[str]]) -> New:
+def allowing(actions: Mapping[str, Sequence[str]]) -> NewValue:
     """A policy with one statement for each id."""
     statements = [
         {"Sid": sid, "Effect": "Allow", "Action": list(some), "Resource": "*"} for sid, some in actions.items()
@@ -91,12 +91,12 @@ def allowing(actions: Mapping[str, Sequence[str]]) -> New:
     return policy_document({"Version": "2012-10-17", "Statement": statements})
 
 
-def policy_document(content: New) -> Code:
+def policy_document(content: NewValue) -> Code:
     """A call of `jsonencode` that is laid out for review, as the argument of a resource."""
     return Code(f"jsonencode({_laid_out(content, '  ')})")
 
 
-def _laid_out(value: New, indent: str) -> str:
+def _laid_out(value: NewValue, indent: str) -> str:
     inner = f"{indent}  "
     if len(indent + inline(value)) > _LONGEST_VALUE:
         if isinstance(value, Mapping):
@@ -137,7 +137,7 @@ def role_resources(
     names: Sequence[str],
     arguments: MetaArguments,
     permissions: Sequence[Permission],
-    limits: Mapping[str, New],
+    limits: Mapping[str, NewValue],
 ) -> Iterator[NewBlock]:
     """`names` are those of the role, the association and each permission. `limits` are arguments of the role."""
     role = f"aws_iam_role.{names[0]}{arguments.index}"
@@ -147,7 +147,7 @@ def role_resources(
     for name, permission in zip(names[2:], permissions, strict=True):
         meta = arguments.for_iam if arguments.repetition else {**permission.repetition, **arguments.provider}
         yield NewBlock({**meta, "role": Code(f"{role}.name"), **permission.arguments}, (permission.type, name))
-    association: Mapping[str, New] = {
+    association: Mapping[str, NewValue] = {
         **arguments.for_eks,
         "cluster_name": arguments.cluster_name,
         "namespace": workload.namespace or "NAMESPACE",

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from checker.common.patterns import regex
 from checker.edits.changes import NoSoundEditError
-from checker.edits.values import PER_INSTANCE, Code, New
+from checker.edits.values import PER_INSTANCE, Code, NewValue
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.workloads import NodeRole, RolePolicy
 from checker.eks.workloads.iam_policies import bare_reference
@@ -44,9 +44,9 @@ def permissions_for(context: FixContext, node: NodeSource, wanted: WantedRights,
     return found
 
 
-def limits_for(context: FixContext, roles: Sequence[NodeRole], host: Host) -> dict[str, New]:
+def limits_for(context: FixContext, roles: Sequence[NodeRole], host: Host) -> dict[str, NewValue]:
     """The `path` and `permissions_boundary` of the node roles, as arguments of the new role."""
-    limits: dict[str, New] = {}
+    limits: dict[str, NewValue] = {}
     for argument in ("path", "permissions_boundary"):
         declared = [(graph, role) for each in roles for graph, role in each.declarations if _sets(role, argument)]
         values = [role.values.at(argument) for _, role in declared]
@@ -69,7 +69,7 @@ def _sets(role: Resource, argument: str) -> bool:
     return value.is_given and value.text != "/"
 
 
-def _spelled_in(context: FixContext, host: Host, graph: Graph | None, resource: Resource, argument: str) -> New:
+def _spelled_in(context: FixContext, host: Host, graph: Graph | None, resource: Resource, argument: str) -> NewValue:
     """An argument's value as the host's module can write it. The user's own expression holds in every environment."""
     value = resource.values.at(argument)
     if graph is host.graph:
@@ -101,7 +101,7 @@ def _referring(ref: Ref, host: Host) -> Code | None:
     return Code(f"{local}.{ref.attribute}") if is_own or is_output else None
 
 
-def _rebuilt(value: Value, graph: Graph | None, host: Host) -> New:
+def _rebuilt(value: Value, graph: Graph | None, host: Host) -> NewValue:
     """A value as a literal, with the user's own templates and references in it. None if one is out of reach."""
     if value.sensitive:
         return None
@@ -150,7 +150,7 @@ def _copied(block: Block | None, argument: str) -> Code | None:
     return Code(text) if "\n" not in text and not PER_INSTANCE.search(text) else None
 
 
-def _switch(block: Block | None, resource: Resource | None) -> dict[str, New]:
+def _switch(block: Block | None, resource: Resource | None) -> dict[str, NewValue]:
     count = _copied(block, "count") if resource and resource.key == 0 else None
     return {"count": count} if count and "?" in count.text else {}
 
@@ -187,7 +187,7 @@ def _inline(context: FixContext, policy: RolePolicy, host: Host) -> Iterator[Per
         yield Permission(INLINE, {"policy": written or _spelled_out(policy, value, host)})
 
 
-def _spelled_out(policy: RolePolicy, document: Value, host: Host) -> New:
+def _spelled_out(policy: RolePolicy, document: Value, host: Host) -> NewValue:
     content = (document if document.entries else document.encodes) or (parsed(document) if document.text else None)
     if content is None or document.sensitive or (rebuilt := _rebuilt(content, policy.origin.graph, host)) is None:
         raise _out_of_reach(policy)

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Declare, Operation
-from checker.edits.values import New
+from checker.edits.values import NewValue
 from checker.eks.checks import faults_of
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.versions import since
@@ -39,15 +39,15 @@ Account = tuple[Cluster | None, str, str]
 Place = tuple[Graph | None, Resource | None]
 
 
-class _Declared(Struct):
+class _DeclaredResources(Struct):
     """What the fixes that are made together have declared so far."""
 
     agents: dict[Cluster | None, Declare] = {}
     grants: dict[Account, list[Operation]] = {}
 
 
-def _declared(context: FixContext) -> _Declared:
-    return context.once(_Declared, _Declared)
+def _declared(context: FixContext) -> _DeclaredResources:
+    return context.once(_DeclaredResources, _DeclaredResources)
 
 
 def grant(context: FixContext, node: NodeSource, workload: Workload) -> list[Operation]:
@@ -176,7 +176,7 @@ def _declare_role(
     host: Host,
     arguments: MetaArguments,
     permissions: Sequence[Permission],
-    limits: Mapping[str, New],
+    limits: Mapping[str, NewValue],
 ) -> list[Operation]:
     purpose = (host.after, workload.namespace, workload.service_account, arguments.text)
     kinds = ("aws_iam_role", ASSOCIATION, *(permission.type for permission in permissions))

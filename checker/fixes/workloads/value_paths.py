@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import reduce
 
-from checker.edits.values import New, merged, nest
+from checker.edits.values import NewValue, merged, nest
 from checker.eks.workloads import Workload
 from checker.kubernetes.values import steps
 
-Values = Mapping[str, New]
+Values = Mapping[str, NewValue]
 """By path, as `helm --set` writes it."""
 
 
-def as_document(values: Values) -> New:
-    empty: New = {}
+def as_document(values: Values) -> NewValue:
+    empty: NewValue = {}
     return reduce(merged, (nest(steps(path), value) for path, value in values.items()), empty)
 
 

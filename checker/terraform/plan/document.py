@@ -105,7 +105,7 @@ class Variable(Struct):
     value: Any = None
 
 
-class Deferred(Struct):
+class DeferredChange(Struct):
     resource_change: ResourceChange
     reason: str = ""
 
@@ -116,7 +116,7 @@ class Document(Struct):
     values: StateValues | None = None
     variables: dict[str, Variable] = {}
     resource_changes: list[ResourceChange] | None = None
-    deferred_changes: list[Deferred] = []
+    deferred_changes: list[DeferredChange] = []
     prior_state: State | None = None
     configuration: Configuration | None = None
     errored: bool = False

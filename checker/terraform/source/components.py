@@ -14,7 +14,7 @@ from checker.terraform.source.bodies import arguments
 from checker.terraform.source.finder import Callee, Modules
 from checker.terraform.source.graph import SourceGraph
 from checker.terraform.source.module import Module
-from checker.terraform.source.variables import Given
+from checker.terraform.source.variables import RootInputs
 from checker.terraform.syntax import attribute_names, parse_file
 from checker.terraform.syntax.nodes import Block
 
@@ -99,7 +99,7 @@ class Deployments:
 class DeploymentGraph(SourceGraph):
     """A Stack in one deployment. One that has no deployments is judged as a module that nobody calls."""
 
-    def __init__(self, modules: Modules, *, root: str, directory: Path, given: Given, deployment: str) -> None:
+    def __init__(self, modules: Modules, *, root: str, directory: Path, given: RootInputs, deployment: str) -> None:
         callee = Callee(Components.read(modules.files, directory))
         super().__init__(modules, callee, root=root, directory=directory, given=given)
         deployments = Deployments(modules.files, directory)

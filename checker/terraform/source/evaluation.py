@@ -21,7 +21,7 @@ from checker.terraform.source.finder import Finder
 from checker.terraform.syntax.nodes import Block
 
 
-class Planned(Protocol):
+class PlanView(Protocol):
     """What a plan adds to the source."""
 
     def get(self, address: str) -> Resource | None: ...
@@ -29,7 +29,7 @@ class Planned(Protocol):
     def keys_of(self, address: str) -> Collection[Key]: ...
 
 
-class _Underway(Struct, gc=False):
+class _CycleGuard(Struct, gc=False):
     """A class, since `contextmanager` costs more than most of the values that it would guard."""
 
     trail: dict[str, None]
@@ -49,20 +49,20 @@ class Evaluation(Struct, eq=False, kw_only=True):
     finder: Finder
     workspace: str
     root_variable: Callable[[str, Block], Value]
-    planned: Planned | None = None
+    planned: PlanView | None = None
     own_files: Collection[SourceFile] = ()
     """The user's files that Terragrunt adds to the module at the top."""
     secrets: list[Value] = []
     instances: int = 0
     underway: dict[str, None] = {}
 
-    def working_on(self, what: str, span: Span) -> _Underway:
+    def working_on(self, what: str, span: Span) -> _CycleGuard:
         """Use it in `with`. A value that is asked for again while it is worked out is in a cycle."""
         if what in self.underway:
             trail = list(self.underway)
             cycle = " → ".join([*trail[trail.index(what) :], what])
             raise InputError(span, f"these refer to each other in a cycle: {cycle}")
-        return _Underway(self.underway, what)
+        return _CycleGuard(self.underway, what)
 
     @contextmanager
     def noting_fault(self) -> Iterator[None]:

@@ -59,7 +59,7 @@ class CallSource(Struct, frozen=True):
     """Their names."""
 
 
-class Held(Struct, frozen=True):
+class ModuleContents(Struct, frozen=True):
     """The resource types in a module and beneath it."""
 
     types: frozenset[str]
@@ -74,7 +74,7 @@ class Modules:
         self._stand_ins = stand_ins
         self._read: dict[Path, Module] = {}
         self._checkouts = Checkouts()
-        self.held_by_stand_in: dict[Module, Held] = {}
+        self.held_by_stand_in: dict[Module, ModuleContents] = {}
         self.sound_blocks: set[str] = set()
         """The text of each block that has parsed. An edited file, or a root that is a copy, repeats most of them."""
 

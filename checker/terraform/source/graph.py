@@ -18,11 +18,11 @@ from checker.terraform.addresses import is_local, split_modules, steps, within
 from checker.terraform.language import evaluate
 from checker.terraform.language.scope import Context, Scope
 from checker.terraform.source.bodies import Expansion, arguments
-from checker.terraform.source.evaluation import Evaluation, Planned
-from checker.terraform.source.finder import Callee, Finder, Held, Modules, missing_module_reason
+from checker.terraform.source.evaluation import Evaluation, PlanView
+from checker.terraform.source.finder import Callee, Finder, ModuleContents, Modules, missing_module_reason
 from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.source.module import Module
-from checker.terraform.source.variables import Assignments, Given
+from checker.terraform.source.variables import Assignments, RootInputs
 from checker.terraform.standins import likely_contents
 from checker.terraform.syntax import parse_file
 from checker.terraform.syntax.nodes import Block, Expression
@@ -56,9 +56,9 @@ class SourceGraph:
         *,
         root: str,
         directory: Path,
-        given: Given,
+        given: RootInputs,
         folder: WorkingFolder | None = None,
-        planned: Planned | None = None,
+        planned: PlanView | None = None,
     ) -> None:
         """`folder` is given for a Terragrunt unit."""
         self.root = root
@@ -84,7 +84,7 @@ class SourceGraph:
         """The value of each variable on which a plan overrules the source."""
         self._folder = folder
         self._modules = modules
-        self._held: dict[tuple[str, Module], Held] = {}
+        self._held: dict[tuple[str, Module], ModuleContents] = {}
         """Also by module, since a faulty root may have two calls of one name."""
         self._by_type: dict[str, list[Resource]] = {}
         self._gaps: dict[str, list[Unchecked]] = defaultdict(list)
@@ -217,7 +217,7 @@ class SourceGraph:
                     yield from self._instances(child, type_name)
                 self._note_expansion(instance, f"module.{name}", block, type_name)
 
-    def _held_by(self, instance: ModuleInstance) -> Held:
+    def _held_by(self, instance: ModuleInstance) -> ModuleContents:
         key = instance.key, instance.module
         if key not in self._held:
             held = self._modules.held_by_stand_in.get(instance.module) or self._gathered(instance)
@@ -226,7 +226,7 @@ class SourceGraph:
             self._held[key] = held
         return self._held[key]
 
-    def _gathered(self, instance: ModuleInstance) -> Held:
+    def _gathered(self, instance: ModuleInstance) -> ModuleContents:
         types = {type_name for type_name, blocks in instance.module.resources.items() if blocks}
         by_call = {}
         for name, block in instance.module.calls.items():
@@ -240,7 +240,7 @@ class SourceGraph:
                 types.add(_CALL_OF + published)
             if _missing_contents(instance, name):
                 types.add(_MISSING)
-        return Held(frozenset(types), by_call)
+        return ModuleContents(frozenset(types), by_call)
 
     @cached_property
     def _missing_code(self) -> list[Unchecked]:

@@ -213,7 +213,7 @@ class ModuleInstance:
             values=values,
             creates_first=lifecycle.is_set("create_before_destroy"),
             ignores=lifecycle.ignores,
-            configured=_Configured(values),
+            configured=_ConfiguredArguments(values),
             provider=self._provider_key(own_provider),
             span=block.span,
             entry=entry_span(scope),
@@ -365,7 +365,7 @@ def _stand_in_facts(stand_in: StandIn, default_of: str) -> Value:
     return Value({"since": Value(Lazy((), since, since))})
 
 
-class _Configured(Struct, frozen=True):
+class _ConfiguredArguments(Struct, frozen=True):
     values: Value
 
     def __contains__(self, name: object) -> bool:

@@ -32,7 +32,7 @@ class OtherThan(Struct, frozen=True):
 Assumed = str | int | bool | OtherThan
 
 
-class Given(Struct, frozen=True):
+class RootInputs(Struct, frozen=True):
     """What the command line and its environment give a root."""
 
     files: Sequence[Path] = ()
@@ -68,7 +68,7 @@ class UnitVariables(Struct, frozen=True):
 
 
 class Assignments:
-    def __init__(self, files: Files, directory: Path, given: Given, unit: UnitVariables | None = None) -> None:
+    def __init__(self, files: Files, directory: Path, given: RootInputs, unit: UnitVariables | None = None) -> None:
         self._files = files
         self._directory = directory
         self._given = given

@@ -22,9 +22,9 @@ from checker.kubernetes.manifests import CARRIERS, Manifest, Overlay
 from checker.topology.accounts import AccountMap
 from checker.topology.clusters.items import KARPENTER_KINDS, Item, Items
 from checker.topology.clusters.known import KnownClusters, are_one_declaration
-from checker.topology.clusters.overlays import Claim, Rivalry, choices_among
+from checker.topology.clusters.overlays import Claim, OverlayContest, choices_among
 from checker.topology.clusters.stated import StatedClusters
-from checker.topology.clusters.ways import WAYS, Unseen, differ_in_stage
+from checker.topology.clusters.ways import WAYS, UnknownCluster, differ_in_stage
 from checker.topology.stages import stages_in
 
 _MAKE_NODES = ("aws_eks_node_group", "aws_autoscaling_group")
@@ -46,7 +46,7 @@ class ClusterMap:
         self._config = config
         self.given = infrastructure
         self._items = Items(self.accounts)
-        self._answers: dict[Item, Assignment | Unseen] = {}
+        self._answers: dict[Item, Assignment | UnknownCluster] = {}
         self._members: dict[ClusterSetting, list[Cluster]] = {}
         self._assignments: dict[Item, Assignment] = {}
         self._copies: dict[Manifest, Assignment] = {}
@@ -55,7 +55,7 @@ class ClusterMap:
         self.items = self._all_items()
         for item in self.items:
             self._add_clusters_of(item)
-        self._rivalry = Rivalry(infrastructure.manifests, self._claim)
+        self._rivalry = OverlayContest(infrastructure.manifests, self._claim)
         self.rivals = self._rivalry.contenders
         self.infrastructure = replace(infrastructure, manifests=list(self._in_each_cluster(infrastructure.manifests)))
         """With a copy of each object for each cluster that it runs in."""
@@ -163,7 +163,7 @@ class ClusterMap:
         return sorted(dict.fromkeys(found), key=rank)
 
     def _add_clusters_of(self, item: Item) -> None:
-        if isinstance(unseen := self._answer(item), Unseen):
+        if isinstance(unseen := self._answer(item), UnknownCluster):
             cluster = Cluster(name=unseen.name, root=item.root, directory=item.directory, graph=item.graph)
             self.known.add(cluster, is_supposed=unseen.is_supposed)
             self._answers.clear()
@@ -175,7 +175,7 @@ class ClusterMap:
 
     # From the first answer to the assignment
 
-    def _answer(self, item: Item) -> Assignment | Unseen:
+    def _answer(self, item: Item) -> Assignment | UnknownCluster:
         if item not in self._answers:
             # Flux's first Kustomization applies its own folder, so an item can be asked about while it is assigned.
             self._answers[item] = self._first_answer(replace(item, appliers=()))
@@ -183,13 +183,13 @@ class ClusterMap:
                 self._answers[item] = self._first_answer(item)
         return self._answers[item]
 
-    def _first_answer(self, item: Item) -> Assignment | Unseen:
+    def _first_answer(self, item: Item) -> Assignment | UnknownCluster:
         return next(answer for way in WAYS if (answer := way(self, item)) is not None)
 
     def _with_doubts(self, item: Item) -> Assignment:
         """What only lies near a cluster is not in it, if its destination or its file name points elsewhere."""
         found = self._answer(item)
-        if isinstance(found, Unseen):
+        if isinstance(found, UnknownCluster):
             return Assignment((self._nowhere,), "no cluster is declared in a nearby folder", is_guess=True)
         if found.basis in ("name", "statement") or not found.clusters:
             return found

@@ -34,7 +34,7 @@ class Claim(Assignment, frozen=True, kw_only=True):
         return self.is_stated or cluster in self.surely_applied_in, is_alike, cluster in self.applied_in
 
 
-class Rivalry:
+class OverlayContest:
     """A cluster runs the rival with the strongest claim on it. Those with equal claims stay contenders."""
 
     def __init__(self, manifests: Iterable[Manifest], claim_of: Callable[[Overlay], Claim]) -> None:

@@ -28,7 +28,7 @@ class StatedEntry(Struct, frozen=True, kw_only=True):
     """With the reason for each."""
 
 
-class _Wish(Struct, frozen=True):
+class _WantedPath(Struct, frozen=True):
     """Something of a cluster's that a path should cover."""
 
     cluster: Cluster
@@ -74,10 +74,10 @@ def _names(clusters: Iterable[Cluster], top: Path) -> dict[Cluster, tuple[str, s
     return {cluster: (name, cluster.environment if uses[name] > 1 else None) for cluster, name in names.items()}
 
 
-def _wishes(clusters: ClusterMap, top: Path) -> Iterator[_Wish]:
+def _wishes(clusters: ClusterMap, top: Path) -> Iterator[_WantedPath]:
     for cluster in clusters.all:
         if cluster.resource:
-            yield _Wish(cluster, (cluster.directory,), "it declares the cluster")
+            yield _WantedPath(cluster, (cluster.directory,), "it declares the cluster")
     roots = (top, *(graph.directory for graph in clusters.given.graphs))
     limits = {folder for root in roots for folder in with_parents(root)}
     for item in clusters.items:
@@ -89,7 +89,7 @@ def _wishes(clusters: ClusterMap, top: Path) -> Iterator[_Wish]:
             paths = [item.directory]
             if item.graph is None:
                 paths = [*reversed(list(_wider(item.directory, cluster, limits))), *paths, item.home]
-            yield _Wish(cluster, tuple(paths), found.reason)
+            yield _WantedPath(cluster, tuple(paths), found.reason)
 
 
 def _wider(folder: Path, cluster: Cluster, limits: Container[Path]) -> Iterator[Path]:
@@ -103,12 +103,12 @@ def _wider(folder: Path, cluster: Cluster, limits: Container[Path]) -> Iterator[
         yield outer
 
 
-def _neighbours(nodes: Iterable[NodeSource]) -> Iterator[_Wish]:
+def _neighbours(nodes: Iterable[NodeSource]) -> Iterator[_WantedPath]:
     for node in nodes:
         for setting in (node.imds.hop_limit, node.imds.tokens, node.imds.endpoint):
             if node.cluster and setting.neighbour:
                 what = "account defaults" if setting.set_by == "account" else "launch template"
-                yield _Wish(node.cluster, (setting.neighbour,), f"the nodes seem to use its {what}")
+                yield _WantedPath(node.cluster, (setting.neighbour,), f"the nodes seem to use its {what}")
 
 
 def _mixed_folders(clusters: ClusterMap) -> set[Path]:
@@ -121,7 +121,7 @@ def _mixed_folders(clusters: ClusterMap) -> set[Path]:
     return {folder for folder, kinds in assigned.items() if len(kinds) > 1}
 
 
-def _paths(wishes: Iterable[_Wish], ruled_out: set[Path]) -> Mapping[Cluster, dict[Path, str]]:
+def _paths(wishes: Iterable[_WantedPath], ruled_out: set[Path]) -> Mapping[Cluster, dict[Path, str]]:
     found: dict[Cluster, dict[Path, str]] = defaultdict(dict)
     for wish in wishes:
         if path := next((path for path in wish.paths if path not in ruled_out and is_writable(path)), None):

@@ -27,7 +27,7 @@ from checker.topology.clusters.stated import StatedClusters
 from checker.topology.stages import stages_in
 
 
-class Unseen(Struct, frozen=True):
+class UnknownCluster(Struct, frozen=True):
     """The item belongs to a cluster that is not known yet."""
 
     name: str | None = None
@@ -49,7 +49,7 @@ class Search(Protocol):
     def members(self, entry: ClusterSetting) -> Sequence[Cluster]: ...
 
 
-Way = Callable[[Search, Item], Assignment | Unseen | None]
+Way = Callable[[Search, Item], Assignment | UnknownCluster | None]
 
 
 def _declares_it(search: Search, item: Item) -> Assignment | None:
@@ -73,7 +73,7 @@ def _named_by_destination(search: Search, item: Item) -> Assignment | None:
     return _named(search, item, found, f"named by its {item.destination.field}")
 
 
-def _stated(search: Search, item: Item) -> Assignment | Unseen | None:
+def _stated(search: Search, item: Item) -> Assignment | UnknownCluster | None:
     entries = search.stated.covering(item.home, item.environment)
     entries = [entry for entry in entries if entry.name == item.name.text] or entries
     if not entries:
@@ -81,7 +81,7 @@ def _stated(search: Search, item: Item) -> Assignment | Unseen | None:
     members = (cluster for entry in entries for cluster in search.members(entry))
     found = list(dict.fromkeys(cluster for cluster in members if not is_other_run(cluster, item.graph)))
     if not found:
-        return Unseen(item.name.text or _name_in_provider(item) or entries[0].name)
+        return UnknownCluster(item.name.text or _name_in_provider(item) or entries[0].name)
     nested = _declared_further_down(search, item, found)
     if item.graph and any(cluster.graph is item.graph for cluster in nested):
         return None
@@ -111,7 +111,7 @@ def _named_by_tags(search: Search, item: Item) -> Assignment | None:
     return _named(search, item, found, "named by its tags")
 
 
-def _names_one_out_of_sight(search: Search, item: Item) -> Assignment | Unseen | None:
+def _names_one_out_of_sight(search: Search, item: Item) -> Assignment | UnknownCluster | None:
     return _by_unknown_name(search, item, item.name.text) if item.name.text else None
 
 
@@ -134,7 +134,7 @@ def _deployed_by_applier(search: Search, item: Item) -> Assignment | None:
     )
 
 
-def _named_by_provider(search: Search, item: Item) -> Assignment | Unseen | None:
+def _named_by_provider(search: Search, item: Item) -> Assignment | UnknownCluster | None:
     graph, resource = item.graph, item.resource
     if not (graph and resource) or item.name.is_given or len(search.known.in_module(graph)) == 1:
         return None
@@ -158,7 +158,7 @@ def _only_one_of_its_module(search: Search, item: Item) -> Assignment | None:
     return None
 
 
-def _nodes_of_an_undeclared_cluster(search: Search, item: Item) -> Unseen | None:
+def _nodes_of_an_undeclared_cluster(search: Search, item: Item) -> UnknownCluster | None:
     """Two roots that each have nodes share an undeclared cluster only if they take its name from one state."""
     if not (item.makes_nodes and item.resource and item.resource.type.startswith("aws")):
         return None
@@ -168,13 +168,13 @@ def _nodes_of_an_undeclared_cluster(search: Search, item: Item) -> Unseen | None
         has_own_nodes = not is_declared(cluster) and cluster.root != item.root and cluster.root in search.states
         return has_own_nodes and own.isdisjoint(search.states[cluster.root])
 
-    return Unseen() if all(map(is_another_teams, search.known.nearest(item.directory, item.graph))) else None
+    return UnknownCluster() if all(map(is_another_teams, search.known.nearest(item.directory, item.graph))) else None
 
 
-def _nearest_folder(search: Search, item: Item) -> Assignment | Unseen:
+def _nearest_folder(search: Search, item: Item) -> Assignment | UnknownCluster:
     found = search.known.nearest(item.directory, item.graph)
     if not found:
-        return Unseen(is_supposed=True)
+        return UnknownCluster(is_supposed=True)
     if item.overlay and (named := [cluster for cluster in found if cluster.name == item.directory.name]):
         found, reason = named, "the overlay is named after it"
     elif found[0] in search.known.supposed:
@@ -229,7 +229,7 @@ def _has_namesake(search: Search, found: Sequence[Cluster]) -> bool:
     return not is_declared(found[0]) and any(map(is_declared, search.known.named(found[0].name)))
 
 
-def _by_unknown_name(search: Search, item: Item, name: str) -> Assignment | Unseen:
+def _by_unknown_name(search: Search, item: Item, name: str) -> Assignment | UnknownCluster:
     """No known cluster has the name, but a declared one whose own name is unknown may."""
     known = search.known
     if known.has_unnamed and item.graph and not known.in_module(item.graph):
@@ -237,7 +237,7 @@ def _by_unknown_name(search: Search, item: Item, name: str) -> Assignment | Unse
         if are_one_declaration(near) and all(cluster.name is None and cluster.resource for cluster in near):
             reason = "the nearest cluster by folder, whose name is unknown"
             return Assignment(tuple(_of_own_environment(near, item)), reason, is_guess=True)
-    return Unseen(name)
+    return UnknownCluster(name)
 
 
 def _name_in_provider(item: Item) -> str | None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from checker.engine.roots import RootFinder
+from checker.engine.loading.roots import RootFinder
 from checker.graph import InputError
 from checker.inputs.files import absolute
 from checker.inputs.scanner import GENERATED_STACK, TERRAGRUNT_FILE

@@ -8,17 +8,17 @@ from msgspec.structs import replace
 
 from checker.eks.facts import resource_subject
 from checker.eks.verdicts import Verdict
-from checker.engine.across_environments import Environments
 from checker.engine.analysis import Analysis, analyse
-from checker.engine.failures import problem_of, problems_of
-from checker.engine.filtering import filtered
 from checker.engine.findings import resource_types_of
-from checker.engine.node_results import node_result, removed_result, upgrades
-from checker.engine.observed import summaries
+from checker.engine.loading.observed import summaries
 from checker.engine.patching.edited_files import edited_files
+from checker.engine.reporting.across_environments import Environments
+from checker.engine.reporting.failures import problem_of, problems_of
+from checker.engine.reporting.filtering import filtered
+from checker.engine.reporting.node_results import node_result, removed_result, upgrades
+from checker.engine.reporting.secrets import Secrets
+from checker.engine.reporting.selection import EnvironmentSelection, Guesses
 from checker.engine.request import Request
-from checker.engine.secrets import Secrets
-from checker.engine.selection import Guesses, Selected
 from checker.graph import Explanation, Subject
 from checker.policy import Judgement
 from checker.result import (
@@ -45,7 +45,7 @@ def selected_model(analysis: Analysis, types: Iterable[str]) -> dict[str, list[S
     """What rules see, with the resources of some more types."""
     named = sorted({*types, *resource_types_of(analysis.rules)})
     resources = [resource_subject(*found) for found in analysis.assessment.infrastructure.resources(*named)]
-    selected = Selected(analysis.request.environment, analysis.inputs.targets)
+    selected = EnvironmentSelection(analysis.request.environment, analysis.inputs.targets)
     return {
         section: [subject for subject in subjects if selected.covers(subject.root, subject.environment)]
         for section, subjects in (analysis.model | {"resources": resources}).items()
@@ -54,7 +54,7 @@ def selected_model(analysis: Analysis, types: Iterable[str]) -> dict[str, list[S
 
 def selected_verdicts(analysis: Analysis) -> list[Verdict]:
     """In the order of `Result.nodes`."""
-    selected = Selected(analysis.request.environment, analysis.inputs.targets)
+    selected = EnvironmentSelection(analysis.request.environment, analysis.inputs.targets)
     return [each for each in analysis.assessment.verdicts if selected.covers(each.node.root, each.node.environment)]
 
 
@@ -66,7 +66,10 @@ def result_of(analysis: Analysis, *, with_fixes: bool = True) -> Result:
 
         fixes = offers(analysis, found.kept, secrets)
     request = analysis.request
-    selected, guesses = Selected(request.environment, analysis.inputs.targets), Guesses(analysis.inputs.targets)
+    selected, guesses = (
+        EnvironmentSelection(request.environment, analysis.inputs.targets),
+        Guesses(analysis.inputs.targets),
+    )
     verdicts = selected_verdicts(analysis)
     findings = [_finding(judgement, own, secrets) for judgement, own in zip(found.kept, fixes, strict=True)]
     if request.use_baseline:
@@ -101,7 +104,7 @@ def result_of(analysis: Analysis, *, with_fixes: bool = True) -> Result:
     return secrets.shown(result)
 
 
-def _checked(analysis: Analysis, verdicts: Sequence[Verdict], selected: Selected) -> Checked:
+def _checked(analysis: Analysis, verdicts: Sequence[Verdict], selected: EnvironmentSelection) -> Checked:
     graphs = [graph for graph in analysis.graphs.values() if selected.covers(graph.root, graph.environment)]
     roots = (*(graph.root for graph in graphs), *(manifest.root for manifest in analysis.file_manifests))
     workloads = {(each.root, each.environment, each.address) for each in analysis.model["workloads"]}

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from checker.config import Config
 from checker.eks.interest import interest_of
-from checker.engine.broken_files import with_exclude_advice
-from checker.engine.findings import Surroundings
-from checker.engine.graphs import OpenRoot
-from checker.engine.inputs import Inputs
-from checker.engine.log import InputLog
+from checker.engine.findings import RunContext
+from checker.engine.loading.broken_files import with_exclude_advice
+from checker.engine.loading.graphs import OpenRoot
+from checker.engine.loading.inputs import Inputs
+from checker.engine.loading.log import InputLog
 from checker.graph import UNSET, Graph, InputError
 from checker.inputs.files import Files
 from checker.inputs.scanner import scan
@@ -21,7 +21,7 @@ from checker.kubernetes.releases import terraform_release
 
 
 def read_manifest_files(
-    inputs: Inputs, roots: Collection[OpenRoot], around: Surroundings, log: InputLog, *, render: bool
+    inputs: Inputs, roots: Collection[OpenRoot], around: RunContext, log: InputLog, *, render: bool
 ) -> list[Manifest]:
     config = around.config
     helm = None

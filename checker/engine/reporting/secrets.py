@@ -12,9 +12,9 @@ from msgspec.structs import replace
 
 from checker.common.patterns import regex
 from checker.engine.analysis import Analysis
-from checker.engine.sensitive_values import SensitiveValues
+from checker.engine.reporting.sensitive_values import SensitiveValues
 from checker.graph import SourceFile, Span
-from checker.policy.masks import Position, Scanned, Stretch, scan, with_masks
+from checker.policy.masks import Position, ScannedLine, Stretch, scan, with_masks
 from checker.policy.secrecy import credentials_in, is_secret_name, reads_as_a_name, reads_as_prose
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Secrets:
 
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
-        self._scanned: dict[SourceFile, dict[int, Scanned]] = {}
+        self._scanned: dict[SourceFile, dict[int, ScannedLine]] = {}
         self._found_in_files: dict[str, bool] = {}
 
     def shown(self, told: _Shown) -> _Shown:
@@ -159,7 +159,7 @@ class Secrets:
             return Position(source.path.name.endswith(_HCL_SUFFIXES))
         return self._scan(source, number - 1).following
 
-    def _scan(self, source: SourceFile, number: int) -> Scanned:
+    def _scan(self, source: SourceFile, number: int) -> ScannedLine:
         scanned = self._scanned.setdefault(source, {})
         if number not in scanned:
             first = number

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from checker.eks.interest import NODE_KINDS
 from checker.eks.nodes import NODE_TYPES
-from checker.engine.inputs import Inputs
-from checker.engine.log import InputLog, as_problem
+from checker.engine.loading.inputs import Inputs
+from checker.engine.loading.log import InputLog, as_problem
 from checker.engine.request import Progress
 from checker.graph import InputError, Unchecked
 from checker.kubernetes.manifests import Manifest, applied_by
@@ -36,7 +36,7 @@ class OpenRoot(Struct, frozen=True, kw_only=True):
     """The files and folders that it has asked for so far. A change to any other leaves it as it is."""
 
 
-class Earlier(Struct, frozen=True, kw_only=True):
+class EarlierPass(Struct, frozen=True, kw_only=True):
     """What an earlier pass over the same targets gives this one, by position among the targets."""
 
     reusable: Mapping[int, OpenRoot] = {}
@@ -46,7 +46,7 @@ class Earlier(Struct, frozen=True, kw_only=True):
     at_base: Mapping[int, SourceGraph] = {}
 
 
-def open_roots(inputs: Inputs, earlier: Earlier, log: InputLog, progress: Progress | None) -> dict[int, OpenRoot]:
+def open_roots(inputs: Inputs, earlier: EarlierPass, log: InputLog, progress: Progress | None) -> dict[int, OpenRoot]:
     """By position among the targets."""
     roots = {}
     for position, target in enumerate(inputs.targets):

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from checker.config import Config
 from checker.config.validation import nearest
-from checker.engine.broken_files import BrokenFolders
-from checker.engine.log import InputLog
+from checker.engine.loading.broken_files import BrokenFolders
+from checker.engine.loading.log import InputLog
 from checker.engine.request import Request
 from checker.graph import InputError, Unchecked
 from checker.graph.span import display_path
@@ -21,10 +21,10 @@ from checker.inputs.files import absolute
 from checker.inputs.scanner import Scan, scan
 from checker.terraform.roots import Root, folders_used_by, root_folders
 from checker.terraform.source.finder import Modules
-from checker.terraform.source.variables import Given
+from checker.terraform.source.variables import RootInputs
 
 if TYPE_CHECKING:
-    from checker.engine.units import Units
+    from checker.engine.loading.units import Units
 
 
 class RootFinder:
@@ -92,16 +92,16 @@ class RootFinder:
         return any(each.is_relative_to(folder) for each in used)
 
     def units_in(self, found: Scan) -> Units:
-        from checker.engine.units import Units  # most repositories have no Terragrunt
+        from checker.engine.loading.units import Units  # most repositories have no Terragrunt
 
         return Units(found, self.modules, partial(self.root, is_unit=True))
 
     def root(self, directory: Path, *, is_unit: bool = False) -> Root:
         return Root(name=display_path(directory), directory=directory, given=self.given(directory), is_unit=is_unit)
 
-    def given(self, directory: Path) -> Given:
+    def given(self, directory: Path) -> RootInputs:
         request = self._request
-        return Given(
+        return RootInputs(
             files=(*self._config.var_files_for(directory), *map(absolute, request.var_files)),
             variables=request.variables,
             workspace=request.workspace or os.environ.get("TF_WORKSPACE") or "default",

@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from checker.eks.model import Cluster
 from checker.eks.verdicts import Verdict
 from checker.engine.analysis import Analysis, analyse
-from checker.engine.failures import problem_of
-from checker.engine.obstacles import Obstacles
+from checker.engine.patching.obstacles import Obstacles
+from checker.engine.reporting.failures import problem_of
+from checker.engine.reporting.results import result_of, selected_verdicts
+from checker.engine.reporting.secrets import Secrets
+from checker.engine.reporting.selection import EnvironmentSelection
 from checker.engine.request import Request
-from checker.engine.results import result_of, selected_verdicts
-from checker.engine.secrets import Secrets
-from checker.engine.selection import Selected
 from checker.fleet import Counts, Fleet, FleetCluster, Obstacle
 from checker.result import Evidence, Location, Node, Result, Unchecked
 
@@ -40,7 +40,7 @@ def fleet(request: Request) -> Fleet:
 
 def _fleet_of(analysis: Analysis) -> Fleet:
     result, obstacles, secrets = result_of(analysis, with_fixes=False), Obstacles(analysis), Secrets(analysis)
-    selected = Selected(analysis.request.environment, analysis.inputs.targets)
+    selected = EnvironmentSelection(analysis.request.environment, analysis.inputs.targets)
     members: dict[_Home, list[_Member]] = {
         cluster: []
         for cluster in analysis.clusters.all

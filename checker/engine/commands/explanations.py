@@ -10,7 +10,7 @@ from checker.eks.reasons import describe, is_likely
 from checker.eks.verdicts import Verdict
 from checker.eks.workloads import Presence, Workload
 from checker.engine.analysis import Analysis
-from checker.engine.selection import Guesses, Selected
+from checker.engine.reporting.selection import EnvironmentSelection, Guesses
 from checker.graph import Note, Span, Subject
 from checker.graph.resource import address_matches
 from checker.result import Location, Reason
@@ -39,7 +39,7 @@ def addresses(analysis: Analysis) -> list[str]:
 
 def explain(analysis: Analysis, pattern: str) -> list[Reason]:
     """A tree for each node source or workload that has the address."""
-    selected = Selected(analysis.request.environment, analysis.inputs.targets)
+    selected = EnvironmentSelection(analysis.request.environment, analysis.inputs.targets)
 
     def is_meant(subject: Subject) -> bool:
         return address_matches(pattern, subject.address) and selected.covers(subject.root, subject.environment)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from checker.config import Config
-from checker.eks.symptoms import ANY_WORDS, Trouble, troubles
+from checker.eks.symptoms import ANY_WORDS, KnownProblem, troubles
 from checker.eks.workloads.catalogue import Catalogue, needs_of
 
 _ESCAPE = re.compile(r"\x1b\[[\d;]*m|\\+u001b\[[\d;]*m|\\+u[\da-f]{4}|\\+[nrt]")
@@ -19,16 +19,16 @@ _FEWEST_TELLING_WORDS = 4
 _MOST_CAUSES_OF_A_DESCRIPTION = 4
 
 
-class Sign(Struct, frozen=True):
+class KnownSymptom(Struct, frozen=True):
     """One symptom or error, and the workloads that show it."""
 
     text: str
-    trouble: Trouble
+    trouble: KnownProblem
     workloads: tuple[str, ...] = ()
 
 
 class Diagnosis(Struct, frozen=True):
-    trouble: Trouble
+    trouble: KnownProblem
     phrase: str
     """The known words that matched."""
     is_likely: bool
@@ -36,16 +36,16 @@ class Diagnosis(Struct, frozen=True):
     workloads: tuple[str, ...]
 
 
-def signs(config: Config) -> Iterator[Sign]:
+def signs(config: Config) -> Iterator[KnownSymptom]:
     workloads = defaultdict(list)
     for entry in Catalogue(config.assumptions.workloads).entries:
         for text in filter(None, (entry.symptom, *(need.symptom for need in needs_of(entry)))):
             workloads[text].append(entry.title or entry.name)
     for trouble in troubles():
-        yield from (Sign(text, trouble) for text in trouble.symptoms.values())
-        yield from (Sign(f'"{error}"', trouble) for error in trouble.errors)
+        yield from (KnownSymptom(text, trouble) for text in trouble.symptoms.values())
+        yield from (KnownSymptom(f'"{error}"', trouble) for error in trouble.errors)
         if trouble.has_catalogue_symptoms:
-            yield from (Sign(text, trouble, tuple(dict.fromkeys(titles))) for text, titles in workloads.items())
+            yield from (KnownSymptom(text, trouble, tuple(dict.fromkeys(titles))) for text, titles in workloads.items())
 
 
 def diagnose(pasted: str, config: Config) -> list[Diagnosis]:
@@ -63,7 +63,7 @@ def diagnose(pasted: str, config: Config) -> list[Diagnosis]:
     return list(closest.values())
 
 
-def _quoted(sign: Sign, text: str, words: set[str]) -> Iterator[Diagnosis]:
+def _quoted(sign: KnownSymptom, text: str, words: set[str]) -> Iterator[Diagnosis]:
     """The text holds one of the sign's quotations, or all of the sign."""
     trouble = sign.trouble
     for phrase in (*re.findall('"(.+?)"', sign.text), sign.text):
@@ -75,7 +75,7 @@ def _quoted(sign: Sign, text: str, words: set[str]) -> Iterator[Diagnosis]:
             yield Diagnosis(trouble, shown, phrase in trouble.errors or not is_vague, sign.workloads)
 
 
-def _described(known: list[Sign], words: set[str]) -> list[Diagnosis]:
+def _described(known: list[KnownSymptom], words: set[str]) -> list[Diagnosis]:
     """The signs that have all the words of a description, such as "pods Pending"."""
     found = [sign for sign in known if ANY_WORDS not in sign.text and words <= set(_words(sign.text).split())]
     if len({sign.trouble.title for sign in found}) > _MOST_CAUSES_OF_A_DESCRIPTION:

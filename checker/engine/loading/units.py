@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from checker.engine.log import as_problem
+from checker.engine.loading.log import as_problem
 from checker.graph import InputError, Unchecked
 from checker.inputs.scanner import GENERATED_STACK, STACK_FILE, TERRAGRUNT_FILES, Scan, terraform_files
 from checker.terraform.roots import Root, is_edited_behind_a_ref

@@ -14,7 +14,7 @@ from checker.eks.reasons import service_notes
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import Workload
 from checker.engine.analysis import Analysis
-from checker.engine.filtering import filtered
+from checker.engine.reporting.filtering import filtered
 from checker.fixes.workloads.choice import has_cure, speaks_imdsv1
 from checker.fleet import Obstacle, ObstacleKind
 from checker.graph import Span, Unchecked

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from checker.eks.model import Imds, NodeSource, Past
+from checker.eks.model import BaseNodes, Imds, NodeSource
 from checker.eks.node_names import own_name
 from checker.eks.nodes.images import minor_version
 from checker.eks.reasons import is_likely
 from checker.eks.rollout import rollout_of, shown_value
 from checker.eks.upgrades import cluster_minor, earlier_minor
 from checker.eks.verdicts import Assessment, Verdict
-from checker.engine.selection import Guesses
+from checker.engine.reporting.selection import Guesses
 from checker.graph.changes import ChangedSetting
 from checker.result import Cause, ClusterUpgrade, ImdsState, Location, Node, RemovedNode
 
@@ -27,7 +27,7 @@ def _state(imds: Imds) -> dict[str, Any]:
     }
 
 
-def _earlier(node: NodeSource, past: Past | None) -> NodeSource | None:
+def _earlier(node: NodeSource, past: BaseNodes | None) -> NodeSource | None:
     return past.node(node.root, node.environment, node.address) if past else None
 
 
@@ -69,7 +69,7 @@ def _cause(change: ChangedSetting) -> Cause:
     )
 
 
-def removed_result(node: NodeSource, past: Past | None) -> RemovedNode:
+def removed_result(node: NodeSource, past: BaseNodes | None) -> RemovedNode:
     cluster = node.former_cluster or node.cluster
     return RemovedNode(
         root=node.root,

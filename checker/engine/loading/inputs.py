@@ -14,12 +14,12 @@ from msgspec import Struct, field
 from checker.account.observations import Observations
 from checker.account.reader import is_observation, read_observations
 from checker.config import Config
-from checker.engine.broken_files import BrokenFolders
-from checker.engine.log import InputLog
-from checker.engine.observed import observed_content
-from checker.engine.plans import UNIT_PLAN, joined_targets
+from checker.engine.loading.broken_files import BrokenFolders
+from checker.engine.loading.log import InputLog
+from checker.engine.loading.observed import observed_content
+from checker.engine.loading.plans import UNIT_PLAN, joined_targets
+from checker.engine.loading.roots import RootFinder
 from checker.engine.request import Request
-from checker.engine.roots import RootFinder
 from checker.graph import InputError, LimitError
 from checker.graph.span import display_path
 from checker.inputs import limits

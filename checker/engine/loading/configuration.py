@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from checker.config import Config, find_config, load_config
-from checker.engine.log import InputLog
+from checker.engine.loading.log import InputLog
 from checker.engine.request import Request
 from checker.graph import InputError, Unchecked
 from checker.graph.span import display_path

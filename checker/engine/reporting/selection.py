@@ -31,7 +31,7 @@ def _meant_by(name: str, targets: Sequence[Target]) -> set[str]:
     return {name, *cases} if name in known else {each for each in known if name in each.split("/")}
 
 
-class Selected:
+class EnvironmentSelection:
     """What `--environment` leaves in the report. The others are judged too, so that a patch can leave them alone."""
 
     def __init__(self, name: str | None, targets: Sequence[Target]) -> None:

@@ -1,0 +1,1 @@
+"""The work behind `hopcheck explain`, `hopcheck init` and `hopcheck nodes`."""

@@ -1,0 +1,1 @@
+"""Turns an analysis into the result that users see, with secrets masked."""
