@@ -71,7 +71,7 @@ def explain_verdict(verdict: Verdict) -> Explanation:
     if rests_on_calls:
         notes.append(
             Note(
-                "scripts and host agents look the same, and an old use lingers; "
+                "the caller may be a script, a host agent, or a pod that has a role by now; "
                 "if no pod here needs IMDS, say so with no_imds_needed in hopcheck.toml"
             )
         )
@@ -93,7 +93,7 @@ def explain_verdict(verdict: Verdict) -> Explanation:
 def service_notes(verdict: Verdict) -> Iterator[Note]:
     for use in verdict.service_uses:
         called = f"the node role {use.role} called {use.service} on {use.last_used}"
-        yield Note(f"{called}, by IAM's report of {use.reported}, and no component of a node does that")
+        yield Note(f"{called}, by IAM's report of {use.reported}, and nodes themselves do not call that")
 
 
 def why_access_is_lost(verdict: Verdict) -> str:

@@ -13,8 +13,8 @@ from checker.common.patterns import regex
 _CAUSES = {
     "missing in charts/ directory": "a dependency is not in its charts folder; run `helm dependency build`",
     "nil pointer evaluating": "it reads a field of a value that is not set",
-    "can't evaluate field": "it reads a field of a value that has none",
-    "range can't iterate over": "it loops over a value that is no list or map",
+    "can't evaluate field": "it reads a field of a value that is not a map",
+    "range can't iterate over": "it loops over a value that is not a list or a map",
     "wrong type for value": "a value has the wrong type",
     "incompatible types for comparison": "it compares values of different types",
     "no template ": "it includes a template that is not defined",

@@ -46,7 +46,7 @@ def karpenter_api(workload: Workload, assessment: Assessment) -> Fault | None:
         severity="warning" if may_be_leftover else "error",
         summary=f"Karpenter {written[0]} no longer serves {_api(first)}, the API of {listed(names, most=3)}",
         span=first.place(first.body.at("apiVersion")),
-        caption="migrate it to v1; stored objects need a stop at Karpenter 1.0",
+        caption="migrate it to v1; run Karpenter 1.0 first, to convert the stored objects",
         cause=(_api(first),),
         notes=(Note(f"{workload.address} installs Karpenter {written[0]}", releases[0].span),),
         symptoms=(symptom_text("kind-not-served"),),

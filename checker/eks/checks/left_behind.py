@@ -67,7 +67,7 @@ def _with_fixed_image(node: NodeSource, cluster: Cluster, new: int) -> Fault | N
         severity="warning",
         summary=f"the cluster moves to Kubernetes 1.{new}, and these nodes keep their image",
         span=ids[0].own_span or node.span,
-        caption=f"an image holds its kubelet; name one for 1.{new}",
+        caption=f"the image decides kubelet's version; name one for 1.{new}",
         cause=("image", new),
         notes=(cluster_note(cluster),),
         likely=True,

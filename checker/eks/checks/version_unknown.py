@@ -18,7 +18,7 @@ def version_unknown(cluster: Cluster, assessment: Assessment) -> Fault | None:
         severity="note",
         summary=f"hopcheck does not know which images and Karpenter releases support Kubernetes 1.{minor}",
         span=cluster_note(cluster).span,
-        caption=f"its table is of {table.known_until}, and ends at 1.{table.newest_minor}",
+        caption=f"its table dates from {table.known_until}, and ends at 1.{table.newest_minor}",
         grounds=(str(minor),),
         introduced=is_introduced(cluster),
     )

@@ -124,7 +124,7 @@ def _cure(node: NodeSource, image: str) -> Cure | None:
     wanted = present.replace("x86_64", "ARM_64") if image == "amd64" else present.replace("ARM_64", "x86_64")
     costs = ["Every container image that runs on these nodes must be built for their architecture."]
     if _may_keep_other_type(node):
-        costs.append("If the group runs already, write the ami_type that it has, which `terraform show` tells.")
+        costs.append("If the group runs already, write the ami_type that it has, which `terraform show` prints.")
     return Cure(
         title=f'set ami_type = "{wanted}"',
         resource=node.resource,

@@ -159,7 +159,7 @@ def why_not_stock(graph: Graph, image_id: Value) -> str:
     if not (is_amazons and all(owner.text in _STOCK_OWNERS for owner in owners)):
         return "its image may be one of your own, which must be built again on AL2023"
     if not _is_only_from(lookups, image_id):
-        return f"its image may come from elsewhere than its lookup: {image_id.unknown_reason or 'it is given by id'}"
+        return f"its image may not come from its lookup: {image_id.unknown_reason or 'it is given by id'}"
     reasons = (piece.unknown_reason for name in names for piece in name.pieces() if piece.is_unknown)
     return f"a part of its image's name is not known: {next(reasons, 'it is computed')}"
 

@@ -66,7 +66,7 @@ def _with_ami_type(context: FixContext, node: NodeSource, others: Edits) -> list
         other = staying_beside(context, node)
         served = instances.described(other, node) if other else "a group"
         raise NoSoundEditError(
-            f"its ami_type also serves {served}, which is not being moved, and nothing tells them apart"
+            f"its ami_type also serves {served}, which is not being moved, and no condition can separate the two"
         )
     return ways
 

@@ -32,7 +32,7 @@ from checker.graph import InputError
 _MOST_WAYS = 3
 """Of each of the two parts that can be written in several places."""
 _UNSEEN = (
-    "AL2023 has cgroup v2 and other packages, which no configuration shows: try your workloads on one group first."
+    "AL2023 has cgroup v2 and different packages, which hopcheck cannot check: try your workloads on one group first."
 )
 _KEEPS_ACCESS = "Hop limit {} keeps IMDS open to pods, as it is today. Checkov's CKV_AWS_341 objects, so skip it here."
 

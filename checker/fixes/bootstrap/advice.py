@@ -36,7 +36,7 @@ def user_data_advice(node: NodeSource) -> str:
     if not (settings.fields or settings.left):
         return ""
     head = _left_to_do(settings) + _comments(
-        "In the user data, keep each script as a part, less its call of bootstrap.sh."
+        "In the user data, keep each script as a part, without its call of bootstrap.sh."
     )
     body = documents.archive([(NODE_CONFIG, _node_config(settings))])
     if node.manifest:

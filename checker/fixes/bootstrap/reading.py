@@ -100,7 +100,8 @@ def _read_across_parts(node: NodeSource, shell: Shell, call_end: int) -> Iterato
         for name in map(variable_of, command.lasting_assignments):
             if use := re.compile(rf"\$\{{?{name}\b").search(shell.text.string, call_end):
                 yield Unrecognised(
-                    *use.span(), f"a line reads a variable of {group.script_names[0]}, which now runs apart"
+                    *use.span(),
+                    f"a line reads a variable of {group.script_names[0]}, which now runs as a separate script",
                 )
 
 

@@ -48,7 +48,7 @@ def repair(context: FixContext, node: NodeSource, faults: Sequence[BootFault] = 
         _fit_to_image(translator, group)
     if not translator.operations:
         advice = listed(map(_advice, faults)) or "write its user data as MIME"
-        raise NoSoundEditError(f"only you can choose how to mend it: {advice}")
+        raise NoSoundEditError(f"only you can choose how to repair it: {advice}")
     return _finished(translator)
 
 

@@ -58,7 +58,7 @@ def launch_template(context: FixContext, case: FixCase) -> Proposal | None:
             title = f"make the call fetch a token first, and {proposal.title}"
             proposal = replace(proposal, title=title, candidates=refusing(needs_token(tokenless)))
         else:
-            costs.append(f"This is no cure for all: {needs_token(tokenless)}.")
+            costs.append(f"This is no cure for all pods: {needs_token(tokenless)}.")
     return with_costs(proposal, costs)
 
 
@@ -231,7 +231,7 @@ def pin(context: FixContext, case: FixCase) -> Proposal | None:
     )
     if node.change == "new" or _is_hop_limit_written(node):
         return replace(proposal, impact=no_node_impact(case))
-    reason = "writing it would replace running nodes; state it in hopcheck.toml instead"
+    reason = "writing it would replace running nodes; use no_imds_needed in hopcheck.toml instead"
     statement = f"# In hopcheck.toml:\nno_imds_needed = [{quoted(node.address)}]\n"
     return replace(proposal, snippet=statement, language="hcl", candidates=refusing(reason))
 

@@ -38,7 +38,9 @@ def why_opening_is_no_cure(verdict: Verdict) -> list[str]:
             "Attach one as well, or use --strategy identity."
         )
     if titles := [workload.title for workload in verdict.relying if workload.unusable_role]:
-        sentences.append(f"Mend or remove the unusable role of {listed(titles)} too: most SDKs fail on it before IMDS.")
+        sentences.append(
+            f"Repair or remove the unusable role of {listed(titles)} too: most SDKs fail on it before IMDS."
+        )
     return sentences
 
 

@@ -59,7 +59,7 @@ def _rights(workload: Workload, wanted: WantedRights) -> Iterator[str]:
         return
     if workload.actions is None:
         if carried:
-            yield f"What {workload.title} calls is not known, so take away those policies that it does not use."
+            yield f"What {workload.title} calls is not known, so remove the policies that it does not use."
             yield f"{role} gets none of the node's standard policies; add what it uses of those."
         return
     if unread := listed(policy.name for policy in wanted.carried if policy.actions is None):
