@@ -45,7 +45,7 @@ STRATEGIES = {
         Strategy(
             "al2023",
             "al2023.migration:al2023",
-            only_by_name="A move to AL2023 replaces the nodes, so it is yours to start.",
+            only_by_name="A move to AL2023 replaces the nodes, so it is written only when you ask for it.",
             brings_no_finding=True,
             needs_family=True,
             skips_notes=True,
@@ -53,7 +53,7 @@ STRATEGIES = {
         Strategy(
             "close",
             "nodes.close:close",
-            only_by_name="Closing IMDS renews the nodes, so it is yours to start.",
+            only_by_name="Closing IMDS renews the nodes, so it is written only when you ask for it.",
             brings_no_finding=True,
             closes_nodes=True,
         ),

@@ -18,7 +18,7 @@ def add(holder: Merge, entries: Mapping[str, NewValue]) -> Edit:
     written, indent = holder.expression, indentation(holder.span)
     text = f"({written.span.text})" if isinstance(written, Conditional) else written.span.text
     if "\n" in text and any(_extends(holder.value.at(name), new) for name, new in entries.items()):
-        raise NoSoundEditError("the map is made by an expression that is too long to repeat")
+        raise NoSoundEditError("the edit would have to repeat the long expression that makes the map")
     if _is_collection(holder.value, entries):
         code = _in_members(text, holder.value, entries, indent)
     else:

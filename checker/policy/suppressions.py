@@ -140,7 +140,7 @@ def _why_unused(suppression: _Suppression, rules: set[str]) -> str:
     if rule == UNCHECKED:
         return "it covers no unchecked entry"
     if rule in rules and isinstance(suppression, IgnoreComment) and suppression.string:
-        return "it stands in a string, and covers no manifest in that string"
+        return "it is inside a string that holds no manifest, so it covers nothing"
     if rule in rules:
         return "it covers no finding"
     guess = nearest(rule, rules, cutoff=0.8)

@@ -83,7 +83,8 @@ def fact_list(heading: str, facts: Mapping[str, Fact | Flag | OfFaults | Related
 
 def meaning(fact: Fact | Flag | OfFaults | RelatedFact | Summary) -> str:
     if isinstance(fact, Flag):
-        return f"Flag. {fact.meaning}"
+        causes = fact.meaning.split(" Or: ")
+        return f"Flag. {fact.meaning}" if len(causes) == 1 else "\n  - ".join(["Flag. One of these holds:", *causes])
     if isinstance(fact, Fact) and fact.choices:
         return f"{listed((f'`{choice}`' for choice in fact.choices), 'or')}. {fact.meaning}"
     return fact.meaning

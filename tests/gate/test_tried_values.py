@@ -35,7 +35,7 @@ def test_each_literal_is_tried_and_one_other_value(project, ami):
     report = project.write("main.tf", STAGE, cluster(), nodes(ami), addon()).check()
     assert hops(report) == {None: 2, "canary": 1}
     assert report.finding("imds-workload-breaks")["confidence"] == "likely"
-    assert 'var.stage has no value, so this is with "canary"' in report.says("imds-workload-breaks")
+    assert 'var.stage has no value, so this was checked with "canary"' in report.says("imds-workload-breaks")
 
 
 def test_no_other_value_is_tried_where_the_code_would_fail_with_it(project):

@@ -177,7 +177,7 @@ def _no_bootstrap(start: NodeStartup) -> Iterator[BootFault]:
         advice = f"pass {_NEEDS[family]} in userdata_override_base64, or leave the image to EKS"
     elif start.group:
         advice = f"set enable_bootstrap_user_data = true, and {start.group.format_argument} for {family}"
-    cause = f"their image is named, so nothing is added to their user data, and it lacks {_NEEDS[family]}"
+    cause = f"you chose their image, so nothing is added to their user data, and it lacks {_NEEDS[family]}"
     fault = _fault(start, "no-bootstrap", "user_data", cause, advice, None, _NO_CONFIG if family == "AL2023" else "")
     yield replace(fault, likely=True, span=start.image_place, is_in_user_data=False)
 

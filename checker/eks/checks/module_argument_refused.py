@@ -20,7 +20,7 @@ _BY_COMMAND = (
 )
 
 
-@module_check("argument_refused", "It is given an argument, or a shape of one, that this version refuses.")
+@module_check("argument_refused", "This version refuses one of its arguments, or the type of its value.")
 def argument_refused(call: PublishedCall, _: Assessment) -> Iterator[Fault]:
     # Terraform has accepted the arguments of a call that only a plan shows.
     for passed in passed_objects(call) if call.is_pinned and call.call.span else ():

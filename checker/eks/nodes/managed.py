@@ -208,7 +208,7 @@ class _GroupReader(Struct, frozen=True):
             return _Ami(type=running.ami_type, family=family, assumption="" if running.ami_type else kept)
         minor = images.minor_version(version.text)
         if minor is None and not (version.is_unset and cluster and cluster.resource):
-            why = version.unknown_reason or "its cluster is not in sight"
+            why = version.unknown_reason or "its cluster is not in the checked files"
             return _Ami(gap=f"ami_type is left out, so the Kubernetes version decides it, and {why}", cause=version)
         family = "AL2" if minor and minor < since("kubernetes-defaulting-to-al2023").minor else "AL2023"
         on = f"Kubernetes 1.{minor}" if minor else "the newest Kubernetes"

@@ -66,7 +66,7 @@ class Departures:
             reason = "it was checked as a root at the base, and is not now; if it is still applied, name its folder"
             return Unchecked(root, "", reason, environment)
         if environment is None:
-            reason = "it was also checked without an environment's values at the base, and now only with them"
+            reason = "the base also checked it without an environment's variable files, and this change no longer does"
             return Unchecked(root, "", reason, may_hold_nodes=False)
         reason = "it was checked at the base, and is no longer listed; if it is gone, delete its variable files too"
         return Unchecked(root, "", reason, environment)

@@ -79,7 +79,7 @@ class _Readers:
             return "this change edits it, and no root that was checked reads it; if it is applied, name its folder"
         if setting := self._edited_setting(path, is_there=is_there):
             edit = f"edits `{setting}` in it" if is_there else f"deletes it with its `{setting}`"
-            advice = "check the plan or the manifests that it leads to"
+            advice = "check the plan or the manifests that are made from it"
             return f"this change {edit}, and nothing that was checked reads it; {advice}"
         return ""
 
@@ -119,7 +119,7 @@ class _Readers:
             roots = {root: variables for root, variables in roots.items() if root == owner}
         if roots and (self.is_in_scope(path) or owner or self._is_beside_taken(path)):
             names = listed((display_path(root) for root in roots), "or", most=3)
-            reason = f"this change edits it, and no environment of {'the root' if names == '.' else names} takes it"
+            reason = f"this change edits it, and no environment of {'the root' if names == '.' else names} uses it"
             reason += "; list it under [[roots]] in hopcheck.toml"
             # A run that is given its values is one of several, and another may take this file.
             is_one_of_several = bool(request.var_files or request.workspace)

@@ -105,7 +105,7 @@ def _cluster(entry: StatedEntry, top: Path) -> str:
         why = "Another root uses the same name" if entry.cluster.name else "Its name is not known"
         reasons.append(f"{why}, so it is named after its folder here.")
     if not entry.paths and entry.cluster.name != entry.name:
-        return comment(reasons[0], "It has no entry, since no name or folder tells it from the others.")
+        return comment(reasons[0], "It has no entry, since it has the same name and folder as another.")
     paths = {_relative(path, top): reason for path, reason in entry.paths.items()}
     return table("clusters", reasons, {"name": entry.name, "environment": entry.environment}) + commented_list(
         "paths", paths

@@ -53,7 +53,7 @@ def _check_governed(target: Target, config: Config, log: InputLog) -> None:
         return
     if config.path is None or root.directory.is_relative_to(config.path.parent):
         if own:
-            reason = "a run has one configuration, so this one is not read; check its folder alone"
+            reason = "only one hopcheck.toml is read in a run, and this is a second; check its folder alone"
             log.unchecked.append(Unchecked(display_path(own.parent), own.name, reason, may_hold_nodes=False))
     elif target.plan is None:
         cause = f"it lies outside the folder of {display_path(config.path)}, which governs this run"

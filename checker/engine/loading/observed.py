@@ -47,7 +47,9 @@ def unused_evidence(assessment: Assessment) -> Iterator[Unchecked]:
         if others := _other_clusters(file, matched):
             reasons.append(f"no cluster in the checked files matches {listed(others, 'or', most=4)}")
             if {each.name for each in assessment.clusters.all} & {name for name, _ in file.clusters()} - matched:
-                reasons[-1] += "; a namesake is in another account or Region, or nothing says which namesake is meant"
+                reasons[-1] += (
+                    "; a cluster of that name is in another account or Region, or several clusters have that name"
+                )
         elif not matched and file not in assessment.infrastructure.observations.matched:
             reasons.append("nothing in the checked files matches what it shows")
         if groups := sorted(_other_groups(file, matched, claimed)):
@@ -63,7 +65,7 @@ def _gaps(file: ObservedFile) -> Iterator[str]:
     for snapshot in file.snapshots:
         for gap in snapshot.gaps:
             calls[gap.reason].append(gap.call)
-    return (f"it lacks {listed(names, most=4)}: {reason}" for reason, names in calls.items())
+    return (f"the snapshot lacks the answer to {listed(names, most=4)}: {reason}" for reason, names in calls.items())
 
 
 def _other_clusters(file: ObservedFile, matched: set[str | None]) -> Sequence[str]:

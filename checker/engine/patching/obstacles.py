@@ -22,7 +22,9 @@ from checker.result import Location
 from checker.topology.clusters.unjudged import Separations, clusters_of_gap
 
 _ACCEPT_GAP = 'make it readable, or accept it under [[ignores]] with rule = "unchecked"'
-_NEEDS_NONE = "find the caller and give it a role; if it is no pod, or has one by now, list the nodes in no_imds_needed"
+_NEEDS_NONE = (
+    "find the caller and give it a role; if it is not a pod, or has a role by now, list the nodes in no_imds_needed"
+)
 
 
 class Obstacles:

@@ -190,7 +190,7 @@ def _check_editable(move: _Move, roots: Sequence[_Root]) -> None:
     try:
         changes_of(_edits(move))
     except NoSoundEditError:
-        move.draft.refuse(None, "The roots share text that each of them needs changed in another way")
+        move.draft.refuse(None, "The roots share code, and each needs a different change to it")
 
 
 class _Comparison:

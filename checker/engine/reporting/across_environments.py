@@ -72,7 +72,7 @@ class Environments:
         for variable in target.tried if target else ():
             value = target.root.given.assumed[variable] if target and target.root else None
             shown = "one that the code does not name" if isinstance(value, OtherThan) else f'"{value}"'
-            yield Evidence(f"var.{variable} has no value, so this is with {shown}", None)
+            yield Evidence(f"var.{variable} has no value, so this was checked with {shown}", None)
 
 
 def _settling_in_all(alike: Sequence[Finding], finding: Finding) -> tuple[Fix, ...]:

@@ -81,7 +81,7 @@ class GroupArguments:
         if len(architectures) == 1 and (ami_type := _AMI_TYPES.get((family, min(architectures)))):
             self._slots.put("ami_type", ami_type)
             if self._node.boot.is_family_assumed and self._node.change != "new":
-                self._translator.costs.append(f"A group that now runs another type than {ami_type} is replaced.")
+                self._translator.costs.append(f"A group that now runs a type other than {ami_type} is replaced.")
 
     def join_once(self) -> None:
         """For other families. The module must join the nodes when they have the user's image, and only then."""

@@ -29,7 +29,7 @@ WITHOUT_PATCH = (
 )
 """The cost of a replacement that is shown only as a snippet."""
 SUFFIX = "The group's name gains a suffix, so that the old and the new one can exist together."
-SPREADS = "Terraform spreads create_before_destroy to what the group depends on, such as its role and its subnets."
+SPREADS = "Terraform also applies create_before_destroy to what the group depends on, such as its role and its subnets."
 BUDGETS = "Terraform creates the new group before it destroys the old. Pods still need disruption budgets."
 _NO_DRAIN = "Auto Scaling does not drain the old nodes by itself, so run the Node Termination Handler."
 
@@ -65,7 +65,7 @@ def prefix_of(name: str, kind: GroupType) -> str:
 _DEFAULT_IMAGE = regex(r"(?i)al2023.x86_64.standard")
 """What a new group gets without `ami_type`."""
 _BY_HAND = "To avoid downtime, add the new group under another name, drain the old one, and then remove it."
-_SIZE = "The new group starts at the size that is written, so raise that to the present size first."
+_SIZE = "The new group starts at the size in your code, so raise that to the present size first."
 _OTHERS = "The other groups of this block keep their fixed names, so each needs a prefix before it is next replaced."
 
 
@@ -192,7 +192,7 @@ class _Successor(Struct, frozen=True):
 
     def _check_name(self, node: NodeSource) -> None:
         if node.traits.is_managed_group and (user := name_user(self.context, node, self._name(node))):
-            raise _ObstacleError(f"{user} relies on its name (a label of your own would free it)")
+            raise _ObstacleError(f"{user} relies on its name (select by a label of your own instead)")
 
     def _lifecycle(self) -> Put:
         block, group, graph = self.site.block, self.node.resource, self.node.graph
@@ -237,7 +237,7 @@ class _Successor(Struct, frozen=True):
         kind, block, frame = self._kind, self.site.block, self.site.frame
         name, prefix = entry_of(block, kind.name), entry_of(block, f"{kind.name}_prefix")
         if name is None or not block.span.file.owned:
-            raise _ObstacleError("no argument of yours gives its name a suffix")
+            raise _ObstacleError("its name cannot be given a suffix from your files")
         others = self._keeping_names(named)
         try:
             condition = instances.block_condition(self.context, self.site, named, others, self.ami_types)
@@ -253,7 +253,9 @@ class _Successor(Struct, frozen=True):
             else:
                 yield from (Remove(name.span), Put(prefix_slot, Code(prefix.value.then.span.text)))
         elif prefix and not _is_null(prefix.value):
-            raise _ObstacleError(f"its block chooses between {kind.name} and a prefix in a way of its own")
+            raise _ObstacleError(
+                f"its block chooses between {kind.name} and a prefix with logic that hopcheck cannot edit"
+            )
         elif condition:
             yield Put(name_slot, Code(f"{condition} ? null : {instances.operand(name.value, _code(name.value))}"))
             yield Put(prefix_slot, Code(f"{condition} ? {self._prefix_code(name.value, named)} : null"))

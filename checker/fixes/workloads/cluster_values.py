@@ -64,7 +64,7 @@ def ways_to_cure(
         literals = dict(as_literal(context, workload, cluster, lack) for lack in facts)
         ways = list(islice(_ways(context, workload, {**switches, **literals}), _MOST_WAYS))
     if not ways:
-        raise NoSoundEditError(f"the values of {workload.address} are not written where they can be edited")
+        raise NoSoundEditError(f"the values of {workload.address} are not written out in your files")
     return ways
 
 

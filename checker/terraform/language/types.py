@@ -79,5 +79,5 @@ def unify(candidates: Iterable[Type]) -> Type:
     elif kinds <= {"tuple", "list", "set"}:
         kind = "set" if "set" in kinds and "list" not in kinds else "list"
     else:
-        raise Invalid("values that must be of one type are not")
+        raise Invalid("values that must have the same type have different types")
     return Type(kind, (unify(inner for each in types for inner in each.inner),))
