@@ -26,9 +26,10 @@ class Said:
 
     def forget_since(self, mark: tuple[int, int]) -> None:
         """For a part that did not fit into the report after all."""
-        for record, size in zip((self._seen, self._settled_by), mark, strict=True):
-            while len(record) > size:
-                record.popitem()
+        while len(self._seen) > mark[0]:
+            self._seen.popitem()
+        while len(self._settled_by) > mark[1]:
+            self._settled_by.popitem()
 
     def add(self, *key: Hashable) -> None:
         self._seen[key] = None

@@ -161,5 +161,5 @@ def test_a_node_class_drifts(project):
 def test_reports_name_the_default(project, report):
     start_change(project.write("main.tf", eks("20.37.2"))).write("main.tf", eks("21.19.0", HOPS))
     text = " ".join(project.run("check", "--base", "main", "--format", report).stdout.replace("`", "").split())
-    assert "rolled:" in text.lower()
-    assert "enable_monitoring (true → false, a default of module.eks)" in text
+    assert "rolled" in text
+    assert "enable_monitoring true → false (the module's default)" in text
