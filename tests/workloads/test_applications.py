@@ -57,6 +57,8 @@ def env(**variables):
         (BUCKET, {"command": ["sh", "-c", "upload --bucket acme-invoices now"]}),
         (BUCKET, {"env": env(OUTPUT="https://acme-invoices.s3.eu-west-1.amazonaws.com/a")}),
         ("arn:aws:s3:::acme-*", {"env": env(S3_BUCKET="acme-invoices")}),
+        ("arn:aws:s3:::*", {"env": env(BUCKET="acme-invoices")}),
+        (QUEUE.replace("parcels", "*"), {"env": env(SOURCE=URL)}),
         (TABLE, {"env": env(ORDERS_TABLE="orders")}),
         (TOPIC, {"env": env(ALERTS=TOPIC)}),
         (f"{SECRET}-??????", {"env": env(DB_SECRET_ID="prod/db")}),
@@ -78,8 +80,8 @@ def test_a_pod_that_names_a_granted_resource_relies_on_the_node_role(project, ar
         (QUEUE, {"env": env(SOURCE=URL.replace("111122223333", "444455556666"))}),
         (QUEUE, {"env": env(SOURCE=URL.replace("us-east-1", "eu-west-1"))}),
         (QUEUE, {"env": env(MODE="parcels", TABLE="parcels", RABBITMQ_QUEUE="parcels")}),
-        (QUEUE.replace("parcels", "*"), {"env": env(SOURCE=URL)}),
-        ("arn:aws:s3:::*", {"env": env(BUCKET="acme-invoices")}),
+        (QUEUE.replace("parcels", "*"), {"env": env(QUEUE="parcels", SQS_WAIT="20")}),
+        ("arn:aws:s3:::*", {"env": env(OUTPUT="acme-invoices", S3_REGION="us-east-1")}),
         ("arn:aws:s3:::acme-*", {"env": env(TARGET="acme-prod")}),
         (BUCKET, {"env": env(SERVICE_NAME="acme-invoices", API="http://acme-invoices:8080")}),
         (TOPIC, {"env": env(KAFKA_TOPIC="alerts")}),
@@ -107,6 +109,26 @@ def test_a_config_map_counts_only_for_the_pod_that_reads_it(project, data, conta
     reader["spec"]["template"]["spec"]["volumes"] = volumes
     assert check(project, grants(BUCKET), objects=[settings, reader]).rules == [BREAKS]
     assert check(project, grants(BUCKET), objects=[settings, packer()]).rules == []
+
+
+@pytest.mark.parametrize(
+    ("granted", "breaks"),
+    [
+        ("s3:Get*", True),
+        ("s3:ListAllMyBuckets", False),
+        ("AmazonS3FullAccess", True),
+        ("AmazonAthenaFullAccess", False),
+    ],
+)
+def test_a_grant_on_every_bucket_counts_if_it_allows_reading_or_writing(project, granted, breaks):
+    role = "  role = aws_iam_role.node.name"
+    if ":" in granted:
+        document = {"Statement": [{"Effect": "Allow", "Action": granted, "Resource": "*"}]}
+        policy = resource("aws_iam_role_policy", "all", role, policy=json.dumps(document))
+    else:
+        arn = f"arn:aws:iam::aws:policy/{granted}"
+        policy = resource("aws_iam_role_policy_attachment", "all", role, policy_arn=arn)
+    assert (BREAKS in check(project, policy, objects=[packer(args=["s3://acme-invoices"])]).rules) is breaks
 
 
 def test_its_own_role_decides(project):

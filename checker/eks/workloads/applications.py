@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from checker.common.patterns import regex
 from checker.eks.workloads import charts
-from checker.eks.workloads.aws_resources import Mention
+from checker.eks.workloads.aws_resources import KINDS, Mention
 from checker.eks.workloads.catalogue import Catalogue
 from checker.eks.workloads.discovery import Sighting, object_sightings, recognised
 from checker.eks.workloads.identity import Identities
@@ -194,5 +194,6 @@ def _value_settings(values: Value, graph: Graph | None) -> Iterator[Setting]:
 def _notes(origin: Origin, uses: Sequence[ResourceUse]) -> Iterator[Note]:
     for use in uses[:_MOST_NOTES]:
         policy, title = use.policy, use.granted.title
-        yield Note(f"{origin.address} names {title} in {use.mention.setting}", use.mention.span)
+        named = f"a {KINDS[use.granted.resource.service].noun}" if use.granted.is_wide else title
+        yield Note(f"{origin.address} names {named} in {use.mention.setting}", use.mention.span)
         yield Note(f"the node role's policy {policy.name} grants {title}", use.granted.span or policy.origin.span)

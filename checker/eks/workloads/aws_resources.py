@@ -19,16 +19,24 @@ class ResourceKind(Struct, frozen=True):
     terraform_type: str
     arn: str
     """Its ARN in any account and Region, up to its name."""
+    calls: str
+    """What an application does with one."""
 
 
 KINDS = {
     kind.service: kind
     for kind in (
-        ResourceKind("bucket", "s3", "aws_s3_bucket", "arn:aws:s3:::"),
-        ResourceKind("queue", "sqs", "aws_sqs_queue", "arn:aws:sqs:::"),
-        ResourceKind("table", "dynamodb", "aws_dynamodb_table", "arn:aws:dynamodb:::table/"),
-        ResourceKind("topic", "sns", "aws_sns_topic", "arn:aws:sns:::"),
-        ResourceKind("secret", "secretsmanager", "aws_secretsmanager_secret", "arn:aws:secretsmanager:::secret:"),
+        ResourceKind("bucket", "s3", "aws_s3_bucket", "arn:aws:s3:::", "GetObject PutObject"),
+        ResourceKind("queue", "sqs", "aws_sqs_queue", "arn:aws:sqs:::", "SendMessage ReceiveMessage"),
+        ResourceKind("table", "dynamodb", "aws_dynamodb_table", "arn:aws:dynamodb:::table/", "GetItem PutItem Query"),
+        ResourceKind("topic", "sns", "aws_sns_topic", "arn:aws:sns:::", "Publish"),
+        ResourceKind(
+            "secret",
+            "secretsmanager",
+            "aws_secretsmanager_secret",
+            "arn:aws:secretsmanager:::secret:",
+            "GetSecretValue",
+        ),
     )
 }
 
@@ -86,6 +94,8 @@ class NamedResource(Struct, frozen=True, kw_only=True):
     """In a policy, a pattern."""
     region: str = ""
     account: str = ""
+    may_be_elsewhere: bool = False
+    """A bare name under a key such as `QUEUE`, which other systems have too."""
 
 
 class Mention(Struct, frozen=True):
@@ -102,6 +112,8 @@ class GrantedResource(Struct, frozen=True):
     title: str
     """Such as "the queue parcels"."""
     span: Span | None
+    is_wide: bool = False
+    """It stands for every resource of its kind."""
 
     def covers(self, named: NamedResource) -> bool:
         own = self.resource
@@ -109,6 +121,8 @@ class GrantedResource(Struct, frozen=True):
             return False
         if not (_may_match(own.region, named.region) and _may_match(own.account, named.account)):
             return False
+        if self.is_wide:
+            return bool(named.service) and not named.may_be_elsewhere
         name, patterns = named.name, [own.name]
         if own.service == "secretsmanager":
             patterns.append(_SECRET_SUFFIX.sub("", own.name))
@@ -134,12 +148,16 @@ class ResourceNames:
         self._labels: dict[int, str] = {}
 
     def granted_by(self, graph: Graph | None, statements: Sequence[Statement]) -> Iterator[GrantedResource]:
-        """A grant on every resource of a kind names none, and is left out."""
         for statement in (each for each in statements if not each.denies):
             for value in statement.resources:
-                for resource in _spelled_in(self._text(graph, value)):
+                every = (NamedResource(service=service, name="*") for service in KINDS)
+                for resource in every if value.text == "*" else _spelled_in(self._text(graph, value)):
                     actions = _actions_on(resource.service, statement)
-                    if _is_specific(resource.name) and not self._are_denied(graph, statements, actions, value):
+                    if self._are_denied(graph, statements, actions, value):
+                        continue
+                    if not _is_specific(resource.name):
+                        yield from granted_widely(resource, actions, value.own_span)
+                    else:
                         title = f"{KINDS[resource.service].noun} {resource.name.translate(self._labels)}"
                         title = f"the {title}" if not value.sensitive else f"that {KINDS[resource.service].noun}"
                         yield GrantedResource(resource, title, value.own_span)
@@ -215,6 +233,13 @@ def _kind_of(graph: Graph | None, ref: Ref) -> ResourceKind | None:
     return next(nouns, None) if last in ("arn", "url", "id", "name") else None
 
 
+def granted_widely(resource: NamedResource, actions: Sequence[str], span: Span | None) -> Iterator[GrantedResource]:
+    """Many policies may list every bucket, so only the calls of an application count."""
+    kind = KINDS[resource.service]
+    if any(covers(actions, f"{kind.service}:{call}") for call in kind.calls.split()):
+        yield GrantedResource(resource, f"every {kind.noun}", span, is_wide=True)
+
+
 def _spelled_in(text: str) -> Iterator[NamedResource]:
     if "arn:" in text or "//" in text:
         for service, pattern in _SPELLINGS:
@@ -233,10 +258,12 @@ def _bare_names(key: str, text: str) -> Iterator[NamedResource]:
         map(_OTHER_THINGS.fullmatch, words[-2:] if words[-1:] in (["name"], ["id"]) else words[-1:])
     ):
         return
+    service = services[-1] if services else ""
+    is_of_aws = service and {service, "bucket"} & {*words} and words[-1] in (KINDS[service].noun, "name")
     for name in names:
         # A plain word such as `orders` could be anything.
         if services or _COMPOUND.search(name):
-            yield NamedResource(service=services[-1] if services else "", name=name)
+            yield NamedResource(service=service, name=name, may_be_elsewhere=not is_of_aws)
 
 
 def _actions_on(service: str, statement: Statement) -> list[str]:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from checker.account.snapshot import ObservedPolicy
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.nodes.running import GENERATED_SUFFIX
-from checker.eks.workloads.aws_resources import GrantedResource, ResourceNames
+from checker.eks.workloads.aws_resources import KINDS, GrantedResource, NamedResource, ResourceNames, granted_widely
 from checker.eks.workloads.iam_policies import Statement, actions_in, covers, is_node_policy, one_or_many, statements_of
 from checker.eks.workloads.iam_roles import PROFILE, ROLE, RoleIndex, referred, role_name
 from checker.eks.workloads.model import NodeRole, Origin, RolePolicy
@@ -88,7 +88,7 @@ class NodeRoles:
         return self._described[shared]
 
     def granted_resources(self, cluster: Cluster | None) -> list[tuple[RolePolicy, GrantedResource]]:
-        """What the roles of the nodes that may be in a cluster are granted by name."""
+        """What the roles of the nodes that may be in a cluster are granted."""
         if cluster not in self._granted:
             near = (node for node in self._nodes if cluster is None or node.cluster in (None, cluster))
             roles = dict.fromkeys(self.of(node) for node in near if self.policies(node))
@@ -96,10 +96,19 @@ class NodeRoles:
                 (policy, granted)
                 for role in roles
                 for policy in role.policies
-                if not (policy.is_aws_managed or is_node_policy(policy.name))
-                for granted in self.names.granted_by(policy.origin.graph, policy.statements)
+                if not is_node_policy(policy.name)
+                for granted in self._granted_by(policy)
             ]
         return self._granted[cluster]
+
+    def _granted_by(self, policy: RolePolicy) -> Iterator[GrantedResource]:
+        if not policy.is_aws_managed:
+            yield from self.names.granted_by(policy.origin.graph, policy.statements)
+            return
+        # AWS's policy for one service allows only a few resources of the others.
+        for service in KINDS:
+            if service in policy.name.lower() or "*" in (policy.actions or ()):
+                yield from granted_widely(NamedResource(service=service, name="*"), policy.actions or (), None)
 
     def role_names(self, node: NodeSource) -> list[str]:
         """What the account calls the node role: by the files, or else by the nodes that run."""
