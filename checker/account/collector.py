@@ -97,7 +97,7 @@ class _Collector:
             arguments = {"clusterName": cluster, "associationId": each["associationId"]}
             about, gaps = f"{cluster}/{each['associationId']}", len(self._records["gaps"])
             self._keep("eks:DescribePodIdentityAssociation", about, **arguments)
-            if len(self._records["gaps"]) > gaps:  # the list shows that it is there, though not its role
+            if len(self._records["gaps"]) > gaps:  # the list shows that it exists, but not its role
                 self._add(self._read(listing, about, {"associations": [each]}))
 
     def _instances(self, clusters: Sequence[str] | None) -> None:
@@ -220,7 +220,7 @@ class _Collector:
 
 
 def _reason(error: Exception) -> str:
-    """Only the code: a denial's message names the caller, and a snapshot may be shared."""
+    """Keep only the error code: the message of a denial names the caller, and a snapshot may be shared."""
     return str(error.response.get("Error", {}).get("Code")) if isinstance(error, ClientError) else type(error).__name__
 
 

@@ -54,7 +54,7 @@ class _Part(Struct, eq=False, dict=True):
         return self.snapshot.account, self.snapshot.region
 
     def records(self, section: str, **wanted: object) -> Sequence[Any]:
-        """Those of a section whose fields have these values."""
+        """The records of a section whose fields have these values."""
         key = section, *wanted
         if key not in self._indexes:
             self._indexes[key] = defaultdict(list)
@@ -76,7 +76,7 @@ class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
     _parts: Sequence[_Part] = ()
     """The latest first."""
     _all_parts: Sequence[_Part] = ()
-    """With the snapshots of other clusters, for what an id names beyond doubt."""
+    """Also includes other clusters' snapshots, for look-ups by a unique id."""
     _matched: set[ObservedFile] = set()
 
     @property
@@ -103,7 +103,7 @@ class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
         return _first(self._find("groups", cluster=self.cluster, name=name))
 
     def names(self, membership: Membership) -> set[str]:
-        """Of the cluster's groups, Auto Scaling groups or node classes."""
+        """The names of the cluster's groups, Auto Scaling groups or node classes."""
         groups: list[ObservedGroup] = self._find("groups", cluster=self.cluster) if membership == "group" else []
         return {*self._members[membership], *(group.name for group in groups)}
 

@@ -20,13 +20,13 @@ class Strategy(NamedTuple):
     brings_no_finding: bool = False
     """It is refused if it would bring even a warning. Other strategies are refused only for an error."""
     needs_family: bool = False
-    """It is meant for every node source of one AMI family, so those of uncertain family are named as left out."""
+    """It applies to a whole AMI family, so node sources of an uncertain family are reported as skipped."""
     skips_notes: bool = False
     """`check` does not offer it for a note, which may stand for months, since each run would work out a migration."""
     is_for_resources: bool = False
     """A rule gets it by listing arguments under `fix.set`, and cannot name it."""
     closes_nodes: bool = False
-    """It is for open nodes on which nothing stands in the way, and not for findings, so a rule cannot name it."""
+    """It closes open nodes that nothing depends on. It answers no finding, so a rule cannot name it."""
 
 
 STRATEGIES = {

@@ -81,7 +81,7 @@ def _depth(span: Span, offset: int) -> int:
 
 
 def passed_objects(call: PublishedCall) -> Iterator[PassedArguments]:
-    """Nothing for a call that somebody else wrote, or of a release that the table does not have."""
+    """Yields nothing for a call in third-party code, or for a release that is missing from the table."""
     inputs, written = call.inputs, call.call
     is_users = written.span.file.owned if written.span else len(call.instance.calls) == 1
     if inputs and is_users and inputs.lists(""):

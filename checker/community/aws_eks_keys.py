@@ -37,7 +37,7 @@ MEANT = {
     "version": ("addon_version", "kubernetes_version", "cluster_version"),
     "kubernetes_version": ("cluster_version",),
 }
-"""For each, the keys that may do its job. The first that the object takes is meant."""
+"""For each wrong key, the keys that may replace it. The first one that the object accepts is suggested."""
 SUCCESSORS = {"platform": "ami_type", "resolve_conflicts": "resolve_conflicts_on_update"}
 """A removed key is only a leftover beside the one that does its job."""
 SETTING = regex(

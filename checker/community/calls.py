@@ -80,7 +80,7 @@ def release_of(call: ModuleCall) -> Version | None:
 
 
 def _pin(call: ModuleCall) -> Constraint | None:
-    """The call's constraint, if the release that it is judged as is of the oldest major version that it allows."""
+    """The call's version constraint, if the call is judged as the oldest major version that it allows."""
     wanted, release = parse_source(call.source).constraint(call.constraint), release_of(call)
     return wanted if wanted and (release is None or release.major == wanted.floor.major) else None
 

@@ -60,7 +60,7 @@ class ModuleGroup(Struct, frozen=True):
         return False
 
     def changes_since(self, old: ModuleGroup) -> tuple[list[ChangedSetting], list[ChangedSetting]]:
-        """Of the inputs that no stand-in models, those that replace the group and those that change its template."""
+        """Inputs that no stand-in models: the ones that replace the group, and the ones that change its template."""
         return [], []
 
     def in_own_words(self, change: ChangedSetting) -> ChangedSetting:

@@ -23,7 +23,7 @@ class Input(Struct, frozen=True):
 
 
 class ModuleInputs(Struct, frozen=True):
-    """Those of the releases that a call allows. A name counts as taken if any of those takes it.
+    """The inputs of the releases that a call allows. A name is accepted if any of those releases accepts it.
 
     A holder is the dotted path of an object, with `*` for each entry of a collection. That of the arguments is empty.
     """

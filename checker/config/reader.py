@@ -110,7 +110,7 @@ class _Paths:
         return PathPattern(self.folder, written.known_text)
 
     def literal_or_pattern(self, written: Value) -> PathPattern:
-        """A path that exists stands for itself, even if it is absolute or has a bracket in its name."""
+        """A path that exists is no pattern, even if it is absolute or has a bracket in its name."""
         if has_wildcard(written.known_text) and not exists(absolute(self.folder / written.known_text), self._tree):
             return self.pattern(written)
         return PathPattern(self.existing(written), ".")

@@ -20,7 +20,7 @@ class Row(NamedTuple):
     """`+`, `-`, or a space for context."""
     text: str
     number: int = -1
-    """Of the line in the file as it is, counted from 0. An added line has none."""
+    """The line's number in the original file, counted from 0. An added line has none."""
 
 
 class Section(NamedTuple):

@@ -99,7 +99,7 @@ class Admissions:
         return None if names_role else self._principal(_home(node), node.role, PROFILE)
 
     def matching(self, node: NodeSource) -> Iterator[tuple[Admission, bool]]:
-        """Those that may be for the nodes' role or profile, each with whether that is sure."""
+        """The entries that may match the nodes' role or profile, each with whether the match is certain."""
         role, profile = self.role_of(node), self.profile_of(node)
         for each in self._all.around(node.cluster):
             is_same = each.principal.is_same((profile or role) if each.is_for_profile else role)

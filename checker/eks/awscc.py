@@ -47,7 +47,7 @@ _REMEDIES = frozenset(
         "kubernetes_env",
     }
 )
-"""These can excuse a finding, which a placeholder must not do, since it may stand for nothing."""
+"""These types can excuse a finding. A placeholder must not, since it may turn out to have no instance."""
 
 
 def of_type(graph: Graph, type_name: str) -> Iterator[Resource]:

@@ -18,7 +18,7 @@ class Assignment(Struct, frozen=True):
     reason: str
     is_guess: bool = False
     basis: Literal["name", "statement", "applier", "place"] = "place"
-    """A name that it holds, `[[clusters]]`, the Application that deploys it, or only where it lies."""
+    """The basis: a name in it, `[[clusters]]`, the Application that deploys it, or only its folder."""
     is_open: bool = False
     """It also runs in some cluster that nothing names."""
 

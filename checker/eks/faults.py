@@ -27,7 +27,7 @@ class Cure(Struct, frozen=True, kw_only=True):
     title: str
     """Such as `set ami_type = "AL2023_ARM_64_STANDARD"`."""
     graph: Graph | None = None
-    """That of `resource`, if it is not the subject's."""
+    """The graph of `resource`, if it is not the subject's graph."""
     resource: Resource | None = None
     manifest: Manifest | None = None
     path: tuple[str | int, ...] = ()
@@ -55,7 +55,7 @@ class Cure(Struct, frozen=True, kw_only=True):
     """The types of the resources that it declares."""
     rolls_nodes: bool = False
     replaces_group: bool = False
-    """With `rolls_nodes`, the patch has the new group created first. Without, the group cannot run as it is written."""
+    """With `rolls_nodes`, the patch creates the new group first. Without it, the group cannot run as written anyway."""
     costs: tuple[str, ...] = ()
 
 

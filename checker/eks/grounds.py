@@ -1,4 +1,4 @@
-"""What decides a verdict. A finding that the base had too is new all the same when one of these has changed."""
+"""The values that decide a verdict. If one changes, a finding counts as new even though the base had it too."""
 
 from __future__ import annotations
 

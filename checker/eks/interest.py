@@ -1,4 +1,4 @@
-"""The words by which a file shows that it may bear on a verdict."""
+"""The words that show that a file may affect a verdict."""
 
 from __future__ import annotations
 

@@ -101,7 +101,7 @@ class Cluster(Struct, eq=False, kw_only=True):
 
 
 def environment_of(graph: Graph | None, manifest: Manifest | None, cluster: Cluster | None) -> str | None:
-    """What has no environment of its own is in that of its cluster."""
+    """An object with no environment of its own takes its cluster's."""
     while manifest and manifest.installer and not manifest.environment:
         manifest = manifest.installer
     holders = (graph, manifest, manifest and manifest.graph, cluster)
@@ -254,7 +254,7 @@ class NodeTraits(Struct, frozen=True, kw_only=True):
 
     kind: NodeKind
     label_prefixes: tuple[str, ...] = ()
-    """Of the labels that whatever makes the nodes may add, beyond those of their shapes."""
+    """The prefixes of labels that the nodes' provisioner may add to the declared ones."""
     settings_path: tuple[str, ...] = ()
     """The mapping of its manifest that holds the IMDS options, under their Kubernetes names."""
     has_endpoint_option: bool = True

@@ -88,7 +88,7 @@ class Skew(Struct, frozen=True):
 
     @property
     def grounds(self) -> tuple[str, ...]:
-        """Each step of the gap, so that a gap which narrows is no new finding."""
+        """One entry for each minor version of the gap, so that narrowing the gap is not a new finding."""
         low, high = sorted((self.own, self.cluster))
         return tuple(f"{self.is_ahead} 1.{minor}" for minor in range(low, min(high, low + 100)))
 

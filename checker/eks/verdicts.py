@@ -39,7 +39,7 @@ class Verdict(Struct, eq=False, kw_only=True):
     relying: Sequence[Workload]
     """Those that rely on IMDS and can run there."""
     doubtful: Sequence[Presence]
-    """Those of which it is not known whether they rely on IMDS, or whether they can run there."""
+    """Workloads that may or may not rely on IMDS, or may or may not run on these nodes."""
     network: Network
     survey: Survey
     reachable_peers: Sequence[NodeSource] = ()

@@ -105,7 +105,7 @@ def _judge(roots: dict[int, OpenRoot], manifests: Sequence[Manifest], around: Ru
     resources = {resource_subject(graph, resource): (graph, resource) for graph, resource in judged_directly}
     model = {**subjects(assessment), "resources": list(resources)}
     judgements = judge(rules, model, anchor_of(config))
-    # Nothing is left of removed nodes for the other rules to judge.
+    # Removed nodes have no settings left, so the other rules skip them.
     downtime_rules = [rule for rule in rules if "destroyed_first" in rule.facts]
     removed = (removed_subject(verdict, assessment) for verdict in assessment.verdicts_on_removed())
     last_nodes = [subject for subject in removed if subject.explain("destroyed_first")]

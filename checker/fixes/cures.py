@@ -96,7 +96,7 @@ def _snippet(cure: Cure) -> str:
 
 
 def _intent(context: FixContext, case: FixCase, cure: Cure) -> Intent:
-    """What the cure names, the argument itself, and the inputs of a module that lead to it."""
+    """The cure may change what it lists, the argument itself, and the module inputs that lead to the argument."""
     changes, inputs = list(cure.changes), [*cure.inputs]
     if cure.resource and cure.path:
         changes.append(f"{cure.resource.type}.{cure.path[0]}")

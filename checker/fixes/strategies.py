@@ -14,7 +14,7 @@ from checker.fixes.workloads.choice import is_better_left_closed
 _Function = Callable[[FixContext, FixCase], Proposal | None]
 _OPENING_IS_A_CHOICE = "This is only a warning, and whether pods should reach IMDS is your choice."
 _EDIT = "edit"
-"""It serves the faults that state their cure, and those need no other."""
+"""`edit` handles the faults that state their own cure, and those need no other strategy."""
 _CLOSING_IS_A_CHOICE = "Find what makes those calls, and give it a role. Only you can open the nodes again."
 _IN_PLACE = ("tags", "tag", "labels", "taint", "scaling_config", "update_config", "node_repair_config")
 """The arguments of a group that change without new nodes."""

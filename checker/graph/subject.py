@@ -63,6 +63,6 @@ class Subject(Struct, eq=False, kw_only=True):
     explain: Callable[[str], Explanation | None] = lambda name: None
     """Why the fact of some name holds."""
     views: Callable[[str], Sequence[View]] = lambda name: ()
-    """Where a fact holds for several faults, the subject with each alone. So each becomes a finding."""
+    """If a fact has several faults, one copy of the subject for each, so that each becomes a finding."""
     introduced: bool | None = None
     """Whether this plan creates or changes it; None without a plan."""

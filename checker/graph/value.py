@@ -60,7 +60,7 @@ class Unknown(Struct, frozen=True):
     possible: tuple[tuple[Value, Value], ...] = ()
     """For a collection: all the further keys and values that it may hold. An unknown key may stand for many."""
     other_than: frozenset[str] = frozenset()
-    """For a variable that is tried as none of the texts that the code tests it for: those texts."""
+    """Texts that the variable is assumed not to equal, when the "any other value" case is tried."""
 
 
 class Value(Struct, frozen=True):

@@ -43,7 +43,7 @@ class Commit:
         return path in self.entries or path in self._children
 
     def names(self, folder: Path) -> set[str]:
-        """Those of the files and the folders in a folder."""
+        """The names of the files and of the folders in a folder."""
         return self._children.get(self.resolved(folder), set())
 
     def holds(self, path: Path, data: bytes) -> bool:

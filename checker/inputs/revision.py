@@ -19,10 +19,13 @@ class Revision:
     """What git does not track cannot be part of a change, so it is read from the disk: downloads and ignored files."""
 
     def __init__(self, git: Git, commit: str, untracked_inputs: Iterable[Path] = ()) -> None:
-        """Those of `untracked_inputs` that git does not know, such as a variable file made by CI, count as ignored."""
+        """Any of `untracked_inputs` that git does not know, such as a variable file made by CI, counts as ignored."""
         self.commit = commit
         self.unread_submodules: dict[Path, str] = {}
-        """Those that the change moves and that cannot be compared, each with the reason. Both sides read the disk."""
+        """Submodules that the change moves and that cannot be compared, each with the reason.
+
+        Both sides read the disk.
+        """
         self._top = git.repository
         self._tracked = Commit(git, commit, self._top)
         self._staged: dict[Path, GitEntry] = {}

@@ -55,7 +55,7 @@ class YamlReader:
         return _HOLE_LINE.sub(r"\1\2: ", self.text)
 
     def with_holes_as_items(self) -> str:
-        """Those that are indented like the items of a list beside them. The others become keys."""
+        """Unknown lines that are indented like neighbouring list items become items. The others become keys."""
         indents = [(line.start(), line[1], bool(line[2])) for line in _LINE_START.finditer(self.text)]
 
         def filling(hole: re.Match[str]) -> str:

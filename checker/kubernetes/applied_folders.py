@@ -47,7 +47,7 @@ class AppliedFolder(Struct, frozen=True, kw_only=True):
     """It goes to another cluster than the one that its applier is in."""
 
     def files(self, repository: Repository, excludes: Callable[[Path], bool]) -> Iterator[Path]:
-        """A kustomization stands for all that is in its folder."""
+        """If the folder has a kustomization, only that is applied."""
 
         def enters(inner: Path) -> bool:
             is_left_out = inner.name.startswith(".") or excludes(inner) or is_chart(repository, inner)

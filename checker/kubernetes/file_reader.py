@@ -44,7 +44,7 @@ class FileReader:
         return self._read[path].manifests
 
     def faults(self, used: Collection[Path]) -> tuple[list[Unchecked], dict[Path, InputError]]:
-        """Those of the files read so far. One that is `used` as a patch or as values has no gaps of its own."""
+        """The gaps and errors of the files read so far. A file that is `used` as a patch or as values has no gaps."""
         unchecked = [gap for path, found in self._read.items() if path not in used for gap in found.unchecked]
         return unchecked, {path: found.problems[0] for path, found in self._read.items() if found.problems}
 

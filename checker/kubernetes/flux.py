@@ -22,7 +22,7 @@ KUSTOMIZE_GROUP = "kustomize.toolkit.fluxcd.io"
 
 _LONGEST_NAME, _HASH_LENGTH = 53, 12
 _OTHER_WAY = regex(r"role-arn|hostNetwork|AWS_|--aws-")
-"""In a patch, what may spare a pod its use of IMDS."""
+"""Words in a patch that may remove a pod's need for IMDS."""
 
 
 class ObjectFinder(Protocol):

@@ -41,7 +41,7 @@ _FOLLOWED_KINDS = frozenset({*INSTALLER_KINDS, "Kustomization"})
 
 class DeployedObjects(Struct, frozen=True):
     manifests: list[Manifest]
-    """Those that the files and the releases add to what Terraform applies."""
+    """The objects that files and releases add to those that Terraform applies."""
     unchecked: list[Unchecked]
     problems: dict[Path, InputError]
     """By the file or folder that has the fault."""
@@ -65,7 +65,7 @@ class GitOpsReader:
         self._installed: set[Path] = set()
         self._value_files: set[Path] = set()
         self._customised: set[Path] = set()
-        """The files and folders that an Application or a Flux Kustomization patches, and so stands for."""
+        """Files and folders that an Application or a Flux Kustomization patches. Only the patched objects count."""
         self._sent_away: set[tuple[Path, Span | None, str]] = set()
         """Each folder, otherwise out of sight, with the Application that applies it to another cluster."""
         self._side_by_side: dict[object, Overlay] = {}
@@ -77,7 +77,7 @@ class GitOpsReader:
         self._reader.pass_over(applied)
         self._reader.named = {path for path, is_named in paths.items() if is_named}
         self._take(paths)
-        # A chart stands for itself only when everything that could install it has been followed.
+        # A chart is judged by itself only after everything that could install it has been followed.
         for with_charts in (False, True):
             for _ in range(limits.MODULE_DEPTH):
                 present = self._present(applied, with_charts)
@@ -108,7 +108,7 @@ class GitOpsReader:
                 self._problems = self._problems or {folder: error}
 
     def _present(self, applied: Sequence[Manifest], with_charts: bool) -> list[Manifest]:
-        """Everything that is in sight so far, without what something else takes in and so stands for."""
+        """Every object found so far, except those that another object includes."""
         taken = self._kustomizer.included | self._kustomizer.patch_files | self._customised
         found = list(applied)
         found += (each for path in self._files if path not in taken for each in self._reader.objects(path))
@@ -163,7 +163,7 @@ class GitOpsReader:
         paths = list(folder.files(self._repository, self._excludes))
         parts = [path.parent if path.name in KUSTOMIZATION_NAMES else path for path in paths]
         if folder.is_remote and not any(part in self._files or part in self._overlays for part in parts):
-            # Only its Application says which cluster it is for, so it must not come into sight by itself.
+            # Only its Application says which cluster it is for, so it must not be judged by itself.
             if (sending := (folder.path, applier.span, applier.name)) in self._sent_away:
                 return []
             self._sent_away.add(sending)

@@ -84,7 +84,7 @@ def _parts(text: Value) -> list[Value]:
 
 
 def _bases(part: Value, folder: Path, repository: Repository) -> Iterator[Value]:
-    """Those that are in the checkout and have no conditions. A template of any other counts as unknown."""
+    """The bases that are in the checkout and have no conditions. Any other template counts as unknown."""
     for name in part.at("bases").elements:
         text = repository.text(absolute(folder / name.known_text), name.span)
         if text.text is not None and not CONTROL.search(text.text):

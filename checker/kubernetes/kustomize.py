@@ -240,7 +240,7 @@ def _patch_unseen(build: Build, selector: Value, patch: Value, folder: Path) -> 
     if kind != "ServiceAccount" or not re.fullmatch(r"[\w.-]+", name) or is_deletion(patch):
         _open_charts(build, selector, patch)
         return
-    # What a patch gives a service account is all that matters of it.
+    # A service account matters only for what a patch gives it.
     metadata = Value({"name": selector.at("name"), "namespace": patch.at("metadata", "namespace")})
     body = Value({"apiVersion": Value("v1"), "kind": selector.at("kind"), "metadata": metadata}, patch.span)
     account = Manifest(body=body, root=display_path(folder), directory=folder, is_presumed=bool(build.charts))

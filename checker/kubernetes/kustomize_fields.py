@@ -61,7 +61,7 @@ def _chart_values(entry: Value, folder: Path, chart: Path | None, repository: Re
     if (inline := entry.at("valuesInline")).is_given:
         way = entry.at("valuesMerge").text or "override"
         if way == "merge" and not layers:
-            # The chart's own values.yaml then stands for the file, and wins over the inline values.
+            # The chart's own values.yaml is then used as the file, and wins over the inline values.
             hidden = unknown("with `valuesMerge: merge`, the chart's defaults win over valuesInline", inline.span)
             layers = [repository.values(chart / "values.yaml", inline.span) if chart else hidden]
             inline = inline if chart else UNSET

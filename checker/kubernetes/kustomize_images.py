@@ -40,7 +40,7 @@ class ImageChanges:
         return manifest if body is manifest.body else replace(manifest.with_body(body), former_images=former)
 
     def _changed(self, image: Value) -> Value:
-        """Each entry meets the image as the entries before it have left it."""
+        """Each entry is matched against the image as the earlier entries changed it."""
         done = -1
         while True:
             text = image.known_text

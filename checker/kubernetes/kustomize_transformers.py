@@ -26,7 +26,7 @@ def transformer_fields(entry: Value, folder: Path, repository: Repository) -> It
 
 
 def _configs(entry: Value, folder: Path, repository: Repository) -> list[Value]:
-    """What is no transformer's configuration stands for one that is out of sight."""
+    """The transformer configurations that an entry names. One that cannot be read is returned as it is written."""
     if "\n" in entry.known_text:
         try:
             return documents(entry)

@@ -32,7 +32,7 @@ IRRELEVANT_KIND = regex(
 DEFINITIONS = regex(r"(?<![a-z])crds?(?![a-z])|custom[_-]?resource[_-]?definition|gateway[_-]api", re.IGNORECASE)
 _INSTANCE_KEY = regex(r'\[(?:\d+|"(?:\\.|[^"\\])*")\]')
 UNINSTALLED_CHART = "Chart"
-"""The kind that stands for a chart in the checkout that nothing in sight installs."""
+"""The kind given to a chart in the checkout that nothing is known to install."""
 INSTALLER_KINDS = ("Application", "ApplicationSet", "HelmRelease", "Release", "HelmChart", UNINSTALLED_CHART)
 """The kinds that may install a Helm release."""
 
@@ -130,7 +130,7 @@ class Manifest(Struct, eq=False, kw_only=True, dict=True):
         return self.place(self.body.at("kind"))
 
     def place(self, *values: Value) -> Span | None:
-        """Where the user wrote the first of `values` that they wrote at all, else the object itself."""
+        """The span of the first of `values` that the user wrote, else the object's span."""
         for value in (*values, self.body.at("kind")):
             if value.own_span:
                 return value.span if value.text is not None else value.key or value.span
@@ -164,7 +164,7 @@ def nested_objects(value: Value) -> Iterator[Value]:
 
 
 def _holds_only_definitions(*names: str) -> bool:
-    """Whether an address or a URL says that it stands for CRDs, which hold neither nodes nor workloads."""
+    """Whether an address or a URL names CRDs, which hold neither nodes nor workloads."""
     return any(DEFINITIONS.search(name) for name in names)
 
 

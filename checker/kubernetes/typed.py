@@ -37,7 +37,7 @@ _PLAIN_LISTS = {"args", "command", "mount_options", "values"}
 
 
 def typed_objects(graph: Graph, kind: str) -> Iterator[Manifest]:
-    """Those that the plan deletes are among them, with only their prior state."""
+    """Includes objects that the plan deletes, with only their prior state."""
     for type_name in TYPES.get(kind, ()):
         for resource in graph.of_type(type_name):
             yield Manifest(

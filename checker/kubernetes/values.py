@@ -171,7 +171,7 @@ def typed(value: Value) -> Value:
 
 
 def opened(base: Value, cause: Unknown) -> Value:
-    """`base` after settings that are out of sight, which may fill whatever it leaves empty."""
+    """`base` after unknown settings, which may fill anything that it leaves empty."""
     kept = {name: opened(v, cause) if is_map(v) else v for name, v in base.entries.items() if v.is_given}
     return _map(kept, base, Value(cause))
 
@@ -211,7 +211,7 @@ def _assign(base: Value, path: Steps, value: Value) -> Value:
 
 
 def _map(entries: dict[str, Value], place: Value, beneath: Value) -> Value:
-    """A map at the place of `place`. It may hold more than `entries` if what lies beneath it is unknown."""
+    """A map with the span of `place`. If `beneath` is unknown, the map may hold more than `entries`."""
     data: dict[str, Value] | Unknown = entries
     if isinstance(cause := beneath.data, Unknown):
         data = Unknown(cause.reason, cause.variables, entries=tuple((Value(k), v) for k, v in entries.items()))

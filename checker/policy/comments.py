@@ -43,7 +43,7 @@ class IgnoreComment(Struct, eq=False, kw_only=True):
     """Why it cannot be used."""
     span: Span
     line: int
-    """The line that it speaks of: its own, or the one that it stands directly above."""
+    """The line that it applies to: its own, or the one directly below it."""
     indent: int
     string: range | None = None
     """The lines of the heredoc or block scalar that it stands in."""

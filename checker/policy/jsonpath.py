@@ -67,7 +67,7 @@ def _parse(text: str, where: Span | str) -> Sequence[ast.JSONPath]:
     try:
         return _parsed(text.strip())
     except DeprecationWarning as warning:
-        # What the library is about to drop must not become part of the format.
+        # Syntax that the library is about to drop must not become part of the policy format.
         cause = str(warning).partition(": ")[2].partition(" See http")[0]
     except (JSONPathError, ValueError, TypeError) as error:
         cause = str(error).strip()

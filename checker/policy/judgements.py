@@ -32,7 +32,7 @@ class Judgement(Struct, frozen=True, kw_only=True):
     undetermined: bool = False
     """An unknown value leaves open whether the rule is broken."""
     affected: tuple[str, ...] = ()
-    """What makes it a new finding when there is more of it: broken workloads, failed requirements."""
+    """Broken workloads or failed requirements. If this grows, the finding counts as new."""
     baseline_names: tuple[str | None, ...] = ()
     """The environments whose entries in a baseline accept it. It is stored under the first."""
 

@@ -96,7 +96,7 @@ class _LineReader:
     def __init__(self, line: str, keys: list[str]) -> None:
         self._line = line
         self.keys = keys
-        """Those that lead to the place being read, the outermost first."""
+        """The keys that lead to the place being read, the outermost first."""
         self.inherited = len(keys)
         self._brackets = [len(keys)]
         """For the line and each bracket that is open on it, how many keys lie outside."""

@@ -70,7 +70,7 @@ class Indices(Struct, frozen=True):
 
 class Every(Struct, frozen=True):
     def follow(self, hit: Hit) -> Iterable[Hit]:
-        """What is missing is one unset value, so that no requirement holds for want of anything to test."""
+        """An empty match yields one unset value, so that a requirement cannot pass with nothing to test."""
         children = hit.children()
         return [*children, hit] if hit.value.is_unknown else children or [hit.child(UNSET)]
 

@@ -75,7 +75,7 @@ def post_suggestions(request: ChangeRequest, result: Result, *, commit: str = ""
         inline = InlineComment(
             path=item.path, first=lines[0], last=lines[-1], introduction=introduction, lines=item.lines
         )
-        # Only one of two on the same lines can be applied, so the more severe finding keeps them.
+        # Two suggestions on the same lines cannot both be applied, so the more severe finding wins.
         if not any(map(inline.overlaps, inlines.values())):
             inlines[marker] = inline
     if not inlines:

@@ -46,7 +46,7 @@ class ChangeRequest(Protocol):
     def head(self) -> HeadCommit: ...
 
     def own_comments(self) -> Iterator[Comment]:
-        """Those that the token's user wrote. Anyone can write a marker, so the author counts too."""
+        """The comments by the token's user. Anyone can write a marker, so the author is checked too."""
 
     def create(self, body: str) -> None: ...
 

@@ -75,7 +75,7 @@ class AccountMap:
 
 
 def place_of(graph: Graph, resource: Resource | None) -> _Place:
-    """What the resource and its provider say goes before what the folders and the environment are called."""
+    """The resource and its provider take precedence over the names of folders and environments."""
     key = resource.provider if resource and resource.provider.startswith("aws") else "aws"
     provider = graph.providers().get(key, UNSET)
     region = (resource and resource.values.at("region").text) or provider.at("region").text

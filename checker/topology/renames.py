@@ -1,4 +1,4 @@
-"""Which root or environment of the base revision a new name stands for."""
+"""Matches a renamed root or environment with its name at the base revision."""
 
 from __future__ import annotations
 

@@ -19,5 +19,5 @@ def words_in(name: str) -> list[str]:
 
 
 def stages_in(names: Iterable[str | None]) -> set[str]:
-    """The stages that some names speak of, each in one spelling: `eks-production` gives `prod`."""
+    """The stages that some names mention, each in one spelling: `eks-production` gives `prod`."""
     return {_STAGES[word] for name in names for word in STAGE_WORD.findall((name or "").lower())}

@@ -74,7 +74,7 @@ def _fault(
 
 
 def _as_hazard(fault: BootFault) -> BootFault:
-    """For a fault that something out of sight may make good."""
+    """For a fault that code which cannot be read may make up for."""
     summary = f"these nodes may not join the cluster: {fault.cause}"
     return replace(fault, effect="user_data_hazard", likely=True, summary=summary)
 

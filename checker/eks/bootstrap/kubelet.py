@@ -61,7 +61,7 @@ def _keys_in(start: NodeStartup, name: str) -> Iterator[KubeletSetting]:
 
 
 def _arguments(start: NodeStartup) -> Iterator[tuple[PlacedText, str, bool]]:
-    """Only those that the image's own way of joining reads."""
+    """Only the settings that the image's own bootstrap program reads."""
     family = start.boot.family
     if family in ("AL2023", None):
         yield from ((config.part.text, flag.known_text, True) for config, flag in kubelet_flags(start.configs))

@@ -15,7 +15,7 @@ from checker.eks.symptoms import symptom_text
 from checker.graph import HOLE
 
 _MOST_ARCHIVES = 8
-"""Within one another. The parser recurses, and tests each line against every open boundary."""
+"""How deep archives may nest. The parser recurses, and tests each line against every open boundary."""
 _ARCHIVE_HEADER = regex(r"content-type:\s*(?:multipart|message)/", re.IGNORECASE)
 
 

@@ -38,7 +38,7 @@ _TYPES: dict[str, Literal["a mapping", "a list of strings", "a string"]] = {
     "spec.featureGates": "a mapping",
 }
 PLACEHOLDER = regex(r"[$%{]\{")
-"""Of envsubst, Helm or another tool that renders the text before nodeadm sees it."""
+"""A placeholder of envsubst, Helm or another tool that renders the text before nodeadm sees it."""
 
 
 class Flaw(Struct, frozen=True):

@@ -73,7 +73,7 @@ class Command(Struct, eq=False, kw_only=True, dict=True):
 
     @property
     def lasting_assignments(self) -> list[Word]:
-        """Those before a program hold only for that program."""
+        """Assignments in front of a program apply only to that program."""
         return self.assignments if not self.words or self.words[0].text in DECLARATIONS else []
 
     @cached_property
@@ -111,7 +111,7 @@ class Script:
         self.keywords = parser.keywords
         """The words that open a block, and each `<<` whose heredoc bash would not end where it seems to."""
         self.variables: dict[str, str] = {}
-        """Those that are set once, to a fixed text, whatever happens."""
+        """The variables that are set once, unconditionally, to a fixed text."""
         assigned = [(command, word) for command in self.commands for word in command.lasting_assignments]
         times = Counter([*(variable_of(word) for _, word in assigned), *parser.loop_variables])
         for command, word in assigned:

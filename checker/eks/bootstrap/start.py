@@ -68,7 +68,7 @@ class NodeStartup:
         for part in self.user_data.parts:
             if "include" in part.content_type or part.text.string.startswith("#include"):
                 return True
-            # What is no plain script may hold one in a form that is not read.
+            # A part that is not a plain script may contain a script in a form that hopcheck does not read.
             is_other = part.format not in ("script", "toml") and not part.is_node_config
             if is_other and re.search(_OTHER_INSTALLERS, part.text.string):
                 return True
@@ -103,7 +103,7 @@ class NodeStartup:
         return _argument_in(block, name) or name_span(value.span) or name_span(self.node.span)
 
     def _argument(self, names: tuple[str, ...]) -> Span | None:
-        """Where the template or the module's entry has one of some arguments. A mere reference carries no place."""
+        """Where the template or the module's entry sets one of these arguments. A bare reference has no span."""
         template = self.node.template
         block = template.span if template and template.span and template.span.file.owned else self.node.span
         return next(filter(None, (_argument_in(block, name) for name in names)), None)
@@ -147,7 +147,7 @@ def start_of(node: NodeSource, assessment: Assessment) -> NodeStartup:
 def faults_in_user_data(
     node: NodeSource, assessment: Assessment, find: Callable[[NodeStartup], Iterable[Fault]]
 ) -> list[Fault]:
-    """What `find` gives, with whether the change brings each about. A fault is known by its `grounds`."""
+    """The faults from `find`, each marked as new or not. Two faults are the same if their `grounds` are."""
     if not node.boot.has_user_data or node.traits.bootstrap_program:
         return []
     found = {fault.grounds: fault for fault in find(start_of(node, assessment))}

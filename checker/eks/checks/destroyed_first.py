@@ -63,7 +63,7 @@ class Downtime(Struct, frozen=True):
         return next(filter(None, (self._explain(old, node) for old in removed if not _misfit(old, node))), None)
 
     def of_last_nodes(self) -> Iterator[tuple[NodeSource, Fault]]:
-        """For each cluster that stays while the change deletes all its nodes, the first of those."""
+        """The first node source of each cluster that loses all its nodes and is not itself deleted."""
         leaving: dict[Cluster, list[NodeSource]] = {}
         for node in self.sources:
             if node.is_leaving and node.cluster and (node.resource is None or _is_destroyed(node)):
@@ -100,7 +100,7 @@ class Downtime(Struct, frozen=True):
 
         def needs_row(peer: NodeSource) -> bool:
             are_rows = {each.is_row for each, _ in self.admissions.matching(peer) if each.is_for_nodes}
-            # Where entries count, EKS gives a managed group one, and what becomes of that is not documented.
+            # With access entries on, EKS creates one for a managed group, and does not document when it is removed.
             return are_rows == {True} if mode == "API_AND_CONFIG_MAP" else False not in are_rows
 
         role = self.admissions.role_of(old)

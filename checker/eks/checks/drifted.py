@@ -54,7 +54,7 @@ def drifted(verdict: Verdict, assessment: Assessment) -> Fault | None:
 
 
 def _was_closed(node: NodeSource) -> bool:
-    """By a plan or the base, and not by a default that is only assumed."""
+    """Shown by a plan or the base revision. An assumed default does not count."""
     before = node.before
     if node.change is None or before is None:
         return False

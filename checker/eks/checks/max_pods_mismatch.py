@@ -73,7 +73,7 @@ def _judge(
         return None
     allowed = [allowed_by(pool.requirements.elements) for pool in pools] or [allowed_by(())]
     kinds = sorted({kind for found, _ in allowed for kind in found}, key=lambda kind: kind.name)
-    # With no word on the VPC CNI, a cluster made here has its defaults. Otherwise assume what is most generous.
+    # If nothing configures the VPC CNI, a cluster declared here has its defaults. Otherwise assume the highest limit.
     is_default_cni = not network.vpc_cni_in_sight and node.cluster is not None and node.cluster.resource is not None
     sizes = _Sizes(
         network,

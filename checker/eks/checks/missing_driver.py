@@ -24,7 +24,7 @@ class _Accelerator(Struct, frozen=True):
     types: str
     """A pattern for the start of an instance type."""
     families: tuple[str, ...]
-    """Those whose standard image lacks the driver. Plain Bottlerocket has the one for Neuron."""
+    """The families whose standard image lacks the driver. Plain Bottlerocket includes the Neuron driver."""
     operators: tuple[str, ...]
     """The ends of the names of the charts that install the driver."""
     ami_types: dict[str, str]

@@ -17,7 +17,7 @@ from checker.graph import Note, Resource, Span
 _JUDGED_PARTS = ("managed", "self-managed", "fargate", "addon", "statement")
 _IN_PLACE = ("labels", "taints", "update_config", "timeouts")
 _NOT_ALONE = ("min_size", "max_size", "desired_size", "ami_id", "iam_role_arn", "addon_version")
-"""They must agree with other keys, or with what runs, so a rename is no sure cure."""
+"""These keys must agree with other keys or with running nodes, so renaming them may not be enough."""
 _GENTLE_EFFECTS = ("NO_SCHEDULE", "PREFER_NO_SCHEDULE")
 """A taint with another effect is refused by EKS, or evicts running pods."""
 _WAKING = "The setting has had no effect so far, and takes effect with the next apply."

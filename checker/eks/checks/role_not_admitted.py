@@ -97,7 +97,7 @@ def _error(admission: Admission, node: NodeSource, cause: str, advice: str) -> F
 
 
 def _second_entry(entries: Sequence[Admission]) -> Fault | None:
-    """A root's environments are alternatives to each other, and so are files that nothing in sight applies."""
+    """A root's environments are alternatives to each other, and so are files that nothing is known to apply."""
     declared = {(each.origin.root, each.origin.address): each for each in entries if each.origin.resource}
     if len(declared) < 2:
         return None

@@ -67,7 +67,7 @@ def _merge(lines: list[str], second: int, heading: Span) -> Cure | None:
     order = [*range(second + 1, end), *range(top, second)]
     file, shift = heading.file, heading.line - 1 - second
     written = dict(enumerate(file.text.splitlines(keepends=True), -shift))
-    # Only lines that stand in the file just as they reach the node can be moved there.
+    # A line can be moved only if the file has it exactly as the node receives it.
     if any(written.get(number, HOLE).strip() != lines[number].strip() for number in range(top, end)):
         return None
     if _parse_error([*lines[:top], *(lines[number] for number in order), *lines[end:]]):

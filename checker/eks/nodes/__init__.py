@@ -16,5 +16,5 @@ _READERS = (managed_groups, self_managed_groups, auto_mode_clusters, node_classe
 
 
 def node_sources(infrastructure: Infrastructure, clusters: Clusters) -> list[NodeSource]:
-    """Those that the change removes are included, since they tell what ran before."""
+    """Node sources that the change removes are included, since they show what ran before."""
     return [node for reader in _READERS for node in reader(infrastructure, clusters)]

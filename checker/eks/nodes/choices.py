@@ -8,7 +8,7 @@ from checker.graph import UNSET, Unknown, Value
 
 
 def image_id(node: NodeSource) -> Value:
-    """That of its launch template; unset where EKS, Karpenter or eksctl picks the image."""
+    """The image id in its launch template; unset where EKS, Karpenter or eksctl picks the image."""
     return node.template.values.at("image_id") if node.template else UNSET
 
 

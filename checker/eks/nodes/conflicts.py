@@ -15,7 +15,7 @@ _FORBIDDEN_IN_TEMPLATE = {
     "instance_requirements": "list instance_types on the group instead",
     "instance_initiated_shutdown_behavior": "EKS needs instances to terminate",
 }
-# By family, the form that EKS can merge and the formats that are surely not it.
+# For each family, the user data format that EKS can merge, and the formats that it surely cannot.
 _USER_DATA_FORMS = {
     "AL2": ("MIME multipart", ("script", "cloud-config", "node-config", "toml", "powershell", "other")),
     "": ("MIME multipart", ("node-config",)),

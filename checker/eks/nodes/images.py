@@ -63,7 +63,10 @@ def architecture_of(name: str) -> str | None:
 
 
 def architectures_of(instance_types: Iterable[str | None]) -> frozenset[str] | None:
-    """Of some instance types or families; None if one is not known. A `g` after the generation means Graviton."""
+    """The architectures of instance types or families; None if one is unknown.
+
+    A `g` after the generation is Graviton.
+    """
     names = list(instance_types)
     if not (names and all(names)):
         return None

@@ -1,4 +1,4 @@
-"""What the running nodes of a node source settle. They replace an assumption, and never what the change sets."""
+"""Evidence from running nodes. It replaces an assumption, but never a value that the change sets."""
 
 from __future__ import annotations
 
@@ -77,7 +77,7 @@ def settle_assumptions(node: NodeSource, infrastructure: Infrastructure) -> None
 
 
 def _launches_the_same(node: NodeSource, infrastructure: Infrastructure) -> bool | None:
-    """Whether new nodes would start as the running ones did; None if nothing speaks for it or against it."""
+    """Whether new nodes would start as the running ones did; None if there is no evidence either way."""
     running, resource = node.running, node.resource
     family, families = node.imds.ami_family, {running_family(running, each) for each in alike(running)} - {None}
     if running.group and running.group.ami_type and node.ami_type not in (None, running.group.ami_type):

@@ -45,7 +45,7 @@ class TemplateInUse(Struct, frozen=True, kw_only=True):
 
     template: Resource | None = None
     values: Value | None = None
-    """Those of the version in use; None when they are not in sight."""
+    """The arguments of the template version in use; None when they cannot be read."""
     gap: str = ""
     """Why they are not."""
     stale: Explanation | None = None

@@ -46,7 +46,7 @@ class Applications:
         self._meant = meant
 
     def verdicts(self, catalogue: Catalogue) -> Iterator[ImdsUse]:
-        """Those that name a resource which a node role may use, or that miss a role which was made for them."""
+        """Applications that name a resource which a node role may use, or that miss a role which was made for them."""
         for sighting, settings in (*self._in_objects(catalogue), *self._in_releases(catalogue)):
             if uses := self._uses(sighting, settings):
                 yield self._judged(replace(sighting, uses=uses, notes=tuple(_notes(sighting.origin, uses))))
@@ -178,7 +178,7 @@ def _entries(value: Value, path: Steps) -> Iterator[tuple[Steps, Value]]:
 
 
 def _key_of(path: Steps) -> str:
-    """With its parent where it says little alone, as in `bucket.name`."""
+    """The last key of a path, with its parent if it says little alone, as in `bucket.name`."""
     names = [step for step in path if isinstance(step, str)]
     is_variable = names[-1:] and names[-1].isupper()
     return ".".join(names[-1:] if is_variable else names[-2:])

@@ -75,7 +75,7 @@ def _named(account: Value, namespace: Value) -> Iterator[tuple[Value, Value]]:
 
 
 def _namespace_in(fields: Value, default: Value) -> Value:
-    """Unset, which stands for any, if the fields name several or select them."""
+    """Unset means any namespace. It is used when the fields name several, or use a selector."""
     written = [entry for key, entry in fields.entries.items() if "namespace" in key.lower() and entry.is_given]
     if not written:
         return default

@@ -65,7 +65,7 @@ class PolicyCondition(Struct, frozen=True):
 
 
 class Statement(Struct, frozen=True, kw_only=True):
-    """The same from JSON and from a data source. Any value in it may be unknown."""
+    """One policy statement, read from JSON or from a data source. Any value in it may be unknown."""
 
     denies: bool
     actions: list[Value]

@@ -212,7 +212,7 @@ class Identities:
 
 
 def _may_be_in(one: Cluster | None, other: Cluster) -> bool:
-    """By name, since the base revision has clusters of its own."""
+    """Compared by name, since the base revision has its own cluster objects."""
     return one is None or one.name in (None, other.name)
 
 

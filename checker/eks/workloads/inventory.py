@@ -130,7 +130,7 @@ class Survey:
         return [Note(f"{at.address} puts {name} on the node role, so a pod may use it", at.span) for at, name in extra]
 
     def idle_entries(self) -> Iterator[Note]:
-        """Why each entry of the user's that stands for no workload has no effect."""
+        """For each `[[workloads]]` entry that matches no workload, the reason."""
         in_use = {workload.id for workload in self.workloads}
         if any(entry.match and entry.name not in in_use for entry, _ in self._catalogue.own):
             in_use |= entries_in_unrendered_charts(self._objects, self._catalogue)

@@ -80,7 +80,7 @@ class Origin(Struct, frozen=True, kw_only=True):
 
 
 class ImdsDependency(Struct, frozen=True, kw_only=True):
-    """Something that a workload takes from IMDS, with no other way in sight."""
+    """Something that a workload takes from IMDS, with no other known source."""
 
     id: str
     what: str
@@ -103,20 +103,20 @@ class Workload(Struct, eq=False, kw_only=True):
     title: str
     form: Form
     version: str = ""
-    """Of its chart or add-on as written, or the tag of its image."""
+    """The version of its chart or add-on as written, or the tag of its image."""
     cluster: Cluster | None
     span: Span | None = None
     scopes: tuple[Span, ...] = ()
     reliance: Reliance = "none"
     needs: tuple[ImdsDependency, ...] = ()
-    """Of an undetermined workload, what it may lack."""
+    """For an undetermined workload, what it may take from IMDS."""
     notes: tuple[Note, ...] = ()
     symptom: str = ""
     likely: bool = False
     uses_node_role: bool = False
     """It needs or may need credentials and has none of its own, on the pod network or on the host's."""
     implied: bool = False
-    """Only a policy on the node role stands for it. Its address and resource are those of the attachment."""
+    """It is inferred from a policy on the node role. Its address and resource are the attachment's."""
     introduced: bool | None = None
     """Whether this plan creates it or makes it rely; None without a plan."""
     namespace: str | None = None
@@ -172,7 +172,7 @@ class RolePolicy(Struct, frozen=True, eq=False, kw_only=True):
     """The roles that it allows to assume."""
     statements: tuple[Statement, ...] = ()
     document: Value = UNSET
-    """Of an inline policy that no resource declares."""
+    """The document of an inline policy that no resource declares."""
     resource: Resource | None = None
     """What attaches it; None in an eksctl file, if it is observed, and for a standard policy that is only assumed."""
     origin: Origin = Origin(root="", address="", cluster=None)
@@ -202,7 +202,7 @@ class NodeRole(Struct, frozen=True, eq=False, kw_only=True):
     policies: tuple[RolePolicy, ...]
     """The standard ones too."""
     is_in_sight: bool
-    """It is declared here, and nothing that is not known may attach a policy to it."""
+    """The role is declared here, and no unknown resource can attach a policy to it."""
     eksctl_boundary: Value = UNSET
     """The permissions boundary of a role that eksctl makes, which has no declaration."""
 

@@ -59,7 +59,7 @@ class NodeRoles:
         self.names = ResourceNames()
 
     def policies(self, node: NodeSource) -> list[RolePolicy]:
-        """Those that the nodes do not need for themselves, one of each name."""
+        """The policies that the nodes do not need for themselves, one of each name."""
         if node not in self._policies:
             found: dict[str, RolePolicy] = {}
             for policy in self._on(node, standard=False):
@@ -149,7 +149,7 @@ class NodeRoles:
         return self._pod_roles.within(cluster)
 
     def _on(self, node: NodeSource, *, standard: bool) -> list[RolePolicy]:
-        """Those that the files attach, and those that only the account shows."""
+        """The policies that the files attach, and those that only the account shows."""
         declared = list(self._declared_on(node, standard=standard))
         cluster = node.cluster
         seen = [each for name in self.role_names(node) for each in cluster.evidence.policies(name)] if cluster else []
@@ -157,7 +157,7 @@ class NodeRoles:
             return declared
         origin = Origin.of_account(cluster)
         observed = {each.name: replace(_observed(each), origin=origin) for each in reversed(seen)}
-        # What the files attach, or did before the change, is theirs to decide.
+        # For a policy that the files attach, or attached before the change, the files win over the account.
         managed = [*declared, *(each for roles in self._earlier for each in roles._declared_on(node, standard=True))]
         others = [each for each in observed.values() if not any(_is_declared_as(each, own) for own in managed)]
         if self._is_exclusive(node):

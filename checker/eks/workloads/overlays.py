@@ -95,7 +95,7 @@ _Key = tuple[Cluster | None, str, tuple[str, str] | None]
 
 
 class _Choice:
-    """What is in sight when some overlays run, and their rivals do not."""
+    """The objects that remain when some overlays run and their alternatives do not."""
 
     def __init__(
         self, objects: Objects, chosen: dict[Overlay, None], contested: Iterable[Overlay], judge: Judge

@@ -35,7 +35,7 @@ RESOURCE_POLICIES = {
 _LOOKUPS = ("ec2:Describe*",)
 """These cannot be scoped to resources, so one policy that allows them is as good as another."""
 _INCIDENTAL = (*_LOOKUPS, "ec2:CreateTags", "ec2:DeleteTags")
-"""So many policies allow these that they do not show what a policy is for."""
+"""These actions are in so many policies that they say nothing about a policy's purpose."""
 _CNI_WRITES = ("ec2:AssignPrivateIpAddresses", "ec2:AssignIpv6Addresses")
 _HOST_POLICIES = ("AmazonEKS*", "Amazon*ContainerRegistry*", "CloudWatchAgent*")
 """AWS's policies for the cluster and the host, which no workload gets on a guess."""
@@ -76,7 +76,7 @@ def rights_of(workload: Workload, role: NodeRole, neighbours: Iterable[Workload]
             granted.append(policy)
     excerpts: dict[str, list[str]] = {}
     for policy in (*filter(is_standard, role.policies), *extra):
-        # Only AWS's node policies are known to have no scope that an excerpt would lose.
+        # Only AWS's node policies are known to be unscoped, so copying some of their actions widens nothing.
         is_unscoped = policy.is_aws_managed and is_standard(policy) and not _is_for_cni(policy)
         missing = [each for each in _missing(policy, actions, granted) if is_unscoped or covers(_LOOKUPS, each)]
         if missing:

@@ -54,7 +54,7 @@ class ConfigPart(_Table, frozen=True):
     under: str = ""
     when: WorkloadCondition | None = None
     only: str = ""
-    """The one key that it is taken to set when it is out of sight."""
+    """The one key that it is assumed to set when it cannot be read."""
 
 
 class ConfigSources(_Table, frozen=True):

@@ -90,7 +90,7 @@ def _outermost(gaps: Sequence[Unchecked], addresses: Iterable[str]) -> Iterable[
 
 
 def _is_telling(placeholder: Resource, settled_nodes: Collection[str]) -> bool:
-    """Whether what is known of it settles every instance that it stands for."""
+    """Whether the placeholder's known values decide the verdict for all its instances."""
     if placeholder.type in _WORKLOAD_NAMES:
         return placeholder.values.at(_WORKLOAD_NAMES[placeholder.type]).text is not None
     if placeholder.type in _MANIFEST_TYPES:

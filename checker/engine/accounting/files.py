@@ -1,4 +1,4 @@
-"""Every changed file that can bear on nodes or their workloads was read by something that was judged, or is named."""
+"""Lists the changed files that could affect nodes or workloads, but that no verdict read."""
 
 from __future__ import annotations
 
@@ -156,7 +156,7 @@ class _Readers:
 
     @cached_property
     def _sources(self) -> list[SourceGraph]:
-        """Of the roots that have to do with EKS. A plan has its own values."""
+        """The source of each root that involves EKS. A plan has its own values."""
         now = self._now
         bearing = {each.root for each in now.subjects_of_eks} | {entry.root for entry in now.unchecked}
         return [each.source for each in now.graphs.values() if each.source and not each.plan and each.root in bearing]

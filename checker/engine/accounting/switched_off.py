@@ -39,7 +39,7 @@ class LeftOut(Struct, frozen=True):
 
     @property
     def switch_names(self) -> tuple[str, ...]:
-        """The root's variables are what a user can pass, so others are named only for want of those."""
+        """Prefer the root's variables, since those are what a user can pass."""
         passable = [each for each in self.switches if each.is_root_variable]
         return tuple(each.name for each in passable or self.switches)
 
@@ -51,7 +51,7 @@ class _JudgedBlocks:
         self.roots_with: dict[Span | None, set[Path]] = defaultdict(set)
         """By the place of a block or a call."""
         self.addresses: dict[Path, set[str]] = defaultdict(set)
-        """By root, those of the blocks and calls, without their own keys."""
+        """For each root, the addresses of blocks and calls, without instance keys."""
         self.graphs_with_nodes: dict[tuple[Path, str], set[SourceGraph]] = defaultdict(set)
         """By root and module instance. A cluster counts too."""
         for graph in graphs:
@@ -107,7 +107,7 @@ def _in_no_environment(graphs: Sequence[SourceGraph]) -> Iterator[tuple[SourceGr
 
 
 def _entries(repeated: RepeatedBlock) -> tuple[list[LeftOut], set[Span]]:
-    """Those that a condition leaves out of the block's map, and the places of those that every condition takes."""
+    """The entries that a condition leaves out of the block's map, and the spans of the entries that it always has."""
     expression = repeated.expansion.expression
     entries = conditional_entries(expression, repeated.instance) if expression else []
     left_out: dict[Span, LeftOut] = {}

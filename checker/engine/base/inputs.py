@@ -90,7 +90,7 @@ class BaseInputs:
         return pairing
 
     def inputs(self, now: Inputs, pairing: Pairing) -> Inputs:
-        """Each target keeps its position and its name. Those that only the base has follow."""
+        """Each target keeps its position and its name. Targets that only the base has come last."""
         kept = {path: is_named for path, is_named in now.manifest_files.items() if self._change.had_file(path)}
         found = dict.fromkeys(self._data_files if self._request.source is None else (), False)
         return Inputs(
@@ -179,7 +179,7 @@ class BaseInputs:
         return any(name in names for name in TERRAGRUNT_FILES) if root.is_unit else any(map(is_code, names))
 
     def _old_folder(self, root: Root, pairing: Pairing) -> Path | None:
-        """Of the folders whose code is gone, the one most like the root. Between copies, the name decides."""
+        """The deleted folder that is most like the root. If several are identical, the name decides."""
         if root.directory not in self._renamed_from and not root.file:
             lines, words = _lines_in(self._change.now, root.directory), set(words_in(root.directory.as_posix()))
             rated = []
@@ -220,7 +220,7 @@ class BaseInputs:
             return replace(parent.root, given=replace(parent.root.given, assumed=root.given.assumed))
         moved = replace(self._moved_to(root, old_root.directory), is_unit=old_root.is_unit)
         has_its_files = len(moved.given.files) == len(root.given.files)
-        # What the user states now says more of the base than a guess at it does.
+        # The user's present configuration describes the base better than a guess does.
         is_stated_only_now = not target.is_guessed and same is not None and same.is_guessed
         if same and same.root and self._has_files(same.root) and not (is_stated_only_now and has_its_files):
             return same.root

@@ -84,7 +84,7 @@ def _is_edited(path: Path, revision: Revision) -> bool:
 def observed_at_base(
     now: Observations, config: Config, old_config: Config, revision: Revision
 ) -> tuple[Observations, list[Path]]:
-    """What the base had of them, and the files that the change adds, edits or stops using."""
+    """The observations at the base revision, and the files of them that the change adds, edits or stops using."""
     current = {file.path: file for file in now.files}
     old: dict[Path, ObservedFile] = {}
     for path in dict.fromkeys((*old_config.observed, *(path for path in current if path not in config.observed))):

@@ -126,7 +126,7 @@ def _workload(analysis: Analysis, subject: Subject, workload: Workload) -> Reaso
 
 
 def _findings(analysis: Analysis, subject: Subject) -> list[Reason]:
-    """With those of rules that judge its resource directly."""
+    """Includes the findings of rules that judge its resource directly."""
 
     def place(of: Subject) -> tuple[str, str | None, str]:
         return of.root, of.environment, of.address

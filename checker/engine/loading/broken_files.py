@@ -44,7 +44,7 @@ class BrokenFolders:
         self._types = types
 
     def problems(self, error: InputError, folder: Path) -> list[InputError]:
-        """Nothing for a fault in a root that cannot bear on a verdict."""
+        """Empty if the fault is in a root that cannot affect a verdict."""
         if folder in self.named:
             return [error]
         return [with_exclude_advice(error, folder, self._config)] if self.bears_on_verdict(folder) else []

@@ -90,7 +90,7 @@ def _compared(root: OpenRoot, at_base: SourceGraph) -> OpenRoot:
 
 
 def _expanded(graph: TerraformGraph, reads: set[Path]) -> OpenRoot:
-    # Most faults show when the nodes are expanded. Here it is still plain which root they belong to.
+    # Expand the nodes now: most errors show then, and here it is still known which root they belong to.
     for type_name in sorted(NODE_TYPES):
         graph.of_type(type_name)
     graph.unchecked(())

@@ -26,7 +26,7 @@ Placed = tuple[Graph | None, Resource | None]
 
 
 class _FixTargets:
-    """What the fixes are for in one root and environment."""
+    """The resources and modules that the fixes target in one root and environment."""
 
     def __init__(self) -> None:
         self.resources: set[str] = set()

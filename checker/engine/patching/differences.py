@@ -180,7 +180,7 @@ class _ModulePair:
                 )
 
     def _arguments(self, old: Block, new: Block) -> list[str]:
-        """Those that are rewritten, or that mention something which may have changed."""
+        """The arguments that are rewritten, or that mention something which may have changed."""
         before, after = _argument_texts(old), _argument_texts(new)
         names = self._suspects
         if not names.isdisjoint(names_in(after.get("for_each", ""))) or before.get("for_each") != after.get("for_each"):
@@ -232,7 +232,7 @@ def _type_of(name: str, block: Block) -> str:
 
 
 def _judged_by_effect(callee: ModuleInstance | None) -> frozenset[str]:
-    """The inputs whose every effect is in sight. A built-in stand-in models only a part of what its inputs do."""
+    """The inputs whose effects are all known. A built-in stand-in models only some effects of its inputs."""
     stand_in = callee.callee.stand_in if callee else None
     if callee is None or (stand_in and is_in_package(stand_in.directory)):
         return frozenset()

@@ -32,7 +32,7 @@ _SAY_CLOSED = frozenset({"access_closed", "role_unreachable"})
 
 class SideEffect(NamedTuple):
     root: str | None
-    """Where it is done; None if that is not known."""
+    """The root that it occurs in; None if that is not known."""
     clause: str
 
 
@@ -99,7 +99,7 @@ class Guard:
 
     @cached_property
     def removed_findings(self) -> dict[SubjectKey, list[FindingKey]]:
-        """By subject, those that the edit ends although it was made for others."""
+        """By subject, the findings that the edit removes although it was made for other findings."""
         own = {key_of(case.judgement) for case in self._purpose.cases}
         found = defaultdict(list)
         for rule, place in set(map(key_of, self._checked.before.judgements)) - self._remaining - own:
@@ -225,7 +225,7 @@ class Guard:
                 )
 
     def _was_hidden(self, case: FixCase) -> bool:
-        """Only the first verdict that applies is reported, so curing the workloads can bring lost access into view."""
+        """Only the first verdict that applies is reported, so fixing the workloads can reveal a lost-access finding."""
         return (
             has_outcome(case, "access-lost")
             and self._before[place_of(case.judgement.subject)].outcome == "workload-breaks"

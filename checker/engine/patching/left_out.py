@@ -1,4 +1,4 @@
-"""What `hopcheck fix` could not look at, so that its silence is never taken for "nothing to fix"."""
+"""Lists what `hopcheck fix` could not examine, so that no output is never mistaken for "nothing to fix"."""
 
 from __future__ import annotations
 

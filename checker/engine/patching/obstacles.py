@@ -32,7 +32,7 @@ class Obstacles:
         self._analysis = analysis
         self._separations = Separations(analysis.assessment, analysis.clusters)
         self.gaps: dict[Cluster | None, list[Unchecked]] = defaultdict(list)
-        """By the clusters that they may be in. Under None are those with no cluster near them."""
+        """Keyed by each cluster that they may be in, or by None if no cluster is near."""
         self._gaps = filtered(analysis).unchecked
         for gap in self._gaps:
             clusters: Sequence[Cluster | None] = clusters_of_gap(gap, analysis.clusters)

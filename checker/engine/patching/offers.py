@@ -145,7 +145,7 @@ def _unreleased(attempt: Attempt) -> list[str]:
 
 
 def _folders_in_own_copy(resource: Resource) -> list[Path]:
-    """Those of the calls and the block that lie beneath such a call."""
+    """The folders of the calls and the block beneath such a call."""
     spans = [*(call.span for call in resource.calls), resource.span]
     first = next((depth for depth, call in enumerate(resource.calls) if call.is_own_copy), len(spans))
     return [span.file.path.parent for span in spans[first + 1 :] if span]

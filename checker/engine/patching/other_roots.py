@@ -50,7 +50,7 @@ class OtherRoots:
         self._analyses: dict[tuple[object, ...], Analysis] = {}
 
     def sharing_code(self, current: Analysis) -> Assessment | None:
-        """A strategy that knows these can write a condition which leaves them alone."""
+        """The unchecked roots that share code with the checked ones, so that a strategy can leave them alone."""
         if not self._request.paths:
             return None
         code = {path for graph in current.graphs.values() if graph.source for path in _own_code(graph.source)}
@@ -87,7 +87,7 @@ class OtherRoots:
         return run_stages(self._request, current.config, current.rules, inputs, EarlierPass())
 
     def _in_environments(self, roots: Collection[_OtherRoot]) -> list[Target]:
-        """Of a root that is checked in some environments, the others count only if their names tell them apart."""
+        """If a root is checked in some environments, its others are added only when their names tell them apart."""
         first, folders = self._first, {each.target.root.directory for each in roots if each.target.root}
         # A unit that a stack generates has no folder yet.
         paths = {next(filter(first.inputs.files.is_folder, with_parents(folder))) for folder in folders}

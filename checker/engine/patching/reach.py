@@ -25,7 +25,7 @@ class Reach:
         self._parts: dict[frozenset[str], Analysis] = {}
 
     def roots(self, edited: Collection[Path], subject: Subject) -> frozenset[str | None]:
-        """Those that a fix of the subject can affect. None stands for all the roots that are not independent."""
+        """The roots that a fix of the subject can affect. None means all the roots that are not independent."""
         for path in edited:
             if path not in self._readers:
                 self._readers[path] = frozenset(map(self.group_of, self._roots_that_read(path)))
@@ -39,7 +39,7 @@ class Reach:
         return self._others.sharing_code(self.analysis)
 
     def _roots_that_read(self, path: Path) -> set[str]:
-        """It is not known who reads a file of values or a Kustomize patch, so that reaches every root."""
+        """The readers of a values file or a Kustomize patch are not tracked, so such a file reaches every root."""
         note_readers(self.analysis, [path])
         roots = {self.analysis.graphs[position].root for position in self.analysis.readers_of([path])}
         for link in self.analysis.inputs.files.with_links([path]):
@@ -98,7 +98,7 @@ class Reach:
         return _nearest(path, self._owners)
 
     def _without(self, roots: Collection[str]) -> Analysis:
-        """What belongs to which cluster can depend on the clusters left out, so the part must prove itself."""
+        """Leaving clusters out can change assignments, so the part is used only if it gives the same verdicts."""
         analysis = self.analysis
         positions = [position for position, graph in analysis.graphs.items() if graph.root not in roots]
         files = [path for path in analysis.inputs.manifest_files if self._owner_of(path) not in roots]

@@ -63,7 +63,7 @@ def broken_readers(graph: SourceGraph, groups: Sequence[tuple[Resource, Resource
 
 
 def _blocks(instance: ModuleInstance) -> Iterator[tuple[ModuleInstance, str, Block]]:
-    """Those that make something of a value. A called module's outputs only pass it on."""
+    """The blocks that use a value. A called module's outputs only pass it on."""
     if instance.callee.stand_in:
         return
     for name, block in blocks_in(instance.module).items():

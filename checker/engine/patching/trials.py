@@ -42,7 +42,10 @@ class Attempt(Struct, eq=False):
     settles: Sequence[FindingKey] = ()
     """The other findings that were gone when the candidate was tried."""
     harm: str = ""
-    """That of the first candidate that did any. Later ones are fallbacks, and their harm would hide the cause."""
+    """The first side effect that any candidate had.
+
+    Later candidates are fallbacks, whose effects would hide the cause.
+    """
     refusal: str = ""
     """Why a candidate could not be written, or did not help."""
     tried: int = 0
@@ -124,7 +127,7 @@ class _Trial:
     def failures(self, batch: Sequence[Attempt]) -> list[Attempt]:
         """The attempts whose candidate fails.
 
-        A harm in one root is blamed on the fixes that reach that root. If there are several, each half is tried again.
+        A side effect in a root is blamed on the fixes that edit that root. If there are several, each half is retried.
         """
         groups = self._groups(batch)
         reached = {root for roots in groups for root in roots}
@@ -137,7 +140,7 @@ class _Trial:
             if harm.root is None or self._reach.group_of(harm.root) not in reached:
                 return self._at_fault(batch, harm.clause)
         failed = []
-        # Of several edits that were tried together, each is credited only with what ended on its own subject.
+        # When several edits are tried together, each is credited only with findings removed from its own subject.
         is_one_edit = len({key_of_changes(attempt.changes) for attempt in batch}) == 1
         all_removed = list(chain.from_iterable(guard.removed_findings.values()))
         for roots, group in groups.items():

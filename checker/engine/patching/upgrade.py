@@ -269,7 +269,7 @@ class _Comparison:
 
 
 def _is_meant(difference: Difference, moved: Sequence[CallUse]) -> bool:
-    """What reads the module's outputs is unknown in another way once its code is that of another release."""
+    """With another release's code, a value that reads the module's outputs is still unknown, but for a new reason."""
     if difference.type in _OWN_BLOCKS:
         return True
     if any(address_matches(use.address, difference.address) for use in moved):

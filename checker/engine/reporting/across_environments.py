@@ -48,7 +48,7 @@ class Environments:
         return tuple(names)
 
     def reported(self, findings: Iterable[Finding]) -> list[Finding]:
-        """One that is the same in every environment of its root is given once, with no environment."""
+        """A finding that is the same in every environment of its root is reported once, with no environment."""
         groups: dict[object, list[Finding]] = defaultdict(list)
         findings = list(findings)
         for finding in findings:
@@ -84,7 +84,7 @@ def _settling_in_all(alike: Sequence[Finding], finding: Finding) -> tuple[Fix, .
 
 
 def _with_renamed(finding: Finding, fingerprints: Mapping[str, str]) -> Finding:
-    """Only a fix that is given for every environment settles a finding that is."""
+    """A finding in every environment is settled only by a fix for every environment."""
     fixes = []
     for fix in finding.fixes:
         settled = (each for each in fix.settles if finding.environments or each not in fingerprints)

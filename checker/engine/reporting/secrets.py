@@ -199,7 +199,7 @@ def _with_texts(value: Any, shown: Callable[[str], str]) -> Any:
 
 
 def _starts_afresh(source: SourceFile, number: int) -> bool:
-    """Whether no earlier line bears on this one: it has no margin, and no heredoc or block comment can be open."""
+    """Whether this line can be read alone: it is not indented, and no heredoc or block comment can be open."""
     if not 0 < number < len(source.line_starts):
         return number == 0
     start = source.line_starts[number]

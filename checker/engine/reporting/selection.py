@@ -32,7 +32,7 @@ def _meant_by(name: str, targets: Sequence[Target]) -> set[str]:
 
 
 class EnvironmentSelection:
-    """What `--environment` leaves in the report. The others are judged too, so that a patch can leave them alone."""
+    """The environments that `--environment` reports. The others are still judged, so that a patch leaves them alone."""
 
     def __init__(self, name: str | None, targets: Sequence[Target]) -> None:
         self._names = None if name is None else {name, *_meant_by(name, targets)}

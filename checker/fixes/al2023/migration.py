@@ -30,7 +30,7 @@ from checker.fixes.workloads.choice import calling_without_token, needs_token
 from checker.graph import InputError
 
 _MOST_WAYS = 3
-"""Of each of the two parts that can be written in several places."""
+"""The limit for each of the two parts that can be written in several places."""
 _UNSEEN = (
     "AL2023 has cgroup v2 and different packages, which hopcheck cannot check: try your workloads on one group first."
 )

@@ -139,7 +139,7 @@ def _fault_of_call(script: Script, call: BootstrapCall) -> str:
         return "`sudo` may keep the script's variables from bootstrap.sh"
     written = script.text[command.start : command.end]
     is_fed = any(written[: word.start - command.start].rstrip("- \t").endswith("<") for word in command.redirections)
-    # Only a pipe into a log, which goes with the call, may make it less than plain.
+    # The call must be a plain command. A pipe into a log is allowed, and is removed with the call.
     is_logged = end_of_call(script.text, command) > command.end and command.is_piped
     stands_alone = command.is_plain or (is_logged and _is_plain_without_pipe(script, command))
     return "" if stands_alone and not is_fed else "the call of bootstrap.sh depends on the commands around it"

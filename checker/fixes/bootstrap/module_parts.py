@@ -176,7 +176,7 @@ def _list_of(parts: list[str], margin: str) -> str:
 
 
 def _margin(slot: Slot) -> str:
-    """That of the line on which the slot's argument stands or will stand."""
+    """The indentation of the line on which the slot's argument is, or will be, written."""
     assert slot.span is not None
     entry = entry_of(slot.holder, str(slot.path[0]))
     return indentation(entry.span) if entry else indentation(slot.span) + "  "

@@ -134,6 +134,9 @@ def _stage(part: Part) -> int:
 
 
 def _place(shell: Shell, start: int, end: int) -> Span | None:
-    """Of the first word in a stretch that the user wrote. A module's call has only the user's flags."""
+    """The span of the first word in a stretch that the user wrote.
+
+    In a module's call, only the flags are the user's.
+    """
     words = re.compile(r"\S+").finditer(shell.text.string, start, end)
     return next(filter(None, (shell.text.span(*word.span()) for word in words)), None)

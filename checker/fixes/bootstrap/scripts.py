@@ -114,7 +114,7 @@ class _ScriptReader:
         self._read_files()
 
     def _read_other(self, command: Command, call: BootstrapCall | None) -> None:
-        """Any other command that has a say in what bootstrap.sh does."""
+        """Any other command that affects what bootstrap.sh does."""
         if any(BOOTSTRAP_SCRIPT in word.text for word in (*command.arguments, *command.redirections)):
             self._read_sourced_file(command)
         elif command.name == "export" and (call is None or command.start < call.command.start):

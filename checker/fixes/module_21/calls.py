@@ -112,7 +112,7 @@ class CallUse(Struct, frozen=True, eq=False):
 
 
 def uses_in(graph: SourceGraph, found: Iterable[NodeSource] = ()) -> list[CallUse]:
-    """Of any release and submodule, also where they are switched off, since `init` installs those too."""
+    """Calls of any release and submodule, even switched-off ones, since `init` installs those too."""
     by_module = {node.resource.module: node for node in found if node.resource}
     unit, callee = graph.unit, graph.top.callee
     if unit and parse_source(callee.source).name == aws_eks.NAME:
@@ -162,7 +162,7 @@ def _uses_beneath(
 
 
 class UpgradeDraft(Struct, eq=False):
-    """What the work on some calls leads to. With any obstacle, none of the edits are made."""
+    """The edits and obstacles for some calls. If there is any obstacle, no edit is made."""
 
     edits: list[Edit] = []
     obstacles: list[str] = []

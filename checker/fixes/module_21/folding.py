@@ -135,7 +135,7 @@ class Folding:
                     call.draft.refuse(collection.span, reason)
 
     def _idle_members(self, shared_name: str) -> Iterator[Member]:
-        """Those in a branch that no environment takes. They must still be valid when somebody switches them on."""
+        """Members in a branch that no environment takes. They must still be valid when somebody switches them on."""
         use, names = self._call.uses[0], {member.name for member in self.members}
         pending = [self._groups.value] if self._groups else []
         while pending:

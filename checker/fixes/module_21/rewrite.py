@@ -118,7 +118,7 @@ def _service_range(call: WrittenCall) -> dict[str, Code]:
 
 
 def _check_readers(call: WrittenCall) -> None:
-    """Of the outputs that are gone, and in a unit's generated code, of the inputs that are."""
+    """Looks for uses of removed outputs and, in a unit's generated code, of removed inputs."""
     use = call.uses[0]
     if call.block and use.caller:
         gone = "|".join(aws_eks.changes(NEW, "managed").removed_outputs)

@@ -36,7 +36,7 @@ def candidates(context: FixContext, node: NodeSource) -> Iterator[Candidate]:
 
 
 def intent(node: NodeSource) -> Intent:
-    """Each argument that EKS refuses goes, and what stands for it may come."""
+    """Each argument that EKS refuses may be removed, and its replacement may be added."""
     refused = (f"{conflict.owner.type}.{conflict.path[0]}" for conflict in node.conflicts)
     equals = (_EQUALS[conflict.path[0]] for conflict in node.conflicts if conflict.path[0] in _EQUALS)
     own = Intent(changes=(*refused, *equals)) | TEMPLATE_VERSION

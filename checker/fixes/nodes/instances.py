@@ -52,7 +52,7 @@ def block_condition(
     others: Sequence[NodeSource],
     ami_types: AmiTypes | None = None,
 ) -> str:
-    """What holds inside a block for `chosen` and not for `others`."""
+    """A condition, valid inside a block, that is true for `chosen` and false for `others`."""
     if not others:
         return ""
     frames = {node: context.site(node.graph, node.resource).frame for node in (*chosen, *others) if node.resource}
@@ -66,7 +66,7 @@ def block_condition(
 
 
 def described(other: NodeSource, beside: NodeSource) -> str:
-    """Its address, with what tells it from another node source that may have the same."""
+    """Its address, with enough context to tell it from another node source with the same address."""
     if other.environment:
         return f"{other.address} in the environment {other.environment}"
     return other.address if other.root == beside.root else f"{other.address} in {other.root}"
@@ -75,7 +75,7 @@ def described(other: NodeSource, beside: NodeSource) -> str:
 def condition(
     frames: Mapping[_User, Frame], chosen: Sequence[_User], more_traits: Sequence[Trait[_User]] = ()
 ) -> str | None:
-    """What holds in the frames of `chosen` and in no other: one test if that is enough, else several."""
+    """A condition that is true only in the frames of `chosen`: one test if that is enough, else several."""
     others = frames.keys() - set(chosen)
     tests = {}
     for subject, value_of in _traits(frames, frames[chosen[0]], more_traits):

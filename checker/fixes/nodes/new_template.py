@@ -93,7 +93,7 @@ def _widened(
     others: Sequence[NodeSource],
     ami_types: AmiTypes | None,
 ) -> Iterator[Operation]:
-    """Where some groups of a block have a template already, as an earlier patch leaves them, these join them."""
+    """If an earlier patch gave some groups of a block a template, these groups are added to it."""
     uses = dynamic_blocks(site.block, "launch_template")
     loop = uses[0].body.attributes["for_each"].expression if len(uses) == 1 else None
     if not (isinstance(loop, Conditional) and instances.is_test(loop.condition.span.text)):

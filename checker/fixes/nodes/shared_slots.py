@@ -50,7 +50,7 @@ def _condition(context: FixContext, users: SlotUsers, slot: Slot) -> str | None:
 
 
 def slot_users(context: FixContext, node: NodeSource, slots_of: SlotsOf, *, always: bool = False) -> SlotUsers:
-    """Unless `always` is set, it is empty when all the neighbours are being fixed, which spares the tracing."""
+    """Unless `always` is set, it is empty when all the neighbours are being fixed, so nothing has to be traced."""
 
     def trace() -> SlotUsers:
         users: SlotUsers = defaultdict(dict)

@@ -1,4 +1,4 @@
-"""The text of IMDS settings and of a new launch template. A plan without its source needs only this."""
+"""The text of IMDS settings and of a new launch template."""
 
 from __future__ import annotations
 

@@ -45,7 +45,7 @@ def why_opening_is_no_cure(verdict: Verdict) -> list[str]:
 
 
 def calling_without_token(verdict: Verdict) -> list[Workload]:
-    """Those whose own command speaks IMDSv1, as their evidence says."""
+    """The workloads whose own command uses IMDSv1, according to their evidence."""
     return [each for each in verdict.relying if speaks_imdsv1(each)]
 
 

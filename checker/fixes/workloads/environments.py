@@ -21,7 +21,7 @@ def environment_condition(
     cluster: Cluster | None,
     is_in_need: Callable[[NodeSource], bool],
 ) -> str:
-    """What holds only in the instances of a module that serve nodes in need. Empty if nothing has to, or can."""
+    """A condition true only in the module instances whose nodes need the fix. Empty if none is needed or possible."""
     uses = context.index.instances_by_folder.get(module.module.directory, ())
     if len(uses) < 2 or host is None:
         return ""

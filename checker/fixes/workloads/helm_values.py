@@ -52,7 +52,7 @@ def ways_to_set(context: FixContext, workload: Workload, values: Values) -> Iter
 def _releases_of_block(
     context: FixContext, workload: Workload, resource: Resource
 ) -> tuple[list[_Release], list[_Release]]:
-    """Those that are to get the same values, and the others: other charts, and the same one where it is not fixed."""
+    """The releases that get the same values, and the rest: other charts, and this chart where it is not being fixed."""
     alike = {resource} | {
         each.resource
         for each in context.workloads

@@ -78,7 +78,7 @@ def _users(context: FixContext) -> Mapping[Account, Sequence[User]]:
 
 
 def _nodes_of(context: FixContext, namespace: str, name: str) -> set[NodeSource]:
-    """Those of any cluster on which a service account needs a role."""
+    """The node sources, in any cluster, on which a service account needs a role."""
 
     def find() -> set[NodeSource]:
         users = (some for account, some in _users(context).items() if account[1:] == (namespace, name))

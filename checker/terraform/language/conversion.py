@@ -17,7 +17,7 @@ _SCALARS: dict[str, Callable[[Value], Any]] = {"string": string_of, "number": nu
 
 
 def convert(value: Value, wanted: Type) -> Value:
-    """What does not convert fails on the spot, and the rest stands."""
+    """Only the part that does not convert becomes a failure. The rest is kept."""
     data = value.data
     if data is None or wanted.kind in ("any", "unread"):
         return value

@@ -39,7 +39,7 @@ def sure_pairs(collection: Value) -> Sequence[Pair]:
 
 
 def possible_pairs(collection: Value) -> Sequence[Pair]:
-    """What a collection may hold beyond its sure pairs. Where that is not known, one unknown pair stands for all."""
+    """The pairs that a collection may hold beyond its certain ones. If they cannot be listed, one unknown pair."""
     data = collection.data
     if type(data) is Unknown and data.possible:
         return [(taken_from(key, collection), taken_from(entry, collection)) for key, entry in data.possible]

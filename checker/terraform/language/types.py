@@ -30,7 +30,7 @@ class Type(Struct, frozen=True):
 
 ANY = Type("any")
 UNREAD = Type("unread")
-"""Of a map that is lazy or partly unknown. It is not converted, and nor is what is unified with it."""
+"""The type of a lazy or partly unknown map. It is not converted, and neither is anything unified with it."""
 STRING = Type("string")
 NUMBER = Type("number")
 BOOL = Type("bool")

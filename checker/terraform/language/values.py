@@ -44,7 +44,7 @@ def is_present(value: Value) -> bool:
 
 
 def is_present_scalar(value: Value) -> bool:
-    """Only a scalar may make an unknown `present`, for `flatten` takes such an unknown to be no list."""
+    """Only a scalar may make an unknown `present`, because `flatten` assumes that such an unknown is not a list."""
     return is_present(value) and type(value.data) not in (list, dict, Lazy)
 
 

@@ -37,7 +37,7 @@ class Expansion(Struct, frozen=True):
     expression: Expression | None = None
     """The one that decides how many there are."""
     placeholders: Collection[Key] = ()
-    """The instances that stand for those that `gap` hides. Each may stand for none, or for many."""
+    """Placeholders for the instances that `gap` hides. Each may represent none, or many."""
 
     @property
     def doubt(self) -> str:

@@ -67,7 +67,7 @@ class _Search:
         self._seen: set[tuple[Expression, ModuleInstance, _Steps]] = set()
 
     def entries(self, code: PlacedCode, steps: _Steps) -> Iterator[WrittenEntry]:
-        """Those of the collection that lies at `steps` in the code's value."""
+        """The entries of the collection at `steps` in the code's value."""
         if (code.expression, code.instance, steps) in self._seen:
             return
         self._seen.add((code.expression, code.instance, steps))

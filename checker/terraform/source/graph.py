@@ -31,9 +31,9 @@ if TYPE_CHECKING:
     from checker.terraform.source.terragrunt.working_folder import WorkingFolder
 
 _MISSING = "missing module"
-"""Stands among a module's resource types for a call whose code is not in sight."""
+"""A marker among a module's resource types, for a call whose code cannot be read."""
 _CALL_OF = "call of "
-"""With a published module's name, it stands there for a call of that module."""
+"""Followed by a published module's name, it marks a call of that module."""
 
 
 class RepeatedBlock(Struct, frozen=True):
@@ -100,7 +100,7 @@ class SourceGraph:
         return list(dict.fromkeys((*self._missing_code, *gaps)))
 
     def repeated_blocks(self, type_name: str) -> Sequence[RepeatedBlock]:
-        """Those of a type, and the calls that lead to one."""
+        """The resources of a type, and the module calls that lead to one."""
         self.of_type(type_name)
         return self._repeated[type_name]
 
@@ -188,7 +188,7 @@ class SourceGraph:
         return self.top.typed(name, assigned)
 
     def sensitive_variables(self) -> list[Value]:
-        """Those of the root, whether or not anything reads them, and those of modules that were read."""
+        """The root's variables, whether or not anything reads them, and the module variables that were read."""
         declared = (name for name, block in self.top.module.variables.items() if "sensitive" in block.span.text)
         return [
             *(self.own_variable(name) for name in declared if self.top.is_sensitive(name)),
@@ -291,7 +291,7 @@ def _is_for_another_cloud(module: Module) -> bool:
 
 
 def _missing_contents(instance: ModuleInstance, name: str) -> Literal["nodes", "workloads", ""]:
-    """What a call may hide whose module is not in sight."""
+    """What a call may contain when its module cannot be read."""
     if instance.callee_of(name):
         return ""
     call, block = instance.call_source(name), instance.module.calls[name]

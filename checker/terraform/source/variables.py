@@ -63,7 +63,7 @@ class UnitVariables(Struct, frozen=True):
 
     environment: Sequence[VariableSet]
     files: Sequence[VariableSet]
-    """Those that Terraform loads from the working folder."""
+    """The variable files that Terraform loads from the working folder."""
     arguments: Sequence[VariableSet]
 
 
@@ -136,14 +136,14 @@ def _assumed_value(name: str, value: Assumed) -> Value:
 
 
 def automatic_files(names: Iterable[str]) -> list[str]:
-    """Of the names in a folder, those of the variable files that Terraform loads unasked, the weakest first."""
+    """The variable files among a folder's names that Terraform loads automatically, the weakest first."""
     names = sorted(names)
     plain = [name for name in names if name in ("terraform.tfvars", "terraform.tfvars.json")]
     return plain + [name for name in names if name.endswith((".auto.tfvars", ".auto.tfvars.json"))]
 
 
 def variable_files(files: Files, directory: Path) -> Iterator[Path]:
-    """Those in the root and up to two folders beneath it, as in `env/prod/terraform.tfvars`."""
+    """The variable files in the root and up to two folders beneath it, as in `env/prod/terraform.tfvars`."""
 
     def enters(folder: Path) -> bool:
         return len(folder.parts) <= len(directory.parts) + 2 and not folder.name.startswith(".")

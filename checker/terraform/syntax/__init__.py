@@ -1,4 +1,4 @@
-"""HCL, in native and JSON syntax, as the tree of `nodes`. The parser is loaded when it is first needed."""
+"""HCL, in native and JSON syntax, as the tree of `nodes`."""
 
 from __future__ import annotations
 

@@ -119,7 +119,7 @@ def _blocks(kind: str, labels: tuple[str, ...], key: Span, value: Expression, sc
 
 
 def _properties(value: Expression) -> Iterator[tuple[str, Span, Expression]]:
-    """Those of an object, or of each object in an array."""
+    """The properties of an object, or of each object in an array."""
     for element in _elements(value):
         for key, item in _object(element).items:
             assert isinstance(key, Literal)

@@ -22,7 +22,7 @@ class KnownClusters:
     def __init__(self, infrastructure: Infrastructure) -> None:
         self.all: list[Cluster] = []
         self.supposed: set[Cluster] = set()
-        """Those that stand for another stage's cluster, of which nothing is known."""
+        """Placeholders for the clusters of other stages, of which nothing is known."""
         self.has_unnamed = False
         """Whether the name of a declared cluster is unknown."""
         self._by_address: dict[tuple[Graph, str], Cluster] = {}

@@ -109,7 +109,7 @@ class ClusterMap:
         return any(address_matches(pattern, node.address) for pattern in patterns)
 
     def environments_of_root(self, graph: Graph) -> list[str | None]:
-        """Those of the cluster that its resources go to, if nothing in them says which one."""
+        """The environments of the cluster that the root's resources go to, if they name none themselves."""
         for resource in _resources(graph, _IN_A_CLUSTER):
             item = self._items.of_resource(graph, resource)
             found = [cluster for cluster in self.assigned(item).clusters if not self.is_supposed(cluster)]
@@ -147,7 +147,7 @@ class ClusterMap:
     # Finding the clusters that are not declared
 
     def _all_items(self) -> list[Item]:
-        """What names a cluster comes first, then nodes, so that the rest can find those clusters."""
+        """Assign items that name a cluster first, then nodes, so that the other items can find those clusters."""
         given, items = self.given, self._items
         found = [items.of_resource(graph, each) for graph in given.graphs for each in _resources(graph, _IN_A_CLUSTER)]
         found = [
@@ -187,7 +187,7 @@ class ClusterMap:
         return next(answer for way in WAYS if (answer := way(self, item)) is not None)
 
     def _with_doubts(self, item: Item) -> Assignment:
-        """What only lies near a cluster is not in it, if its destination or its file name points elsewhere."""
+        """An item near a cluster is not assigned to it if its destination or its file name points elsewhere."""
         found = self._answer(item)
         if isinstance(found, UnknownCluster):
             return Assignment((self._nowhere,), "no cluster is declared in a nearby folder", is_guess=True)
@@ -270,6 +270,6 @@ def _resources(graph: Graph, types: Sequence[str]) -> Iterator[Resource]:
 
 
 def _stage_key(item: Item) -> object:
-    """What is for another stage than any cluster in sight shares a cluster with the rest of that stage."""
+    """Items for a stage that has no known cluster all share one placeholder cluster."""
     named = stages_in([item.destination.name.text]) if item.destination else set()
     return frozenset(named or stages_in([display_path(item.directory)])) or item.directory.name

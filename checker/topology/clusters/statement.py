@@ -29,7 +29,7 @@ class StatedEntry(Struct, frozen=True, kw_only=True):
 
 
 class _WantedPath(Struct, frozen=True):
-    """Something of a cluster's that a path should cover."""
+    """A root or a file of a cluster that some path in `[[clusters]]` should cover."""
 
     cluster: Cluster
     paths: tuple[Path, ...]
@@ -82,7 +82,7 @@ def _wishes(clusters: ClusterMap, top: Path) -> Iterator[_WantedPath]:
     limits = {folder for root in roots for folder in with_parents(root)}
     for item in clusters.items:
         found = clusters.assigned(item)
-        # What an Application deploys needs no path of its own, unless that Application is part of it.
+        # Objects that an Application deploys need no path of their own, unless they include that Application.
         if found.basis == "applier" and not any(each.home.is_relative_to(item.directory) for each in item.appliers):
             continue
         for cluster in found.clusters:
@@ -112,7 +112,7 @@ def _neighbours(nodes: Iterable[NodeSource]) -> Iterator[_WantedPath]:
 
 
 def _mixed_folders(clusters: ClusterMap) -> set[Path]:
-    """Those whose files are for different clusters. Ruling them out at once keeps the first draft small."""
+    """The folders whose files are for different clusters. Ruling them out at once keeps the first draft small."""
     assigned: dict[Path, set[frozenset[Cluster]]] = defaultdict(set)
     for item in clusters.items:
         found = clusters.assigned(item)

@@ -18,7 +18,7 @@ _ADVICE = "list its folder under its cluster in [[clusters]]"
 
 
 def kept_apart(assessment: Assessment, clusters: ClusterMap) -> list[Unchecked]:
-    """What is judged in some cluster needs no word, nor does what would be well on every node."""
+    """Skip workloads that are judged in some cluster, and those that would work on every node."""
     separations = Separations(assessment, clusters)
     blocked = (verdict for verdict in assessment.verdicts if verdict.node.imds.pods_reach is False)
     return list(dict.fromkeys(gap for verdict in blocked for gap in separations.from_nodes(verdict)))
@@ -57,7 +57,7 @@ class Separations:
 
 
 def clusters_of_gap(gap: Unchecked, clusters: ClusterMap) -> list[Cluster]:
-    """Those that an unchecked entry may be in: of the rest of its root, or as stated, or else the nearest."""
+    """The clusters that an unchecked entry may be in: its root's, the configured ones, or else the nearest."""
     items = [item for item in clusters.items if item.root == gap.root]
     own = (cluster for cluster in clusters.all if cluster.root == gap.root)
     folder = absolute(gap.root)

@@ -99,7 +99,7 @@ def _stated(search: Search, item: Item) -> Assignment | UnknownCluster | None:
 
 
 def _declared_further_down(search: Search, item: Item, stated: Sequence[Cluster]) -> list[Cluster]:
-    """A cluster that is added beneath another's listed folder keeps what lies in its own."""
+    """A cluster declared beneath another cluster's listed folder keeps the files in its own folder."""
     for folder in takewhile(lambda folder: not search.stated.lists(folder), with_parents(item.home)):
         if here := [cluster for cluster in search.known.declared_in(folder) if not is_other_run(cluster, item.graph)]:
             return here if set(here).isdisjoint(stated) else []

@@ -26,7 +26,7 @@ _LEAST_DECLARED_NEARBY = 0.5
 _LEAST_DECLARED_ELSEWHERE = 0.75
 _SAMPLE_WORDS = frozenset({"example", "examples", "sample", "samples", "template", "tests", "fixtures", "testdata"})
 _HIDDEN_FOLDER = regex(r"\.(?!(envs?|environments?|(tf)?vars)$)")
-"""Those that are named for variable files are searched all the same."""
+"""Folders with a name that suggests variable files are searched anyway."""
 
 
 class VariableFile(Struct, frozen=True, eq=False, dict=True):
@@ -85,7 +85,7 @@ class VariableFiles:
         self._variables_in = cache(self._variables_of_code)
 
     def meant_for(self, root: Root, declared: Collection[str], required: Collection[str]) -> list[VariableFile]:
-        """Those in the root or beneath it, and those in the nearest folders beside it. Some may have a `fault`."""
+        """The variable files in or beneath the root, and in the nearest folders beside it. Some may have a `fault`."""
         folder, effect = root.directory, _Effect(root, self._modules, declared)
         found = self._fitting(folder, effect) or self._shared_with_other_roots(folder, effect, required)
         if not found and self._files.contains(folder.parent):  # all of them may be encrypted
@@ -131,7 +131,7 @@ class VariableFiles:
         return found
 
     def _in_reach(self, top: Path, root: Path, effect: _Effect) -> list[VariableFile]:
-        """Those beneath `top` that no other code keeps to itself. Above the root, its own files are left out."""
+        """The variable files beneath `top` that belong to no other code. Above the root, its own files are left out."""
         root_and_above = {root, *root.parents}
         found = []
         for file in self._in_subfolders(top):
@@ -227,7 +227,7 @@ def _names_a_stage(root: Path, file: VariableFile) -> bool:
 
 
 def _is_among(file: VariableFile, others: list[VariableFile]) -> bool:
-    """Whether it lies where they do: in the folder of one, or under its name in the next folder."""
+    """Whether the file is placed like the others: in the same folder, or with the same name in a sibling folder."""
     path = file.path
     return any(
         other.path.parent == path.parent

@@ -31,7 +31,7 @@ _PASS_THROUGH = (
 
 class Comparisons(Struct):
     literals: list[str] = []
-    """Those that the code tests the input for, or has an entry for in a map that the input indexes."""
+    """The literals that the code compares the input with, and the keys of maps that the input indexes."""
     required_keys: list[set[str]] = []
     """The keys of each map that the input indexes with no fallback. The code fails for any other value."""
 
@@ -132,7 +132,7 @@ def _locals_that_hold_it(module: Module, spellings: set[str]) -> set[str]:
 
 
 def _expressions(block: nodes.Block, spellings: set[str]) -> Iterator[Expression]:
-    """Those of the arguments that speak of the input."""
+    """Every expression within the arguments that mention the input."""
     for attribute in block.body.attributes.values():
         if any(spelling in attribute.span.text for spelling in spellings):
             yield from nodes.walk(attribute.expression)

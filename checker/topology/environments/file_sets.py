@@ -61,7 +61,7 @@ def has_shared_name(file: VariableFile) -> bool:
 
 
 def name_of(paths: Sequence[Path], root: Path, *, is_only_set_of_folder: bool = False) -> str:
-    """What the paths have to say: `envs/prod.tfvars` and `env/prod/terraform.tfvars` both give `prod`."""
+    """Environment names from paths: `envs/prod.tfvars` and `env/prod/terraform.tfvars` both give `prod`."""
     telling = [path for path in paths if stem_of(path) not in _SHARED_NAMES] or paths
     root_words = set(words_in(root.name))
 
@@ -82,7 +82,7 @@ def name_of(paths: Sequence[Path], root: Path, *, is_only_set_of_folder: bool = 
 
 
 def _is_shared(file: VariableFile, files: Sequence[VariableFile], outer_folders: Set[Path]) -> bool:
-    """Whether it lies beneath several environments: by its name, or as the one file above their folders."""
+    """Whether several environments share the file: by its name, or as the one file above their folders."""
     if has_shared_name(file):
         return not _is_shared_cluster(file, files)
     if file.folder not in outer_folders or stages_in([file.stem]):

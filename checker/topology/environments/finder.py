@@ -226,7 +226,7 @@ class EnvironmentFinder:
         ]
 
     def _workspaces(self, root: Root) -> tuple[list[str], bool]:
-        """Those that the code names, and whether it fails in the default one."""
+        """The workspaces that the code names, and whether it fails in the default workspace."""
         module = self._modules.at(root.directory)
         if module is None or not self._reads_workspace(module, set()):
             return [], False

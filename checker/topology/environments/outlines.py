@@ -1,4 +1,4 @@
-"""What a root's values make of its nodes and workloads, in brief. Values that give one outline get one verdict."""
+"""A short summary of a root's nodes and workloads. Values that give the same outline get the same verdict."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ def gist(whole: Outline, copied: Collection[str]) -> list[str]:
 
 
 def node_outline(graph: SourceGraph) -> Outline | None:
-    """With which workloads exist, but not their values, which hold the region and the like. None if it has neither."""
+    """Lists the workloads but not their values, which vary by Region. None if the root has no nodes or workloads."""
     if not declares_for_kubernetes(graph, (*NODE_SETTING_TYPES, *WORKLOAD_TYPES)):
         return None
     workloads = (resource.address for type_name in WORKLOAD_TYPES for resource in graph.of_type(type_name))

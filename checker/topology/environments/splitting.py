@@ -79,7 +79,7 @@ class Splitter:
 
 
 def _narrowed(choice: VariableChoice, environment: str | None, siblings: Sequence[str]) -> VariableChoice:
-    """Where the literals are the names of environments, as `prod` is beside `prod.tfvars`, each takes its own."""
+    """If the literals are environment names, as `prod` is beside `prod.tfvars`, each environment takes its own name."""
     literals = {name: _literal_for(name, choice) for name in siblings}
     if not any(literals.values()):
         return choice

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Run(Struct, frozen=True, eq=False, kw_only=True):
     files: Files
     directory: Path
-    """That of the unit or stack. One that a stack generates need not exist."""
+    """The folder of the unit or stack. A folder that a stack generates need not exist."""
     environment: Mapping[str, str]
     """What `get_env` may see. The real environment holds secrets, and a pull request is not trusted."""
     copies: tuple[tuple[Path, Path], ...] = ()
@@ -29,7 +29,7 @@ class Run(Struct, frozen=True, eq=False, kw_only=True):
     """The files that `read_terragrunt_config` has read."""
 
     def locate(self, path: Path) -> Path:
-        """Where the file or folder is kept that will be at a path once the stacks are generated."""
+        """Maps a path in a generated stack to the file or folder that it is copied from."""
         for generated, original in self.copies:
             if path.is_relative_to(generated):
                 kept = original / path.relative_to(generated)

@@ -31,7 +31,7 @@ _SHALLOW, _DEEP = MergeMode(deep=False), MergeMode(lists="append")
 
 
 class Unit:
-    """One file. `directory` is what it takes for its own: the including file's for an included one."""
+    """One Terragrunt file. For an included file, `directory` is the including file's folder."""
 
     def __init__(self, run: Run, path: Path, directory: Path | None = None, above: tuple[Path, ...] = ()) -> None:
         self.file = run.files.source(run.locate(path))
