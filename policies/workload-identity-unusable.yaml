@@ -22,6 +22,7 @@ description: |
   | Its condition has `*` under `StringEquals` | Use `StringLike` |
   | Its condition's key holds the provider's ARN, or the account is under `aud` | Write the key as `ISSUER:sub`, without `https://` |
   | An add-on's association names a service account that the add-on lacks | Name the add-on's own account |
+  | The node role lacks `eks-auth:AssumeRoleForPodIdentity` (a warning) | Attach `AmazonEKSWorkerNodePolicy` |
 
   The finding is an error when the apply would fail, or the workload has no other credentials. It is a warning when it
   may have others, as with a leftover IRSA annotation beside an association that works.

@@ -57,8 +57,8 @@ class Baseline:
         self._knows_environments = stored.version > 1
         for entry in stored.findings:
             self._entries.setdefault((entry.root, entry.address, entry.rule), []).append(entry)
-            # A baseline that is kept outside the tree has no lasting path to a root.
-            if entry.root.startswith("../"):
+            # A baseline that is kept outside the tree has no lasting path to a root, and a masked address is not whole.
+            if entry.root.startswith("../") or "***" in entry.address:
                 self._entries.setdefault(split(entry.fingerprint)[0], []).append(entry)
 
     def accepts(self, judgement: Judgement) -> bool:

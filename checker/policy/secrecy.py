@@ -56,6 +56,7 @@ _UUID = regex(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _LONG_PIECE = regex(r"[A-Za-z0-9]{16,}")
 _SYLLABLE = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _ACCESS_KEY = regex(r"A[KS]IA[A-Z0-9]{16}")
+_FORGE_TOKEN = regex(r"\b(?:gl(?:pat|dt|ptt|cbt)-|gh[pousr]_|github_pat_)[\w-]{20,}")
 _SUPPRESSION = regex(r"^[a-z]+:(?:ignore|skip)[ =:][\w,-]+(?: expires=[\d-]+)?")
 _INNER_KEY = regex(r"(?<![\w-])([\w-]+)=")
 _PIECE = regex(r"[^\W_]+")
@@ -93,6 +94,7 @@ def credentials_in(text: str) -> Iterator[tuple[int, int]]:
         yield from (each.span("value") for each in _QUERY_VALUE.finditer(text, *url.span("query")))
     if "@" in text:
         yield from (login.span("password") for login in _BARE_LOGIN.finditer(text))
+    yield from (token.span() for token in _FORGE_TOKEN.finditer(text))
     yield from (piece.span() for piece in _LONG_PIECE.finditer(text) if _looks_generated(piece[0]))
 
 

@@ -31,6 +31,7 @@ def calling(source):
         ("https://packages.example.com/t/@/eks-nodes", "550e8400-e29b-41d4-a716-446655440000"),
         ("git::https://git.example.com/@/acme/eks-nodes.git?ref=v1", "9f86d081884c7d659a2feaa0c55ad015"),
         ("git::https://git.example.com/acme/eks-nodes.git?ref=v1&sshkey=@", "swordfish"),
+        ("git::https://git.example.com/@/eks-nodes.git", "glpat-xKqw_Rtzp-mVbn4LsdQe"),
         ("s3::https://s3.amazonaws.com/@/eks-nodes.zip", TOKEN),
         ("packages.example.com/@/eks-nodes/aws", TOKEN),
     ],
@@ -133,3 +134,11 @@ def test_a_condition_that_the_fix_writes_is_shown(project):
         project.write(f"{name}/main.tf", call)
     patches = [fix["patch"] or "" for fix in project.check()["findings"][0]["fixes"]]
     assert any('var.name == "dev-use1"' in patch for patch in patches)
+
+
+def test_a_baseline_masks_an_address_and_still_accepts_its_finding(project):
+    project.write("main.tf", cluster(), group(body='for_each = toset(["AKIAIOSFODNN7EXAMPLE"])'))
+    assert project.check().rules
+    project.run("check", "--write-baseline", "accepted.json")
+    assert "AKIA" not in project.read("accepted.json")
+    assert project.check("--baseline", "accepted.json").rules == []

@@ -227,6 +227,13 @@ def test_identity_gives_it_the_policies_that_grant_its_resources(project, hops):
     assert (project.check().rules, project.check().node["hop_limit"]) == ([], hops)
 
 
+def test_the_costs_of_a_shared_account_describe_its_one_role(project):
+    other = deployment(pod_spec("example.com/printer:1", "default", args=["s3://acme-invoices"]), "printer")
+    check(project, grants(QUEUE, "parcels"), grants(BUCKET, "invoices"), objects=[packer(args=[URL]), other])
+    told = " ".join(project.run("fix", "--strategy", "identity").stderr.split())
+    assert ("parcels and invoices" in told, "does not get" in told) == (True, False)
+
+
 def test_open_nodes_are_fixed_only_on_request(project):
     nodes = cluster() + template(hops=2) + group(template="nodes")
     assert check(project, grants(QUEUE), objects=[packer(args=[URL])], nodes=nodes)["findings"] == []

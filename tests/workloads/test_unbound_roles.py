@@ -18,6 +18,7 @@ from support.workloads import (
 
 UNBOUND = "workload-role-unbound"
 DNS = release("external-dns", label="external-dns")
+MODULE = 'module "own" {\n  source = "terraform-aws-modules/eks-pod-identity/aws"\n  version = "2.0.0"\n  %s\n}\n'
 
 
 def role(statement, label="own"):
@@ -47,6 +48,8 @@ def on_open_nodes(project, *terraform, objects=()):
         (DNS + association("external-dns-sa"), "likely"),
         (release("external-dns") + association("external-dns"), "likely"),
         (DNS + for_pods("external_dns"), "likely"),
+        (DNS + MODULE % "attach_external_dns_policy = true", "likely"),
+        (release("aws-load-balancer-controller") + MODULE % "attach_aws_lb_controller_policy = true", "likely"),
         (addon() + trusting("kube-system:ebs-csi-controller-sa"), "certain"),
     ],
 )
@@ -60,6 +63,7 @@ def test_a_role_that_does_not_reach_its_workload(project, terraform, confidence)
         DNS,
         DNS + trusting("search:indexer"),
         DNS + for_pods("mailer"),
+        DNS + MODULE % "attach_external_dns_policy = false",
         DNS + association("external-secrets"),
         DNS + association("external-dns-private"),
         DNS + association("external-dns") + trusting("kube-system:external-dns"),

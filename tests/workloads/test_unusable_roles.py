@@ -157,3 +157,12 @@ def test_pod_identity_does_not_work_on_fargate(project, namespace, rules):
 def test_identity_writes_no_second_role_beside_an_unusable_one(project):
     check(project, WITH_IRSA, role(service()))
     assert "has a role already" in project.run("fix", "--strategy", "identity").stderr
+
+
+@pytest.mark.parametrize(("more", "warns"), [("ecr:*", True), ("eks-auth:*", False)])
+def test_a_node_role_that_cannot_fetch_the_credentials_of_pods(project, more, warns):
+    policy = (
+        f'policy = jsonencode({{ Statement = [{{ Effect = "Allow", Action = ["eks:DescribeCluster", "{more}"] }}] }})'
+    )
+    own = resource("aws_iam_role_policy", "own", f"role = aws_iam_role.node.name\n{policy}")
+    assert (RULE in check(project, own, AGENT, addon(), association("ebs-csi-controller-sa")).rules) is warns

@@ -7,9 +7,11 @@ from msgspec.structs import replace
 from checker.eks.faults import Fault, FaultSeverity, workload_check
 from checker.eks.verdicts import Assessment
 from checker.eks.workloads import Workload
+from checker.eks.workloads.iam_policies import covers
 from checker.eks.workloads.reliance import ImdsUse
+from checker.eks.workloads.rights import AGENT_ACTION, lacks_agent_action
 from checker.eks.workloads.unusable import GrantFlaw
-from checker.graph import Note
+from checker.graph import Note, Resource
 
 
 @workload_check("identity_unusable", "It is given a role that it cannot use.")
@@ -21,6 +23,33 @@ def identity_unusable(workload: Workload, assessment: Assessment) -> Fault | Non
 @workload_check("identity_fails", "That role fails the apply, or leaves it without credentials.")
 def identity_fails(workload: Workload, assessment: Assessment) -> Fault | None:
     return assessment.survey.once_per_release(workload, _unusable_role)
+
+
+@workload_check("identity_unusable", "Its nodes' role may not fetch the credentials of pods.")
+def agent_lacks_right(workload: Workload, assessment: Assessment) -> Fault | None:
+    if not (role := assessment.once(_lacking_roles, lambda: _lacking_roles(assessment)).get(workload)):
+        return None
+    fault = Fault(
+        severity="warning",
+        span=role.blame,
+        caption="attach AmazonEKSWorkerNodePolicy",
+        notes=(Note(f"the node role {role.address} lacks {AGENT_ACTION}, which the Pod Identity agent needs"),),
+    )
+    return assessment.survey.once_per_release(
+        workload, lambda use: fault if use.grant and use.grant.method == "Pod Identity" else None
+    )
+
+
+def _lacking_roles(assessment: Assessment) -> dict[Workload, Resource]:
+    found: dict[Workload, Resource] = {}
+    for verdict in assessment.verdicts:
+        if bound := [each.workload for each in verdict.presences if each.runs and each.workload.role_origin]:
+            role = assessment.survey.node_role(verdict.node)
+            # A role that could not even join gets its policies somewhere else.
+            joins = any(covers(policy.actions or (), "eks:DescribeCluster") for policy in role.policies)
+            if joins and role.declarations and lacks_agent_action(role):
+                found |= dict.fromkeys(bound, role.declarations[0][1])
+    return found
 
 
 def _unusable_role(verdict: ImdsUse) -> Fault | None:

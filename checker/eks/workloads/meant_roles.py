@@ -136,7 +136,11 @@ def _role_names(role: Resource) -> set[Words]:
     names = [role.name, str(role.key or ""), role.values.at("name").known_text]
     for call in role.calls[-1:]:
         names += (call.address.rpartition("module.")[2], call.source.rpartition("/")[2])
-    return {_words(Value(re.sub(r"\W", "-", name))) - _FILLERS for name in names}
+        # The published modules choose a workload's policy with a switch such as `attach_external_dns_policy`.
+        switches = (key for key in call.arguments.entries if key.startswith("attach_"))
+        names += (key for key in switches if call.arguments.at(key).boolean)
+    spelt_out = (re.sub(r"\b(a?lb|lbc)\b", "load-balancer", re.sub(r"[\W_]", "-", name)) for name in names)
+    return {_words(Value(name)) - _FILLERS for name in spelt_out}
 
 
 def _is_alike(sighting: Sighting, namespace: Value, account: Value) -> bool:

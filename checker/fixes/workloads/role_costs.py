@@ -22,7 +22,10 @@ from checker.fixes.workloads.permissions import WantedRights, wanted_rights
 def role_costs(context: FixContext, node: NodeSource, workloads: Sequence[Workload]) -> Iterator[str]:
     roles: dict[NodeRole, None] = {}
     for workload in workloads:
-        wanted = wanted_rights(context, [(node, workload)])
+        # The workloads of one service account share one role.
+        account = workload.namespace, workload.service_account
+        sharing = (each for each in workloads if (each.namespace, each.service_account) == account and all(account))
+        wanted = wanted_rights(context, [(node, each) for each in (workload, *sharing)])
         if wanted.is_enough:
             roles |= dict.fromkeys(wanted.roles)
             yield from _rights(workload, wanted)
@@ -92,4 +95,4 @@ def _account(workload: Workload) -> Iterator[str]:
     if workload.implied:
         yield f"The service account of {workload.title} is taken to be {account}, its default; check that."
     elif workload.service_account == "default":
-        yield f"Every pod that runs as {account} gets the role."
+        yield f"Every pod that runs as {account} gets the role, in place of the node's."
