@@ -290,3 +290,18 @@ def test_a_plan_shows_what_an_upgrade_leaves_behind(project, old, expected):
     upgrade = change("aws_eks_cluster", {"name": "shop", "version": old}, {"name": "shop", "version": "1.33"})
     changes = upgrade, change("aws_eks_node_group", running, running), change("aws_eks_addon", proxy, proxy)
     assert severities(project.write("plan.json", plan(*changes)), "plan.json") == expected
+
+
+@pytest.mark.parametrize(("values", "expected"), [("{}", ["note"]), ('{ image = { tag = "v1.33.0" } }', [])])
+def test_an_autoscaler_chart_beyond_the_table_is_mentioned(project, values, expected):
+    project.write("main.tf", cluster("1.33"), nodes(), release("cluster-autoscaler", "9.99.0", values))
+    assert [each["severity"] for each in found(project, rule="version-unknown")] == expected
+
+
+@pytest.mark.parametrize(("minor", "expected"), [("1.32", 1), ("1.33", 0), ("${aws_eks_cluster.main.version}", 0)])
+def test_a_release_version_is_followed_to_its_path(project, minor, expected):
+    path = PATH.format(minor).replace("image_id", "release_version")
+    lookup = f'data "aws_ssm_parameter" "release" {{\n  name = "{path}"\n}}\n'
+    body = 'version = "1.33"\nrelease_version = nonsensitive(data.aws_ssm_parameter.release.value)'
+    project.write("main.tf", cluster("1.33"), nodes(body), lookup)
+    assert len(found(project, rule="node-cannot-join")) == expected

@@ -131,3 +131,15 @@ def test_the_controllers_role_is_patched(project, release, wrong, right):
     assert right in project.write("main.tf", cluster(), text).check().says(JOIN)
     assert f"role = module.autoscaler.{right}," in project.fix()["main.tf"].decode()
     assert severities(project.check()) == []
+
+
+def test_a_cluster_that_moves_to_another_root_runs_already(project):
+    start_change(project.write("old/main.tf", with_addons(LATE)).write("new/main.tf", "# No cluster yet."))
+    project.write("new/main.tf", with_addons(LATE)).write("old/main.tf", "# No cluster any more.")
+    assert severities(project.check("--base", "HEAD")) == []
+
+
+def test_an_imported_cluster_is_not_new(project):
+    start_change(project.write("main.tf", "# No cluster yet."))
+    adopted = 'import {\n  to = module.eks.aws_eks_cluster.this[0]\n  id = "shop"\n}'
+    assert "error" not in severities(project.write("main.tf", with_addons(LATE), adopted).check("--base", "HEAD"))

@@ -39,6 +39,25 @@ def autoscaler_version(workload: Workload, assessment: Assessment) -> Iterator[F
         yield fault
 
 
+@workload_check("version_unknown", "It is Cluster Autoscaler, from a chart newer than any that hopcheck knows.")
+def autoscaler_chart_unknown(workload: Workload, assessment: Assessment) -> Fault | None:
+    table, minor = version_table(), cluster_minor(workload.cluster)
+    if workload.id != "cluster-autoscaler" or minor is None or minor > table.newest_minor:
+        return None
+    found = installed(workload, assessment)
+    chart = Version.leading(found.chart)
+    if found.has_own_image or chart is None or chart < since("autoscaler-chart-not-yet-known"):
+        return None
+    return Fault(
+        severity="note",
+        summary=f"hopcheck does not know which Kubernetes version Cluster Autoscaler's chart {found.chart} is for",
+        span=found.span,
+        caption=f"its table is of {table.known_until}; set image.tag to a release of v1.{minor}",
+        grounds=(found.chart,),
+        introduced=is_introduced(None, workload.resource),
+    )
+
+
 def _image_minor(found: InstalledVersions) -> int | None:
     if found.has_own_image:
         version = Version.leading(found.image)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 
 from checker.common.patterns import regex
 from checker.common.words import listed
 from checker.eks.faults import Cure, Fault, node_check
-from checker.eks.model import Cluster, NodeSource
+from checker.eks.model import Cluster
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import Graph, Note, Resource
@@ -24,7 +24,7 @@ def cni_after_nodes(verdict: Verdict, assessment: Assessment) -> Fault | None:
     node, cluster = verdict.node, verdict.node.cluster
     if not (cluster and cluster.resource and node.resource and node.traits.is_managed_group):
         return None
-    is_new = _is_new(cluster.resource, assessment.nodes_of(cluster))
+    is_new = _is_new(cluster, cluster.resource, assessment)
     if is_new is False or cluster.resource.values.at("bootstrap_self_managed_addons").boolean is not False:
         return None
     # Terraform waits for the nodes of a managed group to be Ready. One finding serves for all the groups.
@@ -54,11 +54,23 @@ def cni_after_nodes(verdict: Verdict, assessment: Assessment) -> Fault | None:
     )
 
 
-def _is_new(cluster: Resource, nodes: Sequence[NodeSource]) -> bool | None:
+def _is_new(cluster: Cluster, declared: Resource, assessment: Assessment) -> bool | None:
     """None when nothing shows what runs today. A root that the base lacks may have come from another repository."""
-    if not cluster.is_planned and any(node.running.group or node.running.instances for node in nodes):
+    is_observed = any(node.running.group or node.running.instances for node in assessment.nodes_of(cluster))
+    if not declared.is_planned and (is_observed or _comes_from_another_root(cluster, assessment)):
         return False
-    return cluster.action in ("create", "replace") if cluster.action else None
+    return declared.action in ("create", "replace") if declared.action else None
+
+
+def _comes_from_another_root(cluster: Cluster, assessment: Assessment) -> bool:
+    """The change moves its code: a cluster of the same name leaves another root."""
+    past = assessment.infrastructure.past
+    if past is None or not cluster.name:
+        return False
+    homes = (node.cluster for node in past.nodes.values())
+    before = {each.root for each in homes if each and each.resource and each.name == cluster.name}
+    now = {each.root for each in assessment.clusters.named(cluster.name) if each.resource and each.resource.remains}
+    return bool(before - now)
 
 
 def _missing(cluster: Cluster, installed: Collection[str]) -> Fault | None:

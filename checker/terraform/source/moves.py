@@ -1,4 +1,4 @@
-"""`moved` and `removed` blocks: what becomes of an address that is in the state."""
+"""`moved`, `removed` and `import` blocks: what enters the state, and what becomes of an address in it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from checker.graph.resource import instance_address
-from checker.terraform.addresses import split_modules, within
+from checker.terraform.addresses import split_modules, within, without_keys
 from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.source.module import Module
 from checker.terraform.syntax import parse_file
@@ -40,6 +40,11 @@ class Moves:
             if keeps and _after_prefix(address, _text(block, "from")) is not None:
                 return True
         return False
+
+    def is_imported(self, address: str) -> bool:
+        """Keys are left out, since `to` may compute them."""
+        targets = (without_keys(_text(block, "to")) for block in self._blocks(self._top.module, "import"))
+        return without_keys(address) in targets
 
     def _moved_in(self, module: Module, address: str) -> str:
         pending = [(_text(block, "from"), _text(block, "to")) for block in self._blocks(module, "moved")]
