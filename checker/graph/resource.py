@@ -143,6 +143,8 @@ class Unchecked(Struct, frozen=True):
     """Whether the change can bear on it; None without a base revision."""
     may_hold_workloads: bool = True
     """False when it surely hides none, so that nodes can be closed in spite of it."""
+    may_break_workloads: bool = False
+    """The change adds it, and a workload in it may run on nodes that block IMDS."""
 
 
 class Graph(Protocol):

@@ -166,7 +166,7 @@ def _unchecked(result: Result) -> tuple[list[str], str]:
         if len(shown) > _MOST_NAMES:
             rest = shown[_MOST_NAMES - 1 :]
             lines[-1] += "\n\n" + indent(folded(f"The other {len(rest)}", [bullets(rest, _FOLDED_ITEMS)]), "  ") + "\n"
-    harmless = (entry for entry in sentences.listed_unchecked(result) if not entry.may_hold_nodes)
+    harmless = (entry for entry in sentences.listed_unchecked(result) if not sentences.is_unseen(entry))
     items = [
         f"{sentence(reason)}\n{indent(bullets([prose(name) for name in names], _FOLDED_ITEMS), '  ')}"
         for reason, names in (*reasons[_OPEN_ITEMS:], *unchecked_by_reason(result, harmless).items())

@@ -48,9 +48,13 @@ def listed_unchecked(result: Result) -> list[Unchecked]:
     return list(filter(is_listed, result.unchecked))
 
 
+def is_unseen(entry: Unchecked) -> bool:
+    return entry.may_hold_nodes or entry.may_break_workloads
+
+
 def unseen_nodes(result: Result) -> list[Unchecked]:
     """The entries that keep the verdict from being a pass."""
-    return [entry for entry in listed_unchecked(result) if entry.may_hold_nodes]
+    return [entry for entry in listed_unchecked(result) if is_unseen(entry)]
 
 
 def needs_attention(result: Result) -> bool:
@@ -67,8 +71,9 @@ def verdict(result: Result) -> str:
         return f"Check incomplete: {count(len(result.problems), 'problem')} with the inputs{so_far}"
     if entries := unseen_nodes(result):
         unseen = count(_distinct(entries), "item")
-        lead = "Check incomplete" if result.fail_on_unchecked else "Not fully checked"
-        return f"{lead}: {unseen} may hold nodes; {found or 'no findings'} in the rest"
+        lead = "Check incomplete" if result.fail_on_unchecked and result.may_miss_nodes else "Not fully checked"
+        held = "nodes" if any(entry.may_hold_nodes for entry in entries) else "workloads"
+        return f"{lead}: {unseen} may hold {held}; {found or 'no findings'} in the rest"
     return found or "No findings"
 
 
@@ -92,9 +97,9 @@ def coverage(result: Result) -> str:
         sentences.append(f"Read {count(len(undated), 'undated file')} of the AWS CLI.")
     if checked.workloads and not result.nodes:
         sentences.append(f"To judge {count(checked.workloads, 'workload')}, add the root or plan that has the nodes.")
-    # The verdict has counted those that may hold nodes, unless it is about problems.
+    # The verdict has counted those that keep it from being a pass, unless it is about problems.
     shown = listed_unchecked(result)
-    if unchecked := _distinct(item for item in shown if result.problems or not item.may_hold_nodes):
+    if unchecked := _distinct(item for item in shown if result.problems or not is_unseen(item)):
         noun = "other item" if unseen_nodes(result) and not result.problems else "item"
         sentences.append(f"Could not look at {count(unchecked, noun)}.")
     if untouched := _distinct(result.unchecked) - _distinct(shown):

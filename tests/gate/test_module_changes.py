@@ -137,3 +137,31 @@ def test_a_unit_is_named_if_another_takes_its_nodes_settings_from_it(project, ou
     project.write("eks/terragrunt.hcl", dependency, f"inputs = {{ a = dependency.shared.outputs.{output} }}")
     start_change(project.write("eks/main.tf", NODES).write(*shared("1.0.0")))
     assert changes(project.write(*shared("2.0.0")).check(*GATE)) == expected
+
+
+EKS = "terraform-aws-modules/eks/aws"
+EKS_IN_GIT = "git::https://github.com/terraform-aws-modules/terraform-aws-eks.git"
+
+
+@pytest.mark.parametrize(
+    ("source", "version", "expected"),
+    [
+        (EKS, "21.99.0", []),
+        (f"{EKS_IN_GIT}?ref=v21.4.0", "", []),
+        (EKS, "~> 99.0", [("module.eks", True)]),
+        (f"{EKS_IN_GIT}?ref=next", "", [("module.eks", True)]),
+    ],
+)
+def test_a_move_to_a_major_version_that_no_stand_in_covers_is_named(project, source, version, expected):
+    groups = "eks_managed_node_groups = { apps = {} }"
+    start_change(project.write("main.tf", call("eks", EKS, 'version = "21.3.1"', groups)))
+    project.write("main.tf", call("eks", source, version and f'version = "{version}"', groups))
+    assert changes(project.check(*GATE)) == expected
+
+
+@pytest.mark.parametrize(("ami", "is_green"), [(AL2023, False), (SOUND, True)])
+def test_an_unread_workload_that_is_added_beside_blocked_nodes_costs_the_tick(project, ami, is_green):
+    start_change(project.write("main.tf", cluster(), group(ami=ami)))
+    base = "https://github.com/kubernetes-sigs/aws-efs-csi-driver/deploy/kubernetes/overlays/stable"
+    project.write("addons/kustomization.yaml", f"resources: ['{base}']")
+    assert ("✅" in project.run("check", *GATE, "--format", "markdown").stdout) is is_green

@@ -83,12 +83,16 @@ def _changed_calls(now: ModuleInstance, then: ModuleInstance, submodules: Mappin
         if moved and not now.module.directory.is_relative_to(moved[0]):
             what = f"the change moves its submodule {display_path(moved[0])}"
             yield _Change(now, name, what, f"It cannot be compared: {submodules[moved[0]]}")
-        elif (what := _difference(old_call, call)) and (callee is None or _is_guess(callee, old_callee)):
-            yield _Change(now, name, what, _DOWNLOAD if callee is None else _FETCH_REFS)
+        elif (what := _difference(old_call, call)) and (_is_unseen(callee) or _is_guess(callee, old_callee)):
+            yield _Change(now, name, what, _DOWNLOAD if _is_unseen(callee) else _FETCH_REFS)
         elif callee and old_callee and not callee.module.is_built_in:
             child, old_child = now.unexpanded_child(name), then.unexpanded_child(name)
             if child and old_child:
                 yield from _changed_calls(child, old_child, submodules)
+
+
+def _is_unseen(callee: Callee | None) -> bool:
+    return callee is None or (callee.stand_in is not None and not callee.stand_in.is_known_major)
 
 
 def _is_guess(*callees: Callee | None) -> bool:
@@ -150,7 +154,7 @@ def _changed_unit(
     if not (unit and earlier.unit and unit.source.is_given):
         return
     what = _difference(CallSource(earlier.unit.source, "", ()), CallSource(unit.source, "", ()))
-    is_seen = bool(callee.source)
+    is_seen = bool(callee.source) and not _is_unseen(callee)
     if not what or (is_seen and not _is_guess(callee, earlier.top.callee)):
         return
     text = "\n".join(expression.span.text for expression, _ in unit.input_expressions())

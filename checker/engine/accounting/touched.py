@@ -6,6 +6,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from checker.engine.base.changed_files import ChangedFiles
 from checker.engine.loading.graphs import OpenRoot
 from checker.graph import InputError, Unchecked
@@ -40,12 +42,21 @@ class ChangeReach:
     def is_new(self, entry: Unchecked) -> bool:
         return (entry.root, entry.environment, entry.address) not in self._old
 
-    def covers(self, entry: Unchecked) -> bool:
+    def marked(self, entry: Unchecked) -> Unchecked:
+        return replace(entry, touched=self._covers(entry), may_break_workloads=self._may_break_workloads(entry))
+
+    def _covers(self, entry: Unchecked) -> bool:
         if self.is_new(entry) or self._is_reached(entry) or self._is_edited(entry):
             return True
         if entry.may_hold_nodes:
             return any(self._may_share(cluster, entry.root) for cluster in self._clusters_with_new_needs)
         return any(self._may_share(cluster, entry.root) for cluster in self._clusters_with_other_nodes)
+
+    def _may_break_workloads(self, entry: Unchecked) -> bool:
+        if not (entry.may_hold_workloads and self.is_new(entry)):
+            return False
+        blocking = (each.node for each in self._now.assessment.verdicts if each.node.imds.pods_reach is False)
+        return any(self._may_share(node.cluster, entry.root) for node in blocking)
 
     def _is_reached(self, entry: Unchecked) -> bool:
         """Whether the change edits the entry's block, or something that this block reads."""

@@ -90,7 +90,7 @@ class BaseComparison(Struct, frozen=True, kw_only=True):
         named = {(each.root, each.environment, each.address) for each in self.unchecked}
         own = (each for each in entries if (each.root, each.environment, each.address) not in named)
         return [
-            *(replace(entry, touched=self.touched.covers(entry)) for entry in own),
+            *map(self.touched.marked, own),
             *(replace(entry, touched=True) for entry in self.unchecked),
         ]
 

@@ -24,6 +24,8 @@ class StandIn(Struct, frozen=True):
     name: str
     doubt: str = ""
     """Why that release may not be the one that Terraform would install."""
+    is_known_major: bool = True
+    """False when the call asks for a commit, a branch or a newer major version, whose defaults may be any."""
 
     def since(self, version: str) -> bool:
         """Whether it stands for that release or a later one. False for text that is no version."""
@@ -62,7 +64,8 @@ def find_stand_in(
         wanted = f"{asked} allows several major versions" if constraint else "is not pinned to a release"
         doubt = f"{parsed.name} {wanted}, so it is judged as {release}, the newest that takes the call's arguments"
     folder = _folder_of(parsed, release)
-    return StandIn(folder, str(release), parsed.name, doubt) if folder else None
+    is_known_major = constraint is not None and constraint.floor.major <= release.major
+    return StandIn(folder, str(release), parsed.name, doubt, is_known_major) if folder else None
 
 
 @cache
