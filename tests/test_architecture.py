@@ -3,6 +3,8 @@
 import ast
 import re
 from collections import Counter
+from functools import cache
+from graphlib import TopologicalSorter
 
 import pytest
 from support import REPOSITORY
@@ -30,6 +32,51 @@ MAY_IMPORT = {
     "cli": "graph inputs account result config policy engine reports publish fleet",
 }
 
+LAZY_IMPORTS = {
+    "Where the program starts": "__init__ __main__",
+    "Where a stage starts that many runs skip, such as source, manifests, --base or patches": """
+        terraform.roots engine.analysis engine.loading.roots engine.loading.graphs engine.loading.inputs
+        engine.loading.manifests engine.accounting.declarations engine.reporting.filtering engine.reporting.results
+        engine.patching.trials config.finder
+    """,
+    "Where a fix goes from a snippet to a patch, which needs the evaluator": """
+        fixes.proposals fixes.cures fixes.workloads.identity fixes.nodes.conflicts fixes.nodes.instances
+        fixes.nodes.name_users
+    """,
+    "In front of a slow library": """
+        cli.console cli.observe reports.page inputs.package_data inputs.yaml_text policy.loader policy.paths
+        policy.regexes kubernetes.kustomize_patches terraform.language.graphemes terraform.syntax.grammar
+        eks.bootstrap.user_data eks.checks.toml_table_twice
+    """,
+}
+
+
+@cache
+def modules():
+    return {
+        ".".join(path.relative_to(REPOSITORY).with_suffix("").parts): ast.parse(path.read_bytes())
+        for path in PACKAGE.rglob("*.py")
+    }
+
+
+def runtime_imports(node):
+    """Includes imports inside functions, and leaves out those that only the type checker reads."""
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        yield node
+    elif not isinstance(node, ast.expr) and not (
+        isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
+    ):
+        for child in ast.iter_child_nodes(node):
+            yield from runtime_imports(child)
+
+
+def modules_imported_by(tree):
+    for node in runtime_imports(tree):
+        for alias in node.names:
+            names = [f"{node.module}.{alias.name}", node.module] if isinstance(node, ast.ImportFrom) else [alias.name]
+            files = [file for name in names for file in (name, f"{name}.__init__") if file in modules()]
+            yield from files[:1]
+
 
 def imported_by(name):
     for path in (*(PACKAGE / name).rglob("*.py"), *PACKAGE.glob(f"{name}.py")):
@@ -48,6 +95,21 @@ def test_every_package_has_its_place():
 def test_imports_run_one_way(name, allowed):
     used = {module.split(".")[1] for module in imported_by(name) if module.startswith("checker.")}
     assert used - {name, "version", "common", "community", *allowed.split()} == set()
+
+
+def test_no_modules_import_each_other():
+    imports = {name: set(modules_imported_by(tree)) for name, tree in modules().items()}
+    assert set(TopologicalSorter(imports).static_order()) == set(imports)  # a CycleError names the modules
+
+
+def test_only_the_listed_modules_import_inside_functions():
+    lazy = {
+        name.removeprefix("checker.")
+        for name, tree in modules().items()
+        for function in ast.walk(tree)
+        if isinstance(function, ast.FunctionDef) and any(runtime_imports(function))
+    }
+    assert lazy == set(" ".join(LAZY_IMPORTS.values()).split())
 
 
 def test_no_public_class_name_is_defined_twice():

@@ -18,6 +18,7 @@ from checker.inputs.files import real
 from checker.inputs.scanner import TERRAFORM_SUFFIXES
 from checker.policy.baseline import write_baseline
 from checker.reports import FORMATS, render
+from checker.reports.github import append_step_summary
 from checker.reports.text import printable
 from checker.result import Problem, Result
 
@@ -70,8 +71,6 @@ def check(
     if printed:
         console.emit(render(result, printed, color=console.wants_color(), width=console.width()))
     if "github" in (printed, *(name for name, _, _ in files)):
-        from checker.reports.github import append_step_summary
-
         append_step_summary(result)
     # A problem is printed once. The terminal format only counts problems; every other one has their text.
     if printed in (None, "terminal"):

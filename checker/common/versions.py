@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import re
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -54,7 +54,7 @@ class _Term(Struct, frozen=True):
         return compare(version, self.version) and version[: self.fixed] == self.version[: self.fixed]
 
 
-class Constraint(Struct, frozen=True):
+class Constraint(Struct, frozen=True, dict=True):
     terms: tuple[_Term, ...]
 
     @classmethod
@@ -69,7 +69,7 @@ class Constraint(Struct, frozen=True):
             terms.append(_Term(sign or "=", Version.parse(digits), digits.count(".") if sign == "~>" else 0))
         return cls(tuple(terms))
 
-    @property
+    @cached_property
     def floor(self) -> Version:
         """Nothing older fits."""
         return max((term.version for term in self.terms if term.sign not in ("<", "<=", "!=")), default=Version(0))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from msgspec import Struct
@@ -22,7 +22,7 @@ class Input(Struct, frozen=True):
     is_required: bool
 
 
-class ModuleInputs(Struct, frozen=True):
+class ModuleInputs(Struct, frozen=True, dict=True):
     """The inputs of the releases that a call allows. A name is accepted if any of those releases accepts it.
 
     A holder is the dotted path of an object, with `*` for each entry of a collection. That of the arguments is empty.
@@ -59,7 +59,7 @@ class ModuleInputs(Struct, frozen=True):
         """In every release, the oldest first."""
         return self._holder(holder).get(name, ())
 
-    @property
+    @cached_property
     def _floor(self) -> Version:
         """A later release of the newest major version takes what the newest in the table does."""
         floor, newest = self.allowed.floor, newest_release(self.module)

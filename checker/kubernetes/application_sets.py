@@ -96,7 +96,7 @@ class _Generators:
             kept = ({n: v for n, v in row.parameters.items() if n not in overridden} for row in self.rows(merged[0]))
             rows = [_Row(parameters, is_complete=False) for parameters in kept]
         else:
-            # Clusters, pull requests and plugins are out of sight, but what such a generator adds to each row is not.
+            # Rows from clusters, pull requests and plugins are unknown, but the values added to each row are known.
             added = (pair for own in generator.entries.values() for pair in _flattened(own.at("values"), "values."))
             rows = [_Row({name: filled(value, {}, _UNKNOWN_PARAMETER) for name, value in added}, is_complete=False)]
         # A selector drops rows, and a generator's own template overrides the set's.

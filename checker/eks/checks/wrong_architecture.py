@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from checker.common.patterns import regex
 from checker.common.words import listed
 from checker.eks.faults import Cure, Fault, node_check
@@ -60,6 +62,7 @@ def wrong_architecture(verdict: Verdict, assessment: Assessment) -> Fault | None
     )
 
 
+@cache
 def _architecture(name: str) -> str | None:
     """A name that tells ARM is trusted. Any other must be of a known family, since a new one may break the pattern."""
     if not _TYPE.fullmatch(name):

@@ -26,7 +26,7 @@ def account_layer(
     evidence: ClusterEvidence,
     before: bool = False,
 ) -> Layer:
-    """Those that the same root sets for the group's Region, else another root's, else the observed or stated ones."""
+    """The account's defaults in the group's Region: from this root, else another, else observed or stated."""
     account = infrastructure.assumptions.account
     settings = account.hop_limit, account.http_tokens, account.http_endpoint
     stated = _layer(wrap(dict(zip(TERRAFORM_NAMES.values(), settings, strict=True))), "hopcheck.toml")

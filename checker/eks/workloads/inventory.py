@@ -265,7 +265,7 @@ class Survey:
                 if verdict.conditions.hold(entry.implied_when, default=True) is not True:
                     continue
                 roles = self._roles.made_for(node.cluster, policy_names(entry), entry.service_account)
-                # Whatever installs the workload out of sight may pass it an IRSA role; Pod Identity would be in sight.
+                # An unseen installer may pass the workload an IRSA role. A Pod Identity association would be visible.
                 if verdict.reliance == "relies" and all("pods.eks.amazonaws.com" in role.trust for role in roles):
                     yield _implied_by(policy, verdict)
 

@@ -140,7 +140,7 @@ def _folder_of(difference: Difference) -> Path | None:
 
 
 def _follows(difference: Difference, own: _FixTargets) -> bool:
-    """What refers to a group's name follows its successor, and an output follows whatever it reports."""
+    """A reference to a replaced group's name may change, and so may an output that reports a changed value."""
     refs = [ref for value in (difference.before, difference.after) for ref in value.refs]
     refs = [ref for ref in refs if ref.address in own.resources]
     if difference.type != "output" or difference.block is None:

@@ -153,7 +153,7 @@ def _cures(
     context: FixContext, node: NodeSource, workloads: Sequence[Workload]
 ) -> tuple[dict[Workload, Ways], dict[Workload, str]]:
     """The workloads that have a patch, and why each of the others has none."""
-    # With a plan alone this raises, before the code that writes patches is imported.
+    # A plan without source is refused here.
     if in_terraform := next((workload for workload in workloads if workload.resource), None):
         context.tracer(in_terraform.graph)
     ways: dict[Workload, Ways] = {}

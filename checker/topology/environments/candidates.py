@@ -144,7 +144,7 @@ class VariableFiles:
         return found
 
     def _keeps(self, code: Path, file: VariableFile, effect: _Effect) -> bool:
-        """A file that lies with other code is that code's, unless it changes this root's nodes by other variables."""
+        """A file beside other code belongs to it, unless it changes this root's nodes through other variables."""
         theirs = self._variables_in(code) or ()
         if not any(name in effect.declared and name not in theirs for name in file.settings):
             return True
