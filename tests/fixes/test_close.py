@@ -243,3 +243,12 @@ def test_a_policy_that_no_workload_explains_is_a_cost(project):
     done = project.write("main.tf", OPEN, policy).run("fix", *CLOSE)
     assert ("AmazonSQSFullAccess" in done.stderr, "hop_limit = 1" in done.stdout) == (True, True)
     assert "AmazonSQSFullAccess" in project.run("nodes").stdout
+
+
+@pytest.mark.parametrize(("name", "is_closed"), [("shop", False), ("billing", True)])
+def test_a_workload_outside_the_named_path_keeps_its_cluster_open(project, name, is_closed):
+    (project.path / ".git").mkdir()
+    project.write("nodes/main.tf", OPEN).write("billing/main.tf", cluster().replace('"shop"', '"billing"'))
+    project.write("addons/main.tf", addon().replace("aws_eks_cluster.main.name", f'"{name}"'))
+    done = project.run("fix", *CLOSE, "nodes")
+    assert (bool(done.stdout), "addons/main.tf" in done.stderr) == (is_closed, not is_closed)

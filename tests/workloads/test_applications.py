@@ -131,6 +131,16 @@ def test_a_grant_on_every_bucket_counts_if_it_allows_reading_or_writing(project,
     assert (BREAKS in check(project, policy, objects=[packer(args=["s3://acme-invoices"])]).rules) is breaks
 
 
+def test_a_policy_that_the_published_module_makes_is_read_and_carried(project):
+    document = json.dumps({"Statement": [{"Effect": "Allow", "Action": "sqs:*", "Resource": QUEUE}]})
+    source = 'source = "terraform-aws-modules/iam/aws//modules/iam-policy"\nversion = "5.60.0"'
+    call = f'module "parcels" {{\n{source}\npolicy = jsonencode({document})\n}}\n'
+    attached = "role = aws_iam_role.node.name\npolicy_arn = module.parcels.arn"
+    policy = call + resource("aws_iam_role_policy_attachment", "parcels", attached)
+    assert check(project, policy, objects=[packer(args=[URL])]).rules == [BREAKS]
+    assert project.fix("--strategy", "identity")["main.tf"].decode().count("module.parcels.arn") == 2
+
+
 def test_its_own_role_decides(project):
     pod = packer("packer", env=env(SOURCE=URL))
     assert check(project, grants(QUEUE), objects=[pod]).rules == [UNDETERMINED]

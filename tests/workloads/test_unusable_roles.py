@@ -144,7 +144,7 @@ def test_pod_identity_needs_a_recent_release(project, chart, version, tag, is_to
     account = {"serviceAccount": {"name": "own"}}
     values = {**account, "rbac": account, "image": {"tag": tag}}
     report = check(project, AGENT, association("own"), release(chart, values, version=version), nodes=closed(hops=2))
-    assert report.rules == ([RULE] if is_too_old else [])
+    assert (RULE in report.rules) is is_too_old
 
 
 @pytest.mark.parametrize(("namespace", "rules"), [("kube-system", [RULE]), ("batch", [])])

@@ -156,6 +156,6 @@ def _is_made_for(role: PodRole, sighting: Sighting) -> bool:
         return False
     is_for_pods = POD_SERVICE in role.trust
     if role.policies.intersection(policy_names(sighting.entry)):
-        return is_for_pods or "WebIdentity" in role.trust or not role.trust.strip()
+        return is_for_pods or "WebIdentity" in role.trust
     pairs = ((_words(name), words) for name in _names(sighting) for words in _role_names(role.resource))
     return is_for_pods and any(own <= words if sighting.entry.match else own == words for own, words in pairs)

@@ -15,6 +15,7 @@ from checker.engine.reporting.selection import EnvironmentSelection
 from checker.fleet import Obstacle
 from checker.policy import Judgement, Rule
 from checker.policy.query import AnyOf
+from checker.result import Location
 
 OPEN_NODES = Rule(
     id="imds-open",
@@ -53,15 +54,26 @@ def open_nodes(analysis: Analysis, strategy: str | None) -> list[Judgement]:
     ]
 
 
-def kept_open(analysis: Analysis) -> Iterator[SkippedSubject]:
+def kept_open(analysis: Analysis, repository: Analysis | None) -> Iterator[SkippedSubject]:
     """The open node sources that `close` must leave as they are."""
     obstacles, environment = Obstacles(analysis), analysis.request.environment
+    elsewhere = list(_relying_elsewhere(analysis, repository)) if repository else []
     # A Karpenter class that several clusters run is one place, and what holds in any of them keeps it open.
     found: dict[SubjectKey, list[Obstacle]] = defaultdict(list)
     for judgement in open_nodes(analysis, "close"):
         found[place_of(judgement.subject)] += obstacles.of(analysis.verdict_of[judgement.subject])
     for place, own in found.items():
+        own += (each for at, each in elsewhere if place in (at, at._replace(environment=None)))
         if environment and place.environment is None:
             yield SkippedSubject(place, f"Nothing says that it is for {environment}. Close it without --environment.")
         elif own:
             yield SkippedSubject(place, "IMDS stays open until this is settled:", tuple(dict.fromkeys(own)))
+
+
+def _relying_elsewhere(analysis: Analysis, repository: Analysis) -> Iterator[tuple[SubjectKey, Obstacle]]:
+    """A cluster's workloads often lie outside the path that names its nodes."""
+    obstacles = Obstacles(repository)
+    judged = {Location.of(workload.span) for workload in analysis.assessment.survey.workloads}
+    for subject, verdict in repository.verdict_of.items():
+        relying = (each for each in obstacles.of(verdict) if each.kind == "workload")
+        yield from ((place_of(subject), each) for each in relying if each.location not in judged)

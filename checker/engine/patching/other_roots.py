@@ -49,6 +49,12 @@ class OtherRoots:
         self._request = Request(paths=sorted(unseen), terragrunt_env=request.terragrunt_env)
         self._analyses: dict[tuple[object, ...], Analysis] = {}
 
+    def whole_repository(self) -> Analysis | None:
+        """None if the named paths are all of it."""
+        first = self._first
+        request = replace(self._request, observed=first.request.observed)
+        return analyse_with(request, first.config, first.rules) if request.paths else None
+
     def sharing_code(self, current: Analysis) -> Assessment | None:
         """The unchecked roots that share code with the checked ones, so that a strategy can leave them alone."""
         if not self._request.paths:

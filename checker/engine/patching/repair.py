@@ -75,9 +75,9 @@ class Repair(Struct, frozen=True):
 def repair(analysis: Analysis, selection: Selection) -> Repair:
     _check(analysis, selection)
     closes = selection.strategy is not None and STRATEGIES[selection.strategy].closes_nodes
-    refusals = list(kept_open(analysis)) if closes else []
-    selection = replace(selection, refused={entry.place for entry in refusals})
     current, others = analysis, OtherRoots(analysis)
+    refusals = list(kept_open(analysis, others.whole_repository())) if closes else []
+    selection = replace(selection, refused={entry.place for entry in refusals})
     total: dict[Path, tuple[SourceFile, list[Hunk]]] = {}
     handled: dict[FindingKey, FixOutcome] = {}
     for _ in range(_MOST_ROUNDS):
