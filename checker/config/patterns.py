@@ -47,7 +47,7 @@ class PathPattern(Struct, frozen=True):
 
 
 class PatternIndex(Generic[T]):
-    """Finds the entries whose patterns match a path. Of those without wildcards, only its namesakes are tried."""
+    """Finds the entries whose patterns match a path. Patterns without wildcards are looked up by name."""
 
     def __init__(self, entries: Iterable[tuple[PathPattern, T]]) -> None:
         self._by_ending: dict[tuple[str, ...], list[tuple[int, PathPattern, T]]] = defaultdict(list)

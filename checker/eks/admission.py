@@ -136,7 +136,7 @@ class Admissions:
             return Principal(name)
         home, resource = declared[0]
         own_name = resource.values.at("name").known_text or HOLE
-        # A plan lists every reference of a conditional or a for_each, so one settles nothing beside another.
+        # A plan lists every reference of a conditional or a for_each, so one among several proves nothing.
         if HOLE in name:
             others = {ref.address for ref in value.refs if "data.aws_" not in ref.address} - {resource.address}
             return Principal(name) if others else Principal(own_name, home, resource)

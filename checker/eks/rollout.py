@@ -78,7 +78,7 @@ def _in_short(changes: list[ChangedSetting]) -> list[ChangedSetting]:
 
 
 def _is_plain_change(change: ChangedSetting) -> bool:
-    """Two codes of one module may differ in what they leave unknown, and in the layout of user data."""
+    """Two releases of one module may differ in what they leave unknown, and in the layout of user data."""
     is_known = not (change.before.is_unknown or change.after.is_unknown)
     return change.path[0] != "user_data" and (is_known or change.path == ("release_version",))
 

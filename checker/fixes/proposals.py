@@ -57,7 +57,7 @@ class FixCase(Struct, frozen=True, eq=False, kw_only=True):
         return subject.graph if subject else self.graph
 
     def is_about(self, fact: str) -> bool:
-        """Whether the rule's `select` or `require` reads a fact. A rule is known by that, and never by its id."""
+        """Whether the rule's `select` or `require` reads a fact. Strategies test that, and never a rule's id."""
         return fact in self.judgement.rule.facts
 
     @property

@@ -106,7 +106,7 @@ class Resource(Struct, eq=False, kw_only=True):
                     yield span
 
     def place(self, *values: Value) -> Span | None:
-        """Where the user wrote the first of `values` that they wrote at all, else `blame`."""
+        """The span of the first of `values` that the user wrote, else `blame`."""
         return next(filter(None, (value.own_span for value in values)), self.blame)
 
 

@@ -35,7 +35,7 @@ _OPEN_ROW = _Row(is_complete=False)
 
 
 def generated(application_set: Manifest, repository: Repository) -> list[Manifest]:
-    """An Application for each row that the checkout settles. Any other stays a set, with what is known filled in."""
+    """An Application for each row that can be worked out. Other rows stay an ApplicationSet, partly filled in."""
     body = application_set.body
     spec = body.at("spec")
     generators = _Generators(repository, application_set.directory)

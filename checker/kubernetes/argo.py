@@ -28,7 +28,7 @@ def sources_of(application: Value) -> list[Value]:
 
 
 def is_for_own_cluster(application: Value) -> bool:
-    """Whether nothing says that its destination is another cluster than the one that Argo CD runs in."""
+    """Whether its destination is, as far as is known, the cluster that Argo CD runs in."""
     name, server = (application.at("spec", "destination", field).text for field in ("name", "server"))
     return name in (None, "in-cluster") and (server is None or "kubernetes.default" in server)
 

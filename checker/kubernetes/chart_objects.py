@@ -1,4 +1,4 @@
-"""The objects that a release adds: those that its chart renders, or that its values spell out."""
+"""The objects that a release adds: those that its chart renders, or that are written in its values."""
 
 from __future__ import annotations
 

@@ -48,7 +48,7 @@ class DeployedObjects(Struct, frozen=True):
 
 
 class GitOpsReader:
-    """An object that is followed can bring more into sight, so this goes round until nothing is new."""
+    """Following an object can find more objects, so this repeats until nothing is new."""
 
     def __init__(
         self, repository: Repository, interest: Interest, excludes: Callable[[Path], bool], helm: Helm | None
@@ -159,7 +159,7 @@ class GitOpsReader:
         self._value_files |= made.value_files
 
     def _apply(self, applier: Manifest, folder: AppliedFolder) -> list[Manifest]:
-        """Brings a folder into sight. Gives the objects that are the applier's own, since it changes or moves them."""
+        """Adds a folder to those read. Returns the objects that the applier changes or moves, which are its own."""
         paths = list(folder.files(self._repository, self._excludes))
         parts = [path.parent if path.name in KUSTOMIZATION_NAMES else path for path in paths]
         if folder.is_remote and not any(part in self._files or part in self._overlays for part in parts):

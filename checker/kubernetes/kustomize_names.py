@@ -38,7 +38,7 @@ def in_namespace(manifest: Manifest, namespace: Value) -> Manifest:
 
 
 def add_affixes(build: Build, prefix: str, suffix: str) -> None:
-    """An object keeps its written name in reports, but for a service account, whose name a grant must match."""
+    """An object keeps its written name in reports, except a service account, whose name a grant must match."""
     for slot, manifest in list(build.objects.items()):
         if manifest.kind not in _WITHOUT_AFFIXES:
             build.store(slot, renamed(manifest, f"{prefix}{manifest.built_name}{suffix}"))

@@ -88,7 +88,7 @@ def with_patch(manifest: Manifest, patch: Value) -> Manifest:
 
 
 def unseen_changes(cause: Value) -> Value:
-    """The fields of a kustomization that may change any object, for the reason of an unknown value."""
+    """Kustomization fields that may change any object. The unknown value gives the reason."""
     return wrap({"patches": [{"patch": cause}]}, cause.span)
 
 

@@ -1,4 +1,4 @@
-"""Finds the stretches of a line of HCL, YAML, JSON or shell that the policy on secrets does not allow.
+"""Finds the parts of a line of HCL, YAML, JSON or shell that must be masked as possible secrets.
 
 It reads one line at a time, so that the few lines that a patch adds can be judged without their whole file. Whatever
 it does not recognise is masked.

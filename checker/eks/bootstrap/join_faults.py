@@ -229,7 +229,7 @@ def _undecodable(start: NodeStartup) -> Iterator[BootFault]:
             fault = _fault(start, "undecodable", flaw.word, cause, flaw.advice, span, _UNDECODED)
             if start.boot.parts:  # eksctl decodes it first
                 fault = replace(fault, symptom=symptom_text("eksctl-unmarshal"))
-            # Whether EKS mends the archive when it merges is not known, and the flaw may stem from the archive's.
+            # EKS may repair the archive when it merges, and this flaw may only follow from the archive's flaw.
             yield _as_hazard(fault) if start.user_data.defect and start.boot.merged_by else fault
 
 

@@ -44,7 +44,7 @@ def alias_too_old(verdict: Verdict, assessment: Assessment) -> Fault | None:
 
 
 def _bottlerocket_age(pinned: Version, row: KubernetesRelease) -> tuple[bool, bool]:
-    """Whether it is too old, and whether it even predates the Kubernetes release. The one just before need not."""
+    """Whether it is too old, and whether it predates the Kubernetes release, which the previous version may not."""
     if row.bottlerocket:
         first = Version.parse(row.bottlerocket)
         return pinned < first, pinned < Version(first.major, first.minor - 1)

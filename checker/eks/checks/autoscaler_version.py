@@ -23,7 +23,7 @@ from checker.graph import Note
 
 _NEVER_SCALES = symptom_text("never-scales")
 _LISTED_KINDS: dict[str, FaultSeverity] = {"volumeattachments": "error", "resourceslices": "warning"}
-"""What newer images list and older charts do not allow. Only the first is confirmed to stall it."""
+"""Resources that newer images list and older charts forbid. Only the first is confirmed to stall the autoscaler."""
 
 
 @workload_check("version_incompatible", "It is Cluster Autoscaler, and its image fits neither cluster nor chart.")

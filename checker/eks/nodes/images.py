@@ -146,7 +146,7 @@ def is_stock(name: Value, *owners: Value) -> bool:
 
 
 def _is_open_version(piece: Value) -> bool:
-    """Whether it is a version that is not known, as a cluster's may be. That cannot spell another family."""
+    """Whether it is an unknown version, such as a cluster's. A version cannot change the family."""
     if not isinstance(piece.data, Unknown):
         return False
     origins = [*piece.data.variables, *(ref.attribute for ref in piece.refs)]

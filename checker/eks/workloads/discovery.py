@@ -223,7 +223,7 @@ def object_sightings(
     objects: Objects, manifest: Manifest, found: dict[str, tuple[WorkloadEntry, str]]
 ) -> Iterator[Sighting]:
     pod, cluster = pods.pod_of(manifest.body), objects.cluster_of(manifest)
-    # A running pod already shows the variables that IRSA or Pod Identity injects, and every patch.
+    # A running pod already has the variables that IRSA or Pod Identity injects, and all patches applied.
     running = pods.is_running(manifest.body)
     if not running and (cause := _patch_on(objects, manifest, cluster)):
         pod = pods.patched(pod, cause)

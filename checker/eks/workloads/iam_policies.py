@@ -202,7 +202,7 @@ def _from_block(block: Value) -> Statement:
 
 
 def bare_reference(value: Value) -> Ref | None:
-    """The attribute that an unknown value is. What a function or a template makes of one has a span."""
+    """The attribute that an unknown value refers to directly. The result of a function or a template has a span."""
     return value.refs[0] if value.is_unknown and value.span is None and len(value.refs) == 1 else None
 
 

@@ -140,7 +140,7 @@ class Identities:
         return [*self.in_files, *self._in_account()]
 
     def _in_account(self) -> Iterator[Grant]:
-        """The observed associations. One that the files declare, or did before the change, is theirs to decide."""
+        """The observed associations, except those that the files declare or declared before the change."""
         for cluster in self._objects.clusters.all:
             if not (observed := cluster.evidence.associations()):
                 continue
@@ -288,7 +288,7 @@ def _annotations(objects: Objects) -> Iterator[Grant]:
 
 
 def _is_annotated(annotations: Value) -> Answer:
-    """A plan may hide the whole map for the sake of a new role's ARN, which has only one use there."""
+    """A new role's ARN can make the whole map unknown in a plan, and the ARN has only one use there."""
     is_hidden = annotations.is_unknown and not annotations.entries
     has_role = any("aws_iam_role." in ref.address and ref.attribute == "arn" for ref in annotations.refs)
     return (is_hidden and has_role) or gives(annotations, ROLE_ANNOTATION)

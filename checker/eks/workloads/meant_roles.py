@@ -30,7 +30,7 @@ Words = frozenset[str]
 class MeantRole(Struct, frozen=True):
     note: Note
     is_exact: bool = False
-    """It trusts the pod's very service account, and is not tied to it by a likeness."""
+    """The role trusts exactly the pod's service account, and not merely one with a similar name."""
 
 
 class MeantRoles:

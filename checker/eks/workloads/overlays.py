@@ -44,7 +44,7 @@ class OverlayChoices:
         return found
 
     def doubt(self, workload: Workload, node: NodeSource, *, runs: bool) -> str:
-        """Why it is open whether a workload meets these nodes as they are, when that depends on the overlay."""
+        """Why it is undetermined whether a workload runs on these nodes, when that depends on the overlay."""
         for pods in self._pods.get(id(workload.pod), ()):
             if any(_may_run(pod, node) for pod in pods) != runs:
                 return "the overlays place it differently, and nothing says which the cluster runs"

@@ -156,7 +156,7 @@ def _is_for(policy: RolePolicy, actions: Actions) -> bool:
     if policy.actions is None or shared_actions(policy.denied, actions.all):
         return True
     shared = shared_actions(policy.actions, actions.all)
-    # AWS's policies read widely for the console's sake, as the one for Route 53 lists buckets and load balancers.
+    # AWS's policies allow extra reads for the console: the Route 53 one lists buckets and load balancers.
     incidental = (*_INCIDENTAL, "*:Describe*", "*:List*") if policy.is_aws_managed else _INCIDENTAL
     if _allows(policy, actions.core) or any(not covers(incidental, action) for action in shared):
         return True

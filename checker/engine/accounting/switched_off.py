@@ -78,7 +78,7 @@ def switched_off(graphs: Sequence[SourceGraph]) -> Iterator[Unchecked]:
     for group in groups.values():
         graph, first = group[0]
         reason = _reason([declaration for _, declaration in group])
-        # Nodes that are off cast no doubt on a pass, unless the change edits them and so goes unjudged.
+        # Switched-off nodes do not weaken a pass, unless the change edits them: that edit is then unchecked.
         is_edited = any(isinstance(its, ComparedGraph) and its.is_edited(each.span) for its, each in group)
         yield Unchecked(graph.root, first.address, reason, may_hold_nodes=is_edited, may_hold_workloads=False)
 

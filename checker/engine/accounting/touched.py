@@ -1,4 +1,4 @@
-"""Which unchecked entries a change can bear on. With `--changed-only`, people see the others as one count."""
+"""Which unchecked entries a change can affect. With `--changed-only`, the others are shown as one count."""
 
 from __future__ import annotations
 

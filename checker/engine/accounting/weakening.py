@@ -1,4 +1,4 @@
-"""A request does not judge itself in silence: what do its own edits of the settings and suppressions hide?
+"""Reports the findings that a pull request hides by editing the settings or the suppressions.
 
 The files as they are now are judged a second time, with the base's settings, and the two reports are compared.
 """
@@ -110,7 +110,7 @@ class _Weakenings:
     @cached_property
     def _reported_at_base(self) -> set[int]:
         then = self._comparison.then
-        # The base's findings go by today's names of their roots, and its suppressions by the old ones.
+        # The base's findings use today's root names, but its suppressions use the old ones.
         old_names = {graph.root: display_path(graph.directory) for graph in then.graphs.values() if not graph.plan}
         renamed = [
             replace(each, subject=replace(each.subject, root=old_names.get(each.subject.root, each.subject.root)))

@@ -253,7 +253,7 @@ class BaseInputs:
         return not pairing.still_exists(old) and not self._change.edited.isdisjoint(automatic)
 
     def _predecessor_of_flags(self, root: Root, old_root: Root) -> Root | None:
-        """A file that --var-file names may be new in place of others, which the base's guess at its environment has."""
+        """A file named by --var-file may be new and replace others. The base's guessed environment has those."""
         if not self._request.var_files:
             return None
         old = self._environment_finder.guessed_targets(old_root).get(root.given.environment)

@@ -73,7 +73,7 @@ class BrokenFolders:
         try:
             text = _COMMENT_LINE.sub("", self._files.source(path).text)
         except InputError:
-            # A link to nothing holds nothing, unless it is named for nodes. Any other file may hold anything.
+            # A broken link is ignored unless its name suggests nodes. Any other unreadable file may hold anything.
             return self._files.is_file(path) or likely_contents(f"./{path.parent.name}/{path.stem}", ()) == "nodes"
         named = {type_name for type_name in self._types if type_name.removeprefix("data.") in text}
         if any(not _GENERAL_TYPE.fullmatch(type_name) or mentions_kubernetes(text) for type_name in named):

@@ -34,7 +34,7 @@ def is_replaced(before: NodeSource, after: NodeSource) -> bool:
 
 
 def broken_readers(graph: SourceGraph, groups: Sequence[tuple[Resource, Resource]]) -> Iterator[str]:
-    """`groups` are those that are replaced, before and after. `graph` has the edit, and no plan to answer for them."""
+    """`groups` are the replaced groups, before and after. `graph` is the edited source, without a plan's values."""
     replaced = [graph.get(new.address) or new for _, new in groups]
     closed = [
         graph.get(new.address) or new

@@ -183,7 +183,7 @@ class WrittenText:
 
 
 def _smallest_rewrite(span: Span, text: str) -> Rewrite:
-    """Spares the lines at both ends that stay. The rest of a manifest may get edits of its own."""
+    """Leaves out unchanged lines at both ends, since the rest of a manifest may get edits of its own."""
     old, new = lines_of(span.text), lines_of(text)
     start, end = span.start, span.end
     while old and new and old[0].replace("\r\n", "\n") == new[0]:

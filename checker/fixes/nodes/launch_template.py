@@ -158,7 +158,7 @@ def set_options(
     now: Imds,
     ami_types: AmiTypes | None = None,
 ) -> Proposal:
-    """`now` are the settings without it. It replaces a group that lacks a template, which the caller must see to."""
+    """`now` are the present settings. A group without a template is replaced, and the caller must handle that."""
     hops, is_new = wanted.get("hop_limit"), node.change == "new"
     if lacks_template(node):
         has_key = node.resource is not None and node.resource.values.at("remote_access").is_given

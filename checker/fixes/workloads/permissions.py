@@ -52,7 +52,7 @@ def why_no_role(workload: Workload) -> str:
 
 
 def granted_nothing(survey: Survey, node: NodeSource, workloads: Sequence[Workload]) -> list[Workload]:
-    """Those to which the node role can be of no use, if it is wholly in sight."""
+    """The workloads that the node role grants nothing, if all its policies are known."""
     known = [(each, each.actions) for each in workloads if each.actions and needs_role(each)]
     if not (known and (role := survey.node_role(node)).is_in_sight):
         return []

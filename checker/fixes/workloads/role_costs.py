@@ -77,7 +77,7 @@ def _rights(workload: Workload, wanted: WantedRights) -> Iterator[str]:
 
 
 def _outside(workload: Workload, wanted: WantedRights) -> Iterator[str]:
-    """What admits the node role by name, and knows nothing of the new one."""
+    """The resources that allow the node role by name, and so would refuse the new role."""
     assumed = [role for policy in wanted.carried for role in policy.assumable]
     names = [role.text for role in assumed if role.text and role.text != "*" and not role.sensitive]
     names += (ref.address for role in assumed if role.is_unknown for ref in role.refs if "aws_iam_role." in ref.address)

@@ -260,7 +260,7 @@ def uncatchable_pairs(pairs: Sequence[Pair], scope: Scope, span: Span) -> list[P
 
 
 def _possible(site: CallSite, element: Value) -> Value:
-    """An element that may be left out lends its refs to the result. Its failure is what the condition avoids."""
+    """An element that may be filtered out still adds its refs. Its failure is ignored: the condition avoids it."""
     return Value(None, refs=refs_of(site.contents([element])))
 
 

@@ -73,7 +73,7 @@ def possible_elements(collection: Value) -> list[Value]:
 
 
 def lists_every_entry(partial: Value) -> bool:
-    """Whether an unknown map is in doubt for no other cause than the unknown keys among its entries."""
+    """Whether a map is unknown only because some of its entries have unknown keys."""
     data = partial.data
     cause = unknown_from(*(key for key, _ in sure_pairs(partial))).data
     return (

@@ -96,7 +96,7 @@ class Modules:
         return module
 
     def not_downloaded(self, call: CallSource, caller: Path, callers: Collection[Path] = ()) -> Callee | None:
-        """A stand-in for a remote module, else the checkout's own copy of it. That is none of `callers`."""
+        """A stand-in for a remote module, else the checkout's own copy of it, unless that is among `callers`."""
         source = call.source.text or ""
         stand_in = find_stand_in(source, call.version, self._stand_ins, call.arguments)
         if stand_in and (module := self.at(stand_in.directory)):

@@ -159,7 +159,7 @@ def is_override(file_name: str) -> bool:
 
 
 def _override(base: Block, override: Block) -> Block:
-    """Arguments replace their namesakes, and nested blocks replace all of their kind. `lifecycle` merges."""
+    """An argument replaces the one of the same name, and a nested block all of its kind. `lifecycle` merges."""
 
     def merge() -> Body:
         replaced = {block_name(block) for block in override.body.blocks} | set(override.body.attributes)

@@ -95,7 +95,7 @@ def _resolve(name: str, asked: str, constraint: Constraint | None) -> tuple[Vers
 def _fitting_release(
     source: ModuleSource, constraint: Constraint | None, newest: Version, arguments: Collection[str]
 ) -> Version:
-    """Of the major versions that are allowed, the newest that refuses the fewest of the arguments."""
+    """The newest allowed major version among those that refuse the fewest arguments."""
     if constraint and constraint.floor.major >= newest.major:
         return newest
     allowed = [release for release in _releases(source.name) if constraint is None or constraint.allows(release)]

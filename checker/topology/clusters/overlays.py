@@ -35,7 +35,7 @@ class Claim(Assignment, frozen=True, kw_only=True):
 
 
 class OverlayContest:
-    """A cluster runs the rival with the strongest claim on it. Those with equal claims stay contenders."""
+    """A cluster runs the overlay with the strongest claim on it. If claims are equal, any of them may run."""
 
     def __init__(self, manifests: Iterable[Manifest], claim_of: Callable[[Overlay], Claim]) -> None:
         self.beaten: dict[tuple[Overlay, Cluster], Overlay] = {}
@@ -65,7 +65,7 @@ class OverlayContest:
 
 
 def choices_among(contenders: Mapping[Overlay, Sequence[Overlay]]) -> list[dict[Overlay, None]]:
-    """Sets of overlays that can run together, until each overlay is in one. Like goes with like: dev with dev."""
+    """Sets of overlays that can run together, covering every overlay. Matching stages are paired: dev with dev."""
     choices: list[dict[Overlay, None]] = []
     for first in contenders:
         if any(first in chosen for chosen in choices):

@@ -116,7 +116,7 @@ def _names_one_out_of_sight(search: Search, item: Item) -> Assignment | UnknownC
 
 
 def _deployed_by_applier(search: Search, item: Item) -> Assignment | None:
-    """An applier that is itself placed by a guess does not draw a folder to a cluster of another stage."""
+    """If the applier's own cluster is a guess, a folder of another stage is not assigned to that cluster."""
     theirs = [search.of_applier(applier) for applier in item.appliers]
     folder = display_path(item.directory)
     found = dict.fromkeys(
@@ -248,7 +248,7 @@ def _name_in_provider(item: Item) -> str | None:
 
 
 def _of_own_environment(clusters: Sequence[Cluster], item: Item) -> list[Cluster]:
-    """Among the clusters that one root declares in its environments. What tells no environment is in them all."""
+    """Picks among the clusters that one root declares. An item that names no environment is in all of them."""
     if len(clusters) < 2:
         return list(clusters)
     folders = item.directory.parts[-2:]

@@ -59,7 +59,7 @@ class _Effect:
         self._outline = cache(self._outline_with)
 
     def changes_nodes(self, file: VariableFile) -> bool:
-        """Many roots have a `region`, but a file that changes this root's nodes is hardly for others alone."""
+        """Many roots have a `region`, but a file that changes this root's nodes is very likely meant for it."""
         if not any(name in self.declared for name in file.settings) or self._outline() is None:
             return False
         return self._outline(file.path) not in (None, self._outline())

@@ -247,7 +247,7 @@ class EnvironmentFinder:
         return False
 
     def _has_required_variables(self, root: Root, module: Module, found: Sequence[Environment]) -> bool:
-        """A root with variable files of its own may lack what every environment lacks, such as a secret."""
+        """A root with its own variable files may still lack a value in every environment, such as a secret."""
         files = [self._variable_files.read(path) for environment in found for path in environment.files]
         if not files:
             return True  # a workspace supplies no more than the root has by itself

@@ -25,7 +25,7 @@ FAMILIES = (
     "dates",
     "deep_merge",
 )
-"""The common and the light come first: each is imported only when those before it lack a name."""
+"""Common and small families come first: each is imported only when those before it lack a function."""
 
 
 def family(name: str) -> dict[str, Function]:

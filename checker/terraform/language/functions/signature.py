@@ -31,7 +31,7 @@ class Function(Struct, frozen=True):
     unknowns: bool = False
     """Whether the body takes unknown arguments. It always takes collections with unknown elements."""
     marks: bool = False
-    """Whether the body sees to sensitivity. If not, a sensitive argument makes the whole result sensitive."""
+    """Whether the body handles sensitivity. If not, a sensitive argument makes the whole result sensitive."""
 
     def call(self, site: CallSite, name: str, given: list[Value]) -> Value:
         extra = len(given) - len(self.parameters)
@@ -57,7 +57,7 @@ class Function(Struct, frozen=True):
 
 class Family(dict[str, Function]):
     def on_values(self, name: str, *parameters: Type, **options: Any) -> Callable[[Body], Body]:
-        """Declare a function of the site and of values, which sees to the provenance of its result."""
+        """Declare a function that takes the call site and values, and sets the provenance of its own result."""
 
         def declare(body: Body) -> Body:
             self[name] = Function(body, parameters, **options)
