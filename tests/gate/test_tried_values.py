@@ -140,3 +140,24 @@ def test_each_case_is_compared_with_itself(project, before, after, broken):
     report = project.write("main.tf", STAGE, cluster(), nodes(after), addon()).check("--base", "HEAD", "--changed-only")
     assert [each["environment"] for each in report["findings"] if each["severity"] == "error"] == broken
     assert (report["unchecked"], report["checked"]["without_before"]) == ([], [])
+
+
+DEFAULT_STAGE = 'variable "stage" {\n  default = "dev"\n}'
+NO_CANARY = CANARY.replace(AL2023, AL2)
+
+
+@pytest.mark.parametrize(
+    ("after", "arguments", "expected"),
+    [
+        (nodes(CANARY), (), ["var.stage"]),
+        (nodes(f'{{ dev = "{AL2}", canary = "{AL2023}" }}[var.stage]'), (), ["var.stage"]),
+        (nodes(CANARY), ("--var", "stage=dev"), []),
+        (nodes(NO_CANARY) + "# A comment.", (), []),
+        (nodes(CANARY.replace(f'"{AL2}"', f'"{AL2023}"')), (), []),
+    ],
+    ids=["condition", "map", "value given", "other edit", "judged edit"],
+)
+def test_an_edit_that_the_default_hides_is_named(project, after, arguments, expected):
+    start_change(project.write("main.tf", DEFAULT_STAGE, cluster(), nodes(NO_CANARY)))
+    report = project.write("main.tf", DEFAULT_STAGE, cluster(), after).check("--base", "HEAD", *arguments)
+    assert [entry["address"] for entry in report["unchecked"]] == expected

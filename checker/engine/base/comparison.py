@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from checker.eks.model import BaseNodes, NodeSource
 from checker.eks.nodes import NODE_TYPES
+from checker.engine.accounting.branches import untaken_branches
 from checker.engine.accounting.departures import Departures
 from checker.engine.accounting.files import unread_changes
 from checker.engine.accounting.modules import changes_out_of_sight
@@ -132,6 +133,7 @@ def compare(ref: str, now: Analysis, settings: BaseSettings) -> Analysis:
     departures = Departures(now, then, pairing, touched, BaseNodes(nodes=nodes, unknown=()))
     old_sources = {position: graph.source for position, graph in then.graphs.items() if graph.source}
     unchecked = [*departures.unchecked, *changes_out_of_sight(now, old_sources, settings.revision)]
+    unchecked += untaken_branches(now, then, graphs)
     comparison = BaseComparison(
         base=Base(ref, settings.revision.commit[:_SHORT_COMMIT]),
         settings=settings,

@@ -1,0 +1,60 @@
+"""Changes to nodes that show only when a variable has another value than its default, as a pipeline may give it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from checker.graph import InputError, Unchecked
+from checker.terraform.source.graph import SourceGraph
+from checker.topology.environments.comparisons import comparisons_of
+from checker.topology.environments.outlines import NODE_SETTING_TYPES, Outline, declares_for_kubernetes, outline
+from checker.topology.environments.variable_cases import MOST_CASES, with_assumed
+
+if TYPE_CHECKING:
+    from checker.engine.analysis import Analysis
+
+
+def untaken_branches(now: Analysis, then: Analysis, at_base: Mapping[int, SourceGraph]) -> list[Unchecked]:
+    """`at_base` holds the source of each root at the base, by its position among the targets."""
+    edited = {
+        position: graph
+        for position, earlier in at_base.items()
+        if isinstance(graph := now.graphs[position], SourceGraph) and graph is not earlier
+    }
+    found: dict[str, Unchecked] = {}
+    with suppress(InputError, RecursionError):  # a value that the code fails for is not in use
+        choices = ((position, *choice) for position, graph in edited.items() for choice in _other_values(graph))
+        cases = list(islice(choices, MOST_CASES))
+        # Where the change shows in nodes that are judged, a branch that differs is most likely the same edit.
+        if not cases or any(_nodes(graph) != _nodes(at_base[position]) for position, graph in edited.items()):
+            return []
+        for position, name, value in cases:
+            if _nodes_with(now, position, name, value) != _nodes_with(then, position, name, value):
+                root = edited[position].root
+                reason = f'this change alters the nodes that it gives as "{value}", and only its default was checked'
+                advice = "pass that value with --var, or list it under [[roots]] in hopcheck.toml"
+                found.setdefault(root, Unchecked(root, f"var.{name}", f"{reason}; {advice}", may_hold_workloads=False))
+    return list(found.values())
+
+
+def _other_values(graph: SourceGraph) -> Iterator[tuple[str, str]]:
+    """Each variable that keeps its default, with each other literal that the code compares it with."""
+    if declares_for_kubernetes(graph, NODE_SETTING_TYPES):
+        for name, declaration in graph.top.module.variables.items():
+            default = graph.own_variable(name)
+            if isinstance(default.data, str) and graph.assignments.assigned(name, declaration) is None:
+                literals = [] if default.sensitive else comparisons_of(graph.top, {f"var.{name}"}).literals
+                yield from ((name, literal) for literal in literals if literal != default.data)
+
+
+def _nodes(graph: SourceGraph) -> Outline:
+    return outline(graph, NODE_SETTING_TYPES)
+
+
+def _nodes_with(analysis: Analysis, position: int, name: str, value: str) -> Outline:
+    root = analysis.inputs.targets[position].root
+    assert root is not None
+    return _nodes(with_assumed(root, {name: value}).source_graph(analysis.inputs.modules))
