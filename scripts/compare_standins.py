@@ -22,6 +22,7 @@ from checker.community.sources import parse_source
 from checker.engine.analysis import analyse
 from checker.engine.reporting.results import result_of
 from checker.engine.request import Request
+from checker.inputs.files import is_in_package
 from checker.terraform.standins import find_stand_in
 
 PROJECT = Path(__file__).resolve().parent.parent
@@ -74,19 +75,15 @@ def initialise(root, clones):
     modules = root / ".terraform/modules"
     modules.mkdir(parents=True, exist_ok=True)
     entries = [{**entry, "Dir": str(entry["Dir"].relative_to(root))} for entry in downloads(root, clones, modules)]
-    # Under another owner's name no stand-in applies, so one cannot be compared with itself by mistake.
-    text = (root / "main.tf").read_text()
-    for entry in entries:
-        if "." not in entry["Key"]:
-            text = text.replace(f'"{entry["Source"]}"', f'"real-{entry["Source"]}"')
-            entry["Source"] = f"real-{entry['Source']}"
-    (root / "main.tf").write_text(text)
     (modules / "modules.json").write_text(json.dumps({"Modules": entries}))
 
 
-def observe():
+def observe(*, is_real=False):
     """The verdicts on the working directory, and the finer points that must agree as well."""
     analysis = analyse(Request(paths=["."]))
+    made = (verdict.node.resource for verdict in analysis.assessment.verdicts)
+    if is_real and any(each and each.span and is_in_package(each.span.file.path) for each in made):
+        sys.exit("a stand-in was read in place of the real module, and would be compared with itself")
     result = result_of(analysis, with_fixes=False)
     details = [f"{node.address} cluster={node.cluster} {node.confidence}" for node in result.nodes]
     details += [f"{f.address} {f.rule} {f.severity} {f.confidence} {f.location}: {f.message}" for f in result.findings]
@@ -117,7 +114,7 @@ def main():
             (root / "main.tf").write_text(text)
             ours, our_details = observe()
             initialise(root, options.clones)
-            real, real_details = observe()
+            real, real_details = observe(is_real=True)
             verdicts[name, release] = real
             labels = (f"{name} {release}: {side}" for side in ("real module", "stand-in"))
             if lines := list(difflib.unified_diff(real + real_details, ours + our_details, *labels, n=0, lineterm="")):

@@ -165,7 +165,8 @@ def test_a_renamed_folder_keeps_its_past(project, paths):
 def test_a_group_without_an_ami_type_keeps_its_family(project, written):
     change(project, [cluster("1.29"), addon(), group(ami=written)], [cluster("1.33"), addon(), group(ami=None)])
     report = project.check(*BASE)
-    assert (report.rules, report.node["ami_family"], report.node["hop_limit"]) == ([], "AL2", 2)
+    assert (report.node["ami_family"], report.node["hop_limit"]) == ("AL2", 2)
+    assert set(report.rules) == {"version-incompatible"}  # the nodes stay four versions behind
 
 
 def test_a_replaced_group_without_an_ami_type_gets_the_new_default(project):

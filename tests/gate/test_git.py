@@ -81,8 +81,5 @@ def test_no_hook_or_filter_runs_and_nothing_is_written(changed):
 
 @pytest.mark.parametrize("command", [["nodes"], ["model"], ["explain", "aws_eks_node_group.general"]])
 def test_every_command_takes_a_base(changed, command):
-    printed = changed.run(*command, "--base", "main").stdout
-    assert ("AL2" in printed.replace("AL2023", ""), "AL2" in changed.run(*command).stdout.replace("AL2023", "")) == (
-        True,
-        False,
-    )
+    with_base, without = (changed.run(*command, *flags).stdout for flags in (["--base", "main"], []))
+    assert ("optional" in with_base, "optional" in without) == (True, False)  # AL2's tokens

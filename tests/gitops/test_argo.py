@@ -275,7 +275,9 @@ def test_objects_without_a_namespace_go_to_the_destination(project, kustomizatio
     if kustomization is not None:
         files["dns/kustomization.yaml"] = {"resources": ["all.yaml"], **kustomization}
     is_met = namespace == ("own" if kustomization else "kube-system")
-    assert checkout(project, files, associated("dns", namespace)).check().rules == ([] if is_met else [BREAKS])
+    assert checkout(project, files, associated("dns", namespace)).check().rules == (
+        [] if is_met else [BREAKS, "workload-role-unbound"]
+    )
 
 
 @pytest.mark.parametrize(("account", "rules"), [("b-dns", []), ("b-a-dns", [BREAKS])])

@@ -81,7 +81,7 @@ def test_values_at_a_url_are_unknown_and_its_token_is_not_printed(project):
     assert "hunter2" not in project.run("check", "--format", "json").stdout
 
 
-@pytest.mark.parametrize(("namespace", "rules"), [("edge", []), ("other", [BREAKS])])
+@pytest.mark.parametrize(("namespace", "rules"), [("edge", []), ("other", [BREAKS, "workload-role-unbound"])])
 def test_the_namespace_of_the_file_wins(project, namespace, rules):
     text = HEAD + f"  namespace: edge\n  values: [{{vpcId: a}}]\nnamespace: {namespace}"
     terraform = closed() + AGENT + association(f"lb-{BALANCER}", "edge")

@@ -127,6 +127,7 @@ def test_the_model_has_exactly_the_documented_facts(project):
     project.write(
         "main.tf", cluster(), group(template="nodes"), template(hops="var.hops"), addon(), 'variable "hops" {}'
     )
+    project.write("eks.tf", 'module "eks" {\n  source = "terraform-aws-modules/eks/aws"\n  version = "21.19.0"\n}')
     model = json.loads(project.run("model", "--type", "aws_launch_template").stdout)
     assert {section: set(subjects[0]) for section, subjects in model.items()} == {s: set(f) for s, f in FACTS.items()}
     assert "var.hops" in model["nodes"][0]["hop_limit"]["$unknown"]

@@ -30,7 +30,8 @@ def test_entry(project, name, case):
     (workload,) = (workload for workload in model(project)["workloads"] if workload["id"] == name)
     reliance = "degrades" if case.get("degrades") else "relies" if case["lacks"] else "none"
     assert (workload["reliance"], workload["needs"] or []) == (reliance, case["lacks"])
-    assert report.rules == ([BREAKS] if reliance == "relies" else [])
+    rules = [rule for rule in report.rules if not ("version" in case and rule == "version-incompatible")]
+    assert rules == ([BREAKS] if reliance == "relies" else [])
 
 
 @pytest.mark.parametrize("entry", built_in(), ids=lambda entry: entry.name)

@@ -191,7 +191,8 @@ def test_a_policy_is_followed_through_an_instance_profile(project):
     profile = resource("aws_iam_instance_profile", "nodes", "role = aws_iam_role.node.name", name="workers")
     node_class = {"apiVersion": "karpenter.k8s.aws/v1", "kind": "EC2NodeClass", "metadata": {"name": "default"}}
     node_class["spec"] = {"instanceProfile": "workers", "amiSelectorTerms": [{"alias": "al2023@latest"}]}
-    assert check(project, profile, attachment(), objects=[node_class], nodes=cluster()).rules == [BREAKS]
+    report = check(project, profile, attachment(), objects=[node_class], nodes=cluster())
+    assert report.rules == [BREAKS, "node-role-not-admitted"]
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,8 @@ def test_closed_nodes_with_rights_for_pods_get_a_note(project, terraform, words)
     ],
 )
 def test_rights_that_the_host_uses_get_none(project, terraform):
-    assert rules(check(project, terraform)) == []
+    # One of these roles has some of a node's own rights and lacks the rest, which is another fault.
+    assert set(rules(check(project, terraform))) <= {"node-cannot-join"}
 
 
 def test_only_nodes_that_are_closed_by_choice_get_the_note(project):

@@ -131,7 +131,7 @@ def test_an_argo_cd_chart_in_git_has_values_out_of_sight(project):
     assert "Git repository" in check(project, objects=[application(source)]).says(UNDETERMINED)
 
 
-@pytest.mark.parametrize(("name", "rules"), [("balancer", []), ("other", [BREAKS])])
+@pytest.mark.parametrize(("name", "rules"), [("balancer", []), ("other", [BREAKS, "workload-role-unbound"])])
 def test_an_argo_cd_release_is_named_after_its_application(project, name, rules):
     found = application({"chart": BALANCER, "helm": {"valuesObject": {"vpcId": "a"}}}, name=name)
     assert check(project, AGENT, association(f"balancer-{BALANCER}"), objects=[found]).rules == rules

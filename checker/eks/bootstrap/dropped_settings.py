@@ -83,6 +83,8 @@ def _ignored_user_data(start: NodeStartup, group: ModuleGroup, earlier: Sequence
             continue
         is_lost_now = any(_took_effect(name, start, before) for before in earlier)
         about = table().arguments[name]
+        if about.since and group.release and group.release < Version.parse(about.since):
+            continue  # the check for keys that a release lacks names it
         if group.is_shared(name) and start.boot.family not in about.families and not is_lost_now:
             continue  # a default that is meant for the call's other groups
         when, advice = _why_ignored(start, group, name)
@@ -126,7 +128,7 @@ def _may_hide_arguments(start: NodeStartup) -> bool:
 
 def _why_ignored(start: NodeStartup, group: ModuleGroup, name: str) -> tuple[str, str]:
     """The end of the sentence that reports it, and the advice."""
-    node, about, release = start.node, table().arguments[name], group.release
+    node, about = start.node, table().arguments[name]
     family = start.boot.family or family_of(group.argument("ami_type").known_text)
     if node.template is None:
         return "because the group has no launch template", "let the module create its launch template"
@@ -134,8 +136,6 @@ def _why_ignored(start: NodeStartup, group: ModuleGroup, name: str) -> tuple[str
         return "because the group uses a launch template of your own", "move it into that template's user data"
     if group.argument("userdata_override_base64").is_given:
         return "beside userdata_override_base64", "move it into that user data"
-    if about.since and release and release < Version.parse(about.since):
-        return f"before its release {about.since}", "upgrade the module"
     if family is not None and family not in about.families:
         return f"on {family}", about.instead if family == "AL2023" else f"{family} has no use for it"
     named_by = group.format_argument
