@@ -82,6 +82,7 @@ def test_a_pod_that_names_a_granted_resource_relies_on_the_node_role(project, ar
         (QUEUE, {"env": env(MODE="parcels", TABLE="parcels", RABBITMQ_QUEUE="parcels")}),
         (QUEUE.replace("parcels", "*"), {"env": env(QUEUE="parcels", SQS_WAIT="20")}),
         ("arn:aws:s3:::*", {"env": env(OUTPUT="acme-invoices", S3_REGION="us-east-1")}),
+        ("arn:aws:s3:::*", {"args": ["https://amazon-eks.s3.us-west-2.amazonaws.com/kubectl"]}),
         ("arn:aws:s3:::acme-*", {"env": env(TARGET="acme-prod")}),
         (BUCKET, {"env": env(SERVICE_NAME="acme-invoices", API="http://acme-invoices:8080")}),
         (TOPIC, {"env": env(KAFKA_TOPIC="alerts")}),

@@ -18,6 +18,14 @@ from support.workloads import (
 
 UNBOUND = "workload-role-unbound"
 DNS = release("external-dns", label="external-dns")
+OIDC_MODULE = """module "own" {
+  source      = "terraform-aws-modules/iam/aws//modules/iam-assumable-role-with-oidc"
+  version     = "5.60.0"
+  create_role = true
+
+  oidc_fully_qualified_subjects = ["system:serviceaccount:kube-system:external-dns"]
+}
+"""
 MODULE = 'module "own" {\n  source = "terraform-aws-modules/eks-pod-identity/aws"\n  version = "2.0.0"\n  %s\n}\n'
 
 
@@ -48,6 +56,7 @@ def on_open_nodes(project, *terraform, objects=()):
         (DNS + association("external-dns-sa"), "likely"),
         (release("external-dns") + association("external-dns"), "likely"),
         (DNS + for_pods("external_dns"), "likely"),
+        (DNS + OIDC_MODULE, "certain"),
         (DNS + MODULE % "attach_external_dns_policy = true", "likely"),
         (release("aws-load-balancer-controller") + MODULE % "attach_aws_lb_controller_policy = true", "likely"),
         (addon() + trusting("kube-system:ebs-csi-controller-sa"), "certain"),

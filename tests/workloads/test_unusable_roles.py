@@ -1,6 +1,18 @@
 import pytest
 from support import addon
-from support.workloads import AGENT, ANNOTATION, BALANCER, BREAKS, association, check, closed, release, resource
+from support.workloads import (
+    AGENT,
+    ANNOTATION,
+    BALANCER,
+    BREAKS,
+    association,
+    check,
+    closed,
+    deployment,
+    pod_spec,
+    release,
+    resource,
+)
 
 RULE = "workload-identity-unusable"
 OWN = "system:serviceaccount:kube-system:ebs-csi-controller-sa"
@@ -166,3 +178,10 @@ def test_a_node_role_that_cannot_fetch_the_credentials_of_pods(project, more, wa
     )
     own = resource("aws_iam_role_policy", "own", f"role = aws_iam_role.node.name\n{policy}")
     assert (RULE in check(project, own, AGENT, addon(), association("ebs-csi-controller-sa")).rules) is warns
+
+
+@pytest.mark.parametrize(("trusted", "rules"), [("eks.amazonaws.com", [RULE]), ("pods.eks.amazonaws.com", [])])
+def test_the_role_of_the_teams_own_application_is_judged_too(project, trusted, rules):
+    bound = (ASSOCIATED % "").replace("ebs-csi-controller-sa", "packer")
+    packer = deployment(pod_spec("example.com/packer:1", "packer"), "packer")
+    assert check(project, AGENT, bound, role(service(trusted)), objects=[packer], nodes=closed(hops=2)).rules == rules

@@ -46,10 +46,12 @@ class Applications:
         self._meant = meant
 
     def verdicts(self, catalogue: Catalogue) -> Iterator[ImdsUse]:
-        """Applications that name a resource which a node role may use, or that miss a role which was made for them."""
+        """Applications that name a resource which a node role may use, or that miss or cannot use a role of theirs."""
         for sighting, settings in (*self._in_objects(catalogue), *self._in_releases(catalogue)):
             if uses := self._uses(sighting, settings):
                 yield self._judged(replace(sighting, uses=uses, notes=tuple(_notes(sighting.origin, uses))))
+            elif self._is_bound(sighting.origin, sighting.pod) and (verdict := self._judged(sighting)).flaws:
+                yield verdict
             elif not sighting.has_chart and self._meant.for_pod(sighting):
                 verdict = self._judged(replace(sighting, applies=Unknown("a role was made for it, and is not bound")))
                 if verdict.meant_roles:

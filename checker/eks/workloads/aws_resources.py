@@ -94,8 +94,8 @@ class NamedResource(Struct, frozen=True, kw_only=True):
     """In a policy, a pattern."""
     region: str = ""
     account: str = ""
-    may_be_elsewhere: bool = False
-    """A bare name under a key such as `QUEUE`, which other systems have too."""
+    is_doubtful: bool = False
+    """It may need no AWS credentials: a download from a bucket, or a bare name under a key such as `QUEUE`."""
 
 
 class Mention(Struct, frozen=True):
@@ -122,7 +122,7 @@ class GrantedResource(Struct, frozen=True):
         if not (_may_match(own.region, named.region) and _may_match(own.account, named.account)):
             return False
         if self.is_wide:
-            return bool(named.service) and not named.may_be_elsewhere
+            return bool(named.service) and not named.is_doubtful
         name, patterns = named.name, [own.name]
         if own.service == "secretsmanager":
             patterns.append(_SECRET_SUFFIX.sub("", own.name))
@@ -243,7 +243,9 @@ def granted_widely(resource: NamedResource, actions: Sequence[str], span: Span |
 def _spelled_in(text: str) -> Iterator[NamedResource]:
     if "arn:" in text or "//" in text:
         for service, pattern in _SPELLINGS:
-            yield from (NamedResource(service=service, **found.groupdict()) for found in pattern.finditer(text))
+            for found in pattern.finditer(text):
+                is_download = service == "s3" and found[0].startswith("//")
+                yield NamedResource(service=service, is_doubtful=is_download, **found.groupdict())
 
 
 def _bare_names(key: str, text: str) -> Iterator[NamedResource]:
@@ -263,7 +265,7 @@ def _bare_names(key: str, text: str) -> Iterator[NamedResource]:
     for name in names:
         # A plain word such as `orders` could be anything.
         if services or _COMPOUND.search(name):
-            yield NamedResource(service=service, name=name, may_be_elsewhere=not is_of_aws)
+            yield NamedResource(service=service, name=name, is_doubtful=not is_of_aws)
 
 
 def _actions_on(service: str, statement: Statement) -> list[str]:

@@ -79,7 +79,8 @@ def _excused_by_a_guess(verdict: Verdict, clusters: ClusterMap) -> Iterator[Unch
         workload, origin = presence.workload, presence.workload.role_origin
         if origin and workload.cluster and workload.reliance == "none" and presence.runs is not False:
             found = clusters.assignment(origin.graph, origin.resource, origin.manifest)
-            if not (found.clusters or workload.pod.host_network is True):
+            is_observed = not (origin.resource or origin.manifest)
+            if not (found.clusters or is_observed or workload.pod.host_network is True):
                 reason = f"it counts as the role of {workload.address}, but {found.reason}; {_ADVICE}"
                 yield Unchecked(origin.root, origin.address, reason, origin.environment, may_hold_nodes=False)
 
