@@ -59,6 +59,7 @@ SHARED_DEFAULTS: Mapping[str, str] = {
 """Before 21, the inputs that hold the defaults of each entry of a map."""
 _FIRST_TO_REFRESH = 19
 """From this major version, a self-managed group has an instance refresh unless it is given none."""
+_CNI_SWITCHES = ("iam_role_attach_cni_policy", "node_iam_role_attach_cni_policy")
 _LATEST = "use_latest_ami_release_version"
 _TEMPLATE_INPUTS = (
     *("attach_cluster_primary_security_group", "block_device_mappings", "capacity_reservation_specification"),
@@ -238,3 +239,14 @@ def former_places(path: tuple[str | int, ...], holder: str) -> Iterator[tuple[tu
     for defaults, groups in SHARED_DEFAULTS.items():
         if path[:1] == (groups,):
             yield (defaults, *path[2:]), holder.replace(f"{groups}.*", defaults, 1)
+
+
+def attaches_cni_policy(call: ModuleCall) -> bool:
+    """Whether the node role that a call makes gets the CNI's policy."""
+    if any(call.arguments.at(name).boolean is False for name in _CNI_SWITCHES):
+        return False
+    source = parse_source(call.source)
+    if source.name != NAME or SUBMODULES.get(source.subfolder) != "self-managed" or not call.version[:1].isdigit():
+        return True
+    # From 21, this submodule has no default IP family, and attaches the policy only for one that it is given.
+    return Version.leading(call.version) < FIRST_ON_AL2023 or not call.arguments.at("cluster_ip_family").is_unset

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from checker.common.words import listed
+from checker.community import aws_eks
 from checker.eks.faults import Cure, Fault, node_check
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
@@ -20,7 +21,6 @@ _NEEDS = {
     "AmazonEC2ContainerRegistryPullOnly": (("ecr:GetAuthorizationToken", "ecr:BatchGetImage"), "pull images"),
     _CNI: (("ec2:Assign*Addresses",), "give pods addresses"),
 }
-_CNI_SWITCHES = ("iam_role_attach_cni_policy", "node_iam_role_attach_cni_policy")
 
 
 @node_check("cannot_join", "Their role is made here, and lacks a policy that every node needs.")
@@ -87,7 +87,7 @@ def _allows(allowed: list[str], wanted: str) -> bool:
 
 def _gets_cni_policy(role: Resource) -> bool:
     """From the module that makes it. A stand-in leaves the standard policies out, so they are assumed."""
-    return all(call.arguments.at(name).boolean is not False for call in role.calls[-1:] for name in _CNI_SWITCHES)
+    return all(map(aws_eks.attaches_cni_policy, role.calls[-1:]))
 
 
 def _cni_may_do_without(verdict: Verdict) -> bool:

@@ -91,7 +91,6 @@ module "self_managed_node_group" {
   cluster_name       = aws_eks_cluster.this[0].name
   cluster_version    = try(each.value.cluster_version, local.self_managed_defaults.cluster_version, aws_eks_cluster.this[0].version)
   kubernetes_version = try(coalesce(each.value.kubernetes_version), aws_eks_cluster.this[0].version)
-  cluster_ip_family  = "the cluster's"
 
   create_autoscaling_group   = try(each.value.create_autoscaling_group, local.self_managed_defaults.create_autoscaling_group, null)
   use_name_prefix            = try(each.value.use_name_prefix, local.self_managed_defaults.use_name_prefix, null)

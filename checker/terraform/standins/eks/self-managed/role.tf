@@ -1,4 +1,3 @@
-variable "cluster_ip_family" { default = null }
 variable "iam_instance_profile_arn" { default = null }
 variable "iam_role_arn" { default = null }
 variable "iam_role_attach_cni_policy" { default = null }
@@ -54,13 +53,6 @@ resource "aws_iam_role_policy_attachment" "additional" {
   for_each   = { for key, arn in var.iam_role_additional_policies : key => arn if local.own_role && standin.since["19.0.0"] }
   role       = aws_iam_role.this[0].name
   policy_arn = each.value
-}
-
-# The node's own policies are left out, except where one is missing. From version 21, a call without an IP family gets no CNI policy.
-resource "aws_iam_role_policy_attachment" "without_cni" {
-  for_each   = toset(local.own_role && standin.since["21.0.0"] && var.cluster_ip_family == null ? ["AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryReadOnly"] : [])
-  role       = aws_iam_role.this[0].name
-  policy_arn = "arn:aws:iam::aws:policy/${each.value}"
 }
 
 resource "aws_iam_role_policy" "this" {
