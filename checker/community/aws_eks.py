@@ -245,8 +245,8 @@ def attaches_cni_policy(call: ModuleCall) -> bool:
     """Whether the node role that a call makes gets the CNI's policy."""
     if any(call.arguments.at(name).boolean is False for name in _CNI_SWITCHES):
         return False
-    source = parse_source(call.source)
-    if source.name != NAME or SUBMODULES.get(source.subfolder) != "self-managed" or not call.version[:1].isdigit():
+    source, release = parse_source(call.source), Version.leading(call.version)
+    if source.name != NAME or SUBMODULES.get(source.subfolder) != "self-managed" or release is None:
         return True
     # From 21, this submodule has no default IP family, and attaches the policy only for one that it is given.
-    return Version.leading(call.version) < FIRST_ON_AL2023 or not call.arguments.at("cluster_ip_family").is_unset
+    return release < FIRST_ON_AL2023 or not call.arguments.at("cluster_ip_family").is_unset
