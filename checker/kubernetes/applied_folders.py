@@ -11,12 +11,11 @@ from msgspec import Struct
 from checker.graph import UNSET, Value
 from checker.kubernetes import argo, flux
 from checker.kubernetes.charts import is_chart
-from checker.kubernetes.kustomize_files import kustomization_in
 from checker.kubernetes.kustomize_images import image_entry
 from checker.kubernetes.kustomize_patches import PATCH_LISTS, unseen_changes
 from checker.kubernetes.manifest_files import DATA_SUFFIXES
 from checker.kubernetes.manifests import Manifest
-from checker.kubernetes.repository import Repository
+from checker.kubernetes.repository import Repository, kustomization_in
 from checker.kubernetes.values import first_given
 
 _KUSTOMIZE_FIELDS = (

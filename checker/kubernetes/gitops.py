@@ -23,13 +23,12 @@ from checker.kubernetes.charts import CHART_FILE, LocalChart, is_chart
 from checker.kubernetes.file_reader import FileReader
 from checker.kubernetes.installs import declared_releases
 from checker.kubernetes.interest import Interest
-from checker.kubernetes.kustomize_files import KUSTOMIZATION_NAMES, kustomization_in
 from checker.kubernetes.kustomize_names import in_namespace
 from checker.kubernetes.manifest_files import DATA_SUFFIXES
 from checker.kubernetes.manifests import INSTALLER_KINDS, UNINSTALLED_CHART, Manifest, Overlay, release_manifest
 from checker.kubernetes.pods import TEMPLATE_PATHS
 from checker.kubernetes.releases import Release
-from checker.kubernetes.repository import Repository
+from checker.kubernetes.repository import KUSTOMIZATION_NAMES, Repository, kustomization_in
 from checker.kubernetes.unlisted import mark_unlisted
 from checker.kubernetes.values import may_share
 

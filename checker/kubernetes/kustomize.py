@@ -17,12 +17,11 @@ from checker.inputs.yaml_text import documents
 from checker.kubernetes import kustomize_fields, kustomize_names, pods, releases
 from checker.kubernetes.interest import Interest
 from checker.kubernetes.kustomize_build import Build
-from checker.kubernetes.kustomize_files import kustomization_in
 from checker.kubernetes.kustomize_patches import is_deletion, with_patch
 from checker.kubernetes.kustomize_transformers import transformer_fields
 from checker.kubernetes.manifest_files import file_gap
 from checker.kubernetes.manifests import DEFINITIONS, Manifest
-from checker.kubernetes.repository import Repository
+from checker.kubernetes.repository import Repository, kustomization_in
 from checker.kubernetes.values import put
 
 _READ_STEPS = 500

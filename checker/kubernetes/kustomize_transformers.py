@@ -8,9 +8,8 @@ from pathlib import Path
 from checker.graph import InputError, Value, unknown, wrap
 from checker.inputs.files import absolute
 from checker.inputs.yaml_text import documents
-from checker.kubernetes.kustomize_files import kustomization_in
 from checker.kubernetes.kustomize_patches import unseen_changes
-from checker.kubernetes.repository import Repository
+from checker.kubernetes.repository import Repository, kustomization_in
 from checker.kubernetes.values import first_given
 
 _WITHOUT_BEARING = ("LabelTransformer", "HashTransformer")

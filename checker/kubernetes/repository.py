@@ -15,6 +15,8 @@ from checker.inputs.files import Files, absolute, with_parents
 from checker.inputs.yaml_text import documents, file_text, once_per_span
 from checker.kubernetes.values import parsed
 
+KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+
 _PINNED = regex(r"(?:refs/tags/)?v?\d+\.\d+.*|[0-9a-f]{7,40}")
 _OPEN_PATH = regex(r"[*?[$]|:/")
 """A pattern, a variable or a URL."""
@@ -103,3 +105,7 @@ def _values(whole: Span) -> Value:
 @once_per_span
 def _documents(whole: Span) -> list[Value]:
     return documents(file_text(whole.file))
+
+
+def kustomization_in(repository: Repository, folder: Path) -> Path | None:
+    return next((folder / name for name in KUSTOMIZATION_NAMES if repository.has_file(folder / name)), None)

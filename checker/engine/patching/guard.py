@@ -20,7 +20,7 @@ from checker.engine.patching.open_nodes import OPEN_NODES
 from checker.engine.patching.replaced import broken_readers, is_replaced
 from checker.engine.patching.values import ValueComparison
 from checker.fixes.intents import Intent
-from checker.fixes.nodes.disks import disk_and_key
+from checker.fixes.nodes.snippets import disk_and_key
 from checker.fixes.proposals import FixCase
 from checker.graph import UNSET, Resource, Value, wrap
 from checker.inputs.scanner import TERRAFORM_SUFFIXES

@@ -11,7 +11,6 @@ from checker.eks.verdicts import Verdict
 from checker.engine.analysis import Analysis, analyse
 from checker.engine.findings import resource_types_of
 from checker.engine.loading.observed import summaries
-from checker.engine.patching.edited_files import edited_files
 from checker.engine.reporting.across_environments import Environments
 from checker.engine.reporting.failures import problem_of, problems_of
 from checker.engine.reporting.filtering import filtered
@@ -20,6 +19,7 @@ from checker.engine.reporting.secrets import Secrets
 from checker.engine.reporting.selection import EnvironmentSelection, Guesses
 from checker.engine.request import Request
 from checker.graph import Explanation, Subject
+from checker.inputs.files import Files, absolute
 from checker.policy import Judgement
 from checker.result import (
     Checked,
@@ -158,3 +158,17 @@ def _finding(judgement: Judgement, fixes: tuple[Fix, ...], secrets: Secrets) -> 
         fingerprint=judgement.fingerprint,
         cause=judgement.cause,
     )
+
+
+def edited_files(fixes: Iterable[Fix], files: Files, secrets: Secrets) -> dict[str, tuple[str | None, ...]]:
+    """The lines of each file that a preferred fix edits, with None for those that may hold a secret."""
+    names = {files.real(absolute(edit.file)): edit.file for fix in fixes if fix.preferred for edit in fix.replacements}
+    if not names:
+        return {}
+    found = {}
+    for source in files.sources():
+        if name := names.get(files.real(source.path)):
+            withheld = secrets.lines(source)
+            lines = source.text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+            found[name] = tuple(None if number in withheld else line for number, line in enumerate(lines, 1))
+    return found

@@ -10,9 +10,8 @@ from checker.edits.operations import Operation, Put, Remove
 from checker.edits.values import PER_INSTANCE, Code
 from checker.eks.model import Conflict, NodeSource
 from checker.fixes.intents import TEMPLATE_VERSION, USER_DATA, Intent
-from checker.fixes.nodes.disks import disk_and_key, disk_device
 from checker.fixes.nodes.new_template import refuse_source_groups, ssh_key
-from checker.fixes.nodes.snippets import disk
+from checker.fixes.nodes.snippets import disk, disk_and_key, disk_device
 from checker.fixes.nodes.template_version import follow_template
 from checker.fixes.proposals import Candidate, FixContext
 from checker.graph import Span

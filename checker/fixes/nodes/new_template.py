@@ -16,11 +16,17 @@ from checker.eks.model import NodeSource
 from checker.eks.nodes.managed import IMAGINED_ARGUMENT
 from checker.eks.nodes.options import Wanted
 from checker.fixes.nodes import instances
-from checker.fixes.nodes.disks import disk_device
 from checker.fixes.nodes.dynamic_blocks import added_block, all_hold, dynamic_blocks, lacking
 from checker.fixes.nodes.instances import AmiTypes
 from checker.fixes.nodes.module_template import switched_on
-from checker.fixes.nodes.snippets import disk, lacks_template, metadata_options, template_prefix, template_reference
+from checker.fixes.nodes.snippets import (
+    disk,
+    disk_device,
+    lacks_template,
+    metadata_options,
+    template_prefix,
+    template_reference,
+)
 from checker.fixes.nodes.template_version import refuse_ignored_template
 from checker.fixes.proposals import Candidate, FixContext
 from checker.graph import Resource

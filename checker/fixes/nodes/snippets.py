@@ -1,4 +1,4 @@
-"""The text of IMDS settings and of a new launch template."""
+"""The text of IMDS settings and of a new launch template, which takes over the group's disk and SSH key."""
 
 from __future__ import annotations
 
@@ -9,11 +9,29 @@ from checker.community import aws_eks
 from checker.edits.values import Code, NewBlock, NewValue
 from checker.eks.model import NodeSource
 from checker.eks.nodes.options import TERRAFORM_NAMES, Wanted
-from checker.fixes.nodes.disks import disk_device
 from checker.fixes.nodes.replacement import snippet_entries
 from checker.fixes.proposals import hcl_snippet
+from checker.graph import UNSET, Value
 
 _TYPE = "aws_launch_template"
+_DEVICES = {"Bottlerocket": "/dev/xvdb", "Windows": "/dev/sda1"}
+
+
+def disk_device(node: NodeSource) -> str:
+    """The volume that `disk_size` sizes. On Bottlerocket that is the data volume, not the OS."""
+    return _DEVICES.get(node.imds.ami_family or "", "/dev/xvda")
+
+
+def disk_and_key(node: NodeSource) -> dict[str, Value]:
+    """The disk size and the SSH key that the configuration asks for, under their names in messages."""
+    group = node.resource
+    if node.template:
+        mappings = node.template.values.at("block_device_mappings").elements
+        disk = next((each for each in mappings if each.at("device_name").text == disk_device(node)), UNSET)
+        return {"disk size": disk.block("ebs").at("volume_size"), "SSH key": node.template.values.at("key_name")}
+    values = group.values if group else UNSET
+    size = values.at("disk_size") if group and "disk_size" in group.configured else UNSET
+    return {"disk size": size, "SSH key": values.block("remote_access").at("ec2_ssh_key")}
 
 
 def metadata_options(wanted: Wanted) -> dict[str, NewValue]:
