@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from pathlib import Path
 
 from checker.topology.environments.candidates import VariableFile, stem_of
@@ -24,8 +24,11 @@ _MOST_COMBINATIONS = 64
 
 def file_sets(files: Sequence[VariableFile], root: Path) -> dict[str, list[Path]]:
     """By the name of the environment. In each set a later file wins."""
-    outer_folders = {parent for file in files for parent in file.folder.parents}
-    shared = [file for file in files if _is_shared(file, files, outer_folders)]
+    within: dict[Path, FileSet] = defaultdict(list)
+    for file in files:
+        for folder in file.path.parents:
+            within[folder].append(file)
+    shared = [file for file in files if _is_shared(file, files, within[file.folder])]
     by_folder: dict[Path, FileSet] = defaultdict(list)
     for file in files:
         if file not in shared:
@@ -81,30 +84,29 @@ def name_of(paths: Sequence[Path], root: Path, *, is_only_set_of_folder: bool = 
     return "/".join(filter(None, (*folders, "+".join(stems)))) or fallback
 
 
-def _is_shared(file: VariableFile, files: Sequence[VariableFile], outer_folders: Set[Path]) -> bool:
+def _is_shared(file: VariableFile, files: Sequence[VariableFile], in_its_folder: FileSet) -> bool:
     """Whether several environments share the file: by its name, or as the one file above their folders."""
     if has_shared_name(file):
         return not _is_shared_cluster(file, files)
-    if file.folder not in outer_folders or stages_in([file.stem]):
+    if stages_in([file.stem]) or all(other.folder == file.folder for other in in_its_folder):
         return False
-    others = (other for other in files if other is not file and file.path.parent in other.path.parents)
-    return not any(are_alternatives(file, other) for other in others)
+    return not any(are_alternatives(file, other) for other in in_its_folder if other is not file)
 
 
 def _is_shared_cluster(file: VariableFile, files: Sequence[VariableFile]) -> bool:
     """`shared` and `global` also name environments. As a layer, a file that every other overrides would do nothing."""
+    if _ENVIRONMENT_NAMES.isdisjoint((file.stem, file.folder.name)):
+        return False
     others = [other for other in files if not has_shared_name(other)]
-    is_overridden = bool(others) and all(file.settings.keys() <= other.settings.keys() for other in others)
-    return is_overridden and not _ENVIRONMENT_NAMES.isdisjoint((file.stem, file.path.parent.name))
+    return bool(others) and all(file.settings.keys() <= other.settings.keys() for other in others)
 
 
 def _beneath(own: FileSet, shared: Sequence[VariableFile]) -> FileSet:
     """The shared files of the set's folder and of those above it, the furthest first."""
-    home = own[0].path.parent
+    above = set(own[0].path.parents)
 
     def reaches(file: VariableFile) -> bool:
-        folder = file.path.parent
-        return home.is_relative_to(folder.parent if folder.name in _SHARED_NAMES else folder)
+        return (file.folder.parent if file.folder.name in _SHARED_NAMES else file.folder) in above
 
     return sorted(filter(reaches, shared), key=lambda file: len(file.path.parts))
 
