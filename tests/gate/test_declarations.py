@@ -4,7 +4,7 @@ import random
 import re
 
 import pytest
-from support import cluster, group
+from support import cluster, group, template
 from support.git import start_change
 
 SETTINGS = "{ metadata_options = { http_put_response_hop_limit = 2 } }"
@@ -105,3 +105,10 @@ def test_an_edit_of_a_group_that_is_off_earns_no_pass(project):
     arguments = ("check", "--base", "HEAD", "--changed-only", "--fail-on-unchecked")
     assert write("second", "{ min_size = 1 }").run(*arguments).exit_code == 0
     assert write("first", '{ metadata_options = { http_endpoint = "disabled" } }').run(*arguments).exit_code == 2
+
+
+@pytest.mark.parametrize(("size", "expected"), [(100, 0), (300_000, 1)])
+def test_user_data_that_is_too_long_to_judge_is_named(project, size, expected):
+    project.write("boot.sh", "#!/bin/bash\n" + "#" * size)
+    project.write("main.tf", cluster(), group(template="nodes"), template(body='user_data = filebase64("boot.sh")'))
+    assert sum("user data" in entry["reason"] for entry in project.check()["unchecked"]) == expected

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from checker.common.patterns import regex
+from checker.eks.bootstrap.layers import decoded
 from checker.eks.nodes import NODE_TYPES
 from checker.eks.verdicts import Verdict
 from checker.graph import Resource, Unchecked
@@ -46,7 +47,7 @@ def unjudged_declarations(
     settled: dict[tuple[str, str | None], set[str]] = defaultdict(set)
     for node in (verdict.node for verdict in verdicts if verdict.node.imds.pods_reach is not None):
         settled[node.root, node.environment].add(node.address)
-    found: list[Unchecked] = []
+    found = list(_unreadable_user_data(verdicts))
     sources = []
     for graph in graphs:
         if graph.source and not graph.plan:
@@ -61,6 +62,16 @@ def unjudged_declarations(
 
         found += switched_off(sources)
     return found
+
+
+def _unreadable_user_data(verdicts: Sequence[Verdict]) -> Iterator[Unchecked]:
+    """It is in sight, but too long or too damaged to be judged."""
+    for node in (verdict.node for verdict in verdicts if verdict.node.boot.user_data.text):
+        if (text := decoded(node.boot.user_data)).is_unknown:
+            reason = f"its user data was not judged: {text.unknown_reason}"
+            yield Unchecked(
+                node.root, node.address, reason, node.environment, may_hold_nodes=False, may_hold_workloads=False
+            )
 
 
 def _hidden(graph: SourceGraph, settled_nodes: Collection[str], rule_types: Collection[str]) -> Iterator[Unchecked]:
