@@ -107,7 +107,9 @@ def test_an_association_that_may_exist_leaves_it_open(project):
 
 
 def test_a_role_that_is_never_passed_is_named(project):
-    said = check(project, addon(), OWN_ROLE, attachment(role="aws_iam_role.own.name")).says(BREAKS)
+    trust = 'jsonencode({ Statement = [{ Action = "sts:AssumeRoleWithWebIdentity" }] })'
+    role = OWN_ROLE.replace("{}", f"{{ assume_role_policy = {trust} }}")
+    said = check(project, addon(), role, attachment(role="aws_iam_role.own.name")).says(BREAKS)
     assert "aws_iam_role.own looks meant for aws_eks_addon.ebs_csi, but is never passed to it" in said
 
 

@@ -120,3 +120,10 @@ def test_a_running_pod_does_not_stop_the_patch_that_gives_it_a_role(project, hop
     project.write("main.tf", nodes, addon()).write("pods.yaml", documents(running()))
     assert b"pod_identity_association" in project.fix("--strategy", "identity")["main.tf"]
     assert "must be replaced" in " ".join(project.run("fix", "--strategy", "identity").stderr.split())
+
+
+def test_an_observed_association_is_placed_among_several_clusters(project):
+    project.write("shop/main.tf", closed(), AGENT, addon())
+    project.write("billing/main.tf", closed().replace('"shop"', '"billing"'))
+    report = project.check(*seen(project, associations=[BOUND]))
+    assert (report.rules, report["unchecked"]) == ([], [])
