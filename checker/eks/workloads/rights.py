@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -17,6 +19,7 @@ from checker.eks.workloads.iam_policies import (
 )
 from checker.eks.workloads.model import NodeRole, RolePolicy, Workload
 from checker.eks.workloads.schema import Actions
+from checker.graph import Graph
 
 AGENT_ACTION = "eks-auth:AssumeRoleForPodIdentity"
 """With it, the Pod Identity agent fetches the credentials of pods."""
@@ -94,20 +97,25 @@ def may_serve(policy: RolePolicy, actions: Actions) -> bool:
 def admitting_resources(role: NodeRole) -> Iterator[RolePolicy]:
     """What the resources and roles of its root allow a node role by naming it, each under its address."""
     for graph, declared in role.declarations:
-        name = declared.values.at("name").text
-        for type_name, argument in RESOURCE_POLICIES.items():
-            for resource in graph.of_type(type_name):
-                statements = statements_of(graph, resource.values.at(argument)) if resource.remains else None
-                naming = [each for each in statements or () if _names(each, declared.address, name)]
-                if naming:
-                    yield RolePolicy(name=resource.address, actions=actions_in(naming))
+        index, naming = _by_principal(graph), defaultdict[str, list[Statement]](list)
+        for principal in (declared.address, f"/{declared.values.at('name').text}"):
+            for address, statement in index.get(principal, ()):
+                naming[address].append(statement)
+        yield from (RolePolicy(name=address, actions=actions_in(each)) for address, each in naming.items())
 
 
-def _names(statement: Statement, address: str, name: str | None) -> bool:
-    return any(
-        any(ref.address == address for ref in principal.refs) or (name and principal.known_text.endswith(f"/{name}"))
-        for principal in statement.principals
-    )
+@lru_cache(maxsize=4)  # every node role of a root asks, one after another
+def _by_principal(graph: Graph) -> dict[str, list[tuple[str, Statement]]]:
+    """Each statement with its resource's address, by a principal's address and by the `/name` that ends its ARN."""
+    index = defaultdict(list)
+    for type_name, argument in RESOURCE_POLICIES.items():
+        for resource in (each for each in graph.of_type(type_name) if each.remains):
+            for statement in statements_of(graph, resource.values.at(argument)) or ():
+                keys = {ref.address for principal in statement.principals for ref in principal.refs}
+                keys |= {"".join(principal.known_text.rpartition("/")[1:]) for principal in statement.principals}
+                for key in keys:
+                    index[key].append((resource.address, statement))
+    return index
 
 
 def is_used_by(policy: RolePolicy, workload: Workload) -> bool:
