@@ -66,6 +66,10 @@ class Fault(Explanation, frozen=True, kw_only=True):
     words: tuple[str, ...] = ()
     """The settings at fault, for facts such as `dropped_settings`."""
     cure: Cure | None = None
+    fact: str = ""
+    """Where one reader serves several checks, as for user data, the fact that this fault belongs to."""
+    kind: str = ""
+    """What sort of fault that reader found, such as `no-token`. Fixes choose by it."""
 
     @classmethod
     def of(cls, explanation: Explanation, severity: FaultSeverity) -> Fault:

@@ -6,17 +6,16 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from msgspec.structs import replace
-
 from checker.common.versions import Version
 from checker.community.cloud_posse import FIRST_WITH_AL2023
 from checker.eks.bootstrap.al2023 import table
 from checker.eks.bootstrap.bootstrap_call import BOOTSTRAP_SCRIPT
-from checker.eks.bootstrap.model import BootFault, FaultKind
+from checker.eks.bootstrap.model import FaultKind, boot_fault
 from checker.eks.bootstrap.node_config import merged_field
 from checker.eks.bootstrap.start import NodeStartup, is_modules_own
 from checker.eks.bootstrap.text import PlacedText
 from checker.eks.bootstrap.user_data import NODE_CONFIG, UserData
+from checker.eks.faults import Fault
 from checker.eks.module_groups import ModuleGroup
 from checker.eks.nodes.images import family_of
 from checker.eks.symptoms import symptom_text
@@ -29,7 +28,7 @@ _DEFAULT_DISK_SIZE = 20
 _SET_BY_KARPENTER = {"maxPods": "spec.kubelet.maxPods", "registerWithTaints": "the NodePool's taints"}
 
 
-def dropped_settings(start: NodeStartup, earlier: Sequence[NodeStartup]) -> Iterator[BootFault]:
+def dropped_settings(start: NodeStartup, earlier: Sequence[NodeStartup]) -> Iterator[Fault]:
     """`earlier` is how these nodes, or those that they replace, started before the change."""
     if start.group:
         yield from _ignored_user_data(start, start.group, earlier)
@@ -44,11 +43,11 @@ def dropped_settings(start: NodeStartup, earlier: Sequence[NodeStartup]) -> Iter
         yield from _overridden_by_karpenter(start)
 
 
-def _fault(kind: FaultKind, word: str, summary: str, advice: str, span: Span | None, **details: Any) -> BootFault:
-    fault = BootFault(
-        effect="setting_dropped", kind=kind, word=word, summary=summary, advice=advice, symptom=_SILENT, span=span
+def _fault(kind: FaultKind, word: str, summary: str, advice: str, span: Span | None, **details: Any) -> Fault:
+    details.setdefault("symptom", _SILENT)
+    return boot_fault(
+        effect="setting_dropped", kind=kind, word=word, summary=summary, advice=advice, span=span, **details
     )
-    return replace(fault, **details)
 
 
 def reaches(texts: Sequence[PlacedText], user_data: UserData) -> bool | None:
@@ -63,7 +62,7 @@ def reaches(texts: Sequence[PlacedText], user_data: UserData) -> bool | None:
     return all(word in held for word in words.difference(re.findall(r"\w+", held))) if words else None
 
 
-def _ignored_user_data(start: NodeStartup, group: ModuleGroup, earlier: Sequence[NodeStartup]) -> Iterator[BootFault]:
+def _ignored_user_data(start: NodeStartup, group: ModuleGroup, earlier: Sequence[NodeStartup]) -> Iterator[Fault]:
     user_data = start.user_data
     if (template := group.argument("user_data_template_path")).is_given and start.node.template:
         is_beside_parts = user_data.config is not None and group.argument("cloudinit_pre_nodeadm").is_surely_given
@@ -150,7 +149,7 @@ def _why_ignored(start: NodeStartup, group: ModuleGroup, name: str) -> tuple[str
     return f"unless {named_by} names {wanted}", f"set {named_by} to a value for {wanted} that this release knows"
 
 
-def _ignored_disk_size(start: NodeStartup, group: ModuleGroup, earlier: Sequence[NodeStartup]) -> Iterator[BootFault]:
+def _ignored_disk_size(start: NodeStartup, group: ModuleGroup, earlier: Sequence[NodeStartup]) -> Iterator[Fault]:
     size, node = group.argument("disk_size"), start.node
     if not size.is_surely_given or size.integer == _DEFAULT_DISK_SIZE or node.template is None or node.resource is None:
         return
@@ -172,7 +171,7 @@ def _ignored_disk_size(start: NodeStartup, group: ModuleGroup, earlier: Sequence
     )
 
 
-def _ignored_release(start: NodeStartup, group: ModuleGroup) -> Iterator[BootFault]:
+def _ignored_release(start: NodeStartup, group: ModuleGroup) -> Iterator[Fault]:
     pinned, resource = group.argument("ami_release_version"), start.node.resource
     if not (pinned.text and resource and start.boot.merged_by):
         return
@@ -190,7 +189,7 @@ def _ignored_release(start: NodeStartup, group: ModuleGroup) -> Iterator[BootFau
         )
 
 
-def _bootstrap_script(start: NodeStartup, earlier: Sequence[NodeStartup]) -> Iterator[BootFault]:
+def _bootstrap_script(start: NodeStartup, earlier: Sequence[NodeStartup]) -> Iterator[Fault]:
     """Calls and edits of bootstrap.sh, and its variables, beside a NodeConfig."""
     user_data, boot = start.user_data, start.boot
     has_config = bool(boot.merged_by or start.configs)
@@ -203,7 +202,7 @@ def _bootstrap_script(start: NodeStartup, earlier: Sequence[NodeStartup]) -> Ite
         advice = "put its settings in a NodeConfig"
         if not has_config:
             summary = "the user data calls bootstrap.sh, which AL2023 lacks"
-            yield BootFault(
+            yield boot_fault(
                 effect="user_data_hazard",
                 kind="calls-bootstrap",
                 word="bootstrap.sh",
@@ -232,7 +231,7 @@ def _bootstrap_script(start: NodeStartup, earlier: Sequence[NodeStartup]) -> Ite
         yield from _bootstrap_configuration(start)
 
 
-def _bootstrap_configuration(start: NodeStartup) -> Iterator[BootFault]:
+def _bootstrap_configuration(start: NodeStartup) -> Iterator[Fault]:
     advice, likely = "put the setting in a NodeConfig", start.is_family_doubtful
     exports = rf"\bexport(?: +\w+={_VALUE}){{0,20}}? +({'|'.join(table().bootstrap_variables)})={_VALUE}"
     for shell in start.user_data.shells:
@@ -252,7 +251,7 @@ def _bootstrap_configuration(start: NodeStartup) -> Iterator[BootFault]:
                 yield _fault("configures-bootstrap", name, summary, advice, span, likely=likely)
 
 
-def _unread_parts(start: NodeStartup) -> Iterator[BootFault]:
+def _unread_parts(start: NodeStartup) -> Iterator[Fault]:
     family, likely = start.boot.family, start.boot.is_family_assumed
     if family not in ("AL2", "AL2023") or start.user_data.mentions("nodeadm"):
         return
@@ -273,7 +272,7 @@ def _unread_parts(start: NodeStartup) -> Iterator[BootFault]:
             yield _fault("unread-part", word, summary, "give it a part of that type", span, likely=likely)
 
 
-def _overridden_by_karpenter(start: NodeStartup) -> Iterator[BootFault]:
+def _overridden_by_karpenter(start: NodeStartup) -> Iterator[Fault]:
     """From 1.0, Karpenter's own NodeConfig comes last, and always sets these."""
     if start.boot.family != "AL2023":
         return

@@ -10,9 +10,9 @@ from checker.eks.bootstrap.al2023 import table
 from checker.eks.bootstrap.dropped_settings import dropped_settings, reaches
 from checker.eks.bootstrap.hazards import hazards
 from checker.eks.bootstrap.join_faults import join_faults
-from checker.eks.bootstrap.model import BootFault, Effect
+from checker.eks.bootstrap.model import Effect, boot_fault
 from checker.eks.bootstrap.start import NodeStartup
-from checker.eks.faults import Fault, FaultSeverity
+from checker.eks.faults import Fault
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import module_group
 from checker.eks.verdicts import Assessment
@@ -22,41 +22,36 @@ _FOLLOW_FROM_JOINING = ("unread-part", "no-startup-taint")
 """Faults that would only say again why the nodes cannot join."""
 
 
-def boot_faults(node: NodeSource, assessment: Assessment) -> list[BootFault]:
+def boot_faults(node: NodeSource, assessment: Assessment) -> list[Fault]:
     if not _has_something_to_read(node):
         return []
     replaced = [each for each in assessment.removed if each.cluster is node.cluster]
     past = assessment.infrastructure.past
     at_base = past.node(node.root, node.environment, node.address) if past else None
-    return assessment.once((BootFault, node), lambda: _faults_in_change(node, replaced, at_base))
+    return assessment.once((boot_faults, node), lambda: _faults_in_change(node, replaced, at_base))
 
 
-def al2023_forecast(node: NodeSource) -> list[BootFault]:
+def al2023_forecast(node: NodeSource) -> list[Fault]:
     """For AL2 nodes, the faults that they would gain if only their AMI family changed."""
     if not _has_something_to_read(node):
         return []
     return _forecast(node)
 
 
-def as_one_fault(faults: Sequence[BootFault], effect: Effect, severity: FaultSeverity) -> Fault | None:
+def as_one_fault(faults: Sequence[Fault], effect: Effect) -> Fault | None:
     """One finding for all the faults with an effect. It leads with the one that matters most."""
-    found = [fault for fault in faults if fault.effect == effect]
+    found = [fault for fault in faults if fault.fact == effect]
     if not found:
         return None
-    first, *others = sorted(found, key=lambda fault: (not fault.is_lost_now, not fault.is_new))
-    return Fault(
-        severity="error" if first.is_lost_now else severity,
-        words=tuple(fault.word for fault in found),
-        summary=first.summary,
-        span=first.span,
-        caption=first.advice,
-        cause=(first.kind, first.word),
-        shows_only_span=first.is_in_user_data,
-        notes=tuple(Note(f"{fault.summary}; {fault.advice}", fault.span) for fault in others),
-        symptoms=tuple(dict.fromkeys(fault.symptom for fault in (first, *others))),
-        likely=first.likely,
-        grounds=tuple(f"{fault.kind} {fault.word}" for fault in found),
-        introduced=first.is_new,
+    first, *others = sorted(found, key=lambda fault: (fault.severity != "error", not fault.introduced))
+    return replace(
+        first,
+        name="",
+        words=tuple(fault.name for fault in found),
+        cause=_identity(first),
+        notes=tuple(Note(f"{fault.summary}; {fault.caption}", fault.span) for fault in others),
+        symptoms=tuple(dict.fromkeys(symptom for fault in (first, *others) for symptom in fault.symptoms)),
+        grounds=tuple(f"{fault.kind} {fault.name}" for fault in found),
     )
 
 
@@ -67,7 +62,7 @@ def _has_something_to_read(node: NodeSource) -> bool:
     return group is not None and (group.may_drop_arguments or not node.boot.merged_by)
 
 
-def _faults_in_change(node: NodeSource, replaced: Sequence[NodeSource], at_base: NodeSource | None) -> list[BootFault]:
+def _faults_in_change(node: NodeSource, replaced: Sequence[NodeSource], at_base: NodeSource | None) -> list[Fault]:
     predecessors = replaced if node.change == "new" else [node]
     earlier = [NodeStartup(each, each.boot_before, each.before) for each in predecessors if each.boot_before]
     if at_base and earlier:
@@ -76,12 +71,12 @@ def _faults_in_change(node: NodeSource, replaced: Sequence[NodeSource], at_base:
     if node.change is None:
         return found
     if node.change == "new" or not earlier:
-        return [replace(fault, is_new=True) for fault in found]
+        return [replace(fault, introduced=True) for fault in found]
     old = {_identity(fault) for fault in _faults(earlier[0], ())} if found else set()
-    return [replace(fault, is_new=fault.is_lost_now or _identity(fault) not in old) for fault in found]
+    return [replace(fault, introduced=_is_lost_now(fault) or _identity(fault) not in old) for fault in found]
 
 
-def _forecast(node: NodeSource) -> list[BootFault]:
+def _forecast(node: NodeSource) -> list[Fault]:
     today = NodeStartup(node, node.boot, node.imds)
     named = node.boot.named_family and "AL2023"
     boot = replace(node.boot, family="AL2023", named_family=named, alias_family=None, is_family_assumed=False)
@@ -94,7 +89,7 @@ def _forecast(node: NodeSource) -> list[BootFault]:
     return [fault for fault in found if _identity(fault) not in known]
 
 
-def _faults(start: NodeStartup, earlier: Sequence[NodeStartup]) -> list[BootFault]:
+def _faults(start: NodeStartup, earlier: Sequence[NodeStartup]) -> list[Fault]:
     joining = list(join_faults(start))
     if any(fault.kind == "wrong-family" for fault in joining):
         return joining  # none of the user data is read, so nothing in it matters
@@ -105,8 +100,13 @@ def _faults(start: NodeStartup, earlier: Sequence[NodeStartup]) -> list[BootFaul
     return list(distinct.values())
 
 
-def _identity(fault: BootFault) -> tuple[str, str]:
-    return fault.kind, fault.word
+def _is_lost_now(fault: Fault) -> bool:
+    """A dropped setting is an error only if it took effect before this change."""
+    return fault.fact == "setting_dropped" and fault.severity == "error"
+
+
+def _identity(fault: Fault) -> tuple[str, str]:
+    return fault.kind, fault.name
 
 
 def _is_written_by_module(start: NodeStartup) -> bool:
@@ -120,11 +120,11 @@ def _is_written_by_module(start: NodeStartup) -> bool:
     return node.template.module == node.resource.module and not is_overridden
 
 
-def _arguments_left_behind(start: NodeStartup) -> Iterator[BootFault]:
+def _arguments_left_behind(start: NodeStartup) -> Iterator[Fault]:
     for name in start.argument_names:
         instead = table().arguments[name].instead
         if instead and start.group and reaches(start.texts_of(name), start.user_data):
-            yield BootFault(
+            yield boot_fault(
                 effect="setting_dropped",
                 kind="ignored-argument",
                 word=name,

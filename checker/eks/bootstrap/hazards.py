@@ -8,11 +8,12 @@ from itertools import pairwise
 
 from checker.common.patterns import regex
 from checker.eks.bootstrap.al2023 import RemovedFeature, table
-from checker.eks.bootstrap.model import BootFault, FaultKind
+from checker.eks.bootstrap.model import FaultKind, boot_fault
 from checker.eks.bootstrap.node_config import merged_field
 from checker.eks.bootstrap.shell import Command, Script
 from checker.eks.bootstrap.start import IMDS_ADDRESS, NodeStartup, is_modules_own
 from checker.eks.bootstrap.user_data import SHELL_SCRIPT, Shell
+from checker.eks.faults import Fault
 from checker.eks.symptoms import symptom_text
 from checker.graph import HOLE, Span, Unknown, Value
 
@@ -23,7 +24,7 @@ _PAUSE_IMAGE = r"(?m)^[^#\n]*(?:pause|sandbox)"
 _STARTUP_TAINT = "karpenter.sh/unregistered"
 
 
-def hazards(start: NodeStartup) -> Iterator[BootFault]:
+def hazards(start: NodeStartup) -> Iterator[Fault]:
     is_al2023 = start.boot.family == "AL2023"
     for shell in start.user_data.shells:
         if is_al2023:
@@ -43,8 +44,8 @@ def hazards(start: NodeStartup) -> Iterator[BootFault]:
 
 def _hazard(
     start: NodeStartup, kind: FaultKind, word: str, span: Span | None, summary: str, advice: str, symptom: str
-) -> BootFault:
-    return BootFault(
+) -> Fault:
+    return boot_fault(
         effect="user_data_hazard",
         kind=kind,
         word=word,
@@ -61,7 +62,7 @@ def _program_span(start: NodeStartup, shell: Shell, command: Command) -> Span | 
     return start.place(shell.text, program.start, program.end)
 
 
-def _removed(start: NodeStartup, shell: Shell) -> Iterator[BootFault]:
+def _removed(start: NodeStartup, shell: Shell) -> Iterator[Fault]:
     tests_the_os = re.search(_TESTS_THE_OS, shell.code)
     for thing in table().removed:
         if not (thing.is_of_os or start.has_eks_image):
@@ -91,7 +92,7 @@ def _operands(script: Script, command: Command) -> list[str]:
     return [text.rstrip("/*.") for text in texts if not text.startswith("-")]
 
 
-def _containerd_folder(start: NodeStartup, shell: Shell) -> Iterator[BootFault]:
+def _containerd_folder(start: NodeStartup, shell: Shell) -> Iterator[Fault]:
     """The image holds the pause image there, under a name that no registry serves."""
     script = shell.script
     for copy in script.calls("cp", "rsync", "mv", "tar"):
@@ -114,7 +115,7 @@ def _containerd_folder(start: NodeStartup, shell: Shell) -> Iterator[BootFault]:
             return
 
 
-def _proxy(start: NodeStartup, shell: Shell) -> Iterator[BootFault]:
+def _proxy(start: NodeStartup, shell: Shell) -> Iterator[Fault]:
     found = re.search(r"(?i)\b(https_proxy)=", shell.code)
     if not found or not re.search(r"/etc/environment|(?:kubelet|containerd)\.service\.d", shell.code):
         return
@@ -126,7 +127,7 @@ def _proxy(start: NodeStartup, shell: Shell) -> Iterator[BootFault]:
         yield _hazard(start, "proxy", "HTTPS_PROXY", start.place(shell.text, *found.span(1)), summary, advice, symptom)
 
 
-def _second_init(start: NodeStartup, shell: Shell) -> Iterator[BootFault]:
+def _second_init(start: NodeStartup, shell: Shell) -> Iterator[Fault]:
     if not (start.boot.merged_by or start.configs):
         return
     for command in shell.script.calls("nodeadm"):
@@ -140,7 +141,7 @@ def _second_init(start: NodeStartup, shell: Shell) -> Iterator[BootFault]:
             return
 
 
-def _without_token(start: NodeStartup, shell: Shell) -> Iterator[BootFault]:
+def _without_token(start: NodeStartup, shell: Shell) -> Iterator[Fault]:
     script = shell.script
     asks_for_token = "/api/token" in shell.code
     for command in script.calls("curl", "wget"):
@@ -160,7 +161,7 @@ def _without_token(start: NodeStartup, shell: Shell) -> Iterator[BootFault]:
         return
 
 
-def _vpc_range(start: NodeStartup) -> Iterator[BootFault]:
+def _vpc_range(start: NodeStartup) -> Iterator[Fault]:
     config, cidr = merged_field(start.configs, "cluster", "cidr")
     if config and not start.boot.merged_by and _is_vpc_range(start, cidr):
         summary = "the NodeConfig's cidr is the range of the VPC, and not that of the cluster's services"
@@ -183,7 +184,7 @@ def _is_vpc_range(start: NodeStartup, cidr: Value) -> bool:
     return len(vpcs) == 1 and vpcs[0].values.at("cidr_block").text == cidr.text
 
 
-def _no_interpreter(start: NodeStartup) -> Iterator[BootFault]:
+def _no_interpreter(start: NodeStartup) -> Iterator[Fault]:
     if start.boot.parts or start.user_data.defect:  # eksctl adds the line
         return
     for part in start.user_data.parts:
@@ -197,7 +198,7 @@ def _no_interpreter(start: NodeStartup) -> Iterator[BootFault]:
             return
 
 
-def _no_startup_taint(start: NodeStartup) -> Iterator[BootFault]:
+def _no_startup_taint(start: NodeStartup) -> Iterator[Fault]:
     node, user_data = start.node, start.user_data
     if (
         not (node.traits.has_pools and node.manifest and node.manifest.api_version.endswith("/v1"))

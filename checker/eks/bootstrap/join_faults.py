@@ -9,12 +9,13 @@ from msgspec.structs import replace
 
 from checker.common.words import listed
 from checker.community.aws_eks import FIRST_WITH_CIDR, FIRST_WITH_NODE_CONFIG
-from checker.eks.bootstrap.model import BootFault, FaultKind
+from checker.eks.bootstrap.model import FaultKind, boot_fault
 from checker.eks.bootstrap.node_config import PLACEHOLDER, REQUIRED_FIELDS, kubelet_flags, merged_field
 from checker.eks.bootstrap.shell import Word
 from checker.eks.bootstrap.start import NodeStartup, is_modules_own
 from checker.eks.bootstrap.text import PlacedText, name_span
 from checker.eks.bootstrap.user_data import NODE_CONFIG
+from checker.eks.faults import Fault
 from checker.eks.module_groups import ModuleGroup
 from checker.eks.symptoms import symptom_text
 from checker.graph import InputError, Span
@@ -50,7 +51,7 @@ _NO_CONFIG = symptom_text("no-config")
 _UNDECODED = symptom_text("undecodable")
 
 
-def join_faults(start: NodeStartup) -> Iterator[BootFault]:
+def join_faults(start: NodeStartup) -> Iterator[Fault]:
     """The first fault hides the others, so there is at most one."""
     if start.has_eks_image and (fault := next(_user_data_faults(start), None)):
         yield fault
@@ -58,14 +59,13 @@ def join_faults(start: NodeStartup) -> Iterator[BootFault]:
 
 def _fault(
     start: NodeStartup, kind: FaultKind, word: str, cause: str, advice: str, span: Span | None, log: str = ""
-) -> BootFault:
+) -> Fault:
     symptom = start.join_symptom
-    return BootFault(
+    return boot_fault(
         effect="cannot_join",
         kind=kind,
         word=word,
         summary=f"these nodes cannot join the cluster: {cause}",
-        cause=cause,
         advice=advice,
         symptom=f"{symptom}, with {log} in their logs" if log else symptom,
         span=span if span and span.file.owned else start.user_data_place,
@@ -73,13 +73,13 @@ def _fault(
     )
 
 
-def _as_hazard(fault: BootFault) -> BootFault:
+def _as_hazard(fault: Fault) -> Fault:
     """For a fault that code which cannot be read may make up for."""
-    summary = f"these nodes may not join the cluster: {fault.cause}"
-    return replace(fault, effect="user_data_hazard", likely=True, summary=summary)
+    summary = fault.summary.replace("cannot join", "may not join", 1)
+    return replace(fault, fact="user_data_hazard", severity="warning", likely=True, summary=summary)
 
 
-def _user_data_faults(start: NodeStartup) -> Iterator[BootFault]:
+def _user_data_faults(start: NodeStartup) -> Iterator[Fault]:
     boot = start.boot
     if boot.merged_by:
         yield from _merged_faults(start)
@@ -104,12 +104,12 @@ def _is_left_unbootstrapped(start: NodeStartup) -> bool:
     return is_off and user_data.is_whole and not may_join
 
 
-def _merged_faults(start: NodeStartup) -> Iterator[BootFault]:
+def _merged_faults(start: NodeStartup) -> Iterator[Fault]:
     boot = start.boot
     if boot.is_stock_image and boot.family and boot.named_family != boot.family:
         cause = f"{boot.merged_by} writes user data for {boot.family}, and the selected image is {boot.named_family}"
         fault = _fault(start, "wrong-family", "amiFamily", cause, "make amiFamily name the image's family", None)
-        yield replace(fault, span=start.node.image_span, is_in_user_data=False)
+        yield replace(fault, span=start.node.image_span, shows_only_span=False)
     if start.node.traits.has_pools:
         yield from _karpenter_faults(start)
     if boot.family != "AL2023":
@@ -122,7 +122,7 @@ def _merged_faults(start: NodeStartup) -> Iterator[BootFault]:
         yield from map(_as_hazard, _broken_mime(start))
 
 
-def _owned_faults(start: NodeStartup) -> Iterator[BootFault]:
+def _owned_faults(start: NodeStartup) -> Iterator[Fault]:
     user_data, family = start.user_data, start.boot.family or ""
     if user_data.format in _FOREIGN_FORMATS[family] and (family == "Bottlerocket" or user_data.is_whole):
         yield _wrong_format(start, _FORMAT_NAMES[user_data.format or ""])
@@ -148,7 +148,7 @@ def _without_node_configs(start: NodeStartup) -> str:
     return "\n".join(part.text.string for part in parts) if start.user_data.parts else start.user_data.text.string
 
 
-def _wrong_format(start: NodeStartup, found: str) -> BootFault:
+def _wrong_format(start: NodeStartup, found: str) -> Fault:
     family = start.boot.family or ""
     advice = f"{family} needs {_NEEDS[family]}"
     if start.group:
@@ -168,7 +168,7 @@ def _may_be_set_up_elsewhere(start: NodeStartup) -> bool:
     return bool(template and template.span and not template.span.file.owned)
 
 
-def _no_bootstrap(start: NodeStartup) -> Iterator[BootFault]:
+def _no_bootstrap(start: NodeStartup) -> Iterator[Fault]:
     family = start.boot.family or ""
     if start.user_data.format == "empty" and _may_be_set_up_elsewhere(start):
         return
@@ -179,10 +179,10 @@ def _no_bootstrap(start: NodeStartup) -> Iterator[BootFault]:
         advice = f"set enable_bootstrap_user_data = true, and {start.group.format_argument} for {family}"
     cause = f"you chose their image, so nothing is added to their user data, and it lacks {_NEEDS[family]}"
     fault = _fault(start, "no-bootstrap", "user_data", cause, advice, None, _NO_CONFIG if family == "AL2023" else "")
-    yield replace(fault, likely=True, span=start.image_place, is_in_user_data=False)
+    yield replace(fault, likely=True, span=start.image_place, shows_only_span=False)
 
 
-def _no_node_config(start: NodeStartup) -> Iterator[BootFault]:
+def _no_node_config(start: NodeStartup) -> Iterator[Fault]:
     for part in start.user_data.parts:
         if part.format == "node-config":
             cause = f"their NodeConfig is not a part of type {NODE_CONFIG}"
@@ -193,7 +193,7 @@ def _no_node_config(start: NodeStartup) -> Iterator[BootFault]:
     yield from _no_bootstrap(start)
 
 
-def _bootstrap_call(start: NodeStartup, text: PlacedText, program: Word) -> BootFault:
+def _bootstrap_call(start: NodeStartup, text: PlacedText, program: Word) -> Fault:
     group = start.group
     is_users = text.span(program.start, program.end) or any(
         "bootstrap.sh" in own.string for own in start.argument_texts
@@ -220,7 +220,7 @@ def _module_advice(group: ModuleGroup) -> str:
     return 'set platform = "al2023"'
 
 
-def _undecodable(start: NodeStartup) -> Iterator[BootFault]:
+def _undecodable(start: NodeStartup) -> Iterator[Fault]:
     for config in start.configs:
         flaw = config.flaw
         if flaw and not (start.user_data.defect and not config.part.text.string.strip()):
@@ -228,12 +228,12 @@ def _undecodable(start: NodeStartup) -> Iterator[BootFault]:
             span = flaw.span or name_span(config.part.content.span)
             fault = _fault(start, "undecodable", flaw.word, cause, flaw.advice, span, _UNDECODED)
             if start.boot.parts:  # eksctl decodes it first
-                fault = replace(fault, symptom=symptom_text("eksctl-unmarshal"))
+                fault = replace(fault, symptoms=(symptom_text("eksctl-unmarshal"),))
             # EKS may repair the archive when it merges, and this flaw may only follow from the archive's flaw.
             yield _as_hazard(fault) if start.user_data.defect and start.boot.merged_by else fault
 
 
-def _broken_mime(start: NodeStartup) -> Iterator[BootFault]:
+def _broken_mime(start: NodeStartup) -> Iterator[Fault]:
     defect, text = start.user_data.defect, start.user_data.text
     if defect and not PLACEHOLDER.search(text.string[:200]):
         found = re.compile(re.escape(defect.word), re.IGNORECASE).search(text.string, defect.offset)
@@ -242,7 +242,7 @@ def _broken_mime(start: NodeStartup) -> Iterator[BootFault]:
         yield _fault(start, "broken-mime", "MIME", cause, "nodeadm cannot read this archive", span, defect.error)
 
 
-def _missing_fields(start: NodeStartup) -> Iterator[BootFault]:
+def _missing_fields(start: NodeStartup) -> Iterator[Fault]:
     configs = start.configs
     if not start.user_data.is_whole or any(config.body.is_unknown for config in configs):
         return
@@ -267,11 +267,11 @@ def _missing_fields(start: NodeStartup) -> Iterator[BootFault]:
     fault = _fault(start, "missing-field", missing[0], cause, advice, span, log)
     is_checked = group and not group.is_cloud_posse and group.release and group.release >= FIRST_WITH_CIDR
     if is_checked and span is None and "cidr" in missing:
-        fault = replace(fault, symptom=symptom_text("no-service-cidr"))
+        fault = replace(fault, symptoms=(symptom_text("no-service-cidr"),))
     yield fault
 
 
-def _reserved_cpus(start: NodeStartup) -> Iterator[BootFault]:
+def _reserved_cpus(start: NodeStartup) -> Iterator[Fault]:
     """bootstrap.sh left the reserved cgroups out beside reserved CPUs. nodeadm always sets them."""
     texts = [config.part.text for config in start.configs]
     if not start.user_data.is_whole or any(re.search(r"(?i)reserved-?cgroup", text.string) for text in texts):
@@ -288,11 +288,11 @@ def _reserved_cpus(start: NodeStartup) -> Iterator[BootFault]:
             yield _fault(start, "reserved-cpus", found[0], cause, advice, span, symptom_text("reserved-cpus"))
 
 
-def _karpenter_faults(start: NodeStartup) -> Iterator[BootFault]:
+def _karpenter_faults(start: NodeStartup) -> Iterator[Fault]:
     user_data, family = start.user_data, start.boot.family
     if family == "Bottlerocket" and user_data.format in _FOREIGN_FORMATS[family]:
         fault = _wrong_format(start, _FORMAT_NAMES[user_data.format or ""])
-        yield replace(fault, symptom=symptom_text("karpenter-toml"))
+        yield replace(fault, symptoms=(symptom_text("karpenter-toml"),))
     whole = user_data.text.whole
     if family != "AL2023" or user_data.format not in ("script", "cloud-config", "other") or whole.is_unknown:
         return

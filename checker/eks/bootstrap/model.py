@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
-from msgspec import Struct
-
+from checker.eks.faults import Fault
 from checker.graph import Span
 
 Effect = Literal["cannot_join", "setting_dropped", "user_data_hazard"]
@@ -33,21 +32,32 @@ FaultKind = Literal[
 ]
 
 
-class BootFault(Struct, frozen=True, kw_only=True):
-    effect: Effect
-    kind: FaultKind
-    word: str
-    """The argument, field, path or command at fault. It comes from hopcheck's own tables, never from the user data."""
-    summary: str
-    cause: str = ""
-    """For a fault that keeps nodes from joining, the clause of the summary that says why."""
-    advice: str
-    symptom: str
-    span: Span | None
-    is_in_user_data: bool = True
-    """The rest of its line may hold a secret."""
-    likely: bool = False
-    is_lost_now: bool = False
-    """The setting took effect before this change."""
-    is_new: bool | None = None
-    """Whether this change brings the fault about; None without a plan or a base revision."""
+def boot_fault(
+    *,
+    effect: Effect,
+    kind: FaultKind,
+    word: str,
+    summary: str,
+    advice: str,
+    symptom: str,
+    span: Span | None,
+    likely: bool = False,
+    is_lost_now: bool = False,
+    is_in_user_data: bool = True,
+) -> Fault:
+    """`word` is the argument, field, path or command at fault. It comes from our tables, never from the user data.
+
+    `is_lost_now` is for a setting that took effect before this change.
+    """
+    return Fault(
+        fact=effect,
+        kind=kind,
+        name=word,
+        severity="error" if is_lost_now or effect == "cannot_join" else "warning",
+        summary=summary,
+        caption=advice,
+        symptoms=(symptom,),
+        span=span,
+        shows_only_span=is_in_user_data,
+        likely=likely,
+    )

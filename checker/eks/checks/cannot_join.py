@@ -9,4 +9,4 @@ from checker.eks.verdicts import Assessment, Verdict
 
 @node_check("cannot_join", "The nodes would never join the cluster.")
 def cannot_join(verdict: Verdict, assessment: Assessment) -> Fault | None:
-    return as_one_fault(boot_faults(verdict.node, assessment), "cannot_join", "error")
+    return as_one_fault(boot_faults(verdict.node, assessment), "cannot_join")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from checker.common.words import listed
 from checker.eks.bootstrap.faults import al2023_forecast
-from checker.eks.bootstrap.model import BootFault
 from checker.eks.checks.vpc_cni_too_old import first_for_al2023, outdated_cni
 from checker.eks.faults import Fault, node_check
 from checker.eks.model import NodeSource
@@ -25,9 +24,9 @@ def is_al2_unsupported(node: NodeSource) -> bool:
     return node.imds.ami_family == "AL2" and (minor_version(node.version) or 0) > _last_minor()
 
 
-def _start_forecast(verdict: Verdict, faults: list[BootFault]) -> list[Note]:
+def _start_forecast(verdict: Verdict, faults: list[Fault]) -> list[Note]:
     """What the move to AL2023 would do to the way in which the nodes start."""
-    notes = [Note(f"on AL2023, {f.summary}; {f.advice}", f.span) for f in faults]
+    notes = [Note(f"on AL2023, {f.summary}; {f.caption}", f.span) for f in faults]
     if outdated := outdated_cni(verdict.node, verdict.presences):
         cni, version = outdated
         notes.append(
@@ -60,9 +59,9 @@ def runs_al2(verdict: Verdict, assessment: Assessment) -> Fault | None:
         notes.append(Note(f"on AL2023, pods would {still}reach IMDS"))
     faults = al2023_forecast(node)
     notes += _start_forecast(verdict, faults)
-    if any(fault.effect == "cannot_join" for fault in faults):
+    if any(fault.fact == "cannot_join" for fault in faults):
         summary += "; on AL2023 they would not join the cluster"
-    elif dropped := [fault.word for fault in faults if fault.effect == "setting_dropped"]:
+    elif dropped := [fault.name for fault in faults if fault.fact == "setting_dropped"]:
         summary += f"; on AL2023 they would lose the settings of {listed(dropped, most=3)}"
     if not is_al2_unsupported(node):  # an error comes with the patch
         notes.append(Note("`hopcheck fix --strategy al2023` writes the move, or says why it cannot"))
@@ -74,7 +73,7 @@ def runs_al2(verdict: Verdict, assessment: Assessment) -> Fault | None:
         summary=summary,
         span=node.image_span,
         caption="its images are no longer published",
-        cause=(sorted({fault.effect for fault in faults}), losses_of(verdict) if future.pods_reach is False else []),
+        cause=(sorted({fault.fact for fault in faults}), losses_of(verdict) if future.pods_reach is False else []),
         notes=tuple(notes),
         likely=node.ami_type is None and node.traits.is_managed_group and not node.imds.hop_limit.observed,
         introduced=node.change and not was_as_bad,

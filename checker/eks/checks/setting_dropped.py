@@ -9,4 +9,4 @@ from checker.eks.verdicts import Assessment, Verdict
 
 @node_check("setting_dropped", "A setting never reaches the nodes.")
 def setting_dropped(verdict: Verdict, assessment: Assessment) -> Fault | None:
-    return as_one_fault(boot_faults(verdict.node, assessment), "setting_dropped", "warning")
+    return as_one_fault(boot_faults(verdict.node, assessment), "setting_dropped")

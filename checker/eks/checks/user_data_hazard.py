@@ -9,4 +9,4 @@ from checker.eks.verdicts import Assessment, Verdict
 
 @node_check("user_data_hazard", "The user data does something that may fail.")
 def user_data_hazard(verdict: Verdict, assessment: Assessment) -> Fault | None:
-    return as_one_fault(boot_faults(verdict.node, assessment), "user_data_hazard", "warning")
+    return as_one_fault(boot_faults(verdict.node, assessment), "user_data_hazard")

@@ -107,7 +107,7 @@ def _in_tokenless_calls(verdict: Verdict, assessment: Assessment) -> Iterator[Ob
     for fault in boot_faults(strict, assessment):
         if fault.kind == "no-token":
             summary = "the user data speaks IMDSv1"
-            yield _obstacle("imdsv1-call", summary, f"the user data {message}", fault.advice, fault.span)
+            yield _obstacle("imdsv1-call", summary, f"the user data {message}", fault.caption, fault.span)
     for workload in _on_host_network_without_token(verdict):
         summary = f"{workload.title} speaks IMDSv1"
         yield _obstacle("imdsv1-call", summary, f"{workload.address} {message}", "get a token first", workload.span)

@@ -10,9 +10,9 @@ from checker.common.patterns import regex
 from checker.common.words import listed
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Operation, Put, Rewrite
-from checker.eks.bootstrap.model import BootFault
 from checker.eks.bootstrap.node_config import API_VERSION
 from checker.eks.bootstrap.user_data import read_user_data
+from checker.eks.faults import Fault
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import ModuleGroup
 from checker.fixes.bootstrap import cloud_posse
@@ -40,7 +40,7 @@ def to_nodeadm(context: FixContext, node: NodeSource) -> Translation:
     return _finished(translator)
 
 
-def repair(context: FixContext, node: NodeSource, faults: Sequence[BootFault] = ()) -> Translation:
+def repair(context: FixContext, node: NodeSource, faults: Sequence[Fault] = ()) -> Translation:
     """For nodes that keep their image. Without `faults`, for user data that EKS refuses as it is not MIME."""
     translator, group = Translator(context, node), _community_group(node)
     others = [fault for fault in faults if not _mend_alone(translator, group, fault)]
@@ -52,19 +52,19 @@ def repair(context: FixContext, node: NodeSource, faults: Sequence[BootFault] = 
     return _finished(translator)
 
 
-def _advice(fault: BootFault) -> str:
-    return f"{fault.advice} ({fault.word})" if fault.kind == "undecodable" and fault.word else fault.advice
+def _advice(fault: Fault) -> str:
+    return f"{fault.caption} ({fault.name})" if fault.kind == "undecodable" and fault.name else fault.caption
 
 
-def _mend_alone(translator: Translator, group: ModuleGroup | None, fault: BootFault) -> bool:
+def _mend_alone(translator: Translator, group: ModuleGroup | None, fault: Fault) -> bool:
     """The faults that take one small edit, whatever the rest of the user data is."""
-    if group and fault.word == "disk_size":
+    if group and fault.name == "disk_size":
         GroupArguments(translator, group).move_disk_size()
-    elif group and fault.word == "ami_release_version":
+    elif group and fault.name == "ami_release_version":
         GroupArguments(translator, group).keep_release()
-    elif fault.word in _HEADERS and fault.span and (typo := _value_after(fault.span)):
-        translator.operations.append(Rewrite(typo, _HEADERS[fault.word]))
-    elif fault.word in _HEADERS and fault.span and (addition := _header_line(fault.word, fault.span)):
+    elif fault.name in _HEADERS and fault.span and (typo := _value_after(fault.span)):
+        translator.operations.append(Rewrite(typo, _HEADERS[fault.name]))
+    elif fault.name in _HEADERS and fault.span and (addition := _header_line(fault.name, fault.span)):
         translator.operations.append(addition)
     else:
         return False
