@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -28,6 +27,7 @@ from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.source.terragrunt import Unit
 from checker.terraform.standins import likely_contents, mentions_kubernetes
 from checker.terraform.standins.suspects import Contents
+from checker.terraform.syntax.nodes import GetAttribute, references_to, walk_body
 
 if TYPE_CHECKING:
     from checker.engine.analysis import Analysis
@@ -178,15 +178,21 @@ def _uses(graph: SourceGraph, dependency: Unit, contents: Contents) -> Iterator[
         return
     module = f"{dependency.directory.name} {dependency.source.display_text}"
     is_for_nodes = graph.declares(NODE_TYPES) or any(entry.may_hold_nodes for entry in graph.unchecked(()))
-    text = "\n".join(layer.file.text for layer in graph.unit.layers)
     for layer in graph.unit.layers:
         for block in layer.body.blocks_of("dependency"):
             path = layer.other_path(arguments(block, layer.scope).at("config_path"))
             if isinstance(path, Path) and path.parent == dependency.directory:
-                read = rf"\bdependency\.{re.escape(''.join(block.labels))}\.outputs(?:\.([\w-]+))?"
-                for output in re.findall(read, text):
+                for output in _outputs_read(graph.unit, "".join(block.labels)):
                     if may_decide(output, module, contents, is_for_nodes=is_for_nodes):
                         yield f"{graph.root} depends on {_named(output)}"
+
+
+def _outputs_read(unit: Unit, dependency: str) -> Iterator[str]:
+    """By name. An empty name stands for a use of them all, such as `merge(dependency.eks.outputs)`."""
+    outputs = f"dependency.{dependency}.outputs"
+    for layer in unit.layers:
+        named = {each.target: each.name for each in walk_body(layer.body, outputs) if isinstance(each, GetAttribute)}
+        yield from (named.get(use, "") for use in references_to(layer.body, outputs))
 
 
 def _bears_by_itself(submodule: Path, now: Analysis) -> bool:

@@ -15,6 +15,7 @@ from checker.inputs.files import absolute
 from checker.terraform.addresses import without_keys
 from checker.terraform.source.graph import SourceGraph
 from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES
+from checker.terraform.syntax.nodes import Body, references_to
 
 if TYPE_CHECKING:
     from checker.eks.model import Cluster
@@ -135,23 +136,31 @@ def _reached_by(change: ChangedFiles, root: OpenRoot, earlier: OpenRoot | None) 
     if change.touches(path for path in root.reads - own if not path.name.endswith(VARIABLE_FILE_SUFFIXES)):
         return None
     try:
-        texts, old_texts = _declarations(source), _declarations(old_source)
+        code, texts, old_texts = _declarations(source), _texts(source), _texts(old_source)
     except (InputError, RecursionError):
         return None
     reached = {name for name in texts.keys() | old_texts.keys() if texts.get(name) != old_texts.get(name)}
-    # A name in a comment or a string counts too, which errs on the side of listing an entry.
-    while readers := {name for name in texts.keys() - reached if any(each in texts[name] for each in reached)}:
+    while readers := {
+        name for name in code.keys() - reached if any(references_to(code[name], each) for each in reached)
+    }:
         reached |= readers
     return None if "provider" in reached else reached
 
 
-def _declarations(source: SourceGraph) -> dict[str, str]:
-    """The text of each, by the name that refers to it."""
+def _declarations(source: SourceGraph) -> dict[str, Body]:
+    """The code of each, by the name that refers to it."""
     module = source.top.module
-    texts = {f"module.{name}": block.span.text for name, block in module.calls.items()}
-    texts |= {
-        f"{kind}.{name}": each.span.text for kind in module.resources for name, each in module.resources[kind].items()
+    code = {f"module.{name}": Body({}, [block]) for name, block in module.calls.items()}
+    for kind, blocks in module.resources.items():
+        code |= {f"{kind}.{name}": Body({}, [block]) for name, block in blocks.items()}
+    code |= {f"local.{name}": Body({name: local}, []) for name in module.local_names if (local := module.local(name))}
+    return code | {"provider": Body({}, [*module.providers])}
+
+
+def _texts(source: SourceGraph) -> dict[str, list[str]]:
+    """What tells whether a declaration has changed: its text, or a variable's value."""
+    texts = {
+        name: [local.span.text for local in body.attributes.values()] + [block.span.text for block in body.blocks]
+        for name, body in _declarations(source).items()
     }
-    texts |= {f"local.{name}": local.span.text for name in module.local_names if (local := module.local(name))}
-    texts |= {f"var.{name}": repr(source.own_variable(name).plain()) for name in module.variables}
-    return texts | {"provider": "".join(block.span.text for block in module.providers)}
+    return texts | {f"var.{name}": [repr(source.own_variable(name).plain())] for name in source.top.module.variables}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec import Struct
@@ -22,7 +21,7 @@ from checker.terraform.language.scope import Scope
 from checker.terraform.source.graph import SourceGraph
 from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.source.terragrunt import Unit
-from checker.terraform.syntax import nodes
+from checker.terraform.syntax import nodes, parse_part
 from checker.terraform.syntax.nodes import Block, Expression, Object
 
 OLD, NEW = 20, 21
@@ -214,18 +213,29 @@ class WrittenCall:
             case nodes.Call(name="merge", arguments=arguments, expand_last=False):
                 return [piece for argument in arguments for piece in self.pieces(argument, only_own=only_own)]
             case nodes.GetAttribute(target=nodes.Name(name="local"), name=name):
-                definition, texts = self._local(name, expression.span)
-                readers = re.compile(rf"\blocals?(?:\.{re.escape(name)}(?![\w-])|\[)")
-                if definition and not (only_own and sum(len(readers.findall(text)) for text in texts) > 1):
+                definition, files = self._local(name, expression.span)
+                if definition and not (only_own and sum(_local_reads(body, name) for body in files) > 1):
                     return self.pieces(definition, only_own=only_own)
         return [expression]
 
-    def _local(self, name: str, read_at: Span) -> tuple[Expression | None, list[str]]:
-        """Its definition, and the texts that may read it."""
+    def _local(self, name: str, read_at: Span) -> tuple[Expression | None, list[nodes.Body]]:
+        """Its definition, and the files that may read it."""
         if self._module:
-            found, texts = self._module.local(name), [source.text for source in self._module.sources]
+            found, files = self._module.local(name), [*map(parse_part, self._module.texts.values())]
         else:
             found = next((unit.locals.get(name) for unit in self._units if unit.file is read_at.file), None)
-            texts = [unit.file.text for unit in self._units]
+            files = [unit.body for unit in self._units]
         is_editable = found and found.span.file.owned and not found.span.file.is_json
-        return found.expression if found and is_editable else None, texts
+        return found.expression if found and is_editable else None, files
+
+
+def _local_reads(body: nodes.Body, name: str) -> int:
+    """Counts `local.name`, Terragrunt's `include.root.locals.name`, and `local[...]`, which may be any."""
+    targets = (
+        each.target
+        for each in nodes.walk_body(body, "local")
+        if isinstance(each, nodes.Index) or (isinstance(each, nodes.GetAttribute) and each.name == name)
+    )
+    return sum(
+        isinstance(each, nodes.Name | nodes.GetAttribute) and each.name in ("local", "locals") for each in targets
+    )

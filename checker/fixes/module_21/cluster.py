@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from checker.common.patterns import regex
 from checker.edits.alignment import aligned
 from checker.edits.changes import Edit
@@ -14,6 +12,7 @@ from checker.fixes.module_21.text import extended, keeping, merge_text, object_t
 from checker.fixes.workloads.policy_references import partition_of
 from checker.graph import Span
 from checker.graph.resource import instance_address
+from checker.terraform.syntax.nodes import uses_name
 
 _POLICY = "AmazonEKSVPCResourceController"
 _POLICIES, _RULES = "iam_role_additional_policies", "node_security_group_additional_rules"
@@ -43,7 +42,7 @@ def _conditions(call: WrittenCall, switches: dict[str, tuple[str, list[bool | No
     found = []
     for name, (code, states) in switches.items():
         entry = call.entry(name)
-        is_fixed = entry is None or not re.search(r"\b(var|each|count)\.", entry.value.span.text)
+        is_fixed = entry is None or not uses_name(entry.value, "var", "each", "count")
         if is_fixed and set(states) == {False}:
             return None
         if entry and not (is_fixed and set(states) == {True}):

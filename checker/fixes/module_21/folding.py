@@ -11,7 +11,7 @@ from checker.community import aws_eks
 from checker.edits import hcl_text
 from checker.edits.changes import Edit, NoSoundEditError, indentation, starts_line
 from checker.edits.operations import Entry, Operation, Remove, Rename, edits_of
-from checker.edits.values import PER_INSTANCE, Code, inline
+from checker.edits.values import Code, inline
 from checker.fixes.module_21.calls import CallUse, InputObject, WrittenCall
 from checker.fixes.module_21.members import (
     NOT_INHERITED,
@@ -233,7 +233,7 @@ class Folding:
     def _check_movable(self, shared: Expression, target: Expression) -> None:
         """`each`, `count` and Terragrunt's dependencies mean nothing in a local."""
         assert self._groups is not None
-        is_bound = PER_INSTANCE.search(shared.span.text) or "dependency." in shared.span.text
+        is_bound = nodes.uses_name(shared, "each", "count", "dependency")
         if is_bound and not self._groups.span.covers(target.span):
             raise NotInPlaceError
 

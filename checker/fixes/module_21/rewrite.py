@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from checker.community import aws_eks
 from checker.edits.changes import NoSoundEditError
@@ -18,6 +17,7 @@ from checker.fixes.module_21.shapes import key_operations
 from checker.fixes.module_21.text import additions, rewrite
 from checker.fixes.module_21.versions import move_module
 from checker.graph import Span
+from checker.terraform.syntax import nodes, parse_part
 
 _FOLDED = ("eks_managed_node_groups", "self_managed_node_groups", "fargate_profiles", "cluster_addons")
 _OLD_RANGE, _RANGE = "cluster_service_ipv4_cidr", "cluster_service_cidr"
@@ -121,19 +121,32 @@ def _check_readers(call: WrittenCall) -> None:
     """Looks for uses of removed outputs and, in a unit's generated code, of removed inputs."""
     use = call.uses[0]
     if call.block and use.caller:
-        gone = "|".join(aws_eks.changes(NEW, "managed").removed_outputs)
-        pattern = rf"\bmodule\.{re.escape(call.block.labels[0])}(?![\w-])\S*\.({gone})\b"
         texts = list(use.caller.module.texts.values())
+        reads = [read for text in texts for read in _removed_outputs(parse_part(text), call.block.labels[0])]
     else:
-        changes = call.position.changes
-        pattern = rf"\bvar\.({'|'.join([*changes.renamed, *changes.removed])})\b"
         top = use.graph.top.module
         texts = [text for text in top.texts.values() if text.file in use.graph.evaluation.own_files]
         for name, block in top.variables.items():
             if any(text.covers(block.span) for text in texts) and use.inputs(NEW).taken("", name):
                 call.draft.refuse(block.span, f"version {NEW} declares the variable {name} too, so rename this one")
-    for text in texts:
-        for found in re.compile(pattern).finditer(text.file.text, text.start, text.end):
-            call.draft.refuse(
-                Span(text.file, *found.span()), f"this reads {found[1]}, which version {NEW} does not have"
-            )
+        changes = call.position.changes
+        reads = [
+            (each.span, each.name)
+            for text in texts
+            for each in nodes.walk_body(parse_part(text), "var.")
+            if isinstance(each, nodes.GetAttribute) and nodes.dotted_name(each.target) == "var"
+            if each.name in changes.renamed or each.name in changes.removed
+        ]
+    for span, name in reads:
+        call.draft.refuse(span, f"this reads {name}, which version {NEW} does not have")
+
+
+def _removed_outputs(body: nodes.Body, label: str) -> Iterator[tuple[Span, str]]:
+    """Uses such as `module.eks.eks_managed_node_groups["main"].platform`."""
+    module, removed = f"module.{label}", aws_eks.changes(NEW, "managed").removed_outputs
+    for each in nodes.walk_body(body, module):
+        if isinstance(each, nodes.GetAttribute | nodes.Splat):
+            steps = each.steps if isinstance(each, nodes.Splat) else (each.name,)
+            names = [step for step in steps if isinstance(step, str) and step in removed]
+            if names and module in map(nodes.dotted_name, nodes.walk(each.target)):
+                yield each.span, names[0]

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Container, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from checker.common.patterns import regex
 from checker.community.aws_eks import AwsEksGroup
 from checker.edits.changes import NoSoundEditError
 from checker.edits.operations import Operation, Put, Rewrite
@@ -27,9 +25,20 @@ from checker.graph import Resource, Span, Value
 from checker.terraform.source.lifecycle import Lifecycle
 from checker.terraform.source.module import block_name
 from checker.terraform.source.slots import Slot
-from checker.terraform.syntax.nodes import Block, Expression, GetAttribute, Index, Object
-
-_CONDITION = regex(r"\bvar\.([\w-]+)\s*\?")
+from checker.terraform.syntax import parse_part
+from checker.terraform.syntax.nodes import (
+    Block,
+    Body,
+    Conditional,
+    Expression,
+    GetAttribute,
+    Index,
+    Object,
+    dotted_name,
+    references_to,
+    walk,
+    walk_body,
+)
 
 
 class OptionSlots(Struct, frozen=True):
@@ -171,16 +180,25 @@ def _flips(context: FixContext, node: NodeSource) -> Iterator[Put]:
     if node.template is None:
         return
     site = context.site(node.graph, node.template)
-    blocks = [block.span for block in site.block.body.blocks if block_name(block) == "metadata_options"]
-    for name in dict.fromkeys(name for span in blocks if span.file.owned for name in _CONDITION.findall(span.text)):
-        uses = re.compile(rf"\bvar\.{re.escape(name)}\b")
-        in_module = sum(len(uses.findall(source.text)) for source in site.instance.module.sources)
-        in_options = sum(len(uses.findall(span.text)) for span in blocks)
+    blocks = [block for block in site.block.body.blocks if block_name(block) == "metadata_options"]
+    options = Body({}, [block for block in blocks if block.span.file.owned])
+    for name in dict.fromkeys(_condition_variables(options)):
+        files = map(parse_part, site.instance.module.texts.values())
+        in_module = sum(len(references_to(body, f"var.{name}")) for body in files)
+        in_options = len(references_to(options, f"var.{name}"))
         value = site.instance.variable(name).data
         if isinstance(value, bool) and in_module == in_options:
             slots = context.tracer(node.graph).variable_slots(site.instance, name)
             if slots and (slots[0].current is None or slots[0].is_literal):
                 yield Put(slots[0], not value)
+
+
+def _condition_variables(body: Body) -> Iterator[str]:
+    """The variables that end a condition, as in `var.strict ? 1 : 2` or `!var.strict ? 2 : 1`."""
+    for condition in (each.condition for each in walk_body(body, "var.") if isinstance(each, Conditional)):
+        for last in (each for each in walk(condition) if each.span.end == condition.span.end):
+            if isinstance(last, GetAttribute) and dotted_name(last.target) == "var":
+                yield last.name
 
 
 def _conditional(node: NodeSource, plain: Sequence[Put], condition: str) -> Iterator[Operation]:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from checker.graph import Span
+from checker.graph import InputError, Span
 
 
 class Expression(Struct, frozen=True, eq=False):
@@ -172,6 +173,35 @@ def walk(expression: Expression) -> Iterator[Expression]:
     while pending:
         yield (current := pending.pop())
         pending += reversed(children(current))
+
+
+def walk_body(body: Body, word: str) -> Iterator[Expression]:
+    """The expressions of the attributes that mention a word, as they come in the file. No other block is parsed."""
+    parts: list[Attribute | Block] = [*body.attributes.values(), *body.blocks]
+    for part in sorted((part for part in parts if word in part.span.text), key=lambda part: part.span.start):
+        if isinstance(part, Attribute):
+            yield from walk(part.expression)
+        else:
+            with suppress(InputError):  # a broken block refers to nothing
+                yield from walk_body(part.body, word)
+
+
+def dotted_name(expression: Expression) -> str:
+    """Such as `var.size`. Empty for anything but a name and its attributes."""
+    if isinstance(expression, GetAttribute):
+        target = dotted_name(expression.target)
+        return target and f"{target}.{expression.name}"
+    return expression.name if isinstance(expression, Name) else ""
+
+
+def references_to(body: Body, name: str) -> list[Expression]:
+    """Each use of a dotted name, also as the start of a longer one."""
+    return [each for each in walk_body(body, name) if dotted_name(each) == name]
+
+
+def uses_name(expression: Expression, *names: str) -> bool:
+    """Whether it holds a reference that starts with one of the names, such as `each` or `var`."""
+    return any(isinstance(each, Name) and each.name in names for each in walk(expression))
 
 
 def enclosing(body: Body, span: Span) -> Iterator[Block | Attribute | Expression]:
