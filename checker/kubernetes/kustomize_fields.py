@@ -21,7 +21,7 @@ from checker.kubernetes.kustomize_patches import selects
 from checker.kubernetes.manifests import Manifest, release_manifest
 from checker.kubernetes.releases import KustomizeChange, Release, Values
 from checker.kubernetes.repository import Repository
-from checker.kubernetes.values import first_given, get, put
+from checker.kubernetes.values import first_given, put, resolved
 
 _FIELD_STEP = regex(r"\[([^\]]*)\]|((?:\\.|[^.\\])+)")
 _TEMPLATED_NAME = Unknown("Helm makes the name of its release from a template")
@@ -148,9 +148,10 @@ def copy_field(build: Build, replacement: Value) -> None:
     source = replacement.at("source")
     origins = build.selected(source) if source.is_given else []
     path = _field_path(source.at("fieldPath").text or "metadata.name")
-    value = get(origins[0][1].built_body, path) if origins else None
+    body = origins[0][1].built_body if origins else UNSET
+    value = body.at(*resolved(body, path))
     opaque = unknown("a Kustomize replacement fills it in", replacement.span, present=True)
-    if value is None or value.is_unset or source.at("options").is_given:
+    if value.is_unset or source.at("options").is_given:
         value = opaque
     for target in replacement.at("targets").elements:
         filling = opaque if target.at("options", "delimiter").is_given else replace(value, key=None)
@@ -162,7 +163,7 @@ def copy_field(build: Build, replacement: Value) -> None:
 def _with_fields(manifest: Manifest, target: Value, value: Value) -> Manifest:
     body = manifest.body
     for path in (_field_path(each.known_text) for each in target.at("fieldPaths").elements):
-        if path and (target.at("options", "create").boolean or not get(body, path).is_unset):
+        if path and (target.at("options", "create").boolean or not body.at(*resolved(body, path)).is_unset):
             body = put(body, path, value)
     return manifest.with_body(body)
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from checker.graph import UNSET, Unknown, Value, wrap
 from checker.kubernetes.manifests import Manifest
-from checker.kubernetes.values import get, is_map, merge_entries, opened, put
+from checker.kubernetes.values import is_map, merge_entries, opened, put, resolved
 
 PATCH_LISTS = ("patchesStrategicMerge", "patches", "patchesJson6902")
 
@@ -133,7 +133,7 @@ def _operate(body: Value, operation: Value) -> tuple[Value, Value]:
     path, verb, value = _pointer(operation.at("path")), operation.at("op").text, operation.at("value")
     if verb in ("copy", "move"):
         origin = _pointer(operation.at("from"))
-        value = get(body, origin)
+        value = body.at(*resolved(body, origin))
         body = put(body, origin, UNSET) if verb == "move" else body
     if verb not in ("add", "replace", "remove", "copy", "move") or not path:
         return body, Value({})

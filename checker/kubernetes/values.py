@@ -33,30 +33,28 @@ def is_map(value: Value) -> bool:
 
 
 def select(value: Value, path: Steps) -> Iterator[Value | Unknown]:
-    """The values at `path`, with an `Unknown` for each part that cannot be read.
+    """The values that a pattern matches, with an `Unknown` for each part that cannot be read.
 
-    `*` is every element or entry, and `**` is any depth of maps.
+    `*` is every element or entry, and `**` is any depth of maps. Any other step is one of `Value.at`.
     """
     if not path:
         if not value.is_unset:
             yield value
         return
-    step = path[0]
+    step, rest = path[0], path[1:]
     if step == "**":
-        yield from select(value, path[1:])
+        yield from select(value, rest)
         for inner in filter(is_map, value.entries.values()):
             yield from select(inner, path)
-        return
-    if step == "*":
-        children = value.elements or list(value.entries.values())
-    elif isinstance(step, int):
-        children = value.elements[step : step + 1]
-    else:
-        children = [value.entries[step]] if step in value.entries else []
-    for child in children:
-        yield from select(child, path[1:])
-    if isinstance(value.data, Unknown) and (step == "*" or not children):
+    elif step == "*":
+        for child in value.elements or value.entries.values():
+            yield from select(child, rest)
+        if isinstance(value.data, Unknown):
+            yield value.data
+    elif isinstance(value.data, Unknown) and step not in value.entries:
         yield value.data
+    else:
+        yield from select(value.at(step), rest)
 
 
 def gives(value: Value, *path: str | int) -> Answer:
@@ -218,10 +216,12 @@ def _map(entries: dict[str, Value], place: Value, beneath: Value) -> Value:
     return Value(data, place.span, place.default_of, sensitive=place.sensitive, key=place.key)
 
 
-def get(value: Value, path: Sequence[str]) -> Value:
-    for step in path:
-        value = value.at(_index(value.elements, step) if isinstance(value.data, list) else step)
-    return value
+def resolved(value: Value, path: Sequence[str]) -> Iterator[str | int]:
+    """A Kustomize path as steps for `Value.at`: each step into a list becomes a position."""
+    for written in path:
+        step = _index(value.elements, written) if isinstance(value.data, list) else written
+        yield step
+        value = value.at(step)
 
 
 def put(base: Value, path: Sequence[str], value: Value, *, inserts: bool = False) -> Value:
