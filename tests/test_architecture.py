@@ -40,7 +40,7 @@ LAZY_IMPORTS = {
         engine.patching.trials config.finder
     """,
     "Where a fix goes from a snippet to a patch, which needs the evaluator": """
-        fixes.proposals fixes.cures fixes.workloads.identity fixes.nodes.conflicts fixes.nodes.instances
+        fixes.proposals fixes.workloads.identity fixes.nodes.conflicts fixes.nodes.instances
         fixes.nodes.name_users
     """,
     "In front of a slow library": """

@@ -13,6 +13,7 @@ from checker.eks.model import NodeSource
 from checker.fixes.intents import MANIFEST, SUCCESSION, TEMPLATE_VERSION, USER_DATA, WORKLOAD_SETTINGS, Intent
 from checker.fixes.nodes.replacement import REPLACES, succession
 from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, hcl_snippet, no_node_impact
+from checker.fixes.workloads.helm_values import ways_to_set
 from checker.graph import InputError
 from checker.kubernetes.values import steps
 from checker.terraform.source.slots import Slot
@@ -54,8 +55,6 @@ def _ways(context: FixContext, case: FixCase, cure: Cure) -> Iterator[Sequence[O
     elif cure.text:
         yield [Rewrite(cure.text, cure.value)]
     elif cure.chart_value and case.workload:
-        from checker.fixes.workloads.helm_values import ways_to_set  # a plan alone never gets here
-
         yield from ways_to_set(context, case.workload, {cure.chart_value: cure.value})
     else:
         if cure.resource and cure.path and not cure.manifest:

@@ -11,14 +11,14 @@ from msgspec import Struct
 
 from checker.graph import InputError
 from checker.inputs.files import with_parents
-from checker.inputs.scanner import TERRAGRUNT_FILE, TERRAGRUNT_FILES, terraform_files
+from checker.inputs.scanner import terraform_files
+from checker.terraform.join import JoinedGraph, overruled_variables
 from checker.terraform.source.finder import Callee, Modules, local_folder
 from checker.terraform.source.module import Module
 from checker.terraform.source.variables import RootInputs, read_variable_file, variable_files
 from checker.terraform.syntax import attribute_names
 
 if TYPE_CHECKING:
-    from checker.terraform.join import JoinedGraph
     from checker.terraform.plan.graph import PlanGraph
     from checker.terraform.source.graph import SourceGraph
     from checker.terraform.source.terragrunt.stacks import StackPlace
@@ -48,20 +48,12 @@ class Root(Struct, frozen=True, kw_only=True):
 
     def working_folder(self, modules: Modules) -> WorkingFolder:
         """That of a Terragrunt unit."""
-        from checker.terraform.source.terragrunt.run import Run
-        from checker.terraform.source.terragrunt.stacks import stack_unit
-        from checker.terraform.source.terragrunt.unit import Unit
-        from checker.terraform.source.terragrunt.working_folder import WorkingFolder
+        from checker.terraform.source.terragrunt.root_folder import root_folder  # most repositories have no Terragrunt
 
-        environment = self.given.terragrunt_env
-        if self.stack:
-            unit = stack_unit(modules, self.stack, environment)
-            if unit is None:
-                raise InputError(self.name, "its stack does not generate it")
-            return WorkingFolder(modules, unit)
-        run = Run(files=modules.files, directory=self.directory, environment=environment)
-        name = next((name for name in TERRAGRUNT_FILES if run.has_file(self.directory / name)), TERRAGRUNT_FILE)
-        return WorkingFolder(modules, Unit(run, self.directory / name))
+        folder = root_folder(modules, self.directory, self.stack, self.given.terragrunt_env)
+        if folder is None:
+            raise InputError(self.name, "its stack does not generate it")
+        return folder
 
     def code(self, modules: Modules) -> tuple[Callee, WorkingFolder | None]:
         if self.is_unit:
@@ -95,8 +87,6 @@ class Root(Struct, frozen=True, kw_only=True):
         source = self.source_graph(modules, plan)
         if plan is None:
             return source
-        from checker.terraform.join import JoinedGraph, overruled_variables
-
         source.pinned = unedited.pinned if unedited else overruled_variables(plan, source)
         return JoinedGraph(plan, unedited, source) if unedited else JoinedGraph(plan, source)
 
