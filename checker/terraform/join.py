@@ -61,6 +61,9 @@ class JoinedGraph:
     def calls_of(self, modules: Collection[str]) -> Sequence[CallInstance]:
         return self.source.calls_of(modules)
 
+    def passed_out_of_sight(self) -> Sequence[Value]:
+        return self.plan.passed_out_of_sight()
+
     def providers(self) -> Mapping[str, Value]:
         return self.source.providers()
 

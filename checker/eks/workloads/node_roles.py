@@ -56,6 +56,7 @@ class NodeRoles:
         self._policies: dict[NodeSource, list[RolePolicy]] = {}
         self._described: dict[object, NodeRole] = {}
         self._granted: dict[Cluster | None, list[tuple[RolePolicy, GrantedResource]]] = {}
+        self._passed: dict[Graph, set[str]] = {}
         self.names = ResourceNames()
 
     def policies(self, node: NodeSource) -> list[RolePolicy]:
@@ -132,8 +133,19 @@ class NodeRoles:
         is_declared = keys and all(graph and graph.get(address) for graph, address in keys)
         if not is_declared or any(graph in self._unsettled for graph, _ in keys):
             return False
+        if any(graph and self._is_passed_out_of_sight(graph, address) for graph, address in keys):
+            return False
         arns = (arn for key in keys for _, _, arn in self._attached(key))
         return not any(arn.is_unknown and not arn.refs and arn.known_fragments[-1] == "" for arn in arns)
+
+    def _is_passed_out_of_sight(self, graph: Graph, address: str) -> bool:
+        """A module that is not read may attach any policy to a role that it is given."""
+        if graph not in self._passed:
+            values = [each for passed in graph.passed_out_of_sight() for each in passed.walk()]
+            self._passed[graph] = {ref.address for each in values for ref in each.refs}
+            self._passed[graph] |= {each.known_text.rpartition("/")[2] for each in values}
+        role = graph.get(address)
+        return not self._passed[graph].isdisjoint((address, role and role.values.at("name").text))
 
     def sharing(self, node: NodeSource) -> list[NodeSource]:
         """The other node sources that have the same role."""

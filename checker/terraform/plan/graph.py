@@ -95,6 +95,9 @@ class PlanGraph:
                 yield (child := parent.child(name, key))
                 yield from self._modules_beneath(child)
 
+    def passed_out_of_sight(self) -> Sequence[Value]:
+        return ()  # a plan shows what every module makes
+
     def providers(self) -> Mapping[str, Value]:
         found = self._configuration.provider_config
         place = ExpressionSite(self._module)

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 _MISSING = "missing module"
 """A marker among a module's resource types, for a call whose code cannot be read."""
+_UNREAD = "unread module"
 _CALL_OF = "call of "
 """Followed by a published module's name, it marks a call of that module."""
 
@@ -165,6 +166,16 @@ class SourceGraph:
             files = {file for callee in self.callees() for file in callee.module.sources if file.owned} if found else ()
             return [CallInstance(instance.calls, files) for instance in found]
 
+    def passed_out_of_sight(self) -> Sequence[Value]:
+        with self.evaluation.noting_fault():
+            return [
+                arguments(block, scope)
+                for instance in self._instances(self.top, _UNREAD)
+                for name, block in instance.module.calls.items()
+                if instance.callee_of(name) is None
+                for scope in instance.expansion(f"module.{name}", block).scopes.values()
+            ]
+
     def providers(self) -> Mapping[str, Value]:
         return self._providers
 
@@ -235,7 +246,7 @@ class SourceGraph:
             if child and any(child.module is above.module for above in instance.lineage):
                 raise InputError(block.span, f"these modules call each other in a cycle: {child.key}")
             by_call[name] = self._held_by(child).types if child else frozenset()
-            types |= by_call[name]
+            types |= by_call[name] if child else {_UNREAD}
             if published := _published_name(child.callee if child else None):
                 types.add(_CALL_OF + published)
             if _missing_contents(instance, name):
