@@ -17,6 +17,7 @@ from checker.eks.nodes import NODE_TYPES
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import RESOURCE_TYPES, Workload
 from checker.engine.accounting.declarations import unjudged_declarations
+from checker.engine.accounting.user_data import swapped_user_data
 from checker.engine.findings import RunContext, find, resource_types_of
 from checker.engine.loading.configuration import check_configuration_fits, configuration
 from checker.engine.loading.graphs import EarlierPass, OpenRoot, open_roots
@@ -235,6 +236,7 @@ def run_stages(
     judgements = Environments(inputs.targets, found.model).with_baseline_names(judgements)
     if comparison:
         judgements = list(map(comparison.marked, judgements))
+        log.unchecked += swapped_user_data(found.assessment, comparison.past)
     log.unchecked += found.assessment.infrastructure.unchecked
     graphs = [root.graph for root in found.roots.values()]
     log.unchecked += unjudged_declarations(graphs, found.assessment.verdicts, resource_types_of(rules))

@@ -1,7 +1,7 @@
 """node-cannot-join, for what nodes need of their cluster and their role."""
 
 import pytest
-from support import addon, cluster, group
+from support import addon, cluster, group, template
 from support.bootstrap import JOIN, eks
 from support.git import commit, start_change
 
@@ -143,3 +143,40 @@ def test_an_imported_cluster_is_not_new(project):
     start_change(project.write("main.tf", "# No cluster yet."))
     adopted = 'import {\n  to = module.eks.aws_eks_cluster.this[0]\n  id = "shop"\n}'
     assert "error" not in severities(project.write("main.tf", with_addons(LATE), adopted).check("--base", "HEAD"))
+
+
+@pytest.mark.parametrize(
+    ("passed", "expected"),
+    [
+        ("aws_iam_role.node.name", []),
+        ("{ all = [aws_iam_role.node.arn] }", []),
+        ("aws_iam_role.node", []),
+        ('"shop-node"', []),
+        ('"another"', ["error"]),
+    ],
+)
+def test_a_module_that_is_not_read_may_attach_what_is_missing(project, passed, expected):
+    call = f'module "pull" {{\n  source = "git::https://example.com/acme/registry.git"\n  readers = {passed}\n}}'
+    assert severities(project.write("main.tf", cluster(), group(), attached(WORKER, CNI), call).check()) == expected
+
+
+FROM_S3 = 'data "aws_s3_object" "boot" {\n  bucket = "acme"\n  key    = "v1.sh"\n}\n'
+BODY = "data.aws_s3_object.boot.body"
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        cluster() + group(template="nodes") + template(body=f"user_data = base64encode({BODY})", hops=2),
+        cluster() + group(template="nodes") + template(body=f"user_data = {BODY}", hops=2),
+        eks("21.10.1", f"cloudinit_pre_nodeadm = [{{ content = {BODY} }}]").decode(),
+    ],
+    ids=["encoded", "plain", "a part"],
+)
+@pytest.mark.parametrize(("old", "new", "is_swapped"), [("v1.sh", "v2.sh", True), ("boot", "script", False)])
+def test_user_data_that_is_swapped_out_of_sight_is_unchecked(project, nodes, old, new, is_swapped):
+    start_change(project.write("main.tf", FROM_S3 + nodes))
+    project.write("main.tf", (FROM_S3 + nodes).replace(old, new))
+    comment = project.run("check", "--base", "HEAD", "--changed-only", "--format", "markdown").stdout
+    assert ("user data that is not in sight" in comment) == is_swapped
+    assert not (is_swapped and "✅" in comment)
