@@ -2,6 +2,7 @@
 
 import pytest
 from support import AL2023, cluster, group, template
+from support import account as aws
 
 RULE = "ami-instance-mismatch"
 ARM = "AL2023_ARM_64_STANDARD"
@@ -144,3 +145,21 @@ def test_one_groups_cure_does_not_reach_another_that_is_being_fixed(project):
 def test_two_faults_of_one_group_are_mended_in_turn(project):
     with_group(project, AL2023, "g5g.xlarge").fix("--strategy", "edit")
     assert ("AL2023_ARM_64_NVIDIA" in project.read("main.tf"), severities(project)) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("section", "entry", "expected"),
+    [
+        ("managedNodeGroups", "instanceTypes: [m6i.large, m7g.large]", ["error"]),
+        ("nodeGroups", "instancesDistribution: {instanceTypes: [m7g.large, m6i.large]}", ["error"]),
+        ("managedNodeGroups", "instanceTypes: [m7g.large, t4g.large]", []),
+        ("managedNodeGroups", "instanceType: g5g.xlarge", []),
+        ("nodeGroups", "instanceType: m7g.large, ami: ami-0bbb", []),
+        ("nodeGroups", f"instanceType: m7g.large, ami: {aws.IMAGE}", ["error"]),
+    ],
+)
+def test_an_eksctl_group(project, section, entry, expected):
+    head = "apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\nmetadata: {name: shop}"
+    project.write("cluster.yaml", f"{head}\n{section}: [{{name: a, {entry}}}]")
+    findings = project.check(*aws.observed(project, aws.images(aws.AL2023_IMAGE)))["findings"]
+    assert [each["severity"] for each in findings if each["rule"] == RULE] == expected

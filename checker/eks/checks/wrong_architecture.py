@@ -18,6 +18,7 @@ from checker.graph import Note, Value
 
 _WORDS = {"arm64": "ARM", "amd64": "x86"}
 _TYPE = regex(r"(?!mac)[a-z][a-z\d-]{1,20}\.[a-z\d-]{1,20}")
+_HAS_GPU = regex(r"(?:p|gr?|inf|trn)\d")
 _DEFAULT_TYPE = Value("t3.medium")
 _HAS_BOTH = regex(r"(?:AL2_ARM_64|AL2_x86_64|AL2023_\w+_(?:STANDARD|NVIDIA)|BOTTLEROCKET_\w+)")
 """The AMI types that exist for both architectures."""
@@ -31,7 +32,7 @@ def wrong_architecture(verdict: Verdict, assessment: Assessment) -> Fault | None
         return None
     if node.traits.has_pools:
         return _of_pools(node, image)
-    types = instance_types(node) or _default_types(node)
+    types = instance_types(node) or _eksctl_types(node) or _default_types(node)
     wrong = [each for each in types if _architecture(each.known_text) not in (None, image)]
     if not wrong:
         return None
@@ -85,7 +86,28 @@ def _may_keep_other_type(node: NodeSource) -> bool:
     return _is_ami_type_omitted(node) and not (node.resource and node.resource.action in ("create", "replace"))
 
 
+def _eksctl_types(node: NodeSource) -> list[Value]:
+    if node.kind != "eksctl":
+        return []
+    group = node.entry
+    several = group.at("instanceTypes").elements or group.at("instancesDistribution", "instanceTypes").elements
+    return several or [group.at("instanceType")]
+
+
+def _eksctl_architecture(node: NodeSource) -> str | None:
+    """Unless the group names an image, eksctl picks one for the first type with a GPU, or else the first type."""
+    ami = node.entry.at("ami")
+    if ami.is_unknown or ami.known_text.startswith("ami-"):
+        seen = node.cluster.evidence.image(ami.text) if node.cluster else None
+        return architecture_of(seen.name or "") if seen else None
+    names = [each.known_text for each in _eksctl_types(node)]
+    chosen = next(filter(_HAS_GPU.match, names), names[0])
+    return None if node.entry.at("launchTemplate").is_given else _architecture(chosen)
+
+
 def _image_architecture(node: NodeSource) -> str | None:
+    if node.kind == "eksctl":
+        return _eksctl_architecture(node)
     if node.traits.is_managed_group and not image_id(node).is_given and not node.launch.is_unread:
         return "amd64" if _is_ami_type_omitted(node) else architecture_of(node.ami_type or "")
     found = {architecture_of(name.known_text) for name in image_names(node)}
