@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -173,6 +174,8 @@ def unchecked_name(result: Result, root: str, address: str, environments: Sequen
     """A file may lie in a folder that is no root, or name its root by itself. Many environments are cut short."""
     if not address:
         return full_name(result, root, address, environments)
+    if any(posixpath.basename(each.file) == address for each in result.checked.observed):
+        return posixpath.normpath(posixpath.join(root, address))
     parts = [address]
     is_plain = len(result.checked.roots) <= 1 and root in (".", *result.checked.roots, *result.checked.plans)
     if root and not is_plain and not address.startswith(f"{root}/"):

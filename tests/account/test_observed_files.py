@@ -121,7 +121,7 @@ def test_clusters_of_one_name_take_the_snapshot_of_their_own_account_or_none(pro
     project.write("dev/main.tf", *OMITS_AMI_TYPE).write("prod/main.tf", *OMITS_AMI_TYPE)
     flags = aws.observed(project, snapshot())
     report = project.check(*flags)
-    assert (set(families(report).values()), "namesake" in reasons(report)) == ({"AL2023"}, True)
+    assert (set(families(report).values()), "several clusters have that name" in reasons(report)) == ({"AL2023"}, True)
     project.write("dev/provider.tf", provider(account="444455556666"))
     assert families(project.check(*flags)) == {"dev": "AL2023", "prod": "AL2"}
 
@@ -156,3 +156,9 @@ def test_an_artefact_or_a_refresh_that_hides_nothing_weakens_nothing(shop):
     assert (report.rules, report["unchecked"]) == (["imds-workload-breaks"], [])
     report = shop.check(*aws.observed(shop, snapshot()), "--base", "main")
     assert (report.rules, report["unchecked"]) == ([], [])
+
+
+def test_a_file_in_another_folder_is_named_by_its_path(shop):
+    shop.write("../account.json", json.dumps(aws.snapshot(cluster="bank")))
+    said = shop.run("check", "--observed", "../account.json").stdout
+    assert ("../account.json" in said, " in .." in said) == (True, False)

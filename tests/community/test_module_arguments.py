@@ -210,3 +210,11 @@ def test_a_users_rule_can_judge_a_call(project):
     """
     project.write("rules/endpoint.yaml", rule).write("main.tf", call("21.19.0", "endpoint_public_access = true"))
     assert project.check("--policies", "rules").finding("private-endpoint")["message"] == "public on 21.19.0"
+
+
+def test_the_refused_arguments_of_one_call_share_a_heading(project):
+    names = "cluster_name", "cluster_version", "cluster_addons", "cluster_endpoint_public_access"
+    project.write("main.tf", call("21.19.0", "\n".join(f"{name} = null" for name in names)))
+    comment = project.run("check", "--format", "markdown").stdout
+    assert comment.count("#### ") == 1
+    assert all(f"renamed {name} to" in comment.replace("`", "").replace("\\", "") for name in names)
