@@ -78,6 +78,8 @@ class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
     _all_parts: Sequence[_Part] = ()
     """Also includes other clusters' snapshots, for look-ups by a unique id."""
     _matched: set[ObservedFile] = set()
+    _accounts: Collection[str] = ()
+    """Those that the cluster may be in; empty where that is not known."""
 
     @property
     def files(self) -> set[ObservedFile]:
@@ -155,6 +157,12 @@ class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
     def service_uses(self, role: str) -> list[ServiceUse]:
         return self._find("service_uses", role=name_in(role))
 
+    def service_uses_in_account(self) -> list[ServiceUse]:
+        """Those of every role, also from files that could not be matched to the cluster."""
+        accounts = [self.place[0]] if self.place and self.place[0] else self._accounts
+        parts = (part for part in self._all_parts if _may_be_in(part.snapshot, accounts, ()))
+        return [use for part in parts for use in part.snapshot.service_uses]
+
     def tokenless_calls(self, instances: Iterable[ObservedInstance]) -> dict[str, int]:
         """The IMDSv1 calls of each instance for which any count was read."""
         found = (_first(self._find("tokenless_calls", instance=instance.id)) for instance in instances)
@@ -207,7 +215,7 @@ class Observations:
         self, name: str | None, accounts: Collection[str] = (), regions: Collection[str] = ()
     ) -> ClusterEvidence:
         """`accounts` and `regions` are those that the cluster may be in; empty where that is not known."""
-        return ClusterEvidence(name, self._parts_about(name, accounts, regions), self._parts, self.matched)
+        return ClusterEvidence(name, self._parts_about(name, accounts, regions), self._parts, self.matched, accounts)
 
     def of_no_cluster(self) -> ClusterEvidence:
         """Only the images and launch templates that an id names."""

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
 from checker.account.snapshot import ServiceUse
 from checker.eks.model import NodeSource
 from checker.eks.workloads import Presence, Survey
+
+if TYPE_CHECKING:
+    from checker.eks.verdicts import Assessment
 
 RECENT = timedelta(days=30)
 """Counted back from the day of the report, so that a verdict does not change with the calendar."""
@@ -25,6 +29,25 @@ def uses_beyond_nodes(node: NodeSource, survey: Survey) -> list[ServiceUse]:
     """The last use of each service that points to a pod, the latest first."""
     cluster = node.cluster
     uses = [use for role in survey.role_names(node) for use in cluster.evidence.service_uses(role)] if cluster else []
+    return _pointing_to_pods(uses, node, survey)
+
+
+def unmatched_uses(node: NodeSource, assessment: Assessment) -> list[ServiceUse]:
+    """Where no report is known to be of the node role, the uses in those that could be."""
+    survey, evidence = assessment.survey, assessment.infrastructure.evidence_of(node.cluster)
+    uses, names = evidence.service_uses_in_account(), survey.role_names(node)
+    if not uses or any(map(evidence.service_uses, names)):
+        return []
+    if names:
+        return _pointing_to_pods([use for use in uses if use.role in names], node, survey)
+    taken = {name for other in assessment.verdicts for name in survey.role_names(other.node)}
+    declared = (role.values for _, role in survey.node_role(node).declarations)
+    prefixes = tuple(each.at("name").known_prefix or each.at("name_prefix").known_prefix for each in declared)
+    possible = [use for use in uses if use.role not in taken and use.role.startswith(prefixes or "")]
+    return _pointing_to_pods(possible, node, survey)
+
+
+def _pointing_to_pods(uses: Sequence[ServiceUse], node: NodeSource, survey: Survey) -> list[ServiceUse]:
     if not uses:
         return []
     reported = max(use.reported for use in uses)

@@ -1,5 +1,7 @@
 """`hopcheck fix --strategy close`: what it writes, whom it spares, and what makes it refuse."""
 
+import json
+
 import pytest
 from support import AL2, addon, cluster, ebs_policy, group, template
 from support import account as aws
@@ -252,3 +254,22 @@ def test_a_workload_outside_the_named_path_keeps_its_cluster_open(project, name,
     project.write("addons/main.tf", addon().replace("aws_eks_cluster.main.name", f'"{name}"'))
     done = project.run("fix", *CLOSE, "nodes")
     assert (bool(done.stdout), "addons/main.tf" in done.stderr) == (is_closed, not is_closed)
+    (shop,) = json.loads(project.run("nodes", "nodes", "--format", "json").stdout)["clusters"]
+    assert shop["counts"]["ready_to_close"] == is_closed
+
+
+@pytest.mark.parametrize(
+    ("naming", "role", "seen_in", "is_closed"),
+    [
+        ('name_prefix = "shop-node-"', "shop-node-20260101000000000000000001", "shop", False),
+        ('name_prefix = "shop-node-"', "bank-node-20260101000000000000000001", "shop", True),
+        ("", "terraform-20260101000000000000000001", "shop", False),
+        ('name = "shop-node"', "shop-node", "another", False),
+        ('name = "shop-node"', "shop-node-2", "shop", True),
+    ],
+)
+def test_a_use_that_could_be_the_node_roles_keeps_the_nodes_open(project, naming, role, seen_in, is_closed):
+    use = {"role": role, "service": "sqs", "last_used": "2026-03-08", "reported": "2026-03-10"}
+    project.write("main.tf", OPEN.replace('name = "shop-node"', naming))
+    done = project.run("fix", *CLOSE, *aws.observed(project, aws.snapshot(cluster=seen_in, service_uses=[use])))
+    assert (bool(done.stdout), f"{role} called sqs" in " ".join(done.stderr.split())) == (is_closed, not is_closed)

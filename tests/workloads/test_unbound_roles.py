@@ -98,3 +98,15 @@ def test_an_application_in_no_catalogue(project, account, terraform):
     objects = [deployment(pod_spec("example.com/packer:1", account), "packer"), service_account("packer")]
     assert on_open_nodes(project, terraform, objects=objects).rules == [UNBOUND]
     assert BREAKS not in check(project, terraform, objects=objects).rules
+
+
+@pytest.mark.parametrize("strategy", ["close", "identity"])
+def test_both_steps_to_closed_nodes_mention_the_role_that_exists(project, strategy):
+    on_open_nodes(project, addon(), trusting("kube-system:ebs-csi-controller-sa"))
+    assert "aws_iam_role.own trusts" in " ".join(project.run("fix", "--strategy", strategy).stderr.split())
+
+
+def test_close_does_not_advise_identity_for_a_role_that_needs_mending(project):
+    on_open_nodes(project, addon(body="service_account_role_arn = aws_iam_role.own.arn"), for_pods("own"))
+    said = " ".join(project.run("fix", "--strategy", "close").stderr.split())
+    assert ("needs mending" in said, "--strategy identity" in said) == (True, False)

@@ -62,6 +62,7 @@ def described(verdict: ImdsUse) -> Workload:
         actions=verdict.actions,
         pod_identity_obstacle=obstacle(sighting, verdict.identities.fargate(origin.cluster)) if needs else "",
         unusable_role=verdict.flaws[0].cause if verdict.flaws and verdict.role is not True else "",
+        unbound_role=verdict.meant_roles[0].note.text if usual and verdict.meant_roles else "",
         must_be_replaced=verdict.awaited is not None,
         granting=frozenset(use.policy for use in sighting.uses),
         tolerations_path=charts.pod_path(entry, "tolerations") if sighting.has_chart else "",

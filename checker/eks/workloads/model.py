@@ -144,6 +144,8 @@ class Workload(Struct, eq=False, kw_only=True):
     """Why it cannot use Pod Identity."""
     unusable_role: str = ""
     """Why it cannot use the role that it has, if it has no other."""
+    unbound_role: str = ""
+    """A sentence on a role that was made for it, and does not reach it."""
     must_be_replaced: bool = False
     """It is a running pod that started before its service account had a role."""
     granting: frozenset[RolePolicy] = frozenset()

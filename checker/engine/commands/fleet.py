@@ -11,7 +11,10 @@ from msgspec.structs import replace
 from checker.eks.model import Cluster
 from checker.eks.verdicts import Verdict
 from checker.engine.analysis import Analysis, analyse
+from checker.engine.patching.cases import place_of
 from checker.engine.patching.obstacles import Obstacles
+from checker.engine.patching.open_nodes import in_the_way
+from checker.engine.patching.other_roots import OtherRoots
 from checker.engine.reporting.failures import problem_of
 from checker.engine.reporting.results import result_of, selected_verdicts
 from checker.engine.reporting.secrets import Secrets
@@ -46,8 +49,11 @@ def _fleet_of(analysis: Analysis) -> Fleet:
         for cluster in analysis.clusters.all
         if (cluster.resource or cluster.manifest) and selected.covers(cluster.root, cluster.environment)
     }
+    by_place = in_the_way(analysis, OtherRoots(analysis).whole_repository())
+    places = {verdict.node: place_of(subject) for subject, verdict in analysis.verdict_of.items()}
     for node, verdict in zip(result.nodes, selected_verdicts(analysis), strict=True):
-        member = _Member(node, secrets.shown(obstacles.of(verdict)), secrets.shown(_hints(verdict)))
+        left = [] if node.pods_reach_imds is False else by_place.get(places[verdict.node], [])
+        member = _Member(node, secrets.shown(left), secrets.shown(_hints(verdict)))
         members.setdefault(_home(verdict), []).append(member)
     gaps: dict[_Home, list[Unchecked]] = defaultdict(list)
     for cluster, own in obstacles.gaps.items():

@@ -11,17 +11,24 @@ from checker.common.words import count, listed
 from checker.eks.bootstrap.faults import boot_faults
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.reasons import service_notes
+from checker.eks.service_uses import unmatched_uses
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import Workload
 from checker.engine.analysis import Analysis
 from checker.engine.reporting.filtering import filtered
 from checker.fixes.workloads.choice import has_cure, speaks_imdsv1
+from checker.fixes.workloads.permissions import needs_role, why_no_role
 from checker.fleet import Obstacle, ObstacleKind
 from checker.graph import Span, Unchecked
 from checker.result import Location
 from checker.topology.clusters.unjudged import Separations, clusters_of_gap
 
+_IDENTITY = "run `hopcheck fix --strategy identity`"
 _ACCEPT_GAP = 'make it readable, or accept it under [[ignores]] with rule = "unchecked"'
+_MATCH_ROLE = (
+    "pass a plan, or a snapshot of this cluster, which names the role; "
+    "if no pod needs that role, list the nodes in no_imds_needed"
+)
 _NEEDS_NONE = (
     "find the caller and give it a role; if it is not a pod, or has a role by now, list the nodes in no_imds_needed"
 )
@@ -45,7 +52,7 @@ class Obstacles:
             return []
         found = (
             *_in_workloads(verdict),
-            *_in_service_uses(verdict),
+            *_in_service_uses(verdict, self._analysis.assessment),
             *_in_tokenless_calls(verdict, self._analysis.assessment),
             *_in_settings(verdict.node),
             *self._unseen(verdict),
@@ -77,25 +84,33 @@ def _in_workloads(verdict: Verdict) -> Iterator[Obstacle]:
             yield _obstacle("running-pod", f"{workload.title} needs a restart", message, advice, workload.span)
         else:
             message = workload.notes[0].text
-            advice = "run `hopcheck fix --strategy identity`" if has_cure(workload) else _by_hand(workload)
-            yield _obstacle("workload", f"{workload.title} relies on IMDS", message, advice, workload.span)
+            yield _obstacle("workload", f"{workload.title} relies on IMDS", message, _cure(workload), workload.span)
     for presence in verdict.doubtful:
         workload = presence.workload
         message, advice = workload.notes[0].text, "add the file or value that is missing, or a plan, or a kubectl dump"
         if workload.reliance == "relies":
             message = f"{message}, and may run here: {presence.reason}"
-            advice = "run `hopcheck fix --strategy identity`, or show where it runs"
+            advice = f"show where it runs, or {_cure(workload)}"
         yield _obstacle("undetermined", f"{workload.title} may rely on IMDS", message, advice, workload.span)
 
 
-def _by_hand(workload: Workload) -> str:
-    return f"change it, or move it to the host network; `hopcheck explain {workload.address}` has the details"
+def _cure(workload: Workload) -> str:
+    if not has_cure(workload):
+        return f"change it, or move it to the host network; `hopcheck explain {workload.address}` has the details"
+    if needs_role(workload) and (refusal := why_no_role(workload)):
+        return f"give it a usable role by hand, since {refusal}"
+    if needs_role(workload) and workload.unbound_role:
+        return f"bind the role that it has ({workload.unbound_role}), or {_IDENTITY} for a new one"
+    return _IDENTITY
 
 
-def _in_service_uses(verdict: Verdict) -> Iterator[Obstacle]:
+def _in_service_uses(verdict: Verdict, assessment: Assessment) -> Iterator[Obstacle]:
     if not verdict.needs_none:
         for use, note in zip(verdict.service_uses, service_notes(verdict), strict=True):
             yield _obstacle("node-role-used", f"the node role called {use.service}", note.text, _NEEDS_NONE)
+        for use in unmatched_uses(verdict.node, assessment):
+            message = f"{use.role} called {use.service} on {use.last_used}, and may be the role of these nodes"
+            yield _obstacle("node-role-used", f"the node role may have called {use.service}", message, _MATCH_ROLE)
 
 
 def _in_tokenless_calls(verdict: Verdict, assessment: Assessment) -> Iterator[Obstacle]:

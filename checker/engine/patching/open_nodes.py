@@ -54,9 +54,9 @@ def open_nodes(analysis: Analysis, strategy: str | None) -> list[Judgement]:
     ]
 
 
-def kept_open(analysis: Analysis, repository: Analysis | None) -> Iterator[SkippedSubject]:
-    """The open node sources that `close` must leave as they are."""
-    obstacles, environment = Obstacles(analysis), analysis.request.environment
+def in_the_way(analysis: Analysis, repository: Analysis | None) -> dict[SubjectKey, list[Obstacle]]:
+    """For each open node source, what keeps it open. `repository` is the analysis of all that lies around it."""
+    obstacles = Obstacles(analysis)
     elsewhere = list(_relying_elsewhere(analysis, repository)) if repository else []
     # A Karpenter class that several clusters run is one place, and what holds in any of them keeps it open.
     found: dict[SubjectKey, list[Obstacle]] = defaultdict(list)
@@ -64,10 +64,17 @@ def kept_open(analysis: Analysis, repository: Analysis | None) -> Iterator[Skipp
         found[place_of(judgement.subject)] += obstacles.of(analysis.verdict_of[judgement.subject])
     for place, own in found.items():
         own += (each for at, each in elsewhere if place in (at, at._replace(environment=None)))
+    return {place: list(dict.fromkeys(own)) for place, own in found.items()}
+
+
+def kept_open(analysis: Analysis, repository: Analysis | None) -> Iterator[SkippedSubject]:
+    """The open node sources that `close` must leave as they are."""
+    environment = analysis.request.environment
+    for place, own in in_the_way(analysis, repository).items():
         if environment and place.environment is None:
             yield SkippedSubject(place, f"Nothing says that it is for {environment}. Close it without --environment.")
         elif own:
-            yield SkippedSubject(place, "IMDS stays open until this is settled:", tuple(dict.fromkeys(own)))
+            yield SkippedSubject(place, "IMDS stays open until this is settled:", tuple(own))
 
 
 def _relying_elsewhere(analysis: Analysis, repository: Analysis) -> Iterator[tuple[SubjectKey, Obstacle]]:

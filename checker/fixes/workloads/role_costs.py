@@ -28,6 +28,8 @@ def role_costs(context: FixContext, node: NodeSource, workloads: Sequence[Worklo
         wanted = wanted_rights(context, [(node, each) for each in (workload, *sharing)])
         if wanted.is_enough:
             roles |= dict.fromkeys(wanted.roles)
+            if workload.unbound_role:
+                yield f"{workload.title} may need no new role: {workload.unbound_role}. Bind that one, or remove it."
             yield from _rights(workload, wanted)
             yield from _outside(workload, wanted)
             yield from _account(workload)
