@@ -155,6 +155,9 @@ class Graph(Protocol):
     directory: Path
     environment: str | None
 
+    def __hash__(self) -> int:
+        """By identity."""
+
     def unchecked(self, types: Collection[str]) -> list[Unchecked]:
         """What hides instances of some types."""
 

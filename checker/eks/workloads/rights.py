@@ -98,7 +98,8 @@ def admitting_resources(role: NodeRole) -> Iterator[RolePolicy]:
     """What the resources and roles of its root allow a node role by naming it, each under its address."""
     for graph, declared in role.declarations:
         index, naming = _by_principal(graph), defaultdict[str, list[Statement]](list)
-        for principal in (declared.address, f"/{declared.values.at('name').text}"):
+        name = declared.values.at("name").text
+        for principal in (declared.address, *([f"/{name}"] if name else [])):
             for address, statement in index.get(principal, ()):
                 naming[address].append(statement)
         yield from (RolePolicy(name=address, actions=actions_in(each)) for address, each in naming.items())
