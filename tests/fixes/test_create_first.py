@@ -57,7 +57,9 @@ def test_a_lifecycle_that_is_there_is_used(project, written):
 
 def test_the_costs_are_stated(project):
     said = costs(project.write("main.tf", BASE, group(body=NAMED)))
-    assert [words for words in ("gains a suffix", "spreads", "disruption budgets") if words not in said] == []
+    assert [
+        words for words in ("gains a suffix", "to what the group depends on", "disruption budgets") if words not in said
+    ] == []
     assert "IMDSv1" not in said
 
 

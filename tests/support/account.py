@@ -107,6 +107,7 @@ def keep_from_aws(monkeypatch, port=None):
 def mock_account(monkeypatch):
     """Starts moto on loopback, points boto3 at it, and yields a session."""
     import boto3
+    from moto.moto_api._internal.models import moto_api_backend
     from moto.server import ThreadedMotoServer
 
     keep_from_aws(monkeypatch)
@@ -117,3 +118,4 @@ def mock_account(monkeypatch):
         yield boto3.Session(region_name="us-east-1")
     finally:
         server.stop()
+        moto_api_backend.reset()  # its accounts outlive the server

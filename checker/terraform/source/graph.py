@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -167,14 +168,15 @@ class SourceGraph:
             return [CallInstance(instance.calls, files) for instance in found]
 
     def passed_out_of_sight(self) -> Sequence[Value]:
+        passed: list[Value] = []
         with self.evaluation.noting_fault():
-            return [
-                arguments(block, scope)
-                for instance in self._instances(self.top, _UNREAD)
-                for name, block in instance.module.calls.items()
-                if instance.callee_of(name) is None
-                for scope in instance.expansion(f"module.{name}", block).scopes.values()
-            ]
+            for instance in self._instances(self.top, _UNREAD):
+                for name, block in instance.module.calls.items():
+                    if instance.callee_of(name) is None:
+                        with suppress(InputError):  # a broken call that holds no nodes must not stop the check
+                            scopes = instance.expansion(f"module.{name}", block).scopes.values()
+                            passed += (arguments(block, scope) for scope in scopes)
+        return passed
 
     def providers(self) -> Mapping[str, Value]:
         return self._providers
