@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING
 
 from checker.eks.model import Cluster, NodeSource
@@ -25,10 +25,22 @@ def environment_condition(
     uses = context.index.instances_by_folder.get(module.module.directory, ())
     if len(uses) < 2 or host is None:
         return ""
-    nodes = list(filter(is_in_need, context.index.nodes))
+    nodes = tuple(filter(is_in_need, context.index.nodes))
+    roots = frozenset(node.root for node in context.index.nodes_by_cluster[cluster])
+    # Every instance of a module asks, and most get the same answer.
+    key = environment_condition, host.root, module.module.directory, nodes, roots
+    return context.once(key, lambda: _condition(context, host, uses, nodes, roots))
+
+
+def _condition(
+    context: FixContext,
+    host: Graph,
+    uses: Sequence[tuple[Graph, ModuleInstance]],
+    nodes: Sequence[NodeSource],
+    roots: Collection[str],
+) -> str:
     calls = _calls_by_graph(context, nodes)
     # The host's root may have no nodes of its own, and serve those of another root in the same environment.
-    roots = {node.root for node in context.index.nodes_by_cluster[cluster]}
     environments = {node.environment for node in nodes if node.root in roots}
     holding = {id(graph) for graph, instance in uses if instance.address in calls.get(id(graph), ())}
 
