@@ -9,10 +9,12 @@ from typing import Literal, Protocol
 
 from msgspec import Struct, json
 
+from checker.common.patterns import regex
 from checker.graph.span import SourceFile, Span
 from checker.graph.value import UNSET, Value
 
 Action = Literal["create", "update", "replace", "keep", "delete", "forget"]
+_INSTANCE_KEY = regex(r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]')
 
 
 class ModuleCall(Struct, frozen=True):
@@ -115,6 +117,11 @@ def instance_address(address: str, key: int | str | None) -> str:
     if isinstance(key, str):
         key = json.encode(key.encode(errors="replace").decode()).decode().replace("${", "$${").replace("%{", "%%{")
     return address if key is None else f"{address}[{key}]"
+
+
+def without_keys(text: str, replacement: str = "") -> str:
+    """Removes the instance keys from an address, or from the addresses in a sentence."""
+    return _INSTANCE_KEY.sub(replacement, text)
 
 
 def without_credentials(source: str) -> str:

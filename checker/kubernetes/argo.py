@@ -9,12 +9,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from checker.graph import HOLE, UNSET, Unknown, Value, unknown
+from checker.graph.merge import merged
 from checker.inputs.files import absolute
 from checker.kubernetes.argo_variables import with_variables
 from checker.kubernetes.charts import is_chart
 from checker.kubernetes.releases import IN_OTHER_REPOSITORY, UNKNOWN_CHART, Release, Values, patched, with_settings
 from checker.kubernetes.repository import Repository, RepositoryPath
-from checker.kubernetes.values import assigned, first_given, merged, parsed
+from checker.kubernetes.values import assigned, first_given, parsed
 
 GROUP = "argoproj.io"
 

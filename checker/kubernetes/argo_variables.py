@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from checker.common.patterns import regex
 from checker.graph import Value, unknown
+from checker.graph.paths import put
 from checker.inputs.yaml_text import substituted
-from checker.kubernetes.values import put, with_holes_filled
+from checker.kubernetes.values import with_holes_filled
 
 _OWN_PLACEHOLDER = regex(r"\$\{ARGOCD_APP_\w+\}")
 _VARIABLE = regex(r"\$(?:\$|\{(\w+)\}|([A-Za-z_]\w*))")

@@ -11,11 +11,12 @@ from msgspec.structs import replace
 
 from checker.common.patterns import regex
 from checker.graph import UNSET, Value
+from checker.graph.merge import is_map, merged
 from checker.inputs import limits
 from checker.inputs.files import absolute
 from checker.kubernetes.releases import LOCAL_COPY, Release, Values
 from checker.kubernetes.repository import Repository
-from checker.kubernetes.values import first_given, is_map, merged
+from checker.kubernetes.values import first_given
 
 CHART_FILE = "Chart.yaml"
 

@@ -9,8 +9,9 @@ from typing import Any, Literal
 
 from checker.common.patterns import regex
 from checker.graph import UNSET, Value, wrap
+from checker.graph.merge import is_map
 from checker.graph.value import HOLE
-from checker.kubernetes.values import is_map, parsed
+from checker.kubernetes.values import parsed
 
 Format = Literal["yaml", "fluent-bit", "opentelemetry", "vault"]
 

@@ -11,12 +11,13 @@ from msgspec.structs import replace
 
 from checker.common.patterns import regex
 from checker.graph import UNSET, Unknown, Value, unknown
+from checker.graph.merge import merged
 from checker.inputs.files import absolute
 from checker.kubernetes.charts import is_chart
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.releases import IN_OTHER_REPOSITORY, POST_RENDERED, Release, Values, patched
 from checker.kubernetes.repository import Repository, RepositoryPath
-from checker.kubernetes.values import assigned, first_given, joined, merged, parsed
+from checker.kubernetes.values import assigned, first_given, joined, parsed
 
 KUSTOMIZE_GROUP = "kustomize.toolkit.fluxcd.io"
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from checker.common.patterns import regex
 from checker.graph import HOLE, UNSET, InputError, SourceFile, Span, Unknown, Value, unknown
+from checker.graph.merge import is_map, merged
 from checker.graph.span import display_path
 from checker.inputs import limits
 from checker.inputs.files import absolute
@@ -28,7 +29,7 @@ from checker.kubernetes.releases import (
     with_settings,
 )
 from checker.kubernetes.repository import Repository
-from checker.kubernetes.values import assigned, first_given, is_map, merged, parsed, with_holes_filled
+from checker.kubernetes.values import assigned, first_given, parsed, with_holes_filled
 
 _RELEASES = regex(r"^releases:", re.MULTILINE)
 _TEMPLATED = Unknown("helmfile fills it in from a template")

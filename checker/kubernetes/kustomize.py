@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from checker.graph import UNSET, InputError, LimitError, Unchecked, Unknown, Value, unknown
+from checker.graph.paths import put
 from checker.graph.resource import without_credentials
 from checker.graph.span import display_path
 from checker.inputs import limits
@@ -22,7 +23,6 @@ from checker.kubernetes.kustomize_transformers import transformer_fields
 from checker.kubernetes.manifest_files import file_gap
 from checker.kubernetes.manifests import DEFINITIONS, Manifest
 from checker.kubernetes.repository import Repository, kustomization_in
-from checker.kubernetes.values import put
 
 _READ_STEPS = 500
 """What it costs to read a kustomization again, against storing or trying one object."""

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from checker.common.patterns import regex
 from checker.graph import UNSET, Lazy, Unknown, Value, unknown, wrap
+from checker.graph.paths import put
 from checker.graph.span import display_path
 from checker.inputs.files import absolute
 from checker.kubernetes import pods
@@ -17,11 +18,11 @@ from checker.kubernetes.go_templates import filled
 from checker.kubernetes.kustomize_build import Build
 from checker.kubernetes.kustomize_images import ImageChanges
 from checker.kubernetes.kustomize_names import change_charts
-from checker.kubernetes.kustomize_patches import selects
+from checker.kubernetes.kustomize_patches import field_at, selects, with_field
 from checker.kubernetes.manifests import Manifest, release_manifest
 from checker.kubernetes.releases import KustomizeChange, Release, Values
 from checker.kubernetes.repository import Repository
-from checker.kubernetes.values import first_given, put, resolved
+from checker.kubernetes.values import first_given
 
 _FIELD_STEP = regex(r"\[([^\]]*)\]|((?:\\.|[^.\\])+)")
 _TEMPLATED_NAME = Unknown("Helm makes the name of its release from a template")
@@ -121,9 +122,9 @@ def add_metadata(build: Build, body: Value) -> None:
     for slot, manifest in list(build.objects.items()):
         changed, template = manifest.body, pods.TEMPLATE_PATHS.get(manifest.kind)
         for path, value in own:
-            changed = put(changed, path, value)
+            changed = with_field(changed, path, value)
         for path, value in of_pods:
-            changed = put(changed, (*template, *path), value) if template else changed
+            changed = with_field(changed, (*template, *path), value) if template else changed
         build.store(slot, manifest.with_body(changed))
 
 
@@ -149,7 +150,7 @@ def copy_field(build: Build, replacement: Value) -> None:
     origins = build.selected(source) if source.is_given else []
     path = _field_path(source.at("fieldPath").text or "metadata.name")
     body = origins[0][1].built_body if origins else UNSET
-    value = body.at(*resolved(body, path))
+    value = field_at(body, path)
     opaque = unknown("a Kustomize replacement fills it in", replacement.span, present=True)
     if value.is_unset or source.at("options").is_given:
         value = opaque
@@ -163,8 +164,8 @@ def copy_field(build: Build, replacement: Value) -> None:
 def _with_fields(manifest: Manifest, target: Value, value: Value) -> Manifest:
     body = manifest.body
     for path in (_field_path(each.known_text) for each in target.at("fieldPaths").elements):
-        if path and (target.at("options", "create").boolean or not body.at(*resolved(body, path)).is_unset):
-            body = put(body, path, value)
+        if path and (target.at("options", "create").boolean or not field_at(body, path).is_unset):
+            body = with_field(body, path, value)
     return manifest.with_body(body)
 
 

@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from checker.graph import HOLE, Unknown, Value, wrap
+from checker.graph.paths import put
 from checker.kubernetes import pods
 from checker.kubernetes.kustomize_patches import fits
 from checker.kubernetes.manifests import Manifest
-from checker.kubernetes.values import joined, put
+from checker.kubernetes.values import joined
 
 _OPEN_IMAGE = Unknown("Kustomize sets a part of its image to a value that is not known", present=True)
 
@@ -34,7 +35,7 @@ class ImageChanges:
             for position, container in enumerate(manifest.body.at(*path).elements):
                 old = container.at("image")
                 if old.is_given and (new := self._changed(old)) is not old:
-                    body = put(body, (*path, str(position), "image"), new)
+                    body = put(body, (*path, position, "image"), new)
                     written = pods.repository(old.known_text)
                     former[pods.repository(new.known_text)] = former.get(written, written)
         return manifest if body is manifest.body else replace(manifest.with_body(body), former_images=former)

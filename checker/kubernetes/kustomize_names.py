@@ -8,12 +8,13 @@ from itertools import chain
 from msgspec.structs import replace
 
 from checker.graph import Value
+from checker.graph.paths import put
 from checker.kubernetes import pods
 from checker.kubernetes.kustomize_build import Build
 from checker.kubernetes.kustomize_images import ImageChanges
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.releases import KustomizeChange, Release
-from checker.kubernetes.values import may_share, put
+from checker.kubernetes.values import may_share
 
 _WITHOUT_AFFIXES = ("Namespace", "CustomResourceDefinition", "APIService")
 

@@ -8,8 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from checker.graph import UNSET, Unknown, Value, wrap
+from checker.graph.merge import is_map, merge_maps, opened, with_entries
+from checker.graph.paths import put
+from checker.inputs import limits
 from checker.kubernetes.manifests import Manifest
-from checker.kubernetes.values import is_map, merge_entries, opened, put, resolved
 
 PATCH_LISTS = ("patchesStrategicMerge", "patches", "patchesJson6902")
 
@@ -108,7 +110,7 @@ def _merge(base: Value, patch: Value, keys: Mapping[str, str], name: str = "") -
     def merge_entry(key: str, entry: Value, change: Value) -> Value | None:
         return None if change.is_unset or is_deletion(change) else _merge(entry, change, keys, key)
 
-    return merge_entries(base, patch, merge_entry)
+    return merge_maps(base, patch, merge_entry)
 
 
 def _merge_lists(base: list[Value], patch: list[Value], keys: Mapping[str, str], key: str) -> Iterator[Value]:
@@ -133,13 +135,52 @@ def _operate(body: Value, operation: Value) -> tuple[Value, Value]:
     path, verb, value = _pointer(operation.at("path")), operation.at("op").text, operation.at("value")
     if verb in ("copy", "move"):
         origin = _pointer(operation.at("from"))
-        value = body.at(*resolved(body, origin))
-        body = put(body, origin, UNSET) if verb == "move" else body
+        value = field_at(body, origin)
+        body = with_field(body, origin, UNSET) if verb == "move" else body
     if verb not in ("add", "replace", "remove", "copy", "move") or not path:
         return body, Value({})
-    changed = put(body, path, UNSET if verb == "remove" else value, inserts=verb not in ("replace", "remove"))
-    return changed, put(Value({}), path, value)
+    changed = with_field(body, path, UNSET if verb == "remove" else value, inserts=verb not in ("replace", "remove"))
+    return changed, with_field(Value({}), path, value)
 
 
 def _pointer(path: Value) -> list[str]:
     return [step.replace("~1", "/").replace("~0", "~") for step in path.known_text.split("/")[1:]]
+
+
+def field_at(body: Value, path: Sequence[str]) -> Value:
+    return body.at(*_steps(body, path))
+
+
+def with_field(body: Value, path: Sequence[str], value: Value, *, inserts: bool = False) -> Value:
+    """Sets the field at a Kustomize path. An unset value removes it."""
+    if not 0 < len(path) <= limits.NESTING:
+        return body
+    *above, last = _steps(body, path)
+    for depth, step in enumerate(above):
+        key, is_search, wanted = path[depth].partition("=")
+        if is_search and isinstance(step, int) and body.at(*above[: depth + 1]).is_unset:
+            body = put(body, (*above[: depth + 1], key), Value(wanted))
+    holder = body.at(*above)
+    if isinstance(last, int):
+        elements = list(holder.elements)
+        elements[last : last if inserts else last + 1] = [] if value.is_unset else [value]
+        return put(body, tuple(above), replace(holder, data=elements))
+    entries = {**holder.entries, last: value}
+    if value.is_unset:
+        del entries[last]
+    return put(body, tuple(above), with_entries(holder, entries))
+
+
+def _steps(value: Value, path: Sequence[str]) -> Iterator[str | int]:
+    for written in path:
+        step = _index(value.elements, written) if isinstance(value.data, list) or written == "-" else written
+        yield step
+        value = value.at(step)
+
+
+def _index(elements: list[Value], step: str) -> int:
+    """A step into a list is a position, `-` for its end, or `key=value`."""
+    if step.isdecimal() and len(step) < 10:
+        return min(int(step), len(elements))
+    key, _, wanted = step.partition("=")
+    return next((index for index, each in enumerate(elements) if each.at(key).text == wanted), len(elements))

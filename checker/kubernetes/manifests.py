@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from checker.common.patterns import regex
 from checker.graph import UNSET, Graph, InputError, LimitError, Resource, Span, Unchecked, Value
+from checker.graph.resource import without_keys
 from checker.graph.span import display_path
 from checker.inputs.yaml_text import documents
 from checker.kubernetes.interest import NodeKinds
@@ -30,7 +31,6 @@ IRRELEVANT_KIND = regex(
 )
 """Often most of a repository's YAML, and never of interest."""
 DEFINITIONS = regex(r"(?<![a-z])crds?(?![a-z])|custom[_-]?resource[_-]?definition|gateway[_-]api", re.IGNORECASE)
-_INSTANCE_KEY = regex(r'\[(?:\d+|"(?:\\.|[^"\\])*")\]')
 UNINSTALLED_CHART = "Chart"
 """The kind given to a chart in the checkout that nothing is known to install."""
 INSTALLER_KINDS = ("Application", "ApplicationSet", "HelmRelease", "Release", "HelmChart", UNINSTALLED_CHART)
@@ -221,7 +221,7 @@ def _carried(
 
 def _gap(graph: Graph, resource: Resource, reason: str) -> Unchecked:
     """Without instance keys, so that the instances of one resource share it."""
-    return Unchecked(graph.root, _INSTANCE_KEY.sub("", resource.address), _INSTANCE_KEY.sub("", reason))
+    return Unchecked(graph.root, without_keys(resource.address), without_keys(reason))
 
 
 def _is_irrelevant(graph: Graph, resource: Resource, content: Value) -> bool:

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from checker.graph import HOLE, UNSET, Unknown, Value, unknown
 from checker.graph.logic import Answer
-from checker.kubernetes.values import first_given, opened, switched_on
+from checker.graph.merge import opened
+from checker.kubernetes.values import first_given, switched_on
 
 TEMPLATE_PATHS: dict[str, tuple[str, ...]] = {
     "Deployment": ("spec", "template"),

@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from checker.common.patterns import regex
 from checker.graph import HOLE, UNSET, Unknown, Value
 from checker.graph.logic import Answer
+from checker.graph.merge import merged, opened
 from checker.inputs.files import absolute
-from checker.kubernetes.values import assigned, merged, opened, parsed, typed
+from checker.kubernetes.values import assigned, parsed, typed
 
 LOCAL_COPY = "its chart is a local copy, which is taken to have the published defaults"
 UNKNOWN_CHART = "its chart is not known, so it is recognised by its name"

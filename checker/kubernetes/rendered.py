@@ -11,6 +11,8 @@ from msgspec.structs import replace
 
 from checker.common.patterns import regex
 from checker.graph import HOLE, InputError, SourceFile, Span, Unknown, Value
+from checker.graph.merge import is_map
+from checker.graph.paths import put
 from checker.graph.span import display_path
 from checker.inputs.yaml_text import documents, substituted
 from checker.kubernetes.chart_copies import ChartCopy
@@ -19,7 +21,6 @@ from checker.kubernetes.helm import Helm, Job
 from checker.kubernetes.kustomize_patches import with_unknown_changes
 from checker.kubernetes.manifests import IRRELEVANT_KIND, objects_in
 from checker.kubernetes.releases import Release, patched
-from checker.kubernetes.values import is_map, put
 
 _STAND_IN = regex(r"hopcheck(\d+)value")
 _SEPARATOR = regex(r"^---[ \t]*\r?$", re.MULTILINE)

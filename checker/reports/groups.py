@@ -6,12 +6,11 @@ from collections.abc import Hashable, Iterable, Mapping
 
 from msgspec import Struct
 
-from checker.common.patterns import regex
 from checker.common.words import count
+from checker.graph.resource import without_keys
 from checker.reports import sentences
 from checker.result import Finding, Fix, Location, Result, Unchecked
 
-_INSTANCE_KEY = regex(r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]')
 _MOST_INSTANCES = 2
 
 _Reach = Mapping[tuple[str, str], set[tuple[str, str]]]
@@ -178,7 +177,7 @@ def _shape(finding: Finding) -> Hashable:
 
 
 def _without_keys(text: str) -> str:
-    return _INSTANCE_KEY.sub("[*]", text)
+    return without_keys(text, "[*]")
 
 
 def _group(findings: list[Finding], reach: _Reach) -> Group:

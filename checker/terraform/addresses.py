@@ -12,7 +12,6 @@ Step = int | str
 Key = int | str | None
 
 _STEP = regex(r'\[(\d{1,18})\]|\[("(?:[^"\\]|\\.)*")\]|([^.\[]+)')
-_KEY = regex(r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]')
 _MODULE = regex(r'module\.([^.\[]+)(\[(?:\d{1,18}|"(?:[^"\\]|\\.)*")\])?(?:\.|$)')
 
 
@@ -36,11 +35,6 @@ def split_modules(address: str) -> tuple[tuple[tuple[str, Key], ...], str]:
 
 def within(module: str, address: str) -> str:
     return f"{module}.{address}" if module else address
-
-
-def without_keys(text: str) -> str:
-    """An address, or a sentence with addresses in it, for all the instances at once."""
-    return _KEY.sub("", text)
 
 
 def is_local(source: str) -> bool:

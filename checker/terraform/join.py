@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from checker.graph import UNSET, CallInstance, Lazy, Resource, Unchecked, Value
-from checker.terraform.merge import merge
 from checker.terraform.plan.graph import PlanGraph
+from checker.terraform.reconcile import reconcile
 from checker.terraform.source.lifecycle import Lifecycle
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ class JoinedGraph:
                     return value
                 if self.plan.is_written(address, argument):
                     dispute(argument, UNSET)
-            return merge(value, written.values.at(argument), partial(dispute, argument))
+            return reconcile(value, written.values.at(argument), partial(dispute, argument))
 
         names = {**dict.fromkeys(planned.values.entries), **dict.fromkeys(written.values.entries)}
         changes = planned.action == "keep" and base is not written and any(map(is_edited, names))

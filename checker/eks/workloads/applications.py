@@ -23,9 +23,11 @@ from checker.eks.workloads.releases import releases_in
 from checker.eks.workloads.reliance import ImdsUse
 from checker.eks.workloads.schema import Need, Paths, WorkloadCondition, WorkloadEntry
 from checker.graph import Graph, Note, Span, Unknown, Value, unknown
+from checker.graph.merge import is_map
+from checker.graph.paths import Steps
 from checker.kubernetes import pods
 from checker.kubernetes.releases import Release
-from checker.kubernetes.values import Steps, first_given, is_map
+from checker.kubernetes.values import first_given
 
 _CREDENTIALS = Need("credentials", likely=True)
 _NOT_FOR_PODS = regex(r"(?i).*(annotations|labels|tags|selector|affinity|tolerations|user_?data|policy|ingress|image)")

@@ -7,10 +7,12 @@ import msgspec
 from checker.eks.workloads.schema import WorkloadEntry
 from checker.graph import UNSET, InputError, Unknown, Value, unknown, wrap
 from checker.graph.logic import Answer
+from checker.graph.merge import merged
+from checker.graph.paths import select
 from checker.inputs.yaml_text import documents
 from checker.kubernetes.pods import Pod, environment, flags
 from checker.kubernetes.releases import Release
-from checker.kubernetes.values import assigned, gives, merged, select, steps, switched_on
+from checker.kubernetes.values import assigned, gives, steps, switched_on
 
 ROLE_ANNOTATION = "eks.amazonaws.com/role-arn"
 

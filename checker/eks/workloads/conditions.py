@@ -14,9 +14,11 @@ from checker.eks.workloads.pod_files import PodFiles, Store
 from checker.eks.workloads.schema import ConfigPart, WorkloadCondition
 from checker.graph import UNSET, Unknown, Value, unknown, wrap
 from checker.graph.logic import Answer, all_of, any_of, negated
+from checker.graph.merge import is_map
+from checker.graph.paths import select
 from checker.kubernetes.config_formats import read_config
 from checker.kubernetes.unlisted import UNLISTED, counts_for
-from checker.kubernetes.values import gives, is_map, select, steps
+from checker.kubernetes.values import gives, steps
 
 Found = Iterator[Value | Unknown]
 """Settings that are in sight, and the reasons why there may be more."""

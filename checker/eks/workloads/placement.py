@@ -10,8 +10,9 @@ from checker.eks.workloads import eksctl
 from checker.eks.workloads.objects import ByCluster, Objects
 from checker.graph import Unknown, Value
 from checker.graph.logic import Answer, all_of, any_of, negated
+from checker.graph.paths import select
 from checker.kubernetes.pods import Pod
-from checker.kubernetes.values import same_name, select
+from checker.kubernetes.values import same_name
 
 Check = tuple[Answer, str]
 """Whether one requirement is met, and the clause to give if it is not."""

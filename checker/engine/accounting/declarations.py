@@ -17,9 +17,8 @@ from checker.eks.bootstrap.layers import decoded
 from checker.eks.nodes import NODE_TYPES
 from checker.eks.verdicts import Verdict
 from checker.graph import Resource, Unchecked
-from checker.graph.resource import address_matches
+from checker.graph.resource import address_matches, without_keys
 from checker.kubernetes.manifests import CARRIERS
-from checker.terraform.addresses import without_keys
 from checker.terraform.standins import mentions_kubernetes
 
 if TYPE_CHECKING:

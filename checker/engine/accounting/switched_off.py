@@ -12,7 +12,8 @@ from checker.common.patterns import regex
 from checker.common.words import listed
 from checker.eks.nodes import NODE_TYPES
 from checker.graph import Span, Unchecked
-from checker.terraform.addresses import within, without_keys
+from checker.graph.resource import without_keys
+from checker.terraform.addresses import within
 from checker.terraform.source.comparison import ComparedGraph
 from checker.terraform.source.entries import conditional_entries
 from checker.terraform.source.finder import Callee

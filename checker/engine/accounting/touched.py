@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from checker.engine.base.changed_files import ChangedFiles
 from checker.engine.loading.graphs import OpenRoot
 from checker.graph import InputError, Unchecked
+from checker.graph.resource import without_keys
 from checker.inputs.files import absolute
-from checker.terraform.addresses import without_keys
 from checker.terraform.source.graph import SourceGraph
 from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES
 from checker.terraform.syntax.nodes import Body, references_to

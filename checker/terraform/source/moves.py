@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cache
 
-from checker.graph.resource import instance_address
-from checker.terraform.addresses import split_modules, within, without_keys
+from checker.graph.resource import instance_address, without_keys
+from checker.terraform.addresses import split_modules, within
 from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.source.module import Module
 from checker.terraform.syntax import parse_file

@@ -8,7 +8,8 @@ from functools import cached_property
 from msgspec import Struct
 
 from checker.graph import Span, Value
-from checker.terraform.addresses import within, without_keys
+from checker.graph.resource import without_keys
+from checker.terraform.addresses import within
 from checker.terraform.language import evaluate, iterate
 from checker.terraform.language.maps import possible_pairs
 from checker.terraform.language.scope import Scope

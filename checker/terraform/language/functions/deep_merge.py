@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.graph import Unknown, Value
+from checker.graph.merge import merge_maps
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.comparison import equal
 from checker.terraform.language.functions.signature import Family, regrouped
@@ -51,36 +52,34 @@ def _mergo(site: CallSite, *arguments: Value) -> Value:
             raise Invalid(f"a map or an option is required, not {kind_of(argument)}")
     merged = site.collection({})
     for each in maps:
-        merged = merge_maps(site, merged, each, mode)
+        merged = deep_merge(site, merged, each, mode)
     return merged
 
 
-def merge_maps(site: CallSite, earlier: Value, later: Value, mode: MergeMode) -> Value:
-    """Either may be unknown, wholly or in part. A key that one of them is sure to hold stays."""
-    sides = tuple(site.forced(side) if is_open(side) else side for side in (earlier, later))
+def deep_merge(site: CallSite, earlier: Value, later: Value, mode: MergeMode) -> Value:
+    """Either map may be wholly or partly unknown. A key that one of them is sure to hold stays."""
+    earlier, later = sides = tuple(site.forced(side) if is_open(side) else side for side in (earlier, later))
     doubts = [side for side in sides if side.is_unknown and not lists_every_entry(side)]
-
-    def entry(side: Value, name: str) -> Value | None:
-        return side.at(name) if name in side.entries or any(side is doubt for doubt in doubts) else None
-
+    base = earlier if doubts and doubts[0] is earlier else Value(dict(earlier.entries))
+    # An unknown later map may override any earlier key.
+    names = (*earlier.entries, *later.entries) if doubts and doubts[-1] is later else later.entries
+    layer = Value({name: later.at(name) for name in names})
+    merged = merge_maps(base, layer, lambda _, old, new: _merge_entry(site, old, new, mode)).entries
     pairs = [pair for side in sides for pair in sure_pairs(side)]
     keys = {key.text: key for key, _ in pairs if key.text is not None}
-    merged = {name: _merge_entry(site, entry(sides[0], name), entry(sides[1], name), mode) for name in keys}
     if not any(side.is_unknown for side in sides):
-        return regrouped(site, merged, sides)
+        return regrouped(site, {name: merged[name] for name in keys}, sides)
     unknown_keys = [pair for pair in pairs if pair[0].is_unknown]
     return build_map(site, [*((keys[name], merged[name]) for name in keys), *unknown_keys], doubts)
 
 
-def _merge_entry(site: CallSite, earlier: Value | None, later: Value | None, mode: MergeMode) -> Value:
-    if earlier is None or later is None:
-        return earlier or later or Value(None)
+def _merge_entry(site: CallSite, earlier: Value, later: Value, mode: MergeMode) -> Value:
     if earlier.is_unset or (later.is_unset and mode.null_overrides and mode.overrides):
         return later
     if later.is_unset:
         return earlier
     if mode.deep and (is_map(earlier) or is_map(later)) and _may_be_map(earlier) and _may_be_map(later):
-        return merge_maps(site, earlier, later, mode)
+        return deep_merge(site, earlier, later, mode)
     if mode.lists != "replace" and _may_be_list(earlier) and _may_be_list(later):
         return _joined(site, earlier, later, mode)
     return later if mode.overrides else earlier

@@ -17,7 +17,7 @@ from checker.inputs.stored_forms import stored_form
 from checker.terraform.addresses import Step
 from checker.terraform.language import evaluate_declared, unknown_from
 from checker.terraform.language.call_site import CallSite
-from checker.terraform.language.functions.deep_merge import MergeMode, merge_maps
+from checker.terraform.language.functions.deep_merge import MergeMode, deep_merge
 from checker.terraform.language.scope import Context, Scope
 from checker.terraform.language.values import is_map
 from checker.terraform.source.bodies import arguments
@@ -93,7 +93,7 @@ class Unit:
         merged = self._map_argument("inputs")
         for unit, strategy in reversed(self._merged()):
             inherited = unit.inputs if isinstance(unit, Unit) else unit
-            merged = merge_maps(self.site, inherited, merged, _DEEP if strategy == "deep" else _SHALLOW)
+            merged = deep_merge(self.site, inherited, merged, _DEEP if strategy == "deep" else _SHALLOW)
         return merged
 
     def input(self, name: str) -> Value | None:
@@ -129,7 +129,7 @@ class Unit:
         for unit in self.layers:
             blocks = {"".join(block.labels): arguments(block, unit.scope) for block in unit.body.blocks_of("generate")}
             for own in (unit._map_argument("generate"), Value(blocks)):
-                merged = merge_maps(self.site, merged, own, _SHALLOW)
+                merged = deep_merge(self.site, merged, own, _SHALLOW)
         return merged
 
     @property

@@ -1,4 +1,4 @@
-"""One value from a plan's value and the source's."""
+"""Reconciles a planned value with the same value in the source, and reports where the two disagree."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ Dispute = Callable[[Value], None]
 """Called with a value of the source that the plan contradicts."""
 
 
-def merge(planned: Value, written: Value, dispute: Dispute) -> Value:
+def reconcile(planned: Value, written: Value, dispute: Dispute) -> Value:
     """What the plan knows wins. The source adds where it is written, and what lies behind an unknown."""
     if planned.is_unknown or (planned.is_unset and written.is_unknown):
         return _from_source(planned, written)
@@ -29,10 +29,10 @@ def merge(planned: Value, written: Value, dispute: Dispute) -> Value:
         sensitive=planned.sensitive or written.sensitive,
     )
     if planned.text is None:
-        return located if written.is_unknown else _merge_collection(located, written, dispute)
+        return located if written.is_unknown else _reconcile_collection(located, written, dispute)
     if planned.text == written.text:
         return replace(written, data=planned.data, sensitive=located.sensitive)
-    return _merge_text(located, written, dispute)
+    return _reconcile_text(located, written, dispute)
 
 
 def _from_source(planned: Value, written: Value) -> Value:
@@ -44,13 +44,13 @@ def _from_source(planned: Value, written: Value) -> Value:
     return written.marked(sensitive=True) if planned.sensitive else written
 
 
-def _merge_collection(planned: Value, written: Value, dispute: Dispute) -> Value:
+def _reconcile_collection(planned: Value, written: Value, dispute: Dispute) -> Value:
     if isinstance(planned.data, list):
         pairs = _pair(planned.data, written.elements or [written])
         nested = dispute if len(pairs) == 1 else _ignore
-        return replace(planned, data=[merge(mine, theirs, nested) if theirs else mine for mine, theirs in pairs])
+        return replace(planned, data=[reconcile(mine, theirs, nested) if theirs else mine for mine, theirs in pairs])
     if planned.entries:
-        entries = {name: merge(entry, written.at(name), dispute) for name, entry in planned.entries.items()}
+        entries = {name: reconcile(entry, written.at(name), dispute) for name, entry in planned.entries.items()}
         return replace(planned, data=entries, default_of=written.default_of, key=written.key)
     return planned
 
@@ -69,7 +69,7 @@ def _pair(planned: list[Value], written: list[Value]) -> list[tuple[Value, Value
     return [(element, None) for element in planned]
 
 
-def _merge_text(planned: Value, written: Value, dispute: Dispute) -> Value:
+def _reconcile_text(planned: Value, written: Value, dispute: Dispute) -> Value:
     text = planned.text or ""
     if written.encodes is not None and written.encodes.entries:
         try:
@@ -77,7 +77,7 @@ def _merge_text(planned: Value, written: Value, dispute: Dispute) -> Value:
         except InputError:
             decoded = []
         if len(decoded) == 1:
-            return replace(planned, encodes=merge(decoded[0], written.encodes, dispute))
+            return replace(planned, encodes=reconcile(decoded[0], written.encodes, dispute))
     if written.is_unknown:
         return replace(planned, parts=_filled(text, written) or ())
     if written.encodes is None and _squeezed(text) != _squeezed(written.text or ""):
