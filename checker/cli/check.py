@@ -18,7 +18,6 @@ from checker.inputs.files import real
 from checker.inputs.scanner import TERRAFORM_SUFFIXES
 from checker.policy.baseline import write_baseline
 from checker.reports import FORMATS, render
-from checker.reports.github import append_step_summary
 from checker.reports.text import printable
 from checker.result import Problem, Result
 
@@ -71,6 +70,8 @@ def check(
     if printed:
         console.emit(render(result, printed, color=console.wants_color(), width=console.width()))
     if "github" in (printed, *(name for name, _, _ in files)):
+        from checker.reports.github import append_step_summary  # as `render` does, load a format only when it is used
+
         append_step_summary(result)
     # A problem is printed once. The terminal format only counts problems; every other one has their text.
     if printed in (None, "terminal"):

@@ -1,10 +1,9 @@
-"""Regular expressions and globs that are compiled when first used.
+"""Regular expressions that are compiled when first used.
 
 A usual run needs few of them, and compiling all of them on import would be a tenth of its time.
 """
 
 import re
-from fnmatch import fnmatchcase
 from typing import Any, cast
 
 
@@ -22,9 +21,3 @@ class _Deferred:
 def regex(text: str, flags: int = 0) -> re.Pattern[str]:
     """Use it through its methods: the functions of `re` do not take it."""
     return cast("re.Pattern[str]", _Deferred(text, flags))
-
-
-def matches_glob(text: str, glob: str) -> bool:
-    """As `fnmatchcase`. A glob is compiled only if the text starts with its literal part."""
-    literal = re.split(r"[*?[]", glob, maxsplit=1)[0]
-    return text == glob if literal == glob else text.startswith(literal) and fnmatchcase(text, glob)

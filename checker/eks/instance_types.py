@@ -58,9 +58,19 @@ class InstanceType(Struct, frozen=True):
 
 
 @cache
+def _table() -> str:
+    return Path(__file__).with_suffix(".csv").read_text(encoding="utf-8")
+
+
+def architecture_of(family: str) -> str | None:
+    """For a family such as `m5`. None if the table lacks it."""
+    row = _table().partition(f"\n{family}.")[2]
+    return row.split(",", 2)[1] if row else None
+
+
+@cache
 def instance_types() -> dict[str, InstanceType]:
-    lines = Path(__file__).with_suffix(".csv").read_text(encoding="utf-8").splitlines()
-    rows = (line.split(",") for line in lines if not line.startswith("#"))
+    rows = (line.split(",") for line in _table().splitlines() if not line.startswith("#"))
     return {
         name: InstanceType(
             name, architecture, int(vcpus), int(memory), int(gpus), hypervisor, int(enis), int(addresses)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from pathlib import Path
 
 from msgspec import Struct
 
-from checker.common.patterns import matches_glob
 from checker.graph import Graph, Ref, Unknown, Value, wrap
 from checker.kubernetes.values import parsed
 
@@ -101,19 +101,29 @@ def beyond_node_needs(actions: Iterable[str]) -> list[str]:
 
 
 def covers(patterns: Iterable[str], action: str) -> bool:
-    return _covers(tuple(patterns), action)
+    action = action.lower()
+    names, globs = _sorted_out(tuple(patterns))
+    # Compiling a glob is slow, and few get past the test of their start.
+    return action in names or any(action.startswith(start) and fnmatchcase(action, glob) for start, glob in globs)
 
 
-@lru_cache(maxsize=1 << 14)  # every copy of a workload asks the same
-def _covers(patterns: tuple[str, ...], action: str) -> bool:
-    return any(matches_glob(action.lower(), pattern.lower()) for pattern in patterns)
+@lru_cache(maxsize=1024)  # every copy of a workload or a policy has the same
+def _sorted_out(patterns: tuple[str, ...]) -> tuple[set[str], list[tuple[str, str]]]:
+    """The plain names, and each glob with the text before its first wildcard. IAM ignores case."""
+    names = {pattern.lower() for pattern in patterns}
+    globs = [(name.replace("?", "*").partition("*")[0], name) for name in names if "*" in name or "?" in name]
+    return names, globs
 
 
 def shared_actions(allowed: Iterable[str], wanted: Iterable[str]) -> list[str]:
     """What two lists of actions have in common. Either may hold patterns."""
-    allowed, wanted = list(allowed), list(wanted)
+    return list(_shared_actions(tuple(allowed), tuple(wanted)))
+
+
+@lru_cache(maxsize=1024)
+def _shared_actions(allowed: tuple[str, ...], wanted: tuple[str, ...]) -> Iterable[str]:
     shared = [*(each for each in wanted if covers(allowed, each)), *(each for each in allowed if covers(wanted, each))]
-    return list(dict.fromkeys(shared))
+    return dict.fromkeys(shared)
 
 
 def actions_in(statements: list[Statement] | None, *, denied: bool = False) -> tuple[str, ...] | None:

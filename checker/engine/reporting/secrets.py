@@ -41,6 +41,8 @@ class Secrets:
         self._analysis = analysis
         self._scanned: dict[SourceFile, dict[int, ScannedLine]] = {}
         self._found_in_files: dict[str, bool] = {}
+        self._new_lines: dict[tuple[str, Position], tuple[str, Position]] = {}
+        """The fixes of different clusters have most lines in common."""
 
     def shown(self, told: _Shown) -> _Shown:
         """A result, or anything else that a command tells, with every text in it masked."""
@@ -108,12 +110,18 @@ class Secrets:
     def _shown_new_lines(self, lines: Iterable[str], position: Position) -> tuple[list[str], Position]:
         shown = []
         for line in lines:
-            stretches, _, position = scan(line, position)
-            own = [found.span() for found in _COMPARISON.finditer(line) if self._is_own_comparison(found[0])]
-            others = ((a, b) for a, b in stretches if not any(start <= a and b <= end for start, end in own))
-            carried = [(start, end) for start, end in others if self._may_be_the_users(line[start:end])]
-            shown.append(with_masks(line, [*carried, *self._sensitive.found_in(line)]))
+            if (line, position) not in self._new_lines:
+                self._new_lines[line, position] = self._shown_new_line(line, position)
+            text, position = self._new_lines[line, position]
+            shown.append(text)
         return shown, position
+
+    def _shown_new_line(self, line: str, position: Position) -> tuple[str, Position]:
+        stretches, _, following = scan(line, position)
+        own = [found.span() for found in _COMPARISON.finditer(line) if self._is_own_comparison(found[0])]
+        others = ((a, b) for a, b in stretches if not any(start <= a and b <= end for start, end in own))
+        carried = [(start, end) for start, end in others if self._may_be_the_users(line[start:end])]
+        return with_masks(line, [*carried, *self._sensitive.found_in(line)]), following
 
     def _is_own_comparison(self, text: str) -> bool:
         """A fix writes conditions on the names of environments, clusters and groups."""
