@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
 from msgspec import Struct
@@ -12,6 +11,7 @@ from checker.community import aws_eks
 from checker.community.calls import PublishedCall
 from checker.community.inputs import ModuleInputs
 from checker.graph import Span, Value
+from checker.graph.span import WrittenKey
 
 
 class PassedArguments(Struct, frozen=True):
@@ -51,33 +51,20 @@ class PassedArguments(Struct, frozen=True):
 
     def key_span(self, key: str) -> Span | None:
         """None if it is not in the user's files. A value's own span may lie far from its key, as in a variable."""
-        written = re.compile(rf'(?<![\w.-]){re.escape(key)}(?="?[ \t]*[=:](?![=>]))')
-
-        def within(span: Span | None) -> dict[int, Span]:
-            """By the depth of braces."""
-            if not (span and span.file.owned):
-                return {}
-            found = written.finditer(span.file.text, span.start, span.end)
-            return {_depth(span, each.start()): Span(span.file, *each.span()) for each in found}
-
-        holder = self.value.span
+        holder, value = self.value.span, self.value.at(key)
         is_literal = holder is not None and (holder.text.startswith("{") or holder == self.call.call.span)
-        if is_literal and (own := within(holder).get(1)):
-            return own
-        value = self.value.at(key)
+        keys = _keys_in(holder)
+        if is_literal and (own := [each for each in keys if each.name == key and each.depth == keys[0].depth]):
+            return own[-1].span
         if value.key and value.key.file.owned:
             return value.key
-        if span := value.own_span:
-            before = Span(span.file, span.file.line_start(span.start), span.start)
-            for found in within(before).values():
-                if not span.file.text[found.end : span.start].strip('"=: \t'):
-                    return found
-        return next((each[min(each)] for each in map(within, (holder, self.call.call.span)) if each), None)
+        before = value.own_span and value.own_span.file.syntax.key_of(value.own_span)
+        others = (before, *keys, *_keys_in(self.call.call.span))
+        return next((each.span for each in others if each and each.name == key), None)
 
 
-def _depth(span: Span, offset: int) -> int:
-    text = span.file.text[span.start : offset]
-    return text.count("{") - text.count("}")
+def _keys_in(span: Span | None) -> Sequence[WrittenKey]:
+    return span.file.syntax.keys(span) if span and span.file.owned else ()
 
 
 def passed_objects(call: PublishedCall) -> Iterator[PassedArguments]:

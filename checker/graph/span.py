@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from bisect import bisect_right
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate
 from pathlib import Path
@@ -34,6 +35,7 @@ class SourceFile:
         self.bom = bom
         self.owned = owned
         """False for downloaded modules and stand-ins: never blamed and never edited."""
+        self.syntax = Syntax()
 
     def __repr__(self) -> str:
         return f"SourceFile({self.name!r})"
@@ -94,3 +96,43 @@ class Span(Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.file.name}:{self.line}"
+
+
+class WrittenKey(Struct, frozen=True):
+    """The name of an argument or a nested block, or a key of an object."""
+
+    name: str
+    span: Span
+    """Without quotes."""
+    entry: Span
+    """The key with its value."""
+    depth: int
+    """How many blocks and keys of its file lie around it."""
+
+
+class WrittenReference(Struct, frozen=True):
+    name: str
+    """Dotted and without indexes, such as `module.eks.cluster_name`."""
+    span: Span
+
+
+class Syntax:
+    """What the HCL parser knows of a file, for stages that do not import it. A file that is not HCL has no answers."""
+
+    def keys(self, within: Span) -> Sequence[WrittenKey]:
+        """The outermost first."""
+        return ()
+
+    def key_of(self, value: Span) -> WrittenKey | None:
+        """The key whose value starts at a span."""
+        return None
+
+    def references(self, within: Span) -> Sequence[WrittenReference]:
+        return ()
+
+    def reads(self, within: Span, key: str) -> Sequence[Span]:
+        """The expressions that may read a key of some object, as `group.key` and `lookup(group, "key")` do."""
+        return ()
+
+    def declares_variable(self, name: str) -> bool:
+        return False

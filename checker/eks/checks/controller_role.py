@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
-
 from checker.eks.admission import Admissions
 from checker.eks.faults import Cure, Fault, node_check
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import Resource, Span
+from checker.graph.resource import without_keys
 
 _OUTPUTS = {"controller": ("iam_role_name", "node_iam_role_name"), "irsa": ("irsa_name", "role_name")}
 """By the name of the controller's role in the Karpenter submodule, the output for it and that for the node role."""
@@ -36,7 +35,8 @@ def controller_role(verdict: Verdict, assessment: Assessment) -> Fault | None:
 def _only_use(manifest: Resource | None, role: Resource, output: str) -> Span | None:
     """Where the resource that applies the class names the output, if it does so once."""
     block = manifest.span if manifest else None
-    call = re.sub(r"\[.*", "", role.module.rpartition("module.")[2])
-    pattern = re.compile(rf"module\.{re.escape(call)}(?:\[[^\]]*\])?\.({output})\b")
-    uses = list(pattern.finditer(block.file.text, block.start, block.end)) if block and block.file.owned else []
-    return Span(block.file, *uses[0].span(1)) if block and len(uses) == 1 else None
+    if not (block and block.file.owned):
+        return None
+    name = f"module.{without_keys(role.module).rpartition('.')[2]}.{output}"
+    uses = [each.span for each in block.file.syntax.references(block) if each.name == name]
+    return Span(block.file, uses[0].end - len(output), uses[0].end) if len(uses) == 1 else None

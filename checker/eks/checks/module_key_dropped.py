@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from checker.community import aws_eks, aws_eks_keys
@@ -111,20 +110,14 @@ def _is_read_by_caller(passed: PassedArguments, key: str, span: Span | None) -> 
     block, written = passed.call.call.span, passed.value.span
     literal = written if written and written.text.startswith("{") else None
     is_private = block and literal and block.covers(literal)
-    own_key = span if span and literal and literal.covers(span) else None
-    texts = (
-        [block] if block and is_private and not passed.call.is_unit else [f.whole for f in passed.call.instance.files]
-    )
-    name = re.escape(key)
-    read = rf'(?<!\bvar)(?<!\blocal)\.{name}\b|[\[,]\s*"{name}"\s*[\],)]' if passed.path else rf'\bvariable\s+"{name}"'
-    for text in texts:
-        for found in re.compile(read).finditer(text.file.text, text.start, text.end):
-            start = text.file.line_start(found.start())
-            # `taint = group.taint` only hands the key on.
-            is_own_value = own_key and own_key.file is text.file and start <= own_key.start < found.start()
-            if not (is_own_value or text.file.text[start : found.start()].lstrip().startswith(("#", "//"))):
-                return True
-    return False
+    files = passed.call.instance.files
+    if not passed.path:
+        return any(file.syntax.declares_variable(key) for file in files)
+    texts = [block] if block and is_private and not passed.call.is_unit else [file.whole for file in files]
+    # `taint = group.taint` only hands the key on.
+    own_entries = [each.entry for each in literal.file.syntax.keys(literal) if each.span == span] if literal else []
+    reads = (read for text in texts for read in text.file.syntax.reads(text, key))
+    return any(not any(entry.covers(read) for entry in own_entries) for read in reads)
 
 
 def _took_effect(passed: PassedArguments, key: str) -> bool:

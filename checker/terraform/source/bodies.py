@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
 
-from checker.common.patterns import regex
 from checker.graph import UNSET, InputError, Lazy, LimitError, Span, Unknown, Value, unknown
 from checker.inputs import limits
 from checker.terraform.addresses import Key
@@ -24,7 +22,6 @@ from checker.terraform.syntax.nodes import Attribute, Block, Body, Expression, N
 META_ARGUMENTS = frozenset(
     {"count", "for_each", "provider", "providers", "depends_on", "lifecycle", "provisioner", "connection"}
 )
-_KEY_BEFORE = regex(r'[ \t]*([\w-]+|"[^\n=]*")[ \t]*[=:][ \t]*')
 
 
 class Expansion(Struct, frozen=True):
@@ -154,9 +151,7 @@ def entry_span(scope: Scope) -> Span | None:
     span = element.span
     if span is None or element.default_of:
         return None
-    key = element.key or _KEY_BEFORE.fullmatch(span.file.text, span.file.line_start(span.start), span.start)
-    if isinstance(key, re.Match):
-        return Span(span.file, key.start(1), span.end)
+    key = element.key or ((written := span.file.syntax.key_of(span)) and written.entry)
     return Span(span.file, key.start, span.end) if key and key.file is span.file and key.start < span.end else span
 
 

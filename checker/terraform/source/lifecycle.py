@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-
+from checker.terraform.addresses import steps
 from checker.terraform.syntax.nodes import Block, Tuple
 
 
@@ -21,4 +20,4 @@ class Lifecycle:
             return False
         listed = self._attributes["ignore_changes"].expression
         named = listed.elements if isinstance(listed, Tuple) else (listed,)
-        return any(re.split(r"[.\[]", element.span.text.strip('"'))[0] in (argument, "all", "*") for element in named)
+        return any(steps(element.span.text.strip('"'))[:1] in ([argument], ["all"], ["*"]) for element in named)

@@ -2,56 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
-from functools import wraps
-from typing import TypeVar
+from collections.abc import Collection
 
 from checker.graph import SourceFile, Span
-from checker.terraform.syntax import json_body, outline, parser
-from checker.terraform.syntax.nodes import Block, Body, Expression, Literal, Template
+from checker.terraform.syntax import json_body, outline
+from checker.terraform.syntax.nodes import Block, Body, Literal
+from checker.terraform.syntax.parser import parse_expression, parse_template
+from checker.terraform.syntax.queries import HclSyntax
 
 __all__ = ["attribute_names", "parse_expression", "parse_file", "parse_part", "parse_template", "peek_attribute"]
 
-_Tree = TypeVar("_Tree")
 
-
-def _once_per_source(parse: Callable[[SourceFile], _Tree]) -> Callable[[SourceFile], _Tree]:
-    """The tree is kept on the file itself, so an edited file, being a new object, is parsed anew."""
-    key = f"_{parse.__name__}"
-
-    @wraps(parse)
-    def cached(source: SourceFile) -> _Tree:
-        if (tree := getattr(source, key, None)) is None:
-            setattr(source, key, tree := parse(source))
-        return tree
-
-    return cached
-
-
-@_once_per_source
 def parse_file(source: SourceFile) -> Body:
     """The attributes and blocks of a file. An error inside a block may be raised only when its body is read."""
-    if source.is_json:
-        return json_body.parse_file(source)
-    return outline.parse_outline(Span(source, 0, len(source.text)))
+    return parse_part(source.whole)
 
 
 def parse_part(text: Span) -> Body:
-    """A whole file, or a file's text that stands inside another, as in a heredoc."""
-    if (text.start, text.end) == (0, len(text.file.text)):
-        return parse_file(text.file)
-    return outline.parse_outline(text)
-
-
-@_once_per_source
-def parse_template(source: SourceFile) -> Template:
-    """A whole file as `templatefile` reads it."""
-    return parser.parse_template(source)
-
-
-def parse_expression(source: SourceFile) -> Expression:
-    """A text that is one expression, such as the value of `--var`."""
-    return parser.parse_expression(source)
+    """A whole file, or a heredoc that holds one. The tree is kept on the file, so an edited copy is parsed anew."""
+    source = text.file
+    if not isinstance(source.syntax, HclSyntax):
+        source.syntax = HclSyntax()
+    bodies = source.syntax.bodies
+    if text not in bodies:
+        bodies[text] = json_body.parse_file(source) if source.is_json else outline.parse_outline(text)
+    return bodies[text]
 
 
 def peek_attribute(block: Block, name: str) -> str | None:

@@ -129,9 +129,15 @@ class Attribute(Struct, frozen=True, eq=False):
     """From its name to the end of its expression. A heredoc ends with its closing marker."""
 
 
-class Body(Struct, frozen=True, eq=False):
+class Body(Struct, frozen=True, eq=False, dict=True):
     attributes: dict[str, Attribute]
     blocks: list[Block]
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        """In the order of the file."""
+        statements: list[Statement] = [*self.attributes.values(), *self.blocks]
+        return sorted(statements, key=lambda statement: statement.span.start)
 
     def blocks_of(self, kind: str) -> list[Block]:
         return [block for block in self.blocks if block.kind == kind]
@@ -152,6 +158,9 @@ class Block:
     @cached_property
     def body(self) -> Body:
         return self._parse()
+
+
+Statement = Attribute | Block
 
 
 def children(expression: Expression) -> list[Expression]:
@@ -177,13 +186,18 @@ def walk(expression: Expression) -> Iterator[Expression]:
 
 def walk_body(body: Body, word: str) -> Iterator[Expression]:
     """The expressions of the attributes that mention a word, as they come in the file. No other block is parsed."""
-    parts: list[Attribute | Block] = [*body.attributes.values(), *body.blocks]
-    for part in sorted((part for part in parts if word in part.span.text), key=lambda part: part.span.start):
-        if isinstance(part, Attribute):
-            yield from walk(part.expression)
-        else:
-            with suppress(InputError):  # a broken block refers to nothing
-                yield from walk_body(part.body, word)
+    for statement in body.statements:
+        yield from walk_statement(statement, word)
+
+
+def walk_statement(statement: Statement, word: str) -> Iterator[Expression]:
+    if word not in statement.span.text:
+        return
+    if isinstance(statement, Attribute):
+        yield from walk(statement.expression)
+    else:
+        with suppress(InputError):  # a broken block refers to nothing
+            yield from walk_body(statement.body, word)
 
 
 def dotted_name(expression: Expression) -> str:
@@ -202,6 +216,10 @@ def references_to(body: Body, name: str) -> list[Expression]:
 def uses_name(expression: Expression, *names: str) -> bool:
     """Whether it holds a reference that starts with one of the names, such as `each` or `var`."""
     return any(isinstance(each, Name) and each.name in names for each in walk(expression))
+
+
+def calls(expression: Expression, *functions: str) -> bool:
+    return isinstance(expression, Call) and expression.name in functions
 
 
 def enclosing(body: Body, span: Span) -> Iterator[Block | Attribute | Expression]:

@@ -23,12 +23,15 @@ def parse_body(span: Span, depth: int = 0) -> Body:
 
 
 def parse_expression(source: SourceFile) -> Expression:
-    return expression_from(Span(source, 0, len(source.text)), expression_tokens(source))
+    """A text that is one expression, such as the value of `--var`."""
+    return expression_from(source.whole, expression_tokens(source))
 
 
 def parse_template(source: SourceFile) -> Template:
-    template = expression_from(Span(source, 0, len(source.text)), template_tokens(source))
-    assert isinstance(template, Template)
+    """A whole file as `templatefile` reads it. The tree is kept on the file."""
+    if "template" not in vars(source):
+        vars(source)["template"] = expression_from(source.whole, template_tokens(source))
+    template: Template = vars(source)["template"]
     return template
 
 

@@ -16,6 +16,7 @@ from checker.terraform.syntax import nodes, parse_file
 from checker.terraform.syntax.nodes import Expression
 
 WORKSPACE = frozenset({"terraform.workspace", "tofu.workspace"})
+_GUARDS = ("try", "can", "contains")
 _PASS_THROUGH = (
     "coalesce",
     "element",
@@ -84,7 +85,7 @@ def _search(instance: ModuleInstance, spellings: set[str], found: Comparisons) -
                 case nodes.Index(target=table, key=key) if _is_input(key, spellings):
                     keys = _keys(value_of(table))
                     found.literals += keys
-                    is_guarded = re.search(r"\b(?:try|can|contains)\(", block.span.text)
+                    is_guarded = any(nodes.calls(each, *_GUARDS) for each in nodes.walk_body(block.body, "("))
                     found.required_keys += [set(keys)] if keys and not is_guarded else []
 
 

@@ -16,6 +16,7 @@ from checker.terraform.roots import Root
 from checker.terraform.source.finder import Modules
 from checker.terraform.source.graph import SourceGraph
 from checker.terraform.source.variables import Assumed, OtherThan
+from checker.terraform.syntax import nodes
 from checker.topology.environments.comparisons import comparisons_of
 from checker.topology.environments.outlines import (
     NODE_SETTING_TYPES,
@@ -127,11 +128,19 @@ class _Trial:
         return with_assumed(self._root, {self._variable: value}).source_graph(self._modules)
 
     def _is_allowed(self, graph: SourceGraph) -> bool:
-        checks = graph.top.module.variables[self._variable].body.blocks_of("validation")
-        conditions = (check.body.attributes.get("condition") for check in checks)
-        return all(evaluate(each.expression, graph.top.scope).boolean is not False for each in conditions if each)
+        return all(evaluate(each, graph.top.scope).boolean is not False for each in self._validations(graph))
 
     def _allows_unnamed_values(self, graph: SourceGraph) -> bool:
         """A validation of the length or the form refuses the probe too, but it is no list of values."""
-        declaration = graph.top.module.variables[self._variable].span.text
-        return not re.search(r"\bcontains\(|==|\w\|\w", declaration)
+        return not any(_lists_values(part) for each in self._validations(graph) for part in nodes.walk(each))
+
+    def _validations(self, graph: SourceGraph) -> list[nodes.Expression]:
+        checks = graph.top.module.variables[self._variable].body.blocks_of("validation")
+        return [each.expression for check in checks if (each := check.body.attributes.get("condition"))]
+
+
+def _lists_values(expression: nodes.Expression) -> bool:
+    """As `contains`, `==` and a pattern such as `"dev|prod"` do."""
+    if isinstance(expression, nodes.Literal):
+        return bool(re.search(r"\w\|\w", str(expression.value)))
+    return nodes.calls(expression, "contains") or (isinstance(expression, nodes.Binary) and expression.operator == "==")
