@@ -37,11 +37,7 @@ LAZY_IMPORTS = {
     "Where a stage starts that many runs skip, such as source, manifests, --base or patches": """
         terraform.roots engine.analysis engine.loading.roots engine.loading.graphs engine.loading.inputs
         engine.loading.manifests engine.accounting.declarations engine.reporting.filtering engine.reporting.results
-        engine.patching.trials config.finder
-    """,
-    "Where a fix goes from a snippet to a patch, which needs the evaluator": """
-        fixes.proposals fixes.workloads.identity fixes.nodes.conflicts fixes.nodes.instances
-        fixes.nodes.name_users
+        engine.patching.offers config.finder
     """,
     "In front of a slow library": """
         cli.check cli.console cli.observe reports.page inputs.package_data inputs.yaml_text policy.loader policy.paths

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+from checker.common.strategies import STRATEGIES
 from checker.inputs import package_data
 
 
@@ -20,3 +21,10 @@ def test_the_result_is_the_same_without_the_store(project, monkeypatch):
     stored = project.copy("al2023-ebs-csi").check("plan.json")
     monkeypatch.setattr(package_data, "_stored", dict)
     assert project.check("plan.json") == stored
+
+
+def test_advice_needs_nothing_that_writes_a_patch():
+    modules = {f"checker.fixes.{strategy.advice.partition(':')[0]}" for strategy in STRATEGIES.values()}
+    program = f"import sys, checker.engine.patching.offers, {', '.join(modules)}; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert {"checker.edits.changes", "checker.fixes.context", "checker.terraform.language"}.isdisjoint(imported)

@@ -1,7 +1,7 @@
 """Every fix strategy, declared once.
 
 The policy format and the command line need the names, and must not pay for importing the code. So each strategy names
-its function, which is imported when a finding first asks for it.
+its two functions, as `module:name` within `checker.fixes`, and each is imported when a finding first asks for it.
 """
 
 from typing import NamedTuple
@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 class Strategy(NamedTuple):
     name: str
-    function: str
-    """As `module:name` within `checker.fixes`. It takes a FixContext and a FixCase, and gives a Proposal or None."""
+    advice: str
+    """Takes an Assessment and a FixCase, and gives a Proposal or None. It reads no source."""
+    patches: str
+    """Takes a FixContext and that FixCase, and yields Candidates, the best first. It may raise NoPatchError."""
     only_by_name: str = ""
     """Why it is never a default, as a sentence. Empty when it may be one."""
     rolls_nodes: bool = False
@@ -32,18 +34,20 @@ class Strategy(NamedTuple):
 STRATEGIES = {
     strategy.name: strategy
     for strategy in (
-        Strategy("nodeadm", "bootstrap.strategy:nodeadm", rolls_nodes=True),
-        Strategy("launch-template", "nodes.launch_template:launch_template", rolls_nodes=True),
-        Strategy("identity", "workloads.identity:identity", leaves_nodes_closed=True),
-        Strategy("pin", "nodes.launch_template:pin"),
-        Strategy("create-first", "nodes.create_first:create_first"),
+        Strategy("nodeadm", "bootstrap.advice:nodeadm", "bootstrap.translation:nodeadm", rolls_nodes=True),
+        Strategy("launch-template", "nodes.advice:launch_template", "nodes.patches:launch_template", rolls_nodes=True),
+        Strategy("identity", "workloads.advice:identity", "workloads.patches:identity", leaves_nodes_closed=True),
+        Strategy("pin", "nodes.advice:pin", "nodes.patches:pin"),
+        Strategy("create-first", "nodes.advice:create_first", "nodes.patches:create_first"),
         Strategy(
             "max-pods",
             "nodes.max_pods:max_pods",
+            "nodes.patches:max_pods",
             only_by_name="This is only a warning, and its fix replaces the nodes.",
         ),
         Strategy(
             "al2023",
+            "al2023.advice:al2023",
             "al2023.migration:al2023",
             only_by_name="A move to AL2023 replaces the nodes, so it is written only when you ask for it.",
             brings_no_finding=True,
@@ -52,14 +56,15 @@ STRATEGIES = {
         ),
         Strategy(
             "close",
-            "nodes.close:close",
+            "nodes.advice:close",
+            "nodes.patches:close",
             only_by_name="Closing IMDS renews the nodes, so it is written only when you ask for it.",
             brings_no_finding=True,
             closes_nodes=True,
         ),
-        Strategy("toleration", "nodes.toleration:toleration"),
-        Strategy("edit", "cures:edit"),
-        Strategy("set", "assignments:assign", rolls_nodes=True, is_for_resources=True),
+        Strategy("toleration", "workloads.advice:toleration", "workloads.patches:toleration"),
+        Strategy("edit", "generic.advice:edit", "generic.patches:edit"),
+        Strategy("set", "generic.advice:assign", "generic.patches:assign", rolls_nodes=True, is_for_resources=True),
     )
 }
 """In the order in which `hopcheck fix` applies them."""

@@ -10,15 +10,12 @@ from difflib import SequenceMatcher
 from msgspec import Struct
 
 from checker.common.patterns import regex
+from checker.edits import NoPatchError
 from checker.edits.alignment import aligned, rows_of
 from checker.graph import SourceFile, Span
 
 _LINE = regex(r"[^\n]*\n|[^\n]+")
 _HEREDOC_END = regex(r"[ \t]*(\w[\w-]*)[ \t\r]*\n")
-
-
-class NoSoundEditError(Exception):
-    """The text completes "there is no patch, because ..."."""
 
 
 class Edit(Struct, frozen=True):
@@ -61,7 +58,7 @@ def spliced(span: Span, edits: Iterable[Edit]) -> str:
     source, position, pieces = span.file, span.start, []
     for edit in sorted(edits, key=lambda edit: (edit.span.start, edit.span.end)):
         if edit.span.start < position:
-            raise NoSoundEditError("two of its edits overlap")
+            raise NoPatchError("two of its edits overlap")
         pieces += [source.text[position : edit.span.start], re.sub(r"\r?\n", source.newline, edit.text)]
         position = edit.span.end
     return "".join(pieces) + source.text[position : span.end]

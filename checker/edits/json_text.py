@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from checker.edits.changes import Edit, NoSoundEditError, indentation, starts_line
+from checker.edits import NoPatchError
+from checker.edits.changes import Edit, indentation, starts_line
 from checker.edits.values import NewValue, as_json, quoted
 from checker.graph import InputError, SourceFile, Span, Value
 from checker.inputs.yaml_text import documents, file_text
@@ -71,7 +72,7 @@ def declare(source: SourceFile, blocks: Mapping[str, NewValue]) -> Iterator[Edit
     try:
         (document,) = documents(file_text(source))
     except (InputError, ValueError):
-        raise NoSoundEditError("the layout of its JSON is not one that can be edited") from None
+        raise NoPatchError("the layout of its JSON is not one that can be edited") from None
     yield from _merge_into(document, blocks)
 
 

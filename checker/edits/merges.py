@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from checker.edits import NoPatchError
 from checker.edits.alignment import aligned
-from checker.edits.changes import Edit, NoSoundEditError, indentation
+from checker.edits.changes import Edit, indentation
 from checker.edits.values import Code, NewValue, hcl, hcl_key, is_one_of
 from checker.graph import Value
 from checker.terraform.source.slots import Merge
@@ -18,7 +19,7 @@ def add(holder: Merge, entries: Mapping[str, NewValue]) -> Edit:
     written, indent = holder.expression, indentation(holder.span)
     text = f"({written.span.text})" if isinstance(written, Conditional) else written.span.text
     if "\n" in text and any(_extends(holder.value.at(name), new) for name, new in entries.items()):
-        raise NoSoundEditError("the edit would have to repeat the long expression that makes the map")
+        raise NoPatchError("the edit would have to repeat the long expression that makes the map")
     if _is_collection(holder.value, entries):
         code = _in_members(text, holder.value, entries, indent)
     else:

@@ -9,8 +9,8 @@ from typing import Protocol
 from msgspec import Struct
 
 from checker.common.patterns import regex
-from checker.edits import hcl_text, json_text, merges, yaml_text
-from checker.edits.changes import Edit, NoSoundEditError
+from checker.edits import NoPatchError, hcl_text, json_text, merges, yaml_text
+from checker.edits.changes import Edit
 from checker.edits.values import NewBlock, NewValue, has_code, merged, nest
 from checker.graph import SourceFile, Span, Value
 from checker.terraform.source.slots import Merge, Slot
@@ -165,7 +165,7 @@ def _placed(put: Put) -> NewValue:
     """What goes in the slot: the value within the maps that the slot's path still needs."""
     slot = put.slot
     if has_code(put.value) and not slot.takes_expressions:
-        raise NoSoundEditError("the value is known only to Terraform, and this file cannot refer to it")
+        raise NoPatchError("the value is known only to Terraform, and this file cannot refer to it")
     path = slot.path if slot.current is None else slot.path[1:]
     repeated = nest(path[:-1], slot.hidden.plain()) if slot.hidden.entries else None
     takes_blocks = isinstance(slot.holder, Block) and slot.holder.kind != "module"
@@ -212,7 +212,7 @@ def _declare(declarations: list[Declare]) -> Iterator[Edit]:
         if not new.after.span.file.is_json:
             yield hcl_text.declare(new.after, new.kind, new.body, new.text)
         elif new.text or new.kind not in ("resource", "data"):
-            raise NoSoundEditError("this block cannot be added in JSON syntax")
+            raise NoPatchError("this block cannot be added in JSON syntax")
         else:
             blocks = in_json[new.after.span.file]
             blocks[new.kind] = merged(blocks.get(new.kind), nest(new.body.labels, new.body.entries))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TypeAlias
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import reduce
+from typing import TypeAlias, cast
 
 from msgspec import Struct
 
@@ -72,6 +73,11 @@ def merged(first: NewValue, second: NewValue) -> NewValue:
     if isinstance(first, Mapping) and isinstance(second, Mapping):
         return {**first, **{name: merged(first.get(name), value) for name, value in second.items()}}
     return second
+
+
+def merge_all(maps: Iterable[NewValue]) -> dict[str, NewValue]:
+    whole = reduce(merged, maps, cast("NewValue", {}))
+    return whole if isinstance(whole, dict) else {}
 
 
 def has_code(value: NewValue) -> bool:
@@ -192,3 +198,7 @@ def yaml_lines(value: NewValue, indent: str, unit: str = "  ") -> Iterator[str]:
             yield f"{indent}- " + "".join(yaml_lines(element, indent + "  ", unit)).lstrip()
     else:
         yield f"{indent}{yaml_inline(value)}\n"
+
+
+def yaml(value: NewValue, indent: str = "") -> str:
+    return "".join(yaml_lines(value, indent))

@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 
 from checker.common.patterns import regex
-from checker.edits import json_text
-from checker.edits.changes import Edit, NoSoundEditError, indentation, starts_line
+from checker.edits import NoPatchError, json_text
+from checker.edits.changes import Edit, indentation, starts_line
 from checker.edits.values import NewValue, as_json, yaml_inline, yaml_lines
 from checker.graph import Span, Value
 
@@ -17,7 +17,7 @@ _ENTRY = regex(r"""-(?:\s|$)|["']?[^\s"'#]+["']?[ \t]*:(?:\s|$)""")
 
 def _span(value: Value) -> Span:
     if value.span is None:
-        raise NoSoundEditError(_NOT_IN_ONE_PIECE)
+        raise NoPatchError(_NOT_IN_ONE_PIECE)
     return value.span
 
 
@@ -34,7 +34,7 @@ def replace(current: Value, value: NewValue) -> Edit:
     if isinstance(value, Mapping | list) and current.key and not current.key.file.is_json:
         colon = span.file.text.find(":", current.key.end) + 1
         if span.file is not current.key.file or not 0 < colon <= span.start:
-            raise NoSoundEditError(_NOT_IN_ONE_PIECE)
+            raise NoPatchError(_NOT_IN_ONE_PIECE)
         if _ends_line(span):
             lines = "".join(yaml_lines(value, " " * (_column(current.key) + 2)))
             return Edit(Span(span.file, colon, span.end), "\n" + lines.rstrip("\n"))
@@ -58,7 +58,7 @@ def add(mapping: Value, entries: Mapping[str, NewValue]) -> list[Edit]:
         return [json_text.insert(span, lambda indent, unit: items)]
     first = min((key for key in keys if key.file is span.file), key=lambda key: key.start, default=None)
     if first is None:
-        raise NoSoundEditError(_NOT_IN_ONE_PIECE)
+        raise NoPatchError(_NOT_IN_ONE_PIECE)
     step = _column(first) - _column(mapping.key) if mapping.key and mapping.key.file is span.file else 2
     return [_after_block(first, "".join(yaml_lines(entries, _margin(first), " " * max(step, 2))), is_list=False)]
 
@@ -70,7 +70,7 @@ def append(sequence: Value, values: Sequence[NewValue]) -> list[Edit]:
         items = [as_json(value, None, templates=False) if is_json else yaml_inline(value) for value in values]
         return [json_text.insert(span, lambda indent, unit: items)]
     if not span.text.startswith("-"):
-        raise NoSoundEditError(_NOT_IN_ONE_PIECE)
+        raise NoPatchError(_NOT_IN_ONE_PIECE)
     return [_after_block(span, "".join(yaml_lines(list(values), _margin(span))), is_list=True)]
 
 

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, TypeVar, cast
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.verdicts import Assessment
 from checker.graph import Graph, InputError, Resource, Span
+from checker.terraform.source.graph import SourceGraph
+from checker.terraform.source.instance import ModuleInstance
 
 if TYPE_CHECKING:
     from checker.terraform.roots import TerraformGraph
-    from checker.terraform.source.instance import ModuleInstance
 
 _Item = TypeVar("_Item")
 _Key = TypeVar("_Key")
@@ -44,7 +45,7 @@ class AssessmentIndex:
         """Every instance of each root and of each of the user's modules."""
         found = defaultdict(list)
         for graph in (graph for assessment in self._assessments for graph in assessment.infrastructure.graphs):
-            source = cast("TerraformGraph", graph).source
+            source = source_of(graph)
             for instance in _own_instances(source.top) if source else ():
                 found[instance.module.directory].append((graph, instance))
         return found
@@ -71,6 +72,10 @@ class AssessmentIndex:
             for span in node.resource.scopes if node.resource else ():
                 found[span].append(node)
         return found
+
+
+def source_of(graph: Graph) -> SourceGraph | None:
+    return cast("TerraformGraph", graph).source
 
 
 def _own_instances(instance: ModuleInstance) -> Iterator[ModuleInstance]:

@@ -4,33 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from msgspec.structs import replace
-
+from checker.edits import NoPatchError
 from checker.edits.operations import Operation, Put
 from checker.edits.values import NewBlock, NewValue
-from checker.fixes.proposals import Candidate, FixCase, Proposal, refusing
+from checker.fixes.context import Candidate
+from checker.fixes.proposals import FixCase
 from checker.graph import Resource
 
 
-def safe_for_placeholders(proposal: Proposal, case: FixCase) -> Proposal:
+def safe_for_placeholders(candidates: Iterator[Candidate], case: FixCase) -> Iterator[Candidate]:
     """Only a constant holds for every instance. A new resource or a reference would need their keys."""
     placeholder = next((each for each in _resources(case) if each and each.placeholder_for), None)
-    return replace(proposal, candidates=_constants(proposal.candidates, placeholder)) if placeholder else proposal
+    yield from (each for each in candidates if not placeholder or all(map(_sets_a_constant, each.operations)))
+    if placeholder:
+        raise NoPatchError(
+            f"the instances of {placeholder.address} cannot be listed, since {placeholder.placeholder_for}"
+        )
 
 
 def _resources(case: FixCase) -> Iterator[Resource | None]:
     yield case.resource
     workloads = [*(case.verdict.relying if case.verdict else ()), *filter(None, [case.workload])]
-    nodes = [case.verdict.node] if case.verdict else []
-    for node in nodes:
+    if node := case.node:
         yield from (node.resource, node.template, node.cluster.resource if node.cluster else None)
     for workload in workloads:
         yield from (workload.resource, workload.cluster.resource if workload.cluster else None)
-
-
-def _constants(candidates: Iterator[Candidate], placeholder: Resource) -> Iterator[Candidate]:
-    yield from (candidate for candidate in candidates if all(map(_sets_a_constant, candidate.operations)))
-    yield from refusing(f"the instances of {placeholder.address} cannot be listed, since {placeholder.placeholder_for}")
 
 
 def _sets_a_constant(operation: Operation) -> bool:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
 from checker.common import strategies
 from checker.common.strategies import Strategy
-from checker.fixes.placeholders import safe_for_placeholders
-from checker.fixes.proposals import FixCase, FixContext, Proposal
+from checker.eks.verdicts import Assessment
+from checker.fixes.proposals import FixCase, Proposal
 from checker.fixes.workloads.choice import is_better_left_closed
 
-_Function = Callable[[FixContext, FixCase], Proposal | None]
 _OPENING_IS_A_CHOICE = "This is only a warning, and whether pods should reach IMDS is your choice."
 _EDIT = "edit"
 """`edit` handles the faults that state their own cure, and those need no other strategy."""
@@ -20,12 +20,16 @@ _IN_PLACE = ("tags", "tag", "labels", "taint", "scaling_config", "update_config"
 """The arguments of a group that change without new nodes."""
 
 
-def propose(name: str, context: FixContext, case: FixCase) -> Proposal | None:
+def propose(name: str, assessment: Assessment, case: FixCase) -> Proposal | None:
     """None when the strategy has nothing to do with this finding."""
-    module, _, function_name = strategies.STRATEGIES[name].function.partition(":")
-    function: _Function = getattr(import_module(f"checker.fixes.{module}"), function_name)
-    proposal = function(context, case)
-    return safe_for_placeholders(proposal, case) if proposal else None
+    proposal: Proposal | None = load(strategies.STRATEGIES[name].advice)(assessment, case)
+    return proposal
+
+
+def load(function: str) -> Any:
+    """A strategy's function, from its `module:name`."""
+    module, _, name = function.partition(":")
+    return getattr(import_module(f"checker.fixes.{module}"), name)
 
 
 def strategies_for(case: FixCase) -> Sequence[str]:

@@ -8,8 +8,9 @@ from support.plans import GROUP, change, plan
 
 from checker.edits.operations import Put
 from checker.edits.values import Code
+from checker.fixes.context import Candidate
 from checker.fixes.intents import USER_DATA
-from checker.fixes.proposals import Candidate, Proposal
+from checker.fixes.proposals import Proposal
 
 BASE = cluster() + addon() + ebs_policy()
 SETTING = "aws_ssm_parameter.setting.value"
@@ -140,13 +141,13 @@ def test_an_edit_that_loses_the_disk_size_in_a_move_to_a_template(project):
 
 
 def test_an_edit_that_only_makes_the_user_data_unknown(project, monkeypatch):
-    def hide_the_script(strategy, context, case):
+    def hide_the_script(context, case):
         node = case.verdict.node
         slot = context.slots(node.graph, node.template, ("user_data",))[-1]
-        candidates = iter([Candidate([Put(slot, Code("var.script"))])])
-        return Proposal(title="hide it", intent=USER_DATA, candidates=candidates)
+        yield Candidate([Put(slot, Code("var.script"))])
 
-    monkeypatch.setattr("checker.engine.patching.trials.propose", hide_the_script)
+    monkeypatch.setattr("checker.engine.patching.trials.propose", lambda *_: Proposal(title="x", intent=USER_DATA))
+    monkeypatch.setattr("checker.engine.patching.trials.load", lambda _: hide_the_script)
     script = template(body='user_data = base64encode("#!/bin/bash\\n/etc/eks/bootstrap.sh shop")', hops=2)
     report = project.write("main.tf", cluster(), group(template="nodes"), script, 'variable "script" {}').check()
     assert report["findings"][0]["fixes"][0]["no_patch_reason"].endswith("could not confirm that it solves the problem")

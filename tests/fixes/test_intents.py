@@ -5,8 +5,9 @@ from support import addon, cluster, ebs_policy, group, template
 
 from checker.edits.operations import Declare, Put, Remove
 from checker.edits.values import NewBlock
+from checker.fixes.context import Candidate
 from checker.fixes.intents import IMDS_OPTIONS, Intent
-from checker.fixes.proposals import Candidate, Proposal
+from checker.fixes.proposals import Proposal
 from checker.terraform.source.slots import Slot
 
 HOPS = ("metadata_options", 0, "http_put_response_hop_limit")
@@ -53,13 +54,13 @@ def drop_key(site):
 )
 def test_a_difference_must_be_declared(project, monkeypatch, code, extra, declaration, harm):
     def reason(intent):
-        def propose(strategy, context, case):
+        def patches(context, case):
             node = case.verdict.node
             hops = Put(context.slots(node.graph, node.template, HOPS)[0], 2)
-            candidate = Candidate([hops, extra(context.site(node.graph, node.template))])
-            return Proposal(title="do more", intent=intent, candidates=iter([candidate]))
+            yield Candidate([hops, extra(context.site(node.graph, node.template))])
 
-        monkeypatch.setattr("checker.engine.patching.trials.propose", propose)
+        monkeypatch.setattr("checker.engine.patching.trials.propose", lambda *_: Proposal(title="x", intent=intent))
+        monkeypatch.setattr("checker.engine.patching.trials.load", lambda _: patches)
         return project.check().finding("imds-workload-breaks")["fixes"][0]["no_patch_reason"]
 
     project.write("main.tf", code).write("queue.tf", 'resource "aws_sqs_queue" "old" {}')

@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator
 from copy import copy
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -21,10 +20,8 @@ from checker.engine.request import Request
 from checker.graph import InputError
 from checker.inputs.files import absolute, repository_of, with_parents
 from checker.inputs.scanner import TERRAFORM_SUFFIXES
+from checker.terraform.source.graph import SourceGraph
 from checker.topology.targets import Target
-
-if TYPE_CHECKING:
-    from checker.terraform.source.graph import SourceGraph
 
 
 class _OtherRoot(Struct, frozen=True, eq=False):

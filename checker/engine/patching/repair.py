@@ -10,17 +10,18 @@ from msgspec.structs import replace
 
 from checker.common.strategies import STRATEGIES
 from checker.config.validation import nearest
-from checker.edits.changes import Changes, Hunk, NoSoundEditError, applied, difference
+from checker.edits import NoPatchError
+from checker.edits.changes import Changes, Hunk, applied, difference
 from checker.edits.writer import write_all
 from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import FindingKey, SubjectKey, case_of, has_outcome, key_of, place_of
 from checker.engine.patching.diffs import Diff, diff_of
 from checker.engine.patching.left_out import SkippedSubject, left_out
-from checker.engine.patching.offers import FixWriter
+from checker.engine.patching.offers import AdviceWriter
 from checker.engine.patching.open_nodes import kept_open, open_nodes
 from checker.engine.patching.other_roots import OtherRoots
-from checker.engine.patching.reach import Reach
-from checker.engine.patching.trials import Attempt, after, attempts, combined
+from checker.engine.patching.patch_writer import PatchWriter
+from checker.engine.patching.trials import Attempt, after, combined
 from checker.engine.reporting.filtering import filtered
 from checker.engine.reporting.secrets import Secrets
 from checker.fixes.proposals import FixCase
@@ -131,14 +132,17 @@ def _round(
         if selection.strategy is None and strategies_for(case) and preferred_strategy(case) is None:
             key = key_of(case.judgement)
             handled[key] = FixOutcome(*key, None, strategies=strategies_for(case), why_no_default=why_no_default(case))
-    writer, reach = FixWriter(analysis, Secrets(analysis)), Reach(analysis, others)
+    secrets = Secrets(analysis)
+    advisor, patcher = AdviceWriter(secrets), PatchWriter(analysis, secrets, others)
     for strategy in STRATEGIES:
         batch = [case for case in cases if strategy == (selection.strategy or preferred_strategy(case))]
-        tried = attempts(reach, strategy, [case for case in batch if strategy in strategies_for(case)])
+        tried = patcher.attempts(strategy, [case for case in batch if strategy in strategies_for(case)])
         made = _composable([attempt for attempt in tried if attempt.candidate])
         for attempt in tried:
             key = key_of(attempt.case.judgement)
-            fix = writer.fix_of(attempt, strategy, is_preferred=strategy == preferred_strategy(attempt.case))
+            is_preferred = strategy == preferred_strategy(attempt.case)
+            fix = advisor.fix_of(attempt.proposal, strategy, attempt.why_no_patch, is_preferred=is_preferred)
+            fix = patcher.with_patch(fix, attempt)
             if STRATEGIES[strategy].closes_nodes and attempt.harm:
                 fix = replace(fix, snippet=None)  # made by hand, the edit would do the same harm
             handled[key] = FixOutcome(*key, fix, attempt in made, bool(attempt.candidate and attempt.candidate.left))
@@ -162,6 +166,6 @@ def _still_to_fix(cases: Iterable[FixCase], handled: dict[FindingKey, FixOutcome
 def _composable(made: list[Attempt]) -> dict[Attempt, None]:
     try:
         combined(made)
-    except NoSoundEditError:
+    except NoPatchError:
         return _composable(made[: len(made) // 2])
     return dict.fromkeys(made)

@@ -3,27 +3,27 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache, reduce
 from itertools import chain
 from operator import or_
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from checker.common.strategies import STRATEGIES
-from checker.edits.changes import Changes, NoSoundEditError, applied, changes_of, key_of_changes
+from checker.edits import NoPatchError
+from checker.edits.changes import Changes, applied, changes_of, key_of_changes
 from checker.edits.operations import edits_of
 from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import FindingKey, place_of
 from checker.engine.patching.editable import Editable
+from checker.engine.patching.guard import Guard, Purpose, Versions
 from checker.engine.patching.reach import Reach
-from checker.fixes.proposals import Candidate, FixCase, FixContext, Proposal, stale
-from checker.fixes.strategies import propose
+from checker.fixes.context import Candidate, FixContext, stale
+from checker.fixes.placeholders import safe_for_placeholders
+from checker.fixes.proposals import FixCase, Proposal
+from checker.fixes.strategies import load, propose
 from checker.graph import InputError
-
-if TYPE_CHECKING:
-    from checker.engine.patching.guard import Guard
 
 _MOST_CANDIDATES = 12
 _NO_PLACE = "this setting cannot be changed from your files"
@@ -35,6 +35,7 @@ class Attempt(Struct, eq=False):
 
     case: FixCase
     proposal: Proposal
+    candidates: Iterator[Candidate]
     candidate: Candidate | None = None
     changes: Changes = {}
     spread: Mapping[str, Sequence[str]] = {}
@@ -50,6 +51,10 @@ class Attempt(Struct, eq=False):
     """Why a candidate could not be written, or did not help."""
     tried: int = 0
 
+    @property
+    def why_no_patch(self) -> str:
+        return "" if self.candidate else self.harm or self.refusal
+
 
 def attempts(reach: Reach, strategy: str, cases: Sequence[FixCase]) -> list[Attempt]:
     """The fixes of several findings are tried together, so that the work grows with their number and not its square."""
@@ -62,11 +67,21 @@ def attempts(reach: Reach, strategy: str, cases: Sequence[FixCase]) -> list[Atte
 
 def _together(reach: Reach, strategy: str, cases: Sequence[FixCase]) -> list[Attempt]:
     trial = _Trial(reach, strategy, cases)
-    found = [Attempt(case, proposal) for case in cases if (proposal := propose(strategy, trial.context, case))]
+    found = [
+        Attempt(case, proposal, _candidates(strategy, trial.context, case, proposal))
+        for case in cases
+        if (proposal := propose(strategy, reach.analysis.assessment, case))
+    ]
     pending = found
     while pending := [attempt for attempt in pending if trial.advance(attempt)]:
         pending = trial.failures(pending)
     return found
+
+
+def _candidates(strategy: str, context: FixContext, case: FixCase, proposal: Proposal) -> Iterator[Candidate]:
+    if proposal.refusal:
+        raise NoPatchError(proposal.refusal)
+    yield from safe_for_placeholders(load(STRATEGIES[strategy].patches)(context, case), case)
 
 
 def combined(chosen: Sequence[Attempt]) -> Changes:
@@ -99,11 +114,11 @@ class _Trial:
         while attempt.tried < _MOST_CANDIDATES:
             attempt.tried += 1
             try:
-                candidate = next(attempt.proposal.candidates, None)
+                candidate = next(attempt.candidates, None)
                 if candidate is None:
                     break
                 changes = self._changes_of(candidate)
-            except (NoSoundEditError, InputError) as error:
+            except (NoPatchError, InputError) as error:
                 attempt.refusal = attempt.refusal or str(error)
                 continue
             if changes:
@@ -120,7 +135,7 @@ class _Trial:
             for source in changes:
                 for analysis in filter(None, (self._reach.analysis, self._reach.outside([source.path]))):
                     if reason := self._editable(analysis).why_not(source):
-                        raise NoSoundEditError(reason)
+                        raise NoPatchError(reason)
             self._written[key] = candidate, changes
         return self._written[key][1]
 
@@ -134,7 +149,7 @@ class _Trial:
         try:
             guard = self._guard(batch, reached)
             harms = guard.harms()
-        except (NoSoundEditError, InputError) as error:
+        except (NoPatchError, InputError) as error:
             return self._at_fault(batch, str(error))
         for harm in harms:
             if harm.root is None or self._reach.group_of(harm.root) not in reached:
@@ -182,12 +197,11 @@ class _Trial:
         return groups
 
     def _guard(self, batch: Sequence[Attempt], roots: Collection[str | None]) -> Guard:
-        from checker.engine.patching.guard import Guard, Purpose, Versions  # a plan alone needs no evaluator
-
         changes, verdicts = combined(batch), self._reach.analysis.verdict_of
         edited = [source.path for source in changes]
         nodes = {place_of(subject) for subject, verdict in verdicts.items() if verdict.node in self.context.affected}
-        intent = reduce(or_, {attempt.proposal.intent for attempt in batch})
+        intents = {attempt.proposal.intent for attempt in batch}
+        intent = reduce(or_, intents | {attempt.candidate.intent for attempt in batch if attempt.candidate})
         checked, others = self._reach.part(roots), self._reach.outside(edited)
         return Guard(
             Purpose(self._strategy, intent, self._cases, nodes),

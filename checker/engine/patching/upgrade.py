@@ -10,7 +10,8 @@ from msgspec import Struct
 from checker.common.strategies import MODULE_UPGRADE
 from checker.common.words import listed
 from checker.community import aws_eks
-from checker.edits.changes import Changes, Edit, NoSoundEditError, changes_of
+from checker.edits import NoPatchError
+from checker.edits.changes import Changes, Edit, changes_of
 from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import SubjectKey, key_of, place_of
 from checker.engine.patching.differences import Difference, differences
@@ -170,7 +171,7 @@ def _checked_changes(moves: Sequence[_Move], roots: Sequence[_Root]) -> Changes:
         try:
             changes = changes_of(edit for move in live for edit in _edits(move))
             _Comparison(live, roots, changes).run()
-        except (NoSoundEditError, InputError) as error:
+        except (NoPatchError, InputError) as error:
             live[-1].draft.refuse(None, f"The edits could not be made: {error}")
         if not any(move.draft.obstacles for move in live):
             return changes
@@ -189,7 +190,7 @@ def _check_editable(move: _Move, roots: Sequence[_Root]) -> None:
                 move.draft.refuse(None, reason)
     try:
         changes_of(_edits(move))
-    except NoSoundEditError:
+    except NoPatchError:
         move.draft.refuse(None, "The roots share code, and each needs a different change to it")
 
 

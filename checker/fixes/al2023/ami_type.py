@@ -11,10 +11,10 @@ from checker.eks.model import NodeSource
 from checker.eks.module_groups import module_group
 from checker.eks.nodes.images import family_of
 from checker.eks.nodes.running import kept_image
-from checker.fixes.al2023.variants import ImageVariant, variant_of
+from checker.fixes.al2023.variants import ImageVariant, has_eks_image, variant_of
+from checker.fixes.context import FixContext
 from checker.fixes.nodes import instances
 from checker.fixes.nodes.shared_slots import slot_users
-from checker.fixes.proposals import FixContext
 from checker.graph import UNSET, Value
 from checker.terraform.source.slots import Slot
 from checker.terraform.syntax.nodes import Expression
@@ -24,11 +24,6 @@ _NAME = "ami_type"
 
 def takes_ami_type(context: FixContext, node: NodeSource) -> bool:
     return has_eks_image(node) or _is_module_argument(context, node)
-
-
-def has_eks_image(node: NodeSource) -> bool:
-    """Whether EKS picks the image by the group's `ami_type`, so that a new family replaces the group."""
-    return node.traits.is_managed_group and node.ami_type != "CUSTOM"
 
 
 def _is_module_argument(context: FixContext, node: NodeSource) -> bool:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from checker.edits.changes import NoSoundEditError
+from checker.edits import NoPatchError
 from checker.edits.operations import Operation, Put, Rewrite
 from checker.eks.model import NodeSource
 from checker.eks.nodes.images import family_of, names_behind, why_not_stock
-from checker.fixes.al2023.ami_type import ami_type_edits, has_eks_image, staying_beside, successor, takes_ami_type
-from checker.fixes.al2023.variants import STANDARD, check_build, renamed, renamings
+from checker.fixes.al2023.ami_type import ami_type_edits, staying_beside, successor, takes_ami_type
+from checker.fixes.al2023.variants import STANDARD, check_build, has_eks_image, renamed, renamings
+from checker.fixes.context import FixContext
 from checker.fixes.nodes import instances
 from checker.fixes.nodes.template_version import follow_template
-from checker.fixes.proposals import FixContext
 from checker.graph import Span, Value
 from checker.kubernetes.manifests import Manifest
 from checker.terraform.source.slots import Steps, data_slot
@@ -27,11 +27,11 @@ def image_edits(context: FixContext, node: NodeSource) -> list[Edits]:
     if node.traits.family_field:
         return [_in_entry(node)]
     if node.resource is None or node.traits.settings_path:
-        raise NoSoundEditError("its image is not one that EKS publishes, so it has no AL2023 successor")
+        raise NoPatchError("its image is not one that EKS publishes, so it has no AL2023 successor")
     if has_eks_image(node):
         return _with_ami_type(context, node, _release_lookup(context, node))
     if node.template is None:
-        raise NoSoundEditError("its launch template is not in this root")
+        raise NoPatchError("its launch template is not in this root")
     following = follow_template(context, node)
     if not takes_ami_type(context, node):
         return [[*_own_image(context, node), *following]]
@@ -40,7 +40,7 @@ def image_edits(context: FixContext, node: NodeSource) -> list[Edits]:
         ways = _with_ami_type(context, node, following)[:2]  # a table of paths may follow ami_type by itself
     try:
         return [*ways, *_with_ami_type(context, node, [*_own_image(context, node), *following])]
-    except NoSoundEditError:
+    except NoPatchError:
         if not ways:
             raise
         return ways
@@ -65,7 +65,7 @@ def _with_ami_type(context: FixContext, node: NodeSource, others: Edits) -> list
     if not ways:
         other = staying_beside(context, node)
         served = instances.described(other, node) if other else "a group"
-        raise NoSoundEditError(
+        raise NoPatchError(
             f"its ami_type also serves {served}, which is not being moved, and no condition can separate the two"
         )
     return ways
@@ -94,21 +94,19 @@ def _release_lookup(context: FixContext, node: NodeSource) -> Edits:
 def _own_image(context: FixContext, node: NodeSource) -> Edits:
     names = _image_names(node)
     if not names and node.launch.image:
-        raise NoSoundEditError("its image is given by id, and only your account knows the id of its successor")
+        raise NoPatchError("its image is given by id, and only your account knows the id of its successor")
     if not any(name.own_span for name in names):
-        raise NoSoundEditError("its module looks the AL2 image up by itself; upgrade the module")
+        raise NoPatchError("its module looks the AL2 image up by itself; upgrade the module")
     if not node.boot.is_stock_image:
         assert node.graph is not None and node.template is not None
-        raise NoSoundEditError(why_not_stock(node.graph, node.template.values.at("image_id")))
+        raise NoPatchError(why_not_stock(node.graph, node.template.values.at("image_id")))
     edits = [edit for name in names for edit in _rewritten(node, name)]
     if not edits:
-        raise NoSoundEditError("the name of its image is computed, and must be changed by hand")
+        raise NoPatchError("the name of its image is computed, and must be changed by hand")
     for other in (verdict.node for verdict in context.assessment.verdicts):
         is_shared = other.image_span and any(other.image_span.covers(edit.span) for edit in edits)
         if is_shared and other not in context.affected and other.imds.ami_family == "AL2":
-            raise NoSoundEditError(
-                f"{other.address} takes its image from the same place, so the two must move together"
-            )
+            raise NoPatchError(f"{other.address} takes its image from the same place, so the two must move together")
     return edits
 
 
@@ -123,18 +121,18 @@ def _rewritten(node: NodeSource, name: Value) -> Iterator[Rewrite]:
 
 def _node_class(context: FixContext, node: NodeSource, manifest: Manifest) -> Edits:
     if manifest.api_version.endswith("/v1alpha1"):
-        raise NoSoundEditError("an AWSNodeTemplate cannot name AL2023; upgrade Karpenter first")
+        raise NoPatchError("an AWSNodeTemplate cannot name AL2023; upgrade Karpenter first")
     edits: list[Operation] = []
     if node.entry.at("amiFamily").is_given:
         edits.append(_put(context, manifest, ("spec", "amiFamily"), "AL2023"))
     terms = node.entry.at("amiSelectorTerms")
     if terms.is_unknown:
-        raise NoSoundEditError(f"its amiSelectorTerms are unknown: {terms.unknown_reason}")
+        raise NoPatchError(f"its amiSelectorTerms are unknown: {terms.unknown_reason}")
     for position, term in enumerate(terms.elements):
         key = next((key for key in ("alias", "name", "ssmParameter") if term.at(key).is_given), None)
         name = term.at(key or "")
         if key is None or not (found := list(renamings(node, name.known_text))):
-            raise NoSoundEditError("it selects its images by id, by tags or by a name of your own; choose the new ones")
+            raise NoPatchError("it selects its images by id, by tags or by a name of your own; choose the new ones")
         check_build(name.known_text, found[0][2])
         if in_place := list(_rewritten(node, name)):
             edits += in_place
@@ -146,14 +144,14 @@ def _node_class(context: FixContext, node: NodeSource, manifest: Manifest) -> Ed
 def _put(context: FixContext, manifest: Manifest, path: Steps, value: str) -> Put:
     for slot in context.manifest_slots(manifest, path):
         return Put(slot, value)
-    raise NoSoundEditError(f"its {path[-1]} is not written in your files")
+    raise NoPatchError(f"its {path[-1]} is not written in your files")
 
 
 def _in_entry(node: NodeSource) -> Edits:
     if node.entry.at("ami").text not in (None, "auto", "auto-ssm"):
-        raise NoSoundEditError("it names its image by id; choose the new one")
+        raise NoPatchError("it names its image by id; choose the new one")
     check_build(node.entry.at("releaseVersion").known_text, STANDARD)
     slot = data_slot(node.entry, (node.traits.family_field,))
     if slot is None:
-        raise NoSoundEditError(f"its {node.traits.family_field} is not written in your files")
+        raise NoPatchError(f"its {node.traits.family_field} is not written in your files")
     return [Put(slot, "AmazonLinux2023")]

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from checker.common.patterns import regex
-from checker.edits.changes import NoSoundEditError
+from checker.edits import NoPatchError
 from checker.eks.model import NodeSource
 from checker.eks.nodes.images import architectures_of
 from checker.eks.versions import since
@@ -43,7 +43,7 @@ def variant_of(node: NodeSource, old_name: str) -> ImageVariant:
         # AL2 had one image for both kinds of accelerator.
         has_neuron = {kind.startswith(_NEURON_FAMILIES) for kind in types}
         if len(has_neuron) > 1:
-            raise NoSoundEditError("it mixes NVIDIA and Neuron instance types, which need different images on AL2023")
+            raise NoPatchError("it mixes NVIDIA and Neuron instance types, which need different images on AL2023")
         return NEURON if has_neuron == {True} else NVIDIA
     is_arm = "arm" in name or (not name and architectures_of(types) == frozenset({"arm64"}))
     return ARM if is_arm else STANDARD
@@ -79,6 +79,11 @@ def renamed(node: NodeSource, text: str) -> str:
 def check_build(pinned: str, variant: ImageVariant) -> None:
     """Both families are published under the same dates, so a pin stays valid unless it is too old."""
     if (build := _BUILD.search(pinned)) and int(build[1]) < variant.first_build:
-        raise NoSoundEditError(
+        raise NoPatchError(
             f"it pins the image of {build[1]}, and AL2023 has none before {variant.first_build}; raise the pin first"
         )
+
+
+def has_eks_image(node: NodeSource) -> bool:
+    """Whether EKS picks the image by the group's `ami_type`, so that a new family replaces the group."""
+    return node.traits.is_managed_group and node.ami_type != "CUSTOM"

@@ -2,20 +2,62 @@
 
 from __future__ import annotations
 
-from checker.common.words import listed
-from checker.eks.bootstrap.user_data import NODE_CONFIG, SHELL_SCRIPT, read_user_data
-from checker.eks.model import NodeSource
-from checker.eks.module_groups import ModuleGroup
-from checker.fixes.bootstrap import documents
-from checker.fixes.bootstrap.cluster_details import example, fact_for
-from checker.fixes.bootstrap.flags import NodeSettings, keep_startup_taint, kubelet_flags_of
-from checker.fixes.bootstrap.reading import obstacles, scripts_of, settings_of, writing_group
-from checker.fixes.bootstrap.translator import missing_fields
-from checker.fixes.bootstrap.written_text import heredoc, indented
-from checker.graph import HOLE
+from collections.abc import Sequence
+from typing import get_args
 
+from checker.common.words import listed
+from checker.edits.values import Code
+from checker.eks.bootstrap.faults import boot_faults
+from checker.eks.bootstrap.model import Effect
+from checker.eks.bootstrap.user_data import NODE_CONFIG, SHELL_SCRIPT, read_user_data
+from checker.eks.faults import Fault
+from checker.eks.model import NodeSource
+from checker.eks.module_groups import ModuleGroup, module_group
+from checker.eks.verdicts import Assessment
+from checker.fixes.bootstrap import documents
+from checker.fixes.bootstrap.documents import heredoc, indented
+from checker.fixes.bootstrap.flags import NodeSettings, keep_startup_taint, kubelet_flags_of
+from checker.fixes.bootstrap.reading import missing_fields, obstacles, scripts_of, settings_of, writing_group
+from checker.fixes.intents import IGNORED_INPUTS, USER_DATA
+from checker.fixes.proposals import FixCase, Proposal, rolling
+from checker.fixes.workloads.cluster_facts import NAME, VARIABLES, facts_of
+from checker.graph import HOLE, UNSET, Value
+
+_FACTS = {
+    "cluster.name": NAME,
+    "cluster.apiServerEndpoint": "endpoint",
+    "cluster.certificateAuthority": "certificate-authority",
+    "cluster.cidr": "service-cidr",
+}
 _MOST_OBSTACLES = 10
 _AS_A_PART = f"As a MIME part of type {NODE_CONFIG}. Scripts are parts beside it, and run before kubelet."
+
+
+def nodeadm(assessment: Assessment, case: FixCase) -> Proposal | None:
+    node = case.node
+    if node is None or not (faults := faults_to_repair(assessment, case, node)):
+        return None
+    comments = dict.fromkeys(f"# {fault.name}: {fault.caption}.\n" for fault in faults if fault.name)
+    snippet = "".join(comments) + (node_config_advice(node) if node.boot.family == "AL2023" else "")
+    intent = USER_DATA | IGNORED_INPUTS
+    return rolling(node, Proposal(title=_title(node, faults), snippet=snippet, language="yaml", intent=intent))
+
+
+def faults_to_repair(assessment: Assessment, case: FixCase, node: NodeSource) -> Sequence[Fault]:
+    """Empty for a finding of another check that shares the rule."""
+    effects = get_args(Effect)
+    if case.judgement.explanation.name not in ("", *effects) and any(map(case.is_about, effects)):
+        return []
+    found = boot_faults(node, assessment)
+    return [fault for fault in found if case.is_about(fault.fact)] or found
+
+
+def _title(node: NodeSource, faults: Sequence[Fault]) -> str:
+    if all(fault.kind == "ignored-argument" for fault in faults):
+        return f"make {listed((fault.name for fault in faults), most=3)} take effect"
+    if node.boot.family != "AL2023":
+        return "make the user data fit the image"
+    return "have the module write user data for nodeadm" if module_group(node) else "write the user data for nodeadm"
 
 
 def node_config_advice(node: NodeSource) -> str:
@@ -87,7 +129,7 @@ def _settings(node: NodeSource) -> NodeSettings:
         settings.left.append("its user data is not known, so carry over what it passes to bootstrap.sh")
     if not (node.boot.merged_by or (group and not group.is_cloud_posse)):
         missing = missing_fields(user_data)
-        settings.fields |= {field: example(node, fact_for(field, node, settings)) for field in missing}
+        settings.fields |= {field: _example(node, fact_for(field, node, settings)) for field in missing}
     return settings
 
 
@@ -101,3 +143,26 @@ def _left_to_do(settings: NodeSettings) -> str:
 
 def _comments(*sentences: str) -> str:
     return "".join(f"# {sentence}\n" for sentence in dict.fromkeys(sentences))
+
+
+def fact_for(field: str, node: NodeSource, settings: NodeSettings) -> str:
+    is_ipv6 = settings.is_ipv6 or cluster_network(node).at("ip_family").text == "ipv6"
+    return "service-ipv6-cidr" if field == "cluster.cidr" and is_ipv6 else _FACTS[field]
+
+
+def cluster_network(node: NodeSource) -> Value:
+    cluster = node.cluster.resource if node.cluster else None
+    if cluster is None:
+        return UNSET
+    network = cluster.values.block("kubernetes_network_config")
+    if network.is_given or not cluster.calls:
+        return network
+    passed = cluster.calls[-1].arguments
+    family = passed.at("ip_family") if passed.at("ip_family").is_given else passed.at("cluster_ip_family")
+    return Value({"ip_family": family})
+
+
+def _example(node: NodeSource, fact: str) -> str:
+    resource = node.cluster.resource if node.cluster else None
+    expression = facts_of(resource.local_address)[fact] if resource and not resource.module else None
+    return f"${{{expression.text}}}" if isinstance(expression, Code) else VARIABLES[fact][0].upper()

@@ -5,17 +5,19 @@ from __future__ import annotations
 import re
 
 from checker.common.words import listed
-from checker.edits.changes import NoSoundEditError, indentation
+from checker.edits import NoPatchError
+from checker.edits.changes import indentation
 from checker.edits.operations import Put, Remove, Rename
 from checker.edits.values import Code, inline
 from checker.eks.bootstrap.bootstrap_call import BOOTSTRAP_SCRIPT
 from checker.eks.bootstrap.user_data import NODE_CONFIG, SHELL_SCRIPT, Part
 from checker.eks.module_groups import ModuleGroup
 from checker.fixes.bootstrap import documents
+from checker.fixes.bootstrap.documents import heredoc
 from checker.fixes.bootstrap.flags import KUBELET_FLAGS, NodeSettings, kubelet_flags_of
-from checker.fixes.bootstrap.parts import serves_bootstrap
+from checker.fixes.bootstrap.reading import serves_bootstrap
 from checker.fixes.bootstrap.translator import Translator
-from checker.fixes.bootstrap.written_text import WrittenText, heredoc
+from checker.fixes.bootstrap.written_text import WrittenText
 from checker.terraform.source.slots import Frame, Slot
 from checker.terraform.syntax.nodes import Block, Expression, Literal, Tuple
 
@@ -27,11 +29,11 @@ _BOOTSTRAP_FLAGS, _LATER_SCRIPTS = "bootstrap_additional_options", "after_cluste
 def translate_group(translator: Translator, group: ModuleGroup) -> None:
     for name in (_SCRIPTS, _LATER_SCRIPTS):
         if any(serves_bootstrap(Part(SHELL_SCRIPT, script)) for script in group.argument(name).elements):
-            raise NoSoundEditError(f"{name} calls or configures bootstrap.sh")
+            raise NoPatchError(f"{name} calls or configures bootstrap.sh")
     has_own_image = group.argument("ami_image_id").is_given
     refused = [name for name in (_BOOTSTRAP_FLAGS, _LATER_SCRIPTS) if group.argument(name).is_given]
     if refused and has_own_image:
-        raise NoSoundEditError(f"the module does not take {listed(refused)} on AL2023")
+        raise NoPatchError(f"the module does not take {listed(refused)} on AL2023")
     if _LATER_SCRIPTS in refused:
         _move_later_scripts(translator)
     if _BOOTSTRAP_FLAGS in refused:
@@ -50,7 +52,7 @@ def _call(translator: Translator, name: str) -> tuple[Block, Frame]:
         call = slot.holder
         if isinstance(call, Block) and call is own_call and slot.frame and not call.span.file.is_json:
             return call, slot.frame
-    raise NoSoundEditError(f"{name} cannot be added to the module call in your files")
+    raise NoPatchError(f"{name} cannot be added to the module call in your files")
 
 
 def _joined(*lists: Expression | list[str]) -> Code:
@@ -78,12 +80,12 @@ def _move_bootstrap_flags(translator: Translator, group: ModuleGroup) -> None:
     written, earlier = call.body.attributes[_BOOTSTRAP_FLAGS], call.body.attributes.get(_FLAGS)
     elements = written.expression.elements if isinstance(written.expression, Tuple) else (written.expression,)
     if not all(isinstance(element, Literal) for element in elements):
-        raise NoSoundEditError(f"the flags in {_BOOTSTRAP_FLAGS} are computed by Terraform")
+        raise NoPatchError(f"the flags in {_BOOTSTRAP_FLAGS} are computed by Terraform")
     options = " ".join(option.known_text for option in group.argument(_BOOTSTRAP_FLAGS).elements)
     text = WrittenText(written.span, frame)
     settings = translator.script(text, f"{BOOTSTRAP_SCRIPT} name {options}", is_merged=True).settings
     if others := [field for field in settings.fields if field != KUBELET_FLAGS]:
-        raise NoSoundEditError(f"the module has no argument for {listed(others)}")
+        raise NoPatchError(f"the module has no argument for {listed(others)}")
     given = " ".join(option.known_text for option in group.argument(_FLAGS).elements)
     if flags := [flag for flag in kubelet_flags_of(settings) if flag.partition("=")[0] not in given]:
         current = earlier.expression if earlier else None

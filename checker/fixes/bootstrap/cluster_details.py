@@ -6,13 +6,15 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
-from checker.edits.changes import NoSoundEditError
+from checker.edits import NoPatchError
 from checker.edits.operations import Operation
 from checker.edits.values import PER_INSTANCE, Code, NewValue
 from checker.eks.model import NodeSource
+from checker.fixes.bootstrap.advice import cluster_network, fact_for
+from checker.fixes.bootstrap.documents import INSERT
 from checker.fixes.bootstrap.flags import NodeSettings
-from checker.fixes.bootstrap.written_text import INSERT, WrittenText
-from checker.fixes.proposals import FixContext
+from checker.fixes.bootstrap.written_text import WrittenText
+from checker.fixes.context import FixContext
 from checker.fixes.workloads.cluster_facts import NAME, VARIABLES, facts_of
 from checker.fixes.workloads.cluster_references import declaration_of, hosts
 from checker.fixes.workloads.cluster_values import spelled
@@ -21,18 +23,7 @@ from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.source.slots import Frame
 from checker.terraform.syntax.nodes import GetAttribute
 
-_FACTS = {
-    "cluster.name": NAME,
-    "cluster.apiServerEndpoint": "endpoint",
-    "cluster.certificateAuthority": "certificate-authority",
-    "cluster.cidr": "service-cidr",
-}
 _CANNOT_REFER = "its user data cannot refer to the cluster, whose endpoint, certificate and service range it needs"
-
-
-def fact_for(field: str, node: NodeSource, settings: NodeSettings) -> str:
-    is_ipv6 = settings.is_ipv6 or _network(node).at("ip_family").text == "ipv6"
-    return "service-ipv6-cidr" if field == "cluster.cidr" and is_ipv6 else _FACTS[field]
 
 
 def add_cluster_details(
@@ -47,7 +38,7 @@ def add_cluster_details(
             continue
         try:
             expression = facts_of(named)[fact] if named else reference(context, node, text.frame, fact, support, name)
-        except NoSoundEditError:
+        except NoPatchError:
             literal = given or _known(node, fact)
             if not literal:
                 raise
@@ -73,18 +64,18 @@ def reference(
     resource = node.manifest.resource if node.manifest else node.template or node.resource
     graph = node.manifest.graph if node.manifest else node.graph
     if not (isinstance(instance, ModuleInstance) and resource and node.cluster):
-        raise NoSoundEditError(_CANNOT_REFER)
+        raise NoPatchError(_CANNOT_REFER)
     chain = _callers(instance)
     above = [host for host in hosts(context, node.cluster, graph, resource) if host.instance in chain]
     if not above:
-        raise NoSoundEditError(_CANNOT_REFER)
+        raise NoPatchError(_CANNOT_REFER)
     for host in above:
         declared = declaration_of(node.cluster, graph, host.instance)
         clusters = {
             each.cluster for each in context.index.nodes_by_block[node.resource.span if node.resource else None]
         }
         if declared and declared.key is not None and sum(bool(each and each.graph is graph) for each in clusters) > 1:
-            raise NoSoundEditError("its user data serves several clusters, and does not refer to a cluster resource")
+            raise NoPatchError("its user data serves several clusters, and does not refer to a cluster resource")
     if name and above[0].instance is instance and isinstance(above[0].facts[NAME], str):
         above[0] = replace(above[0], facts={**above[0].facts, NAME: name})
     return spelled(context, node.cluster, fact, instance, above, support)
@@ -116,18 +107,6 @@ def _written_name(text: WrittenText, settings: NodeSettings) -> Code | None:
     return Code(codes.get(name) or INSERT.sub(lambda found: f"${{{codes[found[0]]}}}", f'"{name}"'))
 
 
-def _network(node: NodeSource) -> Value:
-    cluster = node.cluster.resource if node.cluster else None
-    if cluster is None:
-        return UNSET
-    network = cluster.values.block("kubernetes_network_config")
-    if network.is_given or not cluster.calls:
-        return network
-    passed = cluster.calls[-1].arguments
-    family = passed.at("ip_family") if passed.at("ip_family").is_given else passed.at("cluster_ip_family")
-    return Value({"ip_family": family})
-
-
 def _known(node: NodeSource, fact: str) -> str | None:
     """As text, where the configuration or a plan has it."""
     values = node.cluster.resource.values if node.cluster and node.cluster.resource else UNSET
@@ -135,14 +114,7 @@ def _known(node: NodeSource, fact: str) -> str | None:
         NAME: Value(node.cluster.name if node.cluster else None),
         "endpoint": values.at("endpoint"),
         "certificate-authority": values.block("certificate_authority").at("data"),
-        "service-cidr": _network(node).at("service_ipv4_cidr"),
-        "service-ipv6-cidr": _network(node).at("service_ipv6_cidr"),
+        "service-cidr": cluster_network(node).at("service_ipv4_cidr"),
+        "service-ipv6-cidr": cluster_network(node).at("service_ipv6_cidr"),
     }[fact]
     return None if found.sensitive else found.text or None
-
-
-def example(node: NodeSource, fact: str) -> str:
-    """For a snippet."""
-    resource = node.cluster.resource if node.cluster else None
-    expression = facts_of(resource.local_address)[fact] if resource and not resource.module else None
-    return f"${{{expression.text}}}" if isinstance(expression, Code) else VARIABLES[fact][0].upper()

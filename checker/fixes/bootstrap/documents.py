@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import reduce
 from itertools import count
 
-from checker.edits.values import NewValue, merged, nest, quoted, yaml_lines
+from checker.common.patterns import regex
+from checker.edits.values import NewValue, merge_all, nest, quoted, yaml, yaml_lines
 from checker.eks.bootstrap.node_config import API_VERSION, REQUIRED_FIELDS
-from checker.fixes.bootstrap.written_text import indented
+from checker.graph import HOLE
 
+INSERT = regex(f"[\U000f0000-\U000ffffd{HOLE}]")
+"""One character of Unicode's private use area stands for each interpolation or directive."""
 CLUSTER_FIELDS = tuple(f"cluster.{name}" for name in REQUIRED_FIELDS)
 MimePart = tuple[str, str]
 """A content type and a body."""
@@ -19,9 +21,8 @@ MimePart = tuple[str, str]
 def node_config(fields: Mapping[str, NewValue]) -> str:
     """`fields` are by their paths under `spec`."""
     ordered = {name: fields[name] for name in (*CLUSTER_FIELDS, *sorted(fields)) if name in fields}
-    empty: NewValue = {}
-    spec = reduce(merged, (nest(name.split("."), value) for name, value in ordered.items()), empty)
-    text = f"apiVersion: {API_VERSION}\nkind: NodeConfig\n" + "".join(yaml_lines({"spec": spec}, ""))
+    spec = merge_all(nest(name.split("."), value) for name, value in ordered.items())
+    text = f"apiVersion: {API_VERSION}\nkind: NodeConfig\n" + yaml({"spec": spec})
     for name, value in ordered.items():
         if isinstance(value, str) and "\n" in value:
             margin = "  " * (name.count(".") + 2)
@@ -57,3 +58,14 @@ def with_cluster_fields(document: str, fields: Mapping[str, NewValue]) -> str | 
         if re.search(rf"\b{key}\W*:", document):
             break
     return None
+
+
+def indented(text: str, margin: str) -> str:
+    return "\n".join(margin + line if line.strip() else line for line in text.split("\n"))
+
+
+def heredoc(body: str, margin: str) -> str:
+    """For a line with this margin. A script's own heredocs must not end it."""
+    lines = {line.strip() for line in body.split("\n")}
+    marker = next(name for number in count(1) if (name := "EOT" if number == 1 else f"EOT{number}") not in lines)
+    return f"<<-{marker}\n{indented(body.rstrip(chr(10)), margin + '  ')}\n{margin}{marker}"

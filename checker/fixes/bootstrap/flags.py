@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from checker.common.patterns import regex
 from checker.edits.values import NewValue
-from checker.fixes.bootstrap.written_text import INSERT
+from checker.fixes.bootstrap.documents import INSERT
 from checker.inputs import package_data
 
 KUBELET_FLAGS = "kubelet.flags"

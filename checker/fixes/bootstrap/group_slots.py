@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from checker.edits.changes import NoSoundEditError
+from checker.edits import NoPatchError
 from checker.edits.operations import Put, Remove, entry_of
 from checker.edits.values import Code, NewValue
 from checker.eks.module_groups import ModuleGroup, module_group
@@ -45,7 +45,7 @@ class GroupSlots:
         value = self.instance.variable(name)
         slot = next((slot for slot in self._slots(name) if gives(slot, value)), None)
         if slot is None or slot.span is None or slot.span.file.is_json:
-            raise NoSoundEditError(f"{name} is not written out in the group, so it cannot be moved")
+            raise NoPatchError(f"{name} is not written out in the group, so it cannot be moved")
         return slot
 
     def place(self, name: str, beside: Slot | None = None) -> Slot:
@@ -56,7 +56,7 @@ class GroupSlots:
             if found := next((slot for slot in slots if slot.holder and slot.holder.span == wanted), None):
                 return found
         if not slots:
-            raise NoSoundEditError(f"the group is not written out in your files, so {name} cannot be added")
+            raise NoPatchError(f"the group is not written out in your files, so {name} cannot be added")
         return slots[0]
 
     def put(self, name: str, value: NewValue, beside: Slot | None = None) -> None:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from checker.community.aws_eks import FIRST_BY_AMI_TYPE, FIRST_ON_AL2023
-from checker.edits.changes import NoSoundEditError
+from checker.edits import NoPatchError
 from checker.edits.operations import Put
 from checker.edits.values import Code, NewValue
 from checker.eks.bootstrap.user_data import NODE_CONFIG, Part, UserData
 from checker.eks.module_groups import ModuleGroup
 from checker.eks.nodes.images import family_of
-from checker.fixes.bootstrap.cluster_details import fact_for, reference
+from checker.fixes.bootstrap.advice import fact_for
+from checker.fixes.bootstrap.cluster_details import reference
 from checker.fixes.bootstrap.flags import NodeSettings
 from checker.fixes.bootstrap.group_slots import AFTER, BEFORE, FLAGS, LATER_PARTS, PARTS, GroupSlots
 from checker.fixes.bootstrap.module_parts import move_to_parts
-from checker.fixes.bootstrap.translator import Translator, is_mistyped_config, missing_fields
+from checker.fixes.bootstrap.reading import is_mistyped_config, missing_fields
+from checker.fixes.bootstrap.translator import Translator
 from checker.terraform.syntax.nodes import Expression
 
 _SWITCH = "enable_bootstrap_user_data"
@@ -50,13 +52,13 @@ class GroupArguments:
         ):
             return
         if not self._group.follows_ami_type:
-            raise NoSoundEditError(
+            raise NoPatchError(
                 f"the module writes user data for AL2023 by ami_type only from {FIRST_BY_AMI_TYPE}; upgrade it"
             )
         if self._node.template is None:
-            raise NoSoundEditError("the module writes user data only into its own launch template, which is turned off")
+            raise NoPatchError("the module writes user data only into its own launch template, which is turned off")
         if self._slots.is_given("user_data_template_path"):
-            raise NoSoundEditError("on AL2023 the file at user_data_template_path must be one NodeConfig")
+            raise NoPatchError("on AL2023 the file at user_data_template_path must be one NodeConfig")
         is_on = self._group.is_bootstrap_on or not self._node.traits.is_managed_group
         if needs_bootstrap and not is_on and missing_fields(user_data):
             self._slots.put(_SWITCH, True)
@@ -97,7 +99,7 @@ class GroupArguments:
         if not (self._slots.is_given("disk_size") and self._node.template):
             return
         if self._slots.is_given("block_device_mappings"):
-            raise NoSoundEditError("both disk_size and block_device_mappings are set, and only you know which is meant")
+            raise NoPatchError("both disk_size and block_device_mappings are set, and only you know which is meant")
         slot = self._slots.written("disk_size")
         assert isinstance(slot.current, Expression)
         device = _DATA_DISKS.get(self._node.imds.ami_family or "", _ROOT_DISK)

@@ -5,17 +5,19 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from checker.common import words
-from checker.edits.changes import NoSoundEditError, indentation
+from checker.edits import NoPatchError
+from checker.edits.changes import indentation
 from checker.edits.operations import Put, Rename, Rewrite, entry_of
 from checker.edits.values import Code, inline
 from checker.eks.bootstrap.bootstrap_call import BOOTSTRAP_SCRIPT
 from checker.eks.bootstrap.user_data import NODE_CONFIG, SHELL_SCRIPT, Part
 from checker.fixes.bootstrap import documents
+from checker.fixes.bootstrap.documents import heredoc
 from checker.fixes.bootstrap.flags import NodeSettings
 from checker.fixes.bootstrap.group_slots import AFTER, BEFORE, FLAGS, LATER_PARTS, PARTS, GroupSlots, unless
-from checker.fixes.bootstrap.parts import serves_bootstrap
+from checker.fixes.bootstrap.reading import serves_bootstrap
 from checker.fixes.bootstrap.sources import written_text
-from checker.fixes.bootstrap.written_text import WrittenText, heredoc
+from checker.fixes.bootstrap.written_text import WrittenText
 from checker.graph import Span
 from checker.terraform.source.slots import Slot
 from checker.terraform.syntax import nodes
@@ -39,7 +41,7 @@ def move_to_parts(slots: GroupSlots, given: list[str], later: Slot | None) -> No
     has_own_parts = earlier is not None and not slots.group.is_shared(PARTS)
     place = earlier if earlier and has_own_parts else slots.place(PARTS, own[0] if is_together else None)
     if any(slot.frame and place.frame and slot.frame.owner is not place.frame.owner for slot in moved.values()):
-        raise NoSoundEditError(f"its user data is written in several modules, and cannot all move to {PARTS}")
+        raise NoPatchError(f"its user data is written in several modules, and cannot all move to {PARTS}")
     lists = _lists(slots, written, place)
     if later:
         lists.append(_expression(later).span.text)
@@ -81,7 +83,7 @@ def _with_their_neighbours(slots: GroupSlots, given: list[str]) -> dict[str, Slo
 def _write(slots: GroupSlots, place: Slot, lists: list[str], earlier: Slot | None) -> None:
     translator, listed = slots.translator, _expression(earlier) if earlier else None
     if translator.context.once((_write, place.identity), lambda: lists) != lists:
-        raise NoSoundEditError("other groups share this code, and need different user data")
+        raise NoPatchError("other groups share this code, and need different user data")
     is_plain = len(lists) == 1 and lists[0].startswith("[\n") and " for script in " not in lists[0]
     if place is earlier and isinstance(listed, nodes.Tuple) and is_plain and _is_open_list(listed):
         translator.operations.append(_appended(listed, lists[0][2 : lists[0].rindex("\n") + 1]))
@@ -121,7 +123,7 @@ def _lists(slots: GroupSlots, written: dict[str, Slot], place: Slot) -> list[str
         string = f"{BOOTSTRAP_SCRIPT} name {text.string.strip()}" if name == FLAGS else text.string
         script = translator.script(text, string, is_merged=True)
         if name == FLAGS and script.rest:
-            raise NoSoundEditError(f"{FLAGS} holds more than flags")
+            raise NoPatchError(f"{FLAGS} holds more than flags")
         settings.fields |= {field: config.adopt(text, value) for field, value in script.settings.fields.items()}
         if script.rest:
             has_interpreter = slots.instance.variable(name).known_prefix.startswith("#!")
@@ -144,7 +146,7 @@ def _lists(slots: GroupSlots, written: dict[str, Slot], place: Slot) -> list[str
 def _computed_script(slots: GroupSlots, name: str, expression: Expression, margin: str) -> str:
     """It gives no part while the script is empty, and holds for whatever the script is."""
     if serves_bootstrap(Part(SHELL_SCRIPT, slots.instance.variable(name))):
-        raise NoSoundEditError(f"{name} configures bootstrap.sh in text that is written elsewhere")
+        raise NoPatchError(f"{name} configures bootstrap.sh in text that is written elsewhere")
     if slots.is_given(name):
         slots.translator.note_scripts(had_later_commands=name == AFTER)
     inner = expression.inner if isinstance(expression, nodes.Parentheses) else expression
@@ -158,11 +160,11 @@ def _text(slots: GroupSlots, name: str, slot: Slot) -> WrittenText:
     if name == FLAGS:
         text = written_text(slots.tracer, expression, frame)
         if text.frame is None or text.frame.owner is not frame.owner:
-            raise NoSoundEditError(f"the flags in {FLAGS} are computed by Terraform")
+            raise NoPatchError(f"the flags in {FLAGS} are computed by Terraform")
         return text
     text = WrittenText.of_expression(expression, frame)
     if any(serves_bootstrap(Part(SHELL_SCRIPT, value)) for value in text.inserts_in(text.string)):
-        raise NoSoundEditError(f"{name} configures bootstrap.sh in text that is written elsewhere")
+        raise NoPatchError(f"{name} configures bootstrap.sh in text that is written elsewhere")
     return text
 
 

@@ -6,14 +6,15 @@ import re
 import textwrap
 
 from checker.common.patterns import regex
-from checker.edits.changes import NoSoundEditError
+from checker.edits import NoPatchError
 from checker.eks.bootstrap.mime import read_archive
 from checker.eks.bootstrap.user_data import CLOUD_CONFIG, NODE_CONFIG, Part
 from checker.fixes.bootstrap import documents
+from checker.fixes.bootstrap.documents import INSERT
 from checker.fixes.bootstrap.flags import NodeSettings
-from checker.fixes.bootstrap.parts import completed_config, refuse_encoded, serves_bootstrap
-from checker.fixes.bootstrap.translator import Translator, is_mistyped_config
-from checker.fixes.bootstrap.written_text import INSERT, WrittenText
+from checker.fixes.bootstrap.reading import is_mistyped_config, serves_bootstrap
+from checker.fixes.bootstrap.translator import Translator, completed_config, refuse_encoded
+from checker.fixes.bootstrap.written_text import WrittenText
 from checker.graph import Value
 
 _BOUNDARY = regex(r"""boundary=["']?([^"'\s;]+)""", re.IGNORECASE)
@@ -40,7 +41,7 @@ def in_archive(translator: Translator, text: WrittenText, missing: list[str]) ->
     string = _well_formed(text.string)
     sections = read_archive(string).sections
     if not sections or any(each.is_nested for each in sections):
-        raise NoSoundEditError("its MIME archive cannot be read as it is written")
+        raise NoPatchError("its MIME archive cannot be read as it is written")
     delimiter = next(line for line in reversed(string[: sections[0].start].split("\n")) if line.startswith("--"))
     settings, own_config = NodeSettings(), None
     edits: list[tuple[int, int, str]] = []
@@ -52,7 +53,7 @@ def in_archive(translator: Translator, text: WrittenText, missing: list[str]) ->
             own_config = own_config or each
         elif serves_bootstrap(part):
             if part.format == "cloud-config" or each.content_type == CLOUD_CONFIG:
-                raise NoSoundEditError("the call of bootstrap.sh lies within a cloud-config")
+                raise NoPatchError("the call of bootstrap.sh lies within a cloud-config")
             script = translator.script(text, body, is_merged=bool(translator.node.boot.merged_by))
             settings = script.settings
             opening, closing = string.rfind(delimiter, 0, each.start), string.find(delimiter, each.end)

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from checker.edits.changes import NoSoundEditError, indentation
+from checker.edits import NoPatchError
+from checker.edits.changes import indentation
 from checker.edits.operations import Declare, Put
 from checker.edits.values import Code, NewBlock
 from checker.eks.bootstrap.user_data import CLOUD_CONFIG, NODE_CONFIG, SHELL_SCRIPT, Part, UserData, format_of
 from checker.fixes.bootstrap import documents
-from checker.fixes.bootstrap.cluster_details import fact_for, reference
+from checker.fixes.bootstrap.advice import fact_for
+from checker.fixes.bootstrap.cluster_details import reference
+from checker.fixes.bootstrap.documents import heredoc
 from checker.fixes.bootstrap.flags import NodeSettings
 from checker.fixes.bootstrap.own_archive import in_archive
-from checker.fixes.bootstrap.parts import completed_config, refuse_encoded, serves_bootstrap
+from checker.fixes.bootstrap.reading import is_mistyped_config, missing_fields, serves_bootstrap
 from checker.fixes.bootstrap.sources import argument_text, encoded_object, written_text
-from checker.fixes.bootstrap.translator import Translator, is_mistyped_config, missing_fields
-from checker.fixes.bootstrap.written_text import NOT_IN_ONE_PIECE, WrittenText, heredoc
+from checker.fixes.bootstrap.translator import Translator, completed_config, refuse_encoded
+from checker.fixes.bootstrap.written_text import NOT_IN_ONE_PIECE, WrittenText
 from checker.graph import InputError, Resource, Span, Value
 from checker.inputs.yaml_text import documents as yaml_documents
 from checker.kubernetes.manifests import CARRIERS
@@ -27,16 +30,16 @@ def translate_user_data(translator: Translator, user_data: UserData) -> None:
     is_joined_by_script = user_data.mentions(r"\bnodeadm\b")
     missing = [] if node.boot.merged_by or is_joined_by_script else missing_fields(user_data)
     if user_data.format is None:
-        raise NoSoundEditError(f"its user data is not known: {user_data.text.whole.unknown_reason}")
+        raise NoPatchError(f"its user data is not known: {user_data.text.whole.unknown_reason}")
     is_misread = _is_misread(translator, user_data)
     is_mistyped = any(map(is_mistyped_config, user_data.parts))
     if not (missing or is_misread or is_mistyped or user_data.defect or any(map(serves_bootstrap, user_data.parts))):
         return
     if not user_data.is_whole:
-        raise NoSoundEditError("some lines of its user data are not known")
+        raise NoPatchError("some lines of its user data are not known")
     if len(serving := [part for part in user_data.parts if serves_bootstrap(part)]) > 1:
         place = serving[1].text.span(0, 1)
-        raise NoSoundEditError(f"a second script calls or configures bootstrap.sh{f' ({place})' if place else ''}")
+        raise NoPatchError(f"a second script calls or configures bootstrap.sh{f' ({place})' if place else ''}")
     if user_data.format == "empty":
         _write_anew(translator, missing)
     elif user_data.config:
@@ -76,18 +79,18 @@ def _is_misread(translator: Translator, user_data: UserData) -> bool:
 def _refuse_hidden_calls(text: WrittenText, string: str) -> None:
     for value in text.inserts_in(string):
         if serves_bootstrap(Part(SHELL_SCRIPT, value)):
-            raise NoSoundEditError("the call of bootstrap.sh lies within an interpolation or a template directive")
+            raise NoPatchError("the call of bootstrap.sh lies within an interpolation or a template directive")
 
 
 def _template_site(translator: Translator) -> tuple[Site, str]:
     """The block of the launch template or launch configuration, and its argument for user data."""
     node = translator.node
     if node.template is None:
-        raise NoSoundEditError("it has no launch template in this root")
+        raise NoPatchError("it has no launch template in this root")
     site = translator.context.site(node.graph, node.template)
     name = "user_data_base64" if node.template.values.at("user_data_base64").is_given else "user_data"
     if Lifecycle(site.block).ignores(name):
-        raise NoSoundEditError(f"ignore_changes on {node.template.address} would stop the edit from reaching the nodes")
+        raise NoPatchError(f"ignore_changes on {node.template.address} would stop the edit from reaching the nodes")
     return site, name
 
 
@@ -103,18 +106,18 @@ def _written(translator: Translator) -> WrittenText:
     if manifest is None:
         return argument_text(context.tracer(node.graph), *_template_site(translator))
     if not node.traits.has_pools:
-        raise NoSoundEditError("the tool that makes these nodes has its own format for scripts")
+        raise NoPatchError("the tool that makes these nodes has its own format for scripts")
     if key is None:
         for slot in context.manifest_slots(manifest, ("spec", "userData")):
             if isinstance(slot.current, Expression) and slot.frame:
                 return written_text(context.tracer(manifest.graph), slot.current, slot.frame)
-        raise NoSoundEditError(NOT_IN_ONE_PIECE)
+        raise NoPatchError(NOT_IN_ONE_PIECE)
     text = None
     if manifest.resource:
         site = context.site(manifest.graph, manifest.resource)
         try:
             text = argument_text(context.tracer(manifest.graph), site, CARRIERS[manifest.resource.type])
-        except NoSoundEditError:
+        except NoPatchError:
             text = None  # the file may yet be edited as it stands, without references
     if text is None or not text.span.covers(key):
         text = WrittenText.of_file(Span(key.file, 0, len(key.file.text)), None)
@@ -124,7 +127,7 @@ def _written(translator: Translator) -> WrittenText:
 
 def _write_anew(translator: Translator, missing: list[str]) -> None:
     if translator.node.manifest:
-        raise NoSoundEditError("it has no user data to add the cluster's details to")
+        raise NoPatchError("it has no user data to add the cluster's details to")
     site, name = _template_site(translator)
     for slot in translator.context.tracer(translator.node.graph).slots(site, (name,)):
         if slot.takes_expressions and slot.span and isinstance(slot.holder, Block) and slot.lies_in(site.block):
@@ -139,7 +142,7 @@ def _write_anew(translator: Translator, missing: list[str]) -> None:
                 Put(slot, Code(f"base64encode({written}\n{margin})" if is_encoded else written))
             )
             return
-    raise NoSoundEditError("its launch template is made by a module that takes no user data of yours")
+    raise NoPatchError("its launch template is made by a module that takes no user data of yours")
 
 
 def _refuse_shared_block(translator: Translator) -> None:
@@ -147,7 +150,7 @@ def _refuse_shared_block(translator: Translator) -> None:
     for other in (verdict.node for verdict in translator.context.assessment.verdicts):
         is_shared = template and other.template and other.template.span == template.span
         if is_shared and other not in translator.context.affected:
-            raise NoSoundEditError(f"{other.address} has the same user data, and needs it as it is")
+            raise NoPatchError(f"{other.address} has the same user data, and needs it as it is")
 
 
 def _complete_template_object(translator: Translator, missing: list[str]) -> bool:
@@ -165,7 +168,7 @@ def _complete_object(translator: Translator, site: Site, name: str, missing: lis
         slots = tracer.slots_behind(*found, ("spec", *field.split(".")))
         slot = next((slot for slot in slots if slot.takes_expressions), None)
         if slot is None:
-            raise NoSoundEditError(NOT_IN_ONE_PIECE)
+            raise NoPatchError(NOT_IN_ONE_PIECE)
         value = reference(context, node, slot.frame, fact_for(field, node, NodeSettings()), translator.operations)
         translator.operations.append(Put(slot, value))
     return True
@@ -179,14 +182,14 @@ def _in_bare_text(translator: Translator, text: WrittenText, missing: list[str])
         return documents.archive([(NODE_CONFIG, completed)]) if needs_archive else completed
     if found == "cloud-config":
         if serves_bootstrap(Part(CLOUD_CONFIG, Value(text.string))):
-            raise NoSoundEditError("the call of bootstrap.sh lies within a cloud-config")
+            raise NoPatchError("the call of bootstrap.sh lies within a cloud-config")
         settings, parts = NodeSettings(), [(CLOUD_CONFIG, text.string)]
     elif found in ("script", "other"):
         script = translator.script(text, text.string, is_merged=bool(node.boot.merged_by))
         kind = "text/cloud-boothook" if script.rest.startswith("#cloud-boothook") else SHELL_SCRIPT
         settings, parts = script.settings, [(kind, documents.with_interpreter(script.rest))] if script.rest else []
     else:
-        raise NoSoundEditError(NOT_IN_ONE_PIECE if found is None else "its user data is written for another AMI family")
+        raise NoPatchError(NOT_IN_ONE_PIECE if found is None else "its user data is written for another AMI family")
     translator.add_cluster(text, settings, missing)
     if settings.fields or not parts:
         parts.insert(0, (NODE_CONFIG, documents.node_config(settings.fields)))
@@ -198,7 +201,7 @@ def _in_cloudinit_config(translator: Translator, user_data: UserData, config: Re
     site, tracer = context.site(graph, config), context.tracer(graph)
     blocks = site.block.body.blocks_of("part")
     if len(blocks) != len(user_data.parts) or not site.block.span.file.owned:
-        raise NoSoundEditError(f"the parts of {config.address} are not written out one by one in your files")
+        raise NoPatchError(f"the parts of {config.address} are not written out one by one in your files")
     settings, holder, emptied = NodeSettings(), None, None
     for block, part in zip(blocks, user_data.parts, strict=True):
         if is_mistyped_config(part):
@@ -216,7 +219,7 @@ def _in_cloudinit_config(translator: Translator, user_data: UserData, config: Re
             missing = []
             continue
         if part.format == "cloud-config":
-            raise NoSoundEditError("the call of bootstrap.sh lies within a cloud-config")
+            raise NoPatchError("the call of bootstrap.sh lies within a cloud-config")
         script = translator.script(text, text.string, is_merged=bool(translator.node.boot.merged_by))
         _refuse_hidden_calls(text, script.rest)
         settings, holder = script.settings, text

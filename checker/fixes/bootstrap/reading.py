@@ -9,11 +9,13 @@ import re
 from collections.abc import Iterator
 
 from checker.eks.bootstrap.bootstrap_call import BOOTSTRAP_SCRIPT, bootstrap_calls
+from checker.eks.bootstrap.node_config import merged_field, read_node_config
 from checker.eks.bootstrap.shell import variable_of
 from checker.eks.bootstrap.text import PlacedText, joined
-from checker.eks.bootstrap.user_data import Part, Shell, read_user_data
+from checker.eks.bootstrap.user_data import Part, Shell, UserData, read_user_data
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import ModuleGroup, module_group
+from checker.fixes.bootstrap.documents import CLUSTER_FIELDS
 from checker.fixes.bootstrap.flags import NodeSettings
 from checker.fixes.bootstrap.forms import Unrecognised, unrecognised_after, unrecognised_around
 from checker.fixes.bootstrap.scripts import other_use, translate_script
@@ -140,3 +142,21 @@ def _place(shell: Shell, start: int, end: int) -> Span | None:
     """
     words = re.compile(r"\S+").finditer(shell.text.string, start, end)
     return next(filter(None, (shell.text.span(*word.span()) for word in words)), None)
+
+
+def is_mistyped_config(part: Part) -> bool:
+    return part.format == "node-config" and not (part.is_node_config or part.is_nested)
+
+
+def missing_fields(user_data: UserData) -> list[str]:
+    """The cluster's details that no NodeConfig in it gives."""
+    configs = [read_node_config(part) for part in user_data.parts if part.is_node_config or is_mistyped_config(part)]
+    return [field for field in CLUSTER_FIELDS if not merged_field(configs, *field.split("."))[1].is_given]
+
+
+def serves_bootstrap(part: Part) -> bool:
+    """Whether it calls, edits or configures bootstrap.sh."""
+    if part.shell is None:
+        return False
+    found = translate_script(part.shell.text.string, is_merged=True)
+    return found.is_changed or bool(found.settings.left)

@@ -13,8 +13,8 @@ from checker.eks.bootstrap.bootstrap_call import BOOTSTRAP_SCRIPT, BootstrapCall
 from checker.eks.bootstrap.shell import Command, Script, Word, variable_of
 from checker.eks.bootstrap.text import PlacedText
 from checker.eks.bootstrap.user_data import Shell
+from checker.fixes.bootstrap.documents import INSERT
 from checker.fixes.bootstrap.flags import NodeSettings, flag_rules, translated
-from checker.fixes.bootstrap.written_text import INSERT
 from checker.graph import Value
 
 _HEREDOC = regex(

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import partial
 
+from checker.edits import NoPatchError
 from checker.edits.alignment import aligned
-from checker.edits.changes import NoSoundEditError, indentation
+from checker.edits.changes import indentation
 from checker.edits.operations import Operation, Put, Rewrite
 from checker.edits.values import Code, NewValue, hcl, inline
 from checker.fixes.bootstrap.written_text import NOT_IN_ONE_PIECE, WrittenText
@@ -25,7 +26,7 @@ _MOST_STEPS = 8
 def argument_text(tracer: Tracer, site: Site, name: str) -> WrittenText:
     attribute = site.block.body.attributes.get(name)
     if attribute is None:
-        raise NoSoundEditError(NOT_IN_ONE_PIECE)
+        raise NoPatchError(NOT_IN_ONE_PIECE)
     return written_text(tracer, attribute.expression, site.frame)
 
 
@@ -50,7 +51,7 @@ def encoded_object(tracer: Tracer, expression: Expression, frame: Frame) -> tupl
 def written_text(tracer: Tracer, expression: Expression, frame: Frame) -> WrittenText:
     found = _follow(tracer, expression, frame, _MOST_STEPS)
     if found is None or not found.span.file.owned or found.span.file.is_json:
-        raise NoSoundEditError(NOT_IN_ONE_PIECE)
+        raise NoPatchError(NOT_IN_ONE_PIECE)
     return found
 
 
@@ -113,7 +114,7 @@ def _pass_variables(variables: Expression, frame: Frame, wanted: Mapping[str, Ne
         written = {key.span.text.strip('"'): value.span.text for key, value in variables.items}
         wanted = {name: value for name, value in wanted.items() if written.get(name) != inline(value)}
     if taken := [name for name in wanted if name in given]:
-        raise NoSoundEditError(f"its template already has a variable {taken[0]}, with another meaning")
+        raise NoPatchError(f"its template already has a variable {taken[0]}, with another meaning")
     if isinstance(variables, nodes.Object):
         return [Put(Slot(variables, (name,), frame=frame), value) for name, value in wanted.items()]
     merged = f"merge({variables.span.text}, {hcl(wanted, indentation(variables.span))})"

@@ -2,45 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from msgspec import Struct
+from collections.abc import Iterator, Sequence
 
 from checker.common.patterns import regex
 from checker.common.words import listed
-from checker.edits.changes import NoSoundEditError
-from checker.edits.operations import Operation, Put, Rewrite
+from checker.edits import NoPatchError
+from checker.edits.operations import Put, Rewrite
 from checker.eks.bootstrap.node_config import API_VERSION
 from checker.eks.bootstrap.user_data import read_user_data
 from checker.eks.faults import Fault
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import ModuleGroup
 from checker.fixes.bootstrap import cloud_posse
+from checker.fixes.bootstrap.advice import faults_to_repair
 from checker.fixes.bootstrap.module_arguments import GroupArguments
 from checker.fixes.bootstrap.own_user_data import translate_user_data, wrap_script
 from checker.fixes.bootstrap.reading import obstacles, writing_group
 from checker.fixes.bootstrap.translator import Translator
+from checker.fixes.context import Candidate, FixContext
 from checker.fixes.nodes.template_version import follow_template
-from checker.fixes.proposals import FixContext
+from checker.fixes.proposals import FixCase
 from checker.graph import Span
 
 _HEADERS = {"apiVersion": API_VERSION, "kind": "NodeConfig"}
 _MISTYPED_HEADER = regex(r"""(?:apiVersion|kind)["']?[ \t]*[:=][ \t]*["']?((?i:node)[\w./-]+)(?![\w./$%-])""")
 
 
-class Translation(Struct, frozen=True):
-    operations: list[Operation]
-    costs: list[str]
+def nodeadm(context: FixContext, case: FixCase) -> Iterator[Candidate]:
+    assert case.node is not None
+    yield repair(context, case.node, faults_to_repair(context.assessment, case, case.node))
 
 
-def to_nodeadm(context: FixContext, node: NodeSource) -> Translation:
+def to_nodeadm(context: FixContext, node: NodeSource) -> Candidate:
     """For nodes that run AL2023, or that the same patch moves there. It raises rather than translate a part."""
     translator = Translator(context, node)
     _translate(translator)
     return _finished(translator)
 
 
-def repair(context: FixContext, node: NodeSource, faults: Sequence[Fault] = ()) -> Translation:
+def repair(context: FixContext, node: NodeSource, faults: Sequence[Fault] = ()) -> Candidate:
     """For nodes that keep their image. Without `faults`, for user data that EKS refuses as it is not MIME."""
     translator, group = Translator(context, node), _community_group(node)
     others = [fault for fault in faults if not _mend_alone(translator, group, fault)]
@@ -48,7 +48,7 @@ def repair(context: FixContext, node: NodeSource, faults: Sequence[Fault] = ()) 
         _fit_to_image(translator, group)
     if not translator.operations:
         advice = listed(map(_advice, faults)) or "write its user data as MIME"
-        raise NoSoundEditError(f"only you can choose how to repair it: {advice}")
+        raise NoPatchError(f"only you can choose how to repair it: {advice}")
     return _finished(translator)
 
 
@@ -119,7 +119,7 @@ def _community_group(node: NodeSource) -> ModuleGroup | None:
 def _translate(translator: Translator) -> None:
     node = translator.node
     if reasons := obstacles(node):
-        raise NoSoundEditError(listed(reasons, most=3))
+        raise NoPatchError(listed(reasons, most=3))
     user_data = read_user_data(node.boot)
     group = writing_group(node)
     if group and _community_group(node):
@@ -139,5 +139,5 @@ def _wrap_for_eks(translator: Translator) -> None:
         translator.operations += follow_template(translator.context, translator.node)
 
 
-def _finished(translator: Translator) -> Translation:
-    return Translation(translator.operations, list(dict.fromkeys(translator.costs)))
+def _finished(translator: Translator) -> Candidate:
+    return Candidate(translator.operations, more_costs=list(dict.fromkeys(translator.costs)))

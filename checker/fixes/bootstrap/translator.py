@@ -6,21 +6,22 @@ from collections.abc import Sequence
 from functools import partial
 
 from checker.common.words import listed
-from checker.edits.changes import NoSoundEditError
+from checker.edits import NoPatchError
 from checker.edits.operations import Operation
 from checker.edits.values import inline
 from checker.eks.bootstrap.bootstrap_call import BOOTSTRAP_SCRIPT
-from checker.eks.bootstrap.node_config import merged_field, read_node_config
-from checker.eks.bootstrap.user_data import Part, UserData, read_user_data
+from checker.eks.bootstrap.layers import decoded
+from checker.eks.bootstrap.user_data import read_user_data
 from checker.eks.model import NodeSource
+from checker.fixes.bootstrap import documents
 from checker.fixes.bootstrap.cluster_details import add_cluster_details
 from checker.fixes.bootstrap.documents import CLUSTER_FIELDS
 from checker.fixes.bootstrap.flags import NodeSettings, keep_startup_taint
 from checker.fixes.bootstrap.reading import place_of_call
 from checker.fixes.bootstrap.scripts import ScriptTranslation, translate_script
 from checker.fixes.bootstrap.written_text import WrittenText
-from checker.fixes.proposals import FixContext
-from checker.graph import SourceFile, Span
+from checker.fixes.context import FixContext
+from checker.graph import SourceFile, Span, Value
 from checker.terraform.syntax.nodes import Literal
 
 RUN_EARLIER = (
@@ -51,7 +52,7 @@ class Translator:
         if any("--" in inserted.known_text.partition(" ")[2] for inserted in text.inserts_in(found.cluster_name)):
             settings.left.append("some flags of bootstrap.sh are computed by Terraform")
         if settings.left:
-            raise NoSoundEditError(f"{listed(settings.left)} ({place_of_call(self.node) or text.span})")
+            raise NoPatchError(f"{listed(settings.left)} ({place_of_call(self.node) or text.span})")
         if self.node.traits.has_pools:
             keep_startup_taint(settings)
         if found.is_changed and found.rest:
@@ -73,7 +74,7 @@ class Translator:
     def rewrite(self, text: WrittenText, string: str) -> None:
         for other in self.sharing(text.span):
             if other not in self.context.affected or other.boot.merged_by != self.node.boot.merged_by:
-                raise NoSoundEditError(f"{other.address} has the same user data, and needs it as it is")
+                raise NoPatchError(f"{other.address} has the same user data, and needs it as it is")
         self.operations += text.rewritten(string)
 
     def sharing(self, span: Span) -> list[NodeSource]:
@@ -95,16 +96,6 @@ class Translator:
         return value.text
 
 
-def is_mistyped_config(part: Part) -> bool:
-    return part.format == "node-config" and not (part.is_node_config or part.is_nested)
-
-
-def missing_fields(user_data: UserData) -> list[str]:
-    """The cluster's details that no NodeConfig in it gives."""
-    configs = [read_node_config(part) for part in user_data.parts if part.is_node_config or is_mistyped_config(part)]
-    return [field for field in CLUSTER_FIELDS if not merged_field(configs, *field.split("."))[1].is_given]
-
-
 def _flags_passed(node: NodeSource) -> str:
     """What its calls ask for, apart from the cluster's details."""
     scripts = (shell.text.string for shell in read_user_data(node.boot).shells)
@@ -119,3 +110,18 @@ def _places(context: FixContext) -> dict[SourceFile, list[tuple[Span, NodeSource
                 if piece.span:
                     found.setdefault(piece.span.file, []).append((piece.span, verdict.node))
     return found
+
+
+def refuse_encoded(string: str) -> None:
+    if decoded(Value(string)).text != string:
+        raise NoPatchError("its user data is written in base64; write it as text, within base64encode()")
+
+
+def completed_config(translator: Translator, text: WrittenText, document: str, missing: list[str]) -> str:
+    """The user's own NodeConfig, with the cluster's details that it lacks."""
+    settings = NodeSettings()
+    translator.add_cluster(text, settings, missing)
+    completed = documents.with_cluster_fields(document, settings.fields) if missing else document
+    if completed is None:
+        raise NoPatchError("its NodeConfig is not written as block YAML")
+    return completed

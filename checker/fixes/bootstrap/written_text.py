@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from itertools import count
 
 from checker.common.patterns import regex
-from checker.edits.changes import NoSoundEditError, indentation, lines_of
+from checker.edits import NoPatchError
+from checker.edits.changes import indentation, lines_of
 from checker.edits.operations import Operation, Rewrite
 from checker.edits.values import Code, NewValue, inline
-from checker.graph import HOLE, Span, Value
+from checker.fixes.bootstrap.documents import INSERT, heredoc, indented
+from checker.graph import Span, Value
 from checker.terraform.language import evaluate
 from checker.terraform.source.slots import Frame
 from checker.terraform.syntax import nodes
 from checker.terraform.syntax.nodes import Expression
 
 _FIRST_INSERT = 0xF0000
-INSERT = regex(f"[\U000f0000-\U000ffffd{HOLE}]")
-"""One character of Unicode's private use area stands for each interpolation or directive."""
 _HEREDOC = regex(r"<<(-?)([\w-]+)\r?\n")
 _YAML_BLOCK = regex(r"[ \t]*(?:- +)?[\"']?\w+[\"']?:[ \t]+\|[-+]?[ \t]*(?:#.*)?\n")
 NOT_IN_ONE_PIECE = "its user data is not written out in one piece in your files"
@@ -123,7 +122,7 @@ class WrittenText:
         lines = [found.start() for found in pattern.finditer(self.string)]
         opening = _YAML_BLOCK.match(self.string, lines[earlier]) if earlier < len(lines) else None
         if opening is None or not self.span.covers(key):
-            raise NoSoundEditError(NOT_IN_ONE_PIECE)
+            raise NoPatchError(NOT_IN_ONE_PIECE)
         first = re.compile(r"\s*?^( +)\S", re.MULTILINE).match(self.string, opening.end())
         margin = first[1] if first else " "
         block = re.compile(rf"(?:(?:[ \t]*\n)*{margin}.*(?:\n|\Z))*").match(self.string, opening.end())
@@ -154,7 +153,7 @@ class WrittenText:
             written = f"${{{passed.span.text}}}" if passed else ""
         is_same_place = self.frame and other.frame and self.frame.owner is other.frame.owner
         if not (written and is_same_place):
-            raise NoSoundEditError("the script interpolates a value that cannot be referred to from a NodeConfig")
+            raise NoPatchError("the script interpolates a value that cannot be referred to from a NodeConfig")
         own = chr(_FIRST_INSERT + len(self.sources))
         self.sources[own] = written
         if expression and not other.pass_variables:
@@ -201,14 +200,3 @@ def _unescaped(text: str) -> str:
 
 def _without(margin: str, text: str) -> str:
     return "\n".join(line.removeprefix(margin) if line.strip() else line for line in text.split("\n"))
-
-
-def indented(text: str, margin: str) -> str:
-    return "\n".join(margin + line if line.strip() else line for line in text.split("\n"))
-
-
-def heredoc(body: str, margin: str) -> str:
-    """For a line with this margin. A script's own heredocs must not end it."""
-    lines = {line.strip() for line in body.split("\n")}
-    marker = next(name for number in count(1) if (name := "EOT" if number == 1 else f"EOT{number}") not in lines)
-    return f"<<-{marker}\n{indented(body.rstrip(chr(10)), margin + '  ')}\n{margin}{marker}"

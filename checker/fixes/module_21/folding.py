@@ -8,8 +8,8 @@ from typing import Any
 
 from checker.common.patterns import regex
 from checker.community import aws_eks
-from checker.edits import hcl_text
-from checker.edits.changes import Edit, NoSoundEditError, indentation, starts_line
+from checker.edits import NoPatchError, hcl_text
+from checker.edits.changes import Edit, indentation, starts_line
 from checker.edits.operations import Entry, Operation, Remove, Rename, edits_of
 from checker.edits.values import Code, inline
 from checker.fixes.module_21.calls import CallUse, InputObject, WrittenCall
@@ -46,7 +46,7 @@ from checker.terraform.syntax.nodes import Block, Expression, Object
 _COMMENT = regex(r"/\*.*?\*/|(?:#|//)[^\r\n]*", re.DOTALL)
 
 
-class NotInPlaceError(NoSoundEditError):
+class NotInPlaceError(NoPatchError):
     """An entry's own text cannot take what it needs."""
 
 
@@ -241,7 +241,7 @@ class Folding:
         """Leaves the entries as they are, and converts each on its way into the module."""
         word, position, members = self._word, self._position, self.members or [self._future_member()]
         if any(member.moves_script for member in members):
-            raise NoSoundEditError(f"a group on AL2023 has {SCRIPT}. Write its ami_type, and use {SCRIPT_PARTS} first")
+            raise NoPatchError(f"a group on AL2023 has {SCRIPT}. Write its ami_type, and use {SCRIPT_PARTS} first")
         defaults = old_defaults(position)
         # A later entry gets the old defaults too, also those that no present one needs.
         names = [name for name in defaults if name != "enable_efa_only" or any(name in m.kept for m in members)]

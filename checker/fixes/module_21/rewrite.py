@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from checker.community import aws_eks
-from checker.edits.changes import NoSoundEditError
+from checker.edits import NoPatchError
 from checker.edits.operations import Operation, Remove, Rename, entry_of
 from checker.edits.values import Code
 from checker.fixes.module_21.calls import NEW, OLD, CallUse, UpgradeDraft, WrittenCall
@@ -39,7 +39,7 @@ def rewrite_calls(uses: Iterable[CallUse], draft: UpgradeDraft) -> list[tuple[Wr
         call = WrittenCall(alike, draft)
         try:
             found.append((call, _rewrite(call)))
-        except NoSoundEditError as error:
+        except NoPatchError as error:
             draft.refuse(place, str(error))
     return found
 
@@ -62,7 +62,7 @@ def _why_not(use: CallUse) -> str:
 
 def _rewrite(call: WrittenCall) -> list[Member]:
     if not call.holders:
-        raise NoSoundEditError("the unit's inputs are not written out as an object")
+        raise NoPatchError("the unit's inputs are not written out as an object")
     for use in call.uses:
         move_module(use, call.draft)
     _check_readers(call)

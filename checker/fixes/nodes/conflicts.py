@@ -4,81 +4,43 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from checker.edits.changes import NoSoundEditError
+from checker.edits import NoPatchError
 from checker.edits.hcl_text import moved
 from checker.edits.operations import Operation, Put, Remove
 from checker.edits.values import PER_INSTANCE, Code
 from checker.eks.model import Conflict, NodeSource
-from checker.fixes.intents import TEMPLATE_VERSION, USER_DATA, Intent
+from checker.fixes.bootstrap.translation import repair
+from checker.fixes.context import Candidate, FixContext
+from checker.fixes.nodes.advice import NEEDS_A_DECISION, must_move
 from checker.fixes.nodes.new_template import refuse_source_groups, ssh_key
-from checker.fixes.nodes.snippets import disk, disk_and_key, disk_device
+from checker.fixes.nodes.snippets import disk, disk_device
 from checker.fixes.nodes.template_version import follow_template
-from checker.fixes.proposals import Candidate, FixContext
 from checker.graph import Span
 from checker.terraform.source.module import block_name
 from checker.terraform.source.slots import Site, Slot
 from checker.terraform.syntax.nodes import Block
 
-_NEEDS_A_DECISION = ("vpc_security_group_ids", "instance_types", "instance_requirements", "capacity_type")
-_EQUALS = {
-    "disk_size": "aws_launch_template.block_device_mappings",
-    "remote_access": "aws_launch_template.key_name",
-    "instance_market_options": "aws_eks_node_group.capacity_type",
-}
 
-
-def candidates(context: FixContext, node: NodeSource) -> Iterator[Candidate]:
+def resolve_conflicts(context: FixContext, node: NodeSource) -> Iterator[Candidate]:
     operations = [operation for conflict in node.conflicts for operation in _resolve(context, node, conflict)]
     if node.template:
         operations += follow_template(context, node)
     yield Candidate(operations)
 
 
-def intent(node: NodeSource) -> Intent:
-    """Each argument that EKS refuses may be removed, and its replacement may be added."""
-    refused = (f"{conflict.owner.type}.{conflict.path[0]}" for conflict in node.conflicts)
-    equals = (_EQUALS[conflict.path[0]] for conflict in node.conflicts if conflict.path[0] in _EQUALS)
-    own = Intent(changes=(*refused, *equals)) | TEMPLATE_VERSION
-    return own | USER_DATA if any(conflict.path[0] == "user_data" for conflict in node.conflicts) else own
-
-
-def replaces_group(node: NodeSource) -> bool:
-    """Whether the cure changes the group's own arguments, and not just its template."""
-    return any(c.owner is node.resource or c.path == ("instance_market_options",) for c in node.conflicts)
-
-
-def title(node: NodeSource, conflict: Conflict) -> str:
-    argument = conflict.path[-1]
-    if argument == "user_data":
-        return "write user_data in the format that EKS needs"
-    if conflict.path[0] == "instance_market_options":
-        return "ask for Spot with capacity_type in place of instance_market_options"
-    if argument in _NEEDS_A_DECISION:
-        return conflict.advice
-    return f"move {argument} into the launch template" if _moves(node, argument) else f"remove {argument}"
-
-
-def _moves(node: NodeSource, argument: str) -> bool:
-    """Whether the group's argument has an equal that its template still lacks."""
-    name = {"disk_size": "disk size", "remote_access": "SSH key"}.get(argument)
-    return name is not None and not (node.template and disk_and_key(node)[name].is_given)
-
-
 def _resolve(context: FixContext, node: NodeSource, conflict: Conflict) -> Iterator[Operation]:
     site, argument = context.site(node.graph, conflict.owner), conflict.path[0]
     assert node.resource is not None
     if argument == "user_data":
-        from checker.fixes.bootstrap.translation import repair
-
         yield from repair(context, node).operations
         return
-    if argument in _NEEDS_A_DECISION:
-        raise NoSoundEditError(f"only you can decide what {argument} should become")
+    if argument in NEEDS_A_DECISION:
+        raise NoPatchError(f"only you can decide what {argument} should become")
     if not site.block.span.file.owned:
-        raise NoSoundEditError(f"a module passes {argument} on; take it out of the module's arguments")
+        raise NoPatchError(f"a module passes {argument} on; take it out of the module's arguments")
     if argument in ("disk_size", "remote_access"):
         refuse_source_groups(node.resource)
-    if _moves(node, argument):
+    if must_move(node, argument):
         yield from _move(context, node, site, argument)
     if argument == "instance_market_options":
         yield Put(context.slots(node.graph, node.resource, ("capacity_type",))[-1], "SPOT")
@@ -101,7 +63,7 @@ def _spans(block: Block, path: tuple[str, ...]) -> Iterator[Span]:
 def _move(context: FixContext, node: NodeSource, group: Site, argument: str) -> Iterator[Operation]:
     assert node.resource is not None
     if node.template is None or node.template.type.startswith("data."):
-        raise NoSoundEditError(f"{argument} must move into a launch template that is not in this root")
+        raise NoPatchError(f"{argument} must move into a launch template that is not in this root")
     template, values = context.site(node.graph, node.template), node.template.values
     users = [
         n for n in context.index.nodes_by_graph[id(node.graph)] if n.template and n.template.span == node.template.span
@@ -109,7 +71,7 @@ def _move(context: FixContext, node: NodeSource, group: Site, argument: str) -> 
     if template.instance is not group.instance or any(
         n.resource and n.resource.span != group.block.span for n in users
     ):
-        raise NoSoundEditError(f"{argument} must move into {node.template.address}, which other code shares")
+        raise NoPatchError(f"{argument} must move into {node.template.address}, which other code shares")
     value: Code | None
     if argument == "disk_size":
         attribute = group.block.body.attributes[argument]
@@ -119,7 +81,7 @@ def _move(context: FixContext, node: NodeSource, group: Site, argument: str) -> 
     if value is None:
         return
     if PER_INSTANCE.search(value.text) and template.frame.selector != group.frame.selector:
-        raise NoSoundEditError(f"{argument} differs for each group, and they share one template")
+        raise NoPatchError(f"{argument} differs for each group, and they share one template")
     if argument == "remote_access":
         yield Put(Slot(template.block, ("key_name",), frame=template.frame), value)
         return

@@ -5,21 +5,19 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from checker.common.patterns import regex
-from checker.edits.changes import NoSoundEditError
+from checker.edits import NoPatchError
 from checker.edits.operations import Put
 from checker.edits.values import Code, is_one_of
 from checker.eks.model import NodeSource
-from checker.fixes.proposals import FixContext
+from checker.fixes.context import FixContext
 from checker.graph import Span
 from checker.terraform.addresses import Key
+from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.source.slots import Frame, Site, Slot
 from checker.terraform.syntax.nodes import Conditional, Expression
-
-if TYPE_CHECKING:
-    from checker.terraform.source.instance import ModuleInstance
 
 AmiTypes = Mapping[NodeSource, str | None]
 """What the `ami_type` expression of some groups gives once the same patch has changed it; None if it is rewritten."""
@@ -61,7 +59,7 @@ def block_condition(
         traits.append((operand(written.expression), lambda node: (ami_types or {}).get(node, node.ami_type)))
     found = condition(frames, chosen, traits)
     if found is None:
-        raise NoSoundEditError(f"its block also makes {described(others[0], chosen[0])}, which this fix is not for")
+        raise NoPatchError(f"its block also makes {described(others[0], chosen[0])}, which this fix is not for")
     return found
 
 
@@ -123,8 +121,6 @@ def _traits(frames: Mapping[_User, Frame], sample: Frame, more: Sequence[Trait[_
 
 
 def _instance_of(frame: Frame) -> ModuleInstance | None:
-    from checker.terraform.source.instance import ModuleInstance
-
     return frame.owner if isinstance(frame.owner, ModuleInstance) else None
 
 

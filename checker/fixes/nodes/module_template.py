@@ -9,15 +9,15 @@ from msgspec.structs import replace
 from checker.common.patterns import regex
 from checker.common.words import listed
 from checker.community import aws_eks
-from checker.edits.changes import NoSoundEditError
+from checker.edits import NoPatchError
 from checker.edits.hcl_text import moved
 from checker.edits.operations import Entry, Operation, Put, Remove, entry_of
 from checker.edits.values import NewValue
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import module_group
 from checker.eks.nodes.options import TERRAFORM_NAMES, Wanted
+from checker.fixes.context import Candidate, FixContext
 from checker.fixes.nodes.settings import OptionSlots
-from checker.fixes.proposals import Candidate, FixContext
 from checker.graph import Resource
 from checker.terraform.source.slots import Merge, Site, Slot
 from checker.terraform.syntax.nodes import Literal
@@ -86,7 +86,7 @@ def _hides_disk_size(group: Resource, switch: Slot) -> bool:
 
 def _beside(neighbour: Slot, name: str) -> Slot:
     if len(neighbour.path) == 1 and entry_of(neighbour.holder, name):
-        raise NoSoundEditError(f"it already sets {name}, which the module ignores now and would then apply")
+        raise NoPatchError(f"it already sets {name}, which the module ignores now and would then apply")
     return replace(neighbour, path=(*neighbour.path[:-1], name), current=None)
 
 
@@ -101,7 +101,7 @@ def _move_disk(context: FixContext, node: NodeSource, site: Site, switch: Slot, 
         place = _own_place(context.tracer(node.graph).variable_slots(site.instance, _DISKS, merges=True))
     written = entry_of(place.holder, "disk_size")
     if written is None and (size.integer is None or size.sensitive):
-        raise NoSoundEditError("its disk_size must move into the template, and is written elsewhere")
+        raise NoPatchError("its disk_size must move into the template, and is written elsewhere")
     volume = {"volume_size": _moved(written, place) if written else size.integer}
     yield Put(place, {device.rpartition("/")[2]: {"device_name": device, "ebs": volume}})
     if written:
@@ -123,7 +123,7 @@ def _own_place(slots: list[Slot]) -> Slot:
     for slot in slots:
         if isinstance(slot.holder, Merge):
             return slot
-    raise NoSoundEditError("its disk_size must move into the template, and is written elsewhere")
+    raise NoPatchError("its disk_size must move into the template, and is written elsewhere")
 
 
 def _move_key(group: Resource, switch: Slot) -> Iterator[Operation]:
@@ -132,6 +132,6 @@ def _move_key(group: Resource, switch: Slot) -> Iterator[Operation]:
     access = entry_of(switch.holder, "remote_access")
     written = entry_of(access.value, "ec2_ssh_key") if access else None
     if access is None or written is None:
-        raise NoSoundEditError("its remote_access must move into the template, and is written elsewhere")
+        raise NoPatchError("its remote_access must move into the template, and is written elsewhere")
     yield Put(_beside(switch, "key_name"), _moved(written, switch))
     yield Remove(access.span)

@@ -5,16 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
-from typing import TYPE_CHECKING
 
 from checker.common.patterns import regex
 from checker.eks.model import NodeSource
-from checker.fixes.proposals import FixContext
+from checker.fixes.context import FixContext
 from checker.graph import InputError, SourceFile, Span
+from checker.terraform.language import evaluate
+from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.syntax import nodes, parse_file
-
-if TYPE_CHECKING:
-    from checker.terraform.source.instance import ModuleInstance
 
 _SELECTOR = r"eks\\*\.amazonaws\\*\.com(?:/|~1)nodegroup(?![\w-])"
 _LOOKUP = r'data\s+"aws_eks_node_group"'
@@ -115,8 +113,6 @@ def _values_near(use: re.Match[str]) -> str:
 
 
 def _may_name(use: re.Match[str], text: str, name: str | None, root: ModuleInstance) -> bool:
-    from checker.terraform.language import evaluate
-
     def resolved(reference: re.Match[str]) -> str:
         kind, label = reference.groups()
         value = None

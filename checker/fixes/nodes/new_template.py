@@ -8,13 +8,14 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from checker.edits.changes import NoSoundEditError
+from checker.edits import NoPatchError
 from checker.edits.hcl_text import comments_above, moved
 from checker.edits.operations import Declare, Operation, Put, Remove
 from checker.edits.values import Code, NewBlock, NewValue
 from checker.eks.model import NodeSource
 from checker.eks.nodes.managed import IMAGINED_ARGUMENT
 from checker.eks.nodes.options import Wanted
+from checker.fixes.context import Candidate, FixContext
 from checker.fixes.nodes import instances
 from checker.fixes.nodes.dynamic_blocks import added_block, all_hold, dynamic_blocks, lacking
 from checker.fixes.nodes.instances import AmiTypes
@@ -28,7 +29,6 @@ from checker.fixes.nodes.snippets import (
     template_reference,
 )
 from checker.fixes.nodes.template_version import refuse_ignored_template
-from checker.fixes.proposals import Candidate, FixContext
 from checker.graph import Resource
 from checker.terraform.source.module import block_name
 from checker.terraform.source.slots import Site, Slot
@@ -39,13 +39,13 @@ _TYPE = "aws_launch_template"
 
 def refuse_source_groups(group: Resource) -> None:
     if group.values.block("remote_access").at("source_security_group_ids").is_given:
-        raise NoSoundEditError(
+        raise NoPatchError(
             "source_security_group_ids has no equivalent in a launch template: a security group there takes the place "
             "of the cluster's, so the SSH rule needs writing by hand"
         )
 
 
-def candidates(
+def new_template_candidates(
     context: FixContext, node: NodeSource, wanted: Wanted, ami_types: AmiTypes | None = None
 ) -> Iterator[Candidate]:
     """Without what the replacement takes."""
@@ -62,7 +62,7 @@ def candidates(
         offered = (
             "no argument was found that turns its launch template on" if is_dynamic else "it offers no launch template"
         )
-        raise NoSoundEditError(f"the group is in a downloaded module, and {offered}")
+        raise NoPatchError(f"the group is in a downloaded module, and {offered}")
     key = instances.shared_key("new template", site, ami_types), disk_device(node), tuple(wanted.items())
     yield from context.once(key, lambda: list(_in_block(context, node, site, wanted, ami_types)))
 
@@ -149,7 +149,7 @@ class _Addition(Struct, frozen=True):
     def operations(self, wanted: Wanted) -> list[Operation]:
         block = self.site.block
         attributes = block.body.attributes
-        name = self.context.names.free(self.site.instance.module, _TYPE, block.labels[1], block)
+        name = self.context.free_name(self.site.instance.module, _TYPE, block.labels[1], block)
         entries, index = self._repetition()
         for argument in ("provider", "region"):
             if argument in attributes:
@@ -252,7 +252,7 @@ def ssh_key(remote_access: Block) -> Code | None:
         return key
     iterator = body.attributes["iterator"].expression.span.text if "iterator" in body.attributes else "remote_access"
     if re.search(rf"\b{re.escape(iterator)}\.key\b", key.text):
-        raise NoSoundEditError("the SSH key is chosen inside a dynamic block")
+        raise NoPatchError("the SSH key is chosen inside a dynamic block")
     loop, element = body.attributes["for_each"].expression, re.compile(rf"(?<![\w.]){re.escape(iterator)}\.value\b")
     if isinstance(loop, Conditional) and isinstance(loop.then, Tuple) and isinstance(loop.otherwise, Tuple):
         sides = [side.elements for side in (loop.then, loop.otherwise)]

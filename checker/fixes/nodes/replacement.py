@@ -9,58 +9,19 @@ from itertools import islice
 from msgspec import Struct
 
 from checker.common.patterns import regex
-from checker.edits.changes import NoSoundEditError
+from checker.edits import NoPatchError
 from checker.edits.operations import Operation, Put, Remove, Rename, entry_of
-from checker.edits.values import Code, NewBlock, NewValue
+from checker.edits.values import Code, NewValue
 from checker.eks.model import NodeSource
 from checker.eks.nodes.running import kept_image
+from checker.fixes.context import FixContext
 from checker.fixes.nodes import instances
 from checker.fixes.nodes.instances import AmiTypes
 from checker.fixes.nodes.name_users import name_user
-from checker.fixes.proposals import FixContext
-from checker.graph import Resource
+from checker.fixes.nodes.snippets import BUDGETS, GROUP_TYPES, SPREADS, SUFFIX, GroupType, prefix_of
 from checker.terraform.source.lifecycle import Lifecycle
 from checker.terraform.source.slots import Site, Slot
 from checker.terraform.syntax.nodes import Conditional, Expression, Literal, Template
-
-REPLACES = "replaces the group"
-WITHOUT_PATCH = (
-    "Terraform destroys a group before it creates the next, unless it has create_before_destroy and a name prefix.",
-)
-"""The cost of a replacement that is shown only as a snippet."""
-SUFFIX = "The group's name gains a suffix, so that the old and the new one can exist together."
-SPREADS = "Terraform also applies create_before_destroy to what the group depends on, such as its role and its subnets."
-BUDGETS = "Terraform creates the new group before it destroys the old. Pods still need disruption budgets."
-_NO_DRAIN = "Auto Scaling does not drain the old nodes by itself, so run the Node Termination Handler."
-
-
-class GroupType(Struct, frozen=True):
-    name: str
-    """The argument that names it. With `_prefix`, it is the argument for a prefix."""
-    longest_prefix: int
-    """The longest name, less the 26 characters that the provider adds."""
-    size: str
-    costs: tuple[str, ...] = ()
-
-
-GROUP_TYPES = {
-    "aws_eks_node_group": GroupType("node_group_name", 63 - 26, "scaling_config"),
-    "aws_autoscaling_group": GroupType("name", 255 - 26, "desired_capacity", (_NO_DRAIN,)),
-}
-
-
-def snippet_entries(group: Resource) -> dict[str, NewValue]:
-    kind = GROUP_TYPES.get(group.type)
-    entries: dict[str, NewValue] = {}
-    if kind and kind.name in group.configured:
-        name = group.values.at(kind.name)
-        entries[f"{kind.name}_prefix"] = prefix_of(name.text if name.text and not name.sensitive else group.name, kind)
-    return entries | {"lifecycle": NewBlock({"create_before_destroy": True})}
-
-
-def prefix_of(name: str, kind: GroupType) -> str:
-    return name[: kind.longest_prefix - 1].rstrip("-") + "-"
-
 
 _DEFAULT_IMAGE = regex(r"(?i)al2023.x86_64.standard")
 """What a new group gets without `ami_type`."""
@@ -76,7 +37,7 @@ class Succession(Struct, frozen=True):
     costs: Sequence[str] = ()
 
 
-class _ObstacleError(NoSoundEditError):
+class _ObstacleError(NoPatchError):
     """The successor cannot come first."""
 
 
@@ -86,7 +47,7 @@ def reordered(context: FixContext, node: NodeSource) -> Succession:
     assert group is not None
     site = context.site(node.graph, group)
     if group.type not in GROUP_TYPES:
-        raise NoSoundEditError(f"{group.type} does not take a name prefix")
+        raise NoPatchError(f"{group.type} does not take a name prefix")
     replaced = [other for other in _sharing(context, node, site) if _is_replaced(other)]
     return _for_block(context, site, None, _Successor(context, node, site, replaced or [node], {}).first)
 
@@ -98,10 +59,10 @@ def succession(context: FixContext, node: NodeSource, ami_types: AmiTypes | None
         return Succession()
     site = context.site(node.graph, node.resource)
     if Lifecycle(site.block).is_set("prevent_destroy"):
-        raise NoSoundEditError("the edit replaces the group, which has prevent_destroy")
+        raise NoPatchError("the edit replaces the group, which has prevent_destroy")
     if ami_types is None and (kept := kept_image(node)) and not _DEFAULT_IMAGE.search(kept):
         reason = f"the edit replaces the group, and without ami_type its successor would not run {kept}"
-        raise NoSoundEditError(f"{reason}; write its ami_type first")
+        raise NoPatchError(f"{reason}; write its ami_type first")
     return _for_block(context, site, ami_types, partial(_succession, context, node, site, ami_types))
 
 
@@ -122,7 +83,7 @@ def _succession(context: FixContext, node: NodeSource, site: Site, ami_types: Am
     except _ObstacleError as obstacle:
         if Lifecycle(site.block).is_set("create_before_destroy"):
             reason = f"create_before_destroy cannot replace a group that has a fixed name, and {obstacle}"
-            raise NoSoundEditError(reason) from None
+            raise NoPatchError(reason) from None
         return Succession(
             costs=[f"Terraform destroys the group and then creates it again, since {obstacle}.", _BY_HAND]
         )
@@ -241,7 +202,7 @@ class _Successor(Struct, frozen=True):
         others = self._keeping_names(named)
         try:
             condition = instances.block_condition(self.context, self.site, named, others, self.ami_types)
-        except NoSoundEditError as error:
+        except NoPatchError as error:
             raise _ObstacleError(str(error)) from None
         name_slot = Slot(block, (kind.name,), name.value, frame)
         prefix_slot = Slot(block, (f"{kind.name}_prefix",), prefix.value if prefix else None, frame)

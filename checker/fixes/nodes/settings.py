@@ -8,19 +8,19 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.community.aws_eks import AwsEksGroup
-from checker.edits.changes import NoSoundEditError
+from checker.edits import NoPatchError
 from checker.edits.operations import Operation, Put, Rewrite
 from checker.edits.values import Code, NewBlock, NewValue, inline, nest
 from checker.eks.model import Imds, NodeSource
 from checker.eks.module_groups import module_group
 from checker.eks.nodes.options import KUBERNETES_NAMES, TERRAFORM_NAMES, Option, Wanted
+from checker.fixes.context import Candidate, FixContext
 from checker.fixes.nodes import instances
 from checker.fixes.nodes.dynamic_blocks import added_block, dynamic_blocks
 from checker.fixes.nodes.shared_slots import places
 from checker.fixes.nodes.snippets import metadata_options
 from checker.fixes.nodes.template_copy import ec2_users, own_copy
 from checker.fixes.nodes.template_version import follow_template
-from checker.fixes.proposals import Candidate, FixContext
 from checker.graph import Resource, Span, Value
 from checker.terraform.source.lifecycle import Lifecycle
 from checker.terraform.source.module import block_name
@@ -103,7 +103,7 @@ def settings_candidates(context: FixContext, node: NodeSource, wanted: Wanted, n
     if stranger := _stranger(context, node):
         if node.traits.is_managed_group:
             yield from own_copy(context, node, wanted)
-        raise NoSoundEditError(f"{stranger.address} uses the same template, and would change too")
+        raise NoPatchError(f"{stranger.address} uses the same template, and would change too")
     slots = {option: option_slots(context, node, option) for option in wanted}
     wrong = [option for option, value in wanted.items() if getattr(now, option).value != value]
     options = OptionSlots(wanted, slots, wrong)
@@ -171,7 +171,7 @@ def _reaching_the_nodes(context: FixContext, node: NodeSource) -> list[Operation
         return []
     following = follow_template(context, node)
     if Lifecycle(context.site(node.graph, node.template).block).ignores("metadata_options"):
-        raise NoSoundEditError(f"ignore_changes on {node.template.address} would stop the edit from reaching the nodes")
+        raise NoPatchError(f"ignore_changes on {node.template.address} would stop the edit from reaching the nodes")
     return following
 
 

@@ -9,10 +9,10 @@ from functools import partial
 
 from msgspec import Struct
 
-from checker.edits.changes import NoSoundEditError
+from checker.edits import NoPatchError
 from checker.eks.model import NodeSource
+from checker.fixes.context import FixContext
 from checker.fixes.nodes import instances
-from checker.fixes.proposals import FixContext
 from checker.terraform.source.slots import Slot
 
 SlotUsers = dict[object, dict[NodeSource, Slot]]
@@ -58,7 +58,7 @@ def slot_users(context: FixContext, node: NodeSource, slots_of: SlotsOf, *, alwa
         if not always and context.affected.issuperset(neighbours):
             return users
         for other in neighbours:
-            with suppress(NoSoundEditError):
+            with suppress(NoPatchError):
                 for slot in slots_of(context, other):
                     users[slot.identity][other] = slot
         return users

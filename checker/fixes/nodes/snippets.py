@@ -1,20 +1,56 @@
-"""The text of IMDS settings and of a new launch template, which takes over the group's disk and SSH key."""
+"""What snippets and patches both write: IMDS settings, a new launch template, and a group's name prefix."""
 
 from __future__ import annotations
 
 import re
+
+from msgspec import Struct
 
 from checker.common.words import listed
 from checker.community import aws_eks
 from checker.edits.values import Code, NewBlock, NewValue
 from checker.eks.model import NodeSource
 from checker.eks.nodes.options import TERRAFORM_NAMES, Wanted
-from checker.fixes.nodes.replacement import snippet_entries
 from checker.fixes.proposals import hcl_snippet
-from checker.graph import UNSET, Value
+from checker.graph import UNSET, Resource, Value
 
 _TYPE = "aws_launch_template"
 _DEVICES = {"Bottlerocket": "/dev/xvdb", "Windows": "/dev/sda1"}
+
+
+REPLACES = "replaces the group"
+SUFFIX = "The group's name gains a suffix, so that the old and the new one can exist together."
+SPREADS = "Terraform also applies create_before_destroy to what the group depends on, such as its role and its subnets."
+BUDGETS = "Terraform creates the new group before it destroys the old. Pods still need disruption budgets."
+_NO_DRAIN = "Auto Scaling does not drain the old nodes by itself, so run the Node Termination Handler."
+
+
+class GroupType(Struct, frozen=True):
+    name: str
+    """The argument that names it. With `_prefix`, it is the argument for a prefix."""
+    longest_prefix: int
+    """The longest name, less the 26 characters that the provider adds."""
+    size: str
+    costs: tuple[str, ...] = ()
+
+
+GROUP_TYPES = {
+    "aws_eks_node_group": GroupType("node_group_name", 63 - 26, "scaling_config"),
+    "aws_autoscaling_group": GroupType("name", 255 - 26, "desired_capacity", (_NO_DRAIN,)),
+}
+
+
+def create_first_entries(group: Resource) -> dict[str, NewValue]:
+    kind = GROUP_TYPES.get(group.type)
+    entries: dict[str, NewValue] = {}
+    if kind and kind.name in group.configured:
+        name = group.values.at(kind.name)
+        entries[f"{kind.name}_prefix"] = prefix_of(name.text if name.text and not name.sensitive else group.name, kind)
+    return entries | {"lifecycle": NewBlock({"create_before_destroy": True})}
+
+
+def prefix_of(name: str, kind: GroupType) -> str:
+    return name[: kind.longest_prefix - 1].rstrip("-") + "-"
 
 
 def disk_device(node: NodeSource) -> str:
@@ -65,7 +101,9 @@ def template_snippet(node: NodeSource, wanted: Wanted) -> str:
     dropped = ["disk_size", "remote_access"]
     if node.change != "new":
         dropped.append("node_group_name")
-        in_group = dict(sorted((in_group | snippet_entries(group)).items(), key=lambda e: isinstance(e[1], NewBlock)))
+        in_group = dict(
+            sorted((in_group | create_first_entries(group)).items(), key=lambda e: isinstance(e[1], NewBlock))
+        )
     removed = listed(argument for argument in dropped if argument in group.configured)
     advice = f"In {group.address}, add this{f' and remove {removed}' if removed else ''}:"
     template = hcl_snippet({"resource": NewBlock(entries, (_TYPE, name))})

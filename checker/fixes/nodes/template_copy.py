@@ -9,9 +9,10 @@ from checker.edits.operations import Declare, Put, edits_of
 from checker.edits.values import Code, NewBlock
 from checker.eks.model import NodeSource
 from checker.eks.nodes.options import TERRAFORM_NAMES, Wanted
-from checker.fixes.nodes.replacement import REPLACES, succession
+from checker.fixes.context import Candidate, FixContext
+from checker.fixes.nodes.replacement import succession
+from checker.fixes.nodes.snippets import REPLACES
 from checker.fixes.nodes.template_version import refuse_ignored_template
-from checker.fixes.proposals import Candidate, FixContext
 from checker.graph import Resource, Span
 from checker.terraform.source.slots import Site, Slot
 from checker.terraform.syntax.nodes import Block, Literal
@@ -42,7 +43,7 @@ def own_copy(context: FixContext, node: NodeSource, wanted: Wanted) -> Iterator[
         return
     refuse_ignored_template(group)
     successor = succession(context, node)
-    name = context.names.free(group.instance.module, _TYPE, node.resource.name, group.block)
+    name = context.free_name(group.instance.module, _TYPE, node.resource.name, group.block)
     changes = [*_settings(context, node, template, wanted), *_renamed(template, name)]
     declaration = Declare(template.block, "resource", NewBlock({}, (_TYPE, name)), _text(template.block, name, changes))
     title = f"give the group its own copy of {node.template.address}, with hop limit {wanted.get('hop_limit')}"

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from checker.edits.changes import NoSoundEditError
+from checker.edits import NoPatchError
 from checker.edits.operations import Operation, Put, Remove, entry_of
 from checker.edits.values import Code
 from checker.eks.model import NodeSource
-from checker.fixes.proposals import FixContext
+from checker.fixes.context import FixContext
 from checker.graph import Resource, Value
 from checker.terraform.source.lifecycle import Lifecycle
 from checker.terraform.source.slots import Site, Slot, Steps
@@ -18,10 +18,10 @@ def follow_template(context: FixContext, node: NodeSource) -> list[Operation]:
     group, template = node.resource, node.template
     assert group is not None and template is not None
     if template.type.startswith("data."):
-        raise NoSoundEditError(f"{template.address} is managed outside this root")
+        raise NoPatchError(f"{template.address} is managed outside this root")
     site = context.site(node.graph, group)
     if Lifecycle(site.block).ignores(node.template_blocks[0]):
-        raise NoSoundEditError(f"ignore_changes on {group.address} would stop the edit from reaching the nodes")
+        raise NoPatchError(f"ignore_changes on {group.address} would stop the edit from reaching the nodes")
     block_path: Steps = tuple(step for name in node.template_blocks for step in (name, 0))
     if _follows(group.values.at(*block_path, "version"), template):
         return []
@@ -37,7 +37,7 @@ def follow_template(context: FixContext, node: NodeSource) -> list[Operation]:
 
 def refuse_ignored_template(group: Site) -> None:
     if Lifecycle(group.block).ignores("launch_template"):
-        raise NoSoundEditError("ignore_changes on the group would stop a launch template from being attached")
+        raise NoPatchError("ignore_changes on the group would stop a launch template from being attached")
 
 
 def _follows(version: Value, template: Resource) -> bool:
@@ -57,7 +57,7 @@ def _through_module(template_site: Site, template: Resource, slots: list[Slot]) 
         sees_template = slot.frame is not None and slot.frame.owner is template_site.instance
         if slot.current is None and sees_template and "version" in str(slot.path[-1]):
             return Put(slot, Code(f"{template.local_address}.latest_version"))
-    raise NoSoundEditError("the group is pinned to one version of its template, and the pin is not in your files")
+    raise NoPatchError("the group is pinned to one version of its template, and the pin is not in your files")
 
 
 def _written_reference(context: FixContext, node: NodeSource, site: Site, block_path: Steps) -> str | None:

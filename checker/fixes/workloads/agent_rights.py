@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from checker.edits.changes import NoSoundEditError
+from checker.edits import NoPatchError
 from checker.edits.operations import Declare, Operation
 from checker.edits.values import Code, NewBlock
 from checker.eks.model import Cluster
@@ -13,7 +13,7 @@ from checker.eks.workloads import NodeRole
 from checker.eks.workloads.iam_policies import aws_policies
 from checker.eks.workloads.iam_roles import referred
 from checker.eks.workloads.rights import AGENT_ACTION, lacks_agent_action
-from checker.fixes.proposals import FixContext
+from checker.fixes.context import FixContext
 from checker.fixes.workloads.environments import environment_condition
 from checker.fixes.workloads.meta_arguments import following
 from checker.fixes.workloads.new_resources import ATTACHMENT, INLINE, Permission, allowing
@@ -35,11 +35,11 @@ def _declare(context: FixContext, cluster: Cluster | None, graph: Graph, role: R
     """Beside the role, with an instance for each of its own."""
     site, lack = context.site(graph, role), f"the node role {role.address} lacks {AGENT_ACTION}"
     if not site.block.span.file.owned:
-        raise NoSoundEditError(f"{lack}, and is made by a module that is not yours; attach AmazonEKSWorkerNodePolicy")
+        raise NoPatchError(f"{lack}, and is made by a module that is not yours; attach AmazonEKSWorkerNodePolicy")
     permission = Permission(INLINE, {"policy": allowing({"PodIdentityAgent": [AGENT_ACTION]})})
     if _lists_all(graph, role, "inline_policy", "aws_iam_role_policies_exclusive"):
         if _lists_all(graph, role, "managed_policy_arns", "aws_iam_role_policy_attachments_exclusive"):
-            raise NoSoundEditError(f"{lack}, and its policies are listed exclusively; add the action to one")
+            raise NoPatchError(f"{lack}, and its policies are listed exclusively; add the action to one")
         permission = Permission(ATTACHMENT, {"policy_arn": in_partition(aws_policies()[_AGENT_POLICY].arn, cluster)})
     arguments, clusters = following(site.block), {workload.cluster for workload in context.workloads}
     condition = environment_condition(
@@ -50,7 +50,7 @@ def _declare(context: FixContext, cluster: Cluster | None, graph: Graph, role: R
         "role": Code(f"{role.type}.{role.name}{arguments.index}.name"),
         **permission.arguments,
     }
-    name = context.names.free(site.instance.module, permission.type, f"{role.name}_pod_identity", role.span)
+    name = context.free_name(site.instance.module, permission.type, f"{role.name}_pod_identity", role.span)
     return Declare(site.block, "resource", NewBlock(entries, (permission.type, name)))
 
 

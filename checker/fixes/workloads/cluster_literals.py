@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from checker.common.versions import Constraint
-from checker.edits.changes import NoSoundEditError
+from checker.edits import NoPatchError
 from checker.eks.model import Cluster
 from checker.eks.versions import since
 from checker.eks.workloads import ImdsDependency, Workload
-from checker.fixes.proposals import FixContext
+from checker.fixes.context import FixContext
 from checker.graph import UNSET, Resource, Value
 from checker.terraform.addresses import within
 from checker.terraform.source.bodies import arguments
@@ -35,8 +35,8 @@ def as_literal(
         if len(texts) == 1 and (text := next(iter(texts))):
             return setting, text
     if any(len(texts) > 1 for _, texts in ways):
-        raise NoSoundEditError(f"{workload.address} serves several clusters, and each has its own {lack.what}")
-    raise NoSoundEditError(
+        raise NoPatchError(f"{workload.address} serves several clusters, and each has its own {lack.what}")
+    raise NoPatchError(
         f"{workload.address} cannot refer to Terraform, and the {lack.what} is not known; pass a plan or a state"
     )
 

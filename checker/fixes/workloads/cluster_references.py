@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -12,15 +11,13 @@ from checker.community.aws_eks import FIRST_WITH_CIDR
 from checker.edits.hcl_text import moved
 from checker.edits.values import PER_INSTANCE, Code, NewValue
 from checker.eks.model import Cluster
-from checker.fixes.proposals import FixContext
+from checker.fixes.context import FixContext
 from checker.fixes.workloads.cluster_facts import NAME, VARIABLES, Facts, facts_in_arn, facts_of
 from checker.graph import Graph, Ref, Resource
 from checker.graph.resource import instance_address
 from checker.terraform.addresses import Key, split_modules
+from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.syntax.nodes import Block, Literal
-
-if TYPE_CHECKING:
-    from checker.terraform.source.instance import ModuleInstance
 
 NO_HOST = "none of the checked Terraform can refer to the cluster"
 

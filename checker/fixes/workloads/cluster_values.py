@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
 
-from checker.edits.changes import NoSoundEditError
+from checker.edits import NoPatchError
 from checker.edits.operations import Append, Declare, Operation, Put
 from checker.edits.values import Code, NewBlock, NewValue, inline
 from checker.eks.model import Cluster
 from checker.eks.workloads import ImdsDependency, Workload
-from checker.fixes.proposals import FixContext
+from checker.fixes.context import FixContext
 from checker.fixes.workloads.cluster_facts import NAME, VARIABLES, facts_of
 from checker.fixes.workloads.cluster_literals import as_literal
 from checker.fixes.workloads.cluster_references import NO_HOST, Host, customary_variable, declaration_of, hosts
@@ -21,11 +20,9 @@ from checker.fixes.workloads.meta_arguments import meta_arguments
 from checker.graph import Resource
 from checker.graph.resource import instance_address
 from checker.inputs.scanner import TERRAFORM_SUFFIXES
+from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.source.slots import Slot
 from checker.terraform.syntax.nodes import Block
-
-if TYPE_CHECKING:
-    from checker.terraform.source.instance import ModuleInstance
 
 _MOST_WAYS = 4
 _LOOKUP = "data.aws_eks_cluster"
@@ -49,13 +46,13 @@ def ways_to_cure(
     facts = []
     for lack in lacks:
         if not (lack.flag or lack.variable if workload.form == "object" else lack.cure):
-            raise NoSoundEditError(f"no setting of {workload.address} gives it its {lack.what}")
+            raise NoPatchError(f"no setting of {workload.address} gives it its {lack.what}")
         if lack.cure[:1] == (workload.host_network_path,):
             switches[lack] = True
         elif lack.id in VARIABLES:
             facts.append(lack)
         else:
-            raise NoSoundEditError(f"only you know the {lack.what} that {workload.address} should get")
+            raise NoPatchError(f"only you know the {lack.what} that {workload.address} should get")
     ways = []
     if facts and workload.resource:
         ways = _by_reference(context, workload, workload.resource, cluster, facts, switches)
@@ -64,7 +61,7 @@ def ways_to_cure(
         literals = dict(as_literal(context, workload, cluster, lack) for lack in facts)
         ways = list(islice(_ways(context, workload, {**switches, **literals}), _MOST_WAYS))
     if not ways:
-        raise NoSoundEditError(f"the values of {workload.address} are not written out in your files")
+        raise NoPatchError(f"the values of {workload.address} are not written out in your files")
     return ways
 
 
@@ -87,7 +84,7 @@ def _by_reference(
     """In the resource's module or any above it, each with the expressions that are valid there."""
     above = list(hosts(context, cluster, workload.graph, resource))
     if not above and workload.manifest is None:
-        raise NoSoundEditError(NO_HOST)
+        raise NoPatchError(NO_HOST)
     ranked: list[tuple[int, list[Operation]]] = []
     instance: ModuleInstance | None = context.site(workload.graph, resource).instance
     while instance and above:
@@ -150,7 +147,7 @@ def _looked_up(context: FixContext, fact: str, host: Host, support: list[Operati
         if written and written.expression.span.text == inline(host.facts[NAME]) and not _is_repeated(block):
             return facts_of(f"{_LOOKUP}.{name}")[fact]
     arguments = meta_arguments(host, None, (), follows_host=True)
-    name = context.names.free(host.instance.module, _LOOKUP, "this", arguments.text)
+    name = context.free_name(host.instance.module, _LOOKUP, "this", arguments.text)
     entries = {**arguments.for_eks, "name": host.facts[NAME]}
     support.append(Declare(host.after, "data", NewBlock(entries, ("aws_eks_cluster", name))))
     return facts_of(f"{_LOOKUP}.{name}{arguments.index}")[fact]

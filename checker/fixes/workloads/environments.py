@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from typing import TYPE_CHECKING
 
 from checker.eks.model import Cluster, NodeSource
+from checker.fixes.context import FixContext
 from checker.fixes.nodes.instances import condition
-from checker.fixes.proposals import FixContext
 from checker.graph import Graph
-
-if TYPE_CHECKING:
-    from checker.terraform.source.instance import ModuleInstance
+from checker.terraform.source.instance import ModuleInstance
 
 
 def environment_condition(

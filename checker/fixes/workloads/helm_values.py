@@ -7,17 +7,15 @@ from collections.abc import Iterator
 from checker.edits.operations import Append, Declare, Operation, Put
 from checker.edits.values import Code, FunctionCall, NewBlock, NewValue, has_code, inline
 from checker.eks.workloads import Workload
+from checker.fixes.context import FixContext
 from checker.fixes.nodes.instances import condition, operand
-from checker.fixes.proposals import FixContext
+from checker.fixes.workloads.advice import Values, as_document, from_the_top
 from checker.fixes.workloads.manifest_values import ways_in_layers, ways_in_object, ways_in_parameters
-from checker.fixes.workloads.value_paths import Values, as_document, from_the_top
 from checker.graph import Graph, Resource
 from checker.kubernetes.values import steps
 from checker.terraform.source.module import block_name
 from checker.terraform.source.slots import Site, Slot
 from checker.terraform.syntax.nodes import Block, Expression, Object, Tuple
-
-__all__ = ["as_document", "ways_to_set"]
 
 _Way = list[Operation]
 _Release = tuple[Graph | None, Resource]

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from checker.edits.operations import Append, Operation, Put
 from checker.edits.values import Code, NewValue, has_code, inline
 from checker.eks.workloads import ImdsDependency, Workload
-from checker.fixes.proposals import FixContext
-from checker.fixes.workloads.value_paths import Values
+from checker.fixes.context import FixContext
+from checker.fixes.workloads.advice import Values
 from checker.graph import Span, Value
 from checker.inputs.scanner import TERRAFORM_SUFFIXES
 from checker.kubernetes.pods import template_of

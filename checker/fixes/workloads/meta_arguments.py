@@ -9,9 +9,7 @@ from checker.edits.values import PER_INSTANCE, Code, NewValue, inline, is_one_of
 from checker.eks.model import Cluster
 from checker.fixes.workloads.cluster_facts import NAME
 from checker.fixes.workloads.cluster_references import Declaration, Host, declaration_of
-from checker.fixes.workloads.new_resources import (
-    MetaArguments,
-)
+from checker.fixes.workloads.new_resources import MetaArguments
 from checker.graph.resource import instance_address
 from checker.terraform.addresses import Key
 from checker.terraform.syntax.nodes import Block, Literal, Object

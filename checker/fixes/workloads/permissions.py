@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from checker.eks.checks import faults_of
 from checker.eks.model import NodeSource
+from checker.eks.verdicts import Assessment
 from checker.eks.workloads import NodeRole, RolePolicy, Survey, Workload
 from checker.eks.workloads.rights import admitting_resources, may_serve, rights_of
-from checker.fixes.proposals import FixContext
 
 User = tuple[NodeSource, Workload]
 """A workload, and a node source whose role it uses."""
@@ -60,19 +60,19 @@ def granted_nothing(survey: Survey, node: NodeSource, workloads: Sequence[Worklo
     return [workload for workload, actions in known if not any(may_serve(each, actions) for each in policies)]
 
 
-def roles_under(context: FixContext, workload: Workload) -> list[NodeRole]:
+def roles_under(assessment: Assessment, workload: Workload) -> list[NodeRole]:
     """The roles of the nodes on which a workload may run."""
-    return list(_placements(context).get(workload, {}))
+    return list(_placements(assessment).get(workload, {}))
 
 
-def wanted_rights(context: FixContext, users: Iterable[User]) -> WantedRights:
+def wanted_rights(assessment: Assessment, users: Iterable[User]) -> WantedRights:
     """An association also reaches the pods on open nodes, so the roles of those count too."""
-    survey = context.assessment.survey
+    survey = assessment.survey
     nodes: dict[tuple[Workload, NodeRole], NodeSource] = {}
     for node, workload in users:
         nodes.setdefault((workload, survey.node_role(node)), node)
     for workload in dict.fromkeys(workload for workload, _ in nodes):
-        nodes |= {(workload, role): node for role, node in _placements(context).get(workload, {}).items()}
+        nodes |= {(workload, role): node for role, node in _placements(assessment).get(workload, {}).items()}
     carried: dict[object, RolePolicy] = {}
     excerpts: dict[str, list[str]] = defaultdict(list)
     defaults: dict[Workload, set[str | None]] = defaultdict(set)
@@ -103,24 +103,26 @@ def _identity(policy: RolePolicy) -> object:
     return document.text or policy.resource
 
 
-def _has_fault(context: FixContext, workload: Workload) -> bool:
-    return any(
-        faults_of("workloads", fact, workload, context.assessment) for fact in ("agent_missing", "identity_unusable")
-    )
+def _has_fault(assessment: Assessment, workload: Workload) -> bool:
+    return any(faults_of("workloads", fact, workload, assessment) for fact in ("agent_missing", "identity_unusable"))
 
 
-def _placements(context: FixContext) -> Mapping[Workload, Mapping[NodeRole, NodeSource]]:
+def _placements(assessment: Assessment) -> Mapping[Workload, Mapping[NodeRole, NodeSource]]:
     """For each workload that uses a node role, the roles under which it may run, each with one of its node sources."""
 
     def find() -> Mapping[Workload, Mapping[NodeRole, NodeSource]]:
         found: dict[Workload, dict[NodeRole, NodeSource]] = defaultdict(dict)
-        for verdict in context.assessment.verdicts:
+        for verdict in assessment.verdicts:
             node = verdict.node
             for presence in verdict.presences:
                 workload = presence.workload
                 is_there = presence.runs or (presence.runs is None and node.cluster and workload.cluster)
-                if is_there and not node.traits.is_locked and (needs_role(workload) or _has_fault(context, workload)):
-                    found[workload].setdefault(context.assessment.survey.node_role(node), node)
+                if (
+                    is_there
+                    and not node.traits.is_locked
+                    and (needs_role(workload) or _has_fault(assessment, workload))
+                ):
+                    found[workload].setdefault(assessment.survey.node_role(node), node)
         return found
 
-    return context.once(_placements, find)
+    return assessment.once(_placements, find)

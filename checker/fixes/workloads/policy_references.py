@@ -6,21 +6,15 @@ import re
 from collections.abc import Iterator, Sequence
 
 from checker.common.patterns import regex
-from checker.edits.changes import NoSoundEditError
+from checker.edits import NoPatchError
 from checker.edits.values import PER_INSTANCE, Code, NewValue
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.workloads import NodeRole, RolePolicy
 from checker.eks.workloads.iam_policies import bare_reference
-from checker.fixes.proposals import FixContext
+from checker.fixes.context import FixContext
 from checker.fixes.workloads.cluster_literals import region_of
 from checker.fixes.workloads.cluster_references import Host
-from checker.fixes.workloads.new_resources import (
-    ATTACHMENT,
-    INLINE,
-    Permission,
-    allowing,
-    policy_document,
-)
+from checker.fixes.workloads.new_resources import ATTACHMENT, INLINE, Permission, allowing, policy_document
 from checker.fixes.workloads.permissions import WantedRights
 from checker.graph import Graph, Ref, Resource, Span, Value
 from checker.kubernetes.values import parsed
@@ -51,16 +45,16 @@ def limits_for(context: FixContext, roles: Sequence[NodeRole], host: Host) -> di
         declared = [(graph, role) for each in roles for graph, role in each.declarations if _sets(role, argument)]
         values = [role.values.at(argument) for _, role in declared]
         if argument != "path" and len({(value.known_text, value.refs) for value in values}) > 1:
-            raise NoSoundEditError("the node roles that it uses have different permissions boundaries")
+            raise NoPatchError("the node roles that it uses have different permissions boundaries")
         for graph, role in declared[:1]:
             if (written := _spelled_in(context, host, graph, role, argument)) is None:
-                raise NoSoundEditError(
+                raise NoPatchError(
                     f"the {argument} of {role.address} and the cluster cannot be referred to from one module"
                 )
             limits[argument] = written
     for boundary in (role.eksctl_boundary for role in roles if role.eksctl_boundary.is_given):
         if boundary.text is None or limits.setdefault("permissions_boundary", boundary.text) != boundary.text:
-            raise NoSoundEditError("the permissions boundary of the eksctl group cannot be given to the new role")
+            raise NoPatchError("the permissions boundary of the eksctl group cannot be given to the new role")
     return limits
 
 
@@ -128,10 +122,8 @@ def in_partition(arn: str, cluster: Cluster | None) -> str:
     return f"arn:{partition_of(region_of(cluster) or '')}:iam:{arn.partition(':iam:')[2]}"
 
 
-def _out_of_reach(policy: RolePolicy) -> NoSoundEditError:
-    return NoSoundEditError(
-        f"the node role's policy {policy.name} and the cluster cannot be referred to from one module"
-    )
+def _out_of_reach(policy: RolePolicy) -> NoPatchError:
+    return NoPatchError(f"the node role's policy {policy.name} and the cluster cannot be referred to from one module")
 
 
 def _block_in(context: FixContext, host: Host, policy: RolePolicy, resource: Resource | None) -> Block | None:

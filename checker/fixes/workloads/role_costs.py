@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from checker.common.words import listed
 from checker.eks.model import NodeSource
+from checker.eks.verdicts import Assessment
 from checker.eks.workloads import NodeRole, Workload
 from checker.eks.workloads.rights import (
     AGENT_ACTION,
@@ -15,17 +16,16 @@ from checker.eks.workloads.rights import (
     may_serve,
     unrelated_actions,
 )
-from checker.fixes.proposals import FixContext
 from checker.fixes.workloads.permissions import WantedRights, wanted_rights
 
 
-def role_costs(context: FixContext, node: NodeSource, workloads: Sequence[Workload]) -> Iterator[str]:
+def role_costs(assessment: Assessment, node: NodeSource, workloads: Sequence[Workload]) -> Iterator[str]:
     roles: dict[NodeRole, None] = {}
     for workload in workloads:
         # The workloads of one service account share one role.
         account = workload.namespace, workload.service_account
         sharing = (each for each in workloads if (each.namespace, each.service_account) == account and all(account))
-        wanted = wanted_rights(context, [(node, each) for each in (workload, *sharing)])
+        wanted = wanted_rights(assessment, [(node, each) for each in (workload, *sharing)])
         if wanted.is_enough:
             roles |= dict.fromkeys(wanted.roles)
             if workload.unbound_role:
@@ -34,7 +34,7 @@ def role_costs(context: FixContext, node: NodeSource, workloads: Sequence[Worklo
             yield from _outside(workload, wanted)
             yield from _account(workload)
     yield from agent_costs(list(roles))
-    survey = context.assessment.survey
+    survey = assessment.survey
     if not survey.has_agent(node.cluster) and (addon := survey.unknown_addon(node.cluster)):
         yield f"The patch adds no Pod Identity agent, since {addon.address} may be one. Make sure that it is."
     if any(not is_standard(policy) for role in roles for policy in role.policies):

@@ -7,14 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from checker.edits.changes import NoSoundEditError
+from checker.edits import NoPatchError
 from checker.edits.operations import Declare, Operation
 from checker.edits.values import NewValue
 from checker.eks.checks import faults_of
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.versions import since
 from checker.eks.workloads import Workload
-from checker.fixes.proposals import FixContext
+from checker.fixes.context import FixContext
 from checker.fixes.providers import provider_held_below
 from checker.fixes.workloads.agent_rights import agent_rights
 from checker.fixes.workloads.cluster_references import NO_HOST, Host, hosts
@@ -32,8 +32,6 @@ from checker.fixes.workloads.new_resources import (
 from checker.fixes.workloads.permissions import User, WantedRights, needs_role, roles_under, wanted_rights, why_no_role
 from checker.fixes.workloads.policy_references import limits_for, permissions_for
 from checker.graph import Graph, Resource
-
-"""The first release of the AWS provider that has the association."""
 
 Account = tuple[Cluster | None, str, str]
 Place = tuple[Graph | None, Resource | None]
@@ -53,9 +51,9 @@ def _declared(context: FixContext) -> _DeclaredResources:
 def grant(context: FixContext, node: NodeSource, workload: Workload) -> list[Operation]:
     """A service account can have one association, so it gets one role, however many findings ask for it."""
     if refusal := why_no_role(workload):
-        raise NoSoundEditError(refusal)
+        raise NoPatchError(refusal)
     if not (workload.namespace and workload.service_account):
-        raise NoSoundEditError(f"the namespace or service account of {workload.address} is not known")
+        raise NoPatchError(f"the namespace or service account of {workload.address} is not known")
     account = workload.cluster or node.cluster, workload.namespace, workload.service_account
     if account not in _declared(context).grants:
         context.once((grant, account), lambda: _grant(context, account, _users(context)[account]))
@@ -90,9 +88,9 @@ def _nodes_of(context: FixContext, namespace: str, name: str) -> set[NodeSource]
 def _grant(context: FixContext, account: Account, users: Sequence[User]) -> None:
     """At the first place where the cluster and all of the policies can be referred to."""
     (node, workload), cluster = users[0], account[0]
-    wanted = wanted_rights(context, users)
+    wanted = wanted_rights(context.assessment, users)
     if not wanted.is_enough:
-        raise NoSoundEditError(f"no policy for {workload.title} was found, so a new role would have no rights")
+        raise NoPatchError(f"no policy for {workload.title} was found, so a new role would have no rights")
     places = [*_places(workload, cluster), (node.graph, node.resource)]
     places += [(policy.origin.graph, policy.resource) for policy in wanted.carried]
     places += [declared for role in wanted.roles for declared in role.declarations]
@@ -102,7 +100,7 @@ def _grant(context: FixContext, account: Account, users: Sequence[User]) -> None
             _check_provider(context, host)
             permissions = permissions_for(context, node, wanted, host)
             limits = limits_for(context, wanted.roles, host)
-        except NoSoundEditError as error:
+        except NoPatchError as error:
             refusals.append(error)
             continue
         is_particular = any(map(is_of_one_instance, (limits, *(permission.arguments for permission in permissions))))
@@ -112,7 +110,9 @@ def _grant(context: FixContext, account: Account, users: Sequence[User]) -> None
         arguments = meta_arguments(host, cluster, peers, follows_host=not workload.implied).only_if(condition)
         operations = _declare_role(context, workload, host, arguments, permissions, limits)
         for served in (cluster, *arguments.peers):
-            rights = agent_rights(context, served, wanted_rights(context, _users(context)[served, *account[1:]]).roles)
+            rights = agent_rights(
+                context, served, wanted_rights(context.assessment, _users(context)[served, *account[1:]]).roles
+            )
             agent = [] if context.assessment.survey.may_have_agent(served) else [_declare_agent(context, served, host)]
             _declared(context).grants[served, *account[1:]] = [*operations, *agent, *rights]
         return
@@ -123,7 +123,7 @@ def add_agent(context: FixContext, workload: Workload) -> list[Operation]:
     host = next(_hosts(context, workload, workload.cluster, _places(workload, workload.cluster)))
     return [
         _declare_agent(context, workload.cluster, host),
-        *agent_rights(context, workload.cluster, roles_under(context, workload)),
+        *agent_rights(context, workload.cluster, roles_under(context.assessment, workload)),
     ]
 
 
@@ -134,11 +134,11 @@ def _places(workload: Workload, cluster: Cluster | None) -> list[Place]:
 
 def _hosts(context: FixContext, workload: Workload, cluster: Cluster | None, places: Sequence[Place]) -> Iterator[Host]:
     """Beside each place and each call that leads to it. It raises when there is none."""
-    refusal, is_found = NoSoundEditError(NO_HOST), False
+    refusal, is_found = NoPatchError(NO_HOST), False
     for graph, resource in places:
         try:
             found = list(hosts(context, cluster, graph, resource)) if resource else []
-        except NoSoundEditError as error:
+        except NoPatchError as error:
             refusal, found = error, []
         for host in found:
             if reaches_cluster(host, cluster) and not _serves_others(context, workload, host):
@@ -182,7 +182,7 @@ def _declare_role(
     kinds = ("aws_iam_role", ASSOCIATION, *(permission.type for permission in permissions))
     module = host.instance.module
     names = [
-        context.names.free(module, kind, label_of(workload), (purpose, position)) for position, kind in enumerate(kinds)
+        context.free_name(module, kind, label_of(workload), (purpose, position)) for position, kind in enumerate(kinds)
     ]
     return [
         Declare(host.after, "resource", block)
@@ -197,7 +197,7 @@ def _clusters_in_like_need(context: FixContext, account: Account, wanted: Wanted
         for other, users in _users(context).items()
         if other[0] and other != account and other[1:] == account[1:] and other not in _declared(context).grants
         if account[0] and other[0].graph is account[0].graph
-        if wanted_rights(context, users).outline == wanted.outline
+        if wanted_rights(context.assessment, users).outline == wanted.outline
     )
 
 
@@ -205,7 +205,7 @@ def _check_provider(context: FixContext, host: Host) -> None:
     graph = context.tracer(host.graph).graph
     first = since("provider-with-pod-identity")
     if held := context.once((_check_provider, graph), lambda: provider_held_below(graph, first)):
-        raise NoSoundEditError(f"Pod Identity needs AWS provider {first.major}.{first.minor}, and {held}")
+        raise NoPatchError(f"Pod Identity needs AWS provider {first.major}.{first.minor}, and {held}")
 
 
 def _declare_agent(context: FixContext, cluster: Cluster | None, host: Host) -> Declare:
@@ -218,7 +218,7 @@ def _declare_agent(context: FixContext, cluster: Cluster | None, host: Host) -> 
             context, host.graph, host.instance, cluster, lambda node: node.cluster is cluster or node.cluster in lacking
         )
         arguments = meta_arguments(host, cluster, peers, follows_host=False).only_if(condition)
-        name = context.names.free(host.instance.module, "aws_eks_addon", "pod_identity_agent", arguments.text)
+        name = context.free_name(host.instance.module, "aws_eks_addon", "pod_identity_agent", arguments.text)
         agent = Declare(host.after, "resource", agent_resource(name, arguments))
         _declared(context).agents |= dict.fromkeys((cluster, *arguments.peers), agent)
     return _declared(context).agents[cluster]

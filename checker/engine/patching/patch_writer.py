@@ -1,0 +1,94 @@
+"""Tries a strategy's candidates, and adds the patch that passes to a fix. A run on a plan alone never imports this."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from checker.common.words import listed
+from checker.edits.changes import Changes, key_of_changes
+from checker.engine.analysis import Analysis
+from checker.engine.patching.diffs import Diff, diff_of
+from checker.engine.patching.fix_command import FixCommand
+from checker.engine.patching.other_roots import OtherRoots
+from checker.engine.patching.reach import Reach
+from checker.engine.patching.trials import Attempt, attempts
+from checker.engine.reporting.secrets import Secrets
+from checker.fixes.proposals import FixCase
+from checker.graph import Resource
+from checker.result import Fix
+
+
+class PatchWriter:
+    def __init__(self, analysis: Analysis, secrets: Secrets, others: OtherRoots | None = None) -> None:
+        self._secrets = secrets
+        self._reach = Reach(analysis, others or OtherRoots(analysis))
+        self._command = FixCommand(analysis, secrets)
+        self._diffs: dict[object, Diff] = {}
+
+    def attempts(self, strategy: str, cases: Sequence[FixCase]) -> list[Attempt]:
+        return attempts(self._reach, strategy, cases)
+
+    def with_patch(self, fix: Fix, attempt: Attempt) -> Fix:
+        proposal, candidate = attempt.proposal, attempt.candidate
+        if candidate is None:
+            return fix
+        diff = self._diff_of(attempt.changes)
+        reason = diff.why_not_in_reports
+        root, title = attempt.case.judgement.subject.root, candidate.title or fix.title
+        return replace(
+            fix,
+            title=f"{title}, as a partial fix" if candidate.left else title,
+            patch=None if reason else diff.patch,
+            masked_patch=diff.masked if reason else None,
+            no_patch_reason=reason or None,
+            impact=candidate.impact or fix.impact,
+            costs=(
+                *(f"This patch is partial, and leaves {entry.removesuffix('.')}." for entry in candidate.left),
+                *(candidate.costs or proposal.costs),
+                *proposal.more_costs,
+                *candidate.more_costs,
+                *_spread(attempt),
+                *_unreleased(attempt),
+                *self._command.reminders,
+            ),
+            command=self._command.text(
+                root, fix.strategy, is_preferred=fix.preferred, must_write=bool(diff.why_not_printable)
+            ),
+            replacements=diff.replacements,
+        )
+
+    def _diff_of(self, changes: Changes) -> Diff:
+        """Many findings may share one fix."""
+        key = key_of_changes(changes)
+        if key not in self._diffs:
+            self._diffs[key] = diff_of(changes, self._secrets)
+        return self._diffs[key]
+
+
+def _spread(attempt: Attempt) -> list[str]:
+    return [
+        f"{argument} cannot be conditional, so it is also set on {listed(places, most=4)}. That replaces nothing."
+        for argument, places in attempt.spread.items()
+    ]
+
+
+def _unreleased(attempt: Attempt) -> list[str]:
+    """A module that is called by this repository's own URL is judged, and edited, as it is in the checkout."""
+    case = attempt.case
+    resources = [case.resource, case.workload and case.workload.resource]
+    if case.verdict:
+        resources += [case.verdict.node.resource, *(workload.resource for workload in case.verdict.relying)]
+    edited = {source.path.parent for source in attempt.changes}
+    if not any(edited.intersection(_folders_in_own_copy(each)) for each in resources if each):
+        return []
+    return ["The module is called by its URL, so this takes effect once the call names a revision that has it."]
+
+
+def _folders_in_own_copy(resource: Resource) -> list[Path]:
+    """The folders of the calls and the block beneath such a call."""
+    spans = [*(call.span for call in resource.calls), resource.span]
+    first = next((depth for depth, call in enumerate(resource.calls) if call.is_own_copy), len(spans))
+    return [span.file.path.parent for span in spans[first + 1 :] if span]

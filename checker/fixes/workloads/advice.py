@@ -1,0 +1,182 @@
+"""The advice of the `identity` and `toleration` strategies."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+
+from checker.common.words import listed
+from checker.edits.values import NewValue, merge_all, nest, yaml, yaml_lines
+from checker.eks.model import NodeSource
+from checker.eks.verdicts import Assessment, Verdict
+from checker.eks.workloads import ImdsDependency, Workload
+from checker.fixes.intents import POD_IDENTITY, WORKLOAD_SETTINGS
+from checker.fixes.proposals import FixCase, Proposal, hcl_snippet, no_node_impact
+from checker.fixes.workloads.choice import has_cure
+from checker.fixes.workloads.cluster_facts import VARIABLES
+from checker.fixes.workloads.new_resources import AGENT, agent_snippet, role_snippet
+from checker.fixes.workloads.permissions import needs_role, wanted_rights, why_no_role
+from checker.fixes.workloads.role_costs import role_costs
+from checker.kubernetes.values import steps
+
+TOLERATION = {"key": "karpenter.sh/disrupted", "operator": "Exists", "effect": "NoSchedule"}
+_RESTART = "Running pods get a new identity only when they restart: `kubectl rollout restart` them, with no downtime."
+_OTHERS_LOSE_IMDS = "Other pods still lose IMDS, so imds-access-lost remains until you state that none needs it."
+
+
+Values = Mapping[str, NewValue]
+"""Chart values by path, as `helm --set` writes it."""
+
+
+def toleration(assessment: Assessment, case: FixCase) -> Proposal | None:
+    """Lets a DaemonSet outlive Karpenter's drain."""
+    if case.workload is None:
+        return None
+    return Proposal(
+        title="tolerate karpenter.sh/disrupted",
+        impact="restarts its pods",
+        costs=["The DaemonSet restarts its pods a node at a time."],
+        snippet=yaml(as_document({case.workload.tolerations_path or "tolerations": [TOLERATION]})),
+        language="yaml",
+        intent=WORKLOAD_SETTINGS,
+    )
+
+
+def identity(assessment: Assessment, case: FixCase) -> Proposal | None:
+    """Gives workloads a role and the values that they lack, and leaves the nodes closed."""
+    if case.workload:
+        return _agent(case, case.workload)
+    verdict = case.verdict
+    if verdict is None or not any(map(has_cure, verdict.relying)):
+        return None
+    workloads = tuple(verdict.relying)
+    in_hcl = any(needs_role(workload) or _is_helm_release(workload) for workload in workloads)
+    return Proposal(
+        title=assessment.once((identity_title, workloads), lambda: identity_title(workloads)),
+        impact=no_node_impact(case),
+        costs=identity_costs(assessment, verdict, workloads),
+        snippet=assessment.once(
+            (_snippet, fix_key(verdict)), lambda: _snippet(assessment, verdict.node, workloads, in_hcl=in_hcl)
+        ),
+        language="hcl" if in_hcl else "yaml",
+        intent=POD_IDENTITY | WORKLOAD_SETTINGS,
+    )
+
+
+def fix_key(verdict: Verdict) -> Hashable:
+    """Node sources with the same workloads, cluster and role share one fix."""
+    return tuple(verdict.relying), verdict.node.cluster, verdict.survey.node_role(verdict.node)
+
+
+def identity_costs(assessment: Assessment, verdict: Verdict, cured: Sequence[Workload]) -> list[str]:
+    node = verdict.node
+    key = _costs, fix_key(verdict), *cured
+    costs = assessment.once(key, lambda: list(dict.fromkeys(_costs(assessment, node, cured))))
+    loses_imds = node.before and node.before.pods_reach and not node.imds.hop_limit.chosen
+    return [*costs, _OTHERS_LOSE_IMDS] if loses_imds else costs
+
+
+def _role_snippet(assessment: Assessment, node: NodeSource, workload: Workload) -> str:
+    if workload.must_be_replaced:
+        return hcl_snippet({}, "Restart the workload, so that new pods start with its role.")
+    if refusal := why_no_role(workload):
+        return hcl_snippet({}, refusal)
+    wanted = wanted_rights(assessment, [(node, workload)])
+    arns = (policy.arn.text if policy.is_aws_managed else None for policy in wanted.carried)
+    return role_snippet(workload, [*wanted.arns, *(arn or "POLICY_ARN" for arn in arns)])
+
+
+def _snippet(assessment: Assessment, node: NodeSource, workloads: Sequence[Workload], *, in_hcl: bool) -> str:
+    snippets = [_role_snippet(assessment, node, workload) for workload in workloads if needs_role(workload)]
+    snippets += (_values_snippet(workload, in_hcl=in_hcl) for workload in workloads)
+    return "\n".join(dict.fromkeys(filter(None, snippets)))
+
+
+def lacks_beyond_role(workload: Workload) -> list[ImdsDependency]:
+    """What a role would not cure."""
+    gets_role = needs_role(workload)
+    return [lack for lack in workload.needs if not lack.degrades and not (lack.role_cures and gets_role)]
+
+
+def identity_title(workloads: Sequence[Workload]) -> str:
+    """Workloads that get the same things are named together."""
+    takers: dict[str, list[str]] = {}
+    for workload in workloads:
+        gifts = [_role_for(workload)] if needs_role(workload) else []
+        gifts += (_setting_for(workload, lack) for lack in lacks_beyond_role(workload))
+        takers.setdefault(listed(gifts) or "what it lacks", []).append(workload.title)
+    return "give " + "; ".join(f"{listed(titles, most=3)} {gifts}" for gifts, titles in takers.items())
+
+
+def _role_for(workload: Workload) -> str:
+    if workload.must_be_replaced:
+        return "new pods"
+    return "a usable role" if why_no_role(workload) else "a role with Pod Identity"
+
+
+def _setting_for(workload: Workload, lack: ImdsDependency) -> str:
+    setting = lack.flag or lack.variable if workload.form == "object" else next(iter(lack.cure), "")
+    return setting if setting and lack.id not in VARIABLES else f"its {lack.what}"
+
+
+def _costs(assessment: Assessment, node: NodeSource, workloads: Sequence[Workload]) -> Iterator[str]:
+    if takers := [workload for workload in workloads if needs_role(workload) and not why_no_role(workload)]:
+        yield _RESTART
+        yield from role_costs(assessment, node, takers)
+    for workload in workloads:
+        if not needs_role(workload):
+            yield f"The pods of {workload.title} restart with the new settings."
+        if any(lack.cure[:1] == (workload.host_network_path,) for lack in lacks_beyond_role(workload)):
+            yield f"On the host network, {workload.title} uses the node's ports and can use the node role."
+
+
+def _is_helm_release(workload: Workload) -> bool:
+    return workload.resource is not None and workload.resource.type == "helm_release"
+
+
+def _values_snippet(workload: Workload, *, in_hcl: bool) -> str:
+    lacks = [lack for lack in lacks_beyond_role(workload) if lack.cure]
+    if not lacks:
+        return ""
+    margin = "#   " if in_hcl else ""
+    address = " ".join(workload.address.split())
+    if workload.form == "object":
+        return f"# In the container of {address}:\n" + "".join(yaml_lines(_container_settings(lacks), margin))
+    values = from_the_top(workload, {lack.cure[0]: _placeholder(lack) for lack in lacks})
+    where = f"Among the values of {address}:"
+    if _is_helm_release(workload):
+        return hcl_snippet({"set": [{"name": path, "value": value} for path, value in values.items()]}, where)
+    return f"# {where}\n" + "".join(yaml_lines(as_document(values), margin))
+
+
+def _placeholder(lack: ImdsDependency) -> NewValue:
+    return VARIABLES[lack.id][0].upper() if lack.id in VARIABLES else True
+
+
+def _container_settings(lacks: Sequence[ImdsDependency]) -> NewValue:
+    settings: dict[str, list[NewValue]] = {}
+    for lack in lacks:
+        if lack.flag:
+            settings.setdefault("args", []).append(f"{lack.flag}={_placeholder(lack)}")
+        elif lack.variable:
+            settings.setdefault("env", []).append({"name": lack.variable, "value": _placeholder(lack)})
+    return settings or {"hostNetwork": True}
+
+
+def _agent(case: FixCase, workload: Workload) -> Proposal:
+    return Proposal(
+        title=f"add the {AGENT} add-on",
+        impact=no_node_impact(case),
+        costs=["If the agent is installed some other way, the add-on conflicts with it; suppress the finding instead."],
+        snippet=agent_snippet(workload.cluster),
+        intent=POD_IDENTITY,
+    )
+
+
+def as_document(values: Values) -> NewValue:
+    return merge_all(nest(steps(path), value) for path, value in values.items())
+
+
+def from_the_top(workload: Workload, values: Values) -> Values:
+    """An umbrella chart takes the values of a dependency under its name."""
+    prefix = "".join(step.replace(".", "\\.") + "." for step in workload.values_prefix)
+    return {prefix + path: value for path, value in values.items()}
