@@ -1,4 +1,4 @@
-"""AWS's answers, from boto3 or the AWS CLI, cut down to a snapshot's records.
+"""Converts AWS responses, from boto3 or the AWS CLI, to a snapshot's records.
 
 Only the fields that are declared here are decoded, so user data and add-on values never enter the program.
 """
@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from checker.account.snapshot import (
     FORMAT_VERSION,
@@ -40,11 +41,11 @@ _OTHER_METRIC = regex(r"MetadataNoTokenRejected|CPU|Network(?:In|Out|Packets)|(?
 
 
 class _Pascal(Struct, frozen=True, rename="pascal"):
-    """EC2, IAM and CloudWatch spell their fields so."""
+    """EC2, IAM and CloudWatch use PascalCase."""
 
 
 class _Camel(Struct, frozen=True, rename="camel"):
-    """EKS spells its fields so."""
+    """EKS uses camelCase."""
 
 
 class _Options(_Pascal, frozen=True):
@@ -107,15 +108,10 @@ class _Reservation(_Pascal, frozen=True):
 
 
 class _Image(_Pascal, frozen=True):
-    image_id: str
+    id: str = msgspec.field(name="ImageId")
     name: str | None = None
     architecture: str | None = None
     imds_support: str | None = None
-
-    def record(self) -> ObservedImage:
-        return ObservedImage(
-            id=self.image_id, name=self.name, architecture=self.architecture, imds_support=self.imds_support
-        )
 
 
 class _TemplateData(_Pascal, frozen=True):
@@ -144,9 +140,6 @@ class _TemplateVersion(_Pascal, frozen=True):
 class _Profile(_Pascal, frozen=True):
     arn: str
     roles: tuple[_Detail, ...] = ()
-
-    def records(self) -> tuple[ObservedProfile, ...]:
-        return tuple(ObservedProfile(name=name_in(self.arn), role=role.arn) for role in self.roles)
 
 
 class _ServiceAccess(_Pascal, frozen=True):
@@ -229,7 +222,7 @@ class _Association(_Camel, frozen=True):
 
 
 class AwsAnswer(_Pascal, frozen=True):
-    """The answer of any call that says what it is of. The fields of the other calls stay None."""
+    """The response of any supported call. The fields of the other calls stay None."""
 
     reservations: tuple[_Reservation, ...] | None = None
     images: tuple[_Image, ...] | None = None
@@ -251,7 +244,7 @@ class AwsAnswer(_Pascal, frozen=True):
 
     def snapshot(self) -> Snapshot:
         """Raises ValueError if the answer cannot be used."""
-        account, region = self._place()
+        account, region = self._location()
         instances = (each.record() for reservation in self.reservations or () for each in reservation.instances)
         cluster = self.cluster
         return Snapshot(
@@ -264,8 +257,8 @@ class AwsAnswer(_Pascal, frozen=True):
             addons=(self.addon.record(),) if self.addon else (),
             associations=tuple(each.record() for each in self._associations()),
             templates=tuple(each.record() for each in self.launch_template_versions or ()),
-            images=tuple(each.record() for each in self.images or ()),
-            profiles=self.instance_profile.records() if self.instance_profile else (),
+            images=tuple(ObservedImage(**asdict(each)) for each in self.images or ()),
+            profiles=tuple(self._profiles()),
             policies=tuple(self._policies()),
             service_uses=tuple(self._service_uses()),
             instances=tuple(filter(None, instances)),
@@ -275,8 +268,8 @@ class AwsAnswer(_Pascal, frozen=True):
     def _associations(self) -> tuple[_Association, ...]:
         return (self.association,) if self.association else self.associations or ()
 
-    def _place(self) -> tuple[str | None, str | None]:
-        """The account and the Region. One call answers for only one of each."""
+    def _location(self) -> tuple[str | None, str | None]:
+        """The account and the Region. One response never covers more than one of either."""
         for reservation in self.reservations or ():
             for instance in reservation.instances:
                 region = _REGION_OF_ZONE.match(instance.placement.availability_zone)
@@ -291,6 +284,10 @@ class AwsAnswer(_Pascal, frozen=True):
         ]
         fields = next(filter(None, arns), "").split(":")
         return (fields[4] or None, fields[3] or None) if len(fields) > 5 else (None, None)
+
+    def _profiles(self) -> Iterator[ObservedProfile]:
+        if profile := self.instance_profile:
+            yield from (ObservedProfile(name=name_in(profile.arn), role=role.arn) for role in profile.roles)
 
     def _policies(self) -> Iterator[ObservedPolicy]:
         if self.role_name:

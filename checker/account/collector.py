@@ -18,6 +18,7 @@ from msgspec.structs import asdict, replace
 
 from checker.account.answers import CLUSTER_TAG_PREFIX, CLUSTER_TAGS, AwsAnswer
 from checker.account.snapshot import FORMAT_VERSION, METRIC_DAYS, MissedCall, ObservedPolicy, Snapshot, name_in
+from checker.common.caching import cached_method
 from checker.graph import InputError
 
 _FAILURES = (ClientError, BotoCoreError, ResponseParserError)
@@ -49,7 +50,7 @@ def collect(
     except ClientError as error:
         raise InputError("", f"AWS refuses these credentials: {_reason(error)}", hint=_SIGN_IN) from None
     except (BotoCoreError, ResponseParserError, ValueError) as error:
-        raise InputError("", f"AWS cannot be asked: {error}") from None
+        raise InputError("", f"cannot call AWS: {error}") from None
     now = datetime.now(UTC).replace(microsecond=0)
     empty = Snapshot(hopcheck_snapshot=FORMAT_VERSION, account=account, region=region, time=now)
     return _Collector(client, empty, now).run(list(dict.fromkeys(clusters)), progress)
@@ -61,10 +62,9 @@ class _Collector:
         self._snapshot = empty
         self._now = now
         self._records: dict[str, list[Any]] = defaultdict(list)
-        self._document_of = cache(self._managed_document)
 
     def run(self, named: Sequence[str], progress: Callable[[int, int, str], None] | None) -> Snapshot:
-        clusters = named or self._ask("eks:ListClusters").get("clusters")
+        clusters = named or self._call("eks:ListClusters").get("clusters")
         steps: list[tuple[str, Callable[[], object]]] = [
             *((f"cluster {name}", partial(self._cluster, name, is_named=bool(named))) for name in clusters or ()),
             ("instances", partial(self._instances, clusters)),
@@ -83,22 +83,22 @@ class _Collector:
 
     def _cluster(self, cluster: str, *, is_named: bool) -> None:
         gaps = len(self._records["gaps"])
-        if not self._keep("eks:DescribeCluster", cluster, name=cluster) and len(self._records["gaps"]) == gaps:
+        if not self._record("eks:DescribeCluster", cluster, name=cluster) and len(self._records["gaps"]) == gaps:
             if is_named:
                 cause = f"account {self._snapshot.account} has no cluster {cluster} in {self._snapshot.region}"
                 raise InputError("--cluster", cause, hint="check the name, --region and --profile")
             return
-        for name in self._ask("eks:ListNodegroups", cluster, clusterName=cluster).get("nodegroups", ()):
-            self._keep("eks:DescribeNodegroup", f"{cluster}/{name}", clusterName=cluster, nodegroupName=name)
-        for name in self._ask("eks:ListAddons", cluster, clusterName=cluster).get("addons", ()):
-            self._keep("eks:DescribeAddon", f"{cluster}/{name}", clusterName=cluster, addonName=name)
+        for name in self._call("eks:ListNodegroups", cluster, clusterName=cluster).get("nodegroups", ()):
+            self._record("eks:DescribeNodegroup", f"{cluster}/{name}", clusterName=cluster, nodegroupName=name)
+        for name in self._call("eks:ListAddons", cluster, clusterName=cluster).get("addons", ()):
+            self._record("eks:DescribeAddon", f"{cluster}/{name}", clusterName=cluster, addonName=name)
         listing = "eks:ListPodIdentityAssociations"
-        for each in self._ask(listing, cluster, clusterName=cluster).get("associations", ()):
+        for each in self._call(listing, cluster, clusterName=cluster).get("associations", ()):
             arguments = {"clusterName": cluster, "associationId": each["associationId"]}
             about, gaps = f"{cluster}/{each['associationId']}", len(self._records["gaps"])
-            self._keep("eks:DescribePodIdentityAssociation", about, **arguments)
+            self._record("eks:DescribePodIdentityAssociation", about, **arguments)
             if len(self._records["gaps"]) > gaps:  # the list shows that it exists, but not its role
-                self._add(self._read(listing, about, {"associations": [each]}))
+                self._add(self._convert(listing, about, {"associations": [each]}))
 
     def _instances(self, clusters: Sequence[str] | None) -> None:
         filters = [
@@ -106,14 +106,14 @@ class _Collector:
             {"Name": "instance-state-name", "Values": ["pending", "running"]},
         ]
         call = "ec2:DescribeInstances"
-        found = self._read(call, "", self._ask(call, Filters=filters, PaginationConfig={"PageSize": 1000}))
+        found = self._convert(call, "", self._call(call, Filters=filters, PaginationConfig={"PageSize": 1000}))
         self._records["instances"] += (each for each in found.instances if clusters is None or each.cluster in clusters)
 
     def _templates(self) -> None:
         call = "ec2:DescribeLaunchTemplateVersions"
         for template in _distinct(each.template for each in (*self._records["groups"], *self._records["instances"])):
             key = "LaunchTemplateId" if template.startswith("lt-") else "LaunchTemplateName"
-            versions = self._read(call, template, self._ask(call, template, **{key: template})).templates
+            versions = self._convert(call, template, self._call(call, template, **{key: template})).templates
             versions = tuple(sorted(versions, key=lambda each: each.version))
             self._records["templates"] += (replace(each, is_latest=each is versions[-1]) for each in versions)
 
@@ -122,12 +122,12 @@ class _Collector:
         ids = [image for image in _distinct(named) if image.startswith("ami-")]
         for batch in _batches(ids, _IMAGES_PER_CALL):
             # A filter, unlike a list of ids, does not fail when one image has been deregistered.
-            self._keep("ec2:DescribeImages", Filters=[{"Name": "image-id", "Values": batch}], IncludeDeprecated=True)
+            self._record("ec2:DescribeImages", Filters=[{"Name": "image-id", "Values": batch}], IncludeDeprecated=True)
 
     def _defaults(self) -> None:
         call = "ec2:GetInstanceMetadataDefaults"
-        if answer := self._ask(call):
-            defaults = self._read(call, "", {"AccountLevel": {}} | answer).defaults
+        if answer := self._call(call):
+            defaults = self._convert(call, "", {"AccountLevel": {}} | answer).defaults
             self._snapshot = replace(self._snapshot, defaults=defaults)
 
     def _roles(self) -> list[str]:
@@ -135,56 +135,57 @@ class _Collector:
 
     def _policies(self) -> None:
         for profile in _distinct(each.profile for each in self._records["instances"]):
-            self._keep("iam:GetInstanceProfile", profile, InstanceProfileName=profile)
+            self._record("iam:GetInstanceProfile", profile, InstanceProfileName=profile)
         for role in _distinct(map(name_in, self._roles())):
-            for each in self._ask("iam:ListAttachedRolePolicies", role, RoleName=role).get("AttachedPolicies", ()):
+            for each in self._call("iam:ListAttachedRolePolicies", role, RoleName=role).get("AttachedPolicies", ()):
                 arn = each["PolicyArn"]
-                policy = ObservedPolicy(role=role, name=name_in(arn), arn=arn, document=self._document_of(arn))
+                policy = ObservedPolicy(role=role, name=name_in(arn), arn=arn, document=self._managed_document(arn))
                 self._records["policies"].append(policy)
-            for name in self._ask("iam:ListRolePolicies", role, RoleName=role).get("PolicyNames", ()):
-                answer = self._ask("iam:GetRolePolicy", f"{role}/{name}", RoleName=role, PolicyName=name)
+            for name in self._call("iam:ListRolePolicies", role, RoleName=role).get("PolicyNames", ()):
+                answer = self._call("iam:GetRolePolicy", f"{role}/{name}", RoleName=role, PolicyName=name)
                 policy = ObservedPolicy(role=role, name=name, document=answer.get("PolicyDocument"))
                 self._records["policies"].append(policy)
 
+    @cached_method
     def _managed_document(self, arn: str) -> Any:
-        if not (version := self._ask("iam:GetPolicy", arn, PolicyArn=arn).get("Policy", {}).get("DefaultVersionId")):
+        if not (version := self._call("iam:GetPolicy", arn, PolicyArn=arn).get("Policy", {}).get("DefaultVersionId")):
             return None
-        answer = self._ask("iam:GetPolicyVersion", arn, PolicyArn=arn, VersionId=version)
+        answer = self._call("iam:GetPolicyVersion", arn, PolicyArn=arn, VersionId=version)
         return answer.get("PolicyVersion", {}).get("Document")
 
     def _service_uses(self) -> None:
-        # IAM works on all the reports while the first is awaited.
+        # Start every report first, so that IAM prepares them in parallel.
         start = "iam:GenerateServiceLastAccessedDetails"
-        jobs = {name_in(role): self._ask(start, name_in(role), Arn=role).get("JobId") for role in self._roles()}
+        jobs = {name_in(role): self._call(start, name_in(role), Arn=role).get("JobId") for role in self._roles()}
         for role, job in jobs.items():
             if job:
                 self._report(role, job)
 
     def _report(self, role: str, job: str) -> None:
         call = "iam:GetServiceLastAccessedDetails"
-        page = self._ask(call, role, JobId=job)
+        page = self._call(call, role, JobId=job)
         for _ in range(_REPORT_POLLS):
             if page.get("JobStatus") != "IN_PROGRESS":
                 break
             time.sleep(_POLL_SECONDS)
-            page = self._ask(call, role, JobId=job)
+            page = self._call(call, role, JobId=job)
         while page:  # boto3 has no paginator for this call
-            self._add(self._read(call, role, page))
-            page = self._ask(call, role, JobId=job, Marker=page["Marker"]) if page.get("IsTruncated") else {}
+            self._add(self._convert(call, role, page))
+            page = self._call(call, role, JobId=job, Marker=page["Marker"]) if page.get("IsTruncated") else {}
 
     def _tokenless_calls(self) -> None:
-        """Each metric is billed, and this one stays at zero where tokens are required."""
+        """Instances that require tokens are skipped: each metric is billed, and theirs is always zero."""
         call, period = "cloudwatch:GetMetricData", timedelta(days=METRIC_DAYS)
         ids = [each.id for each in self._records["instances"] if each.options.tokens != "required"]
         for batch in _batches(ids, _METRICS_PER_CALL):
             queries = [_metric_query(number, instance, period) for number, instance in enumerate(batch)]
-            answer = self._ask(call, MetricDataQueries=queries, StartTime=self._now - period, EndTime=self._now)
-            self._add(self._read(call, "", answer))
+            answer = self._call(call, MetricDataQueries=queries, StartTime=self._now - period, EndTime=self._now)
+            self._add(self._convert(call, "", answer))
             codes = {each.get("StatusCode") for each in answer.get("MetricDataResults", ())}
             for code in sorted(codes & {"Forbidden", "InternalError"}):
-                self._miss(call, "", code)
+                self._record_gap(call, "", code)
 
-    def _ask(self, call: str, about: str = "", /, **arguments: Any) -> dict[str, Any]:
+    def _call(self, call: str, about: str = "", /, **arguments: Any) -> dict[str, Any]:
         """Every page of an answer. It is empty if the call failed, or if its subject has just been deleted."""
         service, _, operation = call.partition(":")
         client, method = self._client(service), xform_name(operation)
@@ -194,19 +195,19 @@ class _Collector:
             return dict(getattr(client, method)(**arguments))
         except _FAILURES as error:
             if _reason(error) not in _DELETED:
-                self._miss(call, about, _reason(error))
+                self._record_gap(call, about, _reason(error))
             return {}
 
-    def _keep(self, call: str, about: str = "", /, **arguments: Any) -> bool:
-        answer = self._ask(call, about, **arguments)
-        self._add(self._read(call, about, answer))
+    def _record(self, call: str, about: str = "", /, **arguments: Any) -> bool:
+        answer = self._call(call, about, **arguments)
+        self._add(self._convert(call, about, answer))
         return bool(answer)
 
-    def _read(self, call: str, about: str, answer: dict[str, Any]) -> Snapshot:
+    def _convert(self, call: str, about: str, answer: dict[str, Any]) -> Snapshot:
         try:
             return msgspec.convert(answer, AwsAnswer).snapshot()
         except (msgspec.ValidationError, ValueError) as error:
-            self._miss(call, about, str(error))
+            self._record_gap(call, about, str(error))
             return AwsAnswer().snapshot()
 
     def _add(self, found: Snapshot) -> None:
@@ -214,7 +215,7 @@ class _Collector:
             if isinstance(records, tuple):
                 self._records[section] += records
 
-    def _miss(self, call: str, about: str, reason: str) -> None:
+    def _record_gap(self, call: str, about: str, reason: str) -> None:
         if (gap := MissedCall(call=call, about=about, reason=reason)) not in self._records["gaps"]:
             self._records["gaps"].append(gap)
 

@@ -1,4 +1,4 @@
-"""Look-ups in what was observed. Start with `Observations.of_cluster`, so that evidence stays with its cluster."""
+"""Look-ups in snapshots. Start with `Observations.of_cluster`, which selects the snapshots of one cluster."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ from checker.account.snapshot import (
     Snapshot,
     name_in,
 )
+from checker.common.caching import cached_method
 from checker.common.patterns import regex
 
 _NUMBER = regex(r"[0-9]{1,9}")
@@ -38,16 +39,13 @@ class ObservedFile(Struct, frozen=True, eq=False):
 
     def clusters(self) -> list[tuple[str, str]]:
         """The name of each cluster in it, with its account and Region as text."""
-        parts = (_Part(self, snapshot) for snapshot in self.snapshots)
+        parts = (_IndexedSnapshot(self, snapshot) for snapshot in self.snapshots)
         return sorted({(name, ", ".join(filter(None, part.place))) for part in parts for name in part.clusters})
 
 
-class _Part(Struct, eq=False, dict=True):
-    """One snapshot with its indexes."""
-
+class _IndexedSnapshot(Struct, eq=False, dict=True):
     file: ObservedFile
     snapshot: Snapshot
-    _indexes: dict[tuple[str, ...], dict[tuple[object, ...], list[Any]]] = {}
 
     @property
     def place(self) -> tuple[str | None, str | None]:
@@ -55,12 +53,14 @@ class _Part(Struct, eq=False, dict=True):
 
     def records(self, section: str, **wanted: object) -> Sequence[Any]:
         """The records of a section whose fields have these values."""
-        key = section, *wanted
-        if key not in self._indexes:
-            self._indexes[key] = defaultdict(list)
-            for record in getattr(self.snapshot, section):
-                self._indexes[key][tuple(getattr(record, field) for field in wanted)].append(record)
-        return self._indexes[key].get(tuple(wanted.values()), ())
+        return self._index(section, *wanted).get(tuple(wanted.values()), ())
+
+    @cached_method
+    def _index(self, section: str, *fields: str) -> dict[tuple[object, ...], list[Any]]:
+        index = defaultdict(list)
+        for record in getattr(self.snapshot, section):
+            index[tuple(getattr(record, field) for field in fields)].append(record)
+        return index
 
     @cached_property
     def clusters(self) -> set[str]:
@@ -73,13 +73,13 @@ class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
     """What was observed of one cluster, and of its account. An empty answer means "not seen", never "not there"."""
 
     cluster: str | None = None
-    _parts: Sequence[_Part] = ()
+    _parts: Sequence[_IndexedSnapshot] = ()
     """The latest first."""
-    _all_parts: Sequence[_Part] = ()
+    _all_parts: Sequence[_IndexedSnapshot] = ()
     """Also includes other clusters' snapshots, for look-ups by a unique id."""
     _matched: set[ObservedFile] = set()
     _accounts: Collection[str] = ()
-    """Those that the cluster may be in; empty where that is not known."""
+    """The accounts that the cluster may be in; empty if unknown."""
 
     @property
     def files(self) -> set[ObservedFile]:
@@ -107,10 +107,10 @@ class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
     def names(self, membership: Membership) -> set[str]:
         """The names of the cluster's groups, Auto Scaling groups or node classes."""
         groups: list[ObservedGroup] = self._find("groups", cluster=self.cluster) if membership == "group" else []
-        return {*self._members[membership], *(group.name for group in groups)}
+        return {*self._members(membership), *(group.name for group in groups)}
 
     def instances(self, membership: Membership, name: str) -> Sequence[ObservedInstance]:
-        return self._members[membership].get(name, ())
+        return self._members(membership).get(name, ())
 
     def addon(self, name: str) -> ObservedAddon | None:
         return _first(self._find("addons", cluster=self.cluster, name=name))
@@ -158,7 +158,7 @@ class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
         return self._find("service_uses", role=name_in(role))
 
     def service_uses_in_account(self) -> list[ServiceUse]:
-        """Those of every role, also from files that could not be matched to the cluster."""
+        """The service uses of every role, including those in files that could not be matched to the cluster."""
         accounts = [self.place[0]] if self.place and self.place[0] else self._accounts
         parts = (part for part in self._all_parts if _may_be_in(part.snapshot, accounts, ()))
         return [use for part in parts for use in part.snapshot.service_uses]
@@ -168,8 +168,8 @@ class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
         found = (_first(self._find("tokenless_calls", instance=instance.id)) for instance in instances)
         return {each.instance: each.count for each in found if each}
 
-    def note_what_is_of(self, instances: Sequence[ObservedInstance], role: str | None) -> None:
-        """A file about these nodes, their account or their role matches, even where no verdict asks for it."""
+    def mark_as_matched(self, instances: Sequence[ObservedInstance], role: str | None) -> None:
+        """Marks the files about these nodes, their account or their role as matched, even if no verdict reads them."""
         self.defaults()
         self.tokenless_calls(instances)
         profiles = {instance.profile for instance in instances if instance.profile}
@@ -177,21 +177,16 @@ class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
             self.policies(name)
             self.service_uses(name)
 
-    @cached_property
-    def _members(self) -> dict[Membership, dict[str, list[ObservedInstance]]]:
-        instances = {each.id: each for each in reversed(self._find("instances", cluster=self.cluster))}
-        index: dict[Membership, dict[str, list[ObservedInstance]]] = {
-            "group": {},
-            "scaling_group": {},
-            "node_class": {},
-        }
-        for instance in reversed(instances.values()):
-            for membership, by_name in index.items():
-                if name := getattr(instance, membership):
-                    by_name.setdefault(name, []).append(instance)
-        return index
+    @cached_method
+    def _members(self, membership: Membership) -> dict[str, list[ObservedInstance]]:
+        latest = {each.id: each for each in reversed(self._find("instances", cluster=self.cluster))}
+        by_name = defaultdict(list)
+        for instance in reversed(latest.values()):
+            if name := getattr(instance, membership):
+                by_name[name].append(instance)
+        return by_name
 
-    def _find(self, section: str, parts: Sequence[_Part] = (), /, **wanted: object) -> list[Any]:
+    def _find(self, section: str, parts: Sequence[_IndexedSnapshot] = (), /, **wanted: object) -> list[Any]:
         found: list[Any] = []
         for part in parts or self._parts:
             if records := part.records(section, **wanted):
@@ -205,7 +200,7 @@ class Observations:
         self.files = files
         self.matched: set[ObservedFile] = set()
         """The files that have answered a look-up."""
-        parts = [_Part(file, snapshot) for file in files for snapshot in file.snapshots]
+        parts = [_IndexedSnapshot(file, snapshot) for file in files for snapshot in file.snapshots]
         self._parts = sorted(parts, key=lambda part: -part.snapshot.time.timestamp() if part.snapshot.time else 0)
 
     def __bool__(self) -> bool:
@@ -214,30 +209,32 @@ class Observations:
     def of_cluster(
         self, name: str | None, accounts: Collection[str] = (), regions: Collection[str] = ()
     ) -> ClusterEvidence:
-        """`accounts` and `regions` are those that the cluster may be in; empty where that is not known."""
+        """`accounts` and `regions` say where the cluster may be. They are empty if unknown."""
         return ClusterEvidence(name, self._parts_about(name, accounts, regions), self._parts, self.matched, accounts)
 
     def of_no_cluster(self) -> ClusterEvidence:
-        """Only the images and launch templates that an id names."""
+        """Evidence that can only look up images and launch templates by id."""
         return ClusterEvidence(None, (), self._parts, self.matched)
 
-    def _parts_about(self, name: str | None, accounts: Collection[str], regions: Collection[str]) -> list[_Part]:
+    def _parts_about(
+        self, name: str | None, accounts: Collection[str], regions: Collection[str]
+    ) -> list[_IndexedSnapshot]:
         possible = [part for part in self._parts if _may_be_in(part.snapshot, accounts, regions)]
         own = [part for part in possible if name in part.clusters]
         seen_accounts = {part.snapshot.account for part in own if part.snapshot.account}
         seen_regions = {part.snapshot.region for part in own if part.snapshot.region}
         if len(seen_accounts) > 1 or len(seen_regions) > 1:
-            return []  # clusters of one name run in several places, and nothing says which is meant
+            return []  # several clusters have this name, and it is not known which is meant
         accounts, regions = seen_accounts or accounts, seen_regions or regions
         # The nodes of an older snapshot may be gone, so only the latest one counts.
         outdated = [part for part in own if part.snapshot.time][1:]
-        is_placed = len(accounts) == len(regions) == 1
+        is_located = len(accounts) == len(regions) == 1
         return [
             part
             for part in possible
             if _may_be_in(part.snapshot, accounts, regions)
             and part not in outdated
-            and (part in own or is_placed or not part.snapshot.time)
+            and (part in own or is_located or not part.snapshot.time)
         ]
 
 

@@ -19,7 +19,7 @@ from checker.graph.span import display_path
 from checker.inputs.text import decode
 
 _WRITE_ONE = "write a snapshot with `hopcheck observe --output FILE`, or save the AWS CLI's whole JSON, without --query"
-_NAMELESS = {
+_UNUSABLE_COMMANDS = {
     "nodegroups": "list-nodegroups does not name its cluster; use describe-nodegroup",
     "addons": "list-addons does not name its cluster; use describe-addon",
     "clusters": "list-clusters holds only names; use describe-cluster",
@@ -45,7 +45,7 @@ def is_observation(path: Path, data: bytes) -> bool:
     start = _FIRST_KEY.match(data[:400].decode(json.detect_encoding(data), "ignore"))
     if start is None or start[1] in ("format_version", "apiVersion"):
         return False
-    if start[1] in (_VERSION_KEY, *_ANSWER_KEYS, *_NAMELESS):
+    if start[1] in (_VERSION_KEY, *_ANSWER_KEYS, *_UNUSABLE_COMMANDS):
         return True
     try:
         return not {_VERSION_KEY, *_ANSWER_KEYS}.isdisjoint(next(_documents(path, data))[0])
@@ -71,7 +71,7 @@ def _documents(path: Path, data: bytes) -> Iterator[tuple[dict[str, Raw], bytes]
 def _documents_in_text(name: str, text: str) -> Iterator[tuple[dict[str, Raw], bytes]]:
     text = text.rstrip()
     if not text:
-        raise InputError(name, "the file is empty", hint="see that the command that wrote it succeeded")
+        raise InputError(name, "the file is empty", hint="check that the command that wrote it succeeded")
     skipper, end = json.JSONDecoder(object_pairs_hook=lambda pairs: None, parse_int=str), 0
     while end < len(text):
         start = space.end() if (space := _SPACE.match(text, end)) else end
@@ -84,23 +84,23 @@ def _documents_in_text(name: str, text: str) -> Iterator[tuple[dict[str, Raw], b
             cause = "the JSON is cut off" if is_cut_off else f"not valid JSON at column {error.colno}"
             raise InputError(f"{name}:{error.lineno}", cause, hint=_WRITE_ONE) from None
         except (msgspec.DecodeError, RecursionError):
-            raise InputError(name, "this JSON is not a snapshot or an answer of AWS", hint=_WRITE_ONE) from None
+            raise InputError(name, "this JSON is not a snapshot or AWS CLI output", hint=_WRITE_ONE) from None
         yield fields, data
 
 
 def _snapshot(name: str, fields: dict[str, Raw], data: bytes) -> Snapshot:
     is_snapshot = _VERSION_KEY in fields
     if not is_snapshot and _ANSWER_KEYS.isdisjoint(fields):
-        causes = (cause for key, cause in _NAMELESS.items() if key in fields)
-        raise InputError(name, next(causes, "this is not a snapshot or an answer that hopcheck reads"), hint=_WRITE_ONE)
+        causes = (cause for key, cause in _UNUSABLE_COMMANDS.items() if key in fields)
+        raise InputError(name, next(causes, "this is not a snapshot or supported AWS CLI output"), hint=_WRITE_ONE)
     try:
-        return _stored(name, fields, data) if is_snapshot else _answered(data)
+        return _from_snapshot(name, fields, data) if is_snapshot else _from_aws_response(data)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
-        what = "the snapshot is damaged" if is_snapshot else "this answer of AWS cannot be used"
+        what = "the snapshot is damaged" if is_snapshot else "this AWS CLI output cannot be used"
         raise InputError(name, f"{what}: {error}", hint=_WRITE_ONE) from None
 
 
-def _stored(name: str, fields: dict[str, Raw], data: bytes) -> Snapshot:
+def _from_snapshot(name: str, fields: dict[str, Raw], data: bytes) -> Snapshot:
     version = msgspec.json.decode(fields[_VERSION_KEY])
     if isinstance(version, int) and version > FORMAT_VERSION:
         cause = f"the snapshot has format {version}, and this hopcheck reads format {FORMAT_VERSION}"
@@ -113,7 +113,7 @@ def _stored(name: str, fields: dict[str, Raw], data: bytes) -> Snapshot:
     return snapshot
 
 
-def _answered(data: bytes) -> Snapshot:
+def _from_aws_response(data: bytes) -> Snapshot:
     snapshot, paging = msgspec.json.decode(data, type=AwsAnswer).snapshot(), msgspec.json.decode(data, type=_Paging)
     if paging.next_token or paging.is_truncated:
         return replace(snapshot, gaps=(MissedCall(call="its later pages", reason="the answer is only one page"),))

@@ -16,7 +16,7 @@ HopLimit = Annotated[int, Meta(ge=1, le=64)]
 
 
 class _Record(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """A misspelt field is damage: to skip it would drop evidence in silence."""
+    """An unknown field is an error, because skipping a misspelt one would silently drop evidence."""
 
 
 class MetadataOptions(_Record, frozen=True, kw_only=True):
@@ -147,7 +147,7 @@ class MissedCall(_Record, frozen=True, kw_only=True):
 
 
 class Snapshot(_Record, frozen=True, kw_only=True):
-    """An answer of the AWS CLI is read into one too. That has no time, and may not know its account or Region."""
+    """Also holds AWS CLI output, which has no time and may lack the account or Region."""
 
     hopcheck_snapshot: int
     account: str | None = None

@@ -68,7 +68,7 @@ def test_a_file_as_users_save_it_is_read(shop, data):
         ("", "empty"),
         ("RESERVATIONS\t111122223333", "not valid JSON"),
         ([{"HttpTokens": "required"}], "without --query"),
-        ({"Buckets": []}, "not a snapshot or an answer"),
+        ({"Buckets": []}, "not a snapshot or supported AWS CLI output"),
         ({"AttachedPolicies": []}, "does not name its role"),
         ({"Reservations": [{"Instances": "none"}]}, "Reservations[0].Instances"),
         (aws.instances(aws.instance(hops=99)), "hop_limit"),

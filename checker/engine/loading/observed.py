@@ -40,7 +40,7 @@ def unused_evidence(assessment: Assessment) -> Iterator[Unchecked]:
     claimed = {(node.running.evidence.cluster, *name) for node in nodes for name in node.running.names}
     evidence = [cluster.evidence for cluster in assessment.clusters.all]
     for node in nodes:
-        node.running.evidence.note_what_is_of(node.running.instances, node.role.text)
+        node.running.evidence.mark_as_matched(node.running.instances, node.role.text)
     for file in assessment.infrastructure.observations.files:
         matched = {each.cluster for each in evidence if each.place and file in each.files}
         reasons = [*_gaps(file)]
