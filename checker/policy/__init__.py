@@ -1,4 +1,4 @@
-"""Loads rules, applies them to the model, and sets aside what the user has accepted."""
+"""Loads rules, applies them to the model, and filters out suppressed findings."""
 
 from checker.policy.judgements import Judgement, Model, judge
 from checker.policy.loader import all_rules, load_rules

@@ -28,7 +28,7 @@ _NEWEST_VERSION = 2
 
 class BaselineEntry(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     root: str
-    """From the baseline's folder."""
+    """Relative to the baseline's folder."""
     environment: str | None = None
     address: str
     rule: str
@@ -42,7 +42,7 @@ class BaselineEntry(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 
 class BaselineFile(Struct, frozen=True, forbid_unknown_fields=True):
     version: Literal[1, 2]
-    """Format 1 knows no environments, so its entries hold in each of them."""
+    """Format 1 has no environments, so its entries apply in all of them."""
     findings: list[BaselineEntry]
 
 
@@ -52,25 +52,25 @@ class Baseline:
             raise InputError(display_path(path), "no such baseline", hint=_REWRITE)
         self._root_of = cache(partial(anchored, anchor=absolute(path).parent))
         self._entries: dict[tuple[str, str, str] | str, list[BaselineEntry]] = {}
-        self._spent: set[tuple[int, str | None]] = set()
+        self._used: set[tuple[int, str | None]] = set()
         stored = _read(read_source(absolute(path), tree))
-        self._knows_environments = stored.version > 1
+        self._has_environments = stored.version > 1
         for entry in stored.findings:
             self._entries.setdefault((entry.root, entry.address, entry.rule), []).append(entry)
-            # A baseline that is kept outside the tree has no lasting path to a root, and a masked address is not whole.
+            # Also match by fingerprint where the root's path is not stable or the address is partly masked.
             if entry.root.startswith("../") or "***" in entry.address:
                 self._entries.setdefault(split(entry.fingerprint)[0], []).append(entry)
 
     def accepts(self, judgement: Judgement) -> bool:
-        """Each entry accepts one finding, unless that has grown more severe or affects something more."""
+        """Each entry accepts one finding, unless the finding has become more severe or affects more things."""
         subject = judgement.subject
         keys = (self._root_of(subject.root), subject.address, judgement.rule.id), split(judgement.fingerprint)[0]
         names = judgement.baseline_names or (subject.environment,)
         for entry in (entry for key in keys for entry in self._entries.get(key, ())):
-            if self._knows_environments and entry.environment not in names:
+            if self._has_environments and entry.environment not in names:
                 continue
-            if (id(entry), subject.environment) not in self._spent and entry.is_as_bad_as(judgement):
-                self._spent.add((id(entry), subject.environment))
+            if (id(entry), subject.environment) not in self._used and entry.is_as_bad_as(judgement):
+                self._used.add((id(entry), subject.environment))
                 return True
         return False
 

@@ -89,14 +89,14 @@ class PolicyCase(Struct, frozen=True):
 
 def find_cases(policies: Path) -> list[PolicyCase]:
     """Each folder under `tests` is a case, or holds cases."""
-    cases = list(_beneath(policies / FIXTURES)) if (policies / FIXTURES).is_dir() else []
+    cases = list(_cases_in(policies / FIXTURES)) if (policies / FIXTURES).is_dir() else []
     if not cases:
         hint = f"a case is a folder under {display_path(policies / FIXTURES)} with inputs and an {EXPECT_FILE}"
         raise InputError(display_path(policies), "these policies have no test cases", hint=hint)
     return cases
 
 
-def _beneath(parent: Path) -> Iterator[PolicyCase]:
+def _cases_in(parent: Path) -> Iterator[PolicyCase]:
     for folder in sorted(path for path in parent.iterdir() if path.is_dir() and not path.name.startswith(".")):
         files = sorted(folder.rglob(EXPECT_FILE))
         if not files:

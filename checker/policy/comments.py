@@ -1,7 +1,7 @@
-"""Finds `hopcheck:ignore` comments, and tells which findings each stands on.
+"""Finds `hopcheck:ignore` comments, and the findings that each applies to.
 
-It works on text and indentation, so it treats HCL and YAML alike. Text in a string is no comment, except to a manifest
-that the string itself holds.
+It reads only text and indentation, so it works for both HCL and YAML. A comment inside a string applies only to a
+manifest in that string.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator
 from datetime import date
+from operator import attrgetter
 from pathlib import Path
 
 from msgspec import Struct
@@ -20,7 +21,7 @@ from checker.policy.judgements import Judgement
 from checker.policy.long_strings import long_strings
 
 _MARKER = "hopcheck:ignore"
-# A string is matched only so that a marker inside it is passed over.
+# Strings are matched only to skip the markers inside them.
 _BRACES = r"\{(?>[^{}]|\{(?>[^{}]|\{[^{}]*+\})*+\})*+\}"
 _STRING = rf'"(?>\\.|\${_BRACES}|[^"\\])*+"'
 _IN_HCL = regex(rf"{_STRING}|(?:#|//|/\*)[ \t]*{_MARKER}\b:?(?P<text>.*)")
@@ -29,8 +30,9 @@ _HCL_SUFFIXES = (".tf", ".tofu", ".tfvars", ".hcl")
 # After a comma and a space, only a word with a hyphen is one more rule; any other begins the reason.
 _RULES = regex(r"\s*(?P<rules>[\w.-]*(?:,[\w.-]+|\s*,\s*\w+-[\w.-]+)*)(?P<reason>.*)")
 _EXPIRY = regex(r"\b(?:expires|until)(?:=(\S*)|:?\s*(\d+[-/.]\d+[-/.]\d+))", re.IGNORECASE)
-_BETWEEN = regex(r"\s*(?:#|//|/\*.*\*/\s*$|---\s*$)")
+_COMMENT_OR_SEPARATOR = regex(r"\s*(?:#|//|/\*.*\*/\s*$|---\s*$)")
 _INDENT = regex(r"[ \t]*(?:- +)*")
+_line = attrgetter("line")
 
 
 class IgnoreComment(Struct, eq=False, kw_only=True):
@@ -46,9 +48,9 @@ class IgnoreComment(Struct, eq=False, kw_only=True):
     """The line that it applies to: its own, or the one directly below it."""
     indent: int
     string: range | None = None
-    """The lines of the heredoc or block scalar that it stands in."""
+    """The lines of the heredoc or block scalar that contains it."""
 
-    def is_comment_to(self, subject: Subject) -> bool:
+    def can_apply_to(self, subject: Subject) -> bool:
         file, lines = self.span.file, self.string
         return lines is None or any(scope.file.path == file.path and scope.line in lines for scope in subject.scopes)
 
@@ -56,7 +58,7 @@ class IgnoreComment(Struct, eq=False, kw_only=True):
 class IgnoreComments:
     def __init__(self, sources: Collection[SourceFile]) -> None:
         self.folders = {source.path.parent for source in sources}
-        """Where it has looked."""
+        """The folders that were searched."""
         marked = {source.path: source for source in sources if source.owned and _MARKER in source.text}
         self.all = [comment for source in marked.values() for comment in _comments(source)]
         self._by_rule: dict[tuple[Path, str], list[IgnoreComment]] = {}
@@ -65,8 +67,8 @@ class IgnoreComments:
             self._by_rule.setdefault((comment.span.file.path, comment.rule), []).append(comment)
 
     def on(self, judgement: Judgement) -> Iterator[IgnoreComment]:
-        """The comments that name a finding's rule and stand on its line or its subject, the nearest first."""
-        return (comment for comment in self._near(judgement) if comment.is_comment_to(judgement.subject))
+        """The comments that name a finding's rule and are on its line or its subject, the nearest first."""
+        return (comment for comment in self._near(judgement) if comment.can_apply_to(judgement.subject))
 
     def _near(self, judgement: Judgement) -> Iterator[IgnoreComment]:
         if not self.all:
@@ -80,7 +82,7 @@ class IgnoreComments:
                 if (
                     comment.line == scope.line
                     or not _is_shared(scope, scopes, subject.address)
-                    or self._is_direct(comment, scope)
+                    or self._is_top_level(comment, scope)
                 ):
                     yield comment
 
@@ -88,18 +90,18 @@ class IgnoreComments:
         comments = self._by_rule.get((file.path, rule), [])
         return comments[bisect_left(comments, first, key=_line) : bisect_right(comments, last, key=_line)]
 
-    def _is_direct(self, comment: IgnoreComment, scope: Span) -> bool:
-        """Whether it stands among the scope's own arguments, and so not in or above one entry."""
+    def _is_top_level(self, comment: IgnoreComment, scope: Span) -> bool:
+        """Whether the comment is among the block's own arguments, and not in or above one entry of a map."""
         if scope not in self._body_indents:
-            body = [line for line in scope.text.split("\n")[1:] if line.strip(" \t\r}") and not _BETWEEN.match(line)]
+            body = [
+                line
+                for line in scope.text.split("\n")[1:]
+                if line.strip(" \t\r}") and not _COMMENT_OR_SEPARATOR.match(line)
+            ]
             indents = set(map(_indent, body))
             # Without indentation nothing tells the entries apart.
             self._body_indents[scope] = min(indents) if len(indents) > 1 or scope.text.count("{") < 2 else -1
         return comment.indent <= self._body_indents[scope]
-
-
-def _line(comment: IgnoreComment) -> int:
-    return comment.line
 
 
 def _last_line(span: Span) -> int:
@@ -130,9 +132,9 @@ def _comments(source: SourceFile) -> Iterator[IgnoreComment]:
         if found is None:
             continue
         target = index
-        if _BETWEEN.match(text):
+        if _COMMENT_OR_SEPARATOR.match(text):
             below = max(below, index)
-            while below < len(lines) and _BETWEEN.match(lines[below]):
+            while below < len(lines) and _COMMENT_OR_SEPARATOR.match(lines[below]):
                 below += 1
             target = below if below < len(lines) and lines[below].strip() else below - 1
         start = source.line_starts[index]

@@ -1,12 +1,10 @@
-"""One YAML document to a rule. Whatever can be wrong with a rule is found here, before it runs."""
+"""Compiles one YAML document into a rule, and reports every mistake in it before it runs."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-
-from msgspec.structs import replace
 
 from checker.common.patterns import regex
 from checker.config.validation import convert, require_version, unknown_name
@@ -31,16 +29,12 @@ def compile_rule(document: Value, path: Path, *, built_in: bool) -> Rule:
     require_version(document, "version: 1")
     written = convert(document, PolicyFile)
     sections, selects = parse_select(written.select, _at(document, "select"))
-    # Each section must have every fact that the rule names.
-    rules = [_for_section(section, selects, written, document, path, built_in) for section in sections]
-    return replace(rules[0], sections=sections, resource_types=frozenset().union(*(r.resource_types for r in rules)))
-
-
-def _for_section(section: str, selects: Test, written: PolicyFile, document: Value, path: Path, built_in: bool) -> Rule:
-    if written.explain and written.explain not in FACTS[section]:
-        raise unknown_name(_at(document, "explain"), f"fact of {section}", written.explain, FACTS[section])
+    for section in sections:
+        if written.explain and written.explain not in FACTS[section]:
+            raise unknown_name(_at(document, "explain"), f"fact of {section}", written.explain, FACTS[section])
     conditions = zip(written.require, document.at("require").elements, strict=True)
-    requirements = tuple(found for pair in conditions for found in _requirements(*pair, section))
+    requirements = tuple(found for pair in conditions for found in _requirements(*pair, sections))
+    tested = [*(leaf.query for leaf in query.leaves(selects)), *(requirement.query for requirement in requirements)]
     escalate, title = written.escalate, " ".join(written.title.split())
     return Rule(
         id=written.id,
@@ -51,18 +45,18 @@ def _for_section(section: str, selects: Test, written: PolicyFile, document: Val
         built_in=built_in,
         path=path,
         span=document.at("id").span,
-        sections=(section,),
+        sections=sections,
         selects=selects,
-        facts=frozenset(_facts_tested(selects)).union(*(requirement.query.facts for requirement in requirements)),
-        resource_types=_resource_types(selects, _at(document, "select")) if section == "resources" else frozenset(),
+        facts=frozenset(fact for each in tested for fact in each.facts),
+        resource_types=_resource_types(selects, _at(document, "select")) if "resources" in sections else frozenset(),
         requirements=requirements,
         unknown=written.unknown,
-        message=tuple(_message(written.message, section, _at(document, "message"))) if written.message else (title,),
+        message=tuple(_message(written.message, sections, _at(document, "message"))) if written.message else (title,),
         explain=written.explain,
-        escalation=(parse_test(escalate.when, section, _at(document, "escalate")), escalate.to) if escalate else None,
-        affects=parse_path(written.affects, section, _at(document, "affects")) if written.affects else None,
-        strategies=_strategies(written, section, _at(document, "fix")),
-        assignments=tuple(_assignment(*entry, section) for entry in document.at("fix", "set").entries.items()),
+        escalation=(parse_test(escalate.when, sections, _at(document, "escalate")), escalate.to) if escalate else None,
+        affects=parse_path(written.affects, sections, _at(document, "affects")) if written.affects else None,
+        strategies=_strategies(written, sections, _at(document, "fix")),
+        assignments=tuple(_assignment(*entry, sections) for entry in document.at("fix", "set").entries.items()),
     )
 
 
@@ -70,19 +64,8 @@ def _at(value: Value, *path: str) -> Span | str:
     return value.at(*path).span or ""
 
 
-def _facts_tested(test: Test) -> Iterator[str]:
-    match test:
-        case query.AllOf(tests) | query.AnyOf(tests):
-            for inner in tests:
-                yield from _facts_tested(inner)
-        case query.Not(inner):
-            yield from _facts_tested(inner)
-        case query.Check() | query.Comparison():
-            yield from test.query.facts
-
-
 def _resource_types(selects: Test, where: Span | str) -> frozenset[str]:
-    """Only the types that rules name are evaluated, so a rule must reveal them."""
+    """Only the resource types that some rule names are evaluated, so `select` must name them."""
     if types := _types(selects):
         return types
     hint = "write it as $.resources[?(@.type == 'aws_launch_template')], and join several types with ||"
@@ -103,8 +86,8 @@ def _types(test: Test) -> frozenset[str] | None:
     return None
 
 
-def _requirements(condition: Condition, place: Value, section: str) -> Iterator[Requirement]:
-    path = parse_path(condition.path, section, _at(place, "path"))
+def _requirements(condition: Condition, place: Value, sections: tuple[str, ...]) -> Iterator[Requirement]:
+    path = parse_path(condition.path, sections, _at(place, "path"))
     tests = list(_tests(condition, place))
     if not tests:
         hint = "add equals, one_of, none_of, at_least, at_most, matches or set"
@@ -153,31 +136,30 @@ def _unset_or(passes: _Passes, value: Value) -> Answer:
     return query.is_set(value) is False or passes(value)
 
 
-def _message(text: str, section: str, where: Span | str) -> Iterator[str | Query]:
+def _message(text: str, sections: tuple[str, ...], where: Span | str) -> Iterator[str | Query]:
     for piece in _PLACEHOLDER.finditer(" ".join(text.split())):
         if piece[0] in ("{", "}"):
             hint = f"close the placeholder, or write `{piece[0] * 2}` for the character"
             raise InputError(where, f"the message has a stray `{piece[0]}`", hint=hint)
-        yield parse_path(piece[1], section, where) if piece[1] else {"{{": "{", "}}": "}"}.get(piece[0], piece[0])
+        yield parse_path(piece[1], sections, where) if piece[1] else {"{{": "{", "}}": "}"}.get(piece[0], piece[0])
 
 
-def _strategies(written: PolicyFile, section: str, where: Span | str) -> tuple[str, ...]:
+def _strategies(written: PolicyFile, sections: tuple[str, ...], where: Span | str) -> tuple[str, ...]:
     if isinstance(written.fix, SetArguments):
         return ()
-    if set(written.fix) - {"edit"} and section not in ("nodes", "workloads", "modules"):
+    if set(written.fix) - {"edit"} and set(sections) - {"nodes", "workloads", "modules"}:
         hint = "select from $.nodes, or give the arguments under `set`"
         raise InputError(where, "built-in fixes apply to nodes and workloads only", hint=hint)
     return written.fix
 
 
-def _assignment(text: str, value: Value, section: str) -> Assignment:
+def _assignment(text: str, value: Value, sections: tuple[str, ...]) -> Assignment:
     where = value.key or value.span or ""
-    if section != "resources":
-        raise InputError(
-            where, "`set` applies to resources only", hint="select from $.resources, or name a built-in fix"
-        )
+    if sections != ("resources",):
+        hint = "select from $.resources, or name a built-in fix"
+        raise InputError(where, "`set` applies to resources only", hint=hint)
     path: list[str | int] = []
-    for step in parse_path(text, section, where).steps:
+    for step in parse_path(text, sections, where).steps:
         match step:
             case query.Names([name]):
                 path.append(name)

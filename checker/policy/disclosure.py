@@ -15,11 +15,10 @@ _FREE_TEXT = regex(
     r"|variables|args|command|rendered|template|vars|result|input)$",
     re.IGNORECASE,
 )
-"""Arguments that hold documents and scripts, and so secrets that nobody marked as sensitive."""
+"""Arguments that hold documents or scripts, which may contain secrets that are not marked as sensitive."""
 
 
-def concealment(hit: Hit) -> str | None:
-    """Why a known value is not printed."""
+def _reason_to_hide(hit: Hit) -> str | None:
     data = hit.value.data
     if hit.sensitive:
         return "sensitive"
@@ -27,11 +26,11 @@ def concealment(hit: Hit) -> str | None:
         return "withheld"  # a line of a script that was taken for a command
     if hit.names[:1] != ("values",) or isinstance(data, bool) or not is_set(hit.value):
         return None
-    return None if may_show_argument(hit.names[1:], data if isinstance(data, str) else "") else "withheld"
+    return None if _may_show(hit.names[1:], data if isinstance(data, str) else "") else "withheld"
 
 
-def may_show_argument(names: Sequence[str], text: str) -> bool:
-    """For a value that the user asks for by its path, as a rule's message or `--var` does."""
+def _may_show(names: Sequence[str], text: str) -> bool:
+    """The user asked for this argument by its path, so it is shown unless it looks like a secret or a document."""
     if any(is_secret_name(name) or _FREE_TEXT.search(name) for name in names):
         return False
     is_document = "\n" in text or text.startswith(("{", "["))
@@ -43,7 +42,7 @@ def as_text(hit: Hit) -> str:
     value = hit.value
     if value.is_unknown:
         return "unknown"
-    if reason := concealment(hit):
+    if reason := _reason_to_hide(hit):
         return f"({reason})"
     if not is_set(value):
         return "unset"
@@ -59,7 +58,7 @@ def as_json(hit: Hit) -> Any:
     value = hit.value
     if value.is_unknown:
         return {"$unknown": value.unknown_reason}
-    if reason := concealment(hit):
+    if reason := _reason_to_hide(hit):
         return f"({reason})"
     if not is_set(value):
         return [] if isinstance(value.data, list) and hit.names[:1] != ("values",) else None

@@ -1,7 +1,7 @@
-"""A fingerprint is one digest for the finding, then a short one for each thing that it affects.
+"""A fingerprint is a digest of the finding, followed by a short digest of each thing that it affects.
 
-So a baseline can tell a finding that has grown from one that has shrunk. Where a root is judged in several
-environments, a digest of the environment follows the first after a dot.
+This lets a baseline tell whether a finding has grown or shrunk. If a root has several environments, the first digest
+is followed by a dot and a digest of the environment.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from checker.inputs.files import real
 
 
 class Fingerprints:
-    """Hands out the fingerprints of one result."""
+    """Makes the fingerprints of one result."""
 
     def __init__(self, anchor: Path, subjects: Iterable[Subject]) -> None:
         self._anchor = anchor

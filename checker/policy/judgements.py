@@ -30,11 +30,11 @@ class Judgement(Struct, frozen=True, kw_only=True):
     explanation: Explanation
     fingerprint: str = ""
     undetermined: bool = False
-    """An unknown value leaves open whether the rule is broken."""
+    """Whether the rule is broken depends on an unknown value."""
     affected: tuple[str, ...] = ()
     """Broken workloads or failed requirements. If this grows, the finding counts as new."""
     baseline_names: tuple[str | None, ...] = ()
-    """The environments whose entries in a baseline accept it. It is stored under the first."""
+    """A baseline entry for any of these environments accepts it. New entries use the first."""
 
     @property
     def kind(self) -> tuple[str, str]:
@@ -61,7 +61,9 @@ def judge(rules: Sequence[Rule], model: Model, anchor: Path = Path()) -> list[Ju
             for found in (found for rule in applicable for found in _judge_each_fault(rule, subject)):
                 name = " ".join(found.kind) if found.explanation.is_named_in_baselines else found.rule.id
                 fingerprint = fingerprints.take(name, subject, found.affected)
-                explanation = replace(found.explanation, introduced=False) if _was_so(found) else found.explanation
+                explanation = (
+                    replace(found.explanation, introduced=False) if _existed_before(found) else found.explanation
+                )
                 judgements.append(replace(found, fingerprint=fingerprint, explanation=explanation))
     return sorted(judgements, key=lambda judgement: SEVERITIES.index(judgement.severity))
 
@@ -73,7 +75,7 @@ def _judge_each_fault(rule: Rule, subject: Subject) -> Iterator[Judgement]:
             yield replace(found, subject=subject)
 
 
-def _was_so(found: Judgement) -> bool:
+def _existed_before(found: Judgement) -> bool:
     """Whether the subject broke the rule as badly before the plan."""
     subject = found.subject
     earlier = _judge(found.rule, subject, Hit(subject.earlier)) if subject.earlier and subject.introduced else None
@@ -84,13 +86,13 @@ def _judge(rule: Rule, subject: Subject, start: Hit) -> Judgement | None:
     selected = rule.selects.decide(start)
     if selected.holds is False:
         return None
-    failed, unsettled = _failures(rule, start)
-    if rule.requirements and not (failed or unsettled):
+    failed, unknowns = _failures(rule, start)
+    if rule.requirements and not (failed or unknowns):
         return None
     if isinstance(selected.holds, Unknown) and selected.witness:
         return _undetermined(rule, subject, start, selected.witness)
-    if unsettled and not failed:
-        return _undetermined(rule, subject, start, unsettled[0][1])
+    if unknowns and not failed:
+        return _undetermined(rule, subject, start, unknowns[0][1])
     return Judgement(
         rule=rule,
         subject=subject,
@@ -102,17 +104,17 @@ def _judge(rule: Rule, subject: Subject, start: Hit) -> Judgement | None:
 
 
 def _failures(rule: Rule, start: Hit) -> tuple[list[_Failure], list[_Failure]]:
-    """The values that fail a requirement, and the unknown ones that may."""
+    """The values that fail a requirement, and the values that are unknown."""
     failed: list[_Failure] = []
-    unsettled: list[_Failure] = []
+    unknowns: list[_Failure] = []
     for requirement in rule.requirements:
         for hit in requirement.query.find(start):
             passes = requirement.passes(hit.value)
             if passes is False:
                 failed.append((requirement, hit))
             elif isinstance(passes, Unknown):
-                unsettled.append((requirement, hit))
-    return failed, unsettled
+                unknowns.append((requirement, hit))
+    return failed, unknowns
 
 
 def _undetermined(rule: Rule, subject: Subject, start: Hit, hit: Hit) -> Judgement | None:
@@ -176,6 +178,6 @@ def _explanation(rule: Rule, subject: Subject, witness: Hit | None, failed: list
 
 
 def _caption(requirement: Requirement, hit: Hit) -> str:
-    """Only under the value itself. A long one would just repeat the note."""
+    """Shown only under the failing value itself, and only if short, since the note says the same."""
     caption = f"must {requirement.wanted}"
     return caption if hit.place and hit.place == hit.value.span and len(caption) <= _LONGEST_CAPTION else ""

@@ -27,12 +27,12 @@ def built_in_folder() -> Path:
 
 
 def load_rules(config: Config, extra_folders: Sequence[Path] = (), tree: Tree = DISK) -> list[Rule]:
-    """The rules that run."""
+    """The enabled rules."""
     rules = all_rules(config, extra_folders, tree)
     protected = {rule.id for rule in rules if "weakenings" in rule.sections}
-    quietening: list[RuleSetting | Ignore] = [*config.ignores]
-    quietening += (setting for setting in config.rules if not setting.enabled or setting.severity == "note")
-    for each in quietening:
+    silencers: list[RuleSetting | Ignore] = [*config.ignores]
+    silencers += (setting for setting in config.rules if not setting.enabled or setting.severity == "note")
+    for each in silencers:
         if each.rule in protected:
             cause = f"{each.rule} cannot be turned off, made a note or ignored"
             raise InputError(each.span or "", cause, hint="remove this setting")

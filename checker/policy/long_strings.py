@@ -1,4 +1,4 @@
-"""Finds heredocs and YAML's block scalars, in which text may look like a comment and be none."""
+"""Finds heredocs and YAML block scalars, because a `#` inside them does not start a comment."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _LONGEST_OPENER = 1000
 
 
 def long_strings(lines: Sequence[str], *, is_hcl: bool) -> Iterator[range]:
-    """The indexes of each string's lines. One that lies within another comes after it."""
+    """The line indexes of each string. A nested string comes after the outer one."""
     if not is_hcl:
         yield from _block_scalars(lines, range(len(lines)))
         return

@@ -42,7 +42,7 @@ _HEREDOC_DEPTH = 1000
 
 
 class Position(NamedTuple):
-    """What a line lies within."""
+    """The context of a line."""
 
     is_hcl: bool
     parents: tuple[tuple[int, str], ...] = ()
@@ -55,7 +55,7 @@ class ScannedLine(NamedTuple):
     masked: list[Stretch]
     has_comment: bool
     following: Position
-    """That of the next line."""
+    """The context of the next line."""
 
 
 @lru_cache(maxsize=4096)
@@ -83,7 +83,7 @@ def scan(line: str, position: Position) -> ScannedLine:
 
 
 def with_masks(text: str, stretches: Iterable[Stretch]) -> str:
-    """The masks are all alike, so that they do not tell a secret's length."""
+    """Every mask has the same length, to hide the length of the secret."""
     pieces, done = [], 0
     for start, end in sorted(stretches):
         if start >= done:
@@ -99,7 +99,7 @@ class _LineReader:
         """The keys that lead to the place being read, the outermost first."""
         self.inherited = len(keys)
         self._brackets = [len(keys)]
-        """For the line and each bracket that is open on it, how many keys lie outside."""
+        """For the line and for each open bracket on it, the number of keys outside it."""
         self.masked: list[Stretch] = []
         self.has_comment = False
         self.closer = ""
@@ -145,7 +145,7 @@ class _LineReader:
                 start = following.start() if following else end
                 self.masked.append((token.start(), start))
             if token["argument"] or token["quoted"] or (token["word"] or "").strip("|>+-\\"):
-                self._read_punctuation(",")  # a key speaks for one value
+                self._read_punctuation(",")  # a key applies to one value only
 
     def _read_flag(self, token: re.Match[str]) -> None:
         """The first argument of the bootstrap script is the cluster's name, so the script counts as a flag."""

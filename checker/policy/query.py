@@ -23,9 +23,9 @@ class Hit(Struct, frozen=True):
 
     value: Value
     names: tuple[str, ...] = ()
-    """The keys on the way."""
+    """The keys that lead to it."""
     place: Span | None = None
-    """Where the user wrote it, or else the nearest thing around it."""
+    """Where the user wrote it, or else its nearest parent."""
     sensitive: bool = False
 
     def child(self, value: Value, *name: str) -> Hit:
@@ -40,7 +40,7 @@ class Hit(Struct, frozen=True):
 class Outcome(Struct, frozen=True):
     holds: Answer
     witness: Hit | None = None
-    """The value that settles it, or the unknown one."""
+    """The value that decides it, or the value that is unknown."""
 
 
 def is_set(value: Value) -> Answer:
@@ -125,7 +125,7 @@ class Check(Struct, frozen=True):
 
 
 class Comparison(Struct, frozen=True):
-    """Holds when any value on the path compares so."""
+    """Holds when any value on the path passes the comparison."""
 
     query: Query
     operator: str
@@ -153,7 +153,7 @@ class AnyOf(Struct, frozen=True):
     tests: Sequence[Test]
 
     def decide(self, hit: Hit) -> Outcome:
-        return _first_true(test.decide(hit) for test in self.tests)
+        return _combine((test.decide(hit) for test in self.tests), decisive=True)
 
 
 class AllOf(Struct, frozen=True):
@@ -166,14 +166,21 @@ class AllOf(Struct, frozen=True):
 Test = Check | Comparison | Not | AnyOf | AllOf
 
 
+def leaves(test: Test) -> Iterator[Check | Comparison]:
+    match test:
+        case AllOf(tests) | AnyOf(tests):
+            for inner in tests:
+                yield from leaves(inner)
+        case Not(inner):
+            yield from leaves(inner)
+        case _:
+            yield test
+
+
 def _first_passing(hits: Sequence[Hit], passes: Callable[[Value], Answer]) -> Outcome:
     if len(hits) == 1:
         return Outcome(passes(hits[0].value), hits[0])
-    return _first_true(Outcome(passes(hit.value), hit) for hit in hits)
-
-
-def _first_true(outcomes: Iterable[Outcome]) -> Outcome:
-    return _combine(outcomes, decisive=True)
+    return _combine((Outcome(passes(hit.value), hit) for hit in hits), decisive=True)
 
 
 def _combine(outcomes: Iterable[Outcome], *, decisive: bool) -> Outcome:

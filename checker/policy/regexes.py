@@ -11,7 +11,7 @@ from checker.graph.logic import Answer
 
 MATCH_SECONDS = 1.0
 REPEATS = 100_000
-"""The product of a pattern's least counts, as in `a{10}`. The compiler unrolls them."""
+"""The limit on the product of a pattern's minimum counts, as in `a{10}`, because the compiler unrolls them."""
 
 
 def searcher(pattern: str, where: Span | str) -> Callable[[Value], Answer]:

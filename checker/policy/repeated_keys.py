@@ -1,4 +1,4 @@
-"""YAML readers keep the last of two equal keys, so a second `require` would erase the first without a word."""
+"""YAML keeps the last of two equal keys, so a second `require` would silently replace the first."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from checker.graph import InputError, SourceFile, Span
 
 
 def refuse_repeated_keys(source: SourceFile) -> None:
-    """For text that has been read already, so its syntax, depth and aliases are within limits."""
+    """The text must have been parsed before, so that its depth and aliases are known to be within limits."""
     with suppress(yaml.YAMLError):  # this loader is stricter about stray characters
         for document in yaml.compose_all(source.text, yaml.SafeLoader):
             _check(document, source)

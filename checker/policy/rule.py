@@ -37,7 +37,7 @@ class Rule(Struct, eq=False, kw_only=True):
     sections: tuple[str, ...]
     selects: Test
     facts: frozenset[str]
-    """The facts of its subject that it tests. They tell a strategy what there is to cure."""
+    """The facts that it tests, from which a fix strategy learns what to fix."""
     resource_types: frozenset[str]
     requirements: tuple[Requirement, ...]
     unknown: Literal["report", "fail", "pass"]
@@ -47,4 +47,4 @@ class Rule(Struct, eq=False, kw_only=True):
     affects: Query | None
     strategies: tuple[str, ...]
     assignments: tuple[Assignment, ...]
-    """Each path lies within the resource's values. A number in it follows the name of a block or a list."""
+    """Each path starts at the resource's values. A number in it indexes a block or a list."""

@@ -1,8 +1,7 @@
-"""The one policy on which of the user's text may be printed.
+"""Decides which text from the user's files may be printed.
 
-No list of secret names can be complete, so text from a file is secret unless it is known to be harmless: a word or a
-shape that infrastructure code is made of, or the value of a setting that names things. The list of secret names only
-overrules that.
+No list of secret names can be complete, so text counts as secret unless it is known to be harmless: a common word or
+pattern of infrastructure code, or the value of a setting such as `name`. A name that suggests a secret overrides that.
 """
 
 from __future__ import annotations
@@ -74,14 +73,14 @@ def is_secret_name(name: str) -> bool:
 
 
 def reads_as_a_name(text: str) -> bool:
-    """Made of words and numbers. A generated password or token is not, nor is a URL with a login."""
+    """Whether the text is only words and numbers, unlike a generated password, a token or a URL with a login."""
     if _PARAMETER.search(text) or any(credentials_in(text)):
         return False
     return bool(_HARMLESS_TEXT.fullmatch(text)) or all(map(_WORD_WITH_A_NUMBER.fullmatch, _PIECE.findall(text)))
 
 
 def credentials_in(text: str) -> Iterator[tuple[int, int]]:
-    """The stretches of any text that have the shape of a credential, or stand in a URL where one may."""
+    """The ranges of text that look like a credential, or are in a part of a URL that may hold one."""
     for url in _URL.finditer(text):
         if url["login"] not in (None, "git"):
             yield url.span("login")
@@ -105,7 +104,7 @@ def _looks_generated(piece: str) -> bool:
 
 
 def reads_as_prose(text: str) -> bool:
-    """Ordinary words and small numbers alone."""
+    """Whether the text is only ordinary words and small numbers."""
     return all(map(_PROSE_WORD.fullmatch, _PIECE.findall(text)))
 
 
@@ -124,6 +123,6 @@ def is_harmless(text: str, keys: Sequence[str]) -> bool:
 
 
 def is_harmless_comment(text: str) -> bool:
-    """A sentence may be printed. Code that is commented out may not, nor a sentence that speaks of a secret."""
+    """A sentence may be printed, unless it mentions a secret. Commented-out code may not."""
     text = _SUPPRESSION.sub("", text)
     return reads_as_prose(text) and not re.search(r"""[="`]|:\s*\S+\s*$""", text) and not is_secret_name(text)

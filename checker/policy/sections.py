@@ -14,7 +14,7 @@ Hidden = Literal["finding", "unchecked", "root", "environment"]
 
 
 class Weakening(Struct, frozen=True, kw_only=True):
-    """Something that the base's settings would report, and that a request's own edit of them hides."""
+    """Something that the base's settings would report, but that the change hides by editing those settings."""
 
     root: str
     environment: str | None

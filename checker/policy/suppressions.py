@@ -1,4 +1,4 @@
-"""Sets aside the findings that the user has accepted, and reports the suppressions that did nothing."""
+"""Filters out the findings that the user has accepted, and reports unused suppressions."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from checker.policy.rule import Rule
 from checker.result import Confidence, Location, Suppressed, UnusedSuppression
 
 UNCHECKED = "unchecked"
-"""Under `[[ignores]]`, it stands in the place of a rule, and accepts an unchecked entry."""
+"""The name to give as the rule in `[[ignores]]` to accept an unchecked entry."""
 _Suppression = IgnoreComment | Ignore
 
 
@@ -106,10 +106,10 @@ class _Suppressions:
         return self._use(self._ignores_on(UNCHECKED, entry.root, entry.address))
 
     def _use(self, candidates: Sequence[_Suppression]) -> _Suppression | None:
-        """The nearest that is in force. All of those count as used."""
-        in_force = [suppression for suppression in candidates if not self._fault(suppression)]
-        self._used.update(map(id, in_force))
-        return in_force[0] if in_force else None
+        """The nearest valid suppression. All the valid ones count as used."""
+        valid = [suppression for suppression in candidates if not self._fault(suppression)]
+        self._used.update(map(id, valid))
+        return valid[0] if valid else None
 
     def _ignores_on(self, rule: str, root: str, address: str) -> list[Ignore]:
         keys = {(rule, address[:length]) for length in self._prefix_lengths}
@@ -118,12 +118,12 @@ class _Suppressions:
         return [ignore for ignore in ignores if ignore.covers(root, address)]
 
     def unused(self, rules: set[str], places: set[Path]) -> Iterator[UnusedSuppression]:
-        """An ignore for a root that lies outside the checked `places` may well be in use there."""
+        """An ignore for a root outside the checked `places` is not reported, since it may be in use there."""
         everything: list[_Suppression] = [*self._comments.all, *self._ignores]
-        for idle in (suppression for suppression in everything if id(suppression) not in self._used):
-            if isinstance(idle, IgnoreComment) or idle.root is None or any(map(idle.applies_in, places)):
-                reason = self._fault(idle) or _why_unused(idle, rules)
-                yield UnusedSuppression(rule=idle.rule, reason=reason, location=Location.of(idle.span))
+        for unused in (suppression for suppression in everything if id(suppression) not in self._used):
+            if isinstance(unused, IgnoreComment) or unused.root is None or any(map(unused.applies_in, places)):
+                reason = self._fault(unused) or _why_unused(unused, rules)
+                yield UnusedSuppression(rule=unused.rule, reason=reason, location=Location.of(unused.span))
 
     def _fault(self, suppression: _Suppression) -> str:
         if suppression.expires and suppression.expires < self._today:
