@@ -42,7 +42,7 @@ LAZY_IMPORTS = {
     "In front of a slow library": """
         cli.check cli.console cli.observe reports.page inputs.package_data inputs.yaml_text policy.loader policy.paths
         policy.regexes kubernetes.kustomize_patches terraform.language.graphemes terraform.syntax.grammar
-        eks.bootstrap.user_data eks.checks.toml_table_twice
+        eks.bootstrap.user_data eks.checks.bottlerocket
     """,
 }
 

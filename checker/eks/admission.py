@@ -59,7 +59,7 @@ class Admission(Struct, frozen=True, eq=False, kw_only=True):
     is_row: bool = False
     is_for_profile: bool = False
     type: Value = UNSET
-    """Of an entry."""
+    """The access entry's type."""
 
     @property
     def type_name(self) -> str | None:
@@ -89,8 +89,8 @@ class Admissions:
             elif profile.resource is None and (group := module_group(node)):
                 self._roles[node] = self._principal(node.graph, group.argument("iam_role_arn"), ROLE)
             else:
-                held = profile.resource.values.at("role") if profile.resource else UNSET
-                self._roles[node] = self._principal(profile.graph, held, ROLE)
+                role = profile.resource.values.at("role") if profile.resource else UNSET
+                self._roles[node] = self._principal(profile.graph, role, ROLE)
         return self._roles[node]
 
     def profile_of(self, node: NodeSource) -> Principal | None:
@@ -107,7 +107,7 @@ class Admissions:
                 yield each, bool(is_same) and self._surely_applies(each.origin, node)
 
     def managed_groups_sharing(self, node: NodeSource) -> list[NodeSource]:
-        """EKS admits the role of each by itself."""
+        """The managed groups that may have the same role. EKS admits their role automatically."""
         groups = (each for each in self._assessment.nodes_of(node.cluster) if each.traits.is_managed_group)
         return [group for group in groups if self.role_of(group).is_same(self.role_of(node)) is not False]
 
@@ -119,8 +119,7 @@ class Admissions:
         """Whether code beside the nodes or their cluster may admit a role in a way that is not read."""
         graphs = (graph for graph in (node.graph, node.cluster.graph if node.cluster else None) if graph)
         return any(
-            self._assessment.once(("hides admissions", id(graph)), partial(_hides_admissions, graph))
-            for graph in graphs
+            self._assessment.once((_hides_admissions, graph), partial(_hides_admissions, graph)) for graph in graphs
         )
 
     def _surely_applies(self, origin: Origin, node: NodeSource) -> bool:
@@ -203,7 +202,7 @@ def _home(node: NodeSource) -> Graph | None:
 
 
 def _listed(rows: Value) -> list[Value]:
-    """The rows of `mapRoles`. One unknown stands for those that cannot be read."""
+    """The rows of `mapRoles`. Unreadable rows become a single unknown."""
     unread = unknown("its rows cannot be read")
     try:
         found = rows.encodes or next(iter(documents(rows) if rows.is_given else ()), UNSET)

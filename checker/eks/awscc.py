@@ -11,14 +11,14 @@ from checker.graph import Graph, Lazy, Resource, Value
 
 
 class _AwsEquivalent(Struct, frozen=True):
-    usual_type: str
+    aws_type: str
     renamed: dict[str, str] = {}
-    """By the aws provider's name."""
+    """The awscc name for each name of the aws provider."""
     nested_in: str = ""
     """An argument whose entries the aws provider has at the top."""
 
 
-_TWINS = {
+_EQUIVALENTS = {
     "awscc_eks_cluster": _AwsEquivalent("aws_eks_cluster", {"vpc_config": "resources_vpc_config"}),
     "awscc_eks_nodegroup": _AwsEquivalent(
         "aws_eks_node_group",
@@ -37,7 +37,7 @@ _TWINS = {
         nested_in="launch_template_data",
     ),
 }
-_AWSCC_TYPES = {twin.usual_type: type_name for type_name, twin in _TWINS.items()}
+_AWSCC_TYPES = {equivalent.aws_type: type_name for type_name, equivalent in _EQUIVALENTS.items()}
 _REMEDIES = frozenset(
     {
         "aws_ec2_instance_metadata_defaults",
@@ -47,44 +47,44 @@ _REMEDIES = frozenset(
         "kubernetes_env",
     }
 )
-"""These types can excuse a finding. A placeholder must not, since it may turn out to have no instance."""
+"""A resource of these types can clear a finding. A placeholder must not, since it may have no instance."""
 
 
 def of_type(graph: Graph, type_name: str) -> Iterator[Resource]:
-    """The instances of one of the aws provider's types, and those of its twin."""
+    """The instances of one of the aws provider's types, and of the matching awscc type."""
     yield from (each for each in graph.of_type(type_name) if not (each.placeholder_for and type_name in _REMEDIES))
     if type_name in _AWSCC_TYPES:
         yield from map(translated, graph.of_type(_AWSCC_TYPES[type_name]))
 
 
 def is_translated(resource: Resource) -> bool:
-    return resource.type in _TWINS
+    return resource.type in _EQUIVALENTS
 
 
 def translated(resource: Resource) -> Resource:
     """Any other resource is left as it is."""
-    twin = _TWINS.get(resource.type)
-    if twin is None:
+    equivalent = _EQUIVALENTS.get(resource.type)
+    if equivalent is None:
         return resource
-    values = _renamed(resource.values, twin)
-    configured = [name for name in values.entries if _is_configured(resource, values, twin, name)]
-    return replace(resource, values=values, before=_renamed(resource.before, twin), configured=configured)
+    values = _renamed(resource.values, equivalent)
+    configured = [name for name in values.entries if _is_configured(resource, values, equivalent, name)]
+    return replace(resource, values=values, before=_renamed(resource.before, equivalent), configured=configured)
 
 
-def _is_configured(resource: Resource, values: Value, twin: _AwsEquivalent, name: str) -> bool:
-    if name in resource.values.at(twin.nested_in).entries:
+def _is_configured(resource: Resource, values: Value, equivalent: _AwsEquivalent, name: str) -> bool:
+    if name in resource.values.at(equivalent.nested_in).entries:
         return values.at(name).is_surely_given
-    return twin.renamed.get(name, name) in resource.configured
+    return equivalent.renamed.get(name, name) in resource.configured
 
 
-def _renamed(values: Value, twin: _AwsEquivalent) -> Value:
+def _renamed(values: Value, equivalent: _AwsEquivalent) -> Value:
     if not values.entries:
         return values
-    nested = values.at(twin.nested_in)
-    usual_names = {own: usual for usual, own in twin.renamed.items()}
-    names = [usual_names.get(name, name) for name in values.entries if name != twin.nested_in]
+    nested = values.at(equivalent.nested_in)
+    aws_names = {own: aws for aws, own in equivalent.renamed.items()}
+    names = [aws_names.get(name, name) for name in values.entries if name != equivalent.nested_in]
 
     def value_of(name: str) -> Value:
-        return values.at(twin.renamed.get(name, name)) if name in names else nested.at(name)
+        return values.at(equivalent.renamed.get(name, name)) if name in names else nested.at(name)
 
     return replace(values, data=Lazy(dict.fromkeys([*names, *nested.entries]), value_of, nested.at))

@@ -18,7 +18,7 @@ class Assignment(Struct, frozen=True):
     reason: str
     is_guess: bool = False
     basis: Literal["name", "statement", "applier", "place"] = "place"
-    """The basis: a name in it, `[[clusters]]`, the Application that deploys it, or only its folder."""
+    """What decided it: a cluster name in it, `[[clusters]]`, the Application that deploys it, or only its folder."""
     is_open: bool = False
     """It also runs in some cluster that nothing names."""
 
@@ -51,13 +51,13 @@ class Clusters(Protocol):
 
     @property
     def rivals(self) -> Mapping[Overlay, Sequence[Overlay]]:
-        """For each overlay, those that its cluster may run in its place."""
+        """For each overlay, the overlays that its cluster may run instead."""
 
     def overlay_choices(self) -> list[dict[Overlay, None]]:
         """Sets of `rivals` that can run together."""
 
     def assignment(self, graph: Graph | None, resource: Resource | None, manifest: Manifest | None) -> Assignment:
-        """That of the manifest, or else of the resource."""
+        """The manifest's assignment, or else the resource's."""
 
     def of_resource(self, graph: Graph, resource: Resource) -> Cluster | None:
         """None unless it is assigned to exactly one cluster."""
@@ -70,7 +70,7 @@ class Clusters(Protocol):
         """By their name in AWS or in the configuration."""
 
     def is_stated(self, name: str) -> bool:
-        """Whether the configuration has a cluster of this name, in sight or not."""
+        """Whether the configuration has a cluster of this name, even if no checked file declares it."""
 
     def are_apart(self, one: str | None, other: str | None) -> bool:
         """Whether two environments differ by more than spelling, as `prod` and `production` do not."""

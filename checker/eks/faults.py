@@ -1,4 +1,4 @@
-"""How a check is declared, and what it reports. The checks themselves are in `eks/checks`, one to a file."""
+"""How a check is declared, and what it reports. The checks themselves are in `eks/checks`."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ FaultSeverity = Literal["error", "warning", "note"]
 
 
 class Cure(Struct, frozen=True, kw_only=True):
-    """One clear edit, which the `edit` strategy writes. The guard refuses it if anything else would change."""
+    """A single edit, which the `edit` strategy writes. The guard refuses it if anything else would change."""
 
     title: str
     """Such as `set ami_type = "AL2023_ARM_64_STANDARD"`."""
@@ -55,7 +55,7 @@ class Cure(Struct, frozen=True, kw_only=True):
     """The types of the resources that it declares."""
     rolls_nodes: bool = False
     replaces_group: bool = False
-    """With `rolls_nodes`, the patch creates the new group first. Without it, the group cannot run as written anyway."""
+    """With `rolls_nodes`, the patch creates the new group first. A group that never ran needs no such care."""
     costs: tuple[str, ...] = ()
 
 
@@ -67,16 +67,16 @@ class Fault(Explanation, frozen=True, kw_only=True):
     """The settings at fault, for facts such as `dropped_settings`."""
     cure: Cure | None = None
     fact: str = ""
-    """Where one reader serves several checks, as for user data, the fact that this fault belongs to."""
+    """Set only for faults in user data, where one reader serves several checks."""
     kind: str = ""
-    """What sort of fault that reader found, such as `no-token`. Fixes choose by it."""
+    """For a fault in user data, its sort, such as `no-token`. It decides which fix applies."""
 
     @classmethod
     def of(cls, explanation: Explanation, severity: FaultSeverity) -> Fault:
         return cls(**asdict(explanation), severity=severity)
 
 
-Find = Callable[[Thing, "Assessment"], Iterable[Fault] | Fault | None]
+_Faults = Iterable[Fault] | Fault | None
 
 
 class FaultCheck(Struct, Generic[Thing], frozen=True):
@@ -85,16 +85,23 @@ class FaultCheck(Struct, Generic[Thing], frozen=True):
     """The flag that it makes true. Several checks may share one."""
     meaning: str
     """One sentence, for the list of facts in the docs."""
-    find: Find[Thing]
+    find: Callable[[Thing, Assessment], _Faults]
+
+    @property
+    def name(self) -> str:
+        """Fingerprints include it, so renaming a check's function outdates users' baselines."""
+        return self.find.__name__
 
 
 class CheckDecorator(Struct, Generic[Thing], frozen=True):
     """A decorator that makes a function a check of every subject in one section of the model."""
 
-    name: str
+    section: str
 
-    def __call__(self, fact: str, meaning: str) -> Callable[[Find[Thing]], FaultCheck[Thing]]:
-        return lambda find: FaultCheck(self.name, fact, meaning, find)
+    def __call__(
+        self, fact: str, meaning: str
+    ) -> Callable[[Callable[[Thing, Assessment], _Faults]], FaultCheck[Thing]]:
+        return lambda find: FaultCheck(self.section, fact, meaning, find)
 
 
 cluster_check: CheckDecorator[Cluster] = CheckDecorator("clusters")

@@ -44,7 +44,7 @@ class BaseNodes(Struct, frozen=True, kw_only=True):
     nodes: Mapping[tuple[str | None, str | None, str], NodeSource]
     """By root, environment and address. The root is None for a manifest whose folder is gone: it may have moved."""
     unknown: Container[tuple[str, str | None]]
-    """The roots and environments of which the base says nothing."""
+    """The roots and environments that could not be judged at the base."""
     objects: Objects | None = None
     """Everything that the base declares."""
 
@@ -75,6 +75,9 @@ class Infrastructure(Struct, eq=False, kw_only=True):
                 for resource in awscc.of_type(graph, type_name):
                     if resource.remains:
                         yield graph, resource
+
+    def at_base(self, node: NodeSource) -> NodeSource | None:
+        return self.past.node(node.root, node.environment, node.address) if self.past else None
 
     def evidence_of(self, cluster: Cluster | None) -> ClusterEvidence:
         return cluster.evidence if cluster else self.observations.of_no_cluster()
@@ -112,7 +115,7 @@ class Setting(Struct, frozen=True, kw_only=True):
     """One effective IMDS option."""
 
     value: int | str | None
-    """None when the inputs do not settle it."""
+    """None when it is unknown."""
     set_by: str
     """Such as "EKS", "launch template" or "module.eks"."""
     reason: str
@@ -125,7 +128,7 @@ class Setting(Struct, frozen=True, kw_only=True):
     neighbour: Path | None = None
     """The folder of the other root that it comes from."""
     is_assumed: bool = False
-    """Nothing in the code sets it, so running nodes can settle it."""
+    """Nothing in the code sets it, so a value observed on running nodes may replace it."""
     observed: bool = False
 
     @property
@@ -145,7 +148,7 @@ class Imds(Struct, frozen=True, kw_only=True):
 
     @property
     def falls_short(self) -> bool:
-        """Whether the hop limit would do, but for the hop that a tunnel is reported to cost."""
+        """Whether only the overlay's extra hop keeps pods from IMDS. That hop is reported, not documented."""
         hops, tokens, endpoint = self.values
         return self.behind_overlay and hops == 2 and tokens != "optional" and endpoint == "enabled"
 
@@ -217,12 +220,12 @@ class Boot(Struct, frozen=True, kw_only=True):
     parts: tuple[tuple[Value, Value], ...] = ()
     """The content type and content of each part, for a kind that lists them in place of `user_data`."""
     merged_by: str = ""
-    """Who adds the cluster's details to the user data, such as "EKS". Empty when it has to hold them itself."""
+    """Who adds the cluster's details to the user data, such as "EKS". Empty if nobody does."""
     family: str | None = None
     """The family that `merged_by` writes for, or else that of the image."""
     is_family_assumed: bool = False
     named_family: str | None = None
-    """For an image that is chosen by its name, the family that the name tells."""
+    """For an image that is chosen by its name, the family in that name."""
     alias_family: str | None = None
     """The family of a Karpenter alias, which has to agree with `family`."""
     is_stock_image: bool = False
@@ -238,19 +241,8 @@ class Boot(Struct, frozen=True, kw_only=True):
         return self.user_data.is_given or bool(self.parts)
 
 
-class Registration(Struct, frozen=True, kw_only=True):
-    """What user data tells of how its instances register with a cluster."""
-
-    is_node: bool = False
-    cluster_name: str | None = None
-    labels: dict[str, str] = {}
-    taints: tuple[Taint, ...] = ()
-    is_hidden: bool = False
-    """None of the user data is known."""
-
-
 class NodeTraits(Struct, frozen=True, kw_only=True):
-    """What holds for every node source of one kind. Each reader supplies its own, so no other code tests the kind."""
+    """What holds for every node source of one kind. Each reader supplies its own."""
 
     kind: NodeKind
     label_prefixes: tuple[str, ...] = ()
@@ -280,7 +272,7 @@ class RunningNodes(Struct, frozen=True, kw_only=True):
 
     evidence: ClusterEvidence = field(default_factory=ClusterEvidence)
     names: tuple[tuple[Membership, str], ...] = ()
-    """Those by which the account knows it."""
+    """Its names in the AWS account."""
     group: ObservedGroup | None = None
     instances: tuple[ObservedInstance, ...] = ()
 
@@ -294,8 +286,8 @@ class Launch(Struct, frozen=True, kw_only=True):
     template_version: str | None = None
     """A number."""
     is_unread: bool = False
-    """The template's settings are not in sight."""
-    is_open: bool = False
+    """The template's settings could not be read."""
+    is_image_unknown: bool = False
     """An unknown value chooses the AMI, and the change may alter that value."""
 
 
@@ -304,7 +296,7 @@ class NodeSource(Struct, eq=False, kw_only=True):
     address: str
     traits: NodeTraits
     cluster: Cluster | None
-    """None when several clusters are in sight and nothing says which."""
+    """None when it could belong to any of several clusters."""
     imds: Imds
     before: Imds | None = None
     """Its settings before the change; None if it did not run then, or that is not known."""
@@ -335,7 +327,7 @@ class NodeSource(Struct, eq=False, kw_only=True):
     is_leaving: bool = False
     """The change removes it. It is kept to tell what ran before."""
     former_cluster: Cluster | None = None
-    """For one that only the base revision has, its cluster there."""
+    """For a node source that exists only at the base revision, its cluster there."""
     graph: Graph | None = None
     resource: Resource | None = None
     template: Resource | None = None
@@ -358,6 +350,11 @@ class NodeSource(Struct, eq=False, kw_only=True):
     def kind(self) -> NodeKind:
         """The name that reports and rules use."""
         return self.traits.kind
+
+    @property
+    def introduced(self) -> bool | None:
+        """Whether the change creates or alters it; None without a plan or a base revision."""
+        return self.change and self.change != "existing"
 
     @property
     def scopes(self) -> tuple[Span, ...]:

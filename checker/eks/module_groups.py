@@ -1,4 +1,4 @@
-"""The group of a community module that a node source is."""
+"""Finds the community module's group behind a node source."""
 
 from __future__ import annotations
 

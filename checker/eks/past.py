@@ -1,4 +1,4 @@
-"""What ran before the change, where a base revision tells that in place of a plan's prior state."""
+"""What ran before the change, taken from the base revision when there is no plan."""
 
 from __future__ import annotations
 
@@ -12,16 +12,16 @@ from checker.eks.model import BaseNodes, NodeSource
 
 def with_past(nodes: Sequence[NodeSource], past: BaseNodes, clusters: Clusters) -> list[NodeSource]:
     """Sets `before` and `change`, and adds the node sources of deleted files and roots as leaving."""
-    met = set()
+    matched = set()
     for node in nodes:
         earlier = past.node(node.root, node.environment, node.address)
-        met.add(earlier)
+        matched.add(earlier)
         if (node.resource and node.resource.is_planned) or (node.root, node.environment) in past.unknown:
             continue
         node.before = earlier.imds if earlier else None
         node.boot_before = earlier.boot if earlier else None
         node.change = "new" if earlier is None else "existing" if _is_unchanged(node, earlier) else "changed"
-    gone = (node for node in dict.fromkeys(past.nodes.values()) if node not in met)
+    gone = (node for node in dict.fromkeys(past.nodes.values()) if node not in matched)
     return [*nodes, *(_leaving(node, clusters) for node in gone)]
 
 

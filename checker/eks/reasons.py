@@ -14,7 +14,7 @@ from checker.eks.workloads import Presence, Workload
 from checker.graph import Explanation, Note
 
 _BOOTSTRAPPERS = {"AL2023": "nodeadm", "AL2": "bootstrap.sh", "Bottlerocket": "Bottlerocket"}
-_MOST_IN_DOUBT = 3
+_MAX_DOUBTFUL_NAMED = 3
 
 
 def loss(workloads: Sequence[Workload]) -> str:
@@ -57,8 +57,7 @@ def explain_verdict(verdict: Verdict) -> Explanation:
     elif imds.pods_reach is False and before and before.tokens.value == "optional" and before.hop_limit.value == 1:
         notes.append(Note(describe("tokens", tokens, before.tokens), tokens.span))
     if verdict.outcome == "access-lost" and verdict.reachable_peers:
-        peers = listed((peer.address for peer in verdict.reachable_peers), most=3)
-        notes.append(Note(f"pods reach IMDS on all the running nodes of this cluster ({peers}), and can move here"))
+        notes.append(peers_note(verdict))
     notes += _workload_notes(verdict)
     if verdict.outcome == "access-lost":
         notes += service_notes(verdict)
@@ -77,23 +76,32 @@ def explain_verdict(verdict: Verdict) -> Explanation:
         )
     elif verdict.outcome in ("access-lost", "blocked-by-default"):
         notes.append(Note("no known workload is sure to break, but any pod that uses the node role will"))
-    # Where the change closes nodes, that is the cause, whichever workloads each cluster runs.
+    # If the change itself closes the nodes, reports group the findings whichever workloads break.
     victims = [] if before and before.pods_reach and imds.pods_reach is False else losses_of(verdict)
     return Explanation(
         span=cause.span,
         caption=describe("hop limit", cause, before.hop_limit if before else None),
         cause=(imds.pods_reach, cause.chosen, cause.source, *victims),
         notes=tuple(dict.fromkeys(notes)),
-        symptoms=tuple(dict.fromkeys(w.symptom for w in verdict.relying if w.symptom and imds.pods_reach is False)),
-        likely=rests_on_calls or is_likely(node) or (bool(verdict.relying) and all(map(_is_in_doubt, verdict.relying))),
+        symptoms=symptoms_of(verdict) if imds.pods_reach is False else (),
+        likely=rests_on_calls or is_likely(node) or has_doubtful_victims(verdict),
         introduced=_introduced(verdict),
     )
+
+
+def peers_note(verdict: Verdict) -> Note:
+    peers = listed((peer.address for peer in verdict.reachable_peers), most=3)
+    return Note(f"pods reach IMDS on all the running nodes of this cluster ({peers}), and can move here")
+
+
+def symptoms_of(verdict: Verdict) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(workload.symptom for workload in verdict.relying if workload.symptom))
 
 
 def service_notes(verdict: Verdict) -> Iterator[Note]:
     for use in verdict.service_uses:
         called = f"the node role {use.role} called {use.service} on {use.last_used}"
-        yield Note(f"{called}, by IAM's report of {use.reported}, and nodes themselves do not call that")
+        yield Note(f"{called}, by IAM's report of {use.reported}, and nodes themselves do not use that service")
 
 
 def why_access_is_lost(verdict: Verdict) -> str:
@@ -101,7 +109,7 @@ def why_access_is_lost(verdict: Verdict) -> str:
     if not verdict.node.imds.hop_limit.chosen:
         return "through a default that nobody chose"
     calls = listed((f"{use.service} on {use.last_used}" for use in verdict.service_uses), most=3)
-    return f"and one seems to use the node role, which called {calls}"
+    return f"and a pod seems to use the node role, which called {calls}"
 
 
 def losses_of(verdict: Verdict) -> list[tuple[str, list[str]]]:
@@ -109,9 +117,10 @@ def losses_of(verdict: Verdict) -> list[tuple[str, list[str]]]:
     return sorted((workload.title, [lack.id for lack in workload.needs]) for workload in verdict.relying)
 
 
-def _is_in_doubt(workload: Workload) -> bool:
-    """A placeholder may stand for no instance."""
-    return workload.likely or bool(workload.resource and workload.resource.placeholder_for)
+def has_doubtful_victims(verdict: Verdict) -> bool:
+    """Whether every workload that breaks is only likely, or is a placeholder that may have no instance."""
+    doubts = [each.likely or (each.resource and each.resource.placeholder_for) for each in verdict.relying]
+    return bool(doubts) and all(doubts)
 
 
 def is_likely(node: NodeSource) -> bool:
@@ -149,22 +158,22 @@ def _lacks_plan(workloads: Sequence[Workload]) -> bool:
 
 
 def _newest_first(presences: Sequence[Presence]) -> list[Presence]:
-    """What the change brings, and then what is sure to run there."""
+    """New workloads come first, then those that surely run on the nodes."""
     return sorted(presences, key=lambda presence: (not presence.workload.introduced, not presence.runs))
 
 
 def _doubt_notes(verdict: Verdict) -> Iterator[Note]:
-    """Beside a workload that is sure to break, one that may break matters only if it alone is new."""
+    """If some workload surely breaks, doubtful ones are named only when they are new and it is not."""
     doubtful = _newest_first(verdict.doubtful)
     if any(workload.introduced for workload in verdict.relying):
         return
     if verdict.relying:
         doubtful = [presence for presence in doubtful if presence.workload.introduced]
-    for presence in doubtful[:_MOST_IN_DOUBT]:
+    for presence in doubtful[:_MAX_DOUBTFUL_NAMED]:
         yield from presence.workload.notes
         if presence.runs is None:
             yield Note(f"{presence.workload.address} may run here: {presence.reason}", presence.workload.span)
-    if rest := doubtful[_MOST_IN_DOUBT:]:
+    if rest := doubtful[_MAX_DOUBTFUL_NAMED:]:
         yield Note(f"`hopcheck explain` names {count(len(rest), 'more workload')} that may need IMDS here")
 
 
@@ -195,25 +204,6 @@ def _disabled(node: NodeSource) -> Explanation:
         symptoms=(symptom_text("never-become-nodes"),),
         introduced=node.change and (before is None or before.endpoint.value != "disabled"),
     )
-
-
-def explain_overlay(verdict: Verdict) -> Explanation:
-    node, network = verdict.node, verdict.network
-    notes = [network.overlay, *(note for workload in verdict.relying for note in workload.notes), *node.notes]
-    return Explanation(
-        span=node.imds.hop_limit.span,
-        caption="a tunnel is reported to cost one more hop, so this must be 3",
-        cause=tuple(losses_of(verdict)),
-        notes=tuple(filter(None, notes)),
-        symptoms=tuple(dict.fromkeys(workload.symptom for workload in verdict.relying if workload.symptom)),
-        likely=network.overlay_likely or is_likely(node) or all(map(_is_in_doubt, verdict.relying)),
-        introduced=node.change and (node.change != "existing" or _changes_workloads(verdict)),
-    )
-
-
-def _changes_workloads(verdict: Verdict) -> bool:
-    resources = (presence.workload.resource for presence in verdict.presences)
-    return any(resource and resource.action not in (None, "keep") for resource in resources)
 
 
 def explain_setting(node: NodeSource, option: Option) -> Explanation:

@@ -41,7 +41,7 @@ def rollout_of(node: NodeSource, earlier: NodeSource | None) -> Rollout:
         causes = tuple(_drift(node, earlier))
         return Rollout("rolled" if causes else None, causes)
     if node.resource and node.graph and node.kind in ("managed", "self-managed"):
-        return _Group(node, node.graph, node.resource, earlier, module_group(node)).rollout()
+        return _GroupChange(node, node.graph, node.resource, earlier, module_group(node)).rollout()
     return Rollout()
 
 
@@ -69,7 +69,7 @@ def _drift(node: NodeSource, earlier: NodeSource | None) -> Iterator[ChangedSett
         yield from changed_settings(cluster.before.at("version"), cluster.values.at("version"), ("kubernetes_version",))
 
 
-def _in_short(changes: list[ChangedSetting]) -> list[ChangedSetting]:
+def _summarised(changes: list[ChangedSetting]) -> list[ChangedSetting]:
     """Several changes within one argument are given as that argument, unless they are IMDS options."""
     first = changes[0]
     if len(changes) == 1 or first.path[0] == "metadata_options":
@@ -77,13 +77,13 @@ def _in_short(changes: list[ChangedSetting]) -> list[ChangedSetting]:
     return [ChangedSetting(first.path[:1], UNSET, Value(None, first.after.own_span))]
 
 
-def _is_plain_change(change: ChangedSetting) -> bool:
+def _is_comparable(change: ChangedSetting) -> bool:
     """Two releases of one module may differ in what they leave unknown, and in the layout of user data."""
     is_known = not (change.before.is_unknown or change.after.is_unknown)
     return change.path[0] != "user_data" and (is_known or change.path == ("release_version",))
 
 
-class _Group(Struct, frozen=True):
+class _GroupChange(Struct, frozen=True):
     node: NodeSource
     graph: Graph
     resource: Resource
@@ -95,23 +95,23 @@ class _Group(Struct, frozen=True):
         replacing, in_template = self.group.changes_since(old_group) if self.group and old_group else ([], [])
         is_managed = self.node.traits.is_managed_group
         if self.resource.action == "replace" or (is_managed and replacing):
-            return self._with("replaced", [*self._replacing(), *replacing])
+            return self._rollout("replaced", [*self._replacing(), *replacing])
         if not self.resource.is_planned and not is_managed and (renamed := self._replacing()):
-            return self._with("replaced", renamed)
+            return self._rollout("replaced", renamed)
         causes = self._new_release() if is_managed else []
         if is_managed or self._refreshes_instances():
             causes += self._new_template_version(in_template)
-        return self._with("rolled", causes) if causes else Rollout()
+        return self._rollout("rolled", causes) if causes else Rollout()
 
-    def _with(self, effect: Literal["replaced", "rolled"], causes: Iterable[ChangedSetting]) -> Rollout:
+    def _rollout(self, effect: Literal["replaced", "rolled"], causes: Iterable[ChangedSetting]) -> Rollout:
         named = map(self.group.in_own_words, causes) if self.group else causes
         by_argument: dict[str, dict[tuple[str, ...], ChangedSetting]] = defaultdict(dict)
         for each in named:
             by_argument[each.path[0]][each.path] = each
-        return Rollout(effect, tuple(each for own in by_argument.values() for each in _in_short(list(own.values()))))
+        return Rollout(effect, tuple(each for own in by_argument.values() for each in _summarised(list(own.values()))))
 
     def _changes(self, resource: Resource, names: Iterable[str]) -> Iterator[ChangedSetting]:
-        # Source that reads the same may still look up another value.
+        # Without a plan, "keep" means only that the text is the same. A look-up in it may still give another value.
         if resource.before.is_unset or (resource.is_planned and resource.action == "keep"):
             return
         # A stand-in models only some arguments, and the other revision may have the real module.
@@ -120,7 +120,7 @@ class _Group(Struct, frozen=True):
             if not is_partial or name in resource.before.entries:
                 before, after = resource.before.at(name), resource.values.at(name)
                 found = changed_settings(before, after, (name,), self._is_read_anew, shared_only=is_partial)
-                yield from filter(_is_plain_change, found) if is_partial and self._has_other_code() else found
+                yield from filter(_is_comparable, found) if is_partial and self._has_other_code() else found
 
     def _has_other_code(self) -> bool:
         """Whether one revision has the downloaded module, and the other its stand-in."""
@@ -137,7 +137,7 @@ class _Group(Struct, frozen=True):
         return False
 
     def _own_changes(self, *names: str) -> list[ChangedSetting]:
-        """An argument that is left out keeps its value. A plan shows it as unknown, with nothing behind it."""
+        """An argument that is left out keeps its value. A plan shows it as unknown, with no references."""
         changes = self._changes(self.resource, names)
         return [each for each in changes if each.after.refs or not (each.after.is_unknown or each.after.is_unset)]
 
@@ -176,7 +176,7 @@ class _Group(Struct, frozen=True):
         if template and template.action in ("update", "keep") and not template.type.startswith("data."):
             names = dict.fromkeys((*template.values.entries, *template.before.entries))
             changes = self._changes(template, (name for name in names if name not in _UNVERSIONED))
-            causes = [*map(self._behind_image, filter(self._counts, changes)), *in_template]
+            causes = [*map(self._behind_image, filter(self._is_real_change, changes)), *in_template]
         if before.text and after.text and before.text != after.text:
             return causes or [ChangedSetting((*blocks, "version"), before, after)]
         return causes if template and self._follows(template, after) else []
@@ -188,8 +188,8 @@ class _Group(Struct, frozen=True):
             return ChangedSetting(("version",), Value(old), Value(new))
         return change
 
-    def _counts(self, change: ChangedSetting) -> bool:
-        """A plan shows what the provider fills in as unknown too, so only the usual inputs count then."""
+    def _is_real_change(self, change: ChangedSetting) -> bool:
+        """A plan also shows the provider's computed arguments as unknown, so only the usual inputs count."""
         return not (self.resource.is_planned and change.after.is_unknown and not change.after.refs) or (
             change.path[0] in ("user_data", "image_id") or change.path[-1] in TERRAFORM_NAMES.values()
         )

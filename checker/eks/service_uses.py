@@ -13,7 +13,7 @@ from checker.eks.workloads import Presence, Survey
 if TYPE_CHECKING:
     from checker.eks.verdicts import Assessment
 
-RECENT = timedelta(days=30)
+_RECENT = timedelta(days=30)
 """Counted back from the day of the report, so that a verdict does not change with the calendar."""
 
 _NODE_SERVICES = {
@@ -33,7 +33,7 @@ def uses_beyond_nodes(node: NodeSource, survey: Survey) -> list[ServiceUse]:
 
 
 def unmatched_uses(node: NodeSource, assessment: Assessment) -> list[ServiceUse]:
-    """Where no report is known to be of the node role, the uses in those that could be."""
+    """If no report surely belongs to the node role, the uses in the reports that may."""
     survey, evidence = assessment.survey, assessment.infrastructure.evidence_of(node.cluster)
     uses, names = evidence.service_uses_in_account(), survey.role_names(node)
     if not uses or any(map(evidence.service_uses, names)):
@@ -53,11 +53,11 @@ def _pointing_to_pods(uses: Sequence[ServiceUse], node: NodeSource, survey: Surv
     reported = max(use.reported for use in uses)
     own = _NODE_SERVICES | (_CLOUDWATCH_SERVICES if _has_cloudwatch_agent(node, survey.on(node)) else set())
     recent = {use.service: use for use in sorted(uses, key=lambda use: use.last_used) if use.service not in own}
-    return [use for use in reversed(recent.values()) if reported - use.last_used <= RECENT]
+    return [use for use in reversed(recent.values()) if reported - use.last_used <= _RECENT]
 
 
 def _has_cloudwatch_agent(node: NodeSource, presences: Sequence[Presence]) -> bool:
-    """On the host or on its network, where it keeps IMDS."""
+    """Whether the agent runs on the host or the host network, where it reaches IMDS at any hop limit."""
     workloads = (presence.workload for presence in presences if presence.runs and presence.workload.uses_node_role)
     user_data = node.boot.user_data
     texts = (user_data.encodes or user_data, *(content for _, content in node.boot.parts))

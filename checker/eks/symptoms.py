@@ -33,6 +33,6 @@ def troubles() -> tuple[KnownProblem, ...]:
 
 
 def symptom_text(name: str, filling: str = ANY_WORDS) -> str:
-    """`filling` takes the place of the text's ellipsis."""
+    """`filling` replaces the text's ellipsis."""
     [text] = (trouble.symptoms[name] for trouble in troubles() if name in trouble.symptoms)
     return text.replace(ANY_WORDS, filling)

@@ -36,15 +36,16 @@ def earlier_minor(cluster: Cluster, assessment: Assessment) -> int | None:
     if resource := cluster.resource:
         is_same = resource.before.at("name").known_text == resource.values.at("name").known_text
         return minor_version(resource.before.at("version").text) if is_same and resource.action != "replace" else None
-    past = assessment.infrastructure.past
-    nodes = assessment.nodes_of(cluster) if cluster.manifest else ()
-    earlier = (past.node(node.root, node.environment, node.address) for node in nodes) if past else ()
+    earlier = map(assessment.infrastructure.at_base, assessment.nodes_of(cluster) if cluster.manifest else ())
     return next((cluster_minor(n.cluster) for n in earlier if n and n.cluster and n.cluster.name == cluster.name), None)
 
 
+def cluster_version_span(cluster: Cluster) -> Span | None:
+    return cluster.resource.place(cluster.version) if cluster.resource else cluster.version.own_span
+
+
 def cluster_note(cluster: Cluster) -> Note:
-    span = cluster.resource.place(cluster.version) if cluster.resource else cluster.version.own_span
-    return Note(f"the cluster runs Kubernetes 1.{cluster_minor(cluster)}", span)
+    return Note(f"the cluster runs Kubernetes 1.{cluster_minor(cluster)}", cluster_version_span(cluster))
 
 
 def is_introduced(cluster: Cluster | None, *resources: Resource | None) -> bool | None:
@@ -102,17 +103,13 @@ class InstalledVersions(Struct, frozen=True, kw_only=True):
     """The image is not the chart's default, or may not be."""
     span: Span | None = None
 
-    @property
-    def is_image_open(self) -> bool:
-        return self.has_own_image and not self.image
-
 
 def installed(workload: Workload, assessment: Assessment) -> InstalledVersions:
     sighting = assessment.survey.sighting_of(workload)
     version = workload.version if _RELEASE.fullmatch(workload.version) else ""
     if workload.form != "release":
         return InstalledVersions(image=version, has_own_image=True, span=version_span(workload))
-    # The version of somebody's own chart says nothing of the program in it.
+    # A custom chart's version says nothing about the version of the program in it.
     chart = "" if sighting.doubt in (LOCAL_COPY, UNKNOWN_CHART) else version
     support = sighting.entry.pod_identity
     *image, name = steps(support.image_tag if support else "image.tag")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, Literal, TypeVar
 
 from msgspec import Struct
@@ -13,7 +13,7 @@ from checker.account.snapshot import ServiceUse
 from checker.eks.clusters import Clusters
 from checker.eks.model import Cluster, Infrastructure, NodeSource
 from checker.eks.nodes import node_sources
-from checker.eks.nodes.running import settle_assumptions, with_observed_before
+from checker.eks.nodes.running import apply_observations, set_observed_before
 from checker.eks.past import with_past
 from checker.eks.service_uses import uses_beyond_nodes
 from checker.eks.workloads import Network, Presence, Survey, Workload, survey
@@ -37,19 +37,24 @@ class Verdict(Struct, eq=False, kw_only=True):
     outcome: Outcome
     presences: Sequence[Presence]
     relying: Sequence[Workload]
-    """Those that rely on IMDS and can run there."""
+    """The workloads that rely on IMDS and can run on these nodes."""
     doubtful: Sequence[Presence]
     """Workloads that may or may not rely on IMDS, or may or may not run on these nodes."""
     network: Network
     survey: Survey
     reachable_peers: Sequence[NodeSource] = ()
-    """For new nodes, the cluster's running ones, if pods reach IMDS on them all and no taint keeps those away."""
+    """For new nodes: the cluster's running nodes, if all of them allow IMDS and their pods can move here."""
     cluster_nodes: Sequence[NodeSource] = ()
     """Every node source of its cluster."""
     service_uses: Sequence[ServiceUse] = ()
     """The node role's recent calls to services that no component of a node uses."""
     needs_none: bool = False
     """The user states that no pod there needs IMDS."""
+
+    @property
+    def had_access(self) -> bool:
+        """Whether the pods that will run here could reach IMDS before the change."""
+        return bool((self.node.before and self.node.before.pods_reach) or self.reachable_peers)
 
     @property
     def hops_needed(self) -> int:
@@ -87,29 +92,24 @@ def assess(infrastructure: Infrastructure, clusters: Clusters) -> Assessment:
     sources = node_sources(infrastructure, clusters)
     observed = list(sources) if infrastructure.observations else []
     for node in observed:
-        settle_assumptions(node, infrastructure)
+        apply_observations(node, infrastructure)
     if infrastructure.past:
         sources = with_past(sources, infrastructure.past, clusters)
     for node in observed:
-        with_observed_before(node)
+        set_observed_before(node)
     nodes = [node for node in sources if not node.is_leaving]
     found = survey(infrastructure, clusters, nodes)
     for node in sources:
         if found.network(node.cluster).overlay:
             _put_behind_overlay(node)
-    running: dict[int, list[NodeSource]] = defaultdict(list)
-    for node in sources:
-        if node.before and node.cluster:
-            running[id(node.cluster)].append(node)
+    ran_before = _by_cluster(node for node in sources if node.before)
     open_clusters = {
-        key: peers for key, peers in running.items() if all(p.before and p.before.pods_reach for p in peers)
+        cluster: peers for cluster, peers in ran_before.items() if all(p.before and p.before.pods_reach for p in peers)
     }
-    verdicts = [_judge(clusters, found, node, open_clusters.get(id(node.cluster), ())) for node in nodes]
-    by_cluster: dict[int, list[NodeSource]] = defaultdict(list)
+    verdicts = [_judge(clusters, found, node, open_clusters.get(node.cluster, ())) for node in nodes]
+    cluster_nodes = _by_cluster(nodes)
     for verdict in verdicts:
-        if cluster := verdict.node.cluster:
-            verdict.cluster_nodes = by_cluster[id(cluster)]
-            by_cluster[id(cluster)].append(verdict.node)
+        verdict.cluster_nodes = cluster_nodes.get(verdict.node.cluster, ())
     return Assessment(
         infrastructure=infrastructure,
         clusters=clusters,
@@ -118,6 +118,15 @@ def assess(infrastructure: Infrastructure, clusters: Clusters) -> Assessment:
         sources=sources,
         removed=[node for node in sources if node.is_leaving],
     )
+
+
+def _by_cluster(nodes: Iterable[NodeSource]) -> dict[Cluster | None, list[NodeSource]]:
+    """Nodes of an unknown cluster are left out."""
+    found: dict[Cluster | None, list[NodeSource]] = defaultdict(list)
+    for node in nodes:
+        if node.cluster:
+            found[node.cluster].append(node)
+    return found
 
 
 def _put_behind_overlay(node: NodeSource) -> None:
@@ -162,8 +171,7 @@ def _outcome(verdict: Verdict) -> Outcome:
         return "workload-breaks"
     if verdict.needs_none:
         return "closed"
-    had_access = (node.before and node.before.pods_reach) or verdict.reachable_peers
-    if had_access and (verdict.service_uses or not imds.hop_limit.chosen):
+    if verdict.had_access and (verdict.service_uses or not imds.hop_limit.chosen):
         return "access-lost"
     if verdict.doubtful:
         return "undetermined"

@@ -21,7 +21,7 @@ class KubernetesRelease(_Row, frozen=True):
     released: str
     """The date of upstream's release, written as the dates of images are."""
     karpenter: str
-    """The oldest that supports it."""
+    """The oldest Karpenter that supports it."""
     autoscaler_chart: str = ""
     """The first chart whose default image is of this minor version."""
     amazon_linux: str = ""
@@ -50,7 +50,7 @@ class VersionTable(_Row, frozen=True):
     known_until: str
     kubernetes: tuple[KubernetesRelease, ...]
     sources: dict[str, str]
-    """Of each column of `kubernetes`."""
+    """The source of each column of `kubernetes`."""
     since: dict[str, _Threshold]
     most_lag: _Lag
     kubelet_removals: tuple[_Removal, ...]

@@ -18,7 +18,7 @@ class BootstrapCall(Struct, frozen=True):
     command: Command
     program: Word
     operands: tuple[Word, ...]
-    """The words that are no flag and no flag's value. The first is the cluster's name."""
+    """The positional arguments. The first is the cluster's name."""
     flags: tuple[tuple[str, Word | None], ...]
     """Each takes the next word as its value."""
 

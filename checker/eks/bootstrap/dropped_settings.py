@@ -1,4 +1,4 @@
-"""Settings that the user wrote and that never reach the nodes, which join all the same."""
+"""Settings that never reach the nodes, although the nodes still join."""
 
 from __future__ import annotations
 
@@ -21,30 +21,29 @@ from checker.eks.nodes.images import family_of
 from checker.eks.symptoms import symptom_text
 from checker.graph import Span
 
-_SILENT = symptom_text("settings-dropped")
 _VALUE = r"""(?>"[^"\n]*"|'[^'\n]*'|[^\s;]*)"""
 _MODULES_COMMANDS = ("", "set", "export", "bootstrap.sh")
 _DEFAULT_DISK_SIZE = 20
 _SET_BY_KARPENTER = {"maxPods": "spec.kubelet.maxPods", "registerWithTaints": "the NodePool's taints"}
 
 
-def dropped_settings(start: NodeStartup, earlier: Sequence[NodeStartup]) -> Iterator[Fault]:
-    """`earlier` is how these nodes, or those that they replace, started before the change."""
-    if start.group:
-        yield from _ignored_user_data(start, start.group, earlier)
-        yield from _ignored_disk_size(start, start.group, earlier)
-        yield from _ignored_release(start, start.group)
-    if start.has_eks_image and start.boot.family == "AL2023":
-        yield from _bootstrap_script(start, earlier)
-    if start.has_eks_image and (start.boot.merged_by or start.configs or start.calls):
-        yield from _unread_parts(start)
-    manifest = start.node.manifest
-    if start.node.traits.has_pools and start.boot.merged_by and manifest and manifest.api_version.endswith("/v1"):
-        yield from _overridden_by_karpenter(start)
+def dropped_settings(startup: NodeStartup, earlier: Sequence[NodeStartup]) -> Iterator[Fault]:
+    """`earlier` is how these nodes, or the nodes that they replace, started before the change."""
+    if startup.group:
+        yield from _ignored_user_data(startup, startup.group, earlier)
+        yield from _ignored_disk_size(startup, startup.group, earlier)
+        yield from _ignored_release(startup, startup.group)
+    if startup.has_eks_image and startup.boot.family == "AL2023":
+        yield from _bootstrap_script(startup, earlier)
+    if startup.has_eks_image and (startup.boot.merged_by or startup.configs or startup.calls):
+        yield from _unread_parts(startup)
+    manifest = startup.node.manifest
+    if startup.node.traits.has_pools and startup.boot.merged_by and manifest and manifest.api_version.endswith("/v1"):
+        yield from _overridden_by_karpenter(startup)
 
 
 def _fault(kind: FaultKind, word: str, summary: str, advice: str, span: Span | None, **details: Any) -> Fault:
-    details.setdefault("symptom", _SILENT)
+    details.setdefault("symptom", symptom_text("settings-dropped"))
     return boot_fault(
         effect="setting_dropped", kind=kind, word=word, summary=summary, advice=advice, span=span, **details
     )
@@ -57,78 +56,78 @@ def reaches(texts: Sequence[PlacedText], user_data: UserData) -> bool | None:
     """
     code = (re.sub(r"(?m)^[ \t]*#.*", "", text.string) for text in texts)
     words = {word for text in code for word in re.findall(r"\w+", text)}
-    held = "\n".join(text.string for text in (user_data.text, *(part.text for part in user_data.parts)))
+    whole = "\n".join(text.string for text in (user_data.text, *(part.text for part in user_data.parts)))
     # A template may run the argument's last word into its own next one.
-    return all(word in held for word in words.difference(re.findall(r"\w+", held))) if words else None
+    return all(word in whole for word in words.difference(re.findall(r"\w+", whole))) if words else None
 
 
-def _ignored_user_data(start: NodeStartup, group: ModuleGroup, earlier: Sequence[NodeStartup]) -> Iterator[Fault]:
-    user_data = start.user_data
-    if (template := group.argument("user_data_template_path")).is_given and start.node.template:
+def _ignored_user_data(startup: NodeStartup, group: ModuleGroup, earlier: Sequence[NodeStartup]) -> Iterator[Fault]:
+    user_data = startup.user_data
+    if (template := group.argument("user_data_template_path")).is_given and startup.node.template:
         is_beside_parts = user_data.config is not None and group.argument("cloudinit_pre_nodeadm").is_surely_given
-        if template.text and is_beside_parts and start.node.traits.is_managed_group and not group.is_bootstrap_on:
+        if template.text and is_beside_parts and startup.node.traits.is_managed_group and not group.is_bootstrap_on:
             summary = "the module ignores user_data_template_path beside cloudinit_pre_nodeadm"
             advice = "make the template one of those parts"
-            span = start.argument_place("user_data_template_path")
+            span = startup.argument_place("user_data_template_path")
             yield _fault("ignored-argument", "user_data_template_path", summary, advice, span)
         return  # the user's own template decides what it uses
-    if _may_hide_arguments(start):
+    if _may_hide_arguments(startup):
         return
     for name in group.user_data_names:
-        texts = start.texts_of(name)
-        is_held = reaches(texts, user_data)
+        texts = startup.texts_of(name)
+        is_delivered = reaches(texts, user_data)
         is_hidden = any(text.whole.is_unknown and text.whole.is_surely_given for text in texts)
-        if not (is_held is False or (is_hidden and user_data.format == "empty")):
+        if not (is_delivered is False or (is_hidden and user_data.format == "empty")):
             continue
-        is_lost_now = any(_took_effect(name, start, before) for before in earlier)
+        is_lost_now = any(_took_effect(name, startup, before) for before in earlier)
         about = table().arguments[name]
         if about.since and group.release and group.release < Version.parse(about.since):
-            continue  # the check for keys that a release lacks names it
-        if group.is_shared(name) and start.boot.family not in about.families and not is_lost_now:
+            continue  # module_key_dropped reports it
+        if group.is_shared(name) and startup.boot.family not in about.families and not is_lost_now:
             continue  # a default that is meant for the call's other groups
-        when, advice = _why_ignored(start, group, name)
-        is_refused = about.is_refused and start.boot.family == "AL2023" and not group.is_before(FIRST_WITH_AL2023)
+        when, advice = _why_ignored(startup, group, name)
+        is_refused = about.is_refused and startup.boot.family == "AL2023" and not group.is_before(FIRST_WITH_AL2023)
         yield _fault(
             "ignored-argument",
             name,
             f"the module {'refuses' if is_refused else 'ignores'} {name} {when}",
             advice,
-            start.argument_place(name),
-            symptom=symptom_text("input-not-for-al2023", name) if is_refused else _SILENT,
+            startup.argument_place(name),
+            symptom=symptom_text("input-not-for-al2023", name) if is_refused else symptom_text("settings-dropped"),
             is_lost_now=is_lost_now,
         )
 
 
-def _took_effect(name: str, start: NodeStartup, before: NodeStartup) -> bool:
+def _took_effect(name: str, startup: NodeStartup, before: NodeStartup) -> bool:
     """Whether an argument reached the nodes before the change, which may also edit it."""
-    if any(reaches(side.texts_of(name), before.user_data) for side in (start, before)):
+    if any(reaches(side.texts_of(name), before.user_data) for side in (startup, before)):
         return True
-    # A plan has only the earlier user data. If that ran a script and none is left, the argument held it.
-    group, resource = start.group, start.node.resource
+    # A plan has only the earlier user data. If that ran a script and none is left, the argument whole it.
+    group, resource = startup.group, startup.node.resource
     if not (group and resource and resource.is_planned) or name == group.script_names[1]:
         return False
     could_run = not table().arguments[name].needs_bootstrap or bool(before.calls or before.configs)
-    return could_run and _runs_own_commands(before) and not _runs_own_commands(start)
+    return could_run and _runs_own_commands(before) and not _runs_own_commands(startup)
 
 
-def _runs_own_commands(start: NodeStartup) -> bool:
-    commands = (command for shell in start.user_data.shells for command in shell.script.commands)
+def _runs_own_commands(startup: NodeStartup) -> bool:
+    commands = (command for shell in startup.user_data.shells for command in shell.script.commands)
     return any(command.name not in _MODULES_COMMANDS for command in commands)
 
 
-def _may_hide_arguments(start: NodeStartup) -> bool:
+def _may_hide_arguments(startup: NodeStartup) -> bool:
     """An unknown stretch of user data may hold any argument, unless it is itself one."""
-    text = start.user_data.text
+    text = startup.user_data.text
     if text.whole.is_unknown and not text.whole.parts:
         return True
-    own_pieces = [piece for argument in start.argument_texts for piece in argument.pieces]
+    own_pieces = [piece for argument in startup.argument_texts for piece in argument.pieces]
     return any(hole not in own_pieces for hole in text.open_holes)
 
 
-def _why_ignored(start: NodeStartup, group: ModuleGroup, name: str) -> tuple[str, str]:
+def _why_ignored(startup: NodeStartup, group: ModuleGroup, name: str) -> tuple[str, str]:
     """The end of the sentence that reports it, and the advice."""
-    node, about = start.node, table().arguments[name]
-    family = start.boot.family or family_of(group.argument("ami_type").known_text)
+    node, about = startup.node, table().arguments[name]
+    family = startup.boot.family or family_of(group.argument("ami_type").known_text)
     if node.template is None:
         return "because the group has no launch template", "let the module create its launch template"
     if node.resource and node.template.module != node.resource.module:
@@ -136,7 +135,7 @@ def _why_ignored(start: NodeStartup, group: ModuleGroup, name: str) -> tuple[str
     if group.argument("userdata_override_base64").is_given:
         return "beside userdata_override_base64", "move it into that user data"
     if family is not None and family not in about.families:
-        return f"on {family}", about.instead if family == "AL2023" else f"{family} has no use for it"
+        return f"on {family}", about.instead if family == "AL2023" else f"{family} does not use it"
     named_by = group.format_argument
     is_off = node.traits.is_managed_group and not group.is_bootstrap_on
     if family == "AL2023" and about.instead and not about.since:
@@ -149,8 +148,8 @@ def _why_ignored(start: NodeStartup, group: ModuleGroup, name: str) -> tuple[str
     return f"unless {named_by} names {wanted}", f"set {named_by} to a value for {wanted} that this release knows"
 
 
-def _ignored_disk_size(start: NodeStartup, group: ModuleGroup, earlier: Sequence[NodeStartup]) -> Iterator[Fault]:
-    size, node = group.argument("disk_size"), start.node
+def _ignored_disk_size(startup: NodeStartup, group: ModuleGroup, earlier: Sequence[NodeStartup]) -> Iterator[Fault]:
+    size, node = group.argument("disk_size"), startup.node
     if not size.is_surely_given or size.integer == _DEFAULT_DISK_SIZE or node.template is None or node.resource is None:
         return
     if node.template.type.startswith("data.") or node.template.values.at("block_device_mappings").is_given:
@@ -171,9 +170,9 @@ def _ignored_disk_size(start: NodeStartup, group: ModuleGroup, earlier: Sequence
     )
 
 
-def _ignored_release(start: NodeStartup, group: ModuleGroup) -> Iterator[Fault]:
-    pinned, resource = group.argument("ami_release_version"), start.node.resource
-    if not (pinned.text and resource and start.boot.merged_by):
+def _ignored_release(startup: NodeStartup, group: ModuleGroup) -> Iterator[Fault]:
+    pinned, resource = group.argument("ami_release_version"), startup.node.resource
+    if not (pinned.text and resource and startup.boot.merged_by):
         return
     used = resource.values.at("release_version")
     if used.text != pinned.text and (used.text or used.refs):
@@ -182,22 +181,22 @@ def _ignored_release(start: NodeStartup, group: ModuleGroup) -> Iterator[Fault]:
             "ami_release_version",
             "the module ignores ami_release_version, and takes the latest release",
             "set use_latest_ami_release_version = false",
-            pinned.own_span or start.node.span,
+            pinned.own_span or startup.node.span,
             symptom=symptom_text("follows-latest"),
             is_in_user_data=False,
             is_lost_now=resource.before.at("release_version").text == pinned.text,
         )
 
 
-def _bootstrap_script(start: NodeStartup, earlier: Sequence[NodeStartup]) -> Iterator[Fault]:
+def _bootstrap_script(startup: NodeStartup, earlier: Sequence[NodeStartup]) -> Iterator[Fault]:
     """Calls and edits of bootstrap.sh, and its variables, beside a NodeConfig."""
-    user_data, boot = start.user_data, start.boot
-    has_config = bool(boot.merged_by or start.configs)
+    user_data, boot = startup.user_data, startup.boot
+    has_config = bool(boot.merged_by or startup.configs)
     chooses = user_data.mentions("nodeadm")  # a script for both families
-    for shell, call in start.calls:
+    for shell, call in startup.calls:
         if (call.command.is_conditional and chooses) or is_modules_own(shell.text, call.program.start):
             continue
-        span = start.place(shell.text, call.program.start, call.program.end)
+        span = startup.place(shell.text, call.program.start, call.program.end)
         symptom = symptom_text("bootstrap-removed")
         advice = "put its settings in a NodeConfig"
         if not has_config:
@@ -214,7 +213,7 @@ def _bootstrap_script(start: NodeStartup, earlier: Sequence[NodeStartup]) -> Ite
             )
             return
         ran = any(before.boot.family == "AL2" and before.calls for before in earlier)
-        is_sure = not (call.command.is_conditional or start.is_family_doubtful)
+        is_sure = not (call.command.is_conditional or startup.is_family_doubtful)
         summary = "AL2023 has no bootstrap.sh, so the settings that the user data gives it are lost"
         yield _fault(
             "calls-bootstrap",
@@ -227,18 +226,18 @@ def _bootstrap_script(start: NodeStartup, earlier: Sequence[NodeStartup]) -> Ite
             is_lost_now=ran and is_sure,
         )
         return
-    if has_config and not chooses and not start.calls:
-        yield from _bootstrap_configuration(start)
+    if has_config and not chooses and not startup.calls:
+        yield from _bootstrap_configuration(startup)
 
 
-def _bootstrap_configuration(start: NodeStartup) -> Iterator[Fault]:
-    advice, likely = "put the setting in a NodeConfig", start.is_family_doubtful
+def _bootstrap_configuration(startup: NodeStartup) -> Iterator[Fault]:
+    advice, likely = "put the setting in a NodeConfig", startup.is_family_doubtful
     exports = rf"\bexport(?: +\w+={_VALUE}){{0,20}}? +({'|'.join(table().bootstrap_variables)})={_VALUE}"
-    for shell in start.user_data.shells:
+    for shell in startup.user_data.shells:
         found = shell.code.find(BOOTSTRAP_SCRIPT)
         if found >= 0 and not is_modules_own(shell.text, found):
             summary = "the user data configures bootstrap.sh, which AL2023 does not run"
-            span = start.place(shell.text, found, found + len(BOOTSTRAP_SCRIPT))
+            span = startup.place(shell.text, found, found + len(BOOTSTRAP_SCRIPT))
             yield _fault("configures-bootstrap", "bootstrap.sh", summary, advice, span, likely=likely)
             return
         # The line is often written to a file that bootstrap.sh reads, and so is no command of this script.
@@ -247,24 +246,24 @@ def _bootstrap_configuration(start: NodeStartup) -> Iterator[Fault]:
             is_own = re.search(rf"\$\{{?{name}\b", shell.code[export.end() :])
             if not (is_own or is_modules_own(shell.text, export.start(1))):
                 summary = f"the user data exports {name} for bootstrap.sh, which AL2023 does not run"
-                span = start.place(shell.text, *export.span(1))
+                span = startup.place(shell.text, *export.span(1))
                 yield _fault("configures-bootstrap", name, summary, advice, span, likely=likely)
 
 
-def _unread_parts(start: NodeStartup) -> Iterator[Fault]:
-    family, likely = start.boot.family, start.boot.is_family_assumed
-    if family not in ("AL2", "AL2023") or start.user_data.mentions("nodeadm"):
+def _unread_parts(startup: NodeStartup) -> Iterator[Fault]:
+    family, likely = startup.boot.family, startup.boot.is_family_assumed
+    if family not in ("AL2", "AL2023") or startup.user_data.mentions("nodeadm"):
         return
-    for part in start.user_data.parts:
+    for part in startup.user_data.parts:
         word = "[settings" if part.format == "toml" else "NodeConfig"
-        span = start.place_of_word(part.text, word)
-        if part.format == "toml" and start.node.traits.has_pools:
+        span = startup.place_of_word(part.text, word)
+        if part.format == "toml" and startup.node.traits.has_pools:
             yield _fault(
                 "unread-part", "TOML", f"{family} does not read Bottlerocket's settings", "translate them", span
             )
-        elif part.format != "node-config" or not (start.boot.merged_by or start.boot.is_stock_image):
+        elif part.format != "node-config" or not (startup.boot.merged_by or startup.boot.is_stock_image):
             continue
-        elif family == "AL2" and (start.user_data.format == "mime" or start.node.traits.has_pools):
+        elif family == "AL2" and (startup.user_data.format == "mime" or startup.node.traits.has_pools):
             advice = "set an AL2023 ami_type; without one, EKS picks AL2 here" if likely else "only AL2023 has nodeadm"
             yield _fault("unread-part", word, "AL2 does not read a NodeConfig", advice, span, likely=likely)
         elif family == "AL2023" and not part.is_node_config and "/" in part.content_type:
@@ -272,14 +271,14 @@ def _unread_parts(start: NodeStartup) -> Iterator[Fault]:
             yield _fault("unread-part", word, summary, "give it a part of that type", span, likely=likely)
 
 
-def _overridden_by_karpenter(start: NodeStartup) -> Iterator[Fault]:
+def _overridden_by_karpenter(startup: NodeStartup) -> Iterator[Fault]:
     """From 1.0, Karpenter's own NodeConfig comes last, and always sets these."""
-    if start.boot.family != "AL2023":
+    if startup.boot.family != "AL2023":
         return
     for name, instead in _SET_BY_KARPENTER.items():
-        config, value = merged_field(start.configs, "kubelet", "config", name)
-        own = start.node.entry.at("kubelet", name)
+        config, value = merged_field(startup.configs, "kubelet", "config", name)
+        own = startup.node.entry.at("kubelet", name)
         if config and value.is_surely_given and not (own.is_unknown or (own.is_given and own.text == value.text)):
             summary = f"Karpenter overrides the {name} of this NodeConfig with its own"
-            span = config.place("spec", "kubelet", "config", name) or start.user_data_place
+            span = config.place("spec", "kubelet", "config", name) or startup.user_data_place
             yield _fault("overridden", name, summary, f"use {instead}", span)

@@ -1,4 +1,4 @@
-"""What user data does that may well fail on these nodes. A script can do anything, so none of it is certain."""
+"""Commands in user data that are likely to fail. A script can do anything, so these are only warnings."""
 
 from __future__ import annotations
 
@@ -24,26 +24,26 @@ _PAUSE_IMAGE = r"(?m)^[^#\n]*(?:pause|sandbox)"
 _STARTUP_TAINT = "karpenter.sh/unregistered"
 
 
-def hazards(start: NodeStartup) -> Iterator[Fault]:
-    is_al2023 = start.boot.family == "AL2023"
-    for shell in start.user_data.shells:
+def hazards(startup: NodeStartup) -> Iterator[Fault]:
+    is_al2023 = startup.boot.family == "AL2023"
+    for shell in startup.user_data.shells:
         if is_al2023:
-            yield from _removed(start, shell)
-        if is_al2023 and start.has_eks_image:
-            yield from _containerd_folder(start, shell)
-            yield from _proxy(start, shell)
-            yield from _second_init(start, shell)
-        if start.requires_token:
-            yield from _without_token(start, shell)
-    if start.has_eks_image and start.boot.family in ("AL2023", None):
-        yield from _vpc_range(start)
-    if start.has_eks_image and is_al2023:
-        yield from _no_interpreter(start)
-    yield from _no_startup_taint(start)
+            yield from _removed(startup, shell)
+        if is_al2023 and startup.has_eks_image:
+            yield from _containerd_folder(startup, shell)
+            yield from _proxy(startup, shell)
+            yield from _second_init(startup, shell)
+        if startup.requires_token:
+            yield from _without_token(startup, shell)
+    if startup.has_eks_image and startup.boot.family in ("AL2023", None):
+        yield from _vpc_range(startup)
+    if startup.has_eks_image and is_al2023:
+        yield from _no_interpreter(startup)
+    yield from _no_startup_taint(startup)
 
 
 def _hazard(
-    start: NodeStartup, kind: FaultKind, word: str, span: Span | None, summary: str, advice: str, symptom: str
+    startup: NodeStartup, kind: FaultKind, word: str, span: Span | None, summary: str, advice: str, symptom: str
 ) -> Fault:
     return boot_fault(
         effect="user_data_hazard",
@@ -52,39 +52,47 @@ def _hazard(
         summary=summary,
         advice=advice,
         symptom=symptom,
-        span=span or start.user_data_place,
-        likely=start.is_family_doubtful and kind != "no-token",
+        span=span or startup.user_data_place,
+        likely=startup.is_family_doubtful and kind != "no-token",
     )
 
 
-def _program_span(start: NodeStartup, shell: Shell, command: Command) -> Span | None:
+def _program_span(startup: NodeStartup, shell: Shell, command: Command) -> Span | None:
     program = command.run_words[0]
-    return start.place(shell.text, program.start, program.end)
+    return startup.place(shell.text, program.start, program.end)
 
 
-def _removed(start: NodeStartup, shell: Shell) -> Iterator[Fault]:
+def _removed(startup: NodeStartup, shell: Shell) -> Iterator[Fault]:
     tests_the_os = re.search(_TESTS_THE_OS, shell.code)
-    for thing in table().removed:
-        if not (thing.is_of_os or start.has_eks_image):
+    for feature in table().removed:
+        if not (feature.is_of_os or startup.has_eks_image):
             continue
-        for first, last in _uses(thing, shell):
+        for first, last in _uses(feature, shell):
             is_guarded = any(c.is_conditional and c.start <= first < c.end for c in shell.script.commands)
-            is_tested = not thing.pattern and re.search(rf"(?:command -v|which|type|hash) +{thing.name}\b", shell.code)
-            is_allowed_for = thing.unless and start.user_data.holds(thing.unless)
+            is_tested = not feature.pattern and re.search(
+                rf"(?:command -v|which|type|hash) +{feature.name}\b", shell.code
+            )
+            is_allowed_for = feature.unless and startup.user_data.holds(feature.unless)
             if is_allowed_for or (is_guarded and (tests_the_os or is_tested)) or is_modules_own(shell.text, first):
                 break
-            symptom = symptom_text("removed-file") if thing.pattern else symptom_text("removed-command", thing.name)
-            summary = f"the user data relies on {thing.name}, which AL2023 lacks"
+            symptom = symptom_text("removed-file") if feature.pattern else symptom_text("removed-command", feature.name)
+            summary = f"the user data relies on {feature.name}, which AL2023 lacks"
             yield _hazard(
-                start, "removed", thing.name, start.place(shell.text, first, last), summary, thing.advice, symptom
+                startup,
+                "removed",
+                feature.name,
+                startup.place(shell.text, first, last),
+                summary,
+                feature.advice,
+                symptom,
             )
             break
 
 
-def _uses(thing: RemovedFeature, shell: Shell) -> Iterator[tuple[int, int]]:
-    if thing.pattern:
-        return (found.span(found.lastindex or 0) for found in re.finditer(thing.pattern, shell.code))
-    return ((command.run_words[0].start, command.run_words[0].end) for command in shell.script.calls(thing.name))
+def _uses(feature: RemovedFeature, shell: Shell) -> Iterator[tuple[int, int]]:
+    if feature.pattern:
+        return (found.span(found.lastindex or 0) for found in re.finditer(feature.pattern, shell.code))
+    return ((command.run_words[0].start, command.run_words[0].end) for command in shell.script.calls(feature.name))
 
 
 def _operands(script: Script, command: Command) -> list[str]:
@@ -92,7 +100,7 @@ def _operands(script: Script, command: Command) -> list[str]:
     return [text.rstrip("/*.") for text in texts if not text.startswith("-")]
 
 
-def _containerd_folder(start: NodeStartup, shell: Shell) -> Iterator[Fault]:
+def _containerd_folder(startup: NodeStartup, shell: Shell) -> Iterator[Fault]:
     """The image holds the pause image there, under a name that no registry serves."""
     script = shell.script
     for copy in script.calls("cp", "rsync", "mv", "tar"):
@@ -100,7 +108,7 @@ def _containerd_folder(start: NodeStartup, shell: Shell) -> Iterator[Fault]:
             copy.name == "tar" and _CONTAINERD in _operands(script, copy)
         ):
             return
-    if start.user_data.holds(_PAUSE_IMAGE):
+    if startup.user_data.holds(_PAUSE_IMAGE):
         return
     in_fstab = re.search(rf"\s{_CONTAINERD}/?\s+(?:xfs|ext4|none|auto)\b", shell.code)
     for command in script.calls("mount", "rm", "ln"):
@@ -110,25 +118,27 @@ def _containerd_folder(start: NodeStartup, shell: Shell) -> Iterator[Fault]:
             action = "empties" if command.name == "rm" else "mounts over" if command.name == "mount" else "replaces"
             summary = f"the user data {action} {_CONTAINERD}, where AL2023 keeps the pause image"
             symptom = symptom_text("no-pause-image")
-            span = _program_span(start, shell, command)
-            yield _hazard(start, "containerd-folder", _CONTAINERD, span, summary, "copy its contents first", symptom)
+            span = _program_span(startup, shell, command)
+            yield _hazard(startup, "containerd-folder", _CONTAINERD, span, summary, "copy its contents first", symptom)
             return
 
 
-def _proxy(start: NodeStartup, shell: Shell) -> Iterator[Fault]:
+def _proxy(startup: NodeStartup, shell: Shell) -> Iterator[Fault]:
     found = re.search(r"(?i)\b(https_proxy)=", shell.code)
     if not found or not re.search(r"/etc/environment|(?:kubelet|containerd)\.service\.d", shell.code):
         return
-    is_set = merged_field(start.configs, "instance", "environment")[0] is not None
-    if start.user_data.is_whole and not is_set and not start.user_data.mentions("nodeadm"):
+    is_set = merged_field(startup.configs, "instance", "environment")[0] is not None
+    if startup.user_data.is_whole and not is_set and not startup.user_data.mentions("nodeadm"):
         summary = "only a script sets the proxy, and nodeadm calls EC2 before any script runs"
         advice = "set instance.environment in a NodeConfig too"
         symptom = symptom_text("behind-proxy")
-        yield _hazard(start, "proxy", "HTTPS_PROXY", start.place(shell.text, *found.span(1)), summary, advice, symptom)
+        yield _hazard(
+            startup, "proxy", "HTTPS_PROXY", startup.place(shell.text, *found.span(1)), summary, advice, symptom
+        )
 
 
-def _second_init(start: NodeStartup, shell: Shell) -> Iterator[Fault]:
-    if not (start.boot.merged_by or start.configs):
+def _second_init(startup: NodeStartup, shell: Shell) -> Iterator[Fault]:
+    if not (startup.boot.merged_by or startup.configs):
         return
     for command in shell.script.calls("nodeadm"):
         if "init" in _operands(shell.script, command):
@@ -136,12 +146,12 @@ def _second_init(start: NodeStartup, shell: Shell) -> Iterator[Fault]:
             advice = "write the settings to /etc/eks/nodeadm.d/ instead"
             symptom = symptom_text("second-init")
             yield _hazard(
-                start, "second-init", "nodeadm init", _program_span(start, shell, command), summary, advice, symptom
+                startup, "second-init", "nodeadm init", _program_span(startup, shell, command), summary, advice, symptom
             )
             return
 
 
-def _without_token(start: NodeStartup, shell: Shell) -> Iterator[Fault]:
+def _without_token(startup: NodeStartup, shell: Shell) -> Iterator[Fault]:
     script = shell.script
     asks_for_token = "/api/token" in shell.code
     for command in script.calls("curl", "wget"):
@@ -151,67 +161,69 @@ def _without_token(start: NodeStartup, shell: Shell) -> Iterator[Fault]:
         if address is None or any(map(_MAY_SEND_TOKEN.search, texts)):
             continue
         # An unknown word may be the header, and a guarded request may be the fallback.
-        is_open = any(text != address and re.match(rf"(?:-H|--header=)?[$`{HOLE}]", text) for text in texts)
-        if is_open or (asks_for_token and command.is_conditional) or is_modules_own(shell.text, command.start):
+        is_uncertain = any(text != address and re.match(rf"(?:-H|--header=)?[$`{HOLE}]", text) for text in texts)
+        if is_uncertain or (asks_for_token and command.is_conditional) or is_modules_own(shell.text, command.start):
             continue
         summary = "the user data asks IMDS without a token, and these nodes require one"
         advice = "get a token first, and send it as X-aws-ec2-metadata-token"
         symptom = symptom_text("no-token")
-        yield _hazard(start, "no-token", command.name, _program_span(start, shell, command), summary, advice, symptom)
+        yield _hazard(
+            startup, "no-token", command.name, _program_span(startup, shell, command), summary, advice, symptom
+        )
         return
 
 
-def _vpc_range(start: NodeStartup) -> Iterator[Fault]:
-    config, cidr = merged_field(start.configs, "cluster", "cidr")
-    if config and not start.boot.merged_by and _is_vpc_range(start, cidr):
+def _vpc_range(startup: NodeStartup) -> Iterator[Fault]:
+    config, cidr = merged_field(startup.configs, "cluster", "cidr")
+    if config and not startup.boot.merged_by and _is_vpc_range(startup, cidr):
         summary = "the NodeConfig's cidr is the range of the VPC, and not that of the cluster's services"
         advice = "use the cluster's kubernetes_network_config[0].service_ipv4_cidr"
         symptom = symptom_text("wrong-dns")
-        passed = start.group and start.group.argument("cluster_service_cidr").is_given
-        span = start.argument_place("cluster_service_cidr") if passed else config.place("spec", "cluster", "cidr")
-        yield _hazard(start, "vpc-range", "cidr", span, summary, advice, symptom)
+        passed = startup.group and startup.group.argument("cluster_service_cidr").is_given
+        span = startup.argument_place("cluster_service_cidr") if passed else config.place("spec", "cluster", "cidr")
+        yield _hazard(startup, "vpc-range", "cidr", span, summary, advice, symptom)
 
 
-def _is_vpc_range(start: NodeStartup, cidr: Value) -> bool:
+def _is_vpc_range(startup: NodeStartup, cidr: Value) -> bool:
     if cidr.refs:
         return all(
             re.search(r"(?:^|\.)aws_vpc\.", ref.address) or ref.attribute == "vpc_cidr_block" for ref in cidr.refs
         )
     if isinstance(cidr.data, Unknown):
         return bool(cidr.data.variables) and all("vpc_cidr" in name for name in cidr.data.variables)
-    graph = start.boot.graph
+    graph = startup.boot.graph
     vpcs = graph.of_type("aws_vpc") if graph else ()
     return len(vpcs) == 1 and vpcs[0].values.at("cidr_block").text == cidr.text
 
 
-def _no_interpreter(start: NodeStartup) -> Iterator[Fault]:
-    if start.boot.parts or start.user_data.defect:  # eksctl adds the line
+def _no_interpreter(startup: NodeStartup) -> Iterator[Fault]:
+    if startup.boot.parts or startup.user_data.defect:  # eksctl adds the line
         return
-    for part in start.user_data.parts:
+    for part in startup.user_data.parts:
         if part.content_type == SHELL_SCRIPT and part.format == "other" and part.shell and part.shell.script.commands:
             first = part.shell.script.commands[0].start
             span = part.text.span(first, first + 1)
             start_only = span and Span(span.file, span.start, span.start)
             summary = "a script in the user data has no #! line, so cloud-init cannot run it"
             symptom = symptom_text("no-interpreter")
-            yield _hazard(start, "no-interpreter", "#!", start_only, summary, "start it with #!/bin/bash", symptom)
+            yield _hazard(startup, "no-interpreter", "#!", start_only, summary, "start it with #!/bin/bash", symptom)
             return
 
 
-def _no_startup_taint(start: NodeStartup) -> Iterator[Fault]:
-    node, user_data = start.node, start.user_data
+def _no_startup_taint(startup: NodeStartup) -> Iterator[Fault]:
+    node, user_data = startup.node, startup.user_data
     if (
         not (node.traits.has_pools and node.manifest and node.manifest.api_version.endswith("/v1"))
-        or start.boot.merged_by
+        or startup.boot.merged_by
     ):
         return
-    registers = start.configs or start.calls or user_data.format == "toml"
+    registers = startup.configs or startup.calls or user_data.format == "toml"
     texts = (user_data.text, *(part.text for part in user_data.parts))
     has_open_taints = re.search(rf"(?i)taints.{{0,3}}[${HOLE}]", user_data.text.string)
-    is_computed = any(call.is_computed or call.has_holes for _, call in start.calls)
-    is_open = has_open_taints or is_computed or start.may_join_by_script or not user_data.is_whole
-    if registers and not is_open and not any(_STARTUP_TAINT in text.string for text in texts):
+    is_computed = any(call.is_computed or call.has_holes for _, call in startup.calls)
+    is_uncertain = has_open_taints or is_computed or startup.may_join_by_script or not user_data.is_whole
+    if registers and not is_uncertain and not any(_STARTUP_TAINT in text.string for text in texts):
         summary = f"with amiFamily Custom, the user data must register the taint {_STARTUP_TAINT}"
         symptom = symptom_text("no-startup-taint")
         advice = f"add {_STARTUP_TAINT}:NoExecute to kubelet's taints"
-        yield _hazard(start, "no-startup-taint", _STARTUP_TAINT, None, summary, advice, symptom)
+        yield _hazard(startup, "no-startup-taint", _STARTUP_TAINT, None, summary, advice, symptom)

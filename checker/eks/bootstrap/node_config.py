@@ -53,7 +53,7 @@ class Flaw(Struct, frozen=True):
 class NodeConfig(Struct, frozen=True):
     part: Part
     body: Value
-    """Unknown when the text does not settle it."""
+    """Unknown when the text cannot be parsed because parts of it are unknown."""
     flaw: Flaw | None = None
 
     def place(self, *path: str) -> Span | None:
@@ -74,20 +74,20 @@ def read_node_config(part: Part) -> NodeConfig:
     if part.format == "script" and not (text.open_holes or "apiVersion" in text.string):
         advice = "write a NodeConfig here, and scripts in parts of their own"
         return NodeConfig(part, UNSET, Flaw("NodeConfig", "it is a shell script", advice, None))
-    is_open = bool(PLACEHOLDER.search(text.string) or text.open_holes)
+    has_unknowns = bool(PLACEHOLDER.search(text.string) or text.open_holes)
     try:
         # nodeadm ignores every document but the first.
         body = next(iter(documents(text.cut(0, _end_of_first_document(text.string)))), UNSET)
     except InputError as error:
-        if is_open or isinstance(error, LimitError):
+        if has_unknowns or isinstance(error, LimitError):
             return NodeConfig(part, unknown("it cannot be read"))
         start = error.span and Span(error.span.file, error.span.start, error.span.start)
         return NodeConfig(part, UNSET, Flaw("NodeConfig", "it is not valid YAML", "correct the YAML", start))
     if body.is_unknown:
         return NodeConfig(part, body)
-    if is_open and not body.entries:
+    if has_unknowns and not body.entries:
         return NodeConfig(part, unknown("it cannot be read"))
-    return NodeConfig(part, body, next(_flaws(NodeConfig(part, body), is_open=is_open), None))
+    return NodeConfig(part, body, next(_flaws(NodeConfig(part, body), has_unknowns=has_unknowns), None))
 
 
 def merged_field(configs: Sequence[NodeConfig], *path: str) -> tuple[NodeConfig | None, Value]:
@@ -109,16 +109,16 @@ def _end_of_first_document(text: str) -> int:
     return separator.start() if separator else len(text)
 
 
-def _flaws(config: NodeConfig, *, is_open: bool) -> Iterator[Flaw]:
+def _flaws(config: NodeConfig, *, has_unknowns: bool) -> Iterator[Flaw]:
     body = config.body
     if not body.entries:
         yield Flaw("NodeConfig", "it is not a YAML mapping", "write a NodeConfig here", None)
         return
     for name, wanted in (("apiVersion", API_VERSION), ("kind", "NodeConfig")):
         value = body.at(name)
-        if value.is_unset and not is_open:
+        if value.is_unset and not has_unknowns:
             yield Flaw(name, f"it has no {name}", f"add {name}: {wanted}", config.place("spec"))
-        elif not (value.is_unset or _is_open(value)) and value.text != wanted:
+        elif not (value.is_unset or _is_unknown(value)) and value.text != wanted:
             yield Flaw(name, f"its {name} is not {wanted}", f"must be {wanted}", config.place(name))
     for field, kind in _TYPES.items():
         if not _fits(body.at(*field.split(".")), kind):
@@ -129,12 +129,12 @@ def _flaws(config: NodeConfig, *, is_open: bool) -> Iterator[Flaw]:
         yield Flaw(path[-1], "its certificateAuthority is PEM text", advice, config.place(*path))
 
 
-def _is_open(value: Value) -> bool:
+def _is_unknown(value: Value) -> bool:
     return value.is_unknown or bool(PLACEHOLDER.search(value.text or ""))
 
 
 def _fits(value: Value, kind: str) -> bool:
-    if value.is_unset or _is_open(value):
+    if value.is_unset or _is_unknown(value):
         return True
     if kind == "a string":
         return isinstance(value.data, str)

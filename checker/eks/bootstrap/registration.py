@@ -1,13 +1,15 @@
-"""What the text of user data tells of the cluster that nodes join, and of their labels and taints."""
+"""Reads from user data the cluster that nodes join, and their labels and taints."""
 
 from __future__ import annotations
 
 import re
 
+from msgspec import Struct
+
 from checker.common.patterns import regex
 from checker.eks.bootstrap.user_data import read_user_data
-from checker.eks.model import Boot, Registration, Taint
-from checker.graph import HOLE
+from checker.eks.model import Boot, Taint
+from checker.graph import HOLE, Graph, Value
 
 _BOOTSTRAP = regex(r"/etc/eks/bootstrap\.sh|node\.eks\.aws/v1|nodeadm init|settings\.kubernetes|Start-EKSBootstrap")
 _CLUSTER = regex(
@@ -18,8 +20,19 @@ _TABLE = r"\[settings\.kubernetes\.{}\]([^\[]*(?:\[\"[^\[]*)*)"
 _PAIR = regex(r'^\s*"?([^\s"=]+)"?\s*=\s*\[?"([^"]*)"', re.MULTILINE)
 
 
-def registration_of(boot: Boot) -> Registration:
-    user_data = read_user_data(boot)
+class Registration(Struct, frozen=True, kw_only=True):
+    is_node: bool = False
+    cluster_name: str | None = None
+    labels: dict[str, str] = {}
+    taints: tuple[Taint, ...] = ()
+    is_hidden: bool = False
+    """None of the user data is known."""
+
+
+def registration_of(graph: Graph, written: Value) -> Registration:
+    if not written.is_given:
+        return Registration()
+    user_data = read_user_data(Boot(user_data=written, graph=graph))
     text = "\n".join(part.text.string for part in user_data.parts) or user_data.text.string
     cluster = _CLUSTER.search(text)
     return Registration(

@@ -1,4 +1,4 @@
-"""The commands of a shell script. This is as much of the grammar as it takes to find them, and refuses nothing."""
+"""The commands of a shell script. The parser knows just enough grammar to find them, and accepts any text."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ class Word(Struct, frozen=True):
 
 
 class Command(Struct, eq=False, kw_only=True, dict=True):
-    """A simple command. `start` and `end` take in its assignments, redirections and continuation lines."""
+    """A simple command. `start` and `end` include its assignments, redirections and continuation lines."""
 
     start: int
     end: int
@@ -297,7 +297,7 @@ class _Parser:
 
 
 class _Level:
-    """Where the parser stands in one list of commands."""
+    """The parser's state within one list of commands."""
 
     def __init__(self, is_conditional: bool, *, is_substituted: bool) -> None:
         self.blocks = [is_conditional]

@@ -1,4 +1,4 @@
-"""One node source as it starts: its user data, read once, and the places to point at."""
+"""A node source's parsed user data, and the lines that findings about it point to."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ class NodeStartup:
 
     @cached_property
     def may_join_by_script(self) -> bool:
-        """A script names a program that joins nodes, or runs code that is not in sight."""
+        """A script names a program that joins nodes, or runs code that hopcheck cannot read."""
         for part in self.user_data.parts:
             if "include" in part.content_type or part.text.string.startswith("#include"):
                 return True
@@ -109,7 +109,7 @@ class NodeStartup:
         return next(filter(None, (_argument_in(block, name) for name in names)), None)
 
     def place(self, text: PlacedText, start: int, end: int) -> Span | None:
-        """Where the user wrote a word of the user data, else the nearest thing that they did write."""
+        """Where the user wrote a word of the user data, or else the argument that holds the user data."""
         if span := text.span(start, end):
             return span
         # A plan's text has no lines, but the module's arguments do.
@@ -140,7 +140,7 @@ class NodeStartup:
         return [PlacedText(_decoded_if_text(string)) for string in strings]
 
 
-def start_of(node: NodeSource, assessment: Assessment) -> NodeStartup:
+def startup_of(node: NodeSource, assessment: Assessment) -> NodeStartup:
     return assessment.once((NodeStartup, node), lambda: NodeStartup(node, node.boot, node.imds))
 
 
@@ -150,7 +150,7 @@ def faults_in_user_data(
     """The faults from `find`, each marked as new or not. Two faults are the same if their `grounds` are."""
     if not node.boot.has_user_data or node.traits.bootstrap_program:
         return []
-    found = {fault.grounds: fault for fault in find(start_of(node, assessment))}
+    found = {fault.grounds: fault for fault in find(startup_of(node, assessment))}
     earlier = find(NodeStartup(node, node.boot_before, node.before)) if found and node.boot_before else ()
     old = {fault.grounds for fault in earlier}
     return [

@@ -20,7 +20,7 @@ _LONGEST_NAME = 200
 
 
 class PlacedText:
-    """In `string`, one `HOLE` stands for each unknown piece."""
+    """In `string`, each unknown piece is one `HOLE`."""
 
     def __init__(self, whole: Value) -> None:
         self.whole = whole
@@ -31,7 +31,7 @@ class PlacedText:
 
     @cached_property
     def open_holes(self) -> list[Value]:
-        """The unknown pieces that start a line. Such a piece may be any number of lines, where others are a word."""
+        """The unknown pieces that start a line. These may hold whole lines; other unknowns count as one word."""
         return [self.piece_at(found.start(1)) for found in _HOLE_STARTS_LINE.finditer(self.string)]
 
     def piece_at(self, offset: int) -> Value:

@@ -1,4 +1,4 @@
-"""The checks. Every file here is loaded, so a new one needs no entry in a list. `eks/faults.py` has their form."""
+"""Every file here is loaded, so a new check needs no registration. `eks/faults.py` shows how to declare one."""
 
 from __future__ import annotations
 
@@ -15,18 +15,18 @@ from checker.eks.faults import Fault, FaultCheck
 from checker.eks.verdicts import Assessment
 
 _UNNAMED_IN_BASELINES = ("refused_release", "alias_family")
-"""Stored baselines know these by their rule alone, as they do each check that is named after its fact."""
+"""Baselines identify these checks by their rule alone, like any check that has the same name as its fact."""
 
 
 @cache
-def checks_of(section: str) -> Mapping[str, Sequence[tuple[str, FaultCheck[Any]]]]:
-    """By fact, the checks with the names of their files."""
+def checks_of(section: str) -> Mapping[str, Sequence[FaultCheck[Any]]]:
+    """The checks of each fact, sorted by name."""
+    modules = (import_module(f"{__name__}.{file.name}") for file in pkgutil.iter_modules(__path__))
+    checks = {each for module in modules for each in vars(module).values() if type(each) is FaultCheck}
     found = defaultdict(list)
-    for file in pkgutil.iter_modules(__path__):
-        module = import_module(f"{__name__}.{file.name}")
-        for check in vars(module).values():
-            if isinstance(check, FaultCheck) and check.section == section and check.find.__module__ == module.__name__:
-                found[check.fact].append((file.name, check))
+    for check in sorted(checks, key=lambda check: check.name):
+        if check.section == section:
+            found[check.fact].append(check)
     return dict(found)
 
 
@@ -38,8 +38,8 @@ def faults_of(section: str, fact: str, thing: object, assessment: Assessment) ->
 
 
 def _run(section: str, fact: str, thing: object, assessment: Assessment) -> Iterator[Fault]:
-    for file, check in checks_of(section)[fact]:
+    for check in checks_of(section)[fact]:
         found = check.find(thing, assessment)
         for fault in [found] if isinstance(found, Fault) else found or ():
-            name = f"{file} {fault.name}".strip()
+            name = f"{check.name} {fault.name}".strip()
             yield replace(fault, name=name, is_named_in_baselines=name not in (fact, *_UNNAMED_IN_BASELINES))

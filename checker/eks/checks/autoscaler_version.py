@@ -21,7 +21,6 @@ from checker.eks.versions import since, version_table
 from checker.eks.workloads import Workload
 from checker.graph import Note
 
-_NEVER_SCALES = symptom_text("never-scales")
 _LISTED_KINDS: dict[str, FaultSeverity] = {"volumeattachments": "error", "resourceslices": "warning"}
 """Resources that newer images list and older charts forbid. Only the first is confirmed to stall the autoscaler."""
 
@@ -34,8 +33,8 @@ def autoscaler_version(workload: Workload, assessment: Assessment) -> Iterator[F
     if (minor := _image_minor(found)) is None:
         return
     if (wanted := cluster_minor(workload.cluster)) and wanted != minor:
-        yield _beside_cluster(workload, found, Skew(minor, wanted), is_cluster_guessed(workload, assessment))
-    if fault := _beside_chart(workload, found, minor):
+        yield _cluster_mismatch(workload, found, Skew(minor, wanted), is_cluster_guessed(workload, assessment))
+    if fault := _chart_mismatch(workload, found, minor):
         yield fault
 
 
@@ -52,7 +51,7 @@ def autoscaler_chart_unknown(workload: Workload, assessment: Assessment) -> Faul
         severity="note",
         summary=f"hopcheck does not know which Kubernetes version Cluster Autoscaler's chart {found.chart} is for",
         span=found.span,
-        caption=f"its table is of {table.known_until}; set image.tag to a release of v1.{minor}",
+        caption=f"its version table dates from {table.known_until}; set image.tag to a release of v1.{minor}",
         grounds=(found.chart,),
         introduced=is_introduced(None, workload.resource),
     )
@@ -68,7 +67,7 @@ def _image_minor(found: InstalledVersions) -> int | None:
     return max((row.minor for row in rows if chart >= Version.parse(row.autoscaler_chart)), default=None)
 
 
-def _beside_cluster(workload: Workload, found: InstalledVersions, skew: Skew, is_guess: bool) -> Fault:
+def _cluster_mismatch(workload: Workload, found: InstalledVersions, skew: Skew, is_guess: bool) -> Fault:
     assert workload.cluster is not None
     table = version_table()
     stalls = (
@@ -93,10 +92,10 @@ def _beside_cluster(workload: Workload, found: InstalledVersions, skew: Skew, is
         summary=f"Cluster Autoscaler 1.{skew.own} {'never scales' if stalls else 'is not meant for'} "
         f"Kubernetes 1.{skew.cluster}",
         span=found.span,
-        caption=f"run an image of v1.{skew.cluster}",
+        caption=f"use a v1.{skew.cluster} image",
         cause=(skew,),
         notes=tuple(notes),
-        symptoms=(_NEVER_SCALES,) if stalls else (),
+        symptoms=(symptom_text("never-scales"),) if stalls else (),
         likely=workload.likely or is_guess,
         grounds=skew.grounds,
         introduced=is_introduced(workload.cluster, workload.resource),
@@ -104,7 +103,7 @@ def _beside_cluster(workload: Workload, found: InstalledVersions, skew: Skew, is
     )
 
 
-def _beside_chart(workload: Workload, found: InstalledVersions, minor: int) -> Fault | None:
+def _chart_mismatch(workload: Workload, found: InstalledVersions, minor: int) -> Fault | None:
     rbac = workload.values.at("rbac")
     has_own_rights = rbac.at("create").is_unknown or rbac.at("create").boolean is False
     if not found.chart or has_own_rights or rbac.at("additionalRules").is_given:
@@ -115,11 +114,11 @@ def _beside_chart(workload: Workload, found: InstalledVersions, minor: int) -> F
             return Fault(
                 name="rights",
                 severity=severity if minor <= version_table().newest_minor else "warning",
-                summary=f"Cluster Autoscaler 1.{minor} lists {kind}, which chart {found.chart} does not allow it",
+                summary=f"Cluster Autoscaler 1.{minor} lists {kind}, which chart {found.chart} does not permit",
                 span=found.span,
                 caption=f"this image needs chart {first} or later",
                 cause=(kind,),
-                symptoms=(_NEVER_SCALES,),
+                symptoms=(symptom_text("never-scales"),),
                 likely=workload.likely or severity != "error",
                 grounds=(kind,),
                 introduced=is_introduced(None, workload.resource),

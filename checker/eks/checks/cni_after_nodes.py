@@ -16,7 +16,6 @@ from checker.graph.resource import address_matches
 
 _OTHER_CNIS = {"cilium-agent", "calico"}
 _DEPENDS_ON = regex(r"(?m)^[ \t]*depends_on[ \t]*=[ \t]*\[((?:[^\[\]]|\[[^\[\]]*\])*)\]")
-_SYMPTOM = symptom_text("no-cni")
 
 
 @node_check("cannot_join", "Their cluster starts without a CNI, and gets one only after its nodes or not at all.")
@@ -27,30 +26,30 @@ def cni_after_nodes(verdict: Verdict, assessment: Assessment) -> Fault | None:
     is_new = _is_new(cluster, cluster.resource, assessment)
     if is_new is False or cluster.resource.values.at("bootstrap_self_managed_addons").boolean is not False:
         return None
-    # Terraform waits for the nodes of a managed group to be Ready. One finding serves for all the groups.
+    # Terraform waits for the nodes of a managed group to be Ready. Only the first group gets the finding.
     groups = [each for each in assessment.nodes_of(cluster) if each.traits.is_managed_group]
     installed = {presence.workload.id: presence.workload for presence in verdict.presences}
     cni = installed.get("vpc-cni")
     addon = cni.resource if cni and cni.cluster is cluster else None
     waited_for = [each for each in groups if addon and each.resource and _waits_for(addon, each.resource)]
     if not (cni and addon and waited_for):
-        is_told = is_new and node is groups[0] and not verdict.survey.unknown_addon(cluster)
-        return _missing(cluster, installed) if is_told else None
+        is_reported = is_new and node is groups[0] and not verdict.survey.unknown_addon(cluster)
+        return _missing_addons(cluster, installed) if is_reported else None
     if node is not waited_for[0]:
         return None
     is_sure = is_new and not (cluster.auto_mode or _OTHER_CNIS & set(installed) or addon.placeholder_for)
-    is_modules = _is_in_module_with(addon, node.resource)
+    is_from_module = _is_in_module_with(addon, node.resource)
     subject = "these nodes cannot become Ready" if is_new else "on a new cluster these nodes cannot become Ready"
     return Fault(
         severity="error" if is_sure else "warning",
         summary=f"{subject}: the VPC CNI is installed only after them",
         span=cni.span,
-        caption="set before_compute = true" if is_modules else "take the nodes out of its depends_on",
+        caption="set before_compute = true" if is_from_module else "take the nodes out of its depends_on",
         notes=(Note("the cluster starts without a CNI of its own", cluster.resource.blame),),
-        symptoms=(_SYMPTOM,),
+        symptoms=(symptom_text("no-cni"),),
         likely=not is_sure,
         introduced=is_new,
-        cure=_before_compute(cni.graph, addon) if is_modules and is_new and addon.calls else None,
+        cure=_before_compute(cni.graph, addon) if is_from_module and is_new and addon.calls else None,
     )
 
 
@@ -73,7 +72,7 @@ def _comes_from_another_root(cluster: Cluster, assessment: Assessment) -> bool:
     return bool(before - now)
 
 
-def _missing(cluster: Cluster, installed: Collection[str]) -> Fault | None:
+def _missing_addons(cluster: Cluster, installed: Collection[str]) -> Fault | None:
     assert cluster.resource and cluster.graph
     graph = cluster.graph
     is_hidden = len(graph.unchecked(["aws_eks_addon"])) > len(graph.unchecked(()))
@@ -83,10 +82,10 @@ def _missing(cluster: Cluster, installed: Collection[str]) -> Fault | None:
     return Fault(
         severity="warning",
         name="missing",
-        summary=f"the new cluster starts without {listed(lacking)}, and no checked file adds that",
+        summary=f"the new cluster starts without {listed(lacking)}, which no checked file adds",
         span=cluster.resource.blame,
         caption="declare the add-ons, with before_compute = true for vpc-cni in a module",
-        symptoms=(_SYMPTOM,),
+        symptoms=(symptom_text("no-cni"),),
         likely=True,
         introduced=True,
     )

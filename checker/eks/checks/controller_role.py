@@ -27,7 +27,7 @@ def controller_role(verdict: Verdict, assessment: Assessment) -> Fault | None:
         span=written or node.role.own_span or node.span,
         caption=f"use the module's {right}",
         symptoms=(symptom_text("pass-role"),),
-        introduced=node.change and node.change != "existing",
+        introduced=node.introduced,
         cure=Cure(title=f"use {right}", text=written, value=right, rolls_nodes=True) if written else None,
     )
 

@@ -8,17 +8,14 @@ from msgspec import Struct
 
 from checker.common.words import listed
 from checker.eks.admission import Admissions, authentication_mode
-from checker.eks.clusters import Clusters
 from checker.eks.faults import Fault, node_check
-from checker.eks.model import Cluster, Infrastructure, NodeShape, NodeSource
+from checker.eks.model import Cluster, NodeShape, NodeSource
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
-from checker.eks.workloads import Survey
 from checker.eks.workloads.placement import schedulable
-from checker.graph import Note, Resource, Value
+from checker.graph import Note, Resource, Span, Value
 from checker.kubernetes.pods import TEMPLATE_PATHS, Pod, pod_of
 
-_SYMPTOM = symptom_text("pending-between")
 _LOCKED_OUT = "shares the group's role, which EKS removes from aws-auth, so its nodes turn NotReady"
 _PLATFORM_LABELS = {"kubernetes.io/os": "operating system", "kubernetes.io/arch": "architecture"}
 _GROUP_TYPES = ("aws_eks_node_group", "awscc_eks_nodegroup", "aws_autoscaling_group")
@@ -31,27 +28,19 @@ _REPLACING = ("ami_type", "instance_types", "capacity_type", "disk_size", "node_
     "The change destroys a running group before its successor exists, and no other nodes can take its pods.",
 )
 def destroyed_first(verdict: Verdict, assessment: Assessment) -> Fault | None:
-    node, admissions = verdict.node, Admissions.of(assessment)
-    downtime = Downtime(
-        assessment.infrastructure, assessment.clusters, assessment.survey, assessment.sources, admissions
-    )
+    node, downtime = verdict.node, _Downtime(assessment)
     if node.is_leaving:
-        fault = assessment.once(Downtime, lambda: dict(downtime.of_last_nodes())).get(node)
+        fault = assessment.once(_Downtime, lambda: dict(downtime.of_last_nodes())).get(node)
     else:
         fault = downtime.of(node)
     return fault or downtime.of_shared_role(node)
 
 
-class Downtime(Struct, frozen=True):
-    infrastructure: Infrastructure
-    clusters: Clusters
-    survey: Survey
-    sources: Sequence[NodeSource]
-    """With those that the change removes."""
-    admissions: Admissions
+class _Downtime(Struct, frozen=True):
+    assessment: Assessment
 
     def of(self, node: NodeSource) -> Fault | None:
-        """For a group that is replaced, or for a new node source that comes while a group at another address goes."""
+        """For a group that is replaced, or for new nodes that are created while another group is destroyed."""
         cluster = node.cluster.resource if node.cluster else None
         if cluster and cluster.action in ("create", "replace", "delete"):
             return None
@@ -65,7 +54,7 @@ class Downtime(Struct, frozen=True):
     def of_last_nodes(self) -> Iterator[tuple[NodeSource, Fault]]:
         """The first node source of each cluster that loses all its nodes and is not itself deleted."""
         leaving: dict[Cluster, list[NodeSource]] = {}
-        for node in self.sources:
+        for node in self.assessment.sources:
             if node.is_leaving and node.cluster and (node.resource is None or _is_destroyed(node)):
                 leaving.setdefault(node.cluster, []).append(node)
         for cluster, nodes in leaving.items():
@@ -77,7 +66,7 @@ class Downtime(Struct, frozen=True):
                     yield nodes[0], _explain_last_nodes(cluster, nodes)
 
     def of_shared_role(self, node: NodeSource) -> Fault | None:
-        """For a group whose pods can move, but that takes the aws-auth row of other nodes with it."""
+        """For a group whose removal also removes the aws-auth row that other nodes depend on."""
         cluster = node.cluster.resource if node.cluster else None
         if (cluster and cluster.action in ("replace", "delete")) or not (others := self._locked_out_by(node)):
             return None
@@ -95,23 +84,24 @@ class Downtime(Struct, frozen=True):
         mode = authentication_mode(old.cluster)
         if not old.traits.is_managed_group or mode == "API" or not (old.is_leaving or _is_destroyed(old)):
             return []
-        if any(not _is_destroyed(group) for group in self.admissions.managed_groups_sharing(old)):
+        admissions = Admissions.of(self.assessment)
+        if any(not _is_destroyed(group) for group in admissions.managed_groups_sharing(old)):
             return []
 
         def needs_row(peer: NodeSource) -> bool:
-            are_rows = {each.is_row for each, _ in self.admissions.matching(peer) if each.is_for_nodes}
+            are_rows = {each.is_row for each, _ in admissions.matching(peer) if each.is_for_nodes}
             # With access entries on, EKS creates one for a managed group, and does not document when it is removed.
             return are_rows == {True} if mode == "API_AND_CONFIG_MAP" else False not in are_rows
 
-        role = self.admissions.role_of(old)
+        role = admissions.role_of(old)
         peers = (peer for peer in self._peers(old) if _stays(peer) and not peer.traits.is_managed_group)
-        return [peer for peer in peers if self.admissions.role_of(peer).is_same(role) and needs_row(peer)]
+        return [peer for peer in peers if admissions.role_of(peer).is_same(role) and needs_row(peer)]
 
     def _peers(self, node: NodeSource) -> list[NodeSource]:
         def may_share_cluster(other: NodeSource) -> bool:
             return other.cluster is node.cluster or other.cluster is None or node.cluster is None
 
-        return [other for other in self.sources if other is not node and may_share_cluster(other)]
+        return [other for other in self.assessment.sources if other is not node and may_share_cluster(other)]
 
     def _explain(self, old: NodeSource, successor: NodeSource) -> Fault | None:
         assert old.resource is not None
@@ -126,8 +116,8 @@ class Downtime(Struct, frozen=True):
         elif not staying:
             notes = [Note("no other nodes of its cluster keep running")]
         notes += (Note(f"{peer.address} {_LOCKED_OUT}", peer.span) for peer in locked_out)
-        is_cluster_in_sight = old.cluster is not None and old.cluster.resource is not None
-        if not is_cluster_in_sight:
+        is_cluster_declared = old.cluster is not None and old.cluster.resource is not None
+        if not is_cluster_declared:
             notes.append(Note("its cluster is made elsewhere, and may have nodes outside the checked files"))
         if old is successor:
             changed = _changed_arguments(old.resource)
@@ -144,29 +134,27 @@ class Downtime(Struct, frozen=True):
             caption=caption,
             cause=(old is successor,),
             notes=tuple(notes[:4]),
-            symptoms=(_SYMPTOM,),
-            likely=not is_cluster_in_sight or (bool(staying) and not fitting),
+            symptoms=(symptom_text("pending-between"),),
+            likely=not is_cluster_declared or (bool(staying) and not fitting),
             introduced=True,
         )
 
     def _stranded(self, old: NodeSource, peers: Sequence[NodeSource]) -> Iterator[Note]:
-        """The workloads in sight that run on the group, and can run on none of its peers."""
-        pods: dict[str, tuple[Pod, Note]] = {}
-        for presence in self.survey.on(old):
+        """The known workloads that run on the group, and can run on none of its peers."""
+        pods: dict[str, tuple[Pod, Span | None]] = {}
+        for presence in self.assessment.survey.on(old):
             if presence.runs:
-                pods[presence.workload.address] = presence.workload.pod, Note("", presence.workload.span)
-        for manifest in self.infrastructure.manifests:
-            if manifest.kind in TEMPLATE_PATHS and self.clusters.of_manifest(manifest) is old.cluster:
+                pods[presence.workload.address] = presence.workload.pod, presence.workload.span
+        for manifest in self.assessment.infrastructure.manifests:
+            if manifest.kind in TEMPLATE_PATHS and self.assessment.clusters.of_manifest(manifest) is old.cluster:
                 namespace = manifest.body.at("metadata", "namespace").display_text or "default"
-                pods.setdefault(
-                    f"{manifest.kind}/{namespace}/{manifest.name}", (pod_of(manifest.body), Note("", manifest.span))
-                )
-        for address, (pod, place) in pods.items():
+                pods.setdefault(f"{manifest.kind}/{namespace}/{manifest.name}", (pod_of(manifest.body), manifest.span))
+        for address, (pod, span) in pods.items():
             if pod.daemon or pod.stopped or not schedulable(pod, old)[0]:
                 continue
             elsewhere = [schedulable(pod, peer) for peer in peers]
             if all(runs is False for runs, _ in elsewhere):
-                yield Note(f"{address} cannot move to {peers[0].address}: {elsewhere[0][1]}", place.span)
+                yield Note(f"{address} cannot move to {peers[0].address}: {elsewhere[0][1]}", span)
 
 
 def _explain_last_nodes(cluster: Cluster, nodes: Sequence[NodeSource]) -> Fault:
@@ -204,7 +192,7 @@ def _stays(node: NodeSource) -> bool:
 
 
 def _misfit(old: NodeSource, other: NodeSource) -> str:
-    """Why the pods of one node source cannot count on another; empty if they can."""
+    """Why the pods of `old` may be unable to move to `other`; empty if they can."""
     if _has_accelerators(old) and other.ami_type not in (None, "CUSTOM") and not _has_accelerators(other):
         return "has no accelerators"
     own = old.shapes[0] if old.shapes else NodeShape()

@@ -28,8 +28,8 @@ def drain_toleration(workload: Workload, assessment: Assessment) -> Fault | None
     return assessment.survey.once_per_release(workload, partial(_evicted_early, is_v1=is_v1))
 
 
-def _evicted_early(verdict: ImdsUse, *, is_v1: bool) -> Fault | None:
-    sighting = verdict.sighting
+def _evicted_early(use: ImdsUse, *, is_v1: bool) -> Fault | None:
+    sighting = use.sighting
     origin, tolerations = sighting.origin, sighting.pod.tolerations
     if not sighting.entry.outlives_drain or tolerates(sighting.pod, _DISRUPTED) is not False:
         return None

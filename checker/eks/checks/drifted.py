@@ -8,7 +8,7 @@ from checker.account.snapshot import ObservedInstance
 from checker.common.words import count, listed
 from checker.eks.faults import Fault, node_check
 from checker.eks.model import NodeSource
-from checker.eks.nodes.running import alike, imds_of, launch_key, running_family, template_of
+from checker.eks.nodes.running import imds_of, instance_kinds, launch_key, running_family, template_of
 from checker.eks.reasons import describe
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import Note
@@ -20,7 +20,7 @@ def drifted(verdict: Verdict, assessment: Assessment) -> Fault | None:
     running = node.running
     if node.imds.pods_reach:
         return None  # their replacements will be open too
-    kinds = alike(running)
+    kinds = instance_kinds(running)
     opened = [each for each in kinds if imds_of(running, each, at_launch=False).pods_reach]
     proven = [each for each in opened if imds_of(running, each, at_launch=True).pods_reach is False]
     unproven = [each for each in opened if template_of(running, each) is None]
@@ -49,7 +49,7 @@ def drifted(verdict: Verdict, assessment: Assessment) -> Fault | None:
         caption=describe("hop limit", node.imds.hop_limit, None),
         notes=tuple(notes),
         likely=not proven,
-        introduced=node.change and node.change != "existing",
+        introduced=node.introduced,
     )
 
 
@@ -58,13 +58,15 @@ def _was_closed(node: NodeSource) -> bool:
     before = node.before
     if node.change is None or before is None:
         return False
-    if any(running_family(node.running, each) not in (None, before.ami_family) for each in alike(node.running)):
+    if any(
+        running_family(node.running, each) not in (None, before.ami_family) for each in instance_kinds(node.running)
+    ):
         return False  # the nodes are from an earlier version of the code
     return before.pods_reach is False and not (before.hop_limit.likely or before.tokens.likely)
 
 
 def _unlike_their_siblings(node: NodeSource, opened: Sequence[ObservedInstance]) -> list[ObservedInstance]:
     running = node.running
-    closed = (each for each in alike(running) if imds_of(running, each, at_launch=False).pods_reach is False)
+    closed = (each for each in instance_kinds(running) if imds_of(running, each, at_launch=False).pods_reach is False)
     launches = set(map(launch_key, closed))
     return [each for each in opened if launch_key(each) in launches]

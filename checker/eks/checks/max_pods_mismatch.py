@@ -15,12 +15,9 @@ from checker.eks.workloads import Network
 from checker.graph import Note
 from checker.kubernetes.manifests import Manifest
 
-_NO_ADDRESS = symptom_text("no-address")
-_TOO_MANY = symptom_text("too-many-pods")
-
 
 class Capacity(Struct, frozen=True):
-    """Of one instance type, in pods."""
+    """How many pods one instance type takes."""
 
     addresses: int
     today: int
@@ -28,11 +25,11 @@ class Capacity(Struct, frozen=True):
 
 
 class Mismatch(Fault, frozen=True, kw_only=True):
-    """With what the `max-pods` strategy needs."""
+    """A fault with the details that the `max-pods` strategy needs."""
 
     holder: Manifest
     path: tuple[str, ...]
-    """Of maxPods in `holder`."""
+    """The path to maxPods in `holder`."""
     written: int | None
     fitting: int
     """The highest value that fits every allowed type."""
@@ -75,26 +72,26 @@ def _judge(
     kinds = sorted({kind for found, _ in allowed for kind in found}, key=lambda kind: kind.name)
     # If nothing configures the VPC CNI, a cluster declared here has its defaults. Otherwise assume the highest limit.
     is_default_cni = not network.vpc_cni_in_sight and node.cluster is not None and node.cluster.resource is not None
-    sizes = _Sizes(
+    limits = _PodLimits(
         network,
         prefixes=not is_default_cni and network.prefix_delegation is not False,
         pods_per_core=None if node.imds.ami_family == "Bottlerocket" else kubelet.at("podsPerCore").integer,
     )
-    fault = _too_few(sizes, kinds) if written.integer is None else _too_many(sizes, kinds, written.integer)
-    if fault is None:
+    misfit = _too_few(limits, kinds) if written.integer is None else _too_many(limits, kinds, written.integer)
+    if misfit is None:
         return None
-    fitting = min(map(sizes.best, kinds))
-    capacities = {kind: Capacity(sizes.addresses(kind), sizes.today(kind, written.integer)) for kind in kinds}
+    fitting = min(map(limits.best, kinds))
+    capacities = {kind: Capacity(limits.addresses(kind), limits.today(kind, written.integer)) for kind in kinds}
     return Mismatch(
         severity="warning",
         span=holder.place(written, kubelet),
-        caption=fault.caption,
+        caption=misfit.caption,
         cause=(written.is_given,),
-        notes=tuple(_notes(network, capacities, fault.kinds, fitting, is_default_cni)),
-        symptoms=(fault.symptom,),
+        notes=tuple(_notes(network, capacities, misfit.kinds, fitting, is_default_cni)),
+        symptoms=(misfit.symptom,),
         likely=is_default_cni or not pools or not all(complete for _, complete in allowed),
         introduced=None if node.change is None else _is_touched(node, pools),
-        summary=fault.summary,
+        summary=misfit.summary,
         holder=holder,
         path=(*path, "maxPods"),
         fitting=fitting,
@@ -104,34 +101,34 @@ def _judge(
     )
 
 
-class _Fault(Struct, frozen=True):
+class _Misfit(Struct, frozen=True):
     kinds: Sequence[InstanceType]
     summary: str
     caption: str
     symptom: str
 
 
-def _too_few(sizes: _Sizes, kinds: Sequence[InstanceType]) -> _Fault | None:
-    faulty = [kind for kind in kinds if sizes.default(kind) < sizes.capped(kind, sizes.best(kind))]
-    if not faulty:
+def _too_few(limits: _PodLimits, kinds: Sequence[InstanceType]) -> _Misfit | None:
+    affected = [kind for kind in kinds if limits.default(kind) < limits.capped(kind, limits.best(kind))]
+    if not affected:
         return None
-    worst = min(faulty, key=sizes.default)
-    figures = f"{sizes.default(worst)} pods where {sizes.best(worst)} fit"
+    worst = min(affected, key=limits.default)
+    figures = f"{limits.default(worst)} pods where {limits.best(worst)} fit"
     summary = f"Karpenter ignores prefix delegation: {worst.name} gets {figures}"
-    return _Fault(faulty, summary, "maxPods is not set", _TOO_MANY)
+    return _Misfit(affected, summary, "maxPods is not set", symptom_text("too-many-pods"))
 
 
-def _too_many(sizes: _Sizes, kinds: Sequence[InstanceType], max_pods: int) -> _Fault | None:
-    faulty = [kind for kind in kinds if sizes.capped(kind, max_pods) > sizes.addresses(kind)]
-    if not faulty:
+def _too_many(limits: _PodLimits, kinds: Sequence[InstanceType], max_pods: int) -> _Misfit | None:
+    affected = [kind for kind in kinds if limits.capped(kind, max_pods) > limits.addresses(kind)]
+    if not affected:
         return None
-    worst = min(faulty, key=sizes.addresses)
-    figures = f"{sizes.addresses(worst)} pods {'even with' if sizes.prefixes else 'without'} prefix delegation"
+    worst = min(affected, key=limits.addresses)
+    figures = f"{limits.addresses(worst)} pods {'even with' if limits.prefixes else 'without'} prefix delegation"
     summary = f"maxPods is {max_pods}, but {worst.name} has addresses for {figures}"
-    return _Fault(faulty, summary, f"more than {sizes.addresses(worst)}", _NO_ADDRESS)
+    return _Misfit(affected, summary, f"more than {limits.addresses(worst)}", symptom_text("no-address"))
 
 
-class _Sizes(Struct, frozen=True):
+class _PodLimits(Struct, frozen=True):
     network: Network
     prefixes: bool
     pods_per_core: int | None
@@ -156,7 +153,7 @@ class _Sizes(Struct, frozen=True):
 def _notes(
     network: Network,
     capacities: Mapping[InstanceType, Capacity],
-    faulty: Sequence[InstanceType],
+    affected: Sequence[InstanceType],
     fitting: int,
     is_default_cni: bool,
 ) -> Iterator[Note]:
@@ -164,7 +161,7 @@ def _notes(
         yield network.prefix_note
     elif is_default_cni:
         yield Note("no checked file turns prefix delegation on, and the VPC CNI has it off by default")
-    extent = f"this holds for {len(faulty)} of the {len(capacities)} allowed instance types"
+    extent = f"this affects {len(affected)} of the {len(capacities)} allowed instance types"
     largest = max(capacities, key=lambda kind: capacities[kind].today)
     if capacities[largest].today <= fitting:
         yield Note(f"{extent}; maxPods: {fitting} fits them all")

@@ -65,7 +65,7 @@ def missing_driver(verdict: Verdict, assessment: Assessment) -> Iterator[Fault]:
         if not found or not _lacks_driver(node, accelerator) or _may_be_installed(node, accelerator, assessment):
             continue
         names = list(dict.fromkeys(each.known_text for each in found))
-        # The right variant depends on the architecture, so that is mended first.
+        # The right variant depends on the architecture, so a wrong architecture must be fixed first.
         wanted = (
             None if wrong_architecture.find(verdict, assessment) else accelerator.ami_types.get(node.ami_type or "")
         )
@@ -83,7 +83,7 @@ def missing_driver(verdict: Verdict, assessment: Assessment) -> Iterator[Fault]:
             summary=f"the image of these nodes has no {accelerator.name} driver for {listed(names, most=3)}",
             span=node.image_span,
             caption=f"use {wanted}" if wanted else f"use the {accelerator.name} variant of the image",
-            cause=(wanted,),
+            cause=(accelerator.name, wanted),
             notes=(Note("no operator was found that would install the driver", found[0].own_span),),
             symptoms=(symptom_text("no-accelerators"),),
             likely=node.boot.is_family_assumed,

@@ -13,16 +13,14 @@ from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment
 from checker.graph import Note, Span
 
-_UNSUPPORTED = symptom_text("unsupported-argument")
-_INVALID = symptom_text("invalid-value")
-_BY_COMMAND = (
+_UPGRADE_ADVICE = (
     "`hopcheck fix --strategy eks-module-21` writes the whole upgrade, from a call that is still on version 20"
 )
 
 
 @module_check("argument_refused", "This version refuses one of its arguments, or the type of its value.")
-def argument_refused(call: PublishedCall, _: Assessment) -> Iterator[Fault]:
-    # Terraform has accepted the arguments of a call that only a plan shows.
+def module_argument_refused(call: PublishedCall, _: Assessment) -> Iterator[Fault]:
+    # If the call is known only from a plan, Terraform has already accepted its arguments.
     for passed in passed_objects(call) if call.is_pinned and call.call.span else ():
         if not (passed.path or call.is_unit):
             yield from _unknown_names(passed)
@@ -32,7 +30,7 @@ def argument_refused(call: PublishedCall, _: Assessment) -> Iterator[Fault]:
 
 def _unknown_names(passed: PassedArguments) -> Iterator[Fault]:
     inputs, module = passed.inputs, passed.call.title
-    advice_on_21 = [Note(_BY_COMMAND)]
+    advice_on_21 = [Note(_UPGRADE_ADVICE)]
     for name in passed.value.entries:
         if inputs.taken("", name):
             continue
@@ -53,7 +51,7 @@ def _unknown_names(passed: PassedArguments) -> Iterator[Fault]:
         else:
             meant = passed.nearest_to(name)
             summary, caption = f"{module} has no argument {name}", f"did you mean {meant}?" if meant else ""
-        yield _fault(passed, name, summary, caption, passed.key_span(name), _UNSUPPORTED, notes)
+        yield _fault(passed, name, summary, caption, passed.key_span(name), symptom_text("unsupported-argument"), notes)
 
 
 def _wrong_shapes(passed: PassedArguments) -> Iterator[Fault]:
@@ -72,7 +70,9 @@ def _wrong_shapes(passed: PassedArguments) -> Iterator[Fault]:
                 f"{passed.call.title} takes {wanted} for {passed.name_of(key)}, not a {'list' if is_list else 'map'}"
             )
             caption = _advice(passed, key) or f"write {wanted}" if value.is_given else "write null"
-            yield _fault(passed, key, summary, caption, passed.key_span(key) or value.span, _INVALID)
+            yield _fault(
+                passed, key, summary, caption, passed.key_span(key) or value.span, symptom_text("invalid-value")
+            )
 
 
 def _missing_attributes(passed: PassedArguments) -> Iterator[Fault]:
@@ -82,7 +82,14 @@ def _missing_attributes(passed: PassedArguments) -> Iterator[Fault]:
             where = ".".join(map(str, passed.path))
             advice = _advice(passed, key) or _advice(passed, "") or f"add {key}"
             caption = advice if value.entries else "for none, write null"
-            yield _fault(passed, key, f"{passed.call.title} requires {key} in {where}", caption, value.span, _INVALID)
+            yield _fault(
+                passed,
+                key,
+                f"{passed.call.title} requires {key} in {where}",
+                caption,
+                value.span,
+                symptom_text("invalid-value"),
+            )
 
 
 def _advice(passed: PassedArguments, key: str) -> str:

@@ -29,7 +29,7 @@ _ALWAYS_HARMFUL = {
 
 
 @module_check("setting_dropped", "The module ignores a key of a group or an add-on, or an old name in a unit's inputs.")
-def key_dropped(call: PublishedCall, assessment: Assessment) -> Iterator[Fault]:
+def module_key_dropped(call: PublishedCall, assessment: Assessment) -> Iterator[Fault]:
     switched_off: list[tuple[str | int, ...]] = []
     for passed in passed_objects(call):
         if passed.value.at("create").boolean is False:

@@ -44,7 +44,7 @@ def role_lacks_policies(verdict: Verdict, assessment: Assessment) -> Fault | Non
         lacking.remove(_CNI)
     if not lacking:
         return None
-    is_sure = all(policy.is_aws_managed for policy in policies) and not _is_passed_out_of_sight(verdict)
+    is_sure = all(policy.is_aws_managed for policy in policies) and not _may_get_unread_policies(graph)
     attachments = (each.action for each in graph.of_type(_ATTACHMENT))
     return Fault(
         severity="error" if is_sure else "warning",
@@ -62,16 +62,16 @@ def role_lacks_policies(verdict: Verdict, assessment: Assessment) -> Fault | Non
 
 
 def _attachments(graph: Graph, role: Resource, policies: Sequence[RolePolicy], lacking: Sequence[str]) -> Cure | None:
-    """Beside a role that has one instance, and whose policies are attached one by one."""
+    """Adds attachments after the role. It must have one instance, and an attachment block for each policy."""
     attached = [each for each in policies if each.resource]
-    folder = next((each.arn.text.partition(":policy/")[0] for each in attached if each.arn.text), None)
+    arn_prefix = next((each.arn.text.partition(":policy/")[0] for each in attached if each.arn.text), None)
     is_one_by_one = all(each.resource and each.resource.type == _ATTACHMENT for each in attached)
-    if not (role.span and role.span.file.owned and role.key is None and folder and is_one_by_one):
+    if not (role.span and role.span.file.owned and role.key is None and arn_prefix and is_one_by_one):
         return None
     file, end = role.span.file, role.span.end
     blocks = (
         f'\n\nresource "{_ATTACHMENT}" "{role.name}_{name}" {{\n'
-        f'  role       = aws_iam_role.{role.name}.name\n  policy_arn = "{folder}:policy/{name}"\n}}'
+        f'  role       = aws_iam_role.{role.name}.name\n  policy_arn = "{arn_prefix}:policy/{name}"\n}}'
         for name in lacking
     )
     added = "".join(blocks).replace("\n", file.newline)
@@ -86,12 +86,12 @@ def _allows(allowed: list[str], wanted: str) -> bool:
 
 
 def _gets_cni_policy(role: Resource) -> bool:
-    """From the module that makes it. A stand-in leaves the standard policies out, so they are assumed."""
+    """Whether the role's module attaches the CNI policy. Stand-ins do not model the standard policies."""
     return all(map(aws_eks.attaches_cni_policy, role.calls[-1:]))
 
 
 def _cni_may_do_without(verdict: Verdict) -> bool:
-    """It has a role of its own, another CNI takes its place, or what the cluster runs is not in sight."""
+    """Whether the VPC CNI has its own role or is replaced by another CNI. True also if the cluster is unknown."""
     cluster = verdict.node.cluster
     if not (cluster and cluster.resource) or verdict.node.imds.ami_family == "Windows":
         return True
@@ -103,7 +103,6 @@ def _cni_may_do_without(verdict: Verdict) -> bool:
     return bool(is_left_out or has_role or is_given_one or workloads.keys() & {"cilium-agent", "calico"})
 
 
-def _is_passed_out_of_sight(verdict: Verdict) -> bool:
-    """Whether the role's root calls a module that is not in sight, and that may attach policies."""
-    graph = verdict.survey.node_role(verdict.node).declarations[0][0]
+def _may_get_unread_policies(graph: Graph) -> bool:
+    """Whether the root calls a module that could not be read, and that may attach policies."""
     return any(gap.may_hold_nodes or "iam" in gap.address or "polic" in gap.address for gap in graph.unchecked(()))

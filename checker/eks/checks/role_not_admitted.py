@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from checker.eks.admission import ENTRY, Admission, Admissions, authentication_mode
-from checker.eks.bootstrap.start import start_of
+from checker.eks.bootstrap.start import startup_of
 from checker.eks.faults import Cure, Fault, node_check
 from checker.eks.model import NodeSource
 from checker.eks.symptoms import symptom_text
@@ -18,8 +18,7 @@ from checker.graph import HOLE, Note
 
 _LINUX, _WINDOWS = "EC2_LINUX", "EC2_WINDOWS"
 _NAMED_BY_INSTANCE = r"InstanceIdNodeName|hostname-override"
-"""The other types of entry for nodes admit one that is named after its instance."""
-_SYMPTOM = symptom_text("unauthorized")
+"""A node that is named after its instance id can join with the other types of access entry too."""
 
 
 @node_check("role_not_admitted", "Their role has an access entry of the wrong type, two entries, or none.")
@@ -53,12 +52,12 @@ def _wanted_type(node: NodeSource) -> str:
 
 
 def _fits(entry: Admission, node: NodeSource, assessment: Assessment) -> bool:
-    """An entry for Windows gives all that one for Linux does."""
+    """A Windows entry admits Linux nodes too."""
     if entry.type_name in (None, _WINDOWS, _wanted_type(node)):
         return True
     if entry.type_name in ("STANDARD", _LINUX):
         return False
-    user_data = start_of(node, assessment).user_data
+    user_data = startup_of(node, assessment).user_data
     return not user_data.is_whole or user_data.holds(_NAMED_BY_INSTANCE)
 
 
@@ -90,14 +89,14 @@ def _error(admission: Admission, node: NodeSource, cause: str, advice: str) -> F
         caption=advice,
         cause=(origin.identity,),
         notes=(Note(f"{node.address} has that role", node.span),),
-        symptoms=(_SYMPTOM,),
+        symptoms=(symptom_text("unauthorized"),),
         grounds=(cause,),
         introduced=node.change and (node.change == "new" or bool(resource and resource.action != "keep")),
     )
 
 
 def _second_entry(entries: Sequence[Admission]) -> Fault | None:
-    """A root's environments are alternatives to each other, and so are files that nothing is known to apply."""
+    """Only Terraform resources count, since a manifest may never be applied."""
     declared = {(each.origin.root, each.origin.address): each for each in entries if each.origin.resource}
     if len(declared) < 2:
         return None
@@ -109,9 +108,9 @@ def _second_entry(entries: Sequence[Admission]) -> Fault | None:
         name="twice",
         summary="the node role has two access entries, and EKS refuses the second",
         span=second.origin.span,
-        caption="keep one, by removing the other or with create_access_entry = false",
-        cause=(second.origin.identity,),
-        notes=tuple(Note(f"{each.origin.address} is one", each.origin.span) for each in (first, second)),
+        caption="remove one, or set create_access_entry = false",
+        cause=("twice", second.origin.identity),
+        notes=tuple(Note(f"{each.origin.address} is an entry for it", each.origin.span) for each in (first, second)),
         symptoms=(symptom_text("entry-in-use"),),
         introduced=None if actions == {None} else bool(actions - {"keep", None}),
     )
@@ -125,7 +124,9 @@ def _wrong_type(entry: Admission, node: NodeSource, assessment: Assessment) -> F
     if not (origin.graph and origin.resource and origin.resource.type == ENTRY):
         return fault
     if _serves_others(entry, node, assessment):
-        return replace(fault, caption=f"it has other uses; give the nodes a role of their own, with an {wanted} entry")
+        return replace(
+            fault, caption=f"the entry has other uses; give the nodes a role of their own, with an {wanted} entry"
+        )
     cure = Cure(
         title=f'set type = "{wanted}"',
         graph=origin.graph,
@@ -139,7 +140,7 @@ def _wrong_type(entry: Admission, node: NodeSource, assessment: Assessment) -> F
 
 
 def _serves_others(entry: Admission, node: NodeSource, assessment: Assessment) -> bool:
-    """Only a STANDARD entry takes groups and policies, and replacing one for Linux would cut its nodes off."""
+    """Only a STANDARD entry takes groups and policies, and other nodes may depend on a Linux entry."""
     graph, resource = entry.origin.graph, entry.origin.resource
     assert graph and resource
     if entry.type_name != "STANDARD":
@@ -166,7 +167,7 @@ def _no_entry(node: NodeSource, admissions: Admissions, mode: str | None) -> Fau
         span=node.span,
         caption=advice,
         notes=tuple(_uncounted(node, admissions, mode)),
-        symptoms=(_SYMPTOM,),
+        symptoms=(symptom_text("unauthorized"),),
         likely=True,
         introduced=node.change and node.change == "new",
     )

@@ -16,7 +16,7 @@ from checker.eks.upgrades import is_introduced
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import Note, Value
 
-_WORDS = {"arm64": "ARM", "amd64": "x86"}
+_NAMES = {"arm64": "ARM", "amd64": "x86"}
 _TYPE = regex(r"(?!mac)[a-z][a-z\d-]{1,20}\.[a-z\d-]{1,20}")
 _HAS_GPU = regex(r"(?:p|gr?|inf|trn)\d")
 _DEFAULT_TYPE = Value("t3.medium")
@@ -36,26 +36,25 @@ def wrong_architecture(verdict: Verdict, assessment: Assessment) -> Fault | None
     wrong = [each for each in types if _architecture(each.known_text) not in (None, image)]
     if not wrong:
         return None
-    other = _WORDS["arm64" if image == "amd64" else "amd64"]
+    other = _NAMES["arm64" if image == "amd64" else "amd64"]
     names = list(dict.fromkeys(each.known_text for each in wrong))
     is_omitted = _is_ami_type_omitted(node)
-    notes = [Note("ami_type is left out, and then EKS picks an x86 image", node.span)] if is_omitted else []
-    notes += [] if is_omitted else [Note(f"the image is for {_WORDS[image]}", node.image_span)]
+    if is_omitted:
+        notes = [Note("ami_type is left out, and then EKS picks an x86 image", node.span)]
+    else:
+        notes = [Note(f"the image is for {_NAMES[image]}", node.image_span)]
     if wrong[0] is _DEFAULT_TYPE:
         notes.append(Note("no instance type is named, and then EKS uses t3.medium"))
-    symptom = symptom_text("cannot-launch")
-    if node.traits.is_managed_group:
-        symptom = symptom_text("wrong-instance-type")
     is_mixed = len(wrong) < len(types)
     return Fault(
         severity="error",
         summary=f"{listed(names, most=3)} {'is' if len(names) == 1 else 'are'} {other}, "
-        f"and the image of these nodes is for {_WORDS[image]}",
+        f"and the image of these nodes is for {_NAMES[image]}",
         span=wrong[0].own_span or node.image_span,
         caption="one group takes one architecture" if is_mixed else f"this needs an {other} image",
         cause=(image, is_omitted, is_mixed),
         notes=tuple(notes),
-        symptoms=(symptom,),
+        symptoms=(symptom_text("wrong-instance-type" if node.traits.is_managed_group else "cannot-launch"),),
         likely=_may_keep_other_type(node),
         grounds=(image, *names),
         introduced=is_introduced(None, node.resource, node.template),
@@ -65,7 +64,7 @@ def wrong_architecture(verdict: Verdict, assessment: Assessment) -> Fault | None
 
 @cache
 def _architecture(name: str) -> str | None:
-    """A name that tells ARM is trusted. Any other must be of a known family, since a new one may break the pattern."""
+    """A Graviton name is always ARM. Other names must be of a known family, since a new ARM one may lack the `g`."""
     if not _TYPE.fullmatch(name):
         return None
     if "arm64" in (architectures_of([name]) or ()):
@@ -124,7 +123,7 @@ def _default_types(node: NodeSource) -> list[Value]:
 
 
 def _of_pools(node: NodeSource, image: str) -> Fault | None:
-    """Karpenter leaves out the types that no image fits, so only a pool that allows no others fails."""
+    """Karpenter leaves out the types that no image fits, so a pool fails only if none of its types fits."""
     allowed = (shape.labels.get("kubernetes.io/arch") for shape in node.shapes)
     pool = next((pool for pool, own in zip(node.pools, allowed, strict=False) if own and image not in own), None)
     if pool is None:
@@ -132,7 +131,7 @@ def _of_pools(node: NodeSource, image: str) -> Fault | None:
     name = f"{pool.manifest.kind}/{pool.manifest.name}"
     return Fault(
         severity="error",
-        summary=f"{name} allows no {_WORDS[image]} instances, and the images of this class are all for {_WORDS[image]}",
+        summary=f"{name} allows no {_NAMES[image]} instances, and the images of this class are all for {_NAMES[image]}",
         span=image_names(node)[0].own_span or node.span,
         caption="add a term for the other architecture, or use an alias",
         notes=(Note(f"{name} uses this class", pool.manifest.span),),

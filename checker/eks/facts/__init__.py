@@ -1,4 +1,4 @@
-"""The model as rules see it. Each fact is declared once, with its meaning and the way to its value.
+"""The model as rules see it. Each fact is declared once, with its meaning and how to compute it.
 
 The compiler of rules checks names against `FACTS`, and the table in docs/policies.md is generated from it.
 """

@@ -10,7 +10,6 @@ from checker.eks.bootstrap.node_config import kubelet_flags
 from checker.eks.bootstrap.start import NodeStartup
 from checker.eks.facts.declarations import Fact, Facts, OfFaults
 from checker.eks.faults import Fault
-from checker.eks.model import NodeSource
 from checker.eks.verdicts import Verdict
 from checker.graph import HOLE, Value, unknown
 
@@ -27,9 +26,12 @@ _NO_USER_DATA = {
 }
 
 
-def _user_data_facts(node: NodeSource) -> dict[str, Value]:
-    start = NodeStartup(node, node.boot, node.imds)
-    user_data = start.user_data
+def _user_data(verdict: Verdict) -> dict[str, Any]:
+    node = verdict.node
+    if not node.boot.has_user_data:
+        return _NO_USER_DATA
+    startup = NodeStartup(node, node.boot, node.imds)
+    user_data = startup.user_data
     gap = unknown(user_data.text.whole.unknown_reason or "part of the user data is unknown")
 
     def names(found: list[str]) -> Value:
@@ -37,8 +39,8 @@ def _user_data_facts(node: NodeSource) -> dict[str, Value]:
         return Value(known if user_data.is_whole else [*known, gap])
 
     commands = [command.name for shell in user_data.shells for command in shell.script.commands]
-    arguments = [flag.known_text for _, flag in kubelet_flags(start.configs)]
-    for shell, call in start.calls:
+    arguments = [flag.known_text for _, flag in kubelet_flags(startup.configs)]
+    for shell, call in startup.calls:
         given = (word for name, word in call.flags if word and name == "--kubelet-extra-args")
         arguments += (shell.script.literal(word) or word.text for word in given)
     types = [part.content_type for part in user_data.parts if HOLE not in part.content_type]
@@ -47,15 +49,9 @@ def _user_data_facts(node: NodeSource) -> dict[str, Value]:
         "content_types": names([name for name in types if _MEDIA_TYPE.fullmatch(name)]),
         "commands": names([name for name in commands if _PROGRAM.fullmatch(name)]),
         "kubelet_flags": names([flag for text in arguments for flag in _FLAG.findall(text)]),
-        "has_node_config": Value(bool(start.configs)) if start.configs or user_data.is_whole else gap,
+        "has_node_config": Value(bool(startup.configs)) if startup.configs or user_data.is_whole else gap,
         "is_whole": Value(user_data.is_whole),
     }
-
-
-def _user_data(verdict: Verdict) -> dict[str, Any]:
-    if not verdict.node.boot.has_user_data:
-        return _NO_USER_DATA
-    return _user_data_facts(verdict.node)
 
 
 def _words(faults: Sequence[Fault]) -> list[str]:

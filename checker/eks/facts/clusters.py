@@ -19,8 +19,9 @@ def _address(cluster: Cluster) -> str:
 
 
 def cluster_version(cluster: Cluster | None) -> Value:
-    is_in_sight = cluster and (cluster.resource or cluster.manifest)
-    return cluster.version if cluster and is_in_sight else unknown("the cluster is not in the checked files")
+    if cluster and (cluster.resource or cluster.manifest):
+        return cluster.version
+    return unknown("the cluster is not in the checked files")
 
 
 CLUSTER_FACTS: Facts[Cluster] = {
@@ -36,17 +37,6 @@ CLUSTER_FACTS: Facts[Cluster] = {
 
 def cluster_subject(cluster: Cluster, assessment: Assessment) -> Subject:
     sheet = FactSheet(CLUSTER_FACTS, cluster, assessment)
-    subject = Subject(
-        root=cluster.root,
-        environment=cluster.environment,
-        address=_address(cluster),
-        facts=sheet.values,
-        explain=sheet.explain,
-        views=sheet.views,
-    )
     if resource := cluster.resource:
-        subject.span, subject.scopes = resource.blame, resource.scopes
-        subject.introduced = resource.action and resource.action != "keep"
-    elif cluster.manifest:
-        subject.span = cluster.manifest.span
-    return subject
+        return sheet.subject(resource.blame, resource.scopes, resource.action and resource.action != "keep")
+    return sheet.subject(cluster.manifest.span if cluster.manifest else None)

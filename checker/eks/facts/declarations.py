@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
@@ -10,7 +10,7 @@ from msgspec import Struct
 from checker.eks.checks import checks_of, faults_of
 from checker.eks.faults import Fault, FaultCheck
 from checker.eks.verdicts import Assessment
-from checker.graph import Explanation, Lazy, Value, wrap
+from checker.graph import Explanation, Lazy, Span, Subject, Value, wrap
 from checker.graph.subject import View
 
 Thing = TypeVar("Thing")
@@ -26,7 +26,7 @@ class Fact(Struct, Generic[Thing], frozen=True):
     """Gives plain data or a Value."""
     explain: Callable[[Thing], Explanation] | None = None
     choices: tuple[str, ...] = ()
-    """Every value that it takes, so that a misspelt one in a rule is an error."""
+    """Its possible values, so that a rule that misspells one is an error."""
     parts: tuple[str, ...] = ()
     """For a mapping, its keys."""
 
@@ -47,7 +47,7 @@ class OfFaults(Struct, frozen=True):
 
 
 class RelatedFact(Struct, Generic[Thing], frozen=True):
-    """A fact that takes other things than the subject into account."""
+    """A fact that also depends on other subjects."""
 
     meaning: str
     value: Callable[[Thing, Assessment], Any]
@@ -65,7 +65,7 @@ Facts = Mapping[str, Fact[Thing] | Flag | OfFaults | RelatedFact[Thing] | Summar
 
 def flags_of(section: str) -> Facts[Any]:
     """The facts that the checks of a section give."""
-    flags = {fact: Flag(" Or: ".join(_meanings(fact, checks)), section) for fact, checks in checks_of(section).items()}
+    flags = {fact: Flag(_meanings(fact, checks), section) for fact, checks in checks_of(section).items()}
     return {
         **flags,
         "summary": Summary("For messages: one line for each flag that is true, as `summary.FLAG`.", "summary"),
@@ -73,9 +73,9 @@ def flags_of(section: str) -> Facts[Any]:
     }
 
 
-def _meanings(fact: str, checks: Sequence[tuple[str, FaultCheck[Any]]]) -> Iterable[str]:
+def _meanings(fact: str, checks: Sequence[FaultCheck[Any]]) -> str:
     """The check that is named after the fact comes first."""
-    return (check.meaning for _, check in sorted(checks, key=lambda pair: pair[0] != fact))
+    return " Or: ".join(check.meaning for check in sorted(checks, key=lambda check: check.name != fact))
 
 
 def parts_of(facts: Facts[Any], name: str) -> tuple[str, ...]:
@@ -96,6 +96,22 @@ class FactSheet(Generic[Thing]):
         self._only: dict[str, Sequence[Fault]] = {}
         self._explanations: dict[str, Explanation | None] = {}
         self.values = Value(Lazy(facts, self._value))
+
+    def subject(
+        self, span: Span | None = None, scopes: tuple[Span, ...] = (), introduced: bool | None = None
+    ) -> Subject:
+        root, environment, address = (self.values.at(name).text for name in ("root", "environment", "address"))
+        return Subject(
+            root=root or "",
+            environment=environment,
+            address=address or "",
+            facts=self.values,
+            explain=self.explain,
+            views=self.views,
+            span=span,
+            scopes=scopes,
+            introduced=introduced,
+        )
 
     def explain(self, name: str) -> Explanation | None:
         if name not in self._explanations:

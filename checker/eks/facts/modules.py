@@ -33,14 +33,5 @@ MODULE_FACTS: Facts[PublishedCall] = {
 
 
 def module_subject(call: PublishedCall, assessment: Assessment) -> Subject:
-    sheet = FactSheet(MODULE_FACTS, call, assessment)
-    return Subject(
-        root=call.graph.root,
-        environment=call.graph.environment,
-        address=call.address,
-        facts=sheet.values,
-        explain=sheet.explain,
-        views=sheet.views,
-        span=call.call.span if call.call.span in call.scopes else next(iter(call.scopes), None),
-        scopes=call.scopes,
-    )
+    span = call.call.span if call.call.span in call.scopes else next(iter(call.scopes), None)
+    return FactSheet(MODULE_FACTS, call, assessment).subject(span, call.scopes)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from checker.common.words import listed
 from checker.eks import reasons
-from checker.eks.checks.runs_al2 import is_al2_unsupported
+from checker.eks.checks.al2023 import is_al2_unsupported
 from checker.eks.facts.boot import BOOT_FACTS
 from checker.eks.facts.clusters import cluster_name, cluster_version
 from checker.eks.facts.declarations import ADDRESS, ENVIRONMENT, ROOT, Fact, Facts, FactSheet, flags_of
@@ -18,7 +18,7 @@ from checker.eks.grounds import grounds_of
 from checker.eks.model import Change, Imds, NodeKind, Setting
 from checker.eks.nodes.options import WORDS, Option
 from checker.eks.verdicts import Assessment, Outcome, Verdict
-from checker.graph import Explanation, Subject, Value, unknown
+from checker.graph import Explanation, Span, Subject, Value, unknown
 
 _ORIGINS = ("chosen", "default", "observed")
 
@@ -28,13 +28,11 @@ def _setting(setting: Setting) -> Value:
 
 
 def _origin(setting: Setting) -> Value:
-    if setting.value is None:
-        return _setting(setting)
-    return Value(setting.origin, setting.span)
+    return _setting(setting) if setting.value is None else Value(setting.origin, setting.span)
 
 
-def _family(imds: Imds) -> Value:
-    return Value(imds.ami_family) if imds.ami_family else unknown("the image is not a known one")
+def _family(imds: Imds, span: Span | None = None) -> Value:
+    return Value(imds.ami_family, span) if imds.ami_family else unknown("the image is not a known one")
 
 
 def _pods_reach(imds: Imds) -> Value:
@@ -58,11 +56,6 @@ _BEFORE: dict[str, Callable[[Imds], Value]] = {
 def _before(verdict: Verdict) -> dict[str, Value] | None:
     before = verdict.node.before
     return {name: value_of(before) for name, value_of in _BEFORE.items()} if before else None
-
-
-def _ami_family(verdict: Verdict) -> Value:
-    node = verdict.node
-    return Value(node.imds.ami_family, node.image_span) if node.imds.ami_family else _family(node.imds)
 
 
 def _ami_type(verdict: Verdict) -> Value:
@@ -89,7 +82,9 @@ NODE_FACTS: Facts[Verdict] = {
     "kind": Fact("What makes the nodes.", lambda it: it.node.kind, choices=get_args(NodeKind)),
     "cluster": Fact("The name of its cluster.", lambda it: cluster_name(it.node.cluster)),
     "change": Fact("Unset without a plan or a base revision.", lambda it: it.node.change, choices=get_args(Change)),
-    "ami_family": Fact("Such as `AL2`, `AL2023`, `Bottlerocket` or `Windows`.", _ami_family),
+    "ami_family": Fact(
+        "Such as `AL2`, `AL2023`, `Bottlerocket` or `Windows`.", lambda it: _family(it.node.imds, it.node.image_span)
+    ),
     "ami_type": Fact("Of a managed group, such as `AL2023_x86_64_STANDARD`.", _ami_type),
     "kubernetes_version": Fact("Of the nodes.", lambda it: it.node.version or unknown("the version is not known")),
     "cluster_version": Fact("The Kubernetes version of its cluster.", lambda it: cluster_version(it.node.cluster)),
@@ -142,21 +137,9 @@ NODE_FACTS: Facts[Verdict] = {
 def removed_subject(verdict: Verdict, assessment: Assessment) -> Subject:
     """Its own lines are gone, so a comment on its cluster suppresses a finding on it."""
     cluster = verdict.node.cluster.resource if verdict.node.cluster else None
-    return replace(
-        node_subject(verdict, assessment), span=None, scopes=cluster.scopes if cluster else (), introduced=True
-    )
+    return FactSheet(NODE_FACTS, verdict, assessment).subject(scopes=cluster.scopes if cluster else (), introduced=True)
 
 
 def node_subject(verdict: Verdict, assessment: Assessment) -> Subject:
-    node, sheet = verdict.node, FactSheet(NODE_FACTS, verdict, assessment)
-    return Subject(
-        root=node.root,
-        environment=node.environment,
-        address=node.address,
-        facts=sheet.values,
-        explain=sheet.explain,
-        views=sheet.views,
-        span=node.span,
-        scopes=node.scopes,
-        introduced=node.change and node.change != "existing",
-    )
+    node = verdict.node
+    return FactSheet(NODE_FACTS, verdict, assessment).subject(node.span, node.scopes, node.introduced)

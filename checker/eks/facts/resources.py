@@ -32,18 +32,9 @@ RESOURCE_FACTS: Facts[_Instance] = {
 
 
 def resource_subject(graph: Graph, resource: Resource) -> Subject:
-    sheet, earlier = FactSheet(RESOURCE_FACTS, _Instance(graph, resource)), None
+    sheet = FactSheet(RESOURCE_FACTS, _Instance(graph, resource))
+    subject = sheet.subject(resource.blame, resource.scopes, resource.action and resource.action != "keep")
     if not resource.before.is_unset:
         as_it_was = replace(resource, action="keep", values=resource.before)
-        earlier = FactSheet(RESOURCE_FACTS, _Instance(graph, as_it_was)).values
-    return Subject(
-        root=graph.root,
-        environment=graph.environment,
-        address=resource.address,
-        facts=sheet.values,
-        explain=sheet.explain,
-        earlier=earlier,
-        span=resource.blame,
-        scopes=resource.scopes,
-        introduced=resource.action and resource.action != "keep",
-    )
+        subject.earlier = FactSheet(RESOURCE_FACTS, _Instance(graph, as_it_was)).values
+    return subject

@@ -54,15 +54,4 @@ WORKLOAD_FACTS: Facts[Workload] = {
 
 
 def workload_subject(workload: Workload, assessment: Assessment) -> Subject:
-    sheet = FactSheet(WORKLOAD_FACTS, workload, assessment)
-    return Subject(
-        root=workload.root,
-        environment=workload.environment,
-        address=workload.address,
-        facts=sheet.values,
-        explain=sheet.explain,
-        views=sheet.views,
-        span=workload.span,
-        scopes=workload.scopes,
-        introduced=workload.introduced,
-    )
+    return FactSheet(WORKLOAD_FACTS, workload, assessment).subject(workload.span, workload.scopes, workload.introduced)

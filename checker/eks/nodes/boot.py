@@ -15,12 +15,12 @@ def user_data_of(template: Value) -> Value:
     return encoded if encoded.is_given else template.at("user_data")
 
 
-def template_boot(graph: Graph, used: TemplateInUse, evidence: ClusterEvidence, *, is_before: bool = False) -> Boot:
+def template_boot(graph: Graph, in_use: TemplateInUse, evidence: ClusterEvidence, *, is_before: bool = False) -> Boot:
     """For nodes that get both their image and all their user data from the template."""
-    image_id = used.values.at("image_id") if used.values else UNSET
+    image_id = in_use.values.at("image_id") if in_use.values else UNSET
     image = image_of(graph, image_id, evidence)
     return Boot(
-        user_data=user_data_of(used.values) if used.values else unknown(used.gap),
+        user_data=user_data_of(in_use.values) if in_use.values else unknown(in_use.gap),
         family=image.family,
         named_family=image.family,
         is_stock_image=image.is_stock,

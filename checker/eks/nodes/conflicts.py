@@ -25,7 +25,7 @@ _USER_DATA_FORMS = {
 }
 
 
-def conflicts(group: Resource, used: TemplateInUse, boot: Boot) -> list[Conflict]:
+def conflicts(group: Resource, in_use: TemplateInUse, boot: Boot) -> list[Conflict]:
     found = [
         Conflict(group, (name,), f"{name} beside a launch template", f"it belongs in the template, as {equivalent}")
         for name, equivalent in (("disk_size", "block_device_mappings"), ("remote_access", "key_name"))
@@ -34,8 +34,8 @@ def conflicts(group: Resource, used: TemplateInUse, boot: Boot) -> list[Conflict
     if len(group.values.at("instance_types").elements) > MOST_INSTANCE_TYPES:
         summary = f"more than {MOST_INSTANCE_TYPES} instance_types"
         found.append(Conflict(group, ("instance_types",), summary, "list fewer, or split the group"))
-    if used.template and used.values:
-        found += _with_template(group, used.template, used.values, boot)
+    if in_use.template and in_use.values:
+        found += _with_template(group, in_use.template, in_use.values, boot)
     return found
 
 

@@ -14,12 +14,12 @@ def malformed(manifest: Manifest, field: str, value: Value, wanted: str) -> Inpu
 
 
 def unknown_version(manifest: Manifest) -> Unchecked:
-    reason = f"its API version, {manifest.api_version}, is not one that this release knows"
+    reason = f"this release of hopcheck does not know its API version, {manifest.api_version}"
     return Unchecked(manifest.root, f"{manifest.kind}/{manifest.name}", reason)
 
 
 def field(manifest: Manifest, *path: str, kind: type[list[Value]] | type[dict[str, Value]] = dict) -> Value:
-    """A mapping or a list, after checking that it and the mappings above it are that."""
+    """A mapping or a list, after checking its type and the types of its parents."""
     value = manifest.body
     for depth, name in enumerate(path, 1):
         value = value.at(name)

@@ -80,7 +80,7 @@ def _node(manifest: Manifest, cluster: Cluster | None, group: Value) -> NodeSour
 
 
 def _boot(group: Value, family: str | None) -> Boot:
-    """eksctl makes a part of each command. On AL2023 it reads the overriding one as a NodeConfig."""
+    """eksctl turns each command into a MIME part. On AL2023 it reads the override command as a NodeConfig."""
     script = Value("text/x-shellscript")
     parts = [(script, command) for command in group.at("preBootstrapCommands").elements]
     if (override := group.at("overrideBootstrapCommand")).is_given:

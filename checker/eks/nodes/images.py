@@ -27,8 +27,8 @@ _STOCK_NAME = regex(
     r"(?:resolve:ssm:)?/aws/service/(?:eks/optimized-ami/|bottlerocket/aws-k8s-|ami-windows-latest/.*EKS_Optimized)"
     r"|\^?(?:amazon-eks-|bottlerocket-aws-k8s-|Windows_Server-.*EKS_Optimized)"
 )
-_OPEN_FAMILY = regex(rf"(?:linux-2|node-){HOLE}")
-"""What follows may yet make it AL2023."""
+_UNKNOWN_FAMILY = regex(rf"(?:linux-2|node-){HOLE}")
+"""The unknown rest of such a name may make it AL2023."""
 _KUBERNETES_IN_NAME = regex(
     r"(?:optimized-ami/|k8s[-_]|eks[-_]|EKS_Optimized-|/eks(?:-pro)?/[\w.]+/|(?:node|standard|nvidia|neuron|\*)-)"
     r"(1\.\d\d)(?!\d)"
@@ -96,7 +96,7 @@ def image_of(graph: Graph, image_id: Value, evidence: ClusterEvidence) -> Image:
 
 
 def observed_image(evidence: ClusterEvidence, image_id: str | None) -> Image:
-    """Anyone can name an image of their own, so only the names of AWS's EKS images tell a family."""
+    """Anyone can name an image of their own, so only the names of AWS's EKS images reveal a family."""
     seen = evidence.image(image_id)
     if seen is None:
         return Image()
@@ -118,7 +118,7 @@ def version_in(name: str) -> str | None:
 
 
 def _looked_up_image(graph: Graph, image_id: Value) -> Image:
-    """What the SSM path or the AMI filter behind an image id tells."""
+    """The image, as far as the SSM path or the AMI filter behind its id describes it."""
     lookups = list(_lookups(graph, image_id))
     names = names_behind(graph, image_id)
     described = [(name, family) for name in names if (family := family_of(name.known_text))]
@@ -140,12 +140,12 @@ def _looked_up_image(graph: Graph, image_id: Value) -> Image:
 
 def is_stock(name: Value, *owners: Value) -> bool:
     """Whether an SSM path or an AMI name selects only AWS's EKS images."""
-    text = "".join("1.0" if _is_open_version(piece) else piece.known_text for piece in name.pieces())
-    is_named = bool(_STOCK_NAME.match(text)) and not _OPEN_FAMILY.search(text)
+    text = "".join("1.0" if _is_unknown_version(piece) else piece.known_text for piece in name.pieces())
+    is_named = bool(_STOCK_NAME.match(text)) and not _UNKNOWN_FAMILY.search(text)
     return is_named and all(owner.text in _STOCK_OWNERS for owner in owners)
 
 
-def _is_open_version(piece: Value) -> bool:
+def _is_unknown_version(piece: Value) -> bool:
     """Whether it is an unknown version, such as a cluster's. A version cannot change the family."""
     if not isinstance(piece.data, Unknown):
         return False
@@ -154,7 +154,7 @@ def _is_open_version(piece: Value) -> bool:
 
 
 def why_not_stock(graph: Graph, image_id: Value) -> str:
-    """For an image that is not surely one of AWS's, a clause that says what leaves it open."""
+    """For an image that is not surely one of AWS's, a clause that says why."""
     lookups = list(_lookups(graph, image_id))
     names = [name for name in names_behind(graph, image_id)[bool(lookups) :] if name.is_given]
     owners = [owner for lookup in lookups for owner in lookup.values.at("owners").elements]
@@ -207,7 +207,7 @@ def image_layer(image: Image, version: str | None, place: Span | None) -> Layer:
         return options.marked_observed(layer) if image.is_observed else layer
     name = f"image/{default_name(image.family, version)}"
     if name not in options.defaults():
-        reason = "the image decides what the launch template leaves out, and its defaults are not known"
+        reason = "the launch template leaves it to the image, whose defaults are not known"
         return options.undetermined(reason, by="image", place=place)
     if image.family == "Bottlerocket" and version is None:
         reason = "Bottlerocket's defaults changed in Kubernetes 1.33, and the version is not known"

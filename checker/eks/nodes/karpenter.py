@@ -45,13 +45,13 @@ _OTHER_OPTIONS = ("httpProtocolIPv6", "instanceMetadataTags")
 def node_classes(infrastructure: Infrastructure, clusters: Clusters) -> list[NodeSource]:
     found = _known_objects(infrastructure)
     pools: dict[tuple[str, str | None], list[tuple[Cluster | None, Pool]]] = defaultdict(list)
-    applied: dict[tuple[int, str], list[Manifest]] = defaultdict(list)
+    applied: dict[tuple[Cluster | None, str, str], list[Manifest]] = defaultdict(list)
     nodes = []
     # Pools come before their classes. Resources come before files, since a file may be what a resource applies.
     for manifest in sorted(found, key=lambda manifest: (manifest.kind not in _POOL_KINDS, manifest.resource is None)):
         try:
             cluster = clusters.of_manifest(manifest)
-            namesakes = applied[id(cluster), f"{manifest.kind}/{manifest.name}"]
+            namesakes = applied[cluster, manifest.kind, manifest.name]
             is_leaving = manifest in infrastructure.departing
             if is_leaving and namesakes and manifest.kind in _POOL_KINDS:
                 continue
@@ -72,7 +72,7 @@ def node_classes(infrastructure: Infrastructure, clusters: Clusters) -> list[Nod
 
 
 def _repeats(manifest: Manifest, applied: Manifest) -> bool:
-    """Whether it says nothing new about an object of the same name that a resource applies."""
+    """Whether a manifest only repeats an object of the same name that a resource applies."""
     own, theirs = manifest.body.at("spec"), applied.body.at("spec")
     if manifest.api_version != applied.api_version:
         return False
@@ -83,10 +83,10 @@ def _repeats(manifest: Manifest, applied: Manifest) -> bool:
 
 def _handed_over(nodes: list[NodeSource]) -> list[NodeSource]:
     """A class that one resource stops applying lives on if another resource, or a file, declares it."""
-    leaving = {(id(node.cluster), node.address): node for node in nodes if node.is_leaving}
+    leaving = {(node.cluster, node.address): node for node in nodes if node.is_leaving}
     continued = []
     for node in nodes:
-        if not node.is_leaving and (earlier := leaving.get((id(node.cluster), node.address))):
+        if not node.is_leaving and (earlier := leaving.get((node.cluster, node.address))):
             continued.append(earlier)
             if node.before is None and earlier.before:
                 node.before, node.boot_before = earlier.before, earlier.boot_before
@@ -137,16 +137,14 @@ def _node(
     ]
     if resource:
         notes += [Note(f"it is applied by {resource.address}", resource.blame), *module_notes(resource)]
-    earlier, evidence = replace(manifest, body=manifest.before), infrastructure.evidence_of(cluster)
+    evidence = infrastructure.evidence_of(cluster)
     node = NodeSource(
         root=manifest.root,
         address=f"{manifest.kind}/{manifest.name}",
         traits=KARPENTER,
         cluster=cluster,
         imds=_imds(infrastructure, clusters, manifest, cluster),
-        before=None if manifest.before.is_unset else _imds(infrastructure, clusters, earlier, cluster),
         boot=_boot(manifest, evidence),
-        boot_before=None if manifest.before.is_unset else replace(_boot(earlier, evidence), is_before=True),
         version=version,
         shapes=_shapes(manifest, pools, family),
         role=spec.at("role") if spec.at("role").is_given else spec.at("instanceProfile"),
@@ -160,6 +158,10 @@ def _node(
         pools=tuple(pools),
         is_leaving=manifest in infrastructure.departing,
     )
+    if not manifest.before.is_unset:
+        earlier = replace(manifest, body=manifest.before)
+        node.before = _imds(infrastructure, clusters, earlier, cluster)
+        node.boot_before = replace(_boot(earlier, evidence), is_before=True)
     node.change = change_of(resource, node)
     return node
 

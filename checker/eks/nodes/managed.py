@@ -31,7 +31,14 @@ from checker.eks.nodes.provenance import change_of, module_notes, unapplied_note
 from checker.eks.nodes.replacement import is_replaced
 from checker.eks.nodes.running import running_family, running_group
 from checker.eks.nodes.shapes import one_of, shape
-from checker.eks.nodes.templates import Choice, TemplateInUse, Templates, caller_of, launch_of, observed_template
+from checker.eks.nodes.templates import (
+    TemplateInUse,
+    TemplateReference,
+    Templates,
+    caller_of,
+    launch_of,
+    observed_template,
+)
 from checker.eks.versions import since
 from checker.graph import UNSET, Graph, Note, Resource, Span, Value
 
@@ -51,7 +58,7 @@ class _Ami(Struct, frozen=True, kw_only=True):
     custom: images.Image | None = None
     assumption: str = ""
     observation: str = ""
-    """How the account has settled it."""
+    """A note on the family that was observed in the account."""
     gap: str = ""
     """Why the family is not known."""
     cause: Value = UNSET
@@ -88,90 +95,92 @@ class _GroupReader(Struct, frozen=True):
         cluster = self.clusters.of_resource(self.graph, group)
         version = values.at("version") if values.at("version").text or not cluster else cluster.version
         block = values.block("launch_template")
-        choice = Choice.of(block)
-        used = templates.after(group, choice) if block.is_given else None
-        used = used and templates.with_evidence(used, group, choice, self.evidence)
-        earlier = self._keeps_running(cluster, used)
+        reference = TemplateReference.of(block)
+        in_use = templates.after(group, reference) if block.is_given else None
+        in_use = in_use and templates.with_evidence(in_use, group, reference, self.evidence)
+        earlier = self._keeps_running(cluster, in_use)
         running = running_group(self.evidence, "group", self.graph, group)
-        kept = self._kept_of(running, used)
+        kept = self._kept_nodes(running, in_use)
         own_version = (kept.group and kept.group.version) or (earlier and earlier.version)
         if own_version and values.at("version").is_unset:
             version = Value(own_version)  # a group keeps its own version when its cluster is upgraded
-        ami = self._ami(values, used, version, cluster, earlier, kept)
+        ami = self._ami(values, in_use, version, cluster, earlier, kept)
         before, boot_before = self._before(templates) if group.action else (self._observed_before(running), None)
         node = NodeSource(
             root=self.graph.root,
             address=group.address,
             traits=MANAGED,
             cluster=cluster,
-            imds=self._imds(ami, used, version.text),
+            imds=self._imds(ami, in_use, version.text),
             before=before,
-            boot=self._boot(ami, used),
+            boot=self._boot(ami, in_use),
             boot_before=boot_before,
             running=running,
-            launch=replace(launch_of(used, choice), is_open=True) if ami.gap else launch_of(used, choice),
+            launch=launch_of(in_use, reference),
             ami_type=ami.type,
             version=(ami.custom and ami.custom.version) or version.text,
-            shapes=(self._shape(ami, used),),
+            shapes=(self._shape(ami, in_use),),
             role=values.at("node_role_arn"),
             span=group.blame,
             image_span=(ami.custom and ami.custom.span) or self._place(values.at("ami_type")),
-            notes=tuple(self._notes(ami, used)),
+            notes=tuple(self._notes(ami, in_use)),
             graph=self.graph,
             resource=group,
-            template=used.template if used else None,
-            stale_template=used.stale if used else None,
+            template=in_use.template if in_use else None,
+            stale_template=in_use.stale if in_use else None,
             is_leaving=not group.remains,
         )
+        if ami.gap:
+            node.launch = replace(node.launch, is_image_unknown=True)
         node.change = change_of(group, node)
         node.notes += tuple(unapplied_notes(group, node))
         if ami.family == "AL2":
             successor = _Ami(family="AL2023", custom=ami.custom and images.Image(family="AL2023"))
-            node.on_al2023 = self._imds(successor, used, version.text)
-        if used:
-            node.conflicts = tuple(conflicts(group, used, node.boot))
+            node.on_al2023 = self._imds(successor, in_use, version.text)
+        if in_use:
+            node.conflicts = tuple(conflicts(group, in_use, node.boot))
         return node
 
-    def _keeps_running(self, cluster: Cluster | None, used: TemplateInUse | None) -> NodeSource | None:
+    def _keeps_running(self, cluster: Cluster | None, in_use: TemplateInUse | None) -> NodeSource | None:
         """The group as it was at the base revision, unless the change replaces it."""
         past, group = self.infrastructure.past, self.group
         if past is None or group.is_planned or group.before.is_unset:
             return None
         earlier = past.node(self.graph.root, environment_of(self.graph, None, cluster), group.address)
-        if earlier and is_replaced(group, used.template if used else None, earlier):
+        if earlier and is_replaced(group, in_use.template if in_use else None, earlier):
             group.action = "replace"
             return None
         return earlier
 
-    def _kept_of(self, running: RunningNodes, used: TemplateInUse | None) -> RunningNodes:
-        """Nothing, if the change replaces the group, as it does by adding or removing a launch template."""
-        is_other = running.group and bool(running.group.template) != bool(used)
+    def _kept_nodes(self, running: RunningNodes, in_use: TemplateInUse | None) -> RunningNodes:
+        """The running nodes, unless the change replaces the group. Adding or removing a launch template does."""
+        is_other = running.group and bool(running.group.template) != bool(in_use)
         return RunningNodes() if is_other or self.group.action in ("create", "replace") else running
 
     def _observed_before(self, running: RunningNodes) -> Imds | None:
         seen = running.group
         if seen is None or not seen.ami_type:
             return None
-        used = None
+        in_use = None
         if seen.template:
-            used = observed_template(self.evidence, seen.template, seen.template_version, None)
-            used = used or TemplateInUse(gap="its launch template was not observed")
-        ami = self._ami(Value({"ami_type": Value(seen.ami_type)}), used, Value(seen.version), None)
-        return self._imds(ami, used, seen.version, before=True)
+            in_use = observed_template(self.evidence, seen.template, seen.template_version, None)
+            in_use = in_use or TemplateInUse(gap="its launch template was not observed")
+        ami = self._ami(Value({"ami_type": Value(seen.ami_type)}), in_use, Value(seen.version), None)
+        return self._imds(ami, in_use, seen.version, before=True)
 
     def _before(self, templates: Templates) -> tuple[Imds | None, Boot | None]:
         values = self.group.before
         if values.is_unset or not self.group.is_planned:
             return None, None
         block = values.block("launch_template")
-        used = templates.before(Choice.of(block)) if block.is_given else None
-        used = used and templates.with_evidence(used, self.group, Choice.of(block), self.evidence)
+        in_use = templates.before(TemplateReference.of(block)) if block.is_given else None
+        in_use = in_use and templates.with_evidence(in_use, self.group, TemplateReference.of(block), self.evidence)
         version = values.at("version")
-        ami = self._ami(values, used, version, None)
-        return self._imds(ami, used, version.text, before=True), self._boot(ami, used, before=True)
+        ami = self._ami(values, in_use, version, None)
+        return self._imds(ami, in_use, version.text, before=True), self._boot(ami, in_use, before=True)
 
-    def _boot(self, ami: _Ami, used: TemplateInUse | None, *, before: bool = False) -> Boot:
-        boot = template_boot(self.graph, used, self.evidence, is_before=before) if used else Boot()
+    def _boot(self, ami: _Ami, in_use: TemplateInUse | None, *, before: bool = False) -> Boot:
+        boot = template_boot(self.graph, in_use, self.evidence, is_before=before) if in_use else Boot()
         if ami.custom:
             return boot
         return replace(boot, merged_by="EKS", family=ami.family, is_family_assumed=bool(ami.assumption))
@@ -179,20 +188,22 @@ class _GroupReader(Struct, frozen=True):
     def _ami(
         self,
         values: Value,
-        used: TemplateInUse | None,
+        in_use: TemplateInUse | None,
         version: Value,
         cluster: Cluster | None,
-        running: NodeSource | None = None,
+        earlier: NodeSource | None = None,
         observed: RunningNodes | None = None,
     ) -> _Ami:
-        image_id = used.values.at("image_id") if used and used.values else UNSET
+        image_id = in_use.values.at("image_id") if in_use and in_use.values else UNSET
         ami_type = values.at("ami_type")
         if image_id.is_given:
             image = images.image_of(self.graph, image_id, self.evidence)
             return _Ami(type="CUSTOM", family=image.family, custom=image)
         if ami_type.text:
             family = images.family_of(ami_type.text)
-            return _Ami(type=ami_type.text, family=family, gap="" if family else "its AMI family is not a known one")
+            return _Ami(
+                type=ami_type.text, family=family, gap="" if family else "hopcheck does not know its AMI family"
+            )
         if family := images.family_of(ami_type.known_prefix.rpartition("_")[0]):
             return _Ami(family=family)
         # A plan alone shows a null that came through a module as unknown. With no reference behind it, it is null.
@@ -200,12 +211,12 @@ class _GroupReader(Struct, frozen=True):
             return _Ami(gap=f"its ami_type is unknown: {ami_type.unknown_reason}", cause=ami_type)
         if observed and (seen := _observed_ami(observed)):
             return seen
-        if used and used.values is None:
+        if in_use and in_use.values is None:
             return _Ami()
-        if running and running.imds.ami_family and running.ami_type != "CUSTOM":
-            family = running.imds.ami_family
+        if earlier and earlier.imds.ami_family and earlier.ami_type != "CUSTOM":
+            family = earlier.imds.ami_family
             kept = f"ami_type is left out, so the group keeps the {family} that it had at the base revision"
-            return _Ami(type=running.ami_type, family=family, assumption="" if running.ami_type else kept)
+            return _Ami(type=earlier.ami_type, family=family, assumption="" if earlier.ami_type else kept)
         minor = images.minor_version(version.text)
         if minor is None and not (version.is_unset and cluster and cluster.resource):
             why = version.unknown_reason or "its cluster is not in the checked files"
@@ -217,10 +228,10 @@ class _GroupReader(Struct, frozen=True):
             assumption += "; one created before 1.30 still runs AL2, which a plan would show"
         return _Ami(family=family, assumption=assumption)
 
-    def _imds(self, ami: _Ami, used: TemplateInUse | None, version: str | None, *, before: bool = False) -> Imds:
+    def _imds(self, ami: _Ami, in_use: TemplateInUse | None, version: str | None, *, before: bool = False) -> Imds:
         group = self.group
-        place = used.lacking(group) if used else self._place(*self._switches(), group.values.at("ami_type"))
-        layers: list[Layer] = [used.layer(group)] if used else []
+        place = in_use.options_span(group) if in_use else self._place(*self._switches(), group.values.at("ami_type"))
+        layers: list[Layer] = [in_use.layer(group)] if in_use else []
         if ami.custom:
             layers.append(
                 account_layer(
@@ -231,9 +242,9 @@ class _GroupReader(Struct, frozen=True):
                 layers.append(options.default("managed-image/AL2", by="EKS", place=place))
             layers.append(images.image_layer(ami.custom, version, place))
         elif ami.family:
-            if used and used.requires_tokens and ami.family != "AL2023":
+            if in_use and in_use.requires_tokens and ami.family != "AL2023":
                 layers.append(options.default("managed-template/tokens-required", by="EKS", place=place))
-            name = f"{'managed-template' if used else 'managed'}/{images.default_name(ami.family, version)}"
+            name = f"{'managed-template' if in_use else 'managed'}/{images.default_name(ami.family, version)}"
             layer = options.default(name, by="EKS", place=place, likely=bool(ami.assumption))
             layers.append(options.marked_observed(layer) if ami.observation else layer)
         else:
@@ -245,7 +256,7 @@ class _GroupReader(Struct, frozen=True):
         return caller_of(self.group) if by_module else self.group.place(*values)
 
     def _passed(self) -> Iterator[tuple[str, Value]]:
-        """The user's arguments to the module that holds the group, among those that may concern its template."""
+        """The user's arguments to the module that holds the group that may concern its template."""
         passed = self.group.calls[-1].arguments.entries if self.group.calls else {}
         for name in passed:
             if "metadata" in name or "launch_template" in name:
@@ -257,7 +268,7 @@ class _GroupReader(Struct, frozen=True):
         """The arguments that turn the module's launch template off."""
         return [value for name, value in self._passed() if "launch_template" in name and value.boolean is False]
 
-    def _notes(self, ami: _Ami, used: TemplateInUse | None) -> Iterator[Note]:
+    def _notes(self, ami: _Ami, in_use: TemplateInUse | None) -> Iterator[Note]:
         group = self.group
         if ami.assumption or ami.observation:
             yield Note(ami.assumption or ami.observation)
@@ -265,14 +276,14 @@ class _GroupReader(Struct, frozen=True):
             text = f"{name} is not an argument of aws_eks_node_group: only a launch template sets IMDS options"
             yield Note(text, group.place(group.values.at(name)))
         for name, value in self._passed():
-            if "metadata" in name and used is None:
+            if "metadata" in name and in_use is None:
                 yield Note(f"the module ignores {name}, because this group has no launch template", value.span)
         yield from module_notes(group)
 
-    def _shape(self, ami: _Ami, used: TemplateInUse | None) -> NodeShape:
+    def _shape(self, ami: _Ami, in_use: TemplateInUse | None) -> NodeShape:
         values = self.group.values
         architecture = ami.custom.architecture if ami.custom else images.architecture_of(ami.type or "")
-        in_template = used.values.at("instance_type") if used and used.values else UNSET
+        in_template = in_use.values.at("instance_type") if in_use and in_use.values else UNSET
         types = [
             kind.text for kind in ([in_template] if in_template.is_given else values.at("instance_types").elements)
         ]

@@ -36,7 +36,6 @@ _NO_PREFERENCE = ("0", "-1", "no-preference")
 _ENDPOINT_ON = Setting(value="enabled", set_by="EC2", reason="the endpoint is on unless it is turned off")
 
 Sureness = Literal["documented", "source", "reported", "unconfirmed"]
-_SURENESS = {"documented": "documented", "source": "read in code", "reported": "reported", "unconfirmed": "unconfirmed"}
 
 
 class Default(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -63,14 +62,14 @@ def resolve(layers: Iterable[Layer], ami_family: str | None = None) -> Imds:
 
 
 def parse(option: Option, value: Value) -> int | str | None:
-    """The setting that a known value stands for; None if it is not a valid one."""
+    """None if the value is not valid for the option."""
     if option == "hop_limit":
         return value.integer if 1 <= (value.integer or 0) <= 64 else None
     return value.text if value.text in WORDS[option] else None
 
 
 def written(options: Value, names: dict[Option, str], *, by: str, subject: str, place: Span | None = None) -> Layer:
-    """What a `metadata_options` block or its like sets. `subject` names it, and `place` is the line to fall back on."""
+    """What a `metadata_options` block or mapping sets. `subject` names it, and `place` is the line to fall back on."""
 
     def layer(option: Option) -> Setting | None:
         value = options.at(names[option])
@@ -91,7 +90,7 @@ def written(options: Value, names: dict[Option, str], *, by: str, subject: str, 
 
 
 def default(name: str, *, by: str, place: Span | None, likely: bool = False, chosen: bool = False) -> Layer:
-    """An entry of defaults.yaml. An option that it does not know is left open."""
+    """An entry of defaults.yaml. An option that the entry lacks is unknown."""
     entry = defaults().get(name)
 
     def layer(option: Option) -> Setting | None:
@@ -111,7 +110,7 @@ def default(name: str, *, by: str, place: Span | None, likely: bool = False, cho
             likely=likely or sure == "unconfirmed",
             span=place,
             is_assumed=True,
-            source=f"{_SURENESS[sure]}: {entry.source}",
+            source=f"{'read in code' if sure == 'source' else sure}: {entry.source}",
         )
 
     return layer
@@ -128,13 +127,13 @@ def observed(seen: MetadataOptions, *, by: str, reason: str, place: Span | None,
 
 
 def marked_observed(layer: Layer) -> Layer:
-    """For a default that follows from an observed image or AMI type. One that is unconfirmed stays so."""
+    """For a default that follows from an observed image or AMI type. An unconfirmed default stays unconfirmed."""
     return lambda option: (
         (setting := layer(option)) and replace(setting, observed=bool(setting.value) and not setting.likely)
     )
 
 
 def undetermined(reason: str, *, by: str, place: Span | None) -> Layer:
-    """Leaves the hop limit and the tokens open. The endpoint is taken to be on, as nodes need it to join."""
+    """Makes the hop limit and the tokens unknown. The endpoint is taken to be on, as nodes need it to join."""
     setting = Setting(value=None, set_by=by, reason=reason, span=place, is_assumed=True)
     return lambda option: None if option == "endpoint" else setting

@@ -1,4 +1,4 @@
-"""What a plan does to a node source, and the way down to it through modules."""
+"""What a plan does to a node source, and the module calls that lead to it."""
 
 from __future__ import annotations
 
@@ -47,15 +47,15 @@ def _holds_hop_limit(name: str, argument: Value) -> bool:
 
 
 def module_notes(resource: Resource) -> Iterator[Note]:
-    """Why what is said of a resource is only likely."""
+    """The reasons why findings on a resource are only likely."""
     if resource.placeholder_for:
-        yield Note(f"this stands for any instance, since {resource.placeholder_for}")
+        yield Note(f"hopcheck checked one sample instance, since {resource.placeholder_for}")
     if not resource.is_planned:
         yield from (Note(call.doubt, call.span) for call in _own_calls(resource) if call.doubt)
 
 
 def call_notes(node: NodeSource) -> list[Note]:
-    """The way down to a node source through modules."""
+    """A note for each module call that leads to a node source."""
     notes = []
     for call in _own_calls(node.resource) if node.resource else ():
         module = f"{without_credentials(call.source)} {call.version}"

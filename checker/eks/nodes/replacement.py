@@ -8,7 +8,7 @@ from checker.eks.model import NodeSource
 from checker.eks.nodes.images import family_of
 from checker.graph import Resource, Value
 
-# The provider's ForceNew arguments. One that is left out keeps what EKS gave it, which is the value here if known.
+# The provider's ForceNew arguments. When one is left out, EKS's default stays: the value here, if known.
 _KEPT_WHEN_LEFT_OUT: dict[str, Any] = {
     "capacity_type": "ON_DEMAND",
     "disk_size": 20,
@@ -29,7 +29,7 @@ def is_replaced(group: Resource, template: Resource | None, earlier: NodeSource)
         _changes_ami_type(after.at("ami_type"), earlier)
         or _changes_template(group, template)
         or _differs(before.block("remote_access"), after.block("remote_access"))
-        # A stand-in leaves some out, and the other revision may have the real module.
+        # A stand-in does not model all of them, and the other revision may have the real module.
         or any(_differs(before.at(name), after.at(name)) for name in _ALWAYS_WRITTEN if name in before.entries)
         or any(
             _differs(before.at(name), after.at(name), default)

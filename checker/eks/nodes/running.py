@@ -21,7 +21,7 @@ GENERATED_SUFFIX = regex(r"[0-9a-f]{26}$")
 _NAME_ARGUMENTS: dict[Membership, str] = {"group": "node_group_name", "scaling_group": "name"}
 
 
-def running_as(evidence: ClusterEvidence, membership: Membership, names: Sequence[str]) -> RunningNodes:
+def _running_as(evidence: ClusterEvidence, membership: Membership, names: Sequence[str]) -> RunningNodes:
     group = evidence.group(names[0]) if membership == "group" and len(names) == 1 else None
     instances = tuple(instance for name in names for instance in evidence.instances(membership, name))
     return RunningNodes(
@@ -37,12 +37,12 @@ def running_group(evidence: ClusterEvidence, membership: Membership, graph: Grap
     argument = _NAME_ARGUMENTS[membership]
     today = group.before if group.before.is_given else group.values
     if (name := today.at(argument)).text:
-        return running_as(evidence, membership, [name.text])
+        return _running_as(evidence, membership, [name.text])
     prefix = _prefix(today, argument)
     names = sorted(each for each in observed if prefix and _has_prefix(each, prefix))
     if names and sum(_prefix(each.values, argument) == prefix for each in graph.of_type(group.type)) > 1:
         names = []
-    return running_as(evidence, membership, names)
+    return _running_as(evidence, membership, names)
 
 
 def _prefix(values: Value, argument: str) -> str | None:
@@ -54,32 +54,35 @@ def _has_prefix(name: str, prefix: str) -> bool:
     return name.startswith(prefix) and bool(GENERATED_SUFFIX.fullmatch(name.removeprefix(prefix)))
 
 
-def alike(running: RunningNodes) -> dict[ObservedInstance, list[ObservedInstance]]:
-    """The instances that differ only in their ids, under the first of them. A group may have thousands."""
+def instance_kinds(running: RunningNodes) -> dict[ObservedInstance, list[ObservedInstance]]:
+    """Groups the instances that differ only by id, keyed by the first of each. There may be thousands."""
     kinds = defaultdict(list)
     for each in running.instances:
         kinds[each.template, each.template_version, each.image, each.options].append(each)
     return {members[0]: members for members in kinds.values()}
 
 
-def settle_assumptions(node: NodeSource, infrastructure: Infrastructure) -> None:
-    """Puts what the nodes were seen to have in place of the defaults that are only assumed."""
+def apply_observations(node: NodeSource, infrastructure: Infrastructure) -> None:
+    """Replaces assumed defaults with the settings that were observed on the running nodes."""
     if node.manifest:
         evidence = infrastructure.evidence_of(node.cluster)
         membership: Membership = "node_class" if node.traits.has_pools else "group"
-        node.running = running_as(evidence, membership, [node.address.rpartition("/")[2]])
+        node.running = _running_as(evidence, membership, [node.address.rpartition("/")[2]])
     if not node.running.instances or node.traits.is_locked:
         return
     if node.before and node.change:
-        node.before = _settled(node.before, node, is_confirmed=True)
+        node.before = _with_observations(node.before, node, is_confirmed=True)
     if (is_same := _launches_the_same(node, infrastructure)) is not False:
-        node.imds = _settled(node.imds, node, is_confirmed=bool(is_same))
+        node.imds = _with_observations(node.imds, node, is_confirmed=bool(is_same))
 
 
 def _launches_the_same(node: NodeSource, infrastructure: Infrastructure) -> bool | None:
     """Whether new nodes would start as the running ones did; None if there is no evidence either way."""
     running, resource = node.running, node.resource
-    family, families = node.imds.ami_family, {running_family(running, each) for each in alike(running)} - {None}
+    family, families = (
+        node.imds.ami_family,
+        {running_family(running, each) for each in instance_kinds(running)} - {None},
+    )
     if running.group and running.group.ami_type and node.ami_type not in (None, running.group.ami_type):
         return False
     if (family and families - {family}) or _has_other_template(node):
@@ -89,7 +92,7 @@ def _launches_the_same(node: NodeSource, infrastructure: Infrastructure) -> bool
     if node.manifest:
         if resource and resource.action:
             return resource.action == "keep"
-        earlier = infrastructure.past and infrastructure.past.node(node.root, node.environment, node.address)
+        earlier = infrastructure.at_base(node)
         return bool(earlier.entry.plain() == node.entry.plain()) if earlier else None
     if resource and resource.action:
         return not _is_relaunched(resource, node.template)
@@ -152,7 +155,7 @@ def kept_image(node: NodeSource) -> str:
     running, group = node.running, node.resource
     if not (node.traits.is_managed_group and group) or "ami_type" in group.configured or node.ami_type == "CUSTOM":
         return ""
-    seen = (running.evidence.image(each.image) for each in alike(running))
+    seen = (running.evidence.image(each.image) for each in instance_kinds(running))
     return (running.group and running.group.ami_type) or next((each.name for each in seen if each and each.name), "")
 
 
@@ -163,38 +166,38 @@ def template_of(running: RunningNodes, instance: ObservedInstance) -> ObservedTe
     return None
 
 
-def _settled(imds: Imds, node: NodeSource, *, is_confirmed: bool) -> Imds:
+def _with_observations(imds: Imds, node: NodeSource, *, is_confirmed: bool) -> Imds:
     running = node.running
     tokens = {each.options.tokens for each in running.instances}
     may_be_other_family = not (is_confirmed or node.boot.is_family_assumed)
     if may_be_other_family and imds.tokens.value and tokens != {imds.tokens.value}:
         return imds
     settings = {
-        option: _settled_setting(getattr(imds, option), option, node, is_confirmed=is_confirmed)
+        option: _observed_setting(getattr(imds, option), option, node, is_confirmed=is_confirmed)
         for option in ("hop_limit", "tokens")
     }
     return replace(imds, **settings)
 
 
-def _settled_setting(setting: Setting, option: Option, node: NodeSource, *, is_confirmed: bool) -> Setting:
+def _observed_setting(setting: Setting, option: Option, node: NodeSource, *, is_confirmed: bool) -> Setting:
     running = node.running
-    templates = {each: template_of(running, each) for each in alike(running)}
+    templates = {each: template_of(running, each) for each in instance_kinds(running)}
     values = {_at_launch(each, template, option) for each, template in templates.items()}
     if setting.chosen or setting.observed or len(values) > 1 or (value := values.pop()) is None:
         return setting
     seen = f"{running.evidence.label} on {count(len(running.instances), 'running node')}"
     if value == setting.value:
         return replace(setting, reason=f"{setting.reason}, {seen}", likely=False, observed=True, source="")
-    if not setting.is_assumed or (setting.value is None and node.launch.is_open):
+    if not setting.is_assumed or (setting.value is None and node.launch.is_image_unknown):
         return setting
     if setting.value is None:
         return replace(setting, value=value, reason=seen, likely=not is_confirmed, observed=True)
-    # An image's default holds only while the account has none. The other sure defaults are not in doubt.
+    # An unobserved account default may override an image's default. Other confirmed defaults cannot be wrong.
     if not (setting.likely or (setting.set_by == "EC2" and running.evidence.defaults() is None)):
         return setting
     if not all(templates.values()) and _is_more_open(value, setting.value):
-        reason = f"{TERRAFORM_NAMES[option]} {value} was {seen}, against {setting.reason}"
-        reason += "; only their launch template version can tell a wrong default from a hand edit"
+        reason = f"{TERRAFORM_NAMES[option]} {value} was {seen}, which differs from {setting.reason}"
+        reason += "; their launch template version was not observed, so this may be a hand edit"
         return replace(setting, value=None, reason=reason, source="")
     is_likely = not is_confirmed and _is_more_open(value, setting.value)
     reason = f"{seen}, in place of {setting.reason}"
@@ -202,7 +205,7 @@ def _settled_setting(setting: Setting, option: Option, node: NodeSource, *, is_c
 
 
 def _at_launch(instance: ObservedInstance, template: ObservedTemplate | None, option: Option) -> int | str | None:
-    """What its template sets counts, since a hand edit of the instance does not last."""
+    """The template's value wins, since a hand edit ends with the instance."""
     value: int | str | None = getattr(template.options, option) if template else None
     return value or getattr(instance.options, option)
 
@@ -235,12 +238,12 @@ def _openness(imds: Imds) -> tuple[bool, bool]:
     return bool(imds.pods_reach), imds.tokens.value == "optional"
 
 
-def with_observed_before(node: NodeSource) -> None:
+def set_observed_before(node: NodeSource) -> None:
     """Without a plan or a base, what runs is the "before". Pods may be on any node, so the most open one counts."""
     running = node.running
     if node.change is None and running.instances and not node.traits.is_locked:
         launches = defaultdict(list)
-        for each in alike(running):
+        for each in instance_kinds(running):
             launches[launch_key(each)].append(imds_of(running, each, at_launch=True))
         # Among nodes that started alike, the more open ones were edited by hand.
         before = max((min(states, key=_openness) for states in launches.values()), key=_openness)

@@ -1,4 +1,4 @@
-"""Auto Scaling groups whose instances join a cluster, those that kOps generates among them."""
+"""Auto Scaling groups whose instances join a cluster, including the groups that kOps generates."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from checker.community import aws_eks
-from checker.eks.bootstrap.registration import registration_of
+from checker.eks.bootstrap.registration import Registration, registration_of
 from checker.eks.clusters import Clusters
-from checker.eks.model import Boot, Imds, Infrastructure, NodeShape, NodeSource, NodeTraits, Registration, Taint
+from checker.eks.model import Imds, Infrastructure, NodeShape, NodeSource, NodeTraits, Taint
 from checker.eks.nodes import images, options
 from checker.eks.nodes.account import account_layer
 from checker.eks.nodes.boot import template_boot, user_data_of
@@ -17,7 +17,7 @@ from checker.eks.nodes.kops import KOPS, role_taints
 from checker.eks.nodes.provenance import change_of, module_notes
 from checker.eks.nodes.running import running_group
 from checker.eks.nodes.shapes import one_of, shape
-from checker.eks.nodes.templates import Choice, TemplateInUse, Templates, launch_of
+from checker.eks.nodes.templates import TemplateInUse, TemplateReference, Templates, launch_of
 from checker.graph import UNSET, Graph, Note, Resource, Unchecked, Unknown, Value
 from checker.graph.value import HOLE
 
@@ -44,25 +44,25 @@ def self_managed_groups(infrastructure: Infrastructure, clusters: Clusters) -> I
 
 
 def cluster_joined_by(graph: Graph, templates: Templates, group: Resource) -> Value | None:
-    """The name of the cluster that the instances join, which may be unset; None if they are no nodes."""
-    used = templates.after(group, *_choice(group.values))
-    template = used.template.values if used.template else UNSET
-    return _joined(group, _tags(group.values, template), _registration(graph, user_data_of(template)))
+    """The name of the cluster that the instances join, which may be unset; None if they are not nodes."""
+    in_use = templates.after(group, *_reference(group.values))
+    template = in_use.template.values if in_use.template else UNSET
+    return _joined(group, _tags(group.values, template), registration_of(graph, user_data_of(template)))
 
 
-def _joined(group: Resource, tags: _Tags, joining: Registration) -> Value | None:
+def _joined(group: Resource, tags: _Tags, registration: Registration) -> Value | None:
     name = _cluster_name(tags)
-    is_node = name or not _NODE_TAGS.isdisjoint(tags) or joining.is_node or _is_in_node_module(group)
-    return name or Value(joining.cluster_name) if is_node and _BASTION not in tags else None
+    is_node = name or not _NODE_TAGS.isdisjoint(tags) or registration.is_node or _is_in_node_module(group)
+    return name or Value(registration.cluster_name) if is_node and _BASTION not in tags else None
 
 
 def _node(
     infrastructure: Infrastructure, clusters: Clusters, graph: Graph, templates: Templates, group: Resource
 ) -> NodeSource | None:
-    used = templates.after(group, *_choice(group.values))
-    template = used.template.values if used.template else UNSET
-    tags, joining = _tags(group.values, template), _registration(graph, user_data_of(template))
-    if _joined(group, tags, joining) is None:
+    in_use = templates.after(group, *_reference(group.values))
+    template = in_use.template.values if in_use.template else UNSET
+    tags, registration = _tags(group.values, template), registration_of(graph, user_data_of(template))
+    if _joined(group, tags, registration) is None:
         has_hidden_tags = HOLE in tags or group.values.at("tag").is_unknown
         if _BASTION not in tags and has_hidden_tags and group.remains and graph.of_type("aws_eks_cluster"):
             reason = "its tags are unknown, and may make it a group of cluster nodes"
@@ -71,71 +71,66 @@ def _node(
         return None
     cluster = clusters.of_resource(graph, group)
     evidence = infrastructure.evidence_of(cluster)
-    choice = _choice(group.values)[0]
-    used = templates.with_evidence(used, group, choice, evidence)
-    image = images.image_of(graph, (used.values or template).at("image_id"), evidence)
+    reference = _reference(group.values)[0]
+    in_use = templates.with_evidence(in_use, group, reference, evidence)
+    image = images.image_of(graph, (in_use.values or template).at("image_id"), evidence)
     version = image.version or (cluster.version.text if cluster else None)
 
-    def imds(use: TemplateInUse, *, before: bool, successor: images.Image | None = None) -> Imds:
-        place = use.lacking(group)
-        own_image = successor or (images.image_of(graph, use.values.at("image_id"), evidence) if use.values else image)
-        if use.template and use.template.type == "aws_launch_configuration":
+    def imds(each: TemplateInUse, *, before: bool, successor: images.Image | None = None) -> Imds:
+        place = each.options_span(group)
+        own_image = successor or (
+            images.image_of(graph, each.values.at("image_id"), evidence) if each.values else image
+        )
+        if each.template and each.template.type == "aws_launch_configuration":
             beneath = [options.default("launch-configuration", by="Auto Scaling", place=place)]
         else:
             account = account_layer(infrastructure, clusters, graph, group, evidence=evidence, before=before)
             beneath = [account, images.image_layer(own_image, version, place)]
-        return options.resolve([use.layer(group), *beneath], own_image.family)
+        return options.resolve([each.layer(group), *beneath], own_image.family)
 
     # An instance type may have a template of its own, and pods can land on any.
     overriding = (
         templates.with_evidence(templates.after(group, own), group, own, evidence) for own in _overrides(group.values)
     )
-    used = next((use for use in (used, *overriding) if imds(use, before=False).pods_reach is False), used)
+    in_use = next((each for each in (in_use, *overriding) if imds(each, before=False).pods_reach is False), in_use)
     notes = list(module_notes(group))
     if _KOPS_GROUP in tags:
         instance_group = tags[_KOPS_GROUP][1].known_text
         notes.append(Note(f"kOps generates this file: set spec.instanceMetadata in InstanceGroup {instance_group}"))
     profile = template.block("iam_instance_profile")
-    earlier = None if group.before.is_unset else templates.before(*_choice(group.before))
-    earlier = earlier and templates.with_evidence(earlier, group, _choice(group.before)[0], evidence)
     merged_by = "kOps" if _KOPS_GROUP in tags else ""
     node = NodeSource(
         root=graph.root,
         address=group.address,
         traits=KOPS if _KOPS_GROUP in tags else SELF_MANAGED,
         cluster=cluster,
-        imds=imds(used, before=False),
-        before=imds(earlier, before=True) if earlier else None,
-        boot=replace(template_boot(graph, used, evidence), merged_by=merged_by),
-        boot_before=replace(template_boot(graph, earlier, evidence, is_before=True), merged_by=merged_by)
-        if earlier
-        else None,
+        imds=imds(in_use, before=False),
+        boot=replace(template_boot(graph, in_use, evidence), merged_by=merged_by),
         running=running_group(evidence, "scaling_group", graph, group),
-        launch=launch_of(used, choice),
+        launch=launch_of(in_use, reference),
         version=version,
-        shapes=(_shape(tags, joining, image),),
+        shapes=(_shape(tags, registration, image),),
         role=next((value for name in ("name", "arn") if (value := profile.entries.get(name, UNSET)).is_given), profile),
         span=group.blame,
         image_span=image.span or group.blame,
         notes=tuple(notes),
-        stale_template=used.stale,
+        stale_template=in_use.stale,
         graph=graph,
         resource=group,
-        template=used.template,
+        template=in_use.template,
         template_blocks=_template_blocks(group.values),
         is_leaving=not group.remains,
         entry=tags[_KOPS_GROUP][1] if _KOPS_GROUP in tags else UNSET,
     )
+    if not group.before.is_unset:
+        old_reference, type_name = _reference(group.before)
+        earlier = templates.with_evidence(templates.before(old_reference, type_name), group, old_reference, evidence)
+        node.before = imds(earlier, before=True)
+        node.boot_before = replace(template_boot(graph, earlier, evidence, is_before=True), merged_by=merged_by)
     node.change = change_of(group, node)
     if node.imds.ami_family == "AL2":
-        node.on_al2023 = imds(used, before=False, successor=images.Image(family="AL2023"))
+        node.on_al2023 = imds(in_use, before=False, successor=images.Image(family="AL2023"))
     return node
-
-
-def _registration(graph: Graph, user_data: Value) -> Registration:
-    if not user_data.is_given:
-        return Registration()
-    return registration_of(Boot(user_data=user_data, graph=graph))
 
 
 def _template_blocks(group: Value) -> tuple[str, ...]:
@@ -144,17 +139,17 @@ def _template_blocks(group: Value) -> tuple[str, ...]:
     return mixed if group.block(*mixed).entries else ("launch_template",)
 
 
-def _choice(group: Value) -> tuple[Choice, str]:
+def _reference(group: Value) -> tuple[TemplateReference, str]:
     if group.at("launch_configuration").is_given:
-        return Choice(name=group.at("launch_configuration")), "aws_launch_configuration"
+        return TemplateReference(name=group.at("launch_configuration")), "aws_launch_configuration"
     path = _template_blocks(group)
-    return Choice.of(group.block(*path), "launch_template_" if path[1:] else ""), "aws_launch_template"
+    return TemplateReference.of(group.block(*path), "launch_template_" if path[1:] else ""), "aws_launch_template"
 
 
-def _overrides(group: Value) -> Iterator[Choice]:
+def _overrides(group: Value) -> Iterator[TemplateReference]:
     for override in group.block("mixed_instances_policy", "launch_template").at("override").elements:
         if (own := override.block("launch_template_specification")).entries:
-            yield Choice.of(own, "launch_template_")
+            yield TemplateReference.of(own, "launch_template_")
 
 
 def _is_in_node_module(group: Resource) -> bool:
@@ -185,14 +180,14 @@ def _cluster_name(tags: _Tags) -> Value | None:
     return None
 
 
-def _shape(tags: _Tags, joining: Registration, image: images.Image) -> NodeShape:
+def _shape(tags: _Tags, registration: Registration, image: images.Image) -> NodeShape:
     def declared(kind: str) -> Value:
         prefix = f"{_NODE_TEMPLATE}{kind}/"
         return Value({text.removeprefix(prefix): value for text, (_, value) in tags.items() if text.startswith(prefix)})
 
     built_in = {"kubernetes.io/arch": one_of(image.architecture)}
-    built_in |= {key: None if HOLE in text else frozenset({text}) for key, text in joining.labels.items()}
+    built_in |= {key: None if HOLE in text else frozenset({text}) for key, text in registration.labels.items()}
     found = shape(declared("label"), declared("taint"), family=image.family, built_in=built_in)
     roles = (text.removeprefix("k8s.io/role/") for text in tags if text.startswith("k8s.io/role/"))
-    taints: list[Taint] = [*found.taints, *joining.taints, *(t for role in roles for t in role_taints(role))]
-    return replace(found, taints=tuple(dict.fromkeys(taints)), labels_known=not joining.is_hidden)
+    taints: list[Taint] = [*found.taints, *registration.taints, *(t for role in roles for t in role_taints(role))]
+    return replace(found, taints=tuple(dict.fromkeys(taints)), labels_known=not registration.is_hidden)

@@ -28,7 +28,7 @@ _ENDPOINT_LEFT_OUT = Setting(
 )
 
 
-class Choice(Struct, frozen=True):
+class TemplateReference(Struct, frozen=True):
     """How a group names its template."""
 
     id: Value = UNSET
@@ -36,7 +36,7 @@ class Choice(Struct, frozen=True):
     version: Value = UNSET
 
     @classmethod
-    def of(cls, block: Value, prefix: str = "") -> Choice:
+    def of(cls, block: Value, prefix: str = "") -> TemplateReference:
         return cls(block.at(f"{prefix}id"), block.at(f"{prefix}name"), block.at("version"))
 
 
@@ -47,10 +47,10 @@ class TemplateInUse(Struct, frozen=True, kw_only=True):
     values: Value | None = None
     """The arguments of the template version in use; None when they cannot be read."""
     gap: str = ""
-    """Why they are not."""
+    """Why they cannot be read."""
     stale: Explanation | None = None
     neighbour: Neighbour | None = None
-    """In another root, the template of the name that `template` looks up."""
+    """If `template` is a data source, the template of that name in another root."""
     observed: Layer | None = None
     """The settings of a version that only the account shows."""
 
@@ -80,24 +80,24 @@ class TemplateInUse(Struct, frozen=True, kw_only=True):
     def requires_tokens(self) -> bool:
         return self.values is not None and self.values.block("metadata_options").at("http_tokens").text == "required"
 
-    def lacking(self, group: Resource) -> Span | None:
-        """The block that leaves a setting out."""
+    def options_span(self, group: Resource) -> Span | None:
+        """Where a missing IMDS setting would be written."""
         if self.template is None or self.values is None:
             return group.blame
         return self.template.place(self.values.block("metadata_options"))
 
 
-def launch_of(used: TemplateInUse | None, choice: Choice) -> Launch:
-    if used is None or (used.template and used.template.type == "aws_launch_configuration"):
+def launch_of(in_use: TemplateInUse | None, reference: TemplateReference) -> Launch:
+    if in_use is None or (in_use.template and in_use.template.type == "aws_launch_configuration"):
         return Launch()
-    image = used.values.at("image_id") if used.values else UNSET
+    image = in_use.values.at("image_id") if in_use.values else UNSET
     return Launch(
         image=image.text if image.known_text.startswith("ami-") else None,
         has_template=True,
-        template_id=choice.id.text or None,
-        template_version=choice.version.text if choice.version.integer else None,
-        is_unread=used.values is None,
-        is_open=image.is_unknown,
+        template_id=reference.id.text or None,
+        template_version=reference.version.text if reference.version.integer else None,
+        is_unread=in_use.values is None,
+        is_image_unknown=image.is_unknown,
     )
 
 
@@ -141,65 +141,62 @@ class Templates:
         self._accounts = accounts
         self._indexes: dict[str, dict[str | None, list[Resource]]] = {}
 
-    def after(self, group: Resource, choice: Choice, type_name: str = "aws_launch_template") -> TemplateInUse:
-        template = self._by_reference(choice) or self._by_name(choice, type_name, before=False)
+    def after(
+        self, group: Resource, reference: TemplateReference, type_name: str = "aws_launch_template"
+    ) -> TemplateInUse:
+        template = self._by_reference(reference) or self._by_name(reference, type_name, before=False)
         is_only_planned = group.is_planned and group.span is None
-        if template is None and is_only_planned and group.module and not (choice.id.text or choice.name.text):
+        if template is None and is_only_planned and group.module and not (reference.id.text or reference.name.text):
             # A plan hides references that pass through locals, but a module's only template is surely the group's.
             siblings = self._index(type_name, "module").get(group.module, [])
-            template = siblings[0] if len(siblings) == 1 and not choice.id.refs else None
+            template = siblings[0] if len(siblings) == 1 and not reference.id.refs else None
         if template is None:
-            return TemplateInUse(gap=_why_unlinked(choice, has_source=group.span is not None))
-        referred = {ref.attribute for ref in choice.version.refs if ref.address == template.address}
+            return TemplateInUse(gap=_why_unlinked(reference, has_source=group.span is not None))
+        referred = {ref.attribute for ref in reference.version.refs if ref.address == template.address}
         if template.type.startswith("data.") and template.values.at("latest_version").text is None:
             named = self._looked_up(template)
             if named is None and (elsewhere := self._in_another_root(template)):
                 return elsewhere
             if named is None:
-                when = (
-                    "only at apply"
-                    if template.is_planned
-                    else "from the account; check a plan, or add it with --observed"
-                )
+                advice = "from the account; check a plan, or add it with --observed"
+                when = "only at apply" if template.is_planned else advice
                 return TemplateInUse(gap=f"{template.address} is read {when}")
             template = named
-            referred |= {ref.attribute for ref in choice.version.refs if ref.address == named.address}
-        return _version_in_use(group, template, choice.version, referred)
+            referred |= {ref.attribute for ref in reference.version.refs if ref.address == named.address}
+        return _version_in_use(group, template, reference.version, referred)
 
     def with_evidence(
-        self, used: TemplateInUse, group: Resource, choice: Choice, evidence: ClusterEvidence
+        self, in_use: TemplateInUse, group: Resource, reference: TemplateReference, evidence: ClusterEvidence
     ) -> TemplateInUse:
-        """Fills in a version that is not in sight from the account."""
-        if used.values is not None:
-            return used
-        names, version = [choice.id, choice.name], choice.version.text or None
-        if (lookup := self._by_reference(choice)) and lookup.type.startswith("data."):
+        """Uses the account's snapshot for a template version that the checked files do not show."""
+        if in_use.values is not None:
+            return in_use
+        names, version = [reference.id, reference.name], reference.version.text or None
+        if (lookup := self._by_reference(reference)) and lookup.type.startswith("data."):
             names += [lookup.values.at("id"), *_names_sought(lookup)]
-        if choice.version.is_unknown:
-            attributes = {ref.attribute for ref in choice.version.refs}
+        if reference.version.is_unknown:
+            attributes = {ref.attribute for ref in reference.version.refs}
             if len(attributes) != 1 or (version := _VERSION_ATTRIBUTES.get(attributes.pop())) is None:
-                return used
-        place = group.place(choice.version, choice.id, choice.name)
+                return in_use
+        place = group.place(reference.version, reference.id, reference.name)
         found = (observed_template(evidence, name.text, version, place) for name in names if name.text)
         seen = next(filter(None, found), None)
-        return replace(seen, template=used.template, stale=used.stale) if seen else used
+        return replace(seen, template=in_use.template, stale=in_use.stale) if seen else in_use
 
-    def before(self, choice: Choice, type_name: str = "aws_launch_template") -> TemplateInUse:
-        template = self._by_name(choice, type_name, before=True)
+    def before(self, reference: TemplateReference, type_name: str = "aws_launch_template") -> TemplateInUse:
+        template = self._by_name(reference, type_name, before=True)
         if template is None:
             return TemplateInUse(gap="its launch template was not in this state")
         latest, default = (template.before.at(name).text for name in ("latest_version", "default_version"))
-        version = {"$Latest": latest, "$Default": default, "": default, None: default}.get(
-            choice.version.text, choice.version.text
-        )
-        if version != latest:
+        written = reference.version.text or "$Default"
+        if {"$Latest": latest, "$Default": default}.get(written, written) != latest:
             return TemplateInUse(template=template, gap="it ran an older version of its launch template")
         return TemplateInUse(template=template, values=template.before)
 
     def _looked_up(self, lookup: Resource) -> Resource | None:
         """The template of this root that a data source finds: by id, by name or by a filter on the name."""
         for name in _names_sought(lookup):
-            sought = Choice(lookup.values.at("id"), name)
+            sought = TemplateReference(lookup.values.at("id"), name)
             found = self._by_reference(sought) or self._by_name(sought, "aws_launch_template", before=False)
             if found and not found.type.startswith("data."):
                 return found
@@ -213,14 +210,12 @@ class Templates:
             for name in names
             for each in self._accounts.neighbours(self._graph, lookup, "aws_launch_template", name)
         ]
-        return (
-            TemplateInUse(template=lookup, values=found[0].resource.values, neighbour=found[0])
-            if len(found) == 1
-            else None
-        )
+        if len(found) != 1:
+            return None
+        return TemplateInUse(template=lookup, values=found[0].resource.values, neighbour=found[0])
 
-    def _by_reference(self, choice: Choice) -> Resource | None:
-        refs = (*choice.id.refs, *choice.name.refs)
+    def _by_reference(self, reference: TemplateReference) -> Resource | None:
+        refs = (*reference.id.refs, *reference.name.refs)
         referred = filter(None, (self._graph.get(ref.address) for ref in refs))
         found = {each.address: awscc.translated(each) for each in referred if each.type in TEMPLATE_TYPES}
         # An attribute of a data source that was given as its argument refers to both.
@@ -229,14 +224,15 @@ class Templates:
             lookups = (self._looked_up(each) for each in found.values() if each not in made)
             if len(made) == 1 and all(target and target.address == made[0].address for target in lookups):
                 return made[0]
-        if choice.id.text and len(found) == 1:
-            # A plan lists every reference of a conditional, so a known id overrules them.
-            own_id = next(iter(found.values())).values.at("id")
-            return None if own_id.text not in (None, choice.id.text) else next(iter(found.values()))
-        return next(iter(found.values())) if len(found) == 1 else None
+        if len(found) != 1:
+            return None
+        [template] = found.values()
+        # A plan lists every reference of a conditional, so a known id overrules them.
+        is_other = reference.id.text and template.values.at("id").text not in (None, reference.id.text)
+        return None if is_other else template
 
-    def _by_name(self, choice: Choice, type_name: str, *, before: bool) -> Resource | None:
-        for argument, value in (("id", choice.id), ("name", choice.name)):
+    def _by_name(self, reference: TemplateReference, type_name: str, *, before: bool) -> Resource | None:
+        for argument, value in (("id", reference.id), ("name", reference.name)):
             if not value.text:
                 continue
             for kind in (type_name, f"data.{type_name}"):
@@ -263,24 +259,20 @@ def _names_sought(lookup: Resource) -> list[Value]:
     return names
 
 
-def _why_unlinked(choice: Choice, *, has_source: bool) -> str:
-    if choice.id.text or choice.name.text:
+def _why_unlinked(reference: TemplateReference, *, has_source: bool) -> str:
+    if reference.id.text or reference.name.text:
         return "its launch template is not in this root; add it with --observed, or look it up and check a plan"
     if not has_source:
         return "the plan does not show which launch template it uses; add the source with --source"
-    return (
-        f"its launch template is not known: {choice.id.unknown_reason or choice.name.unknown_reason or 'it names none'}"
-    )
+    why = reference.id.unknown_reason or reference.name.unknown_reason or "it names none"
+    return f"its launch template is not known: {why}"
 
 
 def _version_in_use(group: Resource, template: Resource, version: Value, referred: set[str]) -> TemplateInUse:
     """`referred` are the attributes of the template that the version's expression names."""
     current = TemplateInUse(template=template, values=template.values)
-    if (
-        not template.is_planned
-        or template.action in ("create", "replace")
-        or template.type == "aws_launch_configuration"
-    ):
+    is_versioned = template.is_planned and template.type != "aws_launch_configuration"
+    if not is_versioned or template.action in ("create", "replace"):
         return current
     changes = _imds(template.before) != _imds(template.values)
     prior = template.before.at("latest_version").integer or 0

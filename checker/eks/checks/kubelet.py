@@ -1,4 +1,4 @@
-"""A flag or a feature gate that this version of kubelet no longer has. kubelet exits on either."""
+"""Flags, feature gates and labels with which kubelet refuses to start."""
 
 from __future__ import annotations
 
@@ -6,7 +6,10 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from checker.eks.bootstrap.kubelet import feature_gates_of, flags_of
+from msgspec.structs import replace
+
+from checker.common.patterns import regex
+from checker.eks.bootstrap.kubelet import feature_gates_of, flags_of, labels_of
 from checker.eks.bootstrap.start import NodeStartup, faults_in_user_data
 from checker.eks.faults import Cure, Fault, node_check
 from checker.eks.nodes.choices import image_names
@@ -17,29 +20,37 @@ from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.versions import version_table
 from checker.graph import Span
 
+# From kubelet's reference for --node-labels.
+_RESERVED = regex(r"(?:[a-z0-9-]+\.)*(?:kubernetes|k8s)\.io/[\w.-]+")
+_ALLOWED = regex(
+    r"(?:.*\.)?(?:kubelet|node)\.kubernetes\.io/.*"
+    r"|kubernetes\.io/(?:arch|hostname|os)|beta\.kubernetes\.io/(?:arch|instance-type|os)"
+    r"|(?:topology|failure-domain\.beta)\.kubernetes\.io/(?:region|zone)"
+)
+
 
 @node_check("cannot_join", "kubelet gets a flag or a feature gate that its version has removed.")
 def removed_from_kubelet(verdict: Verdict, assessment: Assessment) -> list[Fault]:
     node = verdict.node
 
-    def find(start: NodeStartup) -> Iterator[Fault]:
+    def find(startup: NodeStartup) -> Iterator[Fault]:
         named = next(filter(None, (version_in(name.known_text) for name in image_names(node))), None)
         minor = minor_version(named or node.version)
-        if start.boot.is_before:
+        if startup.boot.is_before:
             own = minor_version(node.resource.before.at("version").text) if node.resource else None
             minor = own or (node.cluster and earlier_minor(node.cluster, assessment)) or minor
-        # An image that is chosen by its id may hold an older kubelet than the cluster's version says.
-        is_sure = bool(named or start.boot.merged_by or start.boot.is_stock_image)
-        return _faults(start, minor or 0, is_sure=is_sure)
+        # An image chosen by id may hold an older kubelet than the cluster's version says.
+        is_sure = bool(named or startup.boot.merged_by or startup.boot.is_stock_image)
+        return _removed_settings(startup, minor or 0, is_sure=is_sure)
 
     return faults_in_user_data(node, assessment, find)
 
 
-def _faults(start: NodeStartup, minor: int, *, is_sure: bool) -> Iterator[Fault]:
+def _removed_settings(startup: NodeStartup, minor: int, *, is_sure: bool) -> Iterator[Fault]:
     removed = [name for row in version_table().kubelet_removals if row.minor <= minor for name in row.names]
-    for setting in (*flags_of(start), *feature_gates_of(start)):
+    for setting in (*flags_of(startup), *feature_gates_of(startup)):
         if any(fnmatchcase(setting.name, name) for name in removed):
-            is_flag, span = setting.name.startswith("--"), setting.place(start)
+            is_flag, span = setting.name.startswith("--"), setting.place(startup)
             yield Fault(
                 severity="error" if is_sure and setting.is_sure else "warning",
                 summary=f"these nodes cannot join the cluster: kubelet 1.{minor} no longer has {setting.name}",
@@ -79,3 +90,38 @@ def _with_emptied_parents(line: Span) -> Span:
 
 def _indent(line: str) -> int:
     return len(line) - len(line.lstrip(" "))
+
+
+@node_check("cannot_join", "kubelet gets a label that is reserved for Kubernetes.")
+def reserved_label(verdict: Verdict, assessment: Assessment) -> Iterator[Fault]:
+    node = verdict.node
+    yield from faults_in_user_data(node, assessment, _reserved_in_user_data)
+    # EKS hands a group's labels to kubelet, unless the group has its own image.
+    if (group := node.resource) and node.traits.is_managed_group and node.boot.merged_by:
+        for name, value in group.values.at("labels").entries.items():
+            if _is_reserved(name) and not value.is_unset:
+                fault = _label_fault(name, group.place(value), is_sure=True)
+                is_new = group.action and name not in group.before.at("labels").entries
+                yield replace(fault, name=f"labels {name}", introduced=is_new)
+
+
+def _reserved_in_user_data(startup: NodeStartup) -> Iterator[Fault]:
+    reserved = (label for label in labels_of(startup) if _is_reserved(label.name))
+    return (_label_fault(label.name, label.place(startup), is_sure=label.is_sure) for label in reserved)
+
+
+def _is_reserved(label: str) -> bool:
+    return bool(_RESERVED.fullmatch(label)) and not _ALLOWED.fullmatch(label)
+
+
+def _label_fault(label: str, span: Span | None, *, is_sure: bool) -> Fault:
+    prefix = label.partition("/")[0]
+    return Fault(
+        severity="error" if is_sure else "warning",
+        summary=f"these nodes cannot join the cluster: kubelet refuses a label under {prefix}",
+        span=span,
+        caption="use a prefix of your own, or node.kubernetes.io",
+        symptoms=(symptom_text("reserved-label"),),
+        likely=not is_sure,
+        grounds=(label,),
+    )

@@ -1,4 +1,4 @@
-"""A managed group's release_version that EKS refuses, so that no instance starts."""
+"""Settings of a group that EKS refuses, or that never reach its nodes."""
 
 from __future__ import annotations
 
@@ -10,9 +10,35 @@ from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import cluster_minor
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.versions import since
-from checker.graph import Resource
+from checker.graph import Note, Resource
 
 _RELEASE = regex(r"(1\.\d\d)\.\d+-(\d{8})")
+
+
+@node_check("template_conflict", "EKS would refuse the group with its template.")
+def template_conflict(verdict: Verdict, assessment: Assessment) -> Fault | None:
+    group = verdict.node.resource
+    if group is None or not verdict.node.conflicts:
+        return None
+    first, *others = verdict.node.conflicts
+    return Fault(
+        severity="error",
+        summary=f"EKS will refuse {first.summary}",
+        span=first.owner.place(first.value),
+        caption=first.advice,
+        cause=first.path,
+        notes=tuple(Note(f"EKS refuses {c.summary}; {c.advice}", c.owner.place(c.value)) for c in others),
+        symptoms=(symptom_text("group-refused"),),
+        likely=all(conflict.likely for conflict in verdict.node.conflicts),
+        grounds=tuple(".".join(conflict.path) for conflict in verdict.node.conflicts),
+        introduced=group.action and any(resource.action != "keep" for resource in (group, first.owner)),
+    )
+
+
+@node_check("stale_template_version", "The group stays on an older version of a changed template.")
+def stale_template_version(verdict: Verdict, assessment: Assessment) -> Fault | None:
+    stale = verdict.node.stale_template
+    return Fault.of(stale, "warning") if stale else None
 
 
 @node_check("cannot_join", "EKS refuses their `release_version`.")
@@ -20,7 +46,7 @@ def refused_release(verdict: Verdict, assessment: Assessment) -> Fault | None:
     node, group = verdict.node, verdict.node.resource
     if not (group and node.traits.is_managed_group and node.boot.merged_by):
         return None
-    if not (summary := _refused_release(node, group)):
+    if not (summary := _why_refused(node, group)):
         return None
     return Fault(
         severity="error",
@@ -30,17 +56,17 @@ def refused_release(verdict: Verdict, assessment: Assessment) -> Fault | None:
         symptoms=(symptom_text("refused-release"),),
         likely=not group.is_planned or _is_unsent(group),
         grounds=(summary,),
-        introduced=node.change and node.change != "existing",
+        introduced=node.introduced,
     )
 
 
 def _is_unsent(group: Resource) -> bool:
-    """An update does not send what has not changed."""
+    """The provider does not send an unchanged release_version to EKS."""
     is_same = group.before.at("release_version").text == group.values.at("release_version").text
     return is_same and group.action in ("update", "keep")
 
 
-def _refused_release(node: NodeSource, group: Resource) -> str:
+def _why_refused(node: NodeSource, group: Resource) -> str:
     """Why EKS would refuse the group's release_version; empty if it would not."""
     boot, written = node.boot, group.values.at("release_version")
     if "release_version" not in group.configured or boot.is_family_assumed:
@@ -58,5 +84,5 @@ def _refused_release(node: NodeSource, group: Resource) -> str:
     if own and boot.family in ("AL2", "AL2023") and minor not in (None, minor_version(own)):
         return f"EKS refuses a release_version of Kubernetes {own} for nodes of 1.{minor}"
     if release and boot.family == "AL2023" and int(release[2]) < (first := since("build-of-al2023-standard").major):
-        return f"EKS has no AL2023 image for this release_version: the first is of {first}"
+        return f"EKS has no AL2023 image for this release_version: the first was built on {first}"
     return ""

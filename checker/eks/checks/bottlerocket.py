@@ -1,4 +1,4 @@
-"""Bottlerocket settings that open a table twice, which is not TOML."""
+"""Mistakes that are particular to Bottlerocket."""
 
 from __future__ import annotations
 
@@ -10,19 +10,68 @@ from checker.eks.bootstrap.start import NodeStartup, faults_in_user_data
 from checker.eks.faults import Cure, Fault, node_check
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
-from checker.graph import HOLE, Span
+from checker.graph import HOLE, UNSET, Span, Value
 
+# From the README of bottlerocket-os/bottlerocket, "Default Volumes".
+_ROOT, _DATA, _DATA_GIB = "/dev/xvda", "/dev/xvdb", 20
 _TWICE = regex(r"Cannot declare .* twice \(at line (\d+)")
+
+
+@node_check("setting_dropped", "A Bottlerocket disk size is on the root volume.")
+def bottlerocket_volume(verdict: Verdict, assessment: Assessment) -> Fault | None:
+    node, template = verdict.node, verdict.node.template
+    if node.boot.family != "Bottlerocket":
+        return None
+    path: tuple[str, ...]
+    if template:
+        path, name, size = ("block_device_mappings",), "device_name", "volume_size"
+        mappings = template.values.at(*path)
+    else:
+        path, name, size = ("spec", "blockDeviceMappings"), "deviceName", "volumeSize"
+        mappings = node.manifest.body.at(*path) if node.manifest else UNSET
+    # Any other volume may be the one for data.
+    if len(mappings.elements) != 1 or (root := mappings.at(0)).at(name).text != _ROOT:
+        return None
+    written = root.block("ebs").at(size)
+    if (gib := _gibibytes(written)) <= _DATA_GIB:
+        return None
+    cure = Cure(
+        title=f"give the size to {_DATA}",
+        graph=node.graph,
+        resource=template,
+        manifest=None if template else node.manifest,
+        path=(*path, 0, name),
+        value=_DATA,
+        inputs=("block_device_mappings",),
+        rolls_nodes=True,
+    )
+    return Fault(
+        severity="warning",
+        words=(size,),
+        summary=f"the {gib} GiB go to Bottlerocket's root volume, so images and pods still have {_DATA_GIB} GiB",
+        span=root.at(name).own_span or written.own_span or node.span,
+        caption=f"put the size on {_DATA}, the data volume",
+        symptoms=(symptom_text("wrong-volume"),),
+        introduced=node.introduced,
+        # Moving the whole mapping would leave the root volume without its encryption.
+        cure=None if root.block("ebs").at("encrypted").is_given else cure,
+    )
+
+
+def _gibibytes(size: Value) -> int:
+    """Karpenter takes a quantity, such as 100Gi."""
+    number = size.known_text.rstrip("iGT")
+    return int(number) * (1024 if "T" in size.known_text else 1) if number.isdecimal() and len(number) < 9 else 0
 
 
 @node_check("template_conflict", "Bottlerocket's TOML has a table twice.")
 def toml_table_twice(verdict: Verdict, assessment: Assessment) -> list[Fault]:
-    return faults_in_user_data(verdict.node, assessment, _faults)
+    return faults_in_user_data(verdict.node, assessment, _repeated_table)
 
 
-def _faults(start: NodeStartup) -> Iterator[Fault]:
-    text = start.user_data.text
-    if start.user_data.format != "toml" or start.boot.family not in ("Bottlerocket", None):
+def _repeated_table(startup: NodeStartup) -> Iterator[Fault]:
+    text = startup.user_data.text
+    if startup.user_data.format != "toml" or startup.boot.family not in ("Bottlerocket", None):
         return
     lines = text.string.split("\n")
     found = _TWICE.match(_parse_error(lines))
@@ -30,7 +79,7 @@ def _faults(start: NodeStartup) -> Iterator[Fault]:
     if second is None or HOLE in (heading := lines[second].partition("#")[0].strip()):
         return
     offset = len("".join(lines[:second])) + second + lines[second].index(heading)
-    span = start.place(text, offset, offset + len(heading))
+    span = startup.place(text, offset, offset + len(heading))
     table = heading if re.fullmatch(r"\[settings[a-z.-]*\]", heading) and not text.whole.sensitive else "a table"
     yield Fault(
         severity="error",
