@@ -185,11 +185,9 @@ class Changes(Struct, frozen=True, forbid_unknown_fields=True):
 
     renamed: dict[str, str] = {}
     removed: dict[str, str] = {}
-    repurposed: dict[str, str] = {}
     reshaped: dict[str, str] = {}
     empty_is_present: list[str] = []
     defaults: dict[str, ChangedDefault] = {}
-    renamed_outputs: dict[str, str] = {}
     removed_outputs: list[str] = []
 
 

@@ -226,12 +226,16 @@ class Value(Struct, frozen=True):
         return None if self.is_unknown else {name: entry.plain() for name, entry in self.entries.items()}
 
     def marked(self, **marks: Any) -> Value:
-        """A copy with fields such as `sensitive` set on it and on everything in it."""
+        """A copy with fields such as `sensitive` set on it and on everything in it. A lazy map stays lazy."""
         data = self.data
         if isinstance(data, list):
             data = [element.marked(**marks) for element in data]
-        elif isinstance(data, Mapping):
+        elif type(data) is dict:
             data = {name: entry.marked(**marks) for name, entry in data.items()}
+        elif type(data) is Lazy:
+            data = data.mapped(lambda entry: entry.marked(**marks))
+        elif type(data) is Unknown and data.entries:
+            data = replace(data, entries=tuple((key.marked(**marks), v.marked(**marks)) for key, v in data.entries))
         return replace(self, data=data, **marks)
 
 
@@ -272,6 +276,12 @@ class Lazy(Mapping[str, Value]):
                 return default
             value = self._cache[name] = source(name)
         return value
+
+    def mapped(self, change: Callable[[Value], Value]) -> Lazy:
+        def changed(name: str) -> Value:
+            return change(self[name])
+
+        return Lazy(self._names, changed, changed if self.missing else None)
 
     def __contains__(self, name: object) -> bool:
         return self.missing is not None or name in self._names

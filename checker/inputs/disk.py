@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Protocol
 
@@ -68,6 +69,33 @@ class Disk:
 
 
 DISK = Disk()
+
+
+class JoinedTree(ABC):
+    """A tree that takes each path from one of several others."""
+
+    @abstractmethod
+    def _locate(self, path: Path) -> tuple[Tree, Path]: ...
+
+    def listing(self, folder: Path) -> Listing:
+        tree, target = self._locate(folder)
+        return tree.listing(target)
+
+    def is_file(self, path: Path) -> bool:
+        tree, target = self._locate(path)
+        return tree.is_file(target)
+
+    def is_folder(self, path: Path) -> bool:
+        tree, target = self._locate(path)
+        return tree.is_folder(target)
+
+    def read(self, path: Path, limit: int) -> bytes:
+        tree, target = self._locate(path)
+        return tree.read(target, limit)
+
+    def head(self, path: Path, size: int) -> bytes:
+        tree, target = self._locate(path)
+        return tree.head(target, size)
 
 
 def exists(path: Path, tree: Tree = DISK) -> bool:

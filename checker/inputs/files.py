@@ -7,15 +7,11 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from checker.graph import InputError, SourceFile
 from checker.inputs import limits
 from checker.inputs.disk import DISK, Listing, Tree
 from checker.inputs.text import decode
-
-if TYPE_CHECKING:
-    from checker.inputs.history import History
 
 DOWNLOAD_FOLDERS = frozenset({".terraform", ".terragrunt-cache", ".terragrunt-stack", ".external_modules"})
 _HCL_SUFFIXES = frozenset({".tf", ".tofu", ".tfvars", ".hcl"})
@@ -63,9 +59,8 @@ def _stand_in_file(path: Path) -> SourceFile:
 class Files:
     """The disk as one run sees it: each file is read once, and edited text takes the place of the saved."""
 
-    def __init__(self, tops: Iterable[Path], tree: Tree = DISK, history: History | None = None) -> None:
-        self.history = history
-        self._tree = history.over(tree) if history else tree
+    def __init__(self, tops: Iterable[Path], tree: Tree = DISK) -> None:
+        self._tree = tree
         self._tops = {real(top) for top in tops}
         self._sources: dict[Path, SourceFile] = {}
         self._listings: dict[Path, Listing] = {}
@@ -85,7 +80,15 @@ class Files:
 
     def over(self, tree: Tree) -> Files:
         """The same checked folders in another tree."""
-        return Files(self._tops, tree, self.history)
+        return Files(self._tops, tree)
+
+    def folder_at_ref(self, top: Path, subfolder: str, refs: Iterable[str]) -> Path | None:
+        """Where to read a folder of a checkout at the first of some git refs. Only `--base` can tell."""
+        return None
+
+    def is_edited(self, top: Path, folder: Path) -> bool:
+        """Whether the files under a folder of a checkout differ from the base's. Only `--base` can tell."""
+        return False
 
     def with_edits(self, texts: Mapping[Path, str]) -> Files:
         """A view in which each path, and every link to it, has the given text."""

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
 from checker.inputs import limits
 from checker.inputs.commit import Commit
-from checker.inputs.disk import Listing, Tree
+from checker.inputs.disk import DISK, JoinedTree, Tree
 from checker.inputs.files import Files
 from checker.inputs.git import Git
 from checker.inputs.scanner import terraform_files
@@ -23,29 +23,42 @@ _PLAIN_NAME = re.compile(r"[\w./+-]+")
 """Git would take `v1^` or `v1@{1}` as a way to another commit."""
 
 
+class FilesWithHistory(Files):
+    def __init__(self, tops: Iterable[Path], history: History, tree: Tree = DISK) -> None:
+        super().__init__(tops, _WithCommits(tree, history.commits))
+        self._history = history
+
+    def over(self, tree: Tree) -> Files:
+        return FilesWithHistory(self._tops, self._history, tree)
+
+    def folder_at_ref(self, top: Path, subfolder: str, refs: Iterable[str]) -> Path | None:
+        revision = next(filter(None, (self._history.folder_of(top, ref) for ref in refs)), None)
+        if revision is None:
+            return None
+        own = top / subfolder
+        # Where the two are the same, the checkout's copy lets a finding point at its line.
+        is_same = revision == top or (
+            _holds_folder(self._history.commits[revision], revision / subfolder, self, own) and not self._leaves(own)
+        )
+        return own if is_same else revision / subfolder
+
+    def is_edited(self, top: Path, folder: Path) -> bool:
+        return not _holds_folder(self._history.at_base(top), folder, self, folder)
+
+    def _leaves(self, folder: Path) -> bool:
+        """Whether its code may call or read something outside it, which may differ between revisions."""
+        code = (path for path in _files_under(self, folder) if terraform_files([path.name]))
+        return any(b"../" in self.head(path, limits.HCL_BYTES) for path in code)
+
+
 class History:
     def __init__(self, base: str) -> None:
         self._base = base
-        self._commits: dict[Path, Commit] = {}
+        self.commits: dict[Path, Commit] = {}
         """By the folder in which each appears."""
         self._git = cache(Git)
-        self._at_base = cache(self._read_base)
+        self.at_base = cache(self._read_base)
         self.folder_of = cache(self._lay_out)
-
-    def over(self, tree: Tree) -> Tree:
-        return _WithCommits(tree, self._commits)
-
-    def is_same(self, files: Files, folder: Path, revision: Path, subfolder: str) -> bool:
-        """Whether a folder can be read in place of a subfolder of a revision, which `folder_of` gave."""
-        if not _holds_folder(self._commits[revision], revision / subfolder, files, folder):
-            return False
-        # What it calls or reads outside the folder may differ.
-        code = (path for path in _files_under(files, folder) if terraform_files([path.name]))
-        return not any(b"../" in files.head(path, limits.HCL_BYTES) for path in code)
-
-    def is_edited(self, files: Files, top: Path, folder: Path) -> bool:
-        """Whether the files under a folder of a checkout differ from the base's."""
-        return not _holds_folder(self._at_base(top), folder, files, folder)
 
     def _read_base(self, top: Path) -> Commit:
         git = self._git(top)
@@ -66,7 +79,7 @@ class History:
             if commit in (git.commit(self._base), git.commit("HEAD")):
                 return top
         folder = top / _FOLDER / quote(ref, safe="")
-        self._commits[folder] = Commit(git, commit, folder)
+        self.commits[folder] = Commit(git, commit, folder)
         return folder
 
 
@@ -85,27 +98,12 @@ def _files_under(files: Files, folder: Path) -> Iterator[Path]:
         yield from (parent / name for name in names if not name.startswith("."))
 
 
-class _WithCommits:
+class _WithCommits(JoinedTree):
     """A tree in which some folders hold commits."""
 
     def __init__(self, tree: Tree, commits: dict[Path, Commit]) -> None:
         self._tree = tree
         self._commits = commits
 
-    def listing(self, folder: Path) -> Listing:
-        return self._tree_of(folder).listing(folder)
-
-    def is_file(self, path: Path) -> bool:
-        return self._tree_of(path).is_file(path)
-
-    def is_folder(self, path: Path) -> bool:
-        return self._tree_of(path).is_folder(path)
-
-    def read(self, path: Path, limit: int) -> bytes:
-        return self._tree_of(path).read(path, limit)
-
-    def head(self, path: Path, size: int) -> bytes:
-        return self._tree_of(path).head(path, size)
-
-    def _tree_of(self, path: Path) -> Tree:
-        return next((commit for folder, commit in self._commits.items() if path.is_relative_to(folder)), self._tree)
+    def _locate(self, path: Path) -> tuple[Tree, Path]:
+        return next((each for folder, each in self._commits.items() if path.is_relative_to(folder)), self._tree), path

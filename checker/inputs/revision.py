@@ -10,12 +10,12 @@ from pathlib import Path
 from checker.graph import InputError
 from checker.inputs import limits
 from checker.inputs.commit import Commit
-from checker.inputs.disk import DISK, Listing, Tree
+from checker.inputs.disk import DISK, JoinedTree, Listing, Tree
 from checker.inputs.files import DOWNLOAD_FOLDERS, PACKAGE
 from checker.inputs.git import Git, GitEntry
 
 
-class Revision:
+class Revision(JoinedTree):
     """What git does not track cannot be part of a change, so it is read from the disk: downloads and ignored files."""
 
     def __init__(self, git: Git, commit: str, untracked_inputs: Iterable[Path] = ()) -> None:
@@ -66,18 +66,6 @@ class Revision:
             [path.name for path in paths if path not in folders],
             [path.name for path in folders if self._tracked.resolved(path) == path],
         )
-
-    def is_file(self, path: Path) -> bool:
-        tree, target = self._locate(path)
-        return tree.is_file(target)
-
-    def is_folder(self, path: Path) -> bool:
-        tree, target = self._locate(path)
-        return tree.is_folder(target)
-
-    def read(self, path: Path, limit: int) -> bytes:
-        tree, target = self._locate(path)
-        return tree.read(target, limit)
 
     def head(self, path: Path, size: int) -> bytes:
         tree, target = self._locate(path)

@@ -33,7 +33,7 @@ def once_per_span(
 
 
 def file_text(source: SourceFile) -> Value:
-    return Value(source.text, Span(source, 0, len(source.text)))
+    return Value(source.text, source.whole)
 
 
 def substituted(text: Value, pattern: re.Pattern[str], filling: Callable[[re.Match[str]], Value]) -> Value:

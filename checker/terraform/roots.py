@@ -16,7 +16,6 @@ from checker.terraform.join import JoinedGraph, overruled_variables
 from checker.terraform.source.finder import Callee, Modules, local_folder
 from checker.terraform.source.module import Module
 from checker.terraform.source.variables import RootInputs, read_variable_file, variable_files
-from checker.terraform.syntax import attribute_names
 
 if TYPE_CHECKING:
     from checker.terraform.plan.graph import PlanGraph
@@ -48,7 +47,7 @@ class Root(Struct, frozen=True, kw_only=True):
 
     def working_folder(self, modules: Modules) -> WorkingFolder:
         """That of a Terragrunt unit."""
-        from checker.terraform.source.terragrunt.root_folder import root_folder  # most repositories have no Terragrunt
+        from checker.terraform.source.terragrunt.stacks import root_folder  # most repositories have no Terragrunt
 
         folder = root_folder(modules, self.directory, self.stack, self.given.terragrunt_env)
         if folder is None:
@@ -130,7 +129,7 @@ def _callees(root: Root, modules: Modules) -> set[Path | None]:
     folder = root.directory
     try:
         module = (modules.at(folder) or Module(folder, {})) if root.deployment is None else root.code(modules)[0].module
-        sources = {name: module.literal(block, "source") for name, block in module.calls.items()}
+        sources = {name: block.literal("source") for name, block in module.calls.items()}
         if None in sources.values():
             top = root.source_graph(modules).top
             sources = {name: top.call_source(name).source.text for name in sources}
@@ -143,7 +142,7 @@ def _callees(root: Root, modules: Modules) -> set[Path | None]:
         elif callee := local_folder(source, folder):
             called.add(callee)
         elif own := modules.own_folder(source, folder):
-            read = modules.at_revision(source, module.literal(module.calls[name], "version") or "", folder)
+            read = modules.at_revision(source, module.calls[name].literal("version") or "", folder)
             if not is_edited_behind_a_ref(own, read or own, modules):
                 called.add(own)
     return called - {folder}
@@ -159,7 +158,7 @@ def is_edited_behind_a_ref(own: Path, read: Path, modules: Modules) -> bool:
             return True
         with suppress(InputError):  # reported when the folder is checked
             module = modules.at(folder) or Module(folder, {})
-            called = {local_folder(module.literal(block, "source") or "", folder) for block in module.calls.values()}
+            called = {local_folder(block.literal("source") or "", folder) for block in module.calls.values()}
             folders += (each for each in called if each and each not in folders and modules.files.contains(each))
     return False
 
@@ -173,9 +172,7 @@ def _is_only_tried_out(folder: Path, caller: Path, modules: Modules) -> bool:
         module = modules.at(folder)
     except InputError:
         return False  # reported by the root that calls it
-    return bool(
-        module and (module.providers or all("default" in attribute_names(b) for b in module.variables.values()))
-    )
+    return bool(module and (module.providers or all("default" in b.attribute_names for b in module.variables.values())))
 
 
 def _folders_beneath(root: Root, modules: Modules) -> set[Path]:

@@ -28,5 +28,5 @@ def test_every_lost_name_is_renamed_or_removed(major, place):
     before, after, changes = names(major - 1, *where), names(major, *where), aws_eks.changes(major, part)
     assert before
     assert before - after == (changes.renamed.keys() | changes.removed.keys()) & before
-    now = [*changes.renamed.values(), *changes.repurposed, *changes.repurposed.values(), *changes.reshaped]
+    now = [*changes.renamed.values(), *changes.reshaped]
     assert {name.partition(".")[0] for name in (*now, *changes.empty_is_present, *changes.defaults)} <= after

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from checker.terraform.standins import find_stand_in, may_hold_nodes
+from checker.terraform.standins import find_stand_in, likely_contents
 
 EKS = "terraform-aws-modules/eks/aws"
 REPOSITORY = "terraform-aws-modules/terraform-aws-eks"
@@ -128,7 +128,7 @@ def test_a_users_pattern_need_not_mention_the_ref():
     ],
 )
 def test_modules_that_may_hold_nodes(source, arguments):
-    assert may_hold_nodes(source, arguments)
+    assert likely_contents(source, arguments) in ("nodes", "workloads")
 
 
 @pytest.mark.parametrize(
@@ -155,4 +155,4 @@ def test_modules_that_may_hold_nodes(source, arguments):
     ],
 )
 def test_modules_that_plainly_hold_none(source, arguments):
-    assert not may_hold_nodes(source, arguments)
+    assert likely_contents(source, arguments) in ("neither", "unclear")

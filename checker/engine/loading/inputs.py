@@ -7,7 +7,6 @@ import re
 import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
@@ -44,9 +43,6 @@ from checker.terraform.source.finder import Modules
 from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES
 from checker.topology.targets import Target
 
-if TYPE_CHECKING:
-    from checker.inputs.history import History
-
 STANDARD_INPUT = "<stdin>"
 _PLAN = re.compile(rb'\s*\{\s*"format_version"')
 _STACK_SUFFIXES = (*COMPONENT_SUFFIXES, DEPLOYMENT_SUFFIX)
@@ -75,7 +71,7 @@ class _InputReader:
         self._paths = [os.fspath(path) for path in request.paths] or ["."]
         named = [absolute(path) for path in (*self._paths, request.source) if path and path != "-"]
         folders = [path if DISK.is_folder(path) else path.parent for path in named] or [absolute(".")]
-        self._files = Files((repository_of(folder) or folder for folder in folders), history=_history(request))
+        self._files = _files([repository_of(folder) or folder for folder in folders], request.base)
         self._log = InputLog()
         modules, broken = Modules(self._files, config.stand_ins), BrokenFolders(self._files, config, types)
         self._inputs = Inputs(files=self._files, modules=modules, broken=broken, log=self._log)
@@ -203,13 +199,13 @@ class _InputReader:
         return roots
 
 
-def _history(request: Request) -> History | None:
+def _files(tops: list[Path], base: str | None) -> Files:
     """Only `--base` may start git."""
-    if not request.base:
-        return None
-    from checker.inputs.history import History  # its imports are slow
+    if not base:
+        return Files(tops)
+    from checker.inputs.history import FilesWithHistory, History  # its imports are slow
 
-    return History(request.base)
+    return FilesWithHistory(tops, History(base))
 
 
 def _standard_input() -> bytes:

@@ -11,7 +11,7 @@ from checker.graph import Lazy, Unknown, Value
 from checker.terraform.language.comparison import as_set
 from checker.terraform.language.scalars import boolean_of, number_of, string_of
 from checker.terraform.language.types import Type, type_of, unify
-from checker.terraform.language.values import Invalid, failure, is_map, kind_of, mapped, refined, taken_from
+from checker.terraform.language.values import Invalid, failure, is_map, kind_of, refined, taken_from
 
 _SCALARS: dict[str, Callable[[Value], Any]] = {"string": string_of, "number": number_of, "bool": boolean_of}
 
@@ -60,7 +60,7 @@ def _elements(elements: list[Value], wanted: Type) -> list[Value]:
 
 def _entries(entries: Mapping[str, Value], wanted: Type) -> Mapping[str, Value]:
     if isinstance(entries, Lazy):
-        return mapped(entries, lambda entry: convert(entry, wanted))
+        return entries.mapped(lambda entry: convert(entry, wanted))
     return dict(zip(entries, _elements(list(entries.values()), wanted), strict=True))
 
 

@@ -85,16 +85,12 @@ def truth(value: Value) -> Value:
 def logical(site: CallSite, symbol: str, left: Value, evaluate_right: Callable[[], Value]) -> Value:
     """Either side can settle it, even if the other is unknown or has failed."""
     decisive = symbol == "||"
-    if left.data is decisive:
-        return site.computed(decisive, (left,))
     sides: list[Value] = []
     while len(sides) < 2:
         given = evaluate_right() if sides else left
         sides.append(side := truth(given))
         if side.data is decisive or (given.data is None and not decisive):  # Terraform's && takes null as false
             return site.computed(decisive, (given,))
-    if type(sides[0].data) is type(sides[1].data) is bool:
-        return site.computed(not decisive, sides)
     if doubts := [side for side in sides if side.is_unknown and not is_failed(side)]:
         return site.unknown(*doubts)  # a failure on the other side may be what this side guards against
     return site.unknown(*sides) if any(map(is_failed, sides)) else site.computed(not decisive, sides)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec.structs import replace
@@ -91,40 +91,11 @@ def refined(value: Value, **facts: Any) -> Value:
     return replace(value, data=replace(data, **facts)) if type(data) is Unknown and not data.failed else value
 
 
-def mapped(entries: Mapping[str, Value], change: Callable[[Value], Value]) -> Mapping[str, Value]:
-    """The entries, each changed. A lazy map stays lazy."""
-    if type(entries) is not Lazy:
-        return {name: change(entry) for name, entry in entries.items()}
-
-    def changed(name: str) -> Value:
-        return change(entries[name])
-
-    return Lazy(dict.fromkeys(entries), changed, changed if entries.missing else None)
-
-
-def with_sensitivity(value: Value, sensitive: bool) -> Value:
-    """Like `Value.marked`, but it reads no lazy map and reaches the entries of an unknown."""
-    if sensitive and value.sensitive:
-        return value
-
-    def mark(inner: Value) -> Value:
-        return with_sensitivity(inner, sensitive)
-
-    data = value.data
-    if isinstance(data, list):
-        data = [mark(element) for element in data]
-    elif type(data) is dict or type(data) is Lazy:
-        data = mapped(data, mark)
-    elif type(data) is Unknown and data.entries:
-        data = replace(data, entries=tuple((mark(key), mark(entry)) for key, entry in data.entries))
-    return replace(value, data=data, sensitive=sensitive)
-
-
 def taken_from(value: Value, *sources: Value) -> Value:
     """A value that was picked out of or by `sources`: untouched, unless one of them is sensitive."""
     for source in sources:
-        if source.sensitive:
-            return with_sensitivity(value, True)
+        if source.sensitive and not value.sensitive:
+            return value.marked(sensitive=True)
     return value
 
 

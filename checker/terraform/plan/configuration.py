@@ -16,6 +16,7 @@ from checker.terraform.addresses import Key, Step, is_local, steps, within
 from checker.terraform.plan.document import ConfigCall, ConfigModule, ConfigResource
 
 Expression = Mapping[str, Any]
+_Setting = tuple[str, object]
 _OPAQUE = Ref("")
 """Stands for whatever lies behind a local."""
 
@@ -174,21 +175,29 @@ class ExpressionSite:
         return (module.vendor or module.address) if traced == _ABSENT else traced
 
     def _compare_with_defaults(self, name: str, data: object) -> str:
-        chain = list(self.module.chain())
-        keys = {instance.key for instance in chain} | {self.key}
-        for instance in chain:
-            if instance.parent and not instance.parent.vendor:
-                passed = {argument: _given(instance, e) for argument, e in instance.call.expressions.items()}
-                if data in _settings_like(name, passed, keys):
-                    return ""
-        defaults = [
-            default
-            for instance in chain
-            for default in _settings_like(name, {n: v.default for n, v in instance.module.variables.items()}, keys)
-        ]
+        """Guesses from the settings of a similar name that the callers pass and that the modules default to."""
+        passed, defaults = (
+            [entry for key, entry in settings if key.endswith(name) or name.endswith(f"_{key}")]
+            for settings in self._settings
+        )
+        if data in passed:
+            return ""
         if data in defaults:
             return self.module.vendor or self.module.address
         return "" if defaults else self.module.vendor
+
+    @cached_property
+    def _settings(self) -> tuple[list[_Setting], list[_Setting]]:
+        """The scalars that the user passes to the modules above this block, and those in the modules' defaults."""
+        chain = list(self.module.chain())
+        keys = {instance.key for instance in chain} | {self.key}
+        passed = [
+            {argument: _given(instance, expression) for argument, expression in instance.call.expressions.items()}
+            for instance in chain
+            if instance.parent and not instance.parent.vendor
+        ]
+        defaults = [{name: each.default for name, each in instance.module.variables.items()} for instance in chain]
+        return list(_settings_in(passed, keys)), list(_settings_in(defaults, keys))
 
 
 _ABSENT = "\0"
@@ -231,15 +240,15 @@ def _holds(data: Any, path: Sequence[Step]) -> bool:
     return not wrap(data).at(*path).is_unset
 
 
-def _settings_like(name: str, data: Any, keys: set[Key]) -> Iterator[object]:
-    """The scalars under keys that end as `name` does. In a map of instances, only this instance's count."""
+def _settings_in(data: Any, keys: set[Key]) -> Iterator[_Setting]:
+    """Each scalar with its key. In a map of instances, only the entries under `keys` count."""
     if isinstance(data, list):
         for element in data:
-            yield from _settings_like(name, element, keys)
+            yield from _settings_in(element, keys)
     elif isinstance(data, dict):
         own = {key: entry for key, entry in data.items() if key in keys and isinstance(entry, dict)}
         for key, entry in (own or data).items():
             if isinstance(entry, dict | list):
-                yield from _settings_like(name, entry, keys)
-            elif entry is not None and (key.endswith(name) or name.endswith(f"_{key}")):
-                yield int(entry) if isinstance(entry, str) and entry.isdecimal() and len(entry) < 10 else entry
+                yield from _settings_in(entry, keys)
+            elif entry is not None:
+                yield key, int(entry) if isinstance(entry, str) and entry.isdecimal() and len(entry) < 10 else entry

@@ -144,14 +144,21 @@ def decode(name: str, data: bytes | Raw, kind: type[_T]) -> _T:
 
 
 def read_document(name: str, data: bytes) -> Document:
-    version = decode(name, data, _Version).format_version
-    if version.partition(".")[0] not in ("0", "1"):
-        cause = f"format version {version[:20]} is not one that this release reads (0.1 to 1.x)"
-        raise InputError(name, cause, hint="upgrade hopcheck, or check the source folder instead")
-    document = decode(name, data, Document)
+    try:
+        document = decode(name, data, Document)
+    except InputError:
+        _check_version(name, decode(name, data, _Version).format_version)  # a later format may have another shape
+        raise
+    _check_version(name, document.format_version)
     if document.errored:
         cause = "planning stopped with an error, so changes are missing from this plan"
         raise InputError(name, cause, hint="mend what `terraform plan` reported, and plan again")
     if document.resource_changes is None and len(data) > 1024 and not (document.planned_values or document.values):
         raise InputError(name, "this JSON has a format version but no planned or stored values", hint=MAKE_PLAN)
     return document
+
+
+def _check_version(name: str, version: str) -> None:
+    if version.partition(".")[0] not in ("0", "1"):
+        cause = f"format version {version[:20]} is not one that this release reads (0.1 to 1.x)"
+        raise InputError(name, cause, hint="upgrade hopcheck, or check the source folder instead") from None

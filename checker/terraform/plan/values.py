@@ -8,12 +8,18 @@ from typing import Any
 from checker.graph import UNSET, Lazy, Unknown, Value
 from checker.terraform.plan.configuration import Expression, ExpressionSite, references_in
 from checker.terraform.plan.document import Change, ConfigProvider
-from checker.terraform.standins.provider_schemas import USER_BLOCKS
 
-AFTER_APPLY = "it is known only after apply"
-UNTRACEABLE = "the plan shows it as known only after apply, which may also mean that it is left out"
+_AFTER_APPLY = "it is known only after apply"
+_UNTRACEABLE = "the plan shows it as known only after apply, which may also mean that it is left out"
 
 _LEFT_OUT: Expression = {"left out": True}
+# A provider never fills these in, so when one is unknown and not in `configuration`, it is a `dynamic` block.
+_USER_BLOCKS = {
+    "aws_eks_node_group": {"launch_template", "remote_access", "taint"},
+    "aws_eks_addon": {"pod_identity_association"},
+    "aws_autoscaling_group": {"tag"},
+    "helm_release": {"set", "set_list", "set_sensitive"},
+}
 
 
 def stored(data: Any, sensitive: Any) -> Value:
@@ -48,7 +54,7 @@ def provider_settings(provider: ConfigProvider, place: ExpressionSite) -> Value:
         if "constant_value" in expression:
             return stored(expression["constant_value"], False)
         if "references" in expression:
-            return Value(Unknown(AFTER_APPLY), refs=place.refs(expression))
+            return Value(Unknown(_AFTER_APPLY), refs=place.refs(expression))
         return Value({name: read(inner) for name, inner in expression.items()})
 
     return read(provider.expressions)
@@ -84,7 +90,7 @@ class PlannedArguments:
     def _argument(self, name: str) -> Value:
         change = self._change
         expression = None if self.expressions is None else self.expressions.get(name, _LEFT_OUT)
-        if expression is _LEFT_OUT and name in USER_BLOCKS.get(self._type, ()):
+        if expression is _LEFT_OUT and name in _USER_BLOCKS.get(self._type, ()):
             expression = None
         data = (change.after or {}).get(name)
         return self._read(
@@ -99,7 +105,7 @@ class PlannedArguments:
         if unknown is True:
             if expression is _LEFT_OUT or (written and place.is_settled(expression)):
                 return UNSET
-            return Value(Unknown(AFTER_APPLY if refs else UNTRACEABLE), refs=refs, sensitive=secret)
+            return Value(Unknown(_AFTER_APPLY if refs else _UNTRACEABLE), refs=refs, sensitive=secret)
         if not isinstance(data, dict | list):
             # The prior state's leftovers are nobody's choice, and not a module's default either.
             traceable = data is not None and expression is not _LEFT_OUT

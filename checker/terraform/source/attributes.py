@@ -4,14 +4,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from checker.graph import (
-    UNSET,
-    Lazy,
-    Ref,
-    Resource,
-    Value,
-    unknown,
-)
+from checker.graph import UNSET, Lazy, Ref, Resource, Value, unknown
 from checker.terraform.source.data_sources import local_result
 from checker.terraform.source.evaluation import Evaluation
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Literal
 
@@ -176,6 +176,26 @@ def arguments(block: Block, scope: Scope, skip: frozenset[str] = META_ARGUMENTS)
         return Value(made, written[0].span, scope.default_of)
 
     return Value(Lazy(_argument_names(body, skip), argument), block.span, scope.default_of)
+
+
+def locals_in(blocks: Iterable[Block]) -> dict[str, Attribute]:
+    return {name: entry for block in blocks if block.kind == "locals" for name, entry in block.body.attributes.items()}
+
+
+def local_values(written: Mapping[str, Attribute], scope: Scope) -> Value:
+    """What `local` means in a file that is not part of a module."""
+    underway: set[str] = set()
+
+    def local(name: str) -> Value:
+        if name in underway:
+            raise InputError(written[name].span, f"local.{name} refers to itself in a cycle")
+        underway.add(name)
+        try:
+            return evaluate_declared(written[name].expression, scope)
+        finally:
+            underway.remove(name)
+
+    return Value(Lazy(written, local))
 
 
 @lru_cache(maxsize=1024)

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from pathlib import Path
 
-from checker.graph import UNSET, InputError, Lazy, Value, unknown
+from checker.graph import UNSET, InputError, Value, unknown
 from checker.inputs.files import Files
 from checker.inputs.scanner import component_files, deployment_files
-from checker.terraform.language import evaluate_declared
 from checker.terraform.language.scope import Context, Scope
-from checker.terraform.source.bodies import arguments
+from checker.terraform.source.bodies import arguments, local_values, locals_in
 from checker.terraform.source.finder import Callee, Modules
 from checker.terraform.source.graph import SourceGraph
 from checker.terraform.source.module import Module
 from checker.terraform.source.variables import RootInputs
-from checker.terraform.syntax import attribute_names, parse_file
+from checker.terraform.syntax import parse_file
 from checker.terraform.syntax.nodes import Block
 
 _CALL_ARGUMENTS = ("source", "version", "inputs", "providers", "for_each", "depends_on")
@@ -44,7 +42,7 @@ class Components(Module):
                 raise InputError(block.span, f"a component block takes 1 label, not {len(block.labels)}")
             if earlier := self.calls.get(block.labels[0]):
                 raise InputError(block.span, f"component {block.labels[0]} is already declared at {earlier.span}")
-            for name in attribute_names(block):
+            for name in block.attribute_names:
                 if name not in _CALL_ARGUMENTS:
                     raise InputError(block.span, f'a component has no argument "{name}"', hint="put it in `inputs`")
             self.calls[block.labels[0]] = block
@@ -58,42 +56,23 @@ class Deployments:
     def __init__(self, files: Files, directory: Path) -> None:
         names = deployment_files(files.names(directory))
         blocks = [block for name in names for block in parse_file(files.source(directory / name)).blocks]
-        self._blocks = {"".join(block.labels): block for block in blocks if block.kind == "deployment"}
-        self._locals = {
-            name: entry for block in blocks if block.kind == "locals" for name, entry in block.body.attributes.items()
-        }
-        self._underway: set[str] = set()
-        self._scope = Scope(Context(files, directory), self._resolve)
+        scope = Scope(Context(files, directory), self._resolve)
+        self._locals = local_values(locals_in(blocks), scope)
+        deployments = {"".join(block.labels): block for block in blocks if block.kind == "deployment"}
+        self._settings = {name: arguments(block, scope) for name, block in deployments.items()}
 
     @property
     def names(self) -> list[str]:
-        """Without those that are being destroyed."""
-        return [name for name in self._blocks if not self._settings[name].at("destroy").boolean]
+        """Without the deployments that are being destroyed."""
+        return [name for name, settings in self._settings.items() if not settings.at("destroy").boolean]
 
     def inputs(self, deployment: str) -> Value:
         return self._settings[deployment].at("inputs")
 
-    @cached_property
-    def _settings(self) -> dict[str, Value]:
-        return {name: arguments(block, self._scope) for name, block in self._blocks.items()}
-
     def _resolve(self, name: str) -> Value:
         if name == "local":
-            return self._local_values
+            return self._locals
         return unknown(f"it comes from the Stack's {name}, which only HCP Terraform has")
-
-    @cached_property
-    def _local_values(self) -> Value:
-        return Value(Lazy(self._locals, self._local))
-
-    def _local(self, name: str) -> Value:
-        if name in self._underway:
-            raise InputError(self._locals[name].span, f"local.{name} refers to itself in a cycle")
-        self._underway.add(name)
-        try:
-            return evaluate_declared(self._locals[name].expression, self._scope)
-        finally:
-            self._underway.remove(name)
 
 
 class DeploymentGraph(SourceGraph):

@@ -8,13 +8,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from checker.graph import (
-    InputError,
-    Resource,
-    SourceFile,
-    Span,
-    Value,
-)
+from checker.graph import InputError, Resource, SourceFile, Span, Value
 from checker.terraform.addresses import Key
 from checker.terraform.language.scope import Context
 from checker.terraform.source.finder import Finder

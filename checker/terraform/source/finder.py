@@ -124,23 +124,14 @@ class Modules:
 
     def at_revision(self, source: str, version: str, caller: Path) -> Path | None:
         """With `--base`, the repository's own module at the revision that a call asks for, if git holds that."""
-        history, checkout, parsed = self.files.history, self._checkouts.around(caller), parse_source(source)
-        if history is None or checkout is None:
-            return None
+        checkout, parsed = self._checkouts.around(caller), parse_source(source)
         refs = _release_tags(version or parsed.revision) if parsed.is_in_registry else [parsed.revision]
-        revision = next(filter(None, (history.folder_of(checkout.top, ref) for ref in refs)), None)
-        if revision is None:
-            return None
-        own = checkout.top / parsed.subfolder
-        # Where the two are the same, the checkout's copy lets a finding point at its line.
-        if revision == checkout.top or history.is_same(self.files, own, revision, parsed.subfolder):
-            return own
-        return revision / parsed.subfolder
+        return self.files.folder_at_ref(checkout.top, parsed.subfolder, refs) if checkout else None
 
     def is_edited(self, folder: Path) -> bool:
         """Whether `--base` is given and the change edits something under a folder."""
-        history, checkout = self.files.history, self._checkouts.around(folder)
-        return bool(history and checkout and history.is_edited(self.files, checkout.top, folder))
+        checkout = self._checkouts.around(folder)
+        return checkout is not None and self.files.is_edited(checkout.top, folder)
 
     def own_folder(self, source: str, caller: Path) -> Path | None:
         """The folder that a remote source names, if it names the repository that the caller is in."""

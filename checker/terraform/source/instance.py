@@ -37,7 +37,6 @@ from checker.terraform.source.evaluation import Evaluation
 from checker.terraform.source.finder import Callee, CallSource
 from checker.terraform.source.lifecycle import Lifecycle
 from checker.terraform.standins import StandIn
-from checker.terraform.syntax import attribute_names
 from checker.terraform.syntax.nodes import Block
 
 _CALL_META_ARGUMENTS = META_ARGUMENTS | {"source", "version"}
@@ -116,16 +115,16 @@ class ModuleInstance:
 
     def call_source(self, name: str) -> CallSource:
         block = self.module.calls[name]
-        if not self.module.has_argument(block, "source"):
+        if "source" not in block.attribute_names:
             raise InputError(block.span, f"module {name} has no source")
         source, version = self._static_argument(block, "source"), self._static_argument(block, "version")
         return CallSource(source, version.text or "", _argument_names(block))
 
     def _static_argument(self, block: Block, name: str) -> Value:
         """OpenTofu, and Terraform from 1.15, take an expression for `source` and `version`."""
-        if (text := self.module.literal(block, name)) is not None:
+        if (text := block.literal(name)) is not None:
             return Value(text)
-        if not self.module.has_argument(block, name):
+        if name not in block.attribute_names:
             return UNSET
         with self.evaluation.working_on(within(self.address, f"module.{block.labels[0]}.{name}"), block.span):
             return evaluate(block.body.attributes[name].expression, self.scope_at(block.span))
@@ -350,7 +349,7 @@ class ModuleInstance:
 
 def _argument_names(call: Block) -> Collection[str]:
     if call.kind == "module":
-        return attribute_names(call)
+        return call.attribute_names
     inputs = call.body.attributes.get("inputs")
     return [key.span.text.strip('"') for key, _ in getattr(inputs and inputs.expression, "items", ())]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from checker.graph import InputError, SourceFile, Span
 from checker.inputs.files import Files, is_in_package
 from checker.inputs.scanner import terraform_files
-from checker.terraform.syntax import attribute_names, parse_part, peek_attribute
+from checker.terraform.syntax import parse_part
 from checker.terraform.syntax.nodes import Attribute, Block, Body
 
 _LABEL_COUNTS = {"resource": 2, "data": 2, "module": 1, "variable": 1, "output": 1, "provider": 1, "locals": 0}
@@ -33,8 +33,6 @@ class Module:
         self._settings: list[Block] = []
         self._locals: dict[str, Block] = {}
         self._repeated_locals: dict[Block, tuple[str, Block, Block]] = {}
-        self._overridden: set[Block] = set()
-        self._literals: dict[tuple[Block, str], str | None] = {}
         for name in sorted(texts, key=is_override):
             body = parse_part(texts[name])
             for attribute in body.attributes.values():
@@ -73,18 +71,8 @@ class Module:
             raise InputError(second, f"local.{repeated} is already defined at {first}", hint="remove one of the two")
         return block.body.attributes.get(name) if block else None
 
-    def has_argument(self, block: Block, name: str) -> bool:
-        return name in (block.body.attributes if block in self._overridden else attribute_names(block))
-
     def literal(self, block: Block, name: str) -> str | None:
-        """A literal argument, read without parsing the block."""
-        if block not in self._overridden:
-            if (block, name) not in self._literals:  # every instance of the module asks
-                self._literals[block, name] = peek_attribute(block, name)
-            return self._literals[block, name]
-        attribute = block.body.attributes.get(name)
-        value = getattr(attribute and attribute.expression, "value", None)
-        return value if isinstance(value, str) else None
+        return block.literal(name)
 
     def declarations(self) -> set[str]:
         managed = ((kind, names) for kind, names in self.resources.items() if not kind.startswith("data."))
@@ -113,17 +101,16 @@ class Module:
             earlier = table.get(labels[-1])
             if earlier and overrides:
                 block = _override(earlier, block)
-                self._overridden.add(block)
             elif earlier and kind in ("resource", "module"):
                 # A folder of snippets repeats names freely, so this is a fault only once a verdict needs the block.
-                table[f"{labels[-1]} at {block.span}"] = _refused(block, earlier)
+                table[f"{labels[-1]} at {block.span}"] = _Duplicate(block, earlier)
                 return
             elif earlier and _are_both_owned(earlier, block):
-                block = _refused(block, earlier)
+                block = _Duplicate(block, earlier)
             table[labels[-1]] = block
 
     def _declare_locals(self, block: Block, overrides: bool) -> None:
-        for name in attribute_names(block):
+        for name in block.attribute_names:
             earlier = self._locals.get(name)
             if earlier and not overrides and _are_both_owned(earlier, block):
                 self._repeated_locals[earlier] = self._repeated_locals[block] = name, earlier, block
@@ -146,11 +133,22 @@ def block_name(block: Block) -> str:
     return block.labels[0] if block.kind == "dynamic" and block.labels else block.kind
 
 
-def _refused(block: Block, earlier: Block) -> Block:
-    def refuse() -> Body:
-        raise InputError(block.span, f"{block.kind} {'.'.join(block.labels)} is already declared at {earlier.span}")
+class _Duplicate(Block):
+    """A block whose name is taken. Reading its body is an error, but its `source` can still be looked at."""
 
-    return Block(block.kind, block.labels, block.span, refuse)
+    def __init__(self, block: Block, earlier: Block) -> None:
+        def refuse() -> Body:
+            raise InputError(block.span, f"{block.kind} {'.'.join(block.labels)} is already declared at {earlier.span}")
+
+        super().__init__(block.kind, block.labels, block.span, refuse)
+        self._block = block
+
+    @property
+    def attribute_names(self) -> Collection[str]:
+        return self._block.attribute_names
+
+    def literal(self, name: str) -> str | None:
+        return self._block.literal(name)
 
 
 def is_override(file_name: str) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cache
 
 from checker.graph.resource import instance_address, without_keys
@@ -10,7 +9,7 @@ from checker.terraform.addresses import split_modules, within
 from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.source.module import Module
 from checker.terraform.syntax import parse_file
-from checker.terraform.syntax.nodes import Block, Literal
+from checker.terraform.syntax.nodes import Block
 
 
 class Moves:
@@ -56,20 +55,13 @@ class Moves:
 
 
 def _blocks_of(module: Module, kind: str) -> list[Block]:
-    def in_all_files() -> Iterator[Block]:
-        for source in module.sources:
-            yield from parse_file(source).blocks_of(kind)
-
-    return list(in_all_files())
+    return [block for source in module.sources for block in parse_file(source).blocks_of(kind)]
 
 
 def _text(block: Block, argument: str) -> str:
+    """In Terraform's JSON syntax, an address may be a string."""
     attribute = block.body.attributes.get(argument)
-    if attribute is None:
-        return ""
-    written = attribute.expression
-    # In Terraform's JSON syntax an address is a string.
-    return written.value if isinstance(written, Literal) and isinstance(written.value, str) else written.span.text
+    return (block.literal(argument) or attribute.expression.span.text) if attribute else ""
 
 
 def _moved(address: str, source: str, target: str) -> str | None:

@@ -135,16 +135,13 @@ def _root_variable(value: Value, instance: ModuleInstance) -> Switch | None:
 
 def _entry_around(span: Span) -> Expression | None:
     """The whole value of the innermost argument or entry. A `try` or a conditional gives the span of one part."""
-    blocks = (block for block in parse_file(span.file).blocks if block.span.covers(span))
-    values = [each.expression for block in blocks for each in block.body.attributes.values()]
-    entry, pending = None, list(values)
-    while pending:
-        expression = pending.pop()
-        if expression.span.covers(span):
-            entry = expression if expression in values else entry
-            values += [item for _, item in expression.items] if isinstance(expression, nodes.Object) else []
-            pending += nodes.children(expression)
-    return entry
+    values: list[Expression] = []
+    for node in nodes.enclosing(parse_file(span.file), span):
+        if isinstance(node, nodes.Attribute):
+            values.append(node.expression)
+        elif isinstance(node, nodes.Object):
+            values += (item for _, item in node.items if item.span.covers(span))
+    return values[-1] if values else None
 
 
 def _deciding_parts(expression: Expression, scope: Scope) -> list[Expression]:

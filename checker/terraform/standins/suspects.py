@@ -57,11 +57,6 @@ def mentions_kubernetes(text: str) -> bool:
     return bool(re.search(r"(?i)(?<![a-z])eks|kubernetes|kubelet|k8s|nodeadm", text))
 
 
-def may_hold_nodes(source: str, argument_names: Collection[str]) -> bool:
-    """Whether the module may declare a cluster, nodes or add-ons."""
-    return likely_contents(source, argument_names) in ("nodes", "workloads")
-
-
 def likely_contents(source: str, argument_names: Collection[str], label: str = "", text: str = "") -> Contents:
     """`label` is the name that the caller gives the module, and `text` holds the values of its arguments."""
     parsed = parse_source(source)

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from checker.graph import SourceFile, Span
 from checker.terraform.syntax import json_body, outline
-from checker.terraform.syntax.nodes import Block, Body, Literal
+from checker.terraform.syntax.nodes import Block, Body
 from checker.terraform.syntax.parser import parse_expression, parse_template
 from checker.terraform.syntax.queries import HclSyntax
 
@@ -30,18 +30,8 @@ def parse_part(text: Span) -> Body:
 
 
 def peek_attribute(block: Block, name: str) -> str | None:
-    """The value of a block's own attribute if it is a literal string, without parsing the block."""
-    if block.span.file.is_json:
-        attribute = block.body.attributes.get(name)
-        literal = attribute.expression if attribute else None
-        return literal.value if isinstance(literal, Literal) and isinstance(literal.value, str) else None
-    return outline.peek_attribute(block, name)
+    return block.literal(name)
 
 
 def attribute_names(block: Block) -> Collection[str]:
-    """The names of a block's own attributes, in order, without parsing the block."""
-    if block.attribute_starts is not None:
-        return block.attribute_starts.keys()
-    if block.span.file.is_json:
-        return block.body.attributes.keys()
-    return outline.attribute_starts(block).keys()
+    return block.attribute_names

@@ -8,11 +8,24 @@ from functools import partial
 from msgspec import Struct
 
 from checker.graph import SourceFile, Span
-from checker.terraform.standins.provider_schemas import PROVIDER_BLOCKS
 from checker.terraform.syntax import errors, json_values
 from checker.terraform.syntax.builder import body_of, check_depth
 from checker.terraform.syntax.json_values import as_expressions, as_templates
 from checker.terraform.syntax.nodes import Attribute, Block, Body, Expression, Literal, Object, Tuple
+
+# Only a provider's schema tells a nested block from an object. These are blocks in the resources that hold nodes
+# and workloads. Any other stays an attribute, as does one of these whose value is a string.
+_PROVIDER_BLOCKS = frozenset(
+    """
+    access_config affinity assume_role block_device_mappings compute_config condition container default_tags ebs env
+    exec filter iam_instance_profile instance_market_options instances_distribution kubernetes
+    kubernetes_network_config launch_template launch_template_specification match_expressions metadata
+    metadata_options mixed_instances_policy monitoring network_interfaces node_affinity node_selector_term override
+    placement pod_identity_association principals remote_access required_during_scheduling_ignored_during_execution
+    scaling_config selector set set_list set_sensitive spec statement tag tag_specifications taint template timeouts
+    toleration update_config vpc_config
+    """.split()  # noqa: SIM905
+)
 
 
 def _as_written(value: Expression) -> Expression:
@@ -27,7 +40,7 @@ class _Schema(Struct):
     read: Callable[[Expression], Expression] = as_templates
     """How the other attributes are read."""
     from_provider: bool = False
-    """The body follows a provider's schema, so it may hold `PROVIDER_BLOCKS`."""
+    """The body follows a provider's schema, so it may hold `_PROVIDER_BLOCKS`."""
 
 
 _PLAIN = _Schema()
@@ -102,7 +115,7 @@ def _block_schema(schema: _Schema, name: str, value: Expression) -> _Schema | No
     if schema.from_provider:
         if name == "dynamic":
             return _DYNAMIC
-        if name in PROVIDER_BLOCKS and all(isinstance(element, Object) for element in _elements(value)):
+        if name in _PROVIDER_BLOCKS and all(isinstance(element, Object) for element in _elements(value)):
             return _NESTED
     return schema.blocks.get(name)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
 
@@ -151,13 +151,20 @@ class Block:
         self.labels = labels
         self.span = span
         """From its first word (in JSON, its last label) to just past its closing brace."""
-        self.attribute_starts: dict[str, int] | None = None
-        """Kept here by `outline`, which finds them without parsing the body."""
         self._parse = parse
 
     @cached_property
     def body(self) -> Body:
         return self._parse()
+
+    @property
+    def attribute_names(self) -> Collection[str]:
+        return self.body.attributes.keys()
+
+    def literal(self, name: str) -> str | None:
+        """The value of an attribute, if it is a literal string."""
+        written = self.body.attributes[name].expression if name in self.body.attributes else None
+        return written.value if isinstance(written, Literal) and isinstance(written.value, str) else None
 
 
 Statement = Attribute | Block

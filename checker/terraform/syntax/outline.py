@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Collection, Iterator
+from functools import cached_property, partial
 
 from msgspec import Struct
 
@@ -45,35 +45,38 @@ class _Statement(Struct, gc=False):
     end: int
 
 
-def parse_outline(text: Span) -> Body:
-    source = text.file
-    attributes: list[Attribute] = []
-    blocks = []
-    for statement in _statements(source, text.start, text.end):
+class _OutlinedBlock(Block):
+    """A top-level block. Its attribute names and literal strings are read without parsing its body."""
+
+    def __init__(self, source: SourceFile, statement: _Statement) -> None:
+        self._inside = Span(source, statement.content, statement.end - 1)
         span = Span(source, statement.start, statement.end)
+        super().__init__(statement.words[0], statement.words[1:], span, partial(parse_body, self._inside, 1))
+
+    @cached_property
+    def _value_starts(self) -> dict[str, int]:
+        statements = _statements(self.span.file, self._inside.start, self._inside.end)
+        return {found.words[0]: found.content for found in statements if not found.is_block}
+
+    @property
+    def attribute_names(self) -> Collection[str]:
+        return self._value_starts.keys()
+
+    def literal(self, name: str) -> str | None:
+        source, start = self.span.file, self._value_starts.get(name)
+        match = None if start is None else _LONE_STRING.match(source.text, start)
+        return literals.string(Span(source, *match.span(1))) if match else None
+
+
+def parse_outline(text: Span) -> Body:
+    attributes: list[Attribute] = []
+    blocks: list[Block] = []
+    for statement in _statements(text.file, text.start, text.end):
         if statement.is_block:
-            inside = Span(source, statement.content, statement.end - 1)
-            blocks.append(Block(statement.words[0], statement.words[1:], span, partial(parse_body, inside, 1)))
+            blocks.append(_OutlinedBlock(text.file, statement))
         else:
-            attributes += parse_body(span).attributes.values()
+            attributes += parse_body(Span(text.file, statement.start, statement.end)).attributes.values()
     return body_of(attributes, blocks)
-
-
-def attribute_starts(block: Block) -> dict[str, int]:
-    """For each of a block's own attributes, the offset just past its `=`."""
-    if block.attribute_starts is None:
-        source = block.span.file
-        _, content = _header(source, block.span.start, block.span.end)
-        statements = _statements(source, content, block.span.end - 1)
-        block.attribute_starts = {found.words[0]: found.content for found in statements if not found.is_block}
-    return block.attribute_starts
-
-
-def peek_attribute(block: Block, name: str) -> str | None:
-    source = block.span.file
-    start = attribute_starts(block).get(name)
-    match = None if start is None else _LONE_STRING.match(source.text, start)
-    return literals.string(Span(source, *match.span(1))) if match else None
 
 
 def _match(pattern: re.Pattern[str], source: SourceFile, start: int, end: int) -> re.Match[str]:

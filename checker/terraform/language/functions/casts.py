@@ -12,7 +12,6 @@ from checker.terraform.language.conversion import convert
 from checker.terraform.language.functions.sequences import elements_of
 from checker.terraform.language.functions.signature import Family, Function, regrouped
 from checker.terraform.language.types import ANY, BOOL, LIST, MAP, NUMBER, SET, STRING, type_of, unify
-from checker.terraform.language.values import with_sensitivity
 
 FUNCTIONS = Family(
     {
@@ -25,13 +24,13 @@ FUNCTIONS = Family(
 @FUNCTIONS.on_values("sensitive", ANY, nulls=True, unknowns=True)
 def _sensitive(site: CallSite, value: Value) -> Value:
     site.spend(site.size(value))
-    return with_sensitivity(value, True)
+    return value.marked(sensitive=True)
 
 
 @FUNCTIONS.on_values("nonsensitive", ANY, nulls=True, unknowns=True, marks=True)
 def _nonsensitive(site: CallSite, value: Value) -> Value:
     site.spend(site.size(value))
-    return with_sensitivity(value, False) if value.sensitive else value
+    return value.marked(sensitive=False) if value.sensitive else value
 
 
 @FUNCTIONS.on_values("issensitive", ANY, nulls=True, marks=True)

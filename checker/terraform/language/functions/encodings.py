@@ -10,7 +10,7 @@ from urllib.parse import quote_plus
 
 from msgspec.structs import replace
 
-from checker.graph import Span, Value, unknown
+from checker.graph import Value, unknown
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.functions.filesystem import read
 from checker.terraform.language.functions.signature import Family
@@ -101,16 +101,7 @@ def _filebase64(site: CallSite, path: Value) -> Value:
     result = site.computed(_base64(data), (path,))
     if data.decode(errors="replace") != source.text:  # not plain UTF-8
         return result
-    return replace(result, encodes=Value(source.text, Span(source, 0, len(source.text)), result.default_of))
-
-
-def _of_file(name: str, change: Callable[[bytes], str]) -> None:
-    @FUNCTIONS.on_values(name, STRING)
-    def apply(site: CallSite, path: Value) -> Value:
-        if isinstance(source := read(site, path), Value):
-            return source
-        site.reserve(len(source.text))
-        return site.computed(change(source.encode(source.text)), (path,))
+    return replace(result, encodes=Value(source.text, source.whole, result.default_of))
 
 
 def _hash(name: str, algorithm: str, show: Callable[[bytes], str]) -> None:
@@ -118,7 +109,13 @@ def _hash(name: str, algorithm: str, show: Callable[[bytes], str]) -> None:
         return show(hashlib.new(algorithm, data, usedforsecurity=False).digest())
 
     FUNCTIONS.on_data(name, STRING, keeps_present=True)(lambda text: digest(_bytes(text)))
-    _of_file(f"file{name}", digest)
+
+    @FUNCTIONS.on_values(f"file{name}", STRING)
+    def of_file(site: CallSite, path: Value) -> Value:
+        if isinstance(source := read(site, path), Value):
+            return source
+        site.reserve(len(source.text))
+        return site.computed(digest(source.encode(source.text)), (path,))
 
 
 for _algorithm in ("md5", "sha1", "sha256", "sha512"):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from checker.graph import InputError, LimitError, SourceFile, Span, Value, unknown
+from checker.graph import InputError, LimitError, SourceFile, Value, unknown
 from checker.graph.span import display_path
 from checker.inputs.files import absolute
 from checker.inputs.stored_forms import stored_form
@@ -70,7 +70,7 @@ def _file(site: CallSite, path: Value) -> Value:
     if isinstance(source := read(site, path), Value):
         return source
     site.reserve(len(source.text))
-    return Value(source.text, Span(source, 0, len(source.text)), site.origin((path,)))
+    return Value(source.text, source.whole, site.origin((path,)))
 
 
 @FUNCTIONS.on_values("fileexists", STRING)

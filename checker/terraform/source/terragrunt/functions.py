@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -16,10 +15,8 @@ from checker.inputs.scanner import TERRAGRUNT_FILE
 from checker.terraform.language import evaluate, functions, unknown_from
 from checker.terraform.language.scope import Scope
 from checker.terraform.language.values import failure
+from checker.terraform.source.terragrunt.unit import Unit
 from checker.terraform.source.variables import read_variable_file
-
-if TYPE_CHECKING:
-    from checker.terraform.source.terragrunt.unit import Unit
 
 _CONFIGURATION_SUFFIXES = (".hcl", ".yaml", ".yml", ".tfvars")
 

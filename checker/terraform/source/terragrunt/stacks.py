@@ -1,4 +1,4 @@
-"""The units that a `terragrunt.stack.hcl` generates, worked out without generating them."""
+"""Opens Terragrunt units: one that is written in a folder, or those that a `terragrunt.stack.hcl` would generate."""
 
 from __future__ import annotations
 
@@ -6,17 +6,18 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from checker.graph import InputError, LimitError, Unchecked, Value
 from checker.graph.span import display_path
 from checker.inputs import limits
 from checker.inputs.files import absolute
-from checker.inputs.scanner import GENERATED_STACK, STACK_FILE, TERRAGRUNT_FILE
+from checker.inputs.scanner import GENERATED_STACK, STACK_FILE, TERRAGRUNT_FILE, TERRAGRUNT_FILES
 from checker.terraform.source.bodies import arguments
 from checker.terraform.source.finder import Modules, missing_module_reason
-from checker.terraform.source.terragrunt.run import Run
-from checker.terraform.source.terragrunt.unit import Unit
-from checker.terraform.source.terragrunt.working_folder import source_folder
+from checker.terraform.source.terragrunt.functions import functions_of
+from checker.terraform.source.terragrunt.unit import Run, Unit
+from checker.terraform.source.terragrunt.working_folder import WorkingFolder, source_folder
 from checker.terraform.standins import likely_contents
 from checker.terraform.syntax.nodes import Block
 
@@ -45,17 +46,28 @@ class StackContents(Struct):
 def stack_contents(modules: Modules, folder: Path, environment: Mapping[str, str]) -> StackContents:
     contents = StackContents()
     try:
-        _collect(modules, _stack_file(modules, folder, environment), StackPlace(folder), contents)
+        _collect(modules, _first_file(modules, folder / STACK_FILE, environment), StackPlace(folder), contents)
     except InputError as error:
         contents.problems.append(error)
     return contents
+
+
+def root_folder(
+    modules: Modules, directory: Path, stack: StackPlace | None, environment: Mapping[str, str]
+) -> WorkingFolder | None:
+    """None if the stack has no such unit."""
+    if stack:
+        unit = stack_unit(modules, stack, environment)
+        return WorkingFolder(modules, unit) if unit else None
+    name = next((name for name in TERRAGRUNT_FILES if modules.files.is_file(directory / name)), TERRAGRUNT_FILE)
+    return WorkingFolder(modules, _first_file(modules, directory / name, environment))
 
 
 def stack_unit(modules: Modules, place: StackPlace, environment: Mapping[str, str]) -> Unit | None:
     """None if the stack has no such unit, as at another revision."""
     if not modules.files.is_file(place.folder / STACK_FILE):
         return None
-    unit = _stack_file(modules, place.folder, environment)
+    unit = _first_file(modules, place.folder / STACK_FILE, environment)
     for name in place.blocks:
         if (block := _blocks(unit).get(name)) is None:
             return None
@@ -66,8 +78,9 @@ def stack_unit(modules: Modules, place: StackPlace, environment: Mapping[str, st
     return unit
 
 
-def _stack_file(modules: Modules, folder: Path, environment: Mapping[str, str]) -> Unit:
-    return Unit(Run(files=modules.files, directory=folder, environment=environment), folder / STACK_FILE)
+def _first_file(modules: Modules, path: Path, environment: Mapping[str, str]) -> Unit:
+    run = Run(files=modules.files, directory=path.parent, environment=environment, functions_of=functions_of)
+    return Unit(run, path)
 
 
 def _blocks(stack: Unit) -> dict[str, Block]:
@@ -129,13 +142,8 @@ def _generated(modules: Modules, stack: Unit, block: Block) -> Unit | str:
         if original != directory:
             return f"its source has no {name}"
         return missing_module_reason(source, "run `terragrunt stack generate` first")
-    run = Run(
-        files=modules.files,
-        directory=directory,
-        environment=stack.run.environment,
-        copies=((directory, original), *stack.run.copies),
-        declaration=(block, stack),
-    )
+    copies = ((directory, original), *stack.run.copies)
+    run = replace(stack.run, directory=directory, copies=copies, declaration=(block, stack), read={})
     return Unit(run, directory / name)
 
 

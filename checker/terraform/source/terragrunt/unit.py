@@ -2,32 +2,58 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.graph import UNSET, InputError, Lazy, LimitError, Ref, Span, Value, unknown
 from checker.graph.span import display_path
 from checker.inputs import limits
-from checker.inputs.files import absolute
+from checker.inputs.files import Files, absolute
 from checker.inputs.scanner import TERRAGRUNT_FILE
 from checker.inputs.stored_forms import stored_form
 from checker.terraform.addresses import Step
 from checker.terraform.language import evaluate_declared, unknown_from
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.functions.deep_merge import MergeMode, deep_merge
-from checker.terraform.language.scope import Context, Scope
+from checker.terraform.language.scope import Context, Functions, Scope
 from checker.terraform.language.values import is_map
-from checker.terraform.source.bodies import arguments
-from checker.terraform.source.terragrunt.functions import functions_of
-from checker.terraform.source.terragrunt.run import Run
+from checker.terraform.source.bodies import arguments, local_values, locals_in
 from checker.terraform.syntax import parse_file
-from checker.terraform.syntax.nodes import Attribute, Block, Expression
+from checker.terraform.syntax.nodes import Block, Expression
 
 _VALUES_FILE = "terragrunt.values.hcl"
 _SHALLOW, _DEEP = MergeMode(deep=False), MergeMode(lists="append")
+
+
+class Run(Struct, frozen=True, eq=False, kw_only=True):
+    files: Files
+    directory: Path
+    """The folder of the unit or stack. A folder that a stack generates need not exist."""
+    environment: Mapping[str, str]
+    """What `get_env` may see. The real environment holds secrets, and a pull request is not trusted."""
+    functions_of: Callable[[Unit], Functions]
+    copies: tuple[tuple[Path, Path], ...] = ()
+    """Each folder that a stack generates with the folder that it is a copy of, the innermost first."""
+    declaration: tuple[Block, Unit] | None = None
+    """The `unit` or `stack` block that generates it, and the file of that block."""
+    read: dict[Path, Unit] = {}
+    """The files that `read_terragrunt_config` has read."""
+
+    def locate(self, path: Path) -> Path:
+        """Maps a path in a generated stack to the file or folder that it is copied from."""
+        for generated, original in self.copies:
+            if path.is_relative_to(generated):
+                kept = original / path.relative_to(generated)
+                if self.files.exists(kept) or self.files.is_folder(kept):
+                    return kept
+        return path
+
+    def has_file(self, path: Path) -> bool:
+        return self.files.is_file(self.locate(path))
 
 
 class Unit:
@@ -43,13 +69,10 @@ class Unit:
         self.path = path
         self.directory: Path = directory or path.parent
         self.body = parse_file(self.file)
-        self.locals: dict[str, Attribute] = {
-            name: entry for block in self.body.blocks_of("locals") for name, entry in block.body.attributes.items()
-        }
+        self.locals = locals_in(self.body.blocks)
         self._above = (*above, path)
-        self._underway: set[str] = set()
-        self._local_values = Value(Lazy(self.locals, self._local))
-        self.scope = Scope(Context(run.files, path.parent, functions_of(self), run.locate), self._resolve)
+        self.scope: Scope = Scope(Context(run.files, path.parent, run.functions_of(self), run.locate), self._resolve)
+        self._local_values = local_values(self.locals, self.scope)
         self.site = CallSite(self.scope, Span(self.file, 0, 0))
 
     @cached_property
@@ -192,15 +215,6 @@ class Unit:
     def _included(self, label: str) -> Value:
         included = self.includes[label][0]
         return included.exposed if isinstance(included, Unit) else included
-
-    def _local(self, name: str) -> Value:
-        if name in self._underway:
-            raise InputError(self.locals[name].span, f"local.{name} refers to itself in a cycle")
-        self._underway.add(name)
-        try:
-            return evaluate_declared(self.locals[name].expression, self.scope)
-        finally:
-            self._underway.remove(name)
 
     @cached_property
     def _features(self) -> Value:
