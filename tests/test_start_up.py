@@ -17,6 +17,12 @@ def test_a_plan_is_checked_without_the_slow_imports(project):
     assert slow.intersection(imported) == set()
 
 
+def test_manifests_are_checked_without_the_modules_that_windows_lacks(project):
+    project.write("account.yaml", "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: app}\n")
+    program = "import sys; sys.modules.update(resource=None, fcntl=None); import checker; checker.check('.')"
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 def test_the_result_is_the_same_without_the_store(project, monkeypatch):
     stored = project.copy("al2023-ebs-csi").check("plan.json")
     monkeypatch.setattr(package_data, "_stored", dict)

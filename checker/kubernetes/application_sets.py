@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
+from functools import partial
 from itertools import islice, product
 from pathlib import Path
 
@@ -12,15 +13,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.graph import InputError, Unknown, Value
+from checker.graph.paths import put
 from checker.inputs import limits
 from checker.inputs.yaml_text import documents
 from checker.kubernetes.go_templates import filled
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.releases import Release, patched
 from checker.kubernetes.repository import Repository, RepositoryPath
+from checker.kubernetes.values import map_leaves
 
-_OPEN_VALUES = Unknown("an ApplicationSet's generators may add to its values")
-_OPEN_CLUSTERS = Unknown("an ApplicationSet's generators decide which clusters get it")
+_UNKNOWN_VALUES = Unknown("an ApplicationSet's generators may add to its values")
+_UNKNOWN_CLUSTERS = Unknown("an ApplicationSet's generators decide which clusters get it")
 _UNKNOWN_PARAMETER = Unknown("it is filled in by an ApplicationSet's template")
 
 
@@ -31,20 +34,20 @@ class _Row(Struct, frozen=True):
     is_complete: bool = True
 
 
-_OPEN_ROW = _Row(is_complete=False)
+_UNKNOWN_ROW = _Row(is_complete=False)
 
 
 def generated(application_set: Manifest, repository: Repository) -> list[Manifest]:
-    """An Application for each row that can be worked out. Other rows stay an ApplicationSet, partly filled in."""
+    """An Application for each row that is fully known. Other rows stay an ApplicationSet, partly filled in."""
     body = application_set.body
     spec = body.at("spec")
     generators = _Generators(repository, application_set.directory)
     rows = [row for generator in spec.at("generators").elements for row in generators.rows(generator)]
     if not spec.at("generators").elements or len(rows) > limits.GENERATED_APPLICATIONS:
-        rows = [_OPEN_ROW]
+        rows = [_UNKNOWN_ROW]
     found = []
     for row in rows:
-        template = _filled(spec.at("template"), row.parameters)
+        template = map_leaves(spec.at("template"), partial(filled, parameters=row.parameters, cause=_UNKNOWN_PARAMETER))
         if row.is_complete and not spec.at("templatePatch").is_given:
             metadata = {"namespace": body.at("metadata", "namespace"), **template.at("metadata").entries}
             fields = {
@@ -53,26 +56,18 @@ def generated(application_set: Manifest, repository: Repository) -> list[Manifes
                 "spec": template.at("spec"),
             }
         else:
-            fields = {"spec": replace(spec, data={**spec.entries, "template": template})}
+            fields = {"spec": put(spec, ("template",), template)}
         found.append(replace(application_set, body=replace(body, data={**body.entries, **fields})))
     return found
 
 
-def release_of_open_set(application_set: Manifest, release: Release) -> Release:
-    """Generators only fill in the template's parameters, unless they or the set bring a patch for it."""
+def release_of_unexpanded_set(application_set: Manifest, release: Release) -> Release:
+    """The template's values are reliable, unless the set or one of its generators patches the template."""
     spec = application_set.body.at("spec")
     overrides = (part.entries.get("template") for part in spec.at("generators").walk())
     if spec.at("templatePatch").is_given or any(overrides):
-        return patched(release, _OPEN_VALUES)
-    return replace(release, installed=_OPEN_CLUSTERS)
-
-
-def _filled(value: Value, parameters: Mapping[str, Value]) -> Value:
-    if isinstance(value.data, list):
-        return replace(value, data=[_filled(element, parameters) for element in value.data])
-    if isinstance(value.data, Mapping):
-        return replace(value, data={name: _filled(entry, parameters) for name, entry in value.data.items()})
-    return filled(value, parameters, _UNKNOWN_PARAMETER)
+        return patched(release, _UNKNOWN_VALUES)
+    return replace(release, installed=_UNKNOWN_CLUSTERS)
 
 
 class _Generators:
@@ -115,7 +110,7 @@ class _Generators:
             fixed = re.split(r"[*?[]", pattern or "")[0].rpartition("/")[0]
             place = self._repository.locate(git.at("repoURL"), git.at("revision"), fixed, self._near)
             if not pattern or "{{" in pattern or place is None or not self._repository.has_folder(place.path):
-                return [_OPEN_ROW]
+                return [_UNKNOWN_ROW]
             wants_files = not git.at("directories").elements
             for path in self._matching(place, pattern, left_out, wants_files):
                 own = _path_parameters(path.relative_to(place.top), prefix, wants_files)
@@ -140,9 +135,9 @@ def _listed_rows(listed: Value) -> list[_Row]:
     try:
         written = [listed.at("elements"), *documents(listed.at("elementsYaml"))]
     except InputError:
-        return [_OPEN_ROW]
+        return [_UNKNOWN_ROW]
     if any(elements.is_given and not elements.elements for elements in written):
-        return [_OPEN_ROW]
+        return [_UNKNOWN_ROW]
     return [_Row(dict(_flattened(element))) for elements in written for element in elements.elements]
 
 
@@ -160,7 +155,7 @@ def _flattened(value: Value, prefix: str = "") -> Iterator[tuple[str, Value]]:
 
 
 def _path_parameters(path: Path, prefix: str, is_file: bool) -> dict[str, Value]:
-    """Under the names of both template dialects."""
+    """Named for both of Argo CD's template syntaxes."""
     folder = path.parent if is_file else path
     texts = {"path": folder.as_posix(), "path.path": folder.as_posix(), "path.basename": folder.name}
     texts["path.basenameNormalized"] = re.sub(r"[^a-z0-9.-]", "-", folder.name.lower()).strip("-.")

@@ -12,7 +12,7 @@ from checker.graph import UNSET, Value
 from checker.kubernetes import argo, flux
 from checker.kubernetes.charts import is_chart
 from checker.kubernetes.kustomize_images import image_entry
-from checker.kubernetes.kustomize_patches import PATCH_LISTS, unseen_changes
+from checker.kubernetes.kustomize_patches import PATCH_LISTS, unknown_changes
 from checker.kubernetes.manifest_files import DATA_SUFFIXES
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.repository import Repository, kustomization_in
@@ -36,14 +36,14 @@ class AppliedFolder(Struct, frozen=True, kw_only=True):
     settings: Value
     """What the applier changes, as the fields of a kustomization."""
     namespace: Value = UNSET
-    """Where the objects go that name no namespace."""
+    """The namespace for objects that set none."""
     cluster: str = ""
     """The name or the address of its destination, as written."""
     recurses: bool = True
     include: str = ""
     exclude: str = ""
     is_remote: bool = False
-    """It goes to another cluster than the one that its applier is in."""
+    """It is applied to a different cluster from the one that runs the applier."""
 
     def files(self, repository: Repository, excludes: Callable[[Path], bool]) -> Iterator[Path]:
         """If the folder has a kustomization, only that is applied."""
@@ -83,7 +83,7 @@ def applied_folders(manifest: Manifest, find: flux.ObjectFinder, repository: Rep
         for source in argo.sources_of(application):
             place, directory = argo.location_of(source, repository, near), source.at("directory")
             if place and repository.has_folder(place.path) and not is_chart(repository, place.path):
-                fields = argo.effective(source, application, place.path, repository).at("kustomize")
+                fields = argo.effective_source(source, application, place.path, repository).at("kustomize")
                 if images := fields.at("images").elements:
                     fields = Value({**fields.entries, "images": Value(list(map(image_entry, images)))})
                 yield AppliedFolder(
@@ -100,7 +100,7 @@ def applied_folders(manifest: Manifest, find: flux.ObjectFinder, repository: Rep
 
 def _settings(fields: Value) -> Value:
     if fields.is_unknown and not fields.entries:
-        return unseen_changes(fields)
+        return unknown_changes(fields)
     return Value({name: fields.at(name) for name in _KUSTOMIZE_FIELDS if fields.at(name).is_given})
 
 

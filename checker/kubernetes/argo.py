@@ -21,7 +21,7 @@ GROUP = "argoproj.io"
 
 
 def sources_of(application: Value) -> list[Value]:
-    """A hydrator renders its dry source, and Argo CD then passes the other sources over."""
+    """With a source hydrator, Argo CD uses only its dry source."""
     spec = application.at("spec")
     if (dry := spec.at("sourceHydrator", "drySource")).entries:
         return [dry]
@@ -46,10 +46,10 @@ def location_of(source: Value, repository: Repository, near: Path) -> Repository
     return repository.locate(source.at("repoURL"), source.at("targetRevision"), path, near)
 
 
-def effective(source: Value, application: Value, folder: Path | None, repository: Repository) -> Value:
-    """A source after the files in its folder that Argo CD merges into it, and with its build variables filled in."""
+def effective_source(source: Value, application: Value, folder: Path | None, repository: Repository) -> Value:
+    """A source with its `.argocd-source` overrides merged in, and its build variables filled in."""
     name, namespace = (application.at("metadata", field).known_text for field in ("name", "namespace"))
-    # An Application outside Argo CD's own namespace goes by both.
+    # For an Application outside Argo CD's namespace, the file's name includes the namespace.
     files = (f".argocd-source{suffix}.yaml" for suffix in ("", f"-{name}", f"-{namespace}_{name}"))
     paths = [absolute(folder / file) for file in files] if folder else []
     if overrides := [repository.values(path) for path in paths if repository.has_file(path)]:
@@ -63,14 +63,14 @@ def argo_releases(application: Value, repository: Repository, near: Path) -> Ite
     for source in sources_of(application):
         helm, chart = source.at("helm"), source.at("chart")
         local = location_of(source, repository, near)
-        # Argo CD tells a chart by its files, so a folder that is out of sight may be one.
+        # Argo CD recognises a chart by its files, so a folder that is not in the checkout may be a chart.
         path = source.at("path").text
-        is_unseen = path and not (local or repository.locate(UNSET, UNSET, path, near))
+        is_missing = path and not (local or repository.locate(UNSET, UNSET, path, near))
         if local and not is_chart(repository, local.path):
             local = None
-        if not (_is_packaged(source) or helm.is_given or local or is_unseen):
+        if not (_is_packaged(source) or helm.is_given or local or is_missing):
             continue
-        source = effective(source, application, local.path if local else None, repository)
+        source = effective_source(source, application, local.path if local else None, repository)
         helm = source.at("helm")
         name = first_given(chart, source.at("path")).known_text.strip("./")
         doubt = ""
@@ -136,7 +136,7 @@ def _values(source: Value, files: _ValueFiles) -> Values:
     if source.at("path").is_given and not _is_packaged(source) and files.chart is None:
         layers.append(unknown(IN_OTHER_REPOSITORY, source.at("path").span))
     layers += files.layers()
-    # Argo CD does not merge these two: with `valuesObject`, it passes `values` over.
+    # Argo CD ignores `values` when `valuesObject` is set.
     if not helm.at("valuesObject").is_unset:
         layers.append(helm.at("valuesObject"))
     elif helm.at("values").is_given:

@@ -34,7 +34,7 @@ def with_variables(source: Value, application: Value) -> Value:
             return Value("$")
         if name in known and not known[name].is_unknown:
             return Value(known[name].known_text)
-        # Argo CD blanks a name that is not its own, but envsubst has usually filled that in before.
+        # Argo CD blanks an unknown variable, but envsubst has usually filled it in by then.
         return unknown("it is a variable that is filled in later", present=True)
 
     def file_filling(variable: re.Match[str]) -> Value:
@@ -53,6 +53,6 @@ def with_variables(source: Value, application: Value) -> Value:
 
 
 def _expanded(text: Value, filling: Callable[[re.Match[str]], Value]) -> Value:
-    """The reader of files has taken each `${NAME}` for a placeholder, so those get their text back first."""
+    """The file reader turned each `${NAME}` into an unknown, so first restore Argo CD's own variables."""
     text = with_holes_filled(text, _OWN_PLACEHOLDER, lambda placeholder: Value(placeholder[0]))
     return substituted(text, _VARIABLE, filling) if "$" in text.known_text else text

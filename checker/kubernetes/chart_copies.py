@@ -1,4 +1,4 @@
-"""The files of a local chart that Helm is given, read through `Files` so that no link leads out of the checkout."""
+"""Copies a local chart for Helm. It is read through `Files`, so no link can lead out of the checkout."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ class ChartCopy:
         for path in (inner / name for name in files.names(inner) if name.endswith(".tgz")):
             if chart.repository.has_file(path):
                 present |= self._add_archive(self._bytes(path), f"{prefix}charts/", present)
-        # Dependencies are never downloaded. Those that are missing are judged by their values instead.
+        # Dependencies are never downloaded. A missing one is judged by its values instead.
         kept = [each.plain() for each in chart.dependencies if each.at("name").text in present]
         if not chart.description.entries:
             raise InputError(display_path(chart.folder), chart.description.unknown_reason or "it describes no chart")
@@ -55,7 +55,7 @@ class ChartCopy:
 
     @staticmethod
     def _description(chart: LocalChart) -> dict[str, object]:
-        # YAML reads `version: 1.0` as a number, and `kubeVersion` would be held against a cluster that is not there.
+        # YAML reads `version: 1.0` as a number. `kubeVersion` is dropped because there is no cluster to match.
         fields = {name: value for name, value in chart.description.entries.items() if name != "kubeVersion"}
         return {
             name: value.plain() if value.text is None else _scalar(name, value.text) for name, value in fields.items()
@@ -70,7 +70,7 @@ class ChartCopy:
                 yield LocalChart(chart.repository, folder)
 
     def _add_archive(self, packed: bytes, prefix: str, present: set[str], depth: int = 0) -> set[str]:
-        """Unpacks it here, under the limits, and gives the name of its chart. A damaged one counts as missing."""
+        """Unpacks an archive within the size limits, and returns its charts' names. A damaged one counts as missing."""
         try:
             data = gzip.GzipFile(fileobj=io.BytesIO(packed)).read(limits.HELM_BYTES + 1)
             self._count(len(data))

@@ -1,11 +1,10 @@
-"""The objects that a release adds: those that its chart renders, or that are written in its values."""
+"""The objects that a release adds, either rendered from its chart or written in its values."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,6 +14,7 @@ from checker.graph import UNSET, InputError, Unchecked, Unknown, Value
 from checker.inputs.yaml_text import documents
 from checker.kubernetes.charts import LocalChart, is_chart
 from checker.kubernetes.go_templates import filled
+from checker.kubernetes.helm import Helm
 from checker.kubernetes.interest import Interest
 from checker.kubernetes.kustomize_names import rendered_through
 from checker.kubernetes.manifest_files import file_gap
@@ -22,9 +22,6 @@ from checker.kubernetes.manifests import UNINSTALLED_CHART, Manifest, nested_obj
 from checker.kubernetes.releases import LOCAL_COPY, Release
 from checker.kubernetes.rendered import render
 from checker.kubernetes.repository import Repository
-
-if TYPE_CHECKING:
-    from checker.kubernetes.helm import Helm
 
 _ADVICE = "pass --render to judge what it renders"
 _INSTALLS = regex(r"containers:|kind: *(?:Application|HelmRelease)|\b(?:include|toYaml) ")
@@ -37,7 +34,7 @@ class ChartObjects(Struct):
     manifests: list[Manifest] = []
     unchecked: list[Unchecked] = []
     rendered: list[Path] = []
-    """The files and folders whose objects are now among those that Helm rendered."""
+    """The files and folders that Helm rendered, which must not also be judged as plain manifests."""
     value_files: set[Path] = set()
 
 
@@ -61,8 +58,8 @@ def objects_of(
     bodies = [*nested_objects(given), *(body for text in _object_texts(given) for body in _parsed(text))]
     found.manifests = [_installed(body, installer, "", "") for body in bodies]
     has_nodes = any(each.kind in interest.nodes.kinds for each in found.manifests)
-    is_named = any(gap.may_hold_nodes for gap in found.unchecked)
-    if not (has_nodes or is_named) and any(_describes_nodes(each, interest) for each in (given, _defaults(chart))):
+    is_reported = any(gap.may_hold_nodes for gap in found.unchecked)
+    if not (has_nodes or is_reported) and any(_describes_nodes(each, interest) for each in (given, _defaults(chart))):
         advice = _ADVICE if chart else "its chart is not in the checkout, so check what it renders"
         address = installer.resource.address if installer.resource else f"{installer.kind}/{installer.name}"
         found.unchecked.append(Unchecked(installer.root, address, f"its values describe a node class; {advice}"))
@@ -75,7 +72,7 @@ def _value_files(layers: Iterable[Value], installer: Manifest) -> set[Path]:
 
 
 def _defaults(chart: LocalChart | None) -> Value:
-    """Whole objects among a chart's own values are judged where that file is read."""
+    """Empty if the chart's values.yaml holds whole objects, because those are judged when the file is read."""
     return chart.defaults if chart and not any(nested_objects(chart.defaults)) else UNSET
 
 

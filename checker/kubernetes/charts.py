@@ -32,13 +32,13 @@ class LocalChart:
         self.repository = repository
         self.folder = folder
         self.file = folder / CHART_FILE
-        self.description = next(iter(repository.documents(self.file)), UNSET)
+        self.description = repository.document(self.file)
         self.name = self.description.at("name").text or folder.name
 
     @cached_property
     def dependencies(self) -> list[Value]:
         if self.repository.has_file(older := self.folder / "requirements.yaml"):
-            return next(iter(self.repository.documents(older)), UNSET).at("dependencies").elements
+            return self.repository.document(older).at("dependencies").elements
         return self.description.at("dependencies").elements
 
     @cached_property
@@ -57,14 +57,14 @@ class LocalChart:
 
     @property
     def is_wrapper(self) -> bool:
-        """Whether its pods are those of its dependencies, so that its name says nothing of where values go."""
+        """Whether all its pods come from its dependencies. Its own name then does not identify a workload."""
         if any(dependency.at("name").text == self.name for dependency in self.dependencies):
             return True
         has_pods = any(_MAY_RUN_PODS.search(text) for text in self.templates.values())
         return not has_pods and bool(self.dependencies or self.templates)
 
     def folder_of(self, dependency: Value) -> Path | None:
-        """Where the checkout has a dependency unpacked."""
+        """The folder of a dependency, if it is unpacked in the checkout."""
         url = dependency.at("repository").known_text
         places = [self.folder / "charts" / dependency.at("name").known_text]
         if url.startswith("file://"):
@@ -73,7 +73,7 @@ class LocalChart:
 
 
 def with_dependencies(release: Release, repository: Repository) -> list[Release]:
-    """The releases that run pods: the release itself, or for a chart in the checkout, also those that it pulls in."""
+    """The release itself and, for a chart in the checkout, its dependencies. A wrapper is left out."""
     found: list[Release] = []
     pending = [(release, frozenset[Path]())]
     for each, above in pending:
@@ -94,14 +94,14 @@ def _over_defaults(chart: LocalChart, release: Release) -> Values:
     given = release.read_values()
     if not release.has_defaults:
         return given
-    # The defaults of a copied chart are not the user's to edit. Those of a wrapper are where its values go.
+    # A fix may edit a wrapper's values.yaml, but not that of a vendored chart.
     layers = (chart.defaults, *given.layers) if chart.is_wrapper else given.layers
     return replace(given, merged=merged([chart.defaults, given.merged]), layers=layers)
 
 
 def _dependencies(chart: LocalChart, release: Release, read_values: Callable[[], Values]) -> Iterator[Release]:
     for dependency in chart.dependencies:
-        switch = _switch(dependency, read_values().merged)
+        switch = _enabled_by(dependency, read_values().merged)
         if switch.boolean is False:
             continue
         key = first_given(dependency.at("alias"), dependency.at("name")).known_text
@@ -110,15 +110,15 @@ def _dependencies(chart: LocalChart, release: Release, read_values: Callable[[],
             release,
             chart=f"{dependency.at('repository').known_text.rstrip('/')}/{dependency.at('name').known_text}",
             version=dependency.at("version").text or "",
-            read_values=partial(_beneath, read_values, key),
+            read_values=partial(_dependency_values, read_values, key),
             folder=chart.folder_of(dependency),
             has_defaults=True,
             doubt="it is not known whether its umbrella chart installs it" if switch.is_unknown else doubt,
         )
 
 
-def _switch(dependency: Value, values: Value) -> Value:
-    """As in Helm, the first condition that is set decides, and else any tag that is on."""
+def _enabled_by(dependency: Value, values: Value) -> Value:
+    """As in Helm, the first condition that is set decides. Without one, any enabled tag does."""
     paths = (path.strip() for path in dependency.at("condition").known_text.split(","))
     for condition in (values.at(*path.split(".")) for path in paths if path):
         if not condition.is_unset:
@@ -127,7 +127,7 @@ def _switch(dependency: Value, values: Value) -> Value:
     return max((tag for tag in tags if not tag.is_unset), key=lambda tag: tag.is_given, default=UNSET)
 
 
-def _beneath(read_values: Callable[[], Values], key: str) -> Values:
+def _dependency_values(read_values: Callable[[], Values], key: str) -> Values:
     whole = read_values()
     own = [whole.merged.at(key)]
     if "global" in whole.merged.entries:

@@ -1,4 +1,4 @@
-"""A dump of a cluster holds thousands of pods, and few can bear on a verdict. The rest are never parsed."""
+"""Skips the irrelevant pods in a cluster dump before it is parsed, since a dump may hold thousands."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from checker.graph import Span, Value
 
 _FIRST_ITEM = regex(r"^items:[ \t]*\r?\n( *)- ", re.MULTILINE)
 _INDIRECT = regex(r"[-:] [&*]\w|\\(?:[uUx]|\r?\n)")
-"""An anchor, an alias or an escape, by which an item may hold a word that its own text does not show."""
+"""An anchor, an alias or an escape, which can hide a word from a text search."""
 _FEWEST_PODS = 100
 """A smaller list is parsed whole, which also finds any fault in it."""
 

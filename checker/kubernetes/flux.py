@@ -22,13 +22,13 @@ from checker.kubernetes.values import assigned, first_given, joined, parsed
 KUSTOMIZE_GROUP = "kustomize.toolkit.fluxcd.io"
 
 _LONGEST_NAME, _HASH_LENGTH = 53, 12
-_OTHER_WAY = regex(r"role-arn|hostNetwork|AWS_|--aws-")
+_AVOIDS_IMDS = regex(r"role-arn|hostNetwork|AWS_|--aws-")
 """Words in a patch that may remove a pod's need for IMDS."""
 
 
 class ObjectFinder(Protocol):
     def __call__(self, kind: str, name: str, namespace: Value = UNSET) -> Value:
-        """The body of an object; unset if none is in sight."""
+        """The body of an object; unset if it is not in the checked files."""
 
 
 def names_chart(helm_release: Value) -> bool:
@@ -39,7 +39,7 @@ def names_chart(helm_release: Value) -> bool:
 def location_in(
     source_ref: Value, path: str, find: ObjectFinder, repository: Repository, near: Path
 ) -> RepositoryPath | None:
-    """Where a path of the source that an object refers to lies in the checkout."""
+    """Where a path in the GitRepository that `source_ref` names is in the checkout."""
     if source_ref.at("kind").text != "GitRepository":
         return None
     spec = find("GitRepository", source_ref.at("name").text or "").at("spec")
@@ -50,7 +50,7 @@ def location_in(
 def flux_release(
     manifest: Manifest, find: ObjectFinder, repository: Repository, patches: Sequence[Value] = ()
 ) -> Release | None:
-    """`patches` are objects of the same name that name no chart, and that no kustomization in sight places."""
+    """`patches` are HelmReleases of the same name that have no chart, and that no checked kustomization lists."""
     body = manifest.built_body
     spec, name = body.at("spec"), body.at("metadata", "name")
     chart, version = _chart(spec, find)
@@ -73,13 +73,13 @@ def flux_release(
         doubt=doubt or (local.doubt if local else ""),
         has_defaults=not (written.at("valuesFiles").is_given or written.at("valuesFile").is_given),
     )
-    if any(_OTHER_WAY.search(part.known_text) for part in spec.at("postRenderers").walk()):
+    if any(_AVOIDS_IMDS.search(part.known_text) for part in spec.at("postRenderers").walk()):
         return patched(release, Unknown("its postRenderers patch what its chart renders"))
     return release
 
 
 def _shortened(name: Value) -> Value:
-    """Flux fits a name that is too long for Helm by ending it with a part of its hash."""
+    """Flux truncates a name that is too long for Helm, and appends part of its hash."""
     if name.text is None or len(name.text) <= _LONGEST_NAME:
         return name
     digest = sha256(name.text.encode(errors="replace")).hexdigest()[:_HASH_LENGTH]
@@ -115,14 +115,14 @@ def _values(manifest: Manifest, patches: Sequence[Value], find: ObjectFinder, fi
     specs = [body.at("spec") for body in (manifest.body, *patches)]
     references = [reference for spec in specs for reference in spec.at("valuesFrom").elements]
     namespace = manifest.body.at("metadata", "namespace")
-    beneath = [*files, *(_referred(each, namespace, find) for each in references if not each.at("targetPath").is_given)]
-    result = merged([*beneath, *(spec.at("values") for spec in specs)])
+    lower = [*files, *(_referred(each, namespace, find) for each in references if not each.at("targetPath").is_given)]
+    result = merged([*lower, *(spec.at("values") for spec in specs)])
     for reference in references:
         if (path := reference.at("targetPath")).is_given:
             result = assigned(result, path, unknown("it comes from valuesFrom", path.span, present=True))
-    # The body of a patched release mixes several files, so the places to edit are those of its layers.
+    # A patched body mixes several files, so a fix must edit one of its layers.
     written = (body.at("spec", "values") for body in (*(manifest.layers or [manifest.body]), *patches))
-    return Values(result, (*beneath, *(values for values in written if values.is_given)))
+    return Values(result, (*lower, *(values for values in written if values.is_given)))
 
 
 def _referred(reference: Value, namespace: Value, find: ObjectFinder) -> Value:

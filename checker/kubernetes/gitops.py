@@ -1,4 +1,4 @@
-"""From the files in sight to the objects that would be applied, through overlays, Applications and charts."""
+"""Follows overlays, Applications and charts from the checked files to the objects that would be applied."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -21,6 +20,7 @@ from checker.kubernetes.applied_folders import AppliedFolder, applied_folders
 from checker.kubernetes.chart_objects import objects_of
 from checker.kubernetes.charts import CHART_FILE, LocalChart, is_chart
 from checker.kubernetes.file_reader import FileReader
+from checker.kubernetes.helm import Helm
 from checker.kubernetes.installs import declared_releases
 from checker.kubernetes.interest import Interest
 from checker.kubernetes.kustomize_names import in_namespace
@@ -31,9 +31,6 @@ from checker.kubernetes.releases import Release
 from checker.kubernetes.repository import KUSTOMIZATION_NAMES, Repository, kustomization_in
 from checker.kubernetes.unlisted import mark_unlisted
 from checker.kubernetes.values import may_share
-
-if TYPE_CHECKING:
-    from checker.kubernetes.helm import Helm
 
 _FOLLOWED_KINDS = frozenset({*INSTALLER_KINDS, "Kustomization"})
 
@@ -65,84 +62,86 @@ class GitOpsReader:
         self._value_files: set[Path] = set()
         self._customised: set[Path] = set()
         """Files and folders that an Application or a Flux Kustomization patches. Only the patched objects count."""
-        self._sent_away: set[tuple[Path, Span | None, str]] = set()
-        """Each folder, otherwise out of sight, with the Application that applies it to another cluster."""
-        self._side_by_side: dict[object, Overlay] = {}
-        self._outcomes: dict[Manifest, _Outcome] = {}
+        self._applied_remotely: set[tuple[Path, Span | None, str]] = set()
+        """Each folder outside the checked paths, with the Application that applies it to another cluster."""
+        self._shared_overlays: dict[object, Overlay] = {}
+        self._expansions: dict[Manifest, _Expansion] = {}
         self._problems: dict[Path, InputError] = {}
 
     def read(self, paths: Mapping[Path, bool], applied: Sequence[Manifest]) -> DeployedObjects:
         """`paths` says of each file whether the user named it. `applied` is what Terraform applies and installs."""
-        self._reader.pass_over(applied)
+        self._reader.skip_templates_of(applied)
         self._reader.named = {path for path, is_named in paths.items() if is_named}
-        self._take(paths)
+        self._add_paths(paths)
         # A chart is judged by itself only after everything that could install it has been followed.
         for with_charts in (False, True):
             for _ in range(limits.MODULE_DEPTH):
                 present = self._present(applied, with_charts)
-                new = [each for each in present if each not in self._outcomes and _is_followed(each)]
+                new = [each for each in present if each not in self._expansions and _is_followed(each)]
                 if not new:
                     break
                 find = _Finder(present)
-                self._outcomes |= {each: self._follow(each, partial(find, each)) for each in new}
+                self._expansions |= {each: self._follow(each, partial(find, each)) for each in new}
         return self._result(self._present(applied, True), set(applied))
 
-    def _take(self, paths: Iterable[Path]) -> None:
+    def _add_paths(self, paths: Iterable[Path]) -> None:
         for path in paths:
             if path.name in KUSTOMIZATION_NAMES:
-                self._take_overlay(path.parent)
+                self._add_overlay(path.parent)
             elif path.name == CHART_FILE:
                 if path.parent not in self._charts and is_chart(self._repository, path.parent):
                     self._charts[path.parent] = _uninstalled(LocalChart(self._repository, path.parent))
             else:
                 self._files[path] = None
 
-    def _take_overlay(self, folder: Path) -> None:
+    def _add_overlay(self, folder: Path) -> None:
         if folder not in self._overlays and kustomization_in(self._repository, folder):
             overlay = Overlay(folder)
             try:
                 self._overlays[folder] = overlay, _in_overlay(self._kustomizer.build(folder), overlay)
             except InputError as error:
-                # A limit that is passed fails every later overlay too, and is said once.
+                # Once a limit is exceeded every later overlay fails too, so report only the first.
                 self._problems = self._problems or {folder: error}
 
     def _present(self, applied: Sequence[Manifest], with_charts: bool) -> list[Manifest]:
         """Every object found so far, except those that another object includes."""
-        taken = self._kustomizer.included | self._kustomizer.patch_files | self._customised
+        included = self._kustomizer.included | self._kustomizer.patch_files | self._customised
         found = list(applied)
-        found += (each for path in self._files if path not in taken for each in self._reader.objects(path))
+        found += (each for path in self._files if path not in included for each in self._reader.objects(path))
         for folder, (overlay, manifests) in self._overlays.items():
-            if overlay.appliers or folder not in taken:
+            if overlay.appliers or folder not in included:
                 found += manifests
         if with_charts:
             found += (chart for folder, chart in self._charts.items() if not self._is_installed(folder))
-        for manifest in found:  # it grows on the way
-            if outcome := self._outcomes.get(manifest):
-                found += outcome.manifests
+        for manifest in found:  # the list grows during the loop
+            if expansion := self._expansions.get(manifest):
+                found += expansion.manifests
         return found
 
     def _is_installed(self, folder: Path) -> bool:
         is_subchart = folder.parent.name == "charts" and folder.parent.parent in self._charts
         return is_subchart or folder in self._installed
 
-    def _follow(self, manifest: Manifest, find: flux.ObjectFinder) -> _Outcome:
-        outcome = _Outcome()
+    def _follow(self, manifest: Manifest, find: flux.ObjectFinder) -> _Expansion:
+        expansion = _Expansion()
         try:
             if _is_unexpanded_set(manifest):
                 made = generated(manifest, self._repository)
-                return _Outcome([replace(each, installer=manifest) for each in made], replaces=True)
+                return _Expansion([replace(each, installer=manifest) for each in made], replaces=True)
             for release in declared_releases(manifest, find, self._repository):
-                self._install(manifest, release, outcome)
+                self._install(manifest, release, expansion)
             for folder in applied_folders(manifest, find, self._repository):
-                outcome.manifests += self._apply(manifest, folder)
-                outcome.replaces = manifest.kind == "Kustomization"  # its patches are placed, and cast no more doubt
+                expansion.manifests += self._apply(manifest, folder)
+                expansion.replaces = (
+                    manifest.kind == "Kustomization"
+                )  # its patches are now applied, so they leave no doubt
         except InputError as error:
-            # A fault in what Terraform evaluates shows again, with its root, if the release bears on a verdict.
+            # An error in a Terraform resource is raised again when its root is judged, if the release matters.
             if manifest.resource is None:
                 self._problems[error.span.file.path if error.span else manifest.directory] = error
-        return outcome
+        return expansion
 
-    def _install(self, installer: Manifest, release: Release, outcome: _Outcome) -> None:
+    def _install(self, installer: Manifest, release: Release, expansion: _Expansion) -> None:
         if release.folder and is_chart(self._repository, release.folder):
             if _installs_itself(installer, release.folder):
                 return
@@ -150,27 +149,27 @@ class GitOpsReader:
                 self._installed.add(release.folder)
             chart = LocalChart(self._repository, release.folder)
             self._installed.update(filter(None, map(chart.folder_of, chart.dependencies)))
-            self._take(path for path in chart.templates if path.name.endswith(DATA_SUFFIXES))
+            self._add_paths(path for path in chart.templates if path.name.endswith(DATA_SUFFIXES))
         made = objects_of(installer, release, self._repository, self._interest, self._helm)
-        outcome.manifests += made.manifests
-        outcome.unchecked += made.unchecked
-        outcome.rendered += made.rendered
+        expansion.manifests += made.manifests
+        expansion.unchecked += made.unchecked
+        expansion.rendered += made.rendered
         self._value_files |= made.value_files
 
     def _apply(self, applier: Manifest, folder: AppliedFolder) -> list[Manifest]:
-        """Adds a folder to those read. Returns the objects that the applier changes or moves, which are its own."""
+        """Adds a folder to those read. Returns the applier's own copies of the objects that it changes or moves."""
         paths = list(folder.files(self._repository, self._excludes))
         parts = [path.parent if path.name in KUSTOMIZATION_NAMES else path for path in paths]
         if folder.is_remote and not any(part in self._files or part in self._overlays for part in parts):
             # Only its Application says which cluster it is for, so it must not be judged by itself.
-            if (sending := (folder.path, applier.span, applier.name)) in self._sent_away:
+            if (key := (folder.path, applier.span, applier.name)) in self._applied_remotely:
                 return []
-            self._sent_away.add(sending)
+            self._applied_remotely.add(key)
             return [replace(each, installer=applier) for each in self._customise(parts, folder)]
-        self._take(paths)
+        self._add_paths(paths)
         objects = list(self._objects_at(parts))
         moves_pods = folder.namespace.is_given and any(
-            _lacks_namespace(each) for each in objects if _bears_on_identity(each)
+            _lacks_namespace(each) for each in objects if _affects_identity(each)
         )
         if (folder.settings.is_given or moves_pods) and not any(each.span == applier.span for each in objects):
             self._customised.update(parts)
@@ -184,11 +183,11 @@ class GitOpsReader:
         return []
 
     def _overlay_for(self, applier: Manifest, folder: AppliedFolder, objects: list[Manifest]) -> Overlay:
-        """Applications that only put one folder into different namespaces of a cluster run side by side."""
-        if folder.settings.is_given or not all(map(_lacks_namespace, filter(_bears_on_identity, objects))):
+        """Applications that deploy one folder to several namespaces of a cluster all run, so they share an overlay."""
+        if folder.settings.is_given or not all(map(_lacks_namespace, filter(_affects_identity, objects))):
             return Overlay(folder.path, [applier])
         key = folder.path, folder.cluster, applier.directory, applier.overlay
-        overlay = self._side_by_side.setdefault(key, Overlay(folder.path))
+        overlay = self._shared_overlays.setdefault(key, Overlay(folder.path))
         overlay.appliers.append(applier)
         return overlay
 
@@ -206,15 +205,15 @@ class GitOpsReader:
             yield from self._kustomizer.build(part) if self._repository.has_folder(part) else self._reader.objects(part)
 
     def _result(self, present: list[Manifest], applied: set[Manifest]) -> DeployedObjects:
-        outcomes = {each: self._outcomes[each] for each in present if each in self._outcomes}
-        rendered = {path for outcome in outcomes.values() for path in outcome.rendered}
+        expansions = {each: self._expansions[each] for each in present if each in self._expansions}
+        rendered = {path for expansion in expansions.values() for path in expansion.rendered}
         installed = {
             each.span for each in present if each.installer and not each.chart and each.kind not in _FOLLOWED_KINDS
         }
 
         def is_replaced(manifest: Manifest) -> bool:
-            """A chart's plain templates, and the objects in its values, are also met as files."""
-            if manifest in outcomes and outcomes[manifest].replaces:
+            """A chart's plain templates, and the objects in its values, were also read as files."""
+            if manifest in expansions and expansions[manifest].replaces:
                 return True
             if manifest.installer or manifest.release:
                 return False
@@ -222,7 +221,7 @@ class GitOpsReader:
 
         unchecked, problems = self._reader.faults(self._kustomizer.patch_files | self._value_files)
         unchecked += self._kustomizer.unchecked
-        unchecked += (gap for outcome in outcomes.values() for gap in outcome.unchecked)
+        unchecked += (gap for expansion in expansions.values() for gap in expansion.unchecked)
         built = {
             folder: found for folder, (_, found) in self._overlays.items() if folder not in self._kustomizer.unreadable
         }
@@ -231,14 +230,14 @@ class GitOpsReader:
         return DeployedObjects(manifests, list(dict.fromkeys(unchecked)), problems | self._problems)
 
 
-class _Outcome(Struct):
-    """What following one object gave."""
+class _Expansion(Struct):
+    """What one installer or applier produces."""
 
     manifests: list[Manifest] = []
     unchecked: list[Unchecked] = []
     rendered: list[Path] = []
     replaces: bool = False
-    """Its objects take its place."""
+    """Whether its objects replace it."""
 
 
 class _Finder:
@@ -263,11 +262,11 @@ def _is_followed(manifest: Manifest) -> bool:
 
 
 def _lacks_namespace(manifest: Manifest) -> bool:
-    """A chart of Kustomize is left open, since most write `default` into their objects and some write nothing."""
+    """Never true of a `helmCharts` entry: most charts write `default` into their objects, but some write nothing."""
     return manifest.release is None and not manifest.body.at("metadata", "namespace").is_given
 
 
-def _bears_on_identity(manifest: Manifest) -> bool:
+def _affects_identity(manifest: Manifest) -> bool:
     return manifest.kind in (*TEMPLATE_PATHS, "ServiceAccount", "HelmRelease")
 
 

@@ -20,9 +20,9 @@ def code_of(action: re.Match[str]) -> str:
 
 
 def filled(text: Value, parameters: Mapping[str, Value], cause: Unknown) -> Value:
-    """A string with each parameter filled in, and a hole for every other action.
+    """A string with each parameter filled in, and an unknown piece for every other action.
 
-    With a condition or a loop in it, none of its text is sure to be there.
+    If it has a condition or a loop, the whole string is unknown.
     """
     written = text.known_text
     if "{{" not in written:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import resource
 import shutil
 import signal
 import subprocess
@@ -23,8 +22,11 @@ from checker.inputs import limits
 from checker.inputs.files import absolute
 from checker.kubernetes.helm_errors import explained
 
+with suppress(ImportError):  # Windows has no such module
+    import resource
 
-class Job(Struct, frozen=True):
+
+class HelmJob(Struct, frozen=True):
     files: tuple[tuple[str, bytes], ...]
     """The chart's files, by their paths within it."""
     values: bytes
@@ -32,7 +34,7 @@ class Job(Struct, frozen=True):
     namespace: str
 
 
-class Output(Struct, frozen=True):
+class HelmOutput(Struct, frozen=True):
     text: str = ""
     failure: str = ""
     """Completes "Helm ..."."""
@@ -48,22 +50,22 @@ class Helm:
         self._program = str(absolute(program))
         self._seconds = 0.0
 
-    def template(self, job: Job) -> Output:
+    def template(self, job: HelmJob) -> HelmOutput:
         if self._seconds > limits.HELM_TOTAL_SECONDS:
-            return Output(failure=f"has used up the limit of {limits.HELM_TOTAL_SECONDS} seconds for all charts")
+            return HelmOutput(failure=f"has used up the limit of {limits.HELM_TOTAL_SECONDS} seconds for all charts")
         output = _template(self._program, job)
         self._seconds += output.seconds
         return output
 
 
 @lru_cache(maxsize=1024)  # each fix that is tried asks for the same charts again
-def _template(program: str, job: Job) -> Output:
+def _template(program: str, job: HelmJob) -> HelmOutput:
     start = time.monotonic()
     output = _in_scratch_folder(program, job)
     return replace(output, seconds=time.monotonic() - start)
 
 
-def _in_scratch_folder(program: str, job: Job) -> Output:
+def _in_scratch_folder(program: str, job: HelmJob) -> HelmOutput:
     with tempfile.TemporaryDirectory(prefix="hopcheck-") as name:
         scratch = Path(name)
         try:
@@ -73,18 +75,18 @@ def _in_scratch_folder(program: str, job: Job) -> Output:
             command = [program, "template", "--values", "values.json", f"--namespace={job.namespace}"]
             return _run([*command, "--", job.name, "./chart"], scratch, job)
         except (OSError, ValueError) as error:
-            return Output(failure=f"could not be run: {getattr(error, 'strerror', None) or error}")
+            return HelmOutput(failure=f"could not be run: {getattr(error, 'strerror', None) or error}")
 
 
 def _environment(scratch: Path) -> dict[str, str]:
-    """No credential, cluster, repository or plugin of the user's is within Helm's reach."""
+    """Gives Helm none of the user's credentials, clusters, repositories or plugins."""
     home = str(scratch / "home")
     homes = ("HOME", "USERPROFILE", "HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME", "HELM_PLUGINS")
     kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
     return kept | dict.fromkeys(homes, home) | {"HELM_NO_PLUGINS": "1", "KUBECONFIG": str(scratch / "no-cluster")}
 
 
-def _run(command: list[str], scratch: Path, job: Job) -> Output:
+def _run(command: list[str], scratch: Path, job: HelmJob) -> HelmOutput:
     timed_out = threading.Event()
     with (
         (scratch / "messages").open("w+b") as messages,
@@ -110,17 +112,17 @@ def _run(command: list[str], scratch: Path, job: Job) -> Output:
         try:
             data = process.stdout.read(limits.HELM_BYTES + 1)
             if len(data) > limits.HELM_BYTES:
-                return Output(failure=f"wrote more than the limit of {limits.HELM_BYTES >> 20} MiB")
+                return HelmOutput(failure=f"wrote more than the limit of {limits.HELM_BYTES >> 20} MiB")
             status = process.wait()
         finally:
             timer.cancel()
             _stop(process)
         if timed_out.is_set():
-            return Output(failure=f"took longer than the limit of {limits.HELM_SECONDS} seconds")
+            return HelmOutput(failure=f"took longer than the limit of {limits.HELM_SECONDS} seconds")
         if status:
             messages.seek(0)
-            return Output(failure=explained(messages.read(1 << 16).decode(errors="replace"), dict(job.files)))
-        return Output(data.decode(errors="replace"))
+            return HelmOutput(failure=explained(messages.read(1 << 16).decode(errors="replace"), dict(job.files)))
+        return HelmOutput(data.decode(errors="replace"))
 
 
 def _cap_resources(process_id: int) -> None:
@@ -132,7 +134,7 @@ def _cap_resources(process_id: int) -> None:
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
-    """With its children, since `helm` may be a wrapper script."""
+    """Also stops its children, since `helm` may be a wrapper script."""
     if process.returncode is not None:
         return
     if sys.platform == "win32":

@@ -1,7 +1,7 @@
 """Says why Helm failed, without repeating its message.
 
-Helm quotes values, and a template can put anything into an error in any encoding, so no mask would be safe.
-The message is used only to choose among the chart's file names, the chart's own error texts and the causes below.
+Helm's errors can quote secret values in any encoding, so masking would not be safe. The message is used only to
+choose among the chart's file names, the chart's own error texts and the causes below.
 """
 
 from __future__ import annotations

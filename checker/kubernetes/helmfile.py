@@ -36,8 +36,8 @@ _TEMPLATED = Unknown("helmfile fills it in from a template")
 _SILENT_ACTION = regex(r"/\*|\$\w+\s*:?=")
 """Comments and assignments, which leave no text."""
 _RELEASE_FIELD = regex(r"(?:\{\{ ?`)?\{\{-? *\.Release\.(Name|Namespace) *-?\}\}(?:` ?\}\})?")
-"""Also in the backticks that carry it through the rendering of the whole file."""
-_FOREIGN_KEYS = ("enabled", "id", "repo", "repository", "repoURL", "url")
+"""It may be wrapped in backticks, which protect it when the whole file is rendered."""
+_NON_HELMFILE_KEYS = ("enabled", "id", "repo", "repository", "repoURL", "url")
 _SHARED_KEYS = ("namespace", "missingFileHandler", "defaultInherit")
 _SWITCH_KEYS = ("condition", "conditionTemplate", "installedTemplate")
 _PATCH_KEYS = ("strategicMergePatches", "jsonPatches", "transformers")
@@ -53,7 +53,7 @@ def helmfile_releases(source: SourceFile, repository: Repository) -> list[Manife
     own = _parts(file_text(source))
     if any(part.is_unknown and not part.entries for part in own):
         raise InputError(source.name, "it is not YAML until helmfile has rendered it")
-    folder, conditional = source.path.parent, list(_conditional_stretches(source))
+    folder, conditional = source.path.parent, list(_conditional_spans(source))
     parts = [each for part in own for each in (*_bases(part, folder, repository), part)]
     urls = {
         entry.at("name").text: entry.at("url").known_text.rstrip("/")
@@ -70,11 +70,11 @@ def helmfile_releases(source: SourceFile, repository: Repository) -> list[Manife
         if entry.at("installed").boolean is False or not _is_release(entry):
             continue
         release = _release(entry, defaults, urls, folder, repository)
-        stretches = [stretch for stretch in conditional if written.span and _overlap(stretch, written.span)]
-        if any(written.span and written.span.start < stretch.start for stretch in stretches):
-            # A role that stands under a condition must not be credited.
+        conditions = [condition for condition in conditional if written.span and _overlap(condition, written.span)]
+        if any(written.span and written.span.start < condition.start for condition in conditions):
+            # A role that is set under a condition must not count as set.
             release = replace(release, read_values=partial(Values.of, [Value(_TEMPLATED, written.span)]))
-        elif stretches or entry.at("installed").is_unknown or any(entry.at(key).is_given for key in _SWITCH_KEYS):
+        elif conditions or entry.at("installed").is_unknown or any(entry.at(key).is_given for key in _SWITCH_KEYS):
             release = replace(release, installed=Unknown("whether helmfile installs it depends on the environment"))
         found.append(release_manifest("Release", release, written, entry.at("name"), folder))
     return found
@@ -108,7 +108,7 @@ def _release_field(entry: Value, action: re.Match[str]) -> Value:
 
 
 def _helm_defaults(parts: list[Value]) -> Value:
-    """Without `kubeContext` where an environment, here or in a base, may have its own, which wins."""
+    """Drops `kubeContext` if an environment, here or in a base, may override it."""
     defaults = merged([part.at("helmDefaults") for part in parts])
     environments = (each for part in parts for each in part.at("environments").entries.values())
     has_bases = any(part.at("bases").is_given for part in parts)
@@ -118,8 +118,8 @@ def _helm_defaults(parts: list[Value]) -> Value:
 
 
 def _is_release(entry: Value) -> bool:
-    """Teams also keep lists of releases for Terraform to read. helmfile would refuse their keys."""
-    is_foreign = any(key in _FOREIGN_KEYS or "_" in key for key in entry.entries)
+    """Some teams keep lists of releases for Terraform to read. They have keys that helmfile would refuse."""
+    is_foreign = any(key in _NON_HELMFILE_KEYS or "_" in key for key in entry.entries)
     return entry.at("chart").is_given and entry.at("name").is_given and not is_foreign
 
 
@@ -127,7 +127,7 @@ def _filling(action: re.Match[str]) -> Value:
     return Value("" if CONTROL.match(action[0]) or _SILENT_ACTION.match(code_of(action)) else _TEMPLATED)
 
 
-def _conditional_stretches(source: SourceFile) -> Iterator[Span]:
+def _conditional_spans(source: SourceFile) -> Iterator[Span]:
     """From each condition or loop to its end."""
     starts: list[int] = []
     for control in CONTROL.finditer(source.text):

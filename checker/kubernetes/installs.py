@@ -1,4 +1,4 @@
-"""The Helm releases that an object installs, whichever tool it is for."""
+"""The Helm releases that an Argo CD, Flux, Kustomize or helmfile object installs."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from checker.graph import Unknown, Value
 from checker.kubernetes import argo
-from checker.kubernetes.application_sets import release_of_open_set
+from checker.kubernetes.application_sets import release_of_unexpanded_set
 from checker.kubernetes.charts import with_dependencies
 from checker.kubernetes.flux import ObjectFinder, flux_release
 from checker.kubernetes.manifests import UNINSTALLED_CHART, Manifest
@@ -27,7 +27,7 @@ def declared_releases(
         return []
     if manifest.kind == "ApplicationSet":
         releases = argo.argo_releases(manifest.body.at("spec", "template"), repository, manifest.directory)
-        return [release_of_open_set(manifest, release) for release in releases]
+        return [release_of_unexpanded_set(manifest, release) for release in releases]
     return list(argo.argo_releases(manifest.built_body, repository, manifest.directory))
 
 

@@ -25,14 +25,14 @@ from checker.kubernetes.manifests import DEFINITIONS, Manifest
 from checker.kubernetes.repository import Repository, kustomization_in
 
 _READ_STEPS = 500
-"""What it costs to read a kustomization again, against storing or trying one object."""
+"""The cost of reading a kustomization again, where storing or testing one object costs 1."""
 
 
 class Kustomizer:
     def __init__(self, repository: Repository, interest: Interest, read: Callable[[Path], list[Manifest]]) -> None:
         """`read` gives the objects of one file."""
         self.included: set[Path] = set()
-        """The files and folders that some kustomization takes in."""
+        """The files and folders that some kustomization includes."""
         self.patch_files: set[Path] = set()
         self.unreadable: set[Path] = set()
         """The folders whose kustomization could not be read."""
@@ -41,7 +41,7 @@ class Kustomizer:
         self._interest = interest
         self._read = read
         self._built: dict[Path, list[Manifest]] = {}
-        self._open: list[Path] = []
+        self._stack: list[Path] = []
         self._entered: set[Path] = set()
         self._with_remote_bases: set[Path] = set()
         self._steps = 0
@@ -59,14 +59,14 @@ class Kustomizer:
         return build.manifests
 
     def customised(self, found: Iterable[Manifest], body: Value, folder: Path) -> list[Manifest]:
-        """Some objects after the fields of a kustomization, whose paths start from `folder`."""
+        """Applies the fields of a kustomization to some objects. Its paths are relative to `folder`."""
         build = Build(found)
         self._apply(build, body, folder)
         kustomize_names.follow_accounts(build)
         return build.manifests
 
     def _apply(self, build: Build, body: Value, folder: Path) -> None:
-        """The fields, in the order in which Kustomize applies them."""
+        """Applies the fields in the same order as Kustomize."""
         kustomize_fields.generate(build, body, folder, self._repository)
         for chart in kustomize_fields.helm_charts(body, folder, self._repository):
             build.add(chart)
@@ -80,18 +80,18 @@ class Kustomizer:
             kustomize_names.add_affixes(build, *affixes)
         kustomize_fields.add_metadata(build, body)
         if any("role-arn" in name for name in body.at("commonAnnotations").entries):
-            _open_charts(build, UNSET, body.at("commonAnnotations"))
+            _mark_charts_patched(build, UNSET, body.at("commonAnnotations"))
         for patch in body.at("patchesJson6902").elements:
             self._patch(build, patch, folder)
         for entry in body.at("replicas").elements:
             if not kustomize_fields.set_replicas(build, entry) and entry.at("count").integer == 0:
-                _open_charts(build, Value({"name": entry.at("name")}), entry)
+                _mark_charts_patched(build, Value({"name": entry.at("name")}), entry)
         if images := body.at("images").elements:
             kustomize_fields.set_images(build, images)
         for replacement in self._replacements(body, folder):
             kustomize_fields.copy_field(build, replacement)
             for target in replacement.at("targets").elements:
-                _open_charts(build, target.at("select"), replacement)
+                _mark_charts_patched(build, target.at("select"), replacement)
             self._count(build, folder)
         for entry in body.at("transformers").elements:
             for fields in transformer_fields(entry, folder, self._repository):
@@ -103,32 +103,32 @@ class Kustomizer:
             self.included.add(path)
             self._enter(build, path)
         elif kustomization_in(self._repository, path) is None:
-            unseen = unknown("a Kustomize component that is not in the checkout may patch it", entry.span)
-            self._patch_with(build, UNSET, unseen, folder)
+            patch = unknown("a Kustomize component that is not in the checkout may patch it", entry.span)
+            self._patch_with(build, UNSET, patch, folder)
 
     def _may_enter(self, folder: Path) -> bool:
-        is_open = folder in self._open or len(self._open) > limits.MODULE_DEPTH
-        return not is_open and kustomization_in(self._repository, folder) is not None
+        is_blocked = folder in self._stack or len(self._stack) > limits.MODULE_DEPTH
+        return not is_blocked and kustomization_in(self._repository, folder) is not None
 
     def _enter(self, build: Build, folder: Path, settings: Value = UNSET) -> None:
-        """A component works on the build of the kustomization that names it."""
+        """Adds a kustomization to a build. A component is given the build of its parent."""
         path = kustomization_in(self._repository, folder)
         assert path is not None
-        body = next(iter(self._repository.documents(path)), UNSET)
+        body = self._repository.document(path)
         if body.is_unknown:
             self._note_unreadable(path, body)
             return
         if folder in self._entered:
             build.steps += _READ_STEPS
         self._entered.add(folder)
-        self._open.append(folder)
+        self._stack.append(folder)
         try:
             entries = (*body.at("resources").elements, *body.at("bases").elements)
             for manifest in dict.fromkeys(each for entry in entries for each in self._resource(entry, path)):
                 build.add(manifest)
             self._apply(build, _with_settings(body, settings), folder)
         finally:
-            self._open.pop()
+            self._stack.pop()
 
     def _count(self, build: Build, folder: Path) -> None:
         self._steps += build.steps
@@ -153,13 +153,13 @@ class Kustomizer:
             self.included.add(path)
             found = self.build(path)
             if path in self._with_remote_bases:
-                self._with_remote_bases.update(self._open)
+                self._with_remote_bases.update(self._stack)
             return found
-        self._with_remote_bases.update(self._open)
+        self._with_remote_bases.update(self._stack)
         # Each step of a URL or a path may be the name of a workload.
         steps = " ".join(f"/{step}" for step in re.split(r"[/?]|\.git|\.ya?ml", entry.known_text))
         is_definitions = DEFINITIONS.search(entry.known_text)
-        if path not in self._open and not is_definitions and (workload := self._interest.workload_in(steps)):
+        if path not in self._stack and not is_definitions and (workload := self._interest.workload_in(steps)):
             name = without_credentials(entry.known_text.partition("?")[0])
             reason = f"its resource {name} may install {workload}, and is not in the checkout"
             self.unchecked.append(file_gap(kustomization, reason, may_hold_nodes=False))
@@ -207,9 +207,9 @@ class Kustomizer:
             if entry.at("options", "allowNameChange").boolean and metadata.at("name").is_given:
                 manifest = manifest.with_body(put(manifest.body, ("metadata", "name"), metadata.at("name")))
             build.store(slot, manifest)
-        has_unseen = build.charts or not self._with_remote_bases.isdisjoint((folder, *self._open))
-        if has_unseen and not (chosen and selector.at("name").text):
-            _patch_unseen(build, selector, patch, folder)
+        has_unknown_objects = build.charts or not self._with_remote_bases.isdisjoint((folder, *self._stack))
+        if has_unknown_objects and not (chosen and selector.at("name").text):
+            _patch_unknown_objects(build, selector, patch, folder)
         self._count(build, folder)
 
 
@@ -233,17 +233,17 @@ def _with_settings(body: Value, settings: Value) -> Value:
     return Value(fields, body.span)
 
 
-def _patch_unseen(build: Build, selector: Value, patch: Value, folder: Path) -> None:
+def _patch_unknown_objects(build: Build, selector: Value, patch: Value, folder: Path) -> None:
     """A patch may be for an object that a chart renders, or that a remote base holds."""
     kind, name = selector.at("kind").text, selector.at("name").text or ""
     if kind != "ServiceAccount" or not re.fullmatch(r"[\w.-]+", name) or is_deletion(patch):
-        _open_charts(build, selector, patch)
+        _mark_charts_patched(build, selector, patch)
         return
-    # A service account matters only for what a patch gives it.
+    # Assume that the patched service account exists. Only what the patch gives it matters.
     metadata = Value({"name": selector.at("name"), "namespace": patch.at("metadata", "namespace")})
     body = Value({"apiVersion": Value("v1"), "kind": selector.at("kind"), "metadata": metadata}, patch.span)
     account = Manifest(body=body, root=display_path(folder), directory=folder, is_presumed=bool(build.charts))
-    if release := next((chart.release for chart in _charts_meant(build, name).values()), None):
+    if release := next((chart.release for chart in _likely_charts(build, name).values()), None):
         # The patch may call it by the name that it had before a base added a prefix or a suffix.
         prefix, _, suffix = release.account_name(Value("*"), is_own=True).known_text.partition("*")
         if not (name.startswith(prefix) and name.endswith(suffix)):
@@ -251,19 +251,19 @@ def _patch_unseen(build: Build, selector: Value, patch: Value, folder: Path) -> 
     build.add(with_patch(account, patch))
 
 
-def _charts_meant(build: Build, name: str) -> dict[int, Manifest]:
-    """The charts that an object of this name looks to come from, or else all."""
+def _likely_charts(build: Build, name: str) -> dict[int, Manifest]:
+    """The charts whose names appear in an object's name, or else all of them."""
     build.steps += len(build.charts)
     charts = build.charts.items()
     named = {slot: c for slot, c in charts if c.release and (c.name in name or c.release.chart_name in name)}
     return named or dict(charts)
 
 
-def _open_charts(build: Build, selector: Value, patch: Value) -> None:
+def _mark_charts_patched(build: Build, selector: Value, patch: Value) -> None:
     if selector.at("kind").text not in (None, "ServiceAccount", *pods.TEMPLATE_PATHS):
         return
     cause = Unknown(patch.unknown_reason or f"{patch.span} may patch what its chart renders")
-    for slot, chart in _charts_meant(build, selector.at("name").text or "").items():
-        if chart.release and slot not in build.opened:
-            build.opened.add(slot)
+    for slot, chart in _likely_charts(build, selector.at("name").text or "").items():
+        if chart.release and slot not in build.patched_charts:
+            build.patched_charts.add(slot)
             build.charts[slot] = replace(chart, release=releases.patched(chart.release, cause))

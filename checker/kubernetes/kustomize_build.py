@@ -1,4 +1,4 @@
-"""The objects of a kustomization while it is built, indexed so that a patch meets only those that it may select."""
+"""The objects of a kustomization during its build, indexed so that a patch is tested only against likely targets."""
 
 from __future__ import annotations
 
@@ -20,11 +20,11 @@ class Build:
     def __init__(self, manifests: Iterable[Manifest] = ()) -> None:
         self.objects: dict[int, Manifest] = {}
         self.charts: dict[int, Manifest] = {}
-        """The entries of `helmCharts`. What they render is out of sight, so no selector finds them."""
-        self.opened: set[int] = set()
+        """The entries of `helmCharts`. They are not rendered here, so no selector finds their objects."""
+        self.patched_charts: set[int] = set()
         """The slots of the charts whose output a patch may change."""
         self.steps = 0
-        """How often an object was stored or tried against a selector."""
+        """Counts each time that an object is stored or tested against a selector."""
         self._slots = count()
         self._index: dict[tuple[str, str], dict[int, None]] = defaultdict(dict)
         for manifest in dict.fromkeys(manifests):
@@ -57,7 +57,7 @@ class Build:
         return self._present(slot for kind in kinds for slot in self._index.get(("kind", kind), ()))
 
     def selected(self, selector: Value) -> list[tuple[int, Manifest]]:
-        # A dot matches any character, unless some object has just that name.
+        # A dot is a wildcard, unless some object has exactly that name.
         keys = (key for key in _required_keys(selector) if key in self._index or "." not in key[1])
         slots = min((self._index.get(key, {}) for key in keys), key=len, default=self.objects)
         return [(slot, manifest) for slot, manifest in self._present(slots) if selects(selector, manifest)]

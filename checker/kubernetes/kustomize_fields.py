@@ -1,4 +1,4 @@
-"""What the fields of a kustomization, other than its patches, add to its objects or change in them."""
+"""Applies the fields of a kustomization other than its patches."""
 
 from __future__ import annotations
 
@@ -71,7 +71,7 @@ def _chart_values(entry: Value, folder: Path, chart: Path | None, repository: Re
 
 
 def generate(build: Build, body: Value, folder: Path, repository: Repository) -> None:
-    """Adds its ConfigMaps and Secrets. Their names get no hash, and nor do the references to them."""
+    """Adds the generated ConfigMaps and Secrets. The hash suffix is left off both names and references."""
     for field, (kind, home) in _GENERATORS.items():
         for entry in body.at(field).elements:
             name, kept = entry.at("name"), Value({})
@@ -109,7 +109,7 @@ def _generated_data(entry: Value, kept: Value, folder: Path, repository: Reposit
 
 
 def add_metadata(build: Build, body: Value) -> None:
-    """Its common annotations and labels. Some labels go onto the pods too."""
+    """Adds the common annotations and labels. Some labels also go on the pods."""
     own = [(("metadata", "annotations", name), value) for name, value in body.at("commonAnnotations").entries.items()]
     of_pods = []
     for entry in (*body.at("labels").elements, wrap({"pairs": body.at("commonLabels"), "includeTemplates": True})):

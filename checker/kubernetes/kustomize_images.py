@@ -15,7 +15,7 @@ from checker.kubernetes.kustomize_patches import fits
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.values import joined
 
-_OPEN_IMAGE = Unknown("Kustomize sets a part of its image to a value that is not known", present=True)
+_UNKNOWN_IMAGE = Unknown("Kustomize sets a part of its image to a value that is not known", present=True)
 
 
 class ImageChanges:
@@ -63,7 +63,7 @@ def _with_entry(image: str, entry: Value) -> Value:
     elif entry.at("tagSuffix").is_given:
         tag, digest = tag + entry.at("tagSuffix").known_text, ""
     text = (entry.at("newName").known_text or name) + (f":{tag}" if tag else "") + (f"@{digest}" if digest else "")
-    parts = (Value(_OPEN_IMAGE if piece == HOLE else piece) for piece in re.split(f"({HOLE})", text))
+    parts = (Value(_UNKNOWN_IMAGE if piece == HOLE else piece) for piece in re.split(f"({HOLE})", text))
     return replace(joined(*parts), span=entry.span)
 
 

@@ -1,4 +1,4 @@
-"""How a kustomization renames and moves its objects, and what follows a renamed service account."""
+"""Applies `namespace`, `namePrefix` and `nameSuffix`, and updates references to renamed service accounts."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def in_namespace(manifest: Manifest, namespace: Value) -> Manifest:
 
 
 def add_affixes(build: Build, prefix: str, suffix: str) -> None:
-    """An object keeps its written name in reports, except a service account, whose name a grant must match."""
+    """Reports keep an object's written name. A service account is really renamed, since roles are bound by name."""
     for slot, manifest in list(build.objects.items()):
         if manifest.kind not in _WITHOUT_AFFIXES:
             build.store(slot, renamed(manifest, f"{prefix}{manifest.built_name}{suffix}"))
@@ -59,7 +59,7 @@ def change_charts(build: Build, change: KustomizeChange) -> None:
 
 
 def follow_accounts(build: Build) -> None:
-    """A pod that calls a service account of the build by an earlier name gets the present one."""
+    """Updates each pod that refers to a service account by an earlier name."""
     accounts = [account for _, account in build.of_kind("ServiceAccount")]
     if not any(account.names for account in accounts):
         return
@@ -68,23 +68,23 @@ def follow_accounts(build: Build) -> None:
         for name in set(account.all_names):
             by_name[name][account.body.at("metadata", "namespace").text].append(account)
 
-    def present_name(name: str, namespace: str | None) -> str:
+    def current_name(name: str, namespace: str | None) -> str:
         spaces = by_name.get(name, {})
-        meant = spaces.get(namespace) or (spaces.get(None) if namespace else chain.from_iterable(spaces.values()))
-        names = {account.built_name for account in meant or ()}
+        matching = spaces.get(namespace) or (spaces.get(None) if namespace else chain.from_iterable(spaces.values()))
+        names = {account.built_name for account in matching or ()}
         return names.pop() if len(names) == 1 else name
 
     for slot, manifest in build.of_kind(*pods.TEMPLATE_PATHS):
         path = (*pods.TEMPLATE_PATHS[manifest.kind], "spec", "serviceAccountName")
         old, namespace = manifest.body.at(*path), manifest.body.at("metadata", "namespace").text
-        if old.text and (new := present_name(old.text, namespace)) != old.text:
+        if old.text and (new := current_name(old.text, namespace)) != old.text:
             build.store(slot, manifest.with_body(put(manifest.body, path, replace(old, data=new, parts=()))))
     if build.charts:
-        change_charts(build, KustomizeChange(accounts={name: present_name(name, None) for name in by_name}))
+        change_charts(build, KustomizeChange(accounts={name: current_name(name, None) for name in by_name}))
 
 
 def rendered_through(release: Release, manifests: list[Manifest]) -> list[Manifest]:
-    """What Helm rendered, after the kustomizations above the chart have changed its names and images."""
+    """Applies the kustomizations' changes of names and images to what Helm rendered."""
     if not release.kustomized:
         return manifests
     own = {manifest.name for manifest in manifests if manifest.kind == "ServiceAccount"}

@@ -1,4 +1,4 @@
-"""Which objects a Kustomize patch selects, and what it makes of them."""
+"""Selects the targets of a Kustomize patch, and applies it."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def may_patch(kustomization: Manifest, target: Manifest) -> bool:
 
 
 def selects(selector: Value, target: Manifest) -> bool:
-    """A selector may call an object by any name that it has had."""
+    """A selector matches any name that the object has had."""
     metadata = target.body.at("metadata")
     spaces = [body.at("metadata", "namespace").text for body in (target.body, *target.layers[:1])]
     return (
@@ -42,8 +42,8 @@ def selects(selector: Value, target: Manifest) -> bool:
         and fits(selector.at("version"), [target.api_version.rpartition("/")[2]])
         and fits(selector.at("name"), target.all_names)
         and (None in spaces or fits(selector.at("namespace"), [space or "" for space in spaces]))
-        and _has(selector.at("labelSelector"), metadata.at("labels"))
-        and _has(selector.at("annotationSelector"), metadata.at("annotations"))
+        and _has_labels(selector.at("labelSelector"), metadata.at("labels"))
+        and _has_labels(selector.at("annotationSelector"), metadata.at("annotations"))
     )
 
 
@@ -61,10 +61,11 @@ def fits(wanted: Value, texts: Sequence[str]) -> bool:
         return False
 
 
-def _has(selector: Value, labels: Value) -> bool:
+def _has_labels(selector: Value, labels: Value) -> bool:
     for negation, key, sign, one, word, several in _REQUIREMENT.findall(selector.text or ""):
         own = labels.at(key).text
-        holds = own in ([one] if sign else re.split(r"\s*,\s*", several.strip())) if sign or word else own is not None
+        wanted = [one] if sign else re.split(r"\s*,\s*", several.strip())
+        holds = own in wanted if sign or word else own is not None
         if holds == bool(negation or sign == "!=" or word == "notin"):
             return False
     return True
@@ -80,7 +81,7 @@ def with_patch(manifest: Manifest, patch: Value) -> Manifest:
             body, layer = _operate(body, operation)
             layers.append(layer)
     else:
-        # A patch with a target has a name and a kind only for form's sake.
+        # A patch never changes the kind, name or namespace of its target.
         metadata = {name: v for name, v in patch.at("metadata").entries.items() if name not in ("name", "namespace")}
         fields = {name: v for name, v in patch.entries.items() if name not in ("apiVersion", "kind")}
         keys = {} if "." in manifest.group else _MERGE_KEYS
@@ -89,13 +90,13 @@ def with_patch(manifest: Manifest, patch: Value) -> Manifest:
     return replace(manifest, body=body, layers=tuple(layers))
 
 
-def unseen_changes(cause: Value) -> Value:
-    """Kustomization fields that may change any object. The unknown value gives the reason."""
+def unknown_changes(cause: Value) -> Value:
+    """Kustomization fields that may change any object. `cause` is an unknown value with the reason."""
     return wrap({"patches": [{"patch": cause}]}, cause.span)
 
 
 def with_unknown_changes(body: Value, cause: Unknown) -> Value:
-    """An object whose spec and annotations may hold more than they show."""
+    """Marks an object's spec and annotations as possibly incomplete."""
     for path in (("spec",), ("metadata", "annotations")):
         body = put(body, path, opened(body.at(*path), cause))
     return body
@@ -131,7 +132,7 @@ def is_deletion(patch: Value) -> bool:
 
 
 def _operate(body: Value, operation: Value) -> tuple[Value, Value]:
-    """The body after one operation, and the operation as a partial object, which is where a fix may edit it."""
+    """The body after one JSON patch operation, and the operation as a partial object that a fix can edit."""
     path, verb, value = _pointer(operation.at("path")), operation.at("op").text, operation.at("value")
     if verb in ("copy", "move"):
         origin = _pointer(operation.at("from"))

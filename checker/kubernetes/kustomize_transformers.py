@@ -1,4 +1,4 @@
-"""The `transformers` of a kustomization, each as the fields that would make the same change."""
+"""Translates each of a kustomization's `transformers` into the equivalent kustomization fields."""
 
 from __future__ import annotations
 
@@ -8,18 +8,18 @@ from pathlib import Path
 from checker.graph import InputError, Value, unknown, wrap
 from checker.inputs.files import absolute
 from checker.inputs.yaml_text import documents
-from checker.kubernetes.kustomize_patches import unseen_changes
+from checker.kubernetes.kustomize_patches import unknown_changes
 from checker.kubernetes.repository import Repository, kustomization_in
 from checker.kubernetes.values import first_given
 
-_WITHOUT_BEARING = ("LabelTransformer", "HashTransformer")
+_IRRELEVANT_KINDS = ("LabelTransformer", "HashTransformer")
 
 
 def transformer_fields(entry: Value, folder: Path, repository: Repository) -> Iterator[Value]:
     for config in _configs(entry, folder, repository):
         fields = _fields(config) if config.at("apiVersion").text == "builtin" else None
         if fields is None:
-            yield unseen_changes(unknown(f"the Kustomize transformer at {entry.span} may change it", entry.span))
+            yield unknown_changes(unknown(f"the Kustomize transformer at {entry.span} may change it", entry.span))
         else:
             yield wrap(fields, config.span)
 
@@ -63,7 +63,7 @@ def _fields(config: Value) -> dict[str, object] | None:
         case "AnnotationsTransformer" if not any("role" in name for name in config.at("annotations").entries):
             return {}
         case kind:
-            return {} if kind in _WITHOUT_BEARING else None
+            return {} if kind in _IRRELEVANT_KINDS else None
 
 
 def _renames_everything(config: Value) -> bool:

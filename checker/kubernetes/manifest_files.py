@@ -25,7 +25,7 @@ _PLACEHOLDER = regex(r"\$\{[^{}\n]*\}")
 _TEMPLATE_SYNTAX = regex(r"\{\{|\{%|%\{|\$\{")
 _LIST_KIND = regex(r'kind"?: *"?\w*List\b')
 _HEAD_BYTES = 1 << 20
-"""How much is searched of a file that cannot be read as text."""
+"""How many bytes are searched in a file that cannot be read as text."""
 
 
 class _JsonKeys(Struct):
@@ -47,30 +47,22 @@ def read_named(source: SourceFile, interest: Interest) -> list[Manifest]:
 
 
 class FileObjects(Struct):
-    """What a file that was met in a folder holds."""
+    """The objects and the problems of one file."""
 
     manifests: list[Manifest] = []
     unchecked: list[Unchecked] = []
     problems: list[InputError] = []
 
 
-def read_found(files: Files, path: Path, interest: Interest) -> FileObjects:
-    """A fault is an error where the file declares nodes, and unchecked where it names a workload. Others pass."""
+def read_found(source: SourceFile, interest: Interest) -> FileObjects:
+    """A broken document is an error if it declares nodes, unchecked if it names a workload, and otherwise ignored."""
     found = FileObjects()
-    if not files.is_file(path):
-        return found
-    try:
-        source = files.source(path)
-    except InputError as error:
-        _note_unreadable(files, path, error, interest, found)
-        return found
-    if not path.name.endswith(DATA_SUFFIXES):
+    if not source.path.name.endswith(DATA_SUFFIXES):
         for piece in _pieces(source):
-            found.unchecked += _template_gaps(path, piece.text, interest)
+            found.unchecked += _template_gaps(source.path, piece.text, interest)
     elif not source.is_json or _may_be_json_object(source.text):
         for piece in _pieces(source):
             _read_piece(piece, interest, found)
-    found.unchecked = list(dict.fromkeys(found.unchecked))
     return found
 
 
@@ -108,17 +100,19 @@ def _read_piece(piece: Span, interest: Interest, found: FileObjects) -> None:
     found.manifests += objects
 
 
-def _note_unreadable(files: Files, path: Path, error: InputError, interest: Interest, found: FileObjects) -> None:
+def report_unreadable(files: Files, path: Path, error: InputError, interest: Interest) -> FileObjects:
+    """For a file that is too large or cannot be decoded. Its first bytes show whether it matters."""
     try:
-        # Without its zero bytes, damaged UTF-16 shows its words too.
+        # Dropping the zero bytes makes damaged UTF-16 searchable too.
         text = files.head(path, _HEAD_BYTES).replace(b"\0", b"").decode("ascii", "ignore")
     except InputError:
-        found.unchecked.append(file_gap(path, f"it {error.cause}", may_hold_nodes=True))
-        return
+        return FileObjects(unchecked=[file_gap(path, f"it {error.cause}", may_hold_nodes=True)])
+    found = FileObjects()
     if isinstance(error, LimitError) and _LIST_KIND.search(text) and "apiVersion" in text:
         found.problems.append(error)
     elif "apiVersion" in text:
         _note_fault(path, text, error, interest, found)
+    return found
 
 
 def _note_fault(path: Path, text: str, error: InputError, interest: Interest, found: FileObjects) -> None:
@@ -145,7 +139,7 @@ def _template_gaps(path: Path, text: str, interest: Interest) -> Iterator[Unchec
 
 def _pieces(source: SourceFile) -> list[Span]:
     """One document at a time, so that a fault in one does not hide the others."""
-    return _split(Span(source, 0, len(source.text))) if _may_hold_object(source.text) else []
+    return _split(source.whole) if _may_hold_object(source.text) else []
 
 
 @once_per_span
@@ -175,7 +169,7 @@ def _documents(piece: Span, interest: Interest) -> list[Value]:
         found = documents(substituted(text, _PLACEHOLDER, lambda match: placeholder))
         if not any(document.is_unknown and not document.entries for document in found):
             return found
-    return documents(text)  # also names a fault that the placeholders hid
+    return documents(text)  # this also reports a syntax error that the placeholders hid
 
 
 @once_per_span

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from checker.common.patterns import regex
 from checker.graph import UNSET, Graph, InputError, LimitError, Resource, Span, Unchecked, Value
+from checker.graph.paths import put
 from checker.graph.resource import without_keys
 from checker.graph.span import display_path
 from checker.inputs.yaml_text import documents
@@ -29,8 +30,9 @@ IRRELEVANT_KIND = regex(
     r"^kind: *(?:CustomResourceDefinition|(?:Cluster)?Role(?:Binding)?|\w+WebhookConfiguration|PrometheusRule)\s*$",
     re.MULTILINE,
 )
-"""Often most of a repository's YAML, and never of interest."""
+"""These kinds are often most of a repository's YAML, and never affect a verdict."""
 DEFINITIONS = regex(r"(?<![a-z])crds?(?![a-z])|custom[_-]?resource[_-]?definition|gateway[_-]api", re.IGNORECASE)
+"""Matches a name or a URL of CRDs, which hold neither nodes nor workloads."""
 UNINSTALLED_CHART = "Chart"
 """The kind given to a chart in the checkout that nothing is known to install."""
 INSTALLER_KINDS = ("Application", "ApplicationSet", "HelmRelease", "Release", "HelmChart", UNINSTALLED_CHART)
@@ -42,7 +44,7 @@ class Overlay(Struct, eq=False):
 
     directory: Path
     appliers: list[Manifest] = []
-    """The Argo CD Applications and Flux Kustomizations in sight that apply it."""
+    """The Argo CD Applications and Flux Kustomizations that apply it."""
 
 
 class Manifest(Struct, eq=False, kw_only=True, dict=True):
@@ -53,13 +55,13 @@ class Manifest(Struct, eq=False, kw_only=True, dict=True):
     before: Value = UNSET
     """The same object in the prior state."""
     layers: tuple[Value, ...] = ()
-    """Where Kustomize patches it, the documents that `body` is merged from, the weakest first."""
+    """If Kustomize patches it, the documents that `body` is merged from, in order."""
     names: tuple[str, ...] = ()
-    """Where Kustomize renames it, every name that it has had, the latest last."""
+    """If Kustomize renames it, every name that it has had, in order."""
     former_images: Mapping[str, str] = {}
-    """By the repository that Kustomize gave an image, the one that was first written."""
+    """Maps each image repository that Kustomize set to the original one."""
     is_presumed: bool = False
-    """Only a patch shows that a chart renders it."""
+    """It is only assumed to exist, because a patch targets it and a chart may render it."""
     resource: Resource | None = None
     graph: Graph | None = None
     """With `resource`, what applies it; None for a file."""
@@ -67,13 +69,13 @@ class Manifest(Struct, eq=False, kw_only=True, dict=True):
     """For a file that is judged once in each environment of its cluster, the one that this copy is in."""
     overlay: Overlay | None = None
     appliers: tuple[Manifest, ...] = ()
-    """For an object of a plain file, the Argo CD Applications and Flux Kustomizations in sight that apply it."""
+    """For an object of a plain file, the Argo CD Applications and Flux Kustomizations that apply it."""
     is_unlisted: bool = False
-    """It lies in the folder of a kustomization, and nothing in sight lists or applies it."""
+    """It is in the folder of a kustomization, but nothing lists or applies it."""
     release: Release | None = None
     """For a release that no Kubernetes object declares, such as one in a helmfile."""
     installer: Manifest | None = None
-    """The release or the ApplicationSet that it comes out of."""
+    """The release or the ApplicationSet that produced it."""
     chart: str = ""
     """The name of the chart that Helm rendered it from."""
     doubt: str = ""
@@ -105,13 +107,11 @@ class Manifest(Struct, eq=False, kw_only=True, dict=True):
 
     @property
     def built_body(self) -> Value:
-        """`body` with the name that Kustomize gives it. A name that is not known stays so."""
-        metadata = self.body.at("metadata")
-        if self.built_name == self.name or metadata.at("name").text is None:
+        """`body` with the name that Kustomize gives it. An unknown name stays unknown."""
+        name = self.body.at("metadata", "name")
+        if self.built_name == self.name or name.text is None:
             return self.body
-        name = replace(metadata.at("name"), data=self.built_name, parts=())
-        metadata = replace(metadata, data={**metadata.entries, "name": name})
-        return replace(self.body, data={**self.body.entries, "metadata": metadata})
+        return put(self.body, ("metadata", "name"), replace(name, data=self.built_name, parts=()))
 
     def with_body(self, body: Value) -> Manifest:
         """After a change by Kustomize. The first layer stays the document as it is written."""
@@ -119,7 +119,7 @@ class Manifest(Struct, eq=False, kw_only=True, dict=True):
 
     @property
     def home(self) -> Path:
-        """The path that says where it belongs. An object of a base belongs where its overlay does."""
+        """The path that decides its cluster. For an object from a base, that is the overlay's folder."""
         if self.installer:
             return self.installer.home
         path = self.span.file.path if self.span and not self.graph else self.directory
@@ -138,7 +138,7 @@ class Manifest(Struct, eq=False, kw_only=True, dict=True):
 
 
 def release_manifest(kind: str, release: Release, entry: Value, name: Value, folder: Path) -> Manifest:
-    """A release as an object, so that it has an address and a place as those of Argo CD and Flux do."""
+    """Wraps a release as an object, so that it has an address and a location like an Argo CD or Flux release."""
     metadata = Value({"name": name, "namespace": release.namespace})
     body = Value({"kind": Value(kind, name.span or entry.span), "metadata": metadata, "entry": entry}, entry.span)
     return Manifest(body=body, root=display_path(folder), directory=folder, release=release)
@@ -163,11 +163,6 @@ def nested_objects(value: Value) -> Iterator[Value]:
             yield from nested_objects(child)
 
 
-def _holds_only_definitions(*names: str) -> bool:
-    """Whether an address or a URL names CRDs, which hold neither nodes nor workloads."""
-    return any(DEFINITIONS.search(name) for name in names)
-
-
 def applied_by(graph: Graph, nodes: NodeKinds, unchecked: list[Unchecked]) -> tuple[list[Manifest], list[Manifest]]:
     """The objects that the resources of a root apply or write to files, and those that its plan removes."""
     carriers = [(resource, argument) for kind, argument in CARRIERS.items() for resource in graph.of_type(kind)]
@@ -177,7 +172,7 @@ def applied_by(graph: Graph, nodes: NodeKinds, unchecked: list[Unchecked]) -> tu
             body=body, root=graph.root, directory=graph.directory, before=before, resource=resource, graph=graph
         )
 
-    # An object is the same one when it moves from one resource to another.
+    # Objects are matched by identity, since one may move to another resource.
     earlier = {
         (resource.provider, _identity(body)): manifest(resource, body, body)
         for resource, argument in carriers
@@ -212,7 +207,7 @@ def _carried(
         return
     for document in found:
         if resource.placeholder_for and document.at("kind").is_unknown:
-            continue  # its block is named for its unknown count or for_each
+            continue  # its block is already reported for its unknown count or for_each
         cause = document.at("kind").unknown_reason or document.at("apiVersion").unknown_reason
         if cause and not is_file and not _is_irrelevant(graph, resource, content):
             unchecked.append(_gap(graph, resource, f"its manifest is unknown: {cause}"))
@@ -225,13 +220,13 @@ def _gap(graph: Graph, resource: Resource, reason: str) -> Unchecked:
 
 
 def _is_irrelevant(graph: Graph, resource: Resource, content: Value) -> bool:
-    """Whether an unknown manifest plainly holds no node or workload, by its name or by where it is fetched from."""
+    """Whether an unknown manifest clearly holds no nodes or workloads, going by its name, its URL or its kinds."""
     names = [f"{resource.name} {resource.key or ''}"]
     for ref in content.refs:
         if "data.http." in ref.address and (download := graph.get(ref.address)):
             names += [download.name, download.values.at("url").known_text]
     kinds = [line for line in content.known_text.splitlines() if line.startswith("kind:")]
-    return _holds_only_definitions(*names) or (bool(kinds) and all(map(IRRELEVANT_KIND.match, kinds)))
+    return any(map(DEFINITIONS.search, names)) or (bool(kinds) and all(map(IRRELEVANT_KIND.match, kinds)))
 
 
 def _documents(content: Value) -> list[Value]:

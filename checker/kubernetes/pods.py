@@ -1,8 +1,9 @@
-"""What matters of a pod, whether an object spells it out or a chart would render it."""
+"""The settings of a pod that affect a verdict, read from an object or predicted from a chart's values."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from pathlib import PurePosixPath
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -26,7 +27,7 @@ TEMPLATE_PATHS: dict[str, tuple[str, ...]] = {
 
 class Pod(Struct, frozen=True, kw_only=True):
     namespace: Value = UNSET
-    """Unset when it is left to whoever applies the object."""
+    """Unset if whoever applies the object chooses it."""
     service_account: Value = UNSET
     labels: Value = UNSET
     daemon: bool = False
@@ -40,9 +41,15 @@ class Pod(Struct, frozen=True, kw_only=True):
     """By name, each variable's value or its `valueFrom`."""
     env_from: tuple[Value, ...] = ()
     config_maps: tuple[Value, ...] = ()
-    """The names of those that it mounts."""
+    """The names of the ConfigMaps that it mounts."""
     flags: Value = UNSET
     """By name with its dashes, each argument's value; true if it has none."""
+
+
+class MountedFile(Struct, frozen=True):
+    kind: str
+    name: Value
+    key: str
 
 
 def template_of(body: Value) -> Value:
@@ -105,33 +112,50 @@ def patched(pod: Pod, cause: Unknown) -> Pod:
 def environment(sources: Iterable[Value]) -> Value:
     """Variables by name, from lists as in a pod spec and from maps as some charts take them."""
     found: dict[str, Value] = {}
-    hidden = None
+    cause = None
     for source in sources:
         found.update(source.entries)
-        hidden = hidden or _cause(source)
+        cause = cause or _cause(source)
         for variable in source.elements:
             name, reference = variable.at("name"), variable.at("valueFrom")
-            hidden = hidden or _cause(name)
+            cause = cause or _cause(name)
             found[name.text or ""] = reference if reference.is_given else variable.at("value")
-    return opened(Value(found), hidden) if hidden else Value(found)
+    return opened(Value(found), cause) if cause else Value(found)
 
 
 def flags(sources: Iterable[Value]) -> Value:
     """Arguments by name, from lists as in a pod spec and from maps as some charts take them."""
     found: dict[str, Value] = {}
-    hidden = None
+    cause = None
     for source in sources:
-        hidden = hidden or _cause(source)
+        cause = cause or _cause(source)
         found.update({f"--{name}": entry for name, entry in source.entries.items()})
         words = [word for element in source.elements for word in element.known_text.split()]
         for previous, word, following in zip(["", *words], words, [*words[1:], "-"], strict=False):
             name, equals, text = word.partition("=")
             if word.startswith(HOLE) and ("=" in previous or not previous.startswith("-")):
-                hidden = hidden or Unknown("one of its arguments is not known")
+                cause = cause or Unknown("one of its arguments is not known")
             if not equals:
                 text = following if name.startswith("-") and not following.startswith("-") else "true"
             found[name] = unknown("one of its arguments is not known") if HOLE in text else Value(text)
-    return opened(Value(found), hidden) if hidden else Value(found)
+    return opened(Value(found), cause) if cause else Value(found)
+
+
+def mounted_at(spec: Value, container: Value, path: str) -> MountedFile | None:
+    """The ConfigMap or Secret key that a container sees at a path. The deepest mount hides the others."""
+    file = PurePosixPath(path)
+    mounts = {mount.at("mountPath").text or "": mount for mount in container.at("volumeMounts").elements}
+    folder = max((folder for folder in mounts if folder and file.is_relative_to(folder)), key=len, default=None)
+    if folder is None:
+        return None
+    mount, volumes = mounts[folder], spec.at("volumes").elements
+    volume = next((each for each in volumes if each.at("name").text == mount.at("name").text), UNSET)
+    inner = str(PurePosixPath(mount.at("subPath").known_text) / file.relative_to(folder))
+    for kind, field, name in (("Secret", "secret", "secretName"), ("ConfigMap", "configMap", "name")):
+        if (source := volume.at(field)).entries:
+            keys = {item.at("path").text: item.at("key").known_text for item in source.at("items").elements}
+            return MountedFile(kind, source.at(name), keys.get(inner, inner))
+    return None
 
 
 def _cause(value: Value) -> Unknown | None:

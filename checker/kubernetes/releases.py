@@ -15,9 +15,9 @@ from checker.graph.merge import merged, opened
 from checker.inputs.files import absolute
 from checker.kubernetes.values import assigned, parsed, typed
 
-LOCAL_COPY = "its chart is a local copy, which is taken to have the published defaults"
+LOCAL_COPY = "its chart is a local copy, which is assumed to have the published defaults"
 UNKNOWN_CHART = "its chart is not known, so it is recognised by its name"
-IN_OTHER_REPOSITORY = "its chart and that chart's values lie in a Git repository"
+IN_OTHER_REPOSITORY = "its chart is in a Git repository, and was not found in the checkout"
 POST_RENDERED = "a post-renderer may change its pods"
 
 _ARCHIVE = regex(r"(.*?)(?:-v?(\d+\.\d+\.\d+[^/]*))?\.(?:tgz|tar\.gz)")
@@ -31,7 +31,7 @@ class Values(Struct, frozen=True):
     layers: tuple[Value, ...] = ()
     """Each document, and each `set` entry or parameter with its `name` and `value`, weakest first."""
     prefix: tuple[str, ...] = ()
-    """For a dependency of an umbrella chart, the keys that its values stand under. The rest is beneath them."""
+    """For a dependency of an umbrella chart, the keys under which the umbrella takes these values."""
 
     @classmethod
     def of(cls, layers: Sequence[Value]) -> Values:
@@ -44,7 +44,7 @@ class KustomizeChange(Struct, frozen=True, kw_only=True):
     prefix: str = ""
     suffix: str = ""
     accounts: Mapping[str, str] = {}
-    """By each earlier name, the present name of the service accounts that lie beside the chart."""
+    """Maps earlier names to current ones, for service accounts that are not part of the chart."""
     images: Sequence[Value] = ()
 
 
@@ -57,13 +57,13 @@ class Release(Struct, frozen=True, kw_only=True):
     read_values: Callable[[], Values] = Values
     """Values are worked out only when they are asked for."""
     folder: Path | None = None
-    """Where the checkout would have the chart."""
+    """Where the chart would be, if it is in the checkout."""
     doubt: str = ""
     """A clause that says why the pods may differ from what the published chart renders."""
     installed: Answer = True
-    """Unknown where something out of sight decides whether a cluster gets the release."""
+    """Unknown if something outside the checked files decides whether the release is installed."""
     has_defaults: bool = True
-    """False where other files take the place of a local chart's values.yaml."""
+    """False if other files replace a local chart's values.yaml."""
     kube_context: str = ""
     """The kubeconfig context that it is installed through, if its declaration fixes one."""
     kustomized: tuple[KustomizeChange, ...] = ()
@@ -73,7 +73,7 @@ class Release(Struct, frozen=True, kw_only=True):
         return self.chart.rpartition("/")[2]
 
     def account_name(self, rendered: Value, *, is_own: bool) -> Value:
-        """What Kustomize makes of the service account that a pod names. `is_own` says that the chart creates it."""
+        """The name of a pod's service account after Kustomize. `is_own` says that the chart creates the account."""
         if not (self.kustomized and (name := rendered.text)):
             return rendered
         for change in self.kustomized:
@@ -82,7 +82,7 @@ class Release(Struct, frozen=True, kw_only=True):
 
 
 def chart_and_version(location: str) -> tuple[str, str]:
-    """Splits off what the name of an archive, an OCI tag or a URL's query adds to a chart's name."""
+    """Splits a chart's location from the version in its archive name or OCI tag, and drops any query."""
     revision = _REVISION.search(location)
     assert revision is not None
     location = location[: revision.start()].rstrip("/")

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from checker.common.patterns import regex
-from checker.graph import InputError, Span, Value, unknown
+from checker.graph import UNSET, InputError, Span, Value, unknown
 from checker.graph.span import display_path
 from checker.inputs.checkout import Checkouts
 from checker.inputs.files import Files, absolute, with_parents
@@ -18,7 +18,7 @@ from checker.kubernetes.values import parsed
 KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 _PINNED = regex(r"(?:refs/tags/)?v?\d+\.\d+.*|[0-9a-f]{7,40}")
-_OPEN_PATH = regex(r"[*?[$]|:/")
+_UNRESOLVED_PATH = regex(r"[*?[$]|:/")
 """A pattern, a variable or a URL."""
 
 
@@ -47,7 +47,7 @@ class Repository:
         return self.files.contains(path) and self.files.is_folder(path)
 
     def text(self, path: Path, mention: Span | None = None) -> Value:
-        """The text of a file; unknown, with the reason, if it cannot be had."""
+        """The text of a file; unknown, with the reason, if it cannot be read."""
         self.referenced.add(path)
         if not self.has_file(path):
             name = "a file at a URL" if ":/" in str(path) else display_path(path)  # a URL may hold a token
@@ -63,13 +63,13 @@ class Repository:
         return _values(text.span) if text.span and not text.is_unknown else text
 
     def value_files(self, path: Path, *, may_be_missing: bool) -> list[Path]:
-        """A pattern in the file's own name stands for the files that match, in the order of their names."""
+        """Expands a pattern in the file's name to the matching files, sorted by name."""
         if self.has_file(path):
             return [path]
         folder = path.parent
         names = self.files.names(folder) if self.has_folder(folder) else ()
         found = [folder / name for name in names if fnmatchcase(name, path.name)]
-        is_surely_missing = not ("$" in path.name or _OPEN_PATH.search(str(folder)))
+        is_surely_missing = not ("$" in path.name or _UNRESOLVED_PATH.search(str(folder)))
         return found or ([] if may_be_missing and is_surely_missing else [path])
 
     def documents(self, path: Path) -> list[Value]:
@@ -80,8 +80,11 @@ class Repository:
         except InputError as error:
             return [unknown(f"{error.span or display_path(path)} is {error.cause}", error.span)]
 
+    def document(self, path: Path) -> Value:
+        return next(iter(self.documents(path)), UNSET)
+
     def locate(self, url: Value, revision: Value, path: str, near: Path) -> RepositoryPath | None:
-        """Where a path of the repository at `url` lies, if that is the repository of the folder `near`."""
+        """Where a path in the repository at `url` is, if the folder `near` is in a checkout of that repository."""
         checkout, path = self._checkouts.around(near), path.lstrip("/")
         if checkout and checkout.is_at(url.known_text):
             is_pinned = _PINNED.fullmatch(revision.text or "")
@@ -89,11 +92,11 @@ class Repository:
             return RepositoryPath(checkout.top, absolute(checkout.top / path), doubt)
         if checkout and checkout.remotes and url.text:
             return None
-        # Nothing says which repository is meant, or which one this is, so a path that exists is the only sign.
+        # The URL or the checkout's remote is unknown, so go by whether the path exists.
         for top in [checkout.top] if checkout else with_parents(near):
             target = absolute(top / path)
             if target != top and (self.has_file(target) or self.has_folder(target)):
-                return RepositoryPath(top, target, "its Git repository is taken to be this checkout")
+                return RepositoryPath(top, target, "its Git repository is assumed to be this checkout")
         return None
 
 

@@ -1,6 +1,6 @@
-"""Objects that lie in the folder of a kustomization, and that nothing lists or applies.
+"""Objects in the folder of a kustomization that nothing lists or applies.
 
-Somebody may apply them by hand, so they are still judged. They are marked, so that they excuse nothing that is listed.
+Somebody may apply them by hand, so they are still judged. But they cannot give a role or settings to a listed object.
 """
 
 from __future__ import annotations
@@ -16,14 +16,14 @@ UNLISTED = "no checked kustomization lists its file"
 
 
 def counts_for(supplier: Manifest | None, user: Manifest | None) -> bool:
-    """Whether one object may give another its role or its settings. None stands for what Terraform declares."""
+    """Whether one object may give another its role or its settings. None means a Terraform resource."""
     return not (supplier and supplier.is_unlisted) or bool(user and user.is_unlisted)
 
 
 def mark_unlisted(
     present: Sequence[Manifest], built: Mapping[Path, Sequence[Manifest]], exempt: Collection[Path]
 ) -> list[Manifest]:
-    """Gives the objects with the unlisted ones last, and without the old patches and copies of listed workloads.
+    """Returns the objects with the unlisted ones last, and drops unlisted copies of listed workloads.
 
     `built` has the objects of each kustomization. The files and folders in `exempt` are in use in some other way.
     """
@@ -62,7 +62,7 @@ def mark_unlisted(
 
 
 def _unapplied_path(manifest: Manifest) -> Path | None:
-    """The file or kustomization that it comes from, unless something in sight applies that."""
+    """The file or kustomization that it comes from, or None if something applies that."""
     if manifest.overlay:
         return None if manifest.overlay.appliers else manifest.overlay.directory
     if manifest.resource or manifest.release or manifest.appliers or manifest.span is None:

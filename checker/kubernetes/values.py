@@ -1,9 +1,10 @@
-"""Helm values and the fields of objects: tests on them, and Helm's `--set`."""
+"""Helpers for Helm values and object fields, including Helm's `--set`."""
 
 from __future__ import annotations
 
+import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
@@ -38,7 +39,7 @@ def switched_on(value: Value) -> Answer:
 
 
 def same_name(one: Value, other: Value) -> Answer:
-    """Whether two names are equal. Unknown names are, if they were made from the same things in the same way."""
+    """Whether two names are equal. Two unknown names are equal if they are built from the same references."""
     if not one.is_unknown:
         one, other = other, one
     if not isinstance(one.data, Unknown):
@@ -51,7 +52,7 @@ def same_name(one: Value, other: Value) -> Answer:
 
 
 def may_share(one: Value, other: Value) -> bool:
-    """Whether two namespaces may be the same. One that is left out is chosen by whoever applies the object."""
+    """Whether two namespaces may be the same. An unset one is chosen by whoever applies the object."""
     return not one.is_given or not other.is_given or same_name(one, other) is not False
 
 
@@ -77,22 +78,31 @@ def joined(*parts: Value) -> Value:
     return Value(cause or "".join(part.known_text for part in parts), parts=parts if cause else ())
 
 
-def with_holes_filled(value: Value, pattern: re.Pattern[str], filling: Callable[[re.Match[str]], Value]) -> Value:
-    """Fills each unknown piece of a string, at any depth, that is written in its file as `pattern`."""
+def map_leaves(value: Value, change: Callable[[Value], Value]) -> Value:
+    """A copy with `change` applied to everything in it that is not a known list or map."""
     if isinstance(value.data, list):
-        return replace(value, data=[with_holes_filled(element, pattern, filling) for element in value.data])
-    if isinstance(value.data, dict):
-        return replace(value, data={key: with_holes_filled(v, pattern, filling) for key, v in value.data.items()})
-    if not value.is_unknown or value.entries:
-        return value
-    pieces = list(value.pieces())
-    holes = [
-        pattern.fullmatch(each.span.text.strip("\"'")) if each.is_unknown and each.span else None for each in pieces
-    ]
-    if not any(holes):
-        return value
-    text = joined(*(filling(hole) if hole else piece for hole, piece in zip(holes, pieces, strict=True)))
-    return replace(value, data=text.data, parts=text.parts)
+        return replace(value, data=[map_leaves(element, change) for element in value.data])
+    if isinstance(value.data, Mapping):
+        return replace(value, data={name: map_leaves(entry, change) for name, entry in value.data.items()})
+    return change(value)
+
+
+def with_holes_filled(value: Value, pattern: re.Pattern[str], filling: Callable[[re.Match[str]], Value]) -> Value:
+    """Fills each unknown piece of a string, at any depth, whose source text matches `pattern`."""
+
+    def filled_piece(piece: Value) -> Value:
+        hole = pattern.fullmatch(piece.span.text.strip("\"'")) if piece.is_unknown and piece.span else None
+        return filling(hole) if hole else piece
+
+    def filled(leaf: Value) -> Value:
+        pieces = list(leaf.pieces()) if leaf.is_unknown and not leaf.entries else []
+        results = list(map(filled_piece, pieces))
+        if all(map(operator.is_, pieces, results)):
+            return leaf
+        text = joined(*results)
+        return replace(leaf, data=text.data, parts=text.parts)
+
+    return map_leaves(value, filled)
 
 
 def parsed(text: Value, subject: str = "its values") -> Value:

@@ -11,8 +11,7 @@ from checker.common.patterns import regex
 from checker.eks.symptoms import symptom_text
 from checker.eks.workloads.schema import Need, WorkloadEntry
 from checker.graph import Note, Value
-from checker.kubernetes.mounts import mounted_at
-from checker.kubernetes.pods import environment, template_of
+from checker.kubernetes.pods import environment, mounted_at, template_of
 
 ENTRY_NAME = "own-application"
 

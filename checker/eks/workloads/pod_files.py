@@ -13,8 +13,7 @@ from checker.eks.workloads.model import Origin
 from checker.eks.workloads.objects import Objects
 from checker.graph import UNSET, Graph, Unknown, Value
 from checker.kubernetes.manifests import Manifest
-from checker.kubernetes.mounts import mounted_at
-from checker.kubernetes.pods import TEMPLATE_PATHS, template_of
+from checker.kubernetes.pods import TEMPLATE_PATHS, mounted_at, template_of
 from checker.kubernetes.unlisted import counts_for
 
 _REFERENCES = {"secretKeyRef": "Secret", "configMapKeyRef": "ConfigMap"}
