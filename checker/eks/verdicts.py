@@ -16,7 +16,7 @@ from checker.eks.nodes import node_sources
 from checker.eks.nodes.running import apply_observations, set_observed_before
 from checker.eks.past import with_past
 from checker.eks.service_uses import uses_beyond_nodes
-from checker.eks.workloads import Network, Presence, Survey, Workload, survey
+from checker.eks.workloads import Network, Presence, Survey, Workload
 from checker.eks.workloads.placement import can_take_pods_of
 
 _Result = TypeVar("_Result")
@@ -98,7 +98,7 @@ def assess(infrastructure: Infrastructure, clusters: Clusters) -> Assessment:
     for node in observed:
         set_observed_before(node)
     nodes = [node for node in sources if not node.is_leaving]
-    found = survey(infrastructure, clusters, nodes)
+    found = Survey(infrastructure, clusters, nodes)
     for node in sources:
         if found.network(node.cluster).overlay:
             _put_behind_overlay(node)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from checker.eks.workloads.catalogue import built_in, needs_of
-from checker.eks.workloads.reliance import WHAT, role_cures
+from checker.eks.workloads.reliance import NEED_NAMES, role_cures
 from checker.eks.workloads.schema import Need, WorkloadCondition, WorkloadEntry
 
 
@@ -34,7 +34,7 @@ def _name(entry: WorkloadEntry) -> str:
 
 def _need(need: Need) -> str:
     marks = [mark for mark, holds in (("if used", need.when), ("degrades", need.degrades)) if holds]
-    what = (need.what or WHAT[need.id]) + (f" ({', '.join(marks)})" if marks else "")
+    what = (need.what or NEED_NAMES[need.id]) + (f" ({', '.join(marks)})" if marks else "")
     cures = list(_cures(need.unless))
     if role_cures(need):
         cures.insert(0, "a role")

@@ -80,7 +80,7 @@ def test_a_role_that_only_dev_adds_is_not_credited_to_prod(project, name, rules)
 
 def test_disagreement_names_the_overlays(project):
     said = checkout(project, overlays(blue=WITH_ROLE, green={})).check().says(UNDETERMINED)
-    assert "it does with apps/green but not with apps/blue" in said
+    assert "it needs IMDS with apps/green but not with apps/blue" in said
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,5 @@
 """The workloads of each cluster: what they take from IMDS, and where they can run."""
 
-from collections.abc import Sequence
-
-from checker.eks.clusters import Clusters
-from checker.eks.model import Infrastructure, NodeSource
 from checker.eks.workloads.inventory import Survey
 from checker.eks.workloads.model import ImdsDependency, Network, NodeRole, Presence, RolePolicy, Workload
 from checker.eks.workloads.node_roles import ATTACHMENTS
@@ -18,7 +14,6 @@ __all__ = [
     "RolePolicy",
     "Survey",
     "Workload",
-    "survey",
 ]
 
 RESOURCE_TYPES = frozenset(
@@ -47,7 +42,3 @@ RESOURCE_TYPES = frozenset(
     }
 )
 """Every Terraform type that a survey reads."""
-
-
-def survey(infrastructure: Infrastructure, clusters: Clusters, nodes: Sequence[NodeSource]) -> Survey:
-    return Survey(infrastructure, clusters, nodes)

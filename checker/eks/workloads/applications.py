@@ -1,9 +1,10 @@
-"""The team's own applications: pods that no catalogue knows, and that show signs of calling AWS."""
+"""Finds the team's own applications: pods that are not in the catalogue but show signs of calling AWS."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -13,15 +14,15 @@ from checker.eks.workloads.aws_resources import KINDS, Mention
 from checker.eks.workloads.catalogue import Catalogue
 from checker.eks.workloads.discovery import Sighting, object_sightings, recognised
 from checker.eks.workloads.identity import Identities
-from checker.eks.workloads.meant_roles import MeantRoles
 from checker.eks.workloads.metadata_calls import ENTRY_NAME, title_of
 from checker.eks.workloads.model import Origin, ResourceUse
 from checker.eks.workloads.node_roles import NodeRoles
 from checker.eks.workloads.objects import Objects
-from checker.eks.workloads.pod_files import PodFiles, Store
+from checker.eks.workloads.pod_files import ConfigStore, PodFiles
 from checker.eks.workloads.releases import releases_in
 from checker.eks.workloads.reliance import ImdsUse
 from checker.eks.workloads.schema import Need, Paths, WorkloadCondition, WorkloadEntry
+from checker.eks.workloads.unbound_roles import UnboundRoles
 from checker.graph import Graph, Note, Span, Unknown, Value, unknown
 from checker.graph.merge import is_map
 from checker.graph.paths import Steps
@@ -36,33 +37,40 @@ _KEYS = regex(r"(?i).*access.?key.*|existing.?secret.*|credentials.*")
 _PLACEMENT = ("nodeSelector", "affinity", "hostNetwork")
 _MOST_NOTES = 3
 
-Setting = tuple[str, Value, str, Graph | None, Span | None]
-"""A key, its value, how a sentence names it, the root that its references are in, and its line."""
+
+class _Setting(NamedTuple):
+    key: str
+    value: Value
+    phrase: str
+    """Such as "the variable QUEUE_URL"."""
+    graph: Graph | None
+    """The root that its references point into."""
+    span: Span | None
 
 
 class Applications:
-    def __init__(self, objects: Objects, identities: Identities, roles: NodeRoles, meant: MeantRoles) -> None:
+    def __init__(self, objects: Objects, identities: Identities, roles: NodeRoles, unbound: UnboundRoles) -> None:
         self._objects = objects
         self._identities = identities
         self._roles = roles
-        self._meant = meant
+        self._unbound_roles = unbound
 
-    def verdicts(self, catalogue: Catalogue) -> Iterator[ImdsUse]:
-        """Applications that name a resource which a node role may use, or that miss or cannot use a role of theirs."""
+    def uses(self, catalogue: Catalogue) -> Iterator[ImdsUse]:
+        """Applications that name a resource which the node role grants, or whose own role is unusable or unbound."""
         for sighting, settings in (*self._in_objects(catalogue), *self._in_releases(catalogue)):
-            if uses := self._uses(sighting, settings):
-                yield self._judged(replace(sighting, uses=uses, notes=tuple(_notes(sighting.origin, uses))))
-            elif self._is_bound(sighting.origin, sighting.pod) and (verdict := self._judged(sighting)).flaws:
-                yield verdict
-            elif not sighting.has_chart and self._meant.for_pod(sighting):
-                verdict = self._judged(replace(sighting, applies=Unknown("a role was made for it, and is not bound")))
-                if verdict.meant_roles:
-                    yield verdict
+            if resources := self._resource_uses(sighting, settings):
+                yield self._judged(replace(sighting, uses=resources, notes=tuple(_notes(sighting.origin, resources))))
+            elif self._is_bound(sighting.origin, sighting.pod) and (use := self._judged(sighting)).flaws:
+                yield use
+            elif not sighting.has_chart and self._unbound_roles.for_pod(sighting):
+                use = self._judged(replace(sighting, applies=Unknown("a role was made for it, and is not bound")))
+                if use.meant_roles:
+                    yield use
 
     def _judged(self, sighting: Sighting) -> ImdsUse:
-        return ImdsUse(sighting, self._objects, self._identities, self._meant)
+        return ImdsUse(sighting, self._objects, self._identities, self._unbound_roles)
 
-    def _uses(self, sighting: Sighting, settings: Iterator[Setting]) -> tuple[ResourceUse, ...]:
+    def _resource_uses(self, sighting: Sighting, settings: Iterator[_Setting]) -> tuple[ResourceUse, ...]:
         if not (granted := self._roles.granted_resources(sighting.origin.cluster)):
             return ()
         pod = sighting.pod
@@ -80,48 +88,38 @@ class Applications:
                     uses.setdefault((policy, grant.title), ResourceUse(mention, policy, grant))
         return tuple(uses.values())
 
-    def _in_objects(self, catalogue: Catalogue) -> Iterator[tuple[Sighting, Iterator[Setting]]]:
+    def _in_objects(self, catalogue: Catalogue) -> Iterator[tuple[Sighting, Iterator[_Setting]]]:
         for kind in pods.TEMPLATE_PATHS:
             for manifest in self._objects.everywhere(kind):
                 is_test = manifest.body.at("metadata", "annotations", "helm.sh/hook").known_text.startswith("test")
                 if any(pods.images_of(manifest.body)) and not (is_test or recognised(manifest, catalogue)):
                     entry = WorkloadEntry(name=ENTRY_NAME, title=title_of(manifest.body), needs=(_CREDENTIALS,))
-                    for sighting in object_sightings(self._objects, manifest, {entry.name: (entry, "")}):
+                    for sighting in object_sightings(self._objects, manifest, [(entry, "")]):
                         spec = pods.template_of(manifest.body).at("spec")
                         yield replace(sighting, product=entry.title), self._pod_settings(sighting, spec)
 
-    def _pod_settings(self, sighting: Sighting, spec: Value) -> Iterator[Setting]:
+    def _pod_settings(self, sighting: Sighting, spec: Value) -> Iterator[_Setting]:
         files, graph = PodFiles(sighting, self._objects), sighting.origin.graph
         stores = [store for store in files.mounted() if store.kind == "ConfigMap"]
         for container in (*spec.at("initContainers").elements, *spec.at("containers").elements):
             for name, written in pods.environment([container.at("env")]).entries.items():
-                value = files.resolved(written)
+                value, store = files.resolved(written), ConfigStore("ConfigMap", written.at("configMapKeyRef", "name"))
                 span = written.own_span if value.sensitive else value.own_span or written.own_span
-                home = (
-                    files.graph_of(Store("ConfigMap", written.at("configMapKeyRef", "name")))
-                    if written.entries
-                    else None
-                )
-                yield name, value, f"the variable {name}", home or graph, span
+                home = files.graph_of(store) if written.entries else None
+                yield _Setting(name, value, f"the variable {name}", home or graph, span)
             words = [Value(""), *container.at("command").elements, *container.at("args").elements]
             for previous, word in pairwise(words):
                 flag = previous.known_text if previous.known_text.startswith("-") else ""
-                yield "" if "=" in flag else flag, word, "an argument", graph, word.own_span
+                yield _Setting("" if "=" in flag else flag, word, "an argument", graph, word.own_span)
             names = (source.at("configMapRef", "name") for source in container.at("envFrom").elements)
-            stores += (Store("ConfigMap", name) for name in names if name.is_given)
+            stores += (ConfigStore("ConfigMap", name) for name in names if name.is_given)
         for store in stores:
-            for data in files.contents(store) or ():
-                for key, value in data.entries.items():
-                    yield (
-                        key,
-                        value,
-                        f"{key} of the ConfigMap {store.name.display_text}",
-                        files.graph_of(store),
-                        value.own_span,
-                    )
+            for key, value in (entry for data in files.contents(store) or () for entry in data.entries.items()):
+                phrase = f"{key} of the ConfigMap {store.name.display_text}"
+                yield _Setting(key, value, phrase, files.graph_of(store), value.own_span)
 
-    def _in_releases(self, catalogue: Catalogue) -> Iterator[tuple[Sighting, Iterator[Setting]]]:
-        """What `--render` renders is judged as objects."""
+    def _in_releases(self, catalogue: Catalogue) -> Iterator[tuple[Sighting, Iterator[_Setting]]]:
+        """Skips the charts that `--render` rendered, since their objects are judged instead."""
         rendered = {manifest.chart for manifest in self._objects.infrastructure.manifests}
         for origin, release in releases_in(self._objects):
             is_known = release.chart_name in rendered or catalogue.named("charts", release.chart)
@@ -130,7 +128,7 @@ class Applications:
                 yield sighting, _value_settings(sighting.values, origin.graph)
 
     def _release(self, origin: Origin, release: Release) -> Sighting:
-        """The chart is not known, so its values are read as `helm create` lays them out."""
+        """The chart is not in the catalogue, so assume the layout of values that `helm create` gives."""
         given = release.read_values()
         values, found = given.merged, list(_entries(given.merged, ()))
         keys = (".".join(map(str, path)) for path, value in found if _KEYS.fullmatch(_key_of(path)) and value.is_given)
@@ -170,7 +168,7 @@ class Applications:
 
 
 def _entries(value: Value, path: Steps) -> Iterator[tuple[Steps, Value]]:
-    """Everything in some values, but for the parts that are switched off. A variable lies under its name."""
+    """Every value with its path, except disabled sections. An environment variable is keyed by its name."""
     if value.at("enabled").boolean is False:
         return
     children: list[tuple[str | int, Value]] = [*value.entries.items(), *enumerate(value.elements)]
@@ -182,17 +180,17 @@ def _entries(value: Value, path: Steps) -> Iterator[tuple[Steps, Value]]:
 
 
 def _key_of(path: Steps) -> str:
-    """The last key of a path, with its parent if it says little alone, as in `bucket.name`."""
+    """The last key of a path with its parent, as in `bucket.name`. An environment variable needs no parent."""
     names = [step for step in path if isinstance(step, str)]
     is_variable = names[-1:] and names[-1].isupper()
     return ".".join(names[-1:] if is_variable else names[-2:])
 
 
-def _value_settings(values: Value, graph: Graph | None) -> Iterator[Setting]:
+def _value_settings(values: Value, graph: Graph | None) -> Iterator[_Setting]:
     for path, value in _entries(values, ()):
         names = [step for step in path if isinstance(step, str)]
         if value.is_given and not (is_map(value) or value.elements or any(map(_NOT_FOR_PODS.fullmatch, names))):
-            yield _key_of(path), value, f"the value {'.'.join(names)}", graph, value.own_span
+            yield _Setting(_key_of(path), value, f"the value {'.'.join(names)}", graph, value.own_span)
 
 
 def _notes(origin: Origin, uses: Sequence[ResourceUse]) -> Iterator[Note]:

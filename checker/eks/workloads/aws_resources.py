@@ -1,4 +1,4 @@
-"""Buckets, queues, tables, topics and secrets, as a policy grants them and as a pod's settings name them."""
+"""Matches the buckets, queues, tables, topics and secrets that a policy grants with those that a pod names."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ KINDS = {
 
 _FIRST_SYMBOL = 0xF0000
 _SYMBOL = "\U000f0000-\U000ffffd"
-"""Characters for private use. Each stands for one unknown piece, so equal pieces give equal texts."""
+"""Private-use characters. Each replaces one unknown piece, so that equal pieces compare equal."""
 _PART = rf"[\w*?{_SYMBOL}-]*"
 _NAME = rf"[\w.*?{_SYMBOL}-]+"
 _SECRET_NAME = rf"[\w./+=@*?{_SYMBOL}-]+"
@@ -113,7 +113,7 @@ class GrantedResource(Struct, frozen=True):
     """Such as "the queue parcels"."""
     span: Span | None
     is_wide: bool = False
-    """It stands for every resource of its kind."""
+    """It covers every resource of its kind."""
 
     def covers(self, named: NamedResource) -> bool:
         own = self.resource
@@ -131,7 +131,7 @@ class GrantedResource(Struct, frozen=True):
             name = name.partition("/")[0] if named.service else name
         if any(name == pattern.rstrip("*") for pattern in patterns):
             return True
-        # Anything may start with a team's prefix, so a pattern needs a setting that says what it holds.
+        # Many names share a team's prefix, so a wildcard matches only if the setting says which service it is for.
         return bool(named.service) and any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
@@ -141,7 +141,7 @@ def _may_match(pattern: str, text: str) -> bool:
 
 
 class ResourceNames:
-    """Reads both sides alike, so that a reference or an unknown variable equals itself."""
+    """Reads policies and pod settings the same way, so that the same reference or variable matches in both."""
 
     def __init__(self) -> None:
         self._symbols: dict[object, str] = {}
@@ -175,7 +175,7 @@ class ResourceNames:
             yield from _bare_names(found[1] or found[3], found[2] or found[4])
 
     def _are_denied(self, graph: Graph | None, statements: Sequence[Statement], actions: list[str], on: Value) -> bool:
-        """True also where there are no actions."""
+        """Also true if there are no actions."""
         arn = self._text(graph, on)
         denied = [
             action.known_text
@@ -194,14 +194,12 @@ class ResourceNames:
     def _piece(self, graph: Graph | None, piece: Value) -> str:
         if not isinstance(piece.data, Unknown):
             return piece.known_text
-        if (
-            piece.refs
-            and "aws_caller_identity." in piece.refs[0].address
-            and piece.refs[0].attribute in ("account_id", "id")
-        ):
+        ref = piece.refs[0] if piece.refs else None
+        if ref and "aws_caller_identity." in ref.address and ref.attribute in ("account_id", "id"):
             return _ANY_ACCOUNT
-        if not (graph and piece.refs and (kind := _kind_of(graph, ref := piece.refs[0]))):
-            return self._symbol((graph, piece.data.reason, piece.refs, _is_traceable(piece) or object()), "?")
+        if not (graph and ref and (kind := _kind_of(graph, ref))):
+            is_traceable = bool(ref or piece.data.variables)
+            return self._symbol((graph, piece.data.reason, piece.refs, is_traceable or object()), "?")
         name = ""
         if resource := graph.get(ref.address):
             written = resource.values.at("bucket" if kind.service == "s3" else "name")
@@ -217,16 +215,11 @@ class ResourceNames:
         return symbol
 
 
-def _is_traceable(piece: Value) -> bool:
-    return bool(piece.refs or (isinstance(piece.data, Unknown) and piece.data.variables))
-
-
 def _kind_of(graph: Graph | None, ref: Ref) -> ResourceKind | None:
-    """By the type of a resource, or by the name of an output of a module that is not in sight."""
+    """By the resource's type, or by the name of an output of a module that was not read."""
     if graph and (resource := graph.get(ref.address)):
-        return next(
-            (kind for kind in KINDS.values() if resource.type.removeprefix("data.") == kind.terraform_type), None
-        )
+        type_name = resource.type.removeprefix("data.")
+        return next((kind for kind in KINDS.values() if kind.terraform_type == type_name), None)
     stem, _, last = ref.attribute.rpartition("_")
     # A module may also make a dead-letter queue, which is another resource.
     nouns = (kind for kind in KINDS.values() if stem in (kind.noun, f"{kind.service}_{kind.noun}"))
@@ -234,7 +227,7 @@ def _kind_of(graph: Graph | None, ref: Ref) -> ResourceKind | None:
 
 
 def granted_widely(resource: NamedResource, actions: Sequence[str], span: Span | None) -> Iterator[GrantedResource]:
-    """Many policies may list every bucket, so only the calls of an application count."""
+    """Only data calls count, since many policies allow listing every bucket."""
     kind = KINDS[resource.service]
     if any(covers(actions, f"{kind.service}:{call}") for call in kind.calls.split()):
         yield GrantedResource(resource, f"every {kind.noun}", span, is_wide=True)
@@ -256,9 +249,8 @@ def _bare_names(key: str, text: str) -> Iterator[NamedResource]:
     if any(map(_OTHER_SYSTEMS.fullmatch, words)):
         return
     services = [_SERVICE_WORDS[word] for word in words if word in _SERVICE_WORDS]
-    if not services and any(
-        map(_OTHER_THINGS.fullmatch, words[-2:] if words[-1:] in (["name"], ["id"]) else words[-1:])
-    ):
+    last_words = words[-2:] if words[-1:] in (["name"], ["id"]) else words[-1:]
+    if not services and any(map(_OTHER_THINGS.fullmatch, last_words)):
         return
     service = services[-1] if services else ""
     is_of_aws = service and {service, "bucket"} & {*words} and words[-1] in (KINDS[service].noun, "name")

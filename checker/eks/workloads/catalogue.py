@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from checker.common.caching import cached_method
 from checker.common.versions import Constraint, newest_allowed
 from checker.eks.workloads.schema import Need, WorkloadEntry
 from checker.graph import InputError, Value
@@ -22,13 +23,12 @@ def built_in() -> tuple[WorkloadEntry, ...]:
 
 
 class Catalogue:
-    """The built-in entries and the user's. An entry of the user's with a `match` replaces its namesake."""
+    """The built-in entries and the user's. A user's entry with a `match` replaces the built-in one of that name."""
 
     def __init__(self, stated: Sequence[Value]) -> None:
         self.own = [(_entry(value), value.span) for value in stated]
         self.matched: set[str] = set()
         """The names of the entries that have matched something so far."""
-        self._found: dict[tuple[str, str], list[WorkloadEntry]] = {}
 
     @cached_property
     def entries(self) -> list[WorkloadEntry]:
@@ -36,15 +36,15 @@ class Catalogue:
         replaced = {entry.name for entry in own}
         return own + [entry for entry in built_in() if entry.name not in replaced]
 
+    @cached_method
     def named(self, field: str, name: str) -> list[WorkloadEntry]:
-        """The entries whose `charts`, `addons` or `images` have a pattern that ends `name`."""
-        if (field, name) not in self._found:
-            self._found[field, name] = [e for e in self.entries if _ends(name, getattr(e.match, field))]
-            self.matched.update(entry.name for entry in self._found[field, name])
-        return self._found[field, name]
+        """The entries whose `charts`, `addons` or `images` have a pattern that matches the end of `name`."""
+        found = [entry for entry in self.entries if _ends(name, getattr(entry.match, field))]
+        self.matched.update(entry.name for entry in found)
+        return found
 
     def labelled(self, labels: Value) -> list[WorkloadEntry]:
-        """The entries whose labels a pod has, or whose chart its customary name label names."""
+        """The entries that match a pod's labels, or whose chart is named in `app.kubernetes.io/name`."""
         found = [entry for entry, wanted in self._labels if all(labels.at(k).text == v for k, v in wanted.items())]
         self.matched.update(entry.name for entry in found)
         return found + self.named("charts", labels.at("app.kubernetes.io/name").text or "")
@@ -63,7 +63,7 @@ def policy_names(entry: WorkloadEntry) -> tuple[str, ...]:
 
 
 def at_version(entry: WorkloadEntry, version: str, *, addon: bool) -> WorkloadEntry:
-    """The entry as it holds for the newest version that `version` allows."""
+    """The entry with the overrides for the newest version that `version` allows."""
     for variant in entry.versions:
         bounds = Constraint.parse((variant.addon if addon else variant.chart).rstrip(", "))
         if bounds and bounds.allows(newest_allowed(version)):

@@ -1,4 +1,4 @@
-"""The pod that a chart would render from its values, as far as the catalogue tells."""
+"""Predicts the pod that a chart would render, from its values and its catalogue entry."""
 
 from __future__ import annotations
 
@@ -93,7 +93,7 @@ def rendered_pod(entry: WorkloadEntry, release: Release, values: Value) -> Pod:
 
 
 def _written(values: Value, path: str) -> Value | None:
-    """A value that is set at `path`, leaving aside what may be set out of sight."""
+    """The value that is written at `path`, ignoring any that unknown values may add."""
     found = select(values, steps(path)) if path else ()
     return next((value for value in found if isinstance(value, Value) and value.is_given), None)
 
@@ -117,7 +117,7 @@ def _host_network(entry: WorkloadEntry, values: Value) -> Answer:
     for found in select(values, steps(path)):
         if isinstance(found, Value):
             return switched_on(found)
-        # Values that are out of sight may well turn host networking on, but hardly ever turn it off.
+        # Unknown values may turn host networking on, but they almost never turn it off.
         return entry.host_network or found
     return entry.host_network
 
@@ -127,8 +127,8 @@ def _tolerations(entry: WorkloadEntry, values: Value, fixed: Value) -> Value:
     everything = values.at(*steps(entry.paths.tolerate_all)) if entry.paths.tolerate_all else Value(False)
     if everything.boolean:
         return _TOLERATE_ALL
-    hidden = [value for value in (everything, own) if isinstance(value.data, Unknown)]
-    return Value([*own.elements, *fixed.elements, *hidden], own.key or own.span or everything.span)
+    unknowns = [value for value in (everything, own) if isinstance(value.data, Unknown)]
+    return Value([*own.elements, *fixed.elements, *unknowns], own.key or own.span or everything.span)
 
 
 def _account_name(entry: WorkloadEntry, release: Release, values: Value) -> Value:

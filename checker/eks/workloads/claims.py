@@ -31,7 +31,7 @@ _GROUPS_WITHOUT_ROLES = (
     "tekton.dev",
     "velero.io",
 )
-"""Their objects are read elsewhere, or name an account only to run as it or to admit it. Subgroups count too."""
+"""Groups whose objects are read elsewhere, or name a service account without giving it a role. Includes subgroups."""
 
 
 def claims(objects: Objects) -> Iterator[tuple[Manifest, Value, Value]]:
@@ -49,7 +49,7 @@ def _may_give_role(manifest: Manifest) -> bool:
 
 
 def _accounts(fields: Value, namespace: Value) -> Iterator[tuple[Value, Value]]:
-    """`namespace` is the nearest one that is written around the fields."""
+    """`namespace` is the nearest one that is set above the fields."""
     if "containers" in fields.entries:
         return  # a pod only runs as its account
     namespace = _namespace_in(fields, namespace)
@@ -61,7 +61,7 @@ def _accounts(fields: Value, namespace: Value) -> Iterator[tuple[Value, Value]]:
         if _ACCOUNT_KEY.fullmatch(key):
             for account in entry.elements or [entry]:
                 yield from _named(account, namespace)
-        elif key != "subjects":  # those get Kubernetes rights, as in a RoleBinding
+        elif key != "subjects":  # subjects get Kubernetes permissions, as in a RoleBinding
             yield from _accounts(entry, namespace)
 
 

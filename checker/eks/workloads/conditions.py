@@ -8,9 +8,8 @@ from functools import cached_property
 
 from checker.eks.workloads.catalogue import needs_of
 from checker.eks.workloads.discovery import Sighting
-from checker.eks.workloads.model import Origin
 from checker.eks.workloads.objects import Objects
-from checker.eks.workloads.pod_files import PodFiles, Store
+from checker.eks.workloads.pod_files import ConfigStore, PodFiles
 from checker.eks.workloads.schema import ConfigPart, WorkloadCondition
 from checker.graph import UNSET, Unknown, Value, unknown, wrap
 from checker.graph.logic import Answer, all_of, any_of, negated
@@ -20,8 +19,8 @@ from checker.kubernetes.config_formats import read_config
 from checker.kubernetes.unlisted import UNLISTED, counts_for
 from checker.kubernetes.values import gives, steps
 
-Found = Iterator[Value | Unknown]
-"""Settings that are in sight, and the reasons why there may be more."""
+_Settings = Iterator[Value | Unknown]
+"""The settings that were found, and an `Unknown` for each place that may hold more."""
 
 
 class Conditions:
@@ -51,11 +50,13 @@ class Conditions:
         for path in condition.settings:
             yield any_of(_one_fits(select(tree, steps(path)), condition) for tree in self._configuration)
         if condition.secret:
-            yield self._files.contents(Store("Secret", Value(condition.secret))) is not None
+            yield self._files.contents(ConfigStore("Secret", Value(condition.secret))) is not None
         for path in condition.secret_names:
             yield any_of(map(self._has_keys, select(sighting.values, steps(path))))
         if condition.config:
-            texts = (text for name in sighting.pod.config_maps for text in self._read(Store("ConfigMap", name), "*"))
+            texts = (
+                text for name in sighting.pod.config_maps for text in self._read(ConfigStore("ConfigMap", name), "*")
+            )
             yield _one_fits(texts, WorkloadCondition(equals=condition.config))
         for kind in condition.kinds:
             yield from self._in_objects(kind, condition)
@@ -66,7 +67,7 @@ class Conditions:
         if condition.all:
             yield all_of(self.hold(part, default=True) for part in condition.all)
 
-    def _variable(self, name: str) -> Found:
+    def _variable(self, name: str) -> _Settings:
         pod, cluster = self._sighting.pod, self._sighting.origin.cluster
         # Some charts always render an optional reference to a Secret, so only the Secret itself is evidence.
         customary = [need.unless.secret for need in needs_of(self._sighting.entry) if need.unless]
@@ -79,7 +80,7 @@ class Conditions:
                 yield self._files.resolved(found)
         for source in pod.env_from:
             kind, field = ("Secret", "secretRef") if source.at("secretRef").is_given else ("ConfigMap", "configMapRef")
-            yield from self._read(Store(kind, source.at(field, "name")), name)
+            yield from self._read(ConfigStore(kind, source.at(field, "name")), name)
 
     def _has_file(self, path: Value) -> bool:
         return path.is_given and not (path.text and self._files.is_missing(path.text))
@@ -87,18 +88,18 @@ class Conditions:
     def _has_keys(self, secret_name: Value | Unknown) -> Answer:
         if isinstance(secret_name, Unknown):
             return secret_name
-        return secret_name.is_given and self._files.contents(Store("Secret", secret_name)) != []
+        return secret_name.is_given and self._files.contents(ConfigStore("Secret", secret_name)) != []
 
-    def _read(self, store: Store, key: str) -> Found:
+    def _read(self, store: ConfigStore, key: str) -> _Settings:
         contents = self._files.contents(store)
         if contents is None:
-            yield store.out_of_sight
+            yield store.not_found
         else:
             yield from (found for data in contents for found in select(data, (key,)))
 
     @cached_property
     def _configuration(self) -> list[Value]:
-        """Each document of the workload's own configuration. One that is out of sight is unknown."""
+        """Each document of the workload's own configuration. A document that was not found is unknown."""
         config = self._sighting.entry.config
         if config is None:
             return []
@@ -107,16 +108,16 @@ class Conditions:
         stores = self._files.mounted()
         for kind, paths in (("ConfigMap", config.config_maps), ("Secret", config.secrets)):
             names = (found for path in paths for found in select(self._sighting.values, steps(path)))
-            stores += [Store(kind, name) for name in names if isinstance(name, Value) and name.is_given]
-        hidden = []
+            stores += [ConfigStore(kind, name) for name in names if isinstance(name, Value) and name.is_given]
+        missing = []
         for store in stores:
             if (contents := self._files.contents(store)) is None:
-                hidden.append(store)
+                missing.append(store)
             trees += [tree for data in contents or () for tree in self._in_store(data)]
-        # Most Secrets hold certificates or keys, so one counts as configuration only when no other is in sight.
+        # Most Secrets hold certificates or keys, so a missing one matters only if no configuration was found.
         if any(tree.entries for tree in trees):
-            hidden = [store for store in hidden if store.kind == "ConfigMap"]
-        return trees + [Value(store.out_of_sight) for store in hidden]
+            missing = [store for store in missing if store.kind == "ConfigMap"]
+        return trees + [Value(store.not_found) for store in missing]
 
     def _in_values(self, written: str | ConfigPart) -> Iterator[Value]:
         part = ConfigPart(written) if isinstance(written, str) else written
@@ -132,7 +133,7 @@ class Conditions:
             yield Value(data.data)
         for name, content in data.entries.items():
             tree = self._tree(content)
-            # Scripts, certificates and other programs' files lie beside the configuration.
+            # Skip files that do not parse, such as scripts and certificates.
             if not tree.is_unknown or tree is content or name.endswith((".yaml", ".yml")):
                 yield tree
 
@@ -149,8 +150,7 @@ class Conditions:
             doubt = Unknown(f"it depends on {kind}/{manifest.name}, but {UNLISTED}")
             yield all_of((_one_fits(select(manifest.body, steps(condition.field)), condition), is_sure or doubt))
         for manifest in placed.around(cluster):
-            origin = Origin.of_manifest(manifest, self._objects.cluster_of(manifest))
-            if self._sighting.origin.is_apart_from(origin, self._objects.clusters):
+            if self._sighting.origin.is_apart_from(self._objects.origin_of(manifest), self._objects.clusters):
                 continue
             elsewhere = Unknown(f"nothing says which cluster {kind}/{manifest.name} belongs to")
             yield _one_fits(select(manifest.body, steps(condition.field)), condition) and elsewhere

@@ -1,4 +1,4 @@
-"""Describe a judged workload, with the sentences that say why it does or does not rely on IMDS."""
+"""Turns an `ImdsUse` into a `Workload`, with notes that say why it does or does not rely on IMDS."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from checker.eks.workloads.catalogue import policy_names
 from checker.eks.workloads.identity import account_name
 from checker.eks.workloads.metadata_calls import TokenlessCall
 from checker.eks.workloads.model import Workload
-from checker.eks.workloads.pod_identity import obstacle
 from checker.eks.workloads.reliance import ImdsUse
 from checker.eks.workloads.schema import Need
+from checker.eks.workloads.unusable import pod_identity_obstacle
 from checker.graph import Note, Unknown, Value
 from checker.kubernetes.unlisted import UNLISTED
 from checker.kubernetes.values import steps
@@ -24,9 +24,8 @@ _MOST_NEAR_MISSES = 3
 _NO_CREDENTIALS = symptom_text("no-credentials")
 
 
-def described(verdict: ImdsUse) -> Workload:
-    """The verdict as the rest of the model sees it."""
-    sighting, needs = verdict.sighting, verdict.decisive
+def to_workload(use: ImdsUse, *, introduced: bool | None) -> Workload:
+    sighting, needs = use.sighting, use.decisive
     entry, origin = sighting.entry, sighting.origin
     usual = _NO_CREDENTIALS if any(need.id == "credentials" for need in needs) else ""
     symptoms = [*(need.symptom for need in needs), entry.symptom, usual] if needs else []
@@ -42,12 +41,14 @@ def described(verdict: ImdsUse) -> Workload:
         cluster=origin.cluster,
         span=origin.span,
         scopes=origin.scopes,
-        reliance=verdict.reliance,
-        needs=tuple(map(verdict.lack, needs)),
-        notes=tuple(_notes(verdict)),
+        reliance=use.reliance,
+        needs=tuple(map(use.dependency, needs)),
+        notes=tuple(_notes(use)),
         symptom=next(filter(None, symptoms), ""),
         likely=unconfirmed or bool(sighting.doubt),
-        uses_node_role=verdict.uses_node_role,
+        uses_node_role=use.uses_node_role,
+        introduced=introduced,
+        role_origin=use.grant.origin if use.grant else None,
         namespace=sighting.pod.namespace.text,
         service_account=sighting.pod.service_account.text,
         pod=sighting.pod,
@@ -59,95 +60,93 @@ def described(verdict: ImdsUse) -> Workload:
         layers=sighting.given.layers,
         policy_arn=next(iter(entry.policies), None),
         policy_names=policy_names(entry),
-        actions=verdict.actions,
-        pod_identity_obstacle=obstacle(sighting, verdict.identities.fargate(origin.cluster)) if needs else "",
-        unusable_role=verdict.flaws[0].cause if verdict.flaws and verdict.role is not True else "",
-        unbound_role=verdict.meant_roles[0].note.text if usual and verdict.meant_roles else "",
-        must_be_replaced=verdict.awaited is not None,
+        actions=use.actions,
+        pod_identity_obstacle=pod_identity_obstacle(sighting, use.identities.fargate(origin.cluster)) if needs else "",
+        unusable_role=use.flaws[0].cause if use.flaws and use.role is not True else "",
+        unbound_role=use.meant_roles[0].note.text if usual and use.meant_roles else "",
+        must_be_replaced=use.pending_role is not None,
         granting=frozenset(use.policy for use in sighting.uses),
         tolerations_path=charts.pod_path(entry, "tolerations") if sighting.has_chart else "",
         host_network_path=entry.paths.host_network if sighting.has_chart else "",
     )
 
 
-def _notes(verdict: ImdsUse) -> Iterator[Note]:
-    sighting = verdict.sighting
+def _notes(use: ImdsUse) -> Iterator[Note]:
+    sighting = use.sighting
     address, span = sighting.origin.address, sighting.origin.span
     subject = f"{address} runs {sighting.product}" if sighting.product else f"{address} runs"
-    yield Note(f"{subject}{_predicate(verdict)}", span)
+    yield Note(f"{subject}{_predicate(use)}", span)
     if sighting.pod.host_network is True:
         yield from (note for note in sighting.notes if isinstance(note, TokenlessCall))
-    if verdict.reliance != "none":
+    if use.reliance != "none":
         yield from sighting.notes
-        if awaited := verdict.awaited:
-            yield Note(
-                f"{awaited.address} gives its service account a role, {_why_not_injected(verdict)}", awaited.span
-            )
-        elif any(need.id == "credentials" and need.sdk for need in verdict.decisive):
-            misses = list(_near_misses(verdict))
-            yield from misses or (role.note for role in verdict.meant_roles[:1])
+        if source := use.pending_role:
+            yield Note(f"{source.address} gives its service account a role, {_why_not_injected(use)}", source.span)
+        elif any(need.id == "credentials" and need.sdk for need in use.decisive):
+            misses = list(_near_misses(use))
+            yield from misses or (role.note for role in use.meant_roles[:1])
         if sighting.doubt:
             yield Note(f"{address} may differ from what the catalogue says: {sighting.doubt}", span)
 
 
-def _why_not_injected(verdict: ImdsUse) -> str:
-    manifest = verdict.sighting.origin.manifest
+def _why_not_injected(use: ImdsUse) -> str:
+    manifest = use.sighting.origin.manifest
     if manifest and manifest.body.at("metadata", "annotations", _SKIP_ANNOTATION).is_given:
         return f"but {_SKIP_ANNOTATION} keeps it from the pod; remove that, and replace the pod"
     return "but only new pods get it: this one must be replaced, as with `kubectl rollout restart`"
 
 
-def _predicate(verdict: ImdsUse) -> str:
-    pod = verdict.sighting.pod
+def _predicate(use: ImdsUse) -> str:
+    pod = use.sighting.pod
     if pod.stopped:
         return " with no replicas"
     if pod.host_network is True:
         return " on the host network, which reaches IMDS at any hop limit"
-    if verdict.reliance == "undetermined":
-        causes = (answer.reason for _, answer in verdict.missing if isinstance(answer, Unknown))
-        return f", which may take its {_whats(verdict, verdict.decisive)} from IMDS: {next(causes)}"
-    if verdict.reliance != "none":
-        return _lacking(verdict)
-    if not verdict.applicable:
-        conditional = any(isinstance(need, Need) and need.when for need in verdict.sighting.entry.needs)
+    if use.reliance == "undetermined":
+        causes = (answer.reason for _, answer in use.missing if isinstance(answer, Unknown))
+        return f", which may take its {_need_names(use, use.decisive)} from IMDS: {next(causes)}"
+    if use.reliance != "none":
+        return _why_it_relies(use)
+    if not use.applicable:
+        conditional = any(isinstance(need, Need) and need.when for need in use.sighting.entry.needs)
         return ", which takes nothing from IMDS" + (" as far as the checked files show" if conditional else "")
-    if verdict.grant:
-        return f" with a role from {verdict.grant.origin.address} ({verdict.grant.method}), and needs no IMDS"
-    if verdict.role is True:
+    if use.grant:
+        return f" with a role from {use.grant.origin.address} ({use.grant.method}), and needs no IMDS"
+    if use.role is True:
         return " with a role of its own (IRSA), and needs no IMDS"
-    return f" with its {_whats(verdict, [need for need, _ in verdict.applicable])} set, and needs no IMDS"
+    return f" with its {_need_names(use, [need for need, _ in use.applicable])} set, and needs no IMDS"
 
 
-def _lacking(verdict: ImdsUse) -> str:
-    if verdict.awaited:
+def _why_it_relies(use: ImdsUse) -> str:
+    if use.pending_role:
         return " and started without a role, so it uses the node's"
-    others = [need for need in verdict.decisive if need.id != "credentials" or not need.sdk]
-    if not others and verdict.reliance == "relies":
-        return " with a role that it cannot use" if verdict.flaws else " with no role of its own, so it uses the node's"
-    absent = [name for need in others if (name := _setting(verdict, need))]
-    if len(others) < len(verdict.decisive):
-        absent.insert(0, "usable role" if verdict.flaws else "role of its own")
-    whats = _whats(verdict, verdict.decisive)
-    if verdict.reliance == "degrades":
-        return f", where {verdict.sighting.entry.title or 'it'} survives without IMDS but must guess its {whats}"
-    role = "a role but " if verdict.role is True else ""
+    others = [need for need in use.decisive if need.id != "credentials" or not need.sdk]
+    if not others and use.reliance == "relies":
+        return " with a role that it cannot use" if use.flaws else " with no role of its own, so it uses the node's"
+    absent = [name for need in others if (name := _setting(use, need))]
+    if len(others) < len(use.decisive):
+        absent.insert(0, "usable role" if use.flaws else "role of its own")
+    needed = _need_names(use, use.decisive)
+    if use.reliance == "degrades":
+        return f", where {use.sighting.entry.title or 'it'} survives without IMDS but must guess its {needed}"
+    role = "a role but " if use.role is True else ""
     opening = f" with {role}no {listed(absent, 'or')}, so it" if absent else " on the pod network, and"
-    return f"{opening} asks IMDS for its {whats}"
+    return f"{opening} asks IMDS for its {needed}"
 
 
-def _setting(verdict: ImdsUse, need: Need) -> str:
-    """The name of the setting that would meet a need, in the terms of the declaration."""
-    lack = verdict.lack(need)
-    return next(iter(lack.cure), "") if verdict.sighting.has_chart else lack.flag or lack.variable
+def _setting(use: ImdsUse, need: Need) -> str:
+    """The Helm value, flag or variable that would meet a need."""
+    dependency = use.dependency(need)
+    return next(iter(dependency.cure), "") if use.sighting.has_chart else dependency.flag or dependency.variable
 
 
-def _whats(verdict: ImdsUse, needs: Iterable[Need]) -> str:
-    return listed(verdict.lack(need).what for need in needs)
+def _need_names(use: ImdsUse, needs: Iterable[Need]) -> str:
+    return listed(use.dependency(need).what for need in needs)
 
 
-def lost_annotations(verdict: ImdsUse) -> Iterator[Note]:
+def lost_annotations(use: ImdsUse) -> Iterator[Note]:
     """Why a role annotation among a chart's values never reaches its service account."""
-    sighting = verdict.sighting
+    sighting = use.sighting
     origin = sighting.origin
     if not sighting.declares_account and charts.annotated(sighting.entry, sighting.values) is True:
         switch = f"{charts.account_path(sighting.entry)}.create"
@@ -161,15 +160,15 @@ def lost_annotations(verdict: ImdsUse) -> Iterator[Note]:
         yield Note(f"{origin.address} writes the role annotation, but its value is empty", origin.span)
 
 
-def _near_misses(verdict: ImdsUse) -> Iterator[Note]:
-    sighting = verdict.sighting
+def _near_misses(use: ImdsUse) -> Iterator[Note]:
+    sighting = use.sighting
     origin, pod = sighting.origin, sighting.pod
     own = account_name(pod.namespace, pod.service_account)
-    yield from lost_annotations(verdict)
-    for grant, _ in verdict.grants:
+    yield from lost_annotations(use)
+    for grant, _ in use.grants:
         if grant.passed is False:
             yield Note(f"{grant.origin.address} gives {own} no {charts.ROLE_ANNOTATION} annotation", grant.origin.span)
-    identities = verdict.identities
+    identities = use.identities
     for grant in identities.candidates(origin, pod):
         if grant.passed is True and grant.is_for(pod, origin) and grant.reaches(pod, origin) is False:
             yield Note(f"{grant.origin.address} would give it a role, but {UNLISTED}", grant.origin.span)
@@ -187,7 +186,7 @@ def _near_misses(verdict: ImdsUse) -> Iterator[Note]:
 
 
 def _role_annotations(values: Value, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Value]]:
-    """Each role annotation in some values, also one that `--set` split at its unescaped dots."""
+    """Each role annotation in some values, even if `--set` split it at its unescaped dots."""
     for name, entry in values.entries.items():
         if name.endswith("com/role-arn") and entry.is_given:
             yield (*path, name), entry

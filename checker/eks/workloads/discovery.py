@@ -1,8 +1,8 @@
-"""Find catalogued workloads wherever they are declared."""
+"""Finds the catalogue's workloads, wherever they are declared."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from msgspec import Struct
@@ -22,6 +22,9 @@ from checker.kubernetes import pods
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.releases import Release, Values
 from checker.kubernetes.values import gives, parsed, steps
+
+ImageMatch = tuple[WorkloadEntry, str]
+"""An entry, and the image that matched it; empty if something else did."""
 
 
 class Sighting(Struct, frozen=True, kw_only=True):
@@ -45,7 +48,7 @@ class Sighting(Struct, frozen=True, kw_only=True):
     """Evidence that the catalogue does not have."""
     uses: tuple[ResourceUse, ...] = ()
     applies: Answer = True
-    """Unknown where something else in the cluster leaves it open whether the entry holds."""
+    """Unknown if something else in the cluster may change what the entry says."""
 
     @property
     def has_chart(self) -> bool:
@@ -57,18 +60,8 @@ class Sighting(Struct, frozen=True, kw_only=True):
         return self.origin.manifest is not None and pods.is_running(self.origin.manifest.body)
 
 
-Reader = Callable[[Objects, Catalogue], Iterator[Sighting]]
-
-
 def sightings(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
-    readers: tuple[Reader, ...] = (
-        _addons,
-        _eksctl_addons,
-        _releases,
-        _objects,
-        _operated,
-        _statements,
-    )
+    readers = _addons, _eksctl_addons, _releases, _objects, _from_operators, _configured
     found = _without_rendered_releases([each for reader in readers for each in reader(objects, catalogue)])
     proxies = ByCluster((each.origin.cluster, each) for each in found if each.entry.proxies_imds)
     for sighting in found:
@@ -88,7 +81,7 @@ def _addons(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
             cluster = objects.clusters.of_resource(graph, resource)
             origin, release = Origin.of_resource(graph, resource, cluster), _addon_release(name, resource, values)
             role = values.at("service_account_role_arn")
-            if role.is_given or _provided(resource, values, "configuration_values").is_given:
+            if role.is_given or _argument(resource, values, "configuration_values").is_given:
                 yield from _addon(entries, origin, release, role, has_role=role.is_given)
                 continue
             key = name, release.version, release.namespace.text
@@ -103,12 +96,12 @@ def _addon_release(name: str, resource: Resource, values: Value) -> Release:
         version=values.at("addon_version").text or "",
         name=Value(name),
         namespace=Value(values.at("namespace_config").at(0, "namespace").text),
-        read_values=partial(_configuration, _provided(resource, values, "configuration_values")),
+        read_values=partial(_configuration, _argument(resource, values, "configuration_values")),
     )
 
 
-def _provided(resource: Resource, values: Value, name: str) -> Value:
-    """An argument that the provider fills in. A plan shows it as unknown when a module passes null."""
+def _argument(resource: Resource, values: Value, name: str) -> Value:
+    """A plan shows a computed argument as unknown when a module passes null, so that counts as unset."""
     value = values.at(name)
     return UNSET if resource.action and value.is_unknown and not (value.refs or value.parts) else value
 
@@ -148,7 +141,7 @@ def _releases(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
 
 
 def _without_rendered_releases(found: list[Sighting]) -> list[Sighting]:
-    """What Helm renders takes the place of what the catalogue expects of the release."""
+    """Drops the catalogue's prediction for a release whose real objects Helm has rendered."""
     manifests = ((each.origin.manifest, each.entry.name) for each in found)
     rendered = {(_declaration(m.installer), name) for m, name in manifests if m and m.chart and m.installer}
     return [
@@ -157,7 +150,7 @@ def _without_rendered_releases(found: list[Sighting]) -> list[Sighting]:
 
 
 def _declaration(declared: Manifest | Origin) -> object:
-    """The same for the copies of a manifest that each environment gets."""
+    """A key that is equal for the per-environment copies of a manifest."""
     return declared.resource or (declared.span, declared.root)
 
 
@@ -190,7 +183,7 @@ def _objects(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
             if found := recognised(manifest, catalogue):
                 yield from object_sightings(objects, manifest, found)
             if caller := caller_in(manifest.body, partial(_config_maps, objects, manifest)):
-                for sighting in object_sightings(objects, manifest, {caller.entry.name: (caller.entry, "")}):
+                for sighting in object_sightings(objects, manifest, [(caller.entry, "")]):
                     yield replace(sighting, product=caller.entry.title, notes=caller.notes)
 
 
@@ -199,35 +192,31 @@ def _config_maps(objects: Objects, user: Manifest, name: Value) -> list[Value]:
     return [manifest.body for manifest in found]
 
 
-def recognised(manifest: Manifest, catalogue: Catalogue) -> dict[str, tuple[WorkloadEntry, str]]:
-    """By name, each entry that matches and the image that it matches by."""
+def recognised(manifest: Manifest, catalogue: Catalogue) -> list[ImageMatch]:
     images = pods.images_of(manifest.body)
     if not any(images) or manifest.body.at("metadata", "annotations", "helm.sh/hook").text:
-        return {}
+        return []
     labels = pods.template_of(manifest.body).at("metadata", "labels")
     found = {entry.name: (entry, "") for entry in catalogue.labelled(labels)}
     if manifest.chart:
-        # An entry that knows only the chart can tell its pods in no other way.
+        # An entry with no images or labels can match rendered pods only by their chart.
         entries = catalogue.named("charts", manifest.chart)
         found |= {e.name: (e, "") for e in entries if e.match and not (e.match.images or e.match.labels)}
     for image in images:
-        # The name that a mirror gives an image may hide what it is.
-        entries = catalogue.named("images", image) or catalogue.named(
-            "images", manifest.former_images.get(image, image)
-        )
+        # Kustomize may have renamed the image for a mirror, so also try its original name.
+        original = manifest.former_images.get(image, image)
+        entries = catalogue.named("images", image) or catalogue.named("images", original)
         found |= {entry.name: (entry, image) for entry in entries}
-    return found
+    return list(found.values())
 
 
-def object_sightings(
-    objects: Objects, manifest: Manifest, found: dict[str, tuple[WorkloadEntry, str]]
-) -> Iterator[Sighting]:
+def object_sightings(objects: Objects, manifest: Manifest, found: Iterable[ImageMatch]) -> Iterator[Sighting]:
     pod, cluster = pods.pod_of(manifest.body), objects.cluster_of(manifest)
     # A running pod already has the variables that IRSA or Pod Identity injects, and all patches applied.
     running = pods.is_running(manifest.body)
     if not running and (cause := _patch_on(objects, manifest, cluster)):
         pod = pods.patched(pod, cause)
-    for entry, image in found.values():
+    for entry, image in found:
         if entry.daemon_set in (None, pod.daemon):
             yield Sighting(
                 entry=entry,
@@ -248,14 +237,14 @@ def _image_tag(manifest: Manifest, repository: str) -> str:
 
 
 def _patch_on(objects: Objects, manifest: Manifest, cluster: Cluster | None) -> Unknown | None:
-    """A namesake that has part of a pod template and no image is a Kustomize patch."""
+    """An object of the same name with a pod template but no image is a Kustomize patch."""
     for other in objects.namesakes(manifest, cluster):
         if pods.template_of(other.body).at("spec").is_given and not any(pods.images_of(other.body)):
             return Unknown(f"{other.span} patches it")
     return objects.patch_on(manifest, cluster)
 
 
-def _operated(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
+def _from_operators(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
     for kind, (name, default_account) in operators.OPERATED.items():
         for manifest in objects.everywhere(kind):
             body = manifest.body
@@ -265,7 +254,7 @@ def _operated(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
             cluster, pod = objects.cluster_of(manifest), operators.operated_pod(body, default_account)
             if cause := objects.patch_on(manifest, cluster):
                 pod = pods.patched(pod, cause)
-            # The operator makes the account that the object does not name, and copies the annotations to it.
+            # If the object names no account, the operator creates one and copies the object's annotations to it.
             makes_account = not operators.named_account(body).is_given
             yield Sighting(
                 entry=next(entry for entry in catalogue.entries if entry.name == name),
@@ -280,7 +269,7 @@ def _operated(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
             )
 
 
-def _statements(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
+def _configured(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
     for entry, span in catalogue.own:
         if entry.match:
             continue

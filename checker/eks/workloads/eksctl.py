@@ -17,12 +17,11 @@ _WITH_RECOMMENDED_POLICIES = ("aws-ebs-csi-driver", "aws-efs-csi-driver", "vpc-c
 def configs(objects: Objects) -> Iterator[tuple[Origin, Value]]:
     for manifest in objects.everywhere("ClusterConfig"):
         if manifest.group == "eksctl.io":
-            origin = Origin.of_manifest(manifest, objects.cluster_of(manifest))
-            yield replace(origin, address=f"ClusterConfig/{manifest.name}"), manifest.body
+            yield replace(objects.origin_of(manifest), address=f"ClusterConfig/{manifest.name}"), manifest.body
 
 
 def addons(objects: Objects) -> Iterator[tuple[Origin, Value, Value]]:
-    """Each add-on, after the configuration that lists it."""
+    """Each add-on, with the configuration that lists it."""
     for origin, config in configs(objects):
         for addon in config.at("addons").elements:
             name = addon.at("name")
@@ -32,9 +31,9 @@ def addons(objects: Objects) -> Iterator[tuple[Origin, Value, Value]]:
 
 
 def has_role(config: Value, addon: Value) -> bool:
-    """Whether eksctl gives an add-on an IRSA role. With an OIDC provider, some get one unasked."""
-    unasked = config.at("iam", "withOIDC").boolean and addon.at("name").text in _WITH_RECOMMENDED_POLICIES
-    return bool(unasked) or any(addon.at(field).is_given for field in _ROLE_FIELDS)
+    """Whether eksctl gives an add-on an IRSA role. With an OIDC provider, some add-ons get one by default."""
+    by_default = config.at("iam", "withOIDC").boolean and addon.at("name").text in _WITH_RECOMMENDED_POLICIES
+    return bool(by_default) or any(addon.at(field).is_given for field in _ROLE_FIELDS)
 
 
 def has_default_association(config: Value, addon: Value) -> bool:

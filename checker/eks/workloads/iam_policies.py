@@ -69,11 +69,11 @@ class Statement(Struct, frozen=True, kw_only=True):
 
     denies: bool
     actions: list[Value]
-    """`*` for a statement that names the actions that it leaves out."""
+    """`*` for a statement with `NotAction`."""
     resources: list[Value]
     principals: list[Value]
     conditions: list[PolicyCondition]
-    """Those that are in sight."""
+    """The known conditions; there may be more."""
 
 
 class AwsPolicy(Struct, frozen=True):
@@ -127,7 +127,7 @@ def _shared_actions(allowed: tuple[str, ...], wanted: tuple[str, ...]) -> Iterab
 
 
 def actions_in(statements: list[Statement] | None, *, denied: bool = False) -> tuple[str, ...] | None:
-    """The actions that some statements allow or deny. None if they are not all in sight."""
+    """The actions that some statements allow or deny. None if any is unknown."""
     found = [action for each in statements or () if each.denies == denied for action in each.actions]
     if statements is None or any(action.text is None or action.sensitive for action in found):
         return None
@@ -135,7 +135,7 @@ def actions_in(statements: list[Statement] | None, *, denied: bool = False) -> t
 
 
 def statements_of(graph: Graph | None, policy: Value) -> list[Statement] | None:
-    """From a policy's JSON text or its data source. None if they are not all in sight."""
+    """From a policy's JSON text or its data source. None if any statement is unknown."""
     document = policy if policy.entries else policy.encodes
     if document is None and policy.known_text.lstrip().startswith("{"):
         document = _decoded(policy)
@@ -148,7 +148,7 @@ def statements_of(graph: Graph | None, policy: Value) -> list[Statement] | None:
 
 
 def _decoded(policy: Value) -> Value:
-    """Text from a plan has no lines to keep, so it does without the YAML reader, whose import is 6% of a usual run."""
+    """A plan's text has no lines to keep, so it skips the YAML reader, whose import is 6% of a usual run."""
     if policy.text and policy.span is None and not policy.parts:
         with suppress(ValueError, RecursionError):
             return wrap(json.loads(policy.text)).marked(

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
 
+from checker.common.caching import cached_method
 from checker.eks.clusters import Clusters
 from checker.graph import Graph, Resource, Value
 
@@ -17,10 +18,9 @@ class RoleIndex:
     def __init__(self, graphs: Sequence[Graph], clusters: Clusters) -> None:
         self._clusters = clusters
         self._graphs = graphs
-        self._names: dict[tuple[Graph, str], dict[str, Resource]] = {}
 
     def declared(self, graph: Graph | None, name: Value, type_name: str = ROLE) -> list[tuple[Graph, Resource]]:
-        """The roles or profiles that a name or an ARN stands for: by reference, else by its text."""
+        """The roles or profiles that a name or an ARN refers to: by its references, or else by its text."""
         if graph and (found := referred(graph, name, type_name)):
             return [(graph, resource) for resource in found]
         if not (text := role_name(graph, name)):
@@ -36,11 +36,9 @@ class RoleIndex:
         ]
         return others if len(others) == 1 else []
 
+    @cached_method
     def _named_in(self, graph: Graph, type_name: str) -> dict[str, Resource]:
-        if (graph, type_name) not in self._names:
-            named = ((each.values.at("name").text, each) for each in graph.of_type(type_name) if each.remains)
-            self._names[graph, type_name] = {name: resource for name, resource in named if name}
-        return self._names[graph, type_name]
+        return {name: it for it in graph.of_type(type_name) if it.remains and (name := it.values.at("name").text)}
 
     @cached_property
     def _by_name(self) -> dict[tuple[str, str], dict[Graph, Resource]]:

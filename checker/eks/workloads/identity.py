@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from checker.eks.model import Cluster
 from checker.eks.workloads import eksctl
@@ -38,7 +39,7 @@ class Grant(Struct, frozen=True, kw_only=True):
     method: Method
     namespace: Value = UNSET
     account: Value = UNSET
-    """Unset for whichever account the add-on that declares it uses."""
+    """Unset if an add-on declares the grant for its own service account."""
     role: Value = UNSET
     """Its ARN."""
     tags_sessions: bool = True
@@ -65,7 +66,7 @@ class Trust(Struct, frozen=True, kw_only=True):
     statements: list[Statement]
     span: Span | None
     likely: bool
-    """Only a name ties the role to the grant, or the version of its module is in doubt."""
+    """The role was matched only by its name, or its module's version is uncertain."""
 
 
 _WordIndex = dict[str, list[tuple[Grant, set[str]]]]
@@ -89,7 +90,7 @@ class Identities:
         return [grant for grant in found if not grant.origin.is_apart_from(origin, self._objects.clusters)]
 
     def similar(self, cluster: Cluster | None, account: Value) -> Iterator[Grant]:
-        """The grants of a role to accounts whose names have all the words of this one's, or only words of it."""
+        """The grants to accounts whose names contain all the words of this account's name, or a subset of them."""
         own = words_of(account)
         by_word, by_rarest_word = self._by_words
         rarest = min(sorted(own), key=lambda word: len(by_word.get(word, ())), default="")
@@ -102,7 +103,7 @@ class Identities:
         return [grant for grant in self.roles(addon.cluster) if grant.origin.identity == addon.identity]
 
     def of_running_addon(self, origin: Origin, entry: WorkloadEntry) -> Iterator[Grant]:
-        """The role that the account shows on the add-on, unless the change takes that away."""
+        """The role that the AWS account shows on the add-on, unless the change removes it."""
         if not (origin.cluster and entry.match) or _had_role(origin.resource):
             return
         for addon in filter(None, map(origin.cluster.evidence.addon, entry.match.addons)):
@@ -115,7 +116,7 @@ class Identities:
         return self._fargate.within(cluster)
 
     def trust(self, grant: Grant) -> Trust | None:
-        """None unless the grant names one role, and all of its trust policy is in sight."""
+        """None unless the grant names one role, and its whole trust policy is known."""
         declared = self.role_index.declared(grant.origin.graph, grant.role) if grant.role.is_given else []
         if len(declared) != 1:
             return None
@@ -144,22 +145,15 @@ class Identities:
         for cluster in self._objects.clusters.all:
             if not (observed := cluster.evidence.associations()):
                 continue
-            known = [grant for grant in self._ever_declared if _may_be_in(grant.origin.cluster, cluster)]
+            known = [grant for grant in self._declared_associations if _may_be_in(grant.origin.cluster, cluster)]
             for association in observed:
                 namespace, account = Value(association.namespace), Value(association.service_account)
                 if not any(may_share(it.namespace, namespace) and _may_be_named(it, account) for it in known):
-                    origin, role = Origin.of_account(cluster), Value(association.role)
-                    yield Grant(
-                        origin=origin,
-                        method="Pod Identity",
-                        namespace=namespace,
-                        account=account,
-                        role=role,
-                        observed=True,
-                    )
+                    grant = _observed_association(Origin.of_account(cluster), namespace, account)
+                    yield replace(grant, role=Value(association.role))
 
     @cached_property
-    def _ever_declared(self) -> list[Grant]:
+    def _declared_associations(self) -> list[Grant]:
         objects = self._objects
         now = [] if objects.before else [each for each in self.in_files if each.account.text]
         earlier = [grant for each in objects.earlier() for grant in Identities(each).in_files]
@@ -173,16 +167,7 @@ class Identities:
 
     @cached_property
     def in_files(self) -> list[Grant]:
-        readers = (
-            _associations,
-            _addon_associations,
-            _service_accounts,
-            _annotations,
-            _eksctl,
-            _observed,
-            _hidden,
-            _claimed,
-        )
+        readers = _associations, _service_accounts, _eksctl, _injected_into_pods, _with_unknown_count, _claimed
         return [grant for reader in readers for grant in reader(self._objects)]
 
     @cached_property
@@ -198,7 +183,7 @@ class Identities:
 
     @cached_property
     def _by_words(self) -> tuple[_WordIndex, _WordIndex]:
-        """The grants of a role under each word of the account's name, and under the rarest of those alone."""
+        """The grants indexed by each word of the account's name, and by its rarest word only."""
         roles = [(grant, words_of(grant.account)) for grant in self._all if grant.passed is True]
         by_word: _WordIndex = defaultdict(list)
         by_rarest_word: _WordIndex = defaultdict(list)
@@ -238,21 +223,13 @@ def words_of(account: Value) -> set[str]:
 
 
 def _associations(objects: Objects) -> Iterator[Grant]:
-    for graph, resource, values in objects.resources(_ASSOCIATION):
-        cluster = objects.clusters.of_resource(graph, resource)
-        yield _association(Origin.of_resource(graph, resource, cluster), values, "service_account")
-    # The controller for EKS of AWS Controllers for Kubernetes.
-    for manifest in objects.everywhere("PodIdentityAssociation"):
-        origin = Origin.of_manifest(manifest, objects.cluster_of(manifest))
-        yield _association(origin, manifest.body.at("spec"), "serviceAccount")
-
-
-def _addon_associations(objects: Objects) -> Iterator[Grant]:
+    for origin, values in objects.declared(_ASSOCIATION):
+        yield _association(origin, values, "service_account")
+    for manifest in objects.everywhere("PodIdentityAssociation"):  # from AWS Controllers for Kubernetes (ACK)
+        yield _association(objects.origin_of(manifest), manifest.body.at("spec"), "serviceAccount")
     for graph, resource, values in objects.resources("aws_eks_addon"):
-        blocks = values.at("pod_identity_association")
-        if blocks.is_given:
-            cluster = objects.clusters.of_resource(graph, resource)
-            origin = Origin.of_resource(graph, resource, cluster)
+        if (blocks := values.at("pod_identity_association")).is_given:
+            origin = Origin.of_resource(graph, resource, objects.clusters.of_resource(graph, resource))
             if isinstance(blocks.data, Unknown):
                 yield Grant(origin=origin, method="Pod Identity", passed=blocks.data)
             yield from (_association(origin, block, "service_account") for block in blocks.elements)
@@ -273,22 +250,16 @@ def _association(origin: Origin, fields: Value, account: str) -> Grant:
 
 def _service_accounts(objects: Objects) -> Iterator[Grant]:
     for manifest in objects.everywhere("ServiceAccount"):
-        metadata = manifest.body.at("metadata")
-        origin = Origin.of_manifest(manifest, objects.cluster_of(manifest))
+        origin, metadata = objects.origin_of(manifest), manifest.body.at("metadata")
         passed = _is_annotated(metadata.at("annotations")) or objects.patch_on(manifest, origin.cluster)
         yield _account(origin, metadata, passed or False, metadata.at("annotations", ROLE_ANNOTATION))
-
-
-def _annotations(objects: Objects) -> Iterator[Grant]:
-    for graph, resource, values in objects.resources("kubernetes_annotations"):
-        if values.at("kind").text == "ServiceAccount":
-            origin = Origin.of_resource(graph, resource, objects.clusters.of_resource(graph, resource))
-            if passed := _is_annotated(values.at("annotations")):
-                yield _account(origin, values.block("metadata"), passed, values.at("annotations", ROLE_ANNOTATION))
+    for origin, values in objects.declared("kubernetes_annotations"):
+        if values.at("kind").text == "ServiceAccount" and (annotated := _is_annotated(values.at("annotations"))):
+            yield _account(origin, values.block("metadata"), annotated, values.at("annotations", ROLE_ANNOTATION))
 
 
 def _is_annotated(annotations: Value) -> Answer:
-    """A new role's ARN can make the whole map unknown in a plan, and the ARN has only one use there."""
+    """In a plan a new role's ARN can make the whole map unknown. The ARN can only be the role annotation."""
     is_hidden = annotations.is_unknown and not annotations.entries
     has_role = any("aws_iam_role." in ref.address and ref.attribute == "arn" for ref in annotations.refs)
     return (is_hidden and has_role) or gives(annotations, ROLE_ANNOTATION)
@@ -301,7 +272,7 @@ def _account(origin: Origin, metadata: Value, passed: Answer, role: Value) -> Gr
     return Grant(origin=origin, method="IRSA", namespace=namespace, account=name, role=role, passed=passed)
 
 
-def _hidden(objects: Objects) -> Iterator[Grant]:
+def _with_unknown_count(objects: Objects) -> Iterator[Grant]:
     """Associations whose `count` or `for_each` is unknown may be for any service account."""
     for graph in objects.infrastructure.graphs:
         regardless = set(graph.unchecked(()))
@@ -315,29 +286,31 @@ def _hidden(objects: Objects) -> Iterator[Grant]:
 
 def _claimed(objects: Objects) -> Iterator[Grant]:
     for manifest, namespace, account in claims(objects):
-        origin = Origin.of_manifest(manifest, objects.cluster_of(manifest))
+        origin = objects.origin_of(manifest)
         doubt = Unknown(f"{origin.address} names its service account, and may give it a role")
         yield Grant(origin=origin, method="Pod Identity", namespace=namespace, account=account, passed=doubt)
 
 
-def _observed(objects: Objects) -> Iterator[Grant]:
-    """No Kubernetes object shows an association, except by what it injects into a pod."""
+def _injected_into_pods(objects: Objects) -> Iterator[Grant]:
+    """A dump shows a Pod Identity association only by the variable that it injects into pods."""
     seen = set()
     for manifest in objects.everywhere("Pod"):
         if is_running(manifest.body) and (pod := pod_of(manifest.body)).env.at(POD_IDENTITY_VARIABLE).is_given:
-            origin = Origin.of_manifest(manifest, objects.cluster_of(manifest))
+            origin = objects.origin_of(manifest)
             if (key := (origin.cluster, pod.namespace.text, pod.service_account.text)) not in seen:
                 seen.add(key)
-                namespace, account = pod.namespace, pod.service_account
-                yield Grant(origin=origin, method="Pod Identity", namespace=namespace, account=account, observed=True)
+                yield _observed_association(origin, pod.namespace, pod.service_account)
+
+
+def _observed_association(origin: Origin, namespace: Value, account: Value) -> Grant:
+    return Grant(origin=origin, method="Pod Identity", namespace=namespace, account=account, observed=True)
 
 
 def _eksctl(objects: Objects) -> Iterator[Grant]:
     for origin, config in eksctl.configs(objects):
         for account in config.at("iam", "serviceAccounts").elements:
-            yield _account(
-                origin, account.at("metadata"), not account.at("roleOnly").boolean, account.at("attachRoleARN")
-            )
+            is_annotated = not account.at("roleOnly").boolean
+            yield _account(origin, account.at("metadata"), is_annotated, account.at("attachRoleARN"))
         for association in config.at("iam", "podIdentityAssociations").elements:
             yield _association(origin, association, "serviceAccountName")
     for origin, config, addon in eksctl.addons(objects):

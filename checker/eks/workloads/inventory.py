@@ -1,4 +1,4 @@
-"""Put workloads, identities, node roles and placement together."""
+"""`Survey` answers which workloads run on which nodes, and which roles they use."""
 
 from __future__ import annotations
 
@@ -8,21 +8,20 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
+from checker.common.caching import cached_method
 from checker.eks.clusters import Clusters
 from checker.eks.faults import Fault
 from checker.eks.model import Cluster, Infrastructure, NodeSource
 from checker.eks.workloads import charts, placement
 from checker.eks.workloads.applications import Applications
 from checker.eks.workloads.catalogue import Catalogue, policy_names
-from checker.eks.workloads.description import described
+from checker.eks.workloads.description import to_workload
 from checker.eks.workloads.discovery import Sighting, sightings
 from checker.eks.workloads.duplicates import distinct
 from checker.eks.workloads.iam_policies import beyond_node_needs
-from checker.eks.workloads.iam_roles import RoleIndex
 from checker.eks.workloads.identity import Identities
-from checker.eks.workloads.meant_roles import MeantRoles
 from checker.eks.workloads.model import Network, NodeRole, Presence, RolePolicy, Workload
-from checker.eks.workloads.network import Settings, cni_patches, network_of
+from checker.eks.workloads.network import CniVariables, cni_patches, network_of
 from checker.eks.workloads.node_roles import NodeRoles
 from checker.eks.workloads.objects import ByCluster, Objects
 from checker.eks.workloads.overlays import OverlayChoices
@@ -30,6 +29,7 @@ from checker.eks.workloads.releases import entries_in_unrendered_charts, release
 from checker.eks.workloads.reliance import ImdsUse
 from checker.eks.workloads.rights import is_used_by
 from checker.eks.workloads.schema import WorkloadEntry
+from checker.eks.workloads.unbound_roles import UnboundRoles
 from checker.graph import Note, Resource, Unknown, Value
 from checker.kubernetes.releases import Release
 from checker.kubernetes.unlisted import counts_for
@@ -46,33 +46,31 @@ class Survey:
         self._catalogue = Catalogue(infrastructure.assumptions.workloads)
         self._clusters = clusters
         self._nodes = nodes
-        self._objects = Objects(infrastructure, clusters)
-        self._identities = Identities(self._objects)
-        self._roles = NodeRoles(self._objects, self._identities.role_index, nodes)
+        self.objects = Objects(infrastructure, clusters)
+        self._identities = Identities(self.objects)
+        self.role_index = self._identities.role_index
+        self._roles = NodeRoles(self.objects, self.role_index, nodes)
         self._scheduler = placement.Scheduler()
-        self._presences: dict[NodeSource, list[Presence]] = {}
-        self._networks: dict[Cluster | None, Network] = {}
-        self._overlays = OverlayChoices(self._objects, self._identities, nodes)
-        verdicts = distinct(self._overlays.verdicts(partial(_verdicts, roles=self._roles, catalogue=self._catalogue)))
-        self._sightings = ByCluster((each.sighting.origin.cluster, each.sighting) for each in verdicts)
-        agents = (each.sighting.origin for each in verdicts if each.sighting.entry.name == AGENT)
+        self._overlays = OverlayChoices(self.objects, self._identities, nodes)
+        uses = distinct(self._overlays.uses(partial(_find_uses, roles=self._roles, catalogue=self._catalogue)))
+        self._sightings = ByCluster((each.sighting.origin.cluster, each.sighting) for each in uses)
+        agents = (each.sighting.origin for each in uses if each.sighting.entry.name == AGENT)
         self._agents = ByCluster((origin.cluster, origin) for origin in agents if counts_for(origin.manifest, None))
-        self._uses = {self._workload(verdict): verdict for verdict in verdicts}
+        self._uses = {to_workload(use, introduced=self._introduced(use)): use for use in uses}
         self.workloads = list(self._uses)
         self._components: dict[_Identity, list[ImdsUse]] = {}
-        for verdict in verdicts:
-            self._components.setdefault(verdict.sighting.origin.identity, []).append(verdict)
+        for use in uses:
+            self._components.setdefault(use.sighting.origin.identity, []).append(use)
         self._workloads = ByCluster((workload.cluster, workload) for workload in self.workloads)
 
+    @cached_method
     def on(self, node: NodeSource) -> Sequence[Presence]:
         """Every workload that is or may be in the node source's cluster, and whether it can run there."""
-        if node not in self._presences:
-            workloads = [*(each for each in self._near(node) if self._may_use_role(each, node)), *self._implied(node)]
-            self._presences[node] = [Presence(workload, *self._runs(workload, node)) for workload in workloads]
-        return self._presences[node]
+        workloads = [*(each for each in self._near(node) if self._may_use_role(each, node)), *self._implied(node)]
+        return [Presence(workload, *self._runs(workload, node)) for workload in workloads]
 
     def once_per_release(self, workload: Workload, find: Callable[[ImdsUse], Fault | None]) -> Fault | None:
-        """One release is one place to mend, so only the first of its components with a fault reports it."""
+        """A release is fixed in one place, so only its first component with a fault reports it."""
         use = self._uses[workload]
         fault = find(use)
         components = self._components[use.sighting.origin.identity]
@@ -96,21 +94,13 @@ class Survey:
     def sharing_role(self, node: NodeSource) -> Sequence[NodeSource]:
         return self._roles.sharing(node)
 
-    @property
-    def objects(self) -> Objects:
-        return self._objects
-
-    @property
-    def role_index(self) -> RoleIndex:
-        return self._identities.role_index
-
     def may_have_own_role(self, cluster: Cluster | None, account: str, policy: str) -> bool:
-        """Whether anything in sight gives a service account a role, or is a role that looks meant for it."""
+        """Whether the checked files give a service account a role, or declare a role that looks meant for it."""
         granted = any(same_name(each.account, Value(account)) is not False for each in self._identities.roles(cluster))
         return granted or bool(self._roles.made_for(cluster, [policy], account))
 
     def spare_policies(self, node: NodeSource) -> Sequence[RolePolicy]:
-        """The policies on the node role that serve neither the nodes, nor a workload in sight that uses the role."""
+        """The policies on the node role that neither the nodes nor any known workload needs."""
         policies = [
             each for each in self.role_policies(node) if each.actions is None or beyond_node_needs(each.actions)
         ]
@@ -121,7 +111,7 @@ class Survey:
         return policies
 
     def hints(self, node: NodeSource) -> Sequence[Note]:
-        """The extra policies on the node role that no workload in sight accounts for."""
+        """The extra policies on the node role that no known workload explains."""
         if not self.role_policies(node):
             return []
         explained = {name for presence in self.on(node) for name in presence.workload.policy_names}
@@ -133,7 +123,7 @@ class Survey:
         """For each `[[workloads]]` entry that matches no workload, the reason."""
         in_use = {workload.id for workload in self.workloads}
         if any(entry.match and entry.name not in in_use for entry, _ in self._catalogue.own):
-            in_use |= entries_in_unrendered_charts(self._objects, self._catalogue)
+            in_use |= entries_in_unrendered_charts(self.objects, self._catalogue)
         for entry, span in self._catalogue.own:
             is_elsewhere = bool(entry.cluster) and not self._clusters.named(entry.cluster)
             # A cluster that the configuration declares may lie in a root that is not checked in this run.
@@ -146,14 +136,12 @@ class Survey:
             elif not entry.when:
                 yield Note(f"{entry.name} matches no workload of a checked cluster", span)
 
+    @cached_method
     def network(self, cluster: Cluster | None) -> Network:
-        if cluster not in self._networks:
-            found, patches = self._sightings.within(cluster), self._cni_patches.within(cluster)
-            self._networks[cluster] = network_of(cluster, found, patches, self._objects)
-        return self._networks[cluster]
+        return network_of(cluster, self._sightings.within(cluster), self._cni_patches.within(cluster), self.objects)
 
     def has_agent(self, cluster: Cluster | None) -> bool:
-        """Whether the Pod Identity agent is in sight, or built in as on Auto Mode."""
+        """Whether the Pod Identity agent is installed, or built in as on Auto Mode."""
         environment = cluster.environment if cluster else None
         agents = self._agents.around(cluster)
         found = (each.cluster or not self._clusters.are_apart(each.environment, environment) for each in agents)
@@ -163,18 +151,18 @@ class Survey:
         """Whether the account shows the agent, and the change does not remove it."""
         if not (cluster and cluster.evidence.addon(AGENT)):
             return False
-        addons = (values for each in self._objects.earlier() for _, _, values in each.resources("aws_eks_addon"))
+        addons = (values for each in self.objects.earlier() for _, _, values in each.resources("aws_eks_addon"))
         return all(values.at("addon_name").text != AGENT for values in addons)
 
     def _may_use_role(self, workload: Workload, node: NodeSource) -> bool:
-        """What an application names is evidence only on the nodes whose role grants it."""
+        """An application that names a resource counts only on nodes whose role grants that resource."""
         return not workload.granting or not workload.granting.isdisjoint(self.node_role(node).policies)
 
     def may_have_agent(self, cluster: Cluster | None) -> bool:
         return self.has_agent(cluster) or self.unknown_addon(cluster) is not None
 
     def unknown_addon(self, cluster: Cluster | None) -> Resource | None:
-        """An add-on of the cluster whose name is not known, so that it may be any."""
+        """An add-on of the cluster whose name is unknown, and which may be the Pod Identity agent."""
         return next(iter(self._unknown_addons.around(cluster)), None)
 
     def sighting_of(self, workload: Workload) -> Sighting:
@@ -186,23 +174,21 @@ class Survey:
 
     @cached_property
     def _releases(self) -> ByCluster[Release]:
-        return ByCluster((origin.cluster, release) for origin, release in releases_in(self._objects))
+        return ByCluster((origin.cluster, release) for origin, release in releases_in(self.objects))
 
     @cached_property
     def _unknown_addons(self) -> ByCluster[Resource]:
         return ByCluster(
             (self._clusters.of_resource(graph, addon), addon)
-            for graph, addon, values in self._objects.resources("aws_eks_addon")
+            for graph, addon, values in self.objects.resources("aws_eks_addon")
             if values.at("addon_name").is_unknown and AGENT.startswith(values.at("addon_name").known_prefix)
         )
 
     def _near(self, node: NodeSource) -> list[Workload]:
-        return [
-            workload for workload in self._workloads.around(node.cluster) if self._meets(workload, node) is not False
-        ]
+        return [each for each in self._workloads.around(node.cluster) if self._shares_cluster(each, node) is not False]
 
-    def _meets(self, workload: Workload, node: NodeSource) -> bool | None:
-        """Whether they are in the same cluster. A root's workload may be assigned to several."""
+    def _shares_cluster(self, workload: Workload, node: NodeSource) -> bool | None:
+        """None if it is not known. A root's workload may be assigned to several clusters."""
         if node.cluster and workload.cluster:
             return workload.cluster is node.cluster
         own = self._clusters.assignment(workload.graph, workload.resource, workload.manifest).clusters
@@ -211,30 +197,24 @@ class Survey:
         return False if self._clusters.are_apart(workload.environment, node.environment) else None
 
     @cached_property
-    def _cni_patches(self) -> ByCluster[Settings]:
-        return cni_patches(self._objects)
+    def _cni_patches(self) -> ByCluster[CniVariables]:
+        return cni_patches(self.objects)
 
     @cached_property
     def _earlier(self) -> dict[tuple[_Identity, str], ImdsUse]:
-        objects = Objects(self._objects.infrastructure, self._clusters, before=True)
+        objects = Objects(self.objects.infrastructure, self._clusters, before=True)
         identities = Identities(objects)
         roles = NodeRoles(objects, identities.role_index, self._nodes)
-        return {_key(each.sighting): each for each in _verdicts(objects, identities, roles, self._catalogue)}
+        return {_key(each.sighting): each for each in _find_uses(objects, identities, roles, self._catalogue)}
 
-    def _workload(self, verdict: ImdsUse) -> Workload:
-        workload = described(verdict)
-        workload.introduced = self._introduced(verdict)
-        workload.role_origin = verdict.grant.origin if verdict.grant else None
-        return workload
-
-    def _introduced(self, verdict: ImdsUse) -> bool | None:
-        resource = verdict.sighting.origin.resource
+    def _introduced(self, use: ImdsUse) -> bool | None:
+        resource = use.sighting.origin.resource
         if resource is None or resource.action is None:
             return None
-        if resource.action == "create" or verdict.reliance == "none":
+        if resource.action == "create" or use.reliance == "none":
             return resource.action == "create"
-        earlier = self._earlier.get(_key(verdict.sighting))
-        return earlier is None or earlier.reliance not in ("relies", verdict.reliance)
+        earlier = self._earlier.get(_key(use.sighting))
+        return earlier is None or earlier.reliance not in ("relies", use.reliance)
 
     def _runs(self, workload: Workload, node: NodeSource) -> tuple[bool | None, str]:
         if workload.pod.stopped:
@@ -247,7 +227,7 @@ class Survey:
         elsewhere, profile = placement.on_fargate(workload.pod, self._identities.fargate(workload.cluster))
         if elsewhere is True:
             return False, profile
-        if not workload.implied and not self._meets(workload, node):
+        if not workload.implied and not self._shares_cluster(workload, node):
             return None, "nothing says whether it is in the same cluster as these nodes"
         if isinstance(elsewhere, Unknown):
             return None, f"it may run on Fargate: {elsewhere.reason}"
@@ -257,25 +237,25 @@ class Survey:
         policies = () if node.traits.is_locked else self.role_policies(node)
         if not policies:
             return
-        in_sight = {workload.id for workload in self._near(node)}
+        declared = {workload.id for workload in self._near(node)}
         for entry in self._catalogue.entries:
             policy = next((policy for policy in policies if policy.name in policy_names(entry)), None)
-            if policy and entry.implied_by_policy and entry.name not in in_sight:
-                verdict = ImdsUse(_assumed(entry, policy), self._objects, self._identities)
-                if verdict.conditions.hold(entry.implied_when, default=True) is not True:
+            if policy and entry.implied_by_policy and entry.name not in declared:
+                use = ImdsUse(_assumed(entry, policy), self.objects, self._identities)
+                if use.conditions.hold(entry.implied_when, default=True) is not True:
                     continue
                 roles = self._roles.made_for(node.cluster, policy_names(entry), entry.service_account)
-                # An unseen installer may pass the workload an IRSA role. A Pod Identity association would be visible.
-                if verdict.reliance == "relies" and all("pods.eks.amazonaws.com" in role.trust for role in roles):
-                    yield _implied_by(policy, verdict)
+                # An installer outside the checked files may pass an IRSA role, but an association would be seen.
+                if use.reliance == "relies" and all("pods.eks.amazonaws.com" in role.trust for role in roles):
+                    yield _implied_by(policy, use)
 
 
-def _verdicts(objects: Objects, identities: Identities, roles: NodeRoles, catalogue: Catalogue) -> Iterator[ImdsUse]:
+def _find_uses(objects: Objects, identities: Identities, roles: NodeRoles, catalogue: Catalogue) -> Iterator[ImdsUse]:
     known = list(sightings(objects, catalogue))
-    meant = MeantRoles(objects, identities, roles, known)
-    verdicts = [ImdsUse(sighting, objects, identities, meant) for sighting in known]
-    verdicts += Applications(objects, identities, roles, meant).verdicts(catalogue)
-    return (verdict for verdict in verdicts if verdict.deployed is not False)
+    unbound = UnboundRoles(objects, identities, roles, known)
+    uses = [ImdsUse(sighting, objects, identities, unbound) for sighting in known]
+    uses += Applications(objects, identities, roles, unbound).uses(catalogue)
+    return (use for use in uses if use.deployed is not False)
 
 
 def _key(sighting: Sighting) -> tuple[_Identity, str]:
@@ -290,11 +270,8 @@ def _assumed(entry: WorkloadEntry, policy: RolePolicy) -> Sighting:
     return Sighting(entry=entry, origin=policy.origin, form="policy", pod=pod, values=values)
 
 
-def _implied_by(policy: RolePolicy, verdict: ImdsUse) -> Workload:
-    workload = described(verdict)
-    text = f"{workload.address} puts {policy.name} on the node role, and {workload.title} has no role of its own"
-    workload.notes = (Note(text, workload.span), *workload.notes[1:])
-    workload.implied = workload.likely = True
+def _implied_by(policy: RolePolicy, use: ImdsUse) -> Workload:
     action = policy.resource.action if policy.resource else None
-    workload.introduced = action == "create" if action else None
-    return workload
+    workload = to_workload(use, introduced=action == "create" if action else None)
+    text = f"{workload.address} puts {policy.name} on the node role, and {workload.title} has no role of its own"
+    return replace(workload, notes=(Note(text, workload.span), *workload.notes[1:]), implied=True, likely=True)

@@ -1,4 +1,4 @@
-"""Containers whose command calls the metadata address, whatever application they run."""
+"""Finds containers whose command calls the metadata address, whatever application they run."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _CLIENT = regex(r"(?<![\w-])(curl|wget)\s")
 _METADATA_TOOL = regex(r"^\s*(sudo\s+)?(\S*/)?ec2-?metadata(\s|$)")
 # A statement ends at a line break or a shell operator, and a command substitution starts one of its own.
 _SEPARATOR = regex(r"\n|;|&&|\|\|?|\$\(|`")
-_ONLY_NAMES_IT = regex(r"^\s*((sudo|then|else|do)\s+)*(\S*/)?(echo|printf|ip6?tables\S*|nft|ip|route|grep)\s")
+_NOT_A_REQUEST = regex(r"^\s*((sudo|then|else|do)\s+)*(\S*/)?(echo|printf|ip6?tables\S*|nft|ip|route|grep)\s")
 _EXCLUSION = regex(r"(no.?proxy|block|deny|denied|exclude|except)[\w.-]*[= ]\s*(\"[^\"]*\"|'[^']*'|\S+)", re.I)
 _ASSIGNMENT = regex(r"^\s*(?:export\s+|readonly\s+|local\s+)?(\w{1,64})=[\"']?([^\s\"']*)[\"']?\s*$")
 _VARIABLE = regex(r"\$(?:\{(\w+)\}|(\w+))")
@@ -49,11 +49,11 @@ ConfigMaps = Callable[[Value], Iterable[Value]]
 
 
 class TokenlessCall(Note, frozen=True):
-    """The evidence of a command that speaks IMDSv1."""
+    """A note about a command that uses IMDSv1."""
 
 
 class Caller(Struct, frozen=True):
-    """An application that is in no catalogue, and what its own commands show of it."""
+    """An application that calls IMDS, with an entry made from what its commands request."""
 
     entry: WorkloadEntry
     notes: tuple[Note, ...]
@@ -153,7 +153,7 @@ def _calls_in(statement: str) -> Iterator[str]:
     """The path of each call. A proxy exception, a firewall rule or a message only names the address."""
     if _METADATA_TOOL.match(statement):
         yield statement
-    if _ONLY_NAMES_IT.match(statement):
+    if _NOT_A_REQUEST.match(statement):
         return
     statement = " ".join(word for word in statement.split() if len(word) < 500)
     for found in _ADDRESS.finditer(_EXCLUSION.sub("", statement)):

@@ -40,7 +40,7 @@ class Origin(Struct, frozen=True, kw_only=True):
         return self.root, self.environment, self.address
 
     def is_apart_from(self, other: Origin, clusters: Clusters) -> bool:
-        """Whether the two are for different environments. Those that are known to share a cluster meet there."""
+        """Whether the two are in different environments. If both clusters are known, the clusters decide instead."""
         return not (self.cluster and other.cluster) and clusters.are_apart(self.environment, other.environment)
 
     @classmethod
@@ -58,7 +58,7 @@ class Origin(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def of_account(cls, cluster: Cluster) -> Origin:
-        """For what was observed, and is declared nowhere in sight."""
+        """For something that was observed in the account but is not in the checked files."""
         return cls(root=cluster.root, address=f"the account ({cluster.evidence.label})", cluster=cluster)
 
     @classmethod
@@ -85,11 +85,11 @@ class ImdsDependency(Struct, frozen=True, kw_only=True):
     id: str
     what: str
     cure: tuple[str, ...] = ()
-    """The Helm values paths of which any one would remove it. Where nothing else does, the host-network switch."""
+    """Helm value paths, any one of which would remove the need. If there are none, the host-network switch."""
     flag: str = ""
-    """The argument of a container that would remove it."""
+    """The container argument that would remove the need."""
     variable: str = ""
-    """The environment variable that would."""
+    """The environment variable that would remove the need."""
     role_cures: bool = False
     degrades: bool = False
 
@@ -145,7 +145,7 @@ class Workload(Struct, eq=False, kw_only=True):
     unusable_role: str = ""
     """Why it cannot use the role that it has, if it has no other."""
     unbound_role: str = ""
-    """A sentence on a role that was made for it, and does not reach it."""
+    """A sentence about a role that was made for it but is not bound to it."""
     must_be_replaced: bool = False
     """It is a running pod that started before its service account had a role."""
     granting: frozenset[RolePolicy] = frozenset()
@@ -171,7 +171,7 @@ class RolePolicy(Struct, frozen=True, eq=False, kw_only=True):
     """What it allows; None where that cannot be read."""
     denied: tuple[str, ...] = ()
     assumable: tuple[Value, ...] = ()
-    """The roles that it allows to assume."""
+    """The roles that it allows assuming."""
     statements: tuple[Statement, ...] = ()
     document: Value = UNSET
     """The document of an inline policy that no resource declares."""
@@ -202,7 +202,7 @@ class NodeRole(Struct, frozen=True, eq=False, kw_only=True):
 
     declarations: tuple[tuple[Graph, Resource], ...]
     policies: tuple[RolePolicy, ...]
-    """The standard ones too."""
+    """Includes the standard node policies."""
     is_in_sight: bool
     """The role is declared here, and no unknown resource can attach a policy to it."""
     eksctl_boundary: Value = UNSET
@@ -214,7 +214,7 @@ class Network(Struct, frozen=True, kw_only=True):
     overlay_likely: bool = False
     vpc_cni_in_sight: bool = False
     prefix_delegation: bool | None = None
-    """None when it is unknown, or no configuration of the VPC CNI is in sight."""
+    """None if it is unknown, or the VPC CNI's configuration was not found."""
     prefix_note: Note | None = None
     custom_networking: bool = False
     reserved_enis: int = 0

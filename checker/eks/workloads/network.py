@@ -1,4 +1,4 @@
-"""The pod network of a cluster, as far as it bears on hop limits and pod counts."""
+"""The settings of a cluster's pod network that affect hop limits and pod counts."""
 
 from __future__ import annotations
 
@@ -15,21 +15,20 @@ _PREFIXES = "ENABLE_PREFIX_DELEGATION"
 _CILIUM_VALUES = (("routingMode",), ("tunnel",), ("eni", "enabled"), ("cni", "chainingMode"))
 _CILIUM_CONFIG = ("routing-mode", "tunnel", "enable-endpoint-routes", "cni-chaining-mode")
 
-Settings = tuple[Origin, Value]
+CniVariables = tuple[Origin, Value]
 
 
-def cni_patches(objects: Objects) -> ByCluster[Settings]:
+def cni_patches(objects: Objects) -> ByCluster[CniVariables]:
     """The variables that `kubernetes_env` sets on the VPC CNI."""
-    found = []
-    for graph, resource, values in objects.resources("kubernetes_env"):
-        if values.block("metadata").at("name").text == "aws-node":
-            origin = Origin.of_resource(graph, resource, objects.clusters.of_resource(graph, resource))
-            found.append((origin.cluster, (origin, environment([values.at("env")]))))
-    return ByCluster(found)
+    return ByCluster(
+        (origin.cluster, (origin, environment([values.at("env")])))
+        for origin, values in objects.declared("kubernetes_env")
+        if values.block("metadata").at("name").text == "aws-node"
+    )
 
 
 def network_of(
-    cluster: Cluster | None, sightings: Sequence[Sighting], patches: Sequence[Settings], objects: Objects
+    cluster: Cluster | None, sightings: Sequence[Sighting], patches: Sequence[CniVariables], objects: Objects
 ) -> Network:
     cni = [*patches, *((each.origin, each.pod.env) for each in sightings if each.entry.name == "vpc-cni")]
     origin, prefixes = _first_set(cni, _PREFIXES)
@@ -55,7 +54,7 @@ def network_of(
 
 
 def _cilium_prefixes(agent: Sighting, objects: Objects) -> tuple[Origin, str, Value] | None:
-    """Where Cilium hands out the addresses in place of the VPC CNI, its own switch for prefix delegation."""
+    """Cilium's own switch for prefix delegation, if Cilium assigns the addresses instead of the VPC CNI."""
     if agent.entry.name != "cilium-agent":
         return None
     if agent.has_chart:
@@ -63,12 +62,16 @@ def _cilium_prefixes(agent: Sighting, objects: Objects) -> tuple[Origin, str, Va
         is_eni = eni.at("enabled").boolean or agent.values.at("ipam", "mode").text == "eni"
         return (agent.origin, name, eni.at("awsEnablePrefixDelegation")) if is_eni or eni.is_unknown else None
     name = "aws-enable-prefix-delegation"
-    configs = objects.named("ConfigMap", Value("cilium-config"), agent.pod.namespace, agent.origin.cluster)
-    settings = configs[0].body.at("data") if configs else UNSET
+    settings = _cilium_config(agent, objects).at("data")
     return (agent.origin, name, settings.at(name)) if settings.at("ipam").text == "eni" else None
 
 
-def _first_set(settings: Sequence[Settings], name: str) -> tuple[Origin | None, Value]:
+def _cilium_config(agent: Sighting, objects: Objects) -> Value:
+    found = objects.named("ConfigMap", Value("cilium-config"), agent.pod.namespace, agent.origin.cluster)
+    return found[0].body if found else UNSET
+
+
+def _first_set(settings: Sequence[CniVariables], name: str) -> tuple[Origin | None, Value]:
     return next(((origin, env.at(name)) for origin, env in settings if not env.at(name).is_unset), (None, UNSET))
 
 
@@ -97,10 +100,9 @@ def _overlays(cluster: Cluster | None, sightings: Sequence[Sighting], objects: O
 def _cilium_tunnel(agent: Sighting, objects: Objects) -> Value | None:
     """The setting that makes Cilium tunnel, unset if it does so by default; None if it does not or may not."""
     if not agent.has_chart:
-        configs = objects.named("ConfigMap", Value("cilium-config"), agent.pod.namespace, agent.origin.cluster)
-        if not configs:
+        if (config := _cilium_config(agent, objects)).is_unset:
             return None
-        routing, tunnel, eni, chaining = (configs[0].body.at("data", name) for name in _CILIUM_CONFIG)
+        routing, tunnel, eni, chaining = (config.at("data", name) for name in _CILIUM_CONFIG)
     else:
         routing, tunnel, eni, chaining = (agent.values.at(*path) for path in _CILIUM_VALUES)
     if chaining.is_given and chaining.text not in ("none", "portmap") and not chaining.is_unknown:

@@ -1,4 +1,4 @@
-"""The policies on node roles, which hint at what the pods do with them."""
+"""Finds the role of each node source and its policies, which hint at what the pods use it for."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.account.snapshot import ObservedPolicy
+from checker.common.caching import cached_method
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.nodes.running import GENERATED_SUFFIX
 from checker.eks.workloads.aws_resources import KINDS, GrantedResource, NamedResource, ResourceNames, granted_widely
@@ -33,10 +34,10 @@ _STANDARD = ("AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryReadOnly", 
 """What EKS asks of a node role, and what the published modules attach."""
 _EKSCTL_POLICIES = {"ebs": "AmazonEBSCSIDriverPolicy", "efs": "AmazonEFSCSIDriverPolicy"}
 
-Key = tuple[Graph | None, str]
-"""A role: by its address within a root, or by its name anywhere."""
-Attached = tuple[Graph, Resource, Value]
-"""What attaches a policy, and the policy's ARN."""
+RoleKey = tuple[Graph | None, str]
+"""Identifies a role: by its address in a root, or by its name if it is not declared."""
+Attachment = tuple[Graph, Resource, Value]
+"""The resource that attaches a policy, and the policy's ARN."""
 
 
 class PodRole(Struct, frozen=True):
@@ -52,21 +53,16 @@ class NodeRoles:
         self._objects = objects
         self._index = index
         self._nodes = nodes
-        self._roles: dict[NodeSource, list[Key]] = {}
-        self._policies: dict[NodeSource, list[RolePolicy]] = {}
         self._described: dict[object, NodeRole] = {}
-        self._granted: dict[Cluster | None, list[tuple[RolePolicy, GrantedResource]]] = {}
-        self._passed: dict[Graph, set[str]] = {}
         self.names = ResourceNames()
 
+    @cached_method
     def policies(self, node: NodeSource) -> list[RolePolicy]:
         """The policies that the nodes do not need for themselves, one of each name."""
-        if node not in self._policies:
-            found: dict[str, RolePolicy] = {}
-            for policy in self._on(node, standard=False):
-                found.setdefault(policy.name, policy)
-            self._policies[node] = list(found.values())
-        return self._policies[node]
+        found: dict[str, RolePolicy] = {}
+        for policy in self._all_policies(node, standard=False):
+            found.setdefault(policy.name, policy)
+        return list(found.values())
 
     def of(self, node: NodeSource) -> NodeRole:
         """The same object for the node sources of a cluster that share a role."""
@@ -75,32 +71,26 @@ class NodeRoles:
         if shared not in self._described:
             roles = ((graph, graph.get(address)) for graph, address in keys if graph)
             declarations = tuple((graph, role) for graph, role in roles if role)
-            policies, is_in_sight = list(self._on(node, standard=True)), self._is_in_sight(node)
-            # Stand-ins leave the standard policies out, and eksctl adds them unasked.
-            if not (is_in_sight and declarations) or any(_is_only_modelled(role) for _, role in declarations):
+            policies, is_fully_known = list(self._all_policies(node, standard=True)), self._is_fully_known(node)
+            # Stand-ins leave the standard policies out, and eksctl adds them by default.
+            if not (is_fully_known and declarations) or any(_is_from_stand_in(role) for _, role in declarations):
                 names = {policy.name for policy in policies}
                 policies += (RolePolicy.of_aws(name) for name in _STANDARD if name not in names)
             self._described[shared] = NodeRole(
                 declarations=declarations,
                 policies=tuple(policies),
-                is_in_sight=is_in_sight,
+                is_in_sight=is_fully_known,
                 eksctl_boundary=node.iam.at("instanceRolePermissionsBoundary"),
             )
         return self._described[shared]
 
+    @cached_method
     def granted_resources(self, cluster: Cluster | None) -> list[tuple[RolePolicy, GrantedResource]]:
-        """What the roles of the nodes that may be in a cluster are granted."""
-        if cluster not in self._granted:
-            near = (node for node in self._nodes if cluster is None or node.cluster in (None, cluster))
-            roles = dict.fromkeys(self.of(node) for node in near if self.policies(node))
-            self._granted[cluster] = [
-                (policy, granted)
-                for role in roles
-                for policy in role.policies
-                if not is_node_policy(policy.name)
-                for granted in self._granted_by(policy)
-            ]
-        return self._granted[cluster]
+        """The resources that are granted to the roles of the nodes that may be in a cluster."""
+        near = (node for node in self._nodes if cluster is None or node.cluster in (None, cluster))
+        roles = dict.fromkeys(self.of(node) for node in near if self.policies(node))
+        policies = (policy for role in roles for policy in role.policies if not is_node_policy(policy.name))
+        return [(policy, granted) for policy in policies for granted in self._granted_by(policy)]
 
     def _granted_by(self, policy: RolePolicy) -> Iterator[GrantedResource]:
         if not policy.is_aws_managed:
@@ -112,7 +102,7 @@ class NodeRoles:
                 yield from granted_widely(NamedResource(service=service, name="*"), policy.actions or (), None)
 
     def role_names(self, node: NodeSource) -> list[str]:
-        """What the account calls the node role: by the files, or else by the nodes that run."""
+        """The node role's names in AWS: from the files, or else from the running nodes."""
         if not self._objects.infrastructure.observations:
             return []
         evidence, running = self._objects.infrastructure.evidence_of(node.cluster), node.running
@@ -126,26 +116,29 @@ class NodeRoles:
         seen = [running.group.role] if running.group and running.group.role else map(evidence.role_of_profile, profiles)
         return sorted({name.rpartition("/")[2] for name in seen if name})
 
-    def _is_in_sight(self, node: NodeSource) -> bool:
+    def _is_fully_known(self, node: NodeSource) -> bool:
         if node.manifest and node.manifest.group == "eksctl.io":
             return not (node.iam.at("instanceRoleARN").is_given or node.iam.at("instanceProfileARN").is_given)
         keys = self._roles_of(node)
         is_declared = keys and all(graph and graph.get(address) for graph, address in keys)
-        if not is_declared or any(graph in self._unsettled for graph, _ in keys):
+        if not is_declared or any(graph in self._with_unknown_attachments for graph, _ in keys):
             return False
-        if any(graph and self._is_passed_out_of_sight(graph, address) for graph, address in keys):
+        if any(graph and self._is_passed_to_unread_module(graph, address) for graph, address in keys):
             return False
         arns = (arn for key in keys for _, _, arn in self._attached(key))
         return not any(arn.is_unknown and not arn.refs and arn.known_fragments[-1] == "" for arn in arns)
 
-    def _is_passed_out_of_sight(self, graph: Graph, address: str) -> bool:
-        """A module that is not read may attach any policy to a role that it is given."""
-        if graph not in self._passed:
-            values = [each for passed in graph.passed_out_of_sight() for each in passed.walk()]
-            self._passed[graph] = {ref.address for each in values for ref in each.refs}
-            self._passed[graph] |= {each.known_text.rpartition("/")[2] for each in values}
+    def _is_passed_to_unread_module(self, graph: Graph, address: str) -> bool:
+        """Such a module may attach any policy to a role that it is given."""
         role = graph.get(address)
-        return not self._passed[graph].isdisjoint((address, role and role.values.at("name").text))
+        return not self._given_to_unread_modules(graph).isdisjoint((address, role and role.values.at("name").text))
+
+    @cached_method
+    def _given_to_unread_modules(self, graph: Graph) -> set[str]:
+        """The addresses and the names in their arguments."""
+        values = [each for passed in graph.passed_out_of_sight() for each in passed.walk()]
+        addresses = {ref.address for each in values for ref in each.refs}
+        return addresses | {each.known_text.rpartition("/")[2] for each in values}
 
     def sharing(self, node: NodeSource) -> list[NodeSource]:
         """The other node sources that have the same role."""
@@ -160,9 +153,9 @@ class NodeRoles:
     def pod_roles(self, cluster: Cluster | None) -> list[PodRole]:
         return self._pod_roles.within(cluster)
 
-    def _on(self, node: NodeSource, *, standard: bool) -> list[RolePolicy]:
+    def _all_policies(self, node: NodeSource, *, standard: bool) -> list[RolePolicy]:
         """The policies that the files attach, and those that only the account shows."""
-        declared = list(self._declared_on(node, standard=standard))
+        declared = list(self._declared_policies(node, standard=standard))
         cluster = node.cluster
         seen = [each for name in self.role_names(node) for each in cluster.evidence.policies(name)] if cluster else []
         if not (cluster and seen):
@@ -170,7 +163,10 @@ class NodeRoles:
         origin = Origin.of_account(cluster)
         observed = {each.name: replace(_observed(each), origin=origin) for each in reversed(seen)}
         # For a policy that the files attach, or attached before the change, the files win over the account.
-        managed = [*declared, *(each for roles in self._earlier for each in roles._declared_on(node, standard=True))]
+        managed = [
+            *declared,
+            *(each for roles in self._earlier for each in roles._declared_policies(node, standard=True)),
+        ]
         others = [each for each in observed.values() if not any(_is_declared_as(each, own) for own in managed)]
         if self._is_exclusive(node):
             others = [each for each in others if each.arn.is_unset]
@@ -191,7 +187,7 @@ class NodeRoles:
         attaching = (resource for key in self._roles_of(node) for _, resource, _ in self._attached(key))
         return any(each.type.endswith("_exclusive") or "managed_policy_arns" in each.configured for each in attaching)
 
-    def _declared_on(self, node: NodeSource, *, standard: bool) -> Iterator[RolePolicy]:
+    def _declared_policies(self, node: NodeSource, *, standard: bool) -> Iterator[RolePolicy]:
         yield from (policy for policy in _eksctl_policies(node) if standard or not is_node_policy(policy.name))
         for graph, resource, arn in (each for key in self._roles_of(node) for each in self._attached(key)):
             name = _policy_name(graph, resource, arn)
@@ -199,35 +195,30 @@ class NodeRoles:
                 origin = replace(Origin.of_resource(graph, resource, node.cluster), span=resource.place(arn))
                 yield replace(_policy(name, arn, _statements(graph, resource, arn)), resource=resource, origin=origin)
 
-    def _roles_of(self, node: NodeSource) -> list[Key]:
-        if node not in self._roles:
-            self._roles[node] = self._find_roles(node)
-        return self._roles[node]
-
-    def _find_roles(self, node: NodeSource) -> list[Key]:
+    @cached_method
+    def _roles_of(self, node: NodeSource) -> list[RoleKey]:
         graph = node.graph or (node.cluster.graph if node.cluster else None)
-        # A profile is often named after its role.
-        profiles = (
-            [] if self._index.declared(graph, node.role, ROLE) else self._index.declared(graph, node.role, PROFILE)
-        )
+        # A profile is often named after its role, so a role of that name wins.
+        is_role = self._index.declared(graph, node.role, ROLE)
+        profiles = [] if is_role else self._index.declared(graph, node.role, PROFILE)
         keys = [key for home, profile in profiles for key in self._keys(home, profile.values.at("role"))]
         return keys or self._keys(graph, node.role)
 
-    def _keys(self, graph: Graph | None, role: Value) -> list[Key]:
+    def _keys(self, graph: Graph | None, role: Value) -> list[RoleKey]:
         if declared := self._index.declared(graph, role, ROLE):
             return [(home, resource.address) for home, resource in declared]
         return [(graph, name)] if (name := role_name(graph, role)) else []
 
     @cached_property
-    def _nodes_by_role(self) -> dict[Key, list[NodeSource]]:
-        found: dict[Key, list[NodeSource]] = defaultdict(list)
+    def _nodes_by_role(self) -> dict[RoleKey, list[NodeSource]]:
+        found: dict[RoleKey, list[NodeSource]] = defaultdict(list)
         for node in self._nodes:
             for key in self._roles_of(node):
                 found[key].append(node)
         return found
 
     @cached_property
-    def _unsettled(self) -> set[Graph]:
+    def _with_unknown_attachments(self) -> set[Graph]:
         """The roots with an attachment whose instances or whose role are not known."""
         graphs = self._objects.infrastructure.graphs
         found = {graph for graph in graphs if set(graph.unchecked(ATTACHMENTS)) - set(graph.unchecked(()))}
@@ -246,7 +237,7 @@ class NodeRoles:
                 found.append((self._objects.clusters.of_resource(graph, role), PodRole(role, trust, policies)))
         return ByCluster(found)
 
-    def _attached(self, key: Key) -> list[Attached]:
+    def _attached(self, key: RoleKey) -> list[Attachment]:
         graph, address = key
         attached = self._attachments.get(key, [])
         if graph and f"{ROLE}." in address and (role := graph.get(address)) and role.remains:
@@ -254,14 +245,13 @@ class NodeRoles:
         return attached
 
     @cached_property
-    def _attachments(self) -> dict[Key, list[Attached]]:
-        found: dict[Key, list[Attached]] = defaultdict(list)
+    def _attachments(self) -> dict[RoleKey, list[Attachment]]:
+        found: dict[RoleKey, list[Attachment]] = defaultdict(list)
         for type_name, (roles, arns) in ATTACHMENTS.items():
             for graph, resource, values in self._objects.resources(type_name):
                 for key in (key for role in one_or_many(values.at(roles)) for key in self._keys(graph, role)):
-                    found[key] += [
-                        (graph, resource, arn) for arn in (one_or_many(values.at(arns)) if arns else [UNSET])
-                    ]
+                    attached = one_or_many(values.at(arns)) if arns else [UNSET]
+                    found[key] += [(graph, resource, arn) for arn in attached]
         return found
 
 
@@ -272,8 +262,8 @@ def _own_policies(role: Resource) -> list[Value]:
     return [*arns, UNSET] if any(block.at("name").text for block in inline) else arns
 
 
-def _is_only_modelled(role: Resource) -> bool:
-    """Whether a stand-in declares the role. A real one cannot lack its trust policy."""
+def _is_from_stand_in(role: Resource) -> bool:
+    """A real role always has a trust policy, and a stand-in's has none."""
     return bool(role.calls) and not (role.span and role.span.file.owned) and "assume_role_policy" not in role.configured
 
 
@@ -324,7 +314,7 @@ def _is_declared_as(observed: RolePolicy, declared: RolePolicy) -> bool:
 
 
 def _with_contents(declared: RolePolicy, observed: RolePolicy | None) -> RolePolicy:
-    """A policy that is attached by its ARN may be written elsewhere."""
+    """Takes a policy's contents from the account if the files only attach it by its ARN."""
     graph = declared.origin.graph
     is_elsewhere = declared.arn.is_given and not (graph and referred(graph, declared.arn, "aws_iam_policy"))
     if observed is None or declared.actions is not None or not is_elsewhere:

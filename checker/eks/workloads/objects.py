@@ -1,4 +1,4 @@
-"""Kubernetes objects, and anything else, by the cluster that they belong to."""
+"""Looks up Kubernetes objects and Terraform resources by kind, name and cluster."""
 
 from __future__ import annotations
 
@@ -8,9 +8,11 @@ from typing import Generic, TypeVar
 
 from msgspec.structs import replace
 
+from checker.common.caching import cached_method
 from checker.eks import awscc
 from checker.eks.clusters import Clusters
 from checker.eks.model import Cluster, Infrastructure
+from checker.eks.workloads.model import Origin
 from checker.graph import Graph, Resource, Unknown, Value
 from checker.kubernetes.kustomize_patches import may_patch
 from checker.kubernetes.manifests import Manifest
@@ -31,7 +33,7 @@ class ByCluster(Generic[T]):
         return self._items.get(cluster, []) if cluster else []
 
     def around(self, cluster: Cluster | None) -> list[T]:
-        """What belongs to the cluster, and what no input assigns to any cluster."""
+        """What belongs to the cluster, plus what has no known cluster."""
         if cluster is None:
             return [item for items in self._items.values() for item in items]
         return self.within(cluster) + self._items.get(None, [])
@@ -45,7 +47,7 @@ class ByNamespace(Generic[T]):
         self._spaces = {name: ByCluster(items) for name, items in spaces.items()}
 
     def around(self, cluster: Cluster | None, namespace: Value) -> list[T]:
-        """What may be in the cluster, without what is sure to be in another namespace."""
+        """What may be in both the cluster and the namespace."""
         names = (namespace.text, None) if namespace.text else self._spaces
         return [item for name in names if name in self._spaces for item in self._spaces[name].around(cluster)]
 
@@ -58,9 +60,6 @@ class Objects:
         self.clusters = clusters
         self.before = before
         self._untyped: dict[str, list[Manifest]] = defaultdict(list)
-        self._placed: dict[str, ByCluster[Manifest]] = {}
-        self._names: dict[str, dict[str, list[Manifest]]] = {}
-        self._named: dict[tuple[str, str, bool], ByNamespace[Manifest]] = {}
         for manifest in infrastructure.manifests:
             self._untyped[manifest.kind].append(manifest)
 
@@ -80,6 +79,11 @@ class Objects:
                 elif resource.remains:
                     yield graph, resource, resource.values
 
+    def declared(self, type_name: str) -> Iterator[tuple[Origin, Value]]:
+        """The instances of a Terraform type, each with its cluster."""
+        for graph, resource, values in self.resources(type_name):
+            yield Origin.of_resource(graph, resource, self.clusters.of_resource(graph, resource)), values
+
     def everywhere(self, kind: str) -> Iterator[Manifest]:
         typed = (manifest for graph in self.infrastructure.graphs for manifest in typed_objects(graph, kind))
         for manifest in (*self._untyped.get(kind, ()), *typed):
@@ -90,10 +94,12 @@ class Objects:
             elif resource is None or resource.remains:
                 yield manifest
 
+    @cached_method
     def of_kind(self, kind: str) -> ByCluster[Manifest]:
-        if kind not in self._placed:
-            self._placed[kind] = ByCluster((self.cluster_of(manifest), manifest) for manifest in self.everywhere(kind))
-        return self._placed[kind]
+        return ByCluster((self.cluster_of(manifest), manifest) for manifest in self.everywhere(kind))
+
+    def origin_of(self, manifest: Manifest) -> Origin:
+        return Origin.of_manifest(manifest, self.cluster_of(manifest))
 
     def cluster_of(self, manifest: Manifest) -> Cluster | None:
         return self.clusters.of_manifest(manifest)
@@ -101,31 +107,33 @@ class Objects:
     def named(
         self, kind: str, name: Value, namespace: Value, cluster: Cluster | None, *, with_overlays: bool = True
     ) -> list[Manifest]:
-        """The objects that may be the one with this name."""
-        if kind not in self._names:
-            self._names[kind] = defaultdict(list)
-            for manifest in self.everywhere(kind):
-                self._names[kind][manifest.body.at("metadata", "name").known_text].append(manifest)
-        if (key := (kind, name.known_text, with_overlays)) not in self._named:
-            self._named[key] = ByNamespace(
-                (self.cluster_of(each), each.body.at("metadata", "namespace"), each)
-                for each in self._names[kind].get(name.known_text, ())
-                if with_overlays or each.overlay is None
-            )
+        """The objects that this name may refer to."""
         return [
             manifest
-            for manifest in self._named[key].around(cluster, namespace)
+            for manifest in self._by_namespace(kind, name.known_text, with_overlays).around(cluster, namespace)
             if same_name(manifest.body.at("metadata", "name"), name) is True
             and may_share(manifest.body.at("metadata", "namespace"), namespace)
         ]
 
+    @cached_method
+    def _by_namespace(self, kind: str, name: str, with_overlays: bool) -> ByNamespace[Manifest]:
+        found = (each for each in self._by_name(kind).get(name, ()) if with_overlays or each.overlay is None)
+        return ByNamespace((self.cluster_of(each), each.body.at("metadata", "namespace"), each) for each in found)
+
+    @cached_method
+    def _by_name(self, kind: str) -> dict[str, list[Manifest]]:
+        found = defaultdict(list)
+        for manifest in self.everywhere(kind):
+            found[manifest.body.at("metadata", "name").known_text].append(manifest)
+        return found
+
     def namesakes(self, manifest: Manifest, cluster: Cluster | None) -> list[Manifest]:
-        """The objects that may be patches for it. What a kustomization builds is no patch."""
+        """Objects with the same name, which may be patches for it. A kustomization's output is never a patch."""
         metadata = manifest.body.at("metadata")
         return self.named(manifest.kind, metadata.at("name"), metadata.at("namespace"), cluster, with_overlays=False)
 
     def patch_on(self, manifest: Manifest, cluster: Cluster | None) -> Unknown | None:
-        """The doubt that a Kustomization which could not be built casts on an object in a file."""
+        """Why an object in a file is uncertain, if a Kustomization that could not be built may patch it."""
         if manifest.resource is not None:
             return None
         for other in self.of_kind("Kustomization").around(cluster):

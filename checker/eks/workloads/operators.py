@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from checker.graph import Value
 from checker.kubernetes.pods import Pod, environment
-from checker.kubernetes.values import switched_on
+from checker.kubernetes.values import first_given, switched_on
 
 OPERATED = {
     "OpenTelemetryCollector": ("opentelemetry-collector", "{name}-collector"),
@@ -16,7 +16,7 @@ OPERATED = {
 
 def named_account(body: Value) -> Value:
     spec = body.at("spec")
-    return spec.at("serviceAccountName") if spec.at("serviceAccountName").is_given else spec.at("serviceAccount")
+    return first_given(spec.at("serviceAccountName"), spec.at("serviceAccount"))
 
 
 def operated_pod(body: Value, default_account: str) -> Pod:

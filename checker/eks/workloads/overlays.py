@@ -1,4 +1,4 @@
-"""Judges workloads under each overlay that a cluster may run. Where the overlays disagree, that is undetermined."""
+"""Judges workloads under each overlay that a cluster may run. If the results differ, the workload is undetermined."""
 
 from __future__ import annotations
 
@@ -29,18 +29,18 @@ class OverlayChoices:
         self._nodes = nodes
         self._rivals = objects.clusters.rivals
         self._pods: dict[int, list[list[Pod]]] = {}
-        """By the identity of a pod, the pods that its workload has under each choice of overlays."""
+        """By a pod's `id`, its workload's pods under each choice of overlays."""
 
-    def verdicts(self, judge: Judge) -> list[ImdsUse]:
+    def uses(self, judge: Judge) -> list[ImdsUse]:
         if not self._rivals:
             return list(judge(self._objects, self._identities))
         choices = [
             _Choice(self._objects, chosen, self._rivals, judge) for chosen in self._objects.clusters.overlay_choices()
         ]
         found = []
-        for key in dict.fromkeys(key for choice in choices for key in choice.verdicts):
+        for key in dict.fromkeys(key for choice in choices for key in choice.uses):
             possible = [choice for choice in choices if self._is_possible(choice, key[0])]
-            found += self._settled(key, possible or choices)
+            found += self._combined(key, possible or choices)
         return found
 
     def doubt(self, workload: Workload, node: NodeSource, *, runs: bool) -> str:
@@ -64,29 +64,27 @@ class OverlayChoices:
         )
         return cluster is None or not any(cluster in clusters_of(rival) for rival in displaced)
 
-    def _settled(self, key: _Key, choices: list[_Choice]) -> list[ImdsUse]:
-        found = [choice.verdicts.get(key, []) for choice in choices]
-        relying = [any(verdict.reliance == "relies" for verdict in verdicts) for verdicts in found]
+    def _combined(self, key: _Key, choices: list[_Choice]) -> list[ImdsUse]:
+        found = [choice.uses.get(key, []) for choice in choices]
+        relying = [any(use.reliance == "relies" for use in uses) for uses in found]
         if all(relying):
-            pods = [
-                [verdict.sighting.pod for verdict in verdicts if verdict.reliance == "relies"] for verdicts in found
-            ]
+            pods = [[use.sighting.pod for use in uses if use.reliance == "relies"] for uses in found]
             self._pods |= {id(pod): pods for own in pods for pod in own}
-            return [verdict for verdicts in found for verdict in verdicts]
+            return [use for uses in found for use in uses]
         if not any(relying):
-            return max(found, key=lambda verdicts: (any(v.reliance != "none" for v in verdicts), len(verdicts)))
+            return max(found, key=lambda uses: (any(v.reliance != "none" for v in uses), len(uses)))
         worst, best = choices[relying.index(True)], choices[relying.index(False)]
-        cause = Unknown(self._disagreement(worst, best, worst.verdicts[key] + best.verdicts.get(key, [])))
-        return [worst.doubted(verdict, cause) for verdict in worst.verdicts[key]]
+        cause = Unknown(self._disagreement(worst, best, worst.uses[key] + best.uses.get(key, [])))
+        return [worst.with_doubt(use, cause) for use in worst.uses[key]]
 
-    def _disagreement(self, worst: _Choice, best: _Choice, verdicts: list[ImdsUse]) -> str:
+    def _disagreement(self, worst: _Choice, best: _Choice, uses: list[ImdsUse]) -> str:
         differing = [each for each in worst.chosen if each not in best.chosen]
-        own = [manifest.overlay for verdict in verdicts if (manifest := verdict.sighting.origin.manifest)]
+        own = [manifest.overlay for use in uses if (manifest := use.sighting.origin.manifest)]
         ours = [each for each in differing if each in own] or differing
         theirs = [rival for each in ours for rival in self._rivals[each] if rival in best.chosen]
         return (
-            f"it does with {_named(ours)} but not with {_named(theirs)}, and nothing says which overlay the cluster "
-            "runs; list that one in [[clusters]] paths"
+            f"it needs IMDS with {_named(ours)} but not with {_named(theirs)}, and nothing says which overlay the "
+            "cluster runs; list that one in [[clusters]] paths"
         )
 
 
@@ -105,15 +103,15 @@ class _Choice:
         self.chosen = chosen
         self._objects = Objects(replace(infrastructure, manifests=manifests), objects.clusters)
         self._identities = Identities(self._objects)
-        self.verdicts: dict[_Key, list[ImdsUse]] = defaultdict(list)
-        for verdict in judge(self._objects, self._identities):
-            origin = verdict.sighting.origin
+        self.uses: dict[_Key, list[ImdsUse]] = defaultdict(list)
+        for use in judge(self._objects, self._identities):
+            origin = use.sighting.origin
             is_contested = origin.manifest is not None and origin.manifest.overlay in chosen
             place = None if is_contested else (origin.root, origin.address)
-            self.verdicts[origin.cluster, verdict.sighting.entry.name, place].append(verdict)
+            self.uses[origin.cluster, use.sighting.entry.name, place].append(use)
 
-    def doubted(self, verdict: ImdsUse, cause: Unknown) -> ImdsUse:
-        return ImdsUse(replace(verdict.sighting, applies=cause), self._objects, self._identities)
+    def with_doubt(self, use: ImdsUse, cause: Unknown) -> ImdsUse:
+        return ImdsUse(replace(use.sighting, applies=cause), self._objects, self._identities)
 
 
 def _may_run(pod: Pod, node: NodeSource) -> bool:

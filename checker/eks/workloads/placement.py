@@ -9,12 +9,12 @@ from checker.eks.model import NodeShape, NodeSource, NodeTraits, Taint
 from checker.eks.workloads import eksctl
 from checker.eks.workloads.objects import ByCluster, Objects
 from checker.graph import Unknown, Value
-from checker.graph.logic import Answer, all_of, any_of, negated
+from checker.graph.logic import Answer, all_of, any_of, deciding, negated
 from checker.graph.paths import select
 from checker.kubernetes.pods import Pod
 from checker.kubernetes.values import same_name
 
-Check = tuple[Answer, str]
+_Outcome = tuple[Answer, str]
 """Whether one requirement is met, and the clause to give if it is not."""
 
 _OS = "kubernetes.io/os"
@@ -23,22 +23,22 @@ _ON_EVERY_NODE = ("kubernetes.io/", "beta.kubernetes.io/", "node.kubernetes.io/i
 
 
 class Scheduler:
-    """Remembers its answers, since most pods of a large cluster ask the same of a node."""
+    """Caches its answers, since most pods in a large cluster have the same selectors and tolerations."""
 
     def __init__(self) -> None:
-        self._demands: dict[int, tuple[Pod, object]] = {}
+        self._constraints: dict[int, tuple[Pod, object]] = {}
         self._answers: dict[tuple[NodeSource, object], tuple[bool | None, str]] = {}
 
     def schedulable(self, pod: Pod, node: NodeSource) -> tuple[bool | None, str]:
-        if id(pod) not in self._demands:
-            self._demands[id(pod)] = pod, _demands(pod)  # holding the pod keeps its id from being used again
-        key = node, self._demands[id(pod)][1]
+        if id(pod) not in self._constraints:
+            self._constraints[id(pod)] = pod, _constraints(pod)  # holding the pod keeps its id from being used again
+        key = node, self._constraints[id(pod)][1]
         if key not in self._answers:
             self._answers[key] = schedulable(pod, node)
         return self._answers[key]
 
 
-def _demands(pod: Pod) -> object:
+def _constraints(pod: Pod) -> object:
     """A key that is equal for pods which select and tolerate the same."""
     settings = (pod.node_selector, pod.affinity, pod.tolerations)
     if any(value.is_unknown or value.sensitive for setting in settings for value in setting.walk()):
@@ -47,11 +47,11 @@ def _demands(pod: Pod) -> object:
 
 
 def schedulable(pod: Pod, node: NodeSource) -> tuple[bool | None, str]:
-    verdicts = [_weakest(_checks(pod, node.traits, shape)) for shape in node.shapes or (NodeShape(),)]
-    best = any_of(answer for answer, _ in verdicts)
+    outcomes = [_weakest(_checks(pod, node.traits, shape)) for shape in node.shapes or (NodeShape(),)]
+    best = any_of(answer for answer, _ in outcomes)
     if isinstance(best, Unknown):
         return None, f"whether it can be scheduled there is not known: {best.reason}"
-    return best, "nothing keeps it off these nodes" if best else verdicts[0][1]
+    return best, "nothing keeps it off these nodes" if best else outcomes[0][1]
 
 
 def tolerates(pod: Pod, taint: Taint) -> Answer:
@@ -60,7 +60,7 @@ def tolerates(pod: Pod, taint: Taint) -> Answer:
 
 
 def can_take_pods_of(node: NodeSource, others: Iterable[NodeSource]) -> bool:
-    """Whether the taints of `node` may let in the pods of `others`, which tolerate the taints of their own nodes."""
+    """Whether the pods of `others`, which tolerate their own nodes' taints, may also tolerate those of `node`."""
     homes = [shape for other in others for shape in other.shapes or (NodeShape(),)]
     return any(
         not home.taints_known or {taint.key for taint in _barriers(shape)} <= {taint.key for taint in home.taints}
@@ -76,12 +76,11 @@ def _barriers(shape: NodeShape) -> list[Taint]:
 
 
 def fargate_selectors(objects: Objects) -> ByCluster[tuple[str, Value]]:
-    """Each selector, after the address of its profile."""
+    """Each selector, with the address of its profile."""
     found = []
-    for graph, resource, values in objects.resources("aws_eks_fargate_profile"):
-        cluster = objects.clusters.of_resource(graph, resource)
+    for origin, values in objects.declared("aws_eks_fargate_profile"):
         selectors = values.at("selector")
-        found += [(cluster, (resource.address, selector)) for selector in selectors.elements or [selectors]]
+        found += [(origin.cluster, (origin.address, selector)) for selector in selectors.elements or [selectors]]
     for origin, config in eksctl.configs(objects):
         for profile in config.at("fargateProfiles").elements:
             name = f"the Fargate profile {profile.at('name').text}"
@@ -89,8 +88,8 @@ def fargate_selectors(objects: Objects) -> ByCluster[tuple[str, Value]]:
     return ByCluster(found)
 
 
-def on_fargate(pod: Pod, selectors: Sequence[tuple[str, Value]]) -> Check:
-    """Whether a profile takes the pod away from every node. Fargate runs no DaemonSets."""
+def on_fargate(pod: Pod, selectors: Sequence[tuple[str, Value]]) -> _Outcome:
+    """Whether a Fargate profile selects the pod. Fargate runs no DaemonSets."""
     if pod.daemon or not selectors:
         return False, ""
     checks = ((negated(_selects(selector, pod)), address) for address, selector in selectors)
@@ -107,17 +106,11 @@ def _selects(selector: Value, pod: Pod) -> Answer:
     )
 
 
-def _weakest(checks: Iterable[Check]) -> Check:
-    weakest: Check = (True, "")
-    for check in checks:
-        if check[0] is False:
-            return check
-        if weakest[0] is True:
-            weakest = check
-    return weakest
+def _weakest(outcomes: Iterable[_Outcome]) -> _Outcome:
+    return deciding(outcomes, lambda outcome: outcome[0], decisive=False, default=(True, ""))
 
 
-def _checks(pod: Pod, traits: NodeTraits, shape: NodeShape) -> Iterator[Check]:
+def _checks(pod: Pod, traits: NodeTraits, shape: NodeShape) -> Iterator[_Outcome]:
     if shape.labels.get(_OS) == frozenset({"windows"}):
         yield pod.node_selector.at(_OS).text == "windows", "it does not run on Windows"
     for taint in _barriers(shape):
@@ -134,14 +127,14 @@ def _checks(pod: Pod, traits: NodeTraits, shape: NodeShape) -> Iterator[Check]:
     yield _affinity(pod.affinity.at(*_REQUIRED), traits, shape)
 
 
-def _affinity(terms: Value, traits: NodeTraits, shape: NodeShape) -> Check:
+def _affinity(terms: Value, traits: NodeTraits, shape: NodeShape) -> _Outcome:
     if isinstance(terms.data, Unknown):
         return terms.data, ""
-    verdicts = [_weakest(_expressions(term.at("matchExpressions"), traits, shape)) for term in terms.elements]
-    return (any_of(answer for answer, _ in verdicts), verdicts[0][1]) if verdicts else (True, "")
+    outcomes = [_weakest(_expressions(term.at("matchExpressions"), traits, shape)) for term in terms.elements]
+    return (any_of(answer for answer, _ in outcomes), outcomes[0][1]) if outcomes else (True, "")
 
 
-def _expressions(expressions: Value, traits: NodeTraits, shape: NodeShape) -> Iterator[Check]:
+def _expressions(expressions: Value, traits: NodeTraits, shape: NodeShape) -> Iterator[_Outcome]:
     for expression in _members(expressions):
         key, operator, values = (expression.at(name) for name in ("key", "operator", "values"))
         if key.text is None or operator.text is None:
@@ -152,7 +145,7 @@ def _expressions(expressions: Value, traits: NodeTraits, shape: NodeShape) -> It
 
 
 def _members(listing: Value) -> list[Value]:
-    """The elements of a list. An unknown list stands for one unknown element."""
+    """The elements of a list. An unknown list counts as one unknown element."""
     return [listing] if listing.is_unknown else listing.elements
 
 

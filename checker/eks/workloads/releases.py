@@ -26,9 +26,6 @@ def releases_in(objects: Objects) -> Iterator[tuple[Origin, Release]]:
         for release in with_dependencies(terraform_release(values, graph.directory), repository):
             yield origin, release
     installers = [manifest for kind in INSTALLER_KINDS for manifest in objects.everywhere(kind)]
-    if not installers:
-        return
-    # Many runs meet no GitOps tool.
     for manifest in installers:
         cluster, patches, cause = objects.cluster_of(manifest), [], None
         if manifest.kind == "HelmRelease":

@@ -9,15 +9,15 @@ from checker.eks.workloads.catalogue import needs_of
 from checker.eks.workloads.conditions import Conditions
 from checker.eks.workloads.discovery import Sighting
 from checker.eks.workloads.identity import POD_IDENTITY_VARIABLE, Grant, Identities
-from checker.eks.workloads.meant_roles import MeantRole, MeantRoles
 from checker.eks.workloads.model import ImdsDependency, Origin, Reliance
 from checker.eks.workloads.objects import Objects
 from checker.eks.workloads.schema import Actions, Need, WorkloadCondition
+from checker.eks.workloads.unbound_roles import UnboundRole, UnboundRoles
 from checker.eks.workloads.unusable import GrantFlaw, flaw_of, foreign_account
 from checker.graph import Unknown
 from checker.graph.logic import Answer, all_of, any_of, negated
 
-WHAT = {
+NEED_NAMES = {
     "credentials": "AWS credentials",
     "region": "region",
     "vpc-id": "VPC id",
@@ -28,7 +28,7 @@ WHAT = {
 
 _ACCESS_KEYS = WorkloadCondition(env=("AWS_ACCESS_KEY_ID",))
 _INJECTED = ("AWS_WEB_IDENTITY_TOKEN_FILE", POD_IDENTITY_VARIABLE)
-_SDK_WAYS = {
+_SDK_SOURCES = {
     "credentials": WorkloadCondition(
         env=("AWS_ACCESS_KEY_ID", *_INJECTED),
         env_files=("AWS_SHARED_CREDENTIALS_FILE",),
@@ -39,17 +39,17 @@ _SDK_WAYS = {
 
 
 class ImdsUse:
-    """The judgement of one sighting. Each part is worked out when it is first read."""
+    """What one workload takes from IMDS. Each part is worked out when it is first read."""
 
     def __init__(
-        self, sighting: Sighting, objects: Objects, identities: Identities, meant: MeantRoles | None = None
+        self, sighting: Sighting, objects: Objects, identities: Identities, unbound: UnboundRoles | None = None
     ) -> None:
         self.sighting = sighting
         self.conditions = Conditions(sighting, objects)
         self.identities = identities
         self.declared_role: Origin | None = None
         """For a running pod, the release or add-on that passes its workload a role."""
-        self._meant = meant
+        self._unbound_roles = unbound
 
     @cached_property
     def deployed(self) -> Answer:
@@ -57,7 +57,7 @@ class ImdsUse:
 
     @cached_property
     def grants(self) -> list[tuple[Grant, Answer]]:
-        """The grants that may be for its service account, and whether each is."""
+        """The grants that may be for its service account, each with how sure that is."""
         sighting = self.sighting
         candidates = self.identities.candidates(sighting.origin, sighting.pod)
         answers = ((grant, grant.reaches(sighting.pod, sighting.origin)) for grant in candidates)
@@ -68,7 +68,7 @@ class ImdsUse:
 
     @cached_property
     def grant(self) -> Grant | None:
-        """What is sure to give it a role. EKS prefers Pod Identity to IRSA."""
+        """The grant that is sure to give it a role. EKS prefers Pod Identity to IRSA."""
         sure = [grant for grant, reaches in self._usable_grants if reaches is True and grant.passed is True]
         return min(sure, key=lambda grant: (grant.method != "Pod Identity", not grant.observed), default=None)
 
@@ -95,34 +95,34 @@ class ImdsUse:
         return self.sighting.is_running and not any(self.sighting.pod.env.at(name).is_given for name in _INJECTED)
 
     @property
-    def awaited(self) -> Origin | None:
-        """For a running pod that lacks credentials, what gives a role to the pod that replaces it."""
+    def pending_role(self) -> Origin | None:
+        """For a running pod that started without a role, what will give one to its replacement."""
         if not (self._started_without_role and any(need.id == "credentials" and need.sdk for need in self.decisive)):
             return None
         return self.grant.origin if self.grant else self.declared_role
 
     @cached_property
-    def meant_roles(self) -> list[MeantRole]:
+    def meant_roles(self) -> list[UnboundRole]:
         """The roles that were made for it, if it is sure to have none and no keys."""
         sighting = self.sighting
         calls_aws = any(need.id == "credentials" and need.sdk for need in needs_of(sighting.entry))
-        if not (self._meant and calls_aws) or sighting.pod.stopped or self.deployed is not True:
+        if not (self._unbound_roles and calls_aws) or sighting.pod.stopped or self.deployed is not True:
             return []
         if self.role is not False or self.grant or self.declared_role or self.flaws or self.has_keys:
             return []
-        if self.conditions.hold(_SDK_WAYS["credentials"], default=False) is True:
+        if self.conditions.hold(_SDK_SOURCES["credentials"], default=False) is True:
             return []
-        return [role for role in self._meant.for_pod(sighting) if role.is_exact or self.uses_node_role]
+        return [role for role in self._unbound_roles.for_pod(sighting) if role.is_exact or self.uses_node_role]
 
     @property
     def has_keys(self) -> bool:
-        """Whether it is sure to have credentials that come from no role."""
+        """Whether it is sure to have credentials without a role, such as access keys."""
         unless = (need.unless for need in needs_of(self.sighting.entry) if need.id == "credentials")
         return any(self.conditions.hold(way, default=False) is True for way in (_ACCESS_KEYS, *unless))
 
     @property
     def actions(self) -> Actions | None:
-        """What it calls, unless it may be configured to call more."""
+        """The IAM actions that it calls; None if its configuration may make it call others."""
         actions = self.sighting.entry.actions
         return actions if actions and self.conditions.hold(actions.unless, default=False) is False else None
 
@@ -162,7 +162,7 @@ class ImdsUse:
 
     @cached_property
     def decisive(self) -> list[Need]:
-        """The needs that the reliance rests on."""
+        """The needs that decide `reliance`."""
         if self.reliance == "undetermined":
             return [need for need, _ in self.missing if not need.degrades]
         sure = [need for need, answer in self.missing if answer is True]
@@ -173,16 +173,15 @@ class ImdsUse:
         needs = (need for need, _ in self.applicable if need.id == "credentials")
         return not self.sighting.pod.stopped and any(self._met(need) is not True for need in needs)
 
-    def lack(self, need: Need) -> ImdsDependency:
+    def dependency(self, need: Need) -> ImdsDependency:
         switch = self.sighting.entry.paths.host_network
-        cure = tuple(_paths(need.unless))
+        unless = need.unless if need.unless and not need.unless.negate else WorkloadCondition()
+        cure = (*unless.values, *unless.secret_names)
         if not cure and not role_cures(need) and switch:
             cure = (switch,)
-        what = need.what or WHAT.get(need.id, need.id)
-        unless = need.unless if need.unless and not need.unless.negate else WorkloadCondition()
         return ImdsDependency(
             id=need.id,
-            what=what,
+            what=need.what or NEED_NAMES.get(need.id, need.id),
             cure=cure,
             flag=next(iter(unless.flags), ""),
             variable=next(iter(unless.env), ""),
@@ -193,8 +192,8 @@ class ImdsUse:
     def _met(self, need: Need) -> Answer:
         answers = [self.conditions.hold(need.unless, default=False)]
         if role_cures(need):
-            answers += [self.role, self.conditions.hold(_SDK_WAYS[need.id], default=False)]
-            # A role that cannot be used still brings the region along.
+            answers += [self.role, self.conditions.hold(_SDK_SOURCES[need.id], default=False)]
+            # Even an unusable role makes EKS inject the region.
             answers.append(need.id == "region" and any(not flaw.fails_apply for flaw in self.flaws))
         return any_of(answers)
 
@@ -209,9 +208,4 @@ class ImdsUse:
 
 
 def role_cures(need: Need) -> bool:
-    return need.sdk and need.id in _SDK_WAYS
-
-
-def _paths(condition: WorkloadCondition | None) -> Iterator[str]:
-    if condition and not condition.negate:
-        yield from (*condition.values, *condition.secret_names)
+    return need.sdk and need.id in _SDK_SOURCES

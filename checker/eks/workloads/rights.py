@@ -1,4 +1,4 @@
-"""Which rights of a node role a workload uses. The check and the `identity` patch both ask here."""
+"""Which permissions of a node role a workload uses. Both the check and the `identity` patch rely on this."""
 
 from __future__ import annotations
 
@@ -41,16 +41,16 @@ _INCIDENTAL = (*_LOOKUPS, "ec2:CreateTags", "ec2:DeleteTags")
 """These actions are in so many policies that they say nothing about a policy's purpose."""
 _CNI_WRITES = ("ec2:AssignPrivateIpAddresses", "ec2:AssignIpv6Addresses")
 _HOST_POLICIES = ("AmazonEKS*", "Amazon*ContainerRegistry*", "CloudWatchAgent*")
-"""AWS's policies for the cluster and the host, which no workload gets on a guess."""
+"""AWS's policies for the cluster and the host. They are never given to a workload on a guess."""
 
 
 class Rights(Struct, frozen=True, kw_only=True):
-    """What a role of its own needs, so that a workload can do all that it does with the node role."""
+    """The permissions that a workload's own role needs to replace the node role."""
 
     policies: list[RolePolicy]
-    """Those of the node role that it takes whole."""
+    """The node role's policies that it takes whole."""
     excerpts: dict[str, list[str]]
-    """By the name of a policy that it does not take, the actions that only that policy allows it."""
+    """The actions that it takes from other policies, by the policy's name."""
     default_arn: str | None
     """The catalogue's policy, where the node role has none for it."""
     is_enough: bool
@@ -67,7 +67,7 @@ def rights_of(workload: Workload, role: NodeRole, neighbours: Iterable[Workload]
     if (actions := workload.actions) is None:
         return _guessed_rights(workload, extra, neighbours)
     taken = [policy for policy in extra if _is_for(policy, actions)]
-    # A policy of the team's that cannot be read may be a scoped one, which the catalogue's would widen.
+    # A team's unreadable policy may be narrowly scoped, and adding the catalogue's policy would widen it.
     has_own = any(_allows(each, actions.core) or (each.actions is None and not each.is_aws_managed) for each in taken)
     default_arn = None if has_own else workload.policy_arn
     granted = [*taken, *([RolePolicy.of_aws(default_arn.rpartition("/")[2])] if default_arn else [])]
@@ -95,7 +95,7 @@ def may_serve(policy: RolePolicy, actions: Actions) -> bool:
 
 
 def admitting_resources(role: NodeRole) -> Iterator[RolePolicy]:
-    """What the resources and roles of its root allow a node role by naming it, each under its address."""
+    """What resource policies and trust policies in the same root allow a node role, named by their addresses."""
     for graph, declared in role.declarations:
         index, naming = _by_principal(graph), defaultdict[str, list[Statement]](list)
         name = declared.values.at("name").text
@@ -120,7 +120,7 @@ def _by_principal(graph: Graph) -> dict[str, list[tuple[str, Statement]]]:
 
 
 def is_used_by(policy: RolePolicy, workload: Workload) -> bool:
-    """Where nothing says what a policy allows or what a workload calls, the workload may use any."""
+    """If the policy's actions or the workload's calls are unknown, assume that it may use the policy."""
     if workload.granting:
         return any(policy.name == each.name for each in workload.granting)
     if policy.name in workload.policy_names:
@@ -131,7 +131,7 @@ def is_used_by(policy: RolePolicy, workload: Workload) -> bool:
 
 
 def is_standard(policy: RolePolicy) -> bool:
-    """Whether a node has the policy for its own sake."""
+    """Whether the node itself needs the policy."""
     return is_node_policy(policy.name) or _is_for_cni(policy)
 
 
@@ -141,7 +141,7 @@ def unrelated_actions(policy: RolePolicy, wanted: Sequence[str]) -> list[str]:
 
 
 def lacks_agent_action(role: NodeRole) -> bool:
-    """Whether the role is seen to lack what the Pod Identity agent needs."""
+    """Whether the role is sure to lack what the Pod Identity agent needs."""
     may_allow = (policy.actions is None or covers(policy.actions, AGENT_ACTION) for policy in role.policies)
     return role.is_in_sight and not any(may_allow)
 

@@ -135,7 +135,7 @@ class PodIdentitySupport(_Table, frozen=True):
     """The first releases that can use Pod Identity."""
 
     image: tuple[Release, ...] = ()
-    """The oldest first. Each but the last holds for its own minor version alone."""
+    """The oldest first. Each but the last applies only to its own minor version."""
     chart: Release | None = None
     addon: Release | None = None
     image_tag: str = "image.tag"

@@ -17,7 +17,7 @@ _TESTS = ("StringEquals", "StringLike")
 
 
 def admits_pod_identity(statements: Sequence[Statement], action: str) -> bool:
-    """True where it may."""
+    """True also if unknown values make it possible."""
     principals = (principal for statement in _allowing(statements, action) for principal in statement.principals)
     return any(principal.text == "*" or _may_equal(principal.known_text, POD_SERVICE) for principal in principals)
 
@@ -69,7 +69,7 @@ def _starts_with_arn(key: Value) -> bool:
 
 
 def _may_match(pattern: str, text: str) -> bool:
-    """IAM's wildcards and policy variables are taken for unknown pieces, which can only admit more."""
+    """IAM's wildcards and policy variables are treated as unknown pieces, which can only match more."""
     return _may_equal(re.sub(r"[*?]|\$\{[^}]*\}", HOLE, pattern), text)
 
 

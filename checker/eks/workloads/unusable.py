@@ -1,18 +1,25 @@
-"""Roles that a workload is given and cannot use."""
+"""Finds why a workload cannot use a role that it is given."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
+from checker.common.patterns import regex
+from checker.common.versions import Version, newest_allowed
 from checker.common.words import listed
 from checker.eks.symptoms import symptom_text
 from checker.eks.workloads import charts
 from checker.eks.workloads.discovery import Sighting
 from checker.eks.workloads.identity import Grant, Identities
-from checker.eks.workloads.pod_identity import obstacle
+from checker.eks.workloads.placement import on_fargate
+from checker.eks.workloads.schema import PodIdentitySupport
 from checker.eks.workloads.trust import POD_SERVICE, admits_pod_identity, irsa_refusal
 from checker.graph import UNSET, Span, Value
 from checker.kubernetes.values import steps
+
+_RELEASE_TAG = regex(r"v?\d{1,6}\.\d{1,6}(?:\.\d{1,6})?(?!\w)")
 
 
 class GrantFlaw(Struct, frozen=True, kw_only=True):
@@ -24,7 +31,7 @@ class GrantFlaw(Struct, frozen=True, kw_only=True):
     """Where the cause is written."""
     symptom: str
     fails_apply: bool = False
-    """EKS refuses the grant, so no other role makes up for it."""
+    """EKS refuses the grant, so the apply fails even if the workload has another role."""
     may_work: bool = False
     likely: bool = False
 
@@ -35,7 +42,7 @@ def flaw_of(grant: Grant, sighting: Sighting, identities: Identities) -> GrantFl
         return _irsa_flaw(grant, sighting, identities)
     if flaw := _association_flaw(grant, identities):
         return flaw
-    if cause := obstacle(sighting, () if grant.observed else identities.fargate(sighting.origin.cluster)):
+    if cause := pod_identity_obstacle(sighting, () if grant.observed else identities.fargate(sighting.origin.cluster)):
         return GrantFlaw(
             grant=grant,
             cause=cause,
@@ -103,12 +110,48 @@ def _subject(grant: Grant, sighting: Sighting) -> tuple[Value, Value]:
     """The pod's namespace and service account. Each is unset where it is not sure, or must not be shown."""
     namespace, account = sighting.pod.namespace, sighting.pod.service_account
     if sighting.has_chart and not grant.account.is_given:
-        # The catalogue's names hold only if no value that is out of sight overrides them.
+        # The catalogue's names hold only if no unknown value can override them.
         entry, values = sighting.entry, sighting.values
         name = values.at(*steps(charts.account_path(entry)), "name")
-        is_open = name.is_unknown or values.at("fullnameOverride").is_unknown or entry.service_account_varies
-        if is_open and not (name.text or name.parts):
+        may_differ = name.is_unknown or values.at("fullnameOverride").is_unknown or entry.service_account_varies
+        if may_differ and not (name.text or name.parts):
             account = UNSET
         if entry.paths.namespace and values.at(*steps(entry.paths.namespace)).is_unknown:
             namespace = UNSET
     return UNSET if namespace.sensitive else namespace, UNSET if account.sensitive else account
+
+
+def pod_identity_obstacle(sighting: Sighting, fargate: Sequence[tuple[str, Value]]) -> str:
+    """A clause that says why it cannot use Pod Identity with any role. Empty unless that is certain."""
+    is_on_fargate, profile = on_fargate(sighting.pod, fargate)
+    if is_on_fargate is True:
+        return f"{profile}, where Pod Identity does not work; use IRSA"
+    if sighting.pod.node_selector.at("kubernetes.io/os").text == "windows":
+        return "it runs on Windows, where Pod Identity does not work; use IRSA"
+    if (support := sighting.entry.pod_identity) and (age := _why_too_old(sighting, support)):
+        return f"{age}; upgrade it, or use IRSA"
+    return ""
+
+
+def _why_too_old(sighting: Sighting, support: PodIdentitySupport) -> str:
+    if not sighting.has_chart:
+        return _why_image_too_old(sighting.version, support)
+    if support.image_tag:
+        *parent, tag = steps(support.image_tag)
+        if sighting.values.at(*parent, "digest").is_given:
+            return ""
+        if (written := sighting.values.at(*parent, tag)).is_given:
+            return "" if written.sensitive else _why_image_too_old(written.text or "", support)
+    kind, least = ("add-on", support.addon) if sighting.form == "addon" else ("chart", support.chart)
+    if not least or newest_allowed(sighting.version) >= Version.parse(least):
+        return ""
+    image = f" or image {support.image[-1]}" if support.image and kind == "chart" else ""
+    return f"its {kind} {sighting.version} is too old for Pod Identity, which needs {kind} {least}{image}"
+
+
+def _why_image_too_old(tag: str, support: PodIdentitySupport) -> str:
+    if not (support.image and (release := _RELEASE_TAG.match(tag))):
+        return ""
+    version, firsts = newest_allowed(release[0]), [Version.parse(first) for first in support.image]
+    least = next((first for first in firsts if first[:2] == version[:2]), firsts[-1])
+    return f"its image {release[0]} is too old for Pod Identity, which needs {least}" if version < least else ""

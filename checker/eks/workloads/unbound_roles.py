@@ -1,4 +1,4 @@
-"""Roles that were made for a workload, and do not reach it."""
+"""Finds roles that were made for a workload but are not bound to its service account."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from checker.common.caching import cached_method
 from checker.common.patterns import regex
 from checker.eks.model import Cluster
 from checker.eks.workloads.catalogue import policy_names
@@ -24,34 +25,31 @@ from checker.kubernetes.values import may_share
 _SUBJECT = regex(r"system:serviceaccount:([\w*-]+):([\w.-]+) ")
 _FILLERS = {"role", "iam", "irsa", "pod", "identity", "eks", "this", "main"}
 
-Words = frozenset[str]
 
-
-class MeantRole(Struct, frozen=True):
+class UnboundRole(Struct, frozen=True):
     note: Note
     is_exact: bool = False
     """The role trusts exactly the pod's service account, and not merely one with a similar name."""
 
 
-class MeantRoles:
+class UnboundRoles:
     def __init__(self, objects: Objects, identities: Identities, roles: NodeRoles, known: Sequence[Sighting]) -> None:
         """`known` are the catalogue's workloads."""
         self._objects = objects
         self._identities = identities
         self._roles = roles
         self._known = known
-        self._by_words: dict[Cluster | None, dict[Words, list[PodRole]]] = {}
 
-    def for_pod(self, sighting: Sighting) -> list[MeantRole]:
-        """The surest first. Whether the pod has some role already is for the caller to ask."""
+    def for_pod(self, sighting: Sighting) -> list[UnboundRole]:
+        """The most certain first. This does not check whether the pod already has another role."""
         account = sighting.pod.service_account
         if not (account.text and sighting.origin.cluster) or account.sensitive:
             return []
         found = [*self._misdirected(sighting), *self._unbound(sighting)]
         return sorted(found, key=lambda role: not role.is_exact)
 
-    def _misdirected(self, sighting: Sighting) -> Iterator[MeantRole]:
-        """Bindings that no pod in sight uses, for an account that is nearly the pod's."""
+    def _misdirected(self, sighting: Sighting) -> Iterator[UnboundRole]:
+        """Unused bindings to a service account whose name or namespace is nearly the pod's."""
         pod, origin = sighting.pod, sighting.origin
         similar = {id(it): it for name in _names(sighting) for it in self._identities.similar(origin.cluster, name)}
         for grant in similar.values():
@@ -61,44 +59,47 @@ class MeantRoles:
             if is_missed and _is_alike(sighting, *theirs) and not self._is_in_use(*theirs):
                 wrong = grant.account if may_share(grant.namespace, pod.namespace) else grant.namespace
                 text = f"{grant.origin.address} gives a role to {account_name(*theirs)}"
-                yield MeantRole(Note(text, wrong.own_span or grant.origin.span))
+                yield UnboundRole(Note(text, wrong.own_span or grant.origin.span))
 
-    def _unbound(self, sighting: Sighting) -> Iterator[MeantRole]:
+    def _unbound(self, sighting: Sighting) -> Iterator[UnboundRole]:
         pod = sighting.pod
         for role in self._candidates(sighting):
             address, span, subjects = role.resource.address, role.resource.blame, _subjects(role)
             own = [each for each in subjects if each[1].text == pod.service_account.text != "default"]
             if exact := [each for each in own if each[0].text in (pod.namespace.text, "*")]:
                 text = f"{address} trusts {account_name(*exact[0])}, but no annotation passes it to that account"
-                yield MeantRole(Note(text, span), is_exact=True)
+                yield UnboundRole(Note(text, span), is_exact=True)
             elif alike := [each for each in subjects if _is_alike(sighting, *each) and not self._is_in_use(*each)]:
                 if role.resource not in self._passed:
                     text = f"{address} trusts {account_name(*alike[0])}, and no annotation passes it"
-                    yield MeantRole(Note(text, span))
+                    yield UnboundRole(Note(text, span))
             elif _is_made_for(role, sighting) and role.resource not in self._passed:
                 text = f"{address} looks meant for {sighting.origin.address}, but is never passed to it"
-                yield MeantRole(Note(text, span))
+                yield UnboundRole(Note(text, span))
 
     def _candidates(self, sighting: Sighting) -> Sequence[PodRole]:
-        """A cluster may have thousands of applications, so theirs are looked up by name."""
+        """A cluster may have thousands of applications, so their roles are looked up by name."""
         cluster = sighting.origin.cluster
         if sighting.entry.match:
             return self._roles.pod_roles(cluster)
-        if cluster not in self._by_words:
-            self._by_words[cluster] = defaultdict(list)
-            for role in self._roles.pod_roles(cluster):
-                for words in {*(_words(account) for _, account in _subjects(role)), *_role_names(role.resource)}:
-                    self._by_words[cluster][words].append(role)
-        found = (role for name in _names(sighting) for role in self._by_words[cluster].get(_words(name), ()))
+        found = (role for name in _names(sighting) for role in self._by_words(cluster).get(_words(name), ()))
         return list(dict.fromkeys(found))
 
+    @cached_method
+    def _by_words(self, cluster: Cluster | None) -> dict[frozenset[str], list[PodRole]]:
+        found = defaultdict(list)
+        for role in self._roles.pod_roles(cluster):
+            for words in {*(_words(account) for _, account in _subjects(role)), *_role_names(role.resource)}:
+                found[words].append(role)
+        return found
+
     def _is_in_use(self, namespace: Value, account: Value) -> bool:
-        """Whether some pod in sight has this service account."""
+        """Whether any known pod has this service account."""
         return any(may_share(namespace, own) for own in self._namespaces.get(account.text, ()))
 
     @cached_property
     def _namespaces(self) -> dict[str | None, list[Value]]:
-        """By the name of a service account, where pods have it."""
+        """For each service account's name, the namespaces in which pods use it."""
         found = defaultdict(list)
         for sighting in self._known:
             found[sighting.pod.service_account.text].append(sighting.pod.namespace)
@@ -121,18 +122,18 @@ def _subjects(role: PodRole) -> list[tuple[Value, Value]]:
     return [(Value(namespace), Value(account)) for namespace, account in _SUBJECT.findall(role.trust)]
 
 
-def _words(name: Value) -> Words:
+def _words(name: Value) -> frozenset[str]:
     return frozenset(words_of(name) - {"default"})
 
 
 def _names(sighting: Sighting) -> list[Value]:
-    """Its service account, and what someone who guessed that name would write."""
+    """Its service account's name, and the names that someone might guess for it."""
     entry = sighting.entry
     guesses = (sighting.product, entry.service_account) if entry.match else (entry.title,)
     return [name for name in (sighting.pod.service_account, *map(Value, guesses)) if _words(name)]
 
 
-def _role_names(role: Resource) -> set[Words]:
+def _role_names(role: Resource) -> set[frozenset[str]]:
     names = [role.name, str(role.key or ""), role.values.at("name").known_text]
     for call in role.calls[-1:]:
         names += (call.address.rpartition("module.")[2], call.source.rpartition("/")[2])
