@@ -19,9 +19,9 @@ import tomllib
 from pathlib import Path
 
 from checker.community.sources import parse_source
-from checker.engine.analysis import analyse
 from checker.engine.reporting.results import result_of
 from checker.engine.request import Request
+from checker.engine.run import analyse
 from checker.inputs.files import is_in_package
 from checker.terraform.standins import find_stand_in
 

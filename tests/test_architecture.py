@@ -35,8 +35,8 @@ MAY_IMPORT = {
 LAZY_IMPORTS = {
     "Where the program starts": "__init__ __main__",
     "Where a stage starts that many runs skip, such as source, manifests, --base or patches": """
-        terraform.roots engine.analysis engine.loading.roots engine.loading.graphs engine.loading.inputs
-        engine.loading.manifests engine.accounting.declarations engine.reporting.filtering engine.reporting.results
+        terraform.roots engine.run engine.analysis engine.loading.inputs engine.loading.roots
+        engine.loading.manifests engine.reporting.results
         engine.patching.offers config.finder
     """,
     "In front of a slow library": """

@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 import click
 
 from checker.cli.console import progress_bar
-from checker.engine.analysis import Analysis, analyse
+from checker.engine.analysis import Analysis
 from checker.engine.reporting.results import check
 from checker.engine.request import Request
+from checker.engine.run import analyse
 from checker.result import SEVERITIES, Result
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])

@@ -10,11 +10,12 @@ import click
 from checker.cli import console
 from checker.common.words import count
 from checker.config import FILE_NAME, Config, load_config
-from checker.engine.analysis import Analysis, analyse_with
+from checker.engine.analysis import Analysis
 from checker.engine.loading.inputs import nothing_found
 from checker.engine.reporting.failures import problem_of
 from checker.engine.reporting.filtering import filtered
 from checker.engine.request import Request
+from checker.engine.run import analyse_with
 from checker.graph import InputError
 from checker.graph.span import display_path
 from checker.inputs.files import absolute, real

@@ -14,9 +14,8 @@ from checker.eks.facts import resource_subject, subjects
 from checker.eks.facts.nodes import removed_subject
 from checker.eks.model import BaseNodes, Infrastructure
 from checker.eks.verdicts import Assessment, assess
-from checker.engine.loading.broken_files import with_exclude_advice
 from checker.engine.loading.graphs import OpenRoot
-from checker.engine.loading.log import InputLog, as_problem
+from checker.engine.loading.log import InputLog, as_problem, with_exclude_advice
 from checker.graph import Graph, InputError, Resource, Subject
 from checker.inputs.files import absolute, repository_of
 from checker.kubernetes.manifests import Manifest
@@ -34,7 +33,7 @@ if TYPE_CHECKING:
 
 class Findings(Struct, frozen=True, kw_only=True):
     roots: dict[int, OpenRoot]
-    """Those that could be judged."""
+    """The roots that could be judged."""
     clusters: ClusterMap
     assessment: Assessment
     model: dict[str, list[Subject]]
@@ -53,22 +52,22 @@ class RunContext(Struct, frozen=True, kw_only=True):
     past: BaseNodes | None = None
     observations: Observations = field(default_factory=Observations)
     environment: str | None = None
-    """The one that the user asks about."""
+    """The value of `--environment`."""
 
 
-def find(roots: dict[int, OpenRoot], manifests: Sequence[Manifest], around: RunContext, log: InputLog) -> Findings:
+def find(roots: dict[int, OpenRoot], manifests: Sequence[Manifest], context: RunContext, log: InputLog) -> Findings:
     """Roots are evaluated as they are read, so a fault in one may show only now. The others are still judged."""
     while True:
         try:
-            return _judge(roots, manifests, around)
+            return _judge(roots, manifests, context)
         except (InputError, RecursionError) as error:
             faults = {position: error for position, root in roots.items() if _came_out_of(root.graph, error)}
-            faults = faults or _faults_alone(roots, around)
+            faults = faults or _faults_alone(roots, context)
             if not faults:
                 raise as_problem(error, ".") from None
         for position, fault in faults.items():
             graph = roots[position].graph
-            log.problems.append(with_exclude_advice(as_problem(fault, graph.root), graph.directory, around.config))
+            log.problems.append(with_exclude_advice(as_problem(fault, graph.root), graph.directory, context.config))
         roots = {position: root for position, root in roots.items() if position not in faults}
 
 
@@ -76,29 +75,29 @@ def _came_out_of(graph: TerraformGraph, error: Exception) -> bool:
     return graph.source is not None and graph.source.evaluation.context.fault is error
 
 
-def _faults_alone(roots: dict[int, OpenRoot], around: RunContext) -> dict[int, InputError | RecursionError]:
+def _faults_alone(roots: dict[int, OpenRoot], context: RunContext) -> dict[int, InputError | RecursionError]:
     faults: dict[int, InputError | RecursionError] = {}
     for position, root in roots.items():
         try:
-            _judge({position: root}, [], around)
+            _judge({position: root}, [], context)
         except (InputError, RecursionError) as error:
             faults[position] = error
     return faults
 
 
-def _judge(roots: dict[int, OpenRoot], manifests: Sequence[Manifest], around: RunContext) -> Findings:
-    config, rules = around.config, around.rules
+def _judge(roots: dict[int, OpenRoot], manifests: Sequence[Manifest], context: RunContext) -> Findings:
+    config, rules = context.config, context.rules
     infrastructure = Infrastructure(
         graphs=[root.graph for root in roots.values()],
         manifests=[*(manifest for root in roots.values() for manifest in root.applied), *manifests],
-        repository=around.repository,
-        past=around.past,
-        observations=around.observations,
+        repository=context.repository,
+        past=context.past,
+        observations=context.observations,
         departing=[manifest for root in roots.values() for manifest in root.departing],
         assumptions=config.assumptions,
     )
-    clusters = ClusterMap(infrastructure, config, around.stated)
-    attach_evidence(clusters.infrastructure, clusters, around.environment)
+    clusters = ClusterMap(infrastructure, config, context.stated)
+    attach_evidence(clusters.infrastructure, clusters, context.environment)
     assessment = assess(clusters.infrastructure, clusters)
     assessment.infrastructure.unchecked += kept_apart(assessment, clusters)
     judged_directly = infrastructure.resources(*resource_types_of(rules))
@@ -117,7 +116,7 @@ def _judge(roots: dict[int, OpenRoot], manifests: Sequence[Manifest], around: Ru
 
 
 def anchor_of(config: Config) -> Path:
-    """The folder from which fingerprints name their roots."""
+    """The folder to which the roots in fingerprints are relative."""
     here = absolute(".")
     return config.path.parent if config.path else repository_of(here) or here
 

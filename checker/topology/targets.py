@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from checker.terraform.roots import Root
-
 if TYPE_CHECKING:
     from checker.terraform.plan.graph import PlanGraph
+    from checker.terraform.roots import Root
 
 
 class Target(Struct, frozen=True):

@@ -3,9 +3,9 @@ import shutil
 import pytest
 from support.standins import TEMPLATES, calls, read_verdicts, summary
 
-from checker.engine.analysis import analyse
 from checker.engine.reporting.results import result_of
 from checker.engine.request import Request
+from checker.engine.run import analyse
 
 CALLS = calls()
 VERDICTS = read_verdicts()

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import yaml
 
-from checker.engine.analysis import analyse
 from checker.engine.request import Request
+from checker.engine.run import analyse
 from support import REPOSITORY, cluster, group, template
 from support.workloads import documents, release, with_role
 

@@ -5,8 +5,8 @@ from textwrap import dedent, indent
 import yaml
 
 from checker.eks.bootstrap.user_data import read_user_data
-from checker.engine.analysis import analyse
 from checker.engine.request import Request
+from checker.engine.run import analyse
 from checker.graph import HOLE
 from support import cluster, group, template
 

@@ -7,8 +7,8 @@ from support.gitops import DNS, ROLE_PATCH, application, overlays, patch, reason
 from support.monorepos import NODE_CLASS, WORKLOAD, deploying, generated, repository, root, staged_root, stating
 from support.workloads import BALANCER, BREAKS, UNDETERMINED, manifest, release, resource
 
-from checker.engine.analysis import analyse
 from checker.engine.request import Request
+from checker.engine.run import analyse
 from checker.topology.clusters.map import ClusterMap
 
 TWO = {"live/east/main.tf": root("east"), "live/west/main.tf": root("west")}

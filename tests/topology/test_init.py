@@ -6,8 +6,8 @@ import pytest
 from support import CASES, EXAMPLES, cluster, group, template
 from support.monorepos import WORKLOAD, deploying, generated, repository, root, staged_root
 
-from checker.engine.analysis import analyse
 from checker.engine.request import Request
+from checker.engine.run import analyse
 
 SOURCES = [
     folder

@@ -6,8 +6,8 @@ from textwrap import indent
 
 import pytest
 
-from checker.engine.analysis import analyse
 from checker.engine.request import Request
+from checker.engine.run import analyse
 from checker.fixes.module_21.calls import uses_in
 
 UPGRADE = ("--strategy", "eks-module-21")

@@ -1,1 +1,1 @@
-"""The books that must balance before a change gets a pass."""
+"""Lists what was not checked, so that a pass means that everything else was."""

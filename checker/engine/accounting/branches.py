@@ -1,20 +1,17 @@
-"""Changes to nodes that show only when a variable has another value than its default, as a pipeline may give it."""
+"""Changes to nodes that show only when a variable is not its default, as when a pipeline sets it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
-from typing import TYPE_CHECKING
 
+from checker.engine.analysis import Analysis
 from checker.graph import InputError, Unchecked
 from checker.terraform.source.graph import SourceGraph
 from checker.topology.environments.comparisons import comparisons_of
 from checker.topology.environments.outlines import NODE_SETTING_TYPES, Outline, declares_for_kubernetes, outline
 from checker.topology.environments.variable_cases import MOST_CASES, with_assumed
-
-if TYPE_CHECKING:
-    from checker.engine.analysis import Analysis
 
 
 def untaken_branches(now: Analysis, then: Analysis, at_base: Mapping[int, SourceGraph]) -> list[Unchecked]:
@@ -25,7 +22,7 @@ def untaken_branches(now: Analysis, then: Analysis, at_base: Mapping[int, Source
         if isinstance(graph := now.graphs[position], SourceGraph) and graph is not earlier
     }
     found: dict[str, Unchecked] = {}
-    with suppress(InputError, RecursionError):  # a value that the code fails for is not in use
+    with suppress(InputError, RecursionError):  # if the code fails for a value, nobody uses that value
         choices = ((position, *choice) for position, graph in edited.items() for choice in _other_values(graph))
         cases = list(islice(choices, MOST_CASES))
         # Where the change shows in nodes that are judged, a branch that differs is most likely the same edit.
@@ -34,7 +31,7 @@ def untaken_branches(now: Analysis, then: Analysis, at_base: Mapping[int, Source
         for position, name, value in cases:
             if _nodes_with(now, position, name, value) != _nodes_with(then, position, name, value):
                 root = edited[position].root
-                reason = f'this change alters the nodes that it gives as "{value}", and only its default was checked'
+                reason = f'this change alters the nodes when it is "{value}", and only its default was checked'
                 advice = "pass that value with --var, or list it under [[roots]] in hopcheck.toml"
                 found.setdefault(root, Unchecked(root, f"var.{name}", f"{reason}; {advice}", may_hold_workloads=False))
     return list(found.values())

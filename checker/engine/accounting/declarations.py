@@ -1,33 +1,27 @@
 """Every declaration of nodes is judged in some environment, or named as unchecked.
 
-A declaration goes unjudged in one of three ways: its code or its variables are not in sight, its placeholder says too
-little, or every environment switches it off.
+A declaration is not judged if its code or its variables cannot be read, if too little is known of its instances, or
+if every environment switches it off.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from checker.common.patterns import regex
-from checker.eks.bootstrap.layers import decoded
 from checker.eks.nodes import NODE_TYPES
 from checker.eks.verdicts import Verdict
+from checker.engine.accounting.switched_off import MANIFEST_TYPES, SCALING_GROUP, is_about_kubernetes, switched_off
+from checker.engine.places import RootKey, root_key
 from checker.graph import Resource, Unchecked
 from checker.graph.resource import address_matches, without_keys
 from checker.kubernetes.manifests import CARRIERS
-from checker.terraform.standins import mentions_kubernetes
-
-if TYPE_CHECKING:
-    from checker.terraform.roots import TerraformGraph
-    from checker.terraform.source.graph import SourceGraph
+from checker.terraform.source.graph import SourceGraph
 
 _CLUSTER_TYPES = ("aws_eks_cluster", "awscc_eks_cluster")
-_SCALING_GROUP = "aws_autoscaling_group"
-_MANIFEST_TYPES = ("kubectl_manifest", "kubernetes_manifest")
 _WORKLOAD_NAMES = {"aws_eks_addon": "addon_name", "helm_release": "chart"}
 """The argument that tells which workload a resource installs."""
 _NODE_CLASS = regex(r"(?i)karpenter|node.?(class|pool|template)|provisioner")
@@ -40,47 +34,26 @@ _INERT_KINDS = regex(
 
 
 def unjudged_declarations(
-    graphs: Sequence[TerraformGraph], verdicts: Sequence[Verdict], rule_types: Collection[str]
-) -> list[Unchecked]:
+    graphs: Sequence[SourceGraph], verdicts: Sequence[Verdict], rule_types: Collection[str]
+) -> Iterator[Unchecked]:
     """`rule_types` are the resource types that rules judge directly."""
-    settled: dict[tuple[str, str | None], set[str]] = defaultdict(set)
+    decided: dict[RootKey, set[str]] = defaultdict(set)
     for node in (verdict.node for verdict in verdicts if verdict.node.imds.pods_reach is not None):
-        settled[node.root, node.environment].add(node.address)
-    found = list(_unreadable_user_data(verdicts))
-    sources = []
+        decided[root_key(node)].add(node.address)
     for graph in graphs:
-        if graph.source and not graph.plan:
-            sources.append(graph.source)
-            own = settled[graph.root, graph.environment]
-            gaps = _one_for_each_cause(list(_hidden(graph.source, own, rule_types)))
-        else:
-            gaps = iter(graph.unchecked(()))
-        found += (replace(gap, environment=graph.environment) for gap in gaps)
-    if sources:
-        from checker.engine.accounting.switched_off import switched_off  # a plan alone needs no evaluator
-
-        found += switched_off(sources)
-    return found
+        gaps = _one_for_each_cause(_hidden(graph, decided[root_key(graph)], rule_types))
+        yield from (replace(gap, environment=graph.environment) for gap in gaps)
+    yield from switched_off(graphs)
 
 
-def _unreadable_user_data(verdicts: Sequence[Verdict]) -> Iterator[Unchecked]:
-    """It is in sight, but too long or too damaged to be judged."""
-    for node in (verdict.node for verdict in verdicts if verdict.node.boot.user_data.text):
-        if (text := decoded(node.boot.user_data)).is_unknown:
-            reason = f"its user data was not judged: {text.unknown_reason}"
-            yield Unchecked(
-                node.root, node.address, reason, node.environment, may_hold_nodes=False, may_hold_workloads=False
-            )
-
-
-def _hidden(graph: SourceGraph, settled_nodes: Collection[str], rule_types: Collection[str]) -> Iterator[Unchecked]:
+def _hidden(graph: SourceGraph, decided_nodes: Collection[str], rule_types: Collection[str]) -> Iterator[Unchecked]:
     missing_code = graph.unchecked(())
     yield from missing_code
-    types = [*sorted(NODE_TYPES), *_MANIFEST_TYPES, *_WORKLOAD_NAMES, *rule_types]
+    types = [*sorted(NODE_TYPES), *MANIFEST_TYPES, *_WORKLOAD_NAMES, *rule_types]
     for type_name in types:
         gaps = graph.unchecked([type_name])[len(missing_code) :]
         placeholders = [each for each in graph.of_type(type_name) if each.placeholder_for] if gaps else []
-        vague = [each.address for each in placeholders if not _is_telling(each, settled_nodes)]
+        vague = [each.address for each in placeholders if not _is_decisive(each, decided_nodes)]
         for gap in _outermost(gaps, vague):
             if type_name in rule_types or _is_worth_reading(graph, type_name, gap):
                 yield replace(gap, may_hold_nodes=_may_hold_nodes(graph, type_name, gap))
@@ -89,24 +62,24 @@ def _hidden(graph: SourceGraph, settled_nodes: Collection[str], rule_types: Coll
         for each in variables.sets:
             if each.unreadable:
                 reason = f"{each.unreadable}, so every variable that it may set is unknown"
-                hides_nodes = each in variables.hiding and graph.declares([*NODE_TYPES, *_MANIFEST_TYPES])
+                hides_nodes = each in variables.hiding and graph.declares([*NODE_TYPES, *MANIFEST_TYPES])
                 yield Unchecked(graph.root, each.origin, reason, may_hold_nodes=hides_nodes)
 
 
 def _outermost(gaps: Sequence[Unchecked], addresses: Iterable[str]) -> Iterable[Unchecked]:
-    """For each placeholder, the outermost block whose unknown instances it stands for."""
+    """For each placeholder, the outermost block around it whose instances are unknown."""
     above = ([gap for gap in gaps if address_matches(gap.address, address)] for address in addresses)
     return dict.fromkeys(min(found, key=lambda gap: len(gap.address)) for found in above if found)
 
 
-def _is_telling(placeholder: Resource, settled_nodes: Collection[str]) -> bool:
+def _is_decisive(placeholder: Resource, decided_nodes: Collection[str]) -> bool:
     """Whether the placeholder's known values decide the verdict for all its instances."""
     if placeholder.type in _WORKLOAD_NAMES:
         return placeholder.values.at(_WORKLOAD_NAMES[placeholder.type]).text is not None
-    if placeholder.type in _MANIFEST_TYPES:
+    if placeholder.type in MANIFEST_TYPES:
         content = placeholder.values.at(CARRIERS[placeholder.type])
         return bool((content.encodes or content).at("kind").text or _KIND.search(content.known_text))
-    return placeholder.type in _CLUSTER_TYPES or placeholder.address in settled_nodes
+    return placeholder.type in _CLUSTER_TYPES or placeholder.address in decided_nodes
 
 
 def _block_text(graph: SourceGraph, gap: Unchecked) -> str:
@@ -115,9 +88,9 @@ def _block_text(graph: SourceGraph, gap: Unchecked) -> str:
 
 
 def _is_worth_reading(graph: SourceGraph, type_name: str, gap: Unchecked) -> bool:
-    if type_name == _SCALING_GROUP:
-        return any(mentions_kubernetes(text.text) for each in graph.callees() for text in each.module.texts.values())
-    if type_name in _MANIFEST_TYPES:
+    if type_name == SCALING_GROUP:
+        return any(map(is_about_kubernetes, graph.callees()))
+    if type_name in MANIFEST_TYPES:
         kinds = _KIND.findall(_block_text(graph, gap))
         is_inert = bool(kinds) and all(map(_INERT_KINDS.fullmatch, kinds))
         return not (is_inert or _DEFINITIONS.search(f"{gap.address} {gap.reason}"))
@@ -125,12 +98,12 @@ def _is_worth_reading(graph: SourceGraph, type_name: str, gap: Unchecked) -> boo
 
 
 def _may_hold_nodes(graph: SourceGraph, type_name: str, gap: Unchecked) -> bool:
-    if type_name in _MANIFEST_TYPES:
+    if type_name in MANIFEST_TYPES:
         return bool(_NODE_CLASS.search(f"{gap.address} {gap.reason} {_block_text(graph, gap)}"))
     return type_name in NODE_TYPES
 
 
-def _one_for_each_cause(gaps: Sequence[Unchecked]) -> Iterator[Unchecked]:
+def _one_for_each_cause(gaps: Iterable[Unchecked]) -> Iterator[Unchecked]:
     """The instances of a module often hide the same thing for the same reason."""
     groups: dict[tuple[str, str], list[Unchecked]] = defaultdict(list)
     for gap in gaps:

@@ -1,22 +1,20 @@
 """Everything that the base had is still there, or is named.
 
-A node source that is gone is reported as removed. This names the rest: what still exists, and is no longer judged.
+A node source that is gone is reported as removed. This module names what still exists but is no longer judged.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from checker.eks.model import BaseNodes, NodeSource
 from checker.engine.accounting.touched import ChangeReach
+from checker.engine.analysis import Analysis
 from checker.engine.base.inputs import Pairing
+from checker.engine.places import address_key, root_key
 from checker.graph import Unchecked
 from checker.inputs.files import absolute
 from checker.topology.targets import Target
-
-if TYPE_CHECKING:
-    from checker.engine.analysis import Analysis
 
 _EXCLUDED = "it was checked at the base, and `exclude` in hopcheck.toml now leaves it out"
 
@@ -27,39 +25,37 @@ class Departures:
         self._then = then
         self._judged_roots = {graph.root for graph in now.graphs.values()}
         self.unchecked = [*self._lost_targets(pairing), *self._excluded_folders()]
-        lost = {(entry.root, entry.environment) for entry in self.unchecked}
-        lost |= {_place(target) for at, target in enumerate(now.inputs.targets) if at not in now.roots}
+        lost = {root_key(entry) for entry in self.unchecked}
+        lost |= {root_key(target) for at, target in enumerate(now.inputs.targets) if at not in now.roots}
         hiding = {entry.root for entry in now.unchecked if entry.may_hold_nodes and touched.is_new(entry)}
-        still_here = {past.node(node.root, node.environment, node.address) for node in _nodes(now)}
-        self.out_of_sight: set[NodeSource] = set()
+        still_here = {past.node(*address_key(verdict.node)) for verdict in now.assessment.verdicts}
+        self.unaccounted: set[NodeSource] = set()
         """The base's node sources that are missing now, but not known to be removed."""
         for node in dict.fromkeys(past.nodes.values()):
             if node in still_here:
                 continue
-            if not lost.isdisjoint({(node.root, node.environment), (node.root, None)}):
-                self.out_of_sight.add(node)
+            if not lost.isdisjoint({root_key(node), (node.root, None)}):
+                self.unaccounted.add(node)
             elif node.root in hiding:
-                self.out_of_sight.add(node)
+                self.unaccounted.add(node)
                 reason = "the base had these nodes; they are either removed, or part of what is now unchecked here"
                 self.unchecked.append(Unchecked(node.root, node.address, reason, node.environment))
 
     def _lost_targets(self, pairing: Pairing) -> Iterator[Unchecked]:
         then = self._then
-        bearing = {(each.root, each.environment) for each in then.subjects_of_eks}
-        bearing |= {(entry.root, entry.environment) for entry in then.unchecked}
+        relevant = {*map(root_key, then.eks_subjects), *map(root_key, then.unchecked)}
         for target in pairing.unpaired:
-            if _place(target) in bearing and pairing.still_exists(target):
+            if root_key(target) in relevant and pairing.still_exists(target):
                 yield self._lost(target)
         if not self._now.problems:
             for position, target in enumerate(self._now.inputs.targets):
-                if position not in self._now.roots and _place(target) in bearing:
-                    yield Unchecked(
-                        target.name, "", "it was checked at the base, and cannot be read now", target.environment
-                    )
+                if position not in self._now.roots and root_key(target) in relevant:
+                    reason = "it was checked at the base, and cannot be read now"
+                    yield Unchecked(target.name, "", reason, target.environment)
 
     def _lost(self, target: Target) -> Unchecked:
         assert target.root is not None
-        root, environment = _place(target)
+        root, environment = root_key(target)
         if self._now.config.excludes(target.root.directory):
             return Unchecked(root, "", _EXCLUDED, environment)
         if root not in self._judged_roots:
@@ -72,19 +68,11 @@ class Departures:
         return Unchecked(root, "", reason, environment)
 
     def _excluded_folders(self) -> Iterator[Unchecked]:
-        """Those of manifests."""
+        """The folders of manifests that `exclude` now leaves out."""
         now, then = self._now, self._then
-        roots = {graph.root for graph in then.graphs.values()} | {each.root for each in now.subjects_of_eks}
-        spans = {each.root: each.span for each in then.subjects_of_eks if each.span and each.root not in roots}
+        roots = {graph.root for graph in then.graphs.values()} | {each.root for each in now.eks_subjects}
+        spans = {each.root: each.span for each in then.eks_subjects if each.span and each.root not in roots}
         for root, span in spans.items():
             is_excluded = now.config.excludes(absolute(root)) or now.config.excludes(span.file.path)
             if is_excluded and now.inputs.files.is_file(span.file.path):
                 yield Unchecked(root, "", _EXCLUDED)
-
-
-def _place(target: Target) -> tuple[str, str | None]:
-    return target.name, target.environment
-
-
-def _nodes(analysis: Analysis) -> Iterator[NodeSource]:
-    return (verdict.node for verdict in analysis.assessment.verdicts)

@@ -1,4 +1,4 @@
-"""Which outputs of modules that are not in sight decide something about nodes or their workloads."""
+"""Finds the outputs of unread modules on which nodes or their workloads depend."""
 
 from __future__ import annotations
 
@@ -21,12 +21,12 @@ _WORKLOAD_TYPES = frozenset(CARRIERS).union(
     name for name in RESOURCE_TYPES if name.startswith(("aws_eks_", "helm_", "kubernetes_"))
 )
 _DATA_TYPES = ("data.", "cloudinit_", "template_", "terraform_data")
-"""What they give is made from their arguments."""
+"""Their attributes are computed from their arguments."""
 _HARMLESS_OUTPUT = regex(
     r"(?i)(?<![a-z])(vpc|subnets?|security.?groups?|sg|cidrs?|azs|zones?|kms|key.(name|pair|arn|id)|tags|certificate"
     r"|domain|bucket)(?![a-z])"
 )
-"""In the name of an output: no verdict on nodes or workloads changes with it."""
+"""No verdict depends on an output with such a name."""
 _HARMLESS_ARGUMENT = regex(
     r"(?i)\w*(subnet_?ids?|subnets|security_?group\w*|kms_key\w*|key_name|tags)|vpc_(id|config|zone_identifier)"
     r"|(subnet|securityGroup)SelectorTerms|network_interfaces|remote_access|encryption_config|tag_specifications"
@@ -55,12 +55,12 @@ def has_to_do_with_kubernetes(graph: SourceGraph) -> bool:
     return has_signs or any(map(mentions_kubernetes, texts))
 
 
-class Feeds:
+class OutputTracer:
     """Follows the references that unknown values keep, back from nodes and workloads."""
 
     def __init__(self, graph: SourceGraph) -> None:
         self.outputs: dict[str, str] = {}
-        """By the dotted names of a call, one of its outputs that decides something. Empty for all at once."""
+        """For each call, by its dotted name, one output that matters. An empty name means all its outputs."""
         self._graph = graph
         self._unseen: dict[str, list[tuple[ModuleInstance, str]]] = {}
         self._followed: set[tuple[Ref, bool]] = set()
@@ -69,7 +69,7 @@ class Feeds:
                 self._follow(value, is_for_nodes)
 
     def _settings(self, instance: ModuleInstance) -> Iterator[tuple[Value, bool]]:
-        """The values that decide something, each with whether it is about nodes."""
+        """The values that can affect a verdict, each with whether it is about nodes."""
         for type_name, blocks in list(instance.module.resources.items()):
             if type_name in _NODE_TYPES or type_name in _WORKLOAD_TYPES:
                 for name, block in blocks.items():

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from checker.account.reader import is_observation
 from checker.common.patterns import regex
 from checker.common.words import listed
+from checker.engine.analysis import Analysis
 from checker.engine.base.changed_files import ChangedFiles
 from checker.engine.loading.configuration import named_paths
 from checker.graph import InputError, Unchecked
@@ -20,9 +20,6 @@ from checker.inputs.files import absolute, with_parents
 from checker.inputs.scanner import TERRAFORM_SUFFIXES
 from checker.terraform.source.graph import SourceGraph
 from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES, read_variable_file
-
-if TYPE_CHECKING:
-    from checker.engine.analysis import Analysis
 
 _NODE_SETTING = regex(
     r"(?i:(?<![a-z])ami[_-]?(?:type|family|selector[_-]?terms)|put[_-]?response[_-]?hop[_-]?limit|disable[_-]?pod[_-]?imds)"
@@ -39,7 +36,7 @@ _NEVER_APPLIED = frozenset({"docs", "test", "tests", "testdata", "fixtures", "no
 def unread_changes(
     now: Analysis, then: Analysis, change: ChangedFiles, named: Sequence[Unchecked]
 ) -> Iterator[Unchecked]:
-    """`named` are the entries that the change has got so far."""
+    """`named` are the unchecked entries that the change already has."""
     readers = _Readers(now, then, change)
     entries = [*now.unchecked, *named]
     named_places = {absolute(Path(each.root, each.address)) for each in entries}
@@ -49,7 +46,7 @@ def unread_changes(
             continue
         is_there = change.now.contains(path) and change.now.is_file(path)
         if path.name.endswith(VARIABLE_FILE_SUFFIXES):
-            yield from readers.untaken_variables(path) if is_there else ()
+            yield from readers.unused_variable_file(path) if is_there else ()
         elif readers.is_in_scope(path) and (reason := readers.why_it_matters(path, is_there=is_there)):
             yield Unchecked(display_path(path.parent), path.name, reason)
 
@@ -68,7 +65,7 @@ class _Readers:
         return self._now.request.source is None and not self._folders.isdisjoint(with_parents(path))
 
     def why_it_matters(self, path: Path, *, is_there: bool) -> str:
-        """Empty for a file that was judged, or that cannot bear on a verdict."""
+        """Empty for a file that was judged, or that cannot affect a verdict."""
         used = self._used if is_there else self._used_at_base
         if self._files.real(path) in used:
             return ""
@@ -87,7 +84,7 @@ class _Readers:
         try:
             texts = self._files.source(path).text if is_there else "", self._change.old_text(path)
         except InputError:
-            return ""  # it is no text, or too large to be written by hand
+            return ""  # it is not text, or too large to be written by hand
         if any(is_observation(path, text.encode(errors="replace")) for text in texts):
             return ""  # it describes nodes, and makes none
         lines, old_lines = ({line.strip() for line in text.splitlines() if not _COMMENT.match(line)} for text in texts)
@@ -108,20 +105,20 @@ class _Readers:
     def _used_at_base(self) -> set[Path]:
         return set(map(self._files.real, _used_by(self._then)))
 
-    def untaken_variables(self, path: Path) -> Iterator[Unchecked]:
-        """A file that sets a variable of a root with nodes or workloads, and that no environment of that root takes."""
+    def unused_variable_file(self, path: Path) -> Iterator[Unchecked]:
+        """A file that sets a variable of a root with nodes or workloads, but that no environment uses."""
         request = self._now.request
-        if self._files.real(path) in self._taken:
+        if self._files.real(path) in self._loaded_variable_files:
             return
         edited = self._edited_variables(path)
         roots = {root: variables for root, variables in self._declared.items() if edited is None or edited & variables}
         if (owner := self._owner_of(path, edited)) is not None:
             roots = {root: variables for root, variables in roots.items() if root == owner}
-        if roots and (self.is_in_scope(path) or owner or self._is_beside_taken(path)):
+        if roots and (self.is_in_scope(path) or owner or self._is_beside_loaded(path)):
             names = listed((display_path(root) for root in roots), "or", most=3)
             reason = f"this change edits it, and no environment of {'the root' if names == '.' else names} uses it"
             reason += "; list it under [[roots]] in hopcheck.toml"
-            # A run that is given its values is one of several, and another may take this file.
+            # A pipeline that passes variable files runs hopcheck several times, and another run may use this file.
             is_one_of_several = bool(request.var_files or request.workspace)
             yield Unchecked(display_path(path.parent), path.name, reason, may_hold_nodes=not is_one_of_several)
 
@@ -151,22 +148,22 @@ class _Readers:
                     return folder if declares and is_root else None
         return None
 
-    def _is_beside_taken(self, path: Path) -> bool:
-        return any(path.parent.parent == taken.parent.parent for taken in self._taken)
+    def _is_beside_loaded(self, path: Path) -> bool:
+        return any(path.parent.parent == loaded.parent.parent for loaded in self._loaded_variable_files)
 
     @cached_property
     def _sources(self) -> list[SourceGraph]:
         """The source of each root that involves EKS. A plan has its own values."""
         now = self._now
-        bearing = {each.root for each in now.subjects_of_eks} | {entry.root for entry in now.unchecked}
-        return [each.source for each in now.graphs.values() if each.source and not each.plan and each.root in bearing]
+        relevant = {each.root for each in now.eks_subjects} | {entry.root for entry in now.unchecked}
+        return [each.source for each in now.graphs.values() if each.source and not each.plan and each.root in relevant]
 
     @cached_property
     def _declared(self) -> dict[Path, set[str]]:
         return {source.directory: set(source.top.module.variables) for source in self._sources}
 
     @cached_property
-    def _taken(self) -> set[Path]:
+    def _loaded_variable_files(self) -> set[Path]:
         origins = (each.origin for source in self._sources for each in source.assignments.sets)
         return {self._files.real(absolute(origin)) for origin in origins}
 

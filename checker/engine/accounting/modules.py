@@ -1,18 +1,18 @@
-"""Changes to code that is not in sight: a module's source, version or ref, or a submodule's commit."""
+"""Changes to code that cannot be read: a module's source, version or ref, or a submodule's commit."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from checker.common.patterns import regex
 from checker.community.sources import parse_source
 from checker.eks.nodes import NODE_TYPES
-from checker.engine.accounting.feeds import Feeds, contents_of, has_to_do_with_kubernetes, may_decide
+from checker.engine.accounting.feeds import OutputTracer, contents_of, has_to_do_with_kubernetes, may_decide
+from checker.engine.analysis import Analysis
 from checker.engine.loading.inputs import Inputs
 from checker.graph import InputError, Unchecked
 from checker.graph.resource import without_credentials
@@ -29,19 +29,17 @@ from checker.terraform.standins import likely_contents, mentions_kubernetes
 from checker.terraform.standins.suspects import Contents
 from checker.terraform.syntax.nodes import GetAttribute, references_to, walk_body
 
-if TYPE_CHECKING:
-    from checker.engine.analysis import Analysis
-
 _KUBERNETES_SETTINGS = regex(
     r"serviceAccount|\bcontainers\b|\.k8s\.aws|karpenter|eksctl|amazonaws\.com|\bchart\b\W{0,2}:"
 )
 _HOLDS = "it may hold nodes or their workloads"
+_UNKNOWN_CONTENTS = "hopcheck cannot tell what it holds"
 _FETCH_REFS = "This clone does not hold both revisions; run `git fetch --tags`"
 _DOWNLOAD = "It is not downloaded; check a plan, or run `terraform init`"
 _PLAN_UNIT = "It is not downloaded; check the unit's plan"
 
 
-class _Change(Struct, frozen=True):
+class _ChangedCall(Struct, frozen=True):
     """A call whose code may differ from the base's, and cannot be compared with it."""
 
     instance: ModuleInstance
@@ -54,25 +52,25 @@ class _Change(Struct, frozen=True):
         return within(self.instance.key, self.name)
 
 
-def changes_out_of_sight(now: Analysis, at_base: Mapping[int, SourceGraph], revision: Revision) -> list[Unchecked]:
+def unread_module_changes(now: Analysis, at_base: Mapping[int, SourceGraph], revision: Revision) -> list[Unchecked]:
     """`at_base` holds the source of each root at the base, by its position among the targets."""
     sources = {position: graph.source for position, graph in now.graphs.items() if graph.source and not graph.plan}
     submodules = revision.unread_submodules
     found: list[Unchecked] = []
     for position, graph in sources.items():
-        with suppress(InputError, RecursionError):  # such a root has no base to be compared with, and says so
+        with suppress(InputError, RecursionError):  # such a root is already reported as having no base
             if (earlier := at_base.get(position)) and graph.unit:
                 found += _changed_unit(graph, earlier, sources.values(), now.inputs)
             if earlier and (changes := list(_changed_calls(graph.top, earlier.top, submodules))):
                 found += _entries(changes, graph, position, now.inputs)
     for folder, reason in submodules.items():
-        if _bears_by_itself(folder, now):
+        if _matters_beyond_calls(folder, now):
             reason = f"the change moves this submodule, and {reason}"
             found.append(Unchecked(display_path(folder.parent), folder.name, reason, touched=True))
     return found
 
 
-def _changed_calls(now: ModuleInstance, then: ModuleInstance, submodules: Mapping[Path, str]) -> Iterator[_Change]:
+def _changed_calls(now: ModuleInstance, then: ModuleInstance, submodules: Mapping[Path, str]) -> Iterator[_ChangedCall]:
     for name in now.module.calls:
         if name not in then.module.calls:
             continue  # a new call is judged or named like any other
@@ -82,9 +80,9 @@ def _changed_calls(now: ModuleInstance, then: ModuleInstance, submodules: Mappin
         moved = [each for each in submodules if folder and folder.is_relative_to(each)]
         if moved and not now.module.directory.is_relative_to(moved[0]):
             what = f"the change moves its submodule {display_path(moved[0])}"
-            yield _Change(now, name, what, f"It cannot be compared: {submodules[moved[0]]}")
+            yield _ChangedCall(now, name, what, f"It cannot be compared: {submodules[moved[0]]}")
         elif (what := _difference(old_call, call)) and (_is_unseen(callee) or _is_guess(callee, old_callee)):
-            yield _Change(now, name, what, _DOWNLOAD if _is_unseen(callee) else _FETCH_REFS)
+            yield _ChangedCall(now, name, what, _DOWNLOAD if _is_unseen(callee) else _FETCH_REFS)
         elif callee and old_callee and not callee.module.is_built_in:
             child, old_child = now.unexpanded_child(name), then.unexpanded_child(name)
             if child and old_child:
@@ -96,7 +94,7 @@ def _is_unseen(callee: Callee | None) -> bool:
 
 
 def _is_guess(*callees: Callee | None) -> bool:
-    """Whether the checkout's copy of a module stands for a revision that git does not hold."""
+    """Whether the checkout's copy of a module is used in place of a revision that git does not hold."""
     return any(callee and callee.is_own_copy and callee.doubt for callee in callees)
 
 
@@ -108,7 +106,7 @@ def _difference(old: CallSource, new: CallSource) -> str:
     return "" if was == now else f"its {'version' if after.is_in_registry else 'ref'} changes from {was} to {now}"
 
 
-def _entries(changes: list[_Change], graph: SourceGraph, position: int, inputs: Inputs) -> Iterator[Unchecked]:
+def _entries(changes: list[_ChangedCall], graph: SourceGraph, position: int, inputs: Inputs) -> Iterator[Unchecked]:
     feeding = _feeding_outputs([change.key for change in changes], position, inputs)
     for change in changes:
         instance, name = change.instance, change.name
@@ -122,7 +120,7 @@ def _entries(changes: list[_Change], graph: SourceGraph, position: int, inputs: 
         elif change.key in feeding:
             effect = f"nodes or their workloads depend on {_named(feeding[change.key])}"
         elif callee is None and contents == "unclear":
-            effect = "nothing tells what it holds"
+            effect = _UNKNOWN_CONTENTS
             may_hold_nodes = mentions_kubernetes(block.span.text) or "cluster" in block.span.text
         else:
             continue
@@ -136,13 +134,13 @@ def _named(output: str) -> str:
 
 
 def _feeding_outputs(keys: Collection[str], position: int, inputs: Inputs) -> Mapping[str, str]:
-    """The root is evaluated again without the code of the calls, so that each value shows which it came from."""
+    """The root is evaluated again without those modules' code, so that each value keeps a reference to its call."""
     root = inputs.targets[position].root
     assert root is not None
     try:
         graph = root.source_graph(inputs.modules)
         graph.evaluation.finder.found.update(dict.fromkeys(keys))
-        return Feeds(graph).outputs
+        return OutputTracer(graph).outputs
     except (InputError, RecursionError):
         return dict.fromkeys(keys, "")
 
@@ -165,7 +163,7 @@ def _changed_unit(
     elif use := next((use for other in graphs for use in _uses(other, unit, contents)), None):
         effect = use
     elif not is_seen and contents == "unclear":
-        effect, may_hold_nodes = "nothing tells what it holds", mentions_kubernetes(text) or "cluster" in text
+        effect, may_hold_nodes = _UNKNOWN_CONTENTS, mentions_kubernetes(text) or "cluster" in text
     else:
         return
     reason = f"{what}, and {effect}. {_FETCH_REFS if is_seen else _PLAN_UNIT}"
@@ -188,15 +186,15 @@ def _uses(graph: SourceGraph, dependency: Unit, contents: Contents) -> Iterator[
 
 
 def _outputs_read(unit: Unit, dependency: str) -> Iterator[str]:
-    """By name. An empty name stands for a use of them all, such as `merge(dependency.eks.outputs)`."""
+    """The names of the outputs. An empty name means all of them, such as `merge(dependency.eks.outputs)`."""
     outputs = f"dependency.{dependency}.outputs"
     for layer in unit.layers:
         named = {each.target: each.name for each in walk_body(layer.body, outputs) if isinstance(each, GetAttribute)}
         yield from (named.get(use, "") for use in references_to(layer.body, outputs))
 
 
-def _bears_by_itself(submodule: Path, now: Analysis) -> bool:
-    """Whether more of a submodule matters than the modules that are called in it, which are named at their calls."""
+def _matters_beyond_calls(submodule: Path, now: Analysis) -> bool:
+    """Whether a git submodule matters beyond the Terraform modules in it, which are reported at their calls."""
     files, is_read = now.inputs.files, False
     for root in now.roots.values():
         inside = [path for path in root.reads if path.is_relative_to(submodule)]

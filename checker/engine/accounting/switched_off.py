@@ -22,18 +22,18 @@ from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.source.switches import Switch, switches
 from checker.terraform.standins import mentions_kubernetes
 
-_MANIFEST_TYPES = ("kubectl_manifest", "kubernetes_manifest")
-_SCALING_GROUP = "aws_autoscaling_group"
+MANIFEST_TYPES = ("kubectl_manifest", "kubernetes_manifest")
+SCALING_GROUP = "aws_autoscaling_group"
 _POOL_FIRST = regex(r'(?s)(?:(?!\bkind\b).)*kind"?\s*[:=]\s*"?NodePool\b')
 _CLUSTER = "aws_eks_cluster"
 _NODE_CLASS_KIND = regex(r"(?i)node.?class|AWSNodeTemplate")
 
 
-class LeftOut(Struct, frozen=True):
+class _SwitchedOff(Struct, frozen=True):
     """A block, or an entry of the map that repeats one, which an environment leaves out."""
 
     address: str
-    """That of the nearest block that the user wrote."""
+    """The address of the nearest block that the user wrote."""
     span: Span
     switches: Sequence[Switch]
     key: str | None = None
@@ -46,7 +46,7 @@ class LeftOut(Struct, frozen=True):
 
 
 class _JudgedBlocks:
-    """What some environment has an instance of."""
+    """The blocks that have an instance in some environment."""
 
     def __init__(self, graphs: Sequence[SourceGraph]) -> None:
         self.roots_with: dict[Span | None, set[Path]] = defaultdict(set)
@@ -60,7 +60,7 @@ class _JudgedBlocks:
 
     def _add(self, graph: SourceGraph) -> None:
         root = graph.directory
-        for resource in (each for name in (*NODE_TYPES, *_MANIFEST_TYPES) for each in graph.of_type(name)):
+        for resource in (each for name in (*NODE_TYPES, *MANIFEST_TYPES) for each in graph.of_type(name)):
             self.addresses[root].add(within(resource.module, f"{resource.type}.{resource.name}"))
             self.roots_with[resource.span].add(root)
             for call in resource.calls:
@@ -71,8 +71,8 @@ class _JudgedBlocks:
 
 
 def switched_off(graphs: Sequence[SourceGraph]) -> Iterator[Unchecked]:
-    """One entry for each root and switch. What a literal turns off needs none: only an edit can turn that on."""
-    groups: dict[object, list[tuple[SourceGraph, LeftOut]]] = defaultdict(list)
+    """One entry for each root and switch. A literal switch gets none, since only an edit can change it."""
+    groups: dict[object, list[tuple[SourceGraph, _SwitchedOff]]] = defaultdict(list)
     for graph, declaration in _in_no_environment(graphs):
         if declaration.switches:
             groups[graph.directory, declaration.switch_names].append((graph, declaration))
@@ -80,20 +80,20 @@ def switched_off(graphs: Sequence[SourceGraph]) -> Iterator[Unchecked]:
         graph, first = group[0]
         reason = _reason([declaration for _, declaration in group])
         # Switched-off nodes do not weaken a pass, unless the change edits them: that edit is then unchecked.
-        is_edited = any(isinstance(its, ComparedGraph) and its.is_edited(each.span) for its, each in group)
+        is_edited = any(isinstance(own, ComparedGraph) and own.is_edited(each.span) for own, each in group)
         yield Unchecked(graph.root, first.address, reason, may_hold_nodes=is_edited, may_hold_workloads=False)
 
 
-def _reason(declarations: Sequence[LeftOut]) -> str:
+def _reason(declarations: Sequence[_SwitchedOff]) -> str:
     names, address = declarations[0].switch_names, declarations[0].address
     parts = listed(each.key or each.address for each in declarations if each.key or each.address != address)
     reason = f"{listed(names, most=3)} {'switches' if len(names) == 1 else 'switch'} off nodes here"
     return f"{reason}{f' ({parts})' if parts else ''}; with another value they would be judged"
 
 
-def _in_no_environment(graphs: Sequence[SourceGraph]) -> Iterator[tuple[SourceGraph, LeftOut]]:
+def _in_no_environment(graphs: Sequence[SourceGraph]) -> Iterator[tuple[SourceGraph, _SwitchedOff]]:
     judged = _JudgedBlocks(graphs)
-    entries: dict[tuple[Path, Span], tuple[SourceGraph, LeftOut]] = {}
+    entries: dict[tuple[Path, Span], tuple[SourceGraph, _SwitchedOff]] = {}
     taken: set[tuple[Path, Span]] = set()
     for graph in graphs:
         has_groups = _has_groups(graph)
@@ -107,19 +107,19 @@ def _in_no_environment(graphs: Sequence[SourceGraph]) -> Iterator[tuple[SourceGr
     yield from (found for place, found in entries.items() if place not in taken)
 
 
-def _entries(repeated: RepeatedBlock) -> tuple[list[LeftOut], set[Span]]:
+def _entries(repeated: RepeatedBlock) -> tuple[list[_SwitchedOff], set[Span]]:
     """The entries that a condition leaves out of the block's map, and the spans of the entries that it always has."""
     expression = repeated.expansion.expression
     entries = conditional_entries(expression, repeated.instance) if expression else []
-    left_out: dict[Span, LeftOut] = {}
+    left_out: dict[Span, _SwitchedOff] = {}
     for entry in entries:
         if (code := entry.left_out_by) and not (entry.span in left_out and left_out[entry.span].switches):
             deciding = switches(code.expression, code.instance, code.scope)
-            left_out[entry.span] = LeftOut(_own_block(repeated)[0], entry.span, deciding, entry.key)
+            left_out[entry.span] = _SwitchedOff(_own_block(repeated)[0], entry.span, deciding, entry.key)
     return list(left_out.values()), {entry.span for entry in entries} - left_out.keys()
 
 
-def _block(empty: RepeatedBlock, graph: SourceGraph, judged: _JudgedBlocks, has_groups: bool) -> LeftOut | None:
+def _block(empty: RepeatedBlock, graph: SourceGraph, judged: _JudgedBlocks, has_groups: bool) -> _SwitchedOff | None:
     """None if the block is judged in another environment, or is only one of the kinds of nodes that a module offers."""
     is_owned, expression = empty.block.span.file.owned, empty.expansion.expression
     if expression is None or _address_of(empty) in judged.addresses[graph.directory]:
@@ -129,20 +129,20 @@ def _block(empty: RepeatedBlock, graph: SourceGraph, judged: _JudgedBlocks, has_
     (address, span), (module, entry) = _own_block(empty), _own_call(empty)
     users = judged.roots_with[empty.block.span] if is_owned else set()
     if users and not module:
-        return None  # this root is also a module, and a root that calls it has them
+        return None  # this root is also a module, and a root that calls it has these nodes
     if module and (with_nodes := judged.graphs_with_nodes[graph.directory, module.address]):
         if graph not in with_nodes:
-            return None  # the whole module is off here, and the environment that has it tells what it leaves out
+            return None  # the whole module is off here; an environment that turns it on reports the block
         if graph.directory in users:
-            return None  # another call takes this kind, and this call takes another
+            return None  # another call of the module uses this kind of nodes
         if not any(each.is_root_variable for each in deciding) and (has_groups or users):
             return None
     key = module.caller.key if module and module.caller and entry else None
-    return LeftOut(address, entry or span, deciding, key if isinstance(key, str) else None)
+    return _SwitchedOff(address, entry or span, deciding, key if isinstance(key, str) else None)
 
 
 def _own_block(repeated: RepeatedBlock) -> tuple[str, Span]:
-    """The address and place of the block if the user wrote it, else those of the call that leads to it."""
+    """The address and place of the block if the user wrote it, else of the call that leads to it."""
     instance, address, block = repeated.instance, repeated.address, repeated.block
     while (caller := instance.caller) and not block.span.file.owned:
         instance, block = caller.instance, caller.block
@@ -172,19 +172,19 @@ def _has_groups(graph: SourceGraph) -> bool:
 
 
 def _repeated_blocks(graph: SourceGraph, has_groups: bool) -> Iterator[RepeatedBlock]:
-    """Those that may make nodes."""
+    """The blocks with `count` or `for_each` that may make nodes."""
     for type_name in sorted(NODE_TYPES, key=lambda name: (name == _CLUSTER, name)):
         if type_name == _CLUSTER and has_groups:
             continue  # they join a cluster that is made elsewhere
         for repeated in graph.repeated_blocks(type_name):
-            if type_name != _SCALING_GROUP or _has_to_do_with_kubernetes(_module_of(repeated)):
+            if type_name != SCALING_GROUP or is_about_kubernetes(_module_of(repeated)):
                 yield repeated
     yield from graph.repeated_missing_calls()
-    for type_name in _MANIFEST_TYPES:
+    for type_name in MANIFEST_TYPES:
         yield from filter(_names_a_node_class, graph.repeated_blocks(type_name))
 
 
-def _has_to_do_with_kubernetes(callee: Callee) -> bool:
+def is_about_kubernetes(callee: Callee) -> bool:
     """Most Auto Scaling groups hold no nodes."""
     return any(mentions_kubernetes(text.text) for text in callee.module.texts.values())
 

@@ -4,22 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from checker.eks.model import Cluster
+from checker.engine.analysis import Analysis
 from checker.engine.base.changed_files import ChangedFiles
 from checker.engine.loading.graphs import OpenRoot
-from checker.graph import InputError, Unchecked
+from checker.engine.places import AddressKey, address_key
+from checker.graph import InputError, Subject, Unchecked
 from checker.graph.resource import without_keys
 from checker.inputs.files import absolute
 from checker.terraform.source.graph import SourceGraph
 from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES
 from checker.terraform.syntax.nodes import Body, references_to
-
-if TYPE_CHECKING:
-    from checker.eks.model import Cluster
-    from checker.engine.analysis import Analysis
 
 _NewAddress = Callable[[str, str | None, str], str]
 """From a root, an environment and an address at the base, to that address now."""
@@ -31,7 +29,7 @@ class ChangeReach:
         self._then = then
         self._change = change
         self._new_address = new_address
-        self._old = {(each.root, each.environment, each.address) for each in then.unchecked}
+        self._old = {address_key(each) for each in then.unchecked}
         self._roots = {graph.root for graph in now.graphs.values()}
         self._changed_roots = [
             (root, then.roots.get(position))
@@ -41,7 +39,7 @@ class ChangeReach:
         self._reached: dict[int, set[str] | None] = {}
 
     def is_new(self, entry: Unchecked) -> bool:
-        return (entry.root, entry.environment, entry.address) not in self._old
+        return address_key(entry) not in self._old
 
     def marked(self, entry: Unchecked) -> Unchecked:
         return replace(entry, touched=self._covers(entry), may_break_workloads=self._may_break_workloads(entry))
@@ -80,7 +78,7 @@ class ChangeReach:
         return any(path.is_relative_to(place) for path in self._change.paths for place in named)
 
     def _may_share(self, cluster: Cluster | None, root: str) -> bool:
-        """Whether a root's hidden nodes or workloads may be in a cluster. A root that shows none may be in any."""
+        """Whether a root's hidden nodes or workloads may be in a cluster. With no known cluster, any will do."""
         own = self._clusters_by_root.get(root)
         return own is None or cluster is None or cluster in own
 
@@ -99,36 +97,32 @@ class ChangeReach:
     def _clusters_with_new_needs(self) -> set[Cluster | None]:
         """A workload that starts to rely on IMDS may run on hidden nodes."""
         old = {
-            (self._key(each.root, each.environment, each.address), workload.title, workload.reliance)
+            (self._new_key(each), workload.title, workload.reliance)
             for each, workload in self._then.workload_of.items()
         }
         return {
             workload.cluster
             for each, workload in self._now.workload_of.items()
             if workload.reliance in ("relies", "undetermined")
-            and ((each.root, each.environment, each.address), workload.title, workload.reliance) not in old
+            and (address_key(each), workload.title, workload.reliance) not in old
         }
 
     @cached_property
     def _clusters_with_other_nodes(self) -> set[Cluster | None]:
         """A hidden workload may run on nodes that start to block IMDS."""
-        old = {
-            self._key(each.root, each.environment, each.address): verdict.node.imds.values
-            for each, verdict in self._then.verdict_of.items()
-        }
+        old = {self._new_key(each): verdict.node.imds.values for each, verdict in self._then.verdict_of.items()}
         return {
             verdict.node.cluster
             for each, verdict in self._now.verdict_of.items()
-            if not verdict.node.imds.pods_reach
-            and old.get((each.root, each.environment, each.address)) != verdict.node.imds.values
+            if not verdict.node.imds.pods_reach and old.get(address_key(each)) != verdict.node.imds.values
         }
 
-    def _key(self, root: str, environment: str | None, address: str) -> tuple[str, str | None, str]:
-        return root, environment, self._new_address(root, environment, address)
+    def _new_key(self, old: Subject) -> AddressKey:
+        return old.root, old.environment, self._new_address(*address_key(old))
 
 
 def _reached_by(change: ChangedFiles, root: OpenRoot, earlier: OpenRoot | None) -> set[str] | None:
-    """The declarations of a root's own folder that an edit leads to. None if that may be any."""
+    """The declarations in a root's own folder that an edit affects. None if it may affect any."""
     source, old_source = root.graph.source, earlier.graph.source if earlier else None
     if root.graph.plan or source is None or old_source is None or source.unit:
         return None
@@ -148,7 +142,7 @@ def _reached_by(change: ChangedFiles, root: OpenRoot, earlier: OpenRoot | None) 
 
 
 def _declarations(source: SourceGraph) -> dict[str, Body]:
-    """The code of each, by the name that refers to it."""
+    """The code of each declaration, by the name that refers to it."""
     module = source.top.module
     code = {f"module.{name}": Body({}, [block]) for name, block in module.calls.items()}
     for kind, blocks in module.resources.items():
@@ -158,7 +152,7 @@ def _declarations(source: SourceGraph) -> dict[str, Body]:
 
 
 def _texts(source: SourceGraph) -> dict[str, list[str]]:
-    """What tells whether a declaration has changed: its text, or a variable's value."""
+    """The text of each declaration and the value of each variable, to compare with the base."""
     texts = {
         name: [local.span.text for local in body.attributes.values()] + [block.span.text for block in body.blocks]
         for name, body in _declarations(source).items()

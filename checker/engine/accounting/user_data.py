@@ -1,21 +1,32 @@
-"""User data that a change swaps for other text, which is not in sight."""
+"""Names the user data that could not be judged."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from checker.eks.bootstrap.layers import decoded
 from checker.eks.bootstrap.user_data import read_user_data
-from checker.eks.model import BaseNodes, Boot
-from checker.eks.verdicts import Assessment
-from checker.graph import Unchecked, Unknown
-from checker.graph.value import HOLE
+from checker.eks.model import Boot
+from checker.eks.verdicts import Assessment, Verdict
+from checker.graph import HOLE, Unchecked, Unknown
 
-_REASON = "the change gives these nodes user data that is not in sight, so they may not join; check a plan"
+_REASON = "the change gives these nodes user data that hopcheck cannot read, so they may not join; check a plan"
 
 
-def swapped_user_data(assessment: Assessment, past: BaseNodes) -> Iterator[Unchecked]:
+def unreadable_user_data(verdicts: Iterable[Verdict]) -> Iterator[Unchecked]:
+    """User data whose text is known, but too long or too damaged."""
+    for node in (verdict.node for verdict in verdicts if verdict.node.boot.user_data.text):
+        if (text := decoded(node.boot.user_data)).is_unknown:
+            reason = f"its user data was not judged: {text.unknown_reason}"
+            yield Unchecked(
+                node.root, node.address, reason, node.environment, may_hold_nodes=False, may_hold_workloads=False
+            )
+
+
+def swapped_user_data(assessment: Assessment) -> Iterator[Unchecked]:
+    """Unknown user data that comes from somewhere else than at the base."""
     for node in (verdict.node for verdict in assessment.verdicts):
-        earlier = past.node(node.root, node.environment, node.address)
+        earlier = assessment.infrastructure.at_base(node)
         if earlier and (sources := _unread_sources(node.boot)) and sources != _unread_sources(earlier.boot):
             yield Unchecked(node.root, node.address, _REASON, node.environment, may_hold_workloads=False)
 

@@ -20,7 +20,9 @@ from checker.engine.analysis import Analysis
 from checker.engine.base.changed_files import ChangedFiles
 from checker.engine.base.comparison import BaseComparison
 from checker.engine.base.inputs import values_of
+from checker.engine.base.settings import BaseSettings
 from checker.engine.findings import anchor_of
+from checker.engine.places import AtAddress, RootKey, address_key, root_key
 from checker.graph import Explanation, Note, SourceFile, Span, Unchecked
 from checker.graph.span import display_path
 from checker.inputs.disk import DISK
@@ -33,30 +35,35 @@ from checker.result import SEVERITIES
 
 _SETTING_KEY = regex(r"\s*(?!version\b)([\w-]+)\s*[=:]")
 _AFTER_KEY = regex(r"[=:{#].*")
-_Place = tuple[str, str | None]
 _Key = tuple[str, str, str | None, str]
 """A rule, a root, an environment and an address."""
 
 
-def weakenings(analysis: Analysis, comparison: BaseComparison, filtered: FilteredFindings) -> list[Judgement]:
-    """`filtered` is what the request's own settings leave, with the old findings in it."""
-    found = _Weakenings(analysis, comparison, filtered)
+def weakenings(
+    now: Analysis, strict: Analysis, comparison: BaseComparison, settings: BaseSettings, filtered: FilteredFindings
+) -> list[Judgement]:
+    """`strict` is today's files with the base's `settings`. `filtered` is what `now` reports, old findings included."""
+    found = _Weakenings(now, strict, comparison, settings, filtered)
     subjects = [weakening_subject(each) for each in found.all()]
-    return judge(comparison.settings.rules, {"weakenings": subjects}, anchor_of(analysis.config))
+    return judge(settings.rules, {"weakenings": subjects}, anchor_of(now.config))
 
 
 class _Weakenings:
-    def __init__(self, analysis: Analysis, comparison: BaseComparison, filtered: FilteredFindings) -> None:
-        self._now = analysis
-        self._strict = analysis.with_base_settings or analysis
-        self._comparison = self._strict.comparison or comparison
-        self._settings = comparison.settings
+    def __init__(
+        self,
+        now: Analysis,
+        strict: Analysis,
+        comparison: BaseComparison,
+        settings: BaseSettings,
+        filtered: FilteredFindings,
+    ) -> None:
+        self._now = now
+        self._strict = strict
+        self._comparison = comparison
+        self._settings = settings
         self._filtered = filtered
-        self._renamed = _renamed_environments(self._strict, analysis)
-        self._set_aside = {
-            (each.record.rule, each.record.root, each.record.environment, each.record.address): each
-            for each in filtered.set_aside
-        }
+        self._renamed = _renamed_environments(strict, now)
+        self._set_aside = {(each.record.rule, *address_key(each.record)): each for each in filtered.set_aside}
 
     def all(self) -> Iterator[Weakening]:
         comments = _OldComments(self._strict.inputs.files.sources(), self._comparison.change)
@@ -64,9 +71,9 @@ class _Weakenings:
         findings = [each for each in self._hidden_findings(strict) if not self._was_accepted(each)]
         places = self._hidden_places()
         for place in places:
-            yield self._of_place(place, [each for each in findings if _place_of(each) == place])
-        yield from (self._of_finding(each) for each in findings if _place_of(each) not in places)
-        entries = (each for each in self._hidden_entries(strict) if (each.root, each.environment) not in places)
+            yield self._of_place(place, [each for each in findings if root_key(each.subject) == place])
+        yield from (self._of_finding(each) for each in findings if root_key(each.subject) not in places)
+        entries = (each for each in self._hidden_entries(strict) if root_key(each) not in places)
         yield from map(self._of_entry, entries)
 
     def _filter(self, analysis: Analysis, comments: IgnoreComments) -> FilteredFindings:
@@ -81,11 +88,9 @@ class _Weakenings:
             min_confidence=analysis.request.min_confidence or settings.config.min_confidence,
         )
 
-    def _key(self, rule: str, root: str, environment: str | None, address: str) -> _Key:
-        return rule, root, self._renamed.get(environment, environment), address
-
-    def _key_of(self, judgement: Judgement) -> _Key:
-        return self._key(judgement.rule.id, *_place_of(judgement), judgement.subject.address)
+    def _key(self, rule: str, item: AtAddress) -> _Key:
+        """With the name that the item's environment has now."""
+        return rule, item.root, self._renamed.get(item.environment, item.environment), item.address
 
     def _hidden_findings(self, strict: FilteredFindings) -> Iterator[Judgement]:
         for judgement in strict.kept:
@@ -95,12 +100,12 @@ class _Weakenings:
                 yield judgement
 
     def _still_reported(self, judgement: Judgement) -> Judgement | None:
-        return self._kept.get((*self._key_of(judgement), judgement.explanation.name))
+        return self._kept.get((*self._key(judgement.rule.id, judgement.subject), judgement.explanation.name))
 
     @cached_property
     def _kept(self) -> dict[tuple[str | None, ...], Judgement]:
         kept = reversed(self._filtered.kept)
-        return {(each.rule.id, *_place_of(each), each.subject.address, each.explanation.name): each for each in kept}
+        return {(each.rule.id, *address_key(each.subject), each.explanation.name): each for each in kept}
 
     def _was_accepted(self, judgement: Judgement) -> bool:
         """A suppression that follows its finding to a new address or folder hides nothing more."""
@@ -121,10 +126,10 @@ class _Weakenings:
         return {id(each) for each, as_named in zip(then.judgements, renamed, strict=True) if id(as_named) in kept}
 
     def _hidden_entries(self, strict: FilteredFindings) -> Iterator[Unchecked]:
-        kept = {(UNCHECKED, each.root, each.environment, each.address) for each in self._filtered.unchecked}
+        kept = {(UNCHECKED, *address_key(each)) for each in self._filtered.unchecked}
         stops_failing = self._strict.fail_on_unchecked and not self._now.fail_on_unchecked
         for entry in strict.unchecked:
-            if self._key(UNCHECKED, entry.root, entry.environment, entry.address) in kept:
+            if self._key(UNCHECKED, entry) in kept:
                 if stops_failing and entry.may_hold_nodes:
                     yield entry
             elif (
@@ -133,14 +138,14 @@ class _Weakenings:
                 yield entry
 
     def _set_aside_entry(self, entry: Unchecked) -> SetAside | None:
-        return self._set_aside.get(self._key(UNCHECKED, entry.root, entry.environment, entry.address))
+        return self._set_aside.get(self._key(UNCHECKED, entry))
 
-    def _hidden_places(self) -> list[_Place]:
+    def _hidden_places(self) -> list[RootKey]:
         """The roots and environments with nodes or workloads that only the base's settings judge."""
-        judged = {(graph.root, graph.environment) for graph in self._now.graphs.values()}
-        judged |= {(each.root, each.environment) for each in self._now.subjects_of_eks}
+        judged = {root_key(graph) for graph in self._now.graphs.values()}
+        judged |= {root_key(each) for each in self._now.eks_subjects}
         roots, terraform_roots = {root for root, _ in judged}, {graph.root for graph in self._strict.graphs.values()}
-        places = dict.fromkeys((each.root, each.environment) for each in self._strict.subjects_of_eks)
+        places = dict.fromkeys(root_key(each) for each in self._strict.eks_subjects)
         return [
             (root, environment)
             for root, environment in places
@@ -148,7 +153,7 @@ class _Weakenings:
             or (root in terraform_roots and (root, self._renamed.get(environment, environment)) not in judged)
         ]
 
-    def _of_place(self, place: _Place, findings: list[Judgement]) -> Weakening:
+    def _of_place(self, place: RootKey, findings: list[Judgement]) -> Weakening:
         root, environment = place
         is_environment = any(graph.root == root for graph in self._now.graphs.values())
         name = "this root" if root == "." else root
@@ -164,23 +169,25 @@ class _Weakenings:
         )
 
     def _of_finding(self, judgement: Judgement) -> Weakening:
-        kept, set_aside = self._still_reported(judgement), self._set_aside.get(self._key_of(judgement))
+        kept, set_aside = (
+            self._still_reported(judgement),
+            self._set_aside.get(self._key(judgement.rule.id, judgement.subject)),
+        )
         effect = f"hides {_name(judgement)}"
         if kept:
             is_milder = kept.severity != judgement.severity
             effect = f"makes {_name(judgement)} a {kept.severity}" if is_milder else f"lets {_name(judgement)} pass"
         notes = [Note(f"the finding: {judgement.message}", judgement.explanation.span)]
-        return self._of_item("finding", _place_of(judgement), judgement.subject.address, effect, set_aside, notes)
+        return self._of_item("finding", judgement.subject, effect, set_aside, notes)
 
     def _of_entry(self, entry: Unchecked) -> Weakening:
         is_listed = entry in self._filtered.unchecked
         effect = "lets an unchecked entry pass" if is_listed else "hides an unchecked entry"
         notes = [Note(f"it is unchecked because {entry.reason}")]
-        place = entry.root, entry.environment
-        return self._of_item("unchecked", place, entry.address, effect, self._set_aside_entry(entry), notes)
+        return self._of_item("unchecked", entry, effect, self._set_aside_entry(entry), notes)
 
     def _of_item(
-        self, hidden: Hidden, place: _Place, address: str, effect: str, set_aside: SetAside | None, notes: list[Note]
+        self, hidden: Hidden, item: AtAddress, effect: str, set_aside: SetAside | None, notes: list[Note]
     ) -> Weakening:
         span, edit = self._edited_line, f"this change's edit of {self._edited_files}"
         if set_aside and set_aside.span:
@@ -189,10 +196,10 @@ class _Weakenings:
             notes.append(Note(f"the reason given: {reason}" if reason else "no reason is given"))
         elif set_aside and set_aside.record.by == "baseline":
             span, edit = None, "this change's baseline"
-        return self._weakening(hidden, place, address, f"{edit} {effect}", span, notes)
+        return self._weakening(hidden, root_key(item), item.address, f"{edit} {effect}", span, notes)
 
     def _weakening(
-        self, hidden: Hidden, place: _Place, address: str, summary: str, span: Span | None, notes: list[Note]
+        self, hidden: Hidden, place: RootKey, address: str, summary: str, span: Span | None, notes: list[Note]
     ) -> Weakening:
         is_key = span is not None and span is self._edited_line
         explanation = Explanation(
@@ -216,7 +223,7 @@ class _Weakenings:
 
 
 class _OldComments(IgnoreComments):
-    """Without the comments that the change adds, moves to another block, or gives a later expiry."""
+    """The ignore comments, without those that the change adds, moves to another block, or gives a later expiry."""
 
     def __init__(self, sources: list[SourceFile], change: ChangedFiles) -> None:
         super().__init__(sources)
@@ -225,16 +232,16 @@ class _OldComments(IgnoreComments):
         for comment in self.all:
             if (path := comment.span.file.path) in change.edited:
                 if path not in old:
-                    old[path] = Counter(map(_standing, IgnoreComments(change.predecessors(path)).all))
-                old[path][_standing(comment)] -= 1
-                if old[path][_standing(comment)] < 0:
+                    old[path] = Counter(map(_identity, IgnoreComments(change.predecessors(path)).all))
+                old[path][_identity(comment)] -= 1
+                if old[path][_identity(comment)] < 0:
                     self._new.add(comment)
 
     def on(self, judgement: Judgement) -> Iterator[IgnoreComment]:
         return (comment for comment in super().on(judgement) if comment not in self._new)
 
 
-def _standing(comment: IgnoreComment) -> object:
+def _identity(comment: IgnoreComment) -> object:
     """What a comment accepts, and the keys of its line and of the blocks around that. Line numbers may change."""
     keys, indent = [], None
     for line in reversed(comment.span.file.text.split("\n")[: comment.line]):
@@ -248,18 +255,12 @@ def _standing(comment: IgnoreComment) -> object:
 def _renamed_environments(strict: Analysis, now: Analysis) -> dict[str | None, str | None]:
     """From a name in the base's configuration to the name that the same values have now."""
     names = {(each.name, values_of(each.root)): each.environment for each in now.inputs.targets if each.root}
-    known = {(each.name, each.environment) for each in now.inputs.targets}
+    known = {root_key(each) for each in now.inputs.targets}
     return {
         each.environment: names[key]
         for each in strict.inputs.targets
-        if each.root
-        and (each.name, each.environment) not in known
-        and (key := (each.name, values_of(each.root))) in names
+        if each.root and root_key(each) not in known and (key := (each.name, values_of(each.root))) in names
     }
-
-
-def _place_of(judgement: Judgement) -> _Place:
-    return judgement.subject.root, judgement.subject.environment
 
 
 def _name(judgement: Judgement) -> str:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
+from checker.common.caching import cached_method
 from checker.graph import InputError, SourceFile
 from checker.inputs.files import Files
 from checker.inputs.git import GitError
@@ -13,7 +14,7 @@ from checker.inputs.revision import Revision
 from checker.inputs.scanner import TERRAFORM_SUFFIXES
 
 _HAND_EDITED = (*TERRAFORM_SUFFIXES, ".tfvars", ".hcl", ".yaml", ".yml", ".json", ".sh", ".tpl", ".tftpl", ".env")
-"""An edit that is not staged is looked for only in these files, since that means reading each one."""
+"""Finding an unstaged edit means reading the file, so only these files are searched."""
 
 
 class ChangedFiles:
@@ -25,11 +26,10 @@ class ChangedFiles:
         """The files that the run has read, and that are new or were different."""
         for source in now.sources():
             if revision.holds(source.path, source.encode(source.text)):
-                self.before.keep(source)  # with all that is parsed of it
+                self.before.keep(source)  # so that it is not parsed again
             else:
                 self.edited.add(source.path)
         self.vanished = list(revision.vanished())
-        self._differs = cache(self._path_differs)
 
     def touches(self, reads: Iterable[Path]) -> bool:
         """Whether any of the files and folders that a root has asked for was different at the base."""
@@ -48,7 +48,7 @@ class ChangedFiles:
 
     @cached_property
     def tracked(self) -> list[Path]:
-        """The new and edited files that git tracks. What CI leaves in the folder is no part of a request."""
+        """The new and edited files that git tracks. Files that CI leaves in the folder are not part of the change."""
         return sorted(self.revision.edited(_HAND_EDITED))
 
     def old_text(self, path: Path) -> str:
@@ -56,7 +56,7 @@ class ChangedFiles:
         return "".join(source.text for source in self._old_sources([path]))
 
     def predecessors(self, path: Path) -> list[SourceFile]:
-        """The file as it was, or for a new one, the deleted files of its name."""
+        """The file as it was. For a new file, the deleted files of the same name."""
         return self._old_sources([path]) or self._old_sources(old for old in self.vanished if old.name == path.name)
 
     def old_sources(self) -> list[SourceFile]:
@@ -71,10 +71,11 @@ class ChangedFiles:
             except GitError:
                 raise
             except InputError:
-                continue  # it was no text, so it said nothing
+                continue  # it was not text
         return found
 
-    def _path_differs(self, path: Path) -> bool:
+    @cached_method
+    def _differs(self, path: Path) -> bool:
         now, before = self.now, self.before
         if path in self.edited or path in self._folders_with_edited_code:
             return True

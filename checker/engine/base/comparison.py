@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,12 +12,15 @@ from checker.eks.nodes import NODE_TYPES
 from checker.engine.accounting.branches import untaken_branches
 from checker.engine.accounting.departures import Departures
 from checker.engine.accounting.files import unread_changes
-from checker.engine.accounting.modules import changes_out_of_sight
+from checker.engine.accounting.modules import unread_module_changes
 from checker.engine.accounting.touched import ChangeReach
+from checker.engine.analysis import Analysis
 from checker.engine.base.changed_files import ChangedFiles
 from checker.engine.base.inputs import BaseInputs, Pairing
 from checker.engine.base.settings import BaseSettings, base_settings
 from checker.engine.loading.configuration import named_paths
+from checker.engine.loading.graphs import OpenRoot, expanded
+from checker.engine.places import RootKey, address_key, root_key
 from checker.graph import Unchecked
 from checker.inputs.files import absolute, repository_of
 from checker.inputs.git import Git, GitError
@@ -28,18 +30,15 @@ from checker.result import SEVERITIES, Base, WithoutBefore
 from checker.terraform.source.comparison import ComparedGraph
 from checker.terraform.source.graph import SourceGraph
 
-if TYPE_CHECKING:
-    from checker.engine.analysis import Analysis
-
 _SHORT_COMMIT = 10
 _Key = tuple[str | None, str | None, str]
-"""A root, an environment and an address. None stands for a folder of manifests that is gone, which may have moved."""
+"""A root, an environment and an address. The root is None if a folder of manifests is gone and may have moved."""
 
 
-class OldFinding(Struct, frozen=True):
+class _OldFinding(Struct, frozen=True):
     judgement: Judgement
     causes: set[str]
-    """What it affects and what decides it, with each address also as it is now."""
+    """What it affects and what decides it. Each address is there in both its old and its new form."""
 
     def is_as_bad_as(self, new: Judgement) -> bool:
         """The same finding on the same cluster's nodes, no more severe, and with no new cause."""
@@ -53,29 +52,34 @@ class OldFinding(Struct, frozen=True):
         )
 
 
-class BaseComparison(Struct, frozen=True, kw_only=True):
+class BaseComparison(Struct, kw_only=True):
     base: Base
-    settings: BaseSettings
     change: ChangedFiles
     then: Analysis
     graphs: Mapping[int, SourceGraph]
     """By position among the targets."""
     past: BaseNodes
-    findings: Mapping[_Key, list[OldFinding]]
+    findings: Mapping[_Key, list[_OldFinding]]
     without_before: list[WithoutBefore]
     unchecked: list[Unchecked]
-    """What the change alters or takes out of sight, and that nothing has judged."""
+    """What the change alters or removes from the check, without anything judging it."""
     touched: ChangeReach
     has_plans: bool
 
+    def with_before(self, position: int, root: OpenRoot) -> OpenRoot:
+        source = root.graph.source
+        if position not in self.graphs or root.graph.plan or source is None or isinstance(source, ComparedGraph):
+            return root
+        return expanded(ComparedGraph(self.graphs[position], source), root.reads)
+
     def marked(self, judgement: Judgement) -> Judgement:
-        """With `introduced` settled. A plan's word that it brings a finding about stands."""
+        """If a plan shows that it introduces a finding, that overrules the base."""
         subject = judgement.subject
         if self.has_plans and judgement.explanation.introduced:
             return judgement
-        if "drifted" in judgement.rule.facts:  # it lies in the account, so the two revisions cannot differ in it
+        if "drifted" in judgement.rule.facts:  # drift is in the account, so it is the same for both revisions
             return judgement
-        is_unknown = (subject.root, subject.environment) in self.past.unknown
+        is_unknown = root_key(subject) in self.past.unknown
         introduced = None if is_unknown else self.old_finding(judgement) is None
         return replace(judgement, explanation=replace(judgement.explanation, introduced=introduced))
 
@@ -86,14 +90,10 @@ class BaseComparison(Struct, frozen=True, kw_only=True):
         return next((old.judgement for old in olds if old.is_as_bad_as(judgement)), None)
 
     def accounted(self, entries: Collection[Unchecked]) -> list[Unchecked]:
-        """The entries of a run with those of the change, each marked as touched by the change or not."""
         # Where both name a thing, the change's entry says more.
-        named = {(each.root, each.environment, each.address) for each in self.unchecked}
-        own = (each for each in entries if (each.root, each.environment, each.address) not in named)
-        return [
-            *map(self.touched.marked, own),
-            *(replace(entry, touched=True) for entry in self.unchecked),
-        ]
+        named = {address_key(each) for each in self.unchecked}
+        own = (each for each in entries if address_key(each) not in named)
+        return [*map(self.touched.marked, own), *(replace(entry, touched=True) for entry in self.unchecked)]
 
 
 def settings_at(ref: str, now: Analysis) -> BaseSettings:
@@ -109,8 +109,8 @@ def settings_at(ref: str, now: Analysis) -> BaseSettings:
     return base_settings(request, revision, now.config, now.rules, now.inputs.observations)
 
 
-def compare(ref: str, now: Analysis, settings: BaseSettings) -> Analysis:
-    """The same analysis with a "before", and with the environments that only the base tells of."""
+def compare(ref: str, now: Analysis, settings: BaseSettings) -> tuple[Analysis, BaseComparison]:
+    """The same analysis with a "before", and with the environments that only the base reveals."""
     change = ChangedFiles(now.inputs.files, settings.revision)
     base = BaseInputs(now, settings, change)
     pairing = base.pair(now)
@@ -124,34 +124,33 @@ def compare(ref: str, now: Analysis, settings: BaseSettings) -> Analysis:
         for position, root in then.roots.items()
         if position in now.roots and position not in reasons and isinstance(root.graph, SourceGraph)
     }
-    names = _Names(now, graphs)
-    unknown = {(now.graphs[position].root, now.graphs[position].environment): why for position, why in reasons.items()}
+    names = _Renames(now, graphs)
+    unknown = {root_key(now.graphs[position]): why for position, why in reasons.items()}
     nodes, findings = dict(_nodes(then, names, unknown)), _findings(then, names)
     for key, old_key in list(_moved_objects(nodes, now)):
         nodes[key], findings[key] = nodes[old_key], findings.get(old_key, [])
     touched = ChangeReach(now, then, change, names.address)
     departures = Departures(now, then, pairing, touched, BaseNodes(nodes=nodes, unknown=()))
     old_sources = {position: graph.source for position, graph in then.graphs.items() if graph.source}
-    unchecked = [*departures.unchecked, *changes_out_of_sight(now, old_sources, settings.revision)]
+    unchecked = [*departures.unchecked, *unread_module_changes(now, old_sources, settings.revision)]
     unchecked += untaken_branches(now, then, graphs)
     comparison = BaseComparison(
         base=Base(ref, settings.revision.commit[:_SHORT_COMMIT]),
-        settings=settings,
         change=change,
         then=then,
         graphs=graphs,
         past=BaseNodes(
-            nodes={key: node for key, node in nodes.items() if node not in departures.out_of_sight},
+            nodes={key: node for key, node in nodes.items() if node not in departures.unaccounted},
             unknown=set(unknown),
             objects=then.assessment.survey.objects,
         ),
         findings=findings,
-        without_before=_worth_saying(unknown, now),
+        without_before=_without_before(unknown, now),
         unchecked=[*unchecked, *unread_changes(now, then, change, unchecked)],
         touched=touched,
         has_plans=any(target.plan for target in now.inputs.targets),
     )
-    return replace(now, comparison=comparison).again(now.inputs, now.roots)
+    return replace(now, comparison=comparison).again(now.inputs, now.roots), comparison
 
 
 def _judged_at_base(
@@ -190,7 +189,7 @@ def _why_no_before(position: int, now: Analysis, then: Analysis, pairing: Pairin
     return ""
 
 
-class _Names:
+class _Renames:
     """From a name at the base to the name of the same thing now."""
 
     def __init__(self, now: Analysis, graphs: Mapping[int, SourceGraph]) -> None:
@@ -210,17 +209,15 @@ class _Names:
         return root if root in self._roots or not is_object else None, environment, moved
 
 
-def _nodes(then: Analysis, names: _Names, unknown: Collection[object]) -> Iterator[tuple[_Key, NodeSource]]:
+def _nodes(then: Analysis, names: _Renames, unknown: Collection[RootKey]) -> Iterator[tuple[_Key, NodeSource]]:
     for node in (verdict.node for verdict in then.assessment.verdicts):
-        if (node.root, node.environment) not in unknown and not (node.resource and node.resource.is_planned):
+        if root_key(node) not in unknown and not (node.resource and node.resource.is_planned):
             yield names.key(node.root, node.environment, node.address), node
 
 
 def _moved_objects(old: Mapping[_Key, NodeSource], now: Analysis) -> Iterator[tuple[_Key, _Key]]:
     """The new and the old key of each object that another folder holds now, or that an overlay starts to patch."""
-    current = {
-        (each.node.root, each.node.environment, each.node.address): each.node for each in now.assessment.verdicts
-    }
+    current = {address_key(each.node): each.node for each in now.assessment.verdicts}
     namesakes: dict[tuple[str | None, str], list[_Key]] = {}
     for old_key in old:
         namesakes.setdefault(old_key[1:], []).append(old_key)
@@ -240,19 +237,19 @@ def _is_patched_copy(node: NodeSource, earlier: NodeSource) -> bool:
     return bool(original and earlier.span and original.file.path == earlier.span.file.path)
 
 
-def _findings(then: Analysis, names: _Names) -> dict[_Key, list[OldFinding]]:
-    found: dict[_Key, list[OldFinding]] = {}
+def _findings(then: Analysis, names: _Renames) -> dict[_Key, list[_OldFinding]]:
+    found: dict[_Key, list[_OldFinding]] = {}
     for judgement in then.judgements:
         root, environment = judgement.subject.root, judgement.subject.environment
         causes = {*judgement.affected, *judgement.explanation.grounds}
         causes |= {names.address(root, environment, each) for each in causes}
         key = names.key(root, environment, judgement.subject.address)
-        found.setdefault(key, []).append(OldFinding(judgement, causes))
+        found.setdefault(key, []).append(_OldFinding(judgement, causes))
     return found
 
 
-def _worth_saying(unknown: Mapping[tuple[str, str | None], str], now: Analysis) -> list[WithoutBefore]:
-    """Nobody misses the past of a root that holds no node and no workload."""
+def _without_before(unknown: Mapping[RootKey, str], now: Analysis) -> list[WithoutBefore]:
+    """Roots without nodes or workloads are left out."""
     judged = {subject.root for subjects in now.model.values() for subject in subjects}
     return [
         WithoutBefore(root=root, environment=environment, reason=reason)

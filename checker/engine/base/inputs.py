@@ -6,13 +6,12 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from checker.engine.analysis import Analysis, relevant_types
 from checker.engine.base.changed_files import ChangedFiles
 from checker.engine.base.settings import BaseSettings
-from checker.engine.loading.broken_files import BrokenFolders
 from checker.engine.loading.configuration import named_paths
 from checker.engine.loading.graphs import OpenRoot
 from checker.engine.loading.inputs import Inputs
@@ -24,7 +23,6 @@ from checker.graph.span import display_path
 from checker.inputs.files import Files
 from checker.inputs.scanner import TERRAGRUNT_FILES, component_files, terraform_files
 from checker.terraform.roots import Root
-from checker.terraform.source.finder import Modules
 from checker.terraform.source.terragrunt.stacks import stack_unit
 from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES, automatic_files
 from checker.topology.environments.finder import EnvironmentFinder
@@ -32,11 +30,8 @@ from checker.topology.renames import may_be_same_cluster, renamed_environment
 from checker.topology.stages import words_in
 from checker.topology.targets import Target
 
-if TYPE_CHECKING:
-    from checker.engine.analysis import Analysis
-
 _LEAST_SHARED_LINES = 0.5
-"""The share of their lines that two folders must have in common to be one that was renamed."""
+"""The share of their lines that two folders must have in common to count as a rename."""
 _Environments = dict[str | None, Target]
 
 
@@ -48,25 +43,20 @@ class BaseInputs:
     """Finds the roots and environments of the base with the base's own configuration."""
 
     def __init__(self, now: Analysis, settings: BaseSettings, change: ChangedFiles) -> None:
-        request, types = now.request, now.resource_types
+        request, types = now.request, relevant_types(now.rules)
         self._request = request
         self._config = now.config
         self._settings = settings
         self._change = change
         self._files = change.before
-        self._modules = Modules(self._files, settings.config.stand_ins)
-        self._broken = BrokenFolders(self._files, settings.config, types)
-        self._root_finder = RootFinder(request, settings.config, self._modules, self._broken, InputLog())
+        self._root_finder = RootFinder(request, settings.config, self._files, types, InputLog())
+        self._modules = self._root_finder.modules
         self._environment_finder = EnvironmentFinder(self._modules, settings.config, request.environment_flags, types)
         self._environments: dict[Path, _Environments] = {}
         self._renamed_from: dict[Path, Path] = {}
         self._roots: dict[Path, list[Root]] = {}
         self._data_files: list[Path] = []
-        self._scan()
-
-    def _scan(self) -> None:
-        named = named_paths(self._request)
-        for folder in dict.fromkeys(filter(self._files.is_folder, named)):
+        for folder in dict.fromkeys(filter(self._files.is_folder, named_paths(request))):
             found = self._root_finder.scan(folder)
             self._data_files += found.data_files
             for root in self._root_finder.roots_in(found):
@@ -95,11 +85,10 @@ class BaseInputs:
         found = dict.fromkeys(self._data_files if self._request.source is None else (), False)
         return Inputs(
             files=self._files,
-            modules=self._modules,
+            finder=lambda: self._root_finder,
             targets=[*pairing.counterparts, *pairing.unpaired],
             manifest_files=found | kept,
             observations=now.observations,
-            broken=self._broken,
             log=InputLog(),
         )
 
@@ -176,7 +165,7 @@ class BaseInputs:
         if root.stack:
             return stack_unit(self._modules, root.stack, root.given.terragrunt_env) is not None
         names = self._files.names(folder)
-        return any(name in names for name in TERRAGRUNT_FILES) if root.is_unit else any(map(is_code, names))
+        return any(name in names for name in TERRAGRUNT_FILES) if root.is_unit else any(map(_is_code, names))
 
     def _old_folder(self, root: Root, pairing: Pairing) -> Path | None:
         """The deleted folder that is most like the root. If several are identical, the name decides."""
@@ -207,8 +196,8 @@ class BaseInputs:
 
     @cached_property
     def _emptied_folders(self) -> list[Path]:
-        folders = dict.fromkeys(path.parent for path in self._change.vanished if is_code(path.name))
-        return [folder for folder in folders if not any(map(is_code, self._change.now.names(folder)))]
+        folders = dict.fromkeys(path.parent for path in self._change.vanished if _is_code(path.name))
+        return [folder for folder in folders if not any(map(_is_code, self._change.now.names(folder)))]
 
     def _old_environment(
         self, target: Target, old_root: Root, earlier: _Environments, names: Collection[str | None], pairing: Pairing
@@ -220,12 +209,12 @@ class BaseInputs:
             return replace(parent.root, given=replace(parent.root.given, assumed=root.given.assumed))
         moved = replace(self._moved_to(root, old_root.directory), is_unit=old_root.is_unit)
         has_its_files = len(moved.given.files) == len(root.given.files)
-        # The user's present configuration describes the base better than a guess does.
+        # Today's configuration describes the base better than a guess does.
         is_stated_only_now = not target.is_guessed and same is not None and same.is_guessed
         if same and same.root and self._has_files(same.root) and not (is_stated_only_now and has_its_files):
             return same.root
         gone = (earlier[name] for name in renamed_environment(target.environment, earlier, names))
-        roots = (old.root for old in gone if not has_its_files or self._may_give_way(old, target, pairing))
+        roots = (old.root for old in gone if not has_its_files or self._may_be_renamed_to(old, target, pairing))
         renamed = [old for old in roots if old and self._has_files(old) and self._is_rename(old, root, pairing)]
         if len(renamed) == 1:
             return renamed[0]
@@ -241,19 +230,19 @@ class BaseInputs:
             return replace(moved, given=replace(moved.given, files=files))
         return moved
 
-    def _may_give_way(self, old: Target, new: Target, pairing: Pairing) -> bool:
-        """Whether an environment may have been renamed to one whose values the base had too."""
+    def _may_be_renamed_to(self, old: Target, new: Target, pairing: Pairing) -> bool:
+        """Whether `old` may have been renamed to `new`, although the base already had the values of `new`."""
         assert new.root is not None
         if old.tried or new.tried or old.environment is None:
             return False
         if new.environment:
             return True
-        # Its values may have moved into a file that Terraform loads unasked.
+        # Its values may have moved into a file that Terraform loads automatically.
         automatic = (new.root.directory / name for name in automatic_files(self._change.now.names(new.root.directory)))
         return not pairing.still_exists(old) and not self._change.edited.isdisjoint(automatic)
 
     def _predecessor_of_flags(self, root: Root, old_root: Root) -> Root | None:
-        """A file named by --var-file may be new and replace others. The base's guessed environment has those."""
+        """A file named by --var-file may be new and replace others. The base's guessed environment lists them."""
         if not self._request.var_files:
             return None
         old = self._environment_finder.guessed_targets(old_root).get(root.given.environment)
@@ -280,21 +269,21 @@ class Pairing:
     def __init__(self, now: Inputs, change: ChangedFiles) -> None:
         self.now = now
         self.counterparts = list(now.targets)
-        """By position, each target as it was. One that is new is an empty target."""
+        """By position, each target as it was. A new target's counterpart is empty."""
         self.new: dict[int, str] = {}
         """By position, why a target has no counterpart."""
         self.unpaired: list[Target] = []
-        """Those that only the base has."""
+        """The targets that only the base has."""
         self._change = change
 
     def still_exists(self, target: Target) -> bool:
         """Whether the code and the variable files of an unpaired target are still there."""
         root, files = target.root, self._change.now
         assert root is not None
-        return any(map(is_code, files.names(root.directory))) and all(map(files.is_file, root.given.files))
+        return any(map(_is_code, files.names(root.directory))) and all(map(files.is_file, root.given.files))
 
     def lost_guesses(self) -> Iterator[Target]:
-        """An environment that loses the last setting by which it was guessed still runs, now on the defaults."""
+        """Environments that were guessed from a setting which the change removes. They still run, on the defaults."""
         targets = self.now.targets
         guessed = {each.name for each in targets} - {each.name for each in targets if _is_listed(each)}
         unsplit = {(each.name, each.split_from if each.tried else each.environment) for each in targets}
@@ -304,12 +293,12 @@ class Pairing:
                 yield old
 
 
-def is_code(name: str) -> bool:
+def _is_code(name: str) -> bool:
     return name in TERRAGRUNT_FILES or bool(terraform_files([name]) or component_files([name]))
 
 
 def _is_stated(environments: _Environments, request: Request) -> bool:
-    """Whether the configuration or a Stack lists them."""
+    """Whether the configuration or a Stack lists the environments."""
     return not (request.var_files or request.workspace) and any(map(_is_listed, environments.values()))
 
 
@@ -318,10 +307,10 @@ def _is_listed(target: Target) -> bool:
 
 
 def values_of(root: Root) -> object:
-    """All that tells the environments of a root apart, but for their names."""
+    """Everything that distinguishes the environments of a root, except their names."""
     return repr(replace(root.given, environment=None, files=tuple(root.given.files))), root.deployment
 
 
 def _lines_in(files: Files, folder: Path) -> set[str]:
-    names = (name for name in files.names(folder) if is_code(name) or name.endswith(VARIABLE_FILE_SUFFIXES))
+    names = (name for name in files.names(folder) if _is_code(name) or name.endswith(VARIABLE_FILE_SUFFIXES))
     return {" ".join(line.split()) for name in names for line in files.source(folder / name).text.splitlines()}

@@ -48,7 +48,7 @@ def base_settings(
     """`config`, `rules` and `observations` are those of the working tree."""
     old_config, old_rules = _load(request, revision)
     old_files, files = _files_of(old_config, old_rules), _files_of(config, rules)
-    old_observations, edited = observed_at_base(observations, config, old_config, revision)
+    old_observations, edited = _observed_at_base(observations, config, old_config, revision)
     edited += (old_files ^ files) | {path for path in old_files & files if _is_edited(path, revision)}
     return BaseSettings(
         config=old_config,
@@ -61,7 +61,7 @@ def base_settings(
 
 
 def _load(request: Request, revision: Revision) -> tuple[Config, list[Rule]]:
-    """Settings that the base lacked, or could not use, excused nothing there. So the defaults take their place."""
+    """If the base's settings are missing or invalid, they suppressed nothing, so the defaults apply."""
     try:
         is_new = request.config and not exists(absolute(request.config), revision)
         config = Config() if is_new else configuration(request, revision)
@@ -81,10 +81,10 @@ def _is_edited(path: Path, revision: Revision) -> bool:
     return read_source(path).text.splitlines() != read_source(path, revision).text.splitlines()
 
 
-def observed_at_base(
+def _observed_at_base(
     now: Observations, config: Config, old_config: Config, revision: Revision
 ) -> tuple[Observations, list[Path]]:
-    """The observations at the base revision, and the files of them that the change adds, edits or stops using."""
+    """The observations at the base revision, and the observed files that the change adds, edits or stops using."""
     current = {file.path: file for file in now.files}
     old: dict[Path, ObservedFile] = {}
     for path in dict.fromkeys((*old_config.observed, *(path for path in current if path not in config.observed))):
@@ -96,7 +96,7 @@ def observed_at_base(
         except GitError:
             raise
         except InputError:
-            continue  # the change adds or repairs it, so at the base it settled nothing
+            continue  # the change adds or repairs it, so the base had no such evidence
     edited = [path for path in {*old, *current} if _content(old.get(path)) != _content(current.get(path))]
     return Observations(list(old.values())), edited
 

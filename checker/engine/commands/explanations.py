@@ -10,7 +10,7 @@ from checker.eks.reasons import describe, is_likely
 from checker.eks.verdicts import Verdict
 from checker.eks.workloads import Presence, Workload
 from checker.engine.analysis import Analysis
-from checker.engine.reporting.selection import EnvironmentSelection, Guesses
+from checker.engine.places import address_key
 from checker.graph import Note, Span, Subject
 from checker.graph.resource import address_matches
 from checker.result import Location, Reason
@@ -23,7 +23,7 @@ _OUTCOMES = {
     "workload-breaks": "pods cannot reach IMDS, and a workload relies on it",
     "behind-overlay": "pods probably cannot reach IMDS, since an overlay network needs hop limit 3",
     "disabled": "the endpoint is off, so nodes cannot join",
-    "undetermined": "the inputs leave the verdict open",
+    "undetermined": "the inputs do not show enough for a verdict",
 }
 _RELIANCE = {
     "relies": "relies on IMDS",
@@ -39,10 +39,9 @@ def addresses(analysis: Analysis) -> list[str]:
 
 def explain(analysis: Analysis, pattern: str) -> list[Reason]:
     """A tree for each node source or workload that has the address."""
-    selected = EnvironmentSelection(analysis.request.environment, analysis.inputs.targets)
 
     def is_meant(subject: Subject) -> bool:
-        return address_matches(pattern, subject.address) and selected.covers(subject.root, subject.environment)
+        return address_matches(pattern, subject.address) and analysis.selection.covers(subject)
 
     trees = [_node(analysis, subject, verdict) for subject, verdict in analysis.verdict_of.items() if is_meant(subject)]
     return trees or [
@@ -81,7 +80,7 @@ def _node(analysis: Analysis, subject: Subject, verdict: Verdict) -> Reason:
     if verdict.needs_none:
         branches.append(_reason("hopcheck.toml states that no pod on these nodes needs IMDS"))
     heading = f"{_name(subject)}: {_OUTCOMES[verdict.outcome]}"
-    if is_likely(node) or Guesses(analysis.inputs.targets).covers(node.root, node.environment):
+    if is_likely(node) or analysis.guesses.covers(node):
         heading += " (likely)"
     return _reason(heading, None, *branches, *_findings(analysis, subject))
 
@@ -101,16 +100,14 @@ def _each_setting(imds: Imds, *, with_lines: bool) -> Iterator[Reason]:
 def _presence(presence: Presence, verdict: Verdict) -> Reason:
     workload = presence.workload
     if presence.runs is False:
-        weight = "cannot run here"
+        status = "cannot run here"
     elif workload in verdict.relying:
-        weight = (
-            "relies on IMDS, and "
-            + {True: "reaches it", False: "breaks", None: "may break"}[verdict.node.imds.pods_reach]
-        )
+        effect = {True: "reaches it", False: "breaks", None: "may break"}[verdict.node.imds.pods_reach]
+        status = f"relies on IMDS, and {effect}"
     else:
-        weight = _RELIANCE[workload.reliance]
+        status = _RELIANCE[workload.reliance]
     placement = [_reason(presence.reason)] if presence.reason else []
-    return _reason(f"{workload.title} {weight}", None, *_notes(*workload.notes), *placement)
+    return _reason(f"{workload.title} {status}", None, *_notes(*workload.notes), *placement)
 
 
 def _workload(analysis: Analysis, subject: Subject, workload: Workload) -> Reason:
@@ -127,14 +124,10 @@ def _workload(analysis: Analysis, subject: Subject, workload: Workload) -> Reaso
 
 def _findings(analysis: Analysis, subject: Subject) -> list[Reason]:
     """Includes the findings of rules that judge its resource directly."""
-
-    def place(of: Subject) -> tuple[str, str | None, str]:
-        return of.root, of.environment, of.address
-
     own = (
         j
         for j in analysis.judgements
-        if j.subject is subject or (j.rule.resource_types and place(j.subject) == place(subject))
+        if j.subject is subject or (j.rule.resource_types and address_key(j.subject) == address_key(subject))
     )
     found = [_reason(f"{j.severity}[{j.rule.id}]: {j.message}", j.explanation.span) for j in own]
     return [_reason("findings, before suppressions" if found else "no rule has a finding", None, *found)]

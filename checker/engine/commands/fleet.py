@@ -10,20 +10,21 @@ from msgspec.structs import replace
 
 from checker.eks.model import Cluster
 from checker.eks.verdicts import Verdict
-from checker.engine.analysis import Analysis, analyse
+from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import place_of
 from checker.engine.patching.obstacles import Obstacles
 from checker.engine.patching.open_nodes import in_the_way
 from checker.engine.patching.other_roots import OtherRoots
+from checker.engine.places import RootKey, root_key
 from checker.engine.reporting.failures import problem_of
 from checker.engine.reporting.results import result_of, selected_verdicts
 from checker.engine.reporting.secrets import Secrets
-from checker.engine.reporting.selection import EnvironmentSelection
 from checker.engine.request import Request
+from checker.engine.run import analyse
 from checker.fleet import Counts, Fleet, FleetCluster, Obstacle
 from checker.result import Evidence, Location, Node, Result, Unchecked
 
-_Home = Cluster | tuple[str, str | None]
+_Home = Cluster | RootKey
 """A cluster, or the root and environment of something whose cluster is not known."""
 
 
@@ -34,7 +35,7 @@ class _Member(NamedTuple):
 
 
 def fleet(request: Request) -> Fleet:
-    """Never raises, as `check` does not."""
+    """Like `check`, it never raises."""
     try:
         return _fleet_of(analyse(request))
     except Exception as error:
@@ -43,11 +44,10 @@ def fleet(request: Request) -> Fleet:
 
 def _fleet_of(analysis: Analysis) -> Fleet:
     result, obstacles, secrets = result_of(analysis, with_fixes=False), Obstacles(analysis), Secrets(analysis)
-    selected = EnvironmentSelection(analysis.request.environment, analysis.inputs.targets)
     members: dict[_Home, list[_Member]] = {
         cluster: []
         for cluster in analysis.clusters.all
-        if (cluster.resource or cluster.manifest) and selected.covers(cluster.root, cluster.environment)
+        if (cluster.resource or cluster.manifest) and analysis.selection.covers(cluster)
     }
     by_place = in_the_way(analysis, OtherRoots(analysis).whole_repository())
     places = {verdict.node: place_of(subject) for subject, verdict in analysis.verdict_of.items()}
@@ -58,7 +58,7 @@ def _fleet_of(analysis: Analysis) -> Fleet:
     gaps: dict[_Home, list[Unchecked]] = defaultdict(list)
     for cluster, own in obstacles.gaps.items():
         for gap in own:
-            home = cluster or (gap.root, gap.environment)
+            home = cluster or root_key(gap)
             gaps[home].append(secrets.shown(gap))
             if gap.may_hold_nodes and cluster is None:
                 members.setdefault(home, [])
@@ -75,7 +75,7 @@ def _hints(verdict: Verdict) -> list[Evidence]:
 
 
 def _home(verdict: Verdict) -> _Home:
-    return verdict.node.cluster or (verdict.node.root, verdict.node.environment)
+    return verdict.node.cluster or root_key(verdict.node)
 
 
 def _named(home: _Home) -> FleetCluster:

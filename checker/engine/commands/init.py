@@ -12,8 +12,9 @@ from msgspec import Struct
 from checker.config import FILE_NAME, find_config
 from checker.config.writer import Written, comment, commented_list, table
 from checker.eks.model import Cluster
-from checker.engine.analysis import Analysis, analyse
+from checker.engine.analysis import Analysis
 from checker.engine.request import Progress, Request
+from checker.engine.run import analyse
 from checker.graph import InputError
 from checker.graph.span import display_path
 from checker.inputs.files import absolute
@@ -45,7 +46,7 @@ def draft_for(folder: str, progress: Progress | None = None) -> Draft:
         f"{comment(_HEADING)}version = 1\n",
         *_roots(analysis, top),
         *(_cluster(entry, top) for entry in entries),
-        _left_open(analysis, top),
+        _unassigned(analysis, top),
     ]
     return Draft("" if analysis.is_empty else "\n".join(filter(None, parts)), analysis.problems, analysis.config.path)
 
@@ -58,7 +59,7 @@ def refuse_existing(folder: str) -> None:
 
 
 def save(draft: Draft, folder: str) -> str:
-    """Gives the file's name."""
+    """Returns the file's name."""
     path = absolute(folder) / FILE_NAME
     try:
         with path.open("xb") as file:
@@ -107,9 +108,8 @@ def _cluster(entry: StatedEntry, top: Path) -> str:
     if not entry.paths and entry.cluster.name != entry.name:
         return comment(reasons[0], "It has no entry, since it has the same name and folder as another.")
     paths = {_relative(path, top): reason for path, reason in entry.paths.items()}
-    return table("clusters", reasons, {"name": entry.name, "environment": entry.environment}) + commented_list(
-        "paths", paths
-    )
+    heading = table("clusters", reasons, {"name": entry.name, "environment": entry.environment})
+    return heading + commented_list("paths", paths)
 
 
 def _origin(cluster: Cluster, top: Path) -> str:
@@ -123,7 +123,7 @@ def _origin(cluster: Cluster, top: Path) -> str:
     return f"Made elsewhere, and used in {place}."
 
 
-def _left_open(analysis: Analysis, top: Path) -> str:
+def _unassigned(analysis: Analysis, top: Path) -> str:
     clusters, known = analysis.clusters, set(analysis.clusters.all)
     assigned = ((item, clusters.assigned(item)) for item in clusters.items)
     lines = {

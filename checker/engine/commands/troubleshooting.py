@@ -56,7 +56,7 @@ def diagnose(pasted: str, config: Config) -> list[Diagnosis]:
     found = [each for each in found if each.is_likely] or found or _described(known, words)
     # "NodeCreationFailure: Unhealthy nodes" has another cause than "NodeCreationFailure" alone.
     found = [each for each in found if not any(_is_part(each, other) for other in found)]
-    # The sort is stable, so an error that every SDK logs is not put down to one workload.
+    # The sort is stable, so an error that every SDK logs is not blamed on one workload.
     closest: dict[str, Diagnosis] = {}
     for each in sorted(found, key=lambda each: -len(each.phrase)):
         closest.setdefault(each.trouble.title, each)

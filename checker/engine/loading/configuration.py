@@ -47,7 +47,7 @@ def check_configuration_fits(
 
 
 def _check_governed(target: Target, config: Config, log: InputLog) -> None:
-    """A run has one configuration, so a root that has another one near it gets a word."""
+    """A run has one configuration, so a root that is governed by another is reported."""
     root = target.root
     if root is None or root.file or (own := find_config(root.directory)) == config.path:
         return

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,7 +21,6 @@ from checker.topology.targets import Target
 
 if TYPE_CHECKING:
     from checker.terraform.roots import TerraformGraph
-    from checker.terraform.source.graph import SourceGraph
 
 
 class OpenRoot(Struct, frozen=True, kw_only=True):
@@ -29,24 +28,29 @@ class OpenRoot(Struct, frozen=True, kw_only=True):
     applied: list[Manifest]
     """The Kubernetes objects that its resources apply."""
     departing: list[Manifest]
-    """Those that the change removes."""
+    """The objects that the change removes."""
     unchecked: list[Unchecked]
     """The objects that could not be read."""
     reads: set[Path]
-    """The files and folders that it has asked for so far. A change to any other leaves it as it is."""
+    """The files and folders that it has read so far. Only a change to one of these affects it."""
 
 
 class EarlierPass(Struct, frozen=True, kw_only=True):
-    """What an earlier pass over the same targets gives this one, by position among the targets."""
+    """The roots of an earlier pass over the same targets, by position among the targets."""
 
     reusable: Mapping[int, OpenRoot] = {}
     """The roots whose files are the same in this pass."""
     unedited: Mapping[int, OpenRoot] = {}
     """When a fix is tried, the roots as they were without it."""
-    at_base: Mapping[int, SourceGraph] = {}
 
 
-def open_roots(inputs: Inputs, earlier: EarlierPass, log: InputLog, progress: Progress | None) -> dict[int, OpenRoot]:
+def open_roots(
+    inputs: Inputs,
+    earlier: EarlierPass,
+    log: InputLog,
+    progress: Progress | None,
+    with_before: Callable[[int, OpenRoot], OpenRoot] | None = None,
+) -> dict[int, OpenRoot]:
     """By position among the targets."""
     roots = {}
     for position, target in enumerate(inputs.targets):
@@ -56,8 +60,8 @@ def open_roots(inputs: Inputs, earlier: EarlierPass, log: InputLog, progress: Pr
             continue  # at the base revision, a root that is new
         try:
             root = earlier.reusable.get(position) or _open(target, inputs, earlier.unedited.get(position))
-            if position in earlier.at_base:
-                root = _compared(root, earlier.at_base[position])
+            if with_before:
+                root = with_before(position, root)
             roots[position] = root
             log.unchecked += root.unchecked
         except (InputError, RecursionError) as error:
@@ -77,19 +81,10 @@ def _open(target: Target, inputs: Inputs, unedited: OpenRoot | None) -> OpenRoot
         modules.files = modules.files.recording(reads)
         graph = target.root.graph(modules, target.plan, unedited=unedited.graph.source if unedited else None)
     assert graph is not None
-    return _expanded(graph, reads)
+    return expanded(graph, reads)
 
 
-def _compared(root: OpenRoot, at_base: SourceGraph) -> OpenRoot:
-    from checker.terraform.source.comparison import ComparedGraph  # a plan alone needs no evaluator
-
-    source = root.graph.source
-    if root.graph.plan or source is None or isinstance(source, ComparedGraph):
-        return root
-    return _expanded(ComparedGraph(at_base, source), root.reads)
-
-
-def _expanded(graph: TerraformGraph, reads: set[Path]) -> OpenRoot:
+def expanded(graph: TerraformGraph, reads: set[Path]) -> OpenRoot:
     # Expand the nodes now: most errors show then, and here it is still known which root they belong to.
     for type_name in sorted(NODE_TYPES):
         graph.of_type(type_name)

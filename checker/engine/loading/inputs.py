@@ -5,19 +5,19 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
+from msgspec.structs import astuple, replace
 
 from checker.account.observations import Observations
-from checker.account.reader import is_observation, read_observations
 from checker.config import Config
-from checker.engine.loading.broken_files import BrokenFolders
+from checker.engine.loading import NAME_PLAN_FOLDER, UNIT_PLAN
 from checker.engine.loading.log import InputLog
 from checker.engine.loading.observed import observed_content
-from checker.engine.loading.plans import UNIT_PLAN, joined_targets
-from checker.engine.loading.roots import RootFinder
 from checker.engine.request import Request
 from checker.graph import InputError, LimitError
 from checker.graph.span import display_path
@@ -33,35 +33,52 @@ from checker.inputs.scanner import (
     TERRAGRUNT_FILE,
     Scan,
     component_files,
+    scan,
     terraform_files,
 )
 from checker.inputs.text import decode
 from checker.terraform.plan.document import read_document
 from checker.terraform.plan.graph import PlanGraph
-from checker.terraform.roots import Root
-from checker.terraform.source.finder import Modules
 from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES
 from checker.topology.targets import Target
+
+if TYPE_CHECKING:
+    from checker.engine.loading.broken_files import BrokenFolders
+    from checker.engine.loading.roots import RootFinder
+    from checker.terraform.roots import Root
+    from checker.terraform.source.finder import Modules
 
 STANDARD_INPUT = "<stdin>"
 _PLAN = re.compile(rb'\s*\{\s*"format_version"')
 _STACK_SUFFIXES = (*COMPONENT_SUFFIXES, DEPLOYMENT_SUFFIX)
-_PLAN_FOLDER = "name the folder in which the plan was made"
 
 
 class Inputs(Struct, kw_only=True):
     files: Files
-    modules: Modules
+    finder: Callable[[], RootFinder]
+    """The code that reads Terraform source is imported at the first call, which a plan alone never makes."""
     targets: list[Target] = []
     manifest_files: dict[Path, bool] = {}
-    """For each, whether the user named it."""
+    """Each file, with whether the user named it."""
     observations: Observations = field(default_factory=Observations)
-    broken: BrokenFolders
     log: InputLog
+
+    @property
+    def modules(self) -> Modules:
+        return self.finder().modules
+
+    @property
+    def broken(self) -> BrokenFolders:
+        return self.finder().broken
+
+    def with_edits(self, texts: Mapping[Path, str]) -> Inputs:
+        files = self.files.with_edits(texts)
+        finder = self.finder().over(files)
+        return replace(self, files=files, finder=lambda: finder)
 
 
 def gather(request: Request, config: Config, types: Collection[str]) -> Inputs:
-    """`types` are the resource types that bear on a verdict."""
+    """`types` are the resource types that can affect a verdict."""
     return _InputReader(request, config, types).read()
 
 
@@ -73,32 +90,64 @@ class _InputReader:
         folders = [path if DISK.is_folder(path) else path.parent for path in named] or [absolute(".")]
         self._files = _files([repository_of(folder) or folder for folder in folders], request.base)
         self._log = InputLog()
-        modules, broken = Modules(self._files, config.stand_ins), BrokenFolders(self._files, config, types)
-        self._inputs = Inputs(files=self._files, modules=modules, broken=broken, log=self._log)
-        self._finder = RootFinder(request, config, modules, broken, self._log)
+        self._config = config
+        self._types = types
+        self._inputs = Inputs(files=self._files, finder=cache(self._new_finder), log=self._log)
+        self._named_folders: set[Path] = set()
         self._plan_folders: list[Path] = []
         self._found = Scan()
-        self._single_files: list[Root] = []
+        self._single_files: dict[Path, str] = {}
+        """Terraform files with other names, each with its name in reports."""
         self._plans: list[PlanGraph] = []
         self._observed = observed_content(request, config)
+
+    def _new_finder(self) -> RootFinder:
+        from checker.engine.loading.roots import RootFinder
+
+        return RootFinder(self._request, self._config, self._files, self._types, self._log, self._named_folders)
 
     def read(self) -> Inputs:
         for path in dict.fromkeys(self._paths):
             with self._log.collecting():
                 self._take(path)
-        roots = sorted([*self._finder.roots_in(self._found), *self._single_files], key=lambda root: root.directory)
-        with self._log.collecting():
-            self._finder.note_hidden(self._found.hidden, roots)
-            source = absolute(self._request.source) if self._request.source is not None else None
-            offered = self._roots_under_source(source) if source else []
-            self._inputs.targets = joined_targets(self._plans, roots, self._finder, source, offered, self._plan_folders)
-            self._finder.check_variables([target.root for target in self._inputs.targets if target.root])
+        if self._may_have_source():
+            self._join_source()
+        else:
+            self._inputs.targets = [Target(None, plan) for plan in self._plans]
         self._log.problems += self._found.errors
-        # A damaged one ends the run, since verdicts and patches would differ without it.
-        self._inputs.observations = Observations([read_observations(*each) for each in self._observed.items()])
+        if self._observed:
+            from checker.account.reader import read_observations  # most runs have none
+
+            # A damaged file ends the run, since verdicts and patches would differ without it.
+            self._inputs.observations = Observations([read_observations(*each) for each in self._observed.items()])
         for observed in self._observed:
             self._inputs.manifest_files.pop(observed, None)
         return self._inputs
+
+    def _may_have_source(self) -> bool:
+        """A plan's source is also looked for beside it and in the working directory."""
+        if self._named_folders or self._single_files or self._request.source is not None:
+            return True
+        folders = {folder for plan in self._plans for folder in (plan.directory, absolute("."))}
+        try:
+            names = [name for folder in folders for name in self._files.names(folder)]
+        except InputError:
+            return True
+        is_of_unit = any(Path(plan.name).name == UNIT_PLAN for plan in self._plans)
+        return is_of_unit or TERRAGRUNT_FILE in names or bool(terraform_files(names))
+
+    def _join_source(self) -> None:
+        from checker.engine.loading.plans import joined_targets
+
+        finder = self._inputs.finder()
+        single = (replace(finder.root(path.parent), name=name, file=path) for path, name in self._single_files.items())
+        roots = sorted([*finder.roots_in(self._found), *single], key=lambda root: root.directory)
+        with self._log.collecting():
+            finder.note_hidden(self._found.hidden, roots)
+            source = absolute(self._request.source) if self._request.source is not None else None
+            offered = self._roots_under_source(source) if source else []
+            self._inputs.targets = joined_targets(self._plans, roots, finder, source, offered, self._plan_folders)
+            finder.check_variables([target.root for target in self._inputs.targets if target.root])
 
     def _take(self, written: str) -> None:
         path = absolute(STANDARD_INPUT if written == "-" else written)
@@ -122,7 +171,7 @@ class _InputReader:
     def _take_root_folder(self, folder: Path) -> None:
         """One file means its whole folder, as it does to Terraform."""
         names = self._files.names(folder)
-        self._inputs.broken.named.add(folder)
+        self._named_folders.add(folder)
         if terraform_files(names):
             self._found.terraform.append(folder)
         if TERRAGRUNT_FILE in names:
@@ -133,17 +182,12 @@ class _InputReader:
             self._found.components.append(folder)
 
     def _take_folder(self, folder: Path) -> None:
-        found = self._finder.scan(folder)
-        self._inputs.broken.named.add(folder)
+        found = scan(self._files, folder, self._config.excludes)
+        self._named_folders.add(folder)
         if not (found.terraform or found.terragrunt or found.stacks):
             self._take_unit_plans(folder, found)
-        self._found.hidden += found.hidden
-        self._found.stacks += found.stacks
-        self._found.components += found.components
-        self._found.stack_json_files += found.stack_json_files
-        self._found.terraform += found.terraform
-        self._found.terragrunt += found.terragrunt
-        self._found.errors += found.errors
+        for total, more in zip(astuple(self._found), astuple(found), strict=True):
+            total.extend(more)
         self._add_found_files(found.data_files)
 
     def _take_unit_plans(self, folder: Path, found: Scan) -> None:
@@ -159,7 +203,7 @@ class _InputReader:
         self._inputs.manifest_files = dict.fromkeys(paths, False) | self._inputs.manifest_files
 
     def _take_content(self, path: Path, name: str, data: bytes) -> None:
-        if is_observation(path, data):
+        if not _PLAN.match(data) and _is_observation(path, data):
             self._observed[path] = data
             return
         content = sniff(name, data)
@@ -171,39 +215,42 @@ class _InputReader:
         if content.kind == "manifests":
             self._inputs.manifest_files[path] = True
         elif content.kind == "terraform":
-            given = self._finder.given(path.parent)
-            self._single_files.append(Root(name=name, directory=path.parent, given=given, file=path))
+            self._single_files[path] = name
         for number, text in enumerate(content.plans, 1):
+            own = f"{name}#{number}" if len(content.plans) > 1 else name
             with self._log.collecting():
-                self._take_plan(f"{name}#{number}" if len(content.plans) > 1 else name, text, path.parent)
-
-    def _take_plan(self, name: str, text: bytes, directory: Path) -> None:
-        self._plans.append(PlanGraph(read_document(name, text), name=name, root=name, directory=directory))
+                self._plans.append(PlanGraph(read_document(own, text), name=own, root=own, directory=path.parent))
 
     def _roots_under_source(self, folder: Path) -> list[Root]:
-        name = display_path(folder)
+        name, finder = display_path(folder), self._inputs.finder()
         if not self._files.is_folder(folder):
-            raise InputError(name, "--source names no folder", hint=_PLAN_FOLDER)
+            raise InputError(name, "--source names no folder", hint=NAME_PLAN_FOLDER)
         if not self._plans and not self._log.problems:
             hint = f"to check the source alone, run `hopcheck check {name}`"
             raise InputError(name, "--source goes with a plan", hint=hint)
-        found = self._finder.scan(folder)
-        self._inputs.broken.named.add(folder)
-        roots = self._finder.roots_in(found)
+        found = finder.scan(folder)
+        self._named_folders.add(folder)
+        roots = finder.roots_in(found)
         if folder in found.terraform and all(root.directory != folder for root in roots):
-            roots.insert(0, self._finder.root(folder))
+            roots.insert(0, finder.root(folder))
         if not roots:
-            raise InputError(name, "no Terraform files are in this folder", hint=_PLAN_FOLDER)
+            raise InputError(name, "no Terraform files are in this folder", hint=NAME_PLAN_FOLDER)
         others = {root.directory for root in roots if root.directory != folder}
         self._add_found_files([path for path in found.data_files if others.isdisjoint(path.parents)])
         return roots
+
+
+def _is_observation(path: Path, data: bytes) -> bool:
+    from checker.account.reader import is_observation  # a plan is recognised without it
+
+    return is_observation(path, data)
 
 
 def _files(tops: list[Path], base: str | None) -> Files:
     """Only `--base` may start git."""
     if not base:
         return Files(tops)
-    from checker.inputs.history import FilesWithHistory, History  # its imports are slow
+    from checker.inputs.history import FilesWithHistory, History  # only --base needs it
 
     return FilesWithHistory(tops, History(base))
 

@@ -9,10 +9,9 @@ from pathlib import Path
 from checker.config import Config
 from checker.eks.interest import interest_of
 from checker.engine.findings import RunContext
-from checker.engine.loading.broken_files import with_exclude_advice
 from checker.engine.loading.graphs import OpenRoot
 from checker.engine.loading.inputs import Inputs
-from checker.engine.loading.log import InputLog
+from checker.engine.loading.log import InputLog, with_exclude_advice
 from checker.graph import UNSET, Graph, InputError
 from checker.inputs.files import Files
 from checker.inputs.scanner import scan
@@ -21,23 +20,23 @@ from checker.kubernetes.releases import terraform_release
 
 
 def read_manifest_files(
-    inputs: Inputs, roots: Collection[OpenRoot], around: RunContext, log: InputLog, *, render: bool
+    inputs: Inputs, roots: Collection[OpenRoot], context: RunContext, log: InputLog, *, render: bool
 ) -> list[Manifest]:
-    config = around.config
+    config = context.config
     helm = None
     if render:
-        from checker.kubernetes.helm import Helm  # its imports are slow
+        from checker.kubernetes.helm import Helm  # only --render needs it
 
         with log.collecting():
             helm = Helm()
-    stated = around.stated.paths_to_read([root.graph for root in roots])
+    stated = context.stated.paths_to_read([root.graph for root in roots])
     paths = dict.fromkeys(_data_files(inputs.files, stated, config), False) | inputs.manifest_files
     applied = [manifest for root in roots for manifest in (*root.applied, *_helm_releases(root.graph))]
     if not (paths or applied):
         return []
-    from checker.kubernetes.gitops import GitOpsReader  # many plans have nothing to follow
+    from checker.kubernetes.gitops import GitOpsReader  # many plans have no manifests
 
-    reader = GitOpsReader(around.repository, interest_of(config.assumptions), config.excludes, helm)
+    reader = GitOpsReader(context.repository, interest_of(config.assumptions), config.excludes, helm)
     deployed = reader.read(paths, applied)
     log.unchecked += deployed.unchecked
     for path, error in deployed.problems.items():
@@ -47,7 +46,7 @@ def read_manifest_files(
 
 def _helm_releases(graph: Graph) -> list[Manifest]:
     found = []
-    with suppress(InputError, RecursionError):  # it shows again when the root is judged
+    with suppress(InputError, RecursionError):  # reported when the root is judged
         for resource in graph.of_type("helm_release"):
             if resource.remains:
                 release = terraform_release(resource.values, graph.directory)

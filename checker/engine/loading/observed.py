@@ -22,7 +22,7 @@ _NOUNS: dict[Membership, str] = {"group": "group", "scaling_group": "Auto Scalin
 
 
 def observed_content(request: Request, config: Config) -> dict[Path, bytes]:
-    """Only a flag may name a pipe: one in a request's configuration could make the check wait for ever."""
+    """Only a flag may name a pipe: a pull request could name one in hopcheck.toml to hang the check."""
     may_be_pipe = dict.fromkeys(config.observed, False) | dict.fromkeys(map(absolute, request.observed), True)
     return {path: read_bytes(path, limits.PLAN_BYTES, pipes=pipes) for path, pipes in may_be_pipe.items()}
 

@@ -6,22 +6,17 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from checker.engine.loading import NAME_PLAN_FOLDER, UNIT_PLAN
 from checker.engine.loading.roots import RootFinder
 from checker.graph import InputError
 from checker.inputs.files import absolute
 from checker.inputs.scanner import GENERATED_STACK, TERRAGRUNT_FILE
+from checker.terraform.plan.graph import PlanGraph
 from checker.terraform.roots import Root
 from checker.topology.targets import Target
-
-if TYPE_CHECKING:
-    from checker.terraform.plan.graph import PlanGraph
-
-UNIT_PLAN = "tfplan.json"
-"""The name under which `terragrunt --json-out-dir` writes each unit's plan."""
 
 
 def joined_targets(
@@ -32,7 +27,7 @@ def joined_targets(
     offered: Sequence[Root],
     plan_folders: Sequence[Path],
 ) -> list[Target]:
-    """`offered` are the roots under `--source`. A root that no plan takes is checked alone."""
+    """`offered` are the roots under `--source`. A root without a plan is checked alone."""
     here = source or absolute(".")
     units = _UnitsOfPlans(finder, here, offered or roots, plan_folders)
     pairs = []
@@ -53,7 +48,7 @@ def joined_targets(
 class _UnitsOfPlans:
     """Terragrunt writes each plan at its unit's path beneath the folder of plans.
 
-    Many units run one module, so only that path can tell which of them a plan is of.
+    Many units run one module, so only that path shows which unit a plan belongs to.
     """
 
     def __init__(self, finder: RootFinder, here: Path, named: Sequence[Root], plan_folders: Sequence[Path]) -> None:
@@ -95,7 +90,7 @@ class _UnitsOfPlans:
         return self._named or self._finder.units_in(self._finder.scan(self._here)).roots
 
     def _may_be_source(self, plan: PlanGraph, unit: Root) -> bool:
-        """A stand-in, or a module that is not in sight, does not declare what the plan has."""
+        """A stand-in, or a module that could not be read, does not declare what the plan has."""
         try:
             callee = unit.code(self._finder.modules)[0]
         except InputError:
@@ -122,8 +117,7 @@ def _source_of(
     if len(fitting) == 1:
         return fitting[0]
     if len(offered) > 1 and offered[0].directory != source:
-        hint = "name the folder in which the plan was made"
-        raise InputError(plan.name, "it is not clear which root under --source is its source", hint=hint)
+        raise InputError(plan.name, "it is not clear which root under --source is its source", hint=NAME_PLAN_FOLDER)
     return offered[0] if offered else None
 
 

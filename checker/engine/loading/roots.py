@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,9 +18,10 @@ from checker.engine.loading.log import InputLog
 from checker.engine.request import Request
 from checker.graph import InputError, Unchecked
 from checker.graph.span import display_path
-from checker.inputs.files import absolute
+from checker.inputs.files import Files, absolute
 from checker.inputs.scanner import Scan, scan
 from checker.terraform.roots import Root, folders_used_by, root_folders
+from checker.terraform.source.components import Components, Deployments
 from checker.terraform.source.finder import Modules
 from checker.terraform.source.variables import RootInputs
 
@@ -29,13 +31,25 @@ if TYPE_CHECKING:
 
 class RootFinder:
     def __init__(
-        self, request: Request, config: Config, modules: Modules, broken: BrokenFolders, log: InputLog
+        self,
+        request: Request,
+        config: Config,
+        files: Files,
+        types: Collection[str],
+        log: InputLog,
+        named_folders: Collection[Path] = (),
     ) -> None:
-        self.modules = modules
+        self.modules = Modules(files, config.stand_ins)
+        self.broken = BrokenFolders(files, config, types, named_folders)
         self._request = request
         self._config = config
-        self._broken = broken
         self._log = log
+
+    def over(self, files: Files) -> RootFinder:
+        """The same finder for edited files."""
+        finder = copy.copy(self)
+        finder.modules = self.modules.over(files)
+        return finder
 
     def scan(self, folder: Path) -> Scan:
         return scan(self.modules.files, folder, self._config.excludes)
@@ -48,7 +62,7 @@ class RootFinder:
             roots, run_by_units = units.roots, units.used_folders
             self._log.unchecked += units.unchecked
             for folder, error in units.problems:
-                self._log.problems += self._broken.problems(error, folder)
+                self._log.problems += self.broken.problems(error, folder)
         for root in self._deployments_in(found):
             roots.append(root)
             run_by_units |= folders_used_by(root, self.modules)
@@ -61,17 +75,13 @@ class RootFinder:
         for path in found.stack_json_files:
             reason = "hopcheck reads the files of a Terraform Stack only in HCL"
             self._log.unchecked.append(Unchecked(display_path(path.parent), path.name, reason))
-        if not found.components:
-            return
-        from checker.terraform.source.components import Components, Deployments  # a plan alone needs no evaluator
-
         for folder in dict.fromkeys(found.components):
             root = self.root(folder)
             try:
                 names = Deployments(self.modules.files, folder).names
                 stacks = Components.read(self.modules.files, folder).stacks
             except InputError as error:
-                self._log.problems += self._broken.problems(error, folder)
+                self._log.problems += self.broken.problems(error, folder)
                 continue
             reason = "it brings another Stack's components, which hopcheck does not read from here"
             self._log.unchecked += (Unchecked(root.name, f"stack.{name}", reason) for name in stacks)
@@ -79,11 +89,11 @@ class RootFinder:
                 yield replace(root, deployment=name, given=replace(root.given, environment=name or None))
 
     def note_hidden(self, folders: Iterable[Path], checked: Sequence[Root]) -> None:
-        """A hidden folder is not checked unless it is named. One that may hold nodes is said to be left out."""
+        """A hidden folder is checked only if it is named. If it may hold nodes, it is reported as unchecked."""
         for hidden in folders:
             found = self.scan(hidden)
             inside = [*found.terraform, *found.terragrunt, *found.stacks, *found.components]
-            if any(map(self._broken.may_hold_nodes, inside)) and not self._is_used(hidden, checked):
+            if any(map(self.broken.may_hold_nodes, inside)) and not self._is_used(hidden, checked):
                 reason = f"it is a hidden folder with Terraform in it; to check it, name {display_path(hidden)}"
                 self._log.unchecked.append(Unchecked(display_path(hidden.parent), hidden.name, reason))
 
@@ -109,7 +119,7 @@ class RootFinder:
         )
 
     def check_variables(self, roots: Sequence[Root]) -> None:
-        """Terraform refuses a --var that is not declared. Here it is enough that one of the roots declares it."""
+        """Terraform refuses a --var that is not declared. Here one root that declares it is enough."""
         if not (self._request.variables and roots):
             return
         try:

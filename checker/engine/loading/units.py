@@ -4,26 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from checker.common.caching import cached_method
 from checker.engine.loading.log import as_problem
 from checker.graph import InputError, Unchecked
 from checker.inputs.scanner import GENERATED_STACK, STACK_FILE, TERRAGRUNT_FILES, Scan, terraform_files
 from checker.terraform.roots import Root, is_edited_behind_a_ref
 from checker.terraform.source.finder import Modules
-from checker.terraform.source.terragrunt.stacks import StackContents, stack_contents
-
-if TYPE_CHECKING:
-    from checker.terraform.source.terragrunt.stacks import StackPlace
+from checker.terraform.source.terragrunt.stacks import StackContents, StackPlace, stack_contents
 
 
 class Units:
     def __init__(self, found: Scan, modules: Modules, unit_root: Callable[[Path], Root]) -> None:
         """`unit_root` makes the root of a unit's folder."""
         self.used_folders: set[Path] = set()
-        """Those whose Terraform files a unit runs."""
+        """The folders whose Terraform files a unit runs."""
         self.unchecked: list[Unchecked] = []
         self.problems: list[tuple[Path, InputError]] = []
         """Each with the folder of the unit or stack."""
@@ -31,16 +28,15 @@ class Units:
         self._unit_root = unit_root
         self._included: set[Path] = set()
         self._including: set[Path] = set()
-        self._stacks: dict[Path, StackContents] = {}
         self.roots = self._roots(found)
 
     def _roots(self, found: Scan) -> list[Root]:
         stacks = {folder: self._stack(folder) for folder in found.stacks}
-        # What a stack copies, and the copies that were generated from it, are judged as that stack's units.
+        # A stack's templates and their generated copies are judged only as that stack's units.
         covered = {folder for stack in stacks.values() for folder in (*stack.originals, *stack.generated)}
         roots: dict[Path, Root] = {}
         for folder, stack in stacks.items():
-            if folder not in covered or folder in stack.originals:  # one that copies itself is a fault to report
+            if folder not in covered or folder in stack.originals:  # a stack that copies itself is a fault to report
                 self.unchecked += stack.unchecked
                 self.problems += ((folder, error) for error in stack.problems)
                 roots |= {directory: self._stack_root(directory, place) for directory, place in stack.units.items()}
@@ -59,17 +55,15 @@ class Units:
             return False
         return folder not in self._including and not terraform_files(self._modules.files.names(folder))
 
+    @cached_method
     def _stack(self, folder: Path) -> StackContents:
-        if folder not in self._stacks:
-            environment = self._unit_root(folder).given.terragrunt_env
-            self._stacks[folder] = stack_contents(self._modules, folder, environment)
-        return self._stacks[folder]
+        return stack_contents(self._modules, folder, self._unit_root(folder).given.terragrunt_env)
 
     def _stack_root(self, directory: Path, place: StackPlace) -> Root:
         return replace(self._unit_root(directory), stack=place)
 
     def _generated_root(self, folder: Path) -> Root | None:
-        """A generated unit that is named by itself is still read from its stack, where a patch will last."""
+        """A generated unit that is named by itself is read from its stack, since a patch to the copy is lost."""
         if GENERATED_STACK not in folder.parts:
             return None
         top = Path(*folder.parts[: folder.parts.index(GENERATED_STACK)])
@@ -79,7 +73,7 @@ class Units:
         return self._stack_root(folder, place) if place else None
 
     def _follow(self, root: Root) -> InputError | None:
-        """Notes the files that a unit includes and the folders that it runs. Returns what prevents that."""
+        """Records the files that a unit includes and the folders that it runs. Returns the error, if that fails."""
         self.used_folders.add(root.directory)
         try:
             folder = root.working_folder(self._modules)
@@ -87,9 +81,8 @@ class Units:
                 self._including.add(root.directory)
             self._included.update(unit.path for unit in folder.unit.included_files)
             self.used_folders.add(folder.own_folder)
-            if (own := folder.module_folder) and not is_edited_behind_a_ref(
-                own, folder.folder_read or own, self._modules
-            ):
+            own = folder.module_folder
+            if own and not is_edited_behind_a_ref(own, folder.folder_read or own, self._modules):
                 self.used_folders.add(own)
         except (InputError, RecursionError) as error:
             return as_problem(error, root.name)

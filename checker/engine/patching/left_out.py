@@ -10,7 +10,6 @@ from checker.eks.model import NodeSource
 from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import SubjectKey, place_of
 from checker.engine.reporting.filtering import filtered
-from checker.engine.reporting.selection import EnvironmentSelection
 from checker.fleet import Obstacle
 
 _UNKNOWN_IMAGE = (
@@ -39,9 +38,8 @@ def left_out(analysis: Analysis, *, by_family: bool) -> Iterator[SkippedSubject]
                 SubjectKey(gap.root, gap.environment, gap.address), f"It was not checked: {gap.reason}."
             )
     if by_family:
-        selected = EnvironmentSelection(analysis.request.environment, analysis.inputs.targets)
         for subject, verdict in analysis.verdict_of.items():
-            if selected.covers(subject.root, subject.environment) and (reason := _doubt_about_family(verdict.node)):
+            if analysis.selection.covers(subject) and (reason := _doubt_about_family(verdict.node)):
                 yield SkippedSubject(place_of(subject), reason)
         return
     for judgement in found.kept:

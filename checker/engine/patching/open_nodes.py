@@ -11,7 +11,6 @@ from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import SubjectKey, place_of
 from checker.engine.patching.left_out import SkippedSubject
 from checker.engine.patching.obstacles import Obstacles
-from checker.engine.reporting.selection import EnvironmentSelection
 from checker.fleet import Obstacle
 from checker.policy import Judgement, Rule
 from checker.policy.query import AnyOf
@@ -46,11 +45,10 @@ def open_nodes(analysis: Analysis, strategy: str | None) -> list[Judgement]:
     """Each node source on which pods reach IMDS, or may, if the strategy is one of the steps."""
     if strategy not in OPEN_NODES.strategies:
         return []
-    selected = EnvironmentSelection(analysis.request.environment, analysis.inputs.targets)
     return [
         Judgement(rule=OPEN_NODES, subject=subject, severity="note", message="", explanation=explain_verdict(verdict))
         for subject, verdict in analysis.verdict_of.items()
-        if verdict.node.imds.pods_reach is not False and selected.covers(subject.root, subject.environment)
+        if verdict.node.imds.pods_reach is not False and analysis.selection.covers(subject)
     ]
 
 

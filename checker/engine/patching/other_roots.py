@@ -12,11 +12,12 @@ from msgspec.structs import replace
 
 from checker.eks.nodes import NODE_TYPES
 from checker.eks.verdicts import Assessment
-from checker.engine.analysis import Analysis, analyse_with, run_stages
+from checker.engine.analysis import Analysis, run_stages
 from checker.engine.loading.graphs import EarlierPass
 from checker.engine.loading.inputs import Inputs, gather
 from checker.engine.loading.log import InputLog
 from checker.engine.request import Request
+from checker.engine.run import analyse_with
 from checker.graph import InputError
 from checker.inputs.files import absolute, repository_of, with_parents
 from checker.inputs.scanner import TERRAFORM_SUFFIXES

@@ -20,7 +20,6 @@ from checker.engine.patching.left_out import SkippedSubject
 from checker.engine.patching.other_roots import OtherRoots
 from checker.engine.patching.repair import FixOutcome, Repair, Selection
 from checker.engine.patching.trials import after
-from checker.engine.reporting.selection import EnvironmentSelection
 from checker.fixes.module_21.calls import NEW, OLD, CallUse, UpgradeDraft, WrittenCall, uses_in
 from checker.fixes.module_21.meaning import unintended
 from checker.fixes.module_21.members import Member
@@ -105,11 +104,10 @@ def _chosen(analysis: Analysis, roots: Sequence[_Root], selection: Selection) ->
             known = listed((root.place(use).address for root in roots for use in root.uses), most=6)
             hint = f"the calls are {known}" if known else "no call of it was found"
             raise InputError("--address", f"no call of {aws_eks.NAME} has the address {pattern}", hint=hint)
-    selected = EnvironmentSelection(analysis.request.environment, analysis.inputs.targets)
     return [
         root
         for root in roots
-        if root.old_uses and selected.covers(root.graph.root, root.graph.environment)
+        if root.old_uses and analysis.selection.covers(root.graph)
         if not selection.addresses or any(holds(root, pattern) for pattern in selection.addresses)
     ]
 

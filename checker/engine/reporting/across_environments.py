@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 
 from msgspec.structs import replace
 
+from checker.engine.places import root_key
 from checker.graph import Subject
 from checker.policy import Judgement
 from checker.policy.fingerprints import without_environment
@@ -19,7 +20,7 @@ _Name = str | None
 
 class Environments:
     def __init__(self, targets: Sequence[Target], model: Mapping[str, Iterable[Subject]]) -> None:
-        self._tried = {(target.name, target.environment): target for target in targets if target.tried}
+        self._tried = {root_key(target): target for target in targets if target.tried}
         self._split = {
             (each.name, each.split_from) for each in self._tried.values() if each.environment != each.split_from
         }
@@ -30,15 +31,17 @@ class Environments:
             self._of_root[target.name].add(target.environment)
 
     def with_baseline_names(self, judgements: Sequence[Judgement]) -> list[Judgement]:
-        """A stored entry outlives a change in how its root is divided into environments."""
+        """A baseline entry must still apply after its root is divided into other environments."""
         found_in: dict[object, set[_Name]] = defaultdict(set)
         for judgement in judgements:
-            found_in[_gist(judgement)].add(judgement.subject.environment)
-        return [replace(each, baseline_names=self._names(each.subject, found_in[_gist(each)])) for each in judgements]
+            found_in[_identity(judgement)].add(judgement.subject.environment)
+        return [
+            replace(each, baseline_names=self._names(each.subject, found_in[_identity(each)])) for each in judgements
+        ]
 
     def _names(self, subject: Subject, found_in: Set[_Name]) -> tuple[_Name, ...]:
         name, everywhere = subject.environment, self._of_root[subject.root]
-        # The case of "any other value" is stored under a name of its own, so that its entries hold for no literal.
+        # The "any other value" case has its own name, so that its entries do not apply to the named values.
         other = f"{name}/(other)" if name else "(other)"
         names = [other, name] if (subject.root, name) in self._split else [name, other]
         if target := self._tried.get((subject.root, name)):
@@ -68,15 +71,15 @@ class Environments:
         return [_with_renamed(finding, renamed) for finding in reported]
 
     def _tried_values(self, finding: Finding) -> Iterable[Evidence]:
-        target = self._tried.get((finding.root, finding.environment))
+        target = self._tried.get(root_key(finding))
         for variable in target.tried if target else ():
             value = target.root.given.assumed[variable] if target and target.root else None
-            shown = "one that the code does not name" if isinstance(value, OtherThan) else f'"{value}"'
+            shown = "a value that the code does not name" if isinstance(value, OtherThan) else f'"{value}"'
             yield Evidence(f"var.{variable} has no value, so this was checked with {shown}", None)
 
 
 def _settling_in_all(alike: Sequence[Finding], finding: Finding) -> tuple[Fix, ...]:
-    """Its fixes, each with what it settles in any environment."""
+    """The finding's fixes, each with the findings that it resolves in any environment."""
     return tuple(
         replace(fix, settles=tuple(settled for each in alike for settled in each.fixes[index].settles))
         for index, fix in enumerate(finding.fixes)
@@ -84,7 +87,7 @@ def _settling_in_all(alike: Sequence[Finding], finding: Finding) -> tuple[Fix, .
 
 
 def _with_renamed(finding: Finding, fingerprints: Mapping[str, str]) -> Finding:
-    """A finding in every environment is settled only by a fix for every environment."""
+    """A finding in every environment is resolved only by a fix that covers every environment."""
     fixes = []
     for fix in finding.fixes:
         settled = (each for each in fix.settles if finding.environments or each not in fingerprints)
@@ -92,12 +95,12 @@ def _with_renamed(finding: Finding, fingerprints: Mapping[str, str]) -> Finding:
     return replace(finding, fixes=tuple(fixes))
 
 
-def _gist(judgement: Judgement) -> object:
+def _identity(judgement: Judgement) -> object:
     return judgement.subject.root, judgement.severity, without_environment(judgement.fingerprint)
 
 
 def _statement(finding: Finding) -> object:
-    """All that a reader learns from it, but for where it was found and how sure that makes it."""
+    """Everything that a finding says, except its environment and its confidence."""
     fixes = tuple((fix.strategy, fix.patch, fix.snippet) for fix in finding.fixes)
     said = finding.severity, finding.message, finding.location, finding.caption, finding.evidence
     return finding.root, without_environment(finding.fingerprint), finding.introduced, said, fixes

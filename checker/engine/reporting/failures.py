@@ -26,7 +26,7 @@ def problem_of(error: Exception) -> Problem:
 
 
 def _shown(text: str) -> str:
-    """A failure can come before there is an analysis, whose `Secrets` also know the sensitive values."""
+    """Only credentials are masked here, since a failure can come before any sensitive value is known."""
     return with_masks(text, credentials_in(text))
 
 

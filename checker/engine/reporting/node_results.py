@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from checker.eks.model import BaseNodes, Imds, NodeSource
+from checker.eks.model import Imds, NodeSource
 from checker.eks.node_names import own_name
 from checker.eks.nodes.images import minor_version
 from checker.eks.reasons import is_likely
@@ -27,13 +27,9 @@ def _state(imds: Imds) -> dict[str, Any]:
     }
 
 
-def _earlier(node: NodeSource, past: BaseNodes | None) -> NodeSource | None:
-    return past.node(node.root, node.environment, node.address) if past else None
-
-
 def node_result(verdict: Verdict, guesses: Guesses, assessment: Assessment) -> Node:
     node = verdict.node
-    earlier = _earlier(node, assessment.infrastructure.past)
+    earlier = assessment.infrastructure.at_base(node)
     rollout = rollout_of(node, earlier)
     version_before, version = (f"1.{minor}" if minor else None for minor in _versions(node, earlier, assessment))
     hops = node.imds.hop_limit
@@ -51,7 +47,7 @@ def node_result(verdict: Verdict, guesses: Guesses, assessment: Assessment) -> N
         version_before=version_before,
         origin=hops.origin,
         set_by=None if hops.value is None else hops.set_by,
-        confidence="likely" if is_likely(node) or guesses.covers(node.root, node.environment) else "certain",
+        confidence="likely" if is_likely(node) or guesses.covers(node) else "certain",
         verdict=verdict.outcome,
         before=ImdsState(**_state(node.before)) if node.before else None,
         location=Location.of(node.span),
@@ -69,7 +65,7 @@ def _cause(change: ChangedSetting) -> Cause:
     )
 
 
-def removed_result(node: NodeSource, past: BaseNodes | None) -> RemovedNode:
+def removed_result(node: NodeSource, assessment: Assessment) -> RemovedNode:
     cluster = node.former_cluster or node.cluster
     return RemovedNode(
         root=node.root,
@@ -77,7 +73,7 @@ def removed_result(node: NodeSource, past: BaseNodes | None) -> RemovedNode:
         address=node.address,
         kind=node.kind,
         cluster=cluster.name if cluster else None,
-        name=own_name(_earlier(node, past) or node),
+        name=own_name(assessment.infrastructure.at_base(node) or node),
     )
 
 

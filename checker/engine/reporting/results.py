@@ -8,29 +8,21 @@ from msgspec.structs import replace
 
 from checker.eks.facts import resource_subject
 from checker.eks.verdicts import Verdict
-from checker.engine.analysis import Analysis, analyse
+from checker.engine.analysis import Analysis
 from checker.engine.findings import resource_types_of
 from checker.engine.loading.observed import summaries
+from checker.engine.places import address_key
 from checker.engine.reporting.across_environments import Environments
 from checker.engine.reporting.failures import problem_of, problems_of
 from checker.engine.reporting.filtering import filtered
 from checker.engine.reporting.node_results import node_result, removed_result, upgrades
 from checker.engine.reporting.secrets import Secrets
-from checker.engine.reporting.selection import EnvironmentSelection, Guesses
 from checker.engine.request import Request
+from checker.engine.run import analyse
 from checker.graph import Explanation, Subject
 from checker.inputs.files import Files, absolute
 from checker.policy import Judgement
-from checker.result import (
-    Checked,
-    Evidence,
-    Finding,
-    Fix,
-    Location,
-    Result,
-    RuleInfo,
-    UnusedSuppression,
-)
+from checker.result import Checked, Evidence, Finding, Fix, Location, Result, RuleInfo, UnusedSuppression
 
 
 def check(request: Request) -> Result:
@@ -45,31 +37,26 @@ def selected_model(analysis: Analysis, types: Iterable[str]) -> dict[str, list[S
     """What rules see, with the resources of some more types."""
     named = sorted({*types, *resource_types_of(analysis.rules)})
     resources = [resource_subject(*found) for found in analysis.assessment.infrastructure.resources(*named)]
-    selected = EnvironmentSelection(analysis.request.environment, analysis.inputs.targets)
     return {
-        section: [subject for subject in subjects if selected.covers(subject.root, subject.environment)]
+        section: [subject for subject in subjects if analysis.selection.covers(subject)]
         for section, subjects in (analysis.model | {"resources": resources}).items()
     }
 
 
 def selected_verdicts(analysis: Analysis) -> list[Verdict]:
     """In the order of `Result.nodes`."""
-    selected = EnvironmentSelection(analysis.request.environment, analysis.inputs.targets)
-    return [each for each in analysis.assessment.verdicts if selected.covers(each.node.root, each.node.environment)]
+    return [each for each in analysis.assessment.verdicts if analysis.selection.covers(each.node)]
 
 
 def result_of(analysis: Analysis, *, with_fixes: bool = True) -> Result:
     found, secrets = filtered(analysis), Secrets(analysis)
     fixes: Sequence[tuple[Fix, ...]] = [()] * len(found.kept)
     if with_fixes and any(judgement.rule.strategies or judgement.rule.assignments for judgement in found.kept):
-        from checker.engine.patching.offers import offers
+        from checker.engine.patching.offers import offers  # only findings with fixes need it
 
         fixes = offers(analysis, found.kept, secrets)
     request = analysis.request
-    selected, guesses = (
-        EnvironmentSelection(request.environment, analysis.inputs.targets),
-        Guesses(analysis.inputs.targets),
-    )
+    assessment, is_selected = analysis.assessment, analysis.selection.covers
     verdicts = selected_verdicts(analysis)
     findings = [_finding(judgement, own, secrets) for judgement, own in zip(found.kept, fixes, strict=True)]
     if request.use_baseline:
@@ -77,21 +64,16 @@ def result_of(analysis: Analysis, *, with_fixes: bool = True) -> Result:
     else:  # a baseline is being written, which has an entry for each environment
         pairs = zip(findings, found.kept, strict=True)
         findings = [replace(finding, environment=judgement.baseline_names[0]) for finding, judgement in pairs]
-    past = analysis.assessment.infrastructure.past
     result = Result(
-        nodes=tuple(node_result(verdict, guesses, analysis.assessment) for verdict in verdicts),
-        removed=tuple(
-            removed_result(node, past)
-            for node in analysis.assessment.removed
-            if selected.covers(node.root, node.environment)
-        ),
-        upgrades=tuple(each for each in upgrades(analysis.assessment) if selected.covers(each.root, each.environment)),
+        nodes=tuple(node_result(verdict, analysis.guesses, assessment) for verdict in verdicts),
+        removed=tuple(removed_result(node, assessment) for node in assessment.removed if is_selected(node)),
+        upgrades=tuple(filter(is_selected, upgrades(assessment))),
         unchecked=tuple(found.unchecked),
         findings=tuple(findings),
         problems=problems_of(analysis.problems),
         suppressed=tuple(each.record for each in found.set_aside),
         unused_suppressions=(*found.unused, *_idle_workloads(analysis)),
-        checked=_checked(analysis, verdicts, selected),
+        checked=_checked(analysis, verdicts),
         rules=tuple(
             RuleInfo(id=rule.id, severity=rule.severity, title=rule.title, description=rule.description)
             for rule in analysis.rules
@@ -104,21 +86,21 @@ def result_of(analysis: Analysis, *, with_fixes: bool = True) -> Result:
     return secrets.shown(result)
 
 
-def _checked(analysis: Analysis, verdicts: Sequence[Verdict], selected: EnvironmentSelection) -> Checked:
-    graphs = [graph for graph in analysis.graphs.values() if selected.covers(graph.root, graph.environment)]
+def _checked(analysis: Analysis, verdicts: Sequence[Verdict]) -> Checked:
+    graphs = [graph for graph in analysis.graphs.values() if analysis.selection.covers(graph)]
     roots = (*(graph.root for graph in graphs), *(manifest.root for manifest in analysis.file_manifests))
-    workloads = {(each.root, each.environment, each.address) for each in analysis.model["workloads"]}
+    workloads = {address_key(each) for each in analysis.model["workloads"] if analysis.selection.covers(each)}
     comparison = analysis.comparison
     without_before = comparison.without_before if comparison else []
     return Checked(
         roots=tuple(dict.fromkeys(roots)),
         plans=tuple(plan.name for position in analysis.graphs if (plan := analysis.inputs.targets[position].plan)),
-        clusters=len({id(verdict.node.cluster) for verdict in verdicts if verdict.node.cluster}),
-        workloads=sum(selected.covers(root, environment) for root, environment, _ in workloads),
+        clusters=len({verdict.node.cluster for verdict in verdicts if verdict.node.cluster}),
+        workloads=len(workloads),
         environments=tuple(dict.fromkeys(graph.environment for graph in graphs if graph.environment)),
         observed=tuple(summaries(analysis.inputs.observations)),
         base=comparison.base if comparison else None,
-        without_before=tuple(each for each in without_before if selected.covers(each.root, each.environment)),
+        without_before=tuple(each for each in without_before if analysis.selection.covers(each)),
     )
 
 

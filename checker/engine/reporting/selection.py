@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from checker.config.validation import unknown_name
+from checker.engine.places import InRoot, root_key
 from checker.graph import InputError
 from checker.policy import Judgement
 from checker.topology.targets import Target
@@ -23,7 +24,7 @@ def check_environment_exists(name: str | None, targets: Sequence[Target]) -> Non
 
 
 def _meant_by(name: str, targets: Sequence[Target]) -> set[str]:
-    """The environment of that name; without one, `prod` stands for `prod/eu-west-1` and `prod/us-east-1`."""
+    """The environment of that name; if there is none, `prod` means `prod/eu-west-1` and `prod/us-east-1`."""
     known = {target.environment for target in targets if target.environment}
     cases = {
         target.environment for target in targets if target.environment and target.tried and target.split_from == name
@@ -38,26 +39,26 @@ class EnvironmentSelection:
         self._names = None if name is None else {name, *_meant_by(name, targets)}
         self._roots_with_environments = {target.name for target in targets if target.environment}
 
-    def covers(self, root: str, environment: str | None) -> bool:
-        """A root without environments is part of every one."""
+    def covers(self, item: InRoot) -> bool:
+        """A root without environments is part of every environment."""
         if self._names is None:
             return True
-        if environment is not None:
-            return environment in self._names
-        return root not in self._roots_with_environments
+        if item.environment is not None:
+            return item.environment in self._names
+        return item.root not in self._roots_with_environments
 
 
 class Guesses:
-    """The environments that nobody has stated. What is found in them is `likely`."""
+    """The environments that nobody has stated. Findings in them are only `likely`."""
 
     def __init__(self, targets: Sequence[Target]) -> None:
         self._names = {target.environment for target in targets if target.is_guessed} - {None}
-        self._stated = {(target.name, target.environment) for target in targets if not target.is_guessed}
+        self._stated = {root_key(target) for target in targets if not target.is_guessed}
 
-    def covers(self, root: str, environment: str | None) -> bool:
-        return environment in self._names and (root, environment) not in self._stated
+    def covers(self, item: InRoot) -> bool:
+        return item.environment in self._names and root_key(item) not in self._stated
 
     def marked(self, judgement: Judgement) -> Judgement:
-        if not self.covers(judgement.subject.root, judgement.subject.environment):
+        if not self.covers(judgement.subject):
             return judgement
         return replace(judgement, explanation=replace(judgement.explanation, likely=True))
