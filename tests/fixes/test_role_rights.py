@@ -40,6 +40,14 @@ def test_every_policy_with_one_of_its_actions_is_carried(project):
     assert "profiles also gives the Karpenter controller unrelated rights: sns:Publish" in said
 
 
+@pytest.mark.parametrize(("own", "gets_role"), [("ec2:*", True), ("ec2:AssociateAddress", False)])
+def test_the_cilium_operator_gets_a_role_only_from_a_policy_that_assigns_addresses(project, own, gets_role):
+    settings = 'set = [{ name = "eni.enabled", value = true }, { name = "operator.hostNetwork", value = false }]'
+    policies = inline("own", own), inline("ledger", "dynamodb:PutItem")
+    added, _ = patch(project, STANDARD, release("cilium", body=settings), *policies)
+    assert (own in added, "dynamodb" in added) == (gets_role, False)
+
+
 def test_standard_policies_give_only_what_is_missing(project):
     own = attached(f"{AWS}ElasticLoadBalancingFullAccess")
     others = attached(EBS_POLICY), attached(f"{AWS}AmazonRoute53FullAccess"), attached(f"{AWS}AmazonDynamoDBFullAccess")

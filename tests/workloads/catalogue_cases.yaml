@@ -153,9 +153,9 @@ datadog-agent:
 cilium-operator:
   chart: cilium
   cases:
-    - {values: {eni: {enabled: true}, operator: {hostNetwork: false}}, lacks: [credentials]}
+    - {values: {eni: {enabled: true}, operator: {hostNetwork: false}}, lacks: [credentials, identity-document]}
     - {values: {eni: {enabled: true}}, lacks: []}
-    - {values: {eni: {enabled: true, iamRole: a}, operator: {hostNetwork: false}}, lacks: []}
+    - {values: {eni: {enabled: true, iamRole: a}, operator: {hostNetwork: false}}, lacks: [identity-document]}
 kiam-server:
   chart: kiam
   cases:

@@ -1,4 +1,7 @@
+from pathlib import Path
+
 import pytest
+import yaml
 from support import addon
 from support.workloads import (
     AGENT,
@@ -9,12 +12,15 @@ from support.workloads import (
     check,
     closed,
     deployment,
+    manifest,
+    model,
     pod_spec,
     release,
     resource,
 )
 
 RULE = "workload-identity-unusable"
+CASES = yaml.safe_load(Path(__file__).with_name("catalogue_cases.yaml").read_text())
 OWN = "system:serviceaccount:kube-system:ebs-csi-controller-sa"
 WITH_IRSA = addon(body="service_account_role_arn = aws_iam_role.own.arn")
 ASSOCIATED = resource(
@@ -150,6 +156,12 @@ def test_a_charts_service_account_is_judged_only_by_a_name_that_is_sure(project,
         ("aws-for-fluent-bit", "0.1.35", "stable", False),
         ("cluster-autoscaler", "9.37.0", "v1.27.5", True),
         ("cluster-autoscaler", "9.29.0", "v1.27.6", False),
+        ("aws-cloudwatch-metrics", "0.0.9", None, True),
+        ("aws-cloudwatch-metrics", "0.0.10", None, False),
+        ("aws-cloudwatch-metrics", "0.0.11", "1.247350.0b251780", True),
+        ("aws-cloudwatch-metrics", "0.0.9", "1.300032.2b361", False),
+        ("kube2iam", None, "0.14.3", True),
+        ("kube2iam", None, "0.15.0", False),
     ],
 )
 def test_pod_identity_needs_a_recent_release(project, chart, version, tag, is_too_old):
@@ -157,6 +169,61 @@ def test_pod_identity_needs_a_recent_release(project, chart, version, tag, is_to
     values = {**account, "rbac": account, "image": {"tag": tag}}
     report = check(project, AGENT, association("own"), release(chart, values, version=version), nodes=closed(hops=2))
     assert (RULE in report.rules) is is_too_old
+
+
+def is_refused(project, name, chart, version=None, **tags):
+    """Whether the entry's first case that lacks credentials is too old for an association."""
+    case = next(case for case in CASES[name]["cases"] if case["lacks"] == ["credentials"])
+    settings = ", ".join(f'{{ name = "{path}", value = "{tag}" }}' for path, tag in tags.items())
+    installed = release(chart, case.get("values"), f"set = [{settings}]", version=version)
+    check(project, installed, objects=case.get("objects"))
+    (account,) = (each["service_account"] for each in model(project)["workloads"] if each["id"] == name)
+    report = check(project, installed, AGENT, association(account), objects=case.get("objects"))
+    assert set(report.rules) in (set(), {RULE, BREAKS})
+    return RULE in report.rules
+
+
+@pytest.mark.parametrize(
+    ("name", "chart", "path", "old", "first"),
+    [
+        ("loki", "loki", "loki.image.tag", "2.9.17", "3.0.0"),
+        ("loki-stack", "loki-stack", "loki.image.tag", "2.9.3", "3.0.0"),
+        ("tempo", "tempo-distributed", "tempo.image.tag", "2.5.0", "2.6.0"),
+        ("thanos-store", "thanos", "image.tag", "0.35.1-debian-12-r1", "0.36.0-debian-12-r0"),
+        ("thanos-compactor", "thanos", "image.tag", "v0.35.1", "v0.36.0"),
+        ("thanos-receiver", "thanos", "image.tag", "v0.35.1", "v0.36.0"),
+        ("thanos-sidecar", "kube-prometheus-stack", "prometheusOperator.thanosImage.tag", "v0.35.1", "v0.36.0"),
+        ("flux-image-reflector", "flux2", "imageReflectionController.tag", "v0.31.0", "v0.31.1"),
+    ],
+)
+def test_the_image_tag_is_read_where_the_chart_takes_it(project, name, chart, path, old, first):
+    assert [is_refused(project, name, chart, **{path: tag}) for tag in (old, first)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("name", "chart", "version", "is_too_old"),
+    [
+        ("flux-image-reflector", "flux2", "2.11.1", True),
+        ("flux-image-reflector", "flux2", "2.12.0", False),
+        ("loki-stack", "loki-stack", "2.10.3", True),
+    ],
+)
+def test_a_chart_is_as_old_as_its_default_image(project, name, chart, version, is_too_old):
+    assert is_refused(project, name, chart, version) is is_too_old
+
+
+@pytest.mark.parametrize(("tag", "is_too_old"), [("3.2.9", True), ("3.2.10", False)])
+def test_fluent_bit_is_judged_by_the_image_of_its_pods(project, tag, is_too_old):
+    spec = pod_spec(f"cr.fluentbit.io/fluent/fluent-bit:{tag}", "own", volumeMounts=[{"name": "config"}])
+    spec["volumes"] = [{"name": "config", "configMap": {"name": "logs"}}]
+    config = manifest("ConfigMap", "logs", data={"fluent-bit.conf": "[OUTPUT]\n  Name s3\n"})
+    report = check(project, AGENT, association("own"), objects=[deployment(spec, kind="DaemonSet"), config])
+    assert (RULE in report.rules) is is_too_old
+
+
+def test_the_fluent_bit_chart_may_run_the_image_of_aws(project):
+    image = {"image.repository": "amazon/aws-for-fluent-bit", "image.tag": "2.32.5"}
+    assert not is_refused(project, "fluent-bit", "fluent-bit", **image)
 
 
 @pytest.mark.parametrize(("namespace", "rules"), [("kube-system", [RULE]), ("batch", [])])

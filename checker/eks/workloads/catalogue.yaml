@@ -1,6 +1,7 @@
 # What each workload takes from IMDS. docs/workloads.md describes the format.
 # A source is a GitHub repository, and the version of the chart that was read.
-# Pod Identity needs aws-sdk-go 1.47.11, or version 2 of 2023-11-14. A `go.mod` source gives the first tag that has one.
+# Pod Identity needs aws-sdk-go 1.47.11, version 2 of 2023-11-14, or minio-go 7.0.69.
+# A `go.mod` source gives the first tag that has one. An entry whose charts are numbered differently gives no `chart`.
 
 - name: ebs-csi-controller
   title: the EBS CSI controller
@@ -376,6 +377,10 @@
   defaults: {kind: DaemonSet}
   source: fluent/helm-charts 0.58.1
   actions: *fluent-bit-actions
+  pod_identity:
+    image: ["3.2.10"]
+    image_tag: "" # the chart may run aws-for-fluent-bit, which is numbered differently
+    source: src/aws/flb_aws_credentials_http.c of fluent/fluent-bit
 
 - name: cloudwatch-observability
   title: the CloudWatch Observability agent
@@ -417,6 +422,10 @@
   source: aws/eks-charts 0.0.11, aws/amazon-cloudwatch-agent#1101
   actions: *cloudwatch-actions
   evidence: reported
+  pod_identity:
+    image: ["1.300032.0"]
+    chart: "0.0.10"
+    source: go.mod of aws/amazon-cloudwatch-agent, aws/eks-charts
 
 - name: adot-collector
   title: the ADOT collector
@@ -589,6 +598,10 @@
       [s3:ListBucket, s3:DeleteObject, dynamodb:BatchGetItem, dynamodb:BatchWriteItem, dynamodb:DeleteItem, dynamodb:DescribeTable,
        dynamodb:GetItem, dynamodb:PutItem, dynamodb:Query, dynamodb:UpdateItem, kms:Decrypt, kms:GenerateDataKey]
     source: Loki's guide to storage
+  pod_identity: &loki-pod-identity
+    image: ["3.0.0"]
+    image_tag: loki.image.tag
+    source: go.mod of grafana/loki
 
 - name: loki-stack
   title: Loki
@@ -598,9 +611,11 @@
   when: {values: [loki.enabled], equals: ["false"], negate: true}
   paths: {pod: loki, replicas: loki.replicas}
   defaults: {nameOverride: loki}
+  versions: [{chart: ">= 2.8", defaults: {loki.image.tag: "2.6.1"}}] # its subchart's image, whatever its appVersion says
   symptom: '"no EC2 IMDS role found", and logs that are never stored'
   source: grafana/helm-charts 2.10.3
   actions: *loki-actions
+  pod_identity: *loki-pod-identity
 
 - name: mimir
   title: Mimir
@@ -644,6 +659,10 @@
     core: [s3:PutObject, s3:GetObject]
     other: [s3:ListBucket, s3:DeleteObject, s3:GetObjectTagging, s3:PutObjectTagging, kms:Decrypt, kms:GenerateDataKey]
     source: Tempo's guide to S3 permissions
+  pod_identity:
+    image: ["2.6.0"]
+    image_tag: tempo.image.tag
+    source: minio-go in go.mod of grafana/tempo
 
 - name: thanos-store
   title: the Thanos store gateway
@@ -661,6 +680,9 @@
   paths: {pod: storegateway}
   source: &thanos-source bitnami/charts 17.6.0, thanos-io/objstore
   actions: *objstore-actions
+  pod_identity: &thanos-pod-identity
+    image: ["0.36.0"]
+    source: &thanos-pod-identity-source thanos-io/thanos#7335
 
 - name: thanos-compactor
   title: the Thanos compactor
@@ -672,6 +694,7 @@
   paths: {pod: compactor}
   source: *thanos-source
   actions: *objstore-actions
+  pod_identity: *thanos-pod-identity
 
 - name: thanos-receiver
   title: the Thanos receiver
@@ -683,6 +706,7 @@
   paths: {pod: receive}
   source: *thanos-source
   actions: *objstore-actions
+  pod_identity: *thanos-pod-identity
 
 - name: thanos-sidecar
   title: the Thanos sidecar
@@ -705,6 +729,10 @@
     host_network: prometheus.prometheusSpec.hostNetwork
   source: prometheus-community/helm-charts, thanos-io/objstore
   actions: *objstore-actions
+  pod_identity:
+    image: ["0.36.0"]
+    image_tag: prometheusOperator.thanosImage.tag
+    source: *thanos-pod-identity-source
 
 - name: vault
   title: Vault
@@ -779,6 +807,11 @@
        ecr:ListImages, ecr:ListTagsForResource, "ecr-public:Get*", "ecr-public:Describe*",
        ecr-public:BatchCheckLayerAvailability, sts:GetServiceBearerToken]
     source: fluxcd/website content/en/flux/integrations/aws.md
+  pod_identity:
+    image: ["0.31.1"]
+    chart: "2.12.0"
+    image_tag: imageReflectionController.tag
+    source: go.mod of fluxcd/image-reflector-controller, fluxcd-community/helm-charts
 
 - name: keda
   title: the KEDA operator
@@ -836,11 +869,25 @@
   title: the Cilium operator
   match: {charts: [cilium], images: [cilium/operator-aws]}
   needs:
-    - {id: credentials, when: {values: [eni.enabled], flags: [cilium-operator-aws], equals: ["true"]}, unless: {values: [eni.iamRole], secret: cilium-aws}}
+    - id: credentials
+      when: &eni-mode {values: [eni.enabled], flags: [cilium-operator-aws], equals: ["true"]}
+      unless: {values: [eni.iamRole], secret: cilium-aws}
+    # It reads its region from this document when it starts, even with a role and AWS_REGION.
+    - {id: identity-document, what: instance identity document, when: *eni-mode, symptom: '"unable to retrieve instance identity document"'}
   host_network: true
   service_account: cilium-operator
   paths: {pod: operator, service_account: serviceAccounts.operator, replicas: operator.replicas, host_network: operator.hostNetwork}
-  source: cilium/charts 1.20.0
+  source: cilium/charts 1.20.0, cilium/cilium pkg/aws/api/api.go
+  actions:
+    core: [ec2:AssignPrivateIpAddresses]
+    other:
+      [ec2:AssignIpv6Addresses, ec2:AssociateAddress, ec2:AttachNetworkInterface, ec2:CreateNetworkInterface,
+       ec2:CreateTags, ec2:DeleteNetworkInterface, ec2:DescribeAddresses, ec2:DescribeInstanceTypes,
+       ec2:DescribeInstances, ec2:DescribeManagedPrefixLists, ec2:DescribeNetworkInterfaces, ec2:DescribeRouteTables,
+       ec2:DescribeSecurityGroups, ec2:DescribeSubnets, ec2:DescribeTags, ec2:DescribeVpcs,
+       ec2:GetManagedPrefixListEntries, ec2:GetSecurityGroupsForVpc, ec2:ModifyNetworkInterfaceAttribute,
+       ec2:UnassignPrivateIpAddresses]
+    source: cilium/cilium Documentation/network/concepts/ipam/eni.rst and pkg/aws/api/api.go
 
 - name: calico
   title: Calico
@@ -858,6 +905,13 @@
   host_network: true
   proxies_imds: true
   source: jtblin/kube2iam
+  actions:
+    core: [sts:AssumeRole]
+    other: [ec2:DescribeRegions]
+    source: jtblin/kube2iam README.md
+  pod_identity:
+    image: ["0.15.0"]
+    source: go.mod of jtblin/kube2iam
 
 - name: kiam-server
   title: the kiam server
@@ -869,6 +923,9 @@
   proxies_imds: true
   source: uswitch/kiam 6.1.2
   evidence: unconfirmed
+  actions:
+    core: [sts:AssumeRole]
+    source: uswitch/kiam docs/IAM.md
 
 - name: gateway-api-controller
   title: the Gateway API controller
