@@ -1,1 +1,1 @@
-"""Decides what runs where: roots in environments, nodes and workloads in clusters, each with its reason."""
+"""Decides which environments each root has and which cluster each node and workload is in, and records why."""

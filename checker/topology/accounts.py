@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
+from checker.common.caching import cached_method
 from checker.common.patterns import regex
 from checker.eks import awscc
 from checker.eks.clusters import Neighbour
@@ -20,15 +21,15 @@ _ACCOUNT_ID = regex(r"(?<!\d)\d{12}(?!\d)")
 _REGION = regex(r"(?<![a-z])(?:us|eu|ap|ca|sa|me|af|il|mx|cn)(?:-gov)?-[a-z]+-\d(?!\d)")
 
 
-class _Place(Struct, frozen=True):
-    """Where a resource is made. A set is empty where nothing tells."""
+class AwsLocation(Struct, frozen=True):
+    """Where a resource is created. A set is empty if nothing indicates its value."""
 
     accounts: frozenset[str]
     regions: frozenset[str]
     stages: frozenset[str]
     environment: str | None
 
-    def agreements(self, other: _Place) -> int | None:
+    def agreements(self, other: AwsLocation) -> int | None:
         """How many facts are known to be the same; None if one differs."""
         pairs = [(self.accounts, other.accounts), (self.regions, other.regions)]
         if self.stages and other.stages:
@@ -43,18 +44,17 @@ class AccountMap:
     def __init__(self, graphs: Sequence[Graph], stated: StatedClusters) -> None:
         self._graphs = graphs
         self._stated = stated
-        self._indexes: dict[str, dict[str | None, dict[_Place, list[tuple[Graph, Resource]]]]] = {}
 
     def neighbours(
         self, graph: Graph, user: Resource | None, type_name: str, name: str | None = None
     ) -> list[Neighbour]:
-        by_place = self._index(type_name).get(name)
-        if not by_place:
+        by_location = self._index(type_name).get(name)
+        if not by_location:
             return []
-        own, entries = place_of(graph, user), set(self._stated.covering(graph.directory, graph.environment))
+        own, entries = location_of(graph, user), set(self._stated.covering(graph.directory, graph.environment))
         ranks: dict[tuple[bool, int, int], list[Neighbour]] = defaultdict(list)
-        for place, found in by_place.items():
-            agreements = own.agreements(place)
+        for location, found in by_location.items():
+            agreements = own.agreements(location)
             for other, resource in found if agreements is not None else ():
                 if other.root != graph.root:
                     is_stated = not entries.isdisjoint(self._stated.covering(other.directory, other.environment))
@@ -62,19 +62,19 @@ class AccountMap:
                     ranks[rank].append(Neighbour(other, resource, is_guess=not is_stated))
         return ranks[max(ranks)] if ranks else []
 
-    def _index(self, type_name: str) -> dict[str | None, dict[_Place, list[tuple[Graph, Resource]]]]:
-        if type_name not in self._indexes:
-            index: dict[str | None, dict[_Place, list[tuple[Graph, Resource]]]] = {}
-            for graph in self._graphs:
-                for resource in awscc.of_type(graph, type_name):
-                    if resource.remains:
-                        by_place = index.setdefault(resource.values.at("name").text, {})
-                        by_place.setdefault(place_of(graph, resource), []).append((graph, resource))
-            self._indexes[type_name] = index
-        return self._indexes[type_name]
+    @cached_method
+    def _index(self, type_name: str) -> dict[str | None, dict[AwsLocation, list[tuple[Graph, Resource]]]]:
+        """The resources of a type, by name and location."""
+        index: dict[str | None, dict[AwsLocation, list[tuple[Graph, Resource]]]] = {}
+        for graph in self._graphs:
+            for resource in awscc.of_type(graph, type_name):
+                if resource.remains:
+                    by_location = index.setdefault(resource.values.at("name").text, {})
+                    by_location.setdefault(location_of(graph, resource), []).append((graph, resource))
+        return index
 
 
-def place_of(graph: Graph, resource: Resource | None) -> _Place:
+def location_of(graph: Graph, resource: Resource | None) -> AwsLocation:
     """The resource and its provider take precedence over the names of folders and environments."""
     key = resource.provider if resource and resource.provider.startswith("aws") else "aws"
     provider = graph.providers().get(key, UNSET)
@@ -83,7 +83,7 @@ def place_of(graph: Graph, resource: Resource | None) -> _Place:
     ids = _found(_ACCOUNT_ID, (value.known_text for value in (*provider.at("allowed_account_ids").elements, *roles)))
     names = graph.root, graph.environment
     clusters = (cluster.values.at("name").text for cluster in graph.of_type("aws_eks_cluster"))
-    return _Place(
+    return AwsLocation(
         accounts=ids or _found(_ACCOUNT_ID, names),
         regions=frozenset({region}) if region else _found(_REGION, names),
         stages=frozenset(stages_in(names) or stages_in((provider.at("profile").text, *clusters))),

@@ -1,15 +1,14 @@
-"""Which observations are of which cluster. A name can repeat across accounts and Regions, so those must agree too."""
+"""Matches observations to clusters. A name can repeat across accounts and Regions, so those must agree too."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 
 from checker.common.patterns import regex
 from checker.eks.clusters import Clusters
 from checker.eks.model import Cluster, Infrastructure
 from checker.graph import Value
-from checker.topology.accounts import place_of
+from checker.topology.accounts import location_of
 
 _ARN = regex(r"arn:[\w-]+:\w+:([a-z0-9-]*):(\d{12}):")
 
@@ -39,17 +38,13 @@ def _place(cluster: Cluster, node_roles: list[Value]) -> tuple[set[str], set[str
     accounts: set[str] = set()
     regions: set[str] = set()
     if cluster.graph:
-        place = place_of(cluster.graph, cluster.resource)
+        place = location_of(cluster.graph, cluster.resource)
         accounts, regions = set(place.accounts), set(place.regions)
     if cluster.manifest and (region := cluster.manifest.body.at("metadata", "region").text):
         regions.add(region)
-    for arn in (*_own_arns(cluster), *node_roles):
+    own_arns = [cluster.resource.values.at(name) for name in ("arn", "role_arn")] if cluster.resource else []
+    for arn in (*own_arns, *node_roles):
         if found := _ARN.match(arn.known_prefix):
             accounts.add(found[2])
             regions.update(filter(None, [found[1]]))
     return accounts, regions
-
-
-def _own_arns(cluster: Cluster) -> Iterator[Value]:
-    if cluster.resource:
-        yield from (cluster.resource.values.at(name) for name in ("arn", "role_arn"))

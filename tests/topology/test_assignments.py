@@ -143,15 +143,18 @@ def test_a_pattern_that_matches_nothing_is_named(project):
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        ({"helmfile.yaml": HELMFILE}, "its kubeContext, staging, is of another stage"),
-        ({"lb.yaml": sent_to("shop-dev")}, "its destination, shop-dev, is of another stage"),
-        ({"dev/main.tf": release(BALANCER)}, "its folder or environment is of another stage"),
-        ({"k8s/dev/dns.yaml": WORKLOAD}, "its folder or environment is of another stage"),
-        (overlays(prod=patch(ROLE_PATCH), blue={}), "seems to run the overlay apps/prod in its place"),
-        ({"dns.yaml": DNS, "account-dev.yaml": ROLE_PATCH}, "it counts as the role of Deployment/kube-system/dns"),
+        ({"helmfile.yaml": HELMFILE}, "its kubeContext, staging, names a different stage"),
+        ({"lb.yaml": sent_to("shop-dev")}, "its destination, shop-dev, names a different stage"),
+        ({"dev/main.tf": release(BALANCER)}, "its folder or environment names a different stage"),
+        ({"k8s/dev/dns.yaml": WORKLOAD}, "its folder or environment names a different stage"),
+        (overlays(prod=patch(ROLE_PATCH), blue={}), "seems to run the overlay apps/prod instead"),
+        (
+            {"dns.yaml": DNS, "account-dev.yaml": ROLE_PATCH},
+            "it is assumed to give Deployment/kube-system/dns its role",
+        ),
         (
             {"dev/main.tf": resource("aws_eks_addon", "a", cluster_name="shop-prod", addon_name="aws-ebs-csi-driver")},
-            "the checked cluster shop-prod is of another stage",
+            "the checked cluster shop-prod is in a different stage",
         ),
     ],
 )

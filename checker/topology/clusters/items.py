@@ -1,4 +1,4 @@
-"""What a resource or a Kubernetes object says about its cluster."""
+"""Collects the clues that a resource or a Kubernetes object gives about its cluster."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from checker.common.caching import cached_method
 from checker.common.patterns import regex
 from checker.eks.clusters import Accounts
 from checker.eks.nodes.self_managed import cluster_joined_by
@@ -31,13 +32,13 @@ class DeployTarget(Struct, frozen=True, kw_only=True):
     name: Value = UNSET
     server: Value = UNSET
     is_remote: bool = False
-    """It may be any cluster, whichever is nearest."""
+    """It names an external cluster, which need not be the nearest one."""
     is_cluster_name: bool = False
-    """The name is the one that the cluster has in AWS. Any other is an alias, which tells only the stage."""
+    """The name is the cluster's name in AWS. Otherwise it is an alias, which shows only the stage."""
 
 
 class Item(Struct, frozen=True, eq=False, kw_only=True):
-    """Something to assign. The objects of one file share an item, unless they say more for themselves."""
+    """Something to assign to clusters. The objects of one file share an item, unless they have clues of their own."""
 
     root: str
     directory: Path
@@ -65,15 +66,14 @@ class Item(Struct, frozen=True, eq=False, kw_only=True):
 class Items:
     def __init__(self, accounts: Accounts) -> None:
         self._accounts = accounts
-        self._templates: dict[Graph, Templates] = {}
         self._of_resource: dict[tuple[Graph, str], Item] = {}
         self._of_manifest: dict[object, Item] = {}
-        self._of_overlay: dict[Overlay, Item] = {}
 
     def of_resource(self, graph: Graph, resource: Resource) -> Item:
         key = graph, resource.address
         if key not in self._of_resource:
-            joined = self._joined_by(graph, resource)
+            is_scaling_group = resource.type == "aws_autoscaling_group"
+            joined = cluster_joined_by(graph, self._templates(graph), resource) if is_scaling_group else None
             has_argument = resource.type.startswith(("aws_eks_", "awscc_eks_"))
             self._of_resource[key] = Item(
                 root=graph.root,
@@ -86,19 +86,18 @@ class Items:
             )
         return self._of_resource[key]
 
+    @cached_method
     def of_overlay(self, overlay: Overlay) -> Item:
-        if overlay not in self._of_overlay:
-            folder = overlay.directory
-            self._of_overlay[overlay] = Item(
-                root=display_path(folder), directory=folder, home=folder, overlay=overlay, appliers=overlay.appliers
-            )
-        return self._of_overlay[overlay]
+        folder = overlay.directory
+        return Item(
+            root=display_path(folder), directory=folder, home=folder, overlay=overlay, appliers=overlay.appliers
+        )
 
     def of_manifest(self, manifest: Manifest) -> Item:
         if manifest.kind not in _NODE_KINDS and (destination := _destination(manifest)) is None:
-            return self._of_place(manifest)
+            return self._of_location(manifest)
         if manifest not in self._of_manifest:
-            item = self._of_place(manifest)
+            item = self._of_location(manifest)
             if manifest.kind in _NODE_KINDS:
                 document = manifest if (manifest.group, manifest.kind) in CLUSTER_DOCUMENTS else None
                 makes_nodes = manifest.group.startswith(("karpenter.", "kops.", "eksctl."))
@@ -109,7 +108,7 @@ class Items:
             self._of_manifest[manifest] = item
         return self._of_manifest[manifest]
 
-    def _of_place(self, manifest: Manifest) -> Item:
+    def _of_location(self, manifest: Manifest) -> Item:
         if manifest.installer:
             return self.of_manifest(manifest.installer)
         if manifest.graph and manifest.resource:
@@ -130,12 +129,9 @@ class Items:
             self._of_manifest[key] = item
         return self._of_manifest[key]
 
-    def _joined_by(self, graph: Graph, resource: Resource) -> Value | None:
-        if resource.type != "aws_autoscaling_group":
-            return None
-        if graph not in self._templates:
-            self._templates[graph] = Templates(graph, self._accounts)
-        return cluster_joined_by(graph, self._templates[graph], resource)
+    @cached_method
+    def _templates(self, graph: Graph) -> Templates:
+        return Templates(graph, self._accounts)
 
 
 def _destination(manifest: Manifest) -> DeployTarget | None:

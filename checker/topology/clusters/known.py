@@ -1,4 +1,4 @@
-"""The clusters of a run, and the ways to search them."""
+"""The clusters of a run, with look-ups by name, reference and folder."""
 
 from __future__ import annotations
 
@@ -21,8 +21,8 @@ class KnownClusters:
 
     def __init__(self, infrastructure: Infrastructure) -> None:
         self.all: list[Cluster] = []
-        self.supposed: set[Cluster] = set()
-        """Placeholders for the clusters of other stages, of which nothing is known."""
+        self.placeholders: set[Cluster] = set()
+        """Clusters that are only assumed to exist, for stages that have no checked cluster."""
         self.has_unnamed = False
         """Whether the name of a declared cluster is unknown."""
         self._by_address: dict[tuple[Graph, str], Cluster] = {}
@@ -37,11 +37,11 @@ class KnownClusters:
             if (manifest.group, manifest.kind) in CLUSTER_DOCUMENTS:
                 self.add(_of_document(manifest))
 
-    def add(self, cluster: Cluster, *, is_supposed: bool = False) -> None:
+    def add(self, cluster: Cluster, *, is_placeholder: bool = False) -> None:
         self.all.append(cluster)
         self._nearest.clear()
-        if is_supposed:
-            self.supposed.add(cluster)
+        if is_placeholder:
+            self.placeholders.add(cluster)
         if is_declared(cluster):
             self._declared_in[cluster.directory].append(cluster)
         if cluster.name is not None:
@@ -69,7 +69,7 @@ class KnownClusters:
     def in_module(self, graph: Graph, module: str = "") -> Sequence[Cluster]:
         return self._by_module.get((graph, module), ())
 
-    def meant_by(self, value: Value, graph: Graph | None, directory: Path) -> list[Cluster]:
+    def resolve(self, value: Value, graph: Graph | None, directory: Path) -> list[Cluster]:
         """The cluster that a value refers to or names. There are several if a root declares it in each environment."""
         for ref in value.refs if graph else ():
             if graph and (found := self._by_address.get((graph, ref.address))):
@@ -82,29 +82,29 @@ class KnownClusters:
                 return namesakes
         for name in looked_up_names(value, graph):
             if name.refs != value.refs or name.text != value.text:
-                return self.meant_by(name, graph, directory)
+                return self.resolve(name, graph, directory)
         return []
 
     def nearest(self, directory: Path, graph: Graph | None = None, name: str | None = None) -> list[Cluster]:
-        """The clusters in the nearest folder that has any, leaving out those of another stage."""
+        """The clusters in the nearest folder that has any, except clusters of a different stage."""
         key = directory, name, graph
         if key not in self._nearest:
             self._nearest[key] = self._search_upwards(directory, graph, name)
         return self._nearest[key]
 
     def _search_upwards(self, directory: Path, graph: Graph | None, name: str | None) -> list[Cluster]:
-        passed_over: set[Cluster] = set()  # further up, the folders that both lie in would seem to match
+        seen: set[Cluster] = set()  # higher up, a shared parent folder's name would look like a matching stage
         last_resort: list[Cluster] = []
         for folder in with_parents(directory):
-            beneath = [c for c in self.beneath(folder, name) if c not in passed_over and not is_other_run(c, graph)]
-            passed_over.update(beneath)
+            beneath = [c for c in self.beneath(folder, name) if c not in seen and not is_other_environment(c, graph)]
+            seen.update(beneath)
             depth = len(folder.parts)
             own = _stages(directory, depth, None, graph.environment if graph else None)
             rated = [(_stages(c.directory, depth, c.name, c.environment), c) for c in beneath]
             found = [c for theirs, c in rated if own & theirs] or [c for theirs, c in rated if not (own and theirs)]
             found = [cluster for cluster in found if cluster.directory == folder] or found
-            # A supposed cluster must not draw shared workloads away from real nodes.
-            if real := [cluster for cluster in found if cluster not in self.supposed]:
+            # A placeholder must not take shared workloads away from real nodes.
+            if real := [cluster for cluster in found if cluster not in self.placeholders]:
                 return real
             last_resort = last_resort or found
         return last_resort
@@ -134,7 +134,7 @@ def is_declared(cluster: Cluster) -> bool:
     return bool(cluster.resource or cluster.manifest)
 
 
-def is_other_run(cluster: Cluster, graph: Graph | None) -> bool:
+def is_other_environment(cluster: Cluster, graph: Graph | None) -> bool:
     """Whether it comes from the same root in another environment."""
     theirs = cluster.graph
     return bool(graph and theirs and theirs.root == graph.root and theirs.environment != graph.environment)

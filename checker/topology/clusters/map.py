@@ -1,4 +1,4 @@
-"""Finds every cluster, and then tells the clusters of any resource or object."""
+"""Finds every cluster, and assigns each resource and object to its clusters."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from functools import cached_property
 
 from msgspec.structs import asdict, replace
 
+from checker.common.caching import cached_method
 from checker.config import ClusterSetting, Config
 from checker.eks import awscc
 from checker.eks.clusters import Assignment
@@ -27,8 +28,8 @@ from checker.topology.clusters.stated import StatedClusters
 from checker.topology.clusters.ways import WAYS, UnknownCluster, differ_in_stage
 from checker.topology.stages import stages_in
 
-_MAKE_NODES = ("aws_eks_node_group", "aws_autoscaling_group")
-_IN_A_CLUSTER = sorted(
+_NODE_GROUP_TYPES = ("aws_eks_node_group", "aws_autoscaling_group")
+_TYPES_TO_ASSIGN = sorted(
     name
     for name in RESOURCE_TYPES.union(NODE_TYPES, CARRIERS)
     if not ("_iam_" in name or "_efs_" in name or name.startswith(("awscc_", "local_", "aws_eks_cluster")))
@@ -48,27 +49,25 @@ class ClusterMap:
         self._items = Items(self.accounts)
         self._answers: dict[Item, Assignment | UnknownCluster] = {}
         self._members: dict[ClusterSetting, list[Cluster]] = {}
-        self._assignments: dict[Item, Assignment] = {}
         self._copies: dict[Manifest, Assignment] = {}
-        self._elsewhere: dict[object, Cluster] = {}
-        self._nowhere = Cluster(name=None, root="", directory=absolute("."))
+        self._stage_placeholders: dict[object, Cluster] = {}
+        self._unknown_cluster = Cluster(name=None, root="", directory=absolute("."))
         self.items = self._all_items()
         for item in self.items:
             self._add_clusters_of(item)
-        self._rivalry = OverlayContest(infrastructure.manifests, self._claim)
-        self.rivals = self._rivalry.contenders
+        self._contest = OverlayContest(infrastructure.manifests, self._claim)
+        self.rivals = self._contest.contenders
         self.infrastructure = replace(infrastructure, manifests=list(self._in_each_cluster(infrastructure.manifests)))
         """With a copy of each object for each cluster that it runs in."""
         with_nodes = {cluster for item in self.items if item.makes_nodes for cluster in self.assigned(item).clusters}
-        everything = (*self.known.all, *self._elsewhere.values())
-        self.all = [cluster for cluster in everything if cluster in with_nodes or not self.is_supposed(cluster)]
+        everything = (*self.known.all, *self._stage_placeholders.values())
+        self.all = [cluster for cluster in everything if cluster in with_nodes or not self.is_placeholder(cluster)]
 
     # Look-ups
 
+    @cached_method
     def assigned(self, item: Item) -> Assignment:
-        if item not in self._assignments:
-            self._assignments[item] = self._without_beaten(item, self._with_doubts(item))
-        return self._assignments[item]
+        return self._without_displaced(item, self._checked_answer(item))
 
     def assignment(self, graph: Graph | None, resource: Resource | None, manifest: Manifest | None) -> Assignment:
         if manifest:
@@ -94,8 +93,8 @@ class ClusterMap:
     def is_stated(self, name: str) -> bool:
         return bool(self.stated.named(name))
 
-    def is_supposed(self, cluster: Cluster) -> bool:
-        return cluster in self.known.supposed or cluster is self._nowhere
+    def is_placeholder(self, cluster: Cluster) -> bool:
+        return cluster in self.known.placeholders or cluster is self._unknown_cluster
 
     def are_apart(self, one: str | None, other: str | None) -> bool:
         return bool(one and other and one != other and not stages_in([one]) & stages_in([other]))
@@ -110,9 +109,9 @@ class ClusterMap:
 
     def environments_of_root(self, graph: Graph) -> list[str | None]:
         """The environments of the cluster that the root's resources go to, if they name none themselves."""
-        for resource in _resources(graph, _IN_A_CLUSTER):
+        for resource in _resources(graph, _TYPES_TO_ASSIGN):
             item = self._items.of_resource(graph, resource)
-            found = [cluster for cluster in self.assigned(item).clusters if not self.is_supposed(cluster)]
+            found = [cluster for cluster in self.assigned(item).clusters if not self.is_placeholder(cluster)]
             if len(found) > 1 and are_one_declaration(found):
                 return [cluster.environment for cluster in found]
         return []
@@ -125,7 +124,7 @@ class ClusterMap:
                 found[cluster] += entry.no_imds_needed
         return found
 
-    # What the ways go by
+    # What `ways.py` needs
 
     def members(self, entry: ClusterSetting) -> Sequence[Cluster]:
         if entry not in self._members:
@@ -133,12 +132,12 @@ class ClusterMap:
         return self._members[entry]
 
     def of_applier(self, applier: Manifest) -> Assignment:
-        return self._with_doubts(self._items.of_manifest(applier))
+        return self._checked_answer(self._items.of_manifest(applier))
 
     @cached_property
-    def states(self) -> Mapping[str, set[str]]:
+    def state_keys(self) -> Mapping[str, set[str]]:
         found: dict[str, set[str]] = {}
-        for graph, group in self.given.resources(*_MAKE_NODES):
+        for graph, group in self.given.resources(*_NODE_GROUP_TYPES):
             states = filter(None, (graph.get(ref.address) for ref in group.values.at("cluster_name").refs))
             keys = (state.values.at("config", "key").text for state in states)
             found.setdefault(graph.root, set()).update(filter(None, keys))
@@ -149,10 +148,10 @@ class ClusterMap:
     def _all_items(self) -> list[Item]:
         """Assign items that name a cluster first, then nodes, so that the other items can find those clusters."""
         given, items = self.given, self._items
-        found = [items.of_resource(graph, each) for graph in given.graphs for each in _resources(graph, _IN_A_CLUSTER)]
         found = [
-            item for item in found if item.makes_nodes or (item.resource and item.resource.type not in _MAKE_NODES)
+            items.of_resource(graph, each) for graph in given.graphs for each in _resources(graph, _TYPES_TO_ASSIGN)
         ]
+        found = [it for it in found if it.makes_nodes or (it.resource and it.resource.type not in _NODE_GROUP_TYPES)]
         found += map(items.of_manifest, (*given.manifests, *given.departing))
 
         def rank(item: Item) -> tuple[object, ...]:
@@ -163,21 +162,21 @@ class ClusterMap:
         return sorted(dict.fromkeys(found), key=rank)
 
     def _add_clusters_of(self, item: Item) -> None:
-        if isinstance(unseen := self._answer(item), UnknownCluster):
-            cluster = Cluster(name=unseen.name, root=item.root, directory=item.directory, graph=item.graph)
-            self.known.add(cluster, is_supposed=unseen.is_supposed)
+        if isinstance(answer := self._answer(item), UnknownCluster):
+            cluster = Cluster(name=answer.name, root=item.root, directory=item.directory, graph=item.graph)
+            self.known.add(cluster, is_placeholder=answer.is_placeholder)
             self._answers.clear()
             self._members.clear()
-        if (item.overlay or item.destination) and _stage_key(item) not in self._elsewhere:
+        if (item.overlay or item.destination) and _stage_key(item) not in self._stage_placeholders:
             cluster = Cluster(name=None, root=display_path(item.directory), directory=item.directory)
-            self._elsewhere[_stage_key(item)] = cluster
-            self.known.supposed.add(cluster)
+            self._stage_placeholders[_stage_key(item)] = cluster
+            self.known.placeholders.add(cluster)
 
     # From the first answer to the assignment
 
     def _answer(self, item: Item) -> Assignment | UnknownCluster:
         if item not in self._answers:
-            # Flux's first Kustomization applies its own folder, so an item can be asked about while it is assigned.
+            # Flux's first Kustomization applies its own folder. An answer without appliers ends that recursion.
             self._answers[item] = self._first_answer(replace(item, appliers=()))
             if item.appliers:
                 self._answers[item] = self._first_answer(item)
@@ -186,29 +185,31 @@ class ClusterMap:
     def _first_answer(self, item: Item) -> Assignment | UnknownCluster:
         return next(answer for way in WAYS if (answer := way(self, item)) is not None)
 
-    def _with_doubts(self, item: Item) -> Assignment:
-        """An item near a cluster is not assigned to it if its destination or its file name points elsewhere."""
+    def _checked_answer(self, item: Item) -> Assignment:
+        """Drops a guessed cluster if the item's destination or its file name points elsewhere."""
         found = self._answer(item)
         if isinstance(found, UnknownCluster):
-            return Assignment((self._nowhere,), "no cluster is declared in a nearby folder", is_guess=True)
+            return Assignment((self._unknown_cluster,), "no cluster is declared in a nearby folder", is_guess=True)
         if found.basis in ("name", "statement") or not found.clusters:
             return found
-        kept, reason, is_elsewhere = found.clusters, "", False
+        kept, reason, is_other_stage = found.clusters, "", False
         if destination := item.destination:
             name, own = destination.name.text, f"its {destination.field}"
             kept = tuple(cluster for cluster in kept if not differ_in_stage(name, cluster))
-            reason, is_elsewhere = f"{own}, {name}, is of another stage than the clusters near it", not kept
+            reason, is_other_stage = f"{own}, {name}, names a different stage from the nearby clusters", not kept
             if kept and (destination.is_remote or (destination.is_cluster_name and kept[0].name)):
                 kept, reason = (), f"{own} may be any cluster"
         if kept and found.is_guess and not item.appliers:
             kept = tuple(cluster for cluster in kept if not differ_in_stage(item.file_name, cluster))
-            reason = reason if kept else f"the name of its file, {item.file_name}, is of another stage"
-        if is_elsewhere:
-            return Assignment((self._elsewhere.get(_stage_key(item), self._nowhere),), reason, is_guess=True)
+            reason = reason if kept else f"its file name, {item.file_name}, names a different stage"
+        if is_other_stage:
+            return Assignment(
+                (self._stage_placeholders.get(_stage_key(item), self._unknown_cluster),), reason, is_guess=True
+            )
         return replace(found, clusters=kept) if kept else Assignment((), reason, is_guess=True)
 
     def _claim(self, overlay: Overlay) -> Claim:
-        found = self._with_doubts(self._items.of_overlay(overlay))
+        found = self._checked_answer(self._items.of_overlay(overlay))
         appliers = [self.of_applier(applier) for applier in overlay.appliers]
         return Claim(
             **asdict(found),
@@ -217,20 +218,20 @@ class ClusterMap:
             surely_applied_in=frozenset(cluster for each in appliers if not each.is_guess for cluster in each.clusters),
         )
 
-    def _without_beaten(self, item: Item, found: Assignment) -> Assignment:
+    def _without_displaced(self, item: Item, found: Assignment) -> Assignment:
         if item.overlay is None or found.basis == "name" or not found.clusters:
             return found
-        winners = [self._rivalry.beaten.get((item.overlay, cluster)) for cluster in found.clusters]
+        winners = [self._contest.displaced.get((item.overlay, cluster)) for cluster in found.clusters]
         if kept := tuple(cluster for cluster, winner in zip(found.clusters, winners, strict=True) if not winner):
             return replace(found, clusters=kept)
         rival = display_path(next(filter(None, winners)).directory)
-        elsewhere = self._elsewhere.get(_stage_key(item), self._nowhere)
-        return Assignment((elsewhere,), f"the cluster seems to run the overlay {rival} in its place", is_guess=True)
+        elsewhere = self._stage_placeholders.get(_stage_key(item), self._unknown_cluster)
+        return Assignment((elsewhere,), f"the cluster seems to run the overlay {rival} instead", is_guess=True)
 
     # Objects that run in several clusters
 
     def _in_each_cluster(self, manifests: Sequence[Manifest]) -> Iterator[Manifest]:
-        """A node class that several overlays leave alike counts once in a cluster. In several, its overlays name it."""
+        """Identical node classes from several overlays count once per cluster, and are named by overlay if several."""
         alike: dict[object, dict[Cluster | None, Manifest]] = defaultdict(dict)
         for manifest in manifests:
             for copy in self._copies_of(manifest):
@@ -242,7 +243,7 @@ class ClusterMap:
         for placed in alike.values():
             for manifest in placed.values():
                 root = display_path(manifest.directory) if len(placed) > 1 else manifest.root
-                yield self._pinned(replace(manifest, root=root), self.assignment(None, None, manifest))
+                yield self._assign_copy(replace(manifest, root=root), self.assignment(None, None, manifest))
 
     def _copies_of(self, manifest: Manifest) -> Iterator[Manifest]:
         found = self.assignment(None, None, manifest)
@@ -251,16 +252,16 @@ class ClusterMap:
             yield manifest
             return
         if are_one_declaration(clusters):
-            # An object that holds the name of some environments' clusters is for those alone.
+            # An object that mentions some of these clusters by name is only for those.
             texts = {value.text for value in manifest.body.walk()}
             clusters = tuple(cluster for cluster in clusters if cluster.name and cluster.name in texts) or clusters
         for cluster in clusters:
             own = replace(found, clusters=(cluster,), is_open=False)
-            yield self._pinned(replace(manifest, environment=cluster.environment), own)
+            yield self._assign_copy(replace(manifest, environment=cluster.environment), own)
         if found.is_open:
-            yield self._pinned(replace(manifest), _UNASSIGNED)
+            yield self._assign_copy(replace(manifest), _UNASSIGNED)
 
-    def _pinned(self, copy: Manifest, assignment: Assignment) -> Manifest:
+    def _assign_copy(self, copy: Manifest, assignment: Assignment) -> Manifest:
         self._copies[copy] = assignment
         return copy
 

@@ -1,4 +1,4 @@
-"""Which Kustomize overlays are alternatives, of which a cluster runs one."""
+"""Finds Kustomize overlays that are alternatives, such as `dev` and `prod`, and which of them a cluster runs."""
 
 from __future__ import annotations
 
@@ -21,11 +21,11 @@ _DEFINING_KINDS = {*TEMPLATE_PATHS, *INSTALLER_KINDS, *KARPENTER_KINDS}
 
 
 class Claim(Assignment, frozen=True, kw_only=True):
-    """The clusters of an overlay, if it had no rivals."""
+    """The clusters that an overlay would be assigned to if it had no rivals."""
 
     is_stated: bool
     applied_in: frozenset[Cluster]
-    """Where an Application or a Flux Kustomization applies it."""
+    """The clusters in which an Application or a Flux Kustomization applies it."""
     surely_applied_in: frozenset[Cluster]
 
     def strength(self, overlay: Overlay, cluster: Cluster) -> tuple[bool, ...]:
@@ -38,8 +38,8 @@ class OverlayContest:
     """A cluster runs the overlay with the strongest claim on it. If claims are equal, any of them may run."""
 
     def __init__(self, manifests: Iterable[Manifest], claim_of: Callable[[Overlay], Claim]) -> None:
-        self.beaten: dict[tuple[Overlay, Cluster], Overlay] = {}
-        """The overlay that a cluster runs in place of another."""
+        self.displaced: dict[tuple[Overlay, Cluster], Overlay] = {}
+        """For an overlay and a cluster, the rival that the cluster runs instead."""
         groups = [{overlay: claim_of(overlay) for overlay in group} for group in _rival_groups(manifests)]
         for group in groups:
             for cluster, rivals in _by_cluster(group).items():
@@ -47,7 +47,7 @@ class OverlayContest:
                 best = max(strengths, key=strengths.__getitem__)
                 for overlay in rivals:
                     if strengths[overlay] < strengths[best] and cluster not in group[overlay].surely_applied_in:
-                        self.beaten[overlay, cluster] = best
+                        self.displaced[overlay, cluster] = best
         contenders: dict[Overlay, dict[Overlay, None]] = defaultdict(dict)
         for group in groups:
             for one, other in self._contending(group):
@@ -59,7 +59,7 @@ class OverlayContest:
         unplaced = [overlay for overlay, claim in group.items() if not claim.clusters]
         yield from ((one, other) for one, other in product(unplaced, group) if one is not other)
         for cluster, rivals in _by_cluster(group).items():
-            for one, other in permutations([each for each in rivals if (each, cluster) not in self.beaten], 2):
+            for one, other in permutations([each for each in rivals if (each, cluster) not in self.displaced], 2):
                 if not all(cluster in group[each].surely_applied_in for each in (one, other)):
                     yield one, other
 
@@ -71,7 +71,7 @@ def choices_among(contenders: Mapping[Overlay, Sequence[Overlay]]) -> list[dict[
         if any(first in chosen for chosen in choices):
             continue
         chosen, ruled_out = {first: None}, set(contenders[first])
-        ranks = {each: (*_unlikeness(first, each), any(each in c for c in choices)) for each in contenders}
+        ranks = {each: (*_difference(first, each), any(each in c for c in choices)) for each in contenders}
         for overlay in sorted(ranks, key=ranks.__getitem__):
             if overlay not in ruled_out:
                 chosen[overlay] = None
@@ -81,7 +81,7 @@ def choices_among(contenders: Mapping[Overlay, Sequence[Overlay]]) -> list[dict[
 
 
 def _rival_groups(manifests: Iterable[Manifest]) -> list[tuple[Overlay, ...]]:
-    """Overlays are rivals if they build the same workload or nodes, or if only a stage tells their paths apart."""
+    """Overlays are rivals if they build the same workload or nodes, or if their paths differ only by stage."""
     by_document: dict[Span | None, dict[Overlay, None]] = defaultdict(dict)
     overlays: dict[Overlay, None] = {}
     for manifest in manifests:
@@ -108,5 +108,5 @@ def _stages_of(overlay: Overlay) -> set[str]:
     return stages_in(Path(display_path(overlay.directory)).parts)
 
 
-def _unlikeness(one: Overlay, other: Overlay) -> tuple[bool, bool]:
+def _difference(one: Overlay, other: Overlay) -> tuple[bool, bool]:
     return _stages_of(one) != _stages_of(other), one.directory.name != other.directory.name

@@ -21,7 +21,7 @@ FOLLOWS_ITS_CLUSTER = "Its cluster has this environment."
 def in_environments_of_clusters(
     targets: Sequence[Target], graphs: Mapping[int, Graph], files: Files, config: Config
 ) -> list[Target]:
-    """`graphs` are by position among the targets. Each target keeps its position, and further copies come last."""
+    """`graphs` is keyed by the target's index. Each target keeps its index, and extra copies are appended."""
     with_environments = {graph.root for graph in graphs.values() if graph.environment}
     bare = {
         position: root

@@ -1,4 +1,4 @@
-"""What `[[clusters]]` states, with its patterns matched against the checkout."""
+"""The `[[clusters]]` entries of the configuration, with their patterns matched against the checkout."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class StatedClusters:
         return list(dict.fromkeys(entry for entry in entries if entry.allows(environment)))
 
     def members(self, entry: ClusterSetting, known: KnownClusters) -> list[Cluster]:
-        """The clusters that an entry stands for. Its name may be an alias of those in its folders."""
+        """The clusters that an entry refers to. Its name may be an alias for the clusters in its folders."""
         paths = self._paths[entry]
         candidates = (
             (cluster for path in paths for cluster in known.beneath(path, entry.name)),
@@ -51,12 +51,12 @@ class StatedClusters:
             known.named(entry.name),
         )
         for clusters in candidates:
-            if found := [c for c in clusters if entry.allows(c.environment) and c not in known.supposed]:
+            if found := [c for c in clusters if entry.allows(c.environment) and c not in known.placeholders]:
                 return list(dict.fromkeys(found))
         return []
 
     def paths_to_read(self, graphs: Collection[Graph]) -> list[Path]:
-        """Those of the clusters that some roots declare or lie in. A run that checks a cluster reads its folders."""
+        """The paths listed for the clusters of some roots, since checking a cluster reads all its folders."""
         entries = dict.fromkeys(entry for graph in graphs for entry in self._of_root(graph)) if self._paths else {}
         return list(dict.fromkeys(path for entry in entries for path in self._paths[entry]))
 

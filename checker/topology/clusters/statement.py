@@ -1,4 +1,4 @@
-"""Turns the assignments into `[[clusters]]` entries that give the same assignments without a guess."""
+"""Drafts the `[[clusters]]` entries for `hopcheck init`. They must give the same assignments without guessing."""
 
 from __future__ import annotations
 
@@ -38,11 +38,11 @@ class _WantedPath(Struct, frozen=True):
 
 
 def entries_for(clusters: ClusterMap, nodes: Iterable[NodeSource], config: Config, top: Path) -> list[StatedEntry]:
-    """Each draft is tried. A path that would move anything to another cluster gives way to narrower ones."""
-    names, wishes = _names(clusters.all, top), [*_wishes(clusters, top), *_neighbours(nodes)]
+    """Tries each draft, and replaces any path that would move something to another cluster with narrower paths."""
+    names, wanted = _names(clusters.all, top), [*_wanted_paths(clusters, top), *_neighbours(nodes)]
     ruled_out = _mixed_folders(clusters)
     while True:
-        paths = _paths(wishes, ruled_out)
+        paths = _paths(wanted, ruled_out)
         entries = [
             StatedEntry(cluster=cluster, name=name, environment=environment, paths=paths[cluster])
             for cluster, (name, environment) in names.items()
@@ -67,14 +67,12 @@ def _names(clusters: Iterable[Cluster], top: Path) -> dict[Cluster, tuple[str, s
     for cluster in clusters:
         folder = cluster.directory.relative_to(top).parts if top in cluster.directory.parents else (top.name,)
         is_distinct = cluster.name and len(roots[cluster.name]) == 1
-        names[cluster] = (
-            cluster.name if cluster.name and is_distinct else "-".join(filter(None, (cluster.name, *folder)))
-        )
+        names[cluster] = "-".join(filter(None, (cluster.name, *(() if is_distinct else folder))))
     uses = Counter(names.values())
     return {cluster: (name, cluster.environment if uses[name] > 1 else None) for cluster, name in names.items()}
 
 
-def _wishes(clusters: ClusterMap, top: Path) -> Iterator[_WantedPath]:
+def _wanted_paths(clusters: ClusterMap, top: Path) -> Iterator[_WantedPath]:
     for cluster in clusters.all:
         if cluster.resource:
             yield _WantedPath(cluster, (cluster.directory,), "it declares the cluster")
@@ -93,12 +91,10 @@ def _wishes(clusters: ClusterMap, top: Path) -> Iterator[_WantedPath]:
 
 
 def _wider(folder: Path, cluster: Cluster, limits: Container[Path]) -> Iterator[Path]:
-    """The folders above. `k8s/prod` does not widen to `k8s`, where another cluster's folder may be added."""
+    """The parent folders that could be listed. `k8s/prod` never widens to `k8s`, which may get other clusters."""
     for inner, outer in pairwise(with_parents(folder)):
-        is_telling = inner.name in (cluster.name, cluster.environment, cluster.directory.name) or stages_in(
-            [inner.name]
-        )
-        if is_telling or inner in limits or outer in limits:
+        names_cluster = inner.name in (cluster.name, cluster.environment, cluster.directory.name)
+        if names_cluster or stages_in([inner.name]) or inner in limits or outer in limits:
             return
         yield outer
 
@@ -121,11 +117,11 @@ def _mixed_folders(clusters: ClusterMap) -> set[Path]:
     return {folder for folder, kinds in assigned.items() if len(kinds) > 1}
 
 
-def _paths(wishes: Iterable[_WantedPath], ruled_out: set[Path]) -> Mapping[Cluster, dict[Path, str]]:
+def _paths(wanted: Iterable[_WantedPath], ruled_out: set[Path]) -> Mapping[Cluster, dict[Path, str]]:
     found: dict[Cluster, dict[Path, str]] = defaultdict(dict)
-    for wish in wishes:
-        if path := next((path for path in wish.paths if path not in ruled_out and is_writable(path)), None):
-            found[wish.cluster].setdefault(path, wish.reason)
+    for each in wanted:
+        if path := next((path for path in each.paths if path not in ruled_out and is_writable(path)), None):
+            found[each.cluster].setdefault(path, each.reason)
     for cluster, paths in found.items():
         found[cluster] = {path: why for path, why in paths.items() if paths.keys().isdisjoint(path.parents)}
     return found

@@ -1,4 +1,4 @@
-"""Names what a guess has kept apart from nodes on which it would break."""
+"""Lists as unchecked what could break on blocked nodes if a guess about its cluster is wrong."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _ADVICE = "list its folder under its cluster in [[clusters]]"
 
 
 def kept_apart(assessment: Assessment, clusters: ClusterMap) -> list[Unchecked]:
-    """Skip workloads that are judged in some cluster, and those that would work on every node."""
+    """Skips the workloads that were judged in some cluster, and those that work on any node."""
     separations = Separations(assessment, clusters)
     blocked = (verdict for verdict in assessment.verdicts if verdict.node.imds.pods_reach is False)
     return list(dict.fromkeys(gap for verdict in blocked for gap in separations.from_nodes(verdict)))
@@ -33,10 +33,10 @@ class Separations:
     def from_nodes(self, verdict: Verdict) -> Iterator[Unchecked]:
         """What may break on a node source when it is blocked, if a guess is wrong."""
         clusters = self._clusters
-        yield from _excused_by_a_guess(verdict, clusters)
+        yield from _assumed_roles(verdict, clusters)
         yield from (gap for workload, gap in self._unjudged if _may_run(workload, verdict.node))
         if not verdict.presences:
-            placed = (each for each in self._at_risk if each.cluster and not clusters.is_supposed(each.cluster))
+            placed = (each for each in self._at_risk if each.cluster and not clusters.is_placeholder(each.cluster))
             yield from _without_workloads(verdict.node, placed, clusters)
 
     @cached_property
@@ -73,15 +73,15 @@ def clusters_of_gap(gap: Unchecked, clusters: ClusterMap) -> list[Cluster]:
     return []
 
 
-def _excused_by_a_guess(verdict: Verdict, clusters: ClusterMap) -> Iterator[Unchecked]:
-    """A service account or an association of no known cluster counts in every one."""
+def _assumed_roles(verdict: Verdict, clusters: ClusterMap) -> Iterator[Unchecked]:
+    """A service account or an association with no known cluster is assumed to be in every cluster."""
     for presence in verdict.presences:
         workload, origin = presence.workload, presence.workload.role_origin
         if origin and workload.cluster and workload.reliance == "none" and presence.runs is not False:
             found = clusters.assignment(origin.graph, origin.resource, origin.manifest)
             is_observed = not (origin.resource or origin.manifest)
             if not (found.clusters or is_observed or workload.pod.host_network is True):
-                reason = f"it counts as the role of {workload.address}, but {found.reason}; {_ADVICE}"
+                reason = f"it is assumed to give {workload.address} its role, but {found.reason}; {_ADVICE}"
                 yield Unchecked(origin.root, origin.address, reason, origin.environment, may_hold_nodes=False)
 
 

@@ -1,4 +1,4 @@
-"""The ways to assign an item to clusters, from the surest to the weakest. The first that answers is taken."""
+"""The ways to assign an item to clusters, the most reliable first. The first one that answers decides."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from checker.topology.clusters.known import (
     KnownClusters,
     are_one_declaration,
     is_declared,
-    is_other_run,
+    is_other_environment,
     looked_up_names,
 )
 from checker.topology.clusters.stated import StatedClusters
@@ -31,18 +31,18 @@ class UnknownCluster(Struct, frozen=True):
     """The item belongs to a cluster that is not known yet."""
 
     name: str | None = None
-    is_supposed: bool = False
+    is_placeholder: bool = False
 
 
 class Search(Protocol):
-    """What the ways have to go by."""
+    """What the ways need from `ClusterMap`."""
 
     known: KnownClusters
     stated: StatedClusters
 
     @property
-    def states(self) -> Mapping[str, set[str]]:
-        """For each root with nodes, the keys of the remote states that name their cluster."""
+    def state_keys(self) -> Mapping[str, set[str]]:
+        """For each root with nodes, the keys of the remote state_keys that name their cluster."""
 
     def of_applier(self, applier: Manifest) -> Assignment: ...
 
@@ -59,7 +59,7 @@ def _declares_it(search: Search, item: Item) -> Assignment | None:
 
 
 def _named_by_resource(search: Search, item: Item) -> Assignment | None:
-    found = search.known.meant_by(item.name, item.graph, item.directory)
+    found = search.known.resolve(item.name, item.graph, item.directory)
     return _named(search, item, found, "named by the resource")
 
 
@@ -67,7 +67,7 @@ def _named_by_destination(search: Search, item: Item) -> Assignment | None:
     if item.destination is None:
         return None
     values = item.destination.name, item.destination.server
-    found = next(filter(None, (search.known.meant_by(value, item.graph, item.directory) for value in values)), [])
+    found = next(filter(None, (search.known.resolve(value, item.graph, item.directory) for value in values)), [])
     if not found:
         found = [cluster for entry in search.stated.named(values[0].text) for cluster in search.members(entry)]
     return _named(search, item, found, f"named by its {item.destination.field}")
@@ -79,7 +79,7 @@ def _stated(search: Search, item: Item) -> Assignment | UnknownCluster | None:
     if not entries:
         return None
     members = (cluster for entry in entries for cluster in search.members(entry))
-    found = list(dict.fromkeys(cluster for cluster in members if not is_other_run(cluster, item.graph)))
+    found = list(dict.fromkeys(cluster for cluster in members if not is_other_environment(cluster, item.graph)))
     if not found:
         return UnknownCluster(item.name.text or _name_in_provider(item) or entries[0].name)
     nested = _declared_further_down(search, item, found)
@@ -99,39 +99,40 @@ def _stated(search: Search, item: Item) -> Assignment | UnknownCluster | None:
 
 
 def _declared_further_down(search: Search, item: Item, stated: Sequence[Cluster]) -> list[Cluster]:
-    """A cluster declared beneath another cluster's listed folder keeps the files in its own folder."""
+    """A cluster declared below another cluster's listed folder still gets the files in its own folder."""
     for folder in takewhile(lambda folder: not search.stated.lists(folder), with_parents(item.home)):
-        if here := [cluster for cluster in search.known.declared_in(folder) if not is_other_run(cluster, item.graph)]:
+        if here := [
+            cluster for cluster in search.known.declared_in(folder) if not is_other_environment(cluster, item.graph)
+        ]:
             return here if set(here).isdisjoint(stated) else []
     return []
 
 
 def _named_by_tags(search: Search, item: Item) -> Assignment | None:
-    found = next(filter(None, (search.known.meant_by(tag, item.graph, item.directory) for tag in item.tags)), [])
+    found = next(filter(None, (search.known.resolve(tag, item.graph, item.directory) for tag in item.tags)), [])
     return _named(search, item, found, "named by its tags")
 
 
-def _names_one_out_of_sight(search: Search, item: Item) -> Assignment | UnknownCluster | None:
+def _names_an_undeclared_cluster(search: Search, item: Item) -> Assignment | UnknownCluster | None:
     return _by_unknown_name(search, item, item.name.text) if item.name.text else None
 
 
 def _deployed_by_applier(search: Search, item: Item) -> Assignment | None:
-    """If the applier's own cluster is a guess, a folder of another stage is not assigned to that cluster."""
+    """If the applier's own cluster is a guess, a folder that names a different stage is not assigned to it."""
     theirs = [search.of_applier(applier) for applier in item.appliers]
     folder = display_path(item.directory)
     found = dict.fromkeys(
         cluster
         for each in theirs
         for cluster in each.clusters
-        if not (each.is_guess and (cluster in search.known.supposed or differ_in_stage(folder, cluster)))
+        if not (each.is_guess and (cluster in search.known.placeholders or differ_in_stage(folder, cluster)))
     )
     if not found:
         return None
     is_open = any(not each.clusters for each in theirs)
     reason = f"{item.appliers[0].kind}/{item.appliers[0].name} deploys it"
-    return Assignment(
-        tuple(found), reason, is_guess=any(each.is_guess for each in theirs), basis="applier", is_open=is_open
-    )
+    is_guess = any(each.is_guess for each in theirs)
+    return Assignment(tuple(found), reason, is_guess=is_guess, basis="applier", is_open=is_open)
 
 
 def _named_by_provider(search: Search, item: Item) -> Assignment | UnknownCluster | None:
@@ -139,7 +140,7 @@ def _named_by_provider(search: Search, item: Item) -> Assignment | UnknownCluste
     if not (graph and resource) or item.name.is_given or len(search.known.in_module(graph)) == 1:
         return None
     settings = graph.providers().get(resource.provider, UNSET)
-    named = {tuple(search.known.meant_by(value, graph, item.directory)) for value in settings.walk()} - {()}
+    named = {tuple(search.known.resolve(value, graph, item.directory)) for value in settings.walk()} - {()}
     if named:
         return _named(search, item, named.pop(), "named by its provider") if len(named) == 1 else None
     name = _name_in_provider(item)
@@ -153,20 +154,25 @@ def _only_one_of_its_module(search: Search, item: Item) -> Assignment | None:
         inside, place = search.known.in_module(item.graph, module), "module" if module else "root"
         if len(inside) > 1:
             return Assignment((), f"its {place} has several clusters", is_guess=True)
-        if inside and inside[0] not in search.known.supposed:
-            return Assignment(tuple(inside), f"the only cluster of its {place}", is_guess=_has_namesake(search, inside))
+        if inside and inside[0] not in search.known.placeholders:
+            return Assignment(
+                tuple(inside), f"the only cluster of its {place}", is_guess=_shares_name_with_declared(search, inside)
+            )
     return None
 
 
 def _nodes_of_an_undeclared_cluster(search: Search, item: Item) -> UnknownCluster | None:
-    """Two roots that each have nodes share an undeclared cluster only if they take its name from one state."""
+    """Nodes of an undeclared cluster get a cluster of their own, unless another root's nodes use the same one.
+
+    Two roots are known to use the same cluster only if both read its name from the same `terraform_remote_state`.
+    """
     if not (item.makes_nodes and item.resource and item.resource.type.startswith("aws")):
         return None
-    own = search.states.get(item.root, set())
+    own = search.state_keys.get(item.root, set())
 
     def is_another_teams(cluster: Cluster) -> bool:
-        has_own_nodes = not is_declared(cluster) and cluster.root != item.root and cluster.root in search.states
-        return has_own_nodes and own.isdisjoint(search.states[cluster.root])
+        has_own_nodes = not is_declared(cluster) and cluster.root != item.root and cluster.root in search.state_keys
+        return has_own_nodes and own.isdisjoint(search.state_keys[cluster.root])
 
     return UnknownCluster() if all(map(is_another_teams, search.known.nearest(item.directory, item.graph))) else None
 
@@ -174,11 +180,11 @@ def _nodes_of_an_undeclared_cluster(search: Search, item: Item) -> UnknownCluste
 def _nearest_folder(search: Search, item: Item) -> Assignment | UnknownCluster:
     found = search.known.nearest(item.directory, item.graph)
     if not found:
-        return UnknownCluster(is_supposed=True)
+        return UnknownCluster(is_placeholder=True)
     if item.overlay and (named := [cluster for cluster in found if cluster.name == item.directory.name]):
         found, reason = named, "the overlay is named after it"
-    elif found[0] in search.known.supposed:
-        reason = "its folder or environment is of another stage than the checked clusters"
+    elif found[0] in search.known.placeholders:
+        reason = "its folder or environment names a different stage from the checked clusters"
     else:
         reason = "the only cluster found" if len(search.known.all) == 1 else "the nearest cluster by folder"
     if are_one_declaration(found) and (found := _of_own_environment(found, item)):
@@ -192,7 +198,7 @@ WAYS: tuple[Way, ...] = (
     _named_by_destination,
     _stated,
     _named_by_tags,
-    _names_one_out_of_sight,
+    _names_an_undeclared_cluster,
     _deployed_by_applier,
     _named_by_provider,
     _only_one_of_its_module,
@@ -202,7 +208,7 @@ WAYS: tuple[Way, ...] = (
 
 
 def differ_in_stage(name: str | None, cluster: Cluster) -> bool:
-    """Only production counts as apart, since the other stages often share a cluster."""
+    """Only production and non-production differ, since the other stages often share a cluster."""
     own, theirs = stages_in([name]), stages_in((cluster.name, cluster.environment))
     return bool(own and theirs) and ("prod" in own) != ("prod" in theirs)
 
@@ -212,9 +218,9 @@ def _named(search: Search, item: Item, found: Sequence[Cluster], reason: str) ->
         return None
     if len(found) > 1 and (stated := _stated_among(search, item, found)):
         return Assignment(tuple(stated), reason)
-    is_guess = len(found) > 1 or _has_namesake(search, found)
+    is_guess = len(found) > 1 or _shares_name_with_declared(search, found)
     if is_guess and len(found) == 1:
-        reason = f"the checked cluster {found[0].name} is of another stage, or several have that name"
+        reason = f"the checked cluster {found[0].name} is in a different stage, or several clusters have that name"
     return Assignment(tuple(_of_own_environment(found, item)), reason, is_guess=is_guess, basis="name")
 
 
@@ -224,8 +230,8 @@ def _stated_among(search: Search, item: Item, found: Sequence[Cluster]) -> list[
     return _of_own_environment([cluster for cluster in found if cluster in members], item)
 
 
-def _has_namesake(search: Search, found: Sequence[Cluster]) -> bool:
-    """An undeclared cluster may be the declared one of that name, whatever the folders suggest."""
+def _shares_name_with_declared(search: Search, found: Sequence[Cluster]) -> bool:
+    """An undeclared cluster may really be the declared cluster of the same name, whatever the folders suggest."""
     return not is_declared(found[0]) and any(map(is_declared, search.known.named(found[0].name)))
 
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from checker.common.caching import cached_method
 from checker.common.patterns import regex
 from checker.graph import InputError
 from checker.inputs.scanner import TERRAGRUNT_FILE, terraform_files
@@ -21,12 +22,13 @@ from checker.topology.stages import stages_in, words_in
 
 _MOST_FOLDERS_DOWN = 4
 _MOST_FOLDERS_UP = 3
-# A file may set a few variables that were since removed. Far from the root, it may as well be another root's.
+# The share of a file's variables that the root must declare. Some may be obsolete, but a distant file needs
+# a closer match, since it may belong to another root.
 _LEAST_DECLARED_NEARBY = 0.5
 _LEAST_DECLARED_ELSEWHERE = 0.75
 _SAMPLE_WORDS = frozenset({"example", "examples", "sample", "samples", "template", "tests", "fixtures", "testdata"})
 _HIDDEN_FOLDER = regex(r"\.(?!(envs?|environments?|(tf)?vars)$)")
-"""Folders with a name that suggests variable files are searched anyway."""
+"""Hidden folders are skipped, except those such as `.envs` and `.tfvars`."""
 
 
 class VariableFile(Struct, frozen=True, eq=False, dict=True):
@@ -49,14 +51,13 @@ def stem_of(path: Path) -> str:
     return path.name.removesuffix(".json").removesuffix(".tfvars").removesuffix(".auto")
 
 
-class _Effect:
+class _FileEffects:
     """What a variable file would do to one root."""
 
     def __init__(self, root: Root, modules: Modules, declared: Collection[str]) -> None:
         self.declared = declared
         self._root = root
         self._modules = modules
-        self._outline = cache(self._outline_with)
 
     def changes_nodes(self, file: VariableFile) -> bool:
         """Many roots have a `region`, but a file that changes this root's nodes is very likely meant for it."""
@@ -64,7 +65,8 @@ class _Effect:
             return False
         return self._outline(file.path) not in (None, self._outline())
 
-    def _outline_with(self, *paths: Path) -> Outline | None:
+    @cached_method
+    def _outline(self, *paths: Path) -> Outline | None:
         given = self._root.given
         try:
             graph = replace(self._root, given=replace(given, files=(*given.files, *paths))).source_graph(self._modules)
@@ -80,39 +82,40 @@ class VariableFiles:
         self._modules = modules
         self._files = modules.files
         self._excludes = excludes
-        self._beneath: dict[Path, list[VariableFile]] = {}
-        self._code_around = cache(self._nearest_code)
-        self._variables_in = cache(self._variables_of_code)
 
     def meant_for(self, root: Root, declared: Collection[str], required: Collection[str]) -> list[VariableFile]:
         """The variable files in or beneath the root, and in the nearest folders beside it. Some may have a `fault`."""
-        folder, effect = root.directory, _Effect(root, self._modules, declared)
+        folder, effect = root.directory, _FileEffects(root, self._modules, declared)
         found = self._fitting(folder, effect) or self._shared_with_other_roots(folder, effect, required)
         if not found and self._files.contains(folder.parent):  # all of them may be encrypted
-            nearby = self._in_reach(folder.parent, folder, effect)
+            nearby = self._unclaimed(folder.parent, folder, effect)
             found = [file for file in nearby if file.fault and _names_a_stage(folder, file)]
         found = [file for file in found if not _configures_backend(file, effect)]
         applied = [file for file in found if not _is_sample(folder, file)]
         # A sample is better than no values at all.
         return applied if applied or automatic_files(self._files.names(folder)) else found
 
-    def _shared_with_other_roots(self, root: Path, effect: _Effect, required: Collection[str]) -> list[VariableFile]:
+    def _shared_with_other_roots(
+        self, root: Path, effect: _FileEffects, required: Collection[str]
+    ) -> list[VariableFile]:
         """One file for each environment may serve several roots, each of which declares few of its variables."""
         for folder in filter(self._files.contains, root.parents[:_MOST_FOLDERS_UP]):
-            nearby = self._in_reach(folder, root, effect)
+            nearby = self._unclaimed(folder, root, effect)
             staged = [file for file in nearby if _is_for_a_stage(file, root, effect.declared)]
             if complete := [file for file in staged if required and all(name in file.settings for name in required)]:
                 return _named_for(root, folder, complete)
             nearby = [file for file in nearby if not self._is_another_roots(file, root)]
             if deciding := list(filter(effect.changes_nodes, nearby)):
-                alike = (file for file in nearby if file in deciding or (file in staged and _is_among(file, deciding)))
+                alike = (
+                    file for file in nearby if file in deciding or (file in staged and _is_placed_like(file, deciding))
+                )
                 return _named_for(root, folder, list(alike))
         return []
 
-    def _fitting(self, root: Path, effect: _Effect) -> list[VariableFile]:
+    def _fitting(self, root: Path, effect: _FileEffects) -> list[VariableFile]:
         declared = effect.declared
-        own = [file for file in self._in(root) if not automatic_files([file.path.name])]
-        own += (file for file in self._in_reach(root, root, effect) if file.path.parent != root)
+        own = [file for file in self._in_folder(root) if not automatic_files([file.path.name])]
+        own += (file for file in self._unclaimed(root, root, effect) if file.path.parent != root)
         found = [
             file
             for file in own
@@ -122,28 +125,28 @@ class VariableFiles:
             or effect.changes_nodes(file)
         ]
         for parent in filter(self._files.contains, root.parents[:_MOST_FOLDERS_UP]):
-            beside = [file for file in self._in_reach(parent, root, effect) if not self._is_another_roots(file, root)]
+            beside = [file for file in self._unclaimed(parent, root, effect) if not self._is_another_roots(file, root)]
             fitting = [file for file in beside if _declared_share(file, declared) >= _LEAST_DECLARED_ELSEWHERE]
             if fitting:
-                near = [file for file in beside if file not in fitting and _is_among(file, fitting)]
+                near = [file for file in beside if file not in fitting and _is_placed_like(file, fitting)]
                 fitting += filter(effect.changes_nodes, near)
                 return found + _named_for(root, parent, fitting) + [file for file in near if file.fault]
         return found
 
-    def _in_reach(self, top: Path, root: Path, effect: _Effect) -> list[VariableFile]:
+    def _unclaimed(self, top: Path, root: Path, effect: _FileEffects) -> list[VariableFile]:
         """The variable files beneath `top` that belong to no other code. Above the root, its own files are left out."""
         root_and_above = {root, *root.parents}
         found = []
         for file in self._in_subfolders(top):
             if file.fault or not file.settings.keys().isdisjoint(effect.declared):
-                code = self._code_around(file.folder)
+                code = self._nearest_code(file.folder)
                 is_with_other_code = code not in (None, root) and (code == file.folder or code not in root_and_above)
-                if code and is_with_other_code and self._keeps(code, file, effect):
+                if code and is_with_other_code and self._belongs_to_other_code(code, file, effect):
                     continue
                 found += [file] if top == root or not file.path.is_relative_to(root) else []
         return found
 
-    def _keeps(self, code: Path, file: VariableFile, effect: _Effect) -> bool:
+    def _belongs_to_other_code(self, code: Path, file: VariableFile, effect: _FileEffects) -> bool:
         """A file beside other code belongs to it, unless it changes this root's nodes through other variables."""
         theirs = self._variables_in(code) or ()
         if not any(name in effect.declared and name not in theirs for name in file.settings):
@@ -151,16 +154,18 @@ class VariableFiles:
         is_loaded_there = code == file.folder and automatic_files([file.path.name])
         return bool(is_loaded_there) or _is_sample(code, file) or not effect.changes_nodes(file)
 
+    @cached_method
     def _nearest_code(self, folder: Path) -> Path | None:
-        """The folder itself or the nearest above it that makes something."""
+        """The nearest folder, from this one upwards, that declares resources or module calls."""
         if not self._files.contains(folder):
             return None
         if self._variables_in(folder) is not None:
             return folder
-        return self._code_around(folder.parent) if folder.parent != folder else None
+        return self._nearest_code(folder.parent) if folder.parent != folder else None
 
-    def _variables_of_code(self, folder: Path) -> Collection[str] | None:
-        """None for a folder that makes nothing, such as one with only a backend or shared declarations."""
+    @cached_method
+    def _variables_in(self, folder: Path) -> Collection[str] | None:
+        """None for a folder with no resources or module calls, such as one with only a backend."""
         try:
             module = self._modules.at(folder)
         except InputError:
@@ -182,32 +187,28 @@ class VariableFiles:
         settings = {name: entry.expression.span.text for name, entry in read.attributes.items()}
         return VariableFile(path, settings, read.unreadable)
 
-    def _in(self, folder: Path) -> Iterator[VariableFile]:
+    def _in_folder(self, folder: Path) -> Iterator[VariableFile]:
         for name in self._files.names(folder):
             if name.endswith(VARIABLE_FILE_SUFFIXES):
                 path = folder / name
                 if self._files.contains(path) and not self._excludes(path):
                     yield self.read(path)
 
+    @cached_method
     def _in_subfolders(self, top: Path) -> list[VariableFile]:
         def enters(folder: Path) -> bool:
             is_near = len(folder.parts) - len(top.parts) <= _MOST_FOLDERS_DOWN
             if not is_near or _HIDDEN_FOLDER.match(folder.name) or folder.name == "node_modules":
                 return False
-            if self._excludes(folder):
-                return False
             try:
-                names = self._files.names(folder)
+                return not self._excludes(folder) and TERRAGRUNT_FILE not in self._files.names(folder)
             except InputError:
                 return False
-            return TERRAGRUNT_FILE not in names
 
-        if top not in self._beneath:
-            # Any other folder's own files are found from the folder above it.
-            with_own = not self._files.contains(top.parent)
-            folders = (folder for folder, _ in self._files.walk(top, enters) if with_own or folder != top)
-            self._beneath[top] = [file for folder in folders for file in self._in(folder)]
-        return self._beneath[top]
+        # The files directly in a folder are found by searching its parent, if that is in the checked tree.
+        with_own = not self._files.contains(top.parent)
+        folders = (folder for folder, _ in self._files.walk(top, enters) if with_own or folder != top)
+        return [file for folder in folders for file in self._in_folder(folder)]
 
 
 def _declared_share(file: VariableFile, declared: Collection[str]) -> float:
@@ -226,7 +227,7 @@ def _names_a_stage(root: Path, file: VariableFile) -> bool:
     return bool(stages_in(_words_from(root, file)))
 
 
-def _is_among(file: VariableFile, others: list[VariableFile]) -> bool:
+def _is_placed_like(file: VariableFile, others: list[VariableFile]) -> bool:
     """Whether the file is placed like the others: in the same folder, or with the same name in a sibling folder."""
     path = file.path
     return any(
@@ -237,11 +238,11 @@ def _is_among(file: VariableFile, others: list[VariableFile]) -> bool:
 
 
 def _words_from(root: Path, file: VariableFile) -> list[str]:
-    """Those of the way from the root to the file."""
+    """The words in the path from the root to the file."""
     return words_in(Path(os.path.relpath(file.path, root)).as_posix())
 
 
-def _configures_backend(file: VariableFile, effect: _Effect) -> bool:
+def _configures_backend(file: VariableFile, effect: _FileEffects) -> bool:
     """A file for `init -backend-config` often sets `region`, which is a variable too."""
     is_named_so = "backend" in words_in(f"{file.path.parent.name}/{file.stem}")
     signs = [name in file.settings and name not in effect.declared for name in ("bucket", "key")]

@@ -1,4 +1,4 @@
-"""The literals that a root's code compares an input with. The input is the workspace or a variable."""
+"""Finds the literals that a root's code compares with an input, which is the workspace or a variable."""
 
 from __future__ import annotations
 
@@ -18,15 +18,8 @@ from checker.terraform.syntax.nodes import Expression
 WORKSPACE = frozenset({"terraform.workspace", "tofu.workspace"})
 _GUARDS = ("try", "can", "contains")
 _PASS_THROUGH = (
-    "coalesce",
-    "element",
-    "lower",
-    "replace",
-    "split",
-    "tostring",
-    "trimprefix",
-    "trimspace",
-    "trimsuffix",
+    *("coalesce", "element", "lower", "replace", "split", "tostring"),
+    *("trimprefix", "trimspace", "trimsuffix"),
 )
 
 
@@ -40,14 +33,14 @@ class Comparisons(Struct):
 def comparisons_of(top: ModuleInstance, spellings: Set[str]) -> Comparisons:
     """`spellings` are the references that give the input, such as `var.stage`."""
     found = Comparisons()
-    with suppress(InputError, RecursionError):  # reported when the root is checked, if a verdict meets the fault
+    with suppress(InputError, RecursionError):  # reported when the root is checked, if it matters
         _search_with_calls(top, set(spellings), found)
     found.literals = [literal for literal in dict.fromkeys(found.literals) if literal]
     return found
 
 
 def _search_with_calls(instance: ModuleInstance, spellings: set[str], found: Comparisons) -> None:
-    """Also one instance of each of the user's modules, which may be given the input or read it."""
+    """Also searches one instance of each local module that is given the input or can read it."""
     while more := _locals_that_hold_it(instance.module, spellings) - spellings:
         spellings = spellings | more
     _search(instance, spellings, found)
@@ -111,7 +104,7 @@ def _is_input(expression: Expression, spellings: set[str]) -> bool:
             return _is_input(inner, spellings)
         case nodes.Call(name=name, arguments=given) if name in _PASS_THROUGH:
             return any(_is_input(inner, spellings) for inner in given)
-        case nodes.Conditional(then=then, otherwise=otherwise):  # as where `default` is given another name
+        case nodes.Conditional(then=then, otherwise=otherwise):  # as when the `default` workspace is renamed
             return _is_input(then, spellings) or _is_input(otherwise, spellings)
         case nodes.GetAttribute(target=nodes.Name(name=prefix), name=name):
             return f"{prefix}.{name}" in spellings
@@ -119,7 +112,7 @@ def _is_input(expression: Expression, spellings: set[str]) -> bool:
 
 
 def _blocks_with(module: Module, spellings: set[str]) -> Iterator[nodes.Block]:
-    """Only these are parsed."""
+    """The blocks that mention the input. No others are parsed."""
     for source in module.sources:
         if used := [spelling for spelling in spellings if spelling in source.text]:
             blocks = parse_file(source).blocks

@@ -14,7 +14,7 @@ FileSet = list[VariableFile]
 
 _SHARED_NAMES = frozenset({"all", "base", "common", "defaults", "global", "globals", "shared"})
 _ENVIRONMENT_NAMES = frozenset({"global", "shared"})
-_NAMES_THAT_SAY_NOTHING = _SHARED_NAMES | {
+_GENERIC_NAMES = _SHARED_NAMES | {
     *("env", "envs", "environment", "environments", "workspaces", "config", "configs", "conf", "secrets"),
     *("var", "vars", "variables", "tfvars", "inputs", "values", "params", "terraform", "main", ""),
     *("clusters", "deploy", "deployments", "examples", "stages"),
@@ -43,13 +43,13 @@ def file_sets(files: Sequence[VariableFile], root: Path) -> dict[str, list[Path]
         return {name_of([file.path for file in shared], root): [file.path for file in shared]}
     uses = Counter(name for name, _ in named)
     return {
-        name if uses[name] == 1 else _full_name(own, root): [file.path for file in (*_beneath(own, shared), *own)]
+        name if uses[name] == 1 else _full_name(own, root): [file.path for file in (*_shared_layers(own, shared), *own)]
         for name, own in named
     }
 
 
 def are_alternatives(one: VariableFile, other: VariableFile) -> bool:
-    """Files that set the same variables. Repeating one value, such as the region, does not make them that."""
+    """Whether only one of two files would be passed. Repeating one value, such as the region, is not enough."""
     stages, other_stages = stages_in([one.stem]), stages_in([other.stem])
     if stages and other_stages and stages != other_stages:
         return True
@@ -65,21 +65,21 @@ def has_shared_name(file: VariableFile) -> bool:
 
 def name_of(paths: Sequence[Path], root: Path, *, is_only_set_of_folder: bool = False) -> str:
     """Environment names from paths: `envs/prod.tfvars` and `env/prod/terraform.tfvars` both give `prod`."""
-    telling = [path for path in paths if stem_of(path) not in _SHARED_NAMES] or paths
+    own = [path for path in paths if stem_of(path) not in _SHARED_NAMES] or paths
     root_words = set(words_in(root.name))
 
-    def says_something(name: str) -> bool:
+    def is_distinctive(name: str) -> bool:
         repeats_root = root_words.issuperset(words_in(name)) and not stages_in([name])
-        return name.lstrip(".") not in _NAMES_THAT_SAY_NOTHING and not repeats_root
+        return name.lstrip(".") not in _GENERIC_NAMES and not repeats_root
 
-    folders = list(filter(says_something, Path(os.path.relpath(telling[-1].parent, root)).parts))
-    stems = list(dict.fromkeys(filter(says_something, map(stem_of, telling))))
+    folders = list(filter(is_distinctive, Path(os.path.relpath(own[-1].parent, root)).parts))
+    stems = list(dict.fromkeys(filter(is_distinctive, map(stem_of, own))))
     if len(stems) > 1:
         in_all = [word for word in words_in(stems[0]) if all(word in words_in(stem) for stem in stems)]
         stems = ["-".join(in_all)] if in_all else [stem for stem in stems if stages_in([stem])] or stems
     if folders and is_only_set_of_folder and not stages_in(stems):
         stems = []
-    last = telling[-1]
+    last = own[-1]
     fallback = last.parent.name if last.parent.name in _ENVIRONMENT_NAMES else stem_of(last)
     return "/".join(filter(None, (*folders, "+".join(stems)))) or fallback
 
@@ -87,21 +87,21 @@ def name_of(paths: Sequence[Path], root: Path, *, is_only_set_of_folder: bool = 
 def _is_shared(file: VariableFile, files: Sequence[VariableFile], in_its_folder: FileSet) -> bool:
     """Whether several environments share the file: by its name, or as the one file above their folders."""
     if has_shared_name(file):
-        return not _is_shared_cluster(file, files)
+        return not _is_own_environment(file, files)
     if stages_in([file.stem]) or all(other.folder == file.folder for other in in_its_folder):
         return False
     return not any(are_alternatives(file, other) for other in in_its_folder if other is not file)
 
 
-def _is_shared_cluster(file: VariableFile, files: Sequence[VariableFile]) -> bool:
-    """`shared` and `global` also name environments. As a layer, a file that every other overrides would do nothing."""
+def _is_own_environment(file: VariableFile, files: Sequence[VariableFile]) -> bool:
+    """`shared` or `global` is an environment of its own if every other file would override all of it."""
     if _ENVIRONMENT_NAMES.isdisjoint((file.stem, file.folder.name)):
         return False
     others = [other for other in files if not has_shared_name(other)]
     return bool(others) and all(file.settings.keys() <= other.settings.keys() for other in others)
 
 
-def _beneath(own: FileSet, shared: Sequence[VariableFile]) -> FileSet:
+def _shared_layers(own: FileSet, shared: Sequence[VariableFile]) -> FileSet:
     """The shared files of the set's folder and of those above it, the furthest first."""
     above = set(own[0].path.parents)
 
@@ -133,7 +133,7 @@ def _groups_of_alternatives(files: FileSet) -> list[FileSet]:
 
 
 def _compete(one: VariableFile, other: VariableFile, files: FileSet) -> bool:
-    """Files of two stages that set different variables compete only if neither has a closer rival."""
+    """Two stages' files with no variable in common are alternatives, unless each overlaps some other file."""
     if not one.settings.keys().isdisjoint(other.settings):
         return are_alternatives(one, other)
 

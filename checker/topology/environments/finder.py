@@ -24,13 +24,12 @@ from checker.topology.environments.candidates import VariableFile, VariableFiles
 from checker.topology.environments.comparisons import WORKSPACE, comparisons_of
 from checker.topology.environments.file_sets import are_alternatives, file_sets, has_shared_name, name_of
 from checker.topology.environments.flags import EnvironmentFlags
-from checker.topology.environments.names import namesake
 from checker.topology.environments.splitting import Splitter
 from checker.topology.environments.variable_cases import with_assumed
-from checker.topology.stages import stages_in
+from checker.topology.stages import matching_name, stages_in
 from checker.topology.targets import Target
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # a run on source alone never loads the plan reader
     from checker.terraform.plan.graph import PlanGraph
 
 
@@ -52,7 +51,7 @@ class EnvironmentFinder:
     """It reads only through `modules`, so the same stage serves the checkout and the base revision."""
 
     def __init__(self, modules: Modules, config: Config, flags: EnvironmentFlags, types: Collection[str]) -> None:
-        """`types` are the resource types that bear on a verdict."""
+        """`types` are the resource types that can affect a verdict."""
         self._modules = modules
         self._files = modules.files
         self._config = config
@@ -60,11 +59,11 @@ class EnvironmentFinder:
         self._types = types
         self._variable_files = VariableFiles(modules, config.excludes)
         self.unchecked: list[Unchecked] = []
-        """What may be an environment and is not judged."""
+        """Possible environments that are not judged."""
         self._splitter = Splitter(modules, self.unchecked)
 
     def assign(self, targets: Sequence[Target]) -> list[Target]:
-        """The first step, which settles the environments of the roots that declare clusters."""
+        """The first step, which finds the environments of the roots that declare clusters."""
         found = [each for target in targets for each in self.targets_of(target)]
         return found if self._is_exact else self._splitter.split_clusters(found)
 
@@ -74,7 +73,7 @@ class EnvironmentFinder:
 
     @property
     def _is_exact(self) -> bool:
-        """With these flags, only what they give is checked."""
+        """With `--var-file` or `--workspace`, only that one environment is checked."""
         return bool(self._flags.files or self._flags.workspace)
 
     def targets_of(self, target: Target) -> list[Target]:
@@ -99,7 +98,7 @@ class EnvironmentFinder:
         return [self._target(root, plan, environment) for environment in environments]
 
     def guessed_targets(self, root: Root) -> dict[str | None, Target]:
-        """By the name of the environment, whatever environment `root` is in."""
+        """The guessed environments of a root by name, ignoring the one that `root` is in now."""
         if root.deployment is not None:
             return {}
         files, assumed = self._config.var_files_for(root.directory), self._config.variables_for(root.directory)
@@ -121,7 +120,7 @@ class EnvironmentFinder:
         return Target(replace(root, given=given), plan, is_guessed=environment.is_guessed, reason=environment.reason)
 
     def _named_by_flags(self, root: Root) -> Environment | None:
-        """It gets the name that it would have without the flags, so that one baseline serves both."""
+        """The environment keeps the name that it would have without the flags, so that one baseline serves both."""
         configured = self._configured(root)
         if name := self._flags.name:
             return next((each for each in configured if each and each.name == name), _from_flags(name))
@@ -142,7 +141,7 @@ class EnvironmentFinder:
         return _from_flags(workspace if workspace and stages_in([workspace]) and not stages_in([name]) else name)
 
     def _of_plan(self, root: Root, plan: PlanGraph) -> Environment | None:
-        """The one whose variable files hold the values that the plan was made with."""
+        """The environment whose variable files hold the values that the plan was made with."""
         known = [each for each in self._configured(root) or self._guessed(root, report_faults=False) if each]
         fitting = [each for each in known if each.files and self._was_planned_with(each, root, plan)]
         found = replace(fitting[0], is_guessed=False, reason=_PLANNED) if len(fitting) == 1 else None
@@ -183,16 +182,16 @@ class EnvironmentFinder:
         ]
 
     def _in_its_workspace(self, root: Root, environment: Environment, workspaces: Sequence[str]) -> Environment:
-        """The map that the code looks the workspace up in may itself come from the environment's files."""
-        workspace = environment.workspace or namesake(environment.name, workspaces)
+        """The code may look the workspace up in a map that comes from the environment's own files."""
+        workspace = environment.workspace or matching_name(environment.name, workspaces)
         if workspace is None and environment.files:
             own, default_fails = self._workspaces(self._target(root, None, environment).root or root)
             only = own[0] if default_fails and len(own) == 1 else None
-            workspace = namesake(environment.name, own) or only
+            workspace = matching_name(environment.name, own) or only
         return replace(environment, workspace=workspace)
 
     def _guessed(self, root: Root, *, report_faults: bool = True) -> list[Environment | None]:
-        """None stands for the root as it is."""
+        """None means the root without an environment."""
         module = None if root.is_unit or root.file else self._modules.at(root.directory)
         if module is None or not (module.calls or any(module.resources.get(name) for name in self._types)):
             return [None]
@@ -211,7 +210,7 @@ class EnvironmentFinder:
         return [None, *found]
 
     def _candidates(self, root: Root, module: Module) -> list[VariableFile]:
-        """Where the configuration has chosen a file, the alternatives to that file are not meant."""
+        """The root's variable files, except alternatives to a file that the configuration already passes."""
         if not module.variables:
             return []
         chosen = [self._variable_files.read(path) for path in self._config.var_files_for(root.directory)]
@@ -235,7 +234,7 @@ class EnvironmentFinder:
         return [name for name in found.literals if name != "default"], default_fails
 
     def _reads_workspace(self, module: Module, seen: set[Module]) -> bool:
-        """Whether it does, or a folder that it calls at any depth."""
+        """Whether the module, or a local module that it calls at any depth, reads the workspace."""
         seen.add(module)
         if any(".workspace" in source.text for source in module.sources):
             return True
@@ -247,7 +246,10 @@ class EnvironmentFinder:
         return False
 
     def _has_required_variables(self, root: Root, module: Module, found: Sequence[Environment]) -> bool:
-        """A root with its own variable files may still lack a value in every environment, such as a secret."""
+        """Whether the root can be applied without any environment's files.
+
+        If it loads files by itself, a variable that no environment sets either, such as a secret, does not count.
+        """
         files = [self._variable_files.read(path) for environment in found for path in environment.files]
         if not files:
             return True  # a workspace supplies no more than the root has by itself
@@ -262,7 +264,7 @@ class EnvironmentFinder:
         )
 
     def _report_undeclared(self, root: Root) -> None:
-        """A misspelt variable would leave the root judged with a default. A pattern may cover roots that lack it."""
+        """A misspelt variable would leave the real one at its default. A pattern may cover roots that lack it."""
         entries = (entry for entry in self._config.settings_for(root.directory) if "*" not in entry.roots.text)
         for name in dict.fromkeys(name for entry in entries for name in entry.variables):
             callee = root.code(self._modules)[0]

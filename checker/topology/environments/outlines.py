@@ -24,7 +24,7 @@ _DECIDING_ARGUMENTS = (
     *("taint", "addon_name", "service_account_role_arn", "pod_identity_association", "configuration_values"),
     *("chart", "values", "set", "service_account", "yaml_body", "manifest"),
 )
-"""Names, tags, sizes and subnets differ between most environments, and decide no verdict."""
+"""Leaves out names, tags, sizes and subnets, which differ between most environments and affect no verdict."""
 _WITH_SIZES = ("user_data", "user_data_base64", "disk_size", "values", "set", "configuration_values")
 
 Outline = list[tuple[str, str]]
@@ -48,8 +48,8 @@ def outline(graph: SourceGraph, types: Collection[str]) -> Outline:
     return found
 
 
-def gist(whole: Outline, copied: Collection[str]) -> list[str]:
-    """Without some texts that may be copied into names, and without sizes such as replicas and the most pods."""
+def normalized(whole: Outline, copied: Collection[str]) -> list[str]:
+    """An outline without the `copied` texts, which may appear in names, and without sizes such as replicas."""
     pattern = re.compile("|".join(map(re.escape, sorted(copied, key=len, reverse=True))), re.IGNORECASE)
     lines = ((name, pattern.sub("?", line)) for name, line in whole)
     return [re.sub(r"\d+", "0", line) if name in _WITH_SIZES else line for name, line in lines]

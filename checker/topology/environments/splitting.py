@@ -7,12 +7,10 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from checker.common.words import count
 from checker.graph import InputError, Unchecked
 from checker.terraform.roots import Root
 from checker.terraform.source.finder import Modules
 from checker.terraform.source.variables import Assumed
-from checker.topology.environments.names import namesake
 from checker.topology.environments.variable_cases import (
     MOST_CASES,
     VariableChoice,
@@ -22,6 +20,7 @@ from checker.topology.environments.variable_cases import (
     reason_for_case,
     with_assumed,
 )
+from checker.topology.stages import matching_name
 from checker.topology.targets import Target
 
 _CLUSTER_TYPES = ("aws_eks_cluster", "awscc_eks_cluster")
@@ -36,7 +35,7 @@ class Splitter:
         return [each for cases in self._split_all(targets, with_clusters=True) for each in cases]
 
     def split_others(self, targets: Sequence[Target]) -> list[Target]:
-        """The further cases of a target come after all the targets."""
+        """The extra cases of a target come after all the targets, so that each target keeps its index."""
         split = self._split_all(targets, with_clusters=False)
         return [*(cases[0] for cases in split), *(each for cases in split for each in cases[1:])]
 
@@ -48,7 +47,7 @@ class Splitter:
         for target in targets:
             choices = self._choices(target.root, with_clusters) if target.root and not target.plan else []
             siblings = environments[target.name]
-            # A root that joins a cluster's environments can have no others, since no cluster would be in those.
+            # A root that follows its cluster's environments gets no extra ones, since they would have no cluster.
             split.append(self._split(target, choices, siblings, may_add=with_clusters or not siblings))
         return split
 
@@ -66,16 +65,14 @@ class Splitter:
         if not choices:
             return [target]
         narrowed = [_narrowed(choice, target.environment, siblings) for choice in choices]
-        settled = {choice.variable: choice.values[0] for choice in narrowed if len(choice.values) == 1}
+        fixed = {choice.variable: choice.values[0] for choice in narrowed if len(choice.values) == 1}
         open_choices = [choice for choice in narrowed if len(choice.values) > 1 and may_add]
         cases = cases_of(open_choices)
         if left := cases[MOST_CASES:]:
-            reason = (
-                f"it has no value, and {count(len(left), 'case')} of the code went untried; list them under [[roots]]"
-            )
+            reason = f"it has no value, and the code names too many to try ({len(left)} left); list them in [[roots]]"
             variables = dict.fromkeys(name for case in left for name in case if case[name] != cases[0][name])
             self._unchecked += (Unchecked(target.name, f"var.{name}", reason, target.environment) for name in variables)
-        return [_in_case(target, settled, case) for case in cases[:MOST_CASES]]
+        return [_in_case(target, fixed, case) for case in cases[:MOST_CASES]]
 
 
 def _narrowed(choice: VariableChoice, environment: str | None, siblings: Sequence[str]) -> VariableChoice:
@@ -83,27 +80,22 @@ def _narrowed(choice: VariableChoice, environment: str | None, siblings: Sequenc
     literals = {name: _literal_for(name, choice) for name in siblings}
     if not any(literals.values()):
         return choice
-    if environment is None:
-        return replace(choice, literals=[each for each in choice.literals if each not in literals.values()])
-    if own := literals[environment]:
+    if environment is not None and (own := literals[environment]):
         return replace(choice, literals=[own], other=None)
-    return replace(
-        choice, literals=[] if choice.other else [each for each in choice.literals if each not in literals.values()]
-    )
+    if environment is not None and choice.other:
+        return replace(choice, literals=[])
+    return replace(choice, literals=[each for each in choice.literals if each not in literals.values()])
 
 
 def _literal_for(environment: str, choice: VariableChoice) -> str | None:
-    stated = (
-        literal
-        for literal in choice.literals
-        if f"{choice.variable}={literal}" in environment.replace("/", "+").split("+")
-    )
-    return next(stated, None) or namesake(environment, choice.literals)
+    parts = environment.replace("/", "+").split("+")
+    stated = (literal for literal in choice.literals if f"{choice.variable}={literal}" in parts)
+    return next(stated, None) or matching_name(environment, choice.literals)
 
 
-def _in_case(target: Target, settled: Mapping[str, Assumed], case: Mapping[str, Assumed]) -> Target:
+def _in_case(target: Target, fixed: Mapping[str, Assumed], case: Mapping[str, Assumed]) -> Target:
     assert target.root is not None
-    values = {**settled, **case}
+    values = {**fixed, **case}
     if not values:
         return target
     root = with_assumed(target.root, values)

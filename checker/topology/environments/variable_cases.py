@@ -1,4 +1,4 @@
-"""The values that are tried for the variables that have none."""
+"""Chooses the values to try for root variables that have none."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from checker.topology.environments.outlines import (
     NODE_SETTING_TYPES,
     WORKLOAD_TYPES,
     declares_for_kubernetes,
-    gist,
+    normalized,
     outline,
 )
 
@@ -38,11 +38,11 @@ _PROBE_AS_SETTING = rf"""(?i)\b(?:{_SETTINGS})["']?: *["']?{_PROBE}"""
 
 
 class VariableChoice(Struct, frozen=True):
-    """A variable without a value, by which the code chooses between nodes or workloads."""
+    """A variable that has no value, and that decides which nodes or workloads exist."""
 
     variable: str
     literals: Sequence[str]
-    """Those that are worth an environment."""
+    """The values that each get an environment."""
     other: OtherThan | None
     """Any other value. None if the code takes no other."""
 
@@ -62,7 +62,7 @@ def choices_of(root: Root, modules: Modules) -> list[VariableChoice]:
 
 
 def cases_of(choices: Sequence[VariableChoice]) -> list[dict[str, Assumed]]:
-    """Every combination, or if those are too many, enough of them to give each value its turn."""
+    """Every combination of values or, if there are too many, enough to try each value once."""
     names, columns = [choice.variable for choice in choices], [choice.values for choice in choices]
     if math.prod(map(len, columns)) <= MOST_CASES:
         return [dict(zip(names, row, strict=True)) for row in itertools.product(*columns)]
@@ -109,15 +109,12 @@ class _Trial:
         probed = self._with(_PROBE)
         usual = outline(probed, _TYPES)
         if any(re.search(_PROBE_AS_SETTING, line) for _, line in usual):
-            return None  # that the code allows a value for a setting is no evidence that anybody passes it
+            return None  # the variable is itself a setting, and allowing a value does not mean that anyone passes it
         graphs = {literal: self._with(literal) for literal in found.literals[:_MOST_LITERALS]}
         allowed = [literal for literal, each in graphs.items() if self._is_allowed(each)]
-        # A value that is only copied, as into a name, makes no choice.
-        deciding = [
-            each
-            for each in allowed
-            if gist(outline(graphs[each], _TYPES), (_PROBE, each)) != gist(usual, (_PROBE, each))
-        ]
+        # A value that is only copied, for example into a name, decides nothing.
+        outlines = {each: outline(graphs[each], _TYPES) for each in allowed}
+        deciding = [it for it in allowed if normalized(outlines[it], (_PROBE, it)) != normalized(usual, (_PROBE, it))]
         if not deciding:
             return None
         if found.required_keys or not (self._is_allowed(probed) or self._allows_unnamed_values(graph)):
@@ -131,7 +128,7 @@ class _Trial:
         return all(evaluate(each, graph.top.scope).boolean is not False for each in self._validations(graph))
 
     def _allows_unnamed_values(self, graph: SourceGraph) -> bool:
-        """A validation of the length or the form refuses the probe too, but it is no list of values."""
+        """A check of length or format also rejects the probe, but does not limit the variable to listed values."""
         return not any(_lists_values(part) for each in self._validations(graph) for part in nodes.walk(each))
 
     def _validations(self, graph: SourceGraph) -> list[nodes.Expression]:
