@@ -35,7 +35,7 @@ MAY_IMPORT = {
 LAZY_IMPORTS = {
     "Where the program starts": "__init__ __main__",
     "Where a stage starts that many runs skip, such as source, manifests, --base or patches": """
-        terraform.roots engine.run engine.analysis engine.loading.inputs engine.loading.roots
+        terraform.roots terraform.syntax.__init__ engine.run engine.analysis engine.loading.inputs engine.loading.roots
         engine.loading.manifests engine.reporting.results
         engine.patching.offers config.finder
     """,

@@ -10,7 +10,7 @@ from checker.inputs import package_data
 
 def test_a_plan_is_checked_without_the_slow_imports(project):
     slow = {"lark", "hcl2", "rich", "regex", "urllib3", "jsonpath_ng"}
-    slow |= {"checker.terraform.language"}
+    slow |= {"checker.terraform.language", "checker.terraform.syntax.parser"}
     program = "import json, sys, checker; checker.render(checker.check('plan.json')); print(json.dumps([*sys.modules]))"
     project.copy("al2023-ebs-csi", source=False)
     imported = json.loads(subprocess.check_output([sys.executable, "-c", program]))
@@ -33,4 +33,9 @@ def test_advice_needs_nothing_that_writes_a_patch():
     modules = {f"checker.fixes.{strategy.advice.partition(':')[0]}" for strategy in STRATEGIES.values()}
     program = f"import sys, checker.engine.patching.offers, {', '.join(modules)}; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert {"checker.edits.changes", "checker.fixes.context", "checker.terraform.language"}.isdisjoint(imported)
+    assert {
+        "checker.edits.changes",
+        "checker.fixes.context",
+        "checker.terraform.language",
+        "checker.terraform.syntax.parser",
+    }.isdisjoint(imported)

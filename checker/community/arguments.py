@@ -1,4 +1,4 @@
-"""The objects within a call's arguments whose keys the table of inputs lists, and where their keys are written."""
+"""A module call's arguments and the objects in them, each with the keys that `inputs.tsv` allows there."""
 
 from __future__ import annotations
 
@@ -22,9 +22,9 @@ class PassedArguments(Struct, frozen=True):
     value: Value
     path: tuple[str | int, ...] = ()
     holder: str = ""
-    """As in the table of inputs."""
+    """Its path in `inputs.tsv`, such as `eks_managed_node_groups.*`."""
     part: aws_eks.Part | None = None
-    """What it is, or what it lies in."""
+    """The kind of object that it is, or that contains it."""
     within: str = ""
     """Its dotted path in that part, with a final dot. Empty for the part itself."""
 
@@ -46,7 +46,7 @@ class PassedArguments(Struct, frozen=True):
         return next((str(since) for since in later if since > self.inputs.allowed.floor), "")
 
     def nearest_to(self, key: str) -> str:
-        """The key of which this one looks like a misspelling."""
+        """The valid key that this one probably misspells."""
         return next(iter(get_close_matches(key.lower(), self.inputs.names(self.holder), n=1, cutoff=0.88)), "")
 
     def key_span(self, key: str) -> Span | None:

@@ -22,9 +22,9 @@ from checker.inputs import package_data
 
 NAME = "terraform-aws-modules/eks"
 FIRST_WITH_NODE_CONFIG = Version(20, 5, 3)
-"""It can write a NodeConfig, and passes its groups the range of the cluster's services."""
+"""It can write a NodeConfig, and passes the cluster's service range to its groups."""
 FIRST_WITH_CIDR = Version(20, 8, 3)
-"""It has that range as an output, and its groups require it."""
+"""It has the service range as an output, and its groups require it."""
 FIRST_BY_AMI_TYPE = Version(20, 9)
 """`ami_type` picks the format of user data. Before, `platform` does."""
 FIRST_ON_AL2023 = Version(21)
@@ -142,7 +142,7 @@ class AwsEksGroup(ModuleGroup, frozen=True):
 
 
 def group_made_by(calls: Sequence[ModuleCall]) -> ModuleGroup | None:
-    """From 18. A fork or a local copy counts too, since it is known by its layout."""
+    """For module version 18 and later. Groups are recognised by their addresses, so forks and local copies count."""
     if not calls:
         return None
     last = calls[-1]
@@ -229,7 +229,7 @@ def former_name(call: ModuleCall, name: str, given: Collection[str]) -> str:
 
 
 def former_places(path: tuple[str | int, ...], holder: str) -> Iterator[tuple[tuple[str | int, ...], str]]:
-    """Where an object's keys may have stood before: in the same place, under an old name, or in the shared defaults."""
+    """Where an object's keys may have been before: in the same place, under an old name, or in the shared defaults."""
     yield path, holder
     for old, new in changes(21, "cluster").renamed.items():
         if path[:1] == (new,):

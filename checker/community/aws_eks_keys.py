@@ -39,7 +39,7 @@ MEANT = {
 }
 """For each wrong key, the keys that may replace it. The first one that the object accepts is suggested."""
 SUCCESSORS = {"platform": "ami_type", "resolve_conflicts": "resolve_conflicts_on_update"}
-"""A removed key is only a leftover beside the one that does its job."""
+"""Each removed key with its successor. If both are set, the removed one is a harmless leftover."""
 SETTING = regex(
     r"(?i)taint|label|disk|volume|instance_?type|^ami|subnet|capacity|_size|scaling_config|kubelet|user_?data|bootstrap"
     r"|max_?pods|metadata|hop_limit|spot|security_group_(ids|rules)|polic(y|ies)|role_arn|configuration|values"

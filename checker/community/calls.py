@@ -45,7 +45,7 @@ class PublishedCall(Struct, frozen=True, eq=False, dict=True):
 
     @property
     def release(self) -> Version | None:
-        """The one that is installed, or that it is judged as. None when a plan shows only a range."""
+        """The installed release, else the one that the stand-in models. None when a plan shows only a range."""
         return release_of(self.call)
 
     @property
@@ -65,7 +65,7 @@ class PublishedCall(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def inputs_before(self) -> ModuleInputs | None:
-        """Those at the base revision."""
+        """The module's inputs at the base revision."""
         before = self.instance.before
         return _inputs_of(before) if before and parse_source(before.source).name == self.source.name else None
 

@@ -60,7 +60,7 @@ class ModuleGroup(Struct, frozen=True):
         return False
 
     def changes_since(self, old: ModuleGroup) -> tuple[list[ChangedSetting], list[ChangedSetting]]:
-        """Inputs that no stand-in models: the ones that replace the group, and the ones that change its template."""
+        """Changed inputs that no stand-in models: first what replaces the group, then what changes its template."""
         return [], []
 
     def in_own_words(self, change: ChangedSetting) -> ChangedSetting:

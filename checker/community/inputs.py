@@ -25,7 +25,7 @@ class Input(Struct, frozen=True):
 class ModuleInputs(Struct, frozen=True, dict=True):
     """The inputs of the releases that a call allows. A name is accepted if any of those releases accepts it.
 
-    A holder is the dotted path of an object, with `*` for each entry of a collection. That of the arguments is empty.
+    A holder is the dotted path of an object, with `*` for each entry of a collection. The top level is "".
     """
 
     module: str
@@ -48,7 +48,7 @@ class ModuleInputs(Struct, frozen=True, dict=True):
         return _names(self, holder)
 
     def required(self, holder: str) -> Sequence[str]:
-        """The names that every allowed release requires, among those that take them."""
+        """The names that are required in every allowed release that has them."""
         return _required(self, holder)
 
     def taken(self, holder: str, name: str) -> list[Input]:
@@ -61,7 +61,7 @@ class ModuleInputs(Struct, frozen=True, dict=True):
 
     @cached_property
     def _floor(self) -> Version:
-        """A later release of the newest major version takes what the newest in the table does."""
+        """A release beyond the table is assumed to take the same inputs as the newest one of its major version."""
         floor, newest = self.allowed.floor, newest_release(self.module)
         return min(floor, newest) if floor.major == newest.major else floor
 

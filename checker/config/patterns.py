@@ -11,6 +11,7 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct
 
+from checker.common.caching import cached_method
 from checker.inputs.files import Files, absolute, real
 
 T = TypeVar("T")
@@ -51,18 +52,13 @@ class PatternIndex(Generic[T]):
 
     def __init__(self, entries: Iterable[tuple[PathPattern, T]]) -> None:
         self._by_ending: dict[tuple[str, ...], list[tuple[int, PathPattern, T]]] = defaultdict(list)
-        self._matching: dict[Path, list[T]] = {}
         for position, (pattern, entry) in enumerate(entries):
             parts = PurePosixPath(pattern.text).parts
             ending = () if has_wildcard(pattern.text) or ".." in parts else parts
             self._by_ending[ending].append((position, pattern, entry))
 
+    @cached_method
     def matching(self, path: Path) -> list[T]:
-        if path not in self._matching:
-            self._matching[path] = self._search(path)
-        return self._matching[path]
-
-    def _search(self, path: Path) -> list[T]:
         endings = {parts[start:] for parts in (path.parts, real(path).parts) for start in range(len(parts) + 1)}
         found = sorted(each for ending in endings for each in self._by_ending.get(ending, ()))
         return [entry for _, pattern, entry in found if pattern.matches(path)]

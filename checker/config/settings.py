@@ -80,7 +80,7 @@ class ClusterSetting(Struct, frozen=True, eq=False, kw_only=True):
 
 
 class Config(Struct, frozen=True, kw_only=True, dict=True):
-    """Every path is absolute. None stands for a setting that the file leaves out."""
+    """Every path is absolute. A setting that the file leaves out is None."""
 
     path: Path | None = None
     fail_on: Severity | None = None
@@ -113,12 +113,12 @@ class Config(Struct, frozen=True, kw_only=True, dict=True):
         )
 
     def var_files_for(self, root: Path) -> tuple[Path, ...]:
-        """Those that apply in every environment."""
+        """Only from entries that apply in every environment."""
         layers = (entry for entry in self.settings_for(root) if entry.environment is None)
         return tuple(path for entry in layers for path in entry.files_of(root))
 
     def variables_for(self, root: Path) -> dict[str, Assumed]:
-        """Those that apply in every environment."""
+        """Only from entries that apply in every environment."""
         layers = (entry for entry in self.settings_for(root) if entry.environment is None)
         return {name: value for entry in layers for name, value in entry.variables.items()}
 

@@ -1,4 +1,4 @@
-"""The vocabulary that every stage shares."""
+"""The types that every stage shares."""
 
 from checker.graph.errors import InputError, LimitError
 from checker.graph.resource import Action, CallInstance, Graph, ModuleCall, Resource, Unchecked

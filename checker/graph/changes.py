@@ -25,7 +25,7 @@ def changed_settings(
     *,
     shared_only: bool = False,
 ) -> Iterator[ChangedSetting]:
-    """Two unknowns are alike unless `is_read_anew` says otherwise. `shared_only` skips names that one side lacks."""
+    """Two unknowns are equal unless `is_read_anew` is true of the later. `shared_only` skips one-sided names."""
     before, after = (_unwrapped(each) for each in (before, after))
 
     def within(old: Value, new: Value, steps: tuple[str, ...]) -> Iterator[ChangedSetting]:
@@ -45,7 +45,7 @@ def changed_settings(
 
 
 def _unwrapped(value: Value) -> Value:
-    """A nested block is a list of one object. False and the empty values all mean "not set"."""
+    """A nested block is a list of one object."""
     return value.elements[0] if len(value.elements) == 1 and value.elements[0].entries else value
 
 

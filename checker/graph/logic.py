@@ -26,7 +26,7 @@ def negated(answer: Answer) -> Answer:
 
 
 def deciding(items: Iterable[_Item], answer_of: Callable[[_Item], Answer], *, decisive: bool, default: _Item) -> _Item:
-    """The item that settles an "or" (`decisive=True`) or an "and": the first decisive, else unknown, else the last."""
+    """For "or" (`decisive=True`) or "and": the first decisive item, else the first unknown one, else the last."""
     chosen = default
     for item in items:
         if answer_of(item) is decisive:

@@ -30,11 +30,11 @@ class ModuleCall(Struct, frozen=True):
     arguments: Value = UNSET
     """What the caller passes."""
     doubt: str = ""
-    """Why what is said of this module is only likely."""
+    """Why findings in this module are only likely."""
     is_own_copy: bool = False
-    """Whether the checkout's copy stands for another revision, so that even what the user wrote there may differ."""
+    """The checkout's copy is read in place of another revision, so even the user's own text may differ there."""
     constraint: str = ""
-    """The releases that `version` stands for: the one that is downloaded, else all that the call allows."""
+    """The downloaded release, else the call's version constraint."""
 
 
 class CallInstance(Struct, frozen=True):
@@ -60,7 +60,7 @@ class Resource(Struct, eq=False, kw_only=True):
     """Its arguments after the change. One that the configuration leaves out is unset, unless a plan knows it."""
     before: Value = UNSET
     action: Action | None = None
-    """None when only the source is in sight."""
+    """None without a plan or a base revision."""
     is_planned: bool = False
     """Whether a plan or a state has it, so that its values are true and not worked out from source."""
     creates_first: bool = False
@@ -77,7 +77,7 @@ class Resource(Struct, eq=False, kw_only=True):
     """With `for_each`, where this instance's element is written."""
     calls: tuple[ModuleCall, ...] = ()
     placeholder_for: str = ""
-    """If it stands for instances that cannot be listed, why, as in "its count is unknown: ...". There may be none."""
+    """Set on a placeholder for zero or more unknown instances. The reason, such as "its count is unknown: ..."."""
     contradiction: str = ""
     """How the source disagrees with the plan, in the arguments read so far."""
 
@@ -130,7 +130,7 @@ def without_credentials(source: str) -> str:
 
 
 def address_matches(pattern: str, address: str) -> bool:
-    """`*` stands for any text. A resource's address also matches its instances, and a module's all that is in it."""
+    """`*` matches any text. A resource's address also matches its instances, and a module's everything in it."""
     if "*" not in pattern:
         return address == pattern or address.startswith((f"{pattern}.", f"{pattern}["))
     literal = pattern.replace("[", "[[]").replace("?", "[?]")
@@ -149,7 +149,7 @@ class Unchecked(Struct, frozen=True):
     touched: bool | None = None
     """Whether the change can bear on it; None without a base revision."""
     may_hold_workloads: bool = True
-    """False when it surely hides none, so that nodes can be closed in spite of it."""
+    """False when it surely hides no workloads, so it does not keep nodes from being closed."""
     may_break_workloads: bool = False
     """The change adds it, and a workload in it may run on nodes that block IMDS."""
 
@@ -166,7 +166,7 @@ class Graph(Protocol):
         """By identity."""
 
     def unchecked(self, types: Collection[str]) -> list[Unchecked]:
-        """What hides instances of some types."""
+        """The missing modules and unknown counts that may hide instances of these types."""
 
     def of_type(self, type_name: str) -> Sequence[Resource]:
         """Every instance of a type, those that the plan deletes included."""

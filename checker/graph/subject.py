@@ -27,7 +27,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
     caption: str = ""
     """A few words to print under that line."""
     cause: tuple[object, ...] = ()
-    """What tells this cause from the fact's other causes. Reports explain the findings of one cause once."""
+    """Identifies this cause among the fact's causes. Reports explain the findings of one cause once."""
     shows_only_span: bool = False
     """The rest of that line may hold a secret, as in user data."""
     notes: tuple[Note, ...] = ()
@@ -39,7 +39,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
     introduced: bool | None = None
     """Whether this change brings it about; None without a plan or a base revision."""
     name: str = ""
-    """Tells a fault from the others of the same fact and subject. A check that finds several gives each a name."""
+    """Identifies the fault when one check finds several in the same subject."""
     is_named_in_baselines: bool = False
 
 
@@ -61,7 +61,7 @@ class Subject(Struct, eq=False, kw_only=True):
     scopes: tuple[Span, ...] = ()
     """The blocks, calls and documents that it is made from. A suppression on one of them covers it."""
     explain: Callable[[str], Explanation | None] = lambda name: None
-    """Why the fact of some name holds."""
+    """Takes the name of a fact, and says why it holds."""
     views: Callable[[str], Sequence[View]] = lambda name: ()
     """If a fact has several faults, one copy of the subject for each, so that each becomes a finding."""
     introduced: bool | None = None

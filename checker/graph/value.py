@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from checker.graph.span import Span
 
 HOLE = "\ufffd"
-"""Stands for an unknown piece in the text of a value."""
+"""Marks an unknown piece in the text of a value."""
 _NUMBERS = (int, float)
 _SCALARS = frozenset({str, bool, type(None), *_NUMBERS})
 
 
 class Ref(Struct, frozen=True, gc=False):
-    """An attribute of a resource instance, or an output of a module that is not in sight."""
+    """An attribute of a resource instance, or an output of a module that is not downloaded."""
 
     address: str
     attribute: str = ""
@@ -43,7 +43,7 @@ class Operands(tuple["Value", ...]):
 
 @final
 class Unknown(Struct, frozen=True):
-    """Code that runs for every value tests for it with `type`, since `isinstance` is slow for a struct."""
+    """Why a value is not known. Hot code tests for it with `type`, since `isinstance` is slow for a struct."""
 
     reason: str
     """Completes "it is unknown because ...". Never holds a value's text."""
@@ -58,7 +58,7 @@ class Unknown(Struct, frozen=True):
     operands: Operands = Operands()
     """They show whether an edit changes a value that is unknown both before and after it."""
     possible: tuple[tuple[Value, Value], ...] = ()
-    """For a collection: all the further keys and values that it may hold. An unknown key may stand for many."""
+    """For a collection: all the further keys and values that it may hold. One unknown key may mean many entries."""
     other_than: frozenset[str] = frozenset()
     """Texts that the variable is assumed not to equal, when the "any other value" case is tried."""
 

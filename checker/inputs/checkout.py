@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from checker.common.caching import cached_method
 from checker.common.patterns import regex
 from checker.graph import InputError
 from checker.inputs.disk import read_bytes
@@ -52,17 +53,12 @@ class Checkout(Struct, frozen=True):
 class Checkouts:
     """Reads each repository's remotes once. No program is started."""
 
-    def __init__(self) -> None:
-        self._found: dict[Path, Checkout | None] = {}
-
+    @cached_method
     def around(self, folder: Path) -> Checkout | None:
         """None outside a git checkout."""
-        if folder not in self._found:
-            if (top := repository_of(folder)) == folder:
-                self._found[folder] = Checkout(folder, tuple(map(RepositoryName.of, _remote_urls(folder))))
-            else:
-                self._found[folder] = self.around(top) if top else None
-        return self._found[folder]
+        if (top := repository_of(folder)) == folder:
+            return Checkout(folder, tuple(map(RepositoryName.of, _remote_urls(folder))))
+        return self.around(top) if top else None
 
 
 def _remote_urls(top: Path) -> list[str]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import hashlib
 import os
 from collections import defaultdict
-from functools import cache
 from pathlib import Path
 
+from checker.common.caching import cached_method
 from checker.graph.span import display_path
 from checker.inputs.disk import Listing, no_such_file, too_large
 from checker.inputs.files import absolute
@@ -26,7 +26,6 @@ class Commit:
         self._top = top
         self._repositories: dict[Path, Git] = {}
         self._children: dict[Path, set[str]] = defaultdict(set)
-        self._blob = cache(self._read_blob)
         self.add(git, commit, top)
 
     def add(self, git: Git, commit: str, folder: Path) -> dict[Path, GitEntry]:
@@ -95,7 +94,8 @@ class Commit:
     def _git_of(self, path: Path) -> Git:
         return next(self._repositories[folder] for folder in path.parents if folder in self._repositories)
 
-    def _read_blob(self, path: Path) -> bytes:
+    @cached_method
+    def _blob(self, path: Path) -> bytes:
         return self._git_of(path).blob(self.entries[path].object_id, display_path(path))
 
 

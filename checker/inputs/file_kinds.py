@@ -53,10 +53,10 @@ def sniff(name: str, data: bytes) -> FileContent:
     source = decode(Path(name), data)
     text = source.text
     if not text.strip():
-        raise InputError(name, "the file is empty", hint=f"see that the command that wrote it succeeded; {MAKE_PLAN}")
+        raise InputError(name, "the file is empty", hint=f"check that the command that wrote it succeeded; {MAKE_PLAN}")
     if '"format_version"' not in text and not text.lstrip().startswith("{"):
         if _PLAN_TEXT.search(text):
-            raise InputError(name, "this is a plan as printed for people", hint=MAKE_PLAN)
+            raise InputError(name, "this is a plan's text output, not its JSON", hint=MAKE_PLAN)
         if _HCL_BLOCK.search(text):
             return FileContent("terraform")
         if _MANIFEST.search(text):

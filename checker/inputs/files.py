@@ -1,4 +1,4 @@
-"""Every read goes through here, so that edits can be laid over the disk, or a git revision can take its place."""
+"""Every read goes through here, so that edited text or a git revision can replace what is on disk."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ PACKAGE = Path(__file__).resolve().parent.parent
 
 
 _path = lru_cache(maxsize=8192)(Path)
-"""Paths are slow to make, to hash and to compare, and the same object saves all three."""
+"""Paths are slow to make, hash and compare, so equal ones share one object."""
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:

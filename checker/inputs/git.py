@@ -21,7 +21,7 @@ _OTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE")
 
 
 class GitError(InputError):
-    """git cannot give the base revision. That stops the run, where a fault in one of its files does not."""
+    """git cannot give the base revision. Unlike an error in one of the base's files, this stops the run."""
 
 
 class GitEntry(Struct, frozen=True, gc=False):
@@ -50,15 +50,19 @@ class Git:
         commit = self.commit(ref)
         if commit is None:
             raise GitError(
-                "--base", f"this clone has no branch, tag or commit named {ref}", hint=self._get(ref, is_shallow)
+                "--base",
+                f"this clone has no branch, tag or commit named {ref}",
+                hint=self._fetch_advice(ref, is_shallow),
             )
         found = self._run("merge-base", commit, "HEAD").stdout.decode().strip()
         if found:
             return found
         if is_shallow:
-            cause = f"this clone is too shallow to show where HEAD left {ref}"
+            cause = f"this clone is too shallow to find where HEAD branched from {ref}"
             raise GitError("--base", cause, hint="run `git fetch --unshallow`, or check out with `fetch-depth: 0`")
-        raise GitError("--base", f"HEAD and {ref} have no commit in common", hint="name the branch that HEAD left")
+        raise GitError(
+            "--base", f"HEAD and {ref} have no commit in common", hint="name the branch that HEAD was created from"
+        )
 
     def commit(self, ref: str) -> str | None:
         """None if the clone does not hold it."""
@@ -94,8 +98,8 @@ class Git:
             raise GitError("--base", f"this clone does not hold {name} as it was at the base", hint=hint)
         return done.stdout
 
-    def _get(self, ref: str, is_shallow: bool) -> str:
-        """The way to a ref that the clone lacks."""
+    def _fetch_advice(self, ref: str, is_shallow: bool) -> str:
+        """Advice on how to get a ref that the clone lacks."""
         if self.commit(f"origin/{ref}"):
             return f"pass --base {shlex.quote(f'origin/{ref}')}"
         branch = ref.removeprefix("origin/")

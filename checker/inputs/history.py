@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
+from checker.common.caching import cached_method
 from checker.inputs import limits
 from checker.inputs.commit import Commit
 from checker.inputs.disk import DISK, JoinedTree, Tree
@@ -16,7 +17,7 @@ from checker.inputs.git import Git
 from checker.inputs.scanner import terraform_files
 
 _FOLDER = ".terraform/refs"
-"""Where the revisions appear. Nothing is written there, and like any download they are never blamed or edited."""
+"""The virtual folder of the revisions. Nothing is written there. Like downloads, they are never blamed or edited."""
 _TRUNKS = ("", "main", "master", "HEAD")
 _COMMIT_ID = re.compile("[0-9a-f]{7,64}")
 _PLAIN_NAME = re.compile(r"[\w./+-]+")
@@ -57,15 +58,15 @@ class History:
         self.commits: dict[Path, Commit] = {}
         """By the folder in which each appears."""
         self._git = cache(Git)
-        self.at_base = cache(self._read_base)
-        self.folder_of = cache(self._lay_out)
 
-    def _read_base(self, top: Path) -> Commit:
+    @cached_method
+    def at_base(self, top: Path) -> Commit:
         git = self._git(top)
         return Commit(git, git.merge_base(self._base), top)
 
-    def _lay_out(self, top: Path, ref: str) -> Path | None:
-        """Where a revision appears. That is `top` for the branch that the change is for, and None if git lacks it."""
+    @cached_method
+    def folder_of(self, top: Path, ref: str) -> Path | None:
+        """The folder in which a ref appears: `top` for the change's target branch, and None if git lacks the ref."""
         git, branch = self._git(top), ref.removeprefix("heads/")
         if branch in _TRUNKS or f"/{self._base}".endswith(f"/{branch}"):
             return top

@@ -38,11 +38,11 @@ class Revision(JoinedTree):
         return self._is_on_disk(self._tracked.resolved(path)) or self._tracked.holds(path, data)
 
     def is_tracked(self, path: Path) -> bool:
-        """Whether a change can add or edit it."""
+        """Whether it is read from git, so that a change can add or edit it."""
         return not self._is_on_disk(self._tracked.resolved(path))
 
     def vanished(self) -> Iterator[Path]:
-        """The files that it has and the working tree has not."""
+        """The revision's files that are gone from the working tree."""
         return (path for path in self._tracked.entries if not os.path.lexists(path))
 
     def edited(self, suffixes: tuple[str, ...]) -> Iterator[Path]:

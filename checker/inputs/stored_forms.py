@@ -1,4 +1,4 @@
-"""Files that a checkout holds in another form than the one that Terraform gets to read."""
+"""Files that are encrypted or are LFS pointers in the checkout, though Terraform sees their real content."""
 
 import re
 from pathlib import Path
@@ -15,6 +15,6 @@ _FORMS = {
 
 
 def stored_form(files: Files, path: Path) -> str:
-    """Completes "the file is ...". Empty for a file that is as it will be read."""
+    """Completes "the file is ...". Empty for an ordinary file."""
     head = files.head(path, _HEAD_BYTES) if files.is_file(path) else b""
     return next((form for form, start in _FORMS.items() if start.match(head)), "")

@@ -1,4 +1,4 @@
-"""PyYAML's events as values. Each unknown piece of the text is a hole, which stands in it as a word."""
+"""PyYAML's events as values. Each unknown piece of the text, a hole, is parsed as a placeholder word."""
 
 from __future__ import annotations
 

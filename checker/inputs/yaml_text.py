@@ -91,7 +91,7 @@ def _read(text: Value) -> list[Value]:
     except InputError:
         if not text.is_unknown:
             raise
-    # An unknown piece on a line of its own may stand for any number of entries.
+    # An unknown piece on a line of its own may be any number of entries.
     for reading in (reader.with_holes_as_keys, reader.with_holes_as_items):
         with suppress(InputError):
             return reader.read(reading())

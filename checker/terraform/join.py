@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache, partial
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from checker.common.caching import cached_method
 from checker.graph import UNSET, CallInstance, Lazy, Resource, Unchecked, Value
 from checker.terraform.plan.graph import PlanGraph
 from checker.terraform.reconcile import reconcile
+from checker.terraform.source.graph import SourceGraph
 from checker.terraform.source.lifecycle import Lifecycle
-
-if TYPE_CHECKING:
-    from checker.terraform.source.graph import SourceGraph
 
 
 def overruled_variables(plan: PlanGraph, source: SourceGraph) -> Callable[[str], Value | None]:
@@ -41,7 +39,6 @@ class JoinedGraph:
         self.plan = plan
         self.source = edited or source
         self._base = source
-        self._resources: dict[str, Resource | None] = {}
 
     def unchecked(self, types: Collection[str]) -> list[Unchecked]:
         return [replace(gap, root=self.root) for gap in self.plan.unchecked(types)]
@@ -54,9 +51,7 @@ class JoinedGraph:
         return [resource for resource in found if resource]
 
     def get(self, address: str) -> Resource | None:
-        if address not in self._resources:
-            self._resources[address] = self._join(address)
-        return self._resources[address]
+        return self._join(address)
 
     def calls_of(self, modules: Collection[str]) -> Sequence[CallInstance]:
         return self.source.calls_of(modules)
@@ -67,6 +62,7 @@ class JoinedGraph:
     def providers(self) -> Mapping[str, Value]:
         return self.source.providers()
 
+    @cached_method
     def _join(self, address: str) -> Resource | None:
         planned, base, written = self.plan.get(address), self._base.get(address), self.source.get(address)
         if planned is None:
@@ -75,9 +71,9 @@ class JoinedGraph:
             return planned
         if written is None:
             return replace(planned, action="delete") if base else self._without_source(planned)
-        return self._merged(planned, base, written)
+        return self._reconciled(planned, base, written)
 
-    def _merged(self, planned: Resource, base: Resource | None, written: Resource) -> Resource:
+    def _reconciled(self, planned: Resource, base: Resource | None, written: Resource) -> Resource:
         """`base` is the resource in the source as it was planned, and `written` the same after any edits."""
         address = written.address
         located = self.source.locate(address)

@@ -12,12 +12,12 @@ from msgspec import Struct
 from checker.graph import InputError
 from checker.inputs.files import with_parents
 from checker.inputs.scanner import terraform_files
-from checker.terraform.join import JoinedGraph, overruled_variables
 from checker.terraform.source.finder import Callee, Modules, local_folder
 from checker.terraform.source.module import Module
 from checker.terraform.source.variables import RootInputs, read_variable_file, variable_files
 
 if TYPE_CHECKING:
+    from checker.terraform.join import JoinedGraph
     from checker.terraform.plan.graph import PlanGraph
     from checker.terraform.source.graph import SourceGraph
     from checker.terraform.source.terragrunt.stacks import StackPlace
@@ -32,7 +32,7 @@ _SAMPLE_FOLDERS = frozenset(
 
 
 class Root(Struct, frozen=True, kw_only=True):
-    """Source that Terraform can be run on."""
+    """Source that Terraform can be run on. Its methods import the evaluator on use, since a plan alone needs none."""
 
     name: str
     directory: Path
@@ -46,8 +46,8 @@ class Root(Struct, frozen=True, kw_only=True):
     """For a Terraform Stack, the name of one deployment. Empty if the Stack has none."""
 
     def working_folder(self, modules: Modules) -> WorkingFolder:
-        """That of a Terragrunt unit."""
-        from checker.terraform.source.terragrunt.stacks import root_folder  # most repositories have no Terragrunt
+        """Only for a Terragrunt unit."""
+        from checker.terraform.source.terragrunt.stacks import root_folder
 
         folder = root_folder(modules, self.directory, self.stack, self.given.terragrunt_env)
         if folder is None:
@@ -59,7 +59,7 @@ class Root(Struct, frozen=True, kw_only=True):
             folder = self.working_folder(modules)
             return folder.callee, folder
         if self.deployment is not None:
-            from checker.terraform.source.components import Components  # a plan alone needs no evaluator
+            from checker.terraform.source.components import Components
 
             return Callee(Components.read(modules.files, self.directory)), None
         if self.file:
@@ -67,7 +67,7 @@ class Root(Struct, frozen=True, kw_only=True):
         return Callee(modules.at(self.directory) or Module(self.directory, {})), None
 
     def source_graph(self, modules: Modules, plan: PlanGraph | None = None) -> SourceGraph:
-        from checker.terraform.source.components import DeploymentGraph  # a plan alone needs no evaluator
+        from checker.terraform.source.components import DeploymentGraph
         from checker.terraform.source.graph import SourceGraph
 
         if self.deployment is not None:
@@ -83,6 +83,8 @@ class Root(Struct, frozen=True, kw_only=True):
         self, modules: Modules, plan: PlanGraph | None = None, *, unedited: SourceGraph | None = None
     ) -> TerraformGraph:
         """`unedited` is the source as it was planned, when `modules` reads the text of a fix."""
+        from checker.terraform.join import JoinedGraph, overruled_variables
+
         source = self.source_graph(modules, plan)
         if plan is None:
             return source
@@ -91,9 +93,9 @@ class Root(Struct, frozen=True, kw_only=True):
 
 
 def root_folders(candidates: Collection[Root], modules: Modules, run_by_units: Collection[Path]) -> Iterator[Path]:
-    """The folders that no other calls as a module, and those that are also applied by themselves.
+    """The folders that nothing calls as a module, and the modules that have a backend or variable files.
 
-    Of folders that only call each other, the first is taken.
+    In a cycle of calls, the first folder is taken.
     """
     callees: dict[Path, set[Path | None]] = {root.directory: _callees(root, modules) for root in candidates}
     if any(None in found for found in callees.values()):
@@ -101,7 +103,7 @@ def root_folders(candidates: Collection[Root], modules: Modules, run_by_units: C
         for root in candidates:
             callees[root.directory] |= _folders_beneath(root, modules)
     for caller, found in callees.items():
-        found -= {folder for folder in found if folder and _is_only_tried_out(folder, caller, modules)}
+        found -= {folder for folder in found if folder and _is_called_by_example(folder, caller, modules)}
     called = {*run_by_units, *(callee for found in callees.values() for callee in found)}
     reached = set(run_by_units)
     pending = list(reached)
@@ -163,7 +165,7 @@ def is_edited_behind_a_ref(own: Path, read: Path, modules: Modules) -> bool:
     return False
 
 
-def _is_only_tried_out(folder: Path, caller: Path, modules: Modules) -> bool:
+def _is_called_by_example(folder: Path, caller: Path, modules: Modules) -> bool:
     """Whether the caller is a test or an example, and the folder can be applied as it is."""
     own_steps = (parent.name.lower() for parent in with_parents(caller) if not folder.is_relative_to(parent))
     if _SAMPLE_FOLDERS.isdisjoint(own_steps):

@@ -25,7 +25,7 @@ def edited(**fields):
         (b"PK\x03\x04 a zip", "show -json"),
         (gzip.compress(PLAN.encode()), "compressed"),
         (b"\x89PNG\r\n\x1a\n\x00\xff", "not a plan"),
-        (b"Plan: 1 to add, 0 to change, 0 to destroy.", "as printed for people"),
+        (b"Plan: 1 to add, 0 to change, 0 to destroy.", "a plan's text output"),
         (b'{"@level":"info","type":"version"}\n{"@level":"info"}', "event stream"),
         (b'{"version":4,"lineage":"a"}', "raw state"),
         (b'{"encrypted_data":"a"}', "encrypted"),

@@ -64,7 +64,7 @@ def test_a_state_is_judged_without_its_deposed_objects(project):
 
 def test_an_unknown_action_is_refused(project):
     project.write("plan.json", plan(change(TYPE, None, GROUP, actions=["teleport"])))
-    assert "an action that this release does not know" in project.refusal("plan.json")
+    assert "an action that hopcheck does not know" in project.refusal("plan.json")
 
 
 def test_each_plan_in_a_stream_is_checked(project):

@@ -37,9 +37,6 @@ def _lacking(kind: str, name: str) -> Unknown:
 
 
 def index(site: CallSite, target: Value, key: Value) -> Value:
-    data = target.data
-    if type(key.data) is str and (type(data) is dict or type(data) is Lazy) and (found := data.get(key.data)):
-        return taken_from(found, target, key)  # by far the most common
     if key.is_unset:
         raise Invalid("an index is null")
     if not (target.is_unknown or is_map(target) or (isinstance(target.data, list) and target.shape != "set")):
@@ -65,7 +62,7 @@ def index(site: CallSite, target: Value, key: Value) -> Value:
 
 
 def _only_possible(site: CallSite, target: Value, key: Value) -> Value | None:
-    """Terraform fails unless the element exists, so it is the only one that may. Within `try`, it need not exist."""
+    """If only one element can match, it is the result, since Terraform fails otherwise. `try` makes that unsafe."""
     data = target.data
     if type(data) is not Unknown or not data.possible or target.shape == "list":
         return None

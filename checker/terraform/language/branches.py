@@ -55,7 +55,7 @@ def _written_type(node: nodes.Expression) -> Type | None:
 
 
 def either(site: CallSite, condition: Value, then: Value, otherwise: Value) -> Value:
-    """What holds whichever way an unknown condition goes."""
+    """The result of an unknown condition: what both branches share is known, and the rest is not."""
     site.spend(1)
     if is_failed(then) != is_failed(otherwise):
         # The condition is probably there to avoid the failure.

@@ -1,4 +1,4 @@
-"""The place where a value is made: it gives the value its provenance and charges for the work."""
+"""The expression being evaluated. It gives new values their span and origin, and counts steps toward the limit."""
 
 from __future__ import annotations
 
@@ -116,7 +116,7 @@ class CallSite(Struct, frozen=True, eq=False):
         return replace(value, data=entries)
 
     def origin(self, operands: Iterable[Value]) -> str:
-        """The `default_of` for a value computed here: the user's if anything from outside is the user's."""
+        """The `default_of` of a value computed here. It is empty if the user chose any operand."""
         own, found = self.scope.default_of, None
         for operand in operands:
             if operand.span is None:

@@ -72,7 +72,7 @@ def fingerprint(value: Value) -> str | None:
 
 
 def distinct(elements: Iterable[Value]) -> list[Value]:
-    """The first of each kind. Unknowns are taken to differ."""
+    """Without duplicates. Unknowns are assumed to differ."""
     found: dict[str | int, Value] = {}
     for element in elements:
         found.setdefault(fingerprint(element) or id(element), element)

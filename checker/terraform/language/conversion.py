@@ -81,7 +81,7 @@ def _attributes(value: Value, wanted: Type) -> Mapping[str, Value]:
 
 
 def _partial(value: Value, data: Unknown, wanted: Type) -> Value:
-    """A map whose keys are not all known. An object type settles them."""
+    """Converts a partly unknown collection. With an object type, all its keys become known."""
     if wanted.kind in ("map", "list", "set"):
         entries, possible = (
             tuple((key, convert(entry, wanted.members[0])) for key, entry in pairs)

@@ -94,7 +94,7 @@ def uncatchable(value: Value, scope: Scope, span: Span) -> Value:
 
 
 def skipped(expressions: Sequence[nodes.Expression], scope: Scope) -> Value:
-    """An operand for code that an unknown keeps from being evaluated: what it refers to, read only if asked for."""
+    """The references in code that an unknown keeps from running. They become an operand, and are read on demand."""
 
     def references(_: str) -> Value:
         return Value([evaluate(each, scope) for expression in expressions for each in _references(expression)])
@@ -314,7 +314,7 @@ def _call(site: CallSite, node: nodes.Call) -> Value:
     if node.expand_last and arguments:
         last = arguments.pop()
         if last.is_unknown:
-            if name != "merge":  # which can tell what the other arguments leave certain
+            if name != "merge":  # merge() keeps the known keys of its other arguments
                 return site.unknown(last, *arguments)
             arguments.append(last)
         elif isinstance(last.data, list):
@@ -360,7 +360,7 @@ def _convert(site: CallSite, arguments: Sequence[nodes.Expression]) -> Value:
 
 
 SPECIAL_FUNCTIONS = {"try": _try, "can": _can, "convert": _convert}
-"""Those that take expressions and not values."""
+"""These functions take unevaluated expressions."""
 
 _FORMS: dict[type[nodes.Expression], Callable[[CallSite, Any], Value]] = {
     nodes.Literal: _literal,

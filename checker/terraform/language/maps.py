@@ -56,7 +56,7 @@ def any_part(collection: Value) -> Value:
 
 
 def with_possible(collection: Value, pairs: Sequence[Pair]) -> Value:
-    """An unknown collection that may hold these pairs. Too many are dropped, which leaves it wholly open."""
+    """An unknown collection that may hold these pairs. If there are too many, it stays wholly unknown."""
     return refined(collection, possible=tuple(pairs)) if len(pairs) <= _MOST_POSSIBLE else collection
 
 

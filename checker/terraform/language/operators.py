@@ -83,7 +83,7 @@ def truth(value: Value) -> Value:
 
 
 def logical(site: CallSite, symbol: str, left: Value, evaluate_right: Callable[[], Value]) -> Value:
-    """Either side can settle it, even if the other is unknown or has failed."""
+    """Either side can decide the result, even if the other is unknown or has failed."""
     decisive = symbol == "||"
     sides: list[Value] = []
     while len(sides) < 2:

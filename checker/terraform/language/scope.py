@@ -26,12 +26,12 @@ class Context(Struct, eq=False):
     functions: Functions = {}
     """Functions beyond Terraform's, such as Terragrunt's."""
     locate: Callable[[Path], Path] = lambda path: path
-    """Where a file is kept that Terragrunt copies to this path before it is read."""
+    """Maps a path to the file that Terragrunt would copy there."""
     fault: InputError | None = None
     """The last error that came out of this root."""
     steps: int = 0
     measured: dict[int, tuple[object, Measure]] = {}
-    """By identity, each large collection with its measure. It is held so that its identity stays its own."""
+    """The measures of large collections, by `id`. Each collection is kept alive so that its `id` is not reused."""
 
     def spend(self, steps: int, span: Span) -> None:
         self.steps += steps
@@ -52,7 +52,7 @@ class Scope(Struct, frozen=True, eq=False):
     resolve: Callable[[str], Value | None] = _no_names
     """The value of a reference's first word, such as `var` or `aws_iam_role`. Maps are `Lazy`."""
     default_of: str = ""
-    """Stamped on the values made here, in code that is a module's and not the user's choice."""
+    """In somebody else's module, the `default_of` of the values made here."""
     bindings: Mapping[str, Value] = {}
     """Loop variables, `each` and `count`."""
     trying: bool = False

@@ -27,7 +27,7 @@ def concatenate(site: CallSite, pieces: Sequence[Value], operands: Sequence[Valu
 
 
 class Rope:
-    """A string that can be cut without losing its pieces. In `text`, one character stands for each unknown."""
+    """A string that can be cut without losing its pieces. In `text`, each unknown piece is one `HOLE`."""
 
     def __init__(self, site: CallSite, string: Value) -> None:
         site.spend(site.size(string))

@@ -49,7 +49,7 @@ def is_present_scalar(value: Value) -> bool:
 
 
 def is_none_of(value: Value, texts: Iterable[str]) -> bool:
-    """Whether it is an unknown that is taken to be none of some texts."""
+    """Whether it is an unknown that is assumed to differ from all of these texts."""
     return type(value.data) is Unknown and bool(value.data.other_than) and value.data.other_than.issuperset(texts)
 
 

@@ -1,4 +1,4 @@
-"""What a plan's `configuration` tells about a value: what it refers to, and whose choice it is.
+"""What a plan's `configuration` tells about a value: what it refers to, and whether it is a module's default.
 
 It lists references but has no locals, functions or `dynamic` blocks, so both answers are partial.
 """
@@ -18,7 +18,7 @@ from checker.terraform.plan.document import ConfigCall, ConfigModule, ConfigReso
 Expression = Mapping[str, Any]
 _Setting = tuple[str, object]
 _OPAQUE = Ref("")
-"""Stands for whatever lies behind a local."""
+"""A reference that cannot be followed, as through a local."""
 
 
 class ModuleConfiguration:
@@ -93,7 +93,7 @@ class ModuleConfiguration:
 
 
 class ExpressionSite:
-    """Where an expression stands: in a module instance, in one instance of a block."""
+    """The module instance and the block instance in which an expression is evaluated."""
 
     def __init__(self, module: ModuleConfiguration, key: Key = None, for_each: Expression | None = None) -> None:
         self.module = module
@@ -103,7 +103,7 @@ class ExpressionSite:
     def refs(self, expression: Expression) -> tuple[Ref, ...]:
         return tuple(ref for ref in self.references(expression) if ref is not _OPAQUE)
 
-    def is_settled(self, expression: Expression) -> bool:
+    def is_known_at_plan_time(self, expression: Expression) -> bool:
         """Whether it is made of constants and root variables only, and so cannot be unknown."""
         return ("constant_value" in expression or bool(_paths(expression))) and not self.references(expression)
 
@@ -152,7 +152,7 @@ class ExpressionSite:
         return self._compare_with_defaults(name, data) if traced is None else traced
 
     def _trace(self, expression: Expression, path: list[Step], data: object) -> str | None:
-        """Follows plain references up through the callers. None where the trail ends."""
+        """Follows plain references up through the callers. None if they cannot be followed."""
         module = self.module
         if "constant_value" in expression:
             return module.vendor if _holds(expression["constant_value"], path) else _ABSENT
@@ -201,7 +201,7 @@ class ExpressionSite:
 
 
 _ABSENT = "\0"
-"""The trail ends at a map that lacks the key, so the module on the way filled it in."""
+"""The result of a trace that ends at a map without the key, so that a module must have supplied the value."""
 
 
 def references_in(expression: Any) -> list[str]:
@@ -227,7 +227,7 @@ def _constant(expression: Any) -> Value:
 
 
 def _given(instance: ModuleConfiguration, expression: Any) -> Any:
-    """What is in sight of an argument: its constant, or the root variables that it names."""
+    """What the plan shows of an argument: its constant, or the root variables that it names."""
     if not isinstance(expression, dict):
         return None
     if "constant_value" in expression or (instance.parent and instance.parent.parent):

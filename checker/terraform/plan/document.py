@@ -152,7 +152,7 @@ def read_document(name: str, data: bytes) -> Document:
     _check_version(name, document.format_version)
     if document.errored:
         cause = "planning stopped with an error, so changes are missing from this plan"
-        raise InputError(name, cause, hint="mend what `terraform plan` reported, and plan again")
+        raise InputError(name, cause, hint="fix what `terraform plan` reported, and plan again")
     if document.resource_changes is None and len(data) > 1024 and not (document.planned_values or document.values):
         raise InputError(name, "this JSON has a format version but no planned or stored values", hint=MAKE_PLAN)
     return document
@@ -160,5 +160,5 @@ def read_document(name: str, data: bytes) -> Document:
 
 def _check_version(name: str, version: str) -> None:
     if version.partition(".")[0] not in ("0", "1"):
-        cause = f"format version {version[:20]} is not one that this release reads (0.1 to 1.x)"
+        cause = f"format version {version[:20]} is not supported; this release reads 0.1 to 1.x"
         raise InputError(name, cause, hint="upgrade hopcheck, or check the source folder instead") from None

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from checker.common.caching import cached_method
 from checker.community.sources import parse_source
 from checker.graph import UNSET, Action, CallInstance, InputError, Lazy, Resource, Unchecked, Value, wrap
 from checker.graph.resource import instance_address
@@ -50,9 +51,7 @@ class PlanGraph:
         self.variables = {name: variable.value for name, variable in document.variables.items()}
         self._configuration = document.configuration or Configuration()
         self._module = ModuleConfiguration(self._configuration.root_module, self.variables, self.keys_of)
-        self._resources: dict[str, Resource] = {}
         self._changes: list[Change] = []
-        self._keys: dict[str, dict[str, list[Key]]] = {}
 
         # What a targeted plan leaves out, and the data sources that it read, are only in the prior state.
         changes = [change for change in document.resource_changes or () if not change.deposed]
@@ -75,7 +74,7 @@ class PlanGraph:
         if self._is_targeted:
             return [Unchecked(self.root, self.name, "the plan is targeted, so it leaves out other changes")]
         return [
-            Unchecked(self.root, deferred.resource_change.address, f"Terraform put off planning it ({deferred.reason})")
+            Unchecked(self.root, deferred.resource_change.address, f"Terraform deferred it ({deferred.reason})")
             for deferred in self._deferred
         ]
 
@@ -123,7 +122,7 @@ class PlanGraph:
         return [wrap(value) for name, value in self.variables.items() if name in declared and declared[name].sensitive]
 
     def marked_texts(self) -> set[str]:
-        """The strings that the resources read so far mark as sensitive, less those that one of them shows openly."""
+        """The sensitive strings of the resources read so far, except any that also appears unmarked."""
         sides = [
             side
             for change in self._changes
@@ -142,13 +141,13 @@ class PlanGraph:
         found = found or {".".join(address.partition("[")[0].split(".")[:2]) for address in self._entries}
         return {address for address in found if not address.startswith(("data.", "ephemeral."))}
 
+    @cached_method
     def _resource_keys(self, type_name: str) -> dict[str, list[Key]]:
-        if type_name not in self._keys:
-            keys = self._keys[type_name] = defaultdict(list)
-            for resource in self.of_type(type_name):
-                if resource.remains:
-                    keys[within(resource.module, f"{type_name}.{resource.name}")].append(resource.key)
-        return self._keys[type_name]
+        keys = defaultdict(list)
+        for resource in self.of_type(type_name):
+            if resource.remains:
+                keys[within(resource.module, f"{type_name}.{resource.name}")].append(resource.key)
+        return keys
 
     @cached_property
     def _module_keys(self) -> dict[str, dict[Key, None]]:
@@ -162,12 +161,9 @@ class PlanGraph:
                 parent = instance_address(call, key)
         return keys
 
+    @cached_method
     def _resource(self, address: str) -> Resource:
-        if address not in self._resources:
-            self._resources[address] = self._read(self._entries[address])
-        return self._resources[address]
-
-    def _read(self, entry: ResourceChange | StateResource) -> Resource:
+        entry = self._entries[address]
         module = self._module
         for name, key in split_modules(entry.address)[0]:
             module = module.child(name, key)
@@ -177,7 +173,7 @@ class PlanGraph:
         self._changes.append(change)
         action = _ACTIONS.get(frozenset(change.actions))
         if action is None:
-            cause = f"{entry.address} has an action that this release does not know"
+            cause = f"{entry.address} has an action that hopcheck does not know"
             raise InputError(self.name, cause, hint="upgrade hopcheck")
         if change.after is None and action not in ("delete", "forget"):
             raise InputError(self.name, f"{entry.address} has no planned values", hint="write the plan again")

@@ -103,7 +103,7 @@ class PlannedArguments:
         written = isinstance(expression, dict) and expression is not _LEFT_OUT
         refs = place.refs(expression) if written else ()
         if unknown is True:
-            if expression is _LEFT_OUT or (written and place.is_settled(expression)):
+            if expression is _LEFT_OUT or (written and place.is_known_at_plan_time(expression)):
                 return UNSET
             return Value(Unknown(_AFTER_APPLY if refs else _UNTRACEABLE), refs=refs, sensitive=secret)
         if not isinstance(data, dict | list):

@@ -32,7 +32,7 @@ class Expansion(Struct, frozen=True):
     gap: Value | None = None
     """The unknown value that hides some or all of the instances."""
     expression: Expression | None = None
-    """The one that decides how many there are."""
+    """The value of `count`, `for_each` or `enabled`."""
     placeholders: Collection[Key] = ()
     """Placeholders for the instances that `gap` hides. Each may represent none, or many."""
 
@@ -110,12 +110,12 @@ def _by_each(expression: Expression, scope: Scope, known_keys: Callable[[], Coll
 
 
 def _lists_all_keys(collection: Value) -> bool:
-    """Whether it is a map whose entries are all in sight, though some of their keys may be unknown."""
+    """Whether it is a map whose entries can all be listed, though some of their keys may be unknown."""
     return lists_every_entry(collection) or (is_map(collection) and not is_open(collection))
 
 
 def _placeholder(key: Value, taken: Collection[Key]) -> str:
-    """What stands in an address for an unknown key, such as `?-main`."""
+    """How an address shows an unknown key, such as `?-main`."""
     name = key.display_text
     return f"{name}#{len(taken) + 1}" if name in taken else name
 
@@ -204,7 +204,7 @@ def _argument_names(body: Body, skip: frozenset[str]) -> Collection[str]:
 
 
 class Content(Struct, frozen=True):
-    """One block that a nested block stands for."""
+    """A nested block, or one of the blocks that a `dynamic` block makes."""
 
     block: Block
     scope: Scope

@@ -67,10 +67,10 @@ class ComparedGraph(SourceGraph):
         try:
             earlier = {self.new_address(old.address): old for old in self._earlier.of_type(type_name)}
         except (InputError, RecursionError):
-            return list(current)  # a fault that the change may have mended; what ran is then not known
+            return list(current)  # the base is broken, so what ran before is not known
         compared = [self._with_past(resource, earlier.pop(resource.address, None)) for resource in current]
         if earlier and self._now.unchecked([type_name]):
-            return compared  # what seems gone may only be out of sight
+            return compared  # the missing ones may be in a module that cannot be read
         for gone in earlier.values():
             is_forgotten = self._moves.is_forgotten(gone.address)
             compared.append(replace(gone, before=gone.values, action="forget" if is_forgotten else "delete"))

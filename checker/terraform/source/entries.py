@@ -33,7 +33,7 @@ _KEEP_ENTRIES = (
 
 
 class PlacedCode(Struct, frozen=True, eq=False):
-    """An expression in its place."""
+    """An expression with its module instance and scope."""
 
     expression: Expression
     instance: ModuleInstance
@@ -54,7 +54,7 @@ class WrittenEntry(Struct, frozen=True):
     """None in a list."""
     span: Span
     left_out_by: PlacedCode | None
-    """The condition or the key that passes it over. None if that one takes it."""
+    """The condition or look-up key that leaves it out. None if it is included."""
 
 
 def conditional_entries(expression: Expression, instance: ModuleInstance) -> list[WrittenEntry]:

@@ -47,7 +47,7 @@ class Callee(Struct, frozen=True):
     is_own_copy: bool = False
     """Whether it is the checkout's copy of a module that is called by the repository's own address."""
     constraint: str = ""
-    """As in `ModuleCall`."""
+    """The downloaded release, else the call's version constraint."""
 
 
 class CallSource(Struct, frozen=True):
@@ -74,8 +74,8 @@ class Modules:
         self._stand_ins = stand_ins
         self._read: dict[Path, Module] = {}
         self._checkouts = Checkouts()
-        self.held_by_stand_in: dict[Module, ModuleContents] = {}
-        self.sound_blocks: set[str] = set()
+        self.stand_in_contents: dict[Module, ModuleContents] = {}
+        self.parsed_blocks: set[str] = set()
         """The text of each block that has parsed. An edited file, or a root that is a copy, repeats most of them."""
 
     def over(self, files: Files) -> Modules:

@@ -86,7 +86,7 @@ class SourceGraph:
         """The value of each variable on which a plan overrules the source."""
         self._folder = folder
         self._modules = modules
-        self._held: dict[tuple[str, Module], ModuleContents] = {}
+        self._contents: dict[tuple[str, Module], ModuleContents] = {}
         """Also by module, since a faulty root may have two calls of one name."""
         self._by_type: dict[str, list[Resource]] = {}
         self._gaps: dict[str, list[Unchecked]] = defaultdict(list)
@@ -107,23 +107,21 @@ class SourceGraph:
         return self._repeated[type_name]
 
     def repeated_missing_calls(self) -> Sequence[RepeatedBlock]:
-        """The calls of modules that are not in sight and may hold nodes, and those that lead to a missing module."""
+        """The repeated calls of missing modules that may hold nodes, and of modules that call a missing one."""
         self.unchecked(())
         return self._repeated[_MISSING]
 
     def declares(self, types: Collection[str]) -> bool:
         """Whether the root or a module beneath it has a block of one of the types, with instances or not."""
-        return not self._held_by(self.top).types.isdisjoint(types)
+        return not self._contents_of(self.top).types.isdisjoint(types)
 
     def callees(self) -> list[Callee]:
-        """The code of the root and of the modules beneath it. Those within a stand-in may be left out."""
-        self._held_by(self.top)
+        """The code of the root and of the modules beneath it. Modules within a stand-in may be left out."""
+        self._contents_of(self.top)
         return [self.top.callee, *filter(None, self.evaluation.finder.found.values())]
 
     def of_type(self, type_name: str) -> Sequence[Resource]:
         if type_name not in self._by_type:
-            if (held := self._held.get(("", self.top.module))) and type_name not in held.types:
-                return self._by_type.setdefault(type_name, [])  # as for most types in most roots
             found: list[Resource] = []
             with self.evaluation.noting_fault():
                 for instance in self._instances(self.top, type_name):
@@ -218,7 +216,7 @@ class SourceGraph:
 
     def _instances(self, instance: ModuleInstance, type_name: str) -> Iterator[ModuleInstance]:
         """The module instances that may hold a type. No other call is expanded."""
-        held = self._held_by(instance)
+        held = self._contents_of(instance)
         if type_name not in held.types:
             return
         yield instance
@@ -230,16 +228,16 @@ class SourceGraph:
                     yield from self._instances(child, type_name)
                 self._note_expansion(instance, f"module.{name}", block, type_name)
 
-    def _held_by(self, instance: ModuleInstance) -> ModuleContents:
+    def _contents_of(self, instance: ModuleInstance) -> ModuleContents:
         key = instance.key, instance.module
-        if key not in self._held:
-            held = self._modules.held_by_stand_in.get(instance.module) or self._gathered(instance)
+        if key not in self._contents:
+            held = self._modules.stand_in_contents.get(instance.module) or self._gather_contents(instance)
             if instance.module.is_built_in:  # what it calls is the same in every root
-                self._modules.held_by_stand_in[instance.module] = held
-            self._held[key] = held
-        return self._held[key]
+                self._modules.stand_in_contents[instance.module] = held
+            self._contents[key] = held
+        return self._contents[key]
 
-    def _gathered(self, instance: ModuleInstance) -> ModuleContents:
+    def _gather_contents(self, instance: ModuleInstance) -> ModuleContents:
         types = {type_name for type_name, blocks in instance.module.resources.items() if blocks}
         by_call = {}
         for name, block in instance.module.calls.items():
@@ -247,7 +245,7 @@ class SourceGraph:
             self.evaluation.context.spend(100, block.span)
             if child and any(child.module is above.module for above in instance.lineage):
                 raise InputError(block.span, f"these modules call each other in a cycle: {child.key}")
-            by_call[name] = self._held_by(child).types if child else frozenset()
+            by_call[name] = self._contents_of(child).types if child else frozenset()
             types |= by_call[name] if child else {_UNREAD}
             if published := _published_name(child.callee if child else None):
                 types.add(_CALL_OF + published)
@@ -282,7 +280,7 @@ class SourceGraph:
     def _verify(self, source: SourceFile) -> None:
         """A file of the user's that bears on a verdict is parsed whole, so that no fault in it goes unreported."""
         if source.owned and source not in self._verified:
-            sound = self._modules.sound_blocks
+            sound = self._modules.parsed_blocks
             for block in parse_file(source).blocks:
                 if source.is_json or block.span.text not in sound:
                     _ = block.body

@@ -48,7 +48,7 @@ class CallingBlock(Struct, frozen=True):
     scope: Scope
     key: Key
     placeholder_for: str = ""
-    """As for a resource. It holds for all that is in the module."""
+    """As `Resource.placeholder_for`. It applies to everything in the module."""
 
 
 class _Names(dict[str, Value | None]):
@@ -278,7 +278,7 @@ class ModuleInstance:
                 value = self.evaluation.root_variable(name, block)
             else:
                 given = self._arguments
-                # An old name is reported as refused. Leaving its value out would only add false findings to that.
+                # An old name is already a finding. Dropping its value too would add false ones.
                 key = former_name(self.calls[-1], name, given.entries) if self.callee.is_remote else name
                 value = self.typed(name, given.at(key) if given.is_unknown else given.entries.get(key))
         if "sensitive" in block.body.attributes and self.is_sensitive(name):
@@ -295,11 +295,8 @@ class ModuleInstance:
         """A variable's value from what was given for it, with its default and its type applied."""
         block = self.module.variables[name]
         attributes = block.body.attributes
-        may_be_refused = given is not None and given.data is None and "nullable" in attributes
-        if self.caller and given and not may_be_refused and "type" not in attributes:
-            return given  # as for most arguments of a stand-in
         scope = Scope(self.evaluation.context, default_of=self.scope_at(block.span).default_of or self.address)
-        if may_be_refused:
+        if given is not None and given.is_unset and "nullable" in attributes:
             given = given if evaluate(attributes["nullable"].expression, scope).boolean else None
         if given is None and "default" in attributes:
             given = evaluate(attributes["default"].expression, scope)

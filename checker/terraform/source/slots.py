@@ -23,7 +23,7 @@ Steps = tuple[Step, ...]
 
 
 class Frame(Struct, frozen=True, eq=False):
-    """Where an expression stands."""
+    """The context in which an expression is evaluated."""
 
     scope: Scope
     owner: ModuleInstance | Unit | None = None
@@ -35,7 +35,7 @@ class Frame(Struct, frozen=True, eq=False):
 
 
 class Loop(Struct, frozen=True):
-    """What a loop variable stands for."""
+    """Where the value of a loop variable comes from."""
 
     collection: Expression
     frame: Frame
@@ -45,12 +45,12 @@ class Loop(Struct, frozen=True):
 
 
 class Merge(Struct, frozen=True, eq=False):
-    """A map that is defined elsewhere. It takes entries where it is used, through a call of `merge`."""
+    """A map that is defined elsewhere. A fix adds entries by wrapping its use in `merge`."""
 
     expression: Expression
     value: Value
     within: Steps
-    """From the map to the one inside it that takes the entries."""
+    """The path to the inner map that gets the entries."""
 
     @property
     def span(self) -> Span:
@@ -58,7 +58,7 @@ class Merge(Struct, frozen=True, eq=False):
 
 
 class Slot(Struct, frozen=True, eq=False):
-    """A place to write a value: in the place of `current`, or at `path` in `holder`, which lacks its first step."""
+    """A place to write a value. It replaces `current` if there is one, and else is added to `holder` at `path`."""
 
     holder: Block | nodes.Object | Value | Merge | None
     """A Value is a mapping in YAML or JSON text."""
@@ -66,7 +66,7 @@ class Slot(Struct, frozen=True, eq=False):
     current: Expression | Value | None = None
     frame: Frame | None = None
     hidden: Value = UNSET
-    """A map that is in effect now, and that a new map here would take the place of."""
+    """The map in effect now, which a new map in this slot would replace."""
 
     @property
     def span(self) -> Span | None:

@@ -29,7 +29,7 @@ def switches(
 ) -> list[Switch]:
     """The variables that decide the value of a `count`, a `for_each` or an `enabled` in a module instance.
 
-    `with_empty` includes those that merely list nothing.
+    With `with_empty`, a variable that is only an empty collection counts too.
     """
     return list(dict.fromkeys(_Search(with_empty).deciding(expression, instance, scope)))
 
@@ -90,7 +90,7 @@ class _Search:
     def _variable(self, name: str, instance: ModuleInstance) -> list[Switch]:
         caller = instance.caller
         if caller is None:
-            return [Switch(f"var.{name}", True)] if _is_the_users(name, instance) else []
+            return [Switch(f"var.{name}", True)] if _is_set_by_user(name, instance) else []
         passed = caller.block.body.attributes.get(name)
         is_flag = caller.block.span.file.owned and instance.variable(name).boolean is not None
         search = self._for_flag if is_flag else self
@@ -116,7 +116,7 @@ def _inner_switch(name: str, declared: Span, instance: ModuleInstance) -> list[S
     return [Switch(without_keys(within(instance.address, name)), False)] if declared.file.owned else []
 
 
-def _is_the_users(name: str, top: ModuleInstance) -> bool:
+def _is_set_by_user(name: str, top: ModuleInstance) -> bool:
     """A Terragrunt unit may run somebody else's module, most of whose variables it leaves alone."""
     return not top.variable(name).default_of
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from checker.common.caching import cached_method
 from checker.graph import UNSET, Resource, Value
 from checker.terraform.addresses import Key, Step
 from checker.terraform.language import evaluate
@@ -41,10 +42,8 @@ class Tracer:
         self.graph = graph
         self._steps = 0
         self._wants_merges = False
-        self._values: dict[tuple[Expression, Frame], Value] = {}
         self._merges: dict[tuple[Expression, Frame, Steps], Merge] = {}
         self._frames: dict[object, Frame] = {}
-        self._items: dict[tuple[Expression, Frame], dict[Step, tuple[Expression, Frame]]] = {}
 
     def site(self, resource: Resource) -> Site | None:
         located = self.graph.locate(resource.address)
@@ -151,11 +150,14 @@ class Tracer:
         elif self._wants_merges and (slot := self._merge_slot(value, frame, path)):
             yield slot
 
+    @cached_method
     def _value(self, expression: Expression, frame: Frame) -> Value:
         """Tracing passes the same expression for each setting of each node, and it may decode a large file."""
-        if (expression, frame) not in self._values:
-            self._values[expression, frame] = evaluate(expression, frame.scope)
-        return self._values[expression, frame]
+        return evaluate(expression, frame.scope)
+
+    @cached_method
+    def _items(self, expression: Expression, frame: Frame) -> dict[Step, tuple[Expression, Frame]]:
+        return dict(_items(expression, frame))
 
     def _merge_slot(self, expression: Expression, frame: Frame, path: Steps) -> Slot | None:
         source = expression.span.file
@@ -200,9 +202,7 @@ class Tracer:
                 yield from self._collection(expression, frame, path)
 
     def _collection(self, expression: Expression, frame: Frame, path: Steps) -> Iterator[Slot]:
-        if (expression, frame) not in self._items:
-            self._items[expression, frame] = dict(_items(expression, frame))
-        found = self._items[expression, frame].get(path[0])
+        found = self._items(expression, frame).get(path[0])
         if isinstance(expression, nodes.Object):
             if found:
                 yield from self._entry(expression, str(path[0]), found[0], frame, path[1:])
@@ -290,7 +290,7 @@ class Tracer:
         if not path:
             yield Slot(UNSET, (), expression, frame)
         elif isinstance(expression, nodes.Literal) and expression.value is None:
-            yield Slot(UNSET, ("", *path), expression, frame)  # the first step stands for the nameless whole
+            yield Slot(UNSET, ("", *path), expression, frame)  # "" is the step for the null itself
 
     def _variable(self, instance: ModuleInstance, name: str, path: Steps) -> Iterator[Slot]:
         block, caller = instance.module.variables[name], instance.caller

@@ -48,7 +48,7 @@ class VariableSet(Struct, frozen=True, eq=False):
     """What one variable file, or one group of flags or environment variables, assigns."""
 
     origin: str
-    """A file's name, or what stands before a variable's name, such as `TF_VAR_`."""
+    """A file's name, or the prefix of a variable's name, such as `TF_VAR_`."""
     attributes: Mapping[str, Attribute] = {}
     texts: Mapping[str, Value] = {}
     """Values that are given as text, as on a command line."""
@@ -77,7 +77,7 @@ class Assignments:
         """The unreadable sets that a variable was looked up in."""
 
     def find(self, name: str, declaration: Block) -> Expression | None:
-        """The expression that is assigned to a variable, if one is in sight."""
+        """The expression that is assigned to a variable, if it can be read."""
         found = self.assigned(name, declaration)
         return found if isinstance(found, Expression) else None
 
@@ -100,12 +100,12 @@ class Assignments:
         return None
 
     def setters(self, name: str) -> list[str]:
-        """The variable files in sight that set a variable."""
-        return [each.origin for each in self._in_sight if name in each.attributes]
+        """The variable files near the root that set a variable, whether or not they are in use."""
+        return [each.origin for each in self._nearby_files if name in each.attributes]
 
     @cached_property
     def sets(self) -> list[VariableSet]:
-        """Those in use, the weakest first."""
+        """The sets in use, the weakest first."""
         exported = (name for name in os.environ if name.startswith(_EXPORTED))
         sets = [environment_variables({name: Value(os.environ[name]) for name in exported})]
         if self._unit:
@@ -119,13 +119,13 @@ class Assignments:
         return [*sets, VariableSet("var.", texts=assumed, is_typed=True), VariableSet("--var ", texts=flags)]
 
     @cached_property
-    def _in_sight(self) -> list[VariableSet]:
+    def _nearby_files(self) -> list[VariableSet]:
         found = []
         for path in variable_files(self._files, self._directory):
             try:
                 found.append(read_variable_file(self._files, path))
             except InputError:
-                continue  # not in use, so its faults are not this run's
+                continue  # it is not in use, so its errors do not matter
         return found
 
 

@@ -1,4 +1,4 @@
-"""From a module call's source and version to the folder that stands in for it."""
+"""From a module call's source and version to the folder of its stand-in."""
 
 from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
@@ -20,7 +20,7 @@ _HERE = Path(__file__).parent
 class StandIn(Struct, frozen=True):
     directory: Path
     version: str
-    """The release that it stands for. Empty for a user's stand-in when the call names none."""
+    """The release that it models. Empty for a user's stand-in when the call names none."""
     name: str
     doubt: str = ""
     """Why that release may not be the one that Terraform would install."""
@@ -28,7 +28,7 @@ class StandIn(Struct, frozen=True):
     """False when the call asks for a commit, a branch or a newer major version, whose defaults may be any."""
 
     def since(self, version: str) -> bool:
-        """Whether it stands for that release or a later one. False for text that is no version."""
+        """Whether it models that release or a later one. False for text that is no version."""
         wanted = Constraint.parse(f">= {version}")
         return wanted is not None and (not self.version or wanted.allows(Version.parse(self.version)))
 

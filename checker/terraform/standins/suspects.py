@@ -69,7 +69,7 @@ def likely_contents(source: str, argument_names: Collection[str], label: str = "
     named: Contents = next((found for found in map(_named_contents, parts) if found != "unclear"), "unclear")
     labelled = _named_contents(label)
     if labelled == "nodes" and not (label in _CLUSTER_LABELS or _mentions(f"{_EKS}|{_NODE_GROUPS}", label)):
-        # Much is named for the cluster that it serves.
+        # Many modules are labelled after the cluster that they serve.
         labelled = "nodes" if _mentions(_COMPUTE_ARGUMENTS, *argument_names) else "unclear"
     if named == "nodes" or (named == "unclear" and labelled == "nodes"):
         return "nodes"
@@ -101,7 +101,7 @@ def _is_for_another_platform(parts: list[str], label: str, argument_names: Colle
 
 
 def _describes_nodes(argument_names: Collection[str], text: str) -> bool:
-    """Where no name tells, the keys within the arguments count too."""
+    """For a module whose names say nothing: the keys within its arguments may still describe nodes."""
     if "cluster_version" in argument_names and _mentions("subnets?|vpc", *argument_names):
         return True
     keys = [*argument_names, *_KEY.findall(text)]
@@ -118,7 +118,7 @@ def _named_contents(name: str) -> Contents:
 
 
 def _last_noun(phrase: str) -> Contents:
-    """It says what the thing is: `eks-node-role` is a role, and `data-platform-eks` a cluster."""
+    """The last noun says what the thing is: `eks-node-role` is a role, and `data-platform-eks` a cluster."""
     meanings: dict[str, Contents] = {
         _NODE_GROUPS: "nodes",
         _CLUSTERS: "nodes",

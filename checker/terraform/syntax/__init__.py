@@ -1,16 +1,11 @@
-"""HCL, in native and JSON syntax, as the tree of `nodes`."""
+"""HCL, in native and JSON syntax, as the tree of `nodes`. The parser is imported on use: a plan alone needs none."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
 
 from checker.graph import SourceFile, Span
-from checker.terraform.syntax import json_body, outline
-from checker.terraform.syntax.nodes import Block, Body
-from checker.terraform.syntax.parser import parse_expression, parse_template
-from checker.terraform.syntax.queries import HclSyntax
-
-__all__ = ["attribute_names", "parse_expression", "parse_file", "parse_part", "parse_template", "peek_attribute"]
+from checker.terraform.syntax.nodes import Block, Body, Expression, Template
 
 
 def parse_file(source: SourceFile) -> Body:
@@ -19,14 +14,24 @@ def parse_file(source: SourceFile) -> Body:
 
 
 def parse_part(text: Span) -> Body:
-    """A whole file, or a heredoc that holds one. The tree is kept on the file, so an edited copy is parsed anew."""
-    source = text.file
-    if not isinstance(source.syntax, HclSyntax):
-        source.syntax = HclSyntax()
-    bodies = source.syntax.bodies
-    if text not in bodies:
-        bodies[text] = json_body.parse_file(source) if source.is_json else outline.parse_outline(text)
-    return bodies[text]
+    """A whole file, or a heredoc that holds one."""
+    from checker.terraform.syntax.queries import syntax_of
+
+    return syntax_of(text.file).body(text)
+
+
+def parse_template(source: SourceFile) -> Template:
+    """A whole file as `templatefile` reads it."""
+    from checker.terraform.syntax.queries import syntax_of
+
+    return syntax_of(source).template
+
+
+def parse_expression(source: SourceFile) -> Expression:
+    """A text that is one expression, such as the value of `--var`."""
+    from checker.terraform.syntax.parser import expression_from, expression_tokens
+
+    return expression_from(source.whole, expression_tokens(source))
 
 
 def peek_attribute(block: Block, name: str) -> str | None:

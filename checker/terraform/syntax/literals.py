@@ -52,7 +52,7 @@ def number(text: str, span: Span) -> int | float:
 
 
 def escaped(span: Span) -> str:
-    """What one escape sequence stands for."""
+    """The character or text of one escape sequence."""
     text = span.text
     if text in _ESCAPED:
         return _ESCAPED[text]

@@ -9,7 +9,7 @@ from checker.graph import SourceFile, Span
 from checker.terraform.syntax import errors, grammar
 from checker.terraform.syntax.builder import Builder, Reducer, check_depth, reducer_for
 from checker.terraform.syntax.lexer import Lexer, Token
-from checker.terraform.syntax.nodes import Body, Expression, Template
+from checker.terraform.syntax.nodes import Body, Expression
 
 _KEYWORDS = {word: word.upper() for word in ("for", "in", "if", "else", "endif", "endfor")}
 
@@ -20,19 +20,6 @@ def parse_body(span: Span, depth: int = 0) -> Body:
     lexer.body(span.start, depth)
     body: Body = _parse(span, lexer.tokens, "body")
     return body
-
-
-def parse_expression(source: SourceFile) -> Expression:
-    """A text that is one expression, such as the value of `--var`."""
-    return expression_from(source.whole, expression_tokens(source))
-
-
-def parse_template(source: SourceFile) -> Template:
-    """A whole file as `templatefile` reads it. The tree is kept on the file."""
-    if "template" not in vars(source):
-        vars(source)["template"] = expression_from(source.whole, template_tokens(source))
-    template: Template = vars(source)["template"]
-    return template
 
 
 def expression_tokens(source: SourceFile) -> list[Token]:

@@ -1,23 +1,43 @@
-"""Answers questions about a file's keys and references from its syntax tree."""
+"""The syntax trees of one file, and the keys and references that they show."""
 
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 
-from checker.graph import InputError, Span
+from checker.graph import InputError, SourceFile, Span
 from checker.graph.span import Syntax, WrittenKey, WrittenReference
-from checker.terraform.syntax import nodes
+from checker.terraform.syntax import json_body, nodes, outline, parser
 from checker.terraform.syntax.nodes import Attribute, Body, Expression, Statement
 
 
+def syntax_of(source: SourceFile) -> HclSyntax:
+    """It is kept on the file, so an edited copy is parsed anew."""
+    if not isinstance(source.syntax, HclSyntax):
+        source.syntax = HclSyntax(source)
+    return source.syntax
+
+
 class HclSyntax(Syntax):
-    def __init__(self) -> None:
-        self.bodies: dict[Span, Body] = {}
-        """That of the whole file, and of each heredoc in it from which Terragrunt generates a file."""
+    def __init__(self, source: SourceFile) -> None:
+        self._source = source
+        self._bodies: dict[Span, Body] = {}
+        """The whole file's, and that of each heredoc from which Terragrunt generates a file."""
         self._keys: dict[Statement, dict[int, WrittenKey]] = {}
         """For each top-level statement, its keys by the offset of their values."""
+
+    def body(self, text: Span) -> Body:
+        if text not in self._bodies:
+            self._bodies[text] = json_body.parse_file(text.file) if text.file.is_json else outline.parse_outline(text)
+        return self._bodies[text]
+
+    @cached_property
+    def template(self) -> nodes.Template:
+        template = parser.expression_from(self._source.whole, parser.template_tokens(self._source))
+        assert isinstance(template, nodes.Template)
+        return template
 
     def keys(self, within: Span) -> list[WrittenKey]:
         found = (key for keys in self._keys_near(within) for key in keys.values() if within.covers(key.span))
@@ -37,7 +57,7 @@ class HclSyntax(Syntax):
         return [expression.span for expression in self._expressions(within, key) if _may_read(expression, key)]
 
     def declares_variable(self, name: str) -> bool:
-        return any(block.labels == (name,) for body in self.bodies.values() for block in body.blocks_of("variable"))
+        return any(block.labels == (name,) for body in self._bodies.values() for block in body.blocks_of("variable"))
 
     def _expressions(self, within: Span, word: str) -> Iterator[Expression]:
         for statement in self._statements(within):
@@ -51,7 +71,7 @@ class HclSyntax(Syntax):
 
     def _statements(self, span: Span) -> Iterator[Statement]:
         """The top-level statements that overlap a span. No other block is parsed."""
-        for statements in (body.statements for body in self.bodies.values()):
+        for statements in (body.statements for body in self._bodies.values()):
             first = bisect_right(statements, span.start, key=lambda each: each.span.end)
             yield from statements[first : bisect_left(statements, span.end, key=lambda each: each.span.start)]
 

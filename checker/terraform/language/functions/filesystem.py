@@ -48,7 +48,7 @@ def _outside(site: CallSite, *operands: Value) -> Value:
 
 
 def read(site: CallSite, path: Value) -> SourceFile | Value:
-    """The file, or the unknown that stands for it."""
+    """The file, or an unknown value that says why it cannot be read."""
     if (located := _locate(site, string_of(path))) is None:
         return _outside(site, path)
     files = site.scope.context.files

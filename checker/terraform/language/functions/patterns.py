@@ -118,7 +118,7 @@ def _regexall(site: CallSite, pattern: Value, text: Value) -> Value:
 
 
 def replace_matches(site: CallSite, rope: Rope, pattern: str, replacement: Value) -> list[Value]:
-    """The pieces of a string after each match is replaced. `$1` and `${name}` stand for groups."""
+    """The pieces of a string after each match is replaced. `$1` and `${name}` refer to groups."""
     template = Rope(site, replacement)
     references = list(re.finditer(r"\$(?:\$|\{(\w+)\}|(\w+))", template.text))
     pieces: list[Value] = []

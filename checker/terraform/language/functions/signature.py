@@ -16,8 +16,8 @@ from checker.terraform.language.types import ANY, Type
 from checker.terraform.language.values import Invalid, is_none_of, is_present, taken_from
 
 Body = TypeVar("Body", bound=Callable[..., Any])
-_SAME_CHOICE = ("lower", "trimspace")
-"""Code tidies a variable with these before it compares it."""
+_NORMALISERS = ("lower", "trimspace")
+"""Code often applies these to a variable before comparing it, so they keep `Unknown.other_than`."""
 
 
 class Function(Struct, frozen=True):
@@ -77,7 +77,7 @@ class Family(dict[str, Function]):
             def apply(site: CallSite, *given: Value) -> Value:
                 arguments = [site.forced(argument) for argument in given]
                 operands = site.contents(arguments)
-                if name in _SAME_CHOICE and is_none_of(arguments[0], ()):
+                if name in _NORMALISERS and is_none_of(arguments[0], ()):
                     return arguments[0]
                 if any(operand.is_unknown for operand in operands):
                     return site.unknown(*arguments, present=keeps_present and is_present(arguments[0]))

@@ -111,7 +111,7 @@ _trimmer("trimsuffix", lambda text, suffix: (0, len(text.removesuffix(suffix))),
 
 
 def _tester(name: str, test: Callable[[str, str], bool], edge: int | None) -> None:
-    """`edge` picks the known fragment that settles the test, if it is long enough."""
+    """`edge` is the index of the known fragment that can rule out a match: the first or the last."""
 
     @FUNCTIONS.on_values(name, STRING, STRING, unknowns=True)
     def check(site: CallSite, string: Value, sought: Value) -> Value:

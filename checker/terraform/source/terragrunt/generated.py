@@ -16,7 +16,7 @@ from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES
 from checker.terraform.syntax import parse_part
 
 UNKNOWN_PIECE = "terragrunt::unknown"
-"""The function that stands in generated text for each piece that is not known."""
+"""In generated text, a call of this function replaces each unknown piece."""
 _HEREDOC = regex(r"<<-?(\w+)\r?\n(?s:.*?)(?:^[ \t]*\1[ \t]*\r?$|(?P<open>\Z))", re.MULTILINE)
 _QUOTE = regex(r'(?<!\\)"')
 
@@ -84,7 +84,7 @@ def _ends_in_template(text: str) -> bool:
 
 
 def _as_written(name: str, contents: Value) -> Span | None:
-    """Where the text stands in one of the user's files as it is, so that findings and patches can point into it."""
+    """Where the text appears unchanged in one of the user's files, so that findings and patches can point into it."""
     pieces = [piece for piece in contents.pieces() if piece.text != ""]
     spans = [piece.span for piece in pieces if piece.span and piece.span.text == piece.text]
     if not spans or len(spans) < len(pieces) or spans[0].file.is_json != name.endswith(".json"):

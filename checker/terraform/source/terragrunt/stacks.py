@@ -28,7 +28,7 @@ class StackPlace(Struct, frozen=True):
     """Which unit of which stack."""
 
     folder: Path
-    """That of the outermost stack file."""
+    """The folder of the outermost stack file."""
     blocks: tuple[str, ...] = ()
     """Its block in each stack file on the way down, such as `unit.cluster`."""
 
@@ -128,14 +128,14 @@ def _collect(modules: Modules, stack: Unit, place: StackPlace, contents: StackCo
 
 
 def _generated(modules: Modules, stack: Unit, block: Block) -> Unit | str:
-    """The file that a `unit` or `stack` block generates, or why it is not in sight."""
+    """The file that a `unit` or `stack` block generates, or why it cannot be read."""
     settings = arguments(block, stack.scope)
     source, path = settings.at("source"), settings.at("path")
     if path.text is None:
         return f"its path is unknown: {path.unknown_reason or 'it is not a string'}"
     beneath = "" if settings.at("no_dot_terragrunt_stack").boolean else GENERATED_STACK
     directory = absolute(stack.directory / beneath / path.text)
-    # A remote source that is not this repository is in sight only once it has been generated.
+    # A source in another repository can be read only after Terragrunt has generated it.
     original = _original(modules, stack, source) or directory
     name = _FILE_OF[block.kind]
     if not (modules.files.is_file(original / name) and modules.files.contains(original / name)):

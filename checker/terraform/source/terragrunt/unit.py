@@ -77,7 +77,7 @@ class Unit:
 
     @cached_property
     def includes(self) -> dict[str, tuple[Unit | Value, str]]:
-        """By label: each included file, or the unknown that stands for it, and its merge strategy."""
+        """By label: each included file (an unknown value if it cannot be read) and its merge strategy."""
         found: dict[str, tuple[Unit | Value, str]] = {}
         for block in self.body.blocks_of("include"):
             # An included file looks for its own parent from its own folder. From the unit's, it would find itself.

@@ -70,7 +70,7 @@ class WorkingFolder:
 
     @cached_property
     def callee(self) -> Callee:
-        """The code that is run. Of a module that is not in sight, that is only what the unit adds."""
+        """The code that is run. If the module cannot be read, only the files that the unit adds."""
         found = self._source_module or Callee(Module(self.own_folder, {}))
         texts = {**found.module.texts, **self._added}
         if texts == found.module.texts:
@@ -143,8 +143,8 @@ class WorkingFolder:
             if contents == "nodes":
                 yield Unchecked(root, TERRAGRUNT_FILE, "it has no source, and no Terraform files are beside it")
         elif contents != "neither":
-            is_in_the_dark = contents == "unclear" and (source.is_unknown or self.module_folder is not None)
-            may_hold_nodes = contents == "nodes" or is_in_the_dark
+            may_be_anything = contents == "unclear" and (source.is_unknown or self.module_folder is not None)
+            may_hold_nodes = contents == "nodes" or may_be_anything
             next_step = "check its plan, from `terragrunt run --all --json-out-dir DIR plan`"
             reason = missing_module_reason(source, next_step, may_hold_nodes=may_hold_nodes)
             yield Unchecked(root, TERRAGRUNT_FILE, reason, may_hold_nodes=may_hold_nodes)
@@ -173,7 +173,7 @@ class WorkingFolder:
 
     @cached_property
     def _added(self) -> dict[str, Span]:
-        """The Terraform files that the unit lays over the module's. A stand-in's file names are not the real ones."""
+        """The unit's own and generated Terraform files. They must not replace a stand-in's, whose names are made up."""
         names = terraform_files(self._files.names(self.own_folder))
         texts = {name: self._files.source(self.own_folder / name).whole for name in names}
         texts |= {name: self._generated.texts[name] for name in terraform_files(self._generated.texts)}
