@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import groupby
 
 from msgspec import Struct
@@ -29,6 +30,7 @@ class AlignedRow(Struct):
         return len((self.lead + self.assignment).rpartition("\n")[2])
 
 
+@lru_cache(maxsize=1024)  # clusters that are alike get the same snippets
 def aligned(text: str) -> str:
     rows = list(rows_of(text))
     for row in rows:

@@ -7,17 +7,18 @@ from collections.abc import Mapping
 from checker.edits import NoPatchError
 from checker.edits.alignment import aligned
 from checker.edits.changes import Edit, indentation
+from checker.edits.expressions import loop_source, operand
 from checker.edits.values import Code, NewValue, hcl, hcl_key, is_one_of
 from checker.graph import Value
 from checker.terraform.source.slots import Merge
-from checker.terraform.syntax.nodes import Call, Conditional
+from checker.terraform.syntax.nodes import Call
 
 _UNIT = "  "
 
 
 def add(holder: Merge, entries: Mapping[str, NewValue]) -> Edit:
     written, indent = holder.expression, indentation(holder.span)
-    text = f"({written.span.text})" if isinstance(written, Conditional) else written.span.text
+    text = operand(written)
     if "\n" in text and any(_extends(holder.value.at(name), new) for name, new in entries.items()):
         raise NoPatchError("the edit would have to repeat the long expression that makes the map")
     if _is_collection(holder.value, entries):
@@ -62,7 +63,7 @@ def _in_members(text: str, value: Value, entries: Mapping[str, NewValue], indent
         overrides = overrides or any(not value.at(name, key).is_unset for key in new)
 
     def loop(added: str, condition: str = "") -> str:
-        source = f"in{text}" if text.startswith("(") else f"in {text}"
+        source = loop_source(text)
         return f"{{\n{indent}{_UNIT}for name, group {source} : name => merge(group, {added}){condition}\n{indent}}}"
 
     # A loop over all members also serves those that are added later, whose own settings it must not overrule.

@@ -13,7 +13,7 @@ from checker.edits import NoPatchError, hcl_text, json_text, merges, yaml_text
 from checker.edits.changes import Edit
 from checker.edits.values import NewBlock, NewValue, has_code, merged, nest
 from checker.graph import SourceFile, Span, Value
-from checker.terraform.source.slots import Merge, Slot
+from checker.terraform.source.slots import Frame, Merge, Slot
 from checker.terraform.syntax.nodes import Block, Expression, Literal, Object, Tuple
 
 _NAME = regex(r"[\w-]+")
@@ -81,6 +81,12 @@ def entry_of(holder: object, name: str) -> Entry | None:
             if isinstance(key, Literal) and key.value == name:
                 return Entry(Span(key.span.file, key.span.start, value.span.end), value)
     return None
+
+
+def slot_of(holder: Block | Object, name: str, frame: Frame | None) -> Slot:
+    """The place of an argument or an entry, whether or not it is written yet."""
+    entry = entry_of(holder, name)
+    return Slot(holder, (name,), entry.value if entry else None, frame)
 
 
 def edits_of(operations: Iterable[Operation]) -> list[Edit]:

@@ -13,8 +13,6 @@ from msgspec import Struct
 from checker.common.patterns import regex
 from checker.terraform.addresses import Key, Step
 
-PER_INSTANCE = regex(r"\b(?:each|count)\.")
-"""Finds the references that are valid only inside a block with `count` or `for_each`."""
 _IDENTIFIER = regex(r"[A-Za-z_][A-Za-z0-9_-]*")
 _PLAIN_YAML = regex(r"[A-Za-z_][\w./-]*", re.ASCII)
 _YAML_WORDS = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
@@ -93,7 +91,7 @@ def quoted(text: str) -> str:
     return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", escaped)
 
 
-def _untemplated(text: str) -> str:
+def escape_templates(text: str) -> str:
     return text.replace("${", "$${").replace("%{", "%%{")
 
 
@@ -113,7 +111,7 @@ def inline(value: NewValue) -> str:
     if isinstance(value, FunctionCall):
         return f"{value.function}({inline(value.argument)})"
     if isinstance(value, str):
-        return _untemplated(quoted(value))
+        return escape_templates(quoted(value))
     if isinstance(value, NewBlock | Mapping):
         entries = value.entries if isinstance(value, NewBlock) else value
         return "{ " + ", ".join(f"{hcl_key(k)} = {inline(v)}" for k, v in entries.items()) + " }" if entries else "{}"
@@ -161,7 +159,7 @@ def as_json(value: NewValue, indent: str | None, unit: str = "  ", *, templates:
     if isinstance(value, NewBlock):
         return as_json(nest(value.labels, value.entries), indent, unit)
     if isinstance(value, str):
-        return quoted(_untemplated(value) if templates else value)
+        return quoted(escape_templates(value) if templates else value)
     if not isinstance(value, Mapping | Sequence):
         return json.dumps(value)
     deeper = None if indent is None else indent + unit

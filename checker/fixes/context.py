@@ -104,8 +104,10 @@ class FixContext:
 
     def refuse_ignored(self, graph: Graph | None, resource: Resource, *arguments: str) -> None:
         """Terraform would plan no change, so the patch would only hide the finding."""
-        if any(map(Lifecycle(self.site(graph, resource).block).ignores, arguments)):
-            raise NoPatchError(f"ignore_changes on {resource.address} would stop the edit from reaching the cluster")
+        for argument in filter(Lifecycle(self.site(graph, resource).block).ignores, arguments):
+            raise NoPatchError(
+                f"ignore_changes on {resource.address} makes Terraform ignore an edit of {argument}; remove that first"
+            )
 
     def slots(self, graph: Graph | None, resource: Resource, path: Steps) -> list[Slot]:
         return self.tracer(graph).slots(self.site(graph, resource), path)

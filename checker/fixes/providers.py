@@ -11,7 +11,7 @@ from checker.graph import InputError, Span
 from checker.terraform.language import evaluate
 from checker.terraform.source.graph import SourceGraph
 from checker.terraform.syntax import parse_file, parse_part, peek_attribute
-from checker.terraform.syntax.nodes import Attribute, Block
+from checker.terraform.syntax.nodes import Attribute, Block, Literal, walk
 
 _LOCK_FILE = ".terraform.lock.hcl"
 _RELEASE = regex(r"[\d.]+")
@@ -60,7 +60,8 @@ def requirements(graph: SourceGraph) -> Iterator[Attribute]:
         block for settings in settings_of(graph) for block in settings.body.blocks_of("required_providers")
     ):
         for name, written in required.body.attributes.items():
-            if name == "aws" or 'hashicorp/aws"' in written.span.text:
+            texts = (each.value for each in walk(written.expression) if isinstance(each, Literal))
+            if name == "aws" or any(str(text).endswith("hashicorp/aws") for text in texts):
                 yield written
     for module in dict.fromkeys(callee.module for callee in graph.callees()):
         for provider in module.providers:

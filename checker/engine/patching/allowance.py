@@ -10,12 +10,12 @@ from checker.eks.model import NodeSource
 from checker.eks.verdicts import Verdict
 from checker.eks.workloads import Workload
 from checker.engine.patching.differences import Difference
-from checker.engine.patching.suspects import names_in
 from checker.fixes.intents import Intent
 from checker.fixes.nodes.template_copy import ec2_users
 from checker.fixes.proposals import FixCase
 from checker.graph import Graph, Resource
 from checker.terraform.addresses import split_modules
+from checker.terraform.syntax.nodes import references_to
 
 _NAME_ARGUMENTS = ("node_group_name", "name")
 _HELPER_TYPES = ("null_resource", "terraform_data", "random_", "time_")
@@ -145,5 +145,6 @@ def _follows(difference: Difference, own: _FixTargets) -> bool:
     refs = [ref for ref in refs if ref.address in own.resources]
     if difference.type != "output" or difference.block is None:
         return difference.after.is_unknown and any(ref.attribute in _NAME_ARGUMENTS for ref in refs)
-    calls = {f"module.{name}" for module in own.modules for name, _ in split_modules(module)[0][:1]}
-    return bool(refs) or not calls.isdisjoint(names_in(difference.block.span.text))
+    calls = {name for module in own.modules for name, _ in split_modules(module)[0][:1]}
+    names = (f"{kind}.{name}" for kind in ("module", "component") for name in calls)
+    return bool(refs) or any(references_to(difference.block.body, name) for name in names)

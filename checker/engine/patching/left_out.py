@@ -11,6 +11,7 @@ from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import SubjectKey, place_of
 from checker.engine.reporting.filtering import filtered
 from checker.fleet import Obstacle
+from checker.graph import Unchecked
 
 _UNKNOWN_IMAGE = (
     "There is no patch: the AMI family is unknown, as it is for a literal AMI id, a custom image or a variable without "
@@ -34,9 +35,7 @@ def left_out(analysis: Analysis, *, by_family: bool) -> Iterator[SkippedSubject]
     found = filtered(analysis)
     for gap in found.unchecked:
         if gap.may_hold_nodes or not by_family:
-            yield SkippedSubject(
-                SubjectKey(gap.root, gap.environment, gap.address), f"It was not checked: {gap.reason}."
-            )
+            yield not_checked(gap)
     if by_family:
         for subject, verdict in analysis.verdict_of.items():
             if analysis.selection.covers(subject) and (reason := _doubt_about_family(verdict.node)):
@@ -54,3 +53,7 @@ def _doubt_about_family(node: NodeSource) -> str:
         return _UNKNOWN_IMAGE
     is_assumed = node.boot.is_family_assumed and node.imds.ami_family == "AL2023" and node.change != "new"
     return _ASSUMED_IMAGE if is_assumed else ""
+
+
+def not_checked(gap: Unchecked) -> SkippedSubject:
+    return SkippedSubject(SubjectKey(gap.root, gap.environment, gap.address), f"It was not checked: {gap.reason}.")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Set
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from checker.eks.model import Cluster
 from checker.eks.verdicts import Assessment
@@ -14,6 +15,9 @@ from checker.engine.patching.cases import place_of
 from checker.engine.patching.other_roots import OtherRoots, note_readers
 from checker.graph import Subject
 from checker.inputs.files import absolute, with_parents
+
+_Item = TypeVar("_Item")
+_Key = TypeVar("_Key")
 
 
 class Reach:
@@ -120,3 +124,16 @@ def _summary(analysis: Analysis, roots: Collection[str] | None) -> set[object]:
         *((each.subject, (each.rule.id, each.severity, each.affected)) for each in analysis.judgements),
     ]
     return {(place_of(subject), what) for subject, what in found if roots is None or subject.root in roots}
+
+
+def overlapping(items: Iterable[_Item], keys_of: Callable[[_Item], Set[_Key]]) -> dict[frozenset[_Key], list[_Item]]:
+    """Groups the items that share a key, directly or through other items."""
+    groups: dict[frozenset[_Key], list[_Item]] = {}
+    group_of: dict[_Key, frozenset[_Key]] = {}
+    for item in items:
+        own = frozenset(keys_of(item))
+        joined = dict.fromkeys(group_of[key] for key in own if key in group_of)
+        keys = own.union(*joined)
+        groups[keys] = [*(member for each in joined for member in groups.pop(each)), item]
+        group_of |= dict.fromkeys(keys, keys)
+    return groups

@@ -18,7 +18,7 @@ from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import FindingKey, place_of
 from checker.engine.patching.editable import Editable
 from checker.engine.patching.guard import Guard, Purpose, Versions
-from checker.engine.patching.reach import Reach
+from checker.engine.patching.reach import Reach, overlapping
 from checker.fixes.context import Candidate, FixContext, stale
 from checker.fixes.placeholders import safe_for_placeholders
 from checker.fixes.proposals import FixCase, Proposal
@@ -144,7 +144,7 @@ class _Trial:
 
         A side effect in a root is blamed on the fixes that edit that root. If there are several, each half is retried.
         """
-        groups = self._groups(batch)
+        groups = overlapping(batch, self._roots_reached)
         reached = {root for roots in groups for root in roots}
         try:
             guard = self._guard(batch, reached)
@@ -184,17 +184,8 @@ class _Trial:
             attempt.harm = attempt.harm or harm
         return list(suspects)
 
-    def _groups(self, batch: Sequence[Attempt]) -> dict[frozenset[str | None], list[Attempt]]:
-        """The attempts by the roots that they reach. No two groups share a root."""
-        groups: dict[frozenset[str | None], list[Attempt]] = {}
-        group_of: dict[str | None, frozenset[str | None]] = {}
-        for attempt in batch:
-            roots = self._reach.roots([source.path for source in attempt.changes], attempt.case.judgement.subject)
-            joined = dict.fromkeys(group_of[root] for root in roots if root in group_of)
-            roots = roots.union(*joined)
-            groups[roots] = [*(member for key in joined for member in groups.pop(key)), attempt]
-            group_of |= dict.fromkeys(roots, roots)
-        return groups
+    def _roots_reached(self, attempt: Attempt) -> frozenset[str | None]:
+        return self._reach.roots([source.path for source in attempt.changes], attempt.case.judgement.subject)
 
     def _guard(self, batch: Sequence[Attempt], roots: Collection[str | None]) -> Guard:
         changes, verdicts = combined(batch), self._reach.analysis.verdict_of

@@ -16,8 +16,9 @@ from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import SubjectKey, key_of, place_of
 from checker.engine.patching.differences import Difference, differences
 from checker.engine.patching.editable import Editable
-from checker.engine.patching.left_out import SkippedSubject
+from checker.engine.patching.left_out import SkippedSubject, not_checked
 from checker.engine.patching.other_roots import OtherRoots
+from checker.engine.patching.reach import overlapping
 from checker.engine.patching.repair import FixOutcome, Repair, Selection
 from checker.engine.patching.trials import after
 from checker.fixes.module_21.calls import NEW, OLD, CallUse, UpgradeDraft, WrittenCall, uses_in
@@ -131,13 +132,8 @@ def _own_files(graph: SourceGraph) -> Iterator[Path]:
 
 
 def _groups(roots: Sequence[_Root]) -> list[list[_Root]]:
-    groups: list[tuple[set[object], list[_Root]]] = []
-    for root in (root for root in roots if root.old_uses):
-        ties = root.ties
-        joined = [group for group in groups if not ties.isdisjoint(group[0])]
-        groups = [group for group in groups if ties.isdisjoint(group[0])]
-        groups.append((ties.union(*(own for own, _ in joined)), [*(each for _, own in joined for each in own), root]))
-    return [members for _, members in groups]
+    groups = overlapping((root for root in roots if root.old_uses), lambda root: root.ties)
+    return [sorted(group, key=roots.index) for group in groups.values()]
 
 
 def _planned(roots: list[_Root]) -> _Move:
@@ -313,6 +309,4 @@ def _unseen(analysis: Analysis, roots: Sequence[_Root], selection: Selection) ->
         calls = (use.address for root in roots if root.graph.root == gap.root for use in root.uses)
         is_in_a_call = any(not call or address_matches(call.partition("[")[0], gap.address) for call in calls)
         if gap.may_hold_nodes and selection.has_address(gap.address) and not is_in_a_call:
-            yield SkippedSubject(
-                SubjectKey(gap.root, gap.environment, gap.address), f"It was not checked: {gap.reason}."
-            )
+            yield not_checked(gap)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
+from checker.edits.expressions import operand
 from checker.edits.operations import Put
 from checker.edits.values import Code, inline
 from checker.eks.model import NodeSource
@@ -13,7 +14,7 @@ from checker.eks.nodes.images import family_of
 from checker.eks.nodes.running import kept_image
 from checker.fixes.al2023.variants import ImageVariant, has_eks_image, variant_of
 from checker.fixes.context import FixContext
-from checker.fixes.nodes import instances
+from checker.fixes.nodes.conditions import selecting_condition
 from checker.fixes.nodes.shared_slots import slot_users
 from checker.graph import UNSET, Value
 from checker.terraform.source.slots import Slot
@@ -96,10 +97,10 @@ def _value(context: FixContext, slot: Slot, reached: dict[NodeSource, Slot]) -> 
 
 def _conditional(slot: Slot, reached: dict[NodeSource, Slot], targets: dict[NodeSource, str]) -> str | None:
     frames = {user: own.frame for user, own in reached.items() if own.frame}
-    code = instances.operand(slot.current) if isinstance(slot.current, Expression) else "null"
+    code = operand(slot.current) if isinstance(slot.current, Expression) else "null"
     for position, target in enumerate(dict.fromkeys(targets.values())):
         chosen = [user for user in frames if targets.get(user) == target]
-        condition = instances.condition(frames, chosen) if chosen else None
+        condition = selecting_condition(frames, chosen) if chosen else None
         if not condition:
             return None
         code = f"{condition} ? {inline(target)} : {f'({code})' if position else code}"

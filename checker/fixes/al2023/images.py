@@ -11,7 +11,7 @@ from checker.eks.nodes.images import family_of, names_behind, why_not_stock
 from checker.fixes.al2023.ami_type import ami_type_edits, staying_beside, successor, takes_ami_type
 from checker.fixes.al2023.variants import STANDARD, check_build, has_eks_image, renamed, renamings
 from checker.fixes.context import FixContext
-from checker.fixes.nodes import instances
+from checker.fixes.nodes.conditions import described
 from checker.fixes.nodes.template_version import follow_template
 from checker.graph import Span, Value
 from checker.kubernetes.manifests import Manifest
@@ -64,7 +64,7 @@ def _with_ami_type(context: FixContext, node: NodeSource, others: Edits) -> list
     ways: list[Edits] = [[put, *others] for put in ami_type_edits(context, node)]
     if not ways:
         other = staying_beside(context, node)
-        served = instances.described(other, node) if other else "a group"
+        served = described(other, node) if other else "a group"
         raise NoPatchError(
             f"its ami_type also serves {served}, which is not being moved, and no condition can separate the two"
         )

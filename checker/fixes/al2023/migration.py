@@ -21,15 +21,13 @@ from checker.fixes.al2023.images import Edits, image_edits
 from checker.fixes.al2023.variants import has_eks_image
 from checker.fixes.bootstrap.translation import to_nodeadm
 from checker.fixes.context import Candidate, FixContext
-from checker.fixes.nodes import instances
 from checker.fixes.nodes.advice import ends_imdsv1, options_proposal
-from checker.fixes.nodes.instances import AmiTypes
+from checker.fixes.nodes.conditions import AmiTypes, siblings
 from checker.fixes.nodes.patches import set_options
 from checker.fixes.nodes.replacement import Succession, succession
 from checker.fixes.proposals import FixCase
 from checker.fixes.providers import provider_held_below
 from checker.graph import InputError
-from checker.terraform.source.lifecycle import Lifecycle
 
 _MOST_WAYS = 3
 """The limit for each of the two parts that can be written in several places."""
@@ -56,13 +54,10 @@ def _refuse_obstacles(context: FixContext, verdict: Verdict) -> None:
     node, first_provider = verdict.node, since("provider-with-al2023")
     if reason := why_not_yet(verdict):
         raise NoPatchError(reason)
-    if node.template and Lifecycle(context.site(node.graph, node.template).block).ignores("image_id"):
-        raise NoPatchError(
-            f"ignore_changes on {node.template.address} would stop the new image from reaching the nodes"
-        )
+    if node.template:
+        context.refuse_ignored(node.graph, node.template, "image_id")
     if node.resource and has_eks_image(node):
-        if Lifecycle(context.site(node.graph, node.resource).block).ignores("ami_type"):
-            raise NoPatchError("ignore_changes on the group would stop the new ami_type from being applied")
+        context.refuse_ignored(node.graph, node.resource, "ami_type")
         if held := provider_held_below(context.tracer(node.graph).graph, first_provider):
             raise NoPatchError(f"AL2023 needs AWS provider {first_provider} or later, and {held}")
 
@@ -132,7 +127,7 @@ def _ami_types(context: FixContext, node: NodeSource, image: Edits) -> AmiTypes:
     is_rewritten = any(isinstance(edit, Put) and edit.slot.lies_in(site.block) for edit in image)
 
     def of_block() -> AmiTypes:
-        moving = (other for other in instances.siblings(context, site) if other in context.affected)
+        moving = (other for other in siblings(context, site) if other in context.affected)
         return {other: None if is_rewritten else successor(context, other).ami_type for other in moving}
 
     return context.once(("new AMI types", site.block, is_rewritten), of_block)

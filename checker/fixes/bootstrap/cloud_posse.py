@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import re
-
 from checker.common.words import listed
 from checker.edits import NoPatchError
 from checker.edits.changes import indentation
-from checker.edits.operations import Put, Remove, Rename
+from checker.edits.operations import Put, Remove, Rename, slot_of
 from checker.edits.values import Code, inline
 from checker.eks.bootstrap.bootstrap_call import BOOTSTRAP_SCRIPT
 from checker.eks.bootstrap.user_data import NODE_CONFIG, SHELL_SCRIPT, Part
@@ -18,7 +16,7 @@ from checker.fixes.bootstrap.flags import KUBELET_FLAGS, NodeSettings, kubelet_f
 from checker.fixes.bootstrap.reading import serves_bootstrap
 from checker.fixes.bootstrap.translator import Translator
 from checker.fixes.bootstrap.written_text import WrittenText
-from checker.terraform.source.slots import Frame, Slot
+from checker.terraform.source.slots import Frame
 from checker.terraform.syntax.nodes import Block, Expression, Literal, Tuple
 
 OVERRIDE = "userdata_override_base64"
@@ -58,7 +56,7 @@ def _call(translator: Translator, name: str) -> tuple[Block, Frame]:
 def _joined(*lists: Expression | list[str]) -> Code:
     """One list with the elements of all."""
     texts = [inline(list(each)) if isinstance(each, list) else each.span.text for each in lists]
-    if len(texts) > 1 and all(text[0] + text[-1] == "[]" and not re.search(r"\n|\bfor\b", text) for text in texts):
+    if len(texts) > 1 and all(isinstance(each, list | Tuple) for each in lists) and "\n" not in "".join(texts):
         return Code(f"[{', '.join(filter(None, (text[1:-1].strip(' ,') for text in texts)))}]")
     return Code(f"concat({', '.join(texts)})" if len(texts) > 1 else texts[0])
 
@@ -68,7 +66,7 @@ def _move_later_scripts(translator: Translator) -> None:
     earlier, later = call.body.attributes.get(_SCRIPTS), call.body.attributes[_LATER_SCRIPTS]
     if earlier:
         both = _joined(earlier.expression, later.expression)
-        translator.operations += [Put(Slot(call, (_SCRIPTS,), earlier.expression, frame), both), Remove(later.span)]
+        translator.operations += [Put(slot_of(call, _SCRIPTS, frame), both), Remove(later.span)]
     else:
         translator.operations.append(Rename(later.span, _SCRIPTS))
     translator.note_scripts(had_later_commands=True)
@@ -88,18 +86,15 @@ def _move_bootstrap_flags(translator: Translator, group: ModuleGroup) -> None:
         raise NoPatchError(f"the module has no argument for {listed(others)}")
     given = " ".join(option.known_text for option in group.argument(_FLAGS).elements)
     if flags := [flag for flag in kubelet_flags_of(settings) if flag.partition("=")[0] not in given]:
-        current = earlier.expression if earlier else None
         # The user's own flags stay last, so that they still win.
-        both = _joined(flags, current) if current else _joined(flags)
-        translator.operations.append(Put(Slot(call, (_FLAGS,), current, frame), both))
+        both = _joined(flags, earlier.expression) if earlier else _joined(flags)
+        translator.operations.append(Put(slot_of(call, _FLAGS, frame), both))
     translator.operations.append(Remove(written.span))
 
 
 def _override(translator: Translator) -> None:
     """The module never gives an image of the user's the cluster's details, so all of its user data is replaced."""
     call, frame = _call(translator, OVERRIDE)
-    unused = call.body.attributes.get(OVERRIDE)
-    slot = Slot(call, (OVERRIDE,), unused.expression if unused else None, frame)
     text, settings = WrittenText(call.span, frame), NodeSettings()
     translator.add_cluster(text, settings, documents.CLUSTER_FIELDS)
     config, scripts = documents.node_config(settings.fields), []
@@ -111,5 +106,5 @@ def _override(translator: Translator) -> None:
         scripts.append((SHELL_SCRIPT, documents.with_interpreter(script)))
     margin = indentation(call.span) + "  "
     written = heredoc(text.rendered(documents.archive([(NODE_CONFIG, config), *scripts])), margin)
-    translator.operations.append(Put(slot, Code(f"[base64encode({written}\n{margin})]")))
+    translator.operations.append(Put(slot_of(call, OVERRIDE, frame), Code(f"[base64encode({written}\n{margin})]")))
     translator.operations += (Remove(moved.span) for moved in (flags, lines) if moved)

@@ -7,8 +7,9 @@ from collections.abc import Collection, Sequence
 from msgspec.structs import replace
 
 from checker.edits import NoPatchError
+from checker.edits.expressions import is_per_instance
 from checker.edits.operations import Operation
-from checker.edits.values import PER_INSTANCE, Code, NewValue
+from checker.edits.values import Code, NewValue
 from checker.eks.model import NodeSource
 from checker.fixes.bootstrap.advice import cluster_network, fact_for
 from checker.fixes.bootstrap.documents import INSERT
@@ -102,7 +103,7 @@ def _written_name(text: WrittenText, settings: NodeSettings) -> Code | None:
     if text.pass_variables:
         inserts = {insert: written and text.passed.get(written.span.text) for insert, written in inserts.items()}
     codes = {insert: written.span.text for insert, written in inserts.items() if written}
-    if not codes or len(codes) < len(inserts) or any(map(PER_INSTANCE.search, codes.values())):
+    if not codes or len(codes) < len(inserts) or any(map(is_per_instance, filter(None, inserts.values()))):
         return None
     return Code(codes.get(name) or INSERT.sub(lambda found: f"${{{codes[found[0]]}}}", f'"{name}"'))
 

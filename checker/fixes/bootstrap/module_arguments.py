@@ -5,7 +5,7 @@ from __future__ import annotations
 from checker.community.aws_eks import FIRST_BY_AMI_TYPE, FIRST_ON_AL2023
 from checker.edits import NoPatchError
 from checker.edits.operations import Put
-from checker.edits.values import Code, NewValue
+from checker.edits.values import Code
 from checker.eks.bootstrap.user_data import NODE_CONFIG, Part, UserData
 from checker.eks.module_groups import ModuleGroup
 from checker.eks.nodes.images import family_of
@@ -16,6 +16,7 @@ from checker.fixes.bootstrap.group_slots import AFTER, BEFORE, FLAGS, LATER_PART
 from checker.fixes.bootstrap.module_parts import move_to_parts
 from checker.fixes.bootstrap.reading import is_mistyped_config, missing_fields
 from checker.fixes.bootstrap.translator import Translator
+from checker.fixes.nodes.snippets import module_disks
 from checker.terraform.syntax.nodes import Expression
 
 _SWITCH = "enable_bootstrap_user_data"
@@ -32,8 +33,6 @@ _AMI_TYPES = {
     ("Bottlerocket", "amd64"): "BOTTLEROCKET_x86_64",
     ("Bottlerocket", "arm64"): "BOTTLEROCKET_ARM_64",
 }
-_DATA_DISKS = {"Bottlerocket": "/dev/xvdb", "Windows": "/dev/sda1"}
-_ROOT_DISK = "/dev/xvda"
 
 
 class GroupArguments:
@@ -102,10 +101,8 @@ class GroupArguments:
             raise NoPatchError("both disk_size and block_device_mappings are set, and only you know which is meant")
         slot = self._slots.written("disk_size")
         assert isinstance(slot.current, Expression)
-        device = _DATA_DISKS.get(self._node.imds.ami_family or "", _ROOT_DISK)
-        disk: NewValue = {"device_name": device, "ebs": {"volume_size": Code(slot.current.span.text)}}
-        is_shared = self._group.is_shared("disk_size")
-        self._slots.put("block_device_mappings", {device.rpartition("/")[2]: disk}, beside=None if is_shared else slot)
+        disks = module_disks(self._node, Code(slot.current.span.text))
+        self._slots.put("block_device_mappings", disks, beside=None if self._group.is_shared("disk_size") else slot)
         self._slots.take_away("disk_size", slot)
         self._translator.costs.append("The disks get the size that disk_size asks for, which they do not have today.")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from checker.edits import NoPatchError
 from checker.edits.changes import indentation
-from checker.edits.operations import Declare, Put
+from checker.edits.operations import Declare, Put, slot_of
 from checker.edits.values import Code, NewBlock
 from checker.eks.bootstrap.user_data import CLOUD_CONFIG, NODE_CONFIG, SHELL_SCRIPT, Part, UserData, format_of
 from checker.fixes.bootstrap import documents
@@ -20,8 +20,7 @@ from checker.fixes.bootstrap.written_text import NOT_IN_ONE_PIECE, WrittenText
 from checker.graph import InputError, Resource, Span, Value
 from checker.inputs.yaml_text import documents as yaml_documents
 from checker.kubernetes.manifests import CARRIERS
-from checker.terraform.source.lifecycle import Lifecycle
-from checker.terraform.source.slots import Site, Slot
+from checker.terraform.source.slots import Site
 from checker.terraform.syntax.nodes import Block, Expression
 
 
@@ -89,8 +88,7 @@ def _template_site(translator: Translator) -> tuple[Site, str]:
         raise NoPatchError("it has no launch template in this root")
     site = translator.context.site(node.graph, node.template)
     name = "user_data_base64" if node.template.values.at("user_data_base64").is_given else "user_data"
-    if Lifecycle(site.block).ignores(name):
-        raise NoPatchError(f"ignore_changes on {node.template.address} would stop the edit from reaching the nodes")
+    translator.context.refuse_ignored(node.graph, node.template, name)
     return site, name
 
 
@@ -205,7 +203,7 @@ def _in_cloudinit_config(translator: Translator, user_data: UserData, config: Re
     settings, holder, emptied = NodeSettings(), None, None
     for block, part in zip(blocks, user_data.parts, strict=True):
         if is_mistyped_config(part):
-            _retype(translator, site, block)
+            translator.operations.append(Put(slot_of(block, "content_type", site.frame), NODE_CONFIG))
         if not (serves_bootstrap(part) or (part.format == "node-config" and missing)):
             continue
         part_site = Site(block, site.frame, site.instance)
@@ -231,15 +229,9 @@ def _in_cloudinit_config(translator: Translator, user_data: UserData, config: Re
         # The part did nothing else, so it becomes the NodeConfig.
         translator.add_cluster(holder, settings, missing)
         translator.rewrite(holder, documents.node_config(settings.fields))
-        _retype(translator, site, emptied)
+        translator.operations.append(Put(slot_of(emptied, "content_type", site.frame), NODE_CONFIG))
     elif settings.fields or missing:
         _add_part(translator, site, holder, settings, missing)
-
-
-def _retype(translator: Translator, site: Site, part: Block) -> None:
-    written = part.body.attributes.get("content_type")
-    slot = Slot(part, ("content_type",), written.expression if written else None, site.frame)
-    translator.operations.append(Put(slot, NODE_CONFIG))
 
 
 def _add_part(

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from checker.common.patterns import regex
 from checker.common.words import listed
 from checker.edits import NoPatchError
+from checker.edits.changes import indentation, starts_line
 from checker.edits.operations import Put, Rewrite
 from checker.eks.bootstrap.node_config import API_VERSION
 from checker.eks.bootstrap.user_data import read_user_data
@@ -77,17 +78,14 @@ def _value_after(key: Span) -> Span | None:
 
 
 def _header_line(name: str, key: Span) -> Rewrite | None:
-    """A fault of a missing line points at `spec`. Only YAML that is written line by line can take one more."""
-    text = key.file.text
-    start = text.rfind("\n", 0, key.start) + 1
-    indent = text[start : key.start]
-    if indent.strip() or not text.startswith("spec:", key.start):
+    """The fault for a missing line points at `spec`. A line can be added only to block-style YAML."""
+    source, indent = key.file, indentation(key)
+    if not (starts_line(key) and source.text.startswith("spec:", key.start)):
         return None
-    above = text.rfind("\n", 0, max(start - 1, 0)) + 1
-    if text.startswith(f"{indent}kind:", above):
-        key = Span(key.file, above + len(indent), above + len(indent) + len("kind"))
-    newline = "\r\n" if text[start - 2 : start] == "\r\n" else "\n"
-    return Rewrite(key, f"{name}: {_HEADERS[name]}{newline}{indent}{key.text}")
+    start = source.line_start(key.start)
+    if start and source.text.startswith(f"{indent}kind:", above := source.line_start(start - 1)):
+        key = Span(source, above + len(indent), above + len(indent) + len("kind"))
+    return Rewrite(key, f"{name}: {_HEADERS[name]}\n{indent}{key.text}")
 
 
 def _fit_to_image(translator: Translator, group: ModuleGroup | None) -> None:

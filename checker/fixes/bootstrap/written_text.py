@@ -9,7 +9,7 @@ from checker.common.patterns import regex
 from checker.edits import NoPatchError
 from checker.edits.changes import indentation, lines_of
 from checker.edits.operations import Operation, Rewrite
-from checker.edits.values import Code, NewValue, inline
+from checker.edits.values import Code, NewValue, escape_templates, inline
 from checker.fixes.bootstrap.documents import INSERT, heredoc, indented
 from checker.graph import Span, Value
 from checker.terraform.language import evaluate
@@ -162,8 +162,7 @@ class WrittenText:
 
     def rendered(self, string: str) -> str:
         """As the text of a template."""
-        escaped = string.replace("${", "$${").replace("%{", "%%{")
-        return INSERT.sub(lambda found: self.sources.get(found[0], found[0]), escaped)
+        return INSERT.sub(lambda found: self.sources.get(found[0], found[0]), escape_templates(string))
 
     def rewritten(self, string: str) -> list[Operation]:
         before, margin, after = self._around

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -41,9 +40,11 @@ from checker.fixes.module_21.text import (
 from checker.graph import UNSET, Span, Value
 from checker.terraform.language import evaluate
 from checker.terraform.syntax import nodes
+from checker.terraform.syntax.literals import BLOCK_COMMENT, LINE_COMMENT
 from checker.terraform.syntax.nodes import Block, Expression, Object
 
-_COMMENT = regex(r"/\*.*?\*/|(?:#|//)[^\r\n]*", re.DOTALL)
+_COMMENT = regex(f"{BLOCK_COMMENT}|{LINE_COMMENT}")
+"""The syntax tree has no comments, so they are read from the gaps between its entries."""
 
 
 class NotInPlaceError(NoPatchError):
@@ -166,7 +167,7 @@ class Folding:
         spans = [entry.span for entry in (entries_of(value) or {}).values()] or [value.span]
         starts, ends = [whole.start, *(span.end for span in spans)], [*(span.start for span in spans), whole.end]
         between = [whole.file.text[start:end] for start, end in zip(starts, ends, strict=True)]
-        comments = [*hcl_text.comments_above(whole)[1], *_COMMENT.findall("\n".join(between))]
+        comments = [*hcl_text.comments_above(whole)[1], *map(str.rstrip, _COMMENT.findall("\n".join(between)))]
         comments.append(hcl_text.comment_beside(whole))
         start = hcl_text.comments_above(groups.span)[0]
         lines = "".join(f"{indentation(groups.span)}{each}\n" for each in comments if each not in written)

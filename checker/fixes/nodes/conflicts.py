@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from checker.edits import NoPatchError
+from checker.edits.expressions import is_per_instance, parse_code
 from checker.edits.hcl_text import moved
 from checker.edits.operations import Operation, Put, Remove
-from checker.edits.values import PER_INSTANCE, Code
+from checker.edits.values import Code
 from checker.eks.model import Conflict, NodeSource
 from checker.fixes.bootstrap.translation import repair
 from checker.fixes.context import Candidate, FixContext
@@ -80,7 +81,7 @@ def _move(context: FixContext, node: NodeSource, group: Site, argument: str) -> 
         value = next((ssh_key(b) for b in group.block.body.blocks if block_name(b) == argument), None)
     if value is None:
         return
-    if PER_INSTANCE.search(value.text) and template.frame.selector != group.frame.selector:
+    if is_per_instance(parse_code(value.text)) and template.frame.selector != group.frame.selector:
         raise NoPatchError(f"{argument} differs for each group, and they share one template")
     if argument == "remote_access":
         yield Put(Slot(template.block, ("key_name",), frame=template.frame), value)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from checker.edits.operations import Declare, Operation, Put
 from checker.edits.values import Code, NewBlock, NewValue
+from checker.fixes.nodes.conditions import all_hold
 from checker.terraform.source.module import block_name
 from checker.terraform.source.slots import Site, Slot
 from checker.terraform.syntax.nodes import Binary, Block, Call, Conditional, Expression, GetAttribute, Splat, Tuple
@@ -32,13 +33,6 @@ def added_block(site: Site, name: str, entries: Mapping[str, NewValue], conditio
 def lacking(block: Block, name: str) -> str:
     """The condition under which the dynamic blocks of a name make nothing; empty if there are none."""
     return all_hold(*(_is_empty(b.body.attributes["for_each"].expression) for b in dynamic_blocks(block, name)))
-
-
-def all_hold(*conditions: str) -> str:
-    given = [condition for condition in conditions if condition]
-    if len(given) == 1:
-        return given[0]
-    return " && ".join(f"({text})" if "||" in text or " ? " in text else text for text in given)
 
 
 def _is_empty(loop: Expression) -> str:

@@ -18,6 +18,7 @@ from checker.eks.module_groups import module_group
 from checker.eks.nodes.options import TERRAFORM_NAMES, Wanted
 from checker.fixes.context import Candidate, FixContext
 from checker.fixes.nodes.settings import OptionSlots
+from checker.fixes.nodes.snippets import module_disks
 from checker.graph import Resource
 from checker.terraform.source.slots import Merge, Site, Slot
 from checker.terraform.syntax.nodes import Literal
@@ -31,7 +32,7 @@ _OTHER_SECURITY_GROUP = (
 )
 
 
-def switched_on(context: FixContext, node: NodeSource, site: Site, wanted: Wanted, device: str) -> Iterator[Candidate]:
+def switched_on(context: FixContext, node: NodeSource, site: Site, wanted: Wanted) -> Iterator[Candidate]:
     tracer, group = context.tracer(node.graph), node.resource
     assert group is not None
     templates = list(site.instance.module.resources.get("aws_launch_template", {}))
@@ -53,7 +54,7 @@ def switched_on(context: FixContext, node: NodeSource, site: Site, wanted: Wante
             continue
         changes: list[Operation] = [Put(slot, True) for slot in (*off, *_off_beside(switch))]
         if aws_eks.group_made_by(group.calls):  # with a template, it takes the disk and the key from other arguments
-            changes += [*_move_disk(context, node, site, switch, device), *_move_key(group, switch)]
+            changes += [*_move_disk(context, node, site, switch), *_move_key(group, switch)]
         options = OptionSlots(wanted, slots, list(wanted))
         title = f"turn on the module's launch template, with hop limit {wanted['hop_limit']}"
         for lead in sorted(options.leads, key=lambda slot: not (slot.is_literal or slot.holder is switch.holder)):
@@ -90,7 +91,7 @@ def _beside(neighbour: Slot, name: str) -> Slot:
     return replace(neighbour, path=(*neighbour.path[:-1], name), current=None)
 
 
-def _move_disk(context: FixContext, node: NodeSource, site: Site, switch: Slot, device: str) -> Iterator[Operation]:
+def _move_disk(context: FixContext, node: NodeSource, site: Site, switch: Slot) -> Iterator[Operation]:
     assert node.resource is not None
     if "disk_size" not in node.resource.configured:
         return
@@ -102,8 +103,7 @@ def _move_disk(context: FixContext, node: NodeSource, site: Site, switch: Slot, 
     written = entry_of(place.holder, "disk_size")
     if written is None and (size.integer is None or size.sensitive):
         raise NoPatchError("its disk_size must move into the template, and is written elsewhere")
-    volume = {"volume_size": _moved(written, place) if written else size.integer}
-    yield Put(place, {device.rpartition("/")[2]: {"device_name": device, "ebs": volume}})
+    yield Put(place, module_disks(node, _moved(written, place) if written else size.integer))
     if written:
         yield Remove(written.span)
 

@@ -1,9 +1,13 @@
-"""Finds what relies on a managed group's name, and so would break if the name gained a suffix."""
+"""Finds what relies on a managed group's name, and so would break if the name gained a suffix.
+
+The name may be in YAML, a script or a Helm setting, also within an HCL string, so this searches the text of every file.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import zip_longest
 
 from checker.common.patterns import regex
@@ -60,8 +64,12 @@ def _uses(source: SourceFile) -> Iterator[tuple[re.Match[str], str]]:
         if _COMMENT.match(text, source.line_start(use.start())) or _is_put_on_nodes(source, use):
             continue
         if use["lookup"]:
-            argument = re.compile(r"node_group_name\s*=(.*)").search(text, use.end())
-            yield use, argument[1] if argument else ""
+            block = next(iter(_around(source, use)), None)
+            if isinstance(block, nodes.Block) and block.kind == "data":
+                name = block.body.attributes.get("node_group_name")
+                yield use, name.expression.span.text if name else ""
+            else:  # code in a string, such as Terragrunt generates
+                yield use, text[use.end() : use.end() + _NEAR]
         else:
             end = _NEXT_ENTRY.search(text, use.end())
             # Keys are often sorted or reordered, so `values` may come before `key` on the same line.
@@ -69,14 +77,17 @@ def _uses(source: SourceFile) -> Iterator[tuple[re.Match[str], str]]:
             yield use, text[start : use.start()] + " " + text[use.end() : end.start() if end else len(text)]
 
 
+def _around(source: SourceFile, use: re.Match[str]) -> list[nodes.Block | nodes.Attribute | nodes.Expression]:
+    """The HCL that encloses a mention, the outermost first. Empty in any other file."""
+    if source.path.suffix in (".tf", ".tofu", ".tfvars", ".hcl"):
+        with suppress(InputError):
+            return list(nodes.enclosing(parse_file(source), Span(source, *use.span())))
+    return []
+
+
 def _is_put_on_nodes(source: SourceFile, use: re.Match[str]) -> bool:
     """Whether the mention is a tag or a label that Terraform sets. That selects nothing, whatever the group's name."""
-    if use["lookup"] or source.path.suffix not in (".tf", ".tofu", ".tfvars", ".hcl"):
-        return False
-    try:
-        around = list(nodes.enclosing(parse_file(source), Span(source, *use.span())))
-    except InputError:
-        return False
+    around = [] if use["lookup"] else _around(source, use)
     top = around[0] if around and isinstance(around[0], nodes.Block) else None
     kind = top.kind if top else ""
     if top and (kind == "data" or (kind == "resource" and "".join(top.labels[:1]) not in _NODE_RESOURCES)):

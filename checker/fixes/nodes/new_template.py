@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.edits import NoPatchError
+from checker.edits.expressions import copied, loop_source, operand, with_references
 from checker.edits.hcl_text import comments_above, moved
-from checker.edits.operations import Declare, Operation, Put, Remove
+from checker.edits.operations import Declare, Operation, Put, Remove, slot_of
 from checker.edits.values import Code, NewBlock, NewValue
 from checker.eks.model import NodeSource
 from checker.eks.nodes.managed import IMAGINED_ARGUMENT
 from checker.eks.nodes.options import Wanted
 from checker.fixes.context import Candidate, FixContext
-from checker.fixes.nodes import instances
-from checker.fixes.nodes.dynamic_blocks import added_block, all_hold, dynamic_blocks, lacking
-from checker.fixes.nodes.instances import AmiTypes
+from checker.fixes.nodes.conditions import (
+    AmiTypes,
+    all_hold,
+    block_condition,
+    either,
+    is_generated,
+    read_test,
+    replace_condition,
+    siblings,
+)
+from checker.fixes.nodes.dynamic_blocks import added_block, dynamic_blocks, lacking
 from checker.fixes.nodes.module_template import switched_on
 from checker.fixes.nodes.snippets import (
     disk,
@@ -28,11 +36,22 @@ from checker.fixes.nodes.snippets import (
     template_prefix,
     template_reference,
 )
-from checker.fixes.nodes.template_version import refuse_ignored_template
 from checker.graph import Resource
 from checker.terraform.source.module import block_name
-from checker.terraform.source.slots import Site, Slot
-from checker.terraform.syntax.nodes import Block, Conditional, Expression, GetAttribute, Literal, Template, Tuple
+from checker.terraform.source.slots import Site
+from checker.terraform.syntax.nodes import (
+    Block,
+    Body,
+    Conditional,
+    GetAttribute,
+    Literal,
+    Template,
+    Tuple,
+    dotted_name,
+    references_to,
+    walk,
+    walk_body,
+)
 
 _TYPE = "aws_launch_template"
 
@@ -53,24 +72,24 @@ def new_template_candidates(
     assert group is not None
     site = context.site(node.graph, group)
     refuse_source_groups(group)
-    refuse_ignored_template(site)
+    context.refuse_ignored(node.graph, group, "launch_template")
     is_dynamic = bool(dynamic_blocks(site.block, "launch_template"))
     is_owned = site.block.span.file.owned
     if is_dynamic:
-        yield from switched_on(context, node, site, wanted, disk_device(node))
+        yield from switched_on(context, node, site, wanted)
     if not is_owned:
         offered = (
             "no argument was found that turns its launch template on" if is_dynamic else "it offers no launch template"
         )
         raise NoPatchError(f"the group is in a downloaded module, and {offered}")
-    key = instances.shared_key("new template", site, ami_types), disk_device(node), tuple(wanted.items())
+    key = _in_block, site.block, tuple((ami_types or {}).values()), disk_device(node), tuple(wanted.items())
     yield from context.once(key, lambda: list(_in_block(context, node, site, wanted, ami_types)))
 
 
 def _in_block(
     context: FixContext, node: NodeSource, site: Site, wanted: Wanted, ami_types: AmiTypes | None
 ) -> Iterator[Candidate]:
-    bare = [other for other in instances.siblings(context, site) if lacks_template(other)]
+    bare = [other for other in siblings(context, site) if lacks_template(other)]
     chosen = [other for other in bare if other in context.affected]
     others = [other for other in bare if other not in context.affected]
     if _follows_ami_type(site, chosen, ami_types or {}):
@@ -78,7 +97,7 @@ def _in_block(
         return
     if widened := list(_widened(context, site, chosen, others, ami_types)):
         yield Candidate(widened)
-    condition = instances.block_condition(context, site, chosen, others, ami_types)
+    condition = block_condition(context, site, chosen, others, ami_types)
     yield Candidate(_Addition(context, node, site, condition).operations(wanted))
 
 
@@ -88,7 +107,7 @@ def _follows_ami_type(site: Site, chosen: Sequence[NodeSource], ami_types: AmiTy
     loop = uses[0].body.attributes["for_each"].expression if uses else None
     if not (written and isinstance(loop, Conditional)):
         return False
-    subject, types = instances.read_test(loop.condition.span.text)
+    subject, types = read_test(loop.condition)
     return subject == written.expression.span.text and all(ami_types.get(node) in types for node in chosen)
 
 
@@ -102,31 +121,31 @@ def _widened(
     """If an earlier patch gave some groups of a block a template, these groups are added to it."""
     uses = dynamic_blocks(site.block, "launch_template")
     loop = uses[0].body.attributes["for_each"].expression if len(uses) == 1 else None
-    if not (isinstance(loop, Conditional) and instances.is_test(loop.condition.span.text)):
+    if not (isinstance(loop, Conditional) and is_generated(loop.condition)):
         return
-    named = re.search(rf"{_TYPE}\.([\w-]+)", uses[0].span.text)
-    template = site.instance.module.resources.get(_TYPE, {}).get(named[1]) if named else None
+    templates = site.instance.module.resources.get(_TYPE, {})
+    template = next((each for name, each in templates.items() if references_to(uses[0].body, f"{_TYPE}.{name}")), None)
     if template is None:
         return
     old = loop.condition.span.text
-    added = instances.block_condition(context, site, chosen, others, ami_types)
+    added = block_condition(context, site, chosen, others, ami_types)
     if not added:  # the last groups are named too, so that every condition stays as it is written
-        added = instances.block_condition(
-            context, site, chosen, [other for other in instances.siblings(context, site) if not lacks_template(other)]
+        added = block_condition(
+            context, site, chosen, [other for other in siblings(context, site) if not lacks_template(other)]
         )
-    new = instances.either(old, added)
-    moved_along = [uses[0], *dynamic_blocks(site.block, "remote_access"), site.block.body.attributes.get("disk_size")]
-    for item in filter(None, moved_along):
-        yield from instances.reworded(item.span, old, new, site.frame)
-    yield from instances.reworded(template.span, _in_loop(old), _in_loop(new), site.frame)
+    new = either(loop.condition, added)
+    disk_size = {name: each for name, each in site.block.body.attributes.items() if name == "disk_size"}
+    in_group = Body(disk_size, [*uses, *dynamic_blocks(site.block, "remote_access")])
+    yield from replace_condition(walk_body(in_group, old), old, new, site.frame)
+    yield from replace_condition(walk_body(template.body, ""), _in_loop(old), _in_loop(new), site.frame)
 
 
 def _in_loop(condition: str) -> str:
     """A condition on `each`, for a `for` over the same collection."""
-    return re.sub(r"(?<![\w.])each\.(key|value)\b", r"\1", condition)
+    return with_references(condition, {"each.key": "key", "each.value": "value"})
 
 
-def imagined_arguments(group: Block) -> list[Operation]:
+def _invalid_imds_arguments(group: Block) -> list[Operation]:
     named = [
         *((a.name, a.span) for a in group.body.attributes.values()),
         *((block_name(b), b.span) for b in group.body.blocks),
@@ -148,16 +167,13 @@ class _Addition(Struct, frozen=True):
 
     def operations(self, wanted: Wanted) -> list[Operation]:
         block = self.site.block
-        attributes = block.body.attributes
         name = self.context.free_name(self.site.instance.module, _TYPE, block.labels[1], block)
         entries, index = self._repetition()
-        for argument in ("provider", "region"):
-            if argument in attributes:
-                entries[argument] = self._copy(argument)
+        entries |= {name: code for name in ("provider", "region") if (code := copied(block, name))}
         entries["name_prefix"] = self._name_prefix()
         changes = [*self._move_key(entries), *self._move_disk(entries)]
         entries["metadata_options"] = NewBlock(metadata_options(wanted))
-        changes += imagined_arguments(block)
+        changes += _invalid_imds_arguments(block)
         uses = added_block(self.site, "launch_template", template_reference(f"{_TYPE}.{name}{index}"), self.chosen)
         return [*changes, uses, Declare(block, "resource", NewBlock(entries, (_TYPE, name)))]
 
@@ -174,37 +190,31 @@ class _Addition(Struct, frozen=True):
                 return Code(f'"eks-{written.span.text[1:-1]}-"')
         return template_prefix(self.site.block.labels[1])
 
-    def _copy(self, argument: str) -> Code:
-        attribute = self.site.block.body.attributes[argument]
-        return replace(moved(attribute.span, attribute.expression.span), above=(), beside="")
-
     def _repetition(self) -> tuple[dict[str, NewValue], str]:
         """The template's `count` or `for_each`, and the index by which the group picks its own."""
-        attributes = self.site.block.body.attributes
-        if "for_each" in attributes:
-            loop = self._copy("for_each")
+        block = self.site.block
+        if loop := copied(block, "for_each"):
             if self.chosen and "\n" not in loop.text:
-                collection = _in(attributes["for_each"].expression, loop.text)
+                collection = loop_source(operand(block.body.attributes["for_each"].expression, loop.text))
                 loop = Code(f"{{ for key, value {collection} : key => value if {_in_loop(self.chosen)} }}")
             return {"for_each": loop}, "[each.key]"
-        if "count" in attributes:
-            return {"count": self._copy("count")}, "[count.index]"
+        if count := copied(block, "count"):
+            return {"count": count}, "[count.index]"
         return ({"count": Code(f"{self.chosen} ? 1 : 0")}, "[0]") if self.chosen else ({}, "")
 
     def _move_disk(self, entries: dict[str, NewValue]) -> Iterator[Operation]:
-        attribute = self.site.block.body.attributes.get("disk_size")
-        if attribute is None:
+        block = self.site.block
+        attribute, size = block.body.attributes.get("disk_size"), copied(block, "disk_size")
+        if attribute is None or size is None:
             return
         written = attribute.expression
         if not self._condition:
             entries["block_device_mappings"] = disk(self.node, moved(attribute.span, written.span))
             yield Remove(attribute.span)
             return
-        size = self._copy("disk_size")
         entries["block_device_mappings"] = disk(self.node, size)
-        otherwise = instances.operand(written, size.text)
-        slot = Slot(self.site.block, ("disk_size",), written, self.site.frame)
-        yield Put(slot, Code(f"{self._condition} ? null : {otherwise}"))
+        otherwise = operand(written, size.text)
+        yield Put(slot_of(block, "disk_size", self.site.frame), Code(f"{self._condition} ? null : {otherwise}"))
 
     def _move_key(self, entries: dict[str, NewValue]) -> Iterator[Operation]:
         for block in self.site.block.body.blocks:
@@ -220,21 +230,13 @@ class _Addition(Struct, frozen=True):
     def _keep_for_others(self, block: Block) -> Iterator[Operation]:
         condition = self._condition
         if loop := block.body.attributes.get("for_each"):
-            slot = Slot(block, ("for_each",), loop.expression, self.site.frame)
-            yield Put(slot, Code(f"[for value {_in(loop.expression)} : value if !({condition})]"))
+            kept = f"[for value {loop_source(operand(loop.expression))} : value if !({condition})]"
+            yield Put(slot_of(block, "for_each", self.site.frame), Code(kept))
             return
         content = {name: moved(item.span, item.expression.span) for name, item in block.body.attributes.items()}
         dynamic: dict[str, NewValue] = {"for_each": Code(f"{condition} ? [] : [1]"), "content": NewBlock(content)}
         yield Declare(block, "dynamic", NewBlock(dynamic, ("remote_access",), comments_above(block.span)[1]))
         yield Remove(block.span)
-
-
-def _in(collection: Expression, text: str = "") -> str:
-    """`terraform fmt` takes `in` before a parenthesis for a function's name."""
-    text = text or collection.span.text
-    if isinstance(collection, Conditional):
-        return f"in({text})"
-    return f"in{text}" if text.startswith("(") else f"in {text}"
 
 
 def ssh_key(remote_access: Block) -> Code | None:
@@ -251,13 +253,16 @@ def ssh_key(remote_access: Block) -> Code | None:
     if content is body or "for_each" not in body.attributes:
         return key
     iterator = body.attributes["iterator"].expression.span.text if "iterator" in body.attributes else "remote_access"
-    if re.search(rf"\b{re.escape(iterator)}\.key\b", key.text):
+    element, names = f"{iterator}.value", set(map(dotted_name, walk(attribute.expression)))
+    if f"{iterator}.key" in names:
         raise NoPatchError("the SSH key is chosen inside a dynamic block")
-    loop, element = body.attributes["for_each"].expression, re.compile(rf"(?<![\w.]){re.escape(iterator)}\.value\b")
+    loop = body.attributes["for_each"].expression
     if isinstance(loop, Conditional) and isinstance(loop.then, Tuple) and isinstance(loop.otherwise, Tuple):
         sides = [side.elements for side in (loop.then, loop.otherwise)]
-        if sorted(map(len, sides)) == [0, 1] and (key.text == f"{iterator}.value" or not element.search(key.text)):
-            own = key.text != f"{iterator}.value"
-            then, otherwise = ((key.text if own else side[0].span.text) if side else "null" for side in sides)
+        if sorted(map(len, sides)) == [0, 1] and (key.text == element or element not in names):
+            then, otherwise = (
+                (side[0].span.text if key.text == element else key.text) if side else "null" for side in sides
+            )
             return replace(key, text=f"{loop.condition.span.text} ? {then} : {otherwise}", json="")
-    return replace(key, text=f"one([for access {_in(loop)} : {element.sub('access', key.text)}])", json="")
+    value = with_references(key.text, {element: "access"})
+    return replace(key, text=f"one([for access {loop_source(operand(loop))} : {value}])", json="")

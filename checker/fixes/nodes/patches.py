@@ -15,8 +15,8 @@ from checker.eks.model import Imds, NodeSource, Pool
 from checker.eks.nodes.options import Wanted
 from checker.fixes.context import Candidate, FixContext
 from checker.fixes.nodes.advice import CLOSED, conflicts_replace_group, opening_options, pinned_options
+from checker.fixes.nodes.conditions import AmiTypes
 from checker.fixes.nodes.conflicts import resolve_conflicts
-from checker.fixes.nodes.instances import AmiTypes
 from checker.fixes.nodes.max_pods import excluding, short_of_addresses
 from checker.fixes.nodes.new_template import new_template_candidates
 from checker.fixes.nodes.replacement import reordered, succession

@@ -10,18 +10,18 @@ from msgspec import Struct
 
 from checker.common.patterns import regex
 from checker.edits import NoPatchError
-from checker.edits.operations import Operation, Put, Remove, Rename, entry_of
+from checker.edits.expressions import operand
+from checker.edits.operations import Operation, Put, Remove, Rename, entry_of, slot_of
 from checker.edits.values import Code, NewValue
 from checker.eks.model import NodeSource
 from checker.eks.nodes.running import kept_image
 from checker.fixes.context import FixContext
-from checker.fixes.nodes import instances
-from checker.fixes.nodes.instances import AmiTypes
+from checker.fixes.nodes.conditions import AmiTypes, block_condition, either, replace_condition, siblings
 from checker.fixes.nodes.name_users import name_user
 from checker.fixes.nodes.snippets import BUDGETS, GROUP_TYPES, SPREADS, SUFFIX, GroupType, prefix_of
 from checker.terraform.source.lifecycle import Lifecycle
 from checker.terraform.source.slots import Site, Slot
-from checker.terraform.syntax.nodes import Conditional, Expression, Literal, Template
+from checker.terraform.syntax.nodes import Conditional, Expression, Literal, Template, walk
 
 _DEFAULT_IMAGE = regex(r"(?i)al2023.x86_64.standard")
 """What a new group gets without `ami_type`."""
@@ -72,7 +72,7 @@ def _for_block(
     """The groups of a block share its edits, unless each is edited through the arguments of its module."""
     if not site.block.span.file.owned or (site.instance.caller and "name_prefix" in site.block.span.text):
         return find()
-    return context.once(instances.shared_key("succession", site, ami_types), find)
+    return context.once((Succession, site.block, tuple((ami_types or {}).values())), find)
 
 
 def _succession(context: FixContext, node: NodeSource, site: Site, ami_types: AmiTypes | None) -> Succession:
@@ -91,7 +91,7 @@ def _succession(context: FixContext, node: NodeSource, site: Site, ami_types: Am
 
 def _sharing(context: FixContext, node: NodeSource, site: Site) -> list[NodeSource]:
     """The groups that an edit of the block reaches. Somebody else's block is never edited."""
-    return instances.siblings(context, site) if site.block.span.file.owned else [node]
+    return siblings(context, site) if site.block.span.file.owned else [node]
 
 
 def _is_replaced(node: NodeSource) -> bool:
@@ -148,8 +148,8 @@ class _Successor(Struct, frozen=True):
         return node.resource.values.at(self._kind.name).text if node.resource else None
 
     def _keeping_names(self, named: Sequence[NodeSource]) -> list[NodeSource]:
-        siblings, renamed = instances.siblings(self.context, self.site), set(named)
-        return [other for other in siblings if other not in renamed and self._has_fixed_name(other)]
+        renamed, others = set(named), siblings(self.context, self.site)
+        return [other for other in others if other not in renamed and self._has_fixed_name(other)]
 
     def _check_name(self, node: NodeSource) -> None:
         if node.traits.is_managed_group and (user := name_user(self.context, node, self._name(node))):
@@ -165,10 +165,7 @@ class _Successor(Struct, frozen=True):
             if needed and needed.action == "replace" and not needed.creates_first and "name" in needed.configured:
                 raise _ObstacleError(f"create_before_destroy would spread to {needed.address}, which has a fixed name")
         for lifecycle in block.body.blocks_of("lifecycle"):
-            written = entry_of(lifecycle, "create_before_destroy")
-            return Put(
-                Slot(lifecycle, ("create_before_destroy",), written.value if written else None, self.site.frame), True
-            )
+            return Put(slot_of(lifecycle, "create_before_destroy", self.site.frame), True)
         return Put(Slot(block, ("lifecycle", 0, "create_before_destroy"), frame=self.site.frame), True)
 
     def _through_arguments(self) -> list[Operation]:
@@ -201,16 +198,15 @@ class _Successor(Struct, frozen=True):
             raise _ObstacleError("its name cannot be given a suffix from your files")
         others = self._keeping_names(named)
         try:
-            condition = instances.block_condition(self.context, self.site, named, others, self.ami_types)
+            condition = block_condition(self.context, self.site, named, others, self.ami_types)
         except NoPatchError as error:
             raise _ObstacleError(str(error)) from None
-        name_slot = Slot(block, (kind.name,), name.value, frame)
-        prefix_slot = Slot(block, (f"{kind.name}_prefix",), prefix.value if prefix else None, frame)
+        name_slot, prefix_slot = slot_of(block, kind.name, frame), slot_of(block, f"{kind.name}_prefix", frame)
         if prefix and (earlier := _earlier_condition(name.value, prefix.value)):
             assert isinstance(prefix.value, Conditional)
             if condition:
-                yield from instances.reworded(name.span, earlier, instances.either(earlier, condition), frame)
-                yield from instances.reworded(prefix.span, earlier, instances.either(earlier, condition), frame)
+                both = (*walk(name.value), *walk(prefix.value))
+                yield from replace_condition(both, earlier.span.text, either(earlier, condition), frame)
             else:
                 yield from (Remove(name.span), Put(prefix_slot, Code(prefix.value.then.span.text)))
         elif prefix and not _is_null(prefix.value):
@@ -218,7 +214,7 @@ class _Successor(Struct, frozen=True):
                 f"its block chooses between {kind.name} and a prefix with logic that hopcheck cannot edit"
             )
         elif condition:
-            yield Put(name_slot, Code(f"{condition} ? null : {instances.operand(name.value, _code(name.value))}"))
+            yield Put(name_slot, Code(f"{condition} ? null : {operand(name.value, _code(name.value))}"))
             yield Put(prefix_slot, Code(f"{condition} ? {self._prefix_code(name.value, named)} : null"))
         else:
             if prefix:
@@ -250,10 +246,10 @@ def _is_null(expression: Expression) -> bool:
     return isinstance(expression, Literal) and expression.value is None
 
 
-def _earlier_condition(name: Expression, prefix: Expression) -> str | None:
+def _earlier_condition(name: Expression, prefix: Expression) -> Expression | None:
     """The condition under which some instances have a prefix already, as an earlier patch leaves it."""
     if not (isinstance(name, Conditional) and isinstance(prefix, Conditional)):
         return None
     condition = name.condition.span.text
     is_pair = condition == prefix.condition.span.text and _is_null(name.then) and _is_null(prefix.otherwise)
-    return condition if is_pair else None
+    return name.condition if is_pair else None

@@ -9,20 +9,20 @@ from msgspec.structs import replace
 
 from checker.community.aws_eks import AwsEksGroup
 from checker.edits import NoPatchError
+from checker.edits.expressions import operand
 from checker.edits.operations import Operation, Put, Rewrite
 from checker.edits.values import Code, NewBlock, NewValue, inline, nest
 from checker.eks.model import Imds, NodeSource
 from checker.eks.module_groups import module_group
 from checker.eks.nodes.options import KUBERNETES_NAMES, TERRAFORM_NAMES, Option, Wanted
 from checker.fixes.context import Candidate, FixContext
-from checker.fixes.nodes import instances
+from checker.fixes.nodes.conditions import selecting_condition
 from checker.fixes.nodes.dynamic_blocks import added_block, dynamic_blocks
 from checker.fixes.nodes.shared_slots import places
 from checker.fixes.nodes.snippets import metadata_options
 from checker.fixes.nodes.template_copy import ec2_users, own_copy
 from checker.fixes.nodes.template_version import follow_template
 from checker.graph import Resource, Span, Value
-from checker.terraform.source.lifecycle import Lifecycle
 from checker.terraform.source.module import block_name
 from checker.terraform.source.slots import Slot
 from checker.terraform.syntax import parse_part
@@ -107,7 +107,9 @@ def settings_candidates(context: FixContext, node: NodeSource, wanted: Wanted, n
     slots = {option: option_slots(context, node, option) for option in wanted}
     wrong = [option for option, value in wanted.items() if getattr(now, option).value != value]
     options = OptionSlots(wanted, slots, wrong)
-    following = _reaching_the_nodes(context, node)
+    following = follow_template(context, node) if node.template else []
+    if node.template:
+        context.refuse_ignored(node.graph, node.template, "metadata_options")
     idle = _idle_blocks(context, node)
     leads = options.leads
     if idle:
@@ -161,18 +163,8 @@ def _blocks_beside_idle(context: FixContext, node: NodeSource, wanted: Wanted) -
         for other in nodes
         if other.template and other.template.span == node.template.span
     }
-    if condition := instances.condition(frames, [other for other in frames if other in context.affected]):
+    if condition := selecting_condition(frames, [other for other in frames if other in context.affected]):
         yield added_block(site, "metadata_options", entries, condition)
-
-
-def _reaching_the_nodes(context: FixContext, node: NodeSource) -> list[Operation]:
-    """What else it takes for an edit of the template to have an effect."""
-    if node.template is None:
-        return []
-    following = follow_template(context, node)
-    if Lifecycle(context.site(node.graph, node.template).block).ignores("metadata_options"):
-        raise NoPatchError(f"ignore_changes on {node.template.address} would stop the edit from reaching the nodes")
-    return following
 
 
 def _flips(context: FixContext, node: NodeSource) -> Iterator[Put]:
@@ -222,7 +214,7 @@ def _conditional(node: NodeSource, plain: Sequence[Put], condition: str) -> Iter
         return
     for put in plain:
         current = put.slot.current
-        otherwise = instances.operand(current) if isinstance(current, Expression) else "null"
+        otherwise = operand(current) if isinstance(current, Expression) else "null"
         yield Put(put.slot, Code(f"{condition} ? {inline(put.value)} : {otherwise}"))
 
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 from checker.edits import NoPatchError
 from checker.eks.model import NodeSource
 from checker.fixes.context import FixContext
-from checker.fixes.nodes import instances
+from checker.fixes.nodes.conditions import selecting_condition
 from checker.terraform.source.slots import Slot
 
 SlotUsers = dict[object, dict[NodeSource, Slot]]
@@ -46,7 +46,7 @@ def places(context: FixContext, node: NodeSource, slots: Sequence[Slot], slots_o
 def _condition(context: FixContext, users: SlotUsers, slot: Slot) -> str | None:
     frames = {user: own.frame for user, own in users[slot.identity].items() if own.frame}
     chosen = [user for user in frames if user in context.affected]
-    return instances.condition(frames, chosen) if chosen else None
+    return selecting_condition(frames, chosen) if chosen else None
 
 
 def slot_users(context: FixContext, node: NodeSource, slots_of: SlotsOf, *, always: bool = False) -> SlotUsers:

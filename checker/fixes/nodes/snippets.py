@@ -78,6 +78,12 @@ def disk(node: NodeSource, size: NewValue) -> NewBlock:
     return NewBlock({"device_name": disk_device(node), "ebs": NewBlock({"volume_size": size})})
 
 
+def module_disks(node: NodeSource, size: NewValue) -> NewValue:
+    """As the community module takes `block_device_mappings`."""
+    device = disk_device(node)
+    return {device.rpartition("/")[2]: {"device_name": device, "ebs": {"volume_size": size}}}
+
+
 def template_reference(reference: str) -> dict[str, NewValue]:
     return {"id": Code(f"{reference}.id"), "version": Code(f"{reference}.latest_version")}
 
@@ -128,7 +134,7 @@ def module_snippet(node: NodeSource, wanted: Wanted) -> str:
         entries = {"use_custom_launch_template": True} if is_bare else {}
         entries["metadata_options"] = options
         if is_bare and (size := group.values.at("disk_size").integer):
-            entries["block_device_mappings"] = {"xvda": {"device_name": "/dev/xvda", "ebs": {"volume_size": size}}}
+            entries["block_device_mappings"] = module_disks(node, size)
     else:
         entries = {"create_launch_template": True} if is_bare else {}
         entries |= {f"metadata_{name}": value for name, value in options.items()}

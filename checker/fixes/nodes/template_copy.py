@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from checker.edits.changes import indentation, spliced
-from checker.edits.operations import Declare, Put, edits_of
+from checker.edits.operations import Declare, Put, edits_of, slot_of
 from checker.edits.values import Code, NewBlock
 from checker.eks.model import NodeSource
 from checker.eks.nodes.options import TERRAFORM_NAMES, Wanted
 from checker.fixes.context import Candidate, FixContext
 from checker.fixes.nodes.replacement import succession
 from checker.fixes.nodes.snippets import REPLACES
-from checker.fixes.nodes.template_version import refuse_ignored_template
 from checker.graph import Resource, Span
-from checker.terraform.source.slots import Site, Slot
+from checker.terraform.source.slots import Site
 from checker.terraform.syntax.nodes import Block, Literal
 
 _TYPE = "aws_launch_template"
@@ -41,7 +40,7 @@ def own_copy(context: FixContext, node: NodeSource, wanted: Wanted) -> Iterator[
         return
     if not uses:
         return
-    refuse_ignored_template(group)
+    context.refuse_ignored(node.graph, node.resource, "launch_template")
     successor = succession(context, node)
     name = context.free_name(group.instance.module, _TYPE, node.resource.name, group.block)
     changes = [*_settings(context, node, template, wanted), *_renamed(template, name)]
@@ -63,7 +62,7 @@ def _renamed(template: Site, suffix: str) -> Iterator[Put]:
     if "name" not in template.block.body.attributes:
         return
     written = template.block.body.attributes["name"].expression
-    slot = Slot(template.block, ("name",), written, template.frame)
+    slot = slot_of(template.block, "name", template.frame)
     if isinstance(written, Literal):
         yield Put(slot, f"{written.value}-{suffix}")
     else:
@@ -80,5 +79,4 @@ def _text(original: Block, name: str, changes: list[Put]) -> str:
 def _pointed_at(name: str, use: Block, group: Site) -> Iterator[Put]:
     for argument, attribute in _ATTRIBUTES.items():
         if argument in use.body.attributes:
-            slot = Slot(use, (argument,), use.body.attributes[argument].expression, group.frame)
-            yield Put(slot, Code(f"{_TYPE}.{name}.{attribute}"))
+            yield Put(slot_of(use, argument, group.frame), Code(f"{_TYPE}.{name}.{attribute}"))

@@ -8,7 +8,6 @@ from checker.edits.values import Code
 from checker.eks.model import NodeSource
 from checker.fixes.context import FixContext
 from checker.graph import Resource, Value
-from checker.terraform.source.lifecycle import Lifecycle
 from checker.terraform.source.slots import Site, Slot, Steps
 from checker.terraform.syntax.nodes import GetAttribute
 
@@ -20,8 +19,7 @@ def follow_template(context: FixContext, node: NodeSource) -> list[Operation]:
     if template.type.startswith("data."):
         raise NoPatchError(f"{template.address} is managed outside this root")
     site = context.site(node.graph, group)
-    if Lifecycle(site.block).ignores(node.template_blocks[0]):
-        raise NoPatchError(f"ignore_changes on {group.address} would stop the edit from reaching the nodes")
+    context.refuse_ignored(node.graph, group, node.template_blocks[0])
     block_path: Steps = tuple(step for name in node.template_blocks for step in (name, 0))
     if _follows(group.values.at(*block_path, "version"), template):
         return []
@@ -33,11 +31,6 @@ def follow_template(context: FixContext, node: NodeSource) -> list[Operation]:
         return [Put(in_group[-1], "$Latest")]
     reference = _written_reference(context, node, site, block_path) or template.local_address
     return [Put(in_group[-1], Code(f"{reference}.latest_version"))]
-
-
-def refuse_ignored_template(group: Site) -> None:
-    if Lifecycle(group.block).ignores("launch_template"):
-        raise NoPatchError("ignore_changes on the group would stop a launch template from being attached")
 
 
 def _follows(version: Value, template: Resource) -> bool:

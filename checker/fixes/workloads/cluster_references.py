@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from checker.common.versions import Version
 from checker.community.aws_eks import FIRST_WITH_CIDR
+from checker.edits.expressions import is_per_instance
 from checker.edits.hcl_text import moved
-from checker.edits.values import PER_INSTANCE, Code, NewValue
+from checker.edits.values import Code, NewValue
 from checker.eks.model import Cluster
 from checker.fixes.context import FixContext
 from checker.fixes.workloads.cluster_facts import NAME, VARIABLES, Facts, facts_in_arn, facts_of
@@ -49,7 +50,7 @@ def hosts(context: FixContext, cluster: Cluster | None, graph: Graph | None, res
     while True:
         facts = dict(_declared_facts(cluster, graph, instance))
         named = block.body.attributes.get("cluster_name")
-        if NAME not in facts and named and not PER_INSTANCE.search(named.span.text):
+        if NAME not in facts and named and not is_per_instance(named.expression):
             written = named.expression
             facts[NAME] = written.value if isinstance(written, Literal) else Code(written.span.text)
         if NAME not in facts and cluster:
@@ -113,7 +114,7 @@ def _declared_facts(cluster: Cluster | None, graph: Graph | None, instance: Modu
         if output := _output_named(child, fact):
             facts[fact] = Code(f"{written}.{output}")
     vpc = declared.block.body.attributes.get("vpc_id")
-    if vpc and not PER_INSTANCE.search(vpc.expression.span.text):
+    if vpc and not is_per_instance(vpc.expression):
         facts["vpc-id"] = Code(moved(vpc.span, vpc.expression.span).text)
     return facts
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 from checker.edits import NoPatchError
-from checker.edits.operations import Append, Declare, Operation, Put
+from checker.edits.operations import Append, Declare, Operation, Put, slot_of
 from checker.edits.values import Code, NewBlock, NewValue, inline
 from checker.eks.model import Cluster
 from checker.eks.workloads import ImdsDependency, Workload
@@ -21,7 +21,6 @@ from checker.graph import Resource
 from checker.graph.resource import instance_address
 from checker.inputs.scanner import TERRAFORM_SUFFIXES
 from checker.terraform.source.instance import ModuleInstance
-from checker.terraform.source.slots import Slot
 from checker.terraform.syntax.nodes import Block
 
 _MOST_WAYS = 4
@@ -187,9 +186,8 @@ def _passed_down(
         return value
     outer = _passed_down(context, fact, value, host, caller.instance, support)
     name = next((name for name in VARIABLES[fact] if name in module.variables), VARIABLES[fact][0])
-    written = caller.block.body.attributes.get(name)
     frame = context.tracer(host.graph).frame(caller.instance)
-    support.append(Put(Slot(caller.block, (name,), written.expression if written else None, frame), outer))
+    support.append(Put(slot_of(caller.block, name, frame), outer))
     if name not in module.variables:
         entries: dict[str, NewValue] = {
             "description": f"The cluster's {_WORDS[fact]}",

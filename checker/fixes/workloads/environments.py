@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from checker.eks.model import Cluster, NodeSource
 from checker.fixes.context import FixContext
-from checker.fixes.nodes.instances import condition
+from checker.fixes.nodes.conditions import selecting_condition
 from checker.graph import Graph
 from checker.terraform.source.instance import ModuleInstance
 
@@ -48,7 +48,7 @@ def _condition(
 
     frames = {instance: context.tracer(graph).frame(instance) for graph, instance in uses}
     chosen = [instance for graph, instance in uses if is_wanted(graph, instance)]
-    return (condition(frames, chosen) or "") if chosen else ""
+    return (selecting_condition(frames, chosen) or "") if chosen else ""
 
 
 def _calls_by_graph(context: FixContext, nodes: Sequence[NodeSource]) -> dict[int, set[str]]:

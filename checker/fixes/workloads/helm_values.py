@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from checker.edits.operations import Append, Declare, Operation, Put
+from checker.edits.expressions import operand
+from checker.edits.operations import Append, Declare, Operation, Put, slot_of
 from checker.edits.values import Code, FunctionCall, NewBlock, NewValue, has_code, inline
 from checker.eks.workloads import Workload
 from checker.fixes.context import FixContext
-from checker.fixes.nodes.instances import condition, operand
+from checker.fixes.nodes.conditions import selecting_condition
 from checker.fixes.workloads.advice import Values, as_document, from_the_top
 from checker.fixes.workloads.manifest_values import ways_in_layers, ways_in_object, ways_in_parameters
 from checker.graph import Graph, Resource
 from checker.kubernetes.values import steps
 from checker.terraform.source.module import block_name
 from checker.terraform.source.slots import Site, Slot
-from checker.terraform.syntax.nodes import Block, Expression, Object, Tuple
+from checker.terraform.syntax.nodes import Block, Expression, Object, Tuple, dotted_name
 
 _Way = list[Operation]
 _Release = tuple[Graph | None, Resource]
@@ -124,14 +125,14 @@ def _in_set_block(site: Site, blocks: list[Block], path: str, value: NewValue) -
     for block in blocks:
         name, written = (block.body.attributes.get(key) for key in ("name", "value"))
         if name and written and name.expression.span.text == inline(path):
-            return Put(Slot(block, ("value",), written.expression, site.frame), value)
+            return Put(slot_of(block, "value", site.frame), value)
     return Declare(blocks[-1], "set", NewBlock({"name": path, "value": value}))
 
 
 def _is_named_by_key(block: Block) -> bool:
     """Whether a `dynamic "set"` is fed by a map from paths to values."""
     names = (content.body.attributes.get("name") for content in block.body.blocks_of("content"))
-    return any(name and name.expression.span.text.endswith(".key") for name in names)
+    return any(name and dotted_name(name.expression).endswith(".key") for name in names)
 
 
 def _under_condition(
@@ -144,7 +145,7 @@ def _under_condition(
         if not (slot.takes_expressions and isinstance(slot.holder, Block | Object) and len(slot.path) == 1):
             continue
         frames = {each: view.frame for each, view in views if view.identity == slot.identity and view.frame}
-        only_there = condition(frames, [each for _, each in alike if each in frames])
+        only_there = selecting_condition(frames, [each for _, each in alike if each in frames])
         written = slot.current if isinstance(slot.current, Expression) else None
         if not only_there:
             continue

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 
-from checker.edits.hcl_text import moved
-from checker.edits.values import PER_INSTANCE, Code, NewValue, inline, is_one_of
+from checker.edits.expressions import copied, is_per_instance, operand
+from checker.edits.values import Code, NewValue, inline, is_one_of
 from checker.eks.model import Cluster
 from checker.fixes.workloads.cluster_facts import NAME
 from checker.fixes.workloads.cluster_references import Declaration, Host, declaration_of
@@ -51,7 +51,7 @@ def meta_arguments(
 
 def following(block: Block) -> MetaArguments:
     """For a resource that has one instance for each of another's."""
-    repetition = {name: code for name in ("count", "for_each") if (code := _written(block, name))}
+    repetition = {name: code for name in ("count", "for_each") if (code := copied(block, name))}
     return MetaArguments(repetition, _provider(block), {}, None)
 
 
@@ -64,17 +64,9 @@ def reaches_cluster(host: Host, cluster: Cluster | None) -> bool:
     return cluster.resource.provider in ("", "aws") and "region" not in cluster.resource.configured
 
 
-def _written(block: Block, name: str) -> Code | None:
-    attribute = block.body.attributes.get(name)
-    if attribute is None:
-        return None
-    code = moved(attribute.span, attribute.expression.span)
-    return Code(code.text, code.json)
-
-
 def _provider(block: Block) -> dict[str, NewValue]:
     if block.kind != "module":
-        written = _written(block, "provider") if block.labels[0].startswith("aws_") else None
+        written = copied(block, "provider") if block.labels[0].startswith("aws_") else None
         return {"provider": written} if written else {}
     passed = block.body.attributes.get("providers")
     if passed and isinstance(passed.expression, Object):
@@ -86,13 +78,14 @@ def _provider(block: Block) -> dict[str, NewValue]:
 
 def _region(block: Block, repetition: Mapping[str, NewValue]) -> dict[str, NewValue]:
     """A module of the user's may have a `region` variable that no resource reads, so a call's is not taken."""
-    written = _written(block, "region")
-    source = _written(block, "source") if block.kind == "module" else None
+    written = copied(block, "region")
+    source = copied(block, "source") if block.kind == "module" else None
     is_aws = "terraform-aws-modules/" in source.text if source else block.labels[0].startswith("aws_")
     if written is None or not is_aws:
         return {}
-    is_same_repetition = bool(repetition) and all(_written(block, name) == code for name, code in repetition.items())
-    return {"region": written} if is_same_repetition or not PER_INSTANCE.search(written.text) else {}
+    is_same_repetition = bool(repetition) and all(copied(block, name) == code for name, code in repetition.items())
+    is_valid = is_same_repetition or not is_per_instance(block.body.attributes["region"].expression)
+    return {"region": written} if is_valid else {}
 
 
 def _region_of_instance(declared: Declaration, index: str) -> NewValue:
@@ -112,7 +105,7 @@ def _keys(host: Host, block: Block) -> Collection[Key]:
 
 def _switch(host: Host) -> Code | None:
     """The `count` of the block that the host stands beside, when it only turns that block on and off."""
-    count = _written(host.after, "count")
+    count = copied(host.after, "count")
     return count if count and len(_keys(host, host.after)) == 1 and not count.text.isdigit() else None
 
 
@@ -121,9 +114,9 @@ def _repetition(host: Host, declared: Declaration, keys: Collection[Key], switch
     if declared.key is not None and set(keys) != set(_keys(host, block)):
         wanted = is_one_of("key", sorted(keys, key=str))
         return {"for_each": Code(f"{{ for key, cluster in {declared.address} : key => key if {wanted} }}")}
-    if for_each := _written(block, "for_each"):
+    if for_each := copied(block, "for_each"):
         return {"for_each": for_each}
-    count = _written(block, "count") or _module_switch(block)
+    count = copied(block, "count") or _module_switch(block)
     if count and switch and count != switch and len(keys) == 1:
         return {"count": Code(f"min({inline(count)}, {inline(switch)})")}
     return {"count": count or switch} if count or switch else {}
@@ -138,6 +131,5 @@ def _module_switch(block: Block) -> Code | None:
         for name in _SWITCHES:
             attribute = holder.body.attributes.get(name)
             if attribute and not isinstance(attribute.expression, Literal):
-                text = attribute.expression.span.text
-                return Code(f"({text}) ? 1 : 0" if "?" in text else f"{text} ? 1 : 0")
+                return Code(f"{operand(attribute.expression)} ? 1 : 0")
     return None

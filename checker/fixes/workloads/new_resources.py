@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from checker.common.patterns import regex
 from checker.edits.values import Code, NewBlock, NewValue, hcl_key, inline
 from checker.eks.model import Cluster
 from checker.eks.workloads import Workload
@@ -16,7 +15,6 @@ from checker.eks.workloads.metadata_calls import ENTRY_NAME
 from checker.fixes.proposals import hcl_snippet
 
 ATTACHMENT, INLINE = "aws_iam_role_policy_attachment", "aws_iam_role_policy"
-_FOUND_BY_INDEX = regex(r"\[(\d+|\")")
 AGENT = "eks-pod-identity-agent"
 ASSOCIATION = "aws_eks_pod_identity_association"
 _LONGEST_PREFIX = 37
@@ -38,10 +36,6 @@ class Permission(Struct, frozen=True):
     arguments: Mapping[str, NewValue]
     repetition: Mapping[str, NewValue] = {}
     """The `count` that switches the policy itself on and off."""
-
-
-def is_of_one_instance(arguments: Mapping[str, NewValue]) -> bool:
-    return any(isinstance(value, Code) and _FOUND_BY_INDEX.search(value.text) for value in arguments.values())
 
 
 class MetaArguments(Struct, frozen=True):

@@ -67,6 +67,11 @@ def roles_under(assessment: Assessment, workload: Workload) -> list[NodeRole]:
 
 def wanted_rights(assessment: Assessment, users: Iterable[User]) -> WantedRights:
     """An association also reaches the pods on open nodes, so the roles of those count too."""
+    distinct = tuple(dict.fromkeys(users))
+    return assessment.once((WantedRights, distinct), lambda: _wanted_rights(assessment, distinct))
+
+
+def _wanted_rights(assessment: Assessment, users: Iterable[User]) -> WantedRights:
     survey = assessment.survey
     nodes: dict[tuple[Workload, NodeRole], NodeSource] = {}
     for node, workload in users:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from checker.common.patterns import regex
 from checker.edits import NoPatchError
-from checker.edits.values import PER_INSTANCE, Code, NewValue
+from checker.edits.expressions import is_per_instance, parse_code
+from checker.edits.values import Code, NewValue
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.workloads import NodeRole, RolePolicy
 from checker.eks.workloads.iam_policies import bare_reference
@@ -16,15 +16,12 @@ from checker.fixes.workloads.cluster_literals import region_of
 from checker.fixes.workloads.cluster_references import Host
 from checker.fixes.workloads.new_resources import ATTACHMENT, INLINE, Permission, allowing, policy_document
 from checker.fixes.workloads.permissions import WantedRights
-from checker.graph import Graph, Ref, Resource, Span, Value
+from checker.graph import Graph, InputError, Ref, Resource, Span, Value
 from checker.kubernetes.values import parsed
 from checker.terraform.addresses import split_modules
-from checker.terraform.syntax.nodes import Block
+from checker.terraform.syntax.nodes import Block, Conditional, Name, walk
 
-_SCOPES = ("var", "local", "data", "module", "terraform", "path", "true", "false", "null")
-_INTERPOLATION = regex(r"[$%]\{([^}]*)\}")
-_STRING = regex(r'"[^"$%]*"')
-_ROOT_NAME = regex(r"(?<![\w.-])([A-Za-z_][\w-]*)(?![\w(-])")
+_SCOPES = ("var", "local", "data", "module", "terraform", "path")
 _PARTITIONS = {"cn-": "aws-cn", "us-gov-": "aws-us-gov"}
 
 
@@ -69,7 +66,7 @@ def _spelled_in(context: FixContext, host: Host, graph: Graph | None, resource: 
     if graph is host.graph:
         block = context.site(graph, resource).block if resource.module == host.instance.address else None
         if block:
-            return _copied(block, argument) or Code(f"{resource.local_address}.{argument}")
+            return _short_copy(block, argument) or Code(f"{resource.local_address}.{argument}")
         for slot in reversed(context.slots(graph, resource, (argument,))):
             is_at_host = slot.frame and slot.frame.owner is host.instance
             if is_at_host and slot.current and slot.span and (code := _portable(slot.span, host)):
@@ -81,8 +78,10 @@ def _portable(span: Span, host: Host) -> Code | None:
     """An expression of the host's module, if it is short and uses no name that only its own place binds."""
     if span.file not in host.instance.module.sources or span.file.is_json or "\n" in span.text:
         return None
-    code = " ".join(_INTERPOLATION.findall(span.text)) if span.text.startswith('"') else span.text
-    names = _ROOT_NAME.findall(_STRING.sub("", code))
+    try:
+        names = [each.name for each in walk(parse_code(span.text)) if isinstance(each, Name)]
+    except InputError:  # text inside a heredoc
+        return None
     return Code(span.text) if all(name in _SCOPES or name.startswith("aws_") for name in names) else None
 
 
@@ -133,23 +132,27 @@ def _block_in(context: FixContext, host: Host, policy: RolePolicy, resource: Res
     return None
 
 
-def _copied(block: Block | None, argument: str) -> Code | None:
+def _short_copy(block: Block | None, argument: str) -> Code | None:
     """An argument's expression, if it is short and means the same in another block."""
     attribute = block.body.attributes.get(argument) if block else None
     if attribute is None or attribute.span.file.is_json:
         return None
     text = attribute.expression.span.text
-    return Code(text) if "\n" not in text and not PER_INSTANCE.search(text) else None
+    return Code(text) if "\n" not in text and not is_per_instance(attribute.expression) else None
 
 
 def _switch(block: Block | None, resource: Resource | None) -> dict[str, NewValue]:
-    count = _copied(block, "count") if resource and resource.key == 0 else None
-    return {"count": count} if count and "?" in count.text else {}
+    count = _short_copy(block, "count") if resource and resource.key == 0 else None
+    return (
+        {"count": count}
+        if count and any(isinstance(each, Conditional) for each in walk(parse_code(count.text)))
+        else {}
+    )
 
 
 def _attached(context: FixContext, policy: RolePolicy, node: NodeSource, host: Host) -> Permission:
     block = _block_in(context, host, policy, policy.resource)
-    if written := _copied(block, "policy_arn"):
+    if written := _short_copy(block, "policy_arn"):
         return Permission(ATTACHMENT, {"policy_arn": written}, _switch(block, policy.resource))
     for ref in policy.arn.refs:
         owner = policy.origin.graph.get(ref.address) if policy.origin.graph else None
@@ -166,7 +169,7 @@ def _inline(context: FixContext, policy: RolePolicy, host: Host) -> Iterator[Per
     resource = policy.resource
     block = _block_in(context, host, policy, resource)
     if resource and block and resource.type == INLINE:
-        document = _copied(block, "policy") or Code(f"{resource.local_address}.policy")
+        document = _short_copy(block, "policy") or Code(f"{resource.local_address}.policy")
         yield Permission(INLINE, {"policy": document}, _switch(block, resource))
         return
     if resource is None:
@@ -175,7 +178,7 @@ def _inline(context: FixContext, policy: RolePolicy, host: Host) -> Iterator[Per
     documents = [each.at("policy") for each in resource.values.at("inline_policy").elements or [resource.values]]
     nested = block.body.blocks_of("inline_policy") if block else []
     for position, value in enumerate(documents):
-        written = _copied(nested[position], "policy") if len(nested) == len(documents) else None
+        written = _short_copy(nested[position], "policy") if len(nested) == len(documents) else None
         yield Permission(INLINE, {"policy": written or _spelled_out(policy, value, host)})
 
 

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import Struct
 
 from checker.edits import NoPatchError
+from checker.edits.expressions import parse_code
 from checker.edits.operations import Declare, Operation
-from checker.edits.values import NewValue
+from checker.edits.values import Code, NewValue
 from checker.eks.checks import faults_of
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.versions import since
@@ -25,13 +26,13 @@ from checker.fixes.workloads.new_resources import (
     MetaArguments,
     Permission,
     agent_resource,
-    is_of_one_instance,
     label_of,
     role_resources,
 )
 from checker.fixes.workloads.permissions import User, WantedRights, needs_role, roles_under, wanted_rights, why_no_role
 from checker.fixes.workloads.policy_references import limits_for, permissions_for
 from checker.graph import Graph, Resource
+from checker.terraform.syntax.nodes import Index, Literal, Tuple, walk
 
 Account = tuple[Cluster | None, str, str]
 Place = tuple[Graph | None, Resource | None]
@@ -103,8 +104,8 @@ def _grant(context: FixContext, account: Account, users: Sequence[User]) -> None
         except NoPatchError as error:
             refusals.append(error)
             continue
-        is_particular = any(map(is_of_one_instance, (limits, *(permission.arguments for permission in permissions))))
-        peers = [] if is_particular else _clusters_in_like_need(context, account, wanted)
+        values = (*limits.values(), *(value for each in permissions for value in each.arguments.values()))
+        peers = [] if any(map(_may_suit_one_cluster, values)) else _clusters_in_like_need(context, account, wanted)
         is_in_need = _nodes_of(context, *account[1:]).__contains__
         condition = environment_condition(context, host.graph, host.instance, cluster, is_in_need)
         arguments = meta_arguments(host, cluster, peers, follows_host=not workload.implied).only_if(condition)
@@ -117,6 +118,14 @@ def _grant(context: FixContext, account: Account, users: Sequence[User]) -> None
             _declared(context).grants[served, *account[1:]] = [*operations, *agent, *rights]
         return
     raise refusals[0]
+
+
+def _may_suit_one_cluster(value: NewValue) -> bool:
+    """Whether it refers to one instance of a resource, or is a policy that was written out for one cluster."""
+    return isinstance(value, Code) and any(
+        isinstance(each, Tuple) or (isinstance(each, Index) and isinstance(each.key, Literal))
+        for each in walk(parse_code(value.text))
+    )
 
 
 def add_agent(context: FixContext, workload: Workload) -> list[Operation]:

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import json
-import re
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from checker.common.patterns import regex
 from checker.edits import NoPatchError
+from checker.edits.expressions import operand, parse_code
 from checker.edits.operations import Put
 from checker.edits.values import Code, is_one_of
 from checker.eks.model import NodeSource
 from checker.fixes.context import FixContext
-from checker.graph import Span
 from checker.terraform.addresses import Key
 from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.source.slots import Frame, Site, Slot
-from checker.terraform.syntax.nodes import Conditional, Expression
+from checker.terraform.syntax.nodes import Binary, Call, Expression, Literal, Tuple, dotted_name
 
 AmiTypes = Mapping[NodeSource, str | None]
 """What the `ami_type` expression of some groups gives once the same patch has changed it; None if it is rewritten."""
@@ -27,15 +25,6 @@ Trait = tuple[str, Callable[[_User], Key]]
 """An expression, and what it gives for each of them; None if that is not known."""
 
 _NAMING_VARIABLE = regex(r"(?:^|_)(?:(env|environment|stage|workspace)|name)$")
-_TESTS = (
-    regex(r'(?P<subject>[\w.]+) == (?P<keys>"[^"$%]*"|\d+)'),
-    regex(r"contains\(\[(?P<keys>[^][$%]*)\], (?P<subject>[\w.]+)\)"),
-)
-
-
-def shared_key(purpose: str, site: Site, ami_types: AmiTypes | None) -> Hashable:
-    """For `FixContext.once`, since every group of a block needs the same edits to that block."""
-    return purpose, site.block, tuple((ami_types or {}).values())
 
 
 def siblings(context: FixContext, site: Site) -> list[NodeSource]:
@@ -57,7 +46,7 @@ def block_condition(
     traits: list[Trait[NodeSource]] = []
     if written := site.block.body.attributes.get("ami_type"):
         traits.append((operand(written.expression), lambda node: (ami_types or {}).get(node, node.ami_type)))
-    found = condition(frames, chosen, traits)
+    found = selecting_condition(frames, chosen, traits)
     if found is None:
         raise NoPatchError(f"its block also makes {described(others[0], chosen[0])}, which this fix is not for")
     return found
@@ -70,7 +59,7 @@ def described(other: NodeSource, beside: NodeSource) -> str:
     return other.address if other.root == beside.root else f"{other.address} in {other.root}"
 
 
-def condition(
+def selecting_condition(
     frames: Mapping[_User, Frame], chosen: Sequence[_User], more_traits: Sequence[Trait[_User]] = ()
 ) -> str | None:
     """A condition that is true only in the frames of `chosen`: one test if that is enough, else several."""
@@ -124,37 +113,41 @@ def _instance_of(frame: Frame) -> ModuleInstance | None:
     return frame.owner if isinstance(frame.owner, ModuleInstance) else None
 
 
-def operand(expression: Expression, text: str = "") -> str:
-    """Its text, fit to stand in a comparison or a branch."""
-    text = text or expression.span.text
-    return f"({text})" if isinstance(expression, Conditional) else text
-
-
-def either(first: str, second: str) -> str:
-    """A condition that holds where one of two does. Two tests of one subject become one."""
-    (subject, keys), (other_subject, other_keys) = read_test(first), read_test(second)
+def either(first: Expression, second: str) -> str:
+    """A condition that holds where one of two does. Two tests of one subject become one test."""
+    (subject, keys), (other_subject, other_keys) = read_test(first), read_test(parse_code(second))
     if subject and subject == other_subject:
         return is_one_of(subject, list(dict.fromkeys((*keys, *other_keys))))
-    return f"{first} || {second}"
+    return f"{first.span.text} || {second}"
 
 
-def is_test(text: str) -> bool:
-    """Whether a condition is of the sort that `condition` writes."""
-    return all(read_test(part)[0] for part in re.split(r" && | \|\| ", text))
+def is_generated(test: Expression) -> bool:
+    """Whether a condition has the form that `selecting_condition` and `either` write."""
+    if isinstance(test, Binary) and test.operator in ("&&", "||"):
+        return is_generated(test.left) and is_generated(test.right)
+    return bool(read_test(test)[0]) and not test.span.file.is_json
 
 
-def read_test(text: str) -> tuple[str, list[Key]]:
-    """The subject of a test that `is_one_of` writes, and the values that pass it; empty for any other text."""
-    for pattern in _TESTS:
-        if found := pattern.fullmatch(text):
-            try:
-                return found["subject"], json.loads(f"[{found['keys']}]")
-            except ValueError:
-                break
-    return "", []
+def read_test(test: Expression) -> tuple[str, list[Key]]:
+    """The subject of a test that `is_one_of` writes, and the values that pass it. Empty for any other expression."""
+    keys: Sequence[Expression]
+    match test:
+        case Binary(operator="==", left=subject, right=key):
+            keys = [key]
+        case Call(name="contains", arguments=(Tuple(elements=keys), subject)):
+            pass
+        case _:
+            return "", []
+    values: list[Key] = [key.value for key in keys if isinstance(key, Literal) and isinstance(key.value, str | int)]
+    return (dotted_name(subject), values) if len(values) == len(keys) else ("", [])
 
 
-def reworded(within: Span, old: str, new: str, frame: Frame) -> Iterator[Put]:
-    """Puts one condition in the place of another, wherever that stands."""
-    for found in re.compile(rf"(?<![\w.]){re.escape(old)}(?!\w)").finditer(within.file.text, within.start, within.end):
-        yield Put(Slot(None, (), Expression(Span(within.file, *found.span())), frame), Code(new))
+def replace_condition(within: Iterable[Expression], old: str, new: str, frame: Frame) -> Iterator[Put]:
+    return (Put(Slot(None, (), each, frame), Code(new)) for each in within if each.span.text == old)
+
+
+def all_hold(*conditions: str) -> str:
+    given = [condition for condition in conditions if condition]
+    if len(given) == 1:
+        return given[0]
+    return " && ".join(f"({text})" if "||" in text or " ? " in text else text for text in given)
