@@ -15,9 +15,9 @@ from checker.config.validation import convert, nearest, require_version
 from checker.eks.model import AccountDefaults, Assumptions
 from checker.eks.workloads.schema import WorkloadEntry
 from checker.graph import InputError, SourceFile, Value
+from checker.graph.value import OtherThan
 from checker.inputs.disk import DISK, Tree, exists
 from checker.inputs.files import absolute
-from checker.terraform.source.variables import OtherThan
 
 FLAG_SPELLINGS = {"fail-on": "fail_on", "fail-on-unchecked": "fail_on_unchecked", "min-confidence": "min_confidence"}
 _PLAIN_KEYS = {

@@ -14,9 +14,9 @@ from checker.config.patterns import PathPattern, PatternIndex
 from checker.eks.model import Assumptions
 from checker.graph import Span
 from checker.graph.resource import address_matches
+from checker.graph.value import Assumed
 from checker.inputs.files import absolute
 from checker.result import Confidence, Severity
-from checker.terraform.source.variables import Assumed
 
 FIXTURES = "tests"
 """The folder, beside some policies, of their test cases."""

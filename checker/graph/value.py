@@ -63,6 +63,16 @@ class Unknown(Struct, frozen=True):
     """Texts that the variable is assumed not to equal, when the "any other value" case is tried."""
 
 
+class OtherThan(Struct, frozen=True):
+    """A value that is not known, except that it is none of these."""
+
+    texts: tuple[str, ...]
+
+
+Assumed = str | int | bool | OtherThan
+"""A value that an environment gives a root variable."""
+
+
 class Value(Struct, frozen=True):
     data: bool | int | float | str | list[Value] | Mapping[str, Value] | Unknown | None
     span: Span | None = None

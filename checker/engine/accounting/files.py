@@ -17,9 +17,9 @@ from checker.engine.loading.configuration import named_paths
 from checker.graph import InputError, Unchecked
 from checker.graph.span import display_path
 from checker.inputs.files import absolute, with_parents
-from checker.inputs.scanner import TERRAFORM_SUFFIXES
+from checker.inputs.scanner import TERRAFORM_SUFFIXES, VARIABLE_FILE_SUFFIXES
 from checker.terraform.source.graph import SourceGraph
-from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES, read_variable_file
+from checker.terraform.source.variables import read_variable_file
 
 _NODE_SETTING = regex(
     r"(?i:(?<![a-z])ami[_-]?(?:type|family|selector[_-]?terms)|put[_-]?response[_-]?hop[_-]?limit|disable[_-]?pod[_-]?imds)"

@@ -211,5 +211,5 @@ def _matters_beyond_calls(submodule: Path, now: Analysis) -> bool:
 
 def _called_folders(graph: SourceGraph) -> Iterator[Path]:
     for module in (callee.module for callee in graph.callees()):
-        sources = (module.literal(block, "source") or "" for block in module.calls.values())
+        sources = (block.literal("source") or "" for block in module.calls.values())
         yield from filter(None, (local_folder(source, module.directory) for source in sources))

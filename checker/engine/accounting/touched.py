@@ -15,8 +15,8 @@ from checker.engine.places import AddressKey, address_key
 from checker.graph import InputError, Subject, Unchecked
 from checker.graph.resource import without_keys
 from checker.inputs.files import absolute
+from checker.inputs.scanner import VARIABLE_FILE_SUFFIXES
 from checker.terraform.source.graph import SourceGraph
-from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES
 from checker.terraform.syntax.nodes import Body, references_to
 
 _NewAddress = Callable[[str, str | None, str], str]

@@ -21,10 +21,10 @@ from checker.engine.request import Request
 from checker.graph import InputError
 from checker.graph.span import display_path
 from checker.inputs.files import Files
-from checker.inputs.scanner import TERRAGRUNT_FILES, component_files, terraform_files
+from checker.inputs.scanner import TERRAGRUNT_FILES, VARIABLE_FILE_SUFFIXES, component_files, terraform_files
 from checker.terraform.roots import Root
 from checker.terraform.source.terragrunt.stacks import stack_unit
-from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES, automatic_files
+from checker.terraform.source.variables import automatic_files
 from checker.topology.environments.finder import EnvironmentFinder
 from checker.topology.renames import may_be_same_cluster, renamed_environment
 from checker.topology.stages import words_in

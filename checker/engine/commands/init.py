@@ -17,8 +17,8 @@ from checker.engine.request import Progress, Request
 from checker.engine.run import analyse
 from checker.graph import InputError
 from checker.graph.span import display_path
+from checker.graph.value import Assumed, OtherThan
 from checker.inputs.files import absolute
-from checker.terraform.source.variables import Assumed, OtherThan
 from checker.topology.clusters.roots import FOLLOWS_ITS_CLUSTER
 from checker.topology.clusters.statement import StatedEntry, entries_for, is_writable
 from checker.topology.targets import Target

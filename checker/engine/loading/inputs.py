@@ -31,6 +31,7 @@ from checker.inputs.scanner import (
     STACK_FILE,
     TERRAFORM_SUFFIXES,
     TERRAGRUNT_FILE,
+    VARIABLE_FILE_SUFFIXES,
     Scan,
     component_files,
     scan,
@@ -39,7 +40,6 @@ from checker.inputs.scanner import (
 from checker.inputs.text import decode
 from checker.terraform.plan.document import read_document
 from checker.terraform.plan.graph import PlanGraph
-from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES
 from checker.topology.targets import Target
 
 if TYPE_CHECKING:

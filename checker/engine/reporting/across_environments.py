@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from checker.engine.places import root_key
 from checker.graph import Subject
+from checker.graph.value import OtherThan
 from checker.policy import Judgement
 from checker.policy.fingerprints import without_environment
 from checker.result import Evidence, Finding, Fix
-from checker.terraform.source.variables import OtherThan
 from checker.topology.targets import Target
 
 _Name = str | None

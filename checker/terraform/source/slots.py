@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from checker.graph import UNSET, Span, Value
-from checker.inputs.scanner import TERRAFORM_SUFFIXES
+from checker.inputs.scanner import TERRAFORM_SUFFIXES, VARIABLE_FILE_SUFFIXES
 from checker.terraform.addresses import Key, Step
-from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES
 from checker.terraform.syntax import nodes, parse_file
 from checker.terraform.syntax.nodes import Block, Expression
 

@@ -12,24 +12,16 @@ from msgspec import Struct
 from checker.common.patterns import regex
 from checker.graph import InputError, LimitError, SourceFile, Span, Unknown, Value, unknown
 from checker.graph.span import display_path
+from checker.graph.value import Assumed, OtherThan
 from checker.inputs.files import Files
+from checker.inputs.scanner import VARIABLE_FILE_SUFFIXES
 from checker.inputs.stored_forms import stored_form
 from checker.terraform.syntax import parse_expression, parse_part
 from checker.terraform.syntax.nodes import Attribute, Block, Expression, Literal, Name
 
-VARIABLE_FILE_SUFFIXES = (".tfvars", ".tfvars.json")
 _EXPORTED = "TF_VAR_"
 _PRIMITIVES = ("string", "number", "bool")
 _CONTROL_CHARACTER = regex(r"[\0-\x08]")
-
-
-class OtherThan(Struct, frozen=True):
-    """A value that is not known, except that it is none of these."""
-
-    texts: tuple[str, ...]
-
-
-Assumed = str | int | bool | OtherThan
 
 
 class RootInputs(Struct, frozen=True):

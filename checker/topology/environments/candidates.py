@@ -13,10 +13,10 @@ from msgspec.structs import replace
 from checker.common.caching import cached_method
 from checker.common.patterns import regex
 from checker.graph import InputError
-from checker.inputs.scanner import TERRAGRUNT_FILE, terraform_files
+from checker.inputs.scanner import TERRAGRUNT_FILE, VARIABLE_FILE_SUFFIXES, terraform_files
 from checker.terraform.roots import Root
 from checker.terraform.source.finder import Modules
-from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES, automatic_files, read_variable_file
+from checker.terraform.source.variables import automatic_files, read_variable_file
 from checker.topology.environments.outlines import Outline, node_outline
 from checker.topology.stages import stages_in, words_in
 

@@ -15,11 +15,11 @@ from checker.config.settings import RootSetting
 from checker.eks.nodes import NODE_TYPES
 from checker.graph import InputError, Unchecked
 from checker.graph.span import display_path
+from checker.graph.value import Assumed
 from checker.terraform.roots import Root
 from checker.terraform.source.finder import Modules, local_folder
 from checker.terraform.source.module import Module
-from checker.terraform.source.variables import Assignments, Assumed, automatic_files
-from checker.terraform.syntax import attribute_names
+from checker.terraform.source.variables import Assignments, automatic_files
 from checker.topology.environments.candidates import VariableFile, VariableFiles
 from checker.topology.environments.comparisons import WORKSPACE, comparisons_of
 from checker.topology.environments.file_sets import are_alternatives, file_sets, has_shared_name, name_of
@@ -214,7 +214,7 @@ class EnvironmentFinder:
         if not module.variables:
             return []
         chosen = [self._variable_files.read(path) for path in self._config.var_files_for(root.directory)]
-        required = [name for name, block in module.variables.items() if "default" not in attribute_names(block)]
+        required = [name for name, block in module.variables.items() if "default" not in block.attribute_names]
         return [
             file
             for file in self._variable_files.meant_for(root, module.variables, required)
@@ -239,7 +239,7 @@ class EnvironmentFinder:
         if any(".workspace" in source.text for source in module.sources):
             return True
         for block in module.calls.values():
-            folder = local_folder(module.literal(block, "source") or "", module.directory)
+            folder = local_folder(block.literal("source") or "", module.directory)
             called = self._modules.at(folder) if folder else None
             if called and called not in seen and self._reads_workspace(called, seen):
                 return True
@@ -258,7 +258,7 @@ class EnvironmentFinder:
             needed &= {name for file in files for name in file.settings}
         assignments = Assignments(self._files, root.directory, root.given)
         return all(
-            "default" in attribute_names(block) or assignments.assigned(name, block) is not None
+            "default" in block.attribute_names or assignments.assigned(name, block) is not None
             for name, block in module.variables.items()
             if name in needed
         )

@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from checker.graph import InputError, Unchecked
+from checker.graph.value import Assumed
 from checker.terraform.roots import Root
 from checker.terraform.source.finder import Modules
-from checker.terraform.source.variables import Assumed
 from checker.topology.environments.variable_cases import (
     MOST_CASES,
     VariableChoice,

@@ -11,11 +11,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.graph import Unknown
+from checker.graph.value import Assumed, OtherThan
 from checker.terraform.language import evaluate
 from checker.terraform.roots import Root
 from checker.terraform.source.finder import Modules
 from checker.terraform.source.graph import SourceGraph
-from checker.terraform.source.variables import Assumed, OtherThan
 from checker.terraform.syntax import nodes
 from checker.topology.environments.comparisons import comparisons_of
 from checker.topology.environments.outlines import (

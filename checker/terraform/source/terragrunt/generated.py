@@ -9,10 +9,9 @@ from itertools import pairwise
 
 from checker.common.patterns import regex
 from checker.graph import InputError, LimitError, SourceFile, Span, Value
-from checker.inputs.scanner import TERRAFORM_SUFFIXES
+from checker.inputs.scanner import TERRAFORM_SUFFIXES, VARIABLE_FILE_SUFFIXES
 from checker.terraform.language.values import failure
 from checker.terraform.source.terragrunt.unit import Unit
-from checker.terraform.source.variables import VARIABLE_FILE_SUFFIXES
 from checker.terraform.syntax import parse_part
 
 UNKNOWN_PIECE = "terragrunt::unknown"
