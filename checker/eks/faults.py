@@ -1,9 +1,8 @@
-"""How a check is declared, and what it reports. The checks themselves are in `eks/checks`."""
+"""What a check reports. The checks themselves are in `eks/checks`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -11,13 +10,6 @@ from msgspec.structs import asdict
 from checker.graph import Explanation, Graph, Resource, Span
 from checker.kubernetes.manifests import Manifest
 
-if TYPE_CHECKING:
-    from checker.community.calls import PublishedCall
-    from checker.eks.model import Cluster
-    from checker.eks.verdicts import Assessment, Verdict
-    from checker.eks.workloads import Workload
-
-Thing = TypeVar("Thing")
 FaultSeverity = Literal["error", "warning", "note"]
 
 
@@ -74,37 +66,3 @@ class Fault(Explanation, frozen=True, kw_only=True):
     @classmethod
     def of(cls, explanation: Explanation, severity: FaultSeverity) -> Fault:
         return cls(**asdict(explanation), severity=severity)
-
-
-_Faults = Iterable[Fault] | Fault | None
-
-
-class FaultCheck(Struct, Generic[Thing], frozen=True):
-    section: str
-    fact: str
-    """The flag that it makes true. Several checks may share one."""
-    meaning: str
-    """One sentence, for the list of facts in the docs."""
-    find: Callable[[Thing, Assessment], _Faults]
-
-    @property
-    def name(self) -> str:
-        """Fingerprints include it, so renaming a check's function outdates users' baselines."""
-        return self.find.__name__
-
-
-class CheckDecorator(Struct, Generic[Thing], frozen=True):
-    """A decorator that makes a function a check of every subject in one section of the model."""
-
-    section: str
-
-    def __call__(
-        self, fact: str, meaning: str
-    ) -> Callable[[Callable[[Thing, Assessment], _Faults]], FaultCheck[Thing]]:
-        return lambda find: FaultCheck(self.section, fact, meaning, find)
-
-
-cluster_check: CheckDecorator[Cluster] = CheckDecorator("clusters")
-node_check: CheckDecorator[Verdict] = CheckDecorator("nodes")
-workload_check: CheckDecorator[Workload] = CheckDecorator("workloads")
-module_check: CheckDecorator[PublishedCall] = CheckDecorator("modules")

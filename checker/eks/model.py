@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from msgspec import Struct, field
 
@@ -14,9 +14,6 @@ from checker.eks import awscc
 from checker.graph import UNSET, Explanation, Graph, InputError, Note, Resource, Span, Unchecked, Value
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.repository import Repository
-
-if TYPE_CHECKING:
-    from checker.eks.workloads.objects import Objects
 
 NodeKind = Literal["managed", "self-managed", "karpenter", "auto-mode", "kops", "eksctl"]
 Change = Literal["new", "changed", "existing"]
@@ -45,8 +42,6 @@ class BaseNodes(Struct, frozen=True, kw_only=True):
     """By root, environment and address. The root is None for a manifest whose folder is gone: it may have moved."""
     unknown: Container[tuple[str, str | None]]
     """The roots and environments that could not be judged at the base."""
-    objects: Objects | None = None
-    """Everything that the base declares."""
 
     def node(self, root: str, environment: str | None, address: str) -> NodeSource | None:
         return self.nodes.get((root, environment, address)) or self.nodes.get((None, environment, address))

@@ -4,14 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING
 
 from checker.account.snapshot import ServiceUse
 from checker.eks.model import NodeSource
 from checker.eks.workloads import Presence, Survey
-
-if TYPE_CHECKING:
-    from checker.eks.verdicts import Assessment
 
 _RECENT = timedelta(days=30)
 """Counted back from the day of the report, so that a verdict does not change with the calendar."""
@@ -32,15 +28,15 @@ def uses_beyond_nodes(node: NodeSource, survey: Survey) -> list[ServiceUse]:
     return _pointing_to_pods(uses, node, survey)
 
 
-def unmatched_uses(node: NodeSource, assessment: Assessment) -> list[ServiceUse]:
+def unmatched_uses(node: NodeSource, survey: Survey) -> list[ServiceUse]:
     """If no report surely belongs to the node role, the uses in the reports that may."""
-    survey, evidence = assessment.survey, assessment.infrastructure.evidence_of(node.cluster)
+    evidence = survey.objects.infrastructure.evidence_of(node.cluster)
     uses, names = evidence.service_uses_in_account(), survey.role_names(node)
     if not uses or any(map(evidence.service_uses, names)):
         return []
     if names:
         return _pointing_to_pods([use for use in uses if use.role in names], node, survey)
-    taken = {name for other in assessment.verdicts for name in survey.role_names(other.node)}
+    taken = {name for other in survey.nodes for name in survey.role_names(other)}
     declared = (role.values for _, role in survey.node_role(node).declarations)
     prefixes = tuple(each.at("name").known_prefix or each.at("name_prefix").known_prefix for each in declared)
     possible = [use for use in uses if use.role not in taken and use.role.startswith(prefixes or "")]

@@ -17,6 +17,7 @@ from checker.eks.nodes.running import apply_observations, set_observed_before
 from checker.eks.past import with_past
 from checker.eks.service_uses import uses_beyond_nodes
 from checker.eks.workloads import Network, Presence, Survey, Workload
+from checker.eks.workloads.objects import Objects
 from checker.eks.workloads.placement import can_take_pods_of
 
 _Result = TypeVar("_Result")
@@ -88,7 +89,7 @@ class Assessment(Struct, eq=False, kw_only=True):
         return [_judge(self.clusters, self.survey, node, ()) for node in self.removed]
 
 
-def assess(infrastructure: Infrastructure, clusters: Clusters) -> Assessment:
+def assess(infrastructure: Infrastructure, clusters: Clusters, at_base: Objects | None) -> Assessment:
     sources = node_sources(infrastructure, clusters)
     observed = list(sources) if infrastructure.observations else []
     for node in observed:
@@ -98,7 +99,7 @@ def assess(infrastructure: Infrastructure, clusters: Clusters) -> Assessment:
     for node in observed:
         set_observed_before(node)
     nodes = [node for node in sources if not node.is_leaving]
-    found = Survey(infrastructure, clusters, nodes)
+    found = Survey(infrastructure, clusters, nodes, at_base)
     for node in sources:
         if found.network(node.cluster).overlay:
             _put_behind_overlay(node)

@@ -42,6 +42,7 @@ class BaseRevision(Protocol):
 
     base: Base
     past: BaseNodes
+    then: Analysis
     without_before: list[WithoutBefore]
 
     def with_before(self, position: int, root: OpenRoot) -> OpenRoot:
@@ -161,6 +162,7 @@ def run_stages(
         stated=StatedClusters(config, inputs.files),
         rules=rules,
         past=comparison.past if comparison else None,
+        objects_at_base=comparison.then.assessment.survey.objects if comparison else None,
         observations=inputs.observations,
         environment=request.environment,
     )

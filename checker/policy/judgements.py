@@ -48,7 +48,9 @@ class Judgement(Struct, frozen=True, kw_only=True):
     @property
     def cause(self) -> str:
         failed = sorted(self.affected) if self.rule.requirements else []
-        return digest(repr((self.undetermined, self.explanation.name, self.explanation.cause, failed)), 4)
+        name, stated = self.explanation.name, self.explanation.cause
+        # A name starts with that of its check. Faults of one check that state the same cause are explained together.
+        return digest(repr((self.undetermined, name.partition(" ")[0] if stated else name, stated, failed)), 4)
 
 
 def judge(rules: Sequence[Rule], model: Model, anchor: Path = Path()) -> list[Judgement]:

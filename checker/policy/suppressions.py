@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from checker.config import Config, Ignore
 from checker.config.validation import nearest
@@ -24,6 +25,7 @@ from checker.result import Confidence, Location, Suppressed, UnusedSuppression
 UNCHECKED = "unchecked"
 """The name to give as the rule in `[[ignores]]` to accept an unchecked entry."""
 _Suppression = IgnoreComment | Ignore
+_By = Literal["comment", "configuration", "baseline", "changed-only", "min-confidence"]
 
 
 class SetAside(Struct, frozen=True):
@@ -38,6 +40,25 @@ class FilteredFindings(Struct, frozen=True, kw_only=True):
     set_aside: list[SetAside]
     unused: list[UnusedSuppression]
 
+    def without_old(self) -> FilteredFindings:
+        """For `--changed-only`."""
+        old = [SetAside(_record(each, "changed-only")) for each in self.kept if each.explanation.introduced is False]
+        kept = [each for each in self.kept if each.explanation.introduced is not False]
+        return replace(self, kept=kept, set_aside=[*self.set_aside, *old])
+
+
+def _record(judgement: Judgement, by: _By, reason: str | None = None) -> Suppressed:
+    subject = judgement.subject
+    return Suppressed(
+        rule=judgement.rule.id,
+        root=subject.root,
+        environment=subject.environment,
+        address=subject.address,
+        location=Location.of(judgement.explanation.span),
+        by=by,
+        reason=reason,
+    )
+
 
 def apply_suppressions(
     judgements: Sequence[Judgement],
@@ -47,30 +68,18 @@ def apply_suppressions(
     rules: Sequence[Rule],
     comments: IgnoreComments,
     baseline: Baseline | None = None,
-    changed_only: bool = False,
     min_confidence: Confidence | None = None,
 ) -> FilteredFindings:
     suppressions = _Suppressions(config.ignores, comments)
     kept, set_aside = [], []
     for judgement in judgements:
-        subject = judgement.subject
-        record = partial(
-            Suppressed,
-            rule=judgement.rule.id,
-            root=subject.root,
-            environment=subject.environment,
-            address=subject.address,
-            location=Location.of(judgement.explanation.span),
-        )
         if found := suppressions.on_finding(judgement):
-            by: Literal["comment", "configuration"] = "comment" if isinstance(found, IgnoreComment) else "configuration"
-            set_aside.append(SetAside(record(by=by, reason=found.reason or None), found.span))
+            by: _By = "comment" if isinstance(found, IgnoreComment) else "configuration"
+            set_aside.append(SetAside(_record(judgement, by, found.reason or None), found.span))
         elif baseline and baseline.accepts(judgement):
-            set_aside.append(SetAside(record(by="baseline")))
-        elif changed_only and judgement.explanation.introduced is False:
-            set_aside.append(SetAside(record(by="changed-only")))
+            set_aside.append(SetAside(_record(judgement, "baseline")))
         elif min_confidence == "certain" and judgement.confidence != "certain":
-            set_aside.append(SetAside(record(by="min-confidence")))
+            set_aside.append(SetAside(_record(judgement, "min-confidence")))
         else:
             kept.append(judgement)
     still_unchecked = []

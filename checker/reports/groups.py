@@ -102,8 +102,6 @@ def topics(findings: Iterable[Finding]) -> list[Topic]:
         first = group.first
         keys = [(first.rule, first.severity, "message", finding.message) for finding in group.findings]
         keys.append((first.rule, first.severity, "cause", first.cause or first.message))
-        if first.rule == "module-argument-refused":  # one call is upgraded as a whole
-            keys += ((first.rule, first.severity, finding.root, finding.address) for finding in group.findings)
         members = next((by_key[key] for key in keys if key in by_key), [])
         if not members:
             found.append(members)

@@ -178,5 +178,5 @@ def test_user_data_that_is_swapped_out_of_sight_is_unchecked(project, nodes, old
     start_change(project.write("main.tf", FROM_S3 + nodes))
     project.write("main.tf", (FROM_S3 + nodes).replace(old, new))
     comment = project.run("check", "--base", "HEAD", "--changed-only", "--format", "markdown").stdout
-    assert ("user data that is not in sight" in comment) == is_swapped
+    assert ("user data that hopcheck cannot read" in comment) == is_swapped
     assert not (is_swapped and "✅" in comment)

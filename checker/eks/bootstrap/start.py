@@ -174,8 +174,7 @@ def _decoded_if_text(string: Value) -> Value:
 def _argument_in(block: Span | None, name: str) -> Span | None:
     if block is None or not block.file.owned or name not in block.text:
         return None
-    found = re.compile(rf"(?m)(?:^|[{{,])[ \t]*({name})[ \t]*=").search(block.file.text, block.start, block.end)
-    return Span(block.file, *found.span(1)) if found else None
+    return next((key.span for key in block.file.syntax.keys(block) if key.name == name), None)
 
 
 def is_modules_own(text: PlacedText, offset: int) -> bool:

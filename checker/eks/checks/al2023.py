@@ -6,7 +6,8 @@ from checker.common.patterns import regex
 from checker.common.versions import Version
 from checker.common.words import listed
 from checker.eks.bootstrap.faults import al2023_forecast
-from checker.eks.faults import Fault, node_check
+from checker.eks.checks import node_check
+from checker.eks.faults import Fault
 from checker.eks.model import NodeSource
 from checker.eks.nodes.images import minor_version
 from checker.eks.reasons import describe, losses_of

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from checker.common.versions import Version, newest_allowed
-from checker.eks.faults import Cure, Fault, FaultSeverity, workload_check
+from checker.eks.checks import workload_check
+from checker.eks.faults import Cure, Fault, FaultSeverity
 from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import (
     InstalledVersions,

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from checker.common.patterns import regex
 from checker.eks.bootstrap.start import NodeStartup, faults_in_user_data
-from checker.eks.faults import Cure, Fault, node_check
+from checker.eks.checks import node_check
+from checker.eks.faults import Cure, Fault
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import HOLE, UNSET, Span, Value

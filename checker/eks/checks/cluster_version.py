@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from checker.eks.faults import Fault, cluster_check, workload_check
+from checker.eks.checks import cluster_check, workload_check
+from checker.eks.faults import Fault
 from checker.eks.model import Cluster
 from checker.eks.nodes.images import minor_version
 from checker.eks.symptoms import symptom_text

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterator
 
-from checker.common.patterns import regex
 from checker.common.words import listed
-from checker.eks.faults import Cure, Fault, node_check
+from checker.eks.checks import node_check
+from checker.eks.faults import Cure, Fault
 from checker.eks.model import Cluster
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
@@ -15,7 +14,6 @@ from checker.graph import Graph, Note, Resource
 from checker.graph.resource import address_matches
 
 _OTHER_CNIS = {"cilium-agent", "calico"}
-_DEPENDS_ON = regex(r"(?m)^[ \t]*depends_on[ \t]*=[ \t]*\[((?:[^\[\]]|\[[^\[\]]*\])*)\]")
 
 
 @node_check("cannot_join", "Their cluster starts without a CNI, and gets one only after its nodes or not at all.")
@@ -106,9 +104,10 @@ def _dependencies(resource: Resource) -> Iterator[str]:
     """The addresses in the `depends_on` of a resource and of the calls that lead to it."""
     modules = ("", *(call.address for call in resource.calls))
     for module, span in zip(modules, (*(call.span for call in resource.calls), resource.span), strict=True):
-        if span and (found := _DEPENDS_ON.search(span.text)):
-            names = re.findall(r"[\w-]+\.[\w-]+", re.sub(r"(?:#|//).*", "", found[1]))
-            yield from (f"{module}.{name}".lstrip(".") for name in names)
+        keys = span.file.syntax.keys(span) if span else ()
+        for key in (key for key in keys if key.name == "depends_on" and key.depth == keys[0].depth):
+            references = key.entry.file.syntax.references(key.entry)
+            yield from (".".join([module, *each.name.split(".")[:2]]).lstrip(".") for each in references)
 
 
 def _before_compute(graph: Graph | None, addon: Resource) -> Cure:

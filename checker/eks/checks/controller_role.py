@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from checker.eks.admission import Admissions
-from checker.eks.faults import Cure, Fault, node_check
+from checker.eks.checks import node_check
+from checker.eks.faults import Cure, Fault
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import Resource, Span
 from checker.graph.resource import without_keys
 
 _OUTPUTS = {"controller": ("iam_role_name", "node_iam_role_name"), "irsa": ("irsa_name", "role_name")}
-"""By the name of the controller's role in the Karpenter submodule, the output for it and that for the node role."""
+"""For each name of the controller's role in the Karpenter submodule: its output, and the node role's output."""
 
 
 @node_check("cannot_join", "Their role is that of Karpenter's controller.")

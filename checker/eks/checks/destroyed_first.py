@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from checker.common.words import listed
 from checker.eks.admission import Admissions, authentication_mode
-from checker.eks.faults import Fault, node_check
+from checker.eks.checks import node_check
+from checker.eks.faults import Fault
 from checker.eks.model import Cluster, NodeShape, NodeSource
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
-from checker.eks.faults import Fault, workload_check
+from checker.eks.checks import workload_check
+from checker.eks.faults import Fault
 from checker.eks.model import Taint
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from checker.account.snapshot import ObservedInstance
 from checker.common.words import count, listed
-from checker.eks.faults import Fault, node_check
+from checker.eks.checks import node_check
+from checker.eks.faults import Fault
 from checker.eks.model import NodeSource
 from checker.eks.nodes.running import imds_of, instance_kinds, launch_key, running_family, template_of
 from checker.eks.reasons import describe

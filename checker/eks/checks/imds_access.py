@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from checker.common.words import listed
-from checker.eks.faults import Fault, node_check
+from checker.eks.checks import node_check
+from checker.eks.faults import Fault
 from checker.eks.reasons import (
     describe,
     explain_setting,

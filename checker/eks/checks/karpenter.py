@@ -5,7 +5,8 @@ from __future__ import annotations
 from checker.common.patterns import regex
 from checker.common.versions import Version, newest_allowed
 from checker.common.words import listed
-from checker.eks.faults import Fault, node_check, workload_check
+from checker.eks.checks import node_check, workload_check
+from checker.eks.faults import Fault
 from checker.eks.nodes.choices import selector_terms
 from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import cluster_minor, cluster_note, installed, is_cluster_guessed, is_introduced

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from checker.common.patterns import regex
 from checker.eks.bootstrap.kubelet import feature_gates_of, flags_of, labels_of
 from checker.eks.bootstrap.start import NodeStartup, faults_in_user_data
-from checker.eks.faults import Cure, Fault, node_check
+from checker.eks.checks import node_check
+from checker.eks.faults import Cure, Fault
 from checker.eks.nodes.choices import image_names
 from checker.eks.nodes.images import minor_version, version_in
 from checker.eks.symptoms import symptom_text

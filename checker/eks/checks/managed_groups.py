@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from checker.common.patterns import regex
-from checker.eks.faults import Fault, node_check
+from checker.eks.checks import node_check
+from checker.eks.faults import Fault
 from checker.eks.model import NodeSource
 from checker.eks.nodes.images import minor_version, names_behind, version_in
 from checker.eks.symptoms import symptom_text

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from checker.eks.faults import Fault, node_check
+from checker.eks.checks import node_check
+from checker.eks.faults import Fault
 from checker.eks.instance_types import InstanceType, allowed_by
 from checker.eks.model import NodeSource, Pool
 from checker.eks.symptoms import symptom_text
@@ -71,7 +72,7 @@ def _judge(
     allowed = [allowed_by(pool.requirements.elements) for pool in pools] or [allowed_by(())]
     kinds = sorted({kind for found, _ in allowed for kind in found}, key=lambda kind: kind.name)
     # If nothing configures the VPC CNI, a cluster declared here has its defaults. Otherwise assume the highest limit.
-    is_default_cni = not network.vpc_cni_in_sight and node.cluster is not None and node.cluster.resource is not None
+    is_default_cni = not network.has_cni_settings and node.cluster is not None and node.cluster.resource is not None
     limits = _PodLimits(
         network,
         prefixes=not is_default_cni and network.prefix_delegation is not False,

@@ -9,8 +9,9 @@ from msgspec import Struct
 from checker.common.patterns import regex
 from checker.common.words import listed
 from checker.eks.bootstrap.user_data import read_user_data
+from checker.eks.checks import node_check
 from checker.eks.checks.wrong_architecture import wrong_architecture
-from checker.eks.faults import Cure, Fault, node_check
+from checker.eks.faults import Cure, Fault
 from checker.eks.model import NodeSource
 from checker.eks.nodes.choices import image_id, image_names, instance_types
 from checker.eks.symptoms import symptom_text

@@ -8,7 +8,8 @@ from checker.community import aws_eks
 from checker.community.arguments import PassedArguments, passed_objects
 from checker.community.calls import PublishedCall
 from checker.community.inputs import newest_release
-from checker.eks.faults import Fault, module_check
+from checker.eks.checks import module_check
+from checker.eks.faults import Fault
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment
 from checker.graph import Note, Span
@@ -111,6 +112,7 @@ def _fault(
         severity="error",
         summary=summary,
         caption=caption,
+        cause=(passed.call.title, passed.call.address),  # one call is upgraded as a whole
         span=span,
         notes=notes,
         symptoms=(symptom,),

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from checker.community import aws_eks, aws_eks_keys
 from checker.community.arguments import PassedArguments, passed_objects
 from checker.community.calls import PublishedCall
-from checker.eks.faults import Cure, Fault, module_check
+from checker.eks.checks import module_check
+from checker.eks.faults import Cure, Fault
 from checker.eks.module_groups import module_group
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment
@@ -15,11 +16,11 @@ from checker.graph import Note, Resource, Span
 
 _JUDGED_PARTS = ("managed", "self-managed", "fargate", "addon", "statement")
 _IN_PLACE = ("labels", "taints", "update_config", "timeouts")
-_NOT_ALONE = ("min_size", "max_size", "desired_size", "ami_id", "iam_role_arn", "addon_version")
+_NOT_RENAMED = ("min_size", "max_size", "desired_size", "ami_id", "iam_role_arn", "addon_version")
 """These keys must agree with other keys or with running nodes, so renaming them may not be enough."""
 _GENTLE_EFFECTS = ("NO_SCHEDULE", "PREFER_NO_SCHEDULE")
 """A taint with another effect is refused by EKS, or evicts running pods."""
-_WAKING = "The setting has had no effect so far, and takes effect with the next apply."
+_TAKES_EFFECT = "The setting has had no effect so far, and takes effect with the next apply."
 _REPLACING = ("name", "ami_type", "instance_types", "capacity_type", "subnet_ids")
 _CHANGED_TYPES = ("aws_eks_node_group", "aws_autoscaling_group", "aws_launch_template", "aws_eks_addon", "*aws_iam_*")
 _ALWAYS_HARMFUL = {
@@ -106,7 +107,7 @@ def _is_harmless(passed: PassedArguments, key: str, meant: str) -> bool:
 
 
 def _is_read_by_caller(passed: PassedArguments, key: str, span: Span | None) -> bool:
-    """An object that is written in a `module` block can be read only there. Any other may serve all the user's code."""
+    """An object that is written in a `module` block can be read only there. Any other may be read anywhere."""
     block, written = passed.call.call.span, passed.value.span
     literal = written if written and written.text.startswith("{") else None
     is_private = block and literal and block.covers(literal)
@@ -135,7 +136,7 @@ def _fits(passed: PassedArguments, key: str, meant: str) -> bool:
     """Whether the value can stay as it is under the other name."""
     value = passed.value.at(key)
     kind = passed.inputs.history(passed.holder, meant)[-1].kind  # only the newest releases declare types
-    if meant in _NOT_ALONE:
+    if meant in _NOT_RENAMED:
         return False
     if meant == "taints":
         taints = value.elements or value.entries.values()
@@ -144,7 +145,7 @@ def _fits(passed: PassedArguments, key: str, meant: str) -> bool:
 
 
 def _renaming(passed: PassedArguments, key: str, meant: str, span: Span, assessment: Assessment) -> Cure | None:
-    """None where the key serves several groups, or one that is not in sight."""
+    """None where the key serves several groups, or a group that was not read."""
     graph, resources = passed.call.graph, _made_from(passed, assessment)
     if len(resources) != 1:
         return None
@@ -160,7 +161,7 @@ def _renaming(passed: PassedArguments, key: str, meant: str, span: Span, assessm
         inputs=(key, meant, *map(str, passed.path[:1] if passed.inputs.subfolder else passed.path[2:3])),
         rolls_nodes=rolls and meant not in _IN_PLACE and not is_kept,
         replaces_group=passed.part == "managed" and meant in _REPLACING and not passed.within,
-        costs=() if is_kept else (_WAKING,),
+        costs=() if is_kept else (_TAKES_EFFECT,),
     )
 
 

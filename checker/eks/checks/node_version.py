@@ -5,7 +5,8 @@ from __future__ import annotations
 from msgspec import Struct
 
 from checker.common.patterns import regex
-from checker.eks.faults import Cure, Fault, node_check
+from checker.eks.checks import node_check
+from checker.eks.faults import Cure, Fault
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.nodes.choices import image_id, image_names, selector_terms
 from checker.eks.nodes.images import minor_version, version_in

@@ -9,7 +9,8 @@ from checker.eks.bootstrap.node_config import NodeConfig
 from checker.eks.bootstrap.shell import Command
 from checker.eks.bootstrap.start import NodeStartup, faults_in_user_data
 from checker.eks.bootstrap.user_data import Shell
-from checker.eks.faults import Cure, Fault, node_check
+from checker.eks.checks import node_check
+from checker.eks.faults import Cure, Fault
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import HOLE

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from checker.common.words import listed
 from checker.community import aws_eks
-from checker.eks.faults import Cure, Fault, node_check
+from checker.eks.checks import node_check
+from checker.eks.faults import Cure, Fault
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import RolePolicy

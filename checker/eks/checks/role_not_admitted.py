@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from checker.eks.admission import ENTRY, Admission, Admissions, authentication_mode
 from checker.eks.bootstrap.start import startup_of
-from checker.eks.faults import Cure, Fault, node_check
+from checker.eks.checks import node_check
+from checker.eks.faults import Cure, Fault
 from checker.eks.model import NodeSource
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict

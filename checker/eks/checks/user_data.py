@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from checker.eks.bootstrap.faults import boot_faults
 from checker.eks.bootstrap.model import Effect
-from checker.eks.faults import Fault, node_check
+from checker.eks.checks import node_check
+from checker.eks.faults import Fault
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import Note
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from checker.eks.faults import Fault, FaultSeverity, workload_check
+from checker.eks.checks import workload_check
+from checker.eks.faults import Fault, FaultSeverity
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment
 from checker.eks.workloads import Workload

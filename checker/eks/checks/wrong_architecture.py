@@ -6,8 +6,9 @@ from functools import cache
 
 from checker.common.patterns import regex
 from checker.common.words import listed
-from checker.eks.faults import Cure, Fault, node_check
-from checker.eks.instance_types import instance_types as known_types
+from checker.eks.checks import node_check
+from checker.eks.faults import Cure, Fault
+from checker.eks.instance_types import architecture_of as architecture_of_family
 from checker.eks.model import NodeSource
 from checker.eks.nodes.choices import image_id, image_names, instance_types
 from checker.eks.nodes.images import architecture_of, architectures_of
@@ -69,8 +70,7 @@ def _architecture(name: str) -> str | None:
         return None
     if "arm64" in (architectures_of([name]) or ()):
         return "arm64"
-    family = f"{name.partition('.')[0]}."
-    return next((kind.architecture for kind in known_types().values() if kind.name.startswith(family)), None)
+    return architecture_of_family(name.partition(".")[0])
 
 
 def _is_ami_type_omitted(node: NodeSource) -> bool:

@@ -7,8 +7,8 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
-from checker.eks.checks import checks_of, faults_of
-from checker.eks.faults import Fault, FaultCheck
+from checker.eks.checks import FaultCheck, checks_of, faults_of
+from checker.eks.faults import Fault
 from checker.eks.verdicts import Assessment
 from checker.graph import Explanation, Lazy, Span, Subject, Value, wrap
 from checker.graph.subject import View

@@ -11,6 +11,7 @@ from checker.graph import Note, Resource, Value
 from checker.graph.resource import ModuleCall, without_credentials
 
 _HOP_LIMIT = regex(r'(?:^|[{,])[ \t]*"?(\w*hop_limit)"?[ \t]*[=:]', re.MULTILINE)
+"""An entry may be written in HCL, JSON or YAML."""
 _SHARED_OPTIONS = regex(r"metadata|(?:eks_managed_node_group|node_groups)_defaults")
 
 

@@ -42,11 +42,13 @@ _Identity = tuple[str, str | None, str]
 class Survey:
     """The workloads of an infrastructure."""
 
-    def __init__(self, infrastructure: Infrastructure, clusters: Clusters, nodes: Sequence[NodeSource]) -> None:
+    def __init__(
+        self, infrastructure: Infrastructure, clusters: Clusters, nodes: Sequence[NodeSource], at_base: Objects | None
+    ) -> None:
         self._catalogue = Catalogue(infrastructure.assumptions.workloads)
         self._clusters = clusters
-        self._nodes = nodes
-        self.objects = Objects(infrastructure, clusters)
+        self.nodes = nodes
+        self.objects = Objects(infrastructure, clusters, at_base)
         self._identities = Identities(self.objects)
         self.role_index = self._identities.role_index
         self._roles = NodeRoles(self.objects, self.role_index, nodes)
@@ -204,7 +206,7 @@ class Survey:
     def _earlier(self) -> dict[tuple[_Identity, str], ImdsUse]:
         objects = Objects(self.objects.infrastructure, self._clusters, before=True)
         identities = Identities(objects)
-        roles = NodeRoles(objects, identities.role_index, self._nodes)
+        roles = NodeRoles(objects, identities.role_index, self.nodes)
         return {_key(each.sighting): each for each in _find_uses(objects, identities, roles, self._catalogue)}
 
     def _introduced(self, use: ImdsUse) -> bool | None:

@@ -212,7 +212,7 @@ class NodeRole(Struct, frozen=True, eq=False, kw_only=True):
 class Network(Struct, frozen=True, kw_only=True):
     overlay: Note | None = None
     overlay_likely: bool = False
-    vpc_cni_in_sight: bool = False
+    has_cni_settings: bool = False
     prefix_delegation: bool | None = None
     """None if it is unknown, or the VPC CNI's configuration was not found."""
     prefix_note: Note | None = None

@@ -45,7 +45,7 @@ def network_of(
     return Network(
         overlay=overlay,
         overlay_likely=likely,
-        vpc_cni_in_sight=bool(cni) or is_cilium,
+        has_cni_settings=bool(cni) or is_cilium,
         prefix_delegation=bool(prefixes.boolean) if (cni or is_cilium) and not prefixes.is_unknown else None,
         prefix_note=note,
         custom_networking=bool(_first_set(cni, "AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG")[1].boolean),

@@ -55,9 +55,17 @@ class ByNamespace(Generic[T]):
 class Objects:
     """Each kind is gathered when it is first asked for. With `before`, objects are as the prior state has them."""
 
-    def __init__(self, infrastructure: Infrastructure, clusters: Clusters, *, before: bool = False) -> None:
+    def __init__(
+        self,
+        infrastructure: Infrastructure,
+        clusters: Clusters,
+        at_base: Objects | None = None,
+        *,
+        before: bool = False,
+    ) -> None:
         self.infrastructure = infrastructure
         self.clusters = clusters
+        self.at_base = at_base
         self.before = before
         self._untyped: dict[str, list[Manifest]] = defaultdict(list)
         for manifest in infrastructure.manifests:
@@ -65,8 +73,7 @@ class Objects:
 
     def earlier(self) -> list[Objects]:
         """What the files declared before the change: by the plan's prior state, and by the base revision."""
-        past = self.infrastructure.past
-        at_base = [past.objects] if past and past.objects else []
+        at_base = [self.at_base] if self.at_base else []
         return [] if self.before else [Objects(self.infrastructure, self.clusters, before=True), *at_base]
 
     def resources(self, type_name: str) -> Iterator[tuple[Graph, Resource, Value]]:

@@ -101,7 +101,7 @@ class _Choice:
         hidden, infrastructure = set(contested).difference(chosen), objects.infrastructure
         manifests = [manifest for manifest in infrastructure.manifests if manifest.overlay not in hidden]
         self.chosen = chosen
-        self._objects = Objects(replace(infrastructure, manifests=manifests), objects.clusters)
+        self._objects = Objects(replace(infrastructure, manifests=manifests), objects.clusters, objects.at_base)
         self._identities = Identities(self._objects)
         self.uses: dict[_Key, list[ImdsUse]] = defaultdict(list)
         for use in judge(self._objects, self._identities):

@@ -142,7 +142,6 @@ def compare(ref: str, now: Analysis, settings: BaseSettings) -> tuple[Analysis, 
         past=BaseNodes(
             nodes={key: node for key, node in nodes.items() if node not in departures.unaccounted},
             unknown=set(unknown),
-            objects=then.assessment.survey.objects,
         ),
         findings=findings,
         without_before=_without_before(unknown, now),

@@ -108,7 +108,7 @@ def _in_service_uses(verdict: Verdict, assessment: Assessment) -> Iterator[Obsta
     if not verdict.needs_none:
         for use, note in zip(verdict.service_uses, service_notes(verdict), strict=True):
             yield _obstacle("node-role-used", f"the node role called {use.service}", note.text, _NEEDS_NONE)
-        for use in unmatched_uses(verdict.node, assessment):
+        for use in unmatched_uses(verdict.node, assessment.survey):
             message = f"{use.role} called {use.service} on {use.last_used}, and may be the role of these nodes"
             yield _obstacle("node-role-used", f"the node role may have called {use.service}", message, _MATCH_ROLE)
 
