@@ -40,7 +40,7 @@ class ChartCopy:
                 if name not in _REWRITTEN and chart.repository.has_file(path):
                     self._add(prefix + name, self._bytes(path))
         present = set()
-        for dependency in self._unpacked(chart):
+        for dependency in _unpacked_dependencies(chart):
             if dependency.folder not in above | {chart.folder} and dependency.name not in present:
                 present.add(dependency.name)
                 self._add_chart(dependency, f"{prefix}charts/{dependency.name}/", above | {chart.folder})
@@ -51,23 +51,7 @@ class ChartCopy:
         kept = [each.plain() for each in chart.dependencies if each.at("name").text in present]
         if not chart.description.entries:
             raise InputError(display_path(chart.folder), chart.description.unknown_reason or "it describes no chart")
-        self._add(prefix + CHART_FILE, json.encode(self._description(chart) | {"dependencies": kept}))
-
-    @staticmethod
-    def _description(chart: LocalChart) -> dict[str, object]:
-        # YAML reads `version: 1.0` as a number. `kubeVersion` is dropped because there is no cluster to match.
-        fields = {name: value for name, value in chart.description.entries.items() if name != "kubeVersion"}
-        return {
-            name: value.plain() if value.text is None else _scalar(name, value.text) for name, value in fields.items()
-        }
-
-    @staticmethod
-    def _unpacked(chart: LocalChart) -> Iterator[LocalChart]:
-        inner = chart.folder / "charts"
-        named = [chart.folder_of(dependency) for dependency in chart.dependencies]
-        for folder in (*named, *(inner / name for name in chart.repository.files.folders(inner))):
-            if folder and is_chart(chart.repository, folder):
-                yield LocalChart(chart.repository, folder)
+        self._add(prefix + CHART_FILE, json.encode(_description(chart) | {"dependencies": kept}))
 
     def _add_archive(self, packed: bytes, prefix: str, present: set[str], depth: int = 0) -> set[str]:
         """Unpacks an archive within the size limits, and returns its charts' names. A damaged one counts as missing."""
@@ -108,5 +92,16 @@ class ChartCopy:
             raise LimitError(display_path(self._chart.folder), cause)
 
 
-def _scalar(name: str, text: str) -> object:
-    return text == "true" if name == "deprecated" else text
+def _description(chart: LocalChart) -> dict[str, object]:
+    """Scalars become text, since YAML reads `version: 1.0` as a number. There is no cluster to match `kubeVersion`."""
+    fields = {name: value for name, value in chart.description.entries.items() if name != "kubeVersion"}
+    plain = {name: value.plain() if value.text is None else value.text for name, value in fields.items()}
+    return plain | {"deprecated": plain.get("deprecated") == "true"}
+
+
+def _unpacked_dependencies(chart: LocalChart) -> Iterator[LocalChart]:
+    inner = chart.folder / "charts"
+    named = [chart.folder_of(dependency) for dependency in chart.dependencies]
+    for folder in (*named, *(inner / name for name in chart.repository.files.folders(inner))):
+        if folder and is_chart(chart.repository, folder):
+            yield LocalChart(chart.repository, folder)

@@ -61,11 +61,6 @@ class Helm:
 @lru_cache(maxsize=1024)  # each fix that is tried asks for the same charts again
 def _template(program: str, job: HelmJob) -> HelmOutput:
     start = time.monotonic()
-    output = _in_scratch_folder(program, job)
-    return replace(output, seconds=time.monotonic() - start)
-
-
-def _in_scratch_folder(program: str, job: HelmJob) -> HelmOutput:
     with tempfile.TemporaryDirectory(prefix="hopcheck-") as name:
         scratch = Path(name)
         try:
@@ -73,9 +68,10 @@ def _in_scratch_folder(program: str, job: HelmJob) -> HelmOutput:
                 (scratch / path).parent.mkdir(parents=True, exist_ok=True)
                 (scratch / path).write_bytes(data)
             command = [program, "template", "--values", "values.json", f"--namespace={job.namespace}"]
-            return _run([*command, "--", job.name, "./chart"], scratch, job)
+            output = _run([*command, "--", job.name, "./chart"], scratch, job)
         except (OSError, ValueError) as error:
-            return HelmOutput(failure=f"could not be run: {getattr(error, 'strerror', None) or error}")
+            output = HelmOutput(failure=f"could not be run: {getattr(error, 'strerror', None) or error}")
+    return replace(output, seconds=time.monotonic() - start)
 
 
 def _environment(scratch: Path) -> dict[str, str]:
@@ -87,7 +83,7 @@ def _environment(scratch: Path) -> dict[str, str]:
 
 
 def _run(command: list[str], scratch: Path, job: HelmJob) -> HelmOutput:
-    timed_out = threading.Event()
+    deadline = time.monotonic() + limits.HELM_SECONDS
     with (
         (scratch / "messages").open("w+b") as messages,
         subprocess.Popen(
@@ -102,12 +98,7 @@ def _run(command: list[str], scratch: Path, job: HelmJob) -> HelmOutput:
     ):
         assert process.stdout is not None
         _cap_resources(process.pid)
-
-        def expire() -> None:
-            timed_out.set()
-            _stop(process)
-
-        timer = threading.Timer(limits.HELM_SECONDS, expire)
+        timer = threading.Timer(limits.HELM_SECONDS, _stop, [process])
         timer.start()
         try:
             data = process.stdout.read(limits.HELM_BYTES + 1)
@@ -117,7 +108,7 @@ def _run(command: list[str], scratch: Path, job: HelmJob) -> HelmOutput:
         finally:
             timer.cancel()
             _stop(process)
-        if timed_out.is_set():
+        if time.monotonic() >= deadline:
             return HelmOutput(failure=f"took longer than the limit of {limits.HELM_SECONDS} seconds")
         if status:
             messages.seek(0)

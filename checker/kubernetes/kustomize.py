@@ -214,7 +214,7 @@ class Kustomizer:
 
 
 def _with_settings(body: Value, settings: Value) -> Value:
-    """Lists are joined and maps merged. A prefix, a namespace or an image's entry replaces the one that is there."""
+    """Lists are joined and maps are merged. A prefix, a namespace or an image's entry replaces the existing one."""
     fields = dict(body.entries)
     for name, setting in settings.entries.items():
         own = body.at(name)

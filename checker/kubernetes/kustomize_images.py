@@ -19,6 +19,8 @@ _UNKNOWN_IMAGE = Unknown("Kustomize sets a part of its image to a value that is 
 
 
 class ImageChanges:
+    """Indexed by image name, since a kustomization may list thousands."""
+
     def __init__(self, entries: Sequence[Value]) -> None:
         self._entries = entries
         self._named: dict[str, list[int]] = defaultdict(list)

@@ -66,7 +66,7 @@ class Manifest(Struct, eq=False, kw_only=True, dict=True):
     graph: Graph | None = None
     """With `resource`, what applies it; None for a file."""
     environment: str | None = None
-    """For a file that is judged once in each environment of its cluster, the one that this copy is in."""
+    """The environment of this copy, for a file that is judged once in each environment of its cluster."""
     overlay: Overlay | None = None
     appliers: tuple[Manifest, ...] = ()
     """For an object of a plain file, the Argo CD Applications and Flux Kustomizations that apply it."""

@@ -66,6 +66,15 @@ def images_of(body: Value) -> list[str]:
     return [repository(image) for image in images]
 
 
+def all_containers(spec: Value) -> list[Value]:
+    return [*spec.at("initContainers").elements, *spec.at("containers").elements]
+
+
+def helm_hook(body: Value) -> str:
+    """The Helm hook that runs an object, such as `test`; empty for an ordinary object."""
+    return body.at("metadata", "annotations", "helm.sh/hook").text or ""
+
+
 def repository(image: str) -> str:
     folder, slash, name = image.partition("@")[0].rpartition("/")
     return folder + slash + name.partition(":")[0]

@@ -1,4 +1,4 @@
-"""Helm releases, and those that Terraform declares."""
+"""A Helm release and its values, and how a Terraform `helm_release` becomes one."""
 
 from __future__ import annotations
 

@@ -60,9 +60,7 @@ def _block(block: Value) -> Value:
     if not isinstance(block.data, Mapping):
         return block
     # The provider wraps a volume's source in a block that the object does not have.
-    homes = (
-        (block, block.block("persistent_volume_source")) if "persistent_volume_source" in list(block.data) else (block,)
-    )
+    homes = [block, *(block.block(name) for name in block.entries if name == "persistent_volume_source")]
     fields = {_REPEATED_BLOCKS.get(name) or _camel_case(name): (home, name) for home in homes for name in home.entries}
     return Value(Lazy(fields, lambda field: _field(*fields[field])), block.span)
 

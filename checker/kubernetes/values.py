@@ -5,13 +5,12 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Callable, Mapping
-from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from msgspec.structs import replace
 
 from checker.common.patterns import regex
-from checker.graph import UNSET, InputError, LimitError, Unknown, Value, unknown
+from checker.graph import HOLE, UNSET, InputError, LimitError, Unknown, Value, unknown
 from checker.graph.logic import Answer, any_of
 from checker.graph.merge import is_map, merged, opened
 from checker.graph.paths import Steps, put, select
@@ -47,8 +46,25 @@ def same_name(one: Value, other: Value) -> Answer:
     if isinstance(other.data, Unknown):
         alike = one.known_text == other.known_text and one.data.variables == other.data.variables
         return True if alike and one.refs == other.refs and (one.refs or one.data.variables) else one.data
-    pattern = "*".join(re.sub(r"[*?[]", r"[\g<0>]", fragment) for fragment in one.known_fragments)
-    return one.data if fnmatchcase(other.text or "", pattern) else False
+    return one.data if texts_may_match(one.known_text, other.text or "") else False
+
+
+def texts_may_match(one: str, other: str) -> bool:
+    """Whether two texts are equal for some filling of their unknown pieces."""
+    if HOLE not in one:
+        one, other = other, one
+    if HOLE not in one:
+        return one == other
+    (head, *middle, tail), theirs = one.split(HOLE), other.split(HOLE)
+    if HOLE in other:
+        starts_alike = head.startswith(theirs[0]) or theirs[0].startswith(head)
+        return starts_alike and (tail.endswith(theirs[-1]) or theirs[-1].endswith(tail))
+    position = len(head)
+    for fragment in middle:
+        if (position := other.find(fragment, position)) < 0:
+            return False
+        position += len(fragment)
+    return other.startswith(head) and other[position:].endswith(tail)
 
 
 def may_share(one: Value, other: Value) -> bool:

@@ -59,7 +59,7 @@ class PolicyCase(Struct, frozen=True):
         return [absolute(self.folder / path) for path in self.expect.check]
 
     def rules(self, available: Sequence[Rule]) -> list[Rule]:
-        """The rules that the case lists, else those that are turned on, plus any that it expects a finding from."""
+        """The rules to run: those listed under `rules`, or else every enabled rule. Expected rules always run."""
         by_id = {rule.id: rule for rule in available}
         expected = (finding.at("rule") for finding in self.document.at("findings").elements)
         named = [*self.document.at("rules").elements, *expected]

@@ -178,8 +178,6 @@ def leaves(test: Test) -> Iterator[Check | Comparison]:
 
 
 def _first_passing(hits: Sequence[Hit], passes: Callable[[Value], Answer]) -> Outcome:
-    if len(hits) == 1:
-        return Outcome(passes(hits[0].value), hits[0])
     return _combine((Outcome(passes(hit.value), hit) for hit in hits), decisive=True)
 
 

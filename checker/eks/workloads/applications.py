@@ -91,7 +91,7 @@ class Applications:
     def _in_objects(self, catalogue: Catalogue) -> Iterator[tuple[Sighting, Iterator[_Setting]]]:
         for kind in pods.TEMPLATE_PATHS:
             for manifest in self._objects.everywhere(kind):
-                is_test = manifest.body.at("metadata", "annotations", "helm.sh/hook").known_text.startswith("test")
+                is_test = pods.helm_hook(manifest.body).startswith("test")
                 if any(pods.images_of(manifest.body)) and not (is_test or recognised(manifest, catalogue)):
                     entry = WorkloadEntry(name=ENTRY_NAME, title=title_of(manifest.body), needs=(_CREDENTIALS,))
                     for sighting in object_sightings(self._objects, manifest, [(entry, "")]):
@@ -101,7 +101,7 @@ class Applications:
     def _pod_settings(self, sighting: Sighting, spec: Value) -> Iterator[_Setting]:
         files, graph = PodFiles(sighting, self._objects), sighting.origin.graph
         stores = [store for store in files.mounted() if store.kind == "ConfigMap"]
-        for container in (*spec.at("initContainers").elements, *spec.at("containers").elements):
+        for container in pods.all_containers(spec):
             for name, written in pods.environment([container.at("env")]).entries.items():
                 value, store = files.resolved(written), ConfigStore("ConfigMap", written.at("configMapKeyRef", "name"))
                 span = written.own_span if value.sensitive else value.own_span or written.own_span

@@ -49,7 +49,7 @@ def _may_give_role(manifest: Manifest) -> bool:
 
 
 def _accounts(fields: Value, namespace: Value) -> Iterator[tuple[Value, Value]]:
-    """`namespace` is the nearest one that is set above the fields."""
+    """`namespace` is inherited from the enclosing fields."""
     if "containers" in fields.entries:
         return  # a pod only runs as its account
     namespace = _namespace_in(fields, namespace)

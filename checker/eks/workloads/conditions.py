@@ -54,9 +54,8 @@ class Conditions:
         for path in condition.secret_names:
             yield any_of(map(self._has_keys, select(sighting.values, steps(path))))
         if condition.config:
-            texts = (
-                text for name in sighting.pod.config_maps for text in self._read(ConfigStore("ConfigMap", name), "*")
-            )
+            stores = (ConfigStore("ConfigMap", name) for name in sighting.pod.config_maps)
+            texts = (text for store in stores for text in self._read(store, "*"))
             yield _one_fits(texts, WorkloadCondition(equals=condition.config))
         for kind in condition.kinds:
             yield from self._in_objects(kind, condition)
@@ -74,9 +73,11 @@ class Conditions:
         for found in select(pod.env, (name,)):
             if isinstance(found, Unknown):
                 yield found
-            elif cluster and cluster.auto_mode and found.at("fieldRef", "fieldPath").text == "spec.nodeName":
+                continue
+            secret = found.at("secretKeyRef")
+            if cluster and cluster.auto_mode and found.at("fieldRef", "fieldPath").text == "spec.nodeName":
                 yield unknown("only Auto Mode names its nodes by their instance ids")
-            elif not (found.at("secretKeyRef", "optional").boolean and _secret_name(found) in customary):
+            elif not (secret.at("optional").boolean and secret.at("name").text in customary):
                 yield self._files.resolved(found)
         for source in pod.env_from:
             kind, field = ("Secret", "secretRef") if source.at("secretRef").is_given else ("ConfigMap", "configMapRef")
@@ -161,10 +162,6 @@ class Conditions:
             graph is origin.graph or (origin.cluster and clusters.of_resource(graph, resource) is origin.cluster)
             for graph, resource, _ in self._objects.resources(type_name)
         )
-
-
-def _secret_name(variable: Value) -> str | None:
-    return variable.at("secretKeyRef", "name").text
 
 
 def _one_fits(found: Iterable[Value | Unknown], condition: WorkloadCondition) -> Answer:

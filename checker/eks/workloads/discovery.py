@@ -194,7 +194,7 @@ def _config_maps(objects: Objects, user: Manifest, name: Value) -> list[Value]:
 
 def recognised(manifest: Manifest, catalogue: Catalogue) -> list[ImageMatch]:
     images = pods.images_of(manifest.body)
-    if not any(images) or manifest.body.at("metadata", "annotations", "helm.sh/hook").text:
+    if not any(images) or pods.helm_hook(manifest.body):
         return []
     labels = pods.template_of(manifest.body).at("metadata", "labels")
     found = {entry.name: (entry, "") for entry in catalogue.labelled(labels)}

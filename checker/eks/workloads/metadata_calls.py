@@ -11,7 +11,7 @@ from checker.common.patterns import regex
 from checker.eks.symptoms import symptom_text
 from checker.eks.workloads.schema import Need, WorkloadEntry
 from checker.graph import Note, Value
-from checker.kubernetes.pods import environment, mounted_at, template_of
+from checker.kubernetes.pods import all_containers, environment, helm_hook, mounted_at, template_of
 
 ENTRY_NAME = "own-application"
 
@@ -68,26 +68,19 @@ class _Call(Struct, frozen=True):
 def caller_in(body: Value, find_config_maps: ConfigMaps) -> Caller | None:
     """The application of an object that runs pods, if one of its containers calls the metadata address."""
     spec = template_of(body).at("spec")
-    containers = (*spec.at("initContainers").elements, *spec.at("containers").elements)
     calls = [
         _Call(container, command, paths)
-        for container in containers
+        for container in all_containers(spec)
         for command in _commands(spec, container, find_config_maps)
         if (paths := _called_paths(container, command))
     ]
-    if not calls or (body.at("metadata", "annotations", "helm.sh/hook").text or "").startswith("test"):
+    if not calls or helm_hook(body).startswith("test"):
         return None
     paths = [path for call in calls for path in call.paths]
     needs = tuple(need for word, need in _NEEDS_BY_PATH.items() if any(word in path for path in paths))
-    return Caller(
-        entry=WorkloadEntry(
-            name=ENTRY_NAME,
-            title=title_of(body),
-            needs=needs or (_ANYTHING,),
-            symptom=symptom_text("metadata-timeout"),
-        ),
-        notes=tuple(_notes(calls)),
-    )
+    symptom = symptom_text("metadata-timeout")
+    entry = WorkloadEntry(name=ENTRY_NAME, title=title_of(body), needs=needs or (_ANYTHING,), symptom=symptom)
+    return Caller(entry, tuple(_notes(calls)))
 
 
 def title_of(body: Value) -> str:

@@ -54,6 +54,10 @@ def schedulable(pod: Pod, node: NodeSource) -> tuple[bool | None, str]:
     return best, "nothing keeps it off these nodes" if best else outcomes[0][1]
 
 
+def may_run(pod: Pod, node: NodeSource) -> bool:
+    return schedulable(pod, node)[0] is not False
+
+
 def tolerates(pod: Pod, taint: Taint) -> Answer:
     found = select(pod.tolerations, ("*",))
     return any_of(each if isinstance(each, Unknown) else _covers(each, taint) for each in found)

@@ -90,7 +90,7 @@ class Toleration(_Table, frozen=True):
 
 
 class Paths(_Table, frozen=True):
-    """Where the chart takes its pod's settings. What is left out lies under `pod`, by its customary name."""
+    """Where the chart takes its pod's settings. A path that is left out is the usual key under `pod`."""
 
     pod: str = ""
     namespace: str = "namespaceOverride"
@@ -120,7 +120,7 @@ class Actions(_Table, frozen=True):
     """The IAM actions that the workload calls. They may hold `*`."""
 
     core: tuple[Name, ...]
-    """A policy that allows one of these is taken to be the workload's own."""
+    """A policy that allows one of these counts as the workload's own."""
     other: tuple[Name, ...] = ()
     unless: WorkloadCondition | None = None
     """A configuration under which it calls more."""
@@ -146,7 +146,7 @@ class PodIdentitySupport(_Table, frozen=True):
 
 
 class WorkloadEntry(_Table, frozen=True):
-    """A workload and what it takes from IMDS. Without `match`, it is taken to be running."""
+    """A workload and what it takes from IMDS. Without `match`, it is assumed to be running."""
 
     name: Name
     needs: tuple[Name | Need, ...]

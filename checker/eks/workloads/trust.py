@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from checker.common.words import listed
 from checker.eks.workloads.iam_policies import PolicyCondition, Statement, bare_reference, covers
 from checker.graph import HOLE, Value
+from checker.kubernetes.values import texts_may_match
 
 POD_SERVICE = "pods.eks.amazonaws.com"
 
@@ -19,7 +20,7 @@ _TESTS = ("StringEquals", "StringLike")
 def admits_pod_identity(statements: Sequence[Statement], action: str) -> bool:
     """True also if unknown values make it possible."""
     principals = (principal for statement in _allowing(statements, action) for principal in statement.principals)
-    return any(principal.text == "*" or _may_equal(principal.known_text, POD_SERVICE) for principal in principals)
+    return any(principal.text == "*" or texts_may_match(principal.known_text, POD_SERVICE) for principal in principals)
 
 
 def irsa_refusal(statements: Sequence[Statement], namespace: Value, account: Value) -> str:
@@ -51,9 +52,11 @@ def _refusal(condition: PolicyCondition, subject: str) -> str:
     if key.endswith(":aud"):
         is_misplaced = all(text.startswith(_SUBJECT) for text in texts)
         return "names the service account under `aud`, where it belongs under `sub`" if is_misplaced else ""
-    if any(_may_match(text, subject) if test == "StringLike" else _may_equal(text, subject) for text in texts):
+    if any(
+        _pattern_may_match(text, subject) if test == "StringLike" else texts_may_match(text, subject) for text in texts
+    ):
         return ""
-    if any("*" in text and _may_match(text, subject) for text in texts):
+    if any("*" in text and _pattern_may_match(text, subject) for text in texts):
         return "has a pattern under StringEquals, which takes `*` literally; write StringLike"
     if any(value.sensitive for value in condition.values):
         return "trusts another service account"
@@ -68,24 +71,6 @@ def _starts_with_arn(key: Value) -> bool:
     return first.known_text.startswith("arn:")
 
 
-def _may_match(pattern: str, text: str) -> bool:
+def _pattern_may_match(pattern: str, text: str) -> bool:
     """IAM's wildcards and policy variables are treated as unknown pieces, which can only match more."""
-    return _may_equal(re.sub(r"[*?]|\$\{[^}]*\}", HOLE, pattern), text)
-
-
-def _may_equal(one: str, other: str) -> bool:
-    """Whether two texts are equal for some filling of their unknown pieces."""
-    if HOLE not in one:
-        one, other = other, one
-    if HOLE not in one:
-        return one == other
-    (head, *middle, tail), theirs = one.split(HOLE), other.split(HOLE)
-    if HOLE in other:
-        starts_alike = head.startswith(theirs[0]) or theirs[0].startswith(head)
-        return starts_alike and (tail.endswith(theirs[-1]) or theirs[-1].endswith(tail))
-    position = len(head)
-    for fragment in middle:
-        if (position := other.find(fragment, position)) < 0:
-            return False
-        position += len(fragment)
-    return other.startswith(head) and other[position:].endswith(tail)
+    return texts_may_match(re.sub(r"[*?]|\$\{[^}]*\}", HOLE, pattern), text)

@@ -8,7 +8,7 @@ from functools import cached_property
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import Workload
-from checker.eks.workloads.placement import schedulable
+from checker.eks.workloads.placement import may_run
 from checker.graph import Unchecked
 from checker.inputs.files import absolute
 from checker.topology.clusters.map import ClusterMap
@@ -34,7 +34,7 @@ class Separations:
         """What may break on a node source when it is blocked, if a guess is wrong."""
         clusters = self._clusters
         yield from _assumed_roles(verdict, clusters)
-        yield from (gap for workload, gap in self._unjudged if _may_run(workload, verdict.node))
+        yield from (gap for workload, gap in self._unjudged if _may_have_pods_on(workload, verdict.node))
         if not verdict.presences:
             placed = (each for each in self._at_risk if each.cluster and not clusters.is_placeholder(each.cluster))
             yield from _without_workloads(verdict.node, placed, clusters)
@@ -88,10 +88,10 @@ def _assumed_roles(verdict: Verdict, clusters: ClusterMap) -> Iterator[Unchecked
 def _without_workloads(node: NodeSource, workloads: Iterable[Workload], clusters: ClusterMap) -> Iterator[Unchecked]:
     found = clusters.assignment(node.graph, node.resource, node.manifest)
     is_apart = node.cluster and not (node.cluster.resource or node.cluster.manifest) and found.is_guess
-    if is_apart and any(_may_run(workload, node) for workload in workloads):
+    if is_apart and any(_may_have_pods_on(workload, node) for workload in workloads):
         reason = f"the workloads that were found were not judged on these nodes: {found.reason}; {_ADVICE}"
         yield Unchecked(node.root, node.address, reason, node.environment, may_hold_nodes=False)
 
 
-def _may_run(workload: Workload, node: NodeSource) -> bool:
-    return not workload.pod.stopped and schedulable(workload.pod, node)[0] is not False
+def _may_have_pods_on(workload: Workload, node: NodeSource) -> bool:
+    return not workload.pod.stopped and may_run(workload.pod, node)
