@@ -10,8 +10,8 @@ explain: image_mismatch
 message: "{summary.image_mismatch}"
 fix: [edit]
 description: |
-  An image is built for one architecture. EKS refuses a group with an instance type of the other, and Auto Scaling
-  cannot launch one, so that is an error. A group without `ami_type` gets an x86 image. A Karpenter alias suits every
+  An image is built for one architecture. A Graviton type on an x86 image, or the reverse, is an error: EKS
+  refuses the group, and Auto Scaling cannot launch it. A group without `ami_type` gets an x86 image. A Karpenter alias suits every
   type. A class that names its own images is reported if a pool allows no instance type of their architecture.
 
   GPU and Neuron instances join on a standard image, but offer no accelerator. That is a warning. There is no warning if

@@ -10,7 +10,7 @@ description: |
   limit 1. That is good hardening once no pod needs IMDS. No workload that hopcheck knows will break, but one of your
   own applications may use the node role. The finding lists the policies on that role which nodes do not need.
 
-  It needs a plan or `--base` to know what runs today. It fires on that one change, and is quiet afterwards.
+  The rule needs a plan, `--base` or a snapshot to know what runs today. Once the change is applied, it is quiet.
 
   Before you merge, give each pod that uses those policies a role of its own. CloudTrail's events for the node role show
   which calls are still made with it. If no pod uses the node role, say so in `hopcheck.toml`:

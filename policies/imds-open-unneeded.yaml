@@ -7,8 +7,8 @@ select: $.nodes[?(@.open_unneeded)]
 explain: open_unneeded
 message: pods on these nodes can use the node role, and no known workload needs IMDS
 description: |
-  For teams on their way to closing IMDS. The rule is off by default, because it is only as good as the list of
-  workloads that hopcheck sees. Turn it on in `hopcheck.toml`:
+  For teams on their way to closing IMDS. The rule is off by default, because hopcheck may not see all your
+  workloads. Turn it on in `hopcheck.toml`:
 
   ```toml
   [rules]

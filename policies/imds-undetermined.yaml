@@ -1,6 +1,6 @@
 version: 1
 id: imds-undetermined
-title: The inputs do not settle whether pods reach IMDS or need it
+title: The inputs do not show whether pods reach IMDS or need it
 severity: warning
 select: $.nodes[?(@.verdict == 'undetermined')]
 explain: verdict

@@ -17,9 +17,9 @@ description: |
   The rule also finds other causes, which the table below lists. It has these limits:
 
   - **User data** is judged only on AWS's EKS images, named by an AMI type, an SSM path or an AMI filter. There is no
-    error for a literal AMI id, a private image, an unknown line, or a script that mentions nodeadm or runs a download.
+    error for a literal AMI id, a private image, a line with an unknown value, or a script that mentions nodeadm or runs a download.
   - **A CNI that is installed after the nodes** matters only on a new cluster. It is an error if a plan or `--base`
-    shows that the cluster is new, and a warning if nothing shows whether it is.
+    shows that the cluster is new. Without either, it is a warning.
   - **A node role** is judged only if a checked root makes it and all its policies can be read. If you wrote one of
     those policies yourself, a missing right is only a warning.
 

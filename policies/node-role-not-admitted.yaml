@@ -15,7 +15,7 @@ description: |
 
   hopcheck looks for entries and rows in every checked root and manifest, and in the EKS module and its submodules. If
   it finds none, they may be made elsewhere, so that is only a warning. There is no warning if the cluster is not in a
-  checked root. If the role is made elsewhere too, there is one only if your files admit other nodes to this cluster.
+  checked root. If the role is not in one, there is a warning only if your files admit other nodes to the cluster.
 
   ## Example
 

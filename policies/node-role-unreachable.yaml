@@ -6,7 +6,7 @@ select: $.nodes[?(@.role_unreachable)]
 explain: role_unreachable
 message: the node role has rights that no node needs, and pods on these nodes cannot use them
 description: |
-  The nodes keep pods from IMDS by choice, but their role allows more than a node needs, such as reading a queue. Those
+  You closed IMDS on these nodes, but their role allows more than a node needs, such as reading a queue. Those
   rights were most likely added for an application that hopcheck does not know. Either that application is about to
   fail, or the rights can go.
 

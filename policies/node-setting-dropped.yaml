@@ -45,6 +45,6 @@ description: |
   | A disk size on Bottlerocket's `/dev/xvda` | `/dev/xvdb`, which holds images and pods |
   | `maxPods` or `registerWithTaints` in Karpenter's `userData` | `spec.kubelet`, and the NodePool's taints |
 
-  An ignored key is not reported if your own code reads it, if it asks for what happens anyway, or if it is plainly your
+  An ignored key is not reported if your own code reads it, if it only repeats the default, or if it is clearly your
   own, such as `team`. Two cases are always errors: a policy statement that loses its `conditions`, and a cluster that
   loses its name.

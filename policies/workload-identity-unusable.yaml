@@ -24,8 +24,8 @@ description: |
   | An add-on's association names a service account that the add-on lacks | Name the add-on's own account |
   | The node role lacks `eks-auth:AssumeRoleForPodIdentity` (a warning) | Attach `AmazonEKSWorkerNodePolicy` |
 
-  The finding is an error when the apply would fail, or the workload has no other credentials. It is a warning when it
-  may have others, as with a leftover IRSA annotation beside an association that works.
+  The finding is an error when the apply would fail, or the workload has no other credentials. Otherwise it is a
+  warning, as for a leftover IRSA annotation beside an association that works.
 
   A trust policy is reported only if its role is in the checked files, and no statement in it could admit the pod. If
   the role is matched to the workload only by its name, the finding is `likely`.

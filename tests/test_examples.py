@@ -6,6 +6,7 @@ import pytest
 from support import EXAMPLES, REPOSITORY
 
 ROW = re.compile(r"(?m)^\| \[([\w-]+)\]\(\1\) \|.*\| (?:`([\w-]+)`|none) \|$")
+LINK = re.compile(r"\]\(([^)#:]*)#?([^):]*)\)")
 PROMISED = dict(ROW.findall((EXAMPLES / "README.md").read_text(encoding="utf-8")))
 
 
@@ -38,10 +39,16 @@ def test_links_in_the_docs_lead_somewhere():
         REPOSITORY / "README.md",
         *(page for top in ("docs", "examples") for page in (REPOSITORY / top).rglob("*.md")),
     ]
-    links = [
-        (page, link) for page in pages for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8"))
-    ]
-    assert [f"{page.name}: {link}" for page, link in links if not (page.parent / link).exists()] == []
+    links = [(page, *link) for page in pages for link in LINK.findall(page.read_text(encoding="utf-8"))]
+    assert [f"{page.name}: {file}#{anchor}" for page, file, anchor in links if not leads(page, file, anchor)] == []
+
+
+def leads(page, file, anchor):
+    target = page.parent / file if file else page
+    if not (anchor and target.exists()):
+        return target.exists()
+    headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
+    return anchor in (re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)
 
 
 def test_the_readme_shows_the_real_finding_and_the_command_that_ci_runs(project):

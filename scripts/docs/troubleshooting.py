@@ -13,7 +13,10 @@ def troubleshooting_sections() -> str:
 
 
 def _section(trouble: KnownProblem, its_signs: list[KnownSymptom]) -> str:
-    seen = "\n".join(f"- {_marked(sign.text)}" for sign in its_signs if not sign.workloads)
+    texts = [sign.text for sign in its_signs if not sign.workloads]
+    # A search for an error also finds it inside a longer symptom, so it needs no line of its own.
+    texts = [text for text in texts if not any(text != other and text.strip('"') in other for other in texts)]
+    seen = "\n".join(f"- {_marked(text)}" for text in sorted(texts, key=lambda text: '"' not in text))
     rows = "".join(f"\n| {_marked(sign.text)} | {', '.join(sign.workloads)} |" for sign in its_signs if sign.workloads)
     commands = "\n".join(trouble.confirm)
     rules = ", ".join(f"[{rule}](rules/{rule}.md)" for rule in trouble.rules)
