@@ -23,7 +23,8 @@ def pod_identity_table() -> str:
     rows = ["| Workload | Image | Chart | Add-on | Source |", "|---|---|---|---|---|"]
     for entry in built_in():
         if support := entry.pod_identity:
-            cells = (f"`{entry.name}`", ", ".join(support.image), support.chart, support.addon, support.source)
+            image = "none" if support.never else f"{support.init_container} {', '.join(support.image)}".strip()
+            cells = (f"`{entry.name}`", image, support.chart, support.addon, support.source)
             rows.append(f"| {' | '.join(cell or '' for cell in cells)} |")
     return "\n".join(rows) + "\n"
 

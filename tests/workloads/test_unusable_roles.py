@@ -212,6 +212,22 @@ def test_a_chart_is_as_old_as_its_default_image(project, name, chart, version, i
     assert is_refused(project, name, chart, version) is is_too_old
 
 
+def test_no_release_of_kiam_can_use_pod_identity(project):
+    assert is_refused(project, "kiam-server", "kiam")
+
+
+@pytest.mark.parametrize(("tag", "is_too_old"), [("v1.9.2", True), ("v1.10.0", False), ("latest", False)])
+def test_velero_is_as_old_as_its_aws_plugin(project, tag, is_too_old):
+    plugin = f"velero/velero-plugin-for-aws:{tag}"
+    images = {"image.tag": "v1.2.0", "initContainers[0].image": "other:v1.0.0", "initContainers[1].image": plugin}
+    assert is_refused(project, "velero", "velero", **images) is is_too_old
+
+    spec = pod_spec("velero/velero:v1.2.0", "own") | {"initContainers": [{"name": "aws", "image": plugin}]}
+    location = manifest("BackupStorageLocation", "default", spec={"provider": "aws"})
+    report = check(project, AGENT, association("own"), objects=[deployment(spec), location])
+    assert (RULE in report.rules) is is_too_old
+
+
 @pytest.mark.parametrize(("tag", "is_too_old"), [("3.2.9", True), ("3.2.10", False)])
 def test_fluent_bit_is_judged_by_the_image_of_its_pods(project, tag, is_too_old):
     spec = pod_spec(f"cr.fluentbit.io/fluent/fluent-bit:{tag}", "own", volumeMounts=[{"name": "config"}])

@@ -544,6 +544,10 @@
   paths: {service_account: serviceAccount.server, env: [configuration.extraEnvVars, credentials.extraEnvVars]}
   symptom: '"no EC2 IMDS role found", and backups that fail'
   source: vmware-tanzu/helm-charts 12.1.0
+  pod_identity:
+    image: ["1.10.0"]
+    init_container: velero-plugin-for-aws
+    source: go.mod of vmware-tanzu/velero-plugin-for-aws
   actions:
     core: [s3:PutObject, ec2:CreateSnapshot, sts:AssumeRole]
     other:
@@ -926,6 +930,7 @@
   actions:
     core: [sts:AssumeRole]
     source: uswitch/kiam docs/IAM.md
+  pod_identity: {never: true, source: go.mod of uswitch/kiam 4.2}
 
 - name: gateway-api-controller
   title: the Gateway API controller

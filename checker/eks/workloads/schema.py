@@ -140,6 +140,10 @@ class PodIdentitySupport(_Table, frozen=True):
     addon: Release | None = None
     image_tag: str = "image.tag"
     """The Helm value that overrides the chart's image."""
+    init_container: str = ""
+    """The image of an init container that installs the code which calls AWS. `image` then lists its releases."""
+    never: bool = False
+    """No release can use Pod Identity."""
     addon_accounts: tuple[Name, ...] = ()
     """Every service account of the add-on."""
     source: str = ""

@@ -17,6 +17,7 @@ from checker.eks.workloads.placement import on_fargate
 from checker.eks.workloads.schema import PodIdentitySupport
 from checker.eks.workloads.trust import POD_SERVICE, admits_pod_identity, irsa_refusal
 from checker.graph import UNSET, Span, Value
+from checker.kubernetes.pods import template_of
 from checker.kubernetes.values import steps
 
 _RELEASE_TAG = regex(r"v?\d{1,6}\.\d{1,6}(?:\.\d{1,6})?(?!\w)")
@@ -128,12 +129,17 @@ def pod_identity_obstacle(sighting: Sighting, fargate: Sequence[tuple[str, Value
         return f"{profile}, where Pod Identity does not work; use IRSA"
     if sighting.pod.node_selector.at("kubernetes.io/os").text == "windows":
         return "it runs on Windows, where Pod Identity does not work; use IRSA"
-    if (support := sighting.entry.pod_identity) and (age := _why_too_old(sighting, support)):
+    support = sighting.entry.pod_identity
+    if support and support.never:
+        return "its AWS SDK is too old for Pod Identity in every release; use IRSA"
+    if support and (age := _why_too_old(sighting, support)):
         return f"{age}; upgrade it, or use IRSA"
     return ""
 
 
 def _why_too_old(sighting: Sighting, support: PodIdentitySupport) -> str:
+    if support.init_container:
+        return _why_image_too_old(_init_container_tag(sighting, support.init_container), support)
     if not sighting.has_chart:
         return _why_image_too_old(sighting.version, support)
     if support.image_tag:
@@ -149,9 +155,19 @@ def _why_too_old(sighting: Sighting, support: PodIdentitySupport) -> str:
     return f"its {kind} {sighting.version} is too old for Pod Identity, which needs {kind} {least}{image}"
 
 
+def _init_container_tag(sighting: Sighting, image_name: str) -> str:
+    """A chart takes `initContainers` in the same form as a pod spec."""
+    manifest = sighting.origin.manifest
+    spec = template_of(manifest.body).at("spec") if manifest and not sighting.has_chart else sighting.values
+    images = (container.at("image") for container in spec.at("initContainers").elements)
+    named = (image.known_text.rpartition("/")[2].partition(":") for image in images if not image.sensitive)
+    return next((tag for name, _, tag in named if name == image_name), "")
+
+
 def _why_image_too_old(tag: str, support: PodIdentitySupport) -> str:
     if not (support.image and (release := _RELEASE_TAG.match(tag))):
         return ""
     version, firsts = newest_allowed(release[0]), [Version.parse(first) for first in support.image]
     least = next((first for first in firsts if first[:2] == version[:2]), firsts[-1])
-    return f"its image {release[0]} is too old for Pod Identity, which needs {least}" if version < least else ""
+    what = support.init_container or "image"
+    return f"its {what} {release[0]} is too old for Pod Identity, which needs {least}" if version < least else ""
