@@ -29,7 +29,7 @@ from checker.kubernetes.releases import (
     with_settings,
 )
 from checker.kubernetes.repository import Repository
-from checker.kubernetes.values import assigned, first_given, parsed, with_holes_filled
+from checker.kubernetes.values import assigned, first_given, one_or_many, parsed, with_holes_filled
 
 _RELEASES = regex(r"^releases:", re.MULTILINE)
 _TEMPLATED = Unknown("helmfile fills it in from a template")
@@ -143,16 +143,16 @@ def _overlap(one: Span, other: Span) -> bool:
 
 def _with_inherited(entry: Value, templates: dict[str, Value], shared: dict[str, Value]) -> Value:
     """Lists are joined, the release's own entries last. The namespace of the whole file wins over the release's."""
-    defaults = _as_list(shared.get("defaultInherit", UNSET))
-    parents = [*(Value({"template": name}) for name in defaults), *_as_list(entry.at("inherit"))]
+    defaults = one_or_many(shared.get("defaultInherit", UNSET))
+    parents = [*(Value({"template": name}) for name in defaults), *one_or_many(entry.at("inherit"))]
     fields = dict(shared)
     for name, value in (*_inherited(parents, templates, set()), *entry.entries.items()):
         earlier = fields.get(name, UNSET).elements
-        fields[name] = Value([*earlier, *_as_list(value)], value.span) if earlier else value
+        fields[name] = Value([*earlier, *one_or_many(value)], value.span) if earlier else value
     if "namespace" in shared:
         fields["namespace"] = shared["namespace"]
     if entry.is_unknown:
-        fields["values"] = Value([*_as_list(fields.get("values", UNSET)), Value(_TEMPLATED, entry.span)])
+        fields["values"] = Value([*one_or_many(fields.get("values", UNSET)), Value(_TEMPLATED, entry.span)])
     return replace(entry, data=fields)
 
 
@@ -163,12 +163,8 @@ def _inherited(parents: list[Value], templates: dict[str, Value], seen: set[str]
             yield "values", Value([unknown("it inherits a template from another file", parent.span)])
         elif name not in seen:
             seen.add(name)
-            above = _inherited(_as_list(templates[name].at("inherit")), templates, seen)
+            above = _inherited(one_or_many(templates[name].at("inherit")), templates, seen)
             yield from (field for field in (*above, *templates[name].entries.items()) if field[0] not in left_out)
-
-
-def _as_list(value: Value) -> list[Value]:
-    return value.elements or ([value] if value.is_given else [])
 
 
 def _release(

@@ -88,6 +88,11 @@ def first_given(*values: Value) -> Value:
     return next((value for value in values if value.is_given), UNSET)
 
 
+def one_or_many(value: Value) -> list[Value]:
+    """For a field that takes either a list or a single item."""
+    return value.elements or ([value] if value.is_given else [])
+
+
 def joined(*parts: Value) -> Value:
     """One string from several. If one is unknown, so is the result, which keeps the known parts."""
     cause = next((part.data for part in parts if isinstance(part.data, Unknown)), None)

@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from checker.graph import Graph, Ref, Unknown, Value, wrap
-from checker.kubernetes.values import parsed
+from checker.kubernetes.values import one_or_many, parsed
 
 _NODE_POLICIES = {
     "AmazonEKSWorkerNodePolicy",
@@ -214,9 +214,3 @@ def _from_block(block: Value) -> Statement:
 def bare_reference(value: Value) -> Ref | None:
     """The attribute that an unknown value refers to directly. The result of a function or a template has a span."""
     return value.refs[0] if value.is_unknown and value.span is None and len(value.refs) == 1 else None
-
-
-def one_or_many(value: Value) -> list[Value]:
-    if value.elements:
-        return value.elements
-    return [value] if value.is_given else []

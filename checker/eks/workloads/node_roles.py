@@ -15,12 +15,13 @@ from checker.common.caching import cached_method
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.nodes.running import GENERATED_SUFFIX
 from checker.eks.workloads.aws_resources import KINDS, GrantedResource, NamedResource, ResourceNames, granted_widely
-from checker.eks.workloads.iam_policies import Statement, actions_in, covers, is_node_policy, one_or_many, statements_of
+from checker.eks.workloads.iam_policies import Statement, actions_in, covers, is_node_policy, statements_of
 from checker.eks.workloads.iam_roles import PROFILE, ROLE, RoleIndex, referred, role_name
 from checker.eks.workloads.model import NodeRole, Origin, RolePolicy
 from checker.eks.workloads.objects import ByCluster, Objects
 from checker.graph import UNSET, Graph, Resource, Value, wrap
 from checker.graph.value import HOLE
+from checker.kubernetes.values import one_or_many
 
 ATTACHMENTS = {
     "aws_iam_role_policy_attachment": ("role", "policy_arn"),

@@ -46,7 +46,7 @@ class OverlayChoices:
     def doubt(self, workload: Workload, node: NodeSource, *, runs: bool) -> str:
         """Why it is undetermined whether a workload runs on these nodes, when that depends on the overlay."""
         for pods in self._pods.get(id(workload.pod), ()):
-            if any(_may_run(pod, node) for pod in pods) != runs:
+            if any(placement.may_run(pod, node) for pod in pods) != runs:
                 return "the overlays place it differently, and nothing says which the cluster runs"
         rivals = self._rivals.get(node.manifest.overlay, ()) if node.manifest and node.manifest.overlay else ()
         if runs and rivals and node.imds.pods_reach is False:
@@ -112,10 +112,6 @@ class _Choice:
 
     def with_doubt(self, use: ImdsUse, cause: Unknown) -> ImdsUse:
         return ImdsUse(replace(use.sighting, applies=cause), self._objects, self._identities)
-
-
-def _may_run(pod: Pod, node: NodeSource) -> bool:
-    return placement.schedulable(pod, node)[0] is not False
 
 
 def _named(overlays: Iterable[Overlay]) -> str:
