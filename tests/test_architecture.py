@@ -41,8 +41,8 @@ LAZY_IMPORTS = {
     """,
     "In front of a slow library": """
         cli.check cli.console cli.observe reports.page inputs.package_data inputs.yaml_text policy.loader policy.paths
-        policy.regexes kubernetes.kustomize_patches terraform.language.graphemes terraform.syntax.grammar
-        eks.bootstrap.user_data eks.checks.bottlerocket
+        policy.regexes kubernetes.kustomize_patches terraform.language.strings terraform.syntax.grammar
+        terraform.language.functions.patterns eks.bootstrap.user_data eks.checks.bottlerocket
     """,
 }
 

@@ -44,12 +44,14 @@ class ModuleInputs(Struct, frozen=True, dict=True):
         floor = self._floor
         return any(each.since <= floor <= each.last for runs in self._holder(holder).values() for each in runs)
 
+    @cache  # noqa: B019  # equal instances share it, and there are few
     def names(self, holder: str) -> Sequence[str]:
-        return _names(self, holder)
+        return [name for name in self._holder(holder) if self.taken(holder, name)]
 
+    @cache  # noqa: B019
     def required(self, holder: str) -> Sequence[str]:
         """The names that are required in every allowed release that has them."""
-        return _required(self, holder)
+        return [name for name in self.names(holder) if all(each.is_required for each in self.taken(holder, name))]
 
     def taken(self, holder: str, name: str) -> list[Input]:
         runs, floor = self.history(holder, name), self._floor
@@ -74,16 +76,6 @@ def count_refused(module: str, subfolder: str, major: int, arguments: Collection
     known = _inputs(module, subfolder, "")
     runs = (known[name] for name in arguments if name in known)
     return sum(not any(each.since.major <= major <= each.last.major for each in run) for run in runs)
-
-
-@cache
-def _names(inputs: ModuleInputs, holder: str) -> Sequence[str]:
-    return [name for name in _inputs(inputs.module, inputs.subfolder, holder) if inputs.taken(holder, name)]
-
-
-@cache
-def _required(inputs: ModuleInputs, holder: str) -> Sequence[str]:
-    return [name for name in inputs.names(holder) if all(each.is_required for each in inputs.taken(holder, name))]
 
 
 @cache

@@ -121,7 +121,14 @@ def test_harmless_keys(project, text):
 
 @pytest.mark.parametrize(
     ("reader", "count"),
-    [("group.max_pods", 0), ('lookup(group, "max_pods", 0)', 0), ('group["max_pods"]', 0), ("var.max_pods", 1)],
+    [
+        ("group.max_pods", 0),
+        ('lookup(group, "max_pods", 0)', 0),
+        ('group["max_pods"]', 0),
+        ("var.max_pods", 1),
+        ("1 /* group.max_pods */", 1),
+        ('"group.max_pods"', 1),
+    ],
 )
 def test_a_key_that_the_caller_reads(project, reader, count):
     project.write(

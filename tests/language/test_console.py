@@ -11,7 +11,7 @@ from checker.graph import Unknown, Value
 from checker.inputs.files import Files
 from checker.terraform.language import convert, evaluate, parse_type
 from checker.terraform.language.evaluator import SPECIAL_FUNCTIONS
-from checker.terraform.language.functions import FAMILIES, family
+from checker.terraform.language.functions.signature import FUNCTIONS
 from checker.terraform.syntax import parse_file
 
 RECORD = json.loads((CONSOLE / "recorded.json").read_bytes())
@@ -106,6 +106,6 @@ def test_record_is_current():
 
 
 def test_every_function_of_terraform_is_there_and_recorded():
-    ours = {name for each in FAMILIES for name in family(each) if "::" not in name} | set(SPECIAL_FUNCTIONS)
+    ours = {name for name in FUNCTIONS if "::" not in name} | set(SPECIAL_FUNCTIONS)
     assert ours == set(RECORD["functions"]) - {"rsadecrypt"}
     assert ours <= set(re.findall(r"(\w+)\(", "\n".join(RESULTS)))

@@ -10,7 +10,8 @@ from support.language import CONSOLE, lazy_values, parse, run, scope_in
 from checker.graph import InputError, Lazy, LimitError, Value
 from checker.inputs import limits
 from checker.terraform.language import evaluate
-from checker.terraform.language.functions import FAMILIES, family, patterns
+from checker.terraform.language.functions import patterns
+from checker.terraform.language.functions.signature import FUNCTIONS
 
 EXPRESSIONS = list(json.loads((CONSOLE / "recorded.json").read_bytes())["results"])
 ODD_VALUES = [
@@ -110,7 +111,7 @@ def survive(expression):
 
 def test_functions_survive_odd_arguments(seed=1, rounds=25):
     chance = random.Random(seed)
-    for name, function in (item for each in FAMILIES for item in family(each).items()):
+    for name, function in FUNCTIONS.items():
         for _ in range(rounds):
             count = len(function.parameters) + (chance.randrange(3) if function.rest else 0)
             survive(f"{name}({', '.join(chance.choices(ODD_VALUES, k=count))})")

@@ -8,6 +8,7 @@ from support.language import parse, run, scope_in
 from checker.graph import Lazy, Ref, SourceFile, Span, Value
 from checker.inputs.yaml_text import documents
 from checker.terraform.language import convert, evaluate, iterate, parse_type
+from checker.terraform.syntax import parse_file
 
 CALLER = SourceFile(Path("caller.tf"), "hops = 1")
 HOPS = Value(1, Span(CALLER, 7, 8), refs=(Ref("data.x.y", "hops"),))
@@ -98,8 +99,10 @@ def test_conversion_keeps_provenance_and_stamps_defaults():
     assert value.at("c") == Value(None)
 
 
-def test_quoted_type_is_read_with_its_line():
-    wanted = parse_type(parse('(\n\n"list(object({a = optional(number, 2)}))")'), scope_in())
+def test_a_type_in_json_syntax_is_read_with_its_line():
+    text = '{"variable": {"v": {\n\n"type": "list(object({a = optional(number, 2)}))"}}}'
+    (variable,) = parse_file(SourceFile(Path("main.tf.json"), text)).blocks
+    wanted = parse_type(variable.body.attributes["type"].expression, scope_in())
     default = convert(run("[{}]"), wanted).at(0, "a")
     assert (default.data, default.span.line) == (2, 3)
 

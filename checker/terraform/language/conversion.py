@@ -1,4 +1,4 @@
-"""Values converted to a type, keeping their provenance."""
+"""Type constraints as a variable's `type` writes them, and values converted to them with their provenance kept."""
 
 from __future__ import annotations
 
@@ -7,13 +7,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from checker.graph import Lazy, Unknown, Value
+from checker.graph import UNSET, Lazy, Unknown, Value
 from checker.terraform.language.comparison import as_set
 from checker.terraform.language.scalars import boolean_of, number_of, string_of
-from checker.terraform.language.types import Type, type_of, unify
+from checker.terraform.language.types import ANY, BOOL, LIST, MAP, NUMBER, SET, STRING, Type, type_of, unify
 from checker.terraform.language.values import Invalid, failure, is_map, kind_of, refined, taken_from
+from checker.terraform.syntax import nodes
 
 _SCALARS: dict[str, Callable[[Value], Any]] = {"string": string_of, "number": number_of, "bool": boolean_of}
+_Evaluate = Callable[[nodes.Expression], Value]
+_KEYWORDS = {"any": ANY, "string": STRING, "number": NUMBER, "bool": BOOL, "list": LIST, "set": SET, "map": MAP}
 
 
 def convert(value: Value, wanted: Type) -> Value:
@@ -92,3 +95,32 @@ def _partial(value: Value, data: Unknown, wanted: Type) -> Value:
         return value
     rest = refined(value, entries=(), possible=(), present=False)
     return convert(replace(value, data=dict.fromkeys(wanted.attributes, rest) | dict(value.entries)), wanted)
+
+
+def read_type(expression: nodes.Expression, evaluate: _Evaluate) -> Type:
+    """`evaluate` gives the defaults of `optional()`. What is not a type constrains nothing."""
+    match expression:
+        case nodes.Name(name=name) | nodes.Literal(value=str(name)):
+            return _KEYWORDS.get(name, ANY)
+        case nodes.Parentheses(inner=inner) | nodes.Template(parts=(inner,)):
+            return read_type(inner, evaluate)
+        case nodes.Call(name="list" | "set" | "map" as kind, arguments=(element,)):
+            return Type(kind, (read_type(element, evaluate),))
+        case nodes.Call(name="tuple", arguments=(nodes.Tuple(elements=elements),)):
+            return Type("tuple", tuple(read_type(element, evaluate) for element in elements))
+        case nodes.Call(name="object", arguments=(nodes.Object() as attributes,)):
+            return _object_type(attributes, evaluate)
+    return ANY
+
+
+def _object_type(written: nodes.Object, evaluate: _Evaluate) -> Type:
+    attributes, optional = {}, {}
+    for key, item in written.items:
+        name = str(key.value) if isinstance(key, nodes.Literal) else key.span.text
+        if isinstance(item, nodes.Call) and item.name == "optional" and item.arguments:
+            attributes[name] = read_type(item.arguments[0], evaluate)
+            default = evaluate(item.arguments[1]) if len(item.arguments) > 1 else UNSET
+            optional[name] = convert(default, attributes[name])
+        else:
+            attributes[name] = read_type(item, evaluate)
+    return Type("object", attributes=attributes, optional=optional)

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from checker.graph import InputError, Lazy, LimitError, Span, Unknown, Value
 from checker.inputs import limits
-from checker.terraform.language import access, branches, functions, operators
+from checker.terraform.language import access, branches, operators
 from checker.terraform.language.call_site import CallSite
-from checker.terraform.language.constraints import read_type
-from checker.terraform.language.conversion import convert
+from checker.terraform.language.conversion import convert, read_type
+from checker.terraform.language.functions.signature import call
 from checker.terraform.language.maps import (
     Pair,
     any_part,
@@ -322,7 +322,7 @@ def _call(site: CallSite, node: nodes.Call) -> Value:
             arguments += last.data
         else:
             raise Invalid(f"`...` needs a list, not {kind_of(last)}")
-    return _built(site, functions.call(site, name, arguments))
+    return _built(site, call(site, name, arguments))
 
 
 def _try(site: CallSite, expressions: Sequence[nodes.Expression]) -> Value:

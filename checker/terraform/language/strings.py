@@ -65,3 +65,13 @@ class Rope:
             yield self.cut(start, end)
             start = end + len(separator)
         yield self.cut(start, len(self.text))
+
+
+def graphemes(text: str) -> Sequence[str]:
+    """Characters as Terraform counts them: a letter with its accents is one, and so is a composed emoji."""
+    if text.isascii() and "\r\n" not in text:
+        return text
+    import regex  # type: ignore[import-untyped]
+
+    clusters: list[str] = regex.findall(r"\X", text)
+    return clusters

@@ -4,23 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from typing import Protocol
 
 from msgspec import Struct
 
-from checker.graph import InputError, Resource, SourceFile, Span, Value
-from checker.terraform.addresses import Key
+from checker.graph import InputError, SourceFile, Span, Value
 from checker.terraform.language.scope import Context
+from checker.terraform.plan.graph import PlanGraph
 from checker.terraform.source.finder import Finder
 from checker.terraform.syntax.nodes import Block
-
-
-class PlanView(Protocol):
-    """What a plan adds to the source."""
-
-    def get(self, address: str) -> Resource | None: ...
-
-    def keys_of(self, address: str) -> Collection[Key]: ...
 
 
 class _CycleGuard(Struct, gc=False):
@@ -43,7 +34,7 @@ class Evaluation(Struct, eq=False, kw_only=True):
     finder: Finder
     workspace: str
     root_variable: Callable[[str, Block], Value]
-    planned: PlanView | None = None
+    planned: PlanGraph | None = None
     own_files: Collection[SourceFile] = ()
     """The user's files that Terragrunt adds to the module at the top."""
     secrets: list[Value] = []

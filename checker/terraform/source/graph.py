@@ -18,8 +18,9 @@ from checker.graph import CallInstance, InputError, Resource, SourceFile, Unchec
 from checker.terraform.addresses import is_local, split_modules, steps, within
 from checker.terraform.language import evaluate
 from checker.terraform.language.scope import Context, Scope
+from checker.terraform.plan.graph import PlanGraph
 from checker.terraform.source.bodies import Expansion, arguments
-from checker.terraform.source.evaluation import Evaluation, PlanView
+from checker.terraform.source.evaluation import Evaluation
 from checker.terraform.source.finder import Callee, Finder, ModuleContents, Modules, missing_module_reason
 from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.source.module import Module
@@ -60,7 +61,7 @@ class SourceGraph:
         directory: Path,
         given: RootInputs,
         folder: WorkingFolder | None = None,
-        planned: PlanView | None = None,
+        planned: PlanGraph | None = None,
     ) -> None:
         """`folder` is given for a Terragrunt unit."""
         self.root = root

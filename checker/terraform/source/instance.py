@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Mapping
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -51,16 +51,6 @@ class CallingBlock(Struct, frozen=True):
     """As `Resource.placeholder_for`. It applies to everything in the module."""
 
 
-class _Names(dict[str, Value | None]):
-    """What the first word of a reference means. Every reference asks, and a dict answers without running Python."""
-
-    def __init__(self, meaning: Callable[[str], Value | None]) -> None:
-        self._meaning = meaning
-
-    def __missing__(self, name: str) -> Value | None:
-        return self.setdefault(name, self._meaning(name))
-
-
 class ModuleInstance:
     def __init__(self, evaluation: Evaluation, callee: Callee, caller: CallingBlock | None = None) -> None:
         self.evaluation = evaluation
@@ -76,8 +66,7 @@ class ModuleInstance:
             vendor = caller.scope.default_of
         self._prefix = within(self.address, "")
         vendor = vendor or ((self.address or callee.source) if callee.is_remote else "")
-        self._names = _Names(self._namespace)
-        self.scope: Scope = Scope(evaluation.context, self._names.__getitem__, vendor)
+        self.scope: Scope = Scope(evaluation.context, cache(self._namespace), vendor)
         self.outer_calls: tuple[ModuleCall, ...] = ()
         self.variables_read: dict[str, Value] = {}
         self._expansions: dict[str, Expansion] = {}
@@ -269,7 +258,7 @@ class ModuleInstance:
         return self._declared(type_name, self.module.resources.get(type_name, {}), partial(self._instances, type_name))
 
     def variable(self, name: str) -> Value:
-        return (self._names["var"] or UNSET).at(name)
+        return (self.scope.resolve("var") or UNSET).at(name)
 
     def _variable(self, name: str) -> Value:
         block = self.module.variables[name]

@@ -50,17 +50,9 @@ class VariableSet(Struct, frozen=True, eq=False):
     """Whether a number or a boolean among `texts` stays one."""
 
 
-class UnitVariables(Struct, frozen=True):
-    """What Terragrunt gives Terraform beside its inputs."""
-
-    environment: Sequence[VariableSet]
-    files: Sequence[VariableSet]
-    """The variable files that Terraform loads from the working folder."""
-    arguments: Sequence[VariableSet]
-
-
 class Assignments:
-    def __init__(self, files: Files, directory: Path, given: RootInputs, unit: UnitVariables | None = None) -> None:
+    def __init__(self, files: Files, directory: Path, given: RootInputs, unit: list[VariableSet] | None = None) -> None:
+        """`unit` has what Terragrunt passes beside its inputs, with the variable files of its working folder."""
         self._files = files
         self._directory = directory
         self._given = given
@@ -100,8 +92,8 @@ class Assignments:
         """The sets in use, the weakest first."""
         exported = (name for name in os.environ if name.startswith(_EXPORTED))
         sets = [environment_variables({name: Value(os.environ[name]) for name in exported})]
-        if self._unit:
-            sets += [*self._unit.environment, *self._unit.files, *self._unit.arguments]
+        if self._unit is not None:
+            sets += self._unit
         else:
             names = automatic_files(self._files.names(self._directory))
             sets += (read_variable_file(self._files, self._directory / name) for name in names)

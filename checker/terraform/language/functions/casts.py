@@ -10,35 +10,31 @@ from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.comparison import as_set, fingerprint
 from checker.terraform.language.conversion import convert
 from checker.terraform.language.functions.sequences import elements_of
-from checker.terraform.language.functions.signature import Family, Function, regrouped
+from checker.terraform.language.functions.signature import on_values, regrouped
 from checker.terraform.language.types import ANY, BOOL, LIST, MAP, NUMBER, SET, STRING, type_of, unify
 
-FUNCTIONS = Family(
-    {
-        f"to{wanted.kind}": Function(lambda site, converted: converted, (wanted,), nulls=True, unknowns=True)
-        for wanted in (STRING, NUMBER, BOOL, LIST, SET, MAP)
-    }
-)
+for _wanted in (STRING, NUMBER, BOOL, LIST, SET, MAP):
+    on_values(f"to{_wanted.kind}", _wanted, nulls=True, unknowns=True)(lambda site, converted: converted)
 
 
-@FUNCTIONS.on_values("sensitive", ANY, nulls=True, unknowns=True)
+@on_values("sensitive", ANY, nulls=True, unknowns=True)
 def _sensitive(site: CallSite, value: Value) -> Value:
     site.spend(site.size(value))
     return value.marked(sensitive=True)
 
 
-@FUNCTIONS.on_values("nonsensitive", ANY, nulls=True, unknowns=True, marks=True)
+@on_values("nonsensitive", ANY, nulls=True, unknowns=True, marks=True)
 def _nonsensitive(site: CallSite, value: Value) -> Value:
     site.spend(site.size(value))
     return value.marked(sensitive=False) if value.sensitive else value
 
 
-@FUNCTIONS.on_values("issensitive", ANY, nulls=True, marks=True)
+@on_values("issensitive", ANY, nulls=True, marks=True)
 def _issensitive(site: CallSite, value: Value) -> Value:
     return Value(value.sensitive, site.span, site.origin((value,)))
 
 
-@FUNCTIONS.on_values("ephemeralasnull", ANY, nulls=True, unknowns=True)
+@on_values("ephemeralasnull", ANY, nulls=True, unknowns=True)
 def _ephemeralasnull(site: CallSite, value: Value) -> Value:
     return value
 
@@ -49,7 +45,7 @@ def _unified(site: CallSite, sets: tuple[Value, ...]) -> list[list[Value]]:
     return [convert(each, common).elements for each in forced]
 
 
-@FUNCTIONS.on_values("setunion", SET, rest=SET)
+@on_values("setunion", SET, rest=SET)
 def _setunion(site: CallSite, *sets: Value) -> Value:
     return regrouped(site, as_set(itertools.chain(*_unified(site, sets))), sets, "set")
 
@@ -64,17 +60,17 @@ def _filtered(site: CallSite, sets: tuple[Value, ...], *, shared: bool) -> Value
     return regrouped(site, kept, sets, "set")
 
 
-@FUNCTIONS.on_values("setintersection", SET, rest=SET)
+@on_values("setintersection", SET, rest=SET)
 def _setintersection(site: CallSite, *sets: Value) -> Value:
     return _filtered(site, sets, shared=True)
 
 
-@FUNCTIONS.on_values("setsubtract", SET, SET)
+@on_values("setsubtract", SET, SET)
 def _setsubtract(site: CallSite, *sets: Value) -> Value:
     return _filtered(site, sets, shared=False)
 
 
-@FUNCTIONS.on_values("setproduct", ANY, ANY, rest=ANY)
+@on_values("setproduct", ANY, ANY, rest=ANY)
 def _setproduct(site: CallSite, *collections: Value) -> Value:
     site.spend(sum(map(site.size, collections)))
     factors = [elements_of(convert(each, LIST)) for each in collections]

@@ -6,11 +6,10 @@ import re
 from datetime import datetime, timedelta
 from fractions import Fraction
 
-from checker.terraform.language.functions.signature import Family
+from checker.terraform.language.functions.signature import on_data
 from checker.terraform.language.types import STRING
 from checker.terraform.language.values import Invalid
 
-FUNCTIONS = Family()
 _TIMESTAMP = r"(?a)\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:\d\d)"
 _AMOUNT = r"([0-9]{1,20}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})(ns|us|\u00b5s|\u03bcs|ms|s|m|h)"
 _NANOSECONDS = {"ns": 1, "ms": 10**6, "s": 10**9, "m": 60 * 10**9, "h": 3600 * 10**9}
@@ -26,7 +25,7 @@ def _moment(text: str) -> datetime:
     raise Invalid("the timestamp is not in RFC 3339 form")
 
 
-@FUNCTIONS.on_data("timeadd", STRING, STRING, keeps_present=True)
+@on_data("timeadd", STRING, STRING, keeps_present=True)
 def _timeadd(timestamp: str, duration: str) -> str:
     if not re.fullmatch(rf"[-+]?(?:0|(?:{_AMOUNT})++)", duration):
         raise Invalid("the duration is not valid")
@@ -38,7 +37,7 @@ def _timeadd(timestamp: str, duration: str) -> str:
     return moment.isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
-@FUNCTIONS.on_data("timecmp", STRING, STRING)
+@on_data("timecmp", STRING, STRING)
 def _timecmp(first: str, second: str) -> int:
     left, right = _moment(first), _moment(second)
     return (left > right) - (left < right)
@@ -61,7 +60,7 @@ def _fields(moment: datetime) -> dict[str, str]:
     }
 
 
-@FUNCTIONS.on_data("formatdate", STRING, STRING, keeps_present=True)
+@on_data("formatdate", STRING, STRING, keeps_present=True)
 def _formatdate(layout: str, timestamp: str) -> str:
     fields = _fields(_moment(timestamp)) | {"''": "'"}
 

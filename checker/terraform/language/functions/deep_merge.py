@@ -11,12 +11,10 @@ from checker.graph import Unknown, Value
 from checker.graph.merge import merge_maps
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.comparison import equal
-from checker.terraform.language.functions.signature import Family, regrouped
+from checker.terraform.language.functions.signature import on_values, regrouped
 from checker.terraform.language.maps import build_map, lists_every_entry, sure_pairs
 from checker.terraform.language.types import ANY
 from checker.terraform.language.values import Invalid, is_map, is_open, kind_of
-
-FUNCTIONS = Family()
 
 
 class MergeMode(Struct, frozen=True):
@@ -39,7 +37,7 @@ _OPTIONS: dict[str, dict[str, object]] = {
 }
 
 
-@FUNCTIONS.on_values("provider::deepmerge::mergo", ANY, rest=ANY, nulls=True, unknowns=True)
+@on_values("provider::deepmerge::mergo", ANY, rest=ANY, nulls=True, unknowns=True)
 def _mergo(site: CallSite, *arguments: Value) -> Value:
     """As github.com/isometry/terraform-provider-deepmerge has it: a string among the maps is an option."""
     mode, maps = MergeMode(), []

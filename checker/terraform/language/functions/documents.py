@@ -14,17 +14,15 @@ from checker.graph import InputError, LimitError, Value
 from checker.inputs import yaml_text
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.functions.emitters import json_pieces, yaml_pieces
-from checker.terraform.language.functions.signature import Family, from_data, regrouped
+from checker.terraform.language.functions.signature import from_data, on_values, regrouped
 from checker.terraform.language.scalars import normal, number_of
 from checker.terraform.language.strings import concatenate
 from checker.terraform.language.types import ANY, STRING
 from checker.terraform.language.values import Invalid
 
-FUNCTIONS = Family()
-
 
 def _encoder(name: str, emit: Callable[[CallSite, Value], list[Value]]) -> None:
-    @FUNCTIONS.on_values(name, ANY, nulls=True, unknowns=True)
+    @on_values(name, ANY, nulls=True, unknowns=True)
     def encode(site: CallSite, given: Value) -> Value:
         value = site.forced(given)
         return replace(concatenate(site, emit(site, value), site.contents([value])), encodes=value)
@@ -60,8 +58,8 @@ def _documents(site: CallSite, text: Value) -> list[Value]:
     return [_as_decoded(site, document) for document in found]
 
 
-@FUNCTIONS.on_values("provider::kubernetes::manifest_decode", STRING, unknowns=True)
-@FUNCTIONS.on_values("yamldecode", STRING, unknowns=True)
+@on_values("provider::kubernetes::manifest_decode", STRING, unknowns=True)
+@on_values("yamldecode", STRING, unknowns=True)
 def _yamldecode(site: CallSite, text: Value) -> Value:
     if text.is_unknown and not text.parts:
         return site.unknown(text)
@@ -72,14 +70,14 @@ def _yamldecode(site: CallSite, text: Value) -> Value:
     return found[0] if found else site.computed(None, (text,))
 
 
-@FUNCTIONS.on_values("provider::kubernetes::manifest_decode_multi", STRING, unknowns=True)
+@on_values("provider::kubernetes::manifest_decode_multi", STRING, unknowns=True)
 def _manifest_decode_multi(site: CallSite, text: Value) -> Value:
     if text.is_unknown and not text.parts:
         return site.unknown(text)
     return regrouped(site, _documents(site, text), (text,))
 
 
-@FUNCTIONS.on_values("jsondecode", STRING, unknowns=True)
+@on_values("jsondecode", STRING, unknowns=True)
 def _jsondecode(site: CallSite, text: Value) -> Value:
     if not isinstance(text.data, str):
         return _yamldecode(site, text)
@@ -111,7 +109,7 @@ def _placed(site: CallSite, data: Any, place: Value) -> Value:
     return replace(place, data=data, parts=(), encodes=None)
 
 
-@FUNCTIONS.on_values("csvdecode", STRING)
+@on_values("csvdecode", STRING)
 def _csvdecode(site: CallSite, text: Value) -> Value:
     try:
         header, *rows = filter(None, csv.reader(io.StringIO(text.known_text), strict=True))

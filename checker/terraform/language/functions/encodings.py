@@ -13,11 +13,10 @@ from msgspec.structs import replace
 from checker.graph import Value, unknown
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.functions.filesystem import read
-from checker.terraform.language.functions.signature import Family
+from checker.terraform.language.functions.signature import on_data, on_values
 from checker.terraform.language.types import NUMBER, STRING, Type
 from checker.terraform.language.values import Invalid, is_present
 
-FUNCTIONS = Family()
 _UUID_NAMESPACES = ("dns", "url", "oid", "x500")
 
 
@@ -32,7 +31,7 @@ def _base64(data: bytes) -> str:
     return base64.b64encode(data).decode()
 
 
-@FUNCTIONS.on_values("base64encode", STRING, unknowns=True)
+@on_values("base64encode", STRING, unknowns=True)
 def _base64encode(site: CallSite, text: Value) -> Value:
     if not isinstance(text.data, str):
         return replace(site.unknown(text, present=is_present(text)), encodes=text)
@@ -40,7 +39,7 @@ def _base64encode(site: CallSite, text: Value) -> Value:
     return replace(site.computed(_base64(data), (text,)), encodes=text)
 
 
-@FUNCTIONS.on_values("base64decode", STRING, unknowns=True)
+@on_values("base64decode", STRING, unknowns=True)
 def _base64decode(site: CallSite, text: Value) -> Value:
     if text.encodes is not None and not text.parts:  # with parts, it is JSON or YAML
         return text.encodes
@@ -49,12 +48,12 @@ def _base64decode(site: CallSite, text: Value) -> Value:
     return site.computed(_textdecodebase64(text.data, "utf-8"), (text,))
 
 
-@FUNCTIONS.on_data("textencodebase64", STRING, STRING)
+@on_data("textencodebase64", STRING, STRING)
 def _textencodebase64(text: str, encoding: str) -> str:
     return _base64(_bytes(text, _codec(encoding)))
 
 
-@FUNCTIONS.on_data("textdecodebase64", STRING, STRING)
+@on_data("textdecodebase64", STRING, STRING)
 def _textdecodebase64(text: str, encoding: str) -> str:
     try:
         return base64.b64decode(text.replace("\r", "").replace("\n", ""), validate=True).decode(_codec(encoding))
@@ -70,12 +69,12 @@ def _codec(name: str) -> str:
     return name
 
 
-@FUNCTIONS.on_data("urlencode", STRING, keeps_present=True)
+@on_data("urlencode", STRING, keeps_present=True)
 def _urlencode(text: str) -> str:
     return quote_plus(_bytes(text))
 
 
-@FUNCTIONS.on_data("uuidv5", STRING, STRING, keeps_present=True)
+@on_data("uuidv5", STRING, STRING, keeps_present=True)
 def _uuidv5(namespace: str, name: str) -> str:
     try:
         space = (
@@ -86,13 +85,13 @@ def _uuidv5(namespace: str, name: str) -> str:
         raise Invalid("the namespace is not valid") from None
 
 
-@FUNCTIONS.on_values("base64gzip", STRING, unknowns=True)
+@on_values("base64gzip", STRING, unknowns=True)
 def _base64gzip(site: CallSite, text: Value) -> Value:
     cause = unknown("base64gzip() depends on Terraform's own compressor")
     return replace(site.unknown(cause, text, present=True), encodes=text)
 
 
-@FUNCTIONS.on_values("filebase64", STRING)
+@on_values("filebase64", STRING)
 def _filebase64(site: CallSite, path: Value) -> Value:
     if isinstance(source := read(site, path), Value):
         return source
@@ -108,9 +107,9 @@ def _hash(name: str, algorithm: str, show: Callable[[bytes], str]) -> None:
     def digest(data: bytes) -> str:
         return show(hashlib.new(algorithm, data, usedforsecurity=False).digest())
 
-    FUNCTIONS.on_data(name, STRING, keeps_present=True)(lambda text: digest(_bytes(text)))
+    on_data(name, STRING, keeps_present=True)(lambda text: digest(_bytes(text)))
 
-    @FUNCTIONS.on_values(f"file{name}", STRING)
+    @on_values(f"file{name}", STRING)
     def of_file(site: CallSite, path: Value) -> Value:
         if isinstance(source := read(site, path), Value):
             return source
@@ -125,7 +124,7 @@ for _algorithm in ("sha256", "sha512"):
 
 
 def _unknowable(name: str, cause: str, *parameters: Type, optional: int = 0) -> None:
-    @FUNCTIONS.on_values(name, *parameters, optional=optional, unknowns=True)
+    @on_values(name, *parameters, optional=optional, unknowns=True)
     def apply(site: CallSite, *arguments: Value) -> Value:
         return site.unknown(unknown(f"{name}() {cause}"), *arguments, present=True)
 

@@ -16,7 +16,7 @@ from checker.inputs.stored_forms import stored_form
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.evaluator import evaluate
 from checker.terraform.language.functions.patterns import find_matches
-from checker.terraform.language.functions.signature import Family, from_data
+from checker.terraform.language.functions.signature import from_data, on_data, on_values
 from checker.terraform.language.scalars import string_of
 from checker.terraform.language.scope import Scope
 from checker.terraform.language.strings import Rope, concatenate
@@ -24,7 +24,6 @@ from checker.terraform.language.types import ANY, STRING
 from checker.terraform.language.values import Invalid, is_map, kind_of, unknown_from
 from checker.terraform.syntax import parse_template
 
-FUNCTIONS = Family()
 _TEMPLATE_DEPTH = 16
 _GLOB_TOKEN = r"(?s)(?<![^/])\*\*(?:/|\Z)|\*+|\\.|\[[^\]]+\]|."
 _GLOB_MEANING = {"**/": "(?:[^/]+/)*", "?": "[^/]", "{": "(?:", "}": ")"}
@@ -65,7 +64,7 @@ def read(site: CallSite, path: Value) -> SourceFile | Value:
         return site.unknown(unknown(f"{display_path(located)} cannot be read"), path)
 
 
-@FUNCTIONS.on_values("file", STRING)
+@on_values("file", STRING)
 def _file(site: CallSite, path: Value) -> Value:
     if isinstance(source := read(site, path), Value):
         return source
@@ -73,7 +72,7 @@ def _file(site: CallSite, path: Value) -> Value:
     return Value(source.text, source.whole, site.origin((path,)))
 
 
-@FUNCTIONS.on_values("fileexists", STRING)
+@on_values("fileexists", STRING)
 def _fileexists(site: CallSite, path: Value) -> Value:
     if (located := _locate(site, string_of(path))) is None:
         return _outside(site, path)
@@ -83,7 +82,7 @@ def _fileexists(site: CallSite, path: Value) -> Value:
     return site.computed(files.is_file(located), (path,))
 
 
-@FUNCTIONS.on_values("fileset", STRING, STRING)
+@on_values("fileset", STRING, STRING)
 def _fileset(site: CallSite, base: Value, pattern: Value) -> Value:
     glob = posixpath.normpath(string_of(pattern).lstrip("/"))
     fixed = re.split(r"[*?[{\\]", glob, maxsplit=1)[0].rpartition("/")[0]
@@ -142,7 +141,7 @@ def _render(site: CallSite, source: SourceFile, variables: Value) -> Value:
     return evaluate(template, inner)
 
 
-@FUNCTIONS.on_values("templatefile", STRING, ANY, unknowns=True)
+@on_values("templatefile", STRING, ANY, unknowns=True)
 def _templatefile(site: CallSite, path: Value, variables: Value) -> Value:
     if path.is_unknown:
         return site.unknown(path, variables)
@@ -150,7 +149,7 @@ def _templatefile(site: CallSite, path: Value, variables: Value) -> Value:
     return source if isinstance(source, Value) else _render(site, source, variables)
 
 
-@FUNCTIONS.on_values("templatestring", STRING, ANY, unknowns=True)
+@on_values("templatestring", STRING, ANY, unknowns=True)
 def _templatestring(site: CallSite, template: Value, variables: Value) -> Value:
     if template.is_unknown:
         return site.unknown(template, variables)
@@ -169,13 +168,13 @@ def _templatestring(site: CallSite, template: Value, variables: Value) -> Value:
     return concatenate(site, [placed(piece) for piece in rope.cut(0, len(rope.text))], (template, result))
 
 
-@FUNCTIONS.on_values("abspath", STRING)
+@on_values("abspath", STRING)
 def _abspath(site: CallSite, path: Value) -> Value:
     joined = posixpath.join(site.scope.context.directory.as_posix(), string_of(path))
     return site.computed(_clean(joined), (path,))
 
 
-@FUNCTIONS.on_values("pathexpand", STRING)
+@on_values("pathexpand", STRING)
 def _pathexpand(site: CallSite, path: Value) -> Value:
     if string_of(path).startswith("~"):
         return site.unknown(unknown("pathexpand() depends on the home folder"), path, present=True)
@@ -186,11 +185,11 @@ def _clean(path: str) -> str:
     return posixpath.normpath(re.sub("^/+", "/", path))
 
 
-@FUNCTIONS.on_data("dirname", STRING, keeps_present=True)
+@on_data("dirname", STRING, keeps_present=True)
 def _dirname(path: str) -> str:
     return _clean(posixpath.dirname(path))
 
 
-@FUNCTIONS.on_data("basename", STRING, keeps_present=True)
+@on_data("basename", STRING, keeps_present=True)
 def _basename(path: str) -> str:
     return posixpath.basename(path.rstrip("/")) or ("/" if path else ".")

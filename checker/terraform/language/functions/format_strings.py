@@ -12,21 +12,19 @@ from checker.common.patterns import regex
 from checker.graph import Value
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.functions.emitters import json_pieces, json_string
-from checker.terraform.language.functions.signature import Family, regrouped
-from checker.terraform.language.graphemes import graphemes
+from checker.terraform.language.functions.signature import on_values, regrouped
 from checker.terraform.language.scalars import Number, boolean_of, integer_of, number_of, string_of
-from checker.terraform.language.strings import Rope, concatenate
+from checker.terraform.language.strings import Rope, concatenate, graphemes
 from checker.terraform.language.types import ANY, STRING
 from checker.terraform.language.values import Invalid, is_present, unknown_from
 
-FUNCTIONS = Family()
 _VERB = regex(
     r"%(?:%|(?P<flags>[-+# 0]*+)(?P<width>[0-9]{0,9})(?:\.(?P<precision>[0-9]{0,9}))?"
     r"(?:\[(?P<position>[1-9][0-9]{0,8})\])?(?P<verb>.?))"
 )
 
 
-@FUNCTIONS.on_values("format", STRING, rest=ANY, nulls=True, unknowns=True)
+@on_values("format", STRING, rest=ANY, nulls=True, unknowns=True)
 def _format(site: CallSite, specification: Value, *arguments: Value) -> Value:
     if specification.is_unknown:
         return site.unknown(specification, *arguments)
@@ -104,7 +102,7 @@ def _shortest(number: Number) -> str:
     return f"{digits[0]}.{digits[1:]}".rstrip(".") + f"e{exponent:+03d}"
 
 
-@FUNCTIONS.on_values("formatlist", STRING, rest=ANY, nulls=True, unknowns=True)
+@on_values("formatlist", STRING, rest=ANY, nulls=True, unknowns=True)
 def _formatlist(site: CallSite, specification: Value, *arguments: Value) -> Value:
     lengths = {len(argument.data) for argument in arguments if isinstance(argument.data, list)}
     if len(lengths) > 1:

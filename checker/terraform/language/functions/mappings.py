@@ -10,7 +10,7 @@ from checker.graph import Lazy, Value
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.comparison import could_be
 from checker.terraform.language.conversion import convert
-from checker.terraform.language.functions.signature import Family, from_data, regrouped
+from checker.terraform.language.functions.signature import from_data, on_values, regrouped
 from checker.terraform.language.maps import Pair, build_map, possible_pairs, sure_pairs, with_possible
 from checker.terraform.language.scalars import string_of
 from checker.terraform.language.types import ANY, STRING, STRINGS, Type, type_of
@@ -25,15 +25,13 @@ from checker.terraform.language.values import (
     unknown_from,
 )
 
-FUNCTIONS = Family()
-
 
 def _require_map(value: Value) -> None:
     if not (is_map(value) or value.is_unknown):
         raise Invalid(f"a map is required, not {kind_of(value)}")
 
 
-@FUNCTIONS.on_values("merge", rest=ANY, nulls=True, unknowns=True)
+@on_values("merge", rest=ANY, nulls=True, unknowns=True)
 def _merge(site: CallSite, *arguments: Value) -> Value:
     maps = tuple(argument for argument in arguments if not argument.is_unset)
     for each in maps:
@@ -71,7 +69,7 @@ def _merge_partial(site: CallSite, maps: Sequence[Value]) -> Value:
     return with_possible(merged, [pair for pair in possible if pair[0].text not in known])
 
 
-@FUNCTIONS.on_values("lookup", ANY, STRING, ANY, optional=1, nulls=True, unknowns=True, marks=True)
+@on_values("lookup", ANY, STRING, ANY, optional=1, nulls=True, unknowns=True, marks=True)
 def _lookup(site: CallSite, collection: Value, key: Value, default: Value | None = None) -> Value:
     _require_map(collection)
     if key.is_unknown:
@@ -99,7 +97,7 @@ def _like_entries(default: Value, collection: Value) -> Value:
     return default
 
 
-@FUNCTIONS.on_values("keys", ANY)
+@on_values("keys", ANY)
 def _keys(site: CallSite, collection: Value) -> Value:
     _require_map(collection)
     if is_open(collection):
@@ -111,7 +109,7 @@ def _keys(site: CallSite, collection: Value) -> Value:
     return regrouped(site, keys, (collection,), collection.shape and "list")
 
 
-@FUNCTIONS.on_values("values", ANY)
+@on_values("values", ANY)
 def _values(site: CallSite, collection: Value) -> Value:
     _require_map(collection)
     if (pairs := iterate(collection)) is None:
@@ -119,7 +117,7 @@ def _values(site: CallSite, collection: Value) -> Value:
     return regrouped(site, [entry for _, entry in pairs], (collection,), collection.shape and "list")
 
 
-@FUNCTIONS.on_values("zipmap", STRINGS, ANY)
+@on_values("zipmap", STRINGS, ANY)
 def _zipmap(site: CallSite, keys: Value, values: Value) -> Value:
     if not isinstance(values.data, list) or values.shape == "set" or len(keys.elements) != len(values.data):
         raise Invalid("two lists of the same length are required")
@@ -127,7 +125,7 @@ def _zipmap(site: CallSite, keys: Value, values: Value) -> Value:
     return replace(result, shape="map") if values.shape and not result.is_unknown else result
 
 
-@FUNCTIONS.on_values("transpose", Type("map", (STRINGS,)))
+@on_values("transpose", Type("map", (STRINGS,)))
 def _transpose(site: CallSite, given: Value) -> Value:
     collection = site.forced(given)
     operands = site.contents([collection])

@@ -5,12 +5,11 @@ from __future__ import annotations
 import ipaddress
 import re
 
-from checker.terraform.language.functions.signature import Family
+from checker.terraform.language.functions.signature import on_data
 from checker.terraform.language.scalars import Number, whole
 from checker.terraform.language.types import NUMBER, STRING
 from checker.terraform.language.values import Invalid
 
-FUNCTIONS = Family()
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 
 
@@ -36,7 +35,7 @@ def _subnet(network: Network, offset: int, size: int) -> str:
     return f"{network[offset]}/{network.max_prefixlen - size.bit_length() + 1}"
 
 
-@FUNCTIONS.on_data("cidrhost", STRING, NUMBER, keeps_present=True)
+@on_data("cidrhost", STRING, NUMBER, keeps_present=True)
 def _cidrhost(prefix: str, host: Number) -> str:
     try:
         return str(_network(prefix)[whole(host)])
@@ -44,21 +43,21 @@ def _cidrhost(prefix: str, host: Number) -> str:
         raise Invalid("the network has no such host") from None
 
 
-@FUNCTIONS.on_data("cidrnetmask", STRING, keeps_present=True)
+@on_data("cidrnetmask", STRING, keeps_present=True)
 def _cidrnetmask(prefix: str) -> str:
     if (network := _network(prefix)).version != 4:
         raise Invalid("only an IPv4 network has a netmask")
     return str(network.netmask)
 
 
-@FUNCTIONS.on_data("cidrsubnet", STRING, NUMBER, NUMBER, keeps_present=True)
+@on_data("cidrsubnet", STRING, NUMBER, NUMBER, keeps_present=True)
 def _cidrsubnet(prefix: str, bits: Number, position: Number) -> str:
     network = _network(prefix)
     size = _subnet_size(network, bits)
     return _subnet(network, whole(position) * size, size)
 
 
-@FUNCTIONS.on_data("cidrsubnets", STRING, rest=NUMBER)
+@on_data("cidrsubnets", STRING, rest=NUMBER)
 def _cidrsubnets(prefix: str, *extensions: Number) -> list[str]:
     network, subnets, offset = _network(prefix), [], 0
     for bits in extensions:

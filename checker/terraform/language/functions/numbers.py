@@ -11,20 +11,19 @@ from typing import Any
 from checker.graph import Value
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.functions.sequences import elements_of
-from checker.terraform.language.functions.signature import Family
+from checker.terraform.language.functions.signature import on_data, on_values
 from checker.terraform.language.scalars import Number, exact, normal, number_of, whole
 from checker.terraform.language.types import ANY, NUMBER
 from checker.terraform.language.values import Invalid
 
-FUNCTIONS = Family()
 _LONGEST_RANGE = 1024
 
-FUNCTIONS.on_data("abs", NUMBER)(abs)
-FUNCTIONS.on_data("ceil", NUMBER)(math.ceil)
-FUNCTIONS.on_data("floor", NUMBER)(math.floor)
+on_data("abs", NUMBER)(abs)
+on_data("ceil", NUMBER)(math.ceil)
+on_data("floor", NUMBER)(math.floor)
 
 
-@FUNCTIONS.on_data("signum", NUMBER)
+@on_data("signum", NUMBER)
 def _signum(number: Number) -> int:
     return (whole(number) > 0) - (number < 0)
 
@@ -36,27 +35,27 @@ def _real(compute: Callable[[], float]) -> Number:
         raise Invalid("the result is not a finite number") from None
 
 
-@FUNCTIONS.on_data("log", NUMBER, NUMBER)
+@on_data("log", NUMBER, NUMBER)
 def _log(number: Number, base: Number) -> Number:
     return _real(lambda: math.log(number) / math.log(base))
 
 
-@FUNCTIONS.on_data("pow", NUMBER, NUMBER)
+@on_data("pow", NUMBER, NUMBER)
 def _pow(number: Number, power: Number) -> Number:
     return _real(lambda: math.pow(number, power))
 
 
-@FUNCTIONS.on_values("max", NUMBER, rest=NUMBER)
+@on_values("max", NUMBER, rest=NUMBER)
 def _max(site: CallSite, *numbers: Value) -> Value:
     return max(numbers, key=number_of)
 
 
-@FUNCTIONS.on_values("min", NUMBER, rest=NUMBER)
+@on_values("min", NUMBER, rest=NUMBER)
 def _min(site: CallSite, *numbers: Value) -> Value:
     return min(numbers, key=number_of)
 
 
-@FUNCTIONS.on_values("sum", ANY)
+@on_values("sum", ANY)
 def _sum(site: CallSite, collection: Value) -> Value:
     if not (elements := elements_of(collection)):
         raise Invalid("the list is empty")
@@ -66,7 +65,7 @@ def _sum(site: CallSite, collection: Value) -> Value:
     return site.computed(normal(sum(exact(number_of(element)) for element in elements)), elements)
 
 
-@FUNCTIONS.on_data("parseint", ANY, NUMBER)
+@on_data("parseint", ANY, NUMBER)
 def _parseint(text: Any, base: Number) -> Number:
     if not isinstance(text, str) or not 2 <= whole(base) <= 62:
         raise Invalid("a string and a base from 2 to 62 are required")
@@ -81,7 +80,7 @@ def _parseint(text: Any, base: Number) -> Number:
     return -total if text.startswith("-") else total
 
 
-@FUNCTIONS.on_data("range", NUMBER, NUMBER, NUMBER, optional=2)
+@on_data("range", NUMBER, NUMBER, NUMBER, optional=2)
 def _range(*given: Number) -> list[Number]:
     start, end = map(exact, given[:2] if len(given) > 1 else (0, given[0]))
     step = exact(given[2]) if len(given) > 2 else -1 if end < start else 1

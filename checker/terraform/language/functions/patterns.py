@@ -7,23 +7,21 @@ import time
 from functools import lru_cache
 from typing import Any
 
-import regex  # type: ignore[import-untyped]
-
+from checker.common import patterns
 from checker.graph import LimitError, Value
 from checker.terraform.language.call_site import CallSite
-from checker.terraform.language.functions.signature import Family, from_data
+from checker.terraform.language.functions.signature import from_data, on_values
 from checker.terraform.language.scalars import string_of
 from checker.terraform.language.strings import Rope
 from checker.terraform.language.types import STRING
 from checker.terraform.language.values import Invalid
 
-FUNCTIONS = Family()
 _SECONDS = 1.0
 _STEPS_PER_SECOND = 500_000
 _MOST_REPEATS = 1000
 _LONGEST_PATTERN = 20_000
 
-_TOKEN = re.compile(
+_TOKEN = patterns.regex(
     r"\\Q.*?(?:\\E|\Z)|\\[pPx]\{[^}]*\}|\\.|\[\^?\]?(?:\[:\^?[a-z]+:\]|\\.|[^\]])*+\]|\{[0-9]{1,9}(?:,[0-9]{0,9})?\}[?+]?"
     r"|\(\?P?<\w+>|\(\?[imsU-]*[:)]|\(\?|[*+?][?+]?|.",
     re.DOTALL,
@@ -32,7 +30,7 @@ _CLASSES = {"d": "0-9", "w": "0-9A-Za-z_", "s": r"\t\n\f\r "}
 _MEANING = {r"\z": r"\Z", r"\b": r"(?a:\b)", r"\B": r"(?a:\B)", "{": r"\{"}
 _MEANING |= {f"\\{name}": f"[{members}]" for name, members in _CLASSES.items()}
 _MEANING |= {f"\\{name.upper()}": f"[^{members}]" for name, members in _CLASSES.items()}
-_NOT_IN_GO = re.compile(r"\(\?|\\[1-9GKLMNRUXZghkmu]|[*+?{].*\+")
+_NOT_IN_GO = patterns.regex(r"\(\?|\\[1-9GKLMNRUXZghkmu]|[*+?{].*\+")
 _INVALID = "the regular expression is not valid"
 
 
@@ -68,6 +66,8 @@ def _check_repeats(tokens: list[str]) -> None:
 
 @lru_cache(maxsize=256)
 def _compile(pattern: str) -> Any:
+    import regex  # type: ignore[import-untyped]  # slow to import
+
     tokens = _TOKEN.findall(pattern)
     _check_repeats(tokens)
     multiline = any(re.match(r"\(\?[isU]*m", token) for token in tokens)
@@ -105,14 +105,14 @@ def _captures(site: CallSite, pattern: Value, text: Value, *, first: bool) -> li
     return [match.groupdict() or match.groups() or match[0] for match in matches]
 
 
-@FUNCTIONS.on_values("regex", STRING, STRING)
+@on_values("regex", STRING, STRING)
 def _regex(site: CallSite, pattern: Value, text: Value) -> Value:
     if not (found := _captures(site, pattern, text, first=True)):
         raise Invalid("the pattern does not match")
     return from_data(site, found[0], site.computed(None, (pattern, text)))
 
 
-@FUNCTIONS.on_values("regexall", STRING, STRING)
+@on_values("regexall", STRING, STRING)
 def _regexall(site: CallSite, pattern: Value, text: Value) -> Value:
     return from_data(site, _captures(site, pattern, text, first=False), site.computed(None, (pattern, text)))
 

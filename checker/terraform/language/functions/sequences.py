@@ -8,10 +8,10 @@ from checker.graph import Unknown, Value
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.comparison import distinct, equal
 from checker.terraform.language.conversion import convert
-from checker.terraform.language.functions.signature import Family, regrouped
-from checker.terraform.language.graphemes import graphemes
+from checker.terraform.language.functions.signature import on_values, regrouped
 from checker.terraform.language.maps import any_part, open_list, possible_elements
 from checker.terraform.language.scalars import integer_of, string_of
+from checker.terraform.language.strings import graphemes
 from checker.terraform.language.types import ANY, BOOL, LIST, NUMBER, STRINGS, Type, type_of, unify
 from checker.terraform.language.values import (
     Invalid,
@@ -23,7 +23,6 @@ from checker.terraform.language.values import (
     kind_of,
 )
 
-FUNCTIONS = Family()
 _SEARCHED_PER_STEP = 8
 
 
@@ -33,7 +32,7 @@ def elements_of(value: Value, *, sets: bool = True) -> list[Value]:
     return value.data
 
 
-@FUNCTIONS.on_values("length", ANY)
+@on_values("length", ANY)
 def _length(site: CallSite, value: Value) -> Value:
     if is_open(value):
         return site.unknown(value)
@@ -43,14 +42,14 @@ def _length(site: CallSite, value: Value) -> Value:
     return site.computed(len(value.entries if is_map(value) else elements_of(value)), (value,))
 
 
-@FUNCTIONS.on_values("element", ANY, NUMBER)
+@on_values("element", ANY, NUMBER)
 def _element(site: CallSite, collection: Value, position: Value) -> Value:
     if not (elements := elements_of(collection, sets=False)):
         raise Invalid("the list is empty")
     return elements[integer_of(position) % len(elements)]
 
 
-@FUNCTIONS.on_values("one", ANY)
+@on_values("one", ANY)
 def _one(site: CallSite, collection: Value) -> Value:
     if len(elements := elements_of(collection)) > 1:
         if collection.shape == "set" and any(element.is_unknown for element in elements):
@@ -59,7 +58,7 @@ def _one(site: CallSite, collection: Value) -> Value:
     return elements[0] if elements else Value(None, site.span, site.origin((collection,)))
 
 
-@FUNCTIONS.on_values("concat", ANY, rest=ANY, unknowns=True)
+@on_values("concat", ANY, rest=ANY, unknowns=True)
 def _concat(site: CallSite, *lists: Value) -> Value:
     if any(each.is_unknown for each in lists):
         return open_list(site.unknown(*lists), [element for each in lists for element in possible_elements(each)])
@@ -72,7 +71,7 @@ def _concat(site: CallSite, *lists: Value) -> Value:
     return result
 
 
-@FUNCTIONS.on_values("flatten", ANY)
+@on_values("flatten", ANY)
 def _flatten(site: CallSite, collection: Value) -> Value:
     def leaves(elements: list[Value]) -> Iterator[Value]:
         site.spend(len(elements))
@@ -92,7 +91,7 @@ def _flatten(site: CallSite, collection: Value) -> Value:
     return regrouped(site, flat, (collection,))
 
 
-@FUNCTIONS.on_values("slice", ANY, NUMBER, NUMBER)
+@on_values("slice", ANY, NUMBER, NUMBER)
 def _slice(site: CallSite, collection: Value, start: Value, end: Value) -> Value:
     elements, first, last = elements_of(collection, sets=False), integer_of(start), integer_of(end)
     if not 0 <= first <= last <= len(elements):
@@ -100,12 +99,12 @@ def _slice(site: CallSite, collection: Value, start: Value, end: Value) -> Value
     return regrouped(site, elements[first:last], (collection,), collection.shape)
 
 
-@FUNCTIONS.on_values("reverse", ANY)
+@on_values("reverse", ANY)
 def _reverse(site: CallSite, collection: Value) -> Value:
     return regrouped(site, elements_of(collection)[::-1], (collection,), collection.shape and "list")
 
 
-@FUNCTIONS.on_values("chunklist", LIST, NUMBER)
+@on_values("chunklist", LIST, NUMBER)
 def _chunklist(site: CallSite, collection: Value, size: Value) -> Value:
     if (step := integer_of(size)) < 0:
         raise Invalid("the size is negative")
@@ -115,19 +114,19 @@ def _chunklist(site: CallSite, collection: Value, size: Value) -> Value:
     return regrouped(site, chunks, (collection,), "list")
 
 
-@FUNCTIONS.on_values("distinct", LIST)
+@on_values("distinct", LIST)
 def _distinct(site: CallSite, collection: Value) -> Value:
     return regrouped(site, distinct(site.forced(collection).elements), (collection,), "list")
 
 
-@FUNCTIONS.on_values("compact", STRINGS)
+@on_values("compact", STRINGS)
 def _compact(site: CallSite, collection: Value) -> Value:
     if any(element.is_unknown and not is_present(element) for element in collection.elements):
         return site.unknown(collection)
     return regrouped(site, list(filter(is_present, collection.elements)), (collection,), "list")
 
 
-@FUNCTIONS.on_values("sort", STRINGS)
+@on_values("sort", STRINGS)
 def _sort(site: CallSite, collection: Value) -> Value:
     elements = collection.elements
     if len(elements) > 1 and any(element.is_unknown for element in elements):
@@ -136,7 +135,7 @@ def _sort(site: CallSite, collection: Value) -> Value:
     return regrouped(site, ordered, (collection,), "list")
 
 
-@FUNCTIONS.on_values("coalesce", ANY, rest=ANY, nulls=True, unknowns=True)
+@on_values("coalesce", ANY, rest=ANY, nulls=True, unknowns=True)
 def _coalesce(site: CallSite, *arguments: Value) -> Value:
     site.spend(sum(map(site.size, arguments)))
     common = unify(map(type_of, arguments))
@@ -148,7 +147,7 @@ def _coalesce(site: CallSite, *arguments: Value) -> Value:
     return site.unknown(*candidates, present=any(map(is_present_scalar, candidates)))
 
 
-@FUNCTIONS.on_values("coalescelist", ANY, rest=ANY, nulls=True, unknowns=True)
+@on_values("coalescelist", ANY, rest=ANY, nulls=True, unknowns=True)
 def _coalescelist(site: CallSite, *arguments: Value) -> Value:
     for position, argument in enumerate(arguments):
         if argument.is_unknown:
@@ -164,7 +163,7 @@ def _matches(site: CallSite, elements: list[Value], wanted: Value) -> list[bool 
     return [equal(element, wanted) for element in elements]
 
 
-@FUNCTIONS.on_values("contains", ANY, ANY, unknowns=True)
+@on_values("contains", ANY, ANY, unknowns=True)
 def _contains(site: CallSite, collection: Value, wanted: Value) -> Value:
     if collection.is_unknown:
         return site.unknown(collection, wanted)
@@ -174,7 +173,7 @@ def _contains(site: CallSite, collection: Value, wanted: Value) -> Value:
     return site.computed(True in matches, (collection, wanted, *(e for e in collection.elements if e.sensitive)))
 
 
-@FUNCTIONS.on_values("index", ANY, ANY)
+@on_values("index", ANY, ANY)
 def _index(site: CallSite, collection: Value, wanted: Value) -> Value:
     for position, match in enumerate(_matches(site, elements_of(collection, sets=False), wanted)):
         if match is None:
@@ -184,7 +183,7 @@ def _index(site: CallSite, collection: Value, wanted: Value) -> Value:
     raise Invalid("the element is not in the list")
 
 
-@FUNCTIONS.on_values("matchkeys", LIST, LIST, LIST)
+@on_values("matchkeys", LIST, LIST, LIST)
 def _matchkeys(site: CallSite, values: Value, keys: Value, wanted: Value) -> Value:
     if len(values.elements) != len(keys.elements):
         raise Invalid("two lists of the same length are required")
@@ -209,11 +208,11 @@ def _quantify(site: CallSite, collection: Value, *, decisive: bool) -> Value:
     return site.computed(not decisive, (collection, *elements))
 
 
-@FUNCTIONS.on_values("alltrue", Type("list", (BOOL,)))
+@on_values("alltrue", Type("list", (BOOL,)))
 def _alltrue(site: CallSite, collection: Value) -> Value:
     return _quantify(site, collection, decisive=False)
 
 
-@FUNCTIONS.on_values("anytrue", Type("list", (BOOL,)))
+@on_values("anytrue", Type("list", (BOOL,)))
 def _anytrue(site: CallSite, collection: Value) -> Value:
     return _quantify(site, collection, decisive=True)

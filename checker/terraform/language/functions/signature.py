@@ -1,4 +1,4 @@
-"""How a function is declared, and what is done to its arguments and result."""
+"""How a function is declared and called."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from checker.graph import Unknown, Value
+from checker.graph import Unknown, Value, unknown
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.conversion import convert
 from checker.terraform.language.types import ANY, Type
-from checker.terraform.language.values import Invalid, is_none_of, is_present, taken_from
+from checker.terraform.language.values import Invalid, is_failed, is_none_of, is_present, taken_from
 
 Body = TypeVar("Body", bound=Callable[..., Any])
 _NORMALISERS = ("lower", "trimspace")
@@ -55,40 +55,50 @@ class Function(Struct, frozen=True):
         return result if self.marks else taken_from(result, *arguments)
 
 
-class Family(dict[str, Function]):
-    def on_values(self, name: str, *parameters: Type, **options: Any) -> Callable[[Body], Body]:
-        """Declare a function that takes the call site and values, and sets the provenance of its own result."""
+FUNCTIONS: dict[str, Function] = {}
 
-        def declare(body: Body) -> Body:
-            self[name] = Function(body, parameters, **options)
-            return body
 
-        return declare
+def on_values(name: str, *parameters: Type, **options: Any) -> Callable[[Body], Body]:
+    """Declares a function that takes the call site and values, and sets the provenance of its own result."""
 
-    def on_data(
-        self, name: str, *parameters: Type, keeps_present: bool = False, **options: Any
-    ) -> Callable[[Body], Body]:
-        """Declare a function of plain data, whose result is unknown unless every argument is wholly known.
+    def declare(body: Body) -> Body:
+        FUNCTIONS[name] = Function(body, parameters, **options)
+        return body
 
-        With `keeps_present`, its result is not empty unless its first argument is.
-        """
+    return declare
 
-        def declare(body: Body) -> Body:
-            def apply(site: CallSite, *given: Value) -> Value:
-                arguments = [site.forced(argument) for argument in given]
-                operands = site.contents(arguments)
-                if name in _NORMALISERS and is_none_of(arguments[0], ()):
-                    return arguments[0]
-                if any(operand.is_unknown for operand in operands):
-                    return site.unknown(*arguments, present=keeps_present and is_present(arguments[0]))
-                return from_data(
-                    site, body(*(argument.plain() for argument in arguments)), site.computed(None, operands)
-                )
 
-            self[name] = Function(apply, parameters, unknowns=True, **options)
-            return body
+def on_data(name: str, *parameters: Type, keeps_present: bool = False, **options: Any) -> Callable[[Body], Body]:
+    """Declares a function of plain data, whose result is unknown unless every argument is wholly known.
 
-        return declare
+    With `keeps_present`, its result is not empty unless its first argument is.
+    """
+
+    def declare(body: Body) -> Body:
+        @on_values(name, *parameters, unknowns=True, **options)
+        def apply(site: CallSite, *given: Value) -> Value:
+            arguments = [site.forced(argument) for argument in given]
+            operands = site.contents(arguments)
+            if name in _NORMALISERS and is_none_of(arguments[0], ()):
+                return arguments[0]
+            if any(operand.is_unknown for operand in operands):
+                return site.unknown(*arguments, present=keeps_present and is_present(arguments[0]))
+            return from_data(site, body(*(argument.plain() for argument in arguments)), site.computed(None, operands))
+
+        return body
+
+    return declare
+
+
+def call(site: CallSite, name: str, arguments: list[Value]) -> Value:
+    if failed := next(filter(is_failed, arguments), None):
+        return failed
+    if added := site.scope.context.functions.get(name):
+        return taken_from(added(arguments), *arguments)
+    if function := FUNCTIONS.get(name):
+        return function.call(site, name, arguments)
+    called = "a function that it calls" if site.scope.is_constant else f"the function {name}()"
+    return site.unknown(unknown(f"hopcheck does not evaluate {called}"), *arguments)
 
 
 def from_data(site: CallSite, data: Any, like: Value) -> Value:

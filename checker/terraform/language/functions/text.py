@@ -8,14 +8,12 @@ from collections.abc import Callable, Iterable
 from checker.graph import HOLE, Value
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.functions.patterns import replace_matches
-from checker.terraform.language.functions.signature import Family, from_data, regrouped
-from checker.terraform.language.graphemes import graphemes
+from checker.terraform.language.functions.signature import from_data, on_data, on_values, regrouped
 from checker.terraform.language.scalars import Number, integer_of, string_of, whole
-from checker.terraform.language.strings import Rope, concatenate
+from checker.terraform.language.strings import Rope, concatenate, graphemes
 from checker.terraform.language.types import NUMBER, STRING, STRINGS
 from checker.terraform.language.values import Invalid, is_none_of
 
-FUNCTIONS = Family()
 _SPACE = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 
 
@@ -28,7 +26,7 @@ def _interleaved(stretches: Iterable[list[Value]], separator: Value) -> list[Val
     return [piece for stretch in stretches for piece in (separator, *stretch)][1:]
 
 
-@FUNCTIONS.on_values("join", STRING, STRINGS, rest=STRINGS)
+@on_values("join", STRING, STRINGS, rest=STRINGS)
 def _join(site: CallSite, separator: Value, *lists: Value) -> Value:
     elements = [element for each in lists for element in each.elements]
     if len(elements) == 1 and not elements[0].is_unset:
@@ -37,7 +35,7 @@ def _join(site: CallSite, separator: Value, *lists: Value) -> Value:
     return concatenate(site, pieces, (separator, *lists, *elements))
 
 
-@FUNCTIONS.on_values("split", STRING, STRING, unknowns=True)
+@on_values("split", STRING, STRING, unknowns=True)
 def _split(site: CallSite, separator: Value, string: Value) -> Value:
     operands = (string, separator)
     if _is_opaque(string, separator):
@@ -64,7 +62,7 @@ def _substitute(site: CallSite, string: Value, old: str, new: Value, operands: t
     return concatenate(site, _interleaved(rope.between(old), new), operands)
 
 
-@FUNCTIONS.on_values("replace", STRING, STRING, STRING, unknowns=True)
+@on_values("replace", STRING, STRING, STRING, unknowns=True)
 def _replace(site: CallSite, string: Value, old: Value, new: Value) -> Value:
     operands = (string, old, new)
     if _is_opaque(string, old):
@@ -77,7 +75,7 @@ def _replace(site: CallSite, string: Value, old: Value, new: Value) -> Value:
     return concatenate(site, replace_matches(site, Rope(site, string), search[1:-1], new), operands)
 
 
-@FUNCTIONS.on_values("indent", NUMBER, STRING, unknowns=True)
+@on_values("indent", NUMBER, STRING, unknowns=True)
 def _indent(site: CallSite, width: Value, string: Value) -> Value:
     if _is_opaque(string, width):
         return site.unknown(string, width)
@@ -88,7 +86,7 @@ def _indent(site: CallSite, width: Value, string: Value) -> Value:
 
 
 def _trimmer(name: str, bounds: Callable[..., tuple[int, int]], arity: int) -> None:
-    @FUNCTIONS.on_values(name, *[STRING] * arity, unknowns=True)
+    @on_values(name, *[STRING] * arity, unknowns=True)
     def trim(site: CallSite, string: Value, *others: Value) -> Value:
         if _is_opaque(string, *others):
             return site.unknown(string, *others)
@@ -113,7 +111,7 @@ _trimmer("trimsuffix", lambda text, suffix: (0, len(text.removesuffix(suffix))),
 def _tester(name: str, test: Callable[[str, str], bool], edge: int | None) -> None:
     """`edge` is the index of the known fragment that can rule out a match: the first or the last."""
 
-    @FUNCTIONS.on_values(name, STRING, STRING, unknowns=True)
+    @on_values(name, STRING, STRING, unknowns=True)
     def check(site: CallSite, string: Value, sought: Value) -> Value:
         if sought.text is not None and is_none_of(string, [sought.text]):
             return site.computed(False, (string, sought))
@@ -138,27 +136,27 @@ def _recased(text: str, change: Callable[[str], str]) -> str:
     return text.translate({ord(old): new for old in set(text) if len(new := change(old)) == 1})
 
 
-@FUNCTIONS.on_data("lower", STRING, keeps_present=True)
+@on_data("lower", STRING, keeps_present=True)
 def _lower(text: str) -> str:
     return _recased(text, str.lower)
 
 
-@FUNCTIONS.on_data("upper", STRING, keeps_present=True)
+@on_data("upper", STRING, keeps_present=True)
 def _upper(text: str) -> str:
     return _recased(text, str.upper)
 
 
-@FUNCTIONS.on_data("title", STRING, keeps_present=True)
+@on_data("title", STRING, keeps_present=True)
 def _title(text: str) -> str:
     return re.sub(r"(?<!\w)\w", lambda match: _recased(match[0], str.title), text)
 
 
-@FUNCTIONS.on_data("strrev", STRING, keeps_present=True)
+@on_data("strrev", STRING, keeps_present=True)
 def _strrev(text: str) -> str:
     return "".join(graphemes(text)[::-1])
 
 
-@FUNCTIONS.on_data("substr", STRING, NUMBER, NUMBER)
+@on_data("substr", STRING, NUMBER, NUMBER)
 def _substr(text: str, offset: Number, length: Number) -> str:
     rest = graphemes(text)[whole(offset) :]
     return "".join(rest if whole(length) < 0 else rest[: whole(length)])

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from checker.graph import UNSET, Value, unknown, wrap
 from checker.inputs.files import absolute, repository_of
 from checker.inputs.scanner import TERRAGRUNT_FILE
-from checker.terraform.language import evaluate, functions, unknown_from
+from checker.terraform.language import evaluate, unknown_from
+from checker.terraform.language.functions.signature import call
 from checker.terraform.language.scope import Scope
 from checker.terraform.language.values import failure
 from checker.terraform.source.terragrunt.unit import Unit
@@ -96,7 +97,7 @@ def _read_tfvars_file(unit: Unit, given: list[Value]) -> Value:
         return unknown(f"it comes from {variables.origin}, and {variables.unreadable}")
     scope = Scope(unit.scope.context)
     content = Value({name: evaluate(entry.expression, scope) for name, entry in variables.attributes.items()})
-    return functions.call(unit.site, "jsonencode", [content])
+    return call(unit.site, "jsonencode", [content])
 
 
 def _abspath(unit: Unit, given: list[Value]) -> Value:

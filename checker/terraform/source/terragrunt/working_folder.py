@@ -19,13 +19,7 @@ from checker.terraform.source.module import Module
 from checker.terraform.source.terragrunt.extra_arguments import argument_sets, environment_set, extra_arguments
 from checker.terraform.source.terragrunt.generated import UNKNOWN_PIECE, GeneratedFiles
 from checker.terraform.source.terragrunt.unit import Unit
-from checker.terraform.source.variables import (
-    UnitVariables,
-    VariableSet,
-    automatic_files,
-    read_variable_file,
-    variables_in,
-)
+from checker.terraform.source.variables import VariableSet, automatic_files, read_variable_file, variables_in
 from checker.terraform.standins import likely_contents
 
 _SETTINGS_FILE = regex("provider|backend|version|terraform|state")
@@ -110,14 +104,16 @@ class WorkingFolder:
                 return own
         return self.unit.run.locate(path)
 
-    def variables(self) -> UnitVariables:
+    def variables(self) -> list[VariableSet]:
+        """The weakest first."""
         blocks = extra_arguments(self.unit)
         names = automatic_files({*self._copied_names, *self._generated.texts, *self._generated.unreadable})
-        return UnitVariables(
-            environment=[*self._autoincluded(), *map(environment_set, blocks)],
-            files=[found for name in names if (found := self._variable_file(name))],
-            arguments=[found for block in blocks for found in argument_sets(block, self._variable_file)],
-        )
+        return [
+            *self._autoincluded(),
+            *map(environment_set, blocks),
+            *filter(None, map(self._variable_file, names)),
+            *(found for block in blocks for found in argument_sets(block, self._variable_file)),
+        ]
 
     def _autoincluded(self) -> Iterator[VariableSet]:
         """Terragrunt merges this into the unit only when an experiment is on."""
