@@ -10,7 +10,12 @@ from checker.inputs import package_data
 
 def test_a_plan_is_checked_without_the_slow_imports(project):
     slow = {"lark", "hcl2", "rich", "regex", "urllib3", "jsonpath_ng"}
-    slow |= {"checker.terraform.language", "checker.terraform.syntax.parser"}
+    slow |= {
+        "checker.terraform.language",
+        "checker.terraform.syntax",
+        "checker.terraform.source",
+        "checker.account.reader",
+    }
     program = "import json, sys, checker; checker.render(checker.check('plan.json')); print(json.dumps([*sys.modules]))"
     project.copy("al2023-ebs-csi", source=False)
     imported = json.loads(subprocess.check_output([sys.executable, "-c", program]))

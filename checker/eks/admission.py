@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cache, cached_property
 
 from msgspec import Struct
 
+from checker.common.caching import cached_method
 from checker.common.patterns import regex
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.module_groups import module_group
+from checker.eks.nodes.running import GENERATED_SUFFIX
 from checker.eks.verdicts import Assessment
 from checker.eks.workloads import eksctl
 from checker.eks.workloads.iam_roles import PROFILE, ROLE, role_name
@@ -21,8 +23,6 @@ from checker.inputs.yaml_text import documents
 
 ENTRY = "aws_eks_access_entry"
 _CONFIG_MAP_DATA = "kubernetes_config_map_v1_data"
-_GENERATED_SUFFIX = regex(r"\d{18}[0-9a-f]{8}\Z")
-"""The provider ends a name with it when it is given a prefix, or no name."""
 _SCRIPTED = regex(r"aws[-_]auth|iamidentitymapping|create-access-entry")
 _ADMITTING_MODULE = regex(r"auth|access|karpenter", re.IGNORECASE)
 
@@ -44,7 +44,7 @@ class Principal(Struct, frozen=True):
 
     def _may_be_named(self, name: str) -> bool:
         if self.resource and self.name == HOLE and "name" not in self.resource.configured and HOLE not in name:
-            return bool(_GENERATED_SUFFIX.search(name))
+            return bool(GENERATED_SUFFIX.search(name))
         ours, theirs = self.name.split(HOLE), name.split(HOLE)
         starts = ours[0].startswith(theirs[0]) or theirs[0].startswith(ours[0])
         return starts and (ours[-1].endswith(theirs[-1]) or theirs[-1].endswith(ours[-1]))
@@ -75,23 +75,20 @@ class Admissions:
         self._assessment = assessment
         self._objects = assessment.survey.objects
         self._index = assessment.survey.role_index
-        self._roles: dict[NodeSource, Principal] = {}
+        self._hides_admissions = cache(_hides_admissions)
 
     @classmethod
     def of(cls, assessment: Assessment) -> Admissions:
         return assessment.once(cls.__name__, lambda: cls(assessment))
 
+    @cached_method
     def role_of(self, node: NodeSource) -> Principal:
-        if node not in self._roles:
-            profile = self.profile_of(node)
-            if profile is None:
-                self._roles[node] = self._principal(_home(node), node.role, ROLE)
-            elif profile.resource is None and (group := module_group(node)):
-                self._roles[node] = self._principal(node.graph, group.argument("iam_role_arn"), ROLE)
-            else:
-                role = profile.resource.values.at("role") if profile.resource else UNSET
-                self._roles[node] = self._principal(profile.graph, role, ROLE)
-        return self._roles[node]
+        profile = self.profile_of(node)
+        if profile is None:
+            return self._principal(_home(node), node.role, ROLE)
+        if profile.resource is None and (group := module_group(node)):
+            return self._principal(node.graph, group.argument("iam_role_arn"), ROLE)
+        return self._principal(profile.graph, profile.resource.values.at("role") if profile.resource else UNSET, ROLE)
 
     def profile_of(self, node: NodeSource) -> Principal | None:
         """None for nodes that name their role itself."""
@@ -118,9 +115,7 @@ class Admissions:
     def may_be_hidden(self, node: NodeSource) -> bool:
         """Whether code beside the nodes or their cluster may admit a role in a way that is not read."""
         graphs = (graph for graph in (node.graph, node.cluster.graph if node.cluster else None) if graph)
-        return any(
-            self._assessment.once((_hides_admissions, graph), partial(_hides_admissions, graph)) for graph in graphs
-        )
+        return any(map(self._hides_admissions, graphs))
 
     def _surely_applies(self, origin: Origin, node: NodeSource) -> bool:
         if origin.cluster is None or (origin.resource and origin.resource.placeholder_for):

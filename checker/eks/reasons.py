@@ -1,4 +1,4 @@
-"""The chain of cause behind each fact of a verdict."""
+"""Why each verdict holds: its notes for people, and its grounds for comparing with a base."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from checker.eks.nodes.provenance import call_notes
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Verdict
 from checker.eks.workloads import Presence, Workload
-from checker.graph import Explanation, Note
+from checker.graph import Explanation, Note, Span
 
 _BOOTSTRAPPERS = {"AL2023": "nodeadm", "AL2": "bootstrap.sh", "Bottlerocket": "Bottlerocket"}
 _MAX_DOUBTFUL_NAMED = 3
@@ -45,7 +45,7 @@ def explain_verdict(verdict: Verdict) -> Explanation:
     node = verdict.node
     imds, before = node.imds, node.before
     if verdict.outcome == "disabled":
-        return _disabled(node)
+        return _disabled(verdict)
     hops, tokens = imds.hop_limit, imds.tokens
     cause = hops
     notes: list[Note] = []
@@ -85,6 +85,7 @@ def explain_verdict(verdict: Verdict) -> Explanation:
         notes=tuple(dict.fromkeys(notes)),
         symptoms=symptoms_of(verdict) if imds.pods_reach is False else (),
         likely=rests_on_calls or is_likely(node) or has_doubtful_victims(verdict),
+        grounds=_grounds(verdict),
         introduced=_introduced(verdict),
     )
 
@@ -191,7 +192,8 @@ def _workload_notes(verdict: Verdict) -> Iterator[Note]:
             yield Note(f"{workload.address} relies on IMDS but cannot run here: {presence.reason}", workload.span)
 
 
-def _disabled(node: NodeSource) -> Explanation:
+def _disabled(verdict: Verdict) -> Explanation:
+    node = verdict.node
     endpoint, before = node.imds.endpoint, node.before
     program = node.traits.bootstrap_program or _BOOTSTRAPPERS.get(node.imds.ami_family or "", "the bootstrap program")
     return Explanation(
@@ -202,6 +204,7 @@ def _disabled(node: NodeSource) -> Explanation:
             *node.notes,
         ),
         symptoms=(symptom_text("never-become-nodes"),),
+        grounds=_grounds(verdict),
         introduced=node.change and (before is None or before.endpoint.value != "disabled"),
     )
 
@@ -215,3 +218,35 @@ def explain_setting(node: NodeSource, option: Option) -> Explanation:
         likely=setting.likely,
         introduced=node.change and (before is None or before.value != setting.value),
     )
+
+
+def _grounds(verdict: Verdict) -> tuple[str, ...]:
+    """The values that decide a verdict. If one changes, a finding is new even though the base had it too."""
+    node, imds = verdict.node, verdict.node.imds
+    settings = {"hop limit": imds.hop_limit, "tokens": imds.tokens, "endpoint": imds.endpoint}
+    grounds = [f"{name} {setting.value or _written(node, setting.span)}" for name, setting in settings.items()]
+    # Karpenter has one default for all images.
+    defaults = [setting for setting in (imds.hop_limit, imds.tokens) if not (setting.chosen or node.traits.has_pools)]
+    if defaults:
+        grounds.append(f"family {imds.ami_family}")
+    if imds.ami_family is None and any(setting.value is None or setting.likely for setting in defaults):
+        grounds += (f"image {each}" for each in _image(node))
+    if verdict.outcome == "undetermined":
+        grounds += (presence.workload.address for presence in verdict.doubtful)
+    return tuple(grounds)
+
+
+def _image(node: NodeSource) -> Iterator[str]:
+    """Its id, or else the code that looks it up."""
+    if node.template is None or node.graph is None:
+        yield _written(node, node.image_span)
+        return
+    image = node.template.values.at("image_id")
+    yield image.text or _written(node, image.span)
+    for source in filter(None, (node.graph.get(ref.address) for ref in image.refs)):
+        yield from (value.text for value in source.values.walk() if value.text)
+
+
+def _written(node: NodeSource, span: Span | None) -> str:
+    """The code of one value. A whole block holds much that decides nothing."""
+    return " ".join(span.text.split()) if span and span not in node.scopes else ""

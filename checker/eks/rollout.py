@@ -13,7 +13,7 @@ from checker.community.groups import ModuleGroup
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import module_group
 from checker.eks.nodes.options import TERRAFORM_NAMES
-from checker.eks.nodes.replacement import REPLACING_ARGUMENTS
+from checker.eks.nodes.past import REPLACING_ARGUMENTS
 from checker.graph import UNSET, Graph, Resource, Value, unknown
 from checker.graph.changes import ChangedSetting, changed_settings
 

@@ -13,8 +13,8 @@ from checker.account.snapshot import ServiceUse
 from checker.eks.clusters import Clusters
 from checker.eks.model import Cluster, Infrastructure, NodeSource
 from checker.eks.nodes import node_sources
+from checker.eks.nodes.past import with_past
 from checker.eks.nodes.running import apply_observations, set_observed_before
-from checker.eks.past import with_past
 from checker.eks.service_uses import uses_beyond_nodes
 from checker.eks.workloads import Network, Presence, Survey, Workload
 from checker.eks.workloads.objects import Objects

@@ -7,29 +7,27 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from checker.config import Config
 from checker.eks.model import BaseNodes
 from checker.eks.nodes import NODE_TYPES
-from checker.eks.verdicts import Assessment, Verdict
+from checker.eks.verdicts import Verdict
 from checker.eks.workloads import RESOURCE_TYPES, Workload
 from checker.engine.accounting.user_data import swapped_user_data, unreadable_user_data
-from checker.engine.findings import RunContext, find, resource_types_of
+from checker.engine.findings import Findings, RunContext, find, resource_types_of
 from checker.engine.loading.graphs import EarlierPass, OpenRoot, open_roots
 from checker.engine.loading.inputs import Inputs
 from checker.engine.loading.manifests import read_manifest_files
 from checker.engine.reporting.across_environments import Environments
 from checker.engine.reporting.selection import EnvironmentSelection, Guesses
 from checker.engine.request import Request
-from checker.graph import Graph, InputError, Resource, Subject, Unchecked
+from checker.graph import InputError, Subject, Unchecked
 from checker.inputs.scanner import TERRAFORM_SUFFIXES
 from checker.kubernetes.manifests import CARRIERS, Manifest
 from checker.kubernetes.repository import Repository
 from checker.policy import FilteredFindings, Judgement, Rule
 from checker.result import Base, Severity, WithoutBefore
-from checker.topology.clusters.map import ClusterMap
 from checker.topology.clusters.stated import StatedClusters
 from checker.topology.targets import Target
 
@@ -55,21 +53,14 @@ class BaseRevision(Protocol):
         """The entries of a run and of the change, each marked with whether the change touches it."""
 
 
-class Analysis(Struct, eq=False, kw_only=True, dict=True):
+class Analysis(Findings, eq=False, kw_only=True, dict=True):
     request: Request
     config: Config
     rules: Sequence[Rule]
     inputs: Inputs
-    roots: dict[int, OpenRoot]
-    """By position among the targets."""
     unedited: Mapping[int, OpenRoot]
-    """The same roots before any fix was tried on them."""
+    """The roots before any fix was tried on them."""
     file_manifests: list[Manifest]
-    clusters: ClusterMap
-    assessment: Assessment
-    model: dict[str, list[Subject]]
-    resources: dict[Subject, tuple[Graph, Resource]]
-    judgements: list[Judgement]
     problems: list[InputError]
     unchecked: list[Unchecked]
     comparison: BaseRevision | None
@@ -178,18 +169,13 @@ def run_stages(
     log.unchecked += _unjudged([root.graph for root in found.roots.values()], found.assessment.verdicts, rules)
     log.problems += found.assessment.infrastructure.problems
     return Analysis(
+        **asdict(replace(found, judgements=judgements)),
         request=request,
         config=config,
         rules=rules,
         inputs=inputs,
-        roots=found.roots,
         unedited=earlier.unedited or found.roots,
         file_manifests=manifests,
-        clusters=found.clusters,
-        assessment=found.assessment,
-        model=found.model,
-        resources=found.resources,
-        judgements=judgements,
         problems=log.problems,
         unchecked=comparison.accounted(log.unchecked) if comparison else log.unchecked,
         comparison=comparison,

@@ -32,9 +32,9 @@ if TYPE_CHECKING:
     from checker.terraform.roots import TerraformGraph
 
 
-class Findings(Struct, frozen=True, kw_only=True):
+class Findings(Struct, eq=False, kw_only=True):
     roots: dict[int, OpenRoot]
-    """The roots that could be judged."""
+    """The roots that could be judged, by position among the targets."""
     clusters: ClusterMap
     assessment: Assessment
     model: dict[str, list[Subject]]

@@ -90,3 +90,17 @@ def test_zero_in_a_state_means_unset(project):
     group = GROUP | {"launch_template": [{"id": "lt-1", "version": "1"}]}
     node = check(project, change("aws_launch_template", template, template), change(TYPE, group, group)).node
     assert (node["hop_limit"], node["origin"], node["confidence"]) == (1, "default", "likely")
+
+
+@pytest.mark.parametrize(("version_before", "is_new"), [("1.33", False), ("1.32", True)])
+def test_al2_nodes_that_follow_their_cluster_are_new_only_with_its_upgrade(project, version_before, is_new):
+    node_class = {
+        "apiVersion": "karpenter.k8s.aws/v1",
+        "kind": "EC2NodeClass",
+        "metadata": {"name": "default"},
+        "spec": {"amiSelectorTerms": [{"alias": "al2@latest"}]},
+    }
+    applied, cluster = {"yaml_body": json.dumps(node_class)}, {"name": "shop", "version": "1.33"}
+    upgrade = change("aws_eks_cluster", cluster | {"version": version_before}, cluster)
+    finding = check(project, upgrade, change("kubectl_manifest", applied, applied)).finding("al2-end-of-life")
+    assert (finding["severity"], finding["introduced"]) == ("error", is_new)

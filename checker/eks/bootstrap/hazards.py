@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from checker.common.patterns import regex
 from checker.eks.bootstrap.al2023 import RemovedFeature, table
 from checker.eks.bootstrap.model import FaultKind, boot_fault
@@ -25,6 +27,12 @@ _STARTUP_TAINT = "karpenter.sh/unregistered"
 
 
 def hazards(startup: NodeStartup) -> Iterator[Fault]:
+    for fault in _hazards(startup):
+        likely = startup.is_family_doubtful and fault.kind != "no-token"  # every family needs the token
+        yield replace(fault, span=fault.span or startup.user_data_place, likely=likely)
+
+
+def _hazards(startup: NodeStartup) -> Iterator[Fault]:
     is_al2023 = startup.boot.family == "AL2023"
     for shell in startup.user_data.shells:
         if is_al2023:
@@ -42,18 +50,9 @@ def hazards(startup: NodeStartup) -> Iterator[Fault]:
     yield from _no_startup_taint(startup)
 
 
-def _hazard(
-    startup: NodeStartup, kind: FaultKind, word: str, span: Span | None, summary: str, advice: str, symptom: str
-) -> Fault:
+def _hazard(kind: FaultKind, word: str, span: Span | None, summary: str, advice: str, symptom: str) -> Fault:
     return boot_fault(
-        effect="user_data_hazard",
-        kind=kind,
-        word=word,
-        summary=summary,
-        advice=advice,
-        symptom=symptom,
-        span=span or startup.user_data_place,
-        likely=startup.is_family_doubtful and kind != "no-token",
+        effect="user_data_hazard", kind=kind, word=word, summary=summary, advice=advice, symptom=symptom, span=span
     )
 
 
@@ -78,13 +77,7 @@ def _removed(startup: NodeStartup, shell: Shell) -> Iterator[Fault]:
             symptom = symptom_text("removed-file") if feature.pattern else symptom_text("removed-command", feature.name)
             summary = f"the user data relies on {feature.name}, which AL2023 lacks"
             yield _hazard(
-                startup,
-                "removed",
-                feature.name,
-                startup.place(shell.text, first, last),
-                summary,
-                feature.advice,
-                symptom,
+                "removed", feature.name, startup.place(shell.text, first, last), summary, feature.advice, symptom
             )
             break
 
@@ -119,7 +112,7 @@ def _containerd_folder(startup: NodeStartup, shell: Shell) -> Iterator[Fault]:
             summary = f"the user data {action} {_CONTAINERD}, where AL2023 keeps the pause image"
             symptom = symptom_text("no-pause-image")
             span = _program_span(startup, shell, command)
-            yield _hazard(startup, "containerd-folder", _CONTAINERD, span, summary, "copy its contents first", symptom)
+            yield _hazard("containerd-folder", _CONTAINERD, span, summary, "copy its contents first", symptom)
             return
 
 
@@ -132,9 +125,7 @@ def _proxy(startup: NodeStartup, shell: Shell) -> Iterator[Fault]:
         summary = "only a script sets the proxy, and nodeadm calls EC2 before any script runs"
         advice = "set instance.environment in a NodeConfig too"
         symptom = symptom_text("behind-proxy")
-        yield _hazard(
-            startup, "proxy", "HTTPS_PROXY", startup.place(shell.text, *found.span(1)), summary, advice, symptom
-        )
+        yield _hazard("proxy", "HTTPS_PROXY", startup.place(shell.text, *found.span(1)), summary, advice, symptom)
 
 
 def _second_init(startup: NodeStartup, shell: Shell) -> Iterator[Fault]:
@@ -146,7 +137,7 @@ def _second_init(startup: NodeStartup, shell: Shell) -> Iterator[Fault]:
             advice = "write the settings to /etc/eks/nodeadm.d/ instead"
             symptom = symptom_text("second-init")
             yield _hazard(
-                startup, "second-init", "nodeadm init", _program_span(startup, shell, command), summary, advice, symptom
+                "second-init", "nodeadm init", _program_span(startup, shell, command), summary, advice, symptom
             )
             return
 
@@ -167,9 +158,7 @@ def _without_token(startup: NodeStartup, shell: Shell) -> Iterator[Fault]:
         summary = "the user data asks IMDS without a token, and these nodes require one"
         advice = "get a token first, and send it as X-aws-ec2-metadata-token"
         symptom = symptom_text("no-token")
-        yield _hazard(
-            startup, "no-token", command.name, _program_span(startup, shell, command), summary, advice, symptom
-        )
+        yield _hazard("no-token", command.name, _program_span(startup, shell, command), summary, advice, symptom)
         return
 
 
@@ -181,7 +170,7 @@ def _vpc_range(startup: NodeStartup) -> Iterator[Fault]:
         symptom = symptom_text("wrong-dns")
         passed = startup.group and startup.group.argument("cluster_service_cidr").is_given
         span = startup.argument_place("cluster_service_cidr") if passed else config.place("spec", "cluster", "cidr")
-        yield _hazard(startup, "vpc-range", "cidr", span, summary, advice, symptom)
+        yield _hazard("vpc-range", "cidr", span, summary, advice, symptom)
 
 
 def _is_vpc_range(startup: NodeStartup, cidr: Value) -> bool:
@@ -206,7 +195,7 @@ def _no_interpreter(startup: NodeStartup) -> Iterator[Fault]:
             start_only = span and Span(span.file, span.start, span.start)
             summary = "a script in the user data has no #! line, so cloud-init cannot run it"
             symptom = symptom_text("no-interpreter")
-            yield _hazard(startup, "no-interpreter", "#!", start_only, summary, "start it with #!/bin/bash", symptom)
+            yield _hazard("no-interpreter", "#!", start_only, summary, "start it with #!/bin/bash", symptom)
             return
 
 
@@ -226,4 +215,4 @@ def _no_startup_taint(startup: NodeStartup) -> Iterator[Fault]:
         summary = f"with amiFamily Custom, the user data must register the taint {_STARTUP_TAINT}"
         symptom = symptom_text("no-startup-taint")
         advice = f"add {_STARTUP_TAINT}:NoExecute to kubelet's taints"
-        yield _hazard(startup, "no-startup-taint", _STARTUP_TAINT, None, summary, advice, symptom)
+        yield _hazard("no-startup-taint", _STARTUP_TAINT, None, summary, advice, symptom)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
-from functools import cache, cached_property
+from collections.abc import Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
+from checker.common.caching import cached_method
 from checker.eks.bootstrap.layers import decoded
 from checker.eks.bootstrap.shell import Command, Script
 from checker.eks.bootstrap.text import PlacedText, joined
@@ -109,19 +110,16 @@ class UserData(Struct, kw_only=True, dict=True):
         has_open_type = any(HOLE in part.content_type for part in self.parts)
         return self.format is not None and not has_open_type and not any(text.open_holes for text in texts)
 
+    # Each part may ask about all the others, so these two answers are cached.
+    @cached_method
     def mentions(self, pattern: str) -> bool:
-        """Whether any script does, outside its comments and messages."""
-        return self._search(pattern, "code")
+        """Whether any script matches, outside its comments and messages."""
+        return any(re.search(pattern, shell.code) for shell in self.shells)
 
+    @cached_method
     def holds(self, pattern: str) -> bool:
-        """Whether any part does, anywhere."""
-        return self._search(pattern, "text")
-
-    @cached_property
-    def _search(self) -> Callable[[str, str], bool]:
-        """Each part may ask about all the others, so the answers are kept."""
-        texts = {"code": [shell.code for shell in self.shells], "text": [part.text.string for part in self.parts]}
-        return cache(lambda pattern, kind: any(re.search(pattern, text) for text in texts[kind]))
+        """Whether any part matches, anywhere."""
+        return any(re.search(pattern, part.text.string) for part in self.parts)
 
 
 def format_of(text: str) -> Format | None:

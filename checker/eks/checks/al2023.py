@@ -12,7 +12,7 @@ from checker.eks.model import NodeSource
 from checker.eks.nodes.images import minor_version
 from checker.eks.reasons import describe, losses_of
 from checker.eks.symptoms import symptom_text
-from checker.eks.upgrades import version_span
+from checker.eks.upgrades import is_introduced, version_span
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.versions import since
 from checker.eks.workloads import Workload
@@ -63,7 +63,11 @@ def runs_al2(verdict: Verdict, assessment: Assessment) -> Fault | None:
         notes.append(Note("`hopcheck fix --strategy al2023` writes the move, or says why it cannot"))
     was_as_bad = node.before is not None and node.before.ami_family == "AL2"
     if was_as_bad and is_unsupported and node.resource:
-        was_as_bad = node.resource.before.at("version").text == node.version
+        # Only a managed group has a version of its own. Other nodes follow their cluster or their image.
+        has_same_version = node.resource.before.at("version").text == node.version
+        was_as_bad = (
+            has_same_version if node.traits.is_managed_group else not is_introduced(node.cluster, node.template)
+        )
     return Fault(
         severity="error" if is_unsupported else "note",
         summary=summary,

@@ -11,6 +11,7 @@ from checker.eks.admission import Admissions, authentication_mode
 from checker.eks.checks import node_check
 from checker.eks.faults import Fault
 from checker.eks.model import Cluster, NodeShape, NodeSource
+from checker.eks.nodes.past import REPLACING_ARGUMENTS
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads.placement import schedulable
@@ -21,7 +22,6 @@ _LOCKED_OUT = "shares the group's role, which EKS removes from aws-auth, so its 
 _PLATFORM_LABELS = {"kubernetes.io/os": "operating system", "kubernetes.io/arch": "architecture"}
 _GROUP_TYPES = ("aws_eks_node_group", "awscc_eks_nodegroup", "aws_autoscaling_group")
 _ACCELERATORS = ("GPU", "NVIDIA", "NEURON")
-_REPLACING = ("ami_type", "instance_types", "capacity_type", "disk_size", "node_group_name", "node_role_arn", "name")
 
 
 @node_check(
@@ -222,7 +222,7 @@ def _changed_arguments(group: Resource) -> list[str]:
         now = group.values.at(name)
         return now.is_given and not now.is_unknown and now.plain() != group.before.at(name).plain()
 
-    changed = [name for name in _REPLACING if name in group.configured and differs(name)]
+    changed = [name for name in (*REPLACING_ARGUMENTS, "name") if name in group.configured and differs(name)]
     if group.values.at("launch_template").is_given != group.before.at("launch_template").is_given:
         changed.append("launch_template")
     return changed

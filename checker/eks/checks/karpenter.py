@@ -1,25 +1,34 @@
-"""Karpenter releases and image aliases that do not fit the cluster or its objects."""
+"""Karpenter releases, image aliases and tolerations that do not fit the cluster or each other."""
 
 from __future__ import annotations
+
+from functools import partial
 
 from checker.common.patterns import regex
 from checker.common.versions import Version, newest_allowed
 from checker.common.words import listed
 from checker.eks.checks import node_check, workload_check
 from checker.eks.faults import Fault
+from checker.eks.model import Taint
 from checker.eks.nodes.choices import selector_terms
 from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import cluster_minor, cluster_note, installed, is_cluster_guessed, is_introduced
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.versions import KubernetesRelease, since, version_table
 from checker.eks.workloads import Workload
+from checker.eks.workloads.charts import pod_path
+from checker.eks.workloads.placement import tolerates
+from checker.eks.workloads.reliance import ImdsUse
 from checker.graph import Note
 from checker.kubernetes.manifests import Manifest
+from checker.kubernetes.values import steps
 
 _GROUPS = ("karpenter.sh", "karpenter.k8s.aws")
 _KINDS = ("NodePool", "EC2NodeClass", "Provisioner", "AWSNodeTemplate")
 _OLD_APIS = ("v1alpha1", "v1alpha5", "v1beta1")
 _ALIAS = regex(r"al2(?:023)?@v(?P<date>\d{8})|bottlerocket@v?(?P<release>\d{1,3}\.\d{1,4}\.\d{1,4})")
+_DISRUPTED = Taint("karpenter.sh/disrupted", "", "NoSchedule")
+_OLD_KEY = "karpenter.sh/disruption"
 
 
 @workload_check("version_incompatible", "It is Karpenter, and too old for its cluster.")
@@ -142,4 +151,38 @@ def alias_family(verdict: Verdict, assessment: Assessment) -> Fault | None:
         caption="remove amiFamily, which the alias implies",
         symptoms=(symptom_text("class-refused"),),
         introduced=node.introduced,
+    )
+
+
+@workload_check("drain_toleration", "It must outlive a drain, and does not tolerate Karpenter's disruption taint.")
+def drain_toleration(workload: Workload, assessment: Assessment) -> Fault | None:
+    classes = [node.manifest for node in assessment.nodes_of(workload.cluster) if node.traits.has_pools]
+    if not classes:
+        return None
+    is_v1 = any(each and each.api_version.endswith("/v1") for each in classes)
+    return assessment.survey.once_per_release(workload, partial(_evicted_early, is_v1=is_v1))
+
+
+def _evicted_early(use: ImdsUse, *, is_v1: bool) -> Fault | None:
+    sighting = use.sighting
+    origin, tolerations = sighting.origin, sighting.pod.tolerations
+    if not sighting.entry.outlives_drain or tolerates(sighting.pod, _DISRUPTED) is not False:
+        return None
+    if not is_v1 and tolerates(sighting.pod, Taint(_OLD_KEY, "disrupting", "NoSchedule")):
+        return None
+    paths = filter(None, (pod_path(sighting.entry, "tolerations"), sighting.entry.paths.tolerate_all))
+    if sighting.has_chart and all(sighting.given.merged.at(*steps(path)).is_unset for path in paths):
+        return None
+    if any(toleration.at("key").text == _OLD_KEY for toleration in tolerations.elements):
+        cause = f"tolerates only the old key {_OLD_KEY}, which Karpenter v1 renamed to {_DISRUPTED.key}"
+    else:
+        cause = f"replaces the tolerations of {sighting.entry.title} with ones that lack {_DISRUPTED.key}:NoSchedule"
+    written = tolerations.key or tolerations.span
+    span = written if written and written.file.owned else origin.span
+    return Fault(
+        severity="warning",
+        span=span,
+        caption=f"does not tolerate {_DISRUPTED.key}",
+        notes=(Note(f"{origin.address} {cause}", span),),
+        symptoms=(symptom_text("volumes-stay"),),
     )

@@ -6,11 +6,13 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.common.patterns import regex
-from checker.eks.bootstrap.kubelet import feature_gates_of, flags_of, labels_of
+from checker.eks.bootstrap.node_config import kubelet_flags
 from checker.eks.bootstrap.start import NodeStartup, faults_in_user_data
+from checker.eks.bootstrap.text import PlacedText
 from checker.eks.checks import node_check
 from checker.eks.faults import Cure, Fault
 from checker.eks.nodes.choices import image_names
@@ -28,6 +30,11 @@ _ALLOWED = regex(
     r"|kubernetes\.io/(?:arch|hostname|os)|beta\.kubernetes\.io/(?:arch|instance-type|os)"
     r"|(?:topology|failure-domain\.beta)\.kubernetes\.io/(?:region|zone)"
 )
+_FLAG = regex(r"""(?<![^\s"'])(--[a-z][a-z0-9-]*)(?![^\s="'])(?:(?:=|[ \t]+(?!-))["']?([^\s"']*))?""")
+_OTHER_ARGUMENTS = regex(r"""(?m)^[^#\n]*?(?:\bexport +KUBELET_EXTRA_ARGS=|-KubeletExtraArgs +)(["'])(.*?)\1""")
+"""A variable that bootstrap.sh reads, and the parameter of the script that joins Windows nodes."""
+_LABEL_TABLE = regex(r"(?m)^[ \t]*\[settings\.kubernetes\.node-labels\].*((?:\n(?![ \t]*\[).*)*)")
+_TOML_KEY = regex(r"""(?m)^[ \t]*["']([^"'\n]+)["'][ \t]*=""")
 
 
 @node_check("cannot_join", "kubelet gets a flag or a feature gate that its version has removed.")
@@ -49,7 +56,7 @@ def removed_from_kubelet(verdict: Verdict, assessment: Assessment) -> list[Fault
 
 def _removed_settings(startup: NodeStartup, minor: int, *, is_sure: bool) -> Iterator[Fault]:
     removed = [name for row in version_table().kubelet_removals if row.minor <= minor for name in row.names]
-    for setting in (*flags_of(startup), *feature_gates_of(startup)):
+    for setting in (*_flags(startup), *_feature_gates(startup)):
         if any(fnmatchcase(setting.name, name) for name in removed):
             is_flag, span = setting.name.startswith("--"), setting.place(startup)
             yield Fault(
@@ -107,7 +114,7 @@ def reserved_label(verdict: Verdict, assessment: Assessment) -> Iterator[Fault]:
 
 
 def _reserved_in_user_data(startup: NodeStartup) -> Iterator[Fault]:
-    reserved = (label for label in labels_of(startup) if _is_reserved(label.name))
+    reserved = (label for label in _labels(startup) if _is_reserved(label.name))
     return (_label_fault(label.name, label.place(startup), is_sure=label.is_sure) for label in reserved)
 
 
@@ -126,3 +133,60 @@ def _label_fault(label: str, span: Span | None, *, is_sure: bool) -> Fault:
         likely=not is_sure,
         grounds=(label,),
     )
+
+
+class _Setting(Struct, frozen=True):
+    name: str
+    text: PlacedText
+    """The part of the user data that holds it."""
+    value: str = ""
+    is_sure: bool = True
+    """False if a script passes it only under some condition."""
+
+    def place(self, startup: NodeStartup) -> Span | None:
+        string = self.text.string
+        found = re.search(rf"(?m)^[^#\n]*?(?<![\w-])({re.escape(self.name)})(?![\w-])", string)
+        return startup.place(self.text, *found.span(1)) if found else startup.user_data_place
+
+
+def _flags(startup: NodeStartup) -> Iterator[_Setting]:
+    for text, arguments, is_sure in _arguments(startup):
+        yield from (_Setting(name, text, value, is_sure) for name, value in _FLAG.findall(arguments))
+
+
+def _labels(startup: NodeStartup) -> Iterator[_Setting]:
+    yield from _keys_in(startup, "--node-labels")
+    for part in startup.user_data.parts:
+        if part.format == "toml" and startup.boot.family in ("Bottlerocket", None):
+            keys = (key for table in _LABEL_TABLE.findall(part.text.string) for key in _TOML_KEY.findall(table))
+            yield from (_Setting(key, part.text) for key in keys)
+
+
+def _feature_gates(startup: NodeStartup) -> Iterator[_Setting]:
+    yield from _keys_in(startup, "--feature-gates")
+    for config in startup.configs if startup.boot.family in ("AL2023", None) else ():
+        gates = config.body.at("spec", "kubelet", "config", "featureGates").entries
+        yield from (_Setting(name, config.part.text) for name in gates)
+
+
+def _keys_in(startup: NodeStartup, name: str) -> Iterator[_Setting]:
+    for flag in _flags(startup):
+        for pair in flag.value.split(",") if flag.name == name else ():
+            yield _Setting(pair.partition("=")[0], flag.text, is_sure=flag.is_sure)
+
+
+def _arguments(startup: NodeStartup) -> Iterator[tuple[PlacedText, str, bool]]:
+    """Only the arguments that the image's own bootstrap program reads."""
+    family = startup.boot.family
+    if family in ("AL2023", None):
+        yield from ((config.part.text, flag.known_text, True) for config, flag in kubelet_flags(startup.configs))
+    if family in ("AL2023", "Bottlerocket"):
+        return
+    for shell, call in startup.calls:
+        given = [word for name, word in call.flags if word and name == "--kubelet-extra-args"]
+        for word in given[-1:]:
+            yield shell.text, shell.script.literal(word) or word.text, not call.command.is_conditional
+    for part in startup.user_data.parts:
+        # The variable counts only if it reaches the script, which is not traced.
+        for found in _OTHER_ARGUMENTS.finditer(part.text.string):
+            yield part.text, found[2], part.format == "powershell"

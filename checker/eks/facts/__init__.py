@@ -10,9 +10,8 @@ from typing import Any
 from checker.community.calls import published_calls
 from checker.eks.facts.clusters import CLUSTER_FACTS, cluster_subject
 from checker.eks.facts.declarations import Facts
-from checker.eks.facts.modules import MODULE_FACTS, module_subject
 from checker.eks.facts.nodes import NODE_FACTS, node_subject
-from checker.eks.facts.resources import RESOURCE_FACTS, resource_subject
+from checker.eks.facts.terraform import MODULE_FACTS, RESOURCE_FACTS, module_subject, resource_subject
 from checker.eks.facts.workloads import WORKLOAD_FACTS, workload_subject
 from checker.eks.verdicts import Assessment
 from checker.graph import Subject

@@ -6,15 +6,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import get_args
 
-from msgspec.structs import replace
-
 from checker.common.words import listed
 from checker.eks import reasons
 from checker.eks.checks.al2023 import is_al2_unsupported
 from checker.eks.facts.boot import BOOT_FACTS
 from checker.eks.facts.clusters import cluster_name, cluster_version
 from checker.eks.facts.declarations import ADDRESS, ENVIRONMENT, ROOT, Fact, Facts, FactSheet, flags_of
-from checker.eks.grounds import grounds_of
 from checker.eks.model import Change, Imds, NodeKind, Setting
 from checker.eks.nodes.options import WORDS, Option
 from checker.eks.verdicts import Assessment, Outcome, Verdict
@@ -69,10 +66,6 @@ def _explain(option: Option, verdict: Verdict) -> Explanation:
     return reasons.explain_setting(verdict.node, option)
 
 
-def _explain_verdict(verdict: Verdict) -> Explanation:
-    return replace(reasons.explain_verdict(verdict), grounds=grounds_of(verdict))
-
-
 _explain_hops = partial(_explain, "hop_limit")
 
 NODE_FACTS: Facts[Verdict] = {
@@ -110,7 +103,7 @@ NODE_FACTS: Facts[Verdict] = {
         "The addresses of the workloads that rely on IMDS and can run there.",
         lambda it: list(dict.fromkeys(workload.address for workload in it.relying)),
     ),
-    "verdict": Fact("Always known.", lambda it: it.outcome, _explain_verdict, choices=get_args(Outcome)),
+    "verdict": Fact("Always known.", lambda it: it.outcome, reasons.explain_verdict, choices=get_args(Outcome)),
     "victims": Fact(
         "For messages: a phrase that names the workloads.",
         lambda it: listed((workload.title for workload in it.relying), most=3),

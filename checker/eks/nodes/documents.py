@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator, Mapping
+
+from checker.eks.model import Infrastructure
 from checker.eks.nodes import options
 from checker.eks.nodes.options import KUBERNETES_NAMES, WORDS
 from checker.graph import InputError, Unchecked, Value
@@ -13,9 +16,17 @@ def malformed(manifest: Manifest, field: str, value: Value, wanted: str) -> Inpu
     return InputError(where, f"{field} of {manifest.kind} {manifest.name} must be {wanted}")
 
 
-def unknown_version(manifest: Manifest) -> Unchecked:
-    reason = f"this release of hopcheck does not know its API version, {manifest.api_version}"
-    return Unchecked(manifest.root, f"{manifest.kind}/{manifest.name}", reason)
+def of_known_versions(
+    manifests: Iterable[Manifest], versions: Mapping[str, tuple[str, ...]], infrastructure: Infrastructure
+) -> Iterator[Manifest]:
+    """`versions` has the API versions of each kind. An object of another version is listed as unchecked."""
+    for manifest in manifests:
+        known = versions.get(manifest.kind, ())
+        if manifest.api_version in known:
+            yield manifest
+        elif known and manifest.group.partition(".")[0] == known[0].partition(".")[0]:  # such as `karpenter`
+            reason = f"this release of hopcheck does not know its API version, {manifest.api_version}"
+            infrastructure.unchecked.append(Unchecked(manifest.root, f"{manifest.kind}/{manifest.name}", reason))
 
 
 def field(manifest: Manifest, *path: str, kind: type[list[Value]] | type[dict[str, Value]] = dict) -> Value:

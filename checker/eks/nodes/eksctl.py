@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from checker.eks.clusters import Clusters
 from checker.eks.model import Boot, Cluster, Infrastructure, NodeSource, NodeTraits, Setting
 from checker.eks.nodes import images, options
-from checker.eks.nodes.documents import field, malformed, unknown_version
+from checker.eks.nodes.documents import field, malformed, of_known_versions
 from checker.eks.nodes.options import Layer, Option
 from checker.eks.nodes.shapes import one_of, shape
 from checker.eks.nodes.templates import observed_template
@@ -22,7 +22,8 @@ EKSCTL = NodeTraits(
     roll_out="eksctl cannot change a running group: create one under a new name, drain the old one, and delete it.",
     roll_out_impact="replaces the group",
 )
-# A switch, the value that departs from the default, and what eksctl then writes.
+_VERSIONS = {"ClusterConfig": ("eksctl.io/v1alpha5",)}
+# A switch, its non-default value, and what eksctl then writes.
 _SWITCHES: tuple[tuple[str, bool, dict[Option, int | str]], ...] = (
     ("disablePodIMDS", True, {"hop_limit": 1, "tokens": "required"}),
     ("disableIMDSv1", False, {"tokens": "optional"}),
@@ -30,12 +31,7 @@ _SWITCHES: tuple[tuple[str, bool, dict[Option, int | str]], ...] = (
 
 
 def eksctl_groups(infrastructure: Infrastructure, clusters: Clusters) -> Iterator[NodeSource]:
-    for manifest in infrastructure.manifests:
-        if (manifest.group, manifest.kind) != ("eksctl.io", "ClusterConfig"):
-            continue
-        if manifest.api_version != "eksctl.io/v1alpha5":
-            infrastructure.unchecked.append(unknown_version(manifest))
-            continue
+    for manifest in of_known_versions(infrastructure.manifests, _VERSIONS, infrastructure):
         try:
             for section in ("managedNodeGroups", "nodeGroups"):
                 for group in field(manifest, section, kind=list).elements:

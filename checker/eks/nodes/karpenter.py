@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -12,7 +11,7 @@ from checker.eks.clusters import Clusters
 from checker.eks.model import Boot, Cluster, Imds, Infrastructure, NodeShape, NodeSource, NodeTraits, Pool
 from checker.eks.nodes import images, options
 from checker.eks.nodes.account import account_layer
-from checker.eks.nodes.documents import field, metadata_options, unknown_version
+from checker.eks.nodes.documents import field, metadata_options, of_known_versions
 from checker.eks.nodes.options import KUBERNETES_NAMES
 from checker.eks.nodes.provenance import change_of, module_notes
 from checker.eks.nodes.shapes import Labels, one_of, shape
@@ -43,7 +42,7 @@ _OTHER_OPTIONS = ("httpProtocolIPv6", "instanceMetadataTags")
 
 
 def node_classes(infrastructure: Infrastructure, clusters: Clusters) -> list[NodeSource]:
-    found = _known_objects(infrastructure)
+    found = of_known_versions((*infrastructure.manifests, *infrastructure.departing), _VERSIONS, infrastructure)
     pools: dict[tuple[str, str | None], list[tuple[Cluster | None, Pool]]] = defaultdict(list)
     applied: dict[tuple[Cluster | None, str, str], list[Manifest]] = defaultdict(list)
     nodes = []
@@ -92,15 +91,6 @@ def _handed_over(nodes: list[NodeSource]) -> list[NodeSource]:
                 node.before, node.boot_before = earlier.before, earlier.boot_before
                 node.change = "existing" if node.imds.values == earlier.before.values else "changed"
     return [node for node in nodes if node not in continued]
-
-
-def _known_objects(infrastructure: Infrastructure) -> Iterator[Manifest]:
-    for manifest in (*infrastructure.manifests, *infrastructure.departing):
-        if manifest.kind in _VERSIONS and manifest.group.startswith("karpenter."):
-            if manifest.api_version in _VERSIONS[manifest.kind]:
-                yield manifest
-            else:
-                infrastructure.unchecked.append(unknown_version(manifest))
 
 
 def _class_of(pool: Manifest) -> tuple[str, str | None]:

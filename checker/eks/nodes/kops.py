@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from checker.eks.clusters import Clusters
 from checker.eks.model import Boot, Infrastructure, NodeSource, NodeTraits, Taint
 from checker.eks.nodes import images, options
-from checker.eks.nodes.documents import field, metadata_options, unknown_version
+from checker.eks.nodes.documents import field, metadata_options, of_known_versions
 from checker.eks.nodes.options import KUBERNETES_NAMES
 from checker.eks.nodes.shapes import one_of, shape
 from checker.eks.versions import since
@@ -26,6 +26,7 @@ KOPS = NodeTraits(
     ),
     bootstrap_program="nodeup",
 )
+_VERSIONS = {"InstanceGroup": ("kops.k8s.io/v1alpha2", "kops.k8s.io/v1alpha3")}
 
 
 def role_taints(role: str) -> tuple[Taint, ...]:
@@ -34,12 +35,8 @@ def role_taints(role: str) -> tuple[Taint, ...]:
 
 
 def instance_groups(infrastructure: Infrastructure, clusters: Clusters) -> Iterator[NodeSource]:
-    for manifest in infrastructure.manifests:
-        if (manifest.group, manifest.kind) != ("kops.k8s.io", "InstanceGroup"):
-            continue
-        if manifest.api_version not in ("kops.k8s.io/v1alpha2", "kops.k8s.io/v1alpha3"):
-            infrastructure.unchecked.append(unknown_version(manifest))
-        elif manifest.body.at("spec", "role").text != "Bastion":
+    for manifest in of_known_versions(infrastructure.manifests, _VERSIONS, infrastructure):
+        if manifest.body.at("spec", "role").text != "Bastion":
             try:
                 yield _node(manifest, clusters)
             except InputError as error:

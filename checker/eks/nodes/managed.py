@@ -24,11 +24,10 @@ from checker.eks.model import (
 )
 from checker.eks.nodes import images, options
 from checker.eks.nodes.account import account_layer
-from checker.eks.nodes.boot import template_boot
 from checker.eks.nodes.conflicts import conflicts
 from checker.eks.nodes.options import Layer
+from checker.eks.nodes.past import is_replaced
 from checker.eks.nodes.provenance import change_of, module_notes, unapplied_notes
-from checker.eks.nodes.replacement import is_replaced
 from checker.eks.nodes.running import running_family, running_group
 from checker.eks.nodes.shapes import one_of, shape
 from checker.eks.nodes.templates import (
@@ -38,6 +37,7 @@ from checker.eks.nodes.templates import (
     caller_of,
     launch_of,
     observed_template,
+    template_boot,
 )
 from checker.eks.versions import since
 from checker.graph import UNSET, Graph, Note, Resource, Span, Value

@@ -12,12 +12,18 @@ from checker.eks.clusters import Clusters
 from checker.eks.model import Imds, Infrastructure, NodeShape, NodeSource, NodeTraits, Taint
 from checker.eks.nodes import images, options
 from checker.eks.nodes.account import account_layer
-from checker.eks.nodes.boot import template_boot, user_data_of
 from checker.eks.nodes.kops import KOPS, role_taints
 from checker.eks.nodes.provenance import change_of, module_notes
 from checker.eks.nodes.running import running_group
 from checker.eks.nodes.shapes import one_of, shape
-from checker.eks.nodes.templates import TemplateInUse, TemplateReference, Templates, launch_of
+from checker.eks.nodes.templates import (
+    TemplateInUse,
+    TemplateReference,
+    Templates,
+    launch_of,
+    template_boot,
+    user_data_of,
+)
 from checker.graph import UNSET, Graph, Note, Resource, Unchecked, Unknown, Value
 from checker.graph.value import HOLE
 

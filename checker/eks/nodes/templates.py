@@ -8,10 +8,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.account.observations import ClusterEvidence
+from checker.common.caching import cached_method
 from checker.eks import awscc
 from checker.eks.clusters import Accounts, Neighbour
-from checker.eks.model import Launch, Setting
+from checker.eks.model import Boot, Launch, Setting
 from checker.eks.nodes import options
+from checker.eks.nodes.images import image_of
 from checker.eks.nodes.options import TERRAFORM_NAMES, Layer
 from checker.eks.symptoms import symptom_text
 from checker.graph import UNSET, Explanation, Graph, Note, Resource, Span, Value, unknown, wrap
@@ -87,6 +89,27 @@ class TemplateInUse(Struct, frozen=True, kw_only=True):
         return self.template.place(self.values.block("metadata_options"))
 
 
+def user_data_of(template: Value) -> Value:
+    """A launch configuration has a second argument for it."""
+    encoded = template.at("user_data_base64")
+    return encoded if encoded.is_given else template.at("user_data")
+
+
+def template_boot(graph: Graph, in_use: TemplateInUse, evidence: ClusterEvidence, *, is_before: bool = False) -> Boot:
+    """For nodes that get both their image and all their user data from the template."""
+    image_id = in_use.values.at("image_id") if in_use.values else UNSET
+    image = image_of(graph, image_id, evidence)
+    return Boot(
+        user_data=user_data_of(in_use.values) if in_use.values else unknown(in_use.gap),
+        family=image.family,
+        named_family=image.family,
+        is_stock_image=image.is_stock,
+        image_span=image_id.own_span or image.span,
+        graph=graph,
+        is_before=is_before,
+    )
+
+
 def launch_of(in_use: TemplateInUse | None, reference: TemplateReference) -> Launch:
     if in_use is None or (in_use.template and in_use.template.type == "aws_launch_configuration"):
         return Launch()
@@ -139,7 +162,6 @@ class Templates:
     def __init__(self, graph: Graph, accounts: Accounts) -> None:
         self._graph = graph
         self._accounts = accounts
-        self._indexes: dict[str, dict[str | None, list[Resource]]] = {}
 
     def after(
         self, group: Resource, reference: TemplateReference, type_name: str = "aws_launch_template"
@@ -240,15 +262,14 @@ class Templates:
                     return found[0]
         return None
 
+    @cached_method
     def _index(self, type_name: str, argument: str, *, before: bool = False) -> dict[str | None, list[Resource]]:
-        key = f"{type_name} {argument} {before}"
-        if key not in self._indexes:
-            index = self._indexes[key] = defaultdict(list)
-            for template in awscc.of_type(self._graph, type_name):
-                if before or template.remains:
-                    values = template.before if before else template.values
-                    index[template.module if argument == "module" else values.at(argument).text].append(template)
-        return self._indexes[key]
+        index = defaultdict(list)
+        for template in awscc.of_type(self._graph, type_name):
+            if before or template.remains:
+                values = template.before if before else template.values
+                index[template.module if argument == "module" else values.at(argument).text].append(template)
+        return index
 
 
 def _names_sought(lookup: Resource) -> list[Value]:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from checker.common.caching import cached_method
 from checker.eks.model import Cluster
 from checker.engine.analysis import Analysis
 from checker.engine.base.changed_files import ChangedFiles
@@ -31,12 +32,11 @@ class ChangeReach:
         self._new_address = new_address
         self._old = {address_key(each) for each in then.unchecked}
         self._roots = {graph.root for graph in now.graphs.values()}
-        self._changed_roots = [
-            (root, then.roots.get(position))
+        self._changed_roots = {
+            position: root
             for position, root in now.roots.items()
             if root.graph.plan or then.roots.get(position) is not root
-        ]
-        self._reached: dict[int, set[str] | None] = {}
+        }
 
     def is_new(self, entry: Unchecked) -> bool:
         return address_key(entry) not in self._old
@@ -59,15 +59,17 @@ class ChangeReach:
 
     def _is_reached(self, entry: Unchecked) -> bool:
         """Whether the change edits the entry's block, or something that this block reads."""
-        for root, earlier in self._changed_roots:
+        for position, root in self._changed_roots.items():
             if root.graph.root == entry.root and entry.environment in (None, root.graph.environment):
-                if id(root) not in self._reached:
-                    self._reached[id(root)] = _reached_by(self._change, root, earlier)
-                reached = self._reached[id(root)]
+                reached = self._reached(position)
                 block = ".".join(without_keys(entry.address).split(".")[:2])
                 if reached is None or block in reached or not block.startswith("module."):
                     return True
         return False
+
+    @cached_method
+    def _reached(self, position: int) -> set[str] | None:
+        return _reached_by(self._change, self._now.roots[position], self._then.roots.get(position))
 
     def _is_edited(self, entry: Unchecked) -> bool:
         """An entry for a file names that file, and one for a chart or an overlay lies in its folder."""

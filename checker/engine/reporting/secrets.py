@@ -1,4 +1,4 @@
-"""The user's files and every other text as reports may show them: with all masked that could be a secret."""
+"""The user's files and every other text as reports may show them, with every possible secret masked."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _DIGESTS = ("fingerprint", "settles")
 _STATES = ("kind", "change", "origin", "verdict", "by", "ami_family", "http_tokens", "http_endpoint")
 _MASKED_BY_LINE = ("patch", "masked_patch", "replacements", "command", "source_line", "edited_files")
 _LEFT_AS_THEY_ARE = frozenset((*_PLACES, *_KEYWORDS, *_DIGESTS, *_STATES, *_MASKED_BY_LINE))
-"""The fields that are no free text. Any other is masked, so that a new field is safe from the start."""
+"""These fields hold no free text. All others are masked, so that a new field is safe by default."""
 _NAME_IN_CODE = regex(r"(?<![\w.-])(?:module|[a-z0-9]+_\w+)\.[\w-]+")
 _COMPARISON = regex(r'[\w.]+ [=!]= "[^"]*"|contains\(\[[^][]*\], [\w.]+\)')
 
@@ -35,7 +35,7 @@ _Shown = TypeVar("_Shown")
 
 
 class Secrets:
-    """Lines are counted from 0, but for `lines`."""
+    """Line numbers start at 0, except in the result of `lines`."""
 
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
@@ -44,9 +44,9 @@ class Secrets:
         self._new_lines: dict[tuple[str, Position], tuple[str, Position]] = {}
         """The fixes of different clusters have most lines in common."""
 
-    def shown(self, told: _Shown) -> _Shown:
-        """A result, or anything else that a command tells, with every text in it masked."""
-        return cast(_Shown, _with_texts(told, cache(self._shown_text)))
+    def shown(self, output: _Shown) -> _Shown:
+        """A result, or any other output of a command, with every text in it masked."""
+        return cast(_Shown, _with_texts(output, cache(self._shown_text)))
 
     def _shown_text(self, text: str) -> str:
         sensitive = list(self._sensitive.found_in(text))
@@ -131,7 +131,7 @@ class Secrets:
         return not any(text in source.text for source in self._users_files)
 
     def _may_be_the_users(self, text: str) -> bool:
-        """A fix writes words of its own, and also carries the user's text over, as it does with user data."""
+        """Whether a fix may have copied this text from the user's files, as it does with user data."""
         if text in self._addresses:
             return False
         if text not in self._found_in_files:
