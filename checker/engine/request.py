@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from checker.inputs.files import absolute
 from checker.result import SEVERITIES, Confidence, Severity
-from checker.topology.environments.flags import EnvironmentFlags
+from checker.topology.targets import EnvironmentFlags
 
 StrPath = str | os.PathLike[str]
 Progress = Callable[[int, int, str], None]

@@ -10,7 +10,7 @@ from checker.eks import facts
 from checker.eks.facts.declarations import ADDRESS, ENVIRONMENT, ROOT, Fact, Facts, FactSheet
 from checker.graph import Explanation, Subject
 
-Hidden = Literal["finding", "unchecked", "root", "environment"]
+HiddenKind = Literal["finding", "unchecked", "root", "environment"]
 
 
 class Weakening(Struct, frozen=True, kw_only=True):
@@ -19,7 +19,7 @@ class Weakening(Struct, frozen=True, kw_only=True):
     root: str
     environment: str | None
     address: str
-    hidden: Hidden
+    hidden: HiddenKind
     explanation: Explanation
 
 
@@ -31,7 +31,7 @@ _WEAKENING_FACTS: Facts[Weakening] = {
         "What a request's own edit of the check's settings hides.",
         lambda it: it.hidden,
         lambda it: it.explanation,
-        choices=get_args(Hidden),
+        choices=get_args(HiddenKind),
     ),
     "description": Fact("For messages: the edit and what it hides.", lambda it: it.explanation.summary),
 }

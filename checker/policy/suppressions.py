@@ -28,7 +28,7 @@ _Suppression = IgnoreComment | Ignore
 _By = Literal["comment", "configuration", "baseline", "changed-only", "min-confidence"]
 
 
-class SetAside(Struct, frozen=True):
+class SuppressedEntry(Struct, frozen=True):
     record: Suppressed
     span: Span | None = None
     """The comment or the entry of `[[ignores]]` that accepts it."""
@@ -37,14 +37,16 @@ class SetAside(Struct, frozen=True):
 class FilteredFindings(Struct, frozen=True, kw_only=True):
     kept: list[Judgement]
     unchecked: list[Unchecked]
-    set_aside: list[SetAside]
+    suppressed: list[SuppressedEntry]
     unused: list[UnusedSuppression]
 
     def without_old(self) -> FilteredFindings:
         """For `--changed-only`."""
-        old = [SetAside(_record(each, "changed-only")) for each in self.kept if each.explanation.introduced is False]
+        old = [
+            SuppressedEntry(_record(each, "changed-only")) for each in self.kept if each.explanation.introduced is False
+        ]
         kept = [each for each in self.kept if each.explanation.introduced is not False]
-        return replace(self, kept=kept, set_aside=[*self.set_aside, *old])
+        return replace(self, kept=kept, suppressed=[*self.suppressed, *old])
 
 
 def _record(judgement: Judgement, by: _By, reason: str | None = None) -> Suppressed:
@@ -71,27 +73,29 @@ def apply_suppressions(
     min_confidence: Confidence | None = None,
 ) -> FilteredFindings:
     suppressions = _Suppressions(config.ignores, comments)
-    kept, set_aside = [], []
+    kept, suppressed = [], []
     for judgement in judgements:
         if found := suppressions.on_finding(judgement):
             by: _By = "comment" if isinstance(found, IgnoreComment) else "configuration"
-            set_aside.append(SetAside(_record(judgement, by, found.reason or None), found.span))
+            suppressed.append(SuppressedEntry(_record(judgement, by, found.reason or None), found.span))
         elif baseline and baseline.accepts(judgement):
-            set_aside.append(SetAside(_record(judgement, "baseline")))
+            suppressed.append(SuppressedEntry(_record(judgement, "baseline")))
         elif min_confidence == "certain" and judgement.confidence != "certain":
-            set_aside.append(SetAside(_record(judgement, "min-confidence")))
+            suppressed.append(SuppressedEntry(_record(judgement, "min-confidence")))
         else:
             kept.append(judgement)
     still_unchecked = []
     for entry in dict.fromkeys(unchecked):
         if found := suppressions.on_unchecked(entry):
             record = partial(Suppressed, root=entry.root, environment=entry.environment, address=entry.address)
-            set_aside.append(SetAside(record(rule=UNCHECKED, by="configuration", reason=found.reason), found.span))
+            suppressed.append(
+                SuppressedEntry(record(rule=UNCHECKED, by="configuration", reason=found.reason), found.span)
+            )
         else:
             still_unchecked.append(entry)
     places = comments.folders | {absolute(found.subject.root) for found in judgements}
     unused = list(suppressions.unused({rule.id for rule in rules}, places))
-    return FilteredFindings(kept=kept, unchecked=still_unchecked, set_aside=set_aside, unused=unused)
+    return FilteredFindings(kept=kept, unchecked=still_unchecked, suppressed=suppressed, unused=unused)
 
 
 class _Suppressions:

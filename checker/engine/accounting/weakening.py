@@ -29,8 +29,8 @@ from checker.inputs.disk import DISK
 from checker.inputs.files import absolute
 from checker.policy import FilteredFindings, Judgement, apply_suppressions, judge
 from checker.policy.comments import IgnoreComment, IgnoreComments
-from checker.policy.sections import Hidden, Weakening, weakening_subject
-from checker.policy.suppressions import UNCHECKED, SetAside
+from checker.policy.sections import HiddenKind, Weakening, weakening_subject
+from checker.policy.suppressions import UNCHECKED, SuppressedEntry
 from checker.result import SEVERITIES
 
 _SETTING_KEY = regex(r"\s*(?!version\b)([\w-]+)\s*[=:]")
@@ -63,7 +63,7 @@ class _Weakenings:
         self._settings = settings
         self._filtered = filtered
         self._renamed = _renamed_environments(strict, now)
-        self._set_aside = {(each.record.rule, *address_key(each.record)): each for each in filtered.set_aside}
+        self._suppressed = {(each.record.rule, *address_key(each.record)): each for each in filtered.suppressed}
 
     def all(self) -> Iterator[Weakening]:
         comments = _OldComments(self._strict.inputs.files.sources(), self._comparison.change)
@@ -133,12 +133,12 @@ class _Weakenings:
                 if stops_failing and entry.may_hold_nodes:
                     yield entry
             elif (
-                entry.may_hold_nodes or self._set_aside_entry(entry) or self._now.config.excludes(absolute(entry.root))
+                entry.may_hold_nodes or self._suppressed_entry(entry) or self._now.config.excludes(absolute(entry.root))
             ):
                 yield entry
 
-    def _set_aside_entry(self, entry: Unchecked) -> SetAside | None:
-        return self._set_aside.get(self._key(UNCHECKED, entry))
+    def _suppressed_entry(self, entry: Unchecked) -> SuppressedEntry | None:
+        return self._suppressed.get(self._key(UNCHECKED, entry))
 
     def _hidden_places(self) -> list[RootKey]:
         """The roots and environments with nodes or workloads that only the base's settings judge."""
@@ -169,37 +169,37 @@ class _Weakenings:
         )
 
     def _of_finding(self, judgement: Judgement) -> Weakening:
-        kept, set_aside = (
+        kept, suppressed = (
             self._still_reported(judgement),
-            self._set_aside.get(self._key(judgement.rule.id, judgement.subject)),
+            self._suppressed.get(self._key(judgement.rule.id, judgement.subject)),
         )
         effect = f"hides {_name(judgement)}"
         if kept:
             is_milder = kept.severity != judgement.severity
             effect = f"makes {_name(judgement)} a {kept.severity}" if is_milder else f"lets {_name(judgement)} pass"
         notes = [Note(f"the finding: {judgement.message}", judgement.explanation.span)]
-        return self._of_item("finding", judgement.subject, effect, set_aside, notes)
+        return self._of_item("finding", judgement.subject, effect, suppressed, notes)
 
     def _of_entry(self, entry: Unchecked) -> Weakening:
         is_listed = entry in self._filtered.unchecked
         effect = "lets an unchecked entry pass" if is_listed else "hides an unchecked entry"
         notes = [Note(f"it is unchecked because {entry.reason}")]
-        return self._of_item("unchecked", entry, effect, self._set_aside_entry(entry), notes)
+        return self._of_item("unchecked", entry, effect, self._suppressed_entry(entry), notes)
 
     def _of_item(
-        self, hidden: Hidden, item: AtAddress, effect: str, set_aside: SetAside | None, notes: list[Note]
+        self, hidden: HiddenKind, item: AtAddress, effect: str, suppressed: SuppressedEntry | None, notes: list[Note]
     ) -> Weakening:
         span, edit = self._edited_line, f"this change's edit of {self._edited_files}"
-        if set_aside and set_aside.span:
-            span, edit = set_aside.span, "a suppression from this change"
-            reason = set_aside.record.reason
+        if suppressed and suppressed.span:
+            span, edit = suppressed.span, "a suppression from this change"
+            reason = suppressed.record.reason
             notes.append(Note(f"the reason given: {reason}" if reason else "no reason is given"))
-        elif set_aside and set_aside.record.by == "baseline":
+        elif suppressed and suppressed.record.by == "baseline":
             span, edit = None, "this change's baseline"
         return self._weakening(hidden, root_key(item), item.address, f"{edit} {effect}", span, notes)
 
     def _weakening(
-        self, hidden: Hidden, place: RootKey, address: str, summary: str, span: Span | None, notes: list[Note]
+        self, hidden: HiddenKind, place: RootKey, address: str, summary: str, span: Span | None, notes: list[Note]
     ) -> Weakening:
         is_key = span is not None and span is self._edited_line
         explanation = Explanation(

@@ -32,6 +32,6 @@ def filtered(analysis: Analysis) -> FilteredFindings:
     return FilteredFindings(
         kept=[each for each in kept if is_selected(each.subject)],
         unchecked=[each for each in found.unchecked if not each.environment or is_selected(each)],
-        set_aside=[each for each in found.set_aside if is_selected(each.record)],
+        suppressed=[each for each in found.suppressed if is_selected(each.record)],
         unused=found.unused,
     )

@@ -23,11 +23,10 @@ from checker.terraform.source.variables import Assignments, automatic_files
 from checker.topology.environments.candidates import VariableFile, VariableFiles
 from checker.topology.environments.comparisons import WORKSPACE, comparisons_of
 from checker.topology.environments.file_sets import are_alternatives, file_sets, has_shared_name, name_of
-from checker.topology.environments.flags import EnvironmentFlags
 from checker.topology.environments.splitting import Splitter
 from checker.topology.environments.variable_cases import with_assumed
 from checker.topology.stages import matching_name, stages_in
-from checker.topology.targets import Target
+from checker.topology.targets import EnvironmentFlags, Target
 
 if TYPE_CHECKING:  # a run on source alone never loads the plan reader
     from checker.terraform.plan.graph import PlanGraph
