@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import accumulate, islice
+from itertools import islice
 
 from msgspec.structs import replace
 
 from checker.common.patterns import regex
 from checker.graph import HOLE, Span, Value
+from checker.graph.rope import Rope
 
 _SURROGATE = regex("[\ud800-\udfff]")
 _HOLE_STARTS_LINE = regex(rf"^[ \t]*({HOLE})", re.MULTILINE)
@@ -19,15 +19,12 @@ _NAME_BEFORE = regex(r"""([\w-]+)["']?[ \t]*[=:][ \t]*(?:[\w.]+\(|\[)*["']?\Z"""
 _LONGEST_NAME = 200
 
 
-class PlacedText:
+class PlacedText(Rope):
     """In `string`, each unknown piece is one `HOLE`."""
 
     def __init__(self, whole: Value) -> None:
         self.whole = whole
-        self.pieces = [piece for piece in whole.pieces() if piece.known_text]
-        self._texts = [_SURROGATE.sub("?", piece.known_text) for piece in self.pieces]
-        self._starts = list(accumulate(map(len, self._texts), initial=0))
-        self.string = "".join(self._texts)
+        super().__init__(whole, lambda piece: _SURROGATE.sub("?", piece.known_text))
 
     @cached_property
     def open_holes(self) -> list[Value]:
@@ -39,13 +36,7 @@ class PlacedText:
 
     def cut(self, start: int, end: int) -> Value:
         """A stretch as a string of its own, whose pieces keep their places."""
-        pieces = []
-        position = self._position(start)
-        while start < end and position < len(self.pieces) and self._starts[position] < end:
-            offset = self._starts[position]
-            pieces.append(self._slice(position, max(start - offset, 0), end - offset))
-            position += 1
-        return joined(pieces, self.whole)
+        return joined(self.pieces_in(start, end), self.whole)
 
     def span(self, start: int, end: int) -> Span | None:
         """Where the user wrote a word, if they did."""
@@ -53,7 +44,7 @@ class PlacedText:
             return None
         position = self._position(start)
         offset, piece = self._starts[position], self.pieces[position]
-        if self._is_verbatim(position):
+        if self._verbatim[position]:
             return _owned(self._slice(position, start - offset, end - offset).span)
         # Escapes, YAML's folding and a plan's values lose exact places, so look for the word nearby.
         around = _owned(piece.span or self.whole.span)
@@ -65,23 +56,6 @@ class PlacedText:
         uses = re.compile(re.escape(word)).finditer(text, around.start, around.end if piece.span else len(text))
         found = next(islice(uses, skipped, None), None)
         return Span(around.file, *found.span()) if found else None
-
-    def _position(self, offset: int) -> int:
-        return max(min(bisect_right(self._starts, offset), len(self.pieces)) - 1, 0)
-
-    def _is_verbatim(self, position: int) -> bool:
-        span, text = self.pieces[position].span, self._texts[position]
-        return span is not None and span.end - span.start == len(text) and span.text == text
-
-    def _slice(self, position: int, start: int, end: int) -> Value:
-        piece, text = self.pieces[position], self._texts[position]
-        end = min(end, len(text))
-        if piece.is_unknown or end - start == len(text):
-            return piece
-        span = piece.span
-        if span and self._is_verbatim(position):
-            span = Span(span.file, span.start + start, span.start + end)
-        return Value(text[start:end], span, piece.default_of, piece.refs, piece.sensitive)
 
 
 def joined(pieces: Iterable[Value], like: Value) -> Value:

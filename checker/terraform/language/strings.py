@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from checker.graph import HOLE, Span, Value
+from checker.graph import HOLE, Value
+from checker.graph.rope import Rope
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.scalars import string_of
 from checker.terraform.language.values import is_present, refined, unknown_from
@@ -26,45 +25,9 @@ def concatenate(site: CallSite, pieces: Sequence[Value], operands: Sequence[Valu
     return site.bounded(replace(result, data=cause.data, parts=tuple(pieces)))
 
 
-class Rope:
-    """A string that can be cut without losing its pieces. In `text`, each unknown piece is one `HOLE`."""
-
-    def __init__(self, site: CallSite, string: Value) -> None:
-        site.spend(site.size(string))
-        self._leaves = [leaf for leaf in string.pieces() if leaf.data != ""]
-        self._texts = [HOLE if leaf.is_unknown else string_of(leaf) for leaf in self._leaves]
-        self._starts = list(accumulate(map(len, self._texts), initial=0))
-        self._verbatim = [
-            leaf.span if leaf.span and leaf.span.end - leaf.span.start == len(text) and leaf.span.text == text else None
-            for leaf, text in zip(self._leaves, self._texts, strict=True)
-        ]
-        self.text = "".join(self._texts)
-
-    def cut(self, start: int, end: int) -> list[Value]:
-        """The pieces of `text[start:end]`."""
-        pieces = []
-        position = bisect_right(self._starts, start) - 1
-        while start < end and position < len(self._leaves) and (offset := self._starts[position]) < end:
-            pieces.append(self._slice(position, max(start - offset, 0), end - offset))
-            position += 1
-        return pieces
-
-    def _slice(self, position: int, start: int, end: int) -> Value:
-        leaf, text = self._leaves[position], self._texts[position]
-        end = min(end, len(text))
-        if end - start == len(text):
-            return leaf
-        written = self._verbatim[position]
-        span = Span(written.file, written.start + start, written.start + end) if written else leaf.span
-        return Value(text[start:end], span, leaf.default_of, leaf.refs, leaf.sensitive)
-
-    def between(self, separator: str) -> Iterator[list[Value]]:
-        """The pieces of each stretch between separators."""
-        start = 0
-        while (end := self.text.find(separator, start)) >= 0:
-            yield self.cut(start, end)
-            start = end + len(separator)
-        yield self.cut(start, len(self.text))
+def rope_of(site: CallSite, string: Value) -> Rope:
+    site.spend(site.size(string))
+    return Rope(string, lambda piece: HOLE if piece.is_unknown else string_of(piece))
 
 
 def graphemes(text: str) -> Sequence[str]:

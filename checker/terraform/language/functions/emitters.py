@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from checker.graph import Value
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.scalars import string_of
-from checker.terraform.language.strings import Rope
+from checker.terraform.language.strings import rope_of
 
 _JSON_EXTRA = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u2028\u2029"}
 _YAML_NAMED = dict(zip('\0\a\b\t\n\v\f\r\x1b"\\\x85\u2028\u2029', '0abtnvfre"\\NLP', strict=True))
@@ -35,9 +35,9 @@ def _vague(site: CallSite, value: Value, quote: Callable[[str], str]) -> Iterato
     if not value.parts:
         yield value
         return
-    rope = Rope(site, value)
+    rope = rope_of(site, value)
     yield _scalar('"', value)
-    for leaf in rope.cut(0, len(rope.text)):
+    for leaf in rope.pieces_in(0, len(rope.string)):
         yield leaf if leaf.is_unknown else _scalar(quote(string_of(leaf))[1:-1], leaf)
     yield _scalar('"', value)
 
@@ -130,8 +130,8 @@ def _folded(site: CallSite, quoted: str, indent: int, column: int) -> str:
 
 
 def _block(site: CallSite, value: Value, margin: str) -> Iterator[Value]:
-    rope = Rope(site, value)
-    text = rope.text
+    rope = rope_of(site, value)
+    text = rope.string
     site.spend(text.count("\n"))
     chomping = "-" if not text.endswith("\n") else "+" if text == "\n" or text.endswith("\n\n") else ""
     indentation = "2" if text[0] in " \n" else ""
@@ -139,6 +139,6 @@ def _block(site: CallSite, value: Value, margin: str) -> Iterator[Value]:
     for line in re.finditer(".+\n?|\n", text):
         if line[0] != "\n":
             yield _piece(margin, value)
-        yield from rope.cut(*line.span())
+        yield from rope.pieces_in(*line.span())
     if chomping == "-":
         yield _piece("\n", value)

@@ -19,7 +19,7 @@ from checker.terraform.language.functions.patterns import find_matches
 from checker.terraform.language.functions.signature import from_data, on_data, on_values
 from checker.terraform.language.scalars import string_of
 from checker.terraform.language.scope import Scope
-from checker.terraform.language.strings import Rope, concatenate
+from checker.terraform.language.strings import concatenate, rope_of
 from checker.terraform.language.types import ANY, STRING
 from checker.terraform.language.values import Invalid, is_map, kind_of, unknown_from
 from checker.terraform.syntax import parse_template
@@ -164,8 +164,8 @@ def _templatestring(site: CallSite, template: Value, variables: Value) -> Value:
 
     if not (result := _render(site, source, variables)).parts:
         return placed(result)
-    rope = Rope(site, result)
-    return concatenate(site, [placed(piece) for piece in rope.cut(0, len(rope.text))], (template, result))
+    rope = rope_of(site, result)
+    return concatenate(site, [placed(piece) for piece in rope.pieces_in(0, len(rope.string))], (template, result))
 
 
 @on_values("abspath", STRING)

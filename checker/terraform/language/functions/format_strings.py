@@ -14,7 +14,7 @@ from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.functions.emitters import json_pieces, json_string
 from checker.terraform.language.functions.signature import on_values, regrouped
 from checker.terraform.language.scalars import Number, boolean_of, integer_of, number_of, string_of
-from checker.terraform.language.strings import Rope, concatenate, graphemes
+from checker.terraform.language.strings import concatenate, graphemes, rope_of
 from checker.terraform.language.types import ANY, STRING
 from checker.terraform.language.values import Invalid, is_present, unknown_from
 
@@ -28,12 +28,12 @@ _VERB = regex(
 def _format(site: CallSite, specification: Value, *arguments: Value) -> Value:
     if specification.is_unknown:
         return site.unknown(specification, *arguments)
-    text, rope = string_of(specification), Rope(site, specification)
+    text, rope = string_of(specification), rope_of(site, specification)
     pieces: list[Value] = []
     offset = position = used = 0
     for match in _VERB.finditer(text):
         site.spend(1)
-        pieces += rope.cut(offset, match.start() + (match[0] == "%%"))
+        pieces += rope.pieces_in(offset, match.start() + (match[0] == "%%"))
         offset = match.end()
         if match[0] != "%%":
             position = int(match["position"] or position + 1)
@@ -43,7 +43,7 @@ def _format(site: CallSite, specification: Value, *arguments: Value) -> Value:
             pieces.append(_formatted(site, match, arguments[position - 1]))
     if used < len(arguments):
         raise Invalid("there are too many arguments")
-    return concatenate(site, pieces + rope.cut(offset, len(text)), (specification, *site.contents(arguments)))
+    return concatenate(site, pieces + rope.pieces_in(offset, len(text)), (specification, *site.contents(arguments)))
 
 
 def _formatted(site: CallSite, match: re.Match[str], value: Value) -> Value:

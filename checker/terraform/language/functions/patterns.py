@@ -9,10 +9,11 @@ from typing import Any
 
 from checker.common import patterns
 from checker.graph import LimitError, Value
+from checker.graph.rope import Rope
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.functions.signature import from_data, on_values
 from checker.terraform.language.scalars import string_of
-from checker.terraform.language.strings import Rope
+from checker.terraform.language.strings import rope_of
 from checker.terraform.language.types import STRING
 from checker.terraform.language.values import Invalid
 
@@ -119,23 +120,23 @@ def _regexall(site: CallSite, pattern: Value, text: Value) -> Value:
 
 def replace_matches(site: CallSite, rope: Rope, pattern: str, replacement: Value) -> list[Value]:
     """The pieces of a string after each match is replaced. `$1` and `${name}` refer to groups."""
-    template = Rope(site, replacement)
-    references = list(re.finditer(r"\$(?:\$|\{(\w+)\}|(\w+))", template.text))
+    template = rope_of(site, replacement)
+    references = list(re.finditer(r"\$(?:\$|\{(\w+)\}|(\w+))", template.string))
     pieces: list[Value] = []
     offset = 0
-    for match in find_matches(site, pattern, rope.text):
+    for match in find_matches(site, pattern, rope.string):
         before, written = len(pieces), 0
-        pieces += rope.cut(offset, match.start())
+        pieces += rope.pieces_in(offset, match.start())
         for reference in references:
             name = reference[1] or reference[2]
-            pieces += template.cut(written, reference.start() + (name is None))
+            pieces += template.pieces_in(written, reference.start() + (name is None))
             if name:
-                pieces += rope.cut(*_group_span(match, name))
+                pieces += rope.pieces_in(*_group_span(match, name))
             written = reference.end()
-        pieces += template.cut(written, len(template.text))
+        pieces += template.pieces_in(written, len(template.string))
         site.spend(len(pieces) - before + len(references) + sum(map(site.size, pieces[before:])))
         offset = match.end()
-    return pieces + rope.cut(offset, len(rope.text))
+    return pieces + rope.pieces_in(offset, len(rope.string))
 
 
 def _group_span(match: Any, name: str) -> tuple[int, int]:

@@ -10,7 +10,7 @@ from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.functions.patterns import replace_matches
 from checker.terraform.language.functions.signature import from_data, on_data, on_values, regrouped
 from checker.terraform.language.scalars import Number, integer_of, string_of, whole
-from checker.terraform.language.strings import Rope, concatenate, graphemes
+from checker.terraform.language.strings import concatenate, graphemes, rope_of
 from checker.terraform.language.types import NUMBER, STRING, STRINGS
 from checker.terraform.language.values import Invalid, is_none_of
 
@@ -47,18 +47,20 @@ def _split(site: CallSite, separator: Value, string: Value) -> Value:
     if not mark:
         site.spend(len(string_of(string)))
         return from_data(site, list(string_of(string)), site.computed(None, operands))
-    rope = Rope(site, string)
-    site.spend(rope.text.count(mark) * 2)
+    rope = rope_of(site, string)
+    site.spend(rope.string.count(mark) * 2)
     return regrouped(site, [concatenate(site, pieces, operands) for pieces in rope.between(mark)], operands, "list")
 
 
 def _substitute(site: CallSite, string: Value, old: str, new: Value, operands: tuple[Value, ...]) -> Value:
-    rope = Rope(site, string)
-    if not (count := rope.text.count(old)) and not string.is_unknown:
+    rope = rope_of(site, string)
+    if not (count := rope.string.count(old)) and not string.is_unknown:
         return string
     site.spend(count * 2)
     if not old:
-        return concatenate(site, _interleaved([[], *(rope.cut(n, n + 1) for n in range(count - 1)), []], new), operands)
+        return concatenate(
+            site, _interleaved([[], *(rope.pieces_in(n, n + 1) for n in range(count - 1)), []], new), operands
+        )
     return concatenate(site, _interleaved(rope.between(old), new), operands)
 
 
@@ -72,7 +74,7 @@ def _replace(site: CallSite, string: Value, old: Value, new: Value) -> Value:
         return _substitute(site, string, search, new, operands)
     if string.is_unknown or new.is_unknown:
         return site.unknown(*operands)
-    return concatenate(site, replace_matches(site, Rope(site, string), search[1:-1], new), operands)
+    return concatenate(site, replace_matches(site, rope_of(site, string), search[1:-1], new), operands)
 
 
 @on_values("indent", NUMBER, STRING, unknowns=True)
@@ -90,11 +92,11 @@ def _trimmer(name: str, bounds: Callable[..., tuple[int, int]], arity: int) -> N
     def trim(site: CallSite, string: Value, *others: Value) -> Value:
         if _is_opaque(string, *others):
             return site.unknown(string, *others)
-        rope = Rope(site, string)
-        start, end = bounds(rope.text, *map(string_of, others))
-        if end - start == len(rope.text):
+        rope = rope_of(site, string)
+        start, end = bounds(rope.string, *map(string_of, others))
+        if end - start == len(rope.string):
             return string
-        return concatenate(site, rope.cut(start, end), (string, *others))
+        return concatenate(site, rope.pieces_in(start, end), (string, *others))
 
 
 def _stripped(text: str, characters: str = _SPACE) -> tuple[int, int]:
