@@ -28,7 +28,7 @@ class Obstacle(Struct, frozen=True, kw_only=True):
 
 
 def by_advice(obstacles: Iterable[Obstacle]) -> dict[str, list[str]]:
-    """Their texts, so that advice which several share is given once."""
+    """The obstacles' texts under their advice, so that each piece of advice is given once."""
     groups: dict[str, list[str]] = {}
     for obstacle in obstacles:
         place = f" ({obstacle.location})" if obstacle.location else ""

@@ -124,9 +124,9 @@ class Finding(Struct, frozen=True, kw_only=True):
     confidence: Confidence
     root: str
     environment: str | None = None
-    """Which of its root's environments it is in; None for a root that has just the one, or if it is the same in all."""
+    """None if its root has only one environment, or if the finding is the same in all of them."""
     environments: tuple[str | None, ...] = ()
-    """If it is the same in all of its root's environments, and so is given once, their names."""
+    """The names of all its root's environments, if the finding is the same in each."""
     address: str
     message: str
     location: Location | None = None

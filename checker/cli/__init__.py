@@ -16,18 +16,7 @@ from checker.engine.reporting.failures import problem_of
 from checker.version import __version__
 
 # A command's module is imported only when it runs, since start-up is most of a run.
-_COMMANDS = {
-    "check": "check",
-    "fix": "fix",
-    "init": "init",
-    "nodes": "nodes",
-    "explain": "explain",
-    "model": "model",
-    "observe": "observe",
-    "rules": "rules",
-    "test": "policy_test",
-    "comment": "comment",
-}
+_COMMANDS = ("check", "fix", "init", "nodes", "explain", "model", "observe", "rules", "test", "comment")
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
@@ -39,8 +28,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        module = import_module(f"{__name__}.{_COMMANDS[cmd_name]}")
-        return next(item for item in vars(module).values() if isinstance(item, click.Command) and item.name == cmd_name)
+        command: click.Command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # --help and --version write their text here, before any command runs.

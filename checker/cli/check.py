@@ -21,7 +21,7 @@ from checker.reports import FORMATS, render
 from checker.reports.text import printable
 from checker.result import Problem, Result
 
-_LOG_FORMATS = ("github", "atlantis")  # read where both streams meet
+_LOG_FORMATS = ("github", "atlantis")  # their readers see standard error too
 
 
 @click.command()
@@ -116,5 +116,5 @@ def _accept(result: Result, path: Path) -> int:
         console.tell(f"{path} was not written, since the check is incomplete")
         return 2
     write_baseline(path, result.findings)
-    console.tell(f"wrote {count(len(result.findings), 'finding')} to {path}; pass --baseline {path} to leave them out")
+    console.tell(f"wrote {count(len(result.findings), 'finding')} to {path}; to use it, pass --baseline {path}")
     return 0

@@ -4,30 +4,27 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from contextlib import closing
+from functools import partial
 from typing import Any
 
 import click
 
 from checker.cli import console
-from checker.cli.options import all_of, check_options, run_check
+from checker.cli.options import Decorator, all_of, check_options, run_check
 from checker.common.words import count
-from checker.publish.errors import PublishError, RefusedError
 from checker.publish.github import PullRequest
 from checker.publish.gitlab import MergeRequest
-from checker.publish.publisher import comment_body, post_comment, post_suggestions
-from checker.publish.request import GITHUB_COMMENT_BYTES, GITLAB_COMMENT_BYTES, ChangeRequest
+from checker.publish.publisher import post_comment, post_suggestions, preview
+from checker.publish.request import ChangeRequest, PublishError, RefusedError
 from checker.publish.target import Destination, default_key, find_target, find_token
-from checker.reports import render, sentences
+from checker.reports import render, summary
 from checker.reports.github import append_step_summary
 from checker.reports.text import one_line, printable
 from checker.result import Result
 
-_Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
-
-def _posting_options(*own: _Decorator) -> _Decorator:
-    options: list[_Decorator] = [
+def _posting_options(*own: Decorator) -> Decorator:
+    return all_of(
         check_options,
         *own,
         click.option("--api-url", default="", metavar="URL", help="The API of a server of your own."),
@@ -36,8 +33,7 @@ def _posting_options(*own: _Decorator) -> _Decorator:
         click.option("--no-suggestions", is_flag=True, help="Post the comment alone."),
         click.option("--dry-run", is_flag=True, help="Print the comment, and send nothing."),
         click.option("--exit-zero", is_flag=True, help="Exit 0 whatever is found. A failure to post still exits 2."),
-    ]
-    return all_of(options)
+    )
 
 
 @click.group()
@@ -56,11 +52,7 @@ def github(author: str, **options: Any) -> None:
 
     The token is read from GITHUB_TOKEN. Under GitHub Actions or Atlantis, the environment names the pull request.
     """
-
-    def connect(target: Destination, token: str) -> ChangeRequest:
-        return PullRequest(target, token, author=author, warn=_warn)
-
-    _run("github", connect, GITHUB_COMMENT_BYTES, **options)
+    _run("github", partial(PullRequest, author=author, warn=_warn), PullRequest.most_bytes, **options)
 
 
 @comment.command(short_help="Keep one comment on a merge request up to date.")
@@ -73,11 +65,7 @@ def gitlab(**options: Any) -> None:
 
     The token is read from GITLAB_TOKEN. Under GitLab CI or Atlantis, the environment names the merge request.
     """
-
-    def connect(target: Destination, token: str) -> ChangeRequest:
-        return MergeRequest(target, token)
-
-    _run("gitlab", connect, GITLAB_COMMENT_BYTES, **options)
+    _run("gitlab", MergeRequest, MergeRequest.most_bytes, **options)
 
 
 def _run(
@@ -99,16 +87,16 @@ def _run(
     status = 0 if exit_zero else result.exit_code
     key = key or default_key([options["source"], *options["paths"]], os.environ)
     if dry_run:
-        console.emit(comment_body(result, key, limit=limit, notice=notice))
+        console.emit(preview(result, key, limit=limit, notice=notice))
         raise click.exceptions.Exit(status)
     try:
         target = find_target(
             host, os.environ, given=Destination(api_url=api_url, repository=repository, number=number or 0)
         )
-        with closing(connect(target, find_token(host, os.environ))) as request:
-            done = [post_comment(request, result, key, commit=target.commit, notice=notice)]
-            if not no_suggestions:
-                done += _suggest(request, result, target.commit)
+        request = connect(target, find_token(host, os.environ))
+        done = [post_comment(request, result, key, commit=target.commit, notice=notice)]
+        if not no_suggestions:
+            done += _suggest(request, result, target.commit)
     except PublishError as error:
         if isinstance(error, RefusedError) and host == "github" and os.environ.get("GITHUB_ACTIONS"):
             _annotate_instead(result, error)
@@ -118,7 +106,7 @@ def _run(
             console.tell(f"error: the comment was not posted: {error}")
             status = status or 2
     else:
-        console.emit(printable(f"{one_line(sentences.summary(result))}\n"))
+        console.emit(printable(f"{one_line(summary.verdict_and_coverage(result))}\n"))
         console.report_problems(result.problems)
         console.tell(" ".join(done))
     raise click.exceptions.Exit(status)

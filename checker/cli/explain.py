@@ -26,7 +26,7 @@ from checker.reports.page import Page
 from checker.reports.reasons import render_reasons
 
 _ONE_NAME = re.compile(r'(?:[^\s={"]|"[^"]*"(?=\]))+')
-"""A rule id or an address, which has spaces only within a key. Messages may repeat it, but never a pasted line."""
+"""A rule id or an address, which has spaces only within a key. Other text may be secret, so it is not printed."""
 _UNKNOWN_ERROR = (
     "it knows errors about IMDS and credentials, nodes that do not join, and versions that do not fit. "
     "Give it the whole log (`kubectl logs POD | hopcheck explain -`), describe what you see "
@@ -52,6 +52,7 @@ def explain(ctx: click.Context, /, topic: str, **options: Any) -> None:
     \b
       hopcheck explain imds-workload-breaks
       hopcheck explain aws_eks_node_group.general
+      hopcheck explain prod-use1/general
       hopcheck explain "no EC2 IMDS role found"
       kubectl logs POD | hopcheck explain -
     """

@@ -21,7 +21,7 @@ from checker.engine.reporting.failures import problems_of
 from checker.engine.reporting.secrets import Secrets
 from checker.fleet import Obstacle, by_advice
 from checker.graph import InputError
-from checker.reports.text import wrap
+from checker.reports.page import Page
 
 
 @click.command()
@@ -46,13 +46,13 @@ def fix(
 ) -> None:
     """Print a patch for `git apply`, or edit the files.
 
-    Each fix is checked before it is offered. What it replaces or rolls is told on standard error.
+    Each fix is checked before it is offered. Standard error says which nodes it replaces or rolls.
     """
     analysis = run_analysis(**options)
     secrets = Secrets(analysis)
     if any(problem.is_about_a_flag for problem in analysis.problems):
         console.report_problems(secrets.shown(problems_of(analysis.problems)))
-        console.tell("nothing was fixed, since the check did not have the inputs that you meant")
+        console.tell("nothing was fixed, because an input that you named could not be used")
         ctx.exit(2)
     selection = Selection(strategy=strategy, rules=rules, addresses=addresses)
     done = upgrade(analysis, selection) if strategy == MODULE_UPGRADE else repair(analysis, selection)
@@ -61,8 +61,10 @@ def fix(
     else:
         _print(done.diff())
     several_roots = len({each.place.root for each in done.handled} | {each.place.root for each in done.left_out}) > 1
-    _tell(secrets.shown(done.handled), "fixed" if write else "fixes", several_roots=several_roots)
-    _tell_left_out(secrets.shown(done.left_out), several_roots=several_roots)
+    page = Page(console.width())
+    _write_outcomes(page, secrets.shown(done.handled), "fixed" if write else "fixes", several_roots=several_roots)
+    _write_left_out(page, secrets.shown(done.left_out), several_roots=several_roots)
+    click.echo(page.text(), err=True, nl=False)
     if write and done.changes:
         console.tell(f"edited {', '.join(sorted(source.name for source in done.changes))}")
     elif not (done.handled or done.left_out or analysis.problems):
@@ -80,54 +82,49 @@ def _print(diff: Diff) -> None:
         console.tell("note: the patch repeats text that may be secret, so keep it out of logs, or use --write")
 
 
-def _tell(handled: Sequence[FixOutcome], verb: str, *, several_roots: bool) -> None:
-    """Findings that are dealt with in the same way are told once."""
+def _write_outcomes(page: Page, handled: Sequence[FixOutcome], verb: str, *, several_roots: bool) -> None:
+    """Findings with the same outcome share one explanation."""
     groups: dict[tuple[str, ...], list[FixOutcome]] = defaultdict(list)
     for entry in handled:
-        groups[(entry.rule, *_account(entry))].append(entry)
+        groups[(entry.rule, *_paragraphs(entry))].append(entry)
     for (rule, *paragraphs), entries in groups.items():
         for entry in entries:
             place = _named(entry.place, several_roots=several_roots)
             outcome = "left" if not entry.is_fixed else f"partly {verb}" if entry.is_partial else verb
-            console.tell(f"{outcome} {rule}: {place}")
+            page.line(f"{outcome} {rule}: {place}")
         for paragraph in paragraphs:
-            _tell_paragraph(paragraph)
+            page.paragraph(("  ", ""), paragraph)
         first = entries[0]
         if first.fix and first.fix.snippet and not first.is_fixed:
             for line in first.fix.snippet.splitlines():
-                console.tell(f"    {line}".rstrip())
+                page.line(f"    {line}".rstrip())
             if any(entry.fix and entry.fix.snippet != first.fix.snippet for entry in entries):
-                _tell_paragraph("That edit is for the first of these. Pass --address to see another's.")
+                page.paragraph(("  ", ""), "That edit is for the first of these. Pass --address to see another's.")
 
 
-def _tell_left_out(entries: Sequence[SkippedSubject], *, several_roots: bool) -> None:
+def _write_left_out(page: Page, entries: Sequence[SkippedSubject], *, several_roots: bool) -> None:
     places: dict[tuple[str, tuple[Obstacle, ...]], list[SubjectKey]] = defaultdict(list)
     for entry in entries:
         places[entry.reason, entry.obstacles].append(entry.place)
     for (reason, obstacles), alike in places.items():
         for place in alike:
-            console.tell(f"left {_named(place, several_roots=several_roots)}")
+            page.line(f"left {_named(place, several_roots=several_roots)}")
         first, *points = reason.split("\n")
-        _tell_paragraph(first)
+        page.paragraph(("  ", ""), first)
         for point in points:
-            _tell_paragraph(point, "  ─ ")
+            page.paragraph(("  ─ ", ""), point)
         for advice, texts in by_advice(obstacles).items():
             for text in texts:
-                _tell_paragraph(text, "  ─ ")
-            _tell_paragraph(advice, "    → ")
+                page.paragraph(("  ─ ", ""), text)
+            page.paragraph(("    → ", ""), advice)
 
 
 def _named(place: SubjectKey, *, several_roots: bool) -> str:
-    where = f" in {place.root}" if several_roots else ""
+    where = f" in {place.root}" if several_roots and place.root != "." else ""
     return f"{place.address}{where} ({place.environment})" if place.environment else f"{place.address}{where}"
 
 
-def _tell_paragraph(paragraph: str, lead: str = "  ") -> None:
-    for number, line in enumerate(wrap(paragraph, console.width() - len(lead))):
-        console.tell((" " * len(lead) if number else lead) + line)
-
-
-def _account(entry: FixOutcome) -> tuple[str, ...]:
+def _paragraphs(entry: FixOutcome) -> tuple[str, ...]:
     fix = entry.fix
     if fix is None:
         ways = listed((f"--strategy {name}" for name in entry.strategies), "or")

@@ -9,14 +9,14 @@ from checker.engine.commands.init import draft_for, refuse_existing, save
 from checker.engine.reporting.failures import problems_of
 
 
-@click.command(short_help="Print a hopcheck.toml that states what hopcheck would guess.")
+@click.command(short_help="Print a hopcheck.toml with the clusters and environments found.")
 @click.argument("folder", default=".", type=click.Path(readable=False), metavar="[DIR]")
 @click.option("--write", is_flag=True, help="Save it as DIR/hopcheck.toml. An existing file is never overwritten.")
 @click.pass_context
 def init(ctx: click.Context, /, folder: str, write: bool) -> None:
     """Print a hopcheck.toml with the roots, environments, clusters and folders in DIR, each with its reason.
 
-    With that file the verdicts are the same, and none is `likely` for the sake of a guess about what runs where.
+    The file changes no verdict, but findings that were `likely` only because of a guess become certain.
     """
     if write:
         refuse_existing(folder)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from functools import reduce
+from typing import Any
 
 import click
 
@@ -14,9 +15,8 @@ from checker.engine.request import Request
 from checker.engine.run import analyse
 from checker.result import SEVERITIES, Result
 
-_Command = TypeVar("_Command", bound=Callable[..., Any])
-_Decorator = Callable[[Any], Any]
-# Whether a path can be read is for the engine to say, so that every format reports it.
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+# The engine, not click, reports an unreadable path, so that it appears in every format.
 _FILE = click.Path(readable=False)
 
 
@@ -26,7 +26,7 @@ def _assignments(ctx: click.Context, param: click.Parameter, pairs: Sequence[str
     return {name: value for name, _, value in (pair.partition("=") for pair in pairs)}
 
 
-_INPUTS: list[_Decorator] = [
+_INPUTS: list[Decorator] = [
     click.argument("paths", nargs=-1, type=click.Path(readable=False, allow_dash=True), metavar="[PATH]..."),
     click.option("--source", type=_FILE, metavar="DIR", help="The source that a plan was made from."),
     click.option(
@@ -44,7 +44,7 @@ _INPUTS: list[_Decorator] = [
         help="A value for Terragrunt's get_env, which never sees the real environment.",
     ),
     click.option("--environment", metavar="NAME", help="Report only this environment of the roots that have several."),
-    click.option("--base", metavar="REF", help="Take the merge base of this git ref and HEAD as what runs today."),
+    click.option("--base", metavar="REF", help="Compare with the commit at which HEAD left this git ref."),
     click.option(
         "--observed",
         multiple=True,
@@ -52,40 +52,28 @@ _INPUTS: list[_Decorator] = [
         metavar="FILE",
         help="What runs in your account: a snapshot of `hopcheck observe`, or the AWS CLI's JSON.",
     ),
-    click.option("--render", is_flag=True, help="Judge what your own `helm template` makes of local charts."),
+    click.option("--render", is_flag=True, help="Render local charts with `helm template`, and check the output."),
     click.option("--config", type=_FILE, metavar="FILE", help="Use this in place of the nearest hopcheck.toml."),
     click.option("--policies", multiple=True, type=_FILE, metavar="DIR", help="A folder of your own policies."),
 ]
-_FILTERS: list[_Decorator] = [
+_FILTERS: list[Decorator] = [
     click.option("--min-confidence", type=click.Choice(["likely", "certain"]), help="Leave out less sure findings."),
     click.option("--changed-only", is_flag=True, help="Leave out findings that the change does not introduce."),
     click.option("--baseline", type=_FILE, metavar="FILE", help="Leave out the findings that this baseline holds."),
 ]
-_FAILURES: list[_Decorator] = [
+_FAILURES: list[Decorator] = [
     click.option("--fail-on", type=click.Choice(SEVERITIES), help="The lowest severity that exits 1. [default: error]"),
     click.option("--fail-on-unchecked", is_flag=True, help="Exit 2 if anything that may hold nodes is unchecked."),
 ]
 
 
-def all_of(decorators: Sequence[_Decorator]) -> Callable[[_Command], _Command]:
-    def decorate(command: _Command) -> _Command:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return decorate
+def all_of(*decorators: Decorator) -> Decorator:
+    return lambda command: reduce(lambda inner, decorator: decorator(inner), reversed(decorators), command)
 
 
-def input_options(command: _Command) -> _Command:
-    return all_of(_INPUTS)(command)
-
-
-def finding_options(command: _Command) -> _Command:
-    return all_of([*_INPUTS, *_FILTERS])(command)
-
-
-def check_options(command: _Command) -> _Command:
-    return all_of([*_INPUTS, *_FAILURES, *_FILTERS])(command)
+input_options = all_of(*_INPUTS)
+finding_options = all_of(*_INPUTS, *_FILTERS)
+check_options = all_of(*_INPUTS, *_FAILURES, *_FILTERS)
 
 
 def run_analysis(**options: Any) -> Analysis:

@@ -16,7 +16,7 @@ import msgspec
 import urllib3
 from urllib3.util import parse_url
 
-from checker.publish.errors import PublishError, RefusedError
+from checker.publish.request import PublishError, RefusedError
 from checker.reports.text import clipped, one_line
 from checker.version import __version__
 
@@ -60,9 +60,6 @@ class Api:
             self._pool = _pool(url)
         except (urllib3.exceptions.HTTPError, ValueError):
             raise PublishError("the proxy in HTTPS_PROXY or HTTP_PROXY is not an http or https URL") from None
-
-    def close(self) -> None:
-        self._pool.clear()
 
     def get(self, path: str, shape: type[T]) -> T:
         return self._decode(self._request("GET", self._url + path), shape)

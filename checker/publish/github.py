@@ -9,8 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from checker.publish.api import Api
-from checker.publish.errors import RefusedError
-from checker.publish.request import GITHUB_COMMENT_BYTES, Comment, HeadCommit, InlineComment
+from checker.publish.request import Comment, HeadCommit, InlineComment, RefusedError
 from checker.publish.target import Destination
 from checker.reports.markup import fenced
 
@@ -42,7 +41,7 @@ class _File(Struct):
 
 
 class PullRequest:
-    most_bytes = GITHUB_COMMENT_BYTES
+    most_bytes = 65_536
     suggests_across_deletions = False  # GitHub shows such a suggestion, and then refuses to commit it
 
     def __init__(self, target: Destination, token: str, *, author: str = "", warn: Callable[[str], None]) -> None:
@@ -53,9 +52,6 @@ class PullRequest:
         self._pull = f"/repos/{target.repository}/pulls/{target.number}"
         self._given_author = author
         self._warn = warn
-
-    def close(self) -> None:
-        self._api.close()
 
     def head(self) -> HeadCommit:
         repository_url = self._details.html_url.rpartition("/pull/")[0]
@@ -95,7 +91,7 @@ class PullRequest:
     def _author(self) -> str:
         try:
             return (self._given_author or self._api.get("/user", _GitHubUser).login).lower()
-        except RefusedError:  # the token of an app, as that of Actions is, may not ask who it is
+        except RefusedError:  # an app's token, such as that of Actions, may not read /user
             return _ACTIONS_USER
 
     def _own(self, path: str) -> Iterator[Comment]:

@@ -9,8 +9,7 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from checker.publish.api import Api
-from checker.publish.errors import PublishError
-from checker.publish.request import GITLAB_COMMENT_BYTES, Comment, HeadCommit, InlineComment
+from checker.publish.request import Comment, HeadCommit, InlineComment, PublishError
 from checker.publish.target import Destination
 from checker.reports.markup import fenced
 
@@ -49,15 +48,12 @@ class _Diff(Struct):
 
 
 class MergeRequest:
-    most_bytes = GITLAB_COMMENT_BYTES
+    most_bytes = 1_000_000
     suggests_across_deletions = True
 
     def __init__(self, target: Destination, token: str) -> None:
         self._api = Api(target.api_url, token, headers={"PRIVATE-TOKEN": token})
         self._path = f"/projects/{quote(target.repository, safe='')}/merge_requests/{target.number}"
-
-    def close(self) -> None:
-        self._api.close()
 
     def head(self) -> HeadCommit:
         project_url = self._details.web_url.rpartition("/-/merge_requests/")[0]

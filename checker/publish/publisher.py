@@ -7,8 +7,9 @@ from urllib.parse import quote
 
 from checker.publish.diff import place
 from checker.publish.request import ChangeRequest, InlineComment
-from checker.reports import markdown, sentences
+from checker.reports import markdown, sentences, summary
 from checker.reports.markup import code, prose, sentence
+from checker.reports.names import full_name
 from checker.reports.suggestions import Suggestion, suggestions
 from checker.reports.text import printable
 from checker.result import Result
@@ -17,28 +18,17 @@ _LONGEST_KEY = 200
 _MOST_SUGGESTIONS = 20  # in one run, well inside the limits on creating content
 
 
-def comment_body(
-    result: Result,
-    key: str,
-    *,
-    limit: int,
-    commit: str = "",
-    files_url: str = "",
-    resolved: bool = False,
-    notice: str = "",
-) -> str:
+def preview(result: Result, key: str, *, limit: int, notice: str) -> str:
+    """The comment without the commit and the links, which only the site can supply."""
     marker = _marker(key)
-    limit -= len(marker)
-    return marker + markdown.compose(
-        result, limit=limit, project=key, commit=commit, files_url=files_url, resolved=resolved, notice=notice
-    )
+    return marker + markdown.render(result, limit=limit - len(marker), project=key, notice=notice)
 
 
 def post_comment(request: ChangeRequest, result: Result, key: str, *, commit: str = "", notice: str = "") -> str:
     """Returns what was done, as a sentence."""
-    marker = _marker(key).strip()
-    existing = next((comment for comment in request.own_comments() if comment.body.startswith(marker)), None)
-    resolved = not (notice or sentences.needs_attention(result))
+    marker = _marker(key)
+    existing = next((each for each in request.own_comments() if each.body.startswith(marker.strip())), None)
+    resolved = not (notice or summary.needs_attention(result))
     if resolved and existing is None:
         return "There is nothing to report, so no comment was posted."
     head = request.head()
@@ -46,8 +36,9 @@ def post_comment(request: ChangeRequest, result: Result, key: str, *, commit: st
     if existing and commit != head.commit and markdown.commit_note(head.commit) in existing.body:
         return "The comment is about a later commit, so it was left as it is."
     files_url = head.files_url and commit and f"{head.files_url}/{commit}"
-    body = comment_body(
-        result, key, limit=request.most_bytes, commit=commit, files_url=files_url, resolved=resolved, notice=notice
+    limit = request.most_bytes - len(marker)
+    body = marker + markdown.render(
+        result, limit=limit, project=key, commit=commit, files_url=files_url, resolved=resolved, notice=notice
     )
     if existing is None:
         request.create(body)
@@ -94,7 +85,7 @@ def _marker(key: str) -> str:
 
 
 def _suggestion_marker(item: Suggestion) -> str:
-    """The same after lines move, and different once the suggested text is."""
+    """Stays the same when lines move, and changes with the suggested text."""
     replaced = item.file_lines[item.start_line - 1 : item.end_line]
     return f"<!-- hopcheck-suggestion:{_digest(item.path, item.finding.address, replaced, item.lines)} -->"
 
@@ -112,7 +103,7 @@ def _introduction(result: Result, item: Suggestion) -> str:
     ]
     paragraphs = [
         f"**{sentence(sentences.message(finding))}**",
-        f"{prose(sentences.full_name(result, '', finding.address, environments))} · {code(finding.rule)}",
+        f"{prose(full_name(result, '', finding.address, environments))} · {code(finding.rule)}",
         f"**Fix:** {prose(sentences.fix_title(item.fix))}.",
         "\n".join(f"- {sentence(cost)}" for cost in item.fix.costs),
     ]

@@ -9,8 +9,13 @@ from msgspec import Struct
 
 from checker.publish.diff import DiffLine
 
-GITHUB_COMMENT_BYTES = 65_536
-GITLAB_COMMENT_BYTES = 1_000_000
+
+class PublishError(Exception):
+    """Why a result was not posted. The text never holds a token."""
+
+
+class RefusedError(PublishError):
+    """The token may not do this, as on a pull request from a fork."""
 
 
 class Comment(Struct, frozen=True):
@@ -39,7 +44,7 @@ class InlineComment(Struct, frozen=True, kw_only=True):
 
 class ChangeRequest(Protocol):
     most_bytes: int
-    """Of a comment."""
+    """The size limit of a comment."""
     suggests_across_deletions: bool
     """Whether the lines of a suggestion may have a deleted line of the diff between them."""
 
@@ -58,5 +63,3 @@ class ChangeRequest(Protocol):
     def own_inline_comments(self) -> Iterator[Comment]: ...
 
     def suggest(self, inlines: Sequence[InlineComment]) -> None: ...
-
-    def close(self) -> None: ...

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from checker.inputs.files import absolute, repository_of
-from checker.publish.errors import PublishError
+from checker.publish.request import PublishError
 from checker.reports.paths import repository_path
 
 _TOKEN_VARIABLES = {
@@ -59,7 +59,7 @@ def find_token(host: str, environment: Mapping[str, str]) -> str:
 
 
 def default_key(paths: Iterable[str | None], environment: Mapping[str, str]) -> str:
-    """The name of a project's comment. It rests on the arguments alone, since a check that fails has no roots."""
+    """The name of a project's comment. It comes from the arguments, because a failed check reports no roots."""
     if _is_atlantis(environment):
         project = environment.get("PROJECT_NAME") or environment.get("REPO_REL_DIR", ".")
         workspace = environment.get("WORKSPACE", "default")

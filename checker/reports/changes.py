@@ -1,4 +1,4 @@
-"""What a change does to which nodes, with one entry for all those that it treats alike."""
+"""What a change does to which nodes, with one entry for all nodes that change in the same way."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections import defaultdict
 from msgspec import Struct
 
 from checker.common.patterns import regex
-from checker.reports.names import Named
+from checker.reports.names import NamedSubject
 from checker.result import Cause, Node, Result
 
 _EFFECTS = ("removed", "replaced", "rolled", "new", "changed", "upgraded", "not upgraded")
@@ -17,7 +17,7 @@ _IMDS_SETTINGS = {
     "http_tokens": ("tokens", regex(r"(?i)http_?tokens\Z")),
     "http_endpoint": ("endpoint", regex(r"(?i)http_?endpoint\Z")),
 }
-"""The words for each, and the causes that would say the same again."""
+"""The label of each setting, and a pattern for the causes that would only repeat it."""
 _VERSION_SETTINGS = ("version", "cluster_version", "kubernetes_version")
 _MOST_DETAILS = 7
 
@@ -26,11 +26,11 @@ class NodeChange(Struct, frozen=True):
     effect: str
     details: tuple[str, ...]
     """Such as "Kubernetes 1.33 → 1.34"."""
-    subjects: list[Named]
+    subjects: list[NamedSubject]
 
 
 def changes(result: Result) -> list[NodeChange]:
-    alike: dict[tuple[str, tuple[str, ...]], list[Named]] = defaultdict(list)
+    alike: dict[tuple[str, tuple[str, ...]], list[NamedSubject]] = defaultdict(list)
     for removed in result.removed:
         alike["removed", ()].append(removed)
     for upgrade in result.upgrades:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.reports import sentences
+from checker.reports.names import full_name, name_of
 from checker.reports.text import one_line
 from checker.result import Finding, Location, Result, RuleInfo, Severity, Unchecked
 
@@ -37,14 +38,15 @@ class Diagnostic(Struct, frozen=True, kw_only=True):
 
 
 def diagnostics(result: Result) -> list[Diagnostic]:
-    return of_gaps(result) + [of_finding(result, finding, [finding.environment]) for finding in result.findings]
+    return incomplete_diagnostics(result) + [
+        finding_diagnostic(result, finding, [finding.environment]) for finding in result.findings
+    ]
 
 
-def of_change(result: Result) -> list[Diagnostic]:
+def change_diagnostics(result: Result) -> list[Diagnostic]:
     """What the change removes or leaves unchecked, for the formats that have no other place for it."""
     remarks: list[tuple[str, Severity, str, str]] = [
-        ("node-source-removed", "note", node.root, f"{sentences.name_of(result, node)} is removed")
-        for node in result.removed
+        ("node-source-removed", "note", node.root, f"{name_of(result, node)} is removed") for node in result.removed
     ]
     if not result.fail_on_unchecked:  # otherwise they are errors already
         remarks += (
@@ -53,28 +55,30 @@ def of_change(result: Result) -> list[Diagnostic]:
             if item.touched and item.may_hold_nodes
         )
     return [
-        replace(of_gap(text, _fallback_location(result, root or ".")), rule=rule, severity=severity)
+        replace(incomplete_diagnostic(text, _fallback_location(result, root or ".")), rule=rule, severity=severity)
         for rule, severity, root, text in dict.fromkeys(remarks)
     ]
 
 
 def _unchecked_text(result: Result, item: Unchecked) -> str:
-    return f"{sentences.name_of(result, item)} was not checked: {item.reason}"
+    return f"{name_of(result, item)} was not checked: {item.reason}"
 
 
-def of_gaps(result: Result) -> list[Diagnostic]:
+def incomplete_diagnostics(result: Result) -> list[Diagnostic]:
     """What makes the check incomplete, as errors, so that it cannot look clean."""
     gaps = [
-        of_gap(sentences.problem_text(problem), problem.location or _fallback_location(result, "."))
+        incomplete_diagnostic(sentences.problem_text(problem), problem.location or _fallback_location(result, "."))
         for problem in result.problems
     ]
     for item in result.unchecked:
         if result.fail_on_unchecked and item.may_hold_nodes:
-            gaps.append(of_gap(_unchecked_text(result, item), _fallback_location(result, item.root or ".")))
+            gaps.append(
+                incomplete_diagnostic(_unchecked_text(result, item), _fallback_location(result, item.root or "."))
+            )
     return list(dict.fromkeys(gaps))
 
 
-def of_gap(text: str, location: Location) -> Diagnostic:
+def incomplete_diagnostic(text: str, location: Location) -> Diagnostic:
     return Diagnostic(
         rule=INCOMPLETE.id,
         severity=INCOMPLETE.severity,
@@ -84,8 +88,8 @@ def of_gap(text: str, location: Location) -> Diagnostic:
     )
 
 
-def of_finding(result: Result, finding: Finding, environments: Sequence[str | None]) -> Diagnostic:
-    name = sentences.full_name(result, finding.root, finding.address, environments)
+def finding_diagnostic(result: Result, finding: Finding, environments: Sequence[str | None]) -> Diagnostic:
+    name = full_name(result, finding.root, finding.address, environments)
     details = [finding.caption] if finding.caption else []
     details += [sentences.cause(evidence, finding) for evidence in finding.evidence]
     details += [f"You would see: {symptom}" for symptom in finding.symptoms]

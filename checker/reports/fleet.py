@@ -12,11 +12,11 @@ from msgspec.structs import asdict
 
 from checker.common.words import count, listed
 from checker.fleet import Counts, Fleet, FleetCluster, Obstacle, by_advice
-from checker.reports import sentences
+from checker.reports import sentences, summary
 from checker.reports.groups import unchecked_by_reason
 from checker.reports.json import dump
-from checker.reports.markdown_nodes import BROKEN
 from checker.reports.markup import bullets, code, headline, prose, sentence, table_row
+from checker.reports.names import full_name
 from checker.reports.text import one_line, printable
 from checker.result import Node, Result
 from checker.version import __version__
@@ -32,13 +32,13 @@ def numbers(counts: Counts) -> tuple[int, ...]:
 
 
 def status(cluster: FleetCluster) -> str:
-    """Where a cluster stands. It is `closed` only if nothing was left unseen, and nothing breaks."""
+    """A cluster is `closed` only if all its nodes were checked, and nothing breaks."""
     counts = cluster.counts
     if remaining := counts.open + counts.undetermined:
         if counts.ready_to_close == remaining:
             return "ready to close"
         return f"{counts.ready_to_close} of {remaining} ready" if counts.ready_to_close else "not ready"
-    if any(node.verdict in BROKEN for node in cluster.nodes):
+    if any(node.verdict in sentences.BROKEN_VERDICTS for node in cluster.nodes):
         return "closed, with errors"
     if any(gap.may_hold_nodes for gap in cluster.unchecked):
         return "not fully checked"
@@ -48,7 +48,7 @@ def status(cluster: FleetCluster) -> str:
 def name(result: Result, cluster: FleetCluster) -> str:
     named = f"cluster {cluster.name}" if cluster.name else "unnamed cluster"
     root = "" if cluster.root == cluster.name else cluster.root
-    return sentences.full_name(result, root, named, [cluster.environment])
+    return full_name(result, root, named, [cluster.environment])
 
 
 def short_names(fleet: Fleet) -> list[str]:
@@ -83,8 +83,8 @@ def shows_endpoint(result: Result) -> bool:
     return any(sentences.transition(node, "http_endpoint") not in ("enabled", "?") for node in result.nodes)
 
 
-def to_do(cluster: FleetCluster) -> Iterator[tuple[str, dict[str, list[str]]]]:
-    """Headings, each with some advice and what that is about. Nodes are named only if others are not affected."""
+def closing_advice(cluster: FleetCluster) -> Iterator[tuple[str, dict[str, list[str]]]]:
+    """Each heading with its obstacles, grouped by advice. A heading names nodes unless it is about them all."""
     by_nodes: dict[tuple[str, ...], list[Obstacle]] = defaultdict(list)
     for obstacle in cluster.obstacles:
         by_nodes[obstacle.nodes].append(obstacle)
@@ -95,13 +95,13 @@ def to_do(cluster: FleetCluster) -> Iterator[tuple[str, dict[str, list[str]]]]:
         yield "check before closing", {_FIND_THE_USER: hints}
 
 
-def closing_words(fleet: Fleet) -> str:
+def final_summary(fleet: Fleet) -> str:
     result, ready = fleet.result, fleet.totals.ready_to_close
-    incomplete = f"{sentences.verdict(result)}." if result.problems or sentences.unseen_nodes(result) else ""
+    incomplete = f"{summary.verdict(result)}." if result.problems or summary.serious_gaps(result) else ""
     next_step = (
         f"{count(ready, 'node source')} {'is' if ready == 1 else 'are'} ready for `hopcheck fix --strategy close`."
     )
-    return " ".join(filter(None, (incomplete, sentences.coverage(result), next_step if ready else "")))
+    return " ".join(filter(None, (incomplete, summary.coverage(result), next_step if ready else "")))
 
 
 def as_json(fleet: Fleet) -> str:
@@ -141,7 +141,7 @@ def _summaries(cluster: FleetCluster) -> list[str]:
 
 def as_markdown(fleet: Fleet) -> str:
     result = fleet.result
-    blocks = ["## IMDS by cluster", _overview(fleet), prose(closing_words(fleet))]
+    blocks = ["## IMDS by cluster", _overview(fleet), prose(final_summary(fleet))]
     blocks.append(bullets([sentence(sentences.problem_text(problem)) for problem in result.problems]))
     for cluster in fleet.clusters:
         blocks += _section(result, cluster) if cluster.nodes else ()
@@ -168,7 +168,7 @@ def _section(result: Result, cluster: FleetCluster) -> Iterator[str]:
     cells = [node_cells(cluster, node, with_endpoint=with_endpoint) for node in cluster.nodes]
     rows = (cells[0], ["---"] * len(cells[0]), *(map(prose, row.values()) for row in cells))
     yield "\n".join(table_row(*row) for row in rows)
-    for heading, items in to_do(cluster):
+    for heading, items in closing_advice(cluster):
         yield f"{headline(heading)}:"
         for advice, texts in items.items():
             yield from (bullets(list(map(prose, texts))), f"→ {sentence(advice)}")

@@ -8,9 +8,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from checker.graph import InputError
-from checker.reports import markdown, sentences
-from checker.reports.diagnostics import Diagnostic, of_finding, of_gap, of_gaps
+from checker.reports import markdown, summary
+from checker.reports.diagnostics import Diagnostic, finding_diagnostic, incomplete_diagnostic, incomplete_diagnostics
 from checker.reports.groups import by_line, unchecked_by_reason
+from checker.reports.names import full_name, name_of
 from checker.reports.paths import from_repository_root
 from checker.reports.text import clipped, one_line, printable
 from checker.result import SEVERITIES, Location, Result
@@ -29,11 +30,11 @@ def render(result: Result) -> str:
         of_level = [item for item in items if item.severity == severity]
         lines += [_annotation(item) for item in of_level[:_MOST_OF_A_LEVEL]]
         lines += [_plain(f"{severity}: {item.location}: {item.headline}") for item in of_level[_MOST_OF_A_LEVEL:]]
-    lines += [_plain(f"removed: {name}") for name in sentences.removed(result)]
-    for reason, names in unchecked_by_reason(result, sentences.listed_unchecked(result)).items():
+    lines += [_plain(f"removed: {name_of(result, node)}") for node in result.removed]
+    for reason, names in unchecked_by_reason(result, summary.listed_unchecked(result)).items():
         lines += [_plain(f"unchecked: {name}: {reason}") for name in names]
-    lines += [_plain(f"not compared: {text}") for text in sentences.without_before(result)]
-    lines.append(_plain(sentences.summary(result)))
+    lines += [_plain(f"not compared: {text}") for text in summary.without_before(result)]
+    lines.append(_plain(summary.verdict_and_coverage(result)))
     return "\n".join(lines) + "\n"
 
 
@@ -44,7 +45,7 @@ def append_step_summary(result: Result) -> None:
     try:
         with Path(name).open("ab") as file:
             room = _SUMMARY_BYTES - file.tell() - 1
-            report = markdown.compose(result, limit=room).encode()
+            report = markdown.render(result, limit=room).encode()
             if len(report) <= room:
                 file.write(b"\n" + report)
     except OSError as error:
@@ -53,14 +54,14 @@ def append_step_summary(result: Result) -> None:
 
 def _one_for_each_line(result: Result) -> list[Diagnostic]:
     """The runner keeps few annotations, so the instances and environments of one block share one."""
-    items = of_gaps(result)
-    if sentences.unseen_nodes(result) and not items:
-        gap = of_gap(f"{sentences.verdict(result)}. The summary has the reasons.", Location(".", 1))
+    items = incomplete_diagnostics(result)
+    if summary.serious_gaps(result) and not items:
+        gap = incomplete_diagnostic(f"{summary.verdict(result)}. The summary has the reasons.", Location(".", 1))
         items.append(replace(gap, severity="warning"))
     for first, *others in by_line(result.findings):
-        item = of_finding(result, first.finding, first.environments)
+        item = finding_diagnostic(result, first.finding, first.environments)
         if others:
-            names = (sentences.full_name(result, "", place.finding.address, place.environments) for place in others)
+            names = (full_name(result, "", place.finding.address, place.environments) for place in others)
             item = replace(item, details=(*item.details, one_line(f"Also: {', '.join(names)}")))
         items.append(item)
     return items

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from checker.reports.diagnostics import diagnostics, of_change
+from checker.reports.diagnostics import change_diagnostics, diagnostics
 from checker.reports.json import dump
 from checker.reports.paths import from_repository_root
 from checker.result import Result
@@ -22,6 +22,6 @@ def render(result: Result) -> str:
                 "location": {"path": diagnostic.location.file, "lines": {"begin": diagnostic.location.line}},
                 "content": {"body": diagnostic.text},
             }
-            for diagnostic in (*of_change(result), *diagnostics(result))
+            for diagnostic in (*change_diagnostics(result), *diagnostics(result))
         ]
     )

@@ -1,4 +1,4 @@
-"""Puts together what a reader would otherwise see again and again."""
+"""Groups findings, so that a report explains each cause once."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from msgspec import Struct
 from checker.common.words import count
 from checker.graph.resource import without_keys
 from checker.reports import sentences
+from checker.reports.names import environments_of, unchecked_name
 from checker.result import Finding, Fix, Location, Result, Unchecked
 
 _MOST_INSTANCES = 2
@@ -28,19 +29,19 @@ class Place(Struct, frozen=True):
 
     @property
     def environments(self) -> list[str | None]:
-        return [name for finding in self.findings for name in sentences.environments_of(finding)]
+        return [name for finding in self.findings for name in environments_of(finding)]
 
 
 class FindingVariant(Struct, frozen=True):
-    """Places of which the same is said."""
+    """The places of a group that differ from its first finding in the same way."""
 
     places: list[Place]
     remarks: tuple[str, ...]
-    """What is said of them and not of the group's first finding."""
+    """The differences, such as one more piece of evidence."""
 
 
 class Group(Struct, frozen=True):
-    """Findings of one rule and one cause. The first is spelled out, and stands for the others."""
+    """Findings of one rule and one cause. A report explains the first in full, and lists the others."""
 
     findings: list[Finding]
     variants: list[FindingVariant]
@@ -65,7 +66,7 @@ class Group(Struct, frozen=True):
         return list(dict.fromkeys(filter(None, commands)))
 
     def remark_on_command(self, fix_index: int) -> str:
-        """A strategy that is named applies to every finding that offers it, which a fix's title does not say."""
+        """Warns that `--strategy` also fixes findings outside this group."""
         fixes = [finding.fixes[fix_index] for finding in self.findings]
         runs = {_run_of(fix) for fix in fixes if fix.command and not fix.preferred}
         others = {place for run in runs for place in self.reach[run]}
@@ -124,7 +125,7 @@ def by_cause(findings: Iterable[Finding]) -> list[Group]:
 
 
 def by_line(findings: Iterable[Finding]) -> list[list[Place]]:
-    """The places, with those together of which one remark on one line says all."""
+    """The places, grouped by the line of source on which one annotation can cover them."""
     lines: list[list[Place]] = []
     for group in by_cause(findings):
         for variant in group.variants:
@@ -148,28 +149,28 @@ def unchecked_by_reason(result: Result, items: Iterable[Unchecked]) -> dict[str,
             instances.setdefault((item.reason, item.address), []).append(item.environment)
         if len(instances) > _MOST_INSTANCES:
             environments = [item.environment for item in members]
-            name = sentences.unchecked_name(result, root, f"{len(instances)} instances of {block}", environments)
+            name = unchecked_name(result, root, f"{len(instances)} instances of {block}", environments)
             names.setdefault(members[0].reason, []).append(name)
             continue
         for (reason, address), environments in instances.items():
-            names.setdefault(reason, []).append(sentences.unchecked_name(result, root, address, environments))
+            names.setdefault(reason, []).append(unchecked_name(result, root, address, environments))
     return names
 
 
 def _cause(finding: Finding) -> Hashable:
-    """What findings must share to share an explanation and its fixes."""
+    """Findings with the same key get one explanation and one set of fixes."""
     fixes = tuple((fix.strategy, fix.impact, fix.preferred, bool(fix.diff)) for fix in finding.fixes)
     # A stored report of an earlier release names no cause.
     return finding.rule, finding.severity, finding.cause or (finding.message, finding.caption), fixes
 
 
 def _run_of(fix: Fix) -> tuple[str, str]:
-    """The command of a preferred fix does not name its strategy."""
+    """The strategy, and the command without it. A preferred fix leaves `--strategy` out of its command."""
     return fix.strategy, (fix.command or "").replace(f" --strategy {fix.strategy}", "").replace(" --write", "")
 
 
-def _shape(finding: Finding) -> Hashable:
-    """Environments give their resources other names, so the lines that the evidence cites count and not its words."""
+def _outline(finding: Finding) -> Hashable:
+    """Resource names differ between environments, so evidence is compared by its lines and not by its words."""
     fixes = tuple((fix.title, len(fix.costs)) for fix in finding.fixes)
     return finding.message, tuple(evidence.location for evidence in finding.evidence), finding.symptoms, fixes
 
@@ -180,15 +181,15 @@ def _without_keys(text: str) -> str:
 
 def _group(findings: list[Finding], reach: _Reach) -> Group:
     findings = sorted(findings, key=lambda finding: (not finding.introduced, finding.confidence != "certain"))
-    said = _statements(findings[0])
+    first_statements = _statements(findings[0])
     variants: dict[tuple[str, ...], FindingVariant] = {}
     places: dict[Hashable, Place] = {}
     for finding in findings:
         statements = _statements(finding)
-        key = finding.root, finding.address, finding.location, _shape(finding)
+        key = finding.root, finding.address, finding.location, _outline(finding)
         if key not in places:
             places[key] = Place([])
-            remarks = {gist: text for gist, text in statements.items() if gist not in said}
+            remarks = {gist: text for gist, text in statements.items() if gist not in first_statements}
             variant = variants.setdefault(tuple(remarks), FindingVariant([], tuple(remarks.values())))
             variant.places.append(places[key])
         places[key].findings.append(finding)
@@ -196,7 +197,7 @@ def _group(findings: list[Finding], reach: _Reach) -> Group:
 
 
 def _statements(finding: Finding) -> dict[str, str]:
-    """What a report says of a finding, by its text without the finding's own address and any instance key."""
+    """Each sentence about a finding, keyed by its text without addresses and instance keys, for comparing findings."""
     texts = {text: text for text in (finding.message, finding.caption) if text}
     texts |= {evidence.text: sentences.cause(evidence, finding) for evidence in finding.evidence}
     if finding.severity != "note":

@@ -33,5 +33,5 @@ def dump(document: Any) -> str:
 
 
 def _escape(match: re.Match[str]) -> str:
-    """A lone surrogate stands for a byte that was not UTF-8, and strict parsers refuse it."""
+    """A lone surrogate comes from a byte that was not UTF-8, and strict parsers refuse it."""
     return json.dumps("\ufffd" if "\ud800" <= match[0] <= "\udfff" else match[0])[1:-1]

@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from checker.reports import sentences
 from checker.reports.diagnostics import diagnostics
+from checker.reports.names import environments_of, name_of
 from checker.reports.paths import from_repository_root
 from checker.reports.text import lines_of, one_line, printable
 from checker.result import Result
@@ -36,14 +37,14 @@ def render(result: Result) -> str:
     result = from_repository_root(result)
     suite = _Suite()
     _add_diagnostics(suite, result)
-    reported = {(each.root, name, each.address) for each in result.findings for name in sentences.environments_of(each)}
+    reported = {(each.root, name, each.address) for each in result.findings for name in environments_of(each)}
     for node in result.nodes:
         if (node.root, node.environment, node.address) not in reported:
-            suite.add("nodes", sentences.name_of(result, node), file=node.location.file if node.location else "")
+            suite.add("nodes", name_of(result, node), file=node.location.file if node.location else "")
     for gone in result.removed:
-        suite.add("removed", sentences.name_of(result, gone))
+        suite.add("removed", name_of(result, gone))
     for item in result.unchecked:
-        suite.add("unchecked", sentences.name_of(result, item), outcome="skipped", message=item.reason)
+        suite.add("unchecked", name_of(result, item), outcome="skipped", message=item.reason)
     if not len(suite.element):  # Jenkins refuses a report without cases
         suite.add("nodes", "no EKS nodes found")
     counts = {"tests": str(len(suite.element)), "time": "0"}
@@ -68,7 +69,7 @@ def _add_diagnostics(suite: _Suite, result: Result) -> None:
         text = f"{item.location}: {item.severity}: {item.text}"
         if (fix := sentences.main_fix(item.finding)) and (code := fix.diff or fix.snippet):
             text += "\n\n" + "\n".join(lines_of(code))
-        name = sentences.name_of(result, item.finding)
+        name = name_of(result, item.finding)
         if item.severity in blocking:
             suite.add(item.rule, name, file=file, outcome="failure", message=item.headline, text=text)
         else:

@@ -12,7 +12,7 @@ from functools import partial
 from textwrap import indent
 
 from checker.common.words import count, listed
-from checker.reports import sentences
+from checker.reports import sentences, summary
 from checker.reports.groups import Topic, topics, unchecked_by_reason
 from checker.reports.markdown_findings import ICONS, FindingWriter
 from checker.reports.markdown_nodes import NodeWriter
@@ -23,7 +23,7 @@ from checker.reports.text import clipped, printable
 from checker.result import SEVERITIES, Result
 
 _OPEN_FINDINGS = 3
-_FEWER_GROUPS = (30, 10, 3, 1)  # of one heading, to spell out when all of them do not fit
+_FEWER_GROUPS = (30, 10, 3, 1)  # how many of a topic's groups to try, when all of them do not fit
 _OPEN_ITEMS = 3
 _FOLDED_ITEMS = 30
 _MOST_NAMES = 5
@@ -31,11 +31,7 @@ _LONGEST_LINE = 300
 _FRAME_BYTES = 500  # for the folds round the findings, and the sentence that says that the rest does not fit
 
 
-def render(result: Result) -> str:
-    return compose(result)
-
-
-def compose(
+def render(
     result: Result,
     *,
     limit: int = sys.maxsize,
@@ -56,8 +52,8 @@ def compose(
     room = _ByteBudget(limit - len((head + foot).encode()) - _FRAME_BYTES)
     notices = room.take(notice and f"> **{sentence(notice)}**")
     problems = room.take(*(f"- {prose(sentences.problem_text(problem))}" for problem in result.problems))
-    unseen, unchecked = _unchecked(result)
-    gaps = room.take(bullets([*unseen, *_not_compared(result)]), share=4)
+    serious_gaps, unchecked = _unchecked(result)
+    gaps = room.take(bullets([*serious_gaps, *_not_compared(result)]), share=4)
     names = OwnerNames(result)
     nodes = NodeWriter(result, names)
     table = room.take(nodes.changes(), share=4)
@@ -81,7 +77,7 @@ class _ByteBudget:
         self.is_short = False
 
     def take(self, *blocks: str, share: int = 1) -> list[str]:
-        """Those blocks that fit, each in at most one part in `share` of what is left."""
+        """The blocks that fit. With `share=4`, each may take a quarter of what is left."""
         taken = []
         for block in map(printable, filter(None, blocks)):
             if (size := len(block.encode()) + 2) <= self.left // share:
@@ -95,29 +91,29 @@ class _ByteBudget:
 def _heading(result: Result, project: str, *, resolved: bool, has_notice: bool) -> str:
     if result.exit_code:
         icon = ICONS["error"]
-    elif has_notice or sentences.needs_attention(result):
+    elif has_notice or summary.needs_attention(result):
         icon = ICONS["warning"]
     else:
         icon = "✅"
-    verdict = sentences.verdict(result)
+    verdict = summary.verdict(result)
     verdict = verdict[0].lower() + verdict[1:]
     where = f" in {code(clipped(project, _LONGEST_LINE))}" if project not in ("", ".") else ""
     return f"### {icon} hopcheck{where}: {'resolved, ' if resolved else ''}{verdict}"
 
 
 def _footer(result: Result, commit: str) -> str:
-    coverage = prose(clipped(sentences.coverage(result), 2 * _LONGEST_LINE))
+    coverage = prose(clipped(summary.coverage(result), 2 * _LONGEST_LINE))
     text = " ".join(filter(None, (coverage, commit and commit_note(commit))))
     return text and f"<sub>{text}</sub>"
 
 
 def _findings(result: Result, writer: FindingWriter, room: _ByteBudget) -> list[str]:
-    """Each cause in full while that leaves room for the others, then with less in its fold, and then in one line."""
+    """Each topic in full if it fits, else with fewer groups in its fold, else as one line."""
 
     def fitted(write: Callable[[], str], share: int = 1) -> list[str]:
-        mark = writer.said.mark()
+        mark = writer.repeats.mark()
         if not (taken := room.take(write(), share=share)):
-            writer.said.forget_since(mark)
+            writer.repeats.forget_since(mark)
         return taken
 
     def fullest(topic: Topic) -> list[str]:
@@ -127,23 +123,22 @@ def _findings(result: Result, writer: FindingWriter, room: _ByteBudget) -> list[
         return room.take(writer.brief(topic))
 
     found = topics(result.findings)
-    serious = _most_telling_first([topic for topic in found if topic.first.severity != "note"])
+    serious = _by_priority([topic for topic in found if topic.first.severity != "note"])
     notes = [topic for topic in found if topic.first.severity == "note"]
     written = [fullest(topic) for topic in serious]
     blocks = [block for taken in written[:_OPEN_FINDINGS] for block in taken]
-    if later := [finding for topic in serious[_OPEN_FINDINGS:] for finding in topic.findings]:
-        summary = f"{ICONS[later[0].severity]} Also found: {sentences.tally(later)}"
-        blocks.append(folded(summary, [block for taken in written[_OPEN_FINDINGS:] for block in taken]))
+    if later := serious[_OPEN_FINDINGS:]:
+        label = f"{ICONS[later[0].first.severity]} Also found: {summary.tally(later)}"
+        blocks.append(folded(label, [block for taken in written[_OPEN_FINDINGS:] for block in taken]))
     if blocks:
         blocks.append("---")
     if notes:
-        summary = sentences.tally([finding for topic in notes for finding in topic.findings])
         texts = (fitted(partial(writer.note, topic)) or room.take(writer.brief(topic)) for topic in notes)
-        blocks.append(folded(summary, [block for taken in texts for block in taken]))
+        blocks.append(folded(summary.tally(notes), [block for taken in texts for block in taken]))
     return blocks
 
 
-def _most_telling_first(found: list[Topic]) -> list[Topic]:
+def _by_priority(found: list[Topic]) -> list[Topic]:
     """Within a severity, what this change brings comes first, and each rule has a turn before any has a second."""
     turns: Counter[tuple[str, str]] = Counter()
     ranked = []
@@ -157,8 +152,7 @@ def _most_telling_first(found: list[Topic]) -> list[Topic]:
 
 def _unchecked(result: Result) -> tuple[list[str], str]:
     """The first entries that keep the verdict from being a pass, and a fold with all the others."""
-    unseen = sentences.unseen_nodes(result)
-    reasons = list(unchecked_by_reason(result, unseen).items())
+    reasons = list(unchecked_by_reason(result, summary.serious_gaps(result)).items())
     lines = []
     for reason, names in reasons[:_OPEN_ITEMS]:
         shown = list(map(prose, names))
@@ -166,7 +160,7 @@ def _unchecked(result: Result) -> tuple[list[str], str]:
         if len(shown) > _MOST_NAMES:
             rest = shown[_MOST_NAMES - 1 :]
             lines[-1] += "\n\n" + indent(folded(f"The other {len(rest)}", [bullets(rest, _FOLDED_ITEMS)]), "  ") + "\n"
-    harmless = (entry for entry in sentences.listed_unchecked(result) if not sentences.is_unseen(entry))
+    harmless = (entry for entry in summary.listed_unchecked(result) if not summary.is_serious_gap(entry))
     items = [
         f"{sentence(reason)}\n{indent(bullets([prose(name) for name in names], _FOLDED_ITEMS), '  ')}"
         for reason, names in (*reasons[_OPEN_ITEMS:], *unchecked_by_reason(result, harmless).items())
@@ -175,7 +169,7 @@ def _unchecked(result: Result) -> tuple[list[str], str]:
 
 
 def _not_compared(result: Result) -> list[str]:
-    texts = sentences.without_before(result, most=_MOST_NAMES)
+    texts = summary.without_before(result, most=_MOST_NAMES)
     return [f"**Not compared:** {prose(text)}" for text in texts[:_OPEN_ITEMS]]
 
 

@@ -9,9 +9,9 @@ from checker.common.words import count, listed
 from checker.reports import sentences
 from checker.reports.groups import Group, Place, Topic
 from checker.reports.markup import bullets, code, fenced, folded, headline, prose, sentence
-from checker.reports.names import OwnerNames
+from checker.reports.names import OwnerNames, full_name, root_and_environments, root_to_name
 from checker.reports.paths import repository_path
-from checker.reports.repeats import Said
+from checker.reports.repeats import RepeatFilter
 from checker.reports.text import clipped, lines_of, one_line
 from checker.result import Evidence, Finding, Location, Node, Result
 
@@ -26,7 +26,7 @@ _LANGUAGES = {"yaml": "yaml", "yml": "yaml", "json": "json"}
 
 class FindingWriter:
     def __init__(self, result: Result, names: OwnerNames, files_url: str) -> None:
-        self.said = Said()
+        self.repeats = RepeatFilter()
         self._result = result
         self._names = names
         self._files_url = files_url
@@ -38,21 +38,21 @@ class FindingWriter:
         title = f"#### {ICONS[finding.severity]} {headline(sentences.message(finding))}"
         caption = finding.caption if all(each.first.caption == finding.caption for each in topic.groups) else None
         lead = " ".join(filter(None, (caption and sentence(caption), self._leading_evidence(finding))))
-        settlements = [self.said.settlement(group) for group in topic.groups]
+        earlier_fixes = [self.repeats.earlier_fix(group) for group in topic.groups]
         wheres = (self._where(group, finding.message, with_caption=not caption) for group in topic.groups)
         lines = [
             *_few(list(filter(None, wheres))),
             *_few(self._other_messages(topic)),
-            *_few(self._advice(topic, settlements)),
+            *_few(self._advice(topic, earlier_fixes)),
         ]
         details = []
-        for group, settlement in list(zip(topic.groups, settlements, strict=True))[:most_groups]:
-            details += [self._first_place(topic, group), *self._details(group, is_settled=bool(settlement))]
-        has_command = not all(settlements) and any(fix.command for fix in finding.fixes)
+        for group, earlier_fix in list(zip(topic.groups, earlier_fixes, strict=True))[:most_groups]:
+            details += [self._first_place(topic, group), *self._details(group, is_fixed_above=bool(earlier_fix))]
+        has_command = not all(earlier_fixes) and any(fix.command for fix in finding.fixes)
         hint = " The command prints the patch; add `--write` to apply it." if has_command else ""
         details.append(f"Rule {code(finding.rule)}.{hint}")
         lists_places = len(topic.groups) > 1 or not self._is_one_shared_line(topic.groups[0].places)
-        fold = folded(_contents(topic, is_settled=all(settlements), lists_places=lists_places), details)
+        fold = folded(_contents(topic, is_fixed_above=all(earlier_fixes), lists_places=lists_places), details)
         return "\n\n".join(filter(None, (title, lead, bullets(lines), fold)))
 
     def brief(self, topic: Topic) -> str:
@@ -69,17 +69,17 @@ class FindingWriter:
         return "\n\n".join(filter(None, blocks))
 
     def _leading_evidence(self, finding: Finding) -> str:
-        """The first evidence has to say why where there is no caption, or the change does not touch the nodes."""
+        """Evidence above the fold, if no caption gives the reason or the reason is a new workload on old nodes."""
         nodes = self._names.nodes_of([finding])
         are_unchanged = nodes and all(isinstance(node, Node) and node.change == "existing" for node in nodes)
         is_needed = not finding.caption or (finding.introduced and are_unchanged)
         if not (is_needed and finding.evidence and finding.evidence[0].location):
             return ""
         evidence = finding.evidence[0]
-        return self._cited(evidence, finding) if self.said.is_new(evidence.text, evidence.location) else ""
+        return self._cited(evidence, finding) if self.repeats.is_new(evidence.text, evidence.location) else ""
 
     def _where(self, group: Group, message: str, *, with_caption: bool) -> str:
-        """The places of which the heading is true."""
+        """Names the places that have the heading's message. `_other_messages` names the rest."""
         if not (places := [place for place in group.places if place.finding.message == message]):
             return ""
         caption = group.first.caption if with_caption else None
@@ -95,14 +95,14 @@ class FindingWriter:
         if all(self._names.nodes_of([finding]) for finding in findings):
             where = " · ".join(filter(None, (self._who(findings), self._link(first.finding.location))))
         elif self._is_one_shared_line(places):
-            roots = (sentences.full_name(self._result, each.finding.root, "", each.environments) for each in places)
+            roots = (full_name(self._result, each.finding.root, "", each.environments) for each in places)
             where = f"{self._link(first.finding.location)}, as used by {listed(map(prose, roots))}"
         else:
             where = self._place(first)
             if others:
                 where += f", and **{count(len(others), 'more place')}**"
             if any(environments := [name for place in others for name in place.environments]):
-                where += f" {prose(sentences.whereabouts(self._result, '', environments))}"
+                where += f" {prose(root_and_environments(self._result, '', environments))}"
         if all(finding.introduced is False for finding in findings):
             where += " · not from this change"
         return where
@@ -122,17 +122,17 @@ class FindingWriter:
             if finding.message != topic.first.message:
                 others.setdefault(finding.message, []).append(finding)
         for message in _few(list(others)):
-            self.said.add("message", message)
+            self.repeats.add("message", message)
         return [f"**Also** on {self._who(findings)}: {prose(message)}." for message, findings in others.items()]
 
-    def _advice(self, topic: Topic, settlements: Sequence[str]) -> list[str]:
-        """Where the groups need different fixes, each line says whose it is."""
+    def _advice(self, topic: Topic, earlier_fixes: Sequence[str]) -> list[str]:
+        """If the groups need different fixes, each line names the nodes that it is for."""
         advised: dict[tuple[str, str], list[Finding]] = {}
-        for group, settlement in zip(topic.groups, settlements, strict=True):
-            if settlement:
-                advised.setdefault(("To fix", f"{prose(settlement)}."), []).extend(group.findings)
+        for group, earlier_fix in zip(topic.groups, earlier_fixes, strict=True):
+            if earlier_fix:
+                advised.setdefault(("To fix", f"{prose(earlier_fix)}."), []).extend(group.findings)
                 continue
-            self.said.offer(group)
+            self.repeats.record_fixes(group)
             for index, label in _advised(group.first).items():
                 text = f"{prose(sentences.fix_title(group.first.fixes[index]))}.{self._run(group, index)}"
                 advised.setdefault((label, text), []).extend(group.findings)
@@ -142,50 +142,52 @@ class FindingWriter:
             for (label, text), findings in advised.items()
         ]
 
-    def _details(self, group: Group, *, is_settled: bool) -> list[str]:
+    def _details(self, group: Group, *, is_fixed_above: bool) -> list[str]:
         finding = group.first
         causes = self._evidence(finding)
-        causes += [f"**You would see:** {prose(text).removesuffix('.')}." for text in self.said.new_symptoms(finding)]
+        causes += [
+            f"**You would see:** {prose(text).removesuffix('.')}." for text in self.repeats.new_symptoms(finding)
+        ]
         details = [
-            _source(finding) if self.said.is_new_source(finding) else "",
+            _source(finding) if self.repeats.is_new_source(finding) else "",
             bullets(causes),
             *self._other_places(group),
         ]
-        for index in range(0 if is_settled else len(finding.fixes)):
+        for index in range(0 if is_fixed_above else len(finding.fixes)):
             details += self._fix(group, index)
         return details
 
     def _first_place(self, topic: Topic, group: Group) -> str:
-        """Nothing, where the line above the fold has the address already."""
+        """Empty if the line above the fold has the address already."""
         is_needed = len(topic.groups) > 1 or self._names.nodes_of([group.first])
         return self._place(group.places[0]) if is_needed else ""
 
     def _place(self, place: Place) -> str:
         finding = place.finding
         owners = self._names.of(self._names.nodes_of(place.findings))
-        root = sentences.root_to_name(finding) if finding.address else ""  # without one it is about the whole root
-        where = sentences.whereabouts(self._result, root, place.environments)
-        address = f"{code(finding.address or finding.root)} {prose(where)}".rstrip()
         name = "" if finding.address in "".join(owners) else listed(map(prose, owners), most=_MOST_NAMES)
+        root = root_to_name(finding) if finding.address else ""  # without an address it is about the whole root
+        where = root_and_environments(self._result, root, [] if name else place.environments)
+        address = f"{code(finding.address or finding.root)} {prose(where)}".rstrip()
         return " · ".join(filter(None, (name, address, self._link(finding.location))))
 
     def _other_places(self, group: Group) -> list[str]:
-        """Under the last of some places stands what is said of those alone."""
+        """Each variant's places, followed by how they differ from the first."""
         first, *others = group.places
         if not others or (len(group.variants) == 1 and self._is_one_shared_line(group.places)):
             return []
         items = []
         for variant in group.variants:
             places = [place for place in variant.places if place is not first]
-            items += [self._place(place) + sentences.contrast(place.finding, group.first) for place in places]
-            # A message that differs from the heading may stand above the fold already.
-            if remarks := [remark for remark in variant.remarks if not self.said.has("message", remark)]:
+            items += [self._place(place) + sentences.marks_beside(place.finding, group.first) for place in places]
+            # A message that differs from the heading may be above the fold already.
+            if remarks := [remark for remark in variant.remarks if not self.repeats.has("message", remark)]:
                 lead = "" if len(places) == 1 else f"For these {len(places)}: "
                 items[-1] += "".join(f"\n  - {lead}{sentence(remark)}" for remark in remarks)
         return [f"**The same cause in {count(len(others), 'more place')}:**", bullets(items, _MOST_PLACES)]
 
     def _evidence(self, finding: Finding) -> list[str]:
-        return [self._cited(evidence, finding) for evidence in self.said.new_evidence(finding)]
+        return [self._cited(evidence, finding) for evidence in self.repeats.new_evidence(finding)]
 
     def _cited(self, evidence: Evidence, finding: Finding) -> str:
         link = self._link(sentences.new_place(evidence, finding))
@@ -207,7 +209,7 @@ class FindingWriter:
         return f" Run {listed(map(code, commands), most=_MOST_COMMANDS)}{folder}. {remark}".rstrip()
 
     def _fix(self, group: Group, index: int) -> list[str]:
-        """Its impact and command are left out where they stand above the fold."""
+        """Leaves out the impact and the command if they are above the fold already."""
         finding = group.first
         fix, main = finding.fixes[index], sentences.main_fix(finding)
         title = f"**Fix {index + 1}: {prose(fix.title)}**"
@@ -216,15 +218,16 @@ class FindingWriter:
         # One patch is enough to read, and the command prints any other.
         is_left_to_command = fix is not main and fix.command and main and main.diff
         text = "" if is_left_to_command else fix.diff or fix.snippet
-        if not self.said.is_new(title, text, fix.no_patch_reason, fix.costs):
+        if not self.repeats.is_new(title, text, fix.no_patch_reason, fix.costs):
             return []
         details = []
-        if text and not self.said.is_new("edit", text):
+        if text and not self.repeats.is_new("edit", text):
             details.append(f"The {'patch' if fix.diff else 'snippet'} is the same as above.")
         elif not is_left_to_command:
-            details += map(prose, sentences.remarks_on_edit(fix, is_one_of_many=group.has_other_edits(index)))
+            remarks = sentences.remarks_on_edit(fix, is_one_of_many=group.has_other_edits(index))
+            details += [prose(remark) for remark in remarks if self.repeats.is_new(finding.fingerprint, remark)]
             details.append(fenced(lines_of(text), "diff" if fix.diff else fix.language) if text else "")
-        details.append(bullets([f"**Cost:** {prose(cost)}" for cost in self.said.new_costs(fix)]))
+        details.append(bullets([f"**Cost:** {prose(cost)}" for cost in self.repeats.new_costs(fix)]))
         if fix is main or len(finding.fixes) == 1 or not text:
             return [title, *details]
         return [title, folded("Patch" if fix.diff else "Details", details)]
@@ -243,12 +246,12 @@ def _few(lines: list[str]) -> list[str]:
     return [*lines[: _OPEN_LINES - 1], f"and {len(lines) - _OPEN_LINES + 1} more"]
 
 
-def _contents(topic: Topic, *, is_settled: bool, lists_places: bool) -> str:
+def _contents(topic: Topic, *, is_fixed_above: bool, lists_places: bool) -> str:
     """The label of a finding's fold."""
     parts = ["Evidence"]
     if (places := sum(len(group.places) for group in topic.groups)) > 1 and lists_places:
-        parts.append(f"all {places} places")
-    if not is_settled and (fixes := topic.first.fixes):
+        parts.append("both places" if places == 2 else f"all {places} places")
+    if not is_fixed_above and (fixes := topic.first.fixes):
         parts.append("the patch" if any(fix.diff for fix in fixes) else "what to change")
     return listed(parts)
 

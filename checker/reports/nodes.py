@@ -2,29 +2,20 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from rich.cells import cell_len, set_cell_size
-from rich.console import Console
-from rich.padding import Padding
-from rich.table import Column, Table
-from rich.text import Text
 
 from checker.fleet import Fleet, FleetCluster
 from checker.reports import fleet as words
 from checker.reports.page import Page
-from checker.reports.terminal import write_gaps
-from checker.reports.text import one_line
+from checker.reports.sentences import BROKEN_VERDICTS, HEALTHY_VERDICTS
+from checker.reports.terminal import write_changes_and_gaps
+from checker.reports.text import one_line, wrap
 from checker.result import Node
 
-_VERDICT_STYLES = {
-    "reachable": "green",
-    "closed": "green",
-    "access-lost": "bold red",
-    "workload-breaks": "bold red",
-    "disabled": "bold red",
-}
+_VERDICT_STYLES = dict.fromkeys(HEALTHY_VERDICTS, "green") | dict.fromkeys(BROKEN_VERDICTS, "bold red")
 _STATUS_STYLES = {"closed": "green", "ready to close": "bold green", "closed, with errors": "bold red"}
 _GAP = 2
 _ADDRESS = "NODE SOURCE"
@@ -32,16 +23,16 @@ _WRAPPED_FIRST = ("ORIGIN", "TOKENS", "ENDPOINT", "VERDICT", "AMI")
 
 
 def render_nodes(fleet: Fleet, *, color: bool = False, width: int = 80) -> str:
-    """Each cluster, and then the overview, which so stays on the screen."""
+    """The overview comes last, so that it stays on the screen."""
     page = Page(width)
     if fleet.result.nodes:
         _write_clusters(page, fleet)
-    write_gaps(page, fleet.result)
+    write_changes_and_gaps(page, fleet.result)
     page.gap()
     if fleet.clusters:
         _write_overview(page, fleet)
         page.gap()
-    page.paragraph(("", ""), words.closing_words(fleet))
+    page.paragraph(("", ""), words.final_summary(fleet))
     return page.text(color=color)
 
 
@@ -58,9 +49,8 @@ def _write_clusters(page: Page, fleet: Fleet) -> None:
         del widths[_ADDRESS], widths["KIND"]
         _narrow(widths, rows, page.width - _GAP)
         page.line((f"{_ADDRESS}  KIND", "bold"))
-    console = Console(file=io.StringIO(), width=_total(widths) + _GAP)
     indent = " " * _GAP if stacked else ""
-    _write_row(page, console, indent, {title: Text(title, "bold") for title in widths}, widths)
+    _write_row(page, indent, {title: title for title in widths}, widths, dict.fromkeys(widths, "bold"))
     for cluster, table in zip(fleet.clusters, tables, strict=True):
         if table and (len(fleet.clusters) > 1 or cluster.environment):
             page.gap()
@@ -72,8 +62,8 @@ def _write_clusters(page: Page, fleet: Fleet) -> None:
                 page.line((row[_ADDRESS], "cyan"))
                 row[_ADDRESS] = ""
             styles = {_ADDRESS: "cyan", "VERDICT": _VERDICT_STYLES.get(node.verdict, "yellow")}
-            _write_row(page, console, indent, {title: Text(row[title], styles.get(title, "")) for title in row}, widths)
-        _write_to_do(page, cluster)
+            _write_row(page, indent, row, widths, styles)
+        _write_closing_advice(page, cluster)
 
 
 def _cells(cluster: FleetCluster, node: Node, with_endpoint: bool) -> dict[str, str]:
@@ -81,8 +71,8 @@ def _cells(cluster: FleetCluster, node: Node, with_endpoint: bool) -> dict[str, 
     return {title.upper(): one_line(text) for title, text in cells.items()}
 
 
-def _write_to_do(page: Page, cluster: FleetCluster) -> None:
-    for heading, items in words.to_do(cluster):
+def _write_closing_advice(page: Page, cluster: FleetCluster) -> None:
+    for heading, items in words.closing_advice(cluster):
         page.paragraph(("  ", ""), f"{heading}:", "yellow")
         for advice, texts in items.items():
             for text in texts:
@@ -113,17 +103,14 @@ def _narrow(widths: dict[str, int], rows: Sequence[dict[str, str]], limit: int) 
     """Let columns wrap, one after another, until the table fits. No word is broken."""
     for title in _WRAPPED_FIRST:
         if title in widths and (excess := _total(widths) - limit) > 0:
-            words = (word for row in rows for word in row[title].replace(" →", "_→").split())
-            widths[title] = max(widths[title] - excess, len(title), *map(cell_len, words))
+            longest_word = max(len(word) for row in rows for word in wrap(row[title], 1))
+            widths[title] = max(widths[title] - excess, len(title), longest_word)
 
 
-def _write_row(page: Page, console: Console, indent: str, cells: dict[str, Text], widths: dict[str, int]) -> None:
-    """Each row is a table of its own, as rich has no cell that spans columns."""
-    columns = (Column(width=width + _GAP, overflow="fold") for width in widths.values())
-    table = Table.grid(*columns)
-    table.add_row(*(Padding(cells[title], (0, _GAP, 0, 0)) for title in widths))
-    for segments in console.render_lines(table, pad=False):
-        pieces = [(segment.text, str(segment.style) if segment.style else "") for segment in segments]
-        while pieces and not pieces[-1][0].strip():
-            pieces.pop()
-        page.line(indent, *pieces[:-1], *((text.rstrip(), style) for text, style in pieces[-1:]))
+def _write_row(page: Page, indent: str, row: dict[str, str], widths: dict[str, int], styles: dict[str, str]) -> None:
+    for cells in zip_longest(*(wrap(row[title], width) for title, width in widths.items()), fillvalue=""):
+        padded = [set_cell_size(cell, width + _GAP) for cell, width in zip(cells, widths.values(), strict=True)]
+        while not padded[-1].strip():
+            padded.pop()
+        padded[-1] = padded[-1].rstrip()
+        page.line(indent, *((cell, styles.get(title, "")) for cell, title in zip(padded, widths, strict=False)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from checker.reports.diagnostics import Diagnostic, diagnostics, of_change
+from checker.reports.diagnostics import Diagnostic, change_diagnostics, diagnostics
 from checker.reports.json import dump
 from checker.reports.markup import prose
 from checker.reports.paths import from_repository_root
@@ -16,7 +16,7 @@ _SEVERITIES = {"error": "ERROR", "warning": "WARNING", "note": "INFO"}
 
 def render(result: Result) -> str:
     rooted = from_repository_root(result)
-    items = [*of_change(rooted), *diagnostics(rooted)]
+    items = [*change_diagnostics(rooted), *diagnostics(rooted)]
     before_findings = len(items) - len(result.findings)
     suggested = suggestions(result)
     entries = [_entry(item, suggested.get(index)) for index, item in enumerate(items, -before_findings)]

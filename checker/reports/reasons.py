@@ -20,15 +20,15 @@ def render_reasons(reasons: Sequence[Reason], *, color: bool, width: int) -> str
         # The heading is printed apart, so that a long address is not folded.
         console.print(Text("\n" * bool(number) + printable(reason.text), style="bold"), soft_wrap=True)
         with console.capture() as tree:
-            console.print(_grown(Tree(""), reason.children))
+            console.print(_with_children(Tree(""), reason.children))
         output.writelines(f"{line.rstrip()}\n" for line in tree.get().splitlines()[1:])
     return output.getvalue()
 
 
-def _grown(tree: Tree, reasons: Sequence[Reason]) -> Tree:
+def _with_children(tree: Tree, reasons: Sequence[Reason]) -> Tree:
     for reason in reasons:
         label = Text(printable(reason.text), overflow="fold")
         if reason.location:
             label.append(f" ({printable(str(reason.location))})", style="cyan")
-        _grown(tree.add(label, guide_style="dim"), reason.children)
+        _with_children(tree.add(label, guide_style="dim"), reason.children)
     return tree

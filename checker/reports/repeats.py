@@ -4,32 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from checker.common.words import listed
 from checker.reports import sentences
 from checker.reports.groups import Group
-from checker.reports.text import words
 from checker.result import Evidence, Finding, Fix
 
-_OPENING_WORDS = 6
 
-
-class Said:
+class RepeatFilter:
     """What a report holds so far. Each `new_` method gives only what is new, and records it."""
 
     def __init__(self) -> None:
         self._seen: dict[Hashable, None] = {}
-        self._settled_by: dict[str, str] = {}
-        """By fingerprint, the rule of the finding whose fix settles it."""
+        self._fixed_by: dict[str, str] = {}
+        """By fingerprint, the rule of the finding whose patch also fixes it."""
 
     def mark(self) -> tuple[int, int]:
-        return len(self._seen), len(self._settled_by)
+        return len(self._seen), len(self._fixed_by)
 
     def forget_since(self, mark: tuple[int, int]) -> None:
-        """For a part that did not fit into the report after all."""
+        """Forgets a part that was written and then did not fit into the report."""
         while len(self._seen) > mark[0]:
             self._seen.popitem()
-        while len(self._settled_by) > mark[1]:
-            self._settled_by.popitem()
+        while len(self._fixed_by) > mark[1]:
+            self._fixed_by.popitem()
 
     def add(self, *key: Hashable) -> None:
         self._seen[key] = None
@@ -43,7 +39,7 @@ class Said:
         return is_new
 
     def new_evidence(self, finding: Finding) -> list[Evidence]:
-        """Evidence without a place speaks of its own finding, so it may mean something else under another rule."""
+        """Evidence without a line, such as "no other nodes keep running", is repeated under another rule."""
         return [each for each in finding.evidence if self.is_new(each.text, each.location or finding.rule)]
 
     def new_symptoms(self, finding: Finding) -> list[str]:
@@ -53,22 +49,20 @@ class Said:
         return bool(finding.location and finding.source_line) and self.is_new(finding.location, finding.source_line)
 
     def new_costs(self, fix: Fix) -> list[str]:
-        """Those that are spelled out above are recalled by their first words."""
         costs = [cost for cost in fix.costs if self.is_new("cost", cost)]
-        above = [
-            f'"{" ".join(words(cost)[:_OPENING_WORDS]).rstrip(",.:")} …"' for cost in fix.costs if cost not in costs
-        ]
-        return [*costs, f"As above: {listed(above)}."] if above else costs
+        if len(costs) == len(set(fix.costs)):
+            return costs
+        return [*costs, "Its other costs are listed above." if costs else "The same as above."]
 
-    def offer(self, group: Group) -> None:
-        """Records what the fixes that `hopcheck fix` applies to a group settle besides."""
+    def record_fixes(self, group: Group) -> None:
+        """Records which other findings the group's preferred fixes also end."""
         for finding in group.findings:
             if (fix := sentences.main_fix(finding)) and fix.preferred:
                 for fingerprint in fix.settles:
-                    self._settled_by.setdefault(fingerprint, finding.rule)
+                    self._fixed_by.setdefault(fingerprint, finding.rule)
 
-    def settlement(self, group: Group) -> str:
-        """The words that stand for a group's own fixes, if an earlier fix settles it in every place."""
-        if not all(finding.fingerprint in self._settled_by for finding in group.findings):
+    def earlier_fix(self, group: Group) -> str:
+        """Points to an earlier patch that fixes the whole group. Empty if there is none."""
+        if not all(finding.fingerprint in self._fixed_by for finding in group.findings):
             return ""
-        return f"the patch for `{self._settled_by[group.first.fingerprint]}`, above, settles this too"
+        return f"the patch for `{self._fixed_by[group.first.fingerprint]}`, above, fixes this too"

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 from urllib.parse import quote
 
-from checker.reports import sentences
+from checker.reports import sentences, summary
 from checker.reports.diagnostics import INCOMPLETE, Diagnostic, diagnostics
 from checker.reports.json import dump
+from checker.reports.names import name_of
 from checker.reports.paths import from_repository_root
 from checker.reports.text import clipped, one_line
 from checker.result import Fix, Location, Replacement, Result, RuleInfo
@@ -28,11 +29,9 @@ def render(result: Result) -> str:
         rules.setdefault(item.rule, RuleInfo(id=item.rule, severity=item.severity, title=item.rule))
     indexes = {rule_id: index for index, rule_id in enumerate(rules)}
     notices = [("error", sentences.problem_text(problem)) for problem in result.problems]
-    notices += [
-        ("warning", f"Unchecked: {sentences.name_of(result, item)}: {item.reason}") for item in result.unchecked
-    ]
-    notices += [("note", f"Removed: {name}") for name in sentences.removed(result)]
-    notices += [("note", f"Not compared: {text}") for text in sentences.without_before(result)]
+    notices += [("warning", f"Unchecked: {name_of(result, item)}: {item.reason}") for item in result.unchecked]
+    notices += [("note", f"Removed: {name_of(result, node)}") for node in result.removed]
+    notices += [("note", f"Not compared: {text}") for text in summary.without_before(result)]
     invocation = {
         "executionSuccessful": result.exit_code != 2,
         "toolExecutionNotifications": [

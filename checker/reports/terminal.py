@@ -1,16 +1,16 @@
-"""The report for people, in the manner of a compiler."""
+"""The report for a terminal, laid out like a compiler's."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 from checker.common.words import count, listed
-from checker.reports import sentences
+from checker.reports import sentences, summary
 from checker.reports.changes import NodeChange, changes
 from checker.reports.groups import Group, Place, topics, unchecked_by_reason
-from checker.reports.names import OwnerNames
+from checker.reports.names import OwnerNames, full_name, root_to_name
 from checker.reports.page import Page
-from checker.reports.repeats import Said
+from checker.reports.repeats import RepeatFilter
 from checker.reports.text import lines_of, one_line
 from checker.result import Finding, Fix, Location, RemovedNode, Result
 
@@ -25,8 +25,8 @@ def render(result: Result, *, color: bool = False, width: int = 80) -> str:
     page = Page(width)
     write_details(page, result)
     page.gap()
-    verdict, coverage = f"{sentences.verdict(result)}.", one_line(sentences.coverage(result))
-    if (result.findings or sentences.needs_attention(result)) and len(f"{verdict} {coverage}") > width and coverage:
+    verdict, coverage = f"{summary.verdict(result)}.", one_line(summary.coverage(result))
+    if (result.findings or summary.needs_attention(result)) and len(f"{verdict} {coverage}") > width and coverage:
         page.paragraph(("", ""), coverage)
         coverage = ""
     page.line((verdict, _verdict_style(result)), f" {coverage}".rstrip())
@@ -35,7 +35,7 @@ def render(result: Result, *, color: bool = False, width: int = 80) -> str:
 
 def write_details(page: Page, result: Result, *, patch_indent: str = "    ", most_names: int | None = None) -> None:
     """Everything but the verdict. `most_names` limits the places that one finding lists."""
-    said, names = Said(), OwnerNames(result)
+    repeats, names = RepeatFilter(), OwnerNames(result)
     for topic in topics(result.findings):
         page.gap()
         _write_heading(page, topic.first)
@@ -44,23 +44,23 @@ def write_details(page: Page, result: Result, *, patch_indent: str = "    ", mos
                 page.gap()
             if sentences.message(group.first) != sentences.message(topic.first):
                 page.paragraph(("  ", ""), sentences.message(group.first), "bold")
-            _write_finding(page, _PlaceNames(result, names, group), said, most_names)
-            if settlement := said.settlement(group):
+            _write_finding(page, _PlaceNames(result, names, group), repeats, most_names)
+            if earlier_fix := repeats.earlier_fix(group):
                 page.gap()
-                page.paragraph(("  fix    ", "bold green"), settlement.replace("`", ""))
+                page.paragraph(("  fix    ", "bold green"), earlier_fix.replace("`", ""))
                 continue
-            said.offer(group)
+            repeats.record_fixes(group)
             _write_fixes(page, group)
-            if fix := _spelled_out(group.first):
-                _write_remedy(page, group, fix, said, patch_indent)
-    write_gaps(page, result)
+            if fix := _printed_fix(group.first):
+                _write_remedy(page, group, fix, repeats, patch_indent)
+    write_changes_and_gaps(page, result)
     if result.unused_suppressions:
         page.gap()
     for unused in result.unused_suppressions:
         page.paragraph(("unused suppression: ", "bold"), sentences.unused_text(unused), hang=("  ", ""))
 
 
-def write_gaps(page: Page, result: Result) -> None:
+def write_changes_and_gaps(page: Page, result: Result) -> None:
     """What the change does to running nodes, what was not looked at, and what was not compared."""
     # New nodes disturb nothing that runs, so a pass keeps quiet about them.
     is_pass = all(finding.severity == "note" for finding in result.findings)
@@ -71,14 +71,14 @@ def write_gaps(page: Page, result: Result) -> None:
     for change in shown:
         for text in _change_texts(change, owners):
             page.paragraph((f"{change.effect}: ", "bold magenta"), text, hang=("  ", ""))
-    for reason, names in unchecked_by_reason(result, sentences.listed_unchecked(result)).items():
+    for reason, names in unchecked_by_reason(result, summary.listed_unchecked(result)).items():
         page.gap()
         page.paragraph(("unchecked: ", "bold magenta"), reason, hang=("  ", ""))
         for name in names:
             page.line(("  ─ ", _FRAME), one_line(name))
     if result.checked.without_before:
         page.gap()
-    for text in sentences.without_before(result):
+    for text in summary.without_before(result):
         page.paragraph(("not compared: ", "bold magenta"), text, hang=("  ", ""))
 
 
@@ -97,7 +97,7 @@ def _change_texts(change: NodeChange, owners: OwnerNames) -> list[str]:
 def _verdict_style(result: Result) -> str:
     if result.exit_code:
         return "bold red"
-    return "bold yellow" if sentences.listed_unchecked(result) or result.findings else "bold green"
+    return "bold yellow" if summary.listed_unchecked(result) or result.findings else "bold green"
 
 
 class _PlaceNames(NamedTuple):
@@ -107,18 +107,18 @@ class _PlaceNames(NamedTuple):
 
     def address(self, place: Place) -> str:
         finding = place.finding
-        return sentences.full_name(self.result, sentences.root_to_name(finding), finding.address, place.environments)
+        return full_name(self.result, root_to_name(finding), finding.address, place.environments)
 
     def name(self, place: Place) -> str:
         name = listed(self.owners.of(self.owners.nodes_of(place.findings))) or self.address(place)
-        return name + sentences.contrast(place.finding, self.group.first)
+        return name + sentences.marks_beside(place.finding, self.group.first)
 
 
-def _write_finding(page: Page, places: _PlaceNames, said: Said, most_names: int | None) -> None:
+def _write_finding(page: Page, places: _PlaceNames, repeats: RepeatFilter, most_names: int | None) -> None:
     group = places.group
     finding = group.first
     location = finding.location
-    quoted = finding.severity != "note" and said.is_new_source(finding)
+    quoted = finding.severity != "note" and repeats.is_new_source(finding)
     margin = " " * (len(str(location.line)) + 1 if location and quoted else 2)
     here = [place for place in group.variants[0].places if place.finding.location == location]
     names = [places.name(place) for place in here[:most_names]]
@@ -134,10 +134,10 @@ def _write_finding(page: Page, places: _PlaceNames, said: Said, most_names: int 
         bar = f"{margin}│  ", _FRAME
         page.paragraph(bar, finding.caption, _SEVERITY_STYLES[finding.severity], hang=bar)
     bullet = f"{margin}= ", _FRAME
-    for evidence in said.new_evidence(finding):
+    for evidence in repeats.new_evidence(finding):
         page.paragraph(bullet, sentences.cause(evidence, finding))
     if finding.severity != "note":
-        for symptom in said.new_symptoms(finding):
+        for symptom in repeats.new_symptoms(finding):
             page.paragraph(bullet, f"you would see: {symptom}")
     if elsewhere := len(group.places) - len(here):
         page.line(bullet, (f"the same cause in {count(elsewhere, 'more place')}:", "bold"))
@@ -145,7 +145,7 @@ def _write_finding(page: Page, places: _PlaceNames, said: Said, most_names: int 
 
 
 def _write_other_places(page: Page, names: _PlaceNames, indent: str, most: int) -> None:
-    """After some places stands what is said of those alone."""
+    """Each variant's places, followed by how they differ from the first."""
     group, left = names.group, most
     for variant in group.variants:
         places = [
@@ -170,7 +170,7 @@ def _write_other_places(page: Page, names: _PlaceNames, indent: str, most: int) 
 
 
 def _write_heading(page: Page, finding: Finding) -> None:
-    """A message that does not fit beside its rule starts on the next line, where it is likely to stay whole."""
+    """A message that does not fit beside its rule starts on the next line, so that it is seldom wrapped."""
     label, message = f"{finding.severity}[{one_line(finding.rule)}]:", one_line(sentences.message(finding))
     if len(f"{label} {message}") <= page.width:
         page.line((label, _SEVERITY_STYLES[finding.severity]), " ", (message, "bold"))
@@ -217,6 +217,8 @@ def _write_fixes(page: Page, group: Group) -> None:
     finding = group.first
     if finding.fixes and finding.severity != "note":
         page.gap()
+    printed = _printed_fix(finding)
+    reason_below = printed and printed.no_patch_reason
     for index, fix in enumerate(finding.fixes):
         page.paragraph((f"  fix {index + 1}  ", "bold green"), sentences.fix_title(fix))
         commands = group.commands(index)
@@ -224,17 +226,17 @@ def _write_fixes(page: Page, group: Group) -> None:
             page.line(("         $ ", "dim"), (one_line(command), "cyan"))
         lead = " " * 9, ""
         if remark := group.remark_on_command(index):
-            page.paragraph(lead, remark, hang=lead)
-        if not commands and fix.no_patch_reason and fix is not _spelled_out(finding):
-            page.paragraph(lead, f"no patch: {fix.no_patch_reason}", hang=lead)
+            page.paragraph(lead, remark)
+        if not commands and fix.no_patch_reason not in (None, reason_below):
+            page.paragraph(lead, f"no patch: {fix.no_patch_reason}")
 
 
-def _spelled_out(finding: Finding) -> Fix | None:
+def _printed_fix(finding: Finding) -> Fix | None:
     """The fix whose patch or snippet is printed."""
     return None if finding.severity == "note" else sentences.main_fix(finding)
 
 
-def _write_remedy(page: Page, group: Group, fix: Fix, said: Said, indent: str) -> None:
+def _write_remedy(page: Page, group: Group, fix: Fix, repeats: RepeatFilter, indent: str) -> None:
     """A fix's patch or snippet, and its costs."""
     index = group.first.fixes.index(fix)
     name = f"fix {index + 1}"
@@ -244,7 +246,7 @@ def _write_remedy(page: Page, group: Group, fix: Fix, said: Said, indent: str) -
     lead = "  ", ""
     if code or remarks:
         page.gap()
-    if code and not said.is_new("edit", code):
+    if code and not repeats.is_new("edit", code):
         page.paragraph(lead, f"The {'patch' if fix.diff else 'snippet'} for {name} is the same as above.")
         code, remarks = None, []
     for remark in remarks:
@@ -259,7 +261,7 @@ def _write_remedy(page: Page, group: Group, fix: Fix, said: Said, indent: str) -
                 page.line(f"    {line}".rstrip())
     if fix.costs:
         page.gap()
-    for cost in said.new_costs(fix):
+    for cost in repeats.new_costs(fix):
         page.paragraph(("  cost   ", "bold yellow"), cost)
 
 

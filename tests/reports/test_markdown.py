@@ -14,8 +14,8 @@ from support.reports import (
     result_of,
 )
 
+from checker.reports import markdown as markdown_report
 from checker.reports import render
-from checker.reports.markdown import compose
 from checker.result import Problem, Suppressed
 
 
@@ -104,7 +104,7 @@ def test_a_command_says_where_to_run_it(repository, monkeypatch):
 @pytest.mark.parametrize("limit", [1000, 3000, 10_000, 65_536])
 def test_a_limit_in_bytes_drops_whole_parts(limit):
     problems = tuple(Problem(f"file{n}.tf: " + "é" * 50) for n in range(20))
-    report = compose(result_of(*many_findings(600), problems=problems), limit=limit)
+    report = markdown_report.render(result_of(*many_findings(600), problems=problems), limit=limit)
     assert len(report.encode()) <= limit
     assert "600 errors" in report.splitlines()[0]
     assert "The rest does not fit here." in report
@@ -114,6 +114,6 @@ def test_a_limit_in_bytes_drops_whole_parts(limit):
 
 def test_a_patch_that_does_not_fit_leaves_its_finding_named():
     fix = replace(FINDING.fixes[0], patch="+x\n" * 50_000)
-    report = compose(result_of(finding(fixes=(fix,))), limit=65_536)
+    report = markdown_report.render(result_of(finding(fixes=(fix,))), limit=65_536)
     assert "will lose its AWS credentials" in report
     assert not fences(report)

@@ -93,7 +93,7 @@ def test_the_address_of_a_removed_group_is_in_the_fold(project):
 def test_a_patch_that_settles_two_findings_is_the_only_one_shown(project, format_name):
     text = project.copy("al2023-ebs-csi").run("check", "plan.json", "--format", format_name).stdout
     assert text.count("+++ b/") == text.count("create_before_destroy = true") == 1
-    assert "above, settles this too" in text
+    assert "above, fixes this too" in text
 
 
 def test_programs_get_the_fixes_of_a_settled_finding(project):
@@ -109,7 +109,7 @@ def test_a_finding_that_the_patch_leaves_keeps_its_own(project):
     start_change(project.write("main.tf", cluster(), group(ami=AL2), addon(), ebs_policy()))
     project.write("main.tf", cluster(), group(template="closed"), template("closed", hops=1), addon())
     text = report(project, "terminal")
-    assert ("settles this too" in text, text.count("+++ b/")) == (False, 2)
+    assert ("fixes this too" in text, text.count("+++ b/")) == (False, 2)
 
 
 def test_a_patch_settles_a_finding_of_every_environment(project):
@@ -181,3 +181,28 @@ def test_a_refusal_is_not_repeated_as_a_snippet(project, format_name):
     assert (fix["patch"], fix["snippet"]) == (None, None)
     text = " ".join(project.run("check", "--format", format_name).stdout.replace("`", "").split())
     assert text.count("is too old for Pod Identity") == 1
+
+
+def test_the_first_screen_of_a_new_workload_counts_its_one_heading_and_says_that_no_nodes_change(project):
+    for name in ("east", "west"):
+        project.write(f"{name}/main.tf", cluster(name=name), group(template="nodes"), template(hops=1))
+    start_change(project)
+    for name in ("east", "west"):
+        project.write(f"{name}/addon.tf", addon())
+    heading, nodes, *_ = first_screen(project).split("\n\n")
+    assert heading.endswith("hopcheck: 1 error (in 2 places)")
+    assert nodes == "No nodes are added, replaced, rolled or removed."
+    project.write("east/more.tf", 'module "nodes" {\n  source = "acme/eks-nodes/aws"\n}')
+    assert "No nodes are" not in report(project)
+
+
+@FOR_PEOPLE
+def test_fixes_that_lack_a_patch_for_one_reason_give_it_once(project, format_name):
+    project.copy("al2023-ebs-csi", source=False)
+    text = project.run("check", "plan.json", "--format", format_name).stdout.lower()
+    assert text.partition("this change destroys")[0].count("a plan has no source") == 1
+
+
+def test_explain_takes_the_name_that_reports_give(project):
+    project.write("main.tf", cluster(), group())
+    assert project.run("explain", "shop/general").stdout.startswith("aws_eks_node_group.general: pods cannot reach")

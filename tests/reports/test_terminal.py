@@ -132,7 +132,7 @@ def test_instances_of_one_block_are_reported_together():
     report = terminal(result_of(*instances))
     assert report.count("error[") == report.count("+++ b/nodes.tf") == 1
     assert all(f"│  {instance.address}\n" in report for instance in instances)
-    assert "\n3 errors." in report
+    assert "\n1 error (in 3 places)." in report
 
 
 def test_instances_with_different_causes_stay_apart_and_share_the_patch():

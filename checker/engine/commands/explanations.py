@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from checker.eks.model import Imds, NodeSource
+from checker.eks.node_names import own_name
 from checker.eks.nodes.provenance import call_notes
 from checker.eks.reasons import describe, is_likely
 from checker.eks.verdicts import Verdict
@@ -38,15 +39,20 @@ def addresses(analysis: Analysis) -> list[str]:
 
 
 def explain(analysis: Analysis, pattern: str) -> list[Reason]:
-    """A tree for each node source or workload that has the address."""
+    """A tree for each node source or workload that has the address, or the name that reports give it."""
 
-    def is_meant(subject: Subject) -> bool:
-        return address_matches(pattern, subject.address) and analysis.selection.covers(subject)
+    def is_meant(subject: Subject, *names: str) -> bool:
+        return (pattern in names or address_matches(pattern, subject.address)) and analysis.selection.covers(subject)
 
-    trees = [_node(analysis, subject, verdict) for subject, verdict in analysis.verdict_of.items() if is_meant(subject)]
+    verdicts = analysis.verdict_of.items()
+    trees = [_node(analysis, each, verdict) for each, verdict in verdicts if is_meant(each, _owner_name(verdict.node))]
     return trees or [
         _workload(analysis, each, workload) for each, workload in analysis.workload_of.items() if is_meant(each)
     ]
+
+
+def _owner_name(node: NodeSource) -> str:
+    return f"{(node.cluster and node.cluster.name) or node.root}/{own_name(node)}"
 
 
 def _name(subject: Subject) -> str:

@@ -26,10 +26,10 @@ from checker.reports.text import one_line
 _COLORS = {"ok": "green", "FAIL": "red", "ERROR": "red"}
 
 
-@click.command("test")
+@click.command()
 @click.argument("folder", type=click.Path(readable=False, path_type=Path), metavar="DIR")
 @click.pass_context
-def policy_test(ctx: click.Context, /, folder: Path) -> None:
+def test(ctx: click.Context, /, folder: Path) -> None:
     """Test a folder of policies against the cases in DIR/tests.
 
     A case is a folder of inputs with an expect.yaml that lists every finding. Exits 1 on a missing or extra one.
