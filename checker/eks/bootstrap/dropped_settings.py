@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from checker.common.versions import Version
 from checker.community.cloud_posse import FIRST_WITH_AL2023
 from checker.eks.bootstrap.al2023 import table
 from checker.eks.bootstrap.bootstrap_call import BOOTSTRAP_SCRIPT
-from checker.eks.bootstrap.model import FaultKind, boot_fault
+from checker.eks.bootstrap.model import boot_fault
 from checker.eks.bootstrap.node_config import merged_field
 from checker.eks.bootstrap.start import NodeStartup, is_modules_own
 from checker.eks.bootstrap.text import PlacedText
@@ -42,11 +41,11 @@ def dropped_settings(startup: NodeStartup, earlier: Sequence[NodeStartup]) -> It
         yield from _overridden_by_karpenter(startup)
 
 
-def _fault(kind: FaultKind, word: str, summary: str, advice: str, span: Span | None, **details: Any) -> Fault:
-    details.setdefault("symptom", symptom_text("settings-dropped"))
-    return boot_fault(
-        effect="setting_dropped", kind=kind, word=word, summary=summary, advice=advice, span=span, **details
-    )
+def _fault(
+    kind: str, word: str, summary: str, advice: str, span: Span | None, symptom: str = "", **flags: bool
+) -> Fault:
+    symptom = symptom or symptom_text("settings-dropped")
+    return boot_fault("setting_dropped", kind, word, span, summary, advice, symptom, **flags)
 
 
 def reaches(texts: Sequence[PlacedText], user_data: UserData) -> bool | None:
@@ -87,15 +86,10 @@ def _ignored_user_data(startup: NodeStartup, group: ModuleGroup, earlier: Sequen
             continue  # a default that is meant for the call's other groups
         when, advice = _why_ignored(startup, group, name)
         is_refused = about.is_refused and startup.boot.family == "AL2023" and not group.is_before(FIRST_WITH_AL2023)
-        yield _fault(
-            "ignored-argument",
-            name,
-            f"the module {'refuses' if is_refused else 'ignores'} {name} {when}",
-            advice,
-            startup.argument_place(name),
-            symptom=symptom_text("input-not-for-al2023", name) if is_refused else symptom_text("settings-dropped"),
-            is_lost_now=is_lost_now,
-        )
+        summary = f"the module {'refuses' if is_refused else 'ignores'} {name} {when}"
+        symptom = symptom_text("input-not-for-al2023", name) if is_refused else ""
+        span = startup.argument_place(name)
+        yield _fault("ignored-argument", name, summary, advice, span, symptom, is_lost_now=is_lost_now)
 
 
 def _took_effect(name: str, startup: NodeStartup, before: NodeStartup) -> bool:
@@ -192,41 +186,23 @@ def _bootstrap_script(startup: NodeStartup, earlier: Sequence[NodeStartup]) -> I
     """Calls and edits of bootstrap.sh, and its variables, beside a NodeConfig."""
     user_data, boot = startup.user_data, startup.boot
     has_config = bool(boot.merged_by or startup.configs)
-    chooses = user_data.mentions("nodeadm")  # a script for both families
+    serves_both_families = user_data.mentions("nodeadm")
     for shell, call in startup.calls:
-        if (call.command.is_conditional and chooses) or is_modules_own(shell.text, call.program.start):
+        if (call.command.is_conditional and serves_both_families) or is_modules_own(shell.text, call.program.start):
             continue
         span = startup.place(shell.text, call.program.start, call.program.end)
-        symptom = symptom_text("bootstrap-removed")
+        kind, word, symptom = "calls-bootstrap", "bootstrap.sh", symptom_text("bootstrap-removed")
         advice = "put its settings in a NodeConfig"
         if not has_config:
             summary = "the user data calls bootstrap.sh, which AL2023 lacks"
-            yield boot_fault(
-                effect="user_data_hazard",
-                kind="calls-bootstrap",
-                word="bootstrap.sh",
-                summary=summary,
-                advice=advice,
-                symptom=symptom,
-                span=span,
-                likely=True,
-            )
+            yield boot_fault("user_data_hazard", kind, word, span, summary, advice, symptom, likely=True)
             return
         ran = any(before.boot.family == "AL2" and before.calls for before in earlier)
         is_sure = not (call.command.is_conditional or startup.is_family_doubtful)
         summary = "AL2023 has no bootstrap.sh, so the settings that the user data gives it are lost"
-        yield _fault(
-            "calls-bootstrap",
-            "bootstrap.sh",
-            summary,
-            advice,
-            span,
-            symptom=symptom,
-            likely=not is_sure,
-            is_lost_now=ran and is_sure,
-        )
+        yield _fault(kind, word, summary, advice, span, symptom, likely=not is_sure, is_lost_now=ran and is_sure)
         return
-    if has_config and not chooses and not startup.calls:
+    if has_config and not serves_both_families and not startup.calls:
         yield from _bootstrap_configuration(startup)
 
 

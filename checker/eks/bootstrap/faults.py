@@ -98,12 +98,5 @@ def _arguments_left_behind(startup: NodeStartup) -> Iterator[Fault]:
     for name in startup.argument_names:
         instead = table().arguments[name].instead
         if instead and reaches(startup.texts_of(name), startup.user_data):
-            yield boot_fault(
-                effect="setting_dropped",
-                kind="ignored-argument",
-                word=name,
-                summary=f"the module ignores {name}",
-                advice=instead,
-                symptom="",
-                span=startup.argument_place(name),
-            )
+            summary, span = f"the module ignores {name}", startup.argument_place(name)
+            yield boot_fault("setting_dropped", "ignored-argument", name, span, summary, instead, symptom="")

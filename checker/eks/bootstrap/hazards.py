@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 
 from msgspec.structs import replace
 
 from checker.common.patterns import regex
 from checker.eks.bootstrap.al2023 import RemovedFeature, table
-from checker.eks.bootstrap.model import FaultKind, boot_fault
+from checker.eks.bootstrap.model import boot_fault
 from checker.eks.bootstrap.node_config import merged_field
 from checker.eks.bootstrap.shell import Command, Script
 from checker.eks.bootstrap.start import IMDS_ADDRESS, NodeStartup, is_modules_own
@@ -24,6 +25,7 @@ _TESTS_THE_OS = r"/etc/(?:os|system)-release|\bVERSION_ID\b|%\{?amzn|nodeadm"
 _MAY_SEND_TOKEN = regex(r"(?i:token)|^(?:-[a-zA-Z]*K|--config|@)")
 _PAUSE_IMAGE = r"(?m)^[^#\n]*(?:pause|sandbox)"
 _STARTUP_TAINT = "karpenter.sh/unregistered"
+_hazard = partial(boot_fault, "user_data_hazard")
 
 
 def hazards(startup: NodeStartup) -> Iterator[Fault]:
@@ -48,12 +50,6 @@ def _hazards(startup: NodeStartup) -> Iterator[Fault]:
     if startup.has_eks_image and is_al2023:
         yield from _no_interpreter(startup)
     yield from _no_startup_taint(startup)
-
-
-def _hazard(kind: FaultKind, word: str, span: Span | None, summary: str, advice: str, symptom: str) -> Fault:
-    return boot_fault(
-        effect="user_data_hazard", kind=kind, word=word, summary=summary, advice=advice, symptom=symptom, span=span
-    )
 
 
 def _program_span(startup: NodeStartup, shell: Shell, command: Command) -> Span | None:

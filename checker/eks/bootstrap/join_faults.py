@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from checker.common.words import listed
 from checker.community.aws_eks import FIRST_WITH_CIDR, FIRST_WITH_NODE_CONFIG
-from checker.eks.bootstrap.model import FaultKind, boot_fault
+from checker.eks.bootstrap.model import boot_fault
 from checker.eks.bootstrap.node_config import PLACEHOLDER, REQUIRED_FIELDS, kubelet_flags, merged_field
 from checker.eks.bootstrap.shell import Word
 from checker.eks.bootstrap.start import NodeStartup, is_modules_own
@@ -56,19 +56,12 @@ def join_faults(startup: NodeStartup) -> Iterator[Fault]:
 
 
 def _fault(
-    startup: NodeStartup, kind: FaultKind, word: str, cause: str, advice: str, span: Span | None, log: str = ""
+    startup: NodeStartup, kind: str, word: str, cause: str, advice: str, span: Span | None, log: str = ""
 ) -> Fault:
-    symptom = startup.join_symptom
-    return boot_fault(
-        effect="cannot_join",
-        kind=kind,
-        word=word,
-        summary=f"these nodes cannot join the cluster: {cause}",
-        advice=advice,
-        symptom=f"{symptom}, with {log} in their logs" if log else symptom,
-        span=span if span and span.file.owned else startup.user_data_place,
-        likely=startup.boot.is_family_assumed,
-    )
+    summary = f"these nodes cannot join the cluster: {cause}"
+    symptom = f"{startup.join_symptom}, with {log} in their logs" if log else startup.join_symptom
+    span = span if span and span.file.owned else startup.user_data_place
+    return boot_fault("cannot_join", kind, word, span, summary, advice, symptom, likely=startup.boot.is_family_assumed)
 
 
 def _as_hazard(fault: Fault) -> Fault:
@@ -176,15 +169,8 @@ def _no_bootstrap(startup: NodeStartup) -> Iterator[Fault]:
     elif startup.group:
         advice = f"set enable_bootstrap_user_data = true, and {startup.group.format_argument} for {family}"
     cause = f"you chose their image, so nothing is added to their user data, and it lacks {_NEEDS[family]}"
-    fault = _fault(
-        startup,
-        "no-bootstrap",
-        "user_data",
-        cause,
-        advice,
-        None,
-        symptom_text("no-config") if family == "AL2023" else "",
-    )
+    log = symptom_text("no-config") if family == "AL2023" else ""
+    fault = _fault(startup, "no-bootstrap", "user_data", cause, advice, None, log)
     yield replace(fault, likely=True, span=startup.image_place, shows_only_span=False)
 
 
@@ -193,15 +179,8 @@ def _no_node_config(startup: NodeStartup) -> Iterator[Fault]:
         if part.format == "node-config":
             cause = f"their NodeConfig is not a part of type {NODE_CONFIG}"
             span = startup.place_of_word(part.text, "apiVersion")
-            yield _fault(
-                startup,
-                "no-node-config",
-                "NodeConfig",
-                cause,
-                "nodeadm reads only that type",
-                span,
-                symptom_text("no-config"),
-            )
+            advice = "nodeadm reads only that type"
+            yield _fault(startup, "no-node-config", "NodeConfig", cause, advice, span, symptom_text("no-config"))
     for shell, call in startup.calls:
         yield _bootstrap_call(startup, shell.text, call.program)
     yield from _no_bootstrap(startup)
@@ -214,10 +193,8 @@ def _bootstrap_call(startup: NodeStartup, text: PlacedText, program: Word) -> Fa
     )
     if group and not is_users:
         cause = "the module writes AL2's call of bootstrap.sh, and their image is AL2023"
-        advice, span = (
-            _module_advice(group),
-            startup.argument_place("ami_type") if group.argument("ami_type").is_given else None,
-        )
+        advice = _module_advice(group)
+        span = startup.argument_place("ami_type") if group.argument("ami_type").is_given else None
     else:
         cause = "their user data calls bootstrap.sh, which AL2023 lacks, and holds no NodeConfig"
         advice, span = "write a NodeConfig instead", startup.place(text, program.start, program.end)

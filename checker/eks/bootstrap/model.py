@@ -1,4 +1,4 @@
-"""A fault in a node's user data, and the kinds of such faults."""
+"""A fault in a node's user data."""
 
 from __future__ import annotations
 
@@ -8,39 +8,17 @@ from checker.eks.faults import Fault
 from checker.graph import Span
 
 Effect = Literal["cannot_join", "setting_dropped", "user_data_hazard"]
-FaultKind = Literal[
-    "no-bootstrap",
-    "no-node-config",
-    "missing-field",
-    "undecodable",
-    "broken-mime",
-    "wrong-family",
-    "reserved-cpus",
-    "calls-bootstrap",
-    "configures-bootstrap",
-    "ignored-argument",
-    "unread-part",
-    "overridden",
-    "removed",
-    "containerd-folder",
-    "no-token",
-    "vpc-range",
-    "proxy",
-    "second-init",
-    "no-interpreter",
-    "no-startup-taint",
-]
 
 
 def boot_fault(
-    *,
     effect: Effect,
-    kind: FaultKind,
+    kind: str,
     word: str,
+    span: Span | None,
     summary: str,
     advice: str,
     symptom: str,
-    span: Span | None,
+    *,
     likely: bool = False,
     is_lost_now: bool = False,
     is_in_user_data: bool = True,

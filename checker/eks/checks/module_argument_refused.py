@@ -83,14 +83,8 @@ def _missing_attributes(passed: PassedArguments) -> Iterator[Fault]:
             where = ".".join(map(str, passed.path))
             advice = _advice(passed, key) or _advice(passed, "") or f"add {key}"
             caption = advice if value.entries else "for none, write null"
-            yield _fault(
-                passed,
-                key,
-                f"{passed.call.title} requires {key} in {where}",
-                caption,
-                value.span,
-                symptom_text("invalid-value"),
-            )
+            summary = f"{passed.call.title} requires {key} in {where}"
+            yield _fault(passed, key, summary, caption, value.span, symptom_text("invalid-value"))
 
 
 def _advice(passed: PassedArguments, key: str) -> str:

@@ -79,10 +79,8 @@ def apply_observations(node: NodeSource, infrastructure: Infrastructure) -> None
 def _launches_the_same(node: NodeSource, infrastructure: Infrastructure) -> bool | None:
     """Whether new nodes would start as the running ones did; None if there is no evidence either way."""
     running, resource = node.running, node.resource
-    family, families = (
-        node.imds.ami_family,
-        {running_family(running, each) for each in instance_kinds(running)} - {None},
-    )
+    family = node.imds.ami_family
+    families = {running_family(running, each) for each in instance_kinds(running)} - {None}
     if running.group and running.group.ami_type and node.ami_type not in (None, running.group.ami_type):
         return False
     if (family and families - {family}) or _has_other_template(node):

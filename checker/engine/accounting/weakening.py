@@ -169,10 +169,8 @@ class _Weakenings:
         )
 
     def _of_finding(self, judgement: Judgement) -> Weakening:
-        kept, suppressed = (
-            self._still_reported(judgement),
-            self._suppressed.get(self._key(judgement.rule.id, judgement.subject)),
-        )
+        kept = self._still_reported(judgement)
+        suppressed = self._suppressed.get(self._key(judgement.rule.id, judgement.subject))
         effect = f"hides {_name(judgement)}"
         if kept:
             is_milder = kept.severity != judgement.severity
