@@ -20,7 +20,7 @@ def hops(limit):
 def test_what_does_not_depend_on_the_key_is_judged(project, repeat):
     report = project.write("main.tf", cluster(), group(body=repeat), addon(), OPEN).check()
     assert report.finding("imds-workload-breaks")["confidence"] == "likely"
-    assert "stands for any instance" in report.says("imds-workload-breaks")
+    assert "checked one sample instance" in report.says("imds-workload-breaks")
     assert (report.node["hop_limit"], report["unchecked"]) == (1, [])
 
 

@@ -27,7 +27,7 @@ def role_unbound(workload: Workload, assessment: Assessment) -> Fault | None:
 
 
 def _unbound_role(use: ImdsUse) -> Fault | None:
-    if not (roles := use.meant_roles[:_MOST_ROLES]):
+    if not (roles := use.unbound_roles[:_MOST_ROLES]):
         return None
     origin, pod = use.sighting.origin, use.sighting.pod
     account = account_name(pod.namespace, pod.service_account)

@@ -64,7 +64,7 @@ class Applications:
                 yield use
             elif not sighting.has_chart and self._unbound_roles.for_pod(sighting):
                 use = self._judged(replace(sighting, applies=Unknown("a role was made for it, and is not bound")))
-                if use.meant_roles:
+                if use.unbound_roles:
                     yield use
 
     def _judged(self, sighting: Sighting) -> ImdsUse:

@@ -63,7 +63,7 @@ def to_workload(use: ImdsUse, *, introduced: bool | None) -> Workload:
         actions=use.actions,
         pod_identity_obstacle=pod_identity_obstacle(sighting, use.identities.fargate(origin.cluster)) if needs else "",
         unusable_role=use.flaws[0].cause if use.flaws and use.role is not True else "",
-        unbound_role=use.meant_roles[0].note.text if usual and use.meant_roles else "",
+        unbound_role=use.unbound_roles[0].note.text if usual and use.unbound_roles else "",
         must_be_replaced=use.pending_role is not None,
         granting=frozenset(use.policy for use in sighting.uses),
         tolerations_path=charts.pod_path(entry, "tolerations") if sighting.has_chart else "",
@@ -84,7 +84,7 @@ def _notes(use: ImdsUse) -> Iterator[Note]:
             yield Note(f"{source.address} gives its service account a role, {_why_not_injected(use)}", source.span)
         elif any(need.id == "credentials" and need.sdk for need in use.decisive):
             misses = list(_near_misses(use))
-            yield from misses or (role.note for role in use.meant_roles[:1])
+            yield from misses or (role.note for role in use.unbound_roles[:1])
         if sighting.doubt:
             yield Note(f"{address} may differ from what the catalogue says: {sighting.doubt}", span)
 

@@ -102,7 +102,7 @@ class ImdsUse:
         return self.grant.origin if self.grant else self.declared_role
 
     @cached_property
-    def meant_roles(self) -> list[UnboundRole]:
+    def unbound_roles(self) -> list[UnboundRole]:
         """The roles that were made for it, if it is sure to have none and no keys."""
         sighting = self.sighting
         calls_aws = any(need.id == "credentials" and need.sdk for need in needs_of(sighting.entry))
