@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,6 +12,7 @@ import click
 
 from checker.engine.request import Progress
 from checker.graph import InputError
+from checker.reports.page import Page
 from checker.reports.text import printable
 from checker.result import Problem
 
@@ -46,6 +47,10 @@ def emit(text: str | bytes) -> None:
         raise InputError("standard output", f"cannot be written: {error.strerror}") from None
 
 
+def show(page: Page) -> None:
+    emit(page.text(color=wants_color()))
+
+
 def tell(text: str) -> None:
     click.echo(printable(text), err=True)
 
@@ -55,6 +60,12 @@ def report_problems(problems: Iterable[Problem]) -> None:
         tell(f"error: {problem.message}")
         if problem.hint:
             tell(f"  help: {problem.hint}")
+
+
+def fail_on_problems(problems: Sequence[Problem]) -> None:
+    report_problems(problems)
+    if problems:
+        raise click.exceptions.Exit(2)
 
 
 @contextmanager

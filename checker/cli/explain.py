@@ -23,7 +23,7 @@ from checker.graph import InputError
 from checker.policy import all_rules
 from checker.policy.pages import rule_page
 from checker.reports.page import Page
-from checker.reports.reasons import render_reasons
+from checker.reports.reasons import write_reasons
 
 _ONE_NAME = re.compile(r'(?:[^\s={"]|"[^"]*"(?=\]))+')
 """A rule id or an address, which has spaces only within a key. Other text may be secret, so it is not printed."""
@@ -45,8 +45,7 @@ def _rule_ids(ctx: click.Context, param: click.Parameter, start: str) -> list[Co
 @click.command(short_help="Explain a rule, a verdict, or an error from a log.")
 @click.argument("topic", metavar="RULE|ADDRESS|ERROR", shell_complete=_rule_ids)
 @input_options
-@click.pass_context
-def explain(ctx: click.Context, /, topic: str, **options: Any) -> None:
+def explain(topic: str, **options: Any) -> None:
     """Print a rule's page, the reasons behind the verdict on an address, or the likely cause of an error.
 
     \b
@@ -64,7 +63,7 @@ def explain(ctx: click.Context, /, topic: str, **options: Any) -> None:
     is_name = topic != "-" and _ONE_NAME.fullmatch(topic)
     if not (is_name and set(topic) & set("./*")):
         if diagnoses := diagnose(_pasted(topic, options["paths"]), config):
-            console.emit(_diagnoses_page(diagnoses).text(color=console.wants_color()))
+            console.show(_diagnoses_page(diagnoses))
             return
         if is_name and not options["paths"]:
             raise InputError(topic, "no rule has this id", hint=f"did you mean {nearest(topic, rules, cutoff=0)}?")
@@ -72,10 +71,10 @@ def explain(ctx: click.Context, /, topic: str, **options: Any) -> None:
     analysis = run_analysis(**options)
     secrets = Secrets(analysis)
     reasons = secrets.shown(explanations.explain(analysis, topic))
-    console.emit(render_reasons(reasons, color=console.wants_color(), width=console.width()))
-    console.report_problems(secrets.shown(problems_of(analysis.problems)))
-    if analysis.problems:
-        ctx.exit(2)
+    page = Page(console.width())
+    write_reasons(page, reasons)
+    console.show(page)
+    console.fail_on_problems(secrets.shown(problems_of(analysis.problems)))
     if not reasons:
         guess = nearest(topic, secrets.shown(explanations.addresses(analysis)), cutoff=0.5)
         hint = f"did you mean {guess}?" if guess else "`hopcheck nodes` lists the addresses"

@@ -34,16 +34,7 @@ from checker.reports.page import Page
 @click.option("--rule", "rules", multiple=True, metavar="RULE", help="Fix only the findings of this rule.")
 @click.option("--address", "addresses", multiple=True, metavar="ADDRESS", help="Fix only this address; * is any text.")
 @click.option("--write", is_flag=True, help="Edit the files, in place of printing a patch.")
-@click.pass_context
-def fix(
-    ctx: click.Context,
-    /,
-    strategy: str | None,
-    rules: Sequence[str],
-    addresses: Sequence[str],
-    write: bool,
-    **options: Any,
-) -> None:
+def fix(strategy: str | None, rules: Sequence[str], addresses: Sequence[str], write: bool, **options: Any) -> None:
     """Print a patch for `git apply`, or edit the files.
 
     Each fix is checked before it is offered. Standard error says which nodes it replaces or rolls.
@@ -53,7 +44,7 @@ def fix(
     if any(problem.is_about_a_flag for problem in analysis.problems):
         console.report_problems(secrets.shown(problems_of(analysis.problems)))
         console.tell("nothing was fixed, because an input that you named could not be used")
-        ctx.exit(2)
+        raise click.exceptions.Exit(2)
     selection = Selection(strategy=strategy, rules=rules, addresses=addresses)
     done = upgrade(analysis, selection) if strategy == MODULE_UPGRADE else repair(analysis, selection)
     if write:
@@ -69,9 +60,7 @@ def fix(
         console.tell(f"edited {', '.join(sorted(source.name for source in done.changes))}")
     elif not (done.handled or done.left_out or analysis.problems):
         console.tell("nothing to fix")
-    if analysis.problems:
-        console.report_problems(secrets.shown(problems_of(analysis.problems)))
-        ctx.exit(2)
+    console.fail_on_problems(secrets.shown(problems_of(analysis.problems)))
 
 
 def _print(diff: Diff) -> None:

@@ -12,8 +12,7 @@ from checker.engine.reporting.failures import problems_of
 @click.command(short_help="Print a hopcheck.toml with the clusters and environments found.")
 @click.argument("folder", default=".", type=click.Path(readable=False), metavar="[DIR]")
 @click.option("--write", is_flag=True, help="Save it as DIR/hopcheck.toml. An existing file is never overwritten.")
-@click.pass_context
-def init(ctx: click.Context, /, folder: str, write: bool) -> None:
+def init(folder: str, write: bool) -> None:
     """Print a hopcheck.toml with the roots, environments, clusters and folders in DIR, each with its reason.
 
     The file changes no verdict, but findings that were `likely` only because of a guess become certain.
@@ -28,5 +27,4 @@ def init(ctx: click.Context, /, folder: str, write: bool) -> None:
         console.emit(draft.text)
         if draft.existing:
             console.tell("note: this has only roots and clusters; keep the other settings of your hopcheck.toml")
-    console.report_problems(problems_of(draft.problems))
-    ctx.exit(2 if draft.problems else 0)
+    console.fail_on_problems(problems_of(draft.problems))

@@ -21,8 +21,7 @@ from checker.reports.text import one_line
 @click.command()
 @input_options
 @click.option("--type", "types", multiple=True, metavar="TYPE", help="Also show the resources of this Terraform type.")
-@click.pass_context
-def model(ctx: click.Context, /, types: Sequence[str], **options: Any) -> None:
+def model(types: Sequence[str], **options: Any) -> None:
     """Print the model that rules see, as JSON. Secrets are withheld."""
     analysis = run_analysis(**options)
     sections = {
@@ -33,5 +32,4 @@ def model(ctx: click.Context, /, types: Sequence[str], **options: Any) -> None:
     console.emit(dump(secrets.shown(sections)))
     for gap in dict.fromkeys(secrets.shown(list(analysis.unchecked))):
         console.tell(one_line(f"unchecked: {gap.address} in {gap.root}: {gap.reason}"))
-    console.report_problems(secrets.shown(problems_of(analysis.problems)))
-    ctx.exit(2 if analysis.problems else 0)
+    console.fail_on_problems(secrets.shown(problems_of(analysis.problems)))

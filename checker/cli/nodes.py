@@ -23,8 +23,7 @@ from checker.reports.nodes import render_nodes
     default="terminal",
     help="csv has a row for each cluster. [default: terminal]",
 )
-@click.pass_context
-def nodes(ctx: click.Context, /, format_name: str, **options: Any) -> None:
+def nodes(format_name: str, **options: Any) -> None:
     """List each cluster with its node sources, their IMDS settings and verdicts, and what keeps them open."""
     with console.progress_bar() as progress:
         found = fleet(Request(progress=progress, **options))
@@ -32,5 +31,4 @@ def nodes(ctx: click.Context, /, format_name: str, **options: Any) -> None:
         console.emit(render_nodes(found, color=console.wants_color(), width=console.width()))
     else:
         console.emit(FORMATS[format_name](found))
-    console.report_problems(found.result.problems)
-    ctx.exit(2 if found.result.problems else 0)
+    console.fail_on_problems(found.result.problems)

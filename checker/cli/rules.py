@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from textwrap import fill
 
 import click
 
 from checker.cli import console
 from checker.config import load_config
-from checker.policy import Rule, all_rules
+from checker.policy import all_rules
 from checker.policy.pages import severity_phrase
-from checker.reports.text import printable
+from checker.reports.page import Page
 from checker.result import SEVERITIES
 
 _PATH = click.Path(readable=False, path_type=Path)
@@ -27,11 +26,11 @@ def rules(config: Path | None, policies: Sequence[Path]) -> None:
     found = all_rules(load_config(Path(), config), policies)
     found.sort(key=lambda rule: (not rule.built_in, not rule.enabled, SEVERITIES.index(rule.severity), rule.id))
     id_width = max(len(rule.id) for rule in found)
-    text = "".join(_entry(rule, id_width) for rule in found) + "\n`hopcheck explain RULE` prints a rule's page.\n"
-    console.emit(text if console.wants_color() else click.unstyle(text))
-
-
-def _entry(rule: Rule, id_width: int) -> str:
-    severity = click.style(severity_phrase(rule), _COLORS[rule.severity]) if rule.enabled else "off"
-    title = fill(printable(rule.title), console.width(), initial_indent="  ", subsequent_indent="  ")
-    return f"{click.style(rule.id.ljust(id_width), bold=True)}  {severity}\n{title}\n"
+    page = Page(console.width())
+    for rule in found:
+        severity = (severity_phrase(rule), _COLORS[rule.severity]) if rule.enabled else "off"
+        page.line((rule.id.ljust(id_width), "bold"), "  ", severity)
+        page.paragraph(("  ", ""), rule.title)
+    page.gap()
+    page.line("`hopcheck explain RULE` prints a rule's page.")
+    console.show(page)

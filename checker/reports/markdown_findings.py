@@ -218,7 +218,8 @@ class FindingWriter:
         # One patch is enough to read, and the command prints any other.
         is_left_to_command = fix is not main and fix.command and main and main.diff
         text = "" if is_left_to_command else fix.diff or fix.snippet
-        if not self.repeats.is_new(title, text, fix.no_patch_reason, fix.costs):
+        is_new = self.repeats.is_new(fix.title, *group.commands(index), text, fix.no_patch_reason)
+        if not is_new and all(self.repeats.has("cost", cost) for cost in fix.costs):
             return []
         details = []
         if text and not self.repeats.is_new("edit", text):

@@ -18,7 +18,7 @@ def printable(text: str) -> str:
 
 def visible(text: str) -> str:
     """Unprintable characters as backslash escapes. Tabs and line feeds stay."""
-    if text.replace("\n", "").isprintable():
+    if text.replace("\n", "").isprintable():  # a usual run then never compiles the pattern
         return text
     return re.sub(_UNPRINTABLE, lambda match: ascii(match[0])[1:-1], text)
 
