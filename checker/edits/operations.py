@@ -194,7 +194,7 @@ def _syntax(span: Span) -> _Syntax:
 def _replace(slot: Slot, value: NewValue) -> Edit:
     current = slot.current
     if isinstance(current, Value):
-        return yaml_text.replace(current, value)
+        return yaml_text.replace(str(slot.path[0]), current, value)
     assert current is not None
     return _syntax(current.span).replace(current.span, value)
 

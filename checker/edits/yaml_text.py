@@ -29,8 +29,11 @@ def _column(span: Span) -> int:
     return span.start - span.file.line_start(span.start)
 
 
-def replace(current: Value, value: NewValue) -> Edit:
+def replace(name: str, current: Value, value: NewValue) -> Edit:
     span = _span(current)
+    # Where YAML is not in the file letter for letter, as in a string with escapes, each part has the string's span.
+    if current.key and (current.key.text.strip("\"'") != name or span.covers(current.key)):
+        raise NoPatchError(_NOT_IN_ONE_PIECE)
     if isinstance(value, Mapping | list) and current.key and not current.key.file.is_json:
         colon = span.file.text.find(":", current.key.end) + 1
         if span.file is not current.key.file or not 0 < colon <= span.start:

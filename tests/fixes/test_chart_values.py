@@ -221,3 +221,9 @@ def test_a_manifest_that_terraform_would_ignore_is_not_edited(project, ignored, 
     project.write("main.tf", cluster(), NODE_CLASS.replace("IGNORED", ignored))
     done = project.run("fix", "--strategy", "launch-template")
     assert (bool(done.stdout), "ignore_changes" in done.stderr) == (is_patched, not is_patched)
+
+
+def test_values_in_a_string_with_escapes_are_not_edited_in_place(project):
+    values = with_role({"hostNetwork": False, "clusterName": "shop"})
+    text = cure(project.write("main.tf", closed(), release("aws-cloudwatch-metrics", values)))["main.tf"]
+    assert f"values = [{json.dumps(json.dumps(values))}, yamlencode({{ hostNetwork = true }})]" in text

@@ -93,6 +93,8 @@ class Guard:
         remains = case.judgement.rule is OPEN_NODES or key_of(case.judgement) in self._remaining
         if remains and not is_progress:
             return False
+        if len(later.doubtful) > len(earlier.doubtful):
+            return False
         if earlier.node.imds.pods_reach is not None and later.node.imds.pods_reach is None:
             return False
         return _is_user_data_whole(later.node) or not _is_user_data_whole(earlier.node)

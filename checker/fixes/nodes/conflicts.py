@@ -10,12 +10,12 @@ from checker.edits.hcl_text import moved
 from checker.edits.operations import Operation, Put, Remove
 from checker.edits.values import Code
 from checker.eks.model import Conflict, NodeSource
-from checker.fixes.bootstrap.translation import repair
 from checker.fixes.context import Candidate, FixContext
 from checker.fixes.nodes.advice import NEEDS_A_DECISION, must_move
 from checker.fixes.nodes.new_template import refuse_source_groups, ssh_key
 from checker.fixes.nodes.snippets import disk, disk_device
 from checker.fixes.nodes.template_version import follow_template
+from checker.fixes.strategies import load
 from checker.graph import Span
 from checker.terraform.source.module import block_name
 from checker.terraform.source.slots import Site, Slot
@@ -33,7 +33,8 @@ def _resolve(context: FixContext, node: NodeSource, conflict: Conflict) -> Itera
     site, argument = context.site(node.graph, conflict.owner), conflict.path[0]
     assert node.resource is not None
     if argument == "user_data":
-        yield from repair(context, node).operations
+        # This is the nodeadm strategy's work. Its code is large, so it is loaded as a strategy is: on first use.
+        yield from load("bootstrap.translation:repair")(context, node).operations
         return
     if argument in NEEDS_A_DECISION:
         raise NoPatchError(f"only you can decide what {argument} should become")

@@ -125,7 +125,7 @@ def _costs(assessment: Assessment, node: NodeSource, workloads: Sequence[Workloa
     for workload in workloads:
         if not needs_role(workload):
             yield f"The pods of {workload.title} restart with the new settings."
-        if any(lack.cure[:1] == (workload.host_network_path,) for lack in lacks_beyond_role(workload)):
+        if any(needs_host_network(workload, lack) for lack in lacks_beyond_role(workload)):
             yield f"On the host network, {workload.title} uses the node's ports and can use the node role."
 
 
@@ -140,25 +140,29 @@ def _values_snippet(workload: Workload, *, in_hcl: bool) -> str:
     margin = "#   " if in_hcl else ""
     address = " ".join(workload.address.split())
     if workload.form == "object":
-        return f"# In the container of {address}:\n" + "".join(yaml_lines(_container_settings(lacks), margin))
-    values = from_the_top(workload, {lack.cure[0]: _placeholder(lack) for lack in lacks})
+        return f"# In the container of {address}:\n" + "".join(yaml_lines(_container_settings(workload, lacks), margin))
+    values = from_the_top(workload, {lack.cure[0]: _placeholder(workload, lack) for lack in lacks})
     where = f"Among the values of {address}:"
     if _is_helm_release(workload):
         return hcl_snippet({"set": [{"name": path, "value": value} for path, value in values.items()]}, where)
     return f"# {where}\n" + "".join(yaml_lines(as_document(values), margin))
 
 
-def _placeholder(lack: ImdsDependency) -> NewValue:
-    return VARIABLES[lack.id][0].upper() if lack.id in VARIABLES else True
+def needs_host_network(workload: Workload, lack: ImdsDependency) -> bool:
+    return lack.cure[:1] == (workload.host_network_path,)
 
 
-def _container_settings(lacks: Sequence[ImdsDependency]) -> NewValue:
+def _placeholder(workload: Workload, lack: ImdsDependency) -> NewValue:
+    return VARIABLES[lack.id][0].upper() if lack.id in VARIABLES and not needs_host_network(workload, lack) else True
+
+
+def _container_settings(workload: Workload, lacks: Sequence[ImdsDependency]) -> NewValue:
     settings: dict[str, list[NewValue]] = {}
     for lack in lacks:
         if lack.flag:
-            settings.setdefault("args", []).append(f"{lack.flag}={_placeholder(lack)}")
+            settings.setdefault("args", []).append(f"{lack.flag}={_placeholder(workload, lack)}")
         elif lack.variable:
-            settings.setdefault("env", []).append({"name": lack.variable, "value": _placeholder(lack)})
+            settings.setdefault("env", []).append({"name": lack.variable, "value": _placeholder(workload, lack)})
     return settings or {"hostNetwork": True}
 
 

@@ -35,7 +35,7 @@ def why_opening_is_no_cure(verdict: Verdict) -> list[str]:
     if titles := [workload.title for workload in granted_nothing(verdict.survey, verdict.node, verdict.relying)]:
         sentences.append(
             f"The node role has no policy for {listed(titles, 'or')}, so reaching IMDS is no cure. "
-            "Attach one as well, or use --strategy identity."
+            "Attach one as well, or use `--strategy identity`."
         )
     if titles := [workload.title for workload in verdict.relying if workload.unusable_role]:
         sentences.append(

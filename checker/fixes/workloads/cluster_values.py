@@ -11,6 +11,7 @@ from checker.edits.values import Code, NewBlock, NewValue, inline
 from checker.eks.model import Cluster
 from checker.eks.workloads import ImdsDependency, Workload
 from checker.fixes.context import FixContext
+from checker.fixes.workloads.advice import needs_host_network
 from checker.fixes.workloads.cluster_facts import NAME, VARIABLES, facts_of
 from checker.fixes.workloads.cluster_literals import as_literal
 from checker.fixes.workloads.cluster_references import NO_HOST, Host, customary_variable, declaration_of, hosts
@@ -46,7 +47,7 @@ def ways_to_cure(
     for lack in lacks:
         if not (lack.flag or lack.variable if workload.form == "object" else lack.cure):
             raise NoPatchError(f"no setting of {workload.address} gives it its {lack.what}")
-        if lack.cure[:1] == (workload.host_network_path,):
+        if needs_host_network(workload, lack):
             switches[lack] = True
         elif lack.id in VARIABLES:
             facts.append(lack)
