@@ -58,7 +58,7 @@ def spliced(span: Span, edits: Iterable[Edit]) -> str:
     source, position, pieces = span.file, span.start, []
     for edit in sorted(edits, key=lambda edit: (edit.span.start, edit.span.end)):
         if edit.span.start < position:
-            raise NoPatchError("two of its edits overlap")
+            raise NoPatchError("two parts of the patch would edit the same text")
         pieces += [source.text[position : edit.span.start], re.sub(r"\r?\n", source.newline, edit.text)]
         position = edit.span.end
     return "".join(pieces) + source.text[position : span.end]

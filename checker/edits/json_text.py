@@ -12,25 +12,25 @@ from checker.graph import InputError, SourceFile, Span, Value
 from checker.inputs.yaml_text import documents, file_text
 from checker.terraform.syntax.nodes import Block, Object, Tuple
 
-Spelling = Callable[[str | None, str], list[str]]
+ItemWriter = Callable[[str | None, str], list[str]]
 """The new items, given their indentation (None on one line) and one level of it."""
 
 
-def insert(container: Span, spell: Spelling) -> Edit:
+def insert(container: Span, write_items: ItemWriter) -> Edit:
     """Adds items at the end of a bracketed map or list."""
     source = container.file
     closing = Span(source, container.end - 1, container.end)
     last = container.start + len(source.text[container.start : closing.start].rstrip())
     comma = "" if source.text[last - 1] in "{[," else ","
     if not starts_line(closing):
-        return Edit(Span(source, last, last), (", " if comma else "") + ", ".join(spell(None, "")))
+        return Edit(Span(source, last, last), (", " if comma else "") + ", ".join(write_items(None, "")))
     outer = indentation(closing)
     inner = indentation(Span(source, last, last)) if comma else outer + "  "
-    lines = ",\n".join(inner + item for item in spell(inner, inner.removeprefix(outer) or "  "))
+    lines = ",\n".join(inner + item for item in write_items(inner, inner.removeprefix(outer) or "  "))
     return Edit(Span(source, last, last), f"{comma}\n{lines}")
 
 
-def spelled(entries: Mapping[str, NewValue], *, templates: bool) -> Spelling:
+def entry_items(entries: Mapping[str, NewValue], *, templates: bool) -> ItemWriter:
     return lambda indent, unit: [
         f"{quoted(name)}: {as_json(value, indent, unit, templates=templates)}" for name, value in entries.items()
     ]
@@ -41,7 +41,7 @@ def _has_templates(span: Span) -> bool:
 
 
 def add(holder: Block | Object, entries: Mapping[str, NewValue]) -> list[Edit]:
-    return [insert(holder.span, spelled(entries, templates=_has_templates(holder.span)))]
+    return [insert(holder.span, entry_items(entries, templates=_has_templates(holder.span)))]
 
 
 def append(target: Tuple, values: Sequence[NewValue]) -> list[Edit]:
@@ -72,7 +72,7 @@ def declare(source: SourceFile, blocks: Mapping[str, NewValue]) -> Iterator[Edit
     try:
         (document,) = documents(file_text(source))
     except (InputError, ValueError):
-        raise NoPatchError("the layout of its JSON is not one that can be edited") from None
+        raise NoPatchError("hopcheck cannot edit JSON that is laid out like this file") from None
     yield from _merge_into(document, blocks)
 
 
@@ -83,4 +83,4 @@ def _merge_into(mapping: Value, entries: Mapping[str, NewValue]) -> Iterator[Edi
             yield from _merge_into(mapping.at(name), value)
     missing = {name: value for name, value in entries.items() if name not in mapping.entries}
     if missing and mapping.span:
-        yield insert(mapping.span, spelled(missing, templates=True))
+        yield insert(mapping.span, entry_items(missing, templates=True))

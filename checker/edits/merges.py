@@ -20,7 +20,7 @@ def add(holder: Merge, entries: Mapping[str, NewValue]) -> Edit:
     written, indent = holder.expression, indentation(holder.span)
     text = operand(written)
     if "\n" in text and any(_extends(holder.value.at(name), new) for name, new in entries.items()):
-        raise NoPatchError("the edit would have to repeat the long expression that makes the map")
+        raise NoPatchError("the map is made by a long expression that the patch would repeat; move it to a local")
     if _is_collection(holder.value, entries):
         code = _in_members(text, holder.value, entries, indent)
     else:
@@ -38,7 +38,7 @@ def _extends(present: Value, new: NewValue) -> bool:
 
 
 def _is_collection(value: Value, entries: Mapping[str, NewValue]) -> bool:
-    """Whether it is a map of like things, such as node groups, some of which get entries."""
+    """Whether it is a map of objects, such as node groups, and the new entries go inside some of them."""
     are_members = all(name in value.entries and isinstance(new, Mapping) for name, new in entries.items())
     return are_members and all(isinstance(member.data, Mapping) for member in value.entries.values())
 
@@ -66,7 +66,7 @@ def _in_members(text: str, value: Value, entries: Mapping[str, NewValue], indent
         source = loop_source(text)
         return f"{{\n{indent}{_UNIT}for name, group {source} : name => merge(group, {added}){condition}\n{indent}}}"
 
-    # A loop over all members also serves those that are added later, whose own settings it must not overrule.
+    # A loop without a condition also reaches members that are added later, so it must override no setting.
     if len(entries) == len(value.entries) and len(names_by_code) == 1 and not overrides:
         return loop(*names_by_code)
     loops = (loop(added, f" if {is_one_of('name', names)}") for added, names in names_by_code.items())

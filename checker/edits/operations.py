@@ -116,7 +116,7 @@ def with_additions(holder: Holder, entries: Mapping[str, NewValue], edits: list[
 
 
 def _clear_of_removals(addition: Edit, others: Sequence[Edit]) -> Edit:
-    """Lines that are to follow an item that goes take its place."""
+    """An addition inside removed text moves to the start of that text."""
     span = addition.span
     for removed in (edit.span for edit in others if not edit.text):
         if removed.file is span.file and removed.start < span.start == span.end < removed.end:
@@ -168,10 +168,10 @@ def _removals(spans: Iterable[Span]) -> list[Edit]:
 
 
 def _placed(put: Put) -> NewValue:
-    """What goes in the slot: the value within the maps that the slot's path still needs."""
+    """The value, nested in the maps and blocks that the slot's path still lacks."""
     slot = put.slot
     if has_code(put.value) and not slot.takes_expressions:
-        raise NoPatchError("the value is known only to Terraform, and this file cannot refer to it")
+        raise NoPatchError("the value needs a Terraform expression, and this kind of file cannot hold one")
     path = slot.path if slot.current is None else slot.path[1:]
     repeated = nest(path[:-1], slot.hidden.plain()) if slot.hidden.entries else None
     takes_blocks = isinstance(slot.holder, Block) and slot.holder.kind != "module"
@@ -218,7 +218,7 @@ def _declare(declarations: list[Declare]) -> Iterator[Edit]:
         if not new.after.span.file.is_json:
             yield hcl_text.declare(new.after, new.kind, new.body, new.text)
         elif new.text or new.kind not in ("resource", "data"):
-            raise NoPatchError("this block cannot be added in JSON syntax")
+            raise NoPatchError("hopcheck cannot add this kind of block to a .tf.json file")
         else:
             blocks = in_json[new.after.span.file]
             blocks[new.kind] = merged(blocks.get(new.kind), nest(new.body.labels, new.body.entries))

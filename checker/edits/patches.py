@@ -1,4 +1,4 @@
-"""Changes as a patch for `git apply`, and as whole-line replacements for review comments."""
+"""Renders changes as a patch for `git apply`, and as whole-line replacements for review comments."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -31,7 +31,7 @@ class Section(NamedTuple):
 
 
 def sections_of(source: SourceFile, hunks: Sequence[Hunk], is_context: Callable[[int], bool]) -> list[Section]:
-    """Context stops short of a line that fails `is_context`, but for the one line that git needs after a change."""
+    """Context stops at a line that fails `is_context`, except for the one line that git needs after a change."""
     count = len(source.line_starts) - (source.line_starts[-1] == len(source.text))
 
     def context(start: int, step: int) -> int:
@@ -114,7 +114,7 @@ def _quoted(name: str) -> str:
 
 
 def replacements_of(source: SourceFile, hunks: Sequence[Hunk], is_shown: Callable[[int], bool]) -> list[Replacement]:
-    """An insertion repeats the line above it, or else the one below. There are none if neither passes `is_shown`."""
+    """An insertion repeats the line above it, or else the line below. Empty if neither passes `is_shown`."""
     name = display_path(real(source.path)) if source.path.is_symlink() else source.name
     found: list[Replacement] = []
     for hunk in hunks:

@@ -27,7 +27,7 @@ class Code(Struct, frozen=True):
     """Its spelling in JSON syntax, when it was copied from there."""
     above: tuple[str, ...] = ()
     beside: str = ""
-    """With `above`, the comments that travel with it."""
+    """The comments above and beside it, which move with it."""
 
 
 class NewBlock(Struct, frozen=True):

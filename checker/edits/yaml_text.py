@@ -1,4 +1,4 @@
-"""Edits in YAML or plain JSON, whether it stands in a file, a template or a heredoc."""
+"""Edits in YAML or plain JSON, in a file, a template or a heredoc."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from checker.edits.changes import Edit, indentation, starts_line
 from checker.edits.values import NewValue, as_json, yaml_inline, yaml_lines
 from checker.graph import Span, Value
 
-_NOT_IN_ONE_PIECE = "its YAML is not written out in one piece"
+_NOT_IN_ONE_PIECE = "the YAML is put together from several pieces, or is inside a quoted string"
 _ENTRY = regex(r"""-(?:\s|$)|["']?[^\s"'#]+["']?[ \t]*:(?:\s|$)""")
 
 
@@ -56,7 +56,7 @@ def add(mapping: Value, entries: Mapping[str, NewValue]) -> list[Edit]:
     keys = [entry.key for entry in mapping.entries.values() if entry.key and span.start <= entry.key.start]
     if _is_bracketed(span):
         if span.file.is_json or (keys and keys[0].text.startswith('"')):
-            return [json_text.insert(span, json_text.spelled(entries, templates=False))]
+            return [json_text.insert(span, json_text.entry_items(entries, templates=False))]
         items = [f"{yaml_inline(name)}: {yaml_inline(value)}" for name, value in entries.items()]
         return [json_text.insert(span, lambda indent, unit: items)]
     first = min((key for key in keys if key.file is span.file), key=lambda key: key.start, default=None)

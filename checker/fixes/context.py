@@ -60,7 +60,7 @@ class FixContext:
         self.affected |= {node for case in cases for node in case.nodes}
         relying = (workload for case in cases if case.verdict for workload in case.verdict.relying)
         self.workloads = {*relying, *(case.workload for case in cases if case.workload)}
-        """Those that the findings are about."""
+        """The workloads that the findings are about."""
         self.index = AssessmentIndex(assessment, outside)
         self._results: dict[Hashable, Any] = {}
         self._new_names: dict[tuple[Module, str], dict[Hashable, str]] = defaultdict(dict)

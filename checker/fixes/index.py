@@ -1,4 +1,4 @@
-"""An assessment's graphs and node sources, by what fixes look them up by."""
+"""Indexes of the graphs and node sources that an edit could reach."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _Key = TypeVar("_Key")
 
 class AssessmentIndex:
     def __init__(self, assessment: Assessment, outside: Callable[[], Assessment | None]) -> None:
-        """`outside` assesses the roots that were not named, and share code with one that was. They count here too."""
+        """`outside` assesses the unchecked roots that share code with a checked one. They are indexed too."""
         self._assessment = assessment
         self._outside = outside
 

@@ -26,7 +26,7 @@ class Intent(Struct, frozen=True):
     removes: tuple[str, ...] = ()
     """The types of the blocks that may go from their modules."""
     spreads: tuple[str, ...] = ()
-    """The changes that may reach other instances too, since they can have no condition and replace nothing."""
+    """The changes that may reach other instances too, since they cannot be conditional and replace nothing."""
 
     def __or__(self, other: Intent) -> Intent:
         return Intent(*(ours + theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))

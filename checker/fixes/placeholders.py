@@ -1,4 +1,4 @@
-"""Which patches hold for a placeholder, whose real instances may differ from it in anything that is unknown."""
+"""Limits the patches for a placeholder, which is judged in place of instances that cannot be listed."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What keeps a root from an AWS provider that a patch needs."""
+"""Finds the constraints that keep a root below the AWS provider that a patch needs."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from checker.common.patterns import regex
 from checker.common.versions import Constraint, Version
-from checker.graph import InputError, Span
+from checker.graph import InputError, Span, Value
 from checker.terraform.language import evaluate
 from checker.terraform.source.graph import SourceGraph
 from checker.terraform.syntax import parse_file, parse_part, peek_attribute
@@ -18,17 +18,28 @@ _RELEASE = regex(r"[\d.]+")
 
 
 def provider_held_below(graph: SourceGraph, needed: Version) -> str:
-    """A clause that says what holds it back; empty if nothing does. One provider must suit every module of a root."""
-    for attribute in requirements(graph):
-        value = evaluate(attribute.expression, graph.top.scope)
-        constraint = Constraint.parse(value.text or value.at("version").text or "")
-        later = (needed, Version(needed.major, needed.minor + 1))
-        if constraint and constraint.floor < needed and not any(map(constraint.allows, later)):
-            return f"{attribute.span} holds it below that"
+    """Names the constraint or lock that is too low. Empty if there is none. Every module of the root counts."""
+    for place, value in requirements(graph):
+        if stays_below(value, needed):
+            return f"{place} allows only older ones"
     written = _locked_version(graph)
     if written and Version.parse(version := written.text) < needed:
         return f"{written} locks {version}; run `terraform init -upgrade` first"
     return ""
+
+
+def stays_below(written: Value, needed: Version) -> bool:
+    """Whether a constraint rules out a version, and those after it."""
+    constraint = Constraint.parse(written.text or "")
+    later = (needed, Version(needed.major, needed.minor + 1))
+    return constraint is not None and constraint.floor < needed and not any(map(constraint.allows, later))
+
+
+def requirements(graph: SourceGraph) -> Iterator[tuple[Span, Value]]:
+    """The constraints on the AWS provider in a root and its modules."""
+    for attribute in _required_aws(graph):
+        value = evaluate(attribute.expression, graph.top.scope)
+        yield attribute.span, value if value.text else value.at("version")
 
 
 def _locked_version(graph: SourceGraph) -> Span | None:
@@ -54,8 +65,7 @@ def settings_of(graph: SourceGraph) -> Iterator[Block]:
         yield from (block for text in texts for block in parse_part(text).blocks_of("terraform"))
 
 
-def requirements(graph: SourceGraph) -> Iterator[Attribute]:
-    """Where they constrain the AWS provider."""
+def _required_aws(graph: SourceGraph) -> Iterator[Attribute]:
     for required in (
         block for settings in settings_of(graph) for block in settings.body.blocks_of("required_providers")
     ):

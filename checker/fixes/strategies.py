@@ -15,7 +15,7 @@ from checker.fixes.workloads.choice import is_better_left_closed
 _OPENING_IS_A_CHOICE = "This is only a warning, and whether pods should reach IMDS is your choice."
 _EDIT = "edit"
 """`edit` handles the faults that state their own cure, and those need no other strategy."""
-_CLOSING_IS_A_CHOICE = "Find what makes those calls, and give it a role. Only you can open the nodes again."
+_CLOSING_IS_A_CHOICE = "Find what makes those calls, and give it a role. Whether to open IMDS again is your choice."
 _IN_PLACE = ("tags", "tag", "labels", "taint", "scaling_config", "update_config", "node_repair_config")
 """The arguments of a group that change without new nodes."""
 
@@ -69,7 +69,7 @@ def why_no_default(case: FixCase) -> str:
 
 
 def _has_running_nodes(case: FixCase) -> bool:
-    """Whether an edit would reach nodes that the change itself neither creates nor replaces."""
+    """Whether an edit would reach running nodes that the change under review does not replace."""
     nodes = [case.verdict.node] if case.verdict else case.nodes
     if case.resource and not case.cure and all(path[0] in _IN_PLACE for path, _ in case.judgement.rule.assignments):
         nodes = [node for node in nodes if node.template is case.resource]  # any edit makes a new version of that
@@ -77,7 +77,7 @@ def _has_running_nodes(case: FixCase) -> bool:
 
 
 def preferred_strategy(case: FixCase) -> str | None:
-    """The rule's first, unless the nodes are better left closed."""
+    """The rule's first strategy, unless another spares running nodes or is the better cure."""
     allowed = [strategy for strategy in _offered(case) if not strategy.only_by_name]
     if not allowed or why_no_default(case):
         return None

@@ -161,7 +161,7 @@ def test_an_environment_spares_the_others_and_the_roots_that_have_none(project):
     project.write("shop/main.tf", variables, cluster(name="shop-${var.env}"), *nodes).write("bank/main.tf", OPEN)
     for name in ("dev", "prod"):
         project.write(f"shop/{name}.tfvars", f'env = "{name}"')
-    assert "without --environment" in project.run("fix", *CLOSE, "--environment", "dev", "--write").stderr
+    assert "To close it, leave out" in project.run("fix", *CLOSE, "--environment", "dev", "--write").stderr
     assert reach(project) == {"dev": False, "prod": True, "aws_eks_node_group.general": True}
 
 

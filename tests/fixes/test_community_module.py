@@ -102,5 +102,5 @@ def test_turning_the_modules_template_on_names_the_arguments_that_it_brings_into
 def test_a_snippet_for_bottlerocket_sizes_the_data_volume(project):
     access = 'remote_access = { source_security_group_ids = ["sg-1"] }'
     groups = f"{{ main = {{ {OFF.replace(AL2023, 'BOTTLEROCKET_x86_64')}, disk_size = 50, {access} }} }}"
-    project.write("main.tf", community(20, groups).replace("aws-ebs-csi-driver = {}", ""))
+    project.write("main.tf", community(20, groups).replace("aws-ebs-csi-driver = {}", "").replace(POLICY, ""))
     assert 'device_name = "/dev/xvdb"' in project.run("fix", "--strategy", "close").stderr

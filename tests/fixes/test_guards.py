@@ -94,7 +94,10 @@ def test_an_edit_that_adds_or_removes_nodes(project, old, new):
 
 def test_an_edit_after_which_a_root_cannot_be_checked(project):
     reader = addon(body=f"count = {SETTING}")
-    assert refusal_to_change(project, 1, 10**9, cluster(), reader) == "the edited source could not be checked"
+    assert (
+        refusal_to_change(project, 1, 10**9, cluster(), reader)
+        == "hopcheck tried an edit, and could not read the result"
+    )
 
 
 def test_an_edit_that_makes_a_count_unknown(project):
@@ -130,7 +133,7 @@ def test_an_edit_that_makes_a_count_unknown(project):
     ],
 )
 def test_an_edit_that_changes_other_nodes(project, old, new, code):
-    assert refusal_to_change(project, old, new, cluster(), code).endswith("which this fix is not for")
+    assert refusal_to_change(project, old, new, cluster(), code).endswith("which is not part of this fix")
 
 
 def test_an_edit_that_loses_the_disk_size_in_a_move_to_a_template(project):
@@ -222,10 +225,12 @@ def test_the_output_of_cdktf(project):
 def test_a_link_into_a_downloaded_module(project):
     project.write("base.tf", BASE).write(".terraform/modules/a/nodes.tf", group())
     (project.path / "nodes.tf").symlink_to(".terraform/modules/a/nodes.tf")
-    assert refusals(project, rule="imds-workload-breaks") == ["the setting is in a downloaded module"]
+    assert refusals(project, rule="imds-workload-breaks") == [
+        "the setting is in a downloaded module; change that module, or fork it"
+    ]
 
 
 def test_a_setting_that_no_argument_leads_to(project):
     project.write("main.tf", 'module "eks" {\n  source = "terraform-aws-modules/eks/aws"\n  version = "21.0.0"\n}')
     require(project, "aws_eks_cluster", "deletion_protection", True)
-    assert refusals(project) == ["this setting cannot be changed from your files"]
+    assert refusals(project) == ["hopcheck found no place in your files that sets this value"]

@@ -205,7 +205,7 @@ def test_a_script_that_al2_nodes_share_is_left_alone(project):
     template += '  user_data = base64encode(file("script.sh"))\n}'
     project.write("main.tf", nodes('filebase64("script.sh")'), old, template, group("old", ami=None, template="old"))
     fix = nodeadm_fix(project.write("script.sh", SCRIPT))
-    assert (fix["patch"], "aws_eks_node_group.old has the same user data" in fix["no_patch_reason"]) == (None, True)
+    assert (fix["patch"], "aws_eks_node_group.old shares this user data" in fix["no_patch_reason"]) == (None, True)
 
 
 def node_class(user_data, family="amiSelectorTerms:\n    - alias: al2023@latest"):

@@ -132,7 +132,7 @@ def test_a_file_that_is_linked_into_another_root(project):
     project.write(".git/HEAD", "ref: refs/heads/main").write("dev/nodes.tf", CLOSED)
     project.write("dev/main.tf", cluster(), DRIVER).write("prod/main.tf", cluster(name="prod"), DRIVER)
     (project.path / "prod/nodes.tf").symlink_to("../dev/nodes.tf")
-    assert "in prod, which this fix is not for" in told(project, "--strategy", "launch-template", "dev")
+    assert "in prod, which is not part of this fix" in told(project, "--strategy", "launch-template", "dev")
 
 
 @pytest.mark.parametrize("flags", [["--environment", "dev"], ["--var-file", "envs/dev.tfvars"]])

@@ -89,7 +89,7 @@ def test_code_that_environments_share_is_not_edited_for_one_of_them(project):
 def test_no_role_is_added_to_an_environment_that_no_condition_can_leave_out(project):
     project.write("main.tf", BY_VARIABLE).write("envs/dev.tfvars", "hops = 2").write("envs/prod.tfvars", "hops = 1")
     told = " ".join(project.run("fix", "--strategy", "identity", "--environment", "prod").stderr.split())
-    assert "in the environment dev, which this fix is not for" in told
+    assert "in the environment dev, which is not part of this fix" in told
 
 
 def test_the_command_of_a_fix_repeats_the_base(project):

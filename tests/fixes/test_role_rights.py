@@ -176,4 +176,4 @@ BUCKET = resource(
 )
 def test_opening_is_called_no_cure_only_where_that_is_true(project, terraform, is_no_cure):
     _, said = patch(project, STANDARD, terraform, nodes=cluster() + group(), strategy="launch-template")
-    assert ("no cure" in said) == is_no_cure
+    assert ("is not enough" in said) == is_no_cure

@@ -29,7 +29,7 @@ def instance(argument):
 )
 def test_a_file_with_another_reader_stays(project, other):
     has_patch, told = fixed(project, ON_AL2023, other)
-    assert (has_patch, "of aws_instance.bastion, which this fix is not for" in told) == (False, True)
+    assert (has_patch, "of aws_instance.bastion, which is not part of this fix" in told) == (False, True)
 
 
 def test_another_file_is_no_obstacle(project):
@@ -45,4 +45,4 @@ def test_another_file_is_no_obstacle(project):
 )
 def test_an_image_lookup_with_another_reader_stays(project, other):
     has_patch, told = fixed(project, ON_AL2, other, "--strategy", "al2023")
-    assert (has_patch, "of aws_instance.bastion, which this fix is not for" in told) == (False, True)
+    assert (has_patch, "of aws_instance.bastion, which is not part of this fix" in told) == (False, True)

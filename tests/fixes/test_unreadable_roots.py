@@ -24,7 +24,7 @@ def test_a_module_is_edited_unless_the_unreadable_root_may_call_it(project):
     for paths in (["good", "bad", "wrapper"], ["good", "wrapper"]):
         done = project.run("fix", *paths)
         assert done.stdout == ""
-        assert "bad could not be checked, and may use eks/main.tf too" in " ".join(done.stderr.split())
+        assert "bad may use eks/main.tf too, and could not be checked" in " ".join(done.stderr.split())
 
 
 def test_a_mistyped_flag_stops_every_fix(project):

@@ -13,7 +13,7 @@ from checker.eks.verdicts import Verdict
 from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import place_of
 from checker.engine.patching.obstacles import Obstacles
-from checker.engine.patching.open_nodes import in_the_way
+from checker.engine.patching.open_nodes import obstacles_by_node
 from checker.engine.patching.other_roots import OtherRoots
 from checker.engine.places import RootKey, root_key
 from checker.engine.reporting.failures import problem_of
@@ -49,7 +49,7 @@ def _fleet_of(analysis: Analysis) -> Fleet:
         for cluster in analysis.clusters.all
         if (cluster.resource or cluster.manifest) and analysis.selection.covers(cluster)
     }
-    by_place = in_the_way(analysis, OtherRoots(analysis).whole_repository())
+    by_place = obstacles_by_node(analysis, OtherRoots(analysis).whole_repository())
     places = {verdict.node: place_of(subject) for subject, verdict in analysis.verdict_of.items()}
     for node, verdict in zip(result.nodes, selected_verdicts(analysis), strict=True):
         left = [] if node.pods_reach_imds is False else by_place.get(places[verdict.node], [])

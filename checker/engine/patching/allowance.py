@@ -1,4 +1,4 @@
-"""Which differences the intent of some fixes allows: the declared arguments, on the findings' own resources."""
+"""Decides which differences a fix may cause: the arguments that its intent names, on the finding's own resources."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _HELPER_TYPES = ("null_resource", "terraform_data", "random_", "time_")
 """They exist only in Terraform's state. Published modules use them to check inputs and to order a replacement."""
 
 _ResourceKey = tuple[str, str | None, str]
-Placed = tuple[Graph | None, Resource | None]
+_ResourceInGraph = tuple[Graph | None, Resource | None]
 
 
 class _FixTargets:
@@ -31,7 +31,7 @@ class _FixTargets:
     def __init__(self) -> None:
         self.resources: set[str] = set()
         self.modules: set[str] = set()
-        """The module instances that hold them, and those on the way."""
+        """The module instances that hold the resources, and their parents."""
         self.folders: set[Path] = set()
         """Where the code of those modules is."""
 
@@ -41,7 +41,7 @@ class _FixTargets:
         self.folders.update(span.file.path.parent for span in spans if span)
 
 
-class Allowance:
+class AllowedChanges:
     def __init__(
         self,
         intent: Intent,
@@ -69,7 +69,7 @@ class Allowance:
             if graph and resource:
                 self._own[graph.root, graph.environment].resources.add(resource.address)
                 self._own[graph.root, graph.environment].add_neighbourhood(resource)
-        for graph, resource in _hosts([verdict for verdict, _ in fixed], self.workloads):
+        for graph, resource in _neighbours([verdict for verdict, _ in fixed], self.workloads):
             if graph and resource:
                 self._own[graph.root, graph.environment].add_neighbourhood(resource)
 
@@ -95,11 +95,11 @@ class Allowance:
         return (is_own and intent.allows_change(difference.type, difference.path)) or _follows(difference, own)
 
     def other_user(self, graph: Graph, difference: Difference) -> str | None:
-        """For a launch template, the address of something that it launches and that the fixes are not for."""
+        """For a launch template, the address of a group or instance that uses it and is not being fixed."""
         return self._template_users.get((graph.root, graph.environment, difference.address))
 
     def lets_spread(self, difference: Difference) -> bool:
-        """Whether it may also reach what the fixes are not for."""
+        """Whether the intent lets this difference reach other resources too."""
         return difference.action == "change" and self._intent.lets_spread(difference.type, difference.path)
 
 
@@ -115,20 +115,20 @@ def _other_template_users(
     own = {_key(node.graph, node.resource) for node in nodes}
     judged = {_key(case.graph, case.resource) for case in cases}
     for key, node in {_key(node.graph, node.template): node for node in nodes}.items():
-        stranger = next((user for user in ec2_users(node) if _key(node.graph, user) not in own), None)
-        if stranger and key not in judged:
-            users[key] = stranger.address
+        other = next((user for user in ec2_users(node) if _key(node.graph, user) not in own), None)
+        if other and key not in judged:
+            users[key] = other.address
     return users
 
 
-def _resources_of(node: NodeSource) -> Iterator[Placed]:
+def _resources_of(node: NodeSource) -> Iterator[_ResourceInGraph]:
     yield from ((node.graph, resource) for resource in (node.resource, node.template))
     for manifest in filter(None, (node.manifest, *(pool.manifest for pool in node.pools))):
         yield manifest.graph, manifest.resource
 
 
-def _hosts(verdicts: Sequence[Verdict], workloads: Sequence[Workload]) -> Iterator[Placed]:
-    """New resources may also stand beside the cluster, and beside the policies of the node role."""
+def _neighbours(verdicts: Sequence[Verdict], workloads: Sequence[Workload]) -> Iterator[_ResourceInGraph]:
+    """New resources may also be added beside the cluster, and beside the policies of the node role."""
     clusters = {*(verdict.node.cluster for verdict in verdicts), *(workload.cluster for workload in workloads)}
     yield from ((cluster.graph, cluster.resource) for cluster in clusters if cluster)
     for verdict in verdicts:

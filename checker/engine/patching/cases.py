@@ -1,4 +1,4 @@
-"""A finding with the thing that it is about, and how both are recognised in another analysis."""
+"""Makes a FixCase of a finding, and the keys by which a finding is recognised after an edit."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ class SubjectKey(NamedTuple):
     environment: str | None
     address: str
     fault: str = ""
-    """In the key of a finding, which of the faults of its subject that is."""
+    """In the key of a finding, the name of its fault. A subject may have several."""
 
 
 FindingKey = tuple[str, SubjectKey]
@@ -35,7 +35,7 @@ def case_of(analysis: Analysis, judgement: Judgement) -> FixCase:
     verdict, workload = analysis.verdict_of.get(subject), analysis.workload_of.get(subject)
     fault = judgement.explanation
     if not (verdict or workload or resource) and isinstance(fault, Fault) and fault.cure:
-        # A module call is cured in the one group or add-on that the fault is about.
+        # For a finding on a module call, the fix edits the one group or add-on that is at fault.
         graph, resource = fault.cure.graph, fault.cure.resource
         verdict = next(
             (each for each in analysis.assessment.verdicts if resource and each.node.resource is resource), None

@@ -41,7 +41,7 @@ class Difference(Struct, frozen=True, kw_only=True):
     before: Value = UNSET
     after: Value = UNSET
     is_idle: bool = False
-    """The block has no instance here. It may have one with variables that are not in sight."""
+    """The block has no instance here, but may have one with other variables."""
 
 
 def differences(before: SourceGraph, after: SourceGraph, *, edits_data: bool) -> Iterator[Difference]:
@@ -122,9 +122,9 @@ class _ModulePair:
             if old and new and key in before and key in after:
                 yield from self._of_instance(name, key, (old, before[key]), (new, after[key]))
             elif new and key in after:
-                yield from _whole("add", self._new, name, key, new)
+                yield from _whole_instance("add", self._new, name, key, new)
             elif old:
-                yield from _whole("remove", self._old, name, key, old)
+                yield from _whole_instance("remove", self._old, name, key, old)
         # A published module is full of blocks that are switched off, and its inputs are there to switch them.
         is_hidden = old and new and _is_open(self._new, name, new)
         if old and new and not (before or after) and (new.span.file.owned or is_hidden):
@@ -210,10 +210,10 @@ def _any_instance(block: Block, instance: ModuleInstance) -> Scope:
     return scope.bind({"each": Value({"key": key, "value": element}), "count": Value({"index": key})})
 
 
-def _whole(
+def _whole_instance(
     action: Literal["add", "remove"], instance: ModuleInstance, name: str, key: Key, block: Block
 ) -> Iterator[Difference]:
-    """An instance that comes or goes. For a module whose code is in sight, that is each resource in it."""
+    """An instance that comes or goes. For a module that can be read, that is each resource in it."""
     child = instance.children(name.removeprefix("module.")).get(key) if name.startswith("module.") else None
     if child is None:
         address = within(instance.address, instance_address(name, key))
@@ -224,7 +224,7 @@ def _whole(
     for inner_name, inner in blocks_in(child.module).items():
         if inner.kind in ("resource", "module"):
             for inner_key in _instances(child, inner_name, inner):
-                yield from _whole(action, child, inner_name, inner_key, inner)
+                yield from _whole_instance(action, child, inner_name, inner_key, inner)
 
 
 def _type_of(name: str, block: Block) -> str:

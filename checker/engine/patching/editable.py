@@ -21,7 +21,7 @@ _RELATIVE_SOURCE = regex(r'\bsource"?\s*[=:]\s*"(\.\.?/[^"\n]*)"')
 _CODE_SUFFIXES = (*TERRAFORM_SUFFIXES, ".hcl")
 
 
-class Editable:
+class EditableFiles:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
         self._files = analysis.inputs.files
@@ -36,7 +36,7 @@ class Editable:
     def _reason(self, source: SourceFile) -> str:
         target = real(source.path)
         if not source.owned or not DOWNLOAD_FOLDERS.isdisjoint(target.parts):
-            return "the setting is in a downloaded module"
+            return "the setting is in a downloaded module; change that module, or fork it"
         if not (self._files.contains(target) and self._files.is_file(target)):
             return f"{source.name} is not a file in the checked tree"
         if target.name == "cdk.tf.json" or _GENERATED.match(source.text[:2000]):
@@ -44,7 +44,7 @@ class Editable:
         if target.name.endswith(_CODE_SUFFIXES):
             for folder in self._unreadable_roots:
                 if self._may_use(folder, target):
-                    return f"{display_path(folder)} could not be checked, and may use {source.name} too"
+                    return f"{display_path(folder)} may use {source.name} too, and could not be checked; fix it first"
         return ""
 
     @cached_property

@@ -33,7 +33,7 @@ class FixCommand:
         return " ".join([shlex.join(words), *self._terragrunt_variables()])
 
     def _terragrunt_variables(self) -> Iterator[str]:
-        """These stand for environment variables, so the shell supplies a value that may be secret."""
+        """A value that may be secret is left for the shell to fill in from the environment."""
         for name, text in self._request.terragrunt_env.items():
             if self._secrets.may_show_variable(name, text):
                 yield shlex.join(("--terragrunt-env", f"{name}={text}"))

@@ -13,7 +13,7 @@ from checker.eks.bootstrap.user_data import read_user_data
 from checker.eks.model import NodeSource
 from checker.eks.verdicts import Verdict
 from checker.engine.analysis import Analysis
-from checker.engine.patching.allowance import Allowance
+from checker.engine.patching.allowance import AllowedChanges
 from checker.engine.patching.cases import FindingKey, SubjectKey, case_of, has_outcome, key_of, place_of
 from checker.engine.patching.differences import Difference, differences
 from checker.engine.patching.open_nodes import OPEN_NODES
@@ -27,7 +27,7 @@ from checker.inputs.scanner import TERRAFORM_SUFFIXES
 from checker.kubernetes.manifests import Manifest
 
 _SAY_CLOSED = frozenset({"access_closed", "role_unreachable"})
-"""The facts that only tell that nodes are closed."""
+"""A finding on these facts only reports that nodes are closed, which is what `close` means to do."""
 
 
 class SideEffect(NamedTuple):
@@ -36,14 +36,14 @@ class SideEffect(NamedTuple):
     clause: str
 
 
-class Versions(NamedTuple):
+class BeforeAndAfter(NamedTuple):
     """The same check, before and after an edit."""
 
     before: Analysis
     after: Analysis
 
 
-class Purpose(NamedTuple):
+class EditPurpose(NamedTuple):
     """What one strategy's edit is for."""
 
     strategy: Strategy
@@ -54,7 +54,9 @@ class Purpose(NamedTuple):
 
 
 class Guard:
-    def __init__(self, purpose: Purpose, edited: Collection[Path], checked: Versions, others: Versions | None) -> None:
+    def __init__(
+        self, purpose: EditPurpose, edited: Collection[Path], checked: BeforeAndAfter, others: BeforeAndAfter | None
+    ) -> None:
         """`others` are the roots that read an edited file and lie outside the paths that were named."""
         self._purpose = purpose
         self._edits_data = any(not path.name.endswith(TERRAFORM_SUFFIXES) for path in edited)
@@ -64,14 +66,14 @@ class Guard:
         self._fixed = [place for place in self._before if place in purpose.nodes]
         self._spread: list[tuple[Difference, SubjectKey]] = []
 
-    def harms(self) -> list[SideEffect]:
-        """The gravest first."""
+    def side_effects(self) -> list[SideEffect]:
+        """The most serious first."""
         if any(len(after.problems) > len(before.problems) for before, after in self._versions):
-            return [SideEffect(None, "the edited source could not be checked")]
+            return [SideEffect(None, "hopcheck tried an edit, and could not read the result")]
         if self._after.keys() != self._before.keys():
             return [SideEffect(None, "the edit would add or remove nodes")]
         checks = (
-            self._lost_sight,
+            self._newly_unchecked,
             self._in_terraform,
             self._in_subjects,
             self._lost_settings,
@@ -80,7 +82,7 @@ class Guard:
         )
         return [harm for check in checks for harm in check()]
 
-    def is_settled(self, case: FixCase, *, is_partial: bool) -> bool:
+    def is_solved(self, case: FixCase, *, is_partial: bool) -> bool:
         """A finding also goes away when an edit makes a value unknown, and that does not count."""
         if case.verdict is None or place_of(case.judgement.subject) not in self._after:
             return key_of(case.judgement) not in self._remaining
@@ -109,7 +111,7 @@ class Guard:
         return found
 
     def spread_from(self, files: Collection[Path]) -> dict[str, list[str]]:
-        """By argument, the other instances that the edits of some files reach. It is known after `harms`."""
+        """By argument, the other instances that the edits of some files reach. It is known after `side_effects`."""
         found = defaultdict(list)
         for difference, place in self._spread:
             if difference.block and difference.block.span.file.path in files:
@@ -121,10 +123,10 @@ class Guard:
         return set(map(key_of, self._checked.after.judgements))
 
     @cached_property
-    def _allowance(self) -> Allowance:
+    def _allowance(self) -> AllowedChanges:
         fixed = [(self._before[place], self._after[place].node) for place in self._fixed]
         others = (verdict.node for place, verdict in self._before.items() if place not in self._purpose.nodes)
-        return Allowance(self._purpose.intent, self._purpose.cases, fixed, others)
+        return AllowedChanges(self._purpose.intent, self._purpose.cases, fixed, others)
 
     def _describe(self, place: SubjectKey) -> str:
         if place.environment:
@@ -132,10 +134,10 @@ class Guard:
         is_elsewhere = any(case.judgement.subject.root != place.root for case in self._purpose.cases)
         return f"{place.address} in {place.root}" if is_elsewhere else place.address
 
-    def _lost_sight(self) -> Iterator[SideEffect]:
+    def _newly_unchecked(self) -> Iterator[SideEffect]:
         before, after = (Counter(gap.root for gap in each.unchecked) for each in self._checked)
         for root in after - before:
-            yield SideEffect(root, "after the edit, part of the source could no longer be checked")
+            yield SideEffect(root, "hopcheck tried an edit, and could no longer check part of the source")
 
     def _in_terraform(self) -> Iterator[SideEffect]:
         for versions in self._versions:
@@ -157,7 +159,7 @@ class Guard:
                     break
 
     def _in_subjects(self) -> Iterator[SideEffect]:
-        """The node sources and workloads that the fix is not for, as YAML and the account's defaults make them."""
+        """Changes to other node sources and workloads that come from YAML or the account's defaults."""
         meant = {*self._purpose.nodes, *self._own_workloads()}
         yield from self._changed_subjects(self._checked, meant)
         for others in self._versions[1:]:
@@ -166,12 +168,12 @@ class Guard:
             named = {place for place, manifest in _manifests(others.before) if manifest.home in homes}
             yield from self._changed_subjects(others, named)
 
-    def _changed_subjects(self, versions: Versions, exempt: Collection[SubjectKey]) -> Iterator[SideEffect]:
+    def _changed_subjects(self, versions: BeforeAndAfter, exempt: Collection[SubjectKey]) -> Iterator[SideEffect]:
         before, after = map(_settings, versions)
         for place, old in before.items():
             if place not in exempt and not ValueComparison().same(old, after.get(place, old)):
                 yield SideEffect(
-                    place.root, f"the edit would also change {self._describe(place)}, which this fix is not for"
+                    place.root, f"the edit would also change {self._describe(place)}, which is not part of this fix"
                 )
 
     def _own_workloads(self) -> Iterator[SubjectKey]:
@@ -245,7 +247,7 @@ def _clause(difference: Difference, place: str, other_user: str | None) -> str:
     what = f"{argument} of {place}" if argument and difference.type != "output" else place
     if other_user:
         what += f", and with it {other_user}"
-    return f"the edit would also {difference.action} {what}, which this fix is not for"
+    return f"the edit would also {difference.action} {what}, which is not part of this fix"
 
 
 def _verdicts(analysis: Analysis) -> dict[SubjectKey, Verdict]:
@@ -259,7 +261,7 @@ def _manifests(analysis: Analysis) -> Iterator[tuple[SubjectKey, Manifest]]:
 
 
 def _settings(analysis: Analysis) -> dict[SubjectKey, Value]:
-    """What Terraform declares is compared there, so it is left out here."""
+    """Leaves out what Terraform declares, which `differences` compares."""
     found: dict[SubjectKey, list[object]] = defaultdict(list)
     for subject, verdict in analysis.verdict_of.items():
         node = verdict.node

@@ -19,7 +19,7 @@ _UNKNOWN_IMAGE = (
 )
 _ASSUMED_IMAGE = (
     "There is no patch: ami_type is left out, so AL2023 is only assumed. A group that was created before Kubernetes "
-    "1.30 still runs AL2. Pass a plan to settle that, or write the ami_type that the group has, and run this again."
+    "1.30 still runs AL2. Pass a plan to find out, or write the ami_type that the group has, and run this again."
 )
 
 

@@ -1,4 +1,4 @@
-"""What stands in the way of closing a node source. `fix --strategy close` refuses for it, and `nodes` lists it."""
+"""What keeps a node source from being closed. `fix --strategy close` refuses because of it, and `nodes` lists it."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Obstacles:
         self._analysis = analysis
         self._separations = Separations(analysis.assessment, analysis.clusters)
         self.gaps: dict[Cluster | None, list[Unchecked]] = defaultdict(list)
-        """Keyed by each cluster that they may be in, or by None if no cluster is near."""
+        """The unchecked entries, under each cluster that they may be in. None holds those with no likely cluster."""
         self._gaps = filtered(analysis).unchecked
         for gap in self._gaps:
             clusters: Sequence[Cluster | None] = clusters_of_gap(gap, analysis.clusters)
@@ -47,7 +47,7 @@ class Obstacles:
                 self.gaps[cluster].append(gap)
 
     def of(self, verdict: Verdict) -> list[Obstacle]:
-        """Nodes that are closed already have none."""
+        """Empty for nodes that are closed already."""
         if verdict.node.imds.pods_reach is False:
             return []
         found = (
@@ -55,11 +55,11 @@ class Obstacles:
             *_in_service_uses(verdict, self._analysis.assessment),
             *_in_tokenless_calls(verdict, self._analysis.assessment),
             *_in_settings(verdict.node),
-            *self._unseen(verdict),
+            *self._unchecked(verdict),
         )
         return list(dict.fromkeys(found))
 
-    def _unseen(self, verdict: Verdict) -> Iterator[Obstacle]:
+    def _unchecked(self, verdict: Verdict) -> Iterator[Obstacle]:
         node = verdict.node
         near = self.gaps.get(node.cluster, []) if node.cluster else self._gaps
         for gap in (*near, *self._separations.from_nodes(verdict)):
@@ -69,7 +69,7 @@ class Obstacles:
                 yield _obstacle("unchecked", f"{name} is unchecked", f"{name} is unchecked: {gap.reason}", _ACCEPT_GAP)
         if problems := self._analysis.problems:
             summary = f"{count(len(problems), 'input')} could not be read"
-            yield _obstacle("unchecked", summary, f"{summary}, and may hold workloads", "mend the errors first")
+            yield _obstacle("unchecked", summary, f"{summary}, and may hold workloads", "fix the errors first")
 
 
 def _obstacle(kind: ObstacleKind, summary: str, message: str, advice: str, span: Span | None = None) -> Obstacle:

@@ -1,4 +1,4 @@
-"""Open nodes have no finding. The steps that close them are asked for by name, and are tried like any other fix."""
+"""Open nodes have no finding, so this makes one up for `--strategy identity` and `--strategy close`."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ OPEN_NODES = Rule(
 
 
 def open_nodes(analysis: Analysis, strategy: str | None) -> list[Judgement]:
-    """Each node source on which pods reach IMDS, or may, if the strategy is one of the steps."""
+    """A finding for each node source on which pods may reach IMDS. Empty for any other strategy."""
     if strategy not in OPEN_NODES.strategies:
         return []
     return [
@@ -52,11 +52,11 @@ def open_nodes(analysis: Analysis, strategy: str | None) -> list[Judgement]:
     ]
 
 
-def in_the_way(analysis: Analysis, repository: Analysis | None) -> dict[SubjectKey, list[Obstacle]]:
-    """For each open node source, what keeps it open. `repository` is the analysis of all that lies around it."""
+def obstacles_by_node(analysis: Analysis, repository: Analysis | None) -> dict[SubjectKey, list[Obstacle]]:
+    """For each open node source, what keeps it open. `repository` is the analysis of the whole repository."""
     obstacles = Obstacles(analysis)
     elsewhere = list(_relying_elsewhere(analysis, repository)) if repository else []
-    # A Karpenter class that several clusters run is one place, and what holds in any of them keeps it open.
+    # Several clusters may run one Karpenter class. An obstacle in any of them keeps it open.
     found: dict[SubjectKey, list[Obstacle]] = defaultdict(list)
     for judgement in open_nodes(analysis, "close"):
         found[place_of(judgement.subject)] += obstacles.of(analysis.verdict_of[judgement.subject])
@@ -68,11 +68,13 @@ def in_the_way(analysis: Analysis, repository: Analysis | None) -> dict[SubjectK
 def kept_open(analysis: Analysis, repository: Analysis | None) -> Iterator[SkippedSubject]:
     """The open node sources that `close` must leave as they are."""
     environment = analysis.request.environment
-    for place, own in in_the_way(analysis, repository).items():
+    for place, own in obstacles_by_node(analysis, repository).items():
         if environment and place.environment is None:
-            yield SkippedSubject(place, f"Nothing says that it is for {environment}. Close it without --environment.")
+            yield SkippedSubject(
+                place, f"It may serve other environments than {environment}. To close it, leave out --environment."
+            )
         elif own:
-            yield SkippedSubject(place, "IMDS stays open until this is settled:", tuple(own))
+            yield SkippedSubject(place, "IMDS cannot be closed yet:", tuple(own))
 
 
 def _relying_elsewhere(analysis: Analysis, repository: Analysis) -> Iterator[tuple[SubjectKey, Obstacle]]:

@@ -62,7 +62,7 @@ class OtherRoots:
         return found.assessment if found else None
 
     def reading(self, current: Analysis, paths: Collection[Path]) -> Analysis | None:
-        """The analysis of those that may read some files, over the same text as `current`. None if there are none."""
+        """Analyses the other roots that may read some files, with the edits in `current`. None if there are none."""
         if not self._request.paths:
             return None
         roots = self._roots
@@ -91,7 +91,7 @@ class OtherRoots:
         return run_stages(self._request, current.config, current.rules, inputs, EarlierPass())
 
     def _in_environments(self, roots: Collection[_OtherRoot]) -> list[Target]:
-        """If a root is checked in some environments, its others are added only when their names tell them apart."""
+        """The unchecked environments of the roots. A root is left out if its checked ones cannot be found by name."""
         first, folders = self._first, {each.target.root.directory for each in roots if each.target.root}
         # A unit that a stack generates has no folder yet.
         paths = {next(filter(first.inputs.files.is_folder, with_parents(folder))) for folder in folders}

@@ -11,9 +11,9 @@ from checker.common.words import listed
 from checker.edits.changes import Changes, key_of_changes
 from checker.engine.analysis import Analysis
 from checker.engine.patching.diffs import Diff, diff_of
+from checker.engine.patching.edit_scope import EditScope
 from checker.engine.patching.fix_command import FixCommand
 from checker.engine.patching.other_roots import OtherRoots
-from checker.engine.patching.reach import Reach
 from checker.engine.patching.trials import Attempt, attempts
 from checker.engine.reporting.secrets import Secrets
 from checker.fixes.proposals import FixCase
@@ -24,12 +24,12 @@ from checker.result import Fix
 class PatchWriter:
     def __init__(self, analysis: Analysis, secrets: Secrets, others: OtherRoots | None = None) -> None:
         self._secrets = secrets
-        self._reach = Reach(analysis, others or OtherRoots(analysis))
+        self._scope = EditScope(analysis, others or OtherRoots(analysis))
         self._command = FixCommand(analysis, secrets)
         self._diffs: dict[object, Diff] = {}
 
     def attempts(self, strategy: str, cases: Sequence[FixCase]) -> list[Attempt]:
-        return attempts(self._reach, strategy, cases)
+        return attempts(self._scope, strategy, cases)
 
     def with_patch(self, fix: Fix, attempt: Attempt) -> Fix:
         proposal, candidate = attempt.proposal, attempt.candidate
@@ -88,7 +88,7 @@ def _unreleased(attempt: Attempt) -> list[str]:
 
 
 def _folders_in_own_copy(resource: Resource) -> list[Path]:
-    """The folders of the calls and the block beneath such a call."""
+    """The folders of the code that a resource reaches through a call by this repository's own URL."""
     spans = [*(call.span for call in resource.calls), resource.span]
     first = next((depth for depth, call in enumerate(resource.calls) if call.is_own_copy), len(spans))
     return [span.file.path.parent for span in spans[first + 1 :] if span]

@@ -39,7 +39,7 @@ class Selection(Struct, frozen=True, kw_only=True):
     rules: Sequence[str] = ()
     addresses: Sequence[str] = ()
     refused: Container[SubjectKey] = ()
-    """Those that the strategy must leave as they are."""
+    """The subjects that the strategy must leave as they are."""
 
     def has_address(self, address: str) -> bool:
         return not self.addresses or any(address_matches(pattern, address) for pattern in self.addresses)
@@ -143,8 +143,8 @@ def _round(
             is_preferred = strategy == preferred_strategy(attempt.case)
             fix = advisor.fix_of(attempt.proposal, strategy, attempt.why_no_patch, is_preferred=is_preferred)
             fix = patcher.with_patch(fix, attempt)
-            if STRATEGIES[strategy].closes_nodes and attempt.harm:
-                fix = replace(fix, snippet=None)  # made by hand, the edit would do the same harm
+            if STRATEGIES[strategy].closes_nodes and attempt.side_effect:
+                fix = replace(fix, snippet=None)  # made by hand, the edit would do the same damage
             handled[key] = FixOutcome(*key, fix, attempt in made, bool(attempt.candidate and attempt.candidate.left))
         if made:
             return list(made)

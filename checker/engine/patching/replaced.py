@@ -24,7 +24,7 @@ _SSH_GROUP = "remote_access_security_group_id"
 
 
 def is_replaced(before: NodeSource, after: NodeSource) -> bool:
-    """By the edit. A group that the change itself creates or replaces has been planned as that already."""
+    """Whether the edit replaces the group. One that the change under review creates or replaces does not count."""
     old, new = before.resource, after.resource
     if not (before.traits.is_managed_group and old and new) or old.action in ("create", "replace"):
         return False

@@ -16,9 +16,9 @@ from checker.edits.changes import Changes, applied, changes_of, key_of_changes
 from checker.edits.operations import edits_of
 from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import FindingKey, place_of
-from checker.engine.patching.editable import Editable
-from checker.engine.patching.guard import Guard, Purpose, Versions
-from checker.engine.patching.reach import Reach, overlapping
+from checker.engine.patching.edit_scope import EditScope, overlapping
+from checker.engine.patching.editable import EditableFiles
+from checker.engine.patching.guard import BeforeAndAfter, EditPurpose, Guard
 from checker.fixes.context import Candidate, FixContext, stale
 from checker.fixes.placeholders import safe_for_placeholders
 from checker.fixes.proposals import FixCase, Proposal
@@ -26,12 +26,12 @@ from checker.fixes.strategies import load, propose
 from checker.graph import InputError
 
 _MOST_CANDIDATES = 12
-_NO_PLACE = "this setting cannot be changed from your files"
-_NOT_SETTLED = "hopcheck tried an edit, but could not confirm that it solves the problem"
+_NO_PLACE = "hopcheck found no place in your files that sets this value"
+_NOT_SOLVED = "hopcheck tried an edit, but could not confirm that it solves the problem"
 
 
 class Attempt(Struct, eq=False):
-    """One strategy for one finding. It ends with a candidate that works, or with the reason why none does."""
+    """One strategy for one finding. It ends with a candidate that passes, or with the reason why none does."""
 
     case: FixCase
     proposal: Proposal
@@ -42,7 +42,7 @@ class Attempt(Struct, eq=False):
     """By argument, the other instances that the candidate changes too, as its intent allows."""
     settles: Sequence[FindingKey] = ()
     """The other findings that were gone when the candidate was tried."""
-    harm: str = ""
+    side_effect: str = ""
     """The first side effect that any candidate had.
 
     Later candidates are fallbacks, whose effects would hide the cause.
@@ -53,24 +53,24 @@ class Attempt(Struct, eq=False):
 
     @property
     def why_no_patch(self) -> str:
-        return "" if self.candidate else self.harm or self.refusal
+        return "" if self.candidate else self.side_effect or self.refusal
 
 
-def attempts(reach: Reach, strategy: str, cases: Sequence[FixCase]) -> list[Attempt]:
+def attempts(scope: EditScope, strategy: str, cases: Sequence[FixCase]) -> list[Attempt]:
     """The fixes of several findings are tried together, so that the work grows with their number and not its square."""
     # The fixes of a batch may all change each other's nodes, so different cures must be tried apart.
     alike: dict[str, list[FixCase]] = defaultdict(list)
     for case in cases:
         alike[case.cure.title if case.cure else ""].append(case)
-    return [attempt for batch in alike.values() for attempt in _together(reach, strategy, batch)]
+    return [attempt for batch in alike.values() for attempt in _try_together(scope, strategy, batch)]
 
 
-def _together(reach: Reach, strategy: str, cases: Sequence[FixCase]) -> list[Attempt]:
-    trial = _Trial(reach, strategy, cases)
+def _try_together(scope: EditScope, strategy: str, cases: Sequence[FixCase]) -> list[Attempt]:
+    trial = _Trial(scope, strategy, cases)
     found = [
         Attempt(case, proposal, _candidates(strategy, trial.context, case, proposal))
         for case in cases
-        if (proposal := propose(strategy, reach.analysis.assessment, case))
+        if (proposal := propose(strategy, scope.analysis.assessment, case))
     ]
     pending = found
     while pending := [attempt for attempt in pending if trial.advance(attempt)]:
@@ -95,13 +95,13 @@ def after(analysis: Analysis, changes: Changes) -> Analysis:
 
 
 class _Trial:
-    def __init__(self, reach: Reach, strategy: str, cases: Sequence[FixCase]) -> None:
-        analysis = reach.analysis
-        self.context = FixContext(analysis.assessment, cases, reach.sharing_code)
-        self._reach = reach
+    def __init__(self, scope: EditScope, strategy: str, cases: Sequence[FixCase]) -> None:
+        analysis = scope.analysis
+        self.context = FixContext(analysis.assessment, cases, scope.sharing_code)
+        self._scope = scope
         self._strategy = STRATEGIES[strategy]
         self._cases = cases
-        self._editable = cache(Editable)
+        self._editable = cache(EditableFiles)
         self._written: dict[tuple[int, ...], tuple[Candidate, Changes]] = {}
         """By the identity of the operations. The candidate is held so that no other object takes their ids."""
 
@@ -133,7 +133,7 @@ class _Trial:
         if key not in self._written:
             changes = changes_of(edits_of(candidate.operations))
             for source in changes:
-                for analysis in filter(None, (self._reach.analysis, self._reach.outside([source.path]))):
+                for analysis in filter(None, (self._scope.analysis, self._scope.outside([source.path]))):
                     if reason := self._editable(analysis).why_not(source):
                         raise NoPatchError(reason)
             self._written[key] = candidate, changes
@@ -148,31 +148,35 @@ class _Trial:
         reached = {root for roots in groups for root in roots}
         try:
             guard = self._guard(batch, reached)
-            harms = guard.harms()
+            side_effects = guard.side_effects()
         except (NoPatchError, InputError) as error:
-            return self._at_fault(batch, str(error))
-        for harm in harms:
-            if harm.root is None or self._reach.group_of(harm.root) not in reached:
-                return self._at_fault(batch, harm.clause)
+            return self._bisect(batch, str(error))
+        for side_effect in side_effects:
+            if side_effect.root is None or self._scope.group_of(side_effect.root) not in reached:
+                return self._bisect(batch, side_effect.clause)
         failed = []
         # When several edits are tried together, each is credited only with findings removed from its own subject.
         is_one_edit = len({key_of_changes(attempt.changes) for attempt in batch}) == 1
         all_removed = list(chain.from_iterable(guard.removed_findings.values()))
         for roots, group in groups.items():
-            if own := [harm.clause for harm in harms if harm.root and self._reach.group_of(harm.root) in roots]:
-                failed += self._at_fault(group, own[0])
+            if own := [
+                side_effect.clause
+                for side_effect in side_effects
+                if side_effect.root and self._scope.group_of(side_effect.root) in roots
+            ]:
+                failed += self._bisect(group, own[0])
                 continue
             for attempt in group:
                 attempt.spread = guard.spread_from([source.path for source in attempt.changes])
                 place = place_of(attempt.case.judgement.subject)
                 attempt.settles = all_removed if is_one_edit else guard.removed_findings.get(place, ())
-                if not guard.is_settled(attempt.case, is_partial=bool(attempt.candidate and attempt.candidate.left)):
-                    attempt.refusal = attempt.refusal or _NOT_SETTLED
+                if not guard.is_solved(attempt.case, is_partial=bool(attempt.candidate and attempt.candidate.left)):
+                    attempt.refusal = attempt.refusal or _NOT_SOLVED
                     failed.append(attempt)
         return failed
 
-    def _at_fault(self, suspects: Sequence[Attempt], harm: str) -> list[Attempt]:
-        """Attempts that make the same edit, as in a module that they share, stand or fall together."""
+    def _bisect(self, suspects: Sequence[Attempt], side_effect: str) -> list[Attempt]:
+        """Halves the batch to find the edit at fault. Attempts that make the same edit pass or fail together."""
         alike: dict[object, list[Attempt]] = defaultdict(list)
         for attempt in suspects:
             alike[key_of_changes(attempt.changes)].append(attempt)
@@ -181,22 +185,22 @@ class _Trial:
             halves = edits[: len(edits) // 2], edits[len(edits) // 2 :]
             return [attempt for half in halves for attempt in self.failures(list(chain.from_iterable(half)))]
         for attempt in suspects:
-            attempt.harm = attempt.harm or harm
+            attempt.side_effect = attempt.side_effect or side_effect
         return list(suspects)
 
     def _roots_reached(self, attempt: Attempt) -> frozenset[str | None]:
-        return self._reach.roots([source.path for source in attempt.changes], attempt.case.judgement.subject)
+        return self._scope.roots([source.path for source in attempt.changes], attempt.case.judgement.subject)
 
     def _guard(self, batch: Sequence[Attempt], roots: Collection[str | None]) -> Guard:
-        changes, verdicts = combined(batch), self._reach.analysis.verdict_of
+        changes, verdicts = combined(batch), self._scope.analysis.verdict_of
         edited = [source.path for source in changes]
         nodes = {place_of(subject) for subject, verdict in verdicts.items() if verdict.node in self.context.affected}
         intents = {attempt.proposal.intent for attempt in batch}
         intent = reduce(or_, intents | {attempt.candidate.intent for attempt in batch if attempt.candidate})
-        checked, others = self._reach.part(roots), self._reach.outside(edited)
+        checked, others = self._scope.part(roots), self._scope.outside(edited)
         return Guard(
-            Purpose(self._strategy, intent, self._cases, nodes),
+            EditPurpose(self._strategy, intent, self._cases, nodes),
             edited,
-            Versions(checked, after(checked, changes)),
-            Versions(others, after(others, changes)) if others else None,
+            BeforeAndAfter(checked, after(checked, changes)),
+            BeforeAndAfter(others, after(others, changes)) if others else None,
         )

@@ -15,10 +15,10 @@ from checker.edits.changes import Changes, Edit, changes_of
 from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import SubjectKey, key_of, place_of
 from checker.engine.patching.differences import Difference, differences
-from checker.engine.patching.editable import Editable
+from checker.engine.patching.edit_scope import overlapping
+from checker.engine.patching.editable import EditableFiles
 from checker.engine.patching.left_out import SkippedSubject, not_checked
 from checker.engine.patching.other_roots import OtherRoots
-from checker.engine.patching.reach import overlapping
 from checker.engine.patching.repair import FixOutcome, Repair, Selection
 from checker.engine.patching.trials import after
 from checker.fixes.module_21.calls import NEW, OLD, CallUse, UpgradeDraft, WrittenCall, uses_in
@@ -38,7 +38,7 @@ _OWN_BLOCKS = ("terraform", "moved")
 
 
 class _Root(Struct, frozen=True, eq=False):
-    """In one environment."""
+    """A root in one environment."""
 
     analysis: Analysis
     position: int
@@ -59,7 +59,7 @@ class _Root(Struct, frozen=True, eq=False):
         return SubjectKey(self.graph.root, self.graph.environment, use.address or "inputs")
 
 
-class _Move(Struct, eq=False):
+class _RootGroup(Struct, eq=False):
     """Roots that move together or not at all."""
 
     roots: list[_Root]
@@ -70,14 +70,14 @@ class _Move(Struct, eq=False):
 
 def upgrade(analysis: Analysis, selection: Selection) -> Repair:
     if selection.rules:
-        raise InputError("--rule", f"{MODULE_UPGRADE} belongs to no rule", hint="--address picks a root")
+        raise InputError("--rule", f"{MODULE_UPGRADE} cannot be limited to a rule", hint="--address picks a root")
     checked = list(_roots_of(analysis))
     chosen = _chosen(analysis, checked, selection)
     outside = _outside(analysis, chosen)
     roots = [*checked, *(_roots_of(outside) if outside else ())]
     moves = [_planned(group) for group in _groups(roots) if any(root in chosen for root in group)]
     changes = _checked_changes(moves, roots)
-    handled = [each for move in moves if not move.draft.obstacles for each in _handled(move)]
+    handled = [each for move in moves if not move.draft.obstacles for each in _outcomes(move)]
     left = [
         SkippedSubject(root.place(use), "\n".join([_refusal(move), *dict.fromkeys(move.draft.obstacles)]))
         for move in moves
@@ -85,7 +85,7 @@ def upgrade(analysis: Analysis, selection: Selection) -> Repair:
         for root in move.roots
         for use in root.old_uses
     ]
-    return Repair(analysis, changes, handled, [*left, *_unseen(analysis, checked, selection)])
+    return Repair(analysis, changes, handled, [*left, *_unchecked(analysis, checked, selection)])
 
 
 def _roots_of(analysis: Analysis) -> Iterator[_Root]:
@@ -136,8 +136,8 @@ def _groups(roots: Sequence[_Root]) -> list[list[_Root]]:
     return [sorted(group, key=roots.index) for group in groups.values()]
 
 
-def _planned(roots: list[_Root]) -> _Move:
-    move = _Move(roots, UpgradeDraft())
+def _planned(roots: list[_Root]) -> _RootGroup:
+    move = _RootGroup(roots, UpgradeDraft())
     try:
         move.calls = rewrite_calls((use for root in roots for use in root.uses), move.draft)
     except InputError as error:
@@ -150,7 +150,7 @@ def _planned(roots: list[_Root]) -> _Move:
     return move
 
 
-def _checked_changes(moves: Sequence[_Move], roots: Sequence[_Root]) -> Changes:
+def _checked_changes(moves: Sequence[_RootGroup], roots: Sequence[_Root]) -> Changes:
     """The edits of the moves that pass. When one fails, the rest are worked out again without it."""
     while live := [move for move in moves if not move.draft.obstacles]:
         moving = {root for move in live for root in move.roots}
@@ -172,13 +172,13 @@ def _checked_changes(moves: Sequence[_Move], roots: Sequence[_Root]) -> Changes:
     return {}
 
 
-def _edits(move: _Move) -> list[Edit]:
+def _edits(move: _RootGroup) -> list[Edit]:
     return [*move.draft.edits, *move.provider_edits]
 
 
-def _check_editable(move: _Move, roots: Sequence[_Root]) -> None:
+def _check_editable(move: _RootGroup, roots: Sequence[_Root]) -> None:
     for analysis in dict.fromkeys(root.analysis for root in roots):
-        editable = Editable(analysis)
+        editable = EditableFiles(analysis)
         for source in dict.fromkeys(edit.span.file for edit in _edits(move)):
             if reason := editable.why_not(source):
                 move.draft.refuse(None, reason)
@@ -191,7 +191,7 @@ def _check_editable(move: _Move, roots: Sequence[_Root]) -> None:
 class _Comparison:
     """Checks the edited text again, and notes on each move what it would change without meaning to."""
 
-    def __init__(self, moves: Sequence[_Move], roots: Sequence[_Root], changes: Changes) -> None:
+    def __init__(self, moves: Sequence[_RootGroup], roots: Sequence[_Root], changes: Changes) -> None:
         self._moves = moves
         self._roots = roots
         self._later = {each: after(each, changes) for each in dict.fromkeys(root.analysis for root in roots)}
@@ -200,13 +200,13 @@ class _Comparison:
     def run(self) -> None:
         for root in self._roots:
             own = next((move for move in self._moves if root in move.roots), None)
-            for place, harm in self._harms(root, own):
+            for place, side_effect in self._side_effects(root, own):
                 read = set(_own_files(root.graph))
                 readers = [move for move in self._moves if any(edit.span.file.path in read for edit in _edits(move))]
                 for move in [own] if own else readers or self._moves:
-                    move.draft.refuse(place, f"{'the' if place else 'The'} edit would {harm}")
+                    move.draft.refuse(place, f"{'the' if place else 'The'} edit would {side_effect}")
 
-    def _harms(self, root: _Root, move: _Move | None) -> Iterator[tuple[Span | None, str]]:
+    def _side_effects(self, root: _Root, move: _RootGroup | None) -> Iterator[tuple[Span | None, str]]:
         later = self._later[root.analysis]
         graph = later.graphs[root.position].source if root.position in later.graphs else None
         if graph is None:
@@ -225,7 +225,7 @@ class _Comparison:
                     break
         yield from self._in_verdicts(root, later, move)
 
-    def _in_calls(self, root: _Root, move: _Move, graph: SourceGraph) -> Iterator[tuple[Span | None, str]]:
+    def _in_calls(self, root: _Root, move: _RootGroup, graph: SourceGraph) -> Iterator[tuple[Span | None, str]]:
         later = {use.address: use for use in uses_in(graph)}
         for call, members in move.calls:
             for use in (use for use in call.uses if use.graph is root.graph):
@@ -235,7 +235,7 @@ class _Comparison:
                 elif paths := list(unintended(call, members, use, new)):
                     yield use.written_at, f"not keep {listed(paths, most=4)}. Write that out in the call, and try again"
 
-    def _in_verdicts(self, root: _Root, later: Analysis, move: _Move | None) -> Iterator[tuple[Span | None, str]]:
+    def _in_verdicts(self, root: _Root, later: Analysis, move: _RootGroup | None) -> Iterator[tuple[Span | None, str]]:
         here = root.graph.root, root.graph.environment
         before, now = (
             {
@@ -264,7 +264,7 @@ class _Comparison:
 
 
 def _is_meant(difference: Difference, moved: Sequence[CallUse]) -> bool:
-    """With another release's code, a value that reads the module's outputs is still unknown, but for a new reason."""
+    """An unknown value may differ: with the new release, the module's outputs are unknown for other reasons."""
     if difference.type in _OWN_BLOCKS:
         return True
     if any(address_matches(use.address, difference.address) for use in moved):
@@ -272,7 +272,7 @@ def _is_meant(difference: Difference, moved: Sequence[CallUse]) -> bool:
     return bool(moved) and (difference.before.is_unknown or difference.after.is_unknown)
 
 
-def _handled(move: _Move) -> Iterator[FixOutcome]:
+def _outcomes(move: _RootGroup) -> Iterator[FixOutcome]:
     rolls, provider = move.draft.rolls, least_provider().major
     rolling = listed(name for names in rolls.values() for name in names)
     costs = [f"The nodes of {listed(names)} roll, since {cause}." for cause, names in rolls.items()]
@@ -292,15 +292,15 @@ def _handled(move: _Move) -> Iterator[FixOutcome]:
         yield from (FixOutcome(MODULE_UPGRADE, root.place(use), fix, is_fixed=True) for use in root.old_uses)
 
 
-def _refusal(move: _Move) -> str:
+def _refusal(move: _RootGroup) -> str:
     together = (
         "these roots share code, and move" if len({root.graph.root for root in move.roots}) > 1 else "a root moves"
     )
     return f"There is no patch: {together} whole or not at all, since the two versions cannot share a provider."
 
 
-def _unseen(analysis: Analysis, roots: Sequence[_Root], selection: Selection) -> Iterator[SkippedSubject]:
-    """What may hold a call and could not be looked at."""
+def _unchecked(analysis: Analysis, roots: Sequence[_Root], selection: Selection) -> Iterator[SkippedSubject]:
+    """The roots and modules that may call the EKS module, and could not be read."""
     for graph in analysis.graphs.values():
         if graph.source is None:
             reason = "A patch needs the source of this plan or state. Pass its folder with --source."

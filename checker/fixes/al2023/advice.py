@@ -5,7 +5,7 @@ from __future__ import annotations
 from checker.common.versions import newest_allowed
 from checker.community.cloud_posse import FIRST_WITH_AL2023
 from checker.edits import NoPatchError
-from checker.edits.values import NewBlock
+from checker.edits.values import NewBlock, yaml
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import module_group
 from checker.eks.nodes.images import minor_version
@@ -90,7 +90,9 @@ def _snippet(node: NodeSource, wanted: Wanted) -> str:
     if node.traits.family_field:
         return f"{node.traits.family_field}: AmazonLinux2023\n{node_config_advice(node)}"
     if node.traits.has_pools:
-        return f"spec:\n{indented(_class_image(node) + user_data_advice(node) + _class_options(wanted), '  ')}"
+        options = {KUBERNETES_NAMES[option]: value for option, value in wanted.items()}
+        spec = _class_image(node) + user_data_advice(node) + (yaml({"metadataOptions": options}) if options else "")
+        return f"spec:\n{indented(spec, '  ')}"
     if node.manifest:
         return node_config_advice(node)
     return "\n".join(filter(None, (_image(node), user_data_advice(node), _options(node, wanted))))
@@ -101,11 +103,6 @@ def _class_image(node: NodeSource) -> str:
     family = "amiFamily: AL2023\n" if node.entry.at("amiFamily").is_given else ""
     is_v1 = node.manifest is not None and node.manifest.api_version.endswith("/v1")
     return f"{family}amiSelectorTerms:\n  - alias: al2023@latest\n" if is_v1 else "amiFamily: AL2023\n"
-
-
-def _class_options(wanted: Wanted) -> str:
-    lines = "".join(f"  {KUBERNETES_NAMES[option]}: {value}\n" for option, value in wanted.items())
-    return f"metadataOptions:\n{lines}" if lines else ""
 
 
 def _image(node: NodeSource) -> str:

@@ -53,7 +53,7 @@ def successor(context: FixContext, node: NodeSource) -> ImageVariant:
 
 
 def _slots(context: FixContext, node: NodeSource) -> Sequence[Slot]:
-    """Without the literals that are not in effect, such as a default that the group overrules."""
+    """Leaves out the literals that are not in effect, such as a default that the group overrules."""
     if node.resource is None or not takes_ami_type(context, node):
         return []
     tracer, site = context.tracer(node.graph), context.site(node.graph, node.resource)

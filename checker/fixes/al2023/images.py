@@ -11,7 +11,7 @@ from checker.eks.nodes.images import family_of, names_behind, why_not_stock
 from checker.fixes.al2023.ami_type import ami_type_edits, staying_beside, successor, takes_ami_type
 from checker.fixes.al2023.variants import STANDARD, check_build, has_eks_image, renamed, renamings
 from checker.fixes.context import FixContext
-from checker.fixes.nodes.conditions import described
+from checker.fixes.nodes.conditions import address_in_context
 from checker.fixes.nodes.template_version import follow_template
 from checker.graph import Span, Value
 from checker.kubernetes.manifests import Manifest
@@ -21,7 +21,7 @@ Edits = Sequence[Operation]
 
 
 def image_edits(context: FixContext, node: NodeSource) -> list[Edits]:
-    """Ways to do it, the best first."""
+    """The ways to change the image, the best first."""
     if node.manifest and node.traits.has_pools:
         return [_node_class(context, node, node.manifest)]
     if node.traits.family_field:
@@ -31,7 +31,7 @@ def image_edits(context: FixContext, node: NodeSource) -> list[Edits]:
     if has_eks_image(node):
         return _with_ami_type(context, node, _release_lookup(context, node))
     if node.template is None:
-        raise NoPatchError("its launch template is not in this root")
+        raise NoPatchError("its launch template is not declared in this root; edit it where it is declared")
     following = follow_template(context, node)
     if not takes_ami_type(context, node):
         return [[*_own_image(context, node), *following]]
@@ -64,7 +64,7 @@ def _with_ami_type(context: FixContext, node: NodeSource, others: Edits) -> list
     ways: list[Edits] = [[put, *others] for put in ami_type_edits(context, node)]
     if not ways:
         other = staying_beside(context, node)
-        served = described(other, node) if other else "a group"
+        served = address_in_context(other, node) if other else "a group"
         raise NoPatchError(
             f"its ami_type also serves {served}, which is not being moved, and no condition can separate the two"
         )
@@ -94,7 +94,7 @@ def _release_lookup(context: FixContext, node: NodeSource) -> Edits:
 def _own_image(context: FixContext, node: NodeSource) -> Edits:
     names = _image_names(node)
     if not names and node.launch.image:
-        raise NoPatchError("its image is given by id, and only your account knows the id of its successor")
+        raise NoPatchError("its image is given by id; look up the id of the AL2023 image in your account")
     if not any(name.own_span for name in names):
         raise NoPatchError("its module looks the AL2 image up by itself; upgrade the module")
     if not node.boot.is_stock_image:

@@ -24,20 +24,20 @@ from checker.fixes.context import Candidate, FixContext
 from checker.fixes.nodes.advice import ends_imdsv1, options_proposal
 from checker.fixes.nodes.conditions import AmiTypes, siblings
 from checker.fixes.nodes.patches import set_options
-from checker.fixes.nodes.replacement import Succession, succession
+from checker.fixes.nodes.replacement import succession
 from checker.fixes.proposals import FixCase
 from checker.fixes.providers import provider_held_below
 from checker.graph import InputError
 
 _MOST_WAYS = 3
-"""The limit for each of the two parts that can be written in several places."""
-_UNSEEN = (
+"""How many places to try for the image, and how many for the IMDS options."""
+_UNTESTED = (
     "AL2023 has cgroup v2 and different packages, which hopcheck cannot check: try your workloads on one group first."
 )
 _KEEPS_ACCESS = "Hop limit {} keeps IMDS open to pods, as it is today. Checkov's CKV_AWS_341 objects, so skip it here."
 
 
-class _Parts(Struct, frozen=True):
+class _MigrationEdits(Struct, frozen=True):
     images: Sequence[Edits]
     user_data: Candidate
 
@@ -62,19 +62,19 @@ def _refuse_obstacles(context: FixContext, verdict: Verdict) -> None:
             raise NoPatchError(f"AL2023 needs AWS provider {first_provider} or later, and {held}")
 
 
-def _prepare(context: FixContext) -> dict[NodeSource, _Parts | str]:
+def _prepare(context: FixContext) -> dict[NodeSource, _MigrationEdits | str]:
     """For each node source, its edits or the reason why it stays.
 
-    One that stays leaves `context.affected`, so that no edit for another reaches it. That can hold back a further one,
+    A node source that cannot move leaves `context.affected`, so that no other edit reaches it. That can block another,
     such as a group with the same user data, so this repeats until none drops out.
     """
-    found: dict[NodeSource, _Parts | str] = {}
+    found: dict[NodeSource, _MigrationEdits | str] = {}
     verdicts = {verdict.node: verdict for verdict in context.assessment.verdicts if verdict.node in context.affected}
     while True:
         for node in (node for node in verdicts if node in context.affected):
             try:
                 _refuse_obstacles(context, verdicts[node])
-                found[node] = _Parts(image_edits(context, node)[:_MOST_WAYS], _user_data(context, node))
+                found[node] = _MigrationEdits(image_edits(context, node)[:_MOST_WAYS], _user_data(context, node))
             except (NoPatchError, InputError) as error:
                 found[node] = str(error)
         staying = {node for node in context.affected if isinstance(found[node], str)}
@@ -90,8 +90,8 @@ def _user_data(context: FixContext, node: NodeSource) -> Candidate:
     return to_nodeadm(context, node)
 
 
-def _candidates(context: FixContext, verdict: Verdict, parts: _Parts) -> Iterator[Candidate]:
-    """The pairs of a way to set the image and a way to set IMDS, with the best of both first."""
+def _candidates(context: FixContext, verdict: Verdict, parts: _MigrationEdits) -> Iterator[Candidate]:
+    """Combines each way to set the image with each way to set the IMDS options, the best first."""
     node, wanted = verdict.node, options_to_keep_access(verdict)
     # A copy of a shared template would lack the edits to its image and its user data.
     may_copy = has_eks_image(node) and not parts.user_data.operations
@@ -103,7 +103,13 @@ def _candidates(context: FixContext, verdict: Verdict, parts: _Parts) -> Iterato
             order = succession(context, node, ami_types=ami_types) if replaces_group(node) else _roll_out(node)
             for imds_rank, imds in enumerate(_imds_edits(context, node, wanted, ami_types, may_copy=may_copy)):
                 operations = [*image, *parts.user_data.operations, *imds.operations, *order.operations]
-                costs = [*order.costs, *imds.costs, *_imds_costs(verdict, wanted), *parts.user_data.more_costs, _UNSEEN]
+                costs = [
+                    *order.costs,
+                    *imds.costs,
+                    *_imds_costs(verdict, wanted),
+                    *parts.user_data.more_costs,
+                    _UNTESTED,
+                ]
                 rank = max(image_rank, imds_rank), abs(image_rank - imds_rank)
                 found.append((rank, Candidate(operations, costs=list(dict.fromkeys(costs)))))
         except NoPatchError as error:
@@ -113,8 +119,8 @@ def _candidates(context: FixContext, verdict: Verdict, parts: _Parts) -> Iterato
         raise refusal
 
 
-def _roll_out(node: NodeSource) -> Succession:
-    return Succession(costs=[] if node.change == "new" else [node.traits.roll_out])
+def _roll_out(node: NodeSource) -> Candidate:
+    return Candidate([], costs=[] if node.change == "new" else [node.traits.roll_out])
 
 
 def _ami_types(context: FixContext, node: NodeSource, image: Edits) -> AmiTypes:
@@ -148,7 +154,7 @@ def _imds_edits(
         for way in islice(ways, _MOST_WAYS):
             found.append(way)
     if not found:
-        raise NoPatchError("AL2023 would change its hop limit, and that cannot be set from your files")
+        raise NoPatchError("AL2023 would change its hop limit, and hopcheck found no place in your files that sets it")
     return [Candidate(way.operations, costs=[*proposal.more_costs, *way.more_costs]) for way in found]
 
 

@@ -1,4 +1,4 @@
-"""The AL2023 image that succeeds an AL2 one, and how each way of choosing an image spells it."""
+"""The AL2023 image that replaces an AL2 one, as an AMI type, an SSM path, an AMI name and an alias."""
 
 from __future__ import annotations
 

@@ -73,7 +73,7 @@ def _move_later_scripts(translator: Translator) -> None:
 
 
 def _move_bootstrap_flags(translator: Translator, group: ModuleGroup) -> None:
-    """Beside EKS's own NodeConfig, the module takes nothing but flags for the kubelet."""
+    """On AL2023 the module takes only kubelet flags, which it adds to EKS's own NodeConfig."""
     call, frame = _call(translator, _FLAGS)
     written, earlier = call.body.attributes[_BOOTSTRAP_FLAGS], call.body.attributes.get(_FLAGS)
     elements = written.expression.elements if isinstance(written.expression, Tuple) else (written.expression,)
@@ -93,7 +93,7 @@ def _move_bootstrap_flags(translator: Translator, group: ModuleGroup) -> None:
 
 
 def _override(translator: Translator) -> None:
-    """The module never gives an image of the user's the cluster's details, so all of its user data is replaced."""
+    """With a custom image the module omits the cluster's details, so its whole user data is overridden."""
     call, frame = _call(translator, OVERRIDE)
     text, settings = WrittenText(call.span, frame), NodeSettings()
     translator.add_cluster(text, settings, documents.CLUSTER_FIELDS)

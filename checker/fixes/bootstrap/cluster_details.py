@@ -1,4 +1,4 @@
-"""The cluster's name, endpoint, certificate and service range, for nodes to which nobody else gives them."""
+"""The cluster's name, endpoint, certificate and service range, for nodes that do not get them from EKS or Karpenter."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ from checker.fixes.bootstrap.flags import NodeSettings
 from checker.fixes.bootstrap.written_text import WrittenText
 from checker.fixes.context import FixContext
 from checker.fixes.workloads.cluster_facts import NAME, VARIABLES, facts_of
-from checker.fixes.workloads.cluster_references import declaration_of, hosts
-from checker.fixes.workloads.cluster_values import spelled
+from checker.fixes.workloads.cluster_references import declaration_of, insertion_points
+from checker.fixes.workloads.cluster_values import detail_expression
 from checker.graph import UNSET, Value
 from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.source.slots import Frame
@@ -67,11 +67,11 @@ def reference(
     if not (isinstance(instance, ModuleInstance) and resource and node.cluster):
         raise NoPatchError(_CANNOT_REFER)
     chain = _callers(instance)
-    above = [host for host in hosts(context, node.cluster, graph, resource) if host.instance in chain]
+    above = [point for point in insertion_points(context, node.cluster, graph, resource) if point.instance in chain]
     if not above:
         raise NoPatchError(_CANNOT_REFER)
-    for host in above:
-        declared = declaration_of(node.cluster, graph, host.instance)
+    for point in above:
+        declared = declaration_of(node.cluster, graph, point.instance)
         clusters = {
             each.cluster for each in context.index.nodes_by_block[node.resource.span if node.resource else None]
         }
@@ -79,7 +79,7 @@ def reference(
             raise NoPatchError("its user data serves several clusters, and does not refer to a cluster resource")
     if name and above[0].instance is instance and isinstance(above[0].facts[NAME], str):
         above[0] = replace(above[0], facts={**above[0].facts, NAME: name})
-    return spelled(context, node.cluster, fact, instance, above, support)
+    return detail_expression(context, node.cluster, fact, instance, above, support)
 
 
 def _callers(instance: ModuleInstance) -> Sequence[ModuleInstance]:

@@ -12,7 +12,7 @@ from checker.eks.bootstrap.node_config import API_VERSION, REQUIRED_FIELDS
 from checker.graph import HOLE
 
 INSERT = regex(f"[\U000f0000-\U000ffffd{HOLE}]")
-"""One character of Unicode's private use area stands for each interpolation or directive."""
+"""In a WrittenText, each interpolation or directive is replaced by one private-use character: an insert."""
 CLUSTER_FIELDS = tuple(f"cluster.{name}" for name in REQUIRED_FIELDS)
 MimePart = tuple[str, str]
 """A content type and a body."""

@@ -50,7 +50,7 @@ def flag_rules() -> dict[str, FlagRule]:
 
 
 def translated(flags: Mapping[str, str | None], *, is_merged: bool) -> NodeSettings:
-    """A flag's value is None where the shell computes it. With `is_merged`, somebody else adds the cluster."""
+    """A value is None if the shell computes it. With `is_merged`, EKS or Karpenter adds the cluster's details."""
     settings = NodeSettings(is_ipv6=(flags.get("--ip-family") or "").lower() == "ipv6")
     # The kubelet's flags come first, since they win over the fields that other flags set.
     for name in sorted(flags, key=lambda name: name != "--kubelet-extra-args"):
@@ -72,7 +72,7 @@ def _why_unknown(word: str) -> str:
     name = word.partition("=")[0]
     if name in flag_rules():
         return f"bootstrap.sh does not read {name} when `=` follows it"
-    return f"{name if _FLAG_NAME.fullmatch(name) else 'one word'} is no flag of bootstrap.sh"
+    return f"{name if _FLAG_NAME.fullmatch(name) else 'one word'} is not a flag of bootstrap.sh"
 
 
 def _why_left(rule: FlagRule, value: str | None) -> str:

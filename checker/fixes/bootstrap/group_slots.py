@@ -18,7 +18,7 @@ _LEFT_OUT: dict[str, NewValue] = {"disk_size": Code("null"), LATER_PARTS: []}
 
 
 def unless(condition: str) -> str:
-    """Before a string, it makes that empty where the condition holds."""
+    """A prefix that makes a string empty where the condition holds."""
     return f'{condition} ? "" : '
 
 
@@ -71,7 +71,7 @@ class GroupSlots:
     def on_al2023(self, beside: Slot) -> str | None:
         """A condition that holds once the group has moved, from a computed `ami_type`.
 
-        That stands beside an argument, or in the defaults of the same call.
+        `ami_type` must be written beside the argument, or in the defaults of the same call.
         """
         entry = entry_of(beside.holder, "ami_type")
         written = entry.value if entry else self._shared_ami_type(beside)

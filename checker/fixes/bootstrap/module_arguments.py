@@ -98,7 +98,9 @@ class GroupArguments:
         if not (self._slots.is_given("disk_size") and self._node.template):
             return
         if self._slots.is_given("block_device_mappings"):
-            raise NoPatchError("both disk_size and block_device_mappings are set, and only you know which is meant")
+            raise NoPatchError(
+                "both disk_size and block_device_mappings are set, so remove the one that you do not mean"
+            )
         slot = self._slots.written("disk_size")
         assert isinstance(slot.current, Expression)
         disks = module_disks(self._node, Code(slot.current.span.text))

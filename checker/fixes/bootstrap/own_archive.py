@@ -21,7 +21,7 @@ _BOUNDARY = regex(r"""boundary=["']?([^"'\s;]+)""", re.IGNORECASE)
 
 
 def _well_formed(string: str) -> str:
-    """An archive without the slips that nodeadm does not forgive: a margin, a lost blank line or end, a wrong type."""
+    """Repairs what nodeadm refuses: indentation, a missing blank line or closing boundary, and a wrong type."""
     string = textwrap.dedent(string).lstrip("\n")
     boundary = _BOUNDARY.search(string)
     if boundary is None or INSERT.search(boundary[1]):

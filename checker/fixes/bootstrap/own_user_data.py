@@ -116,7 +116,7 @@ def _written(translator: Translator) -> WrittenText:
         try:
             text = argument_text(context.tracer(manifest.graph), site, CARRIERS[manifest.resource.type])
         except NoPatchError:
-            text = None  # the file may yet be edited as it stands, without references
+            text = None  # the file can still be edited directly, without references
     if text is None or not text.span.covers(key):
         text = WrittenText.of_file(Span(key.file, 0, len(key.file.text)), None)
     text.narrow_to_block(key)
@@ -148,7 +148,7 @@ def _refuse_shared_block(translator: Translator) -> None:
     for other in (verdict.node for verdict in translator.context.assessment.verdicts):
         is_shared = template and other.template and other.template.span == template.span
         if is_shared and other not in translator.context.affected:
-            raise NoPatchError(f"{other.address} has the same user data, and needs it as it is")
+            raise NoPatchError(f"{other.address} shares this user data, and would break if it changed")
 
 
 def _complete_template_object(translator: Translator, missing: list[str]) -> bool:

@@ -36,7 +36,7 @@ _PATTERN = regex(r"[*?[]|\{.*(?:,|\.\.)|^~")
 _IDLE = regex(r"\s*(?:#!.*\n?)?(?:\s*set(?: +[-+]?\w+)+[ \t]*(?:\n|\Z))*\s*")
 
 Expand = Callable[[str], str | None]
-"""Gives the words that an interpolation stands for, if they may be written in its place."""
+"""Gives the text of an interpolation, if that text may be written in its place."""
 
 
 class ScriptTranslation(Struct, frozen=True):

@@ -35,7 +35,7 @@ def nodeadm(context: FixContext, case: FixCase) -> Iterator[Candidate]:
 
 
 def to_nodeadm(context: FixContext, node: NodeSource) -> Candidate:
-    """For nodes that run AL2023, or that the same patch moves there. It raises rather than translate a part."""
+    """For nodes that run AL2023, or that the same patch moves there. It translates everything, or raises."""
     translator = Translator(context, node)
     _translate(translator)
     return _finished(translator)
@@ -44,12 +44,12 @@ def to_nodeadm(context: FixContext, node: NodeSource) -> Candidate:
 def repair(context: FixContext, node: NodeSource, faults: Sequence[Fault] = ()) -> Candidate:
     """For nodes that keep their image. Without `faults`, for user data that EKS refuses as it is not MIME."""
     translator, group = Translator(context, node), _community_group(node)
-    others = [fault for fault in faults if not _mend_alone(translator, group, fault)]
+    others = [fault for fault in faults if not _repair_directly(translator, group, fault)]
     if others or not faults:
         _fit_to_image(translator, group)
     if not translator.operations:
         advice = listed(map(_advice, faults)) or "write its user data as MIME"
-        raise NoPatchError(f"only you can choose how to repair it: {advice}")
+        raise NoPatchError(f"this needs a change by hand: {advice}")
     return _finished(translator)
 
 
@@ -57,8 +57,8 @@ def _advice(fault: Fault) -> str:
     return f"{fault.caption} ({fault.name})" if fault.kind == "undecodable" and fault.name else fault.caption
 
 
-def _mend_alone(translator: Translator, group: ModuleGroup | None, fault: Fault) -> bool:
-    """The faults that take one small edit, whatever the rest of the user data is."""
+def _repair_directly(translator: Translator, group: ModuleGroup | None, fault: Fault) -> bool:
+    """Repairs a fault that takes one small edit, whatever the rest of the user data is. False for any other."""
     if group and fault.name == "disk_size":
         GroupArguments(translator, group).move_disk_size()
     elif group and fault.name == "ami_release_version":

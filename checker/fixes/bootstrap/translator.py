@@ -74,7 +74,7 @@ class Translator:
     def rewrite(self, text: WrittenText, string: str) -> None:
         for other in self.sharing(text.span):
             if other not in self.context.affected or other.boot.merged_by != self.node.boot.merged_by:
-                raise NoPatchError(f"{other.address} has the same user data, and needs it as it is")
+                raise NoPatchError(f"{other.address} shares this user data, and would break if it changed")
         self.operations += text.rewritten(string)
 
     def sharing(self, span: Span) -> list[NodeSource]:
@@ -83,7 +83,7 @@ class Translator:
         return list(dict.fromkeys(node for place, node in places if span.covers(place)))
 
     def _expanded(self, text: WrittenText, insert: str) -> str | None:
-        """Flags that Terraform fills in are written out only if that cannot freeze a value that varies."""
+        """Flags from an interpolation are written out only if they are the same for every node source."""
         value, expression = text.values.get(insert), text.expressions.get(insert)
         if value is None or expression is None or value.text is None or value.sensitive:
             return None

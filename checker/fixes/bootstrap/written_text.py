@@ -20,7 +20,7 @@ from checker.terraform.syntax.nodes import Expression
 _FIRST_INSERT = 0xF0000
 _HEREDOC = regex(r"<<(-?)([\w-]+)\r?\n")
 _YAML_BLOCK = regex(r"[ \t]*(?:- +)?[\"']?\w+[\"']?:[ \t]+\|[-+]?[ \t]*(?:#.*)?\n")
-NOT_IN_ONE_PIECE = "its user data is not written out in one piece in your files"
+NOT_IN_ONE_PIECE = "its user data is not one string or file that hopcheck can edit"
 
 PassVariables = Callable[[Mapping[str, NewValue]], list[Operation]]
 

@@ -11,7 +11,7 @@ from checker.eks.faults import Cure
 from checker.fixes.context import Candidate, FixContext
 from checker.fixes.generic.advice import value_of
 from checker.fixes.intents import Intent
-from checker.fixes.nodes.replacement import Succession, succession
+from checker.fixes.nodes.replacement import succession
 from checker.fixes.proposals import FixCase
 from checker.fixes.workloads.helm_values import ways_to_set
 from checker.terraform.source.slots import Slot
@@ -23,7 +23,7 @@ def edit(context: FixContext, case: FixCase) -> Iterator[Candidate]:
     cure, node = case.cure, case.node
     assert cure is not None
     for way in _ways(context, case, cure):
-        order = succession(context, node) if node and cure.rolls_nodes and cure.replaces_group else Succession()
+        order = succession(context, node) if node and cure.rolls_nodes and cure.replaces_group else Candidate([])
         yield replace(way, operations=[*way.operations, *order.operations], more_costs=order.costs)
 
 

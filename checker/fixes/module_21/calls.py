@@ -89,7 +89,7 @@ class CallUse(Struct, frozen=True, eq=False):
     exists: bool = True
     """False for a call whose `count` or `for_each` makes no instance here."""
     nodes: Mapping[str, NodeSource] = {}
-    """Those of its root, by the address of their module."""
+    """The node sources of its root, by the address of their module."""
 
     @property
     def module(self) -> ModuleSource:
@@ -103,7 +103,7 @@ class CallUse(Struct, frozen=True, eq=False):
         return self.release is not None and self.release < release
 
     def inputs(self, major: int) -> ModuleInputs:
-        """Those of the release that it has now, or of the one that it moves to."""
+        """The inputs of its present release, or of the release that it moves to."""
         release = self.release if major == self.major else newest_release(aws_eks.NAME)
         allowed = Constraint.parse(str(release))
         assert allowed is not None

@@ -38,7 +38,7 @@ def _with_entries(call: WrittenCall, name: str, entries: dict[str, Code], condit
 
 
 def _conditions(call: WrittenCall, switches: dict[str, tuple[str, list[bool | None]]]) -> list[str] | None:
-    """Each switch has its code and its state in each use. None if one is surely off, and none for those surely on."""
+    """The code of the switches that may be on or off, given each one's state in each use. None if one is off."""
     found = []
     for name, (code, states) in switches.items():
         entry = call.entry(name)
@@ -101,7 +101,7 @@ def _moves(call: WrittenCall, key: str) -> list[str]:
 
 
 def _partition(call: WrittenCall) -> tuple[str, list[str]]:
-    """The text that stands for it in an ARN, and the data source that this needs."""
+    """The AWS partition as it is written in an ARN, and any data source that this needs."""
     caller = call.uses[0].caller
     if caller is None or call.block is None:
         unit = call.uses[0].graph.unit

@@ -26,7 +26,7 @@ from checker.fixes.module_21.members import (
 )
 from checker.fixes.module_21.shapes import converted_entry, key_operations, maps_of_converted, members_of, without
 from checker.fixes.module_21.text import (
-    Written,
+    ExpressionOrText,
     additions,
     entries_of,
     extended,
@@ -52,7 +52,7 @@ class NotInPlaceError(NoPatchError):
 
 
 def kept_by_all(members: Sequence[Member]) -> dict[str, Any]:
-    """What one text must say for all the members that it makes."""
+    """The values to write into an entry that makes several members. They must all agree."""
     found: dict[str, Any] = {}
     for member in members:
         for name, value in member.kept.items():
@@ -68,23 +68,27 @@ def entry_changes(
 ) -> tuple[list[Operation], dict[str, Code]]:
     """The operations on the keys of one entry, or of a submodule's call, and the keys to add."""
     own, seen, kept = entries_of(holder) or {}, [member.value for member in members], kept_by_all(members)
-    settled = {name: _settled(members, name, kept, entry.value) for name, entry in {**inherited, **own}.items()}
-    operations = key_operations(holder, position, seen, [name for name in own if settled[name]])
+    replacements = {
+        name: _replacement(members, name, kept, entry.value) for name, entry in {**inherited, **own}.items()
+    }
+    operations = key_operations(holder, position, seen, [name for name in own if replacements[name]])
     for name, entry in own.items():
-        if new := settled[name]:
+        if new := replacements[name]:
             operations += [rewrite(entry.value.span, new[1]), *([Rename(entry.span, new[0])] if new[0] != name else [])]
     added = {}
     for name, entry in inherited.items():
         values = [member.at(name) for member in members]
-        if name not in own and (new := settled[name] or converted_entry(position, name, entry.value, values)):
+        if name not in own and (new := replacements[name] or converted_entry(position, name, entry.value, values)):
             comments = hcl_text.moved(entry.span, entry.value.span)
             added[new[0]] = Code(new[1], above=comments.above, beside=comments.beside)
-    added |= {name: kept_code(position, name, value) for name, value in kept.items() if name not in settled}
+    added |= {name: kept_code(position, name, value) for name, value in kept.items() if name not in replacements}
     return operations, added
 
 
-def _settled(members: Sequence[Member], name: str, kept: Mapping[str, Any], written: Written) -> tuple[str, str] | None:
-    """The key and the text for a value that is written, but is null, incomplete or no longer does what it did."""
+def _replacement(
+    members: Sequence[Member], name: str, kept: Mapping[str, Any], written: ExpressionOrText
+) -> tuple[str, str] | None:
+    """The new key and text of a value that is null, incomplete, or ignored by version 21. None for any other."""
     if name == SCRIPT and any(member.moves_script for member in members):
         part = object_text({"content_type": Code('"text/x-shellscript"'), "content": Code(text_of(written))})
         return SCRIPT_PARTS, f"[{part}]"
@@ -101,7 +105,7 @@ def _settled(members: Sequence[Member], name: str, kept: Mapping[str, Any], writ
     return name, f"coalesce({text_of(written)}, {inline(kept[name])})"
 
 
-class Folding:
+class MemberMap:
     def __init__(self, call: WrittenCall, outer: InputObject, name: str) -> None:
         """`name` is that of the map in version 20."""
         self._call = call
@@ -116,13 +120,13 @@ class Folding:
         for use in call.uses:
             collection, shared = use.arguments.at(name), use.arguments.at(shared_name) if shared_name else UNSET
             if use.exists and position.part != "addon":
-                self._check_in_sight(use, name, collection, shared)
+                self._refuse_unknown(use, name, collection, shared)
             self.members += members_in(use, position, collection, shared)
         self.members += self._idle_members(shared_name)
         for member in self.members:
             examine(call, member)
 
-    def _check_in_sight(self, use: CallUse, name: str, collection: Value, shared: Value) -> None:
+    def _refuse_unknown(self, use: CallUse, name: str, collection: Value, shared: Value) -> None:
         call, variables = self._call, use.graph.top.module.variables
         if shared.is_unknown:
             call.draft.refuse(call.place(shared), f"the defaults of {name} are unknown: {shared.unknown_reason}")
@@ -190,7 +194,7 @@ class Folding:
         return edits
 
     def _future_member(self) -> Member:
-        """One that a loop or a variable does not make yet."""
+        """A member that a loop or a variable may make later."""
         member = Member(self._call.uses[0], self._position, "", UNSET, exists=False)
         member.kept = {key: old for key, old in old_defaults(self._position).items() if key != "enable_efa_only"}
         return member
@@ -227,7 +231,7 @@ class Folding:
         for name in found.keys() - (entries_of(target) or {}).keys():
             values = [member.at(name) for member in members]
             converted = converted_entry(self._position, name, "value", values)
-            if converted != (name, "value") or _settled(members, name, kept_by_all(members), "value"):
+            if converted != (name, "value") or _replacement(members, name, kept_by_all(members), "value"):
                 raise NotInPlaceError
         return set(found)
 

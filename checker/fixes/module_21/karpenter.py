@@ -29,7 +29,7 @@ def karpenter_arguments(call: WrittenCall) -> dict[str, Code]:
 
 
 def _switch(call: WrittenCall, name: str, *, default: bool) -> bool | str:
-    """Its literal value, or else its code."""
+    """A switch's literal value, or else its code."""
     entry = call.entry(name)
     if entry is None:
         return next((value.boolean for value in call.values(name) if value.boolean is not None), default)

@@ -1,4 +1,4 @@
-"""What each group, add-on or Fargate profile must have written down to stay as it is, and what keeps it on 20."""
+"""The old defaults that each group, add-on or Fargate profile must state to stay as it is, and what blocks its move."""
 
 from __future__ import annotations
 
@@ -98,7 +98,7 @@ def old_defaults(position: InputObject) -> dict[str, Any]:
 
 
 def kept_code(position: InputObject, name: str, value: Any) -> Code:
-    """With a comment that says what it is for."""
+    """An old default as code, with a comment that says why it is there."""
     defaults = position.changes.defaults
     if name != OPTIONS:
         return keeping(inline(value), defaults[name].consequence)
@@ -107,7 +107,7 @@ def kept_code(position: InputObject, name: str, value: Any) -> Code:
 
 
 def kept_options(options: dict[str, Any]) -> dict[str, Code]:
-    """Those that complete the user's own."""
+    """The options to add to the user's own `metadata_options`."""
     return {key: keeping(inline(value), "changes what the nodes have now") for key, value in options.items()}
 
 
@@ -148,7 +148,7 @@ def _matters(member: Member, name: str) -> bool:
         return member.at("enable_efa_support").is_given
     if name == "most_recent":
         pinned = member.at("addon_version")
-        # A variable may be null for a caller that is not in sight.
+        # A variable may be null for a caller that was not checked.
         return not (pinned.text and pinned.span and member.own.span and member.own.span.covers(pinned.span))
     if name == "resolve_conflicts_on_create":
         is_off = member.use.arguments.at("bootstrap_self_managed_addons").boolean is False
@@ -241,9 +241,9 @@ class _Group(Struct, frozen=True):
         self._rolls(f"{OPTIONS} lacks {listed(lacking)}, which version {NEW} fills in")
         values = member.node.imds.values if member.node else (None, None, None)
         in_effect = dict(zip((_HOP_LIMIT, "http_tokens", "http_endpoint"), values, strict=True))
-        if unsettled := [name for name in lacking if in_effect[name] is None]:
+        if unknown := [name for name in lacking if in_effect[name] is None]:
             self._refuse(
-                options, f"leaves out {listed(unsettled)}, and what its nodes have is not known. Write that down"
+                options, f"leaves out {listed(unknown)}, and what its nodes have is not known. Write that down"
             )
         member.kept[OPTIONS] = {name: in_effect[name] for name in lacking}
 

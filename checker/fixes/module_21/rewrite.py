@@ -10,7 +10,7 @@ from checker.edits.operations import Operation, Remove, Rename, entry_of
 from checker.edits.values import Code
 from checker.fixes.module_21.calls import NEW, OLD, CallUse, UpgradeDraft, WrittenCall
 from checker.fixes.module_21.cluster import cluster_arguments
-from checker.fixes.module_21.folding import Folding, entry_changes
+from checker.fixes.module_21.folding import MemberMap, entry_changes
 from checker.fixes.module_21.karpenter import karpenter_arguments
 from checker.fixes.module_21.members import Member, examine
 from checker.fixes.module_21.shapes import key_operations
@@ -56,7 +56,7 @@ def _why_not(use: CallUse) -> str:
     if subfolder not in aws_eks.SUBMODULES:
         return f"calls {subfolder}, which hopcheck does not model"
     if not use.written_at.file.owned:
-        return "lies in a module that is not yours to edit, so upgrade that module"
+        return "is inside a downloaded module, so upgrade that module"
     return "is written in JSON, which this strategy does not edit" if use.written_at.file.is_json else ""
 
 
@@ -74,7 +74,7 @@ def _rewrite(call: WrittenCall) -> list[Member]:
     if call.part == "cluster":
         arguments = cluster_arguments(call)
         for name in _FOLDED:
-            folding = Folding(call, position, name)
+            folding = MemberMap(call, position, name)
             members += folding.members
             call.draft.edits += folding.edits()
     else:
@@ -96,7 +96,7 @@ def _rewrite(call: WrittenCall) -> list[Member]:
 
 
 def _settings(call: WrittenCall, arguments: dict[str, Code], added: dict[str, Code]) -> Iterable[Operation]:
-    """An argument is set where it is written, and else added. A null overrules an included file from the unit's."""
+    """Sets each argument where it is written, or adds it. A null goes in the unit, to override an included file."""
     for name, code in arguments.items():
         entry = entry_of(call.holders[0], name) if code.text == "null" else call.entry(name)
         if entry is None:
@@ -106,7 +106,7 @@ def _settings(call: WrittenCall, arguments: dict[str, Code], added: dict[str, Co
 
 
 def _service_range(call: WrittenCall) -> dict[str, Code]:
-    """A group's own call must now give it under one name."""
+    """Version 21 takes the service range of a group's submodule under one name only."""
     is_off = all(value.boolean is False for value in call.values("create"))
     if is_off or call.part == "fargate" or call.entry(_RANGE):
         return {}

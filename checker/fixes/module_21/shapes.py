@@ -12,7 +12,7 @@ from checker.edits.operations import Entry, Operation, Remove, Rename, edits_of
 from checker.edits.values import Code, hcl_key, inline
 from checker.fixes.module_21.calls import InputObject
 from checker.fixes.module_21.text import (
-    Written,
+    ExpressionOrText,
     additions,
     entries_of,
     loop_text,
@@ -65,7 +65,7 @@ def _written_entries(holder: Block | Object) -> list[tuple[str, Entry]]:
 
 
 def converted_entry(
-    position: InputObject, name: str, written: Written, seen: Sequence[Value]
+    position: InputObject, name: str, written: ExpressionOrText, seen: Sequence[Value]
 ) -> tuple[str, str] | None:
     """The new key and the text of its value. None if the entry goes."""
     path = position.new_path(name)
@@ -79,7 +79,7 @@ def converted_entry(
     return key, _or_null(position, key, written, seen)
 
 
-def _converted(position: InputObject, key: str, written: Written, seen: Sequence[Value]) -> str:
+def _converted(position: InputObject, key: str, written: ExpressionOrText, seen: Sequence[Value]) -> str:
     inner, kind = position.inner(key), position.kind(key)
     if inner is None or (isinstance(written, nodes.Literal) and written.value is None):
         return text_of(written)
@@ -88,7 +88,7 @@ def _converted(position: InputObject, key: str, written: Written, seen: Sequence
     )
 
 
-def _or_null(position: InputObject, key: str, written: Written, seen: Sequence[Value]) -> str:
+def _or_null(position: InputObject, key: str, written: ExpressionOrText, seen: Sequence[Value]) -> str:
     if _is_empty(written):
         return "null"
     if isinstance(written, nodes.Conditional):
@@ -109,11 +109,11 @@ def _once(text: str, body: str) -> str:
     return f"one({loop_text(f'given in [{text}]', body, '[]')})"
 
 
-def _is_empty(written: Written) -> bool:
+def _is_empty(written: ExpressionOrText) -> bool:
     return (isinstance(written, Object) and not written.items) or (isinstance(written, Tuple) and not written.elements)
 
 
-def converted_object(written: Written, position: InputObject, seen: Sequence[Value]) -> str:
+def converted_object(written: ExpressionOrText, position: InputObject, seen: Sequence[Value]) -> str:
     present = entries_of(written)
     names = present if present is not None else dict.fromkeys(name for value in seen for name in value.entries)
     filled = {position.new_path(name)[0] for name in names if position.new_path(name)}
@@ -160,7 +160,7 @@ def without(text: str, keys: Sequence[str]) -> str:
     return loop_text(f"key, value in {text}", f"key => value if {kept}")
 
 
-def _collection(written: Written, position: InputObject, kind: str, seen: Sequence[Value]) -> str:
+def _collection(written: ExpressionOrText, position: InputObject, kind: str, seen: Sequence[Value]) -> str:
     members = [member for value in seen for _, member in members_of(value)]
     if isinstance(written, Object | Tuple):
         parts = written.elements if isinstance(written, Tuple) else [value for _, value in written.items]

@@ -16,7 +16,7 @@ from checker.terraform.syntax import nodes
 from checker.terraform.syntax.nodes import Block, Expression, Object
 
 UNIT = "  "
-Written = Expression | str
+ExpressionOrText = Expression | str
 """An expression in the user's file, or the text of one that the patch makes."""
 
 
@@ -26,13 +26,13 @@ def shifted(text: str, old: str = "", new: str = "") -> str:
     return first + "".join(new + row.removeprefix(old) if row.strip() else row for row in rest)
 
 
-def text_of(written: Written, edits: Iterable[Edit] = ()) -> str:
+def text_of(written: ExpressionOrText, edits: Iterable[Edit] = ()) -> str:
     if isinstance(written, str):
         return written
     return shifted(spliced(written.span, edits), old=indentation(written.span))
 
 
-def operand(written: Written) -> str:
+def operand(written: ExpressionOrText) -> str:
     """In parentheses where an operator or a loop would otherwise take it apart."""
     text = text_of(written)
     return f"({text})" if isinstance(written, nodes.Conditional | nodes.Binary) else text
@@ -69,7 +69,7 @@ def loop_text(head: str, body: str, brackets: str = "{}") -> str:
     return f"{{ {line} }}" if brackets == "{}" else f"[{line}]"
 
 
-def entries_of(holder: Written | Block) -> dict[str, Entry] | None:
+def entries_of(holder: ExpressionOrText | Block) -> dict[str, Entry] | None:
     """None unless it is a block, or an object whose keys are all written out."""
     if isinstance(holder, Block):
         names = list(holder.body.attributes)
@@ -80,7 +80,7 @@ def entries_of(holder: Written | Block) -> dict[str, Entry] | None:
     return {name: entry for name in names if (entry := entry_of(holder, name))}
 
 
-def extended(written: Written, entries: Mapping[str, Code]) -> str:
+def extended(written: ExpressionOrText, entries: Mapping[str, Code]) -> str:
     """A map with more entries, which win over its own."""
     present = entries_of(written)
     if isinstance(written, Object) and present is not None and present.keys().isdisjoint(entries):
@@ -89,5 +89,5 @@ def extended(written: Written, entries: Mapping[str, Code]) -> str:
 
 
 def keeping(text: str, consequence: str) -> Code:
-    """A value that holds on to what version 20 did."""
+    """A value that keeps the behaviour of version 20, under a comment that says so."""
     return Code(text, above=(f"# Deleting this {consequence}.",))

@@ -11,7 +11,7 @@ from checker.community.inputs import newest_release
 from checker.community.sources import parse_source
 from checker.edits.changes import Edit
 from checker.fixes.module_21.calls import NEW, OLD, CallUse, UpgradeDraft
-from checker.fixes.providers import requirements, settings_of
+from checker.fixes.providers import requirements, settings_of, stays_below
 from checker.graph import Span, Value
 from checker.terraform.language import evaluate
 from checker.terraform.source.graph import SourceGraph
@@ -37,7 +37,7 @@ def _in_style_of(constraint: str, release: Version) -> str:
 
 
 def _text_span(value: Value) -> Span | None:
-    """Where a string stands in the user's files, without its quotes."""
+    """Where a string is written in the user's files, without its quotes."""
     span, text = value.span, value.text
     if not (span and text and span.file.owned and text in span.text):
         return None
@@ -64,16 +64,14 @@ def move_module(use: CallUse, draft: UpgradeDraft) -> None:
 
 
 def move_provider(graph: SourceGraph, shared: Collection[Span], draft: UpgradeDraft) -> Iterator[Edit]:
-    """`shared` are the constraints that roots which stay behind read too. Those are widened."""
+    """`shared` are the constraints that roots staying on 20 also read. Those are widened, not raised."""
     needed = least_provider()
     for place, value in provider_constraints(graph):
         constraint, span = Constraint.parse(value.text or ""), _text_span(value)
-        if constraint is None or _allows_from(constraint, needed):
+        if constraint is None or not stays_below(value, needed):
             continue
         if span is None:
-            draft.refuse(
-                place, f"this holds the AWS provider below {needed}, and is not yours to edit. Upgrade it first"
-            )
+            draft.refuse(place, f"this downloaded module allows only AWS providers below {needed}. Upgrade it first")
         elif span in shared:
             yield Edit(span, f">= {constraint.floor}, < {needed.major + 1}.0")
             draft.costs.append(f"Roots that do not move read {span} too, so it now allows both providers.")
@@ -82,24 +80,17 @@ def move_provider(graph: SourceGraph, shared: Collection[Span], draft: UpgradeDr
     needed = Version.parse(aws_eks.upgrades()[NEW].terraform)
     for settings in settings_of(graph):
         written = settings.body.attributes.get("required_version")
-        constraint = Constraint.parse(evaluate(written.expression, graph.top.scope).text or "") if written else None
-        if written and constraint and not _allows_from(constraint, needed):
+        if written and stays_below(evaluate(written.expression, graph.top.scope), needed):
             draft.refuse(written.span, f"version {NEW} needs Terraform {needed}, so raise required_version first")
 
 
 def provider_constraints(graph: SourceGraph) -> Iterator[tuple[Span, Value]]:
-    """All but those of the module itself, when it is downloaded."""
+    """The constraints on the AWS provider, except those in a downloaded copy of the EKS module."""
     own = [each.module.directory for each in graph.callees() if parse_source(each.source).name == aws_eks.NAME]
-    for attribute in requirements(graph):
-        source = attribute.span.file
-        if source.owned or not any(source.path.is_relative_to(folder) for folder in own):
-            value = evaluate(attribute.expression, graph.top.scope)
-            yield attribute.span, value if value.text else value.at("version")
+    for place, value in requirements(graph):
+        if place.file.owned or not any(map(place.file.path.is_relative_to, own)):
+            yield place, value
 
 
 def constraint_spans(graph: SourceGraph) -> Iterator[Span]:
     return filter(None, (_text_span(value) for _, value in provider_constraints(graph)))
-
-
-def _allows_from(constraint: Constraint, needed: Version) -> bool:
-    return constraint.floor >= needed or any(map(constraint.allows, (needed, Version(needed.major, needed.minor + 1))))

@@ -75,7 +75,7 @@ def launch_template(assessment: Assessment, case: FixCase) -> Proposal | None:
             title = f"make the call fetch a token first, and {proposal.title}"
             proposal = replace(proposal, title=title, refusal=needs_token(tokenless))
         else:
-            costs.append(f"This is no cure for all pods: {needs_token(tokenless)}.")
+            costs.append(f"This does not help every pod: {needs_token(tokenless)}.")
     return replace(proposal, more_costs=costs)
 
 
@@ -140,7 +140,7 @@ def options_proposal(node: NodeSource, wanted: Wanted) -> Proposal:
         return _in_yaml(proposal, node, wanted)
     where = f"In {node.template.address}:" if node.template else "In its launch template:"
     block = hcl_snippet({"metadata_options": NewBlock(metadata_options(wanted))}, where)
-    refusal = "" if node.template else "its launch template is not in this root"
+    refusal = "" if node.template else "its launch template is not declared in this root; edit it where it is declared"
     return replace(proposal, snippet=module_snippet(node, wanted) or block, refusal=refusal)
 
 
@@ -184,7 +184,7 @@ def _resolve_conflicts(node: NodeSource) -> Proposal:
 
 
 def conflicts_replace_group(node: NodeSource) -> bool:
-    """Whether the cure changes the group's own arguments, and not just its template."""
+    """Whether the fix changes the group's own arguments, and not just its template."""
     return any(c.owner is node.resource or c.path == ("instance_market_options",) for c in node.conflicts)
 
 

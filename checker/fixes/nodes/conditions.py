@@ -1,4 +1,4 @@
-"""Conditions that confine an edit to some of the instances or environments that share a piece of source."""
+"""Conditions that limit an edit to some of the instances or environments that share a piece of code."""
 
 from __future__ import annotations
 
@@ -21,8 +21,8 @@ AmiTypes = Mapping[NodeSource, str | None]
 """What the `ami_type` expression of some groups gives once the same patch has changed it; None if it is rewritten."""
 _User = TypeVar("_User", bound=Hashable)
 """One of the things that share some code, such as a node source or a release."""
-Trait = tuple[str, Callable[[_User], Key]]
-"""An expression, and what it gives for each of them; None if that is not known."""
+_Discriminator = tuple[str, Callable[[_User], Key]]
+"""An expression, and its value for each user of the code; None if that is not known."""
 
 _NAMING_VARIABLE = regex(r"(?:^|_)(?:(env|environment|stage|workspace)|name)$")
 
@@ -43,16 +43,18 @@ def block_condition(
     if not others:
         return ""
     frames = {node: context.site(node.graph, node.resource).frame for node in (*chosen, *others) if node.resource}
-    traits: list[Trait[NodeSource]] = []
+    discriminators: list[_Discriminator[NodeSource]] = []
     if written := site.block.body.attributes.get("ami_type"):
-        traits.append((operand(written.expression), lambda node: (ami_types or {}).get(node, node.ami_type)))
-    found = selecting_condition(frames, chosen, traits)
+        discriminators.append((operand(written.expression), lambda node: (ami_types or {}).get(node, node.ami_type)))
+    found = selecting_condition(frames, chosen, discriminators)
     if found is None:
-        raise NoPatchError(f"its block also makes {described(others[0], chosen[0])}, which this fix is not for")
+        raise NoPatchError(
+            f"its block also makes {address_in_context(others[0], chosen[0])}, which is not part of this fix"
+        )
     return found
 
 
-def described(other: NodeSource, beside: NodeSource) -> str:
+def address_in_context(other: NodeSource, beside: NodeSource) -> str:
     """Its address, with enough context to tell it from another node source with the same address."""
     if other.environment:
         return f"{other.address} in the environment {other.environment}"
@@ -60,12 +62,12 @@ def described(other: NodeSource, beside: NodeSource) -> str:
 
 
 def selecting_condition(
-    frames: Mapping[_User, Frame], chosen: Sequence[_User], more_traits: Sequence[Trait[_User]] = ()
+    frames: Mapping[_User, Frame], chosen: Sequence[_User], preferred: Sequence[_Discriminator[_User]] = ()
 ) -> str | None:
     """A condition that is true only in the frames of `chosen`: one test if that is enough, else several."""
     others = frames.keys() - set(chosen)
     tests = {}
-    for subject, value_of in _traits(frames, frames[chosen[0]], more_traits):
+    for subject, value_of in _discriminators(frames, frames[chosen[0]], preferred):
         values = list(dict.fromkeys(map(value_of, chosen)))
         if None not in values:
             undecided = {None, *values}
@@ -80,8 +82,10 @@ def selecting_condition(
     return " && ".join(needed)
 
 
-def _traits(frames: Mapping[_User, Frame], sample: Frame, more: Sequence[Trait[_User]]) -> Iterator[Trait[_User]]:
-    """The most natural first."""
+def _discriminators(
+    frames: Mapping[_User, Frame], sample: Frame, more: Sequence[_Discriminator[_User]]
+) -> Iterator[_Discriminator[_User]]:
+    """The expressions that could tell them apart, the most readable first."""
 
     def key_of(user: _User) -> Key:
         selector = frames[user].selector

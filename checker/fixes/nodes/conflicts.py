@@ -37,9 +37,9 @@ def _resolve(context: FixContext, node: NodeSource, conflict: Conflict) -> Itera
         yield from load("bootstrap.translation:repair")(context, node).operations
         return
     if argument in NEEDS_A_DECISION:
-        raise NoPatchError(f"only you can decide what {argument} should become")
+        raise NoPatchError(f"hopcheck cannot tell what {argument} should become")
     if not site.block.span.file.owned:
-        raise NoPatchError(f"a module passes {argument} on; take it out of the module's arguments")
+        raise NoPatchError(f"{argument} comes from a module; remove it from the module's arguments")
     if argument in ("disk_size", "remote_access"):
         refuse_source_groups(node.resource)
     if must_move(node, argument):

@@ -19,7 +19,7 @@ _LONGEST_LIST = 6
 _TYPE = "node.kubernetes.io/instance-type"
 _CPUS = "karpenter.k8s.aws/instance-cpu"
 _YOUR_CHOICE = (
-    "one maxPods for the whole pool would lower its larger types, and only you can choose which types stay in it, "
+    "one maxPods for the whole pool would lower its larger types, so you must choose which types stay in it "
     "and which get a class of their own"
 )
 _NITRO: NewValue = {"key": "karpenter.k8s.aws/instance-hypervisor", "operator": "In", "values": ["nitro"]}

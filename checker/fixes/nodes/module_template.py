@@ -39,13 +39,13 @@ def switched_on(context: FixContext, node: NodeSource, site: Site, wanted: Wante
     if len(templates) != 1:
         return
     template = tracer.site_in(site.instance, "aws_launch_template", templates[0], None)
-    if "for_each" in template.block.body.attributes:  # it has no instance yet, and would have the group's
+    if "for_each" in template.block.body.attributes:  # it has no instance yet, and will use the group's key
         template = replace(template, frame=site.frame)
     slots = {
         option: tracer.slots(template, ("metadata_options", 0, TERRAFORM_NAMES[option]), merges=True)
         for option in wanted
     }
-    costs = [_OTHER_SECURITY_GROUP, *_waking(node)] if aws_eks.group_made_by(group.calls) else []
+    costs = [_OTHER_SECURITY_GROUP, *_newly_applied(node)] if aws_eks.group_made_by(group.calls) else []
     switches = tracer.switches(site, "launch_template")
     elsewhere = [slot for slot in switches if _is_false(slot.current) and not slot.path]
     for switch in (slot for slot in switches if slot.path and _SWITCH.search(str(slot.path[-1]))):
@@ -61,7 +61,7 @@ def switched_on(context: FixContext, node: NodeSource, site: Site, wanted: Wante
             yield Candidate([*changes, *options.puts(lead)], title, more_costs=costs)
 
 
-def _waking(node: NodeSource) -> Iterator[str]:
+def _newly_applied(node: NodeSource) -> Iterator[str]:
     group = module_group(node)
     names = (*_ONLY_IN_TEMPLATE, *group.user_data_names) if group else ()
     if idle := [name for name in names if group and group.argument(name).is_surely_given]:
@@ -73,7 +73,7 @@ def _is_false(written: object) -> bool:
 
 
 def _off_beside(switch: Slot) -> Iterator[Slot]:
-    """People turn off both of the community module's switches."""
+    """The community module has two switches, and users often turn off both."""
     for name in ("create_launch_template", "use_custom_launch_template"):
         if (entry := entry_of(switch.holder, name)) and _is_false(entry.value):
             yield replace(switch, path=(name,), current=entry.value)
@@ -102,7 +102,7 @@ def _move_disk(context: FixContext, node: NodeSource, site: Site, switch: Slot) 
         place = _own_place(context.tracer(node.graph).variable_slots(site.instance, _DISKS, merges=True))
     written = entry_of(place.holder, "disk_size")
     if written is None and (size.integer is None or size.sensitive):
-        raise NoPatchError("its disk_size must move into the template, and is written elsewhere")
+        raise NoPatchError("its disk_size must move into the template, but is not written in the group's arguments")
     yield Put(place, module_disks(node, _moved(written, place) if written else size.integer))
     if written:
         yield Remove(written.span)
@@ -116,14 +116,14 @@ def _moved(entry: Entry, place: Slot) -> NewValue:
 
 
 def _own_place(slots: list[Slot]) -> Slot:
-    """For a size of the group's own, when the switch is in the defaults of all groups."""
+    """Where a group's own disk goes when the switch is in the defaults of all groups."""
     for slot in slots:
         if entry_of(slot.holder, "disk_size"):
             return _beside(slot, _DISKS)
     for slot in slots:
         if isinstance(slot.holder, Merge):
             return slot
-    raise NoPatchError("its disk_size must move into the template, and is written elsewhere")
+    raise NoPatchError("its disk_size must move into the template, but is not written in the group's arguments")
 
 
 def _move_key(group: Resource, switch: Slot) -> Iterator[Operation]:
@@ -132,6 +132,6 @@ def _move_key(group: Resource, switch: Slot) -> Iterator[Operation]:
     access = entry_of(switch.holder, "remote_access")
     written = entry_of(access.value, "ec2_ssh_key") if access else None
     if access is None or written is None:
-        raise NoPatchError("its remote_access must move into the template, and is written elsewhere")
+        raise NoPatchError("its remote_access must move into the template, but is not written in the group's arguments")
     yield Put(_beside(switch, "key_name"), _moved(written, switch))
     yield Remove(access.span)

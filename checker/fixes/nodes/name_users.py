@@ -42,7 +42,7 @@ _LABELS = regex(r"(?:k8s_|kubernetes_)?labels")
 
 
 def name_user(context: FixContext, node: NodeSource, name: str | None) -> Span | None:
-    """The first place that names the group. One that refers to the resource follows its new name, and is left out."""
+    """The first place that names the group. A reference to the resource follows the new name, so it does not count."""
     graph = context.tracer(node.graph).graph
     files = graph.evaluation.context.files
     uses = context.once("uses of group names", lambda: [(s, *use) for s in files.sources() for use in _uses(s)])
@@ -117,7 +117,7 @@ def _holder(around: Sequence[nodes.Block | nodes.Attribute | nodes.Expression]) 
 
 
 def _values_near(use: re.Match[str]) -> str:
-    """Where the label is itself a value, the names may stand on earlier lines, or in another of Helm's settings."""
+    """Where the label is itself a value, the names may be on earlier lines, or in another of Helm's settings."""
     if use["lookup"] or _HAS_VALUE.match(use.string, use.end()):
         return ""
     return " ".join(_VALUES.findall(use.string, max(use.start() - _NEAR, 0), use.end() + _NEAR))

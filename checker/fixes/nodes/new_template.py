@@ -67,7 +67,7 @@ def refuse_source_groups(group: Resource) -> None:
 def new_template_candidates(
     context: FixContext, node: NodeSource, wanted: Wanted, ami_types: AmiTypes | None = None
 ) -> Iterator[Candidate]:
-    """Without what the replacement takes."""
+    """A new template replaces the group. The caller adds the edits that create its successor first."""
     group = node.resource
     assert group is not None
     site = context.site(node.graph, group)
@@ -178,7 +178,7 @@ class _Addition(Struct, frozen=True):
         return [*changes, uses, Declare(block, "resource", NewBlock(entries, (_TYPE, name)))]
 
     def _name_prefix(self) -> NewValue:
-        """After the group's name, so that the two are found together in the console."""
+        """Made from the group's name, so that the two are easy to match in the console."""
         attribute, group = self.site.block.body.attributes.get("node_group_name"), self.node.resource
         written = attribute.expression if attribute else None
         if isinstance(written, Literal) and isinstance(written.value, str):

@@ -51,8 +51,7 @@ def pin(context: FixContext, case: FixCase) -> Iterator[Candidate]:
 
 def create_first(context: FixContext, case: FixCase) -> Iterator[Candidate]:
     assert case.node is not None
-    found = reordered(context, case.node)
-    yield Candidate(found.operations, costs=found.costs)
+    yield reordered(context, case.node)
 
 
 def _change_options(context: FixContext, node: NodeSource, wanted: Wanted) -> Iterator[Candidate]:

@@ -15,7 +15,7 @@ from checker.edits.operations import Operation, Put, Remove, Rename, entry_of, s
 from checker.edits.values import Code, NewValue
 from checker.eks.model import NodeSource
 from checker.eks.nodes.running import kept_image
-from checker.fixes.context import FixContext
+from checker.fixes.context import Candidate, FixContext
 from checker.fixes.nodes.conditions import AmiTypes, block_condition, either, replace_condition, siblings
 from checker.fixes.nodes.name_users import name_user
 from checker.fixes.nodes.snippets import BUDGETS, GROUP_TYPES, SPREADS, SUFFIX, GroupType, prefix_of
@@ -30,19 +30,12 @@ _SIZE = "The new group starts at the size in your code, so raise that to the pre
 _OTHERS = "The other groups of this block keep their fixed names, so each needs a prefix before it is next replaced."
 
 
-class Succession(Struct, frozen=True):
-    """What a patch that replaces a group must also do, and what the replacement costs."""
-
-    operations: Sequence[Operation] = ()
-    costs: Sequence[str] = ()
-
-
 class _ObstacleError(NoPatchError):
-    """The successor cannot come first."""
+    """The new group cannot be created before the old one is destroyed."""
 
 
-def reordered(context: FixContext, node: NodeSource) -> Succession:
-    """For a group that the change itself replaces."""
+def reordered(context: FixContext, node: NodeSource) -> Candidate:
+    """Creates the successor first, for a group that the change under review replaces."""
     group = node.resource
     assert group is not None
     site = context.site(node.graph, group)
@@ -52,11 +45,11 @@ def reordered(context: FixContext, node: NodeSource) -> Succession:
     return _for_block(context, site, None, _Successor(context, node, site, replaced or [node], {}).first)
 
 
-def succession(context: FixContext, node: NodeSource, ami_types: AmiTypes | None = None) -> Succession:
-    """For a patch that replaces the group, and with it the other groups of its block that are being fixed."""
+def succession(context: FixContext, node: NodeSource, ami_types: AmiTypes | None = None) -> Candidate:
+    """The edits and costs to add to a patch that replaces the group, and the other fixed groups of its block."""
     assert node.resource is not None
     if node.change == "new":
-        return Succession()
+        return Candidate([])
     site = context.site(node.graph, node.resource)
     if Lifecycle(site.block).is_set("prevent_destroy"):
         raise NoPatchError("the edit replaces the group, which has prevent_destroy")
@@ -66,16 +59,14 @@ def succession(context: FixContext, node: NodeSource, ami_types: AmiTypes | None
     return _for_block(context, site, ami_types, partial(_succession, context, node, site, ami_types))
 
 
-def _for_block(
-    context: FixContext, site: Site, ami_types: AmiTypes | None, find: Callable[[], Succession]
-) -> Succession:
+def _for_block(context: FixContext, site: Site, ami_types: AmiTypes | None, find: Callable[[], Candidate]) -> Candidate:
     """The groups of a block share its edits, unless each is edited through the arguments of its module."""
     if not site.block.span.file.owned or (site.instance.caller and "name_prefix" in site.block.span.text):
         return find()
-    return context.once((Succession, site.block, tuple((ami_types or {}).values())), find)
+    return context.once((_for_block, site.block, tuple((ami_types or {}).values())), find)
 
 
-def _succession(context: FixContext, node: NodeSource, site: Site, ami_types: AmiTypes | None) -> Succession:
+def _succession(context: FixContext, node: NodeSource, site: Site, ami_types: AmiTypes | None) -> Candidate:
     # The lifecycle serves the whole block, so a group that the change itself replaces needs a prefix too.
     renamed = [other for other in _sharing(context, node, site) if other in context.affected or _is_replaced(other)]
     try:
@@ -84,13 +75,13 @@ def _succession(context: FixContext, node: NodeSource, site: Site, ami_types: Am
         if Lifecycle(site.block).is_set("create_before_destroy"):
             reason = f"create_before_destroy cannot replace a group that has a fixed name, and {obstacle}"
             raise NoPatchError(reason) from None
-        return Succession(
-            costs=[f"Terraform destroys the group and then creates it again, since {obstacle}.", _BY_HAND]
+        return Candidate(
+            [], costs=[f"Terraform destroys the group and then creates it again, since {obstacle}.", _BY_HAND]
         )
 
 
 def _sharing(context: FixContext, node: NodeSource, site: Site) -> list[NodeSource]:
-    """The groups that an edit of the block reaches. Somebody else's block is never edited."""
+    """The groups that an edit of the block reaches. A downloaded module's block is never edited."""
     return siblings(context, site) if site.block.span.file.owned else [node]
 
 
@@ -121,7 +112,7 @@ class _Successor(Struct, frozen=True):
         assert self.node.resource is not None
         return GROUP_TYPES[self.node.resource.type]
 
-    def first(self) -> Succession:
+    def first(self) -> Candidate:
         block = self.site.block
         named = [group for group in self.replaced if self._has_fixed_name(group)]
         for group in named:
@@ -138,7 +129,7 @@ class _Successor(Struct, frozen=True):
                 costs.append(_OTHERS)
         if Lifecycle(block).ignores(self._kind.size):
             costs.append(_SIZE)
-        return Succession(operations, costs)
+        return Candidate(operations, costs=costs)
 
     def _has_fixed_name(self, node: NodeSource) -> bool:
         group = node.resource
@@ -185,17 +176,17 @@ class _Successor(Struct, frozen=True):
         for slot in tracer.switches(site, name):
             if slot.path and "prefix" in str(slot.path[-1]) and not slot.lies_in(site.block):
                 yield Put(slot, True)
-        takers = [slot.holder for slot in tracer.slots(site, (f"{name}_prefix",)) if slot.path == ("name_prefix",)]
+        recipients = [slot.holder for slot in tracer.slots(site, (f"{name}_prefix",)) if slot.path == ("name_prefix",)]
         for slot in tracer.slots(site, (name,)):
             entry = entry_of(slot.holder, "name")
-            if entry and slot.path == ("name",) and any(holder is slot.holder for holder in takers):
+            if entry and slot.path == ("name",) and any(holder is slot.holder for holder in recipients):
                 yield Rename(entry.span, "name_prefix")
 
     def _in_block(self, named: Sequence[NodeSource]) -> Iterator[Operation]:
         kind, block, frame = self._kind, self.site.block, self.site.frame
         name, prefix = entry_of(block, kind.name), entry_of(block, f"{kind.name}_prefix")
         if name is None or not block.span.file.owned:
-            raise _ObstacleError("its name cannot be given a suffix from your files")
+            raise _ObstacleError("its fixed name is set in code that is not yours")
         others = self._keeping_names(named)
         try:
             condition = block_condition(self.context, self.site, named, others, self.ami_types)

@@ -51,7 +51,7 @@ class OptionSlots(Struct, frozen=True):
 
     @property
     def leads(self) -> Sequence[Slot]:
-        """The places for the option that matters most. The others go beside it."""
+        """The places for the hop limit, or else for the first wrong option. The other options go beside it."""
         if "hop_limit" in self.wanted and ("hop_limit" in self.wrong or not self.wrong):
             return self.slots["hop_limit"]
         return self.slots[self.wrong[0]]
@@ -77,7 +77,7 @@ class OptionSlots(Struct, frozen=True):
 
 
 def _repeating_all_but(slot: Slot, names: Container[object]) -> Slot:
-    """A new map repeats the one that it hides, which must not undo the other options that are written there."""
+    """A new map repeats the entries of the default that it replaces, except the options that are being set."""
     kept = {name: value for name, value in slot.hidden.entries.items() if name not in names}
     return replace(slot, hidden=Value(kept)) if slot.hidden.entries else slot
 
@@ -100,10 +100,10 @@ def _hop_limit_slots(context: FixContext, node: NodeSource) -> list[Slot]:
 
 def settings_candidates(context: FixContext, node: NodeSource, wanted: Wanted, now: Imds) -> Iterator[Candidate]:
     """`now` are the settings that the nodes get without these edits."""
-    if stranger := _stranger(context, node):
+    if other_user := _other_user(context, node):
         if node.traits.is_managed_group:
             yield from own_copy(context, node, wanted)
-        raise NoPatchError(f"{stranger.address} uses the same template, and would change too")
+        raise NoPatchError(f"{other_user.address} uses the same template, and would change too")
     slots = {option: option_slots(context, node, option) for option in wanted}
     wrong = [option for option, value in wanted.items() if getattr(now, option).value != value]
     options = OptionSlots(wanted, slots, wrong)
@@ -113,10 +113,10 @@ def settings_candidates(context: FixContext, node: NodeSource, wanted: Wanted, n
     idle = _idle_blocks(context, node)
     leads = options.leads
     if idle:
-        # Inside a block that is not made, an edit has no effect.
+        # An edit has no effect inside a dynamic block that makes nothing.
         leads = [slot for slot in leads if not any(slot.lies_in(block) or _reads_more(block) for block in idle)]
 
-    for flip in _flips(context, node):
+    for flip in _flipped_switches(context, node):
         yield Candidate([flip, *following])
     is_shared = False
     for place in places(context, node, leads, _hop_limit_slots):
@@ -132,8 +132,8 @@ def settings_candidates(context: FixContext, node: NodeSource, wanted: Wanted, n
         yield from own_copy(context, node, wanted)
 
 
-def _stranger(context: FixContext, node: NodeSource) -> Resource | None:
-    """A user of the template that is no node source, so that no verdict would show the change to it."""
+def _other_user(context: FixContext, node: NodeSource) -> Resource | None:
+    """A group or instance that uses the template and is not a node source. No verdict would show a change to it."""
     groups = (user for user in ec2_users(node) if user.action != "delete")
     return next((user for user in groups if user.span not in context.index.nodes_by_block), None)
 
@@ -167,7 +167,7 @@ def _blocks_beside_idle(context: FixContext, node: NodeSource, wanted: Wanted) -
         yield added_block(site, "metadata_options", entries, condition)
 
 
-def _flips(context: FixContext, node: NodeSource) -> Iterator[Put]:
+def _flipped_switches(context: FixContext, node: NodeSource) -> Iterator[Put]:
     """Sets a boolean variable the other way, where it serves the template's metadata options and nothing else."""
     if node.template is None:
         return

@@ -13,7 +13,7 @@ from checker.terraform.syntax.nodes import GetAttribute
 
 
 def follow_template(context: FixContext, node: NodeSource) -> list[Operation]:
-    """Nothing when the group follows its template already."""
+    """Empty if the group follows its template already."""
     group, template = node.resource, node.template
     assert group is not None and template is not None
     if template.type.startswith("data."):
@@ -50,7 +50,7 @@ def _through_module(template_site: Site, template: Resource, slots: list[Slot]) 
         sees_template = slot.frame is not None and slot.frame.owner is template_site.instance
         if slot.current is None and sees_template and "version" in str(slot.path[-1]):
             return Put(slot, Code(f"{template.local_address}.latest_version"))
-    raise NoPatchError("the group is pinned to one version of its template, and the pin is not in your files")
+    raise NoPatchError("the group is pinned to one version of its template, in code that is not yours")
 
 
 def _written_reference(context: FixContext, node: NodeSource, site: Site, block_path: Steps) -> str | None:

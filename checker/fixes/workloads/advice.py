@@ -23,7 +23,7 @@ _RESTART = "Running pods get a new identity only when they restart: `kubectl rol
 _OTHERS_LOSE_IMDS = "Other pods still lose IMDS, so imds-access-lost remains until you state that none needs it."
 
 
-Values = Mapping[str, NewValue]
+ChartValues = Mapping[str, NewValue]
 """Chart values by path, as `helm --set` writes it."""
 
 
@@ -92,19 +92,19 @@ def _snippet(assessment: Assessment, node: NodeSource, workloads: Sequence[Workl
 
 
 def lacks_beyond_role(workload: Workload) -> list[ImdsDependency]:
-    """What a role would not cure."""
+    """What it needs from IMDS that a role would not give it."""
     gets_role = needs_role(workload)
     return [lack for lack in workload.needs if not lack.degrades and not (lack.role_cures and gets_role)]
 
 
 def identity_title(workloads: Sequence[Workload]) -> str:
     """Workloads that get the same things are named together."""
-    takers: dict[str, list[str]] = {}
+    recipients: dict[str, list[str]] = {}
     for workload in workloads:
-        gifts = [_role_for(workload)] if needs_role(workload) else []
-        gifts += (_setting_for(workload, lack) for lack in lacks_beyond_role(workload))
-        takers.setdefault(listed(gifts) or "what it lacks", []).append(workload.title)
-    return "give " + "; ".join(f"{listed(titles, most=3)} {gifts}" for gifts, titles in takers.items())
+        additions = [_role_for(workload)] if needs_role(workload) else []
+        additions += (_setting_for(workload, lack) for lack in lacks_beyond_role(workload))
+        recipients.setdefault(listed(additions) or "what it lacks", []).append(workload.title)
+    return "give " + "; ".join(f"{listed(titles, most=3)} {additions}" for additions, titles in recipients.items())
 
 
 def _role_for(workload: Workload) -> str:
@@ -119,9 +119,9 @@ def _setting_for(workload: Workload, lack: ImdsDependency) -> str:
 
 
 def _costs(assessment: Assessment, node: NodeSource, workloads: Sequence[Workload]) -> Iterator[str]:
-    if takers := [workload for workload in workloads if needs_role(workload) and not why_no_role(workload)]:
+    if recipients := [workload for workload in workloads if needs_role(workload) and not why_no_role(workload)]:
         yield _RESTART
-        yield from role_costs(assessment, node, takers)
+        yield from role_costs(assessment, node, recipients)
     for workload in workloads:
         if not needs_role(workload):
             yield f"The pods of {workload.title} restart with the new settings."
@@ -176,11 +176,11 @@ def _agent(case: FixCase, workload: Workload) -> Proposal:
     )
 
 
-def as_document(values: Values) -> NewValue:
+def as_document(values: ChartValues) -> NewValue:
     return merge_all(nest(steps(path), value) for path, value in values.items())
 
 
-def from_the_top(workload: Workload, values: Values) -> Values:
+def from_the_top(workload: Workload, values: ChartValues) -> ChartValues:
     """An umbrella chart takes the values of a dependency under its name."""
     prefix = "".join(step.replace(".", "\\.") + "." for step in workload.values_prefix)
     return {prefix + path: value for path, value in values.items()}

@@ -1,4 +1,4 @@
-"""When it is better to cure the workloads than to open IMDS on their nodes."""
+"""Decides whether fixing the workloads is better than opening IMDS on their nodes."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from checker.fixes.workloads.permissions import granted_nothing, needs_role, why
 
 
 def is_better_left_closed(verdict: Verdict) -> bool:
-    """Whether the limit was chosen, or a higher one would be more than the workloads need, or not be enough."""
+    """True if the hop limit was chosen, if the workloads lack only settings, or if opening IMDS is not enough."""
     node, workloads = verdict.node, verdict.relying
     if not any(map(has_cure, workloads)):
         return False
@@ -25,7 +25,7 @@ def is_better_left_closed(verdict: Verdict) -> bool:
     others = [workload for workload in workloads if workload not in unserved]
     if all(map(_lacks_only_values, others)):
         return True
-    # A higher limit cures only some. The other way must then have a cure for them all.
+    # A higher limit helps only some of the workloads, so prefer `identity` if that helps all of them.
     return bool(unserved) and all(_can_be_cured(verdict, workload) for workload in workloads)
 
 
@@ -34,7 +34,7 @@ def why_opening_is_no_cure(verdict: Verdict) -> list[str]:
     sentences = []
     if titles := [workload.title for workload in granted_nothing(verdict.survey, verdict.node, verdict.relying)]:
         sentences.append(
-            f"The node role has no policy for {listed(titles, 'or')}, so reaching IMDS is no cure. "
+            f"The node role has no policy for {listed(titles, 'or')}, so reaching IMDS is not enough. "
             "Attach one as well, or use `--strategy identity`."
         )
     if titles := [workload.title for workload in verdict.relying if workload.unusable_role]:

@@ -1,4 +1,4 @@
-"""What can be known of a cluster, and how Terraform spells it."""
+"""The details of a cluster that workloads and nodes need, and their Terraform expressions."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ VARIABLES = {
     "service-cidr": ("cluster_service_cidr", "cluster_service_ipv4_cidr", "service_ipv4_cidr"),
     "service-ipv6-cidr": ("cluster_service_cidr", "cluster_service_ipv6_cidr", "service_ipv6_cidr"),
 }
-"""What a cluster can tell its workloads and nodes, and the variables in which modules customarily take it."""
-Facts = Mapping[str, NewValue]
+"""For each detail, the usual names of a module's variable for it."""
+ClusterFacts = Mapping[str, NewValue]
 """Some of the keys of VARIABLES, each with its expression."""
 
 
-def facts_of(written: str) -> Facts:
+def facts_of(written: str) -> ClusterFacts:
     """Of an `aws_eks_cluster` resource or data source."""
     return {
         NAME: Code(f"{written}.name"),
@@ -35,5 +35,5 @@ def facts_of(written: str) -> Facts:
     }
 
 
-def facts_in_arn(arn: str) -> Facts:
+def facts_in_arn(arn: str) -> ClusterFacts:
     return {"region": Code(f'split(":", {arn})[3]'), "account-id": Code(f'split(":", {arn})[4]')}

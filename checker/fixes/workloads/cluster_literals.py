@@ -23,7 +23,7 @@ _VPC_MODULE = "terraform-aws-modules/vpc/"
 def as_literal(
     context: FixContext, workload: Workload, cluster: Cluster | None, lack: ImdsDependency
 ) -> tuple[ImdsDependency, str]:
-    """The setting to write and its text. A VPC that has no id yet is named by its tag, where the workload can."""
+    """The setting to write and its text. A VPC with no id yet is named by its tag, if the workload takes tags."""
     served = _clusters_served(context, workload, cluster)
     ways = [(lack, {_text(each, lack.id) for each in served})]
     if _VPC_TAGS in lack.cure and _takes_tags(workload):

@@ -13,28 +13,28 @@ from checker.edits.hcl_text import moved
 from checker.edits.values import Code, NewValue
 from checker.eks.model import Cluster
 from checker.fixes.context import FixContext
-from checker.fixes.workloads.cluster_facts import NAME, VARIABLES, Facts, facts_in_arn, facts_of
+from checker.fixes.workloads.cluster_facts import NAME, VARIABLES, ClusterFacts, facts_in_arn, facts_of
 from checker.graph import Graph, Ref, Resource
 from checker.graph.resource import instance_address
 from checker.terraform.addresses import Key, split_modules
 from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.syntax.nodes import Block, Literal
 
-NO_HOST = "none of the checked Terraform can refer to the cluster"
+NO_INSERTION_POINT = "no checked Terraform module can refer to the cluster; also check the folder that declares it"
 
 _NODE_FACTS = ("endpoint", "certificate-authority", "service-cidr", "service-ipv6-cidr")
 
 
-class Host(Struct, frozen=True):
+class InsertionPoint(Struct, frozen=True):
     """A module of the user's in which the cluster can be named, and the block after which new ones go."""
 
     graph: Graph | None
     instance: ModuleInstance
     after: Block
-    facts: Facts
+    facts: ClusterFacts
 
 
-class Declaration(Struct, frozen=True):
+class ClusterDeclaration(Struct, frozen=True):
     """The block in a module that makes a cluster: the resource itself, or the call that leads to it."""
 
     block: Block
@@ -43,8 +43,10 @@ class Declaration(Struct, frozen=True):
     key: Key
 
 
-def hosts(context: FixContext, cluster: Cluster | None, graph: Graph | None, resource: Resource) -> Iterator[Host]:
-    """Beside a resource, and beside each call on the way up from it."""
+def insertion_points(
+    context: FixContext, cluster: Cluster | None, graph: Graph | None, resource: Resource
+) -> Iterator[InsertionPoint]:
+    """After a resource, and after each module call that leads to it, the innermost first."""
     site, is_unit = context.site(graph, resource), context.tracer(graph).graph.unit is not None
     instance, block = site.instance, site.block
     while True:
@@ -58,7 +60,7 @@ def hosts(context: FixContext, cluster: Cluster | None, graph: Graph | None, res
             literal = cluster.name if instance.caller is None and not is_unit else None
             facts[NAME] = _name_variable(cluster, graph, instance) or literal
         if block.span.file.owned and facts.get(NAME):
-            yield Host(graph, instance, block, facts)
+            yield InsertionPoint(graph, instance, block, facts)
         if instance.caller is None:
             return
         block, instance = instance.caller.block, instance.caller.instance
@@ -80,22 +82,22 @@ def _name_variable(cluster: Cluster, graph: Graph | None, instance: ModuleInstan
     return Code(f"var.{name}") if fits else None
 
 
-def declaration_of(cluster: Cluster | None, graph: Graph | None, instance: ModuleInstance) -> Declaration | None:
+def declaration_of(cluster: Cluster | None, graph: Graph | None, instance: ModuleInstance) -> ClusterDeclaration | None:
     """None unless the cluster is made in this module, or in one that it calls."""
     resource = cluster.resource if cluster and cluster.graph is graph else None
     if resource is None:
         return None
     if resource.module == instance.address:
         block = instance.module.resources.get(resource.type, {}).get(resource.name)
-        return Declaration(block, f"{resource.type}.{resource.name}", resource.key) if block else None
+        return ClusterDeclaration(block, f"{resource.type}.{resource.name}", resource.key) if block else None
     own, calls = split_modules(instance.address)[0], split_modules(resource.module)[0]
     if calls[: len(own)] != own or calls[len(own)][0] not in instance.module.calls:
         return None
     call, key = calls[len(own)]
-    return Declaration(instance.module.calls[call], f"module.{call}", key)
+    return ClusterDeclaration(instance.module.calls[call], f"module.{call}", key)
 
 
-def _declared_facts(cluster: Cluster | None, graph: Graph | None, instance: ModuleInstance) -> Facts:
+def _declared_facts(cluster: Cluster | None, graph: Graph | None, instance: ModuleInstance) -> ClusterFacts:
     declared = declaration_of(cluster, graph, instance)
     if declared is None or cluster is None or cluster.resource is None:
         return {}

@@ -1,4 +1,4 @@
-"""Gives a chart what it would otherwise ask IMDS for, in terms that the edited module can refer to."""
+"""Gives a chart the values that it would ask IMDS for, as expressions that are valid in the edited module."""
 
 from __future__ import annotations
 
@@ -14,7 +14,13 @@ from checker.fixes.context import FixContext
 from checker.fixes.workloads.advice import needs_host_network
 from checker.fixes.workloads.cluster_facts import NAME, VARIABLES, facts_of
 from checker.fixes.workloads.cluster_literals import as_literal
-from checker.fixes.workloads.cluster_references import NO_HOST, Host, customary_variable, declaration_of, hosts
+from checker.fixes.workloads.cluster_references import (
+    NO_INSERTION_POINT,
+    InsertionPoint,
+    customary_variable,
+    declaration_of,
+    insertion_points,
+)
 from checker.fixes.workloads.helm_values import ways_to_set
 from checker.fixes.workloads.manifest_values import ways_in_pod
 from checker.fixes.workloads.meta_arguments import meta_arguments
@@ -41,7 +47,7 @@ _WORDS = {
 def ways_to_cure(
     context: FixContext, workload: Workload, lacks: Sequence[ImdsDependency], cluster: Cluster | None
 ) -> list[list[Operation]]:
-    """The best first. It raises when there is none."""
+    """The best first. It raises NoPatchError if there is none."""
     switches: dict[ImdsDependency, NewValue] = {}
     facts = []
     for lack in lacks:
@@ -52,16 +58,16 @@ def ways_to_cure(
         elif lack.id in VARIABLES:
             facts.append(lack)
         else:
-            raise NoPatchError(f"only you know the {lack.what} that {workload.address} should get")
+            raise NoPatchError(f"hopcheck cannot tell which {lack.what} {workload.address} should get")
     ways = []
     if facts and workload.resource:
         ways = _by_reference(context, workload, workload.resource, cluster, facts, switches)
-    # Terraform's own releases can always refer to the cluster, so a literal there would be a fault.
+    # A release in Terraform can always refer to the cluster, so it never gets a hard-coded value.
     if not ways and not (facts and workload.resource and workload.manifest is None):
         literals = dict(as_literal(context, workload, cluster, lack) for lack in facts)
         ways = list(islice(_ways(context, workload, {**switches, **literals}), _MOST_WAYS))
     if not ways:
-        raise NoPatchError(f"the values of {workload.address} are not written out in your files")
+        raise NoPatchError(f"hopcheck found no place in your files that sets the values of {workload.address}")
     return ways
 
 
@@ -82,18 +88,18 @@ def _by_reference(
     switches: Mapping[ImdsDependency, NewValue],
 ) -> list[list[Operation]]:
     """In the resource's module or any above it, each with the expressions that are valid there."""
-    above = list(hosts(context, cluster, workload.graph, resource))
+    above = list(insertion_points(context, cluster, workload.graph, resource))
     if not above and workload.manifest is None:
-        raise NoPatchError(NO_HOST)
+        raise NoPatchError(NO_INSERTION_POINT)
     ranked: list[tuple[int, list[Operation]]] = []
     instance: ModuleInstance | None = context.site(workload.graph, resource).instance
     while instance and above:
         support: list[Operation] = []
-        values = {lack: spelled(context, cluster, lack.id, instance, above, support) for lack in facts}
+        values = {lack: detail_expression(context, cluster, lack.id, instance, above, support) for lack in facts}
         for rank, way in enumerate(_ways(context, workload, {**switches, **values})):
             if all(_is_in(instance, operation) for operation in way):
                 ranked.append((rank, [*way, *support]))
-        above = [host for host in above if host.instance is not instance]
+        above = [point for point in above if point.instance is not instance]
         instance = instance.caller.instance if instance.caller else None
     return [way for _, way in sorted(ranked, key=lambda pair: pair[0])[:_MOST_WAYS]]
 
@@ -107,31 +113,31 @@ def _is_in(instance: ModuleInstance, operation: Operation) -> bool:
     return bool(path and path.parent == instance.module.directory and path.name.endswith(TERRAFORM_SUFFIXES))
 
 
-def spelled(
+def detail_expression(
     context: FixContext,
     cluster: Cluster | None,
     fact: str,
     instance: ModuleInstance,
-    above: Sequence[Host],
+    above: Sequence[InsertionPoint],
     support: list[Operation],
 ) -> NewValue:
     """Adds to `support` what the expression needs. A data source comes last, as it fails before a first apply."""
-    host = next((host for host in above if fact in host.facts), None)
-    if not (host and host.instance is instance) and (variable := customary_variable(instance, fact)):
+    point = next((point for point in above if fact in point.facts), None)
+    if not (point and point.instance is instance) and (variable := customary_variable(instance, fact)):
         return Code(f"var.{variable}")
-    if host:
-        return _passed_down(context, fact, _if_it_exists(host, cluster, host.facts[fact]), host, instance, support)
-    for host in above:
-        if value := _brought_up(context, cluster, fact, host, support):
-            return _passed_down(context, fact, _if_it_exists(host, cluster, value), host, instance, support)
-    host = above[0]
-    return _passed_down(context, fact, _looked_up(context, fact, host, support), host, instance, support)
+    if point:
+        return _passed_down(context, fact, _if_it_exists(point, cluster, point.facts[fact]), point, instance, support)
+    for point in above:
+        if value := _passed_up(context, cluster, fact, point, support):
+            return _passed_down(context, fact, _if_it_exists(point, cluster, value), point, instance, support)
+    point = above[0]
+    return _passed_down(context, fact, _looked_up(context, fact, point, support), point, instance, support)
 
 
-def _if_it_exists(host: Host, cluster: Cluster | None, value: NewValue) -> NewValue:
+def _if_it_exists(point: InsertionPoint, cluster: Cluster | None, value: NewValue) -> NewValue:
     """A block that is always there must still plan when the cluster is switched off."""
-    declared = declaration_of(cluster, host.graph, host.instance)
-    if declared is None or declared.key is None or _is_repeated(host.after) or declared.address not in inline(value):
+    declared = declaration_of(cluster, point.graph, point.instance)
+    if declared is None or declared.key is None or _is_repeated(point.after) or declared.address not in inline(value):
         return value
     return Code(f'try({inline(value)}, "")')
 
@@ -140,29 +146,29 @@ def _is_repeated(block: Block) -> bool:
     return not {"count", "for_each"}.isdisjoint(block.body.attributes)
 
 
-def _looked_up(context: FixContext, fact: str, host: Host, support: list[Operation]) -> NewValue:
+def _looked_up(context: FixContext, fact: str, point: InsertionPoint, support: list[Operation]) -> NewValue:
     """From a data source: the module's own if it reads this cluster, else a new one."""
-    for name, block in host.instance.module.resources.get(_LOOKUP, {}).items():
+    for name, block in point.instance.module.resources.get(_LOOKUP, {}).items():
         written = block.body.attributes.get("name")
-        if written and written.expression.span.text == inline(host.facts[NAME]) and not _is_repeated(block):
+        if written and written.expression.span.text == inline(point.facts[NAME]) and not _is_repeated(block):
             return facts_of(f"{_LOOKUP}.{name}")[fact]
-    arguments = meta_arguments(host, None, (), follows_host=True)
-    name = context.free_name(host.instance.module, _LOOKUP, "this", arguments.text)
-    entries = {**arguments.for_eks, "name": host.facts[NAME]}
-    support.append(Declare(host.after, "data", NewBlock(entries, ("aws_eks_cluster", name))))
+    arguments = meta_arguments(point, None, (), follows_neighbour=True)
+    name = context.free_name(point.instance.module, _LOOKUP, "this", arguments.text)
+    entries = {**arguments.for_eks, "name": point.facts[NAME]}
+    support.append(Declare(point.after, "data", NewBlock(entries, ("aws_eks_cluster", name))))
     return facts_of(f"{_LOOKUP}.{name}{arguments.index}")[fact]
 
 
-def _brought_up(
-    context: FixContext, cluster: Cluster | None, fact: str, host: Host, support: list[Operation]
+def _passed_up(
+    context: FixContext, cluster: Cluster | None, fact: str, point: InsertionPoint, support: list[Operation]
 ) -> NewValue:
-    """Through a new output of each module on the way, where the cluster is in the user's own beneath `host`."""
-    if not (cluster and cluster.resource and cluster.graph is host.graph):
+    """Passes a detail up to `point` through new outputs. None unless the modules on the way are the user's."""
+    if not (cluster and cluster.resource and cluster.graph is point.graph):
         return None
     resource, site = cluster.resource, context.site(cluster.graph, cluster.resource)
     value = facts_of(resource.local_address)[fact]
     instance, block, outputs = site.instance, site.block, []
-    while instance is not host.instance:
+    while instance is not point.instance:
         name, caller = f"cluster_{VARIABLES[fact][0].removeprefix('cluster_')}", instance.caller
         if caller is None or not block.span.file.owned or name in instance.module.outputs:
             return None
@@ -179,15 +185,20 @@ def _brought_up(
 
 
 def _passed_down(
-    context: FixContext, fact: str, value: NewValue, host: Host, instance: ModuleInstance, support: list[Operation]
+    context: FixContext,
+    fact: str,
+    value: NewValue,
+    point: InsertionPoint,
+    instance: ModuleInstance,
+    support: list[Operation],
 ) -> NewValue:
-    """Through a new variable in each module on the way. Its default keeps the module's other callers as they are."""
+    """Passes a value down through a new variable in each module. Its default leaves other callers unchanged."""
     caller, module = instance.caller, instance.module
-    if instance is host.instance or caller is None:
+    if instance is point.instance or caller is None:
         return value
-    outer = _passed_down(context, fact, value, host, caller.instance, support)
+    outer = _passed_down(context, fact, value, point, caller.instance, support)
     name = next((name for name in VARIABLES[fact] if name in module.variables), VARIABLES[fact][0])
-    frame = context.tracer(host.graph).frame(caller.instance)
+    frame = context.tracer(point.graph).frame(caller.instance)
     support.append(Put(slot_of(caller.block, name, frame), outer))
     if name not in module.variables:
         entries: dict[str, NewValue] = {

@@ -13,38 +13,38 @@ from checker.terraform.source.instance import ModuleInstance
 
 def environment_condition(
     context: FixContext,
-    host: Graph | None,
+    home: Graph | None,
     module: ModuleInstance,
     cluster: Cluster | None,
     is_in_need: Callable[[NodeSource], bool],
 ) -> str:
     """A condition true only in the module instances whose nodes need the fix. Empty if none is needed or possible."""
     uses = context.index.instances_by_folder.get(module.module.directory, ())
-    if len(uses) < 2 or host is None:
+    if len(uses) < 2 or home is None:
         return ""
     nodes = tuple(filter(is_in_need, context.index.nodes))
     roots = frozenset(node.root for node in context.index.nodes_by_cluster[cluster])
     # Every instance of a module asks, and most get the same answer.
-    key = environment_condition, host.root, module.module.directory, nodes, roots
-    return context.once(key, lambda: _condition(context, host, uses, nodes, roots))
+    key = environment_condition, home.root, module.module.directory, nodes, roots
+    return context.once(key, lambda: _condition(context, home, uses, nodes, roots))
 
 
 def _condition(
     context: FixContext,
-    host: Graph,
+    home: Graph,
     uses: Sequence[tuple[Graph, ModuleInstance]],
     nodes: Sequence[NodeSource],
     roots: Collection[str],
 ) -> str:
     calls = _calls_by_graph(context, nodes)
-    # The host's root may have no nodes of its own, and serve those of another root in the same environment.
+    # The edited root may have no nodes of its own, and serve those of another root in the same environment.
     environments = {node.environment for node in nodes if node.root in roots}
     holding = {id(graph) for graph, instance in uses if instance.address in calls.get(id(graph), ())}
 
     def is_wanted(graph: Graph, instance: ModuleInstance) -> bool:
         if id(graph) in holding:
             return instance.address in calls[id(graph)]
-        return id(graph) in calls or (graph.root == host.root and graph.environment in environments)
+        return id(graph) in calls or (graph.root == home.root and graph.environment in environments)
 
     frames = {instance: context.tracer(graph).frame(instance) for graph, instance in uses}
     chosen = [instance for graph, instance in uses if is_wanted(graph, instance)]

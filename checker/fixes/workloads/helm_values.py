@@ -10,7 +10,7 @@ from checker.edits.values import Code, FunctionCall, NewBlock, NewValue, has_cod
 from checker.eks.workloads import Workload
 from checker.fixes.context import FixContext
 from checker.fixes.nodes.conditions import selecting_condition
-from checker.fixes.workloads.advice import Values, as_document, from_the_top
+from checker.fixes.workloads.advice import ChartValues, as_document, from_the_top
 from checker.fixes.workloads.manifest_values import ways_in_layers, ways_in_object, ways_in_parameters
 from checker.graph import Graph, Resource
 from checker.kubernetes.values import steps
@@ -18,11 +18,11 @@ from checker.terraform.source.module import block_name
 from checker.terraform.source.slots import Site, Slot
 from checker.terraform.syntax.nodes import Block, Expression, Object, Tuple, dotted_name
 
-_Way = list[Operation]
+_Operations = list[Operation]
 _Release = tuple[Graph | None, Resource]
 
 
-def ways_to_set(context: FixContext, workload: Workload, values: Values) -> Iterator[_Way]:
+def ways_to_set(context: FixContext, workload: Workload, values: ChartValues) -> Iterator[_Operations]:
     """The best first. None of them gives the values to another release that the same block installs."""
     resource, whole = workload.resource, from_the_top(workload, values)
     if resource is None or resource.type not in ("helm_release", "aws_eks_addon"):
@@ -74,7 +74,9 @@ def _argument(resource: Resource) -> str:
     return "configuration_values" if resource.type == "aws_eks_addon" else "values"
 
 
-def _in_arguments(context: FixContext, graph: Graph | None, resource: Resource, values: Values) -> Iterator[_Way]:
+def _in_arguments(
+    context: FixContext, graph: Graph | None, resource: Resource, values: ChartValues
+) -> Iterator[_Operations]:
     """Among its `set` entries, or in the object that its last layer encodes."""
     site, argument = context.site(graph, resource), _argument(resource)
     last: tuple[int, ...] = ()
@@ -90,7 +92,9 @@ def _in_arguments(context: FixContext, graph: Graph | None, resource: Resource, 
         yield [Put(slots[0], value) for slots, value in zip(inside, values.values(), strict=True)]
 
 
-def _in_new_layer(context: FixContext, graph: Graph | None, resource: Resource, values: Values) -> Iterator[_Way]:
+def _in_new_layer(
+    context: FixContext, graph: Graph | None, resource: Resource, values: ChartValues
+) -> Iterator[_Operations]:
     is_addon = resource.type == "aws_eks_addon"
     document = FunctionCall("jsonencode" if is_addon else "yamlencode", as_document(values))
     for slot in context.slots(graph, resource, (_argument(resource),)):
@@ -100,7 +104,7 @@ def _in_new_layer(context: FixContext, graph: Graph | None, resource: Resource, 
             yield [Append(slot.current, document)]
 
 
-def _as_settings(context: FixContext, graph: Graph | None, site: Site, values: Values) -> Iterator[_Way]:
+def _as_settings(context: FixContext, graph: Graph | None, site: Site, values: ChartValues) -> Iterator[_Operations]:
     entries = [{"name": path, "value": value} for path, value in values.items()]
     tracer = context.tracer(graph)
     blocks = [block for block in site.block.body.blocks if block_name(block) == "set"]
@@ -136,8 +140,8 @@ def _is_named_by_key(block: Block) -> bool:
 
 
 def _under_condition(
-    context: FixContext, release: _Release, alike: list[_Release], others: list[_Release], values: Values
-) -> Iterator[_Way]:
+    context: FixContext, release: _Release, alike: list[_Release], others: list[_Release], values: ChartValues
+) -> Iterator[_Operations]:
     """One more layer, for only some of the instances, environments and callers that share the text."""
     argument, document = _argument(release[1]), as_document(values)
     views = [(each, slot) for graph, each in (*alike, *others) for slot in context.slots(graph, each, (argument,))]

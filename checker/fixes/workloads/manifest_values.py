@@ -8,7 +8,7 @@ from checker.edits.operations import Append, Operation, Put
 from checker.edits.values import Code, NewValue, has_code, inline
 from checker.eks.workloads import ImdsDependency, Workload
 from checker.fixes.context import FixContext
-from checker.fixes.workloads.advice import Values
+from checker.fixes.workloads.advice import ChartValues
 from checker.graph import Span, Value
 from checker.inputs.scanner import TERRAFORM_SUFFIXES
 from checker.kubernetes.pods import template_of
@@ -17,7 +17,7 @@ from checker.terraform.source.slots import Slot, Steps, data_slot, tuple_at
 from checker.terraform.syntax.nodes import Tuple
 
 
-def ways_in_layers(workload: Workload, values: Values) -> Iterator[list[Operation]]:
+def ways_in_layers(workload: Workload, values: ChartValues) -> Iterator[list[Operation]]:
     """In a layer of values that is written as YAML. The object's own come first, since files may be shared."""
     home = workload.span.file if workload.span else None
     layers = [layer for layer in reversed(workload.layers) if set(layer.entries) != {"name", "value"}]
@@ -27,7 +27,7 @@ def ways_in_layers(workload: Workload, values: Values) -> Iterator[list[Operatio
             yield list(filter(None, way))
 
 
-def ways_in_object(context: FixContext, workload: Workload, values: Values) -> Iterator[list[Operation]]:
+def ways_in_object(context: FixContext, workload: Workload, values: ChartValues) -> Iterator[list[Operation]]:
     """In the field where Argo CD, Flux or Kustomize takes values, which it need not have yet."""
     manifest = workload.manifest
     field = _values_field(workload)
@@ -45,7 +45,9 @@ def ways_in_object(context: FixContext, workload: Workload, values: Values) -> I
         yield list(filter(None, way))
 
 
-def ways_in_parameters(workload: Workload, values: Values, *, may_start: bool = False) -> Iterator[list[Operation]]:
+def ways_in_parameters(
+    workload: Workload, values: ChartValues, *, may_start: bool = False
+) -> Iterator[list[Operation]]:
     """In Argo CD's `parameters` or helmfile's `set`. With `may_start`, also where there is no such list yet."""
     field = _values_field(workload)
     if workload.manifest is None or any(isinstance(value, list | dict) for value in values.values()):

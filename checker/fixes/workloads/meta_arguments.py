@@ -8,7 +8,7 @@ from checker.edits.expressions import copied, is_per_instance, operand
 from checker.edits.values import Code, NewValue, inline, is_one_of
 from checker.eks.model import Cluster
 from checker.fixes.workloads.cluster_facts import NAME
-from checker.fixes.workloads.cluster_references import Declaration, Host, declaration_of
+from checker.fixes.workloads.cluster_references import ClusterDeclaration, InsertionPoint, declaration_of
 from checker.fixes.workloads.new_resources import MetaArguments
 from checker.graph.resource import instance_address
 from checker.terraform.addresses import Key
@@ -19,27 +19,27 @@ _SWITCHES = ("create", "create_eks", "enabled")
 
 
 def meta_arguments(
-    host: Host, cluster: Cluster | None, peers: Iterable[Cluster], *, follows_host: bool
+    point: InsertionPoint, cluster: Cluster | None, peers: Iterable[Cluster], *, follows_neighbour: bool
 ) -> MetaArguments:
     """One block also serves those `peers` that are instances of the same block as the cluster.
 
-    With `follows_host`, it is also switched off together with the block that it is written beside.
+    With `follows_neighbour`, it is also switched off together with the block that it is written beside.
     """
-    declared = declaration_of(cluster, host.graph, host.instance)
-    name = host.facts[NAME]
+    declared = declaration_of(cluster, point.graph, point.instance)
+    name = point.facts[NAME]
     if declared is None:
-        model = _looked_up_cluster(host) or host.after
-        count = _switch(host) if follows_host or isinstance(name, Code) else None
+        model = _looked_up_cluster(point) or point.after
+        count = _switch(point) if follows_neighbour or isinstance(name, Code) else None
         return MetaArguments({"count": count} if count else {}, _provider(model), _region(model, {}), name)
     own = f"{instance_address(declared.address, declared.key)}."
     siblings: dict[Cluster, Key] = {}
     if declared.key is not None and isinstance(name, Code) and name.text.startswith(own):
         for peer in peers:
-            other = declaration_of(peer, host.graph, host.instance)
+            other = declaration_of(peer, point.graph, point.instance)
             if other and other.block is declared.block and other.key != declared.key:
                 siblings[peer] = other.key
     keys = {declared.key, *siblings.values()}
-    repetition = _repetition(host, declared, keys, _switch(host) if follows_host else None)
+    repetition = _repetition(point, declared, keys, _switch(point) if follows_neighbour else None)
     arguments = MetaArguments(repetition, _provider(declared.block), {}, name)
     if isinstance(name, Code) and declared.key is not None:
         name = Code(name.text.replace(own, f"{declared.address}{arguments.index}.", 1))
@@ -55,11 +55,11 @@ def following(block: Block) -> MetaArguments:
     return MetaArguments(repetition, _provider(block), {}, None)
 
 
-def reaches_cluster(host: Host, cluster: Cluster | None) -> bool:
+def reaches_cluster(point: InsertionPoint, cluster: Cluster | None) -> bool:
     """Whether a resource written there is sure to get the cluster's account and region."""
-    if cluster is None or cluster.resource is None or cluster.graph is not host.graph:
+    if cluster is None or cluster.resource is None or cluster.graph is not point.graph:
         return True
-    if declaration_of(cluster, host.graph, host.instance) or host.after.labels[0].startswith("aws_"):
+    if declaration_of(cluster, point.graph, point.instance) or point.after.labels[0].startswith("aws_"):
         return True
     return cluster.resource.provider in ("", "aws") and "region" not in cluster.resource.configured
 
@@ -88,30 +88,32 @@ def _region(block: Block, repetition: Mapping[str, NewValue]) -> dict[str, NewVa
     return {"region": written} if is_valid else {}
 
 
-def _region_of_instance(declared: Declaration, index: str) -> NewValue:
+def _region_of_instance(declared: ClusterDeclaration, index: str) -> NewValue:
     attribute = "cluster_arn" if declared.block.kind == "module" else "arn"
     return Code(f'split(":", {declared.address}{index}.{attribute})[3]')
 
 
-def _looked_up_cluster(host: Host) -> Block | None:
-    blocks = list(host.instance.module.resources.get("data.aws_eks_cluster", {}).values())
-    return blocks[0] if len(blocks) == 1 and not host.after.labels[0].startswith("aws_") else None
+def _looked_up_cluster(point: InsertionPoint) -> Block | None:
+    blocks = list(point.instance.module.resources.get("data.aws_eks_cluster", {}).values())
+    return blocks[0] if len(blocks) == 1 and not point.after.labels[0].startswith("aws_") else None
 
 
-def _keys(host: Host, block: Block) -> Collection[Key]:
+def _keys(point: InsertionPoint, block: Block) -> Collection[Key]:
     address = f"module.{block.labels[0]}" if block.kind == "module" else ".".join(block.labels)
-    return host.instance.expansion(address, block).scopes.keys()
+    return point.instance.expansion(address, block).scopes.keys()
 
 
-def _switch(host: Host) -> Code | None:
-    """The `count` of the block that the host stands beside, when it only turns that block on and off."""
-    count = copied(host.after, "count")
-    return count if count and len(_keys(host, host.after)) == 1 and not count.text.isdigit() else None
+def _switch(point: InsertionPoint) -> Code | None:
+    """The `count` of the neighbouring block, if it only turns that block on and off."""
+    count = copied(point.after, "count")
+    return count if count and len(_keys(point, point.after)) == 1 and not count.text.isdigit() else None
 
 
-def _repetition(host: Host, declared: Declaration, keys: Collection[Key], switch: Code | None) -> dict[str, NewValue]:
+def _repetition(
+    point: InsertionPoint, declared: ClusterDeclaration, keys: Collection[Key], switch: Code | None
+) -> dict[str, NewValue]:
     block = declared.block
-    if declared.key is not None and set(keys) != set(_keys(host, block)):
+    if declared.key is not None and set(keys) != set(_keys(point, block)):
         wanted = is_one_of("key", sorted(keys, key=str))
         return {"for_each": Code(f"{{ for key, cluster in {declared.address} : key => key if {wanted} }}")}
     if for_each := copied(block, "for_each"):

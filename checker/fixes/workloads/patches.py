@@ -22,9 +22,9 @@ from checker.graph import Value
 from checker.kubernetes.values import steps
 from checker.terraform.source.slots import tuple_at
 
-_REFUSED = "its edit does not pass the check; `hopcheck fix --strategy identity` says why once the rest is applied"
-Ways = list[list[Operation]]
-"""The ways to cure one workload, the best first."""
+_REFUSED = "its edit had a side effect; apply this patch, then run `hopcheck fix --strategy identity` for the reason"
+Alternatives = list[list[Operation]]
+"""The ways to fix one workload, the best first."""
 
 
 def identity(context: FixContext, case: FixCase) -> Iterator[Candidate]:
@@ -50,12 +50,12 @@ def identity(context: FixContext, case: FixCase) -> Iterator[Candidate]:
             )
 
 
-def _cures(context: FixContext, verdict: Verdict) -> tuple[dict[Workload, Ways], dict[Workload, str]]:
+def _cures(context: FixContext, verdict: Verdict) -> tuple[dict[Workload, Alternatives], dict[Workload, str]]:
     """The workloads that have a patch, and why each of the others has none."""
     if in_terraform := next((workload for workload in verdict.relying if workload.resource), None):
         context.tracer(in_terraform.graph)  # raises for a plan without source
     node = verdict.node
-    ways: dict[Workload, Ways] = {}
+    ways: dict[Workload, Alternatives] = {}
     refusals: dict[Workload, str] = {}
     for workload in verdict.relying:
         try:

@@ -13,7 +13,7 @@ from checker.eks.verdicts import Assessment
 from checker.eks.workloads import NodeRole, RolePolicy, Survey, Workload
 from checker.eks.workloads.rights import admitting_resources, may_serve, rights_of
 
-User = tuple[NodeSource, Workload]
+RoleUser = tuple[NodeSource, Workload]
 """A workload, and a node source whose role it uses."""
 
 
@@ -26,7 +26,7 @@ class WantedRights(Struct, frozen=True, kw_only=True):
     arns: list[str]
     """Of the catalogue's policies that it gets."""
     is_enough: bool
-    """Whether these may let it do its work."""
+    """Whether these rights may be enough for its work."""
 
     @property
     def outline(self) -> object:
@@ -45,7 +45,7 @@ def why_no_role(workload: Workload) -> str:
     if workload.must_be_replaced:
         return f"{workload.title} has a role already, but {workload.address} started without it and must be replaced"
     if workload.unusable_role:
-        return f"{workload.title} has a role already, which needs mending: {workload.unusable_role}"
+        return f"{workload.title} has a role already, which must be repaired: {workload.unusable_role}"
     if workload.pod_identity_obstacle:
         return f"{workload.title} cannot use Pod Identity: {workload.pod_identity_obstacle}"
     return ""
@@ -65,13 +65,13 @@ def roles_under(assessment: Assessment, workload: Workload) -> list[NodeRole]:
     return list(_placements(assessment).get(workload, {}))
 
 
-def wanted_rights(assessment: Assessment, users: Iterable[User]) -> WantedRights:
+def wanted_rights(assessment: Assessment, users: Iterable[RoleUser]) -> WantedRights:
     """An association also reaches the pods on open nodes, so the roles of those count too."""
     distinct = tuple(dict.fromkeys(users))
     return assessment.once((WantedRights, distinct), lambda: _wanted_rights(assessment, distinct))
 
 
-def _wanted_rights(assessment: Assessment, users: Iterable[User]) -> WantedRights:
+def _wanted_rights(assessment: Assessment, users: Iterable[RoleUser]) -> WantedRights:
     survey = assessment.survey
     nodes: dict[tuple[Workload, NodeRole], NodeSource] = {}
     for node, workload in users:

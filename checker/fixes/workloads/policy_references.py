@@ -13,7 +13,7 @@ from checker.eks.workloads import NodeRole, RolePolicy
 from checker.eks.workloads.iam_policies import bare_reference
 from checker.fixes.context import FixContext
 from checker.fixes.workloads.cluster_literals import region_of
-from checker.fixes.workloads.cluster_references import Host
+from checker.fixes.workloads.cluster_references import InsertionPoint
 from checker.fixes.workloads.new_resources import ATTACHMENT, INLINE, Permission, allowing, policy_document
 from checker.fixes.workloads.permissions import WantedRights
 from checker.graph import Graph, InputError, Ref, Resource, Span, Value
@@ -25,17 +25,19 @@ _SCOPES = ("var", "local", "data", "module", "terraform", "path")
 _PARTITIONS = {"cn-": "aws-cn", "us-gov-": "aws-us-gov"}
 
 
-def permissions_for(context: FixContext, node: NodeSource, wanted: WantedRights, host: Host) -> list[Permission]:
+def permissions_for(
+    context: FixContext, node: NodeSource, wanted: WantedRights, point: InsertionPoint
+) -> list[Permission]:
     found = [Permission(ATTACHMENT, {"policy_arn": in_partition(arn, node.cluster)}) for arn in wanted.arns]
     for policy in wanted.carried:
-        found += _inline(context, policy, host) if policy.arn.is_unset else [_attached(context, policy, node, host)]
+        found += _inline(context, policy, point) if policy.arn.is_unset else [_attached(context, policy, node, point)]
     if wanted.excerpts:
         statements = {f"From{re.sub(r'[^A-Za-z0-9]', '', name)}": some for name, some in wanted.excerpts.items()}
         found.append(Permission(INLINE, {"policy": allowing(statements)}))
     return found
 
 
-def limits_for(context: FixContext, roles: Sequence[NodeRole], host: Host) -> dict[str, NewValue]:
+def limits_for(context: FixContext, roles: Sequence[NodeRole], point: InsertionPoint) -> dict[str, NewValue]:
     """The `path` and `permissions_boundary` of the node roles, as arguments of the new role."""
     limits: dict[str, NewValue] = {}
     for argument in ("path", "permissions_boundary"):
@@ -44,9 +46,9 @@ def limits_for(context: FixContext, roles: Sequence[NodeRole], host: Host) -> di
         if argument != "path" and len({(value.known_text, value.refs) for value in values}) > 1:
             raise NoPatchError("the node roles that it uses have different permissions boundaries")
         for graph, role in declared[:1]:
-            if (written := _spelled_in(context, host, graph, role, argument)) is None:
+            if (written := _argument_at(context, point, graph, role, argument)) is None:
                 raise NoPatchError(
-                    f"the {argument} of {role.address} and the cluster cannot be referred to from one module"
+                    f"a new role needs the cluster and the {argument} of {role.address}, and no module has both"
                 )
             limits[argument] = written
     for boundary in (role.eksctl_boundary for role in roles if role.eksctl_boundary.is_given):
@@ -60,23 +62,25 @@ def _sets(role: Resource, argument: str) -> bool:
     return value.is_given and value.text != "/"
 
 
-def _spelled_in(context: FixContext, host: Host, graph: Graph | None, resource: Resource, argument: str) -> NewValue:
-    """An argument's value as the host's module can write it. The user's own expression holds in every environment."""
+def _argument_at(
+    context: FixContext, point: InsertionPoint, graph: Graph | None, resource: Resource, argument: str
+) -> NewValue:
+    """An argument's value as code that is valid at `point`. The user's own expression holds in every environment."""
     value = resource.values.at(argument)
-    if graph is host.graph:
-        block = context.site(graph, resource).block if resource.module == host.instance.address else None
+    if graph is point.graph:
+        block = context.site(graph, resource).block if resource.module == point.instance.address else None
         if block:
             return _short_copy(block, argument) or Code(f"{resource.local_address}.{argument}")
         for slot in reversed(context.slots(graph, resource, (argument,))):
-            is_at_host = slot.frame and slot.frame.owner is host.instance
-            if is_at_host and slot.current and slot.span and (code := _portable(slot.span, host)):
+            is_at_point = slot.frame and slot.frame.owner is point.instance
+            if is_at_point and slot.current and slot.span and (code := _portable(slot.span, point)):
                 return code
-    return _rebuilt(value, graph, host)
+    return _rebuilt(value, graph, point)
 
 
-def _portable(span: Span, host: Host) -> Code | None:
-    """An expression of the host's module, if it is short and uses no name that only its own place binds."""
-    if span.file not in host.instance.module.sources or span.file.is_json or "\n" in span.text:
+def _portable(span: Span, point: InsertionPoint) -> Code | None:
+    """An expression of the module at `point`, if it is short and uses no loop variable."""
+    if span.file not in point.instance.module.sources or span.file.is_json or "\n" in span.text:
         return None
     try:
         names = [each.name for each in walk(parse_code(span.text)) if isinstance(each, Name)]
@@ -85,30 +89,30 @@ def _portable(span: Span, host: Host) -> Code | None:
     return Code(span.text) if all(name in _SCOPES or name.startswith("aws_") for name in names) else None
 
 
-def _referring(ref: Ref, host: Host) -> Code | None:
-    """To the ARN of a resource in the host's module, or to an output of a module that it calls."""
-    outer, inner = split_modules(host.instance.address)[0], split_modules(ref.address)[0]
-    local = ref.address.removeprefix(f"{host.instance.address}.")
+def _referring(ref: Ref, point: InsertionPoint) -> Code | None:
+    """A reference to the ARN of a resource in the module at `point`, or to an output of a module that it calls."""
+    outer, inner = split_modules(point.instance.address)[0], split_modules(ref.address)[0]
+    local = ref.address.removeprefix(f"{point.instance.address}.")
     is_own = inner == outer and ref.attribute == "arn"
     is_output = inner[:-1] == outer != inner and not split_modules(ref.address)[1] and bool(ref.attribute)
     return Code(f"{local}.{ref.attribute}") if is_own or is_output else None
 
 
-def _rebuilt(value: Value, graph: Graph | None, host: Host) -> NewValue:
-    """A value as a literal, with the user's own templates and references in it. None if one is out of reach."""
+def _rebuilt(value: Value, graph: Graph | None, point: InsertionPoint) -> NewValue:
+    """A value as a literal, with the user's own templates and references in it. None if one is not valid there."""
     if value.sensitive:
         return None
     if ref := bare_reference(value):
-        return _referring(ref, host) if graph is host.graph else None
-    if value.span and value.parts and (template := _portable(value.span, host)):
+        return _referring(ref, point) if graph is point.graph else None
+    if value.span and value.parts and (template := _portable(value.span, point)):
         return template
     if value.is_unknown:
         return None
     if value.elements:
-        elements = [_rebuilt(element, graph, host) for element in value.elements]
+        elements = [_rebuilt(element, graph, point) for element in value.elements]
         return None if None in elements else elements
     if value.entries:
-        entries = {name: _rebuilt(entry, graph, host) for name, entry in value.entries.items() if not entry.is_unset}
+        entries = {name: _rebuilt(entry, graph, point) for name, entry in value.entries.items() if not entry.is_unset}
         return None if None in entries.values() else entries
     return value.text
 
@@ -121,14 +125,18 @@ def in_partition(arn: str, cluster: Cluster | None) -> str:
     return f"arn:{partition_of(region_of(cluster) or '')}:iam:{arn.partition(':iam:')[2]}"
 
 
-def _out_of_reach(policy: RolePolicy) -> NoPatchError:
-    return NoPatchError(f"the node role's policy {policy.name} and the cluster cannot be referred to from one module")
+def _not_referable(policy: RolePolicy) -> NoPatchError:
+    return NoPatchError(
+        f"a new role needs the cluster and the node role's policy {policy.name}, and no module has both"
+    )
 
 
-def _block_in(context: FixContext, host: Host, policy: RolePolicy, resource: Resource | None) -> Block | None:
-    """The block of a resource, if it is in the host's module."""
-    if resource and policy.origin.graph is host.graph and resource.module == host.instance.address:
-        return context.site(host.graph, resource).block
+def _block_in(
+    context: FixContext, point: InsertionPoint, policy: RolePolicy, resource: Resource | None
+) -> Block | None:
+    """The block of a resource, if it is in the insertion point's module."""
+    if resource and policy.origin.graph is point.graph and resource.module == point.instance.address:
+        return context.site(point.graph, resource).block
     return None
 
 
@@ -150,40 +158,40 @@ def _switch(block: Block | None, resource: Resource | None) -> dict[str, NewValu
     )
 
 
-def _attached(context: FixContext, policy: RolePolicy, node: NodeSource, host: Host) -> Permission:
-    block = _block_in(context, host, policy, policy.resource)
+def _attached(context: FixContext, policy: RolePolicy, node: NodeSource, point: InsertionPoint) -> Permission:
+    block = _block_in(context, point, policy, policy.resource)
     if written := _short_copy(block, "policy_arn"):
         return Permission(ATTACHMENT, {"policy_arn": written}, _switch(block, policy.resource))
     for ref in policy.arn.refs:
         owner = policy.origin.graph.get(ref.address) if policy.origin.graph else None
-        if owner and owner.type.endswith("aws_iam_policy") and (block := _block_in(context, host, policy, owner)):
+        if owner and owner.type.endswith("aws_iam_policy") and (block := _block_in(context, point, policy, owner)):
             return Permission(ATTACHMENT, {"policy_arn": Code(f"{owner.local_address}.arn")}, _switch(block, owner))
-    if rebuilt := _rebuilt(policy.arn, policy.origin.graph, host):
+    if rebuilt := _rebuilt(policy.arn, policy.origin.graph, point):
         return Permission(ATTACHMENT, {"policy_arn": rebuilt})
     if policy.is_aws_managed and policy.arn.known_text.endswith(f"/{policy.name}"):
         return Permission(ATTACHMENT, {"policy_arn": in_partition(policy.arn.known_text, node.cluster)})
-    raise _out_of_reach(policy)
+    raise _not_referable(policy)
 
 
-def _inline(context: FixContext, policy: RolePolicy, host: Host) -> Iterator[Permission]:
+def _inline(context: FixContext, policy: RolePolicy, point: InsertionPoint) -> Iterator[Permission]:
     resource = policy.resource
-    block = _block_in(context, host, policy, resource)
+    block = _block_in(context, point, policy, resource)
     if resource and block and resource.type == INLINE:
         document = _short_copy(block, "policy") or Code(f"{resource.local_address}.policy")
         yield Permission(INLINE, {"policy": document}, _switch(block, resource))
         return
     if resource is None:
-        yield Permission(INLINE, {"policy": _spelled_out(policy, policy.document, host)})
+        yield Permission(INLINE, {"policy": _literal_policy(policy, policy.document, point)})
         return
     documents = [each.at("policy") for each in resource.values.at("inline_policy").elements or [resource.values]]
     nested = block.body.blocks_of("inline_policy") if block else []
     for position, value in enumerate(documents):
         written = _short_copy(nested[position], "policy") if len(nested) == len(documents) else None
-        yield Permission(INLINE, {"policy": written or _spelled_out(policy, value, host)})
+        yield Permission(INLINE, {"policy": written or _literal_policy(policy, value, point)})
 
 
-def _spelled_out(policy: RolePolicy, document: Value, host: Host) -> NewValue:
+def _literal_policy(policy: RolePolicy, document: Value, point: InsertionPoint) -> NewValue:
     content = (document if document.entries else document.encodes) or (parsed(document) if document.text else None)
-    if content is None or document.sensitive or (rebuilt := _rebuilt(content, policy.origin.graph, host)) is None:
-        raise _out_of_reach(policy)
+    if content is None or document.sensitive or (rebuilt := _rebuilt(content, policy.origin.graph, point)) is None:
+        raise _not_referable(policy)
     return policy_document(rebuilt)

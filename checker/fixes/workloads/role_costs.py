@@ -40,7 +40,7 @@ def role_costs(assessment: Assessment, node: NodeSource, workloads: Sequence[Wor
     if any(not is_standard(policy) for role in roles for policy in role.policies):
         yield "The node role keeps its policies. Detach those that no other pod uses once this is applied."
     if not all(role.is_in_sight for role in roles):
-        yield "The node role is not wholly in these files, so compare the new role's policies and boundary with it."
+        yield "Not all of the node role is in these files, so compare the new role's policies and boundary with it."
 
 
 def agent_costs(roles: Sequence[NodeRole]) -> list[str]:
@@ -56,7 +56,7 @@ def _rights(workload: Workload, wanted: WantedRights) -> Iterator[str]:
     if carried:
         yield f"{role} gets the node role's {listed(carried)}."
     if wanted.excerpts:
-        yield f"{role} gets only the actions that it uses of {listed(wanted.excerpts)}."
+        yield f"{role} gets only the actions that it uses from {listed(wanted.excerpts)}."
     if left := listed(name for name in extra if name not in (*carried, *wanted.excerpts)):
         yield f"{role} does not get {left}, which it is not known to use."
     if workload.granting:
@@ -65,13 +65,13 @@ def _rights(workload: Workload, wanted: WantedRights) -> Iterator[str]:
     if workload.actions is None:
         if carried:
             yield f"What {workload.title} calls is not known, so remove the policies that it does not use."
-            yield f"{role} gets none of the node's standard policies; add what it uses of those."
+            yield f"{role} gets none of the node's standard policies; add any that it uses."
         return
     if unread := listed(policy.name for policy in wanted.carried if policy.actions is None):
-        yield f"hopcheck cannot read {unread}, so check what {workload.title} needs of that."
+        yield f"hopcheck cannot read {unread}, so check which of those rights {workload.title} needs."
         is_served = any(may_serve(each, workload.actions) for each in wanted.carried if each.actions is not None)
         if workload.policy_arn and not (is_served or wanted.arns):
-            yield f"If none of that is for {workload.title}, attach {workload.policy_names[0]} as well."
+            yield f"If none of them is meant for {workload.title}, attach {workload.policy_names[0]} as well."
     for policy in wanted.carried:
         unrelated = unrelated_actions(policy, workload.actions.all)
         if unrelated and policy.name not in workload.policy_names:
@@ -95,6 +95,6 @@ def _outside(workload: Workload, wanted: WantedRights) -> Iterator[str]:
 def _account(workload: Workload) -> Iterator[str]:
     account = f"{workload.namespace}/{workload.service_account}"
     if workload.implied:
-        yield f"The service account of {workload.title} is taken to be {account}, its default; check that."
+        yield f"The service account of {workload.title} is assumed to be its default, {account}; check that."
     elif workload.service_account == "default":
         yield f"Every pod that runs as {account} gets the role, in place of the node's."

@@ -18,7 +18,7 @@ from checker.eks.workloads import Workload
 from checker.fixes.context import FixContext
 from checker.fixes.providers import provider_held_below
 from checker.fixes.workloads.agent_rights import agent_rights
-from checker.fixes.workloads.cluster_references import NO_HOST, Host, hosts
+from checker.fixes.workloads.cluster_references import NO_INSERTION_POINT, InsertionPoint, insertion_points
 from checker.fixes.workloads.environments import environment_condition
 from checker.fixes.workloads.meta_arguments import meta_arguments, reaches_cluster
 from checker.fixes.workloads.new_resources import (
@@ -29,20 +29,27 @@ from checker.fixes.workloads.new_resources import (
     label_of,
     role_resources,
 )
-from checker.fixes.workloads.permissions import User, WantedRights, needs_role, roles_under, wanted_rights, why_no_role
+from checker.fixes.workloads.permissions import (
+    RoleUser,
+    WantedRights,
+    needs_role,
+    roles_under,
+    wanted_rights,
+    why_no_role,
+)
 from checker.fixes.workloads.policy_references import limits_for, permissions_for
 from checker.graph import Graph, Resource
 from checker.terraform.syntax.nodes import Index, Literal, Tuple, walk
 
-Account = tuple[Cluster | None, str, str]
-Place = tuple[Graph | None, Resource | None]
+ServiceAccount = tuple[Cluster | None, str, str]
+_ResourceInGraph = tuple[Graph | None, Resource | None]
 
 
 class _DeclaredResources(Struct):
     """What the fixes that are made together have declared so far."""
 
     agents: dict[Cluster | None, Declare] = {}
-    grants: dict[Account, list[Operation]] = {}
+    grants: dict[ServiceAccount, list[Operation]] = {}
 
 
 def _declared(context: FixContext) -> _DeclaredResources:
@@ -61,11 +68,11 @@ def grant(context: FixContext, node: NodeSource, workload: Workload) -> list[Ope
     return _declared(context).grants[account]
 
 
-def _users(context: FixContext) -> Mapping[Account, Sequence[User]]:
+def _users(context: FixContext) -> Mapping[ServiceAccount, Sequence[RoleUser]]:
     """For each service account, the workloads that need a role, each with a node source that is being fixed."""
 
-    def find() -> Mapping[Account, Sequence[User]]:
-        found: dict[Account, list[User]] = defaultdict(list)
+    def find() -> Mapping[ServiceAccount, Sequence[RoleUser]]:
+        found: dict[ServiceAccount, list[RoleUser]] = defaultdict(list)
         for verdict in context.assessment.verdicts:
             if verdict.node in context.affected:
                 for each in (each for each in verdict.relying if needs_role(each) and not why_no_role(each)):
@@ -86,7 +93,7 @@ def _nodes_of(context: FixContext, namespace: str, name: str) -> set[NodeSource]
     return context.once((_nodes_of, namespace, name), find)
 
 
-def _grant(context: FixContext, account: Account, users: Sequence[User]) -> None:
+def _grant(context: FixContext, account: ServiceAccount, users: Sequence[RoleUser]) -> None:
     """At the first place where the cluster and all of the policies can be referred to."""
     (node, workload), cluster = users[0], account[0]
     wanted = wanted_rights(context.assessment, users)
@@ -96,25 +103,25 @@ def _grant(context: FixContext, account: Account, users: Sequence[User]) -> None
     places += [(policy.origin.graph, policy.resource) for policy in wanted.carried]
     places += [declared for role in wanted.roles for declared in role.declarations]
     refusals = []
-    for host in _hosts(context, workload, cluster, places):
+    for point in _insertion_points(context, workload, cluster, places):
         try:
-            _check_provider(context, host)
-            permissions = permissions_for(context, node, wanted, host)
-            limits = limits_for(context, wanted.roles, host)
+            _check_provider(context, point)
+            permissions = permissions_for(context, node, wanted, point)
+            limits = limits_for(context, wanted.roles, point)
         except NoPatchError as error:
             refusals.append(error)
             continue
         values = (*limits.values(), *(value for each in permissions for value in each.arguments.values()))
-        peers = [] if any(map(_may_suit_one_cluster, values)) else _clusters_in_like_need(context, account, wanted)
+        peers = [] if any(map(_may_suit_one_cluster, values)) else _clusters_with_same_need(context, account, wanted)
         is_in_need = _nodes_of(context, *account[1:]).__contains__
-        condition = environment_condition(context, host.graph, host.instance, cluster, is_in_need)
-        arguments = meta_arguments(host, cluster, peers, follows_host=not workload.implied).only_if(condition)
-        operations = _declare_role(context, workload, host, arguments, permissions, limits)
+        condition = environment_condition(context, point.graph, point.instance, cluster, is_in_need)
+        arguments = meta_arguments(point, cluster, peers, follows_neighbour=not workload.implied).only_if(condition)
+        operations = _declare_role(context, workload, point, arguments, permissions, limits)
         for served in (cluster, *arguments.peers):
             rights = agent_rights(
                 context, served, wanted_rights(context.assessment, _users(context)[served, *account[1:]]).roles
             )
-            agent = [] if context.assessment.survey.may_have_agent(served) else [_declare_agent(context, served, host)]
+            agent = [] if context.assessment.survey.may_have_agent(served) else [_declare_agent(context, served, point)]
             _declared(context).grants[served, *account[1:]] = [*operations, *agent, *rights]
         return
     raise refusals[0]
@@ -129,38 +136,40 @@ def _may_suit_one_cluster(value: NewValue) -> bool:
 
 
 def add_agent(context: FixContext, workload: Workload) -> list[Operation]:
-    host = next(_hosts(context, workload, workload.cluster, _places(workload, workload.cluster)))
+    point = next(_insertion_points(context, workload, workload.cluster, _places(workload, workload.cluster)))
     return [
-        _declare_agent(context, workload.cluster, host),
+        _declare_agent(context, workload.cluster, point),
         *agent_rights(context, workload.cluster, roles_under(context.assessment, workload)),
     ]
 
 
-def _places(workload: Workload, cluster: Cluster | None) -> list[Place]:
-    own: Place = workload.graph, workload.resource
+def _places(workload: Workload, cluster: Cluster | None) -> list[_ResourceInGraph]:
+    own: _ResourceInGraph = workload.graph, workload.resource
     return [own, (cluster.graph, cluster.resource)] if cluster else [own]
 
 
-def _hosts(context: FixContext, workload: Workload, cluster: Cluster | None, places: Sequence[Place]) -> Iterator[Host]:
-    """Beside each place and each call that leads to it. It raises when there is none."""
-    refusal, is_found = NoPatchError(NO_HOST), False
+def _insertion_points(
+    context: FixContext, workload: Workload, cluster: Cluster | None, places: Sequence[_ResourceInGraph]
+) -> Iterator[InsertionPoint]:
+    """Beside each place and each call that leads to it. It raises NoPatchError if there is none."""
+    refusal, is_found = NoPatchError(NO_INSERTION_POINT), False
     for graph, resource in places:
         try:
-            found = list(hosts(context, cluster, graph, resource)) if resource else []
+            found = list(insertion_points(context, cluster, graph, resource)) if resource else []
         except NoPatchError as error:
             refusal, found = error, []
-        for host in found:
-            if reaches_cluster(host, cluster) and not _serves_others(context, workload, host):
+        for point in found:
+            if reaches_cluster(point, cluster) and not _serves_others(context, workload, point):
                 is_found = True
-                yield host
+                yield point
     if not is_found:
         raise refusal
 
 
-def _serves_others(context: FixContext, workload: Workload, host: Host) -> bool:
-    """Whether the host's module is also called for something that needs no such role, as a wrapper of releases is."""
+def _serves_others(context: FixContext, workload: Workload, point: InsertionPoint) -> bool:
+    """Whether the module is also called for something that needs no such role, as a wrapper of Helm releases is."""
     resource = workload.resource
-    if resource is None or host.instance.caller is None or host.instance.address != resource.module:
+    if resource is None or point.instance.caller is None or point.instance.address != resource.module:
         return False
     assessment, need = context.assessment, _need_of(workload)
 
@@ -182,25 +191,25 @@ def _need_of(workload: Workload) -> tuple[object, ...]:
 def _declare_role(
     context: FixContext,
     workload: Workload,
-    host: Host,
+    point: InsertionPoint,
     arguments: MetaArguments,
     permissions: Sequence[Permission],
     limits: Mapping[str, NewValue],
 ) -> list[Operation]:
-    purpose = (host.after, workload.namespace, workload.service_account, arguments.text)
+    purpose = (point.after, workload.namespace, workload.service_account, arguments.text)
     kinds = ("aws_iam_role", ASSOCIATION, *(permission.type for permission in permissions))
-    module = host.instance.module
+    module = point.instance.module
     names = [
         context.free_name(module, kind, label_of(workload), (purpose, position)) for position, kind in enumerate(kinds)
     ]
     return [
-        Declare(host.after, "resource", block)
+        Declare(point.after, "resource", block)
         for block in role_resources(workload, names, arguments, permissions, limits)
     ]
 
 
-def _clusters_in_like_need(context: FixContext, account: Account, wanted: WantedRights) -> Iterator[Cluster]:
-    """The others in which the same service account is still to get the same policies."""
+def _clusters_with_same_need(context: FixContext, account: ServiceAccount, wanted: WantedRights) -> Iterator[Cluster]:
+    """The other clusters in which the same service account needs the same policies, and has no new role yet."""
     return (
         other[0]
         for other, users in _users(context).items()
@@ -210,25 +219,29 @@ def _clusters_in_like_need(context: FixContext, account: Account, wanted: Wanted
     )
 
 
-def _check_provider(context: FixContext, host: Host) -> None:
-    graph = context.tracer(host.graph).graph
+def _check_provider(context: FixContext, point: InsertionPoint) -> None:
+    graph = context.tracer(point.graph).graph
     first = since("provider-with-pod-identity")
     if held := context.once((_check_provider, graph), lambda: provider_held_below(graph, first)):
         raise NoPatchError(f"Pod Identity needs AWS provider {first.major}.{first.minor}, and {held}")
 
 
-def _declare_agent(context: FixContext, cluster: Cluster | None, host: Host) -> Declare:
+def _declare_agent(context: FixContext, cluster: Cluster | None, point: InsertionPoint) -> Declare:
     """One for each cluster, however many fixes ask for it."""
     if cluster not in _declared(context).agents:
         lacking = context.once(_without_agent, lambda: _without_agent(context))
         peers = (peer for peer in lacking if peer not in _declared(context).agents)
         # Every environment must arrive at the same condition, or each would declare an agent of its own.
         condition = environment_condition(
-            context, host.graph, host.instance, cluster, lambda node: node.cluster is cluster or node.cluster in lacking
+            context,
+            point.graph,
+            point.instance,
+            cluster,
+            lambda node: node.cluster is cluster or node.cluster in lacking,
         )
-        arguments = meta_arguments(host, cluster, peers, follows_host=False).only_if(condition)
-        name = context.free_name(host.instance.module, "aws_eks_addon", "pod_identity_agent", arguments.text)
-        agent = Declare(host.after, "resource", agent_resource(name, arguments))
+        arguments = meta_arguments(point, cluster, peers, follows_neighbour=False).only_if(condition)
+        name = context.free_name(point.instance.module, "aws_eks_addon", "pod_identity_agent", arguments.text)
+        agent = Declare(point.after, "resource", agent_resource(name, arguments))
         _declared(context).agents |= dict.fromkeys((cluster, *arguments.peers), agent)
     return _declared(context).agents[cluster]
 

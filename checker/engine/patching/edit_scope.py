@@ -20,7 +20,7 @@ _Item = TypeVar("_Item")
 _Key = TypeVar("_Key")
 
 
-class Reach:
+class EditScope:
     def __init__(self, analysis: Analysis, others: OtherRoots) -> None:
         self.analysis = analysis
         self._others = others
