@@ -9,7 +9,7 @@ from checker.common.words import count, listed
 from checker.reports import sentences
 from checker.reports.groups import Group, Place, Topic
 from checker.reports.markup import bullets, code, fenced, folded, headline, prose, sentence
-from checker.reports.names import OwnerNames, full_name, root_and_environments, root_to_name
+from checker.reports.names import OwnerNames, full_name, name_of, root_and_environments, root_to_name
 from checker.reports.paths import repository_path
 from checker.reports.repeats import RepeatFilter
 from checker.reports.text import clipped, lines_of, one_line
@@ -86,7 +86,7 @@ class FindingWriter:
         return f"**Where:** {self._summary_of(places)}" + (f". {sentence(caption)}" if caption else "")
 
     def _who(self, findings: Sequence[Finding]) -> str:
-        names = self._names.of(self._names.nodes_of(findings)) or [each.address or each.root for each in findings]
+        names = self._names.of(self._names.nodes_of(findings)) or [name_of(self._result, each) for each in findings]
         return listed(map(prose, names), most=_MOST_NAMES)
 
     def _summary_of(self, places: Sequence[Place]) -> str:

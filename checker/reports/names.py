@@ -56,7 +56,7 @@ def root_and_environments(result: Result, root: str, environments: Sequence[str 
 
 
 def _are_many_and_all(result: Result, environments: set[str | None]) -> bool:
-    """A list that leaves out any environment is spelled out, since the reader needs to know which."""
+    """If any environment is spared, the others are listed by name, so that the reader can tell which."""
     if len(environments) <= _MOST_ENVIRONMENTS:
         return False
     return environments == {*result.checked.environments, *(node.environment for node in result.nodes)}
