@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Mapping
-from functools import cache, cached_property, lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -51,6 +51,16 @@ class CallingBlock(Struct, frozen=True):
     """As `Resource.placeholder_for`. It applies to everything in the module."""
 
 
+class _Names(dict[str, Value | None]):
+    """Caches what the first word of a reference means. `functools.cache` is too slow to set up for every instance."""
+
+    def __init__(self, meaning: Callable[[str], Value | None]) -> None:
+        self._meaning = meaning
+
+    def __missing__(self, name: str) -> Value | None:
+        return self.setdefault(name, self._meaning(name))
+
+
 class ModuleInstance:
     def __init__(self, evaluation: Evaluation, callee: Callee, caller: CallingBlock | None = None) -> None:
         self.evaluation = evaluation
@@ -66,7 +76,7 @@ class ModuleInstance:
             vendor = caller.scope.default_of
         self._prefix = within(self.address, "")
         vendor = vendor or ((self.address or callee.source) if callee.is_remote else "")
-        self.scope: Scope = Scope(evaluation.context, cache(self._namespace), vendor)
+        self.scope: Scope = Scope(evaluation.context, _Names(self._namespace).__getitem__, vendor)
         self.outer_calls: tuple[ModuleCall, ...] = ()
         self.variables_read: dict[str, Value] = {}
         self._expansions: dict[str, Expansion] = {}
