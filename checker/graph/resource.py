@@ -176,7 +176,7 @@ class Graph(Protocol):
     def calls_of(self, modules: Collection[str]) -> Sequence[CallInstance]:
         """The calls of some published modules, by their names in a registry. No other call is expanded."""
 
-    def passed_out_of_sight(self) -> Sequence[Value]:
+    def unread_call_arguments(self) -> Sequence[Value]:
         """The arguments of each call whose module is not read."""
 
     def providers(self) -> Mapping[str, Value]:

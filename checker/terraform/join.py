@@ -56,8 +56,8 @@ class JoinedGraph:
     def calls_of(self, modules: Collection[str]) -> Sequence[CallInstance]:
         return self.source.calls_of(modules)
 
-    def passed_out_of_sight(self) -> Sequence[Value]:
-        return self.plan.passed_out_of_sight()
+    def unread_call_arguments(self) -> Sequence[Value]:
+        return self.plan.unread_call_arguments()
 
     def providers(self) -> Mapping[str, Value]:
         return self.source.providers()

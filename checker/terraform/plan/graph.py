@@ -94,7 +94,7 @@ class PlanGraph:
                 yield (child := parent.child(name, key))
                 yield from self._modules_beneath(child)
 
-    def passed_out_of_sight(self) -> Sequence[Value]:
+    def unread_call_arguments(self) -> Sequence[Value]:
         return ()  # a plan shows what every module makes
 
     def providers(self) -> Mapping[str, Value]:

@@ -166,7 +166,7 @@ class SourceGraph:
             files = {file for callee in self.callees() for file in callee.module.sources if file.owned} if found else ()
             return [CallInstance(instance.calls, files) for instance in found]
 
-    def passed_out_of_sight(self) -> Sequence[Value]:
+    def unread_call_arguments(self) -> Sequence[Value]:
         passed: list[Value] = []
         with self.evaluation.noting_fault():
             for instance in self._instances(self.top, _UNREAD):
