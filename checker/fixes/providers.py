@@ -10,7 +10,7 @@ from checker.common.versions import Constraint, Version
 from checker.graph import InputError, Span, Value
 from checker.terraform.language import evaluate
 from checker.terraform.source.graph import SourceGraph
-from checker.terraform.syntax import parse_file, parse_part, peek_attribute
+from checker.terraform.syntax import parse_file, parse_part
 from checker.terraform.syntax.nodes import Attribute, Block, Literal, walk
 
 _LOCK_FILE = ".terraform.lock.hcl"
@@ -50,9 +50,7 @@ def _locked_version(graph: SourceGraph) -> Span | None:
     lock = files.source(graph.directory / _LOCK_FILE)
     with suppress(InputError):
         for block in parse_file(lock).blocks_of("provider"):
-            if "".join(block.labels).endswith("/hashicorp/aws") and _RELEASE.fullmatch(
-                peek_attribute(block, "version") or ""
-            ):
+            if "".join(block.labels).endswith("/hashicorp/aws") and _RELEASE.fullmatch(block.literal("version") or ""):
                 span = block.body.attributes["version"].expression.span
                 return Span(lock, span.start + 1, span.end - 1)
     return None

@@ -5,6 +5,7 @@ import json
 import pytest
 from support import AL2, AL2023, addon, cluster, ebs_policy, group, template
 from support.plans import GROUP, change, plan
+from support.workloads import closed, release, with_role
 
 from checker.edits.operations import Put
 from checker.edits.values import Code
@@ -234,3 +235,13 @@ def test_a_setting_that_no_argument_leads_to(project):
     project.write("main.tf", 'module "eks" {\n  source = "terraform-aws-modules/eks/aws"\n  version = "21.0.0"\n}')
     require(project, "aws_eks_cluster", "deletion_protection", True)
     assert refusals(project) == ["hopcheck found no place in your files that sets this value"]
+
+
+def test_an_edit_that_only_makes_a_workloads_values_unreadable(project, monkeypatch):
+    def spoil_the_values(context, case):
+        (workload,) = case.verdict.relying
+        yield Candidate([Put(context.slots(workload.graph, workload.resource, ("values",))[-1], ["not a map"])])
+
+    monkeypatch.setattr("checker.engine.patching.trials.load", lambda _: spoil_the_values)
+    project.write("main.tf", closed(), release("aws-cloudwatch-metrics", with_role({"clusterName": "shop"})))
+    assert "could not confirm" in project.check().finding("imds-workload-breaks")["fixes"][0]["no_patch_reason"]

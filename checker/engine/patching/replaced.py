@@ -14,7 +14,6 @@ from checker.terraform.language import evaluate
 from checker.terraform.source.bodies import arguments
 from checker.terraform.source.graph import SourceGraph
 from checker.terraform.source.instance import ModuleInstance
-from checker.terraform.syntax import attribute_names
 from checker.terraform.syntax.nodes import Block
 
 _REPLACING_ARGUMENTS = ("ami_type", "capacity_type", "disk_size", "remote_access", "node_group_name")
@@ -45,7 +44,7 @@ def broken_readers(graph: SourceGraph, groups: Sequence[tuple[Resource, Resource
     is_ssh_group_read = bool(closed) and any(_SSH_GROUP in s.text for module in modules for s in module.sources)
     for instance, name, block in _blocks(graph.top):
         reader = f"{within(instance.address, name)} at {block.span}"
-        for argument in {"count", "for_each"}.intersection(attribute_names(block)):
+        for argument in {"count", "for_each"}.intersection(block.attribute_names):
             keys = _keys(evaluate(block.body.attributes[argument].expression, instance.scope_at(block.span)))
             if group := _first_read(list(origins(graph, keys)), replaced):
                 yield (

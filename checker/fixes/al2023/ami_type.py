@@ -14,8 +14,7 @@ from checker.eks.nodes.images import family_of
 from checker.eks.nodes.running import kept_image
 from checker.fixes.al2023.variants import ImageVariant, has_eks_image, variant_of
 from checker.fixes.context import FixContext
-from checker.fixes.nodes.conditions import selecting_condition
-from checker.fixes.nodes.shared_slots import slot_users
+from checker.fixes.nodes.conditions import selecting_condition, slot_users
 from checker.graph import UNSET, Value
 from checker.terraform.source.slots import Slot
 from checker.terraform.syntax.nodes import Expression

@@ -16,9 +16,8 @@ from checker.eks.model import Imds, NodeSource
 from checker.eks.module_groups import module_group
 from checker.eks.nodes.options import KUBERNETES_NAMES, TERRAFORM_NAMES, Option, Wanted
 from checker.fixes.context import Candidate, FixContext
-from checker.fixes.nodes.conditions import selecting_condition
+from checker.fixes.nodes.conditions import places, selecting_condition
 from checker.fixes.nodes.dynamic_blocks import added_block, dynamic_blocks
-from checker.fixes.nodes.shared_slots import places
 from checker.fixes.nodes.snippets import metadata_options
 from checker.fixes.nodes.template_copy import ec2_users, own_copy
 from checker.fixes.nodes.template_version import follow_template

@@ -14,8 +14,7 @@ from checker.eks.workloads.iam_policies import aws_policies
 from checker.eks.workloads.iam_roles import referred
 from checker.eks.workloads.rights import AGENT_ACTION, lacks_agent_action
 from checker.fixes.context import FixContext
-from checker.fixes.workloads.environments import environment_condition
-from checker.fixes.workloads.meta_arguments import following
+from checker.fixes.workloads.meta_arguments import environment_condition, following
 from checker.fixes.workloads.new_resources import ATTACHMENT, INLINE, Permission, allowing
 from checker.fixes.workloads.policy_references import in_partition
 from checker.graph import Graph, Resource

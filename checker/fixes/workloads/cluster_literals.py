@@ -125,7 +125,7 @@ def _name_in_module(context: FixContext, cluster: Cluster, resource: Resource, v
     while instance:
         for name, block in instance.module.calls.items():
             is_referred_to = within(instance.address, f"module.{name}") in modules
-            if is_referred_to and _VPC_MODULE in (instance.module.literal(block, "source") or ""):
+            if is_referred_to and _VPC_MODULE in (block.literal("source") or ""):
                 given = arguments(block, instance.scope)
                 names = (given.at("vpc_tags", "Name"), given.at("tags", "Name"), given.at("name"))
                 return next((each for each in names if each.is_given), UNSET)

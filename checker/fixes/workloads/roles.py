@@ -19,8 +19,7 @@ from checker.fixes.context import FixContext
 from checker.fixes.providers import provider_held_below
 from checker.fixes.workloads.agent_rights import agent_rights
 from checker.fixes.workloads.cluster_references import NO_INSERTION_POINT, InsertionPoint, insertion_points
-from checker.fixes.workloads.environments import environment_condition
-from checker.fixes.workloads.meta_arguments import meta_arguments, reaches_cluster
+from checker.fixes.workloads.meta_arguments import environment_condition, meta_arguments, reaches_cluster
 from checker.fixes.workloads.new_resources import (
     ASSOCIATION,
     MetaArguments,
