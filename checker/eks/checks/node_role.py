@@ -34,7 +34,7 @@ def role_lacks_policies(verdict: Verdict, assessment: Assessment) -> Fault | Non
     if node.kind not in ("managed", "self-managed", "karpenter"):
         return None
     role = verdict.survey.node_role(node)
-    if not role.is_in_sight or len(role.declarations) != 1:
+    if not role.is_fully_known or len(role.declarations) != 1:
         return None
     graph, declared = role.declarations[0]
     policies = [each for each in role.policies if each.resource or each.name != _CNI or _gets_cni_policy(declared)]

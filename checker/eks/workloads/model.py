@@ -203,7 +203,7 @@ class NodeRole(Struct, frozen=True, eq=False, kw_only=True):
     declarations: tuple[tuple[Graph, Resource], ...]
     policies: tuple[RolePolicy, ...]
     """Includes the standard node policies."""
-    is_in_sight: bool
+    is_fully_known: bool
     """The role is declared here, and no unknown resource can attach a policy to it."""
     eksctl_boundary: Value = UNSET
     """The permissions boundary of a role that eksctl makes, which has no declaration."""

@@ -80,7 +80,7 @@ class NodeRoles:
             self._described[shared] = NodeRole(
                 declarations=declarations,
                 policies=tuple(policies),
-                is_in_sight=is_fully_known,
+                is_fully_known=is_fully_known,
                 eksctl_boundary=node.iam.at("instanceRolePermissionsBoundary"),
             )
         return self._described[shared]

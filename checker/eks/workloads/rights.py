@@ -143,7 +143,7 @@ def unrelated_actions(policy: RolePolicy, wanted: Sequence[str]) -> list[str]:
 def lacks_agent_action(role: NodeRole) -> bool:
     """Whether the role is sure to lack what the Pod Identity agent needs."""
     may_allow = (policy.actions is None or covers(policy.actions, AGENT_ACTION) for policy in role.policies)
-    return role.is_in_sight and not any(may_allow)
+    return role.is_fully_known and not any(may_allow)
 
 
 def _guessed_rights(workload: Workload, extra: list[RolePolicy], neighbours: Iterable[Workload]) -> Rights:

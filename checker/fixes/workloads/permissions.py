@@ -54,7 +54,7 @@ def why_no_role(workload: Workload) -> str:
 def granted_nothing(survey: Survey, node: NodeSource, workloads: Sequence[Workload]) -> list[Workload]:
     """The workloads that the node role grants nothing, if all its policies are known."""
     known = [(each, each.actions) for each in workloads if each.actions and needs_role(each)]
-    if not (known and (role := survey.node_role(node)).is_in_sight):
+    if not (known and (role := survey.node_role(node)).is_fully_known):
         return []
     policies = [*role.policies, *admitting_resources(role)]
     return [workload for workload, actions in known if not any(may_serve(each, actions) for each in policies)]
