@@ -37,5 +37,4 @@ description: |
 
   If the workload gets its role in another root, check both roots together.
 
-  Checkov's CKV_AWS_341 fails any hop limit above 1. If you raise it, put
-  `#checkov:skip=CKV_AWS_341:Pods on these nodes need IMDS` inside the launch template.
+  Checkov's CKV_AWS_341 fails any hop limit above 1, so [skip it](../fixes.md#checkovs-ckv_aws_341) if you raise it.
