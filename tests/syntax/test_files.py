@@ -2,7 +2,7 @@ import pytest
 from support.syntax import parse_fully, show, source
 
 from checker.graph import InputError
-from checker.terraform.syntax import attribute_names, parse_file, peek_attribute
+from checker.terraform.syntax import parse_file
 
 MODULE = """\
 module "a\\u0062" bare /* { */ {
@@ -38,14 +38,14 @@ def test_a_file_splits_into_blocks_and_attributes(newline):
 
 def test_peeking_sees_only_a_blocks_own_literal_strings():
     (block,) = parse_file(source(MODULE)).blocks
-    assert list(attribute_names(block)) == list(block.body.attributes)
-    assert peek_attribute(block, "source") == "./a\\b"
-    assert {peek_attribute(block, name) for name in ("version", "joined", "templated", "for", "nested")} == {None}
+    assert list(block.attribute_names) == list(block.body.attributes)
+    assert block.literal("source") == "./a\\b"
+    assert {block.literal(name) for name in ("version", "joined", "templated", "for", "nested")} == {None}
 
 
 def test_a_block_is_parsed_only_when_its_body_is_read():
     broken, sound = parse_file(source('a {\n  source = "x"\n  b = 1 +\n}\nc { source = "y" }\n')).blocks
-    assert [peek_attribute(block, "source") for block in (broken, sound)] == ["x", "y"]
+    assert [block.literal("source") for block in (broken, sound)] == ["x", "y"]
     with pytest.raises(InputError, match=r"main\.tf:3: unexpected end of line"):
         _ = broken.body
 

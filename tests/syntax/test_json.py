@@ -4,7 +4,7 @@ import pytest
 from support.syntax import parse_fully, show, walk
 
 from checker.graph import InputError
-from checker.terraform.syntax import attribute_names, nodes, peek_attribute
+from checker.terraform.syntax import nodes
 
 
 def parse(document, name="main.tf.json"):
@@ -84,8 +84,8 @@ def test_spans_allow_for_escapes():
 def test_a_block_type_may_repeat():
     body = parse_fully('{"module": {"a": {"source": "./a", "n": 1}}, "module": {"b": {}}}', "main.tofu.json")
     first, second = body.blocks
-    assert (peek_attribute(first, "source"), peek_attribute(first, "n")) == ("./a", None)
-    assert (list(attribute_names(first)), second.labels) == (["source", "n"], ("b",))
+    assert (first.literal("source"), first.literal("n")) == ("./a", None)
+    assert (list(first.attribute_names), second.labels) == (["source", "n"], ("b",))
 
 
 @pytest.mark.parametrize(

@@ -71,9 +71,6 @@ class Module:
             raise InputError(second, f"local.{repeated} is already defined at {first}", hint="remove one of the two")
         return block.body.attributes.get(name) if block else None
 
-    def literal(self, block: Block, name: str) -> str | None:
-        return block.literal(name)
-
     def declarations(self) -> set[str]:
         managed = ((kind, names) for kind, names in self.resources.items() if not kind.startswith("data."))
         return {f"{kind}.{name}" for kind, names in (*managed, ("module", self.calls)) for name in names}

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-
 from checker.graph import SourceFile, Span
-from checker.terraform.syntax.nodes import Block, Body, Expression, Template
+from checker.terraform.syntax.nodes import Body, Expression, Template
 
 
 def parse_file(source: SourceFile) -> Body:
@@ -32,11 +30,3 @@ def parse_expression(source: SourceFile) -> Expression:
     from checker.terraform.syntax.parser import expression_from, expression_tokens
 
     return expression_from(source.whole, expression_tokens(source))
-
-
-def peek_attribute(block: Block, name: str) -> str | None:
-    return block.literal(name)
-
-
-def attribute_names(block: Block) -> Collection[str]:
-    return block.attribute_names
