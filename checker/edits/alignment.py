@@ -26,6 +26,10 @@ class AlignedRow(Struct):
     end: str = ""
 
     @property
+    def text(self) -> str:
+        return self.lead + self.assignment + self.comment + self.end
+
+    @property
     def width(self) -> int:
         return len((self.lead + self.assignment).rpartition("\n")[2])
 
@@ -49,7 +53,7 @@ def aligned(text: str) -> str:
         width = max(row.width for row in chain)
         for row in chain:
             row.comment = " " * (width - row.width + 1) + row.comment
-    return "".join(row.lead + row.assignment + row.comment + row.end for row in rows)
+    return "".join(row.text for row in rows)
 
 
 def _chains(rows: list[AlignedRow], cell: Callable[[AlignedRow], str]) -> list[list[AlignedRow]]:

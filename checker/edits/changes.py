@@ -19,10 +19,13 @@ _HEREDOC_END = regex(r"[ \t]*(\w[\w-]*)[ \t\r]*\n")
 
 
 class Edit(Struct, frozen=True):
+    """Replaces a span with text. Every other operation becomes some of these."""
+
     span: Span
     text: str
     """With `\\n` for the line ends that it adds."""
     is_hcl: bool = False
+    """The arguments around it may need aligning again."""
 
 
 class Hunk(Struct, frozen=True):
@@ -135,8 +138,7 @@ def _row_start(source: SourceFile, line_start: int) -> int:
 def _row_end(source: SourceFile, start: int) -> int:
     end = source.line_end(start)
     if "<<" in source.text[start:end] or "/*" in source.text[start:end]:
-        row = next(rows_of(source.text[start:]))
-        return start + len(row.lead + row.assignment + row.comment + row.end)
+        return start + len(next(rows_of(source.text[start:])).text)
     return end
 
 

@@ -9,8 +9,9 @@ from typing import Protocol
 from msgspec import Struct
 
 from checker.common.patterns import regex
-from checker.edits import NoPatchError, hcl_text, json_text, merges, yaml_text
+from checker.edits import NoPatchError, hcl_text, json_text, yaml_text
 from checker.edits.changes import Edit
+from checker.edits.expressions import add_by_merge
 from checker.edits.values import NewBlock, NewValue, has_code, merged, nest
 from checker.graph import SourceFile, Span, Value
 from checker.terraform.source.slots import Frame, Merge, Slot
@@ -37,15 +38,6 @@ class Rename(Struct, frozen=True):
     name: str
 
 
-class Rewrite(Struct, frozen=True):
-    """Replaces text that is neither HCL nor YAML, such as a script in a heredoc."""
-
-    span: Span
-    text: str
-    is_hcl: bool = False
-    """The span is an expression, so the arguments around it may need aligning anew."""
-
-
 class Append(Struct, frozen=True):
     """Adds an element to a list."""
 
@@ -62,7 +54,7 @@ class Declare(Struct, frozen=True):
     text: str = ""
 
 
-Operation = Put | Remove | Rename | Rewrite | Append | Declare
+Operation = Put | Remove | Rename | Edit | Append | Declare
 Holder = Block | Object | Value | Merge
 
 
@@ -96,7 +88,7 @@ def edits_of(operations: Iterable[Operation]) -> list[Edit]:
     edits = _removals([operation.span for operation in operations if isinstance(operation, Remove)])
     edits += (_replace(slot, value) for slot, value in _by_place(put for put in puts if put.slot.current is not None))
     edits += dict.fromkeys(_rename(operation) for operation in operations if isinstance(operation, Rename))
-    edits += dict.fromkeys(Edit(each.span, each.text, each.is_hcl) for each in operations if isinstance(each, Rewrite))
+    edits += dict.fromkeys(operation for operation in operations if isinstance(operation, Edit))
     edits += _appends([operation for operation in operations if isinstance(operation, Append)])
     additions = _by_place(put for put in puts if put.slot.current is None)
     # The innermost comes first, since an addition to a one-line holder rewrites it with the edits inside it.
@@ -203,7 +195,7 @@ def _add(holder: Holder, entries: Mapping[str, NewValue], others: Sequence[Edit]
     if isinstance(holder, Value):
         return yaml_text.add(holder, entries)
     if isinstance(holder, Merge):
-        return [merges.add(holder, entries)]
+        return [add_by_merge(holder, entries)]
     return json_text.add(holder, entries) if holder.span.file.is_json else hcl_text.add(holder, entries, others)
 
 

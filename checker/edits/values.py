@@ -38,16 +38,7 @@ class NewBlock(Struct, frozen=True):
     above: tuple[str, ...] = ()
 
 
-class FunctionCall(Struct, frozen=True):
-    """A function of one argument, such as `yamlencode({...})`."""
-
-    function: str
-    argument: NewValue
-
-
-NewValue: TypeAlias = (
-    "bool | int | float | str | Code | NewBlock | FunctionCall | Sequence[NewValue] | Mapping[str, NewValue] | None"
-)
+NewValue: TypeAlias = "bool | int | float | str | Code | NewBlock | Sequence[NewValue] | Mapping[str, NewValue] | None"
 
 
 def nest(path: Sequence[Step], value: NewValue, *, blocks: bool = False) -> NewValue:
@@ -81,7 +72,7 @@ def merge_all(maps: Iterable[NewValue]) -> dict[str, NewValue]:
 def has_code(value: NewValue) -> bool:
     if isinstance(value, Mapping):
         return any(map(has_code, value.values()))
-    return isinstance(value, Code | FunctionCall) or (isinstance(value, list) and any(map(has_code, value)))
+    return isinstance(value, Code) or (isinstance(value, list) and any(map(has_code, value)))
 
 
 def quoted(text: str) -> str:
@@ -108,8 +99,6 @@ def inline(value: NewValue) -> str:
     """HCL on one line."""
     if isinstance(value, Code):
         return value.text
-    if isinstance(value, FunctionCall):
-        return f"{value.function}({inline(value.argument)})"
     if isinstance(value, str):
         return escape_templates(quoted(value))
     if isinstance(value, NewBlock | Mapping):
@@ -154,8 +143,8 @@ _META = ("count", "for_each", "provider")
 
 def as_json(value: NewValue, indent: str | None, unit: str = "  ", *, templates: bool = True) -> str:
     """JSON, on one line if `indent` is None. With `templates` it is Terraform's, whose strings are templates."""
-    if isinstance(value, Code | FunctionCall):
-        return getattr(value, "json", "") or quoted(f"${{{inline(value)}}}")
+    if isinstance(value, Code):
+        return value.json or quoted(f"${{{inline(value)}}}")
     if isinstance(value, NewBlock):
         return as_json(nest(value.labels, value.entries), indent, unit)
     if isinstance(value, str):

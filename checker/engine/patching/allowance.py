@@ -11,7 +11,7 @@ from checker.eks.verdicts import Verdict
 from checker.eks.workloads import Workload
 from checker.engine.patching.differences import Difference
 from checker.fixes.intents import Intent
-from checker.fixes.nodes.template_copy import ec2_users
+from checker.fixes.nodes.template_use import ec2_users
 from checker.fixes.proposals import FixCase
 from checker.graph import Graph, Resource
 from checker.terraform.addresses import split_modules

@@ -60,7 +60,7 @@ class EditScope:
 
     def group_of(self, root: str) -> str | None:
         """The independent root that a root, or a folder of manifests, belongs to."""
-        owner = root if root in self._terraform_roots else self._owner_of(absolute(root))
+        owner = root if root in self._terraform_roots else _nearest(absolute(root), self._owners)
         return owner if owner in self._independent else None
 
     def part(self, roots: Collection[str | None]) -> Analysis:
@@ -98,14 +98,11 @@ class EditScope:
     def _owners(self) -> dict[Path, str]:
         return {graph.directory: graph.root for graph in self.analysis.graphs.values()}
 
-    def _owner_of(self, path: Path) -> str | None:
-        return _nearest(path, self._owners)
-
     def _without(self, roots: Collection[str]) -> Analysis:
         """Leaving clusters out can change assignments, so the part is used only if it gives the same verdicts."""
         analysis = self.analysis
         positions = [position for position, graph in analysis.graphs.items() if graph.root not in roots]
-        files = [path for path in analysis.inputs.manifest_files if self._owner_of(path) not in roots]
+        files = [path for path in analysis.inputs.manifest_files if _nearest(path, self._owners) not in roots]
         part = analysis.restricted(positions, files)
 
         named = {subject.root for subjects in analysis.model.values() for subject in subjects}

@@ -62,19 +62,17 @@ def attempts(scope: EditScope, strategy: str, cases: Sequence[FixCase]) -> list[
     alike: dict[str, list[FixCase]] = defaultdict(list)
     for case in cases:
         alike[case.cure.title if case.cure else ""].append(case)
-    return [attempt for batch in alike.values() for attempt in _try_together(scope, strategy, batch)]
-
-
-def _try_together(scope: EditScope, strategy: str, cases: Sequence[FixCase]) -> list[Attempt]:
-    trial = _Trial(scope, strategy, cases)
-    found = [
-        Attempt(case, proposal, _candidates(strategy, trial.context, case, proposal))
-        for case in cases
-        if (proposal := propose(strategy, scope.analysis.assessment, case))
-    ]
-    pending = found
-    while pending := [attempt for attempt in pending if trial.advance(attempt)]:
-        pending = trial.failures(pending)
+    found = []
+    for batch in alike.values():
+        trial = _Trial(scope, strategy, batch)
+        pending = [
+            Attempt(case, proposal, _candidates(strategy, trial.context, case, proposal))
+            for case in batch
+            if (proposal := propose(strategy, scope.analysis.assessment, case))
+        ]
+        found += pending
+        while pending := [attempt for attempt in pending if trial.advance(attempt)]:
+            pending = trial.failures(pending)
     return found
 
 

@@ -3,21 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from checker.edits import NoPatchError
-from checker.edits.operations import Operation, Put, Rewrite
+from checker.edits.changes import Edit
+from checker.edits.expressions import operand
+from checker.edits.operations import Operation, Put
+from checker.edits.values import Code, inline
 from checker.eks.model import NodeSource
+from checker.eks.module_groups import module_group
 from checker.eks.nodes.images import family_of, names_behind, why_not_stock
-from checker.fixes.al2023.ami_type import ami_type_edits, staying_beside, successor, takes_ami_type
-from checker.fixes.al2023.variants import STANDARD, check_build, has_eks_image, renamed, renamings
+from checker.eks.nodes.running import kept_image
+from checker.fixes.al2023.variants import (
+    STANDARD,
+    ImageVariant,
+    check_build,
+    has_eks_image,
+    renamed,
+    renamings,
+    variant_of,
+)
 from checker.fixes.context import FixContext
-from checker.fixes.nodes.conditions import address_in_context
-from checker.fixes.nodes.template_version import follow_template
-from checker.graph import Span, Value
+from checker.fixes.nodes.conditions import address_in_context, selecting_condition, slot_users
+from checker.fixes.nodes.template_use import follow_template
+from checker.graph import UNSET, Span, Value
 from checker.kubernetes.manifests import Manifest
-from checker.terraform.source.slots import Steps, data_slot
+from checker.terraform.source.slots import Slot, Steps, data_slot
+from checker.terraform.syntax.nodes import Expression
 
 Edits = Sequence[Operation]
+_NAME = "ami_type"
 
 
 def image_edits(context: FixContext, node: NodeSource) -> list[Edits]:
@@ -33,7 +48,7 @@ def image_edits(context: FixContext, node: NodeSource) -> list[Edits]:
     if node.template is None:
         raise NoPatchError("its launch template is not declared in this root; edit it where it is declared")
     following = follow_template(context, node)
-    if not takes_ami_type(context, node):
+    if not _takes_ami_type(context, node):
         return [[*_own_image(context, node), *following]]
     ways: list[Edits] = []
     if not any(_is_in_lookup(node, name) for name in _image_names(node)):
@@ -61,9 +76,9 @@ def _image_names(node: NodeSource) -> list[Value]:
 
 
 def _with_ami_type(context: FixContext, node: NodeSource, others: Edits) -> list[Edits]:
-    ways: list[Edits] = [[put, *others] for put in ami_type_edits(context, node)]
+    ways: list[Edits] = [[put, *others] for put in _ami_type_edits(context, node)]
     if not ways:
-        other = staying_beside(context, node)
+        other = _staying_beside(context, node)
         served = address_in_context(other, node) if other else "a group"
         raise NoPatchError(
             f"its ami_type also serves {served}, which is not being moved, and no condition can separate the two"
@@ -84,7 +99,7 @@ def _release_lookup(context: FixContext, node: NodeSource) -> Edits:
     addresses = {ref.address for ref in release.refs}
     if not edits:
         return []
-    for other in context.index.nodes_by_graph[id(node.graph)]:
+    for other in context.index.nodes_by_graph[node.graph]:
         theirs = other.resource.values.at("release_version").refs if other.resource else ()
         if other not in context.affected and any(ref.address in addresses for ref in theirs):
             return []  # both families have the same releases, so the lookup can serve both until all have moved
@@ -110,13 +125,13 @@ def _own_image(context: FixContext, node: NodeSource) -> Edits:
     return edits
 
 
-def _rewritten(node: NodeSource, name: Value) -> Iterator[Rewrite]:
+def _rewritten(node: NodeSource, name: Value) -> Iterator[Edit]:
     """Changes the words in place, so that what the name interpolates stays."""
     spans = dict.fromkeys(piece.own_span for piece in name.pieces() if piece.text or not name.parts)
     for span in filter(None, spans):
         for found, new, variant in renamings(node, span.text):
             check_build(name.known_text, variant)
-            yield Rewrite(Span(span.file, span.start + found.start(), span.start + found.end()), new)
+            yield Edit(Span(span.file, span.start + found.start(), span.start + found.end()), new)
 
 
 def _node_class(context: FixContext, node: NodeSource, manifest: Manifest) -> Edits:
@@ -155,3 +170,87 @@ def _in_entry(node: NodeSource) -> Edits:
     if slot is None:
         raise NoPatchError(f"its {node.traits.family_field} is not written in your files")
     return [Put(slot, "AmazonLinux2023")]
+
+
+def _takes_ami_type(context: FixContext, node: NodeSource) -> bool:
+    return has_eks_image(node) or _is_module_argument(context, node)
+
+
+def _is_module_argument(context: FixContext, node: NodeSource) -> bool:
+    """A module may pick the image's path or the format of its user data by a variable of that name."""
+    if node.resource is None or node.manifest:
+        return False
+    instance = context.site(node.graph, node.resource).instance
+    if _NAME not in instance.module.variables:
+        return False
+    return module_group(node) is not None or family_of(instance.variable(_NAME).known_text) == "AL2"
+
+
+def _present(context: FixContext, node: NodeSource) -> Value:
+    if node.resource is None or not _takes_ami_type(context, node):
+        return UNSET
+    if has_eks_image(node):
+        return node.resource.values.at(_NAME)
+    return context.site(node.graph, node.resource).instance.variable(_NAME)
+
+
+def successor(context: FixContext, node: NodeSource) -> ImageVariant:
+    written = _present(context, node).text or kept_image(node)
+    image = node.image_span.text if node.image_span and not has_eks_image(node) else ""
+    hints = [word for word in ("-gpu", "-arm64") if word in image]
+    return variant_of(node, hints[0] if hints else written.removeprefix("CUSTOM"))
+
+
+def _slots(context: FixContext, node: NodeSource) -> Sequence[Slot]:
+    """Leaves out the literals that are not in effect, such as a default that the group overrules."""
+    if node.resource is None or not _takes_ami_type(context, node):
+        return []
+    tracer, site = context.tracer(node.graph), context.site(node.graph, node.resource)
+    if has_eks_image(node):
+        slots = tracer.slots(site, (_NAME,), merges=True)
+    else:
+        slots = tracer.variable_slots(site.instance, _NAME, merges=True)
+    present = _present(context, node)
+    if present.is_unset or not any(slot.is_literal and slot.span == present.span for slot in slots):
+        return slots
+    return [slot for slot in slots if not slot.is_literal or slot.span == present.span]
+
+
+def _ami_type_edits(context: FixContext, node: NodeSource) -> list[Put]:
+    """First where every group that is reached gets the same type, then under conditions."""
+    users = slot_users(context, node, _slots, always=True)
+    puts = []
+    for slot in _slots(context, node):
+        reached = users[slot.identity] or {node: slot}
+        if value := context.once(
+            (_NAME, slot.identity, len(context.affected)), partial(_value, context, slot, reached)
+        ):
+            puts.append(Put(slot, value))
+    return sorted(puts, key=lambda put: isinstance(put.value, Code))
+
+
+def _staying_beside(context: FixContext, node: NodeSource) -> NodeSource | None:
+    """A group that is not being moved, and takes its type from the same place."""
+    users = slot_users(context, node, _slots, always=True)
+    sharing = (user for slot in _slots(context, node) for user in users[slot.identity])
+    return next((user for user in sharing if user not in context.affected), None)
+
+
+def _value(context: FixContext, slot: Slot, reached: dict[NodeSource, Slot]) -> str | Code | None:
+    targets = {user: successor(context, user).ami_type for user in reached if user in context.affected}
+    if len(targets) == len(reached) and len(set(targets.values())) == 1:
+        return next(iter(targets.values()))
+    code = _conditional(slot, reached, targets) if slot.takes_expressions else None
+    return Code(code) if code else None
+
+
+def _conditional(slot: Slot, reached: dict[NodeSource, Slot], targets: dict[NodeSource, str]) -> str | None:
+    frames = {user: own.frame for user, own in reached.items() if own.frame}
+    code = operand(slot.current) if isinstance(slot.current, Expression) else "null"
+    for position, target in enumerate(dict.fromkeys(targets.values())):
+        chosen = [user for user in frames if targets.get(user) == target]
+        condition = selecting_condition(frames, chosen)
+        if not condition:
+            return None
+        code = f"{condition} ? {inline(target)} : {f'({code})' if position else code}"
+    return code

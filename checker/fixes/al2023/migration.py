@@ -16,11 +16,10 @@ from checker.eks.nodes.options import Wanted
 from checker.eks.verdicts import Verdict
 from checker.eks.versions import since
 from checker.fixes.al2023.advice import options_to_keep_access, replaces_group, starts_requiring_tokens, why_not_yet
-from checker.fixes.al2023.ami_type import successor
-from checker.fixes.al2023.images import Edits, image_edits
+from checker.fixes.al2023.images import Edits, image_edits, successor
 from checker.fixes.al2023.variants import has_eks_image
 from checker.fixes.bootstrap.translation import to_nodeadm
-from checker.fixes.context import Candidate, FixContext
+from checker.fixes.context import Candidate, FixContext, once_per_context
 from checker.fixes.nodes.advice import ends_imdsv1, options_proposal
 from checker.fixes.nodes.conditions import AmiTypes, siblings
 from checker.fixes.nodes.patches import set_options
@@ -43,11 +42,38 @@ class _MigrationEdits(Struct, frozen=True):
 
 
 def al2023(context: FixContext, case: FixCase) -> Iterator[Candidate]:
-    assert case.verdict is not None
-    parts = context.once(_prepare, lambda: _prepare(context))[case.verdict.node]
+    """Combines each way to set the image with each way to set the IMDS options, the best first."""
+    verdict = case.verdict
+    assert verdict is not None
+    parts = _prepare(context)[verdict.node]
     if isinstance(parts, str):
         raise NoPatchError(parts)
-    yield from _candidates(context, case.verdict, parts)
+    node, wanted = verdict.node, options_to_keep_access(verdict)
+    roll_out = Candidate([], costs=[] if node.change == "new" else [node.traits.roll_out])
+    # A copy of a shared template would lack the edits to its image and its user data.
+    may_copy = has_eks_image(node) and not parts.user_data.operations
+    found = []
+    refusal: NoPatchError | None = None
+    for image_rank, image in enumerate(parts.images):
+        try:
+            ami_types = _ami_types(context, node, image)
+            order = succession(context, node, ami_types=ami_types) if replaces_group(node) else roll_out
+            for imds_rank, imds in enumerate(_imds_edits(context, node, wanted, ami_types, may_copy=may_copy)):
+                operations = [*image, *parts.user_data.operations, *imds.operations, *order.operations]
+                costs = [
+                    *order.costs,
+                    *imds.costs,
+                    *_imds_costs(verdict, wanted),
+                    *parts.user_data.more_costs,
+                    _UNTESTED,
+                ]
+                rank = max(image_rank, imds_rank), abs(image_rank - imds_rank)
+                found.append((rank, Candidate(operations, costs=list(dict.fromkeys(costs)))))
+        except NoPatchError as error:
+            refusal = refusal or error
+    yield from (candidate for _, candidate in sorted(found, key=lambda pair: pair[0]))
+    if refusal:
+        raise refusal
 
 
 def _refuse_obstacles(context: FixContext, verdict: Verdict) -> None:
@@ -62,6 +88,7 @@ def _refuse_obstacles(context: FixContext, verdict: Verdict) -> None:
             raise NoPatchError(f"AL2023 needs AWS provider {first_provider} or later, and {held}")
 
 
+@once_per_context
 def _prepare(context: FixContext) -> dict[NodeSource, _MigrationEdits | str]:
     """For each node source, its edits or the reason why it stays.
 
@@ -88,39 +115,6 @@ def _user_data(context: FixContext, node: NodeSource) -> Candidate:
     if node.boot.merged_by and not (node.boot.has_user_data or (group and group.may_drop_arguments)):
         return Candidate([])
     return to_nodeadm(context, node)
-
-
-def _candidates(context: FixContext, verdict: Verdict, parts: _MigrationEdits) -> Iterator[Candidate]:
-    """Combines each way to set the image with each way to set the IMDS options, the best first."""
-    node, wanted = verdict.node, options_to_keep_access(verdict)
-    # A copy of a shared template would lack the edits to its image and its user data.
-    may_copy = has_eks_image(node) and not parts.user_data.operations
-    found = []
-    refusal: NoPatchError | None = None
-    for image_rank, image in enumerate(parts.images):
-        try:
-            ami_types = _ami_types(context, node, image)
-            order = succession(context, node, ami_types=ami_types) if replaces_group(node) else _roll_out(node)
-            for imds_rank, imds in enumerate(_imds_edits(context, node, wanted, ami_types, may_copy=may_copy)):
-                operations = [*image, *parts.user_data.operations, *imds.operations, *order.operations]
-                costs = [
-                    *order.costs,
-                    *imds.costs,
-                    *_imds_costs(verdict, wanted),
-                    *parts.user_data.more_costs,
-                    _UNTESTED,
-                ]
-                rank = max(image_rank, imds_rank), abs(image_rank - imds_rank)
-                found.append((rank, Candidate(operations, costs=list(dict.fromkeys(costs)))))
-        except NoPatchError as error:
-            refusal = refusal or error
-    yield from (candidate for _, candidate in sorted(found, key=lambda pair: pair[0]))
-    if refusal:
-        raise refusal
-
-
-def _roll_out(node: NodeSource) -> Candidate:
-    return Candidate([], costs=[] if node.change == "new" else [node.traits.roll_out])
 
 
 def _ami_types(context: FixContext, node: NodeSource, image: Edits) -> AmiTypes:

@@ -10,12 +10,10 @@ from checker.eks.bootstrap.user_data import NODE_CONFIG, Part, UserData
 from checker.eks.module_groups import ModuleGroup
 from checker.eks.nodes.images import family_of
 from checker.fixes.bootstrap.advice import fact_for
-from checker.fixes.bootstrap.cluster_details import reference
 from checker.fixes.bootstrap.flags import NodeSettings
-from checker.fixes.bootstrap.group_slots import AFTER, BEFORE, FLAGS, LATER_PARTS, PARTS, GroupSlots
-from checker.fixes.bootstrap.module_parts import move_to_parts
+from checker.fixes.bootstrap.module_parts import AFTER, BEFORE, FLAGS, LATER_PARTS, PARTS, GroupSlots, move_to_parts
 from checker.fixes.bootstrap.reading import is_mistyped_config, missing_fields
-from checker.fixes.bootstrap.translator import Translator
+from checker.fixes.bootstrap.translator import Translator, reference
 from checker.fixes.nodes.snippets import module_disks
 from checker.terraform.syntax.nodes import Expression
 

@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
+import re
+import textwrap
+
+from checker.common.patterns import regex
 from checker.edits import NoPatchError
 from checker.edits.changes import indentation
 from checker.edits.operations import Declare, Put, slot_of
 from checker.edits.values import Code, NewBlock
+from checker.eks.bootstrap.mime import read_archive
 from checker.eks.bootstrap.user_data import CLOUD_CONFIG, NODE_CONFIG, SHELL_SCRIPT, Part, UserData, format_of
 from checker.fixes.bootstrap import documents
 from checker.fixes.bootstrap.advice import fact_for
-from checker.fixes.bootstrap.cluster_details import reference
-from checker.fixes.bootstrap.documents import heredoc
+from checker.fixes.bootstrap.documents import INSERT, heredoc
 from checker.fixes.bootstrap.flags import NodeSettings
-from checker.fixes.bootstrap.own_archive import in_archive
 from checker.fixes.bootstrap.reading import is_mistyped_config, missing_fields, serves_bootstrap
 from checker.fixes.bootstrap.sources import argument_text, encoded_object, written_text
-from checker.fixes.bootstrap.translator import Translator, completed_config, refuse_encoded
+from checker.fixes.bootstrap.translator import Translator, completed_config, reference, refuse_encoded
 from checker.fixes.bootstrap.written_text import NOT_IN_ONE_PIECE, WrittenText
 from checker.graph import InputError, Resource, Span, Value
 from checker.inputs.yaml_text import documents as yaml_documents
 from checker.kubernetes.manifests import CARRIERS
 from checker.terraform.source.slots import Site
 from checker.terraform.syntax.nodes import Block, Expression
+
+_BOUNDARY = regex(r"""boundary=["']?([^"'\s;]+)""", re.IGNORECASE)
 
 
 def translate_user_data(translator: Translator, user_data: UserData) -> None:
@@ -43,22 +48,18 @@ def translate_user_data(translator: Translator, user_data: UserData) -> None:
         _write_anew(translator, missing)
     elif user_data.config:
         _in_cloudinit_config(translator, user_data, user_data.config, missing)
-    elif not (missing and user_data.format == "node-config" and _complete_template_object(translator, missing)):
-        text = _text_of(translator)
+    else:
+        may_be_object = missing and user_data.format == "node-config" and node.manifest is None
+        if may_be_object and _complete_object(translator, *_template_site(translator), missing):
+            return
+        text = user_data_text(translator)
         if format_of(text.string) == "mime":
-            string = in_archive(translator, text, missing)
+            string = _in_archive(translator, text, missing)
         else:
             string = _in_bare_text(translator, text, missing)
         _refuse_hidden_calls(text, string)
         if string != text.string:
             translator.rewrite(text, string)
-
-
-def wrap_script(translator: Translator, user_data: UserData) -> None:
-    """On AL2 too, EKS takes user data only as MIME."""
-    if user_data.format == "script":
-        text = _text_of(translator)
-        translator.rewrite(text, documents.archive([(SHELL_SCRIPT, documents.with_interpreter(text.string))]))
 
 
 def _is_misread(translator: Translator, user_data: UserData) -> bool:
@@ -92,7 +93,7 @@ def _template_site(translator: Translator) -> tuple[Site, str]:
     return site, name
 
 
-def _text_of(translator: Translator) -> WrittenText:
+def user_data_text(translator: Translator) -> WrittenText:
     text = _written(translator)
     refuse_encoded(text.string)
     return text
@@ -149,10 +150,6 @@ def _refuse_shared_block(translator: Translator) -> None:
         is_shared = template and other.template and other.template.span == template.span
         if is_shared and other not in translator.context.affected:
             raise NoPatchError(f"{other.address} shares this user data, and would break if it changed")
-
-
-def _complete_template_object(translator: Translator, missing: list[str]) -> bool:
-    return translator.node.manifest is None and _complete_object(translator, *_template_site(translator), missing)
 
 
 def _complete_object(translator: Translator, site: Site, name: str, missing: list[str]) -> bool:
@@ -247,3 +244,56 @@ def _add_part(
     translator.operations.append(
         Declare(last, "part", NewBlock({"content_type": NODE_CONFIG, "content": Code(content)}))
     )
+
+
+def _well_formed(string: str) -> str:
+    """Repairs what nodeadm refuses: indentation, a missing blank line or closing boundary, and a wrong type."""
+    string = textwrap.dedent(string).lstrip("\n")
+    boundary = _BOUNDARY.search(string)
+    if boundary is None or INSERT.search(boundary[1]):
+        return string
+    delimiter = re.escape(f"--{boundary[1]}")
+    string = re.sub(rf"(?mi)^({delimiter}\n(?:(?:Content|MIME)-[\w-]+:.*\n)++)(?!\n)", r"\1\n", string)
+    for each in reversed(read_archive(string).sections):
+        if is_mistyped_config(Part(each.content_type, Value(string[each.start : each.end]))):
+            opening = string.rfind(f"--{boundary[1]}", 0, each.start)
+            string = f"{string[:opening]}--{boundary[1]}\nContent-Type: {NODE_CONFIG}\n\n{string[each.start :]}"
+    if re.search(rf"(?m)^{delimiter}--", string):
+        return string
+    return re.sub(rf"\n(?:{delimiter}\s*)?\Z", "\n", string.rstrip() + "\n") + f"--{boundary[1]}--\n"
+
+
+def _in_archive(translator: Translator, text: WrittenText, missing: list[str]) -> str:
+    string = _well_formed(text.string)
+    sections = read_archive(string).sections
+    if not sections or any(each.is_nested for each in sections):
+        raise NoPatchError("its MIME archive cannot be read as it is written")
+    delimiter = next(line for line in reversed(string[: sections[0].start].split("\n")) if line.startswith("--"))
+    settings, own_config = NodeSettings(), None
+    edits: list[tuple[int, int, str]] = []
+    for each in sections:
+        body = string[each.start : each.end]
+        refuse_encoded(body)
+        part = Part(each.content_type, Value(body))
+        if part.is_node_config:
+            own_config = own_config or each
+        elif serves_bootstrap(part):
+            if part.format == "cloud-config" or each.content_type == CLOUD_CONFIG:
+                raise NoPatchError("the call of bootstrap.sh lies within a cloud-config")
+            script = translator.script(text, body, is_merged=bool(translator.node.boot.merged_by))
+            settings = script.settings
+            opening, closing = string.rfind(delimiter, 0, each.start), string.find(delimiter, each.end)
+            edits.append((each.start, each.end, script.rest) if script.rest else (opening, closing, ""))
+    if own_config and not edits:
+        body = string[own_config.start : own_config.end]
+        edits.append((own_config.start, own_config.end, completed_config(translator, text, body, missing)))
+    else:
+        translator.add_cluster(text, settings, missing)
+        if settings.fields or sum(not new for _, _, new in edits) == len(sections):
+            first = string.rfind(delimiter, 0, sections[0].start)
+            edits.append(
+                (first, first, documents.section(delimiter, (NODE_CONFIG, documents.node_config(settings.fields))))
+            )
+    for start, end, new in sorted(edits, reverse=True):
+        string = string[:start] + new + string[end:]
+    return string

@@ -7,8 +7,8 @@ from functools import partial
 
 from checker.edits import NoPatchError
 from checker.edits.alignment import aligned
-from checker.edits.changes import indentation
-from checker.edits.operations import Operation, Put, Rewrite
+from checker.edits.changes import Edit, indentation
+from checker.edits.operations import Operation, Put
 from checker.edits.values import Code, NewValue, hcl, inline
 from checker.fixes.bootstrap.written_text import NOT_IN_ONE_PIECE, WrittenText
 from checker.graph import Span, Value
@@ -124,7 +124,7 @@ def _pass_variables(variables: Expression, frame: Frame, wanted: Mapping[str, Ne
 def _plain_file(call: nodes.Call, path: Expression, frame: Frame) -> WrittenText | None:
     def as_template(variables: Mapping[str, NewValue]) -> list[Operation]:
         text = f"templatefile({path.span.text}, {aligned(hcl(variables, indentation(call.span)))})"
-        return [Rewrite(call.span, f"base64encode({text})" if call.name == "filebase64" else text, is_hcl=True)]
+        return [Edit(call.span, f"base64encode({text})" if call.name == "filebase64" else text, is_hcl=True)]
 
     file = _file(path, frame)
     if file is None:

@@ -7,21 +7,22 @@ from collections.abc import Iterator, Sequence
 from checker.common.patterns import regex
 from checker.common.words import listed
 from checker.edits import NoPatchError
-from checker.edits.changes import indentation, starts_line
-from checker.edits.operations import Put, Rewrite
+from checker.edits.changes import Edit, indentation, starts_line
+from checker.edits.operations import Put
 from checker.eks.bootstrap.node_config import API_VERSION
-from checker.eks.bootstrap.user_data import read_user_data
+from checker.eks.bootstrap.user_data import SHELL_SCRIPT, read_user_data
 from checker.eks.faults import Fault
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import ModuleGroup
 from checker.fixes.bootstrap import cloud_posse
 from checker.fixes.bootstrap.advice import faults_to_repair
+from checker.fixes.bootstrap.documents import archive, with_interpreter
 from checker.fixes.bootstrap.module_arguments import GroupArguments
-from checker.fixes.bootstrap.own_user_data import translate_user_data, wrap_script
+from checker.fixes.bootstrap.own_user_data import translate_user_data, user_data_text
 from checker.fixes.bootstrap.reading import obstacles, writing_group
 from checker.fixes.bootstrap.translator import Translator
 from checker.fixes.context import Candidate, FixContext
-from checker.fixes.nodes.template_version import follow_template
+from checker.fixes.nodes.template_use import follow_template
 from checker.fixes.proposals import FixCase
 from checker.graph import Span
 
@@ -38,7 +39,7 @@ def to_nodeadm(context: FixContext, node: NodeSource) -> Candidate:
     """For nodes that run AL2023, or that the same patch moves there. It translates everything, or raises."""
     translator = Translator(context, node)
     _translate(translator)
-    return _finished(translator)
+    return translator.candidate()
 
 
 def repair(context: FixContext, node: NodeSource, faults: Sequence[Fault] = ()) -> Candidate:
@@ -48,13 +49,9 @@ def repair(context: FixContext, node: NodeSource, faults: Sequence[Fault] = ()) 
     if others or not faults:
         _fit_to_image(translator, group)
     if not translator.operations:
-        advice = listed(map(_advice, faults)) or "write its user data as MIME"
-        raise NoPatchError(f"this needs a change by hand: {advice}")
-    return _finished(translator)
-
-
-def _advice(fault: Fault) -> str:
-    return f"{fault.caption} ({fault.name})" if fault.kind == "undecodable" and fault.name else fault.caption
+        steps = (f"{f.caption} ({f.name})" if f.kind == "undecodable" and f.name else f.caption for f in faults)
+        raise NoPatchError(f"this needs a change by hand: {listed(steps) or 'write its user data as MIME'}")
+    return translator.candidate()
 
 
 def _repair_directly(translator: Translator, group: ModuleGroup | None, fault: Fault) -> bool:
@@ -64,7 +61,7 @@ def _repair_directly(translator: Translator, group: ModuleGroup | None, fault: F
     elif group and fault.name == "ami_release_version":
         GroupArguments(translator, group).keep_release()
     elif fault.name in _HEADERS and fault.span and (typo := _value_after(fault.span)):
-        translator.operations.append(Rewrite(typo, _HEADERS[fault.name]))
+        translator.operations.append(Edit(typo, _HEADERS[fault.name]))
     elif fault.name in _HEADERS and fault.span and (addition := _header_line(fault.name, fault.span)):
         translator.operations.append(addition)
     else:
@@ -77,7 +74,7 @@ def _value_after(key: Span) -> Span | None:
     return Span(key.file, *found.span(1)) if found else None
 
 
-def _header_line(name: str, key: Span) -> Rewrite | None:
+def _header_line(name: str, key: Span) -> Edit | None:
     """The fault for a missing line points at `spec`. A line can be added only to block-style YAML."""
     source, indent = key.file, indentation(key)
     if not (starts_line(key) and source.text.startswith("spec:", key.start)):
@@ -85,7 +82,7 @@ def _header_line(name: str, key: Span) -> Rewrite | None:
     start = source.line_start(key.start)
     if start and source.text.startswith(f"{indent}kind:", above := source.line_start(start - 1)):
         key = Span(source, above + len(indent), above + len(indent) + len("kind"))
-    return Rewrite(key, f"{name}: {_HEADERS[name]}\n{indent}{key.text}")
+    return Edit(key, f"{name}: {_HEADERS[name]}\n{indent}{key.text}")
 
 
 def _fit_to_image(translator: Translator, group: ModuleGroup | None) -> None:
@@ -99,7 +96,11 @@ def _fit_to_image(translator: Translator, group: ModuleGroup | None) -> None:
     if family == "AL2023":
         _translate(translator)
     elif group is None and node.boot.merged_by and not node.traits.has_pools:
-        _wrap_for_eks(translator)
+        if family == "AL2" and read_user_data(node.boot).format == "script":  # on AL2 too, EKS takes only MIME
+            text = user_data_text(translator)
+            translator.rewrite(text, archive([(SHELL_SCRIPT, with_interpreter(text.string))]))
+        if translator.operations:
+            translator.operations += follow_template(translator.context, node)
     if group and node.template:
         arguments = GroupArguments(translator, group)
         if family:
@@ -128,14 +129,3 @@ def _translate(translator: Translator) -> None:
         translate_user_data(translator, user_data)
         if translator.operations and node.template:
             translator.operations += follow_template(translator.context, node)
-
-
-def _wrap_for_eks(translator: Translator) -> None:
-    if translator.node.boot.family == "AL2":
-        wrap_script(translator, read_user_data(translator.node.boot))
-    if translator.operations:
-        translator.operations += follow_template(translator.context, translator.node)
-
-
-def _finished(translator: Translator) -> Candidate:
-    return Candidate(translator.operations, more_costs=list(dict.fromkeys(translator.costs)))

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 
 from checker.common.patterns import regex
 from checker.edits import NoPatchError
-from checker.edits.changes import indentation, lines_of
-from checker.edits.operations import Operation, Rewrite
+from checker.edits.changes import Edit, indentation, lines_of
+from checker.edits.operations import Operation
 from checker.edits.values import Code, NewValue, escape_templates, inline
 from checker.fixes.bootstrap.documents import INSERT, heredoc, indented
 from checker.graph import Span, Value
@@ -170,7 +170,7 @@ class WrittenText:
         if self._is_template or self._variables:
             whole = self.rendered(whole)
         framed = self._frame_text(whole)
-        rewrite = Rewrite(self.span, framed, is_hcl=True) if self._is_quoted else _smallest_rewrite(self.span, framed)
+        rewrite = Edit(self.span, framed, is_hcl=True) if self._is_quoted else _smallest_rewrite(self.span, framed)
         operations: list[Operation] = [rewrite]
         if self._variables and self.pass_variables:
             operations += self.pass_variables(self._variables)
@@ -180,7 +180,7 @@ class WrittenText:
         return (self.values[insert] for insert in INSERT.findall(string) if insert in self.values)
 
 
-def _smallest_rewrite(span: Span, text: str) -> Rewrite:
+def _smallest_rewrite(span: Span, text: str) -> Edit:
     """Leaves out unchanged lines at both ends, since the rest of a manifest may get edits of its own."""
     old, new = lines_of(span.text), lines_of(text)
     start, end = span.start, span.end
@@ -190,7 +190,7 @@ def _smallest_rewrite(span: Span, text: str) -> Rewrite:
     while old and new and old[-1].replace("\r\n", "\n") == new[-1]:
         end -= len(old.pop())
         new.pop()
-    return Rewrite(Span(span.file, start, end), "".join(new))
+    return Edit(Span(span.file, start, end), "".join(new))
 
 
 def _unescaped(text: str) -> str:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from checker.edits.operations import Put, Rename, Rewrite
+from checker.edits.changes import Edit
+from checker.edits.operations import Put, Rename
 from checker.eks.faults import Cure
 from checker.fixes.context import Candidate, FixContext
 from checker.fixes.generic.advice import value_of
@@ -31,7 +32,7 @@ def _ways(context: FixContext, case: FixCase, cure: Cure) -> Iterator[Candidate]
     if cure.key:
         yield Candidate([Rename(cure.key, cure.new_name)])
     elif cure.text:
-        yield Candidate([Rewrite(cure.text, cure.value)])
+        yield Candidate([Edit(cure.text, cure.value)])
     elif cure.chart_value and case.workload:
         yield from map(Candidate, ways_to_set(context, case.workload, {cure.chart_value: cure.value}))
     else:

@@ -160,7 +160,7 @@ class MemberMap:
         try:
             edits = self._in_place(self._groups)
         except NotInPlaceError:
-            edits = edits_of([rewrite(self._groups.value.span, self._loop(self._groups))])
+            edits = [rewrite(self._groups.value.span, self._loop(self._groups))]
         return [*self._stray_comments(self._groups, "".join(edit.text for edit in edits)), *edits]
 
     def _stray_comments(self, groups: Entry, written: str) -> list[Edit]:
@@ -219,7 +219,7 @@ class MemberMap:
             return edits
         inside = [edit for edit in edits if entry.span.covers(edit.span)]
         text = f"merge({shared.span.text}, {text_of(entry, inside)})"
-        return [*(edit for edit in edits if edit not in inside), *edits_of([rewrite(entry.span, text)])]
+        return [*(edit for edit in edits if edit not in inside), rewrite(entry.span, text)]
 
     def _unchanged_keys(self, maps: Sequence[Expression], members: Sequence[Member], target: Object) -> set[str]:
         """The keys of some maps that an entry reads. Those that the entry does not overrule must need no change."""

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec.structs import replace
 
 from checker.edits.changes import Edit
-from checker.edits.operations import Entry, Operation, Remove, Rename, edits_of
+from checker.edits.operations import Entry, Operation, Remove, Rename
 from checker.edits.values import Code, hcl_key, inline
 from checker.fixes.module_21.calls import InputObject
 from checker.fixes.module_21.text import (
@@ -93,8 +93,7 @@ def _or_null(position: InputObject, key: str, written: ExpressionOrText, seen: S
         return "null"
     if isinstance(written, nodes.Conditional):
         branches = (written.then, written.otherwise)
-        edits = [rewrite(branch.span, _or_null(position, key, branch, seen)) for branch in branches]
-        return text_of(written, edits_of(edits))
+        return text_of(written, [rewrite(each.span, _or_null(position, key, each, seen)) for each in branches])
     may_be_empty = any(value.is_unknown or value.data in ({}, []) for value in seen)
     if isinstance(written, Object | Tuple | nodes.Literal) or not may_be_empty:
         return _converted(position, key, written, seen)
@@ -164,7 +163,7 @@ def _collection(written: ExpressionOrText, position: InputObject, kind: str, see
     members = [member for value in seen for _, member in members_of(value)]
     if isinstance(written, Object | Tuple):
         parts = written.elements if isinstance(written, Tuple) else [value for _, value in written.items]
-        edits = edits_of(rewrite(part.span, converted_object(part, position, members)) for part in parts)
+        edits = [rewrite(part.span, converted_object(part, position, members)) for part in parts]
         if isinstance(written, Tuple) and kind == "map":
             return text_of(written, [*edits, *_as_map(written, position)])
         text = text_of(written, edits)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from checker.edits import hcl_text
 from checker.edits.alignment import aligned, rows_of
 from checker.edits.changes import Edit, indentation, spliced
-from checker.edits.operations import Entry, Operation, Rewrite, edits_of, entry_of, with_additions
+from checker.edits.operations import Entry, Operation, edits_of, entry_of, with_additions
 from checker.edits.values import Code, hcl_lines
 from checker.graph import Span
 from checker.terraform.syntax import nodes
@@ -22,7 +22,7 @@ ExpressionOrText = Expression | str
 
 def shifted(text: str, old: str = "", new: str = "") -> str:
     """Changes the indentation of all lines but the first. What lies in a heredoc stays as it is."""
-    first, *rest = [row.lead + row.assignment + row.comment + row.end for row in rows_of(text)] or [""]
+    first, *rest = [row.text for row in rows_of(text)] or [""]
     return first + "".join(new + row.removeprefix(old) if row.strip() else row for row in rest)
 
 
@@ -38,8 +38,8 @@ def operand(written: ExpressionOrText) -> str:
     return f"({text})" if isinstance(written, nodes.Conditional | nodes.Binary) else text
 
 
-def rewrite(span: Span, text: str) -> Rewrite:
-    return Rewrite(span, shifted(text, new=indentation(span)), is_hcl=True)
+def rewrite(span: Span, text: str) -> Edit:
+    return Edit(span, shifted(text, new=indentation(span)), is_hcl=True)
 
 
 def additions(holder: Block | Object, entries: Mapping[str, Code], others: Iterable[Operation] = ()) -> list[Edit]:

@@ -5,22 +5,31 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import TypeVar
-
-from msgspec import Struct
 
 from checker.common.patterns import regex
 from checker.edits import NoPatchError
 from checker.edits.expressions import operand, parse_code
-from checker.edits.operations import Put
-from checker.edits.values import Code, is_one_of
+from checker.edits.operations import Declare, Operation, Put
+from checker.edits.values import Code, NewBlock, NewValue, is_one_of
 from checker.eks.model import NodeSource
 from checker.fixes.context import FixContext
 from checker.terraform.addresses import Key
 from checker.terraform.source.instance import ModuleInstance
+from checker.terraform.source.module import block_name
 from checker.terraform.source.slots import Frame, Site, Slot
-from checker.terraform.syntax.nodes import Binary, Call, Expression, Literal, Tuple, dotted_name
+from checker.terraform.syntax.nodes import (
+    Binary,
+    Block,
+    Call,
+    Conditional,
+    Expression,
+    GetAttribute,
+    Literal,
+    Splat,
+    Tuple,
+    dotted_name,
+)
 
 AmiTypes = Mapping[NodeSource, str | None]
 """What the `ami_type` expression of some groups gives once the same patch has changed it; None if it is rewritten."""
@@ -30,10 +39,9 @@ SlotsOf = Callable[[FixContext, NodeSource], Sequence[Slot]]
 """The places for one setting of a node source."""
 _User = TypeVar("_User", bound=Hashable)
 """One of the things that share some code, such as a node source or a release."""
-_Discriminator = tuple[str, Callable[[_User], Key]]
-"""An expression, and its value for each user of the code; None if that is not known."""
 
 _NAMING_VARIABLE = regex(r"(?:^|_)(?:(env|environment|stage|workspace)|name)$")
+_OPPOSITES = {"!=": "==", "==": "!=", ">": "<=", "<": ">=", ">=": "<", "<=": ">"}
 
 
 def siblings(context: FixContext, site: Site) -> list[NodeSource]:
@@ -52,15 +60,15 @@ def block_condition(
     if not others:
         return ""
     frames = {node: context.site(node.graph, node.resource).frame for node in (*chosen, *others) if node.resource}
-    discriminators: list[_Discriminator[NodeSource]] = []
-    if written := site.block.body.attributes.get("ami_type"):
-        discriminators.append((operand(written.expression), lambda node: (ami_types or {}).get(node, node.ami_type)))
-    found = selecting_condition(frames, chosen, discriminators)
-    if found is None:
-        raise NoPatchError(
-            f"its block also makes {address_in_context(others[0], chosen[0])}, which is not part of this fix"
-        )
-    return found
+    written = site.block.body.attributes.get("ami_type")
+
+    def ami_type(node: NodeSource) -> dict[str, Key]:
+        return {operand(written.expression): (ami_types or {}).get(node, node.ami_type)} if written else {}
+
+    if found := selecting_condition(frames, chosen, ami_type):
+        return found
+    other = address_in_context(others[0], chosen[0])
+    raise NoPatchError(f"its block also makes {other}, which is not part of this fix")
 
 
 def address_in_context(other: NodeSource, beside: NodeSource) -> str:
@@ -71,16 +79,19 @@ def address_in_context(other: NodeSource, beside: NodeSource) -> str:
 
 
 def selecting_condition(
-    frames: Mapping[_User, Frame], chosen: Sequence[_User], preferred: Sequence[_Discriminator[_User]] = ()
+    frames: Mapping[_User, Frame], chosen: Sequence[_User], more: Callable[[_User], dict[str, Key]] = lambda _: {}
 ) -> str | None:
-    """A condition that is true only in the frames of `chosen`: one test if that is enough, else several."""
+    """A condition that is true only in the frames of `chosen`. `more` gives further expressions that it may test."""
+    if not chosen:
+        return None
     others = frames.keys() - set(chosen)
+    known = {user: _testable(frame, more(user)) for user, frame in frames.items()}
     tests = {}
-    for subject, value_of in _discriminators(frames, frames[chosen[0]], preferred):
-        values = list(dict.fromkeys(map(value_of, chosen)))
+    for subject in known[chosen[0]]:
+        values = list(dict.fromkeys(known[user].get(subject) for user in chosen))
         if None not in values:
             undecided = {None, *values}
-            tests[is_one_of(subject, values)] = {user for user in others if value_of(user) not in undecided}
+            tests[is_one_of(subject, values)] = {user for user in others if known[user].get(subject) not in undecided}
     needed = []
     while others:
         best = max(tests, key=lambda test: len(tests[test] & others), default=None)
@@ -91,39 +102,17 @@ def selecting_condition(
     return " && ".join(needed)
 
 
-def _discriminators(
-    frames: Mapping[_User, Frame], sample: Frame, more: Sequence[_Discriminator[_User]]
-) -> Iterator[_Discriminator[_User]]:
-    """The expressions that could tell them apart, the most readable first."""
-
-    def key_of(user: _User) -> Key:
-        selector = frames[user].selector
-        return selector[1] if selector else None
-
-    def variable(name: str) -> Callable[[_User], Key]:
-        def value_of(user: _User) -> Key:
-            instance = _instance_of(frames[user])
-            value = instance.variable(name) if instance else None
-            return value.data if value and isinstance(value.data, str) and not value.sensitive else None
-
-        return value_of
-
-    def workspace(user: _User) -> Key:
-        instance = _instance_of(frames[user])
-        return instance.evaluation.workspace if instance else None
-
-    if sample.selector:
-        yield sample.selector[0], key_of
-    yield from more
-    if own := _instance_of(sample):
-        yield "terraform.workspace", workspace
-        matches = filter(None, map(_NAMING_VARIABLE.search, own.module.variables))
+def _testable(frame: Frame, more: dict[str, Key]) -> dict[str, Key]:
+    """The expressions that could tell a frame from others, the most readable first. A value is None if unknown."""
+    found = dict([frame.selector] if frame.selector else []) | more
+    if isinstance(instance := frame.owner, ModuleInstance):
+        found["terraform.workspace"] = instance.evaluation.workspace
+        matches = filter(None, map(_NAMING_VARIABLE.search, instance.module.variables))
         for match in sorted(matches, key=lambda match: match[1] is None):
-            yield f"var.{match.string}", variable(match.string)
-
-
-def _instance_of(frame: Frame) -> ModuleInstance | None:
-    return frame.owner if isinstance(frame.owner, ModuleInstance) else None
+            value = instance.variable(match.string)
+            is_usable = isinstance(value.data, str) and not value.sensitive
+            found.setdefault(f"var.{match.string}", value.text if is_usable else None)
+    return found
 
 
 def either(first: Expression, second: str) -> str:
@@ -166,34 +155,6 @@ def all_hold(*conditions: str) -> str:
     return " && ".join(f"({text})" if "||" in text or " ? " in text else text for text in given)
 
 
-class EditPlace(Struct, frozen=True):
-    slot: Slot
-    condition: str = ""
-    """What keeps an edit there from the node sources that are not being fixed."""
-    is_shared: bool = False
-
-
-def places(context: FixContext, node: NodeSource, slots: Sequence[Slot], slots_of: SlotsOf) -> Iterator[EditPlace]:
-    """First where only this fix's nodes are reached, then the shared slots, then those under a condition.
-
-    A shared slot is tried as it is, since the others may have a value of their own that overrules it.
-    """
-    users = slot_users(context, node, slots_of)
-    shared = [slot for slot in slots if not context.affected.issuperset(users[slot.identity])]
-    yield from (EditPlace(slot) for slot in slots if slot not in shared)
-    yield from (EditPlace(slot, is_shared=True) for slot in shared)
-    for slot in shared:
-        key = "condition", slots_of, slot.identity
-        if slot.takes_expressions and (condition := context.once(key, partial(_condition, context, users, slot))):
-            yield EditPlace(slot, condition, is_shared=True)
-
-
-def _condition(context: FixContext, users: SlotUsers, slot: Slot) -> str | None:
-    frames = {user: own.frame for user, own in users[slot.identity].items() if own.frame}
-    chosen = [user for user in frames if user in context.affected]
-    return selecting_condition(frames, chosen) if chosen else None
-
-
 def slot_users(context: FixContext, node: NodeSource, slots_of: SlotsOf, *, always: bool = False) -> SlotUsers:
     """Unless `always` is set, it is empty when all the neighbours are being fixed, so nothing has to be traced."""
 
@@ -215,13 +176,45 @@ def _neighbours(context: FixContext, node: NodeSource) -> list[NodeSource]:
     """The node sources of the same folder in every environment, and those of other roots that use its modules."""
     if node.graph is None:
         return []
-    directory = node.graph.directory
-    near = [
-        other
-        for nodes in context.index.nodes_by_graph.values()
-        if nodes[0].graph and nodes[0].graph.directory == directory
-        for other in nodes
-    ]
+    near = context.index.nodes_by_folder[node.graph.directory]
     blocks = dict.fromkeys(span for other in near if other.resource for span in other.resource.scopes)
     far = (other for block in blocks for other in context.index.nodes_by_own_code[block])
     return list(dict.fromkeys((*near, *far)))
+
+
+def dynamic_blocks(block: Block, name: str) -> list[Block]:
+    return [b for b in block.body.blocks_of("dynamic") if block_name(b) == name and "for_each" in b.body.attributes]
+
+
+def added_block(site: Site, name: str, entries: Mapping[str, NewValue], condition: str = "") -> Operation:
+    """A block for the instances that meet a condition, and that get none from the dynamic blocks of that name."""
+    written = dynamic_blocks(site.block, name)
+    both = all_hold(condition, lacking(site.block, name))
+    if not both:
+        return Put(Slot(site.block, (name,), frame=site.frame), NewBlock(entries))
+    loop = NewBlock({"for_each": Code(f"{both} ? [1] : []"), "content": NewBlock(entries)}, (name,))
+    if written and not site.block.span.file.is_json:
+        return Declare(written[-1], "dynamic", loop)
+    return Put(Slot(site.block, ("dynamic",), frame=site.frame), loop)
+
+
+def lacking(block: Block, name: str) -> str:
+    """The condition under which the dynamic blocks of a name make nothing; empty if there are none."""
+    return all_hold(*(_is_empty(b.body.attributes["for_each"].expression) for b in dynamic_blocks(block, name)))
+
+
+def _is_empty(loop: Expression) -> str:
+    match loop:
+        case Conditional(condition=condition, then=Tuple(elements=[]), otherwise=Tuple(elements=[_, *_])):
+            return condition.span.text
+        case Conditional(condition=condition, then=Tuple(elements=[_, *_]), otherwise=Tuple(elements=[])):
+            return _negated(condition)
+        case Splat(target=target, steps=[]):
+            return f"length({target.span.text}[*]) == 0"
+    return f"length({loop.span.text}) == 0"
+
+
+def _negated(condition: Expression) -> str:
+    if isinstance(condition, Binary) and condition.operator in _OPPOSITES:
+        return f"{condition.left.span.text} {_OPPOSITES[condition.operator]} {condition.right.span.text}"
+    return f"!{condition.span.text}" if isinstance(condition, GetAttribute | Call) else f"!({condition.span.text})"

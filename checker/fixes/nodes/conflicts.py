@@ -14,7 +14,7 @@ from checker.fixes.context import Candidate, FixContext
 from checker.fixes.nodes.advice import NEEDS_A_DECISION, must_move
 from checker.fixes.nodes.new_template import refuse_source_groups, ssh_key
 from checker.fixes.nodes.snippets import disk, disk_device
-from checker.fixes.nodes.template_version import follow_template
+from checker.fixes.nodes.template_use import follow_template
 from checker.fixes.strategies import load
 from checker.graph import Span
 from checker.terraform.source.module import block_name
@@ -68,7 +68,7 @@ def _move(context: FixContext, node: NodeSource, group: Site, argument: str) -> 
         raise NoPatchError(f"{argument} must move into a launch template that is not in this root")
     template, values = context.site(node.graph, node.template), node.template.values
     users = [
-        n for n in context.index.nodes_by_graph[id(node.graph)] if n.template and n.template.span == node.template.span
+        n for n in context.index.nodes_by_graph[node.graph] if n.template and n.template.span == node.template.span
     ]
     if template.instance is not group.instance or any(
         n.resource and n.resource.span != group.block.span for n in users

@@ -18,15 +18,17 @@ from checker.eks.nodes.options import Wanted
 from checker.fixes.context import Candidate, FixContext
 from checker.fixes.nodes.conditions import (
     AmiTypes,
+    added_block,
     all_hold,
     block_condition,
+    dynamic_blocks,
     either,
     is_generated,
+    lacking,
     read_test,
     replace_condition,
     siblings,
 )
-from checker.fixes.nodes.dynamic_blocks import added_block, dynamic_blocks, lacking
 from checker.fixes.nodes.module_template import switched_on
 from checker.fixes.nodes.snippets import (
     disk,

@@ -22,7 +22,7 @@ from checker.fixes.nodes.new_template import new_template_candidates
 from checker.fixes.nodes.replacement import reordered, succession
 from checker.fixes.nodes.settings import settings_candidates
 from checker.fixes.nodes.snippets import lacks_template
-from checker.fixes.nodes.template_version import follow_template
+from checker.fixes.nodes.template_use import follow_template
 from checker.fixes.proposals import FixCase
 from checker.terraform.source.slots import data_slot, tuple_at
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from itertools import islice
 
 from msgspec import Struct
@@ -56,7 +55,20 @@ def succession(context: FixContext, node: NodeSource, ami_types: AmiTypes | None
     if ami_types is None and (kept := kept_image(node)) and not _DEFAULT_IMAGE.search(kept):
         reason = f"the edit replaces the group, and without ami_type its successor would not run {kept}"
         raise NoPatchError(f"{reason}; write its ami_type first")
-    return _for_block(context, site, ami_types, partial(_succession, context, node, site, ami_types))
+
+    def find() -> Candidate:
+        # The lifecycle serves the whole block, so a group that the change itself replaces needs a prefix too.
+        renamed = [other for other in _sharing(context, node, site) if other in context.affected or _is_replaced(other)]
+        try:
+            return _Successor(context, node, site, renamed, ami_types or {}).first()
+        except _ObstacleError as obstacle:
+            if Lifecycle(site.block).is_set("create_before_destroy"):
+                reason = f"create_before_destroy cannot replace a group that has a fixed name, and {obstacle}"
+                raise NoPatchError(reason) from None
+            cost = f"Terraform destroys the group and then creates it again, since {obstacle}."
+            return Candidate([], costs=[cost, _BY_HAND])
+
+    return _for_block(context, site, ami_types, find)
 
 
 def _for_block(context: FixContext, site: Site, ami_types: AmiTypes | None, find: Callable[[], Candidate]) -> Candidate:
@@ -64,20 +76,6 @@ def _for_block(context: FixContext, site: Site, ami_types: AmiTypes | None, find
     if not site.block.span.file.owned or (site.instance.caller and "name_prefix" in site.block.span.text):
         return find()
     return context.once((_for_block, site.block, tuple((ami_types or {}).values())), find)
-
-
-def _succession(context: FixContext, node: NodeSource, site: Site, ami_types: AmiTypes | None) -> Candidate:
-    # The lifecycle serves the whole block, so a group that the change itself replaces needs a prefix too.
-    renamed = [other for other in _sharing(context, node, site) if other in context.affected or _is_replaced(other)]
-    try:
-        return _Successor(context, node, site, renamed, ami_types or {}).first()
-    except _ObstacleError as obstacle:
-        if Lifecycle(site.block).is_set("create_before_destroy"):
-            reason = f"create_before_destroy cannot replace a group that has a fixed name, and {obstacle}"
-            raise NoPatchError(reason) from None
-        return Candidate(
-            [], costs=[f"Terraform destroys the group and then creates it again, since {obstacle}.", _BY_HAND]
-        )
 
 
 def _sharing(context: FixContext, node: NodeSource, site: Site) -> list[NodeSource]:

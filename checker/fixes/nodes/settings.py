@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterator, Mapping, Sequence
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.community.aws_eks import AwsEksGroup
 from checker.edits import NoPatchError
+from checker.edits.changes import Edit
 from checker.edits.expressions import operand
-from checker.edits.operations import Operation, Put, Rewrite
+from checker.edits.operations import Operation, Put
 from checker.edits.values import Code, NewBlock, NewValue, inline, nest
 from checker.eks.model import Imds, NodeSource
 from checker.eks.module_groups import module_group
 from checker.eks.nodes.options import KUBERNETES_NAMES, TERRAFORM_NAMES, Option, Wanted
 from checker.fixes.context import Candidate, FixContext
-from checker.fixes.nodes.conditions import places, selecting_condition
-from checker.fixes.nodes.dynamic_blocks import added_block, dynamic_blocks
+from checker.fixes.nodes.conditions import added_block, dynamic_blocks, selecting_condition, slot_users
 from checker.fixes.nodes.snippets import metadata_options
-from checker.fixes.nodes.template_copy import ec2_users, own_copy
-from checker.fixes.nodes.template_version import follow_template
+from checker.fixes.nodes.template_use import ec2_users, follow_template, own_copy
 from checker.graph import Resource, Span, Value
 from checker.terraform.source.module import block_name
 from checker.terraform.source.slots import Slot
@@ -85,7 +85,7 @@ def _is_beside(slot: Slot, lead: Slot) -> bool:
     return bool(slot.path) and slot.holder is lead.holder and slot.path[:-1] == lead.path[:-1]
 
 
-def option_slots(context: FixContext, node: NodeSource, option: Option) -> list[Slot]:
+def _option_slots(context: FixContext, node: NodeSource, option: Option) -> list[Slot]:
     if node.manifest:
         return context.manifest_slots(node.manifest, (*node.traits.settings_path, KUBERNETES_NAMES[option]))
     assert node.template is not None
@@ -94,7 +94,7 @@ def option_slots(context: FixContext, node: NodeSource, option: Option) -> list[
 
 
 def _hop_limit_slots(context: FixContext, node: NodeSource) -> list[Slot]:
-    return option_slots(context, node, "hop_limit") if node.template or node.traits.has_pools else []
+    return _option_slots(context, node, "hop_limit") if node.template or node.traits.has_pools else []
 
 
 def settings_candidates(context: FixContext, node: NodeSource, wanted: Wanted, now: Imds) -> Iterator[Candidate]:
@@ -103,32 +103,37 @@ def settings_candidates(context: FixContext, node: NodeSource, wanted: Wanted, n
         if node.traits.is_managed_group:
             yield from own_copy(context, node, wanted)
         raise NoPatchError(f"{other_user.address} uses the same template, and would change too")
-    slots = {option: option_slots(context, node, option) for option in wanted}
+    slots = {option: _option_slots(context, node, option) for option in wanted}
     wrong = [option for option, value in wanted.items() if getattr(now, option).value != value]
     options = OptionSlots(wanted, slots, wrong)
     following = follow_template(context, node) if node.template else []
     if node.template:
         context.refuse_ignored(node.graph, node.template, "metadata_options")
     idle = _idle_blocks(context, node)
-    leads = options.leads
-    if idle:
-        # An edit has no effect inside a dynamic block that makes nothing.
-        leads = [slot for slot in leads if not any(slot.lies_in(block) or _reads_more(block) for block in idle)]
+    # An edit has no effect inside a dynamic block that makes nothing.
+    leads = [slot for slot in options.leads if not any(slot.lies_in(block) or _reads_more(block) for block in idle)]
 
     for flip in _flipped_switches(context, node):
         yield Candidate([flip, *following])
-    is_shared = False
-    for place in places(context, node, leads, _hop_limit_slots):
-        puts = options.puts(place.slot)
-        is_shared = is_shared or place.is_shared
-        operations = list(_conditional(node, puts, place.condition) if place.condition else puts)
-        if operations:
+    users = slot_users(context, node, _hop_limit_slots)
+    shared = [slot for slot in leads if not context.affected.issuperset(users[slot.identity])]
+    # A shared slot is tried without a condition too, since its other users may have values of their own.
+    for slot in sorted(leads, key=shared.__contains__):
+        yield Candidate([*options.puts(slot), *following])
+    for slot in (slot for slot in shared if slot.takes_expressions):
+        condition = context.once((_condition, slot.identity), partial(_condition, context, users[slot.identity]))
+        if condition and (operations := list(_conditional(node, options.puts(slot), condition))):
             yield Candidate([*operations, *following])
     if idle:
         for block in _blocks_beside_idle(context, node, wanted):
             yield Candidate([block, *following])
-    if is_shared and node.template and node.traits.is_managed_group:
+    if shared and node.template and node.traits.is_managed_group:
         yield from own_copy(context, node, wanted)
+
+
+def _condition(context: FixContext, users: Mapping[NodeSource, Slot]) -> str | None:
+    frames = {user: own.frame for user, own in users.items() if own.frame}
+    return selecting_condition(frames, [user for user in frames if user in context.affected])
 
 
 def _other_user(context: FixContext, node: NodeSource) -> Resource | None:
@@ -158,8 +163,7 @@ def _blocks_beside_idle(context: FixContext, node: NodeSource, wanted: Wanted) -
     yield added_block(site, "metadata_options", entries)
     frames = {
         other: context.site(other.graph, other.template).frame
-        for nodes in context.index.nodes_by_graph.values()
-        for other in nodes
+        for other in context.index.nodes
         if other.template and other.template.span == node.template.span
     }
     if condition := selecting_condition(frames, [other for other in frames if other in context.affected]):
@@ -208,8 +212,8 @@ def _conditional(node: NodeSource, plain: Sequence[Put], condition: str) -> Iter
             repeated = {name: value.plain() for name, value in first.hidden.entries.items()}
             added = inline(nest(first.path[:-1], repeated | entries))
             span = first.holder.span
-            yield Rewrite(Span(span.file, span.start, span.start), "merge(")
-            yield Rewrite(Span(span.file, span.end, span.end), f", {condition} ? {added} : {{}})")
+            yield Edit(Span(span.file, span.start, span.start), "merge(")
+            yield Edit(Span(span.file, span.end, span.end), f", {condition} ? {added} : {{}})")
         return
     for put in plain:
         current = put.slot.current

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from checker.edits.expressions import operand
 from checker.edits.operations import Append, Declare, Operation, Put, slot_of
-from checker.edits.values import Code, FunctionCall, NewBlock, NewValue, has_code, inline
+from checker.edits.values import Code, NewBlock, NewValue, has_code, inline
 from checker.eks.workloads import Workload
 from checker.fixes.context import FixContext
 from checker.fixes.nodes.conditions import selecting_condition
@@ -74,6 +74,10 @@ def _argument(resource: Resource) -> str:
     return "configuration_values" if resource.type == "aws_eks_addon" else "values"
 
 
+def _encoded(resource: Resource, values: ChartValues) -> Code:
+    return Code(f"{'jsonencode' if resource.type == 'aws_eks_addon' else 'yamlencode'}({inline(as_document(values))})")
+
+
 def _in_arguments(
     context: FixContext, graph: Graph | None, resource: Resource, values: ChartValues
 ) -> Iterator[_Operations]:
@@ -96,7 +100,7 @@ def _in_new_layer(
     context: FixContext, graph: Graph | None, resource: Resource, values: ChartValues
 ) -> Iterator[_Operations]:
     is_addon = resource.type == "aws_eks_addon"
-    document = FunctionCall("jsonencode" if is_addon else "yamlencode", as_document(values))
+    document = _encoded(resource, values)
     for slot in context.slots(graph, resource, (_argument(resource),)):
         if slot.current is None and slot.takes_expressions:
             yield [Put(slot, document if is_addon else [document])]
@@ -143,7 +147,7 @@ def _under_condition(
     context: FixContext, release: _Release, alike: list[_Release], others: list[_Release], values: ChartValues
 ) -> Iterator[_Operations]:
     """One more layer, for only some of the instances, environments and callers that share the text."""
-    argument, document = _argument(release[1]), as_document(values)
+    argument, document = _argument(release[1]), _encoded(release[1], values).text
     views = [(each, slot) for graph, each in (*alike, *others) for slot in context.slots(graph, each, (argument,))]
     for slot in context.slots(*release, (argument,)):
         if not (slot.takes_expressions and isinstance(slot.holder, Block | Object) and len(slot.path) == 1):
@@ -156,9 +160,9 @@ def _under_condition(
         if release[1].type == "aws_eks_addon":
             if release[1].values.at(argument).is_unset:  # an add-on takes one document, so there is no layer to add
                 otherwise = operand(written) if written else "null"
-                yield [Put(slot, Code(f"{only_there} ? {inline(FunctionCall('jsonencode', document))} : {otherwise}"))]
+                yield [Put(slot, Code(f"{only_there} ? {document} : {otherwise}"))]
             continue
-        added = f"{only_there} ? {inline([FunctionCall('yamlencode', document)])} : []"
+        added = f"{only_there} ? [{document}] : []"
         if written is None:
             yield [Put(slot, Code(added))]
         elif any(each.values.at(argument).is_unset for each in frames):

@@ -169,28 +169,28 @@ def _wanted_instances(
     calls = _calls_by_graph(context, nodes)
     # The edited root may have no nodes of its own, and serve those of another root in the same environment.
     environments = {node.environment for node in nodes if node.root in roots}
-    holding = {id(graph) for graph, instance in uses if instance.address in calls.get(id(graph), ())}
+    holding = {graph for graph, instance in uses if instance.address in calls.get(graph, ())}
 
     def is_wanted(graph: Graph, instance: ModuleInstance) -> bool:
-        if id(graph) in holding:
-            return instance.address in calls[id(graph)]
-        return id(graph) in calls or (graph.root == home.root and graph.environment in environments)
+        if graph in holding:
+            return instance.address in calls[graph]
+        return graph in calls or (graph.root == home.root and graph.environment in environments)
 
     frames = {instance: context.tracer(graph).frame(instance) for graph, instance in uses}
     chosen = [instance for graph, instance in uses if is_wanted(graph, instance)]
-    return (selecting_condition(frames, chosen) or "") if chosen else ""
+    return selecting_condition(frames, chosen) or ""
 
 
-def _calls_by_graph(context: FixContext, nodes: Sequence[NodeSource]) -> dict[int, set[str]]:
-    """By the `id` of a graph, the module instances that lead to the nodes, their clusters and their workloads."""
+def _calls_by_graph(context: FixContext, nodes: Sequence[NodeSource]) -> dict[Graph, set[str]]:
+    """By graph, the module instances that lead to the nodes, their clusters and their workloads."""
     clusters = {node.cluster for node in nodes if node.cluster}
     workloads = (workload for workload in context.workloads if workload.cluster in clusters)
-    found: dict[int, set[str]] = {}
+    found: dict[Graph, set[str]] = {}
     for graph, resource in (
         *((node.graph, node.resource) for node in nodes),
         *((cluster.graph, cluster.resource) for cluster in clusters),
         *((workload.graph, workload.resource) for workload in workloads),
     ):
         if graph and resource:
-            found.setdefault(id(graph), {""}).update(call.address for call in resource.calls)
+            found.setdefault(graph, {""}).update(call.address for call in resource.calls)
     return found

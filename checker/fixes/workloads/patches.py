@@ -12,11 +12,17 @@ from checker.eks.verdicts import Verdict
 from checker.eks.workloads import Workload
 from checker.fixes.context import Candidate, FixContext
 from checker.fixes.proposals import FixCase
-from checker.fixes.workloads.advice import TOLERATION, fix_key, identity_costs, identity_title, lacks_beyond_role
+from checker.fixes.workloads.advice import (
+    TOLERATION,
+    agent_costs,
+    fix_key,
+    identity_costs,
+    identity_title,
+    lacks_beyond_role,
+)
 from checker.fixes.workloads.cluster_values import ways_to_cure
 from checker.fixes.workloads.helm_values import ways_to_set
 from checker.fixes.workloads.permissions import needs_role, roles_under
-from checker.fixes.workloads.role_costs import agent_costs
 from checker.fixes.workloads.roles import add_agent, grant
 from checker.graph import Value
 from checker.kubernetes.values import steps

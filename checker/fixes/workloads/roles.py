@@ -15,7 +15,7 @@ from checker.eks.checks import faults_of
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.versions import since
 from checker.eks.workloads import Workload
-from checker.fixes.context import FixContext
+from checker.fixes.context import FixContext, once_per_context
 from checker.fixes.providers import provider_held_below
 from checker.fixes.workloads.agent_rights import agent_rights
 from checker.fixes.workloads.cluster_references import NO_INSERTION_POINT, InsertionPoint, insertion_points
@@ -67,29 +67,24 @@ def grant(context: FixContext, node: NodeSource, workload: Workload) -> list[Ope
     return _declared(context).grants[account]
 
 
+@once_per_context
 def _users(context: FixContext) -> Mapping[ServiceAccount, Sequence[RoleUser]]:
     """For each service account, the workloads that need a role, each with a node source that is being fixed."""
-
-    def find() -> Mapping[ServiceAccount, Sequence[RoleUser]]:
-        found: dict[ServiceAccount, list[RoleUser]] = defaultdict(list)
-        for verdict in context.assessment.verdicts:
-            if verdict.node in context.affected:
-                for each in (each for each in verdict.relying if needs_role(each) and not why_no_role(each)):
-                    account = each.cluster or verdict.node.cluster, each.namespace or "", each.service_account or ""
-                    found[account].append((verdict.node, each))
-        return found
-
-    return context.once(_users, find)
+    found: dict[ServiceAccount, list[RoleUser]] = defaultdict(list)
+    for verdict in (verdict for verdict in context.assessment.verdicts if verdict.node in context.affected):
+        for each in (each for each in verdict.relying if needs_role(each) and not why_no_role(each)):
+            account = each.cluster or verdict.node.cluster, each.namespace or "", each.service_account or ""
+            found[account].append((verdict.node, each))
+    return found
 
 
-def _nodes_of(context: FixContext, namespace: str, name: str) -> set[NodeSource]:
-    """The node sources, in any cluster, on which a service account needs a role."""
-
-    def find() -> set[NodeSource]:
-        users = (some for account, some in _users(context).items() if account[1:] == (namespace, name))
-        return {node for some in users for node, _ in some}
-
-    return context.once((_nodes_of, namespace, name), find)
+@once_per_context
+def _nodes_by_account(context: FixContext) -> Mapping[tuple[str, str], set[NodeSource]]:
+    """By namespace and name, the node sources in any cluster on which a service account needs a role."""
+    found: dict[tuple[str, str], set[NodeSource]] = defaultdict(set)
+    for account, users in _users(context).items():
+        found[account[1:]].update(node for node, _ in users)
+    return found
 
 
 def _grant(context: FixContext, account: ServiceAccount, users: Sequence[RoleUser]) -> None:
@@ -112,7 +107,7 @@ def _grant(context: FixContext, account: ServiceAccount, users: Sequence[RoleUse
             continue
         values = (*limits.values(), *(value for each in permissions for value in each.arguments.values()))
         peers = [] if any(map(_may_suit_one_cluster, values)) else _clusters_with_same_need(context, account, wanted)
-        is_in_need = _nodes_of(context, *account[1:]).__contains__
+        is_in_need = _nodes_by_account(context)[account[1:]].__contains__
         condition = environment_condition(context, point.graph, point.instance, cluster, is_in_need)
         arguments = meta_arguments(point, cluster, peers, follows_neighbour=not workload.implied).only_if(condition)
         operations = _declare_role(context, workload, point, arguments, permissions, limits)
@@ -228,7 +223,7 @@ def _check_provider(context: FixContext, point: InsertionPoint) -> None:
 def _declare_agent(context: FixContext, cluster: Cluster | None, point: InsertionPoint) -> Declare:
     """One for each cluster, however many fixes ask for it."""
     if cluster not in _declared(context).agents:
-        lacking = context.once(_without_agent, lambda: _without_agent(context))
+        lacking = _without_agent(context)
         peers = (peer for peer in lacking if peer not in _declared(context).agents)
         # Every environment must arrive at the same condition, or each would declare an agent of its own.
         condition = environment_condition(
@@ -245,6 +240,7 @@ def _declare_agent(context: FixContext, cluster: Cluster | None, point: Insertio
     return _declared(context).agents[cluster]
 
 
+@once_per_context
 def _without_agent(context: FixContext) -> dict[Cluster, None]:
     """The clusters that need the agent, now or after these fixes, and lack it."""
     survey = context.assessment.survey
