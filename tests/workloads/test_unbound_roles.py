@@ -109,4 +109,4 @@ def test_both_steps_to_closed_nodes_mention_the_role_that_exists(project, strate
 def test_close_does_not_advise_identity_for_a_role_that_needs_mending(project):
     on_open_nodes(project, addon(body="service_account_role_arn = aws_iam_role.own.arn"), for_pods("own"))
     said = " ".join(project.run("fix", "--strategy", "close").stderr.split())
-    assert ("needs mending" in said, "--strategy identity" in said) == (True, False)
+    assert ("must be repaired" in said, "--strategy identity" in said) == (True, False)
