@@ -37,7 +37,7 @@ LAZY_IMPORTS = {
     "Where a stage starts that many runs skip, such as source, manifests, --base or patches": """
         terraform.roots terraform.syntax.__init__ engine.run engine.analysis engine.loading.inputs engine.loading.roots
         engine.loading.manifests engine.reporting.results
-        engine.patching.offers config.finder
+        engine.patching.offers config.finder eks.workloads.releases
     """,
     "In front of a slow library": """
         cli.check cli.console cli.observe reports.page inputs.package_data inputs.yaml_text policy.loader policy.paths

@@ -39,12 +39,13 @@ class ModuleInputs(Struct, frozen=True, dict=True):
         later = (self.allowed.floor, Version(major, minor, patch + 1), Version(major, minor + 1))
         return any(release > (major, minor, patch) and self.allowed.allows(release) for release in later)
 
+    @cache  # noqa: B019  # equal instances share it, and there are few
     def lists(self, holder: str) -> bool:
         """Whether the table has all the keys of an object. The keys of most untyped objects are not known."""
         floor = self._floor
         return any(each.since <= floor <= each.last for runs in self._holder(holder).values() for each in runs)
 
-    @cache  # noqa: B019  # equal instances share it, and there are few
+    @cache  # noqa: B019
     def names(self, holder: str) -> Sequence[str]:
         return [name for name in self._holder(holder) if self.taken(holder, name)]
 
@@ -53,7 +54,8 @@ class ModuleInputs(Struct, frozen=True, dict=True):
         """The names that are required in every allowed release that has them."""
         return [name for name in self.names(holder) if all(each.is_required for each in self.taken(holder, name))]
 
-    def taken(self, holder: str, name: str) -> list[Input]:
+    @cache  # noqa: B019
+    def taken(self, holder: str, name: str) -> Sequence[Input]:
         runs, floor = self.history(holder, name), self._floor
         return [each for each in runs if each.since <= floor <= each.last or self.allowed.allows(each.since)]
 

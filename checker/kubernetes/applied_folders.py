@@ -14,7 +14,7 @@ from checker.kubernetes.charts import is_chart
 from checker.kubernetes.kustomize_images import image_entry
 from checker.kubernetes.kustomize_patches import PATCH_LISTS, unknown_changes
 from checker.kubernetes.manifest_files import DATA_SUFFIXES
-from checker.kubernetes.manifests import Manifest
+from checker.kubernetes.manifests import Manifest, is_for_own_cluster
 from checker.kubernetes.repository import Repository, kustomization_in
 from checker.kubernetes.values import first_given
 
@@ -94,7 +94,7 @@ def applied_folders(manifest: Manifest, find: flux.ObjectFinder, repository: Rep
                     recurses=bool(directory.at("recurse").boolean),
                     include=directory.at("include").text or "",
                     exclude=directory.at("exclude").text or "",
-                    is_remote=not argo.is_for_own_cluster(application),
+                    is_remote=not is_for_own_cluster(application),
                 )
 
 

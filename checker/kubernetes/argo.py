@@ -28,12 +28,6 @@ def sources_of(application: Value) -> list[Value]:
     return spec.at("sources").elements or [spec.at("source")]
 
 
-def is_for_own_cluster(application: Value) -> bool:
-    """Whether its destination is, as far as is known, the cluster that Argo CD runs in."""
-    name, server = (application.at("spec", "destination", field).text for field in ("name", "server"))
-    return name in (None, "in-cluster") and (server is None or "kubernetes.default" in server)
-
-
 def _is_packaged(source: Value) -> bool:
     return source.at("chart").is_given or source.at("repoURL").known_text.startswith("oci://")
 

@@ -242,3 +242,9 @@ def _earlier(content: Value) -> list[Value]:
 
 def _identity(body: Value) -> tuple[str | None, ...]:
     return body.at("kind").text, body.at("metadata", "namespace").text or None, body.at("metadata", "name").text
+
+
+def is_for_own_cluster(application: Value) -> bool:
+    """Whether an Argo CD Application's destination is, as far as is known, the cluster that Argo CD runs in."""
+    name, server = (application.at("spec", "destination", field).text for field in ("name", "server"))
+    return name in (None, "in-cluster") and (server is None or "kubernetes.default" in server)

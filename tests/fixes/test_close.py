@@ -106,6 +106,11 @@ def test_every_kind_of_node_source_is_closed_with_tokens_required(project, name,
     assert set(after.rules) <= set(before.rules)
 
 
+def test_the_output_names_no_rule_that_does_not_exist(project):
+    project.write("main.tf", OPEN)
+    assert "fixes use of the node role: aws_eks_node_group.general" in project.run("fix", *CLOSE).stderr
+
+
 def test_only_its_name_starts_it(project):
     assert project.write("main.tf", OPEN).run("fix").stdout == ""
     rule = "version: 1\nid: mine\ntitle: Open\nseverity: error\nselect: $.nodes[*]\nfix: [close]"

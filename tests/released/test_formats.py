@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 from support import AL2023
 
+from checker.eks.checks import checks_of
+from checker.eks.facts import FACTS
+
 HERE = Path(__file__).parent
 NO_BASELINE = '{"version": 1, "findings": []}'
 
@@ -65,3 +68,8 @@ def test_a_baseline_of_format_2_holds_in_its_own_environments(project):
     assert (report.rules, {entry["by"] for entry in report["suppressed"]}) == ([], {"baseline"})
     project.write("envs/dev.tfvars", project.read("envs/prod.tfvars").replace("prod", "dev"))
     assert project.check("--baseline", "baseline.json").finding("imds-workload-breaks")["environment"] == "dev"
+
+
+def test_no_check_has_lost_the_name_by_which_baselines_know_it():
+    names = {check.name for section in FACTS for checks in checks_of(section).values() for check in checks}
+    assert set((HERE / "check-names.txt").read_text().split()) - names == set()

@@ -34,7 +34,7 @@ def role_lacks_policies(verdict: Verdict, assessment: Assessment) -> Fault | Non
     if node.kind not in ("managed", "self-managed", "karpenter"):
         return None
     role = verdict.survey.node_role(node)
-    if not role.is_fully_known or len(role.declarations) != 1:
+    if len(role.declarations) != 1:
         return None
     graph, declared = role.declarations[0]
     policies = [each for each in role.policies if each.resource or each.name != _CNI or _gets_cni_policy(declared)]
@@ -43,7 +43,7 @@ def role_lacks_policies(verdict: Verdict, assessment: Assessment) -> Fault | Non
     allowed = [action for policy in policies for action in policy.actions or ()]
     lacking = [name for name, (actions, _) in _NEEDS.items() if not all(_allows(allowed, each) for each in actions)]
     # A role with none of them gets its policies somewhere else.
-    if len(lacking) == len(_NEEDS):
+    if not lacking or len(lacking) == len(_NEEDS) or not role.is_fully_known():
         return None
     if _CNI in lacking and _cni_may_do_without(verdict):
         lacking.remove(_CNI)

@@ -97,33 +97,36 @@ def is_node_policy(name: str) -> bool:
 
 
 def beyond_node_needs(actions: Iterable[str]) -> list[str]:
-    return [name for name in actions if not covers(_NODE_ACTIONS, name)]
+    return not_covered(actions, by=_NODE_ACTIONS)
 
 
 def covers(patterns: Iterable[str], action: str) -> bool:
-    action = action.lower()
-    names, globs = _sorted_out(tuple(patterns))
-    # Compiling a glob is slow, and few get past the test of their start.
-    return action in names or any(action.startswith(start) and fnmatchcase(action, glob) for start, glob in globs)
+    return action in _covered((action,), tuple(patterns))
 
 
-@lru_cache(maxsize=1024)  # every copy of a workload or a policy has the same
-def _sorted_out(patterns: tuple[str, ...]) -> tuple[set[str], list[tuple[str, str]]]:
-    """The plain names, and each glob with the text before its first wildcard. IAM ignores case."""
-    names = {pattern.lower() for pattern in patterns}
-    globs = [(name.replace("?", "*").partition("*")[0], name) for name in names if "*" in name or "?" in name]
-    return names, globs
+def not_covered(actions: Iterable[str], *, by: Iterable[str]) -> list[str]:
+    actions = tuple(actions)
+    covered = _covered(actions, tuple(by))
+    return [action for action in actions if action not in covered]
 
 
 def shared_actions(allowed: Iterable[str], wanted: Iterable[str]) -> list[str]:
     """What two lists of actions have in common. Either may hold patterns."""
-    return list(_shared_actions(tuple(allowed), tuple(wanted)))
+    allowed, wanted = tuple(allowed), tuple(wanted)
+    return list(dict.fromkeys((*_covered(wanted, allowed), *_covered(allowed, wanted))))
 
 
-@lru_cache(maxsize=1024)
-def _shared_actions(allowed: tuple[str, ...], wanted: tuple[str, ...]) -> Iterable[str]:
-    shared = [*(each for each in wanted if covers(allowed, each)), *(each for each in allowed if covers(wanted, each))]
-    return dict.fromkeys(shared)
+@lru_cache(maxsize=4096)  # every copy of a workload or a policy asks the same
+def _covered(actions: tuple[str, ...], patterns: tuple[str, ...]) -> tuple[str, ...]:
+    """The actions that one of the patterns matches. IAM ignores case."""
+    names = {pattern.lower() for pattern in patterns}
+    globs = [(name.replace("?", "*").partition("*")[0], name) for name in names if "*" in name or "?" in name]
+
+    def matches(action: str) -> bool:
+        # Compiling a glob is slow, so the text before its first wildcard is compared first.
+        return action in names or any(action.startswith(start) and fnmatchcase(action, glob) for start, glob in globs)
+
+    return tuple(action for action in actions if matches(action.lower()))
 
 
 def actions_in(statements: list[Statement] | None, *, denied: bool = False) -> tuple[str, ...] | None:

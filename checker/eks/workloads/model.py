@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Literal
 
 from msgspec import Struct
@@ -203,8 +204,11 @@ class NodeRole(Struct, frozen=True, eq=False, kw_only=True):
     declarations: tuple[tuple[Graph, Resource], ...]
     policies: tuple[RolePolicy, ...]
     """Includes the standard node policies."""
-    is_fully_known: bool
-    """The role is declared here, and no unknown resource can attach a policy to it."""
+    is_fully_known: Callable[[], bool]
+    """The role is declared here, and no unknown resource can attach a policy to it.
+
+    The answer takes evaluating every call of a module that hopcheck cannot read, so ask it last.
+    """
     eksctl_boundary: Value = UNSET
     """The permissions boundary of a role that eksctl makes, which has no declaration."""
 

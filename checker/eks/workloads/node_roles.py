@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -72,15 +72,16 @@ class NodeRoles:
         if shared not in self._described:
             roles = ((graph, graph.get(address)) for graph, address in keys if graph)
             declarations = tuple((graph, role) for graph, role in roles if role)
-            policies, is_fully_known = list(self._all_policies(node, standard=True)), self._is_fully_known(node)
+            policies = list(self._all_policies(node, standard=True))
+            missing = [name for name in _STANDARD if all(name != policy.name for policy in policies)]
             # Stand-ins leave the standard policies out, and eksctl adds them by default.
-            if not (is_fully_known and declarations) or any(_is_from_stand_in(role) for _, role in declarations):
-                names = {policy.name for policy in policies}
-                policies += (RolePolicy.of_aws(name) for name in _STANDARD if name not in names)
+            is_left_out = not declarations or any(_is_from_stand_in(role) for _, role in declarations)
+            if missing and (is_left_out or not self._is_fully_known(node)):
+                policies += map(RolePolicy.of_aws, missing)
             self._described[shared] = NodeRole(
                 declarations=declarations,
                 policies=tuple(policies),
-                is_fully_known=is_fully_known,
+                is_fully_known=partial(self._is_fully_known, node),
                 eksctl_boundary=node.iam.at("instanceRolePermissionsBoundary"),
             )
         return self._described[shared]
@@ -117,6 +118,7 @@ class NodeRoles:
         seen = [running.group.role] if running.group and running.group.role else map(evidence.role_of_profile, profiles)
         return sorted({name.rpartition("/")[2] for name in seen if name})
 
+    @cached_method
     def _is_fully_known(self, node: NodeSource) -> bool:
         if node.manifest and node.manifest.group == "eksctl.io":
             return not (node.iam.at("instanceRoleARN").is_given or node.iam.at("instanceProfileARN").is_given)

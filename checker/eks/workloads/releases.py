@@ -11,8 +11,6 @@ from checker.eks.workloads.model import Origin
 from checker.eks.workloads.objects import Objects
 from checker.graph import UNSET, Value
 from checker.kubernetes.charts import LocalChart, with_dependencies
-from checker.kubernetes.flux import names_chart
-from checker.kubernetes.installs import running_releases
 from checker.kubernetes.manifests import INSTALLER_KINDS, UNINSTALLED_CHART, Manifest
 from checker.kubernetes.pods import repository as image_repository
 from checker.kubernetes.releases import Release, patched, terraform_release
@@ -25,7 +23,16 @@ def releases_in(objects: Objects) -> Iterator[tuple[Origin, Release]]:
         origin = Origin.of_resource(graph, resource, objects.clusters.of_resource(graph, resource))
         for release in with_dependencies(terraform_release(values, graph.directory), repository):
             yield origin, release
-    installers = [manifest for kind in INSTALLER_KINDS for manifest in objects.everywhere(kind)]
+    if installers := [manifest for kind in INSTALLER_KINDS for manifest in objects.everywhere(kind)]:
+        yield from _installed_by(installers, objects)
+
+
+def _installed_by(installers: list[Manifest], objects: Objects) -> Iterator[tuple[Origin, Release]]:
+    # Most plans have no GitOps objects, and so need none of their readers.
+    from checker.kubernetes.flux import names_chart
+    from checker.kubernetes.installs import running_releases
+
+    repository = objects.infrastructure.repository
     for manifest in installers:
         cluster, patches, cause = objects.cluster_of(manifest), [], None
         if manifest.kind == "HelmRelease":

@@ -14,6 +14,7 @@ from checker.eks.workloads.iam_policies import (
     beyond_node_needs,
     covers,
     is_node_policy,
+    not_covered,
     shared_actions,
     statements_of,
 )
@@ -137,13 +138,13 @@ def is_standard(policy: RolePolicy) -> bool:
 
 def unrelated_actions(policy: RolePolicy, wanted: Sequence[str]) -> list[str]:
     """What a policy allows beyond what a workload calls, and beyond look-ups."""
-    return [action for action in policy.actions or () if not covers((*wanted, *_LOOKUPS), action)]
+    return not_covered(policy.actions or (), by=(*wanted, *_LOOKUPS))
 
 
 def lacks_agent_action(role: NodeRole) -> bool:
     """Whether the role is sure to lack what the Pod Identity agent needs."""
     may_allow = (policy.actions is None or covers(policy.actions, AGENT_ACTION) for policy in role.policies)
-    return role.is_fully_known and not any(may_allow)
+    return not any(may_allow) and role.is_fully_known()
 
 
 def _guessed_rights(workload: Workload, extra: list[RolePolicy], neighbours: Iterable[Workload]) -> Rights:
@@ -167,7 +168,7 @@ def _is_for(policy: RolePolicy, actions: Actions) -> bool:
     shared = shared_actions(policy.actions, actions.all)
     # AWS's policies allow extra reads for the console: the Route 53 one lists buckets and load balancers.
     incidental = (*_INCIDENTAL, "*:Describe*", "*:List*") if policy.is_aws_managed else _INCIDENTAL
-    if _allows(policy, actions.core) or any(not covers(incidental, action) for action in shared):
+    if _allows(policy, actions.core) or not_covered(shared, by=incidental):
         return True
     return bool(shared) and not unrelated_actions(policy, actions.all)
 
@@ -184,4 +185,4 @@ def _allows(policy: RolePolicy, wanted: Sequence[str]) -> bool:
 def _missing(policy: RolePolicy, actions: Actions, granted: Sequence[RolePolicy]) -> list[str]:
     """The workload's actions that a policy allows, and none of the `granted` ones does."""
     allowed = [action for each in granted for action in each.actions or ()]
-    return [action for action in shared_actions(policy.actions or (), actions.all) if not covers(allowed, action)]
+    return not_covered(shared_actions(policy.actions or (), actions.all), by=allowed)

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -203,7 +204,13 @@ class _InputReader:
         self._inputs.manifest_files = dict.fromkeys(paths, False) | self._inputs.manifest_files
 
     def _take_content(self, path: Path, name: str, data: bytes) -> None:
-        if not _PLAN.match(data) and _is_observation(path, data):
+        if _PLAN.match(data):
+            # `sniff` would scan a large plan a second time. It is still needed to name the fault in a damaged one.
+            with suppress(InputError):
+                if (document := read_document(name, data)).planned_values:
+                    self._plans.append(PlanGraph(document, name=name, root=name, directory=path.parent))
+                    return
+        elif _is_observation(path, data):
             self._observed[path] = data
             return
         content = sniff(name, data)

@@ -17,7 +17,7 @@ from checker.policy.query import AnyOf
 from checker.result import Location
 
 OPEN_NODES = Rule(
-    id="imds-open",
+    id="use of the node role",  # `hopcheck fix` prints this where it would print the id of a rule
     severity="note",
     title="Pods can use the node role",
     description="",

@@ -213,7 +213,7 @@ def role_costs(assessment: Assessment, node: NodeSource, workloads: Sequence[Wor
         yield f"The patch adds no Pod Identity agent, since {addon.address} may be one. Make sure that it is."
     if any(not is_standard(policy) for role in roles for policy in role.policies):
         yield "The node role keeps its policies. Detach those that no other pod uses once this is applied."
-    if not all(role.is_fully_known for role in roles):
+    if not all(role.is_fully_known() for role in roles):
         yield "Not all of the node role is in these files, so compare the new role's policies and boundary with it."
 
 

@@ -54,10 +54,14 @@ def why_no_role(workload: Workload) -> str:
 def granted_nothing(survey: Survey, node: NodeSource, workloads: Sequence[Workload]) -> list[Workload]:
     """The workloads that the node role grants nothing, if all its policies are known."""
     known = [(each, each.actions) for each in workloads if each.actions and needs_role(each)]
-    if not (known and (role := survey.node_role(node)).is_fully_known):
+    if not known:
         return []
-    policies = [*role.policies, *admitting_resources(role)]
-    return [workload for workload, actions in known if not any(may_serve(each, actions) for each in policies)]
+    role = survey.node_role(node)
+    unserved = [(each, actions) for each, actions in known if not any(may_serve(it, actions) for it in role.policies)]
+    if not (unserved and role.is_fully_known()):
+        return []
+    admitting = list(admitting_resources(role))
+    return [workload for workload, actions in unserved if not any(may_serve(each, actions) for each in admitting)]
 
 
 def roles_under(assessment: Assessment, workload: Workload) -> list[NodeRole]:

@@ -6,7 +6,7 @@ It lists references but has no locals, functions or `dynamic` blocks, so both an
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from checker.graph import ModuleCall, Ref, Value, unknown, wrap
@@ -210,10 +210,15 @@ def references_in(expression: Any) -> list[str]:
 
 
 def _paths(expression: Expression) -> list[list[Step]]:
-    """The references of an expression, without the prefixes that Terraform lists after each."""
+    return _without_prefixes(tuple(references_in(expression)))
+
+
+@lru_cache(maxsize=4096)  # the instances of a module share its expressions
+def _without_prefixes(references: tuple[str, ...]) -> list[list[Step]]:
+    """Terraform lists `a.b.c` and then `a.b`. Only the first is a reference."""
     paths: list[list[Step]] = []
     previous: list[Step] = []
-    for path in map(steps, references_in(expression)):
+    for path in map(steps, references):
         if len(path) > 1 and not (len(path) < len(previous) and previous[: len(path)] == path) and path not in paths:
             paths.append(path)
         previous = path

@@ -15,8 +15,7 @@ from checker.eks.nodes.self_managed import cluster_joined_by
 from checker.eks.nodes.templates import Templates
 from checker.graph import UNSET, Graph, Resource, Value
 from checker.graph.span import display_path
-from checker.kubernetes.argo import is_for_own_cluster
-from checker.kubernetes.manifests import Manifest, Overlay
+from checker.kubernetes.manifests import Manifest, Overlay, is_for_own_cluster
 
 CLUSTER_DOCUMENTS = {("eksctl.io", "ClusterConfig"), ("kops.k8s.io", "Cluster")}
 KARPENTER_KINDS = ("EC2NodeClass", "AWSNodeTemplate", "NodePool", "Provisioner")
