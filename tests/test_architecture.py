@@ -34,14 +34,12 @@ MAY_IMPORT = {
 
 LAZY_IMPORTS = {
     "Where the program starts": "__init__ __main__",
-    "Where a stage starts that many runs skip, such as source, manifests, --base or patches": """
-        terraform.roots terraform.syntax.__init__ engine.run engine.analysis engine.loading.inputs engine.loading.roots
-        engine.loading.manifests engine.reporting.results
-        engine.patching.offers config.finder eks.workloads.releases
-    """,
+    "Where source, observations or a base revision are first read": "engine.loading.inputs engine.run engine.analysis",
+    "Where manifests are first read": "engine.loading.manifests eks.workloads.releases",
+    "Where a patch or a GitHub summary is written": "engine.patching.offers cli.check",
     "In front of a slow library": """
-        cli.check cli.console cli.observe reports.page inputs.package_data inputs.yaml_text policy.loader policy.paths
-        policy.regexes kubernetes.kustomize_patches terraform.language.strings terraform.syntax.grammar
+        cli.console cli.observe reports.page config.finder inputs.package_data inputs.yaml_text policy.loader
+        policy.paths policy.regexes kubernetes.kustomize_patches terraform.language.strings terraform.syntax.grammar
         terraform.language.functions.patterns eks.bootstrap.user_data eks.checks.bottlerocket
     """,
 }

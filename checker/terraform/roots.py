@@ -5,26 +5,24 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from checker.graph import InputError
 from checker.inputs.files import with_parents
 from checker.inputs.scanner import terraform_files
+from checker.terraform.join import JoinedGraph, overruled_variables
+from checker.terraform.plan.graph import PlanGraph
+from checker.terraform.source.components import Components, DeploymentGraph
 from checker.terraform.source.finder import Callee, Modules, local_folder
+from checker.terraform.source.graph import SourceGraph
 from checker.terraform.source.module import Module
+from checker.terraform.source.terragrunt.stacks import StackPlace, root_folder
+from checker.terraform.source.terragrunt.working_folder import WorkingFolder
 from checker.terraform.source.variables import RootInputs, read_variable_file, variable_files
 
-if TYPE_CHECKING:
-    from checker.terraform.join import JoinedGraph
-    from checker.terraform.plan.graph import PlanGraph
-    from checker.terraform.source.graph import SourceGraph
-    from checker.terraform.source.terragrunt.stacks import StackPlace
-    from checker.terraform.source.terragrunt.working_folder import WorkingFolder
-
-    TerraformGraph = PlanGraph | SourceGraph | JoinedGraph
-    """Each has a `plan` and a `source`, either of which may be itself or None."""
+TerraformGraph = PlanGraph | SourceGraph | JoinedGraph
+"""Each has a `plan` and a `source`, either of which may be itself or None."""
 
 _SAMPLE_FOLDERS = frozenset(
     {"example", "examples", "sample", "samples", "docs", "test", "tests", "testing", "testdata", "e2e", "fixtures"}
@@ -32,7 +30,7 @@ _SAMPLE_FOLDERS = frozenset(
 
 
 class Root(Struct, frozen=True, kw_only=True):
-    """Source that Terraform can be run on. Its methods import the evaluator on use, since a plan alone needs none."""
+    """Source that Terraform can be run on."""
 
     name: str
     directory: Path
@@ -47,8 +45,6 @@ class Root(Struct, frozen=True, kw_only=True):
 
     def working_folder(self, modules: Modules) -> WorkingFolder:
         """Only for a Terragrunt unit."""
-        from checker.terraform.source.terragrunt.stacks import root_folder
-
         folder = root_folder(modules, self.directory, self.stack, self.given.terragrunt_env)
         if folder is None:
             raise InputError(self.name, "its stack does not generate it")
@@ -59,17 +55,12 @@ class Root(Struct, frozen=True, kw_only=True):
             folder = self.working_folder(modules)
             return folder.callee, folder
         if self.deployment is not None:
-            from checker.terraform.source.components import Components
-
             return Callee(Components.read(modules.files, self.directory)), None
         if self.file:
             return Callee(Module(self.directory, {self.file.name: modules.files.source(self.file).whole})), None
         return Callee(modules.at(self.directory) or Module(self.directory, {})), None
 
     def source_graph(self, modules: Modules, plan: PlanGraph | None = None) -> SourceGraph:
-        from checker.terraform.source.components import DeploymentGraph
-        from checker.terraform.source.graph import SourceGraph
-
         if self.deployment is not None:
             return DeploymentGraph(
                 modules, root=self.name, directory=self.directory, given=self.given, deployment=self.deployment
@@ -83,8 +74,6 @@ class Root(Struct, frozen=True, kw_only=True):
         self, modules: Modules, plan: PlanGraph | None = None, *, unedited: SourceGraph | None = None
     ) -> TerraformGraph:
         """`unedited` is the source as it was planned, when `modules` reads the text of a fix."""
-        from checker.terraform.join import JoinedGraph, overruled_variables
-
         source = self.source_graph(modules, plan)
         if plan is None:
             return source

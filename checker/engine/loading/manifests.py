@@ -23,19 +23,18 @@ def read_manifest_files(
     inputs: Inputs, roots: Collection[OpenRoot], context: RunContext, log: InputLog, *, render: bool
 ) -> list[Manifest]:
     config = context.config
-    helm = None
-    if render:
-        from checker.kubernetes.helm import Helm  # only --render needs it
-
-        with log.collecting():
-            helm = Helm()
     stated = context.stated.paths_to_read([root.graph for root in roots])
     paths = dict.fromkeys(_data_files(inputs.files, stated, config), False) | inputs.manifest_files
     applied = [manifest for root in roots for manifest in (*root.applied, *_helm_releases(root.graph))]
-    if not (paths or applied):
+    if not (paths or applied or render):
         return []
     from checker.kubernetes.gitops import GitOpsReader  # many plans have no manifests
+    from checker.kubernetes.helm import Helm
 
+    helm = None
+    if render:
+        with log.collecting():
+            helm = Helm()
     reader = GitOpsReader(context.repository, interest_of(config.assumptions), config.excludes, helm)
     deployed = reader.read(paths, applied)
     log.unchecked += deployed.unchecked

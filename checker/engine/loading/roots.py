@@ -7,7 +7,6 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -15,6 +14,7 @@ from checker.config import Config
 from checker.config.validation import nearest
 from checker.engine.loading.broken_files import BrokenFolders
 from checker.engine.loading.log import InputLog
+from checker.engine.loading.units import Units
 from checker.engine.request import Request
 from checker.graph import InputError, Unchecked
 from checker.graph.span import display_path
@@ -24,9 +24,6 @@ from checker.terraform.roots import Root, folders_used_by, root_folders
 from checker.terraform.source.components import Components, Deployments
 from checker.terraform.source.finder import Modules
 from checker.terraform.source.variables import RootInputs
-
-if TYPE_CHECKING:
-    from checker.engine.loading.units import Units
 
 
 class RootFinder:
@@ -102,8 +99,6 @@ class RootFinder:
         return any(each.is_relative_to(folder) for each in used)
 
     def units_in(self, found: Scan) -> Units:
-        from checker.engine.loading.units import Units  # most repositories have no Terragrunt
-
         return Units(found, self.modules, partial(self.root, is_unit=True))
 
     def root(self, directory: Path, *, is_unit: bool = False) -> Root:

@@ -11,6 +11,7 @@ from checker.eks.verdicts import Verdict
 from checker.engine.analysis import Analysis
 from checker.engine.findings import resource_types_of
 from checker.engine.loading.observed import summaries
+from checker.engine.patching.offers import offers
 from checker.engine.places import address_key
 from checker.engine.reporting.across_environments import Environments
 from checker.engine.reporting.failures import problem_of, problems_of
@@ -52,8 +53,6 @@ def result_of(analysis: Analysis, *, with_fixes: bool = True) -> Result:
     found, secrets = filtered(analysis), Secrets(analysis)
     fixes: Sequence[tuple[Fix, ...]] = [()] * len(found.kept)
     if with_fixes and any(judgement.rule.strategies or judgement.rule.assignments for judgement in found.kept):
-        from checker.engine.patching.offers import offers  # only findings with fixes need it
-
         fixes = offers(analysis, found.kept, secrets)
     request = analysis.request
     assessment, is_selected = analysis.assessment, analysis.selection.covers

@@ -1,9 +1,11 @@
-"""HCL, in native and JSON syntax, as the tree of `nodes`. The parser is imported on use: a plan alone needs none."""
+"""HCL, in native and JSON syntax, as the tree of `nodes`."""
 
 from __future__ import annotations
 
 from checker.graph import SourceFile, Span
 from checker.terraform.syntax.nodes import Body, Expression, Template
+from checker.terraform.syntax.parser import expression_from, expression_tokens
+from checker.terraform.syntax.queries import syntax_of
 
 
 def parse_file(source: SourceFile) -> Body:
@@ -13,20 +15,14 @@ def parse_file(source: SourceFile) -> Body:
 
 def parse_part(text: Span) -> Body:
     """A whole file, or a heredoc that holds one."""
-    from checker.terraform.syntax.queries import syntax_of
-
     return syntax_of(text.file).body(text)
 
 
 def parse_template(source: SourceFile) -> Template:
     """A whole file as `templatefile` reads it."""
-    from checker.terraform.syntax.queries import syntax_of
-
     return syntax_of(source).template
 
 
 def parse_expression(source: SourceFile) -> Expression:
     """A text that is one expression, such as the value of `--var`."""
-    from checker.terraform.syntax.parser import expression_from, expression_tokens
-
     return expression_from(source.whole, expression_tokens(source))
