@@ -110,5 +110,7 @@ def wrapped(layers):
     ],
     ids=["gzip", "gzip bomb", "nested", "deep MIME", "base64 twice", "deep base64", "deep shell", "doubling"],
 )
-def test_what_is_past_a_limit_is_unknown(project, data, expected):
-    assert faults(checked(project.write("main.tf", nodes(expression=encoded(data), image="AL2023")))) == expected
+def test_what_is_past_a_limit_is_listed_as_unchecked(project, data, expected):
+    report = checked(project.write("main.tf", nodes(expression=encoded(data), image="AL2023")))
+    assert faults(report) == expected
+    assert any("its user data was not judged" in gap["reason"] for gap in report["unchecked"]) == (not expected)

@@ -14,6 +14,9 @@ from checker.graph import Unknown, Value
 MOST_LAYERS = 4
 MOST_BYTES = 256 << 10
 """EC2 takes 16 KiB of user data, and gzip shrinks a script to no less than a tenth or so."""
+_MOST_ARCHIVES = 8
+"""How deep archives may nest. The MIME parser recurses, and tests each line against every open boundary."""
+_ARCHIVE_HEADER = regex(r"content-type:\s*(?:multipart|message)/", re.IGNORECASE)
 _GZIP = b"\x1f\x8b"
 _DIGEST = regex(r"[0-9a-f]{40}")
 
@@ -31,6 +34,8 @@ def decoded(value: Value) -> Value:
         return _unreadable(value, "it is not a string")
     if len(value.known_text) > MOST_BYTES:
         return _unreadable(value, f"it is longer than {MOST_BYTES:,} characters")
+    if len(_ARCHIVE_HEADER.findall(value.known_text)) > _MOST_ARCHIVES:
+        return _unreadable(value, f"it holds more than {_MOST_ARCHIVES} MIME archives")
     return value
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from email import errors
 from email.message import Message
@@ -10,13 +9,8 @@ from email.parser import Parser
 
 from msgspec import Struct
 
-from checker.common.patterns import regex
 from checker.eks.symptoms import symptom_text
 from checker.graph import HOLE
-
-_MOST_ARCHIVES = 8
-"""How deep archives may nest. The parser recurses, and tests each line against every open boundary."""
-_ARCHIVE_HEADER = regex(r"content-type:\s*(?:multipart|message)/", re.IGNORECASE)
 
 
 class Defect(Struct, frozen=True):
@@ -40,12 +34,9 @@ class MimeSection(Struct, frozen=True):
 class Archive(Struct, frozen=True):
     sections: tuple[MimeSection, ...]
     defect: Defect | None = None
-    is_readable: bool = True
 
 
 def read_archive(text: str) -> Archive:
-    if len(_ARCHIVE_HEADER.findall(text)) > _MOST_ARCHIVES:
-        return Archive((), is_readable=False)
     message = Parser().parsestr(text)
     if not message.is_multipart():
         return Archive((), _why_no_parts(text, message))

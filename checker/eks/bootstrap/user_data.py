@@ -147,8 +147,6 @@ def _of_text(text: PlacedText) -> UserData:
     from checker.eks.bootstrap.mime import read_archive  # the email package is slow to import
 
     archive = read_archive(text.string)
-    if not archive.is_readable:
-        return _of_text(PlacedText(Value(Unknown("it holds too many archives"), text.whole.span)))
     parts = (Part(s.content_type, decoded(text.cut(s.start, s.end)), is_nested=s.is_nested) for s in archive.sections)
     return UserData(text=text, format=found, parts=tuple(parts), defect=archive.defect)
 
