@@ -32,6 +32,13 @@ def causes(output):
         "botocore.exceptions.NoCredentialsError: Unable to locate credentials",
         'Put "http://169.254.169.254/latest/api/token": context deadline exceeded',
         "NoCredentialProviders",
+        "botocore.exceptions.NoCredentialsError",
+        'Connect timeout on endpoint URL: "http://169.254.169.254/latest/api/token"',
+        *(f"{start}[31mno EC2 IMDS role found" for start in ("", "^[", "#033", r"\033", r"\x1b", r"\u001B")),
+        "no EC2 \x1b[01;31m\x1b[KIMDS\x1b[m\x1b[K role found",
+        "Traceback#012no EC2&nbsp;IMDS role found",
+        "2026-06-12T10:04:05.1Z no EC2 IMDS\n2026-06-12T10:04:05.2Z role found",
+        "10:04:05.123 STDERR [prod] tofu: │ no EC2 IMDS\n10:04:05.123 STDERR [prod] tofu: │ role found",
     ],
 )
 def test_an_error_is_found_however_it_was_logged(project, pasted):
@@ -59,6 +66,7 @@ def test_an_error_is_found_however_it_was_logged(project, pasted):
         ),
         ('no matches for kind "NodePool" in version "karpenter.sh/v1beta1"', [("likely", "Karpenter does not")]),
         ('no matches for kind "Rule" in version "example.com/v1"', [("possible", "Karpenter does not")]),
+        ("GET http://169.254.169.254/ 200\nsetting the timeout", [("possible", "Pods cannot reach")]),
         ("connection refused", []),
         ("the", []),
         ("diskpressure evicted", [("possible", "A setting never")]),
@@ -68,6 +76,10 @@ def test_the_closest_causes_are_named(project, pasted, expected):
     found = causes(project.run("explain", pasted).stdout)
     assert len(found) == len(expected)
     assert [(sure, title[: len(start)]) for (sure, title), (_, start) in zip(found, expected, strict=True)] == expected
+
+
+def test_a_log_that_powershell_saved_is_understood(project):
+    assert "imds-workload-breaks" in project.run("explain", "-", stdin=IMDS.encode("utf-16")).stdout
 
 
 def test_a_line_without_quotes_is_understood(project):

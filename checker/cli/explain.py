@@ -20,6 +20,7 @@ from checker.engine.commands.troubleshooting import Diagnosis, diagnose
 from checker.engine.reporting.failures import problems_of
 from checker.engine.reporting.secrets import Secrets
 from checker.graph import InputError
+from checker.inputs.text import decode
 from checker.policy import all_rules
 from checker.policy.pages import rule_page
 from checker.reports.page import Page
@@ -61,10 +62,13 @@ def explain(topic: str, **options: Any) -> None:
         console.emit(rule_page(rules[topic]))
         return
     is_name = topic != "-" and _ONE_NAME.fullmatch(topic)
-    if not (is_name and set(topic) & set("./*")):
-        if diagnoses := diagnose(_pasted(topic, options["paths"]), config):
-            console.show(_diagnoses_page(diagnoses))
-            return
+    is_address = is_name and set(topic) & set("./*")
+    diagnoses = [] if is_address and "[" in topic else diagnose(_pasted(topic, options["paths"]), config)
+    # An exception's dotted name looks like an address.
+    if any(each.is_likely or not is_address for each in diagnoses):
+        console.show(_diagnoses_page(diagnoses))
+        return
+    if not is_address:
         if is_name and not options["paths"]:
             raise InputError(topic, "no rule has this id", hint=f"did you mean {nearest(topic, rules, cutoff=0)}?")
         raise InputError("", "this holds no error that hopcheck knows", hint=_UNKNOWN_ERROR)
@@ -83,7 +87,7 @@ def explain(topic: str, **options: Any) -> None:
 
 def _pasted(first: str, others: Sequence[str]) -> str:
     """Without quotes around it, a line arrives as several arguments."""
-    return sys.stdin.buffer.read().decode(errors="replace") if first == "-" else " ".join((first, *others))
+    return decode(Path("-"), sys.stdin.buffer.read()).text if first == "-" else " ".join((first, *others))
 
 
 def _diagnoses_page(diagnoses: Sequence[Diagnosis]) -> Page:

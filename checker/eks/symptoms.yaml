@@ -24,6 +24,14 @@
     - Unable to load AWS credentials from any provider
     - Unable to load region from any of the providers
     - Could not load credentials from any providers
+    - Failed to load credentials from IMDS
+    - "SdkClientException: Failed to connect to service endpoint"
+    - NoCredentialsError
+    - Missing credentials in config
+    - unable to sign request without credentials set
+    - Unable to get IAM security credentials from EC2
+    - Error retrieving credentials from the instance profile
+    - timeout on endpoint URL … 169.254.169.254
     - 169.254.169.254 … timeout
     - 169.254.169.254 … timed out
     - 169.254.169.254 … deadline exceeded
@@ -59,6 +67,7 @@
     agent-timeout: timeouts on the agent's address when it loads credentials; the SDK never falls back to IMDS
     no-agent-credentials: no credentials from the Pod Identity agent
   errors:
+    - timeout on endpoint URL … 169.254.170.23
     - 169.254.170.23 … timeout
     - 169.254.170.23 … timed out
     - 169.254.170.23 … deadline exceeded
@@ -162,6 +171,8 @@
     unknown-flag: a kubelet that exits with "unknown flag"
     unknown-gate: a kubelet that exits with "unrecognized feature gate"
     reserved-label: a kubelet that exits with "unknown 'kubernetes.io' or 'k8s.io' labels"
+  errors:
+    - failed to parse kubelet flag
   cause: >-
     The user data passes a flag or feature gate that this version has removed, a label such as
     `node-role.kubernetes.io`, or reserved CPUs beside nodeadm's reserved cgroups.
@@ -273,7 +284,7 @@
     unsupported-argument: '"Unsupported argument" from terraform validate or plan'
     invalid-value: '"Invalid value for input variable" from terraform plan'
   errors:
-    - Unsupported argument … is not expected here
+    - An argument named … is not expected here
   vague: [Invalid value for input variable]
   cause: >-
     The argument is not of this version of the module. Version 21 of the EKS module renames most `cluster_` inputs,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,7 +13,11 @@ from checker.config import Config
 from checker.eks.symptoms import ANY_WORDS, KnownProblem, troubles
 from checker.eks.workloads.catalogue import Catalogue, needs_of
 
-_ESCAPE = re.compile(r"\x1b\[[\d;]*m|\\+u001b\[[\d;]*m|\\+u[\da-f]{4}|\\+[nrt]")
+_COLOUR = r"(?:\x1b|\\+(?:u001[bB]|x1[bB]|033|e)|#033|\^\[)\[[\d;?]*[A-Za-z]|\[\d[\d;]{0,20}m"
+_ESCAPE = re.compile(rf"{_COLOUR}|\\+u[\da-fA-F]{{4}}|\\+[nrt]|#01[125]")
+"""Also as JSON, Python and syslog write control characters, and as a colour is left when its escape is lost."""
+_MARGIN = re.compile(r"\n(?:[^\n│]{0,200}│|\d{4}-\d\d-\d\dT[\d:.]+Z(?: std(?:out|err) [FP])?)")
+"""What stands before each line of a wrapped error: Terraform's box with any prefix, or a CI log's timestamp."""
 _GAP = "(?: .{1,200}?)? "
 _FEWEST_TELLING_WORDS = 4
 """A shorter quotation, such as "Access Denied", has many causes that hopcheck knows nothing of."""
@@ -50,9 +55,11 @@ def signs(config: Config) -> Iterator[KnownSymptom]:
 
 def diagnose(pasted: str, config: Config) -> list[Diagnosis]:
     """One for each cause, the closest match first. Possible causes are given only if none is likely."""
-    text, known = f" {_words(pasted)} ", list(signs(config))
+    joined = _MARGIN.sub(lambda margin: " " if "│" in margin[0] else "\n", html.unescape(pasted))
+    lines, known = [_words(line) for line in joined.splitlines()], list(signs(config))
+    text, by_line = f" {' '.join(filter(None, lines))} ", " \n ".join(("", *lines, ""))
     words = set(text.split())
-    found = [diagnosis for sign in known for diagnosis in _quoted(sign, text, words)]
+    found = [diagnosis for sign in known for diagnosis in _quoted(sign, text, by_line, words)]
     found = [each for each in found if each.is_likely] or found or _described(known, words)
     # "NodeCreationFailure: Unhealthy nodes" has another cause than "NodeCreationFailure" alone.
     found = [each for each in found if not any(_is_part(each, other) for other in found)]
@@ -63,7 +70,7 @@ def diagnose(pasted: str, config: Config) -> list[Diagnosis]:
     return list(closest.values())
 
 
-def _quoted(sign: KnownSymptom, text: str, words: set[str]) -> Iterator[Diagnosis]:
+def _quoted(sign: KnownSymptom, text: str, by_line: str, words: set[str]) -> Iterator[Diagnosis]:
     """The text holds one of the sign's quotations, or all of the sign."""
     trouble = sign.trouble
     for phrase in (*re.findall('"(.+?)"', sign.text), sign.text):
@@ -72,7 +79,10 @@ def _quoted(sign: KnownSymptom, text: str, words: set[str]) -> Iterator[Diagnosi
         if wanted and words.issuperset(wanted) and re.search(f" {pattern} ", text):
             is_vague = len(wanted) < _FEWEST_TELLING_WORDS or _words(phrase) in map(_words, trouble.vague)
             shown = phrase if phrase == sign.text else f'"{phrase}"'
-            yield Diagnosis(trouble, shown, phrase in trouble.errors or not is_vague, sign.workloads)
+            # Pieces that lie in different lines may be of different messages.
+            is_scattered = ANY_WORDS in phrase and not re.search(f" {pattern} ", by_line)
+            is_likely = (phrase in trouble.errors or not is_vague) and not is_scattered
+            yield Diagnosis(trouble, shown, is_likely, sign.workloads)
 
 
 def _described(known: list[KnownSymptom], words: set[str]) -> list[Diagnosis]:
