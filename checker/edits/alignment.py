@@ -1,4 +1,4 @@
-"""Aligns `=` signs and trailing comments as `terraform fmt` does, and changes nothing else."""
+"""Aligns `=` signs and trailing comments, and indents lines, as `terraform fmt` does."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ class AlignedRow(Struct):
     """From the `=` on, if the value ends on this line."""
     comment: str = ""
     end: str = ""
+    opened: int = 0
+    """How many more brackets it opens than it closes."""
 
     @property
     def text(self) -> str:
@@ -56,6 +58,21 @@ def aligned(text: str) -> str:
     return "".join(row.text for row in rows)
 
 
+def indented(text: str) -> str:
+    """Of a whole file. A line that opens several brackets adds one level, which ends when they are all closed."""
+    levels: list[int] = []  # the brackets that are still open at each level
+    lines = []
+    for row in rows_of(text):
+        closed = -row.opened
+        while levels and closed >= levels[-1]:
+            closed -= levels.pop()
+        if levels and closed > 0:
+            levels[-1] -= closed
+        lines.append("  " * len(levels) + row.text.lstrip(" \t") if row.text.strip() else row.text)
+        levels += [row.opened] * (row.opened > 0)
+    return "".join(lines)
+
+
 def _chains(rows: list[AlignedRow], cell: Callable[[AlignedRow], str]) -> list[list[AlignedRow]]:
     return [list(chain) for has_cell, chain in groupby(rows, lambda row: bool(cell(row))) if has_cell]
 
@@ -63,18 +80,19 @@ def _chains(rows: list[AlignedRow], cell: Callable[[AlignedRow], str]) -> list[l
 def rows_of(text: str) -> Iterator[AlignedRow]:
     start = 0
     while start < len(text):
-        end, equals, comment = _scan_line(text, start)
+        end, equals, comment, opened = _scan_line(text, start)
         content_end = start + len(text[start:end].rstrip("\r\n"))
         comment = comment if comment is not None and text[start:comment].strip() else content_end
         equals = comment if equals is None else equals
-        yield AlignedRow(text[start:equals], text[equals:comment], text[comment:content_end], text[content_end:end])
+        cells = text[start:equals], text[equals:comment], text[comment:content_end], text[content_end:end]
+        yield AlignedRow(*cells, opened)
         start = end
 
 
-def _scan_line(text: str, position: int) -> tuple[int, int | None, int | None]:
-    """Where the line ends, where its assignment starts, and where its comment does."""
+def _scan_line(text: str, position: int) -> tuple[int, int | None, int | None, int]:
+    """Where the line ends, where its assignment and its comment start, and how many brackets it leaves open."""
     equals = comment = None
-    depth = 0
+    depth = depth_at_equals = 0
     templates: list[int] = []  # the depth at which each open interpolation began
     in_string = False
     while token := (_STRING_TOKEN if in_string else _CODE_TOKEN).search(text, position):
@@ -100,9 +118,9 @@ def _scan_line(text: str, position: int) -> tuple[int, int | None, int | None]:
             closing = re.compile(rf"^[ \t]*{re.escape(token[1])}[ \t\r]*$", re.MULTILINE).search(text, position)
             position = closing.end() if closing else len(text)
         elif word == "=" and equals is None:
-            equals, depth = token.start(), 0
+            equals, depth_at_equals = token.start(), depth
         elif word in "[({])}":
             depth += 1 if word in "[({" else -1
     else:
         position = len(text)
-    return position, equals if depth == 0 else None, comment
+    return position, equals if depth == depth_at_equals else None, comment, depth

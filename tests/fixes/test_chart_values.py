@@ -227,3 +227,14 @@ def test_values_in_a_string_with_escapes_are_not_edited_in_place(project):
     values = with_role({"hostNetwork": False, "clusterName": "shop"})
     text = cure(project.write("main.tf", closed(), release("aws-cloudwatch-metrics", values)))["main.tf"]
     assert f"values = [{json.dumps(json.dumps(values))}, yamlencode({{ hostNetwork = true }})]" in text
+
+
+def test_a_snippet_switches_the_host_network_on_where_that_cures_a_region(project):
+    entry = (
+        '[[workloads]]\nname = "meter"\nmatch = { charts = ["meter"] }\n'
+        'needs = [{ id = "region", sdk = false }]\npaths = { host_network = "hostNetwork" }'
+    )
+    project.write("hopcheck.toml", "version = 1", entry)
+    project.write("main.tf", closed(), release("meter", body="lifecycle {\n  ignore_changes = all\n}"))
+    snippet = " ".join(project.run("fix", "--strategy", "identity").stderr.split())
+    assert ('"hostNetwork"' in snippet, "value = true" in snippet, "REGION" in snippet) == (True, True, False)

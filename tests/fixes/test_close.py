@@ -278,3 +278,11 @@ def test_a_use_that_could_be_the_node_roles_keeps_the_nodes_open(project, naming
     project.write("main.tf", OPEN.replace('name = "shop-node"', naming))
     done = project.run("fix", *CLOSE, *aws.observed(project, aws.snapshot(cluster=seen_in, service_uses=[use])))
     assert (bool(done.stdout), f"{role} called sqs" in " ".join(done.stderr.split())) == (is_closed, not is_closed)
+
+
+@pytest.mark.parametrize("version", ['"3"', "aws_launch_template.nodes.latest_version"])
+def test_the_costs_say_when_a_group_leaves_its_pinned_version(project, version):
+    done = project.write("main.tf", OPEN.replace("aws_launch_template.nodes.latest_version", version)).run(
+        "fix", *CLOSE
+    )
+    assert (bool(done.stdout), "now follow the template" in done.stderr) == (True, version == '"3"')

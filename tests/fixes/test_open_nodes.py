@@ -1,7 +1,7 @@
 """The first step of closing IMDS: roles for the workloads, while the nodes are still open."""
 
 from support import addon, ebs_policy, group, template
-from support.workloads import closed
+from support.workloads import closed, release
 
 
 def test_identity_works_on_open_nodes_and_leaves_them_open(project):
@@ -21,3 +21,15 @@ def test_a_workload_without_a_patch_is_named(project):
         "fix", "--strategy", "identity"
     )
     assert (done.stdout, "too old for Pod Identity" in " ".join(done.stderr.split())) == ("", True)
+
+
+def test_a_workload_that_may_need_a_role_is_named(project):
+    unknown = release("external-dns", body="values = [var.values]") + 'variable "values" {}'
+    said = " ".join(
+        project.write("main.tf", closed(hops=2), unknown).run("fix", "--strategy", "identity").stderr.split()
+    )
+    assert ("may still need a role" in said, "helm_release.main" in said, "nothing to fix" in said) == (
+        True,
+        True,
+        False,
+    )

@@ -93,6 +93,14 @@ def test_the_costs_name_what_must_admit_the_new_role(project):
     assert f"The trust policy of {zones} must admit the new role" in said
 
 
+def test_the_costs_name_a_policy_that_denies_all_but_the_node_role(project):
+    condition = '{ ArnNotEquals = { "aws:PrincipalArn" = aws_iam_role.node.arn } }'
+    statement = f'{{ Effect = "Deny", Principal = "*", Action = "sqs:*", Condition = {condition} }}'
+    queue = resource("aws_sqs_queue_policy", "events", f"policy = jsonencode({{ Statement = [{statement}] }})")
+    _, said = patch(project, STANDARD, release("karpenter"), inline("launch", "ec2:CreateFleet"), queue)
+    assert "The node role is named in aws_sqs_queue_policy.events" in said
+
+
 MODULE = """
 variable "boundary" {}
 resource "aws_sqs_queue" "events" {}

@@ -272,6 +272,8 @@ def test_karpenter_keeps_irsa(project):
         (call('cluster_identity_providers = { a = { client_id = "a" } }'), "issuer_url"),
         (call('cluster_compute_config = { enabled = true, node_pools = ["a"], node_role_arn = "x" }'), "node_role_arn"),
         (call(groups(AL2023)) + 'output "o" { value = module.eks.eks_managed_node_groups["apps"].platform }', "reads"),
+        (call() + 'output "o" { value = [for g in module.eks.eks_managed_node_groups : g.platform] }', "reads"),
+        (call(groups(AL2023, "update_config = {}")), "an empty update_config"),
         (call() + 'terraform { required_version = "~> 1.3.2" }', "needs Terraform 1.5.7"),
     ],
 )
@@ -370,3 +372,46 @@ def test_a_roll_that_cannot_be_avoided_is_a_cost(project, kind, setting):
     project.write("main.tf", call(groups(AL2023, 'subnet_ids = ["a"]', f"{setting} = true", kind=kind)))
     assert "The nodes of apps roll" in upgraded(project)
     assert apps(kind).get("enable_efa_only") is (False if "efa" in setting else None)
+
+
+@pytest.mark.parametrize(
+    ("passing", "name", "text", "reason"),
+    [
+        ("", "terraform.tfvars", "cluster_endpoint_public_access = true", "not keep endpoint_public_access"),
+        ("", "a.auto.tfvars", 'name = "company"', "not keep name"),
+        ('required_var_files = ["a.tfvars"]', "a.tfvars", groups(AL2023), "not keep eks_managed_node_groups.apps"),
+        ('required_var_files = ["b.tfvars"]', "a.tfvars", "", "may get old inputs from b.tfvars"),
+        ('env_vars = { TF_VAR_cluster_version = "1.33" }', "a.tfvars", "", "not keep kubernetes_version"),
+        ("", "terraform.tfvars", 'vpc_id = "vpc-1"\nteam = "shop"', None),
+    ],
+)
+def test_what_a_unit_gets_beside_its_inputs_must_keep_its_meaning(project, passing, name, text, reason):
+    source = 'source = "tfr:///terraform-aws-modules/eks/aws?version=20.37.2"'
+    settings = f'terraform {{\n{source}\nextra_arguments "a" {{\ncommands = ["plan"]\n{passing}\n}}\n}}'
+    project.write("terragrunt.hcl", settings, 'inputs = {\n  cluster_name = "shop"\n}').write(name, text)
+    assert reason in refusal(project) if reason else upgraded(project)
+
+
+def test_a_constraint_in_the_provider_block_moves(project):
+    upgraded(project.write("main.tf", 'provider "aws" {\n  version = "~> 5.0"\n}', call()))
+    assert '"~> 6.28"' in project.read("main.tf")
+
+
+def test_a_constraint_with_escapes_is_not_blamed_on_a_module(project):
+    settings = r'{"terraform": {"required_providers": {"aws": {"version": "\u003c 6.0"}}}}'
+    assert "cannot edit this constraint" in refusal(project.write("main.tf", call()).write("v.tf.json", settings))
+
+
+@pytest.mark.parametrize(("unit", "closing"), [("  ", "\n      }) : name"), ("\t", "\n\t  }) : name")])
+def test_a_loop_is_indented_as_terraform_does_if_the_file_was(project, unit, closing):
+    text = call("cluster_addons = merge(var.addons, {\n  coredns = {}\n})") + 'variable "addons" { default = {} }'
+    upgraded(project.write("main.tf", re.sub(r"(?m)^  ", unit, text)))
+    assert closing in project.read("main.tf")
+
+
+@pytest.mark.parametrize("folder", ["karpenter", "fargate-profile"])
+def test_a_submodules_unit_goes_on_ignoring_an_inherited_region(project, folder):
+    source = f'terraform {{\n  source = "tfr:///terraform-aws-modules/eks/aws//modules/{folder}?version=20.37.2"\n}}'
+    project.write("common.hcl", 'inputs = {\n  region = "eu-west-1"\n}')
+    upgraded(project.write("a/terragrunt.hcl", UNIT, source, "inputs = {\n  enable_v1_permissions = true\n}"))
+    assert passed()[0]["region"] is None

@@ -29,7 +29,10 @@ from checker.graph.value import HOLE
 
 SELF_MANAGED = NodeTraits(
     kind="self-managed",
-    roll_out="Only new instances get the settings: start an instance refresh, or drain and replace each node.",
+    roll_out=(
+        "Only new instances get the settings. With instance_refresh, which the EKS module sets by default, the apply "
+        "replaces the running ones. Otherwise start an instance refresh, or drain and replace each node."
+    ),
 )
 _CLUSTER_PREFIX = "kubernetes.io/cluster/"
 _CLUSTER_TAGS = ("eks:cluster-name", "KubernetesCluster")

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from checker.eks.workloads.iam_policies import (
     Statement,
@@ -96,14 +97,16 @@ def may_serve(policy: RolePolicy, actions: Actions) -> bool:
 
 
 def admitting_resources(role: NodeRole) -> Iterator[RolePolicy]:
-    """What resource policies and trust policies in the same root allow a node role, named by their addresses."""
+    """What resource and trust policies in the same root allow or deny by a node role's name, under their addresses."""
     for graph, declared in role.declarations:
         index, naming = _by_principal(graph), defaultdict[str, list[Statement]](list)
         name = declared.values.at("name").text
         for principal in (declared.address, *([f"/{name}"] if name else [])):
             for address, statement in index.get(principal, ()):
                 naming[address].append(statement)
-        yield from (RolePolicy(name=address, actions=actions_in(each)) for address, each in naming.items())
+        for address, statements in naming.items():
+            actions = actions_in([replace(each, denies=False) for each in statements])
+            yield RolePolicy(name=address, actions=actions)
 
 
 @lru_cache(maxsize=4)  # every node role of a root asks, one after another
@@ -113,8 +116,10 @@ def _by_principal(graph: Graph) -> dict[str, list[tuple[str, Statement]]]:
     for type_name, argument in RESOURCE_POLICIES.items():
         for resource in (each for each in graph.of_type(type_name) if each.remains):
             for statement in statements_of(graph, resource.values.at(argument)) or ():
-                keys = {ref.address for principal in statement.principals for ref in principal.refs}
-                keys |= {"".join(principal.known_text.rpartition("/")[1:]) for principal in statement.principals}
+                # A condition such as aws:PrincipalArn names a role too, often as the exception to a Deny.
+                named = [*statement.principals, *(value for each in statement.conditions for value in each.values)]
+                keys = {ref.address for principal in named for ref in principal.refs}
+                keys |= {"".join(principal.known_text.rpartition("/")[1:]) for principal in named}
                 for key in keys:
                     index[key].append((resource.address, statement))
     return index

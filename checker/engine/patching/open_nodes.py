@@ -77,6 +77,13 @@ def kept_open(analysis: Analysis, repository: Analysis | None) -> Iterator[Skipp
             yield SkippedSubject(place, "IMDS cannot be closed yet:", tuple(own))
 
 
+def doubtful_workloads(analysis: Analysis) -> Iterator[SkippedSubject]:
+    """On open nodes no finding names the workloads that `identity` cannot judge."""
+    for place, own in obstacles_by_node(analysis, None).items():
+        if doubts := tuple(each for each in own if each.kind == "undetermined"):
+            yield SkippedSubject(place, "These workloads could not be judged, so they may still need a role:", doubts)
+
+
 def _relying_elsewhere(analysis: Analysis, repository: Analysis) -> Iterator[tuple[SubjectKey, Obstacle]]:
     """A cluster's workloads often lie outside the path that names its nodes."""
     obstacles = Obstacles(repository)

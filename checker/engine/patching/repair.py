@@ -18,7 +18,7 @@ from checker.engine.patching.cases import FindingKey, SubjectKey, case_of, has_o
 from checker.engine.patching.diffs import Diff, diff_of
 from checker.engine.patching.left_out import SkippedSubject, left_out
 from checker.engine.patching.offers import AdviceWriter
-from checker.engine.patching.open_nodes import kept_open, open_nodes
+from checker.engine.patching.open_nodes import doubtful_workloads, kept_open, open_nodes
 from checker.engine.patching.other_roots import OtherRoots
 from checker.engine.patching.patch_writer import PatchWriter
 from checker.engine.patching.trials import Attempt, after, combined
@@ -94,7 +94,8 @@ def repair(analysis: Analysis, selection: Selection) -> Repair:
     left = {key_of(judgement) for judgement in (*current.judgements, *open_nodes(current, selection.strategy))}
     told = [entry for key, entry in handled.items() if entry.is_fixed or key in left]
     by_family = selection.strategy is not None and STRATEGIES[selection.strategy].needs_family
-    unseen = dict.fromkeys((*refusals, *left_out(analysis, by_family=by_family)))
+    doubts = doubtful_workloads(current) if selection.strategy == "identity" else ()
+    unseen = dict.fromkeys((*refusals, *doubts, *left_out(analysis, by_family=by_family)))
     return Repair(analysis, dict(total.values()), told, [e for e in unseen if selection.has_address(e.place.address)])
 
 

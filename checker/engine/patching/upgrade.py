@@ -11,7 +11,8 @@ from checker.common.strategies import MODULE_UPGRADE
 from checker.common.words import listed
 from checker.community import aws_eks
 from checker.edits import NoPatchError
-from checker.edits.changes import Changes, Edit, changes_of
+from checker.edits.alignment import indented
+from checker.edits.changes import Changes, Edit, applied, changes_of, difference
 from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import SubjectKey, key_of, place_of
 from checker.engine.patching.differences import Difference, differences
@@ -163,13 +164,23 @@ def _checked_changes(moves: Sequence[_RootGroup], roots: Sequence[_Root]) -> Cha
         if any(move.draft.obstacles for move in live):
             continue
         try:
-            changes = changes_of(edit for move in live for edit in _edits(move))
+            changes = _reindented(changes_of(edit for move in live for edit in _edits(move)))
             _Comparison(live, roots, changes).run()
         except (NoPatchError, InputError) as error:
             live[-1].draft.refuse(None, f"The edits could not be made: {error}")
         if not any(move.draft.obstacles for move in live):
             return changes
     return {}
+
+
+def _reindented(changes: Changes) -> Changes:
+    """A loop around the user's text changes how `terraform fmt` indents it. Files in another style stay so."""
+    for source, hunks in changes.items():
+        text = applied(source, hunks)
+        is_hcl = source.path.suffix in (".tf", ".tofu", ".hcl")
+        if is_hcl and (tidy := indented(text)) != text and indented(source.text) == source.text:
+            changes[source] = list(difference(source.text, tidy))
+    return changes
 
 
 def _edits(move: _RootGroup) -> list[Edit]:
@@ -218,10 +229,11 @@ class _Comparison:
         if move:
             yield from self._in_calls(root, move, graph)
         if not (move and any(not use.address for use in root.uses)):
-            for difference in differences(root.graph, graph, edits_data=self._edits_data):
-                if not _is_meant(difference, root.uses if move else ()):
-                    what = ".".join(map(str, (difference.address or "inputs", *difference.path[:1])))
-                    yield None, f"also {difference.action} {what} in {root.graph.root}"
+            for found in differences(root.graph, graph, edits_data=self._edits_data):
+                if not _is_meant(found, root.uses if move else ()):
+                    what = ".".join(map(str, (found.address or "inputs", *found.path[:1])))
+                    where = "" if root.graph.root == "." else f" in {root.graph.root}"
+                    yield None, f"also {found.action} {what}{where}"
                     break
         yield from self._in_verdicts(root, later, move)
 
@@ -265,7 +277,7 @@ class _Comparison:
 
 def _is_meant(difference: Difference, moved: Sequence[CallUse]) -> bool:
     """An unknown value may differ: with the new release, the module's outputs are unknown for other reasons."""
-    if difference.type in _OWN_BLOCKS:
+    if difference.type in _OWN_BLOCKS or (difference.type, *difference.path[:1]) == ("provider", "version"):
         return True
     if any(address_matches(use.address, difference.address) for use in moved):
         return True

@@ -116,9 +116,8 @@ def uses_in(graph: SourceGraph, found: Iterable[NodeSource] = ()) -> list[CallUs
     unit, callee = graph.unit, graph.top.callee
     if unit and parse_source(callee.source).name == aws_eks.NAME:
         release = Version.leading(callee.version or parse_source(callee.source).revision)
-        return [
-            CallUse(graph, "", unit.file.whole, unit.source, UNSET, release, unit.inputs, unit.scope, nodes=by_module)
-        ]
+        passed = graph.top.calls[-1].arguments
+        return [CallUse(graph, "", unit.file.whole, unit.source, UNSET, release, passed, unit.scope, nodes=by_module)]
     return list(_uses_beneath(graph, graph.top, by_module, exists=True))
 
 

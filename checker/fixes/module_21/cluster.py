@@ -6,7 +6,7 @@ from checker.common.patterns import regex
 from checker.edits.alignment import aligned
 from checker.edits.changes import Edit
 from checker.edits.values import Code, NewValue, hcl
-from checker.fixes.module_21.calls import NEW, OLD, CallUse, WrittenCall
+from checker.fixes.module_21.calls import NEW, CallUse, WrittenCall
 from checker.fixes.module_21.shapes import members_of
 from checker.fixes.module_21.text import extended, keeping, merge_text, object_text, operand, text_of
 from checker.fixes.workloads.policy_references import partition_of
@@ -23,7 +23,7 @@ def cluster_arguments(call: WrittenCall) -> dict[str, Code]:
     """The arguments to set, with their whole new text."""
     _check_auto_mode(call)
     _note_costs(call)
-    return _controller_policy(call) | _efa_rules(call) | _inherited_inputs(call)
+    return _controller_policy(call) | _efa_rules(call)
 
 
 def _with_entries(call: WrittenCall, name: str, entries: dict[str, Code], conditions: list[str]) -> dict[str, Code]:
@@ -158,20 +158,6 @@ def _efa_rules(call: WrittenCall) -> dict[str, Code]:
         if not any(f"{direction}_all_self_efa" in value.entries for value in call.values(_RULES)):
             rules[f"{direction}_all_self_efa"] = keeping(text, "blocks EFA between nodes of different groups")
     return _with_entries(call, _RULES, rules, conditions) if rules else {}
-
-
-def _inherited_inputs(call: WrittenCall) -> dict[str, Code]:
-    """Terragrunt passes inputs that the module does not take. Version 21 takes some of those."""
-    use = call.uses[0]
-    old, new = use.inputs(OLD), use.inputs(NEW)
-    renamed = {
-        call.position.new_path(name)[0]
-        for name in use.arguments.entries
-        if old.taken("", name) and call.position.new_path(name)
-    }
-    names = [name for name in use.arguments.entries if new.taken("", name) and not old.taken("", name)]
-    comment = (f"# Version {OLD} ignored this input. Version {NEW} would use it.",)
-    return {name: Code("null", above=comment) for name in names if name not in renamed and not call.block}
 
 
 def _check_auto_mode(call: WrittenCall) -> None:

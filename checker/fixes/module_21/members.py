@@ -172,6 +172,8 @@ class _Group(Struct, frozen=True):
             self._refuse(member.own, f"is unknown: {member.own.unknown_reason}")
             return
         self._keep_ami_type()
+        if self._is_managed and (updates := member.at("update_config")).data == {}:
+            self._refuse(updates, f"has an empty update_config, which version {NEW} refuses. Set max_unavailable in it")
         if not self._runs:
             return
         if _has_template(member):

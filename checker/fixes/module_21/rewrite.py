@@ -57,6 +57,8 @@ def _why_not(use: CallUse) -> str:
         return f"calls {subfolder}, which hopcheck does not model"
     if not use.written_at.file.owned:
         return "is inside a downloaded module, so upgrade that module"
+    if unread := next((each for each in use.graph.assignments.sets if each.unreadable and not use.block), None):
+        return f"may get old inputs from {unread.origin}, and {unread.unreadable}"
     return "is written in JSON, which this strategy does not edit" if use.written_at.file.is_json else ""
 
 
@@ -79,6 +81,7 @@ def _rewrite(call: WrittenCall) -> list[Member]:
             call.draft.edits += folding.edits()
     else:
         arguments = karpenter_arguments(call) if call.part == "karpenter" else _service_range(call)
+    arguments |= _inherited_inputs(call)
     call.own_arguments.update(arguments)
     for holder in call.holders:
         added: dict[str, Code] = {}
@@ -103,6 +106,20 @@ def _settings(call: WrittenCall, arguments: dict[str, Code], added: dict[str, Co
             added[name] = code
         else:
             yield Remove(entry.span) if code.text == "null" else rewrite(entry.value.span, code.text)
+
+
+def _inherited_inputs(call: WrittenCall) -> dict[str, Code]:
+    """Terragrunt passes inputs that the module does not take. Version 21 takes some of those."""
+    use = call.uses[0]
+    old, new = use.inputs(OLD), use.inputs(NEW)
+    renamed = {
+        call.position.new_path(name)[0]
+        for name in use.arguments.entries
+        if old.taken("", name) and call.position.new_path(name)
+    }
+    names = [name for name in use.arguments.entries if new.taken("", name) and not old.taken("", name)]
+    comment = (f"# Version {OLD} ignored this input. Version {NEW} would use it.",)
+    return {name: Code("null", above=comment) for name in names if name not in renamed and not call.block}
 
 
 def _service_range(call: WrittenCall) -> dict[str, Code]:
@@ -142,7 +159,7 @@ def _check_readers(call: WrittenCall) -> None:
 
 
 def _removed_outputs(body: nodes.Body, label: str) -> Iterator[tuple[Span, str]]:
-    """Uses such as `module.eks.eks_managed_node_groups["main"].platform`."""
+    """Uses such as `module.eks.eks_managed_node_groups["main"].platform`, also through the variable of a loop."""
     module, removed = f"module.{label}", aws_eks.changes(NEW, "managed").removed_outputs
     for each in nodes.walk_body(body, module):
         if isinstance(each, nodes.GetAttribute | nodes.Splat):
@@ -150,3 +167,6 @@ def _removed_outputs(body: nodes.Body, label: str) -> Iterator[tuple[Span, str]]
             names = [step for step in steps if isinstance(step, str) and step in removed]
             if names and module in map(nodes.dotted_name, nodes.walk(each.target)):
                 yield each.span, names[0]
+        elif isinstance(each, nodes.For) and module in map(nodes.dotted_name, nodes.walk(each.collection)):
+            reads = {f"{each.value_name}.{name}": name for name in removed}
+            yield from ((read.span, name) for read in nodes.walk(each) if (name := reads.get(nodes.dotted_name(read))))

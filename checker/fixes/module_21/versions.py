@@ -70,7 +70,9 @@ def move_provider(graph: SourceGraph, shared: Collection[Span], draft: UpgradeDr
         constraint, span = Constraint.parse(value.text or ""), _text_span(value)
         if constraint is None or not stays_below(value, needed):
             continue
-        if span is None:
+        if span is None and place.file.owned:
+            draft.refuse(place, f"hopcheck cannot edit this constraint. Make it allow the AWS provider {needed} first")
+        elif span is None:
             draft.refuse(place, f"this downloaded module allows only AWS providers below {needed}. Upgrade it first")
         elif span in shared:
             yield Edit(span, f">= {constraint.floor}, < {needed.major + 1}.0")

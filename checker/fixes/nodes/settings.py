@@ -39,6 +39,8 @@ from checker.terraform.syntax.nodes import (
     walk_body,
 )
 
+_UNPINNED = "The nodes now follow the template's latest version, so they also get any other change that they lacked."
+
 
 class OptionSlots(Struct, frozen=True):
     """The settings to write, and the places where each could go."""
@@ -110,23 +112,27 @@ def settings_candidates(context: FixContext, node: NodeSource, wanted: Wanted, n
     if node.template:
         context.refuse_ignored(node.graph, node.template, "metadata_options")
     idle = _idle_blocks(context, node)
+
+    def candidate(*operations: Operation) -> Candidate:
+        return Candidate([*operations, *following], more_costs=[_UNPINNED] if following else [])
+
     # An edit has no effect inside a dynamic block that makes nothing.
     leads = [slot for slot in options.leads if not any(slot.lies_in(block) or _reads_more(block) for block in idle)]
 
     for flip in _flipped_switches(context, node):
-        yield Candidate([flip, *following])
+        yield candidate(flip)
     users = slot_users(context, node, _hop_limit_slots)
     shared = [slot for slot in leads if not context.affected.issuperset(users[slot.identity])]
     # A shared slot is tried without a condition too, since its other users may have values of their own.
     for slot in sorted(leads, key=shared.__contains__):
-        yield Candidate([*options.puts(slot), *following])
+        yield candidate(*options.puts(slot))
     for slot in (slot for slot in shared if slot.takes_expressions):
         condition = context.once((_condition, slot.identity), partial(_condition, context, users[slot.identity]))
         if condition and (operations := list(_conditional(node, options.puts(slot), condition))):
-            yield Candidate([*operations, *following])
+            yield candidate(*operations)
     if idle:
         for block in _blocks_beside_idle(context, node, wanted):
-            yield Candidate([block, *following])
+            yield candidate(block)
     if shared and node.template and node.traits.is_managed_group:
         yield from own_copy(context, node, wanted)
 

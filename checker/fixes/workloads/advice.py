@@ -9,6 +9,7 @@ from checker.edits.values import NewValue, merge_all, nest, yaml, yaml_lines
 from checker.eks.model import NodeSource
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import ImdsDependency, NodeRole, Workload
+from checker.eks.workloads.iam_policies import shared_actions
 from checker.eks.workloads.rights import (
     AGENT_ACTION,
     admitting_resources,
@@ -198,8 +199,8 @@ def role_costs(assessment: Assessment, node: NodeSource, workloads: Sequence[Wor
     for workload in workloads:
         # The workloads of one service account share one role.
         account = workload.namespace, workload.service_account
-        sharing = (each for each in workloads if (each.namespace, each.service_account) == account and all(account))
-        wanted = wanted_rights(assessment, [(node, each) for each in (workload, *sharing)])
+        sharing = [each for each in workloads if (each.namespace, each.service_account) == account and all(account)]
+        wanted = wanted_rights(assessment, [(node, each) for each in sharing or [workload]])
         if wanted.is_enough:
             roles |= dict.fromkeys(wanted.roles)
             if workload.unbound_role:
@@ -261,7 +262,8 @@ def _outside(workload: Workload, wanted: WantedRights) -> Iterator[str]:
         roles = listed(names) if len(names) >= len(assumed) else listed((*names, "each role that it assumes"))
         yield f"The trust policy of {roles} must admit the new role of {workload.title}, for sts:TagSession too."
     admitting = (each for role in wanted.roles for each in admitting_resources(role))
-    used = (each.name for each in admitting if workload.actions is None or may_serve(each, workload.actions))
+    calls = workload.actions.all if workload.actions else ("*",)
+    used = (each.name for each in admitting if each.actions is None or shared_actions(each.actions, calls))
     if others := listed(name for name in used if name not in names):
         yield f"The node role is named in {others}. If {workload.title} relies on that, name its new role there too."
 

@@ -68,7 +68,7 @@ class SourceGraph:
         self.directory = directory
         self.environment = given.environment
         self.unit = folder.unit if folder else None
-        self.assignments = Assignments(modules.files, directory, given, folder.variables() if folder else None)
+        self.assignments = Assignments(modules.files, directory, given, folder.variables if folder else None)
         context = Context(modules.files, directory if callee.is_remote else callee.module.directory)
         if folder:
             context.functions, context.locate = folder.functions, folder.locate
@@ -82,7 +82,7 @@ class SourceGraph:
         )
         self.top = ModuleInstance(self.evaluation, callee)
         if folder:
-            self.top.outer_calls = (folder.as_call(),)
+            self.top.outer_calls = (folder.as_call(Scope(context)),)
         self.pinned: Callable[[str], Value | None] = lambda name: None
         """The value of each variable on which a plan overrules the source."""
         self._folder = folder

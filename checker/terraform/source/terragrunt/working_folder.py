@@ -9,11 +9,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from checker.common.patterns import regex
-from checker.graph import ModuleCall, SourceFile, Span, Unchecked
+from checker.graph import ModuleCall, SourceFile, Span, Unchecked, Value, unknown
+from checker.graph.merge import with_entries
 from checker.graph.span import display_path
 from checker.inputs.files import absolute
 from checker.inputs.scanner import TERRAFORM_SUFFIXES, TERRAGRUNT_FILE, terraform_files
-from checker.terraform.language.scope import Functions
+from checker.terraform.language import evaluate
+from checker.terraform.language.scope import Functions, Scope
 from checker.terraform.source.finder import Callee, CallSource, Modules, local_folder, missing_module_reason
 from checker.terraform.source.module import Module
 from checker.terraform.source.terragrunt.extra_arguments import argument_sets, environment_set, extra_arguments
@@ -80,7 +82,7 @@ class WorkingFolder:
     def functions(self) -> Functions:
         return {UNKNOWN_PIECE: self._generated.unknown_piece}
 
-    def as_call(self) -> ModuleCall:
+    def as_call(self, scope: Scope) -> ModuleCall:
         attributes, callee = self.unit.body.attributes, self.callee
         span = attributes["inputs"].span if "inputs" in attributes else self.unit.source.span
         if self.unit.run.declaration and not (span and span.file.owned):
@@ -90,10 +92,18 @@ class WorkingFolder:
             callee.source,
             callee.version,
             span=span,
-            arguments=self.unit.inputs,
+            arguments=self._arguments(scope),
             doubt=callee.doubt,
             is_own_copy=callee.is_own_copy,
         )
+
+    def _arguments(self, scope: Scope) -> Value:
+        """The unit's inputs, and the variable files and flags that overrule them."""
+        passed: dict[str, Value] = {}
+        for each in self.variables:
+            passed |= {name: evaluate(written.expression, scope) for name, written in each.attributes.items()}
+            passed |= {name: unknown(f"{each.origin}{name} sets it", text.span) for name, text in each.texts.items()}
+        return with_entries(self.unit.inputs, {**self.unit.inputs.entries, **passed}) if passed else self.unit.inputs
 
     def locate(self, path: Path) -> Path:
         """A file of the unit takes the place of the module's file of the same name."""
@@ -104,6 +114,7 @@ class WorkingFolder:
                 return own
         return self.unit.run.locate(path)
 
+    @cached_property
     def variables(self) -> list[VariableSet]:
         """The weakest first."""
         blocks = extra_arguments(self.unit)
