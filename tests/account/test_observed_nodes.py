@@ -296,3 +296,33 @@ def test_the_cost_of_requiring_tokens_has_the_count(project, values, words):
     (fix,) = (fix for fix in report.finding(BREAKS)["fixes"] if fix["strategy"] == "launch-template")
     assert any("IMDSv1" in cost and words in cost for cost in fix["costs"])
     assert (report["unchecked"], "--observed account/1.json" in fix["command"]) == ([], True)
+
+
+SELF_MANAGED = """
+module "own" {
+  source       = "terraform-aws-modules/eks/aws//modules/self-managed-node-group"
+  version      = "20.37.2"
+  name         = "apps"
+  cluster_name = aws_eks_cluster.main.name
+}"""
+CLOUD_POSSE = """
+module "own" {
+  source       = "cloudposse/eks-node-group/aws"
+  version      = "3.3.0"
+  name         = "apps"
+  cluster_name = aws_eks_cluster.main.name
+}"""
+
+
+@pytest.mark.parametrize(
+    ("call", "home", "is_matched"),
+    [
+        (SELF_MANAGED, {"scaling_group": "apps-20250101000000000000000001"}, True),
+        (CLOUD_POSSE, {"group": "apps-workers-fox"}, True),
+        (CLOUD_POSSE, {"group": "jobs-workers-fox"}, False),
+        (CLOUD_POSSE + CLOUD_POSSE.replace('"own"', '"twin"'), {"group": "apps-workers-fox"}, False),
+    ],
+)
+def test_groups_whose_module_ends_their_name(project, call, home, is_matched):
+    report = check(project, [cluster(), call], aws.instances(aws.instance(hops=2, **home)))
+    assert any("no node source" in each["reason"] for each in report["unchecked"]) != is_matched

@@ -57,6 +57,7 @@ def on_open_nodes(project, *terraform, objects=()):
         (release("external-dns") + association("external-dns"), "likely"),
         (DNS + for_pods("external_dns"), "likely"),
         (DNS + OIDC_MODULE, "certain"),
+        (DNS + MODULE % 'name = "external-dns"', "likely"),
         (DNS + MODULE % "attach_external_dns_policy = true", "likely"),
         (release("aws-load-balancer-controller") + MODULE % "attach_aws_lb_controller_policy = true", "likely"),
         (addon() + trusting("kube-system:ebs-csi-controller-sa"), "certain"),

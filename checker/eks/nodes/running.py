@@ -38,11 +38,23 @@ def running_group(evidence: ClusterEvidence, membership: Membership, graph: Grap
     today = group.before if group.before.is_given else group.values
     if (name := today.at(argument)).text:
         return _running_as(evidence, membership, [name.text])
+    if _has_random_end(name) and (start := name.known_prefix):
+        others = (each.values.at(argument).known_prefix for each in graph.of_type(group.type) if each is not group)
+        is_shared = any(other.startswith(start) for other in others)
+        return _running_as(
+            evidence, membership, sorted(it for it in observed if it.startswith(start) and not is_shared)
+        )
     prefix = _prefix(today, argument)
     names = sorted(each for each in observed if prefix and _has_prefix(each, prefix))
     if names and sum(_prefix(each.values, argument) == prefix for each in graph.of_type(group.type)) > 1:
         names = []
     return _running_as(evidence, membership, names)
+
+
+def _has_random_end(name: Value) -> bool:
+    """Whether only a resource of the random provider keeps the name from being known."""
+    unknowns = [piece for piece in name.pieces() if piece.is_unknown]
+    return len(unknowns) == 1 and any("random_" in ref.address for ref in unknowns[0].refs)
 
 
 def _prefix(values: Value, argument: str) -> str | None:

@@ -134,7 +134,7 @@ def _names(sighting: Sighting) -> list[Value]:
 
 
 def _role_names(role: Resource) -> set[frozenset[str]]:
-    names = [role.name, str(role.key or ""), role.values.at("name").known_text]
+    names = [role.name, str(role.key or ""), *(role.values.at(key).known_text for key in ("name", "name_prefix"))]
     for call in role.calls[-1:]:
         names += (call.address.rpartition("module.")[2], call.source.rpartition("/")[2])
         # The published modules choose a workload's policy with a switch such as `attach_external_dns_policy`.

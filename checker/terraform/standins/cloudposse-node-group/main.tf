@@ -2,6 +2,18 @@
 
 variable "cluster_name" {}
 variable "enabled" { default = null }
+variable "namespace" { default = null }
+variable "tenant" { default = null }
+variable "environment" { default = null }
+variable "stage" { default = null }
+variable "name" { default = null }
+variable "delimiter" { default = null }
+variable "label_order" { default = null }
+variable "regex_replace_chars" { default = null }
+variable "label_value_case" { default = null }
+variable "id_length_limit" { default = null }
+variable "attributes" { default = [] }
+variable "ami_release_version" { default = [] }
 variable "create_before_destroy" { default = null }
 variable "capacity_type" { default = null }
 variable "kubernetes_labels" { default = null }
@@ -39,6 +51,35 @@ locals {
   enabled      = var.enabled != null ? var.enabled : try(var.context.enabled, true)
   create_first = coalesce(var.create_before_destroy, standin.since["3.0.0"])
   own_role     = local.enabled && length(var.node_role_arn) == 0
+  version      = local.own_image || (local.release != null && !standin.since["3.0.0"]) ? null : local.wanted
+  wanted       = try(var.kubernetes_version[0], data.aws_eks_cluster.this[0].version, null)
+  release      = local.own_image ? null : try(var.ami_release_version[0], null)
+}
+
+data "aws_eks_cluster" "this" {
+  count = local.enabled && standin.since["3.0.0"] ? 1 : 0
+  name  = var.cluster_name
+}
+
+module "label" {
+  source = "../cloudposse-label"
+
+  attributes          = concat(var.attributes, ["workers"])
+  context             = var.context
+  namespace           = var.namespace
+  tenant              = var.tenant
+  environment         = var.environment
+  stage               = var.stage
+  name                = var.name
+  delimiter           = var.delimiter
+  label_order         = var.label_order
+  regex_replace_chars = var.regex_replace_chars
+  label_value_case    = var.label_value_case
+  id_length_limit     = var.id_length_limit
+}
+
+resource "random_pet" "cbd" {
+  count = local.enabled && local.create_first ? 1 : 0
 }
 
 resource "aws_iam_role" "default" {
@@ -55,10 +96,13 @@ resource "aws_iam_role_policy_attachment" "existing_policies_for_eks_workers_rol
 resource "aws_eks_node_group" "default" {
   count = local.enabled && !local.create_first ? 1 : 0
 
+  node_group_name = module.label.id
+  release_version = local.release
+
   cluster_name   = var.cluster_name
   node_role_arn  = try(var.node_role_arn[0], aws_iam_role.default[0].arn)
   ami_type       = local.own_image ? null : var.ami_type
-  version        = local.own_image ? null : try(var.kubernetes_version[0], null)
+  version        = local.version
   instance_types = var.instance_types
   capacity_type  = var.capacity_type
   labels         = var.kubernetes_labels
@@ -81,10 +125,13 @@ resource "aws_eks_node_group" "default" {
 resource "aws_eks_node_group" "cbd" {
   count = local.enabled && local.create_first ? 1 : 0
 
+  node_group_name = "${module.label.id}${coalesce(module.label.context.delimiter, "-")}${random_pet.cbd[0].id}"
+  release_version = local.release
+
   cluster_name   = var.cluster_name
   node_role_arn  = try(var.node_role_arn[0], aws_iam_role.default[0].arn)
   ami_type       = local.own_image ? null : var.ami_type
-  version        = local.own_image ? null : try(var.kubernetes_version[0], null)
+  version        = local.version
   instance_types = var.instance_types
   capacity_type  = var.capacity_type
   labels         = var.kubernetes_labels

@@ -18,6 +18,10 @@ variable "launch_template_version" {
   default  = []
   nullable = false
 }
+variable "block_device_map" {
+  default  = {}
+  nullable = false
+}
 variable "ami_image_id" {
   default  = []
   nullable = false
@@ -65,6 +69,17 @@ resource "aws_launch_template" "default" {
   image_id               = try(var.ami_image_id[0], data.aws_ami.selected[0].image_id, null)
   user_data              = local.user_data
   update_default_version = true
+
+  dynamic "block_device_mappings" {
+    for_each = standin.since["2.11.0"] ? var.block_device_map : {}
+    content {
+      device_name = block_device_mappings.key
+      ebs {
+        volume_size = try(block_device_mappings.value.ebs.volume_size, null)
+        encrypted   = try(block_device_mappings.value.ebs.encrypted, true)
+      }
+    }
+  }
 
   metadata_options {
     http_endpoint               = var.metadata_http_endpoint_enabled ? "enabled" : "disabled"

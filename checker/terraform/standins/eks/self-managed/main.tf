@@ -31,8 +31,9 @@ locals {
 }
 
 resource "aws_autoscaling_group" "this" {
-  count = var.create && var.create_autoscaling_group ? 1 : 0
-  name  = var.use_name_prefix ? null : var.name
+  count       = var.create && var.create_autoscaling_group ? 1 : 0
+  name        = var.use_name_prefix ? null : var.name
+  name_prefix = var.use_name_prefix ? "${var.name}-" : null
 
   dynamic "launch_template" {
     for_each = var.use_mixed_instances_policy ? [] : [1]
