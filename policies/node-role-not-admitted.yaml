@@ -5,7 +5,7 @@ severity: error
 escalate:
   when: "@.severity.role_not_admitted == 'warning'"
   to: warning
-select: $.nodes[?(@.role_not_admitted)]
+select: $['clusters','nodes'][?(@.role_not_admitted)]
 explain: role_not_admitted
 message: "{summary.role_not_admitted}"
 fix: [edit]
@@ -32,7 +32,7 @@ description: |
   |---|---|
   | The entry is `STANDARD`, which is the default | `type = "EC2_LINUX"` |
   | The entry of Windows nodes is not `EC2_WINDOWS` | That type, on a role that no Linux nodes share |
-  | Two entries for one role | Keep one; the EKS module's submodules take `create_access_entry = false` |
+  | Two entries for one role, or one beside EKS's own for a managed group of the EKS module | Keep one; the EKS module's submodules take `create_access_entry = false` |
   | The entry or the row names the instance profile | The role's ARN |
   | The ARN in `aws-auth` has a path | The ARN without it |
   | No entry, and no row either, or the cluster's `authentication_mode` ignores `aws-auth` | Add an entry |

@@ -101,12 +101,17 @@ class Admissions:
         for each in self._all.around(node.cluster):
             is_same = each.principal.is_same((profile or role) if each.is_for_profile else role)
             if is_same is not False:
-                yield each, bool(is_same) and self._surely_applies(each.origin, node)
+                yield each, bool(is_same) and self._surely_applies(each.origin, node.root)
 
     def managed_groups_sharing(self, node: NodeSource) -> list[NodeSource]:
         """The managed groups that may have the same role. EKS admits their role automatically."""
         groups = (each for each in self._assessment.nodes_of(node.cluster) if each.traits.is_managed_group)
         return [group for group in groups if self.role_of(group).is_same(self.role_of(node)) is not False]
+
+    def entries_of(self, cluster: Cluster) -> list[Admission]:
+        """The access entries that Terraform is sure to make. A manifest may never be applied."""
+        found = (each for each in self._all.within(cluster) if each.origin.resource and not each.is_row)
+        return [each for each in found if not each.is_for_profile and self._surely_applies(each.origin, cluster.root)]
 
     def are_declared_for(self, cluster: Cluster | None) -> bool:
         """Whether the checked files admit any nodes to a cluster."""
@@ -117,11 +122,11 @@ class Admissions:
         graphs = (graph for graph in (node.graph, node.cluster.graph if node.cluster else None) if graph)
         return any(map(self._hides_admissions, graphs))
 
-    def _surely_applies(self, origin: Origin, node: NodeSource) -> bool:
+    def _surely_applies(self, origin: Origin, root: str) -> bool:
         if origin.cluster is None or (origin.resource and origin.resource.placeholder_for):
             return False
         assignment = self._objects.clusters.assignment(origin.graph, origin.resource, origin.manifest)
-        return not assignment.is_guess or origin.root == node.root
+        return not assignment.is_guess or origin.root == root
 
     def _principal(self, graph: Graph | None, value: Value, type_name: str) -> Principal:
         name = role_name(graph, value) or value.known_text.rpartition("/")[2] or HOLE

@@ -213,3 +213,18 @@ def test_nodes_that_share_the_role_of_a_destroyed_group(project, name, blocks, a
     report = project.write("main.tf", mode(name), SELF_MANAGED, blocks, after).check("--base", "HEAD")
     assert ("node-group-downtime" in report.rules) is is_lost
     assert not is_lost or "aws-auth" in report.says("node-group-downtime")
+
+
+def test_two_entries_fail_without_any_nodes_in_sight(project):
+    assert severities(project.write("main.tf", cluster(), KARPENTER % OWN_ROLE, entry(LINUX)).check()) == ["error"]
+
+
+@pytest.mark.parametrize(("more", "is_refused"), [("", True), ("create_access_entry = false", False)])
+def test_an_entry_for_the_role_of_a_managed_group_of_the_module(project, more, is_refused):
+    arn = 'module.eks.eks_managed_node_groups["apps"].iam_role_arn'
+    call = KARPENTER % f"create_node_iam_role = false\n  node_iam_role_arn = {arn}\n  {more}"
+    nodes = eks("20.37.2", "").decode()
+    start_change(project.write("main.tf", nodes))
+    project.write("main.tf", nodes, call.replace("aws_eks_cluster.main.name", "module.eks.cluster_name"))
+    assert severities(project.check("--base", "HEAD")) == ["error"] * is_refused
+    assert severities(project.check()) == ["warning"] * is_refused

@@ -9,12 +9,14 @@ from msgspec.structs import replace
 
 from checker.eks.admission import ENTRY, Admission, Admissions, authentication_mode
 from checker.eks.bootstrap.start import startup_of
-from checker.eks.checks import node_check
+from checker.eks.checks import cluster_check, node_check
 from checker.eks.faults import Cure, Fault
-from checker.eks.model import NodeSource
+from checker.eks.model import Cluster, NodeSource
+from checker.eks.module_groups import module_group
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads.iam_policies import bare_reference
+from checker.eks.workloads.model import Origin
 from checker.graph import HOLE, Note
 
 _LINUX, _WINDOWS = "EC2_LINUX", "EC2_WINDOWS"
@@ -22,7 +24,7 @@ _NAMED_BY_INSTANCE = r"InstanceIdNodeName|hostname-override"
 """A node that is named after its instance id can join with the other types of access entry too."""
 
 
-@node_check("role_not_admitted", "Their role has an access entry of the wrong type, two entries, or none.")
+@node_check("role_not_admitted", "Their role has an access entry of the wrong type, one too many, or none.")
 def role_not_admitted(verdict: Verdict, assessment: Assessment) -> Fault | None:
     node = verdict.node
     if node.kind not in ("managed", "self-managed", "karpenter") or not node.cluster or not node.role.is_given:
@@ -33,10 +35,8 @@ def role_not_admitted(verdict: Verdict, assessment: Assessment) -> Fault | None:
     }
     sure = [each for each, is_sure in found.items() if is_sure]
     entries = [each for each in sure if not (each.is_row or each.is_for_profile)]
-    if fault := _second_entry(entries):
-        return fault
     if node.traits.is_managed_group and _wanted_type(node) == _LINUX:
-        return None
+        return _entry_after_group(node, entries)
     # An entry overrules a row of aws-auth for the same role.
     if wrong := next((each for each in entries if not _fits(each, node, assessment)), None):
         return _wrong_type(wrong, node, assessment)
@@ -96,22 +96,45 @@ def _error(admission: Admission, node: NodeSource, cause: str, advice: str) -> F
     )
 
 
-def _second_entry(entries: Sequence[Admission]) -> Fault | None:
-    """Only Terraform resources count, since a manifest may never be applied."""
-    declared = {(each.origin.root, each.origin.address): each for each in entries if each.origin.resource}
-    if len(declared) < 2:
+@cluster_check("role_not_admitted", "A node role has two access entries.")
+def second_entry(cluster: Cluster, assessment: Assessment) -> Iterator[Fault]:
+    """The apply fails even if the nodes themselves are declared elsewhere."""
+    admissions = Admissions.of(assessment)
+    entries = admissions.entries_of(cluster)
+    nodes = assessment.nodes_of(cluster) if entries else ()
+    roles = [*(each.principal for each in entries if each.is_for_nodes), *map(admissions.role_of, nodes)]
+    same = ([each for each in entries if each.principal.is_same(role)] for role in roles)
+    for found in dict.fromkeys(tuple(each) for each in same if len(each) > 1):
+        declared = {(each.origin.root, each.origin.address): each.origin for each in found}
+        if len(declared) > 1:
+            # The user's own block is the easier one to remove.
+            first, second, *_ = sorted(declared.values(), key=lambda origin: -len(origin.address))
+            yield _twice(second, Note(f"{first.address} is an entry for it", first.span), first)
+
+
+def _entry_after_group(node: NodeSource, entries: Sequence[Admission]) -> Fault | None:
+    """The EKS module hands out a group's role only after the group is made, and by then EKS has added an entry."""
+    if not entries:
         return None
-    # The user's own block is the easier one to remove.
-    first, second, *_ = sorted(declared.values(), key=lambda each: -len(each.origin.address))
-    actions = {each.origin.resource.action for each in (first, second) if each.origin.resource}
+    group, role, entry = node.resource, entries[0].principal.resource, entries[0].origin.resource
+    if not (group and role and entry and module_group(node) and group.module == role.module != entry.module):
+        return None
+    if len(role.calls) < 2 or entry.action not in ("create", None):
+        return None
+    fault = _twice(entries[0].origin, Note(f"EKS makes an entry for the role of {node.address}", node.span))
+    # An entry that is not known to be new may have been imported.
+    return fault if entry.action else replace(fault, severity="warning", likely=True)
+
+
+def _twice(second: Origin, note: Note, *others: Origin) -> Fault:
+    actions = {each.resource.action for each in (second, *others) if each.resource}
     return Fault(
         severity="error",
-        name="twice",
+        name=second.address,
         summary="the node role has two access entries, and EKS refuses the second",
-        span=second.origin.span,
+        span=second.span,
         caption="remove one, or set create_access_entry = false",
-        cause=("twice", second.origin.identity),
-        notes=tuple(Note(f"{each.origin.address} is an entry for it", each.origin.span) for each in (first, second)),
+        notes=(note, Note(f"{second.address} is an entry for it", second.span)),
         symptoms=(symptom_text("entry-in-use"),),
         introduced=None if actions == {None} else bool(actions - {"keep", None}),
     )
