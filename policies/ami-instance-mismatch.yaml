@@ -14,6 +14,9 @@ description: |
   refuses the group, and Auto Scaling cannot launch it. A group without `ami_type` gets an x86 image. A Karpenter alias suits every
   type. A class that names its own images is reported if a pool allows no instance type of their architecture.
 
+  A new managed group without `instance_types` gets `t3.medium`, which is x86. On an ARM image that is an error if a plan
+  or `--base` shows that the group is new, or replaces an x86 one.
+
   GPU and Neuron instances join on a standard image, but offer no accelerator. That is a warning. There is no warning if
   your files install the GPU operator, or the user data mentions the driver. The device plugin alone brings no driver.
 

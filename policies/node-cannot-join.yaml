@@ -19,9 +19,10 @@ description: |
   - **User data** is judged only on AWS's EKS images, named by an AMI type, an SSM path or an AMI filter. There is no
     error for a literal AMI id, a private image, a line with an unknown value, or a script that mentions nodeadm or runs a download.
   - **A CNI that is installed after the nodes** matters only on a new cluster. It is an error if a plan or `--base`
-    shows that the cluster is new. Without either, it is a warning.
+    shows that the cluster is new. Without either, it is a warning, unless a snapshot shows the cluster.
   - **A node role** is judged only if a checked root makes it and all its policies can be read. If you wrote one of
-    those policies yourself, a missing right is only a warning.
+    those policies yourself, a missing right is only a warning. A role with none of the three node policies is taken to
+    get them elsewhere, unless the change detaches them or it is the control plane's role.
 
   ## Example
 

@@ -101,6 +101,10 @@ class ClusterEvidence(Struct, frozen=True, eq=False, dict=True):
         """None for the CLI's answers, which have no time."""
         return next((part.snapshot.time.date() for part in self._parts if part.snapshot.time), None)
 
+    def version(self) -> str | None:
+        """Of the control plane."""
+        return _first(each.version for each in self._find("clusters", name=self.cluster))
+
     def group(self, name: str) -> ObservedGroup | None:
         return _first(self._find("groups", cluster=self.cluster, name=name))
 

@@ -47,7 +47,10 @@ class PassedArguments(Struct, frozen=True):
 
     def nearest_to(self, key: str) -> str:
         """The valid key that this one probably misspells."""
-        return next(iter(get_close_matches(key.lower(), self.inputs.names(self.holder), n=1, cutoff=0.88)), "")
+        names = self.inputs.names(self.holder)
+        # In a short key, two swapped letters fall below the cutoff.
+        reordered = (name for name in names if sorted(name) == sorted(key))
+        return next(iter(get_close_matches(key.lower(), names, n=1, cutoff=0.88)), next(reordered, ""))
 
     def key_span(self, key: str) -> Span | None:
         """None if it is not in the user's files. A value's own span may lie far from its key, as in a variable."""

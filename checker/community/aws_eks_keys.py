@@ -34,6 +34,7 @@ MEANT = {
     "node_taints": ("taints",),
     "release_version": ("ami_release_version",),
     "security_group_ids": ("vpc_security_group_ids",),
+    "size": ("volume_size",),
     "version": ("addon_version", "kubernetes_version", "cluster_version"),
     "kubernetes_version": ("cluster_version",),
 }

@@ -69,6 +69,8 @@ class Resource(Struct, eq=False, kw_only=True):
     """Whether `ignore_changes` names an argument. It is known only without a plan, which has the true values."""
     configured: Container[str] = ()
     """The arguments and blocks that the configuration is sure to set. The provider may fill in others."""
+    depends_on: Sequence[str] = ()
+    """For a plan without source, the addresses in its `depends_on` and in that of the calls that lead to it."""
     provider: str = ""
     """The key of its provider configuration in `Graph.providers`, such as `helm.blue`."""
     span: Span | None = None

@@ -3,6 +3,7 @@
 import pytest
 from support import AL2023, cluster, group, template
 from support import account as aws
+from support.git import start_change
 
 RULE = "ami-instance-mismatch"
 ARM = "AL2023_ARM_64_STANDARD"
@@ -163,3 +164,18 @@ def test_an_eksctl_group(project, section, entry, expected):
     project.write("cluster.yaml", f"{head}\n{section}: [{{name: a, {entry}}}]")
     findings = project.check(*aws.observed(project, aws.images(aws.AL2023_IMAGE)))["findings"]
     assert [each["severity"] for each in findings if each["rule"] == RULE] == expected
+
+
+@pytest.mark.parametrize(("earlier", "expected"), [(AL2023, ["error"]), ("AL2_ARM_64", []), (ARM, [])])
+def test_an_arm_image_without_instance_types(project, earlier, expected):
+    start_change(project.write("main.tf", cluster(), group(ami=earlier)))
+    project.write("main.tf", cluster(), group(ami=ARM))
+    findings = project.check("--base", "HEAD")["findings"]
+    assert [each["severity"] for each in findings if each["rule"] == RULE] == expected
+    assert severities(project) == []
+
+
+@pytest.mark.parametrize(("types", "is_wrong"), [("m7g.large", True), ("m7i.large", False)])
+def test_an_observed_image_has_an_architecture(project, types, is_wrong):
+    with_group(project, None, types, body=f'image_id = "{aws.IMAGE}"')
+    assert (RULE in project.check(*aws.observed(project, aws.images(aws.AL2023_IMAGE))).rules) == is_wrong

@@ -1,6 +1,7 @@
 """version-incompatible, and the versions that a policy can read."""
 
 import pytest
+from support import account as aws
 from support import addon, cluster, group, template
 from support.git import start_change
 from support.plans import change, plan
@@ -305,3 +306,35 @@ def test_a_release_version_is_followed_to_its_path(project, minor, expected):
     body = 'version = "1.33"\nrelease_version = nonsensitive(data.aws_ssm_parameter.release.value)'
     project.write("main.tf", cluster("1.33"), nodes(body), lookup)
     assert len(found(project, rule="node-cannot-join")) == expected
+
+
+@pytest.mark.parametrize(("pinned", "expected"), [("1.32", ["error"]), ("1.31", []), ("1.30", ["warning"])])
+def test_a_version_that_is_pinned_in_a_lookup(project, pinned, expected):
+    path = PATH.format(pinned).replace("image_id", "release_version")
+    lookup = f'data "aws_ssm_parameter" "it" {{\n  name = "{path}"\n}}'
+    project.write("main.tf", cluster(), lookup, nodes("release_version = data.aws_ssm_parameter.it.insecure_value"))
+    assert severities(project) == expected
+    lookup = f'data "aws_eks_addon_version" "it" {{\n  kubernetes_version = "{pinned}"\n}}'
+    proxy = addon("kube-proxy", "addon_version = data.aws_eks_addon_version.it.version")
+    assert severities(project.write("main.tf", cluster(), lookup, proxy)) == expected
+
+
+@pytest.mark.parametrize(("running", "expected"), [("1.29", ["warning"]), ("1.30", [])])
+def test_a_snapshot_shows_a_skipped_version(project, running, expected):
+    flags = aws.observed(project, {"cluster": {"name": "shop", "version": running}})
+    assert severities(project.write("main.tf", cluster(), nodes()), *flags) == expected
+
+
+@pytest.mark.parametrize(
+    ("module", "pin", "expected"),
+    [("3.3.0", "[]", []), ("2.12.0", "[]", ["warning"]), ("3.3.0", '["1.31.7-20250519"]', ["warning"])],
+)
+def test_a_cloud_posse_group_follows_its_cluster_from_version_3(project, module, pin, expected):
+    call = f"""
+    module "nodes" {{
+      source              = "cloudposse/eks-node-group/aws"
+      version             = "{module}"
+      cluster_name        = aws_eks_cluster.main.name
+      ami_release_version = {pin}
+    }}"""
+    assert severities(changed(project, [cluster(), call], [cluster("1.32"), call]), "--base", "HEAD") == expected

@@ -1,9 +1,13 @@
 """node-cannot-join, for what nodes need of their cluster and their role."""
 
+import json
+
 import pytest
+from support import account as aws
 from support import addon, cluster, group, template
 from support.bootstrap import JOIN, eks
 from support.git import commit, start_change
+from support.plans import GROUP, change, plan
 
 WORKER, PULL, CNI = "AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryReadOnly", "AmazonEKS_CNI_Policy"
 BARE = cluster(body="bootstrap_self_managed_addons = false")
@@ -81,6 +85,7 @@ ROLES = {
     "an unread policy": (attached(WORKER, CNI) + inline('file("missing.json")'), None, ""),
     "the CNI has a role": (attached(WORKER, PULL) + addon("vpc-cni", 'service_account_role_arn = "arn"'), None, ""),
     "another CNI": (attached(WORKER, PULL) + CILIUM, None, ""),
+    "the control plane's role": (attached("AmazonEKSClusterPolicy"), "error", WORKER),
     "no pull": (attached(WORKER, CNI), "error", "AmazonEC2ContainerRegistryPullOnly"),
     "no worker": (attached(PULL, CNI), "error", WORKER),
     "no CNI": (attached(WORKER, PULL), "error", CNI),
@@ -180,3 +185,29 @@ def test_user_data_that_is_swapped_out_of_sight_is_unchecked(project, nodes, old
     comment = project.run("check", "--base", "HEAD", "--changed-only", "--format", "markdown").stdout
     assert ("user data that hopcheck cannot read" in comment) == is_swapped
     assert not (is_swapped and "✅" in comment)
+
+
+@pytest.mark.parametrize(("waits_for", "expected"), [("aws_eks_node_group.a", ["error"]), ("aws_eks_cluster.a", [])])
+def test_a_late_cni_in_a_plan_without_source(project, waits_for, expected):
+    changes = [change("aws_eks_cluster", None, {"name": "shop", "bootstrap_self_managed_addons": False})]
+    changes += [change("aws_eks_node_group", None, GROUP)]
+    for name, addon_name in (("cni", "vpc-cni"), ("proxy", "kube-proxy")):
+        changes += [change("aws_eks_addon", None, {"cluster_name": "shop", "addon_name": addon_name}, name=name)]
+    blocks = {"root_module": {"resources": [{"address": "aws_eks_addon.cni", "depends_on": [waits_for]}]}}
+    assert severities(project.write("plan.json", plan(*changes, configuration=blocks)).check("plan.json")) == expected
+
+
+def test_a_cluster_in_a_snapshot_is_not_new(project):
+    assert severities(project.write("main.tf", with_addons(LATE)).check(*aws.observed(project, aws.snapshot()))) == []
+
+
+def test_a_cni_role_that_only_the_account_shows(project):
+    seen = {"addon": {"clusterName": "shop", "addonName": "vpc-cni", "serviceAccountRoleArn": "arn:aws:iam::1:role/a"}}
+    project.write("main.tf", cluster(), group(), attached(WORKER, PULL)).write("addon.json", json.dumps(seen))
+    assert severities(project.check("--observed", "addon.json")) == []
+
+
+@pytest.mark.parametrize(("detached", "expected"), [((WORKER, PULL, CNI), ["error"]), (("AmazonS3FullAccess",), [])])
+def test_a_change_that_detaches_every_policy(project, detached, expected):
+    start_change(project.write("main.tf", cluster(), group(), attached(*detached)))
+    assert severities(project.write("main.tf", cluster(), group()).check("--base", "HEAD")) == expected

@@ -225,3 +225,11 @@ def test_a_script_that_the_change_edits_and_stops(project, name, expected):
     start_change(project.write("main.tf", eks("20.37.2", f'ami_type = "{AL2}"\n{name} = "yum install -y mdadm"')))
     project.write("main.tf", eks("20.37.2", f'ami_type = "{AL2023}"\n{name} = "dnf install -y mdadm"'))
     assert faults(project.check("--base", "HEAD")) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("entry", "meant"),
+    [('lables = { a = "b" }', "labels"), ("block_device_mappings = { a = { ebs = { size = 90 } } }", "volume_size")],
+)
+def test_a_short_key_that_the_module_ignores(project, entry, meant):
+    assert f"write {meant}" in project.write("main.tf", eks("21.10.1", entry)).check().says(DROPPED)

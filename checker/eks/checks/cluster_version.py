@@ -20,17 +20,20 @@ from checker.eks.upgrades import (
 from checker.eks.verdicts import Assessment
 from checker.eks.versions import version_table
 from checker.eks.workloads import Workload
+from checker.eks.workloads.iam_roles import referred
 from checker.graph import Note
 
 
 @cluster_check("version_incompatible", "The change skips a minor version, or goes back.")
 def cluster_step(cluster: Cluster, assessment: Assessment) -> Fault | None:
-    old, new = earlier_minor(cluster, assessment), cluster_minor(cluster)
+    old, new, source = earlier_minor(cluster, assessment), cluster_minor(cluster), "the base revision says"
+    if old is None and not (cluster.resource and cluster.resource.action):
+        old, source = minor_version(cluster.evidence.version()), f"was {cluster.evidence.label}"
     if old is None or new is None or new - old in (0, 1):
         return None
     is_planned = cluster.resource is not None and cluster.resource.is_planned
     is_rollback = new == old - 1
-    notes = [] if is_planned else [Note(f"1.{old} is what the base revision says; a plan shows what runs")]
+    notes = [] if is_planned else [Note(f"1.{old} is what {source}; a plan shows what runs")]
     if is_rollback:
         caption = "lower the nodes and add-ons first"
         notes.insert(0, Note("EKS allows that only within 7 days of the upgrade"))
@@ -72,6 +75,9 @@ def kube_proxy_version(workload: Workload, assessment: Assessment) -> Fault | No
     if workload.id != "kube-proxy" or workload.form != "addon" or workload.cluster is None:
         return None
     addon, own, wanted = workload.resource, minor_version(workload.version), cluster_minor(workload.cluster)
+    if own is None and addon and workload.graph:
+        lookups = referred(workload.graph, addon.values.at("addon_version"), "data.aws_eks_addon_version")
+        own = minor_version(lookups[0].values.at("kubernetes_version").text) if len(lookups) == 1 else None
     if own is None or wanted is None or own == wanted:
         return None
     is_pinned = addon is None or ("addon_version" in addon.configured and not addon.ignores("addon_version"))

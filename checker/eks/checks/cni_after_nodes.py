@@ -53,8 +53,7 @@ def cni_after_nodes(verdict: Verdict, assessment: Assessment) -> Fault | None:
 
 def _is_new(cluster: Cluster, declared: Resource, assessment: Assessment) -> bool | None:
     """None when nothing shows what runs today. A root that the base lacks may have come from another repository."""
-    is_observed = any(node.running.group or node.running.instances for node in assessment.nodes_of(cluster))
-    if not declared.is_planned and (is_observed or _comes_from_another_root(cluster, assessment)):
+    if not declared.is_planned and (cluster.evidence.place or _comes_from_another_root(cluster, assessment)):
         return False
     return declared.action in ("create", "replace") if declared.action else None
 
@@ -102,6 +101,7 @@ def _waits_for(addon: Resource, group: Resource) -> bool:
 
 def _dependencies(resource: Resource) -> Iterator[str]:
     """The addresses in the `depends_on` of a resource and of the calls that lead to it."""
+    yield from resource.depends_on
     modules = ("", *(call.address for call in resource.calls))
     for module, span in zip(modules, (*(call.span for call in resource.calls), resource.span), strict=True):
         keys = span.file.syntax.keys(span) if span else ()

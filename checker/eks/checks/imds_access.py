@@ -33,9 +33,9 @@ def access_closed(verdict: Verdict, assessment: Assessment) -> Fault | None:
         span, caption = imds.tokens.span, describe("tokens", imds.tokens, before.tokens)
     else:
         span, caption = imds.hop_limit.span, describe("hop limit", imds.hop_limit, before.hop_limit if before else None)
-    notes = list(verdict.survey.hints(node)) or [
-        Note("hopcheck found no policy that suggests that a pod uses the node role")
-    ]
+    notes = list(verdict.survey.hints(node))
+    if not (notes or any(presence.workload.uses_node_role for presence in verdict.doubtful)):
+        notes.append(Note("hopcheck found no policy that suggests that a pod uses the node role"))
     if verdict.reachable_peers:
         notes.insert(0, peers_note(verdict))
     notes.append(Note("if no pod here needs IMDS, say so with no_imds_needed in hopcheck.toml"))

@@ -12,7 +12,8 @@ from checker.eks.faults import Cure, Fault
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import RolePolicy
-from checker.eks.workloads.iam_policies import covers
+from checker.eks.workloads.iam_policies import covers, is_node_policy
+from checker.eks.workloads.iam_roles import role_name
 from checker.graph import Graph, Resource, Span
 from checker.graph.resource import without_keys
 
@@ -42,8 +43,10 @@ def role_lacks_policies(verdict: Verdict, assessment: Assessment) -> Fault | Non
         return None
     allowed = [action for policy in policies for action in policy.actions or ()]
     lacking = [name for name, (actions, _) in _NEEDS.items() if not all(_allows(allowed, each) for each in actions)]
-    # A role with none of them gets its policies somewhere else.
-    if not lacking or len(lacking) == len(_NEEDS) or not role.is_fully_known():
+    # A role with none of them usually gets its policies somewhere else.
+    if not lacking or (len(lacking) == len(_NEEDS) and not _is_bare(graph, declared, policies)):
+        return None
+    if not role.is_fully_known():
         return None
     if _CNI in lacking and _cni_may_do_without(verdict):
         lacking.remove(_CNI)
@@ -64,6 +67,16 @@ def role_lacks_policies(verdict: Verdict, assessment: Assessment) -> Fault | Non
         introduced=node.change and (node.change == "new" or declared.action == "create" or "delete" in attachments),
         cure=_attachments(graph, declared, policies, lacking) if is_sure else None,
     )
+
+
+def _is_bare(graph: Graph, role: Resource, policies: Sequence[RolePolicy]) -> bool:
+    """Whether the role is the control plane's, or the change detaches a policy that nodes need."""
+    detached = (each.before for each in graph.of_type(_ATTACHMENT) if each.action == "delete")
+    own = (
+        each.at("policy_arn") for each in detached if role_name(graph, each.at("role")) == role.values.at("name").text
+    )
+    is_stripped = any(is_node_policy(arn.known_text.rpartition("/")[2]) for arn in own)
+    return is_stripped or any(policy.name == "AmazonEKSClusterPolicy" for policy in policies)
 
 
 def _attachments(graph: Graph, role: Resource, policies: Sequence[RolePolicy], lacking: Sequence[str]) -> Cure | None:
@@ -105,6 +118,8 @@ def _cni_may_do_without(verdict: Verdict) -> bool:
     is_left_out = cni is None and cluster.resource.values.at("bootstrap_self_managed_addons").boolean is False
     has_role = (cni and cni.role_origin) or verdict.survey.may_have_own_role(cluster, "aws-node", _CNI)
     is_given_one = cni and cni.resource and cni.resource.values.at("service_account_role_arn").is_given
+    if cni is None and (seen := cluster.evidence.addon("vpc-cni")):
+        has_role = has_role or bool(seen.role) or seen.has_pod_identity
     return bool(is_left_out or has_role or is_given_one or workloads.keys() & {"cilium-agent", "calico"})
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from checker.common.patterns import regex
@@ -9,7 +11,7 @@ from checker.eks.checks import node_check
 from checker.eks.faults import Cure, Fault
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.nodes.choices import image_id, image_names, selector_terms
-from checker.eks.nodes.images import minor_version, version_in
+from checker.eks.nodes.images import minor_version, names_behind, version_in
 from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import (
     Skew,
@@ -71,21 +73,26 @@ def node_version(verdict: Verdict, assessment: Assessment) -> Fault | None:
 
 def _pin_of(node: NodeSource) -> _VersionPin | None:
     """What fixes the version of their kubelet, if the configuration does."""
-    names = {minor: name for name in image_names(node) if (minor := minor_version(version_in(name.known_text)))}
-    if len(names) == 1:
-        minor, name = names.popitem()
-        return _VersionPin("the image's name", name, minor)
+    if name := _versioned(image_names(node)):
+        return _VersionPin("the image's name", *name)
     group = node.resource
     if group is None or not node.traits.is_managed_group or image_id(node).is_given:
         return None
-    if "version" in group.configured:
-        written = version_in_effect(group)
+    if "version" in group.configured and not (written := version_in_effect(group)).is_unknown:
         return _VersionPin("version", written, own) if (own := minor_version(written.text)) else None
     release = group.values.at("release_version")
     if "release_version" in group.configured and not group.ignores("release_version"):
+        if path := _versioned(names_behind(node.graph, release)[1:] if node.graph and release.is_unknown else ()):
+            return _VersionPin("release_version", *path)
         own = minor_version(release.text) if _AMAZON_LINUX_RELEASE.fullmatch(release.text or "") else None
         return _VersionPin("release_version", release, own) if own else None
     return None
+
+
+def _versioned(names: Iterable[Value]) -> tuple[Value, int] | None:
+    """An SSM path or an AMI name with its minor version, if all of them agree on that."""
+    found = {minor: name for name in names if (minor := minor_version(version_in(name.known_text)))}
+    return next((name, minor) for minor, name in found.items()) if len(found) == 1 else None
 
 
 def _repin(node: NodeSource, pin: _VersionPin, wanted: int) -> Cure | None:

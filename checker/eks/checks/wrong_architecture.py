@@ -11,7 +11,7 @@ from checker.eks.faults import Cure, Fault
 from checker.eks.instance_types import architecture_of as architecture_of_family
 from checker.eks.model import NodeSource
 from checker.eks.nodes.choices import image_id, image_names, instance_types
-from checker.eks.nodes.images import architecture_of, architectures_of
+from checker.eks.nodes.images import architecture_of, architectures_of, image_of
 from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import is_introduced
 from checker.eks.verdicts import Assessment, Verdict
@@ -44,15 +44,17 @@ def wrong_architecture(verdict: Verdict, assessment: Assessment) -> Fault | None
         notes = [Note("ami_type is left out, and then EKS picks an x86 image", node.span)]
     else:
         notes = [Note(f"the image is for {_NAMES[image]}", node.image_span)]
-    if wrong[0] is _DEFAULT_TYPE:
-        notes.append(Note("no instance type is named, and then EKS uses t3.medium"))
     is_mixed = len(wrong) < len(types)
+    caption = "one group takes one architecture" if is_mixed else f"this needs an {other} image"
+    if wrong[0] is _DEFAULT_TYPE:
+        caption = "name an ARM type in instance_types"
+        notes.append(Note("no instance type is named, and then EKS gives a new group t3.medium"))
     return Fault(
         severity="error",
         summary=f"{listed(names, most=3)} {'is' if len(names) == 1 else 'are'} {other}, "
         f"and the image of these nodes is for {_NAMES[image]}",
         span=wrong[0].own_span or node.image_span,
-        caption="one group takes one architecture" if is_mixed else f"this needs an {other} image",
+        caption=caption,
         cause=(image, is_omitted, is_mixed),
         notes=tuple(notes),
         symptoms=(symptom_text("wrong-instance-type" if node.traits.is_managed_group else "cannot-launch"),),
@@ -109,14 +111,21 @@ def _image_architecture(node: NodeSource) -> str | None:
         return _eksctl_architecture(node)
     if node.traits.is_managed_group and not image_id(node).is_given and not node.launch.is_unread:
         return "amd64" if _is_ami_type_omitted(node) else architecture_of(node.ami_type or "")
+    if node.graph and node.cluster and image_id(node).is_given:
+        image = image_of(node.graph, image_id(node), node.cluster.evidence)
+        if image.is_observed and image.architecture:
+            return image.architecture
     found = {architecture_of(name.known_text) for name in image_names(node)}
     return found.pop() if len(found) == 1 else None
 
 
 def _default_types(node: NodeSource) -> list[Value]:
-    """A running group keeps the types that it has, so the default counts only for one that is created."""
+    """A running group keeps the types that it has, so the default counts only for one that is new to ARM."""
     group = node.resource
-    if group is None or not node.traits.is_managed_group or group.action != "create":
+    if group is None or not node.traits.is_managed_group:
+        return []
+    was_x86 = group.action == "replace" and architecture_of(group.before.at("ami_type").known_text) == "amd64"
+    if not (group.action == "create" or was_x86):
         return []
     in_template = node.template.values.at("instance_type") if node.template else Value(None)
     return [_DEFAULT_TYPE] if group.values.at("instance_types").is_unset and in_template.is_unset else []

@@ -68,6 +68,13 @@ class ModuleConfiguration:
         call = ModuleCall(self.address, self.call.source, wanted, arguments=arguments, constraint=wanted)
         return (*self.parent.calls, call)
 
+    @cached_property
+    def depends_on(self) -> tuple[str, ...]:
+        """The addresses that the whole instance waits for."""
+        if self.parent is None:
+            return ()
+        return (*self.parent.depends_on, *(within(self.parent.address, each) for each in self.call.depends_on))
+
     def follow(self, kind: str, name: Step) -> tuple[Ref, ...]:
         """The references behind a variable or an output."""
         if (kind, name) not in self._followed:

@@ -65,6 +65,7 @@ class ConfigResource(Struct):
     provider_config_key: str = ""
     expressions: Raw = _NULL
     for_each_expression: dict[str, Any] | None = None
+    depends_on: tuple[str, ...] = ()
 
 
 class ConfigVariable(Struct):
@@ -88,6 +89,7 @@ class ConfigCall(Struct):
     version_constraint: str = ""
     expressions: dict[str, Any] = {}
     for_each_expression: dict[str, Any] | None = None
+    depends_on: tuple[str, ...] = ()
     module: ConfigModule = msgspec.field(default_factory=ConfigModule)
 
 

@@ -177,6 +177,7 @@ class PlanGraph:
             raise InputError(self.name, cause, hint="upgrade hopcheck")
         if change.after is None and action not in ("delete", "forget"):
             raise InputError(self.name, f"{entry.address} has no planned values", hint="write the plan again")
+        waits_for = block.depends_on if block else ()
         before = stored(change.before, change.before_sensitive)
         arguments = PlannedArguments(
             type_name,
@@ -196,6 +197,7 @@ class PlanGraph:
             is_planned=True,
             creates_first=action == "replace" and change.actions[0] == "create",
             configured=arguments,
+            depends_on=(*module.depends_on, *(within(module.address, each) for each in waits_for)),
             provider=block.provider_config_key if block else "",
             calls=module.calls,
         )
