@@ -5,7 +5,7 @@ import re
 import pytest
 from support import addon, cluster, ebs_policy, group, template
 from support.cures import cure
-from support.workloads import BALANCER, release, with_role
+from support.workloads import BALANCER, association, closed, release, with_role
 
 NEW = ("aws_iam_role", "aws_iam_role_policy_attachment", "aws_eks_pod_identity_association", "aws_eks_addon")
 MODULE = """
@@ -112,12 +112,40 @@ def test_an_environment_without_the_finding_gets_no_role(project):
 def test_unrelated_roots_each_get_the_condition_of_their_own_environment(project):
     variables = 'variable "env" {}\nvariable "hops" {}'
     at_fault = {"shop": "dev", "bank": "prod"}
-    for root, closed in at_fault.items():
+    for root, shut in at_fault.items():
         nodes = template(hops="var.hops"), group(template="nodes")
         project.write(f"{root}/main.tf", variables, cluster(name=f"{root}-${{var.env}}"), *nodes, addon())
         for name in ("dev", "prod"):
-            project.write(f"{root}/envs/{name}.tfvars", f'env = "{name}"\nhops = {1 if name == closed else 2}')
+            project.write(f"{root}/envs/{name}.tfvars", f'env = "{name}"\nhops = {1 if name == shut else 2}')
     changed = cure(project)
-    for root, closed in at_fault.items():
+    for root, shut in at_fault.items():
         blocks = new_blocks(changed[f"{root}/main.tf"])
-        assert [f'count = var.env == "{closed}" ? 1 : 0' in block for block in blocks] == [True] * 4
+        assert [f'count = var.env == "{shut}" ? 1 : 0' in block for block in blocks] == [True] * 4
+
+
+def identity_in_two_environments(project, variable, *terraform):
+    project.write("main.tf", f'variable "{variable}" {{}}', closed(hops=2), addon(), *terraform)
+    for name in ("dev", "prod"):
+        project.write(f"envs/{name}.tfvars", f'{variable} = "{name}"')
+    return project.run("fix", "--strategy", "identity")
+
+
+def test_open_nodes_whose_workload_has_a_role_get_no_second_association(project):
+    own = association("ebs-csi-controller-sa").replace("{\n", '{\n  count = var.env == "dev" ? 1 : 0\n', 1)
+    patch = identity_in_two_environments(project, "env", own).stdout
+    assert re.search(r'\+resource "aws_eks_pod_identity_association".*\n\+ +count = var.env == "prod"', patch)
+
+
+@pytest.mark.parametrize("variable", ["env", "flavour"])
+def test_environments_whose_policies_differ_share_no_role(project, variable):
+    policy = f"""resource "aws_iam_role_policy" "volumes" {{
+      for_each = toset([var.{variable}])
+      role     = aws_iam_role.node.name
+      policy   = jsonencode({{
+        Statement = [{{ Effect = "Allow", Action = "ec2:*", Resource = "*" }}]
+      }})
+    }}"""
+    done = identity_in_two_environments(project, variable, policy)
+    uses = re.findall(r'count = var.env == "(\w+)".*\n.*\n.*\n.*volumes\["(\w+)"\]', done.stdout)
+    assert uses == ([("dev", "dev"), ("prod", "prod")] if variable == "env" else [])
+    assert (not done.stdout) == ("needs different policies" in " ".join(done.stderr.split())) == (variable != "env")

@@ -101,6 +101,12 @@ def test_the_costs_name_a_policy_that_denies_all_but_the_node_role(project):
     assert "The node role is named in aws_sqs_queue_policy.events" in said
 
 
+def test_the_costs_name_a_condition_that_only_the_node_role_meets(project):
+    statement = {"Action": "route53:*", "Resource": "*", "Condition": {"StringEquals": {"aws:PrincipalTag/team": "a"}}}
+    policy = resource("aws_iam_role_policy", "zones", ON_NODES, policy=json.dumps({"Statement": [statement]}))
+    assert "zones tests aws:PrincipalTag/team" in patch(project, STANDARD, release("external-dns"), policy)[1]
+
+
 MODULE = """
 variable "boundary" {}
 resource "aws_sqs_queue" "events" {}

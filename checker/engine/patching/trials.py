@@ -64,12 +64,10 @@ def attempts(scope: EditScope, strategy: str, cases: Sequence[FixCase]) -> list[
         alike[case.cure.title if case.cure else ""].append(case)
     found = []
     for batch in alike.values():
-        trial = _Trial(scope, strategy, batch)
-        pending = [
-            Attempt(case, proposal, _candidates(strategy, trial.context, case, proposal))
-            for case in batch
-            if (proposal := propose(strategy, scope.analysis.assessment, case))
-        ]
+        # The nodes of a finding that has no proposal must stay as they are.
+        offers = [(case, offer) for case in batch if (offer := propose(strategy, scope.analysis.assessment, case))]
+        trial = _Trial(scope, strategy, [case for case, _ in offers])
+        pending = [Attempt(case, offer, _candidates(strategy, trial.context, case, offer)) for case, offer in offers]
         found += pending
         while pending := [attempt for attempt in pending if trial.advance(attempt)]:
             pending = trial.failures(pending)

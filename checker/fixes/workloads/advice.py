@@ -28,6 +28,8 @@ from checker.kubernetes.values import steps
 
 TOLERATION = {"key": "karpenter.sh/disrupted", "operator": "Exists", "effect": "NoSchedule"}
 _RESTART = "Running pods get a new identity only when they restart: `kubectl rollout restart` them, with no downtime."
+_OF_THE_CALLER = ("aws:principaltag/", "aws:principalarn", "aws:userid", "ec2:sourceinstancearn", "aws:ec2instance")
+"""Condition keys that describe the node role or its instance."""
 _OTHERS_LOSE_IMDS = "Other pods still lose IMDS, so imds-access-lost remains until you state that none needs it."
 
 
@@ -234,6 +236,10 @@ def _rights(workload: Workload, wanted: WantedRights) -> Iterator[str]:
         yield f"{role} gets only the actions that it uses from {listed(wanted.excerpts)}."
     if left := listed(name for name in extra if name not in (*carried, *wanted.excerpts)):
         yield f"{role} does not get {left}, which it is not known to use."
+    for policy in wanted.carried:
+        keys = (condition.key.known_text for each in policy.statements for condition in each.conditions)
+        if tested := listed(key for key in keys if key.lower().startswith(_OF_THE_CALLER)):
+            yield f"{policy.name} tests {tested}, which differs for the new role. Adapt that before the pods restart."
     if workload.granting:
         yield f"hopcheck knows only the resources that {workload.title} names, so add whatever else it uses."
         return

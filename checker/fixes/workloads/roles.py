@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from msgspec import Struct
 
 from checker.edits import NoPatchError
 from checker.edits.expressions import parse_code
 from checker.edits.operations import Declare, Operation
-from checker.edits.values import Code, NewValue
+from checker.edits.values import Code, NewValue, inline
 from checker.eks.checks import faults_of
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.versions import since
@@ -38,7 +39,7 @@ from checker.fixes.workloads.permissions import (
 )
 from checker.fixes.workloads.policy_references import limits_for, permissions_for
 from checker.graph import Graph, Resource
-from checker.terraform.syntax.nodes import Index, Literal, Tuple, walk
+from checker.terraform.syntax.nodes import Block, Index, Literal, Tuple, walk
 
 ServiceAccount = tuple[Cluster | None, str, str]
 _ResourceInGraph = tuple[Graph | None, Resource | None]
@@ -63,7 +64,7 @@ def grant(context: FixContext, node: NodeSource, workload: Workload) -> list[Ope
         raise NoPatchError(f"the namespace or service account of {workload.address} is not known")
     account = workload.cluster or node.cluster, workload.namespace, workload.service_account
     if account not in _declared(context).grants:
-        context.once((grant, account), lambda: _grant(context, account, _users(context)[account]))
+        context.once((grant, account), lambda: _grant(context, account, _users(context)[account][0][1]))
     return _declared(context).grants[account]
 
 
@@ -78,18 +79,27 @@ def _users(context: FixContext) -> Mapping[ServiceAccount, Sequence[RoleUser]]:
     return found
 
 
-@once_per_context
-def _nodes_by_account(context: FixContext) -> Mapping[tuple[str, str], set[NodeSource]]:
-    """By namespace and name, the node sources in any cluster on which a service account needs a role."""
-    found: dict[tuple[str, str], set[NodeSource]] = defaultdict(set)
-    for account, users in _users(context).items():
-        found[account[1:]].update(node for node, _ in users)
-    return found
+class _RoleDraft(Struct, frozen=True):
+    """Where a service account's role is written, and what it gets."""
+
+    wanted: WantedRights
+    point: InsertionPoint
+    permissions: Sequence[Permission]
+    limits: Mapping[str, NewValue]
+
+    @property
+    def text(self) -> str:
+        """Equal for roles that one block can serve."""
+        return inline([self.limits, *({**each.repetition, **each.arguments} for each in self.permissions)])
 
 
-def _grant(context: FixContext, account: ServiceAccount, users: Sequence[RoleUser]) -> None:
+def _draft(context: FixContext, account: ServiceAccount) -> _RoleDraft:
+    return context.once((_draft, account), lambda: _first_draft(context, account[0], _users(context)[account]))
+
+
+def _first_draft(context: FixContext, cluster: Cluster | None, users: Sequence[RoleUser]) -> _RoleDraft:
     """At the first place where the cluster and all of the policies can be referred to."""
-    (node, workload), cluster = users[0], account[0]
+    node, workload = users[0]
     wanted = wanted_rights(context.assessment, users)
     if not wanted.is_enough:
         raise NoPatchError(f"no policy for {workload.title} was found, so a new role would have no rights")
@@ -101,24 +111,42 @@ def _grant(context: FixContext, account: ServiceAccount, users: Sequence[RoleUse
         try:
             _check_provider(context, point)
             permissions = permissions_for(context, node, wanted, point)
-            limits = limits_for(context, wanted.roles, point)
+            return _RoleDraft(wanted, point, permissions, limits_for(context, wanted.roles, point))
         except NoPatchError as error:
             refusals.append(error)
-            continue
-        values = (*limits.values(), *(value for each in permissions for value in each.arguments.values()))
-        peers = [] if any(map(_may_suit_one_cluster, values)) else _clusters_with_same_need(context, account, wanted)
-        is_in_need = _nodes_by_account(context)[account[1:]].__contains__
-        condition = environment_condition(context, point.graph, point.instance, cluster, is_in_need)
-        arguments = meta_arguments(point, cluster, peers, follows_neighbour=not workload.implied).only_if(condition)
-        operations = _declare_role(context, workload, point, arguments, permissions, limits)
-        for served in (cluster, *arguments.peers):
-            rights = agent_rights(
-                context, served, wanted_rights(context.assessment, _users(context)[served, *account[1:]]).roles
-            )
-            agent = [] if context.assessment.survey.may_have_agent(served) else [_declare_agent(context, served, point)]
-            _declared(context).grants[served, *account[1:]] = [*operations, *agent, *rights]
-        return
     raise refusals[0]
+
+
+@once_per_context
+def _variants(context: FixContext) -> Mapping[tuple[Block, str, str], Mapping[str, Mapping[NodeSource, _RoleDraft]]]:
+    """By place and service account, the different roles that its environments need, each with its node sources."""
+    found: dict[tuple[Block, str, str], dict[str, dict[NodeSource, _RoleDraft]]] = defaultdict(dict)
+    for account, users in _users(context).items():
+        with suppress(NoPatchError):
+            draft = _draft(context, account)
+            found[draft.point.after, *account[1:]].setdefault(draft.text, {}).update((node, draft) for node, _ in users)
+    return found
+
+
+def _grant(context: FixContext, account: ServiceAccount, workload: Workload) -> None:
+    draft, cluster = _draft(context, account), account[0]
+    point, variants = draft.point, _variants(context)[draft.point.after, *account[1:]]
+    values = (*draft.limits.values(), *(value for each in draft.permissions for value in each.arguments.values()))
+    peers = [] if any(map(_may_suit_one_cluster, values)) else _clusters_with_same_need(context, account, draft.wanted)
+    condition = environment_condition(context, point.graph, point.instance, cluster, variants[draft.text].__contains__)
+    unlike = (other for text, alike in variants.items() if text != draft.text for other in alike.values())
+    if not condition and any(other.point.instance is not point.instance for other in unlike):
+        raise NoPatchError(
+            f"{workload.title} needs different policies in different environments, and no variable names those"
+        )
+    arguments = meta_arguments(point, cluster, peers, follows_neighbour=not workload.implied).only_if(condition)
+    operations = _declare_role(context, workload, point, arguments, draft.permissions, draft.limits)
+    for served in (cluster, *arguments.peers):
+        rights = agent_rights(
+            context, served, wanted_rights(context.assessment, _users(context)[served, *account[1:]]).roles
+        )
+        agent = [] if context.assessment.survey.may_have_agent(served) else [_declare_agent(context, served, point)]
+        _declared(context).grants[served, *account[1:]] = [*operations, *agent, *rights]
 
 
 def _may_suit_one_cluster(value: NewValue) -> bool:
