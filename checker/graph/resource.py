@@ -178,8 +178,8 @@ class Graph(Protocol):
     def calls_of(self, modules: Collection[str]) -> Sequence[CallInstance]:
         """The calls of some published modules, by their names in a registry. No other call is expanded."""
 
-    def unread_call_arguments(self) -> Sequence[Value]:
-        """The arguments of each call whose module is not read."""
+    def unread_call_arguments(self) -> Mapping[str, Value]:
+        """The arguments of each call whose module is not read, by its address."""
 
     def providers(self) -> Mapping[str, Value]:
         """The arguments of each provider configuration."""

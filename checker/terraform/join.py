@@ -56,7 +56,7 @@ class JoinedGraph:
     def calls_of(self, modules: Collection[str]) -> Sequence[CallInstance]:
         return self.source.calls_of(modules)
 
-    def unread_call_arguments(self) -> Sequence[Value]:
+    def unread_call_arguments(self) -> Mapping[str, Value]:
         return self.plan.unread_call_arguments()
 
     def providers(self) -> Mapping[str, Value]:

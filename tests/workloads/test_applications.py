@@ -4,6 +4,7 @@ import json
 
 import pytest
 from support import cluster, group, template
+from support.git import start_change
 from support.workloads import (
     AGENT,
     BREAKS,
@@ -284,3 +285,21 @@ def test_a_generated_config_map(project):
     generator = f"configMapGenerator: [{{name: own, literals: ['SOURCE={URL}']}}]"
     project.write("app/kustomization.yaml", "namespace: shop", "resources: [packer.yaml]", generator)
     assert check(project, grants(QUEUE)).rules == [BREAKS]
+
+
+@pytest.mark.parametrize(("bucket", "is_named"), [("acme-invoices", True), ("acme-reports", False)])
+def test_a_bucket_from_a_module_that_is_not_read(project, bucket, is_named):
+    call = f'module "files" {{\n  source = "terraform-aws-modules/s3-bucket/aws"\n  bucket = "{bucket}"\n}}'
+    statement = '{ Effect = "Allow", Action = "s3:*", Resource = "${module.files.s3_bucket_arn}/*" }'
+    body = f"  role = aws_iam_role.node.name\n  policy = jsonencode({{ Statement = [{statement}] }})"
+    pod = packer(env=env(BUCKET="acme-invoices"))
+    report = check(project, call, resource("aws_iam_role_policy", "files", body), objects=[pod])
+    assert (BREAKS in report.rules) == is_named
+
+
+def test_a_doubtful_application_is_not_denied_by_another_note(project):
+    objects = documents(packer("elsewhere", env=env(SOURCE=URL)))
+    start_change(project.write("main.tf", closed(hops=2), grants(QUEUE)).write("objects.yaml", objects))
+    report = project.write("main.tf", closed(), grants(QUEUE)).check("--base", "HEAD")
+    assert "grants the queue" in report.says(UNDETERMINED)
+    assert "found no policy" not in report.says("imds-access-closed")

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import cache
 
 from msgspec import Struct
 
 from checker.common.patterns import regex
 from checker.eks.workloads.iam_policies import Statement, covers
-from checker.graph import Graph, Ref, Span, Unknown, Value
+from checker.graph import UNSET, Graph, Ref, Span, Unknown, Value
 
 
 class ResourceKind(Struct, frozen=True):
@@ -146,6 +147,7 @@ class ResourceNames:
     def __init__(self) -> None:
         self._symbols: dict[object, str] = {}
         self._labels: dict[int, str] = {}
+        self._unread_calls = cache(lambda graph: graph.unread_call_arguments())
 
     def granted_by(self, graph: Graph | None, statements: Sequence[Statement]) -> Iterator[GrantedResource]:
         for statement in (each for each in statements if not each.denies):
@@ -200,10 +202,11 @@ class ResourceNames:
         if not (graph and ref and (kind := _kind_of(graph, ref))):
             is_traceable = bool(ref or piece.data.variables)
             return self._symbol((graph, piece.data.reason, piece.refs, is_traceable or object()), "?")
-        name = ""
-        if resource := graph.get(ref.address):
-            written = resource.values.at("bucket" if kind.service == "s3" else "name")
-            name = self._text(graph, written) if written.text or written.parts else ""
+        resource = graph.get(ref.address)
+        # The usual modules for these resources take the name as the resource does.
+        arguments = resource.values if resource else self._unread_calls(graph).get(ref.address, UNSET)
+        written = arguments.at("bucket" if kind.service == "s3" else "name")
+        name = self._text(graph, written) if written.text or written.parts else ""
         name = name or self._symbol((graph, ref.address, kind), ref.address)
         is_located = ref.attribute.endswith(("arn", "url"))
         is_located = is_located or (ref.attribute.endswith("id") and kind.service not in ("s3", "dynamodb"))

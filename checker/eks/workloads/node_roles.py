@@ -139,7 +139,7 @@ class NodeRoles:
     @cached_method
     def _given_to_unread_modules(self, graph: Graph) -> set[str]:
         """The addresses and the names in their arguments."""
-        values = [each for passed in graph.unread_call_arguments() for each in passed.walk()]
+        values = [each for passed in graph.unread_call_arguments().values() for each in passed.walk()]
         addresses = {ref.address for each in values for ref in each.refs}
         return addresses | {each.known_text.rpartition("/")[2] for each in values}
 

@@ -94,8 +94,8 @@ class PlanGraph:
                 yield (child := parent.child(name, key))
                 yield from self._modules_beneath(child)
 
-    def unread_call_arguments(self) -> Sequence[Value]:
-        return ()  # a plan shows what every module makes
+    def unread_call_arguments(self) -> Mapping[str, Value]:
+        return {}  # a plan shows what every module makes
 
     def providers(self) -> Mapping[str, Value]:
         found = self._configuration.provider_config

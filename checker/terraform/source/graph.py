@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from checker.common.words import listed
 from checker.community.sources import parse_source
 from checker.graph import CallInstance, InputError, Resource, SourceFile, Unchecked, Unknown, Value
+from checker.graph.resource import instance_address
 from checker.terraform.addresses import is_local, split_modules, steps, within
 from checker.terraform.language import evaluate
 from checker.terraform.language.scope import Context, Scope
@@ -166,15 +167,16 @@ class SourceGraph:
             files = {file for callee in self.callees() for file in callee.module.sources if file.owned} if found else ()
             return [CallInstance(instance.calls, files) for instance in found]
 
-    def unread_call_arguments(self) -> Sequence[Value]:
-        passed: list[Value] = []
+    def unread_call_arguments(self) -> Mapping[str, Value]:
+        passed: dict[str, Value] = {}
         with self.evaluation.noting_fault():
             for instance in self._instances(self.top, _UNREAD):
                 for name, block in instance.module.calls.items():
                     if instance.callee_of(name) is None:
                         with suppress(InputError):  # a broken call that holds no nodes must not stop the check
-                            scopes = instance.expansion(f"module.{name}", block).scopes.values()
-                            passed += (arguments(block, scope) for scope in scopes)
+                            call = within(instance.address, f"module.{name}")
+                            for key, scope in instance.expansion(f"module.{name}", block).scopes.items():
+                                passed[instance_address(call, key)] = arguments(block, scope)
         return passed
 
     def providers(self) -> Mapping[str, Value]:
