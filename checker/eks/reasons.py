@@ -231,6 +231,8 @@ def _grounds(verdict: Verdict) -> tuple[str, ...]:
         grounds.append(f"family {imds.ami_family}")
     if imds.ami_family is None and any(setting.value is None or setting.likely for setting in defaults):
         grounds += (f"image {each}" for each in _image(node))
+    if node.pools:
+        grounds.append("in use")  # a class makes no nodes until a pool names it
     if verdict.outcome == "undetermined":
         grounds += (presence.workload.address for presence in verdict.doubtful)
     return tuple(grounds)

@@ -25,6 +25,7 @@ from checker.kubernetes.repository import Repository
 
 _ADVICE = "pass --render to judge what it renders"
 _INSTALLS = regex(r"containers:|kind: *(?:Application|HelmRelease)|\b(?:include|toYaml) ")
+_NODES_CHART = regex(r"(?i)node.?(?:pool|class)|karpenter.(?:node|provisioner)")
 _RENDERED_PARTS = ("templates", "charts", "values.yaml")
 _KIND_LINE = regex(r"^kind:.*", re.MULTILINE)
 _TEMPLATED = Unknown("its chart fills it in from a template")
@@ -53,16 +54,21 @@ def objects_of(
         except InputError as error:
             found.unchecked.append(file_gap(chart.file, error.cause, may_hold_nodes=True))
     elif chart:
+        repository.chart_values.setdefault(chart.folder, []).append(values.merged)
         found.unchecked += _unrendered_gaps(chart, release, interest)
     given = values.merged
     bodies = [*nested_objects(given), *(body for text in _object_texts(given) for body in _parsed(text))]
     found.manifests = [_installed(body, installer, "", "") for body in bodies]
     has_nodes = any(each.kind in interest.nodes.kinds for each in found.manifests)
     is_reported = any(gap.may_hold_nodes for gap in found.unchecked)
-    if not (has_nodes or is_reported) and any(_describes_nodes(each, interest) for each in (given, _defaults(chart))):
+    is_described = not (has_nodes or is_reported) and any(
+        _describes_nodes(each, interest) for each in (given, _defaults(chart))
+    )
+    if is_described or (not (has_nodes or chart) and _NODES_CHART.search(release.chart_name)):
+        sign = "its values describe a node class" if is_described else "its name suggests node classes"
         advice = _ADVICE if chart else "its chart is not in the checkout, so check what it renders"
         address = installer.resource.address if installer.resource else f"{installer.kind}/{installer.name}"
-        found.unchecked.append(Unchecked(installer.root, address, f"its values describe a node class; {advice}"))
+        found.unchecked.append(Unchecked(installer.root, address, f"{sign}; {advice}"))
     return found
 
 

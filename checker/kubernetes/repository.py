@@ -38,6 +38,8 @@ class Repository:
         self.files = files
         self.referenced: set[Path] = set()
         """The files of values and patches that a release or an overlay has asked for."""
+        self.chart_values: dict[Path, list[Value]] = {}
+        """For each local chart that is not rendered, the values that its releases give it."""
         self._checkouts = Checkouts()
 
     def has_file(self, path: Path) -> bool:

@@ -86,7 +86,8 @@ class FindingWriter:
         return f"**Where:** {self._summary_of(places)}" + (f". {sentence(caption)}" if caption else "")
 
     def _who(self, findings: Sequence[Finding]) -> str:
-        names = self._names.of(self._names.nodes_of(findings)) or [name_of(self._result, each) for each in findings]
+        names = self._names.within(self._names.nodes_of(findings), _MOST_NAMES)
+        names = names or [name_of(self._result, each) for each in findings]
         return listed(map(prose, names), most=_MOST_NAMES)
 
     def _summary_of(self, places: Sequence[Place]) -> str:

@@ -95,7 +95,7 @@ class NodeWriter:
             yield min(map(self._rank, subjects)), (self._who(subjects), effect, details, shared if others else verdict)
 
     def _who(self, subjects: Sequence[NamedSubject]) -> str:
-        names = self._names.of(subjects)
+        names = self._names.within(subjects, _MOST_NAMES)
         return listed((prose(name) if " " in name else code(name) for name in names), most=_MOST_NAMES)
 
     def _verdict(self, node: NamedSubject) -> str:

@@ -11,6 +11,7 @@ from checker.result import ClusterUpgrade, Finding, Node, RemovedNode, Result, U
 
 NamedSubject = Node | RemovedNode | ClusterUpgrade
 _MOST_ENVIRONMENTS = 5
+_MOST_IN_BRACES = 3
 
 
 def environments_of(finding: Finding) -> tuple[str | None, ...]:
@@ -103,6 +104,17 @@ class OwnerNames:
             names.append(f"{name} {where}".rstrip())
         return names
 
+    def within(self, items: Iterable[NamedSubject], most: int) -> list[str]:
+        """If there are more than `most` names, one for each cluster, so that the list hides no cluster."""
+        names = self.of(items)
+        groups: dict[str, list[str]] = defaultdict(list)
+        for name in names:
+            cluster, _, own = name.rpartition("/")
+            groups[cluster].append(own)
+        if len(names) <= most or len(groups) < 2 or "" in groups or any(" " in name for name in names):
+            return names
+        return [_of_one_cluster(cluster, own) for cluster, own in groups.items()]
+
     def _distinct_name(self, item: NamedSubject) -> str:
         name = _short_name(item)
         if isinstance(item, ClusterUpgrade):
@@ -111,6 +123,12 @@ class OwnerNames:
         if len(roots[item.root]) > 1:
             name += f" ({item.address})"
         return f"{name} in {item.root}" if len(roots) > 1 else name
+
+
+def _of_one_cluster(cluster: str, names: Sequence[str]) -> str:
+    if len(names) > _MOST_IN_BRACES:
+        return f"{cluster} ({len(names)} node sources)"
+    return f"{cluster}/{{{','.join(sorted(names))}}}" if len(names) > 1 else f"{cluster}/{names[0]}"
 
 
 def _short_name(item: NamedSubject) -> str:

@@ -35,7 +35,10 @@ def with_past(nodes: Sequence[NodeSource], past: BaseNodes, clusters: Clusters) 
         node.before = earlier.imds if earlier else None
         node.boot_before = earlier.boot if earlier else None
         node.change = "new" if earlier is None else "existing" if _is_unchanged(node, earlier) else "changed"
-    gone = (node for node in dict.fromkeys(past.nodes.values()) if node not in matched)
+    # A deleted resource keeps its old address, even if a `moved` block or a new `count` would have changed it.
+    leaving = {(node.root, node.environment, node.address) for node in nodes if node.is_leaving}
+    unmatched = (node for node in dict.fromkeys(past.nodes.values()) if node not in matched)
+    gone = (node for node in unmatched if (node.root, node.environment, node.address) not in leaving)
     return [*nodes, *(_leaving(node, clusters) for node in gone)]
 
 

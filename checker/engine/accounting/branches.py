@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 
 from checker.engine.analysis import Analysis
 from checker.graph import InputError, Unchecked
+from checker.kubernetes.manifest_files import DATA_SUFFIXES
 from checker.terraform.source.graph import SourceGraph
 from checker.topology.environments.comparisons import comparisons_of
 from checker.topology.environments.outlines import NODE_SETTING_TYPES, Outline, declares_for_kubernetes, outline
 from checker.topology.environments.variable_cases import MOST_CASES, with_assumed
 
 
-def untaken_branches(now: Analysis, then: Analysis, at_base: Mapping[int, SourceGraph]) -> list[Unchecked]:
+def untaken_branches(
+    now: Analysis, then: Analysis, at_base: Mapping[int, SourceGraph], edited_files: Collection[Path]
+) -> list[Unchecked]:
     """`at_base` holds the source of each root at the base, by its position among the targets."""
     edited = {
         position: graph
         for position, earlier in at_base.items()
-        if isinstance(graph := now.graphs[position], SourceGraph) and graph is not earlier
+        if isinstance(graph := now.graphs[position], SourceGraph)
+        if graph is not earlier or _reads_a_sibling(now.roots[position].reads, edited_files)
     }
     found: dict[str, Unchecked] = {}
     with suppress(InputError, RecursionError):  # if the code fails for a value, nobody uses that value
@@ -35,6 +40,16 @@ def untaken_branches(now: Analysis, then: Analysis, at_base: Mapping[int, Source
                 advice = "pass that value with --var, or list it under [[roots]] in hopcheck.toml"
                 found.setdefault(root, Unchecked(root, f"var.{name}", f"{reason}; {advice}", may_hold_workloads=False))
     return list(found.values())
+
+
+def _reads_a_sibling(reads: Collection[Path], edited_files: Collection[Path]) -> bool:
+    """A root that reads `config/dev.yaml` may read `config/prod.yaml` when a variable has another value."""
+    return any(
+        read.suffix == path.suffix and (read.parent == path.parent or read.parent.parent == path.parent.parent)
+        for read in reads
+        if read.name.endswith(DATA_SUFFIXES)
+        for path in edited_files
+    )
 
 
 def _other_values(graph: SourceGraph) -> Iterator[tuple[str, str]]:

@@ -44,6 +44,7 @@ class Departures:
     def _lost_targets(self, pairing: Pairing) -> Iterator[Unchecked]:
         then = self._then
         relevant = {*map(root_key, then.eks_subjects), *map(root_key, then.unchecked)}
+        relevant -= {(each.name, each.split_from) for each in self._now.inputs.targets if each.tried}
         for target in pairing.unpaired:
             if root_key(target) in relevant and pairing.still_exists(target):
                 yield self._lost(target)

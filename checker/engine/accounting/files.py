@@ -18,6 +18,7 @@ from checker.graph import InputError, Unchecked
 from checker.graph.span import display_path
 from checker.inputs.files import absolute, with_parents
 from checker.inputs.scanner import TERRAFORM_SUFFIXES, VARIABLE_FILE_SUFFIXES
+from checker.kubernetes.manifest_files import DATA_SUFFIXES
 from checker.terraform.source.graph import SourceGraph
 from checker.terraform.source.variables import read_variable_file
 
@@ -27,6 +28,8 @@ _NODE_SETTING = regex(
     r"|eks\.amazonaws\.com/role-arn|/etc/eks/bootstrap\.sh|\bnodeadm init\b|AWS::EKS::Nodegroup"
 )
 """What decides whether pods reach IMDS or need it, in the spellings of Terraform, Helm, CloudFormation and scripts."""
+_AMI_TYPE = regex(r"\b(?:AL2(?:023)?|BOTTLEROCKET)_(?:x86|ARM)_64\w*")
+_OTHER_VARIABLE_FILES = (".hcl", ".json", "vars", ".tfvar")
 _VARIABLE_FLAG = regex(r"""(?:TF_VAR_|-var[ =]["']?)(\w+) *[=:] *(\S*)""")
 _COMMENT = regex(r"\s*(?:#|//)")
 _PROSE = regex(r"\.(?:md|mdx|rst|txt|adoc|html|svg|example|sample|snap|golden)$|^(?:readme|changelog)", re.IGNORECASE)
@@ -37,15 +40,15 @@ def unread_changes(
     now: Analysis, then: Analysis, change: ChangedFiles, named: Sequence[Unchecked]
 ) -> Iterator[Unchecked]:
     """`named` are the unchecked entries that the change already has."""
-    readers = _Readers(now, then, change)
     entries = [*now.unchecked, *named]
+    readers = _Readers(now, then, change, entries)
     named_places = {absolute(Path(each.root, each.address)) for each in entries}
     named_places |= {absolute(each.address or each.root) for each in entries}
     for path in (*change.tracked, *change.vanished):
         if now.config.excludes(path) or not named_places.isdisjoint((path, path.parent)) or _is_never_applied(path):
             continue
         is_there = change.now.contains(path) and change.now.is_file(path)
-        if path.name.endswith(VARIABLE_FILE_SUFFIXES):
+        if path.name.endswith(VARIABLE_FILE_SUFFIXES) or (is_there and readers.holds_only_variables(path)):
             yield from readers.unused_variable_file(path) if is_there else ()
         elif readers.is_in_scope(path) and (reason := readers.why_it_matters(path, is_there=is_there)):
             yield Unchecked(display_path(path.parent), path.name, reason)
@@ -54,7 +57,8 @@ def unread_changes(
 class _Readers:
     """What the judged roots, releases and overlays have read."""
 
-    def __init__(self, now: Analysis, then: Analysis, change: ChangedFiles) -> None:
+    def __init__(self, now: Analysis, then: Analysis, change: ChangedFiles, entries: Sequence[Unchecked]) -> None:
+        self._entries = entries
         self._now = now
         self._then = then
         self._change = change
@@ -67,20 +71,57 @@ class _Readers:
     def why_it_matters(self, path: Path, *, is_there: bool) -> str:
         """Empty for a file that was judged, or that cannot affect a verdict."""
         used = self._used if is_there else self._used_at_base
-        if self._files.real(path) in used:
-            return ""
-        if path.name.endswith(TERRAFORM_SUFFIXES):
-            is_read = self._files.real(path.parent) in used
-            if is_read or not is_there or not self._now.inputs.broken.may_hold_nodes(path.parent):
+        is_code = path.name.endswith(TERRAFORM_SUFFIXES)
+        if self._files.real(path) in used or (is_code and self._files.real(path.parent) in used):
+            return self._passed_on(path) if is_code and is_there else ""
+        if is_code:
+            if not is_there or not self._now.inputs.broken.may_hold_nodes(path.parent):
                 return ""
             return "this change edits it, and no root that was checked reads it; if it is applied, name its folder"
         if setting := self._edited_setting(path, is_there=is_there):
             edit = f"edits `{setting}` in it" if is_there else f"deletes it with its `{setting}`"
             advice = "check the plan or the manifests that are made from it"
             return f"this change {edit}, and nothing that was checked reads it; {advice}"
+        if is_there and (root := self._undetermined_reader(path)):
+            return f"this change edits it, and it may hold what is unknown about the nodes of {root}; check a plan"
         return ""
 
-    def _edited_setting(self, path: Path, *, is_there: bool) -> str:
+    def _undetermined_reader(self, path: Path) -> str:
+        """A root with undetermined nodes that decodes files, and may pick this one by a value that is unknown."""
+        for source in self._sources if path.name.endswith(DATA_SUFFIXES) else ():
+            if source.root in self._undetermined_roots and path.is_relative_to(source.directory):
+                is_hidden = any(part.startswith(".") for part in path.relative_to(source.directory).parts)
+                if not is_hidden and any("decode(file(" in each.text for each in source.top.module.sources):
+                    return "the root" if source.root == "." else source.root
+        return ""
+
+    @cached_property
+    def _undetermined_roots(self) -> set[str]:
+        return {each.node.root for each in self._now.assessment.verdicts if each.node.imds.pods_reach is None}
+
+    def _passed_on(self, path: Path) -> str:
+        """A root without nodes may hand a setting on, as a launch template, a parameter or a workspace's variable."""
+        now = self._now
+        relevant = {each.root for each in now.eks_subjects} | {entry.root for entry in self._entries}
+        if any(now.graphs[position].root in relevant for position in now.readers_of([path])):
+            return ""
+        setting = self._edited_setting(
+            path, is_there=True, pattern=_NODE_SETTING if self._undetermined_roots else _AMI_TYPE
+        )
+        return (
+            setting and f"this change edits `{setting}` in it, and nodes in another root may use that; check their plan"
+        )
+
+    def holds_only_variables(self, path: Path) -> bool:
+        """`-var-file` takes a file of any name, such as `prod.hcl` or `prod.json`."""
+        if not path.name.endswith(_OTHER_VARIABLE_FILES) or self._files.real(path) in self._used:
+            return False
+        with suppress(InputError):
+            names = read_variable_file(self._files, path).attributes.keys()
+            return bool(names) and any(names <= declared for declared in self._declared.values())
+        return False
+
+    def _edited_setting(self, path: Path, *, is_there: bool, pattern: re.Pattern[str] = _NODE_SETTING) -> str:
         try:
             texts = self._files.source(path).text if is_there else "", self._change.old_text(path)
         except InputError:
@@ -88,7 +129,7 @@ class _Readers:
         if any(is_observation(path, text.encode(errors="replace")) for text in texts):
             return ""  # it describes nodes, and makes none
         lines, old_lines = ({line.strip() for line in text.splitlines() if not _COMMENT.match(line)} for text in texts)
-        settings = (found[0] for line in sorted(lines ^ old_lines) if (found := _NODE_SETTING.search(line)))
+        settings = (found[0] for line in sorted(lines ^ old_lines) if (found := pattern.search(line)))
         flags, old_flags = (
             {flag for line in each for flag in _VARIABLE_FLAG.findall(line)} for each in (lines, old_lines)
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -15,7 +16,7 @@ from checker.engine.loading.graphs import OpenRoot
 from checker.engine.places import AddressKey, address_key
 from checker.graph import InputError, Subject, Unchecked
 from checker.graph.resource import without_keys
-from checker.inputs.files import absolute
+from checker.inputs.files import absolute, with_parents
 from checker.inputs.scanner import VARIABLE_FILE_SUFFIXES
 from checker.terraform.source.graph import SourceGraph
 from checker.terraform.syntax.nodes import Body, references_to
@@ -45,7 +46,7 @@ class ChangeReach:
         return replace(entry, touched=self._covers(entry), may_break_workloads=self._may_break_workloads(entry))
 
     def _covers(self, entry: Unchecked) -> bool:
-        if self.is_new(entry) or self._is_reached(entry) or self._is_edited(entry):
+        if self.is_new(entry) or self._is_reached(entry) or self._is_edited(entry) or self._has_other_values(entry):
             return True
         if entry.may_hold_nodes:
             return any(self._may_share(cluster, entry.root) for cluster in self._clusters_with_new_needs)
@@ -78,6 +79,14 @@ class ChangeReach:
         if entry.root not in self._roots and not any(map(self._change.now.is_file, named)):
             named.append(folder)
         return any(path.is_relative_to(place) for path in self._change.paths for place in named)
+
+    def _has_other_values(self, entry: Unchecked) -> bool:
+        """Whether it is a chart's template, and the change edits that chart or the values that a release gives it."""
+        folders = (folder for folder in with_parents(absolute(entry.root)) if folder.name == "templates")
+        if (chart := next((folder.parent for folder in folders), None)) is None:
+            return False
+        is_edited = any(path.is_relative_to(chart) and path.suffix != ".md" for path in self._change.paths)
+        return is_edited or _values_for(chart, self._now) != _values_for(chart, self._then)
 
     def _may_share(self, cluster: Cluster | None, root: str) -> bool:
         """Whether a root's hidden nodes or workloads may be in a cluster. With no known cluster, any will do."""
@@ -121,6 +130,10 @@ class ChangeReach:
 
     def _new_key(self, old: Subject) -> AddressKey:
         return old.root, old.environment, self._new_address(*address_key(old))
+
+
+def _values_for(chart: Path, analysis: Analysis) -> set[str]:
+    return {repr(each.plain()) for each in analysis.assessment.infrastructure.repository.chart_values.get(chart, ())}
 
 
 def _reached_by(change: ChangedFiles, root: OpenRoot, earlier: OpenRoot | None) -> set[str] | None:

@@ -10,7 +10,9 @@ from msgspec.structs import replace
 from checker.eks.model import BaseNodes, NodeSource
 from checker.eks.nodes import NODE_TYPES
 from checker.engine.accounting.branches import untaken_branches
+from checker.engine.accounting.callers import other_callers
 from checker.engine.accounting.departures import Departures
+from checker.engine.accounting.doubts import changed_outputs, new_doubtful_workloads
 from checker.engine.accounting.files import unread_changes
 from checker.engine.accounting.modules import unread_module_changes
 from checker.engine.accounting.touched import ChangeReach
@@ -81,13 +83,19 @@ class BaseComparison(Struct, kw_only=True):
             return judgement
         is_unknown = root_key(subject) in self.past.unknown
         introduced = None if is_unknown else self.old_finding(judgement) is None
-        return replace(judgement, explanation=replace(judgement.explanation, introduced=introduced))
+        # What the change adds to an old finding is the evidence that its reviewer needs first.
+        olds = (old.judgement for old in self._olds(judgement) if old.judgement.kind == judgement.kind)
+        old_notes = {note.text for old in olds for note in old.explanation.notes} if introduced else set()
+        notes = tuple(sorted(judgement.explanation.notes, key=lambda note: note.text in old_notes))
+        return replace(judgement, explanation=replace(judgement.explanation, introduced=introduced, notes=notes))
 
     def old_finding(self, judgement: Judgement) -> Judgement | None:
+        return next((old.judgement for old in self._olds(judgement) if old.is_as_bad_as(judgement)), None)
+
+    def _olds(self, judgement: Judgement) -> Iterator[_OldFinding]:
         subject = judgement.subject
         keys = ((root, subject.environment, subject.address) for root in (subject.root, None))
-        olds = (old for key in keys for old in self.findings.get(key, ()))
-        return next((old.judgement for old in olds if old.is_as_bad_as(judgement)), None)
+        return (old for key in keys for old in self.findings.get(key, ()))
 
     def accounted(self, entries: Collection[Unchecked]) -> list[Unchecked]:
         # Where both name a thing, the change's entry says more.
@@ -133,7 +141,8 @@ def compare(ref: str, now: Analysis, settings: BaseSettings) -> tuple[Analysis, 
     departures = Departures(now, then, pairing, touched, BaseNodes(nodes=nodes, unknown=()))
     old_sources = {position: graph.source for position, graph in then.graphs.items() if graph.source}
     unchecked = [*departures.unchecked, *unread_module_changes(now, old_sources, settings.revision)]
-    unchecked += untaken_branches(now, then, graphs)
+    unchecked += untaken_branches(now, then, graphs, change.edited)
+    unchecked += (*changed_outputs(now, graphs), *new_doubtful_workloads(now, then), *other_callers(now, change))
     comparison = BaseComparison(
         base=Base(ref, settings.revision.commit[:_SHORT_COMMIT]),
         change=change,

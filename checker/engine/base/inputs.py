@@ -23,6 +23,7 @@ from checker.graph.span import display_path
 from checker.inputs.files import Files
 from checker.inputs.scanner import TERRAGRUNT_FILES, VARIABLE_FILE_SUFFIXES, component_files, terraform_files
 from checker.terraform.roots import Root
+from checker.terraform.source.components import Deployments
 from checker.terraform.source.terragrunt.stacks import stack_unit
 from checker.terraform.source.variables import automatic_files
 from checker.topology.environments.finder import EnvironmentFinder
@@ -280,6 +281,9 @@ class Pairing:
         """Whether the code and the variable files of an unpaired target are still there."""
         root, files = target.root, self._change.now
         assert root is not None
+        with suppress(InputError):  # reported when the Stack is checked
+            if root.deployment and root.deployment not in Deployments(files, root.directory).names:
+                return False
         return any(map(_is_code, files.names(root.directory))) and all(map(files.is_file, root.given.files))
 
     def lost_guesses(self) -> Iterator[Target]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from itertools import takewhile
 from typing import Protocol
 
 from msgspec import Struct
 
+from checker.common.patterns import regex
 from checker.config import ClusterSetting
 from checker.eks.clusters import Assignment
 from checker.eks.model import Cluster
@@ -24,7 +26,9 @@ from checker.topology.clusters.known import (
     looked_up_names,
 )
 from checker.topology.clusters.stated import StatedClusters
-from checker.topology.stages import stages_in
+from checker.topology.stages import stages_in, words_in
+
+_NUMBERED = regex(r"[a-z]{3}\W?\d+$")
 
 
 class UnknownCluster(Struct, frozen=True):
@@ -185,11 +189,36 @@ def _nearest_folder(search: Search, item: Item) -> Assignment | UnknownCluster:
         found, reason = named, "the overlay is named after it"
     elif found[0] in search.known.placeholders:
         reason = "its folder or environment names a different stage from the checked clusters"
+    elif not are_one_declaration(found) and (named := _named_in_path(found, item)):
+        found, reason = named, "its path names the cluster or the cluster's folder"
     else:
         reason = "the only cluster found" if len(search.known.all) == 1 else "the nearest cluster by folder"
     if are_one_declaration(found) and (found := _of_own_environment(found, item)):
         return Assignment(tuple(found), reason, is_guess=True)
     return Assignment((), "several clusters are equally near", is_guess=True)
+
+
+def _named_in_path(clusters: Sequence[Cluster], item: Item) -> list[Cluster]:
+    """`gitops/prod-use1` goes to `live/prod-use1`, and not to `live/prod-euw1`. Empty if the path favours none."""
+    top = os.path.commonpath([item.directory, *(cluster.directory for cluster in clusters)])
+    parts = (*item.directory.relative_to(top).parts, item.file_name)
+    path = f" {' '.join(words_in('/'.join(parts)))} "
+
+    def matches(cluster: Cluster) -> set[str]:
+        labels = filter(None, (cluster.name, cluster.environment, *cluster.directory.relative_to(top).parts))
+        telling = (
+            words_in(each) for each in labels if _is_telling(each, is_name=each == cluster.name and each in parts)
+        )
+        return {word for words in telling if f" {' '.join(words)} " in path for word in words}
+
+    matched = {cluster: matches(cluster) for cluster in clusters}
+    best = [cluster for cluster, own in matched.items() if not any(own < other for other in matched.values())]
+    return best if len(best) < len(clusters) else []
+
+
+def _is_telling(label: str, *, is_name: bool) -> bool:
+    """`prod-eu` and `us-east-1` are. `apps` is in many paths by chance, and `prod` may be for several clusters."""
+    return len(words_in(label)) > 1 if stages_in([label]) else is_name or bool(_NUMBERED.search(label))
 
 
 WAYS: tuple[Way, ...] = (
@@ -258,7 +287,8 @@ def _of_own_environment(clusters: Sequence[Cluster], item: Item) -> list[Cluster
     if len(clusters) < 2:
         return list(clusters)
     folders = item.directory.parts[-2:]
-    found = [cluster for cluster in clusters if cluster.name in folders or cluster.environment in folders] or clusters
+    found = [cluster for cluster in clusters if cluster.name in folders or cluster.environment in folders]
+    found = found or _named_in_path(clusters, item) or list(clusters)
     if len(found) == 1 or item.environment is None:
         return list(found)
     found = _in_environment(found, item.environment)

@@ -8,7 +8,8 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from checker.graph import InputError, Value
+from checker.graph import HOLE, InputError, Value
+from checker.inputs.files import absolute
 from checker.terraform.language import evaluate
 from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.source.module import Module
@@ -16,7 +17,8 @@ from checker.terraform.syntax import nodes, parse_file
 from checker.terraform.syntax.nodes import Expression
 
 WORKSPACE = frozenset({"terraform.workspace", "tofu.workspace"})
-_GUARDS = ("try", "can", "contains")
+_DATA_FILES = ('.yaml"', '.yml"', '.json"', '.toml"', '.sh"', 'tpl"')
+_GUARDS = ("try", "can", "contains", "fileexists")
 _PASS_THROUGH = (
     *("coalesce", "element", "lower", "replace", "split", "tostring"),
     *("trimprefix", "trimspace", "trimsuffix"),
@@ -25,7 +27,7 @@ _PASS_THROUGH = (
 
 class Comparisons(Struct):
     literals: list[str] = []
-    """The literals that the code compares the input with, and the keys of maps that the input indexes."""
+    """The literals that the code compares the input with, and the keys of maps and the names of files that it picks."""
     required_keys: list[set[str]] = []
     """The keys of each map that the input indexes with no fallback. The code fails for any other value."""
 
@@ -75,11 +77,35 @@ def _search(instance: ModuleInstance, spellings: set[str], found: Comparisons) -
                     found.literals += _plain_alternatives(value_of(pattern))
                 case nodes.Call(name="lookup", arguments=(table, key, *_)) if _is_input(key, spellings):
                     found.literals += _keys(value_of(table))
+                case nodes.Template(parts=parts) if len(parts) > 1:
+                    pieces = [None if _is_input(part, spellings) else part for part in parts]
+                    if pieces.count(None) == 1 and expression.span.text.endswith(_DATA_FILES):
+                        path = "".join((value_of(part).text or HOLE) if part else "*" for part in pieces)
+                        names = _file_names(instance, path)
+                        found.literals += names
+                        is_required = names and block.kind == "locals" and not _is_guarded(block)
+                        found.required_keys += [set(names)] if is_required else []
                 case nodes.Index(target=table, key=key) if _is_input(key, spellings):
                     keys = _keys(value_of(table))
                     found.literals += keys
-                    is_guarded = any(nodes.calls(each, *_GUARDS) for each in nodes.walk_body(block.body, "("))
-                    found.required_keys += [set(keys)] if keys and not is_guarded else []
+                    found.required_keys += [set(keys)] if keys and not _is_guarded(block) else []
+
+
+def _is_guarded(block: nodes.Block) -> bool:
+    return any(nodes.calls(each, *_GUARDS) for each in nodes.walk_body(block.body, "("))
+
+
+def _file_names(instance: ModuleInstance, pattern: str) -> list[str]:
+    """What the star of `config/*.yaml` or `envs/*/eks.json` stands for in the files that exist."""
+    context = instance.evaluation.context
+    before, _, after = pattern.partition("*")
+    parent, _, prefix = before.rpartition("/")
+    suffix, files, folder = after.partition("/")[0], context.files, absolute(context.directory / parent)
+    if not (files.contains(folder) and files.is_folder(folder)):
+        return []
+    names = sorted(files.folders(folder) if "/" in after else files.names(folder))
+    stems = (name.removeprefix(prefix).removesuffix(suffix) for name in names)
+    return [stem for stem in stems if files.is_file(absolute(context.directory / f"{before}{stem}{after}"))]
 
 
 def _keys(table: Value) -> list[str]:

@@ -29,6 +29,7 @@ from checker.topology.environments.outlines import (
 MOST_CASES = 16
 _MOST_LITERALS = 64
 _TYPES = (*NODE_SETTING_TYPES, *WORKLOAD_TYPES)
+_BOOLEANS = ("false", "true")
 _PROBE = "valuethatnocodenames"
 _SETTINGS = (
     "ami_type|amiFamily|alias|image_id|version|http_endpoint|httpEndpoint|http_tokens|httpTokens"
@@ -74,7 +75,8 @@ def cases_of(choices: Sequence[VariableChoice]) -> list[dict[str, Assumed]]:
 def name_of_case(case: Mapping[str, Assumed]) -> str:
     """A lone variable usually names the environment, as a workspace does. Empty if no variable has a literal."""
     literals = {name: value for name, value in case.items() if isinstance(value, str)}
-    return "+".join(value if len(case) == 1 else f"{name}={value}" for name, value in literals.items())
+    is_lone = len(case) == 1 and not any(value in _BOOLEANS for value in literals.values())
+    return "+".join(value if is_lone else f"{name}={value}" for name, value in literals.items())
 
 
 def reason_for_case(case: Mapping[str, Assumed]) -> str:
@@ -103,6 +105,9 @@ class _Trial:
         self._variable = variable
 
     def choice(self, graph: SourceGraph) -> VariableChoice | None:
+        declared = graph.top.module.variables[self._variable].body.attributes.get("type")
+        if declared and nodes.dotted_name(declared.expression) == "bool":
+            return self._both_ways()
         found = comparisons_of(graph.top, {f"var.{self._variable}"})
         if not found.literals:
             return None
@@ -120,6 +125,12 @@ class _Trial:
         if found.required_keys or not (self._is_allowed(probed) or self._allows_unnamed_values(graph)):
             return VariableChoice(self._variable, allowed, None)
         return VariableChoice(self._variable, deciding, OtherThan(tuple(graphs)))
+
+    def _both_ways(self) -> VariableChoice | None:
+        """A switch that only adds or removes nodes is not tried, since placeholders stand for those."""
+        off, on = (outline(self._with(value), NODE_SETTING_TYPES) for value in _BOOLEANS)
+        addresses, other_addresses = ([line for name, line in each if name == "address"] for each in (off, on))
+        return VariableChoice(self._variable, _BOOLEANS, None) if off != on and addresses == other_addresses else None
 
     def _with(self, value: str) -> SourceGraph:
         return with_assumed(self._root, {self._variable: value}).source_graph(self._modules)
