@@ -5,6 +5,7 @@ import json
 import pytest
 from support import cluster, group, template
 from support.git import start_change
+from support.plans import GROUP, change, plan
 from support.workloads import (
     AGENT,
     BREAKS,
@@ -303,3 +304,15 @@ def test_a_doubtful_application_is_not_denied_by_another_note(project):
     report = project.write("main.tf", closed(), grants(QUEUE)).check("--base", "HEAD")
     assert "grants the queue" in report.says(UNDETERMINED)
     assert "found no policy" not in report.says("imds-access-closed")
+
+
+def test_a_plan_without_source_finds_a_policy_by_its_arn(project):
+    arn = "arn:aws:iam::111122223333:policy/parcels"
+    document = json.dumps({"Statement": [{"Effect": "Allow", "Action": "sqs:*", "Resource": QUEUE}]})
+    kept = {
+        "aws_iam_policy": {"arn": arn, "policy": document},
+        "aws_iam_role_policy_attachment": {"role": "node", "policy_arn": arn},
+    }
+    changes = [change("aws_eks_node_group", None, GROUP), *(change(name, it, it) for name, it in kept.items())]
+    project.write("plan.json", plan(*changes)).write("objects.yaml", documents(packer(env=env(SOURCE=URL))))
+    assert BREAKS in project.check("plan.json", "objects.yaml").rules

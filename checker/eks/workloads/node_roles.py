@@ -319,7 +319,7 @@ def _is_declared_as(observed: RolePolicy, declared: RolePolicy) -> bool:
 def _with_contents(declared: RolePolicy, observed: RolePolicy | None) -> RolePolicy:
     """Takes a policy's contents from the account if the files only attach it by its ARN."""
     graph = declared.origin.graph
-    is_elsewhere = declared.arn.is_given and not (graph and referred(graph, declared.arn, "aws_iam_policy"))
+    is_elsewhere = declared.arn.is_given and not (graph and _declared_as(graph, declared.arn))
     if observed is None or declared.actions is not None or not is_elsewhere:
         return declared
     return replace(observed, arn=declared.arn, resource=declared.resource, origin=declared.origin)
@@ -327,7 +327,7 @@ def _with_contents(declared: RolePolicy, observed: RolePolicy | None) -> RolePol
 
 def _statements(graph: Graph, attachment: Resource, arn: Value) -> list[Statement] | None:
     if not arn.is_unset:
-        documents = [policy.values.at("policy") for policy in referred(graph, arn, "aws_iam_policy")]
+        documents = [policy.values.at("policy") for policy in _declared_as(graph, arn)]
     elif attachment.type == ROLE:
         documents = [block.at("policy") for block in attachment.values.at("inline_policy").elements]
     else:
@@ -336,6 +336,14 @@ def _statements(graph: Graph, attachment: Resource, arn: Value) -> list[Statemen
     if not read or None in read:
         return None
     return [statement for statements in read for statement in statements or ()]
+
+
+def _declared_as(graph: Graph, arn: Value) -> list[Resource]:
+    """A plan loses a reference that passes through a module's `for_each`, but knows the ARNs of existing policies."""
+    found = referred(graph, arn, "aws_iam_policy")
+    if found or not arn.text or ":aws:policy/" in arn.text:
+        return found
+    return [each for each in graph.of_type("aws_iam_policy") if each.remains and each.values.at("arn").text == arn.text]
 
 
 def _trust(graph: Graph, role: Resource) -> str:
