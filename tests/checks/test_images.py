@@ -179,3 +179,15 @@ def test_an_arm_image_without_instance_types(project, earlier, expected):
 def test_an_observed_image_has_an_architecture(project, types, is_wrong):
     with_group(project, None, types, body=f'image_id = "{aws.IMAGE}"')
     assert (RULE in project.check(*aws.observed(project, aws.images(aws.AL2023_IMAGE))).rules) == is_wrong
+
+
+def test_a_cloud_posse_group_is_patched_since_it_renames_its_successor(project):
+    call = f"""
+    module "gpu" {{
+      source         = "cloudposse/eks-node-group/aws"
+      version        = "3.3.0"
+      cluster_name   = aws_eks_cluster.main.name
+      ami_type       = "{AL2023}"
+      instance_types = ["g5.xlarge"]
+    }}"""
+    assert b"AL2023_x86_64_NVIDIA" in project.write("main.tf", cluster(), call).fix("--strategy", "edit")["main.tf"]

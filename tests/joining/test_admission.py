@@ -228,3 +228,9 @@ def test_an_entry_for_the_role_of_a_managed_group_of_the_module(project, more, i
     project.write("main.tf", nodes, call.replace("aws_eks_cluster.main.name", "module.eks.cluster_name"))
     assert severities(project.check("--base", "HEAD")) == ["error"] * is_refused
     assert severities(project.check()) == ["warning"] * is_refused
+
+
+def test_a_second_entry_of_the_wrong_type_is_not_retyped(project):
+    project.write("main.tf", cluster(), SELF_MANAGED, entry(LINUX), entry(name="again"))
+    assert "two access entries" in project.check().says(RULE)
+    assert project.run("fix").stdout == ""

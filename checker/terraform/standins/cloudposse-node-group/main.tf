@@ -78,8 +78,10 @@ module "label" {
   id_length_limit     = var.id_length_limit
 }
 
+# The real keepers hold every argument that replaces the group, so each successor gets a new name.
 resource "random_pet" "cbd" {
-  count = local.enabled && local.create_first ? 1 : 0
+  count   = local.enabled && local.create_first ? 1 : 0
+  keepers = { cluster_name = var.cluster_name }
 }
 
 resource "aws_iam_role" "default" {
