@@ -117,3 +117,11 @@ def test_a_plan_knows_only_the_attributes_of_the_old_group(project):
     assert project.run(*arguments).stdout
     project.write("tags.tf", tag(f"for_each = toset({NAMES.replace('general', 'a')})"))
     assert "could not plan" in " ".join(project.run(*arguments).stderr.split())
+
+
+def test_the_other_instances_of_a_block_keep_their_ssh_key(project):
+    types = f'for_each = {{ old = "{AL2}", new = "AL2023_x86_64_STANDARD" }}\nami_type = each.value'
+    project.write("main.tf", BASE, group(body=f"{types}\n{SSH}", ami=None)).fix("--strategy", "launch-template")
+    patched = " ".join(project.read("main.tf").split())
+    assert 'dynamic "remote_access" { for_each = each.key == "new" ? [] : [1] content { ec2_ssh_key = "ops"' in patched
+    assert 'key_name = "ops"' in patched

@@ -56,3 +56,11 @@ def test_the_plan_supplies_the_variables(project):
 )
 def test_a_wrong_source_is_refused(incident, arguments, cause):
     assert cause in incident.refusal(*arguments)
+
+
+def test_a_planned_group_that_the_source_lacks_is_not_patched(incident):
+    incident.write(
+        "nodes.tf", incident.read("nodes.tf").replace('"aws_eks_node_group" "general"', '"aws_eks_node_group" "other"')
+    )
+    fix = incident.check("plan.json", "--source", ".").finding(BREAKS)["fixes"][0]
+    assert (fix["patch"], "and the source does not" in fix["no_patch_reason"]) == (None, True)

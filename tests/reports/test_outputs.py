@@ -61,3 +61,22 @@ def test_an_output_that_is_closed_is_no_internal_error(project, redirection, sta
     command = ["sh", "-c", f'"$0" -m checker check plan.json {redirection}', sys.executable]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stderr.rpartition(":")[0]) == (status, complaint)
+
+
+def test_one_run_writes_several_reports(project):
+    project.copy("al2023-ebs-csi")
+    done = project.run("check", "plan.json", "--output", "json=out/report.json", "--output", "junit=out/report.xml")
+    assert (done.exit_code, done.stdout) == (1, project.run("check", "plan.json").stdout)
+    for name, file in (("json", "out/report.json"), ("junit", "out/report.xml")):
+        assert project.read(file) == project.run("check", "plan.json", "--format", name).stdout
+
+
+def test_a_report_that_cannot_be_written_makes_the_check_incomplete(project):
+    project.write("main.tf", cluster()).write("taken", "a file")
+    assert "taken/report.json: cannot be written" in project.refusal("--output", "json=taken/report.json")
+
+
+def test_explain_gives_a_broken_workload_the_finding_on_its_nodes(project):
+    said = project.write("main.tf", cluster(), group(), addon()).run("explain", "aws_eks_addon.ebs_csi").stdout
+    controller, node_plugin = said.split("\n\n")
+    assert ("error[imds-workload-breaks]" in controller, "no rule has a finding" in node_plugin) == (True, True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from checker.eks.model import Imds, NodeSource
 from checker.eks.node_names import own_name
@@ -14,6 +14,7 @@ from checker.engine.analysis import Analysis
 from checker.engine.places import address_key
 from checker.graph import Note, Span, Subject
 from checker.graph.resource import address_matches
+from checker.policy import Judgement
 from checker.result import Location, Reason
 
 _OUTCOMES = {
@@ -125,15 +126,22 @@ def _workload(analysis: Analysis, subject: Subject, workload: Workload) -> Reaso
     ]
     nodes = _reason("the nodes of its cluster" if places else "no nodes of its cluster were found", None, *places)
     heading = f"{_name(subject)}: {workload.title} {_RELIANCE[workload.reliance]}"
-    return _reason(heading, None, *_notes(*workload.notes), nodes, *_findings(analysis, subject))
+    # A workload's failure is reported on its nodes.
+    broken_on = {node for node, verdict in analysis.verdict_of.items() if workload in verdict.relying}
+    on_nodes = [
+        j
+        for j in analysis.judgements
+        if j.subject in broken_on and j.rule.affects and "workloads" in j.rule.affects.facts
+    ]
+    return _reason(heading, None, *_notes(*workload.notes), nodes, *_findings(analysis, subject, on_nodes))
 
 
-def _findings(analysis: Analysis, subject: Subject) -> list[Reason]:
+def _findings(analysis: Analysis, subject: Subject, others: Sequence[Judgement] = ()) -> list[Reason]:
     """Includes the findings of rules that judge its resource directly."""
     own = (
         j
         for j in analysis.judgements
         if j.subject is subject or (j.rule.resource_types and address_key(j.subject) == address_key(subject))
     )
-    found = [_reason(f"{j.severity}[{j.rule.id}]: {j.message}", j.explanation.span) for j in own]
+    found = [_reason(f"{j.severity}[{j.rule.id}]: {j.message}", j.explanation.span) for j in (*own, *others)]
     return [_reason("findings, before suppressions" if found else "no rule has a finding", None, *found)]
