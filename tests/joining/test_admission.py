@@ -234,3 +234,15 @@ def test_a_second_entry_of_the_wrong_type_is_not_retyped(project):
     project.write("main.tf", cluster(), SELF_MANAGED, entry(LINUX), entry(name="again"))
     assert "two access entries" in project.check().says(RULE)
     assert project.run("fix").stdout == ""
+
+
+def test_roots_that_only_name_a_cluster_may_be_for_different_accounts(project):
+    for account in ("alpha", "beta"):
+        project.write(f"{account}/main.tf", entry(LINUX, arn=f'"{ARN}"'), 'resource "helm_release" "a" {}')
+    assert severities(project.check()) == []
+    assert severities(project.write("cluster/main.tf", cluster()).check()) == ["error"]
+
+
+def test_an_entry_that_does_not_wait_for_the_group(project):
+    nodes = eks("20.37.2", 'iam_role_use_name_prefix = false, iam_role_name = "shop-node"').decode()
+    assert severities(project.write("main.tf", nodes, entry(LINUX, arn=f'"{ARN}"')).check()) == []

@@ -106,7 +106,9 @@ def second_entry(cluster: Cluster, assessment: Assessment) -> Iterator[Fault]:
     same = ([each for each in entries if each.principal.is_same(role)] for role in roles)
     for found in dict.fromkeys(tuple(each) for each in same if len(each) > 1):
         declared = {(each.origin.root, each.origin.address): each.origin for each in found}
-        if len(declared) > 1:
+        # Roots that each make the role, or that only name the cluster, may be for different accounts.
+        is_one_account = cluster.resource and len({each.principal.resource for each in found} - {None}) < 2
+        if len(declared) > 1 and (is_one_account or len({root for root, _ in declared}) == 1):
             # The user's own block is the easier one to remove.
             first, second, *_ = sorted(declared.values(), key=lambda origin: -len(origin.address))
             yield _twice(second, Note(f"{first.address} is an entry for it", first.span), first)
@@ -119,7 +121,8 @@ def _entry_after_group(node: NodeSource, entries: Sequence[Admission]) -> Fault 
     group, role, entry = node.resource, entries[0].principal.resource, entries[0].origin.resource
     if not (group and role and entry and module_group(node) and group.module == role.module != entry.module):
         return None
-    if len(role.calls) < 2 or entry.action not in ("create", None):
+    waits_for_group = len(role.calls) > 1 and any(ref.address == role.address for ref in entries[0].arn.refs)
+    if not waits_for_group or entry.action not in ("create", None):
         return None
     fault = _twice(entries[0].origin, Note(f"EKS makes an entry for the role of {node.address}", node.span))
     # An entry that is not known to be new may have been imported.
