@@ -199,3 +199,11 @@ def test_the_other_callers_of_an_edited_module_are_named(project, path, named):
         project.write(f"live/{name}/main.tf", 'module "eks" {\n  source = "../../modules/eks"\n}')
     start_change(project.write("modules/eks/main.tf", *eks(2))).write("modules/eks/main.tf", *eks(3))
     assert {each["root"]: each["may_hold_nodes"] for each in project.check(path, *NEW_ONLY)["unchecked"]} == named
+
+
+@pytest.mark.parametrize("edit", ["delete", "upgrade"])
+def test_unseen_nodes_are_named_when_they_are_deleted_or_their_cluster_is_upgraded(project, edit):
+    call = 'module "nodes" {\n  source = "app.terraform.io/acme/node-group/aws"\n}'
+    start_change(project.write("main.tf", cluster()).write("nodes.tf", call))
+    project.write("nodes.tf", "") if edit == "delete" else project.write("main.tf", cluster("1.32"))
+    assert touched(project) == ["module.nodes"]

@@ -7,12 +7,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from checker.eks.model import BaseNodes, NodeSource
 from checker.engine.accounting.touched import ChangeReach
 from checker.engine.analysis import Analysis
 from checker.engine.base.inputs import Pairing
 from checker.engine.places import address_key, root_key
 from checker.graph import Unchecked
+from checker.graph.resource import without_keys
 from checker.inputs.files import absolute
 from checker.topology.targets import Target
 
@@ -29,6 +32,9 @@ class Departures:
         lost |= {root_key(target) for at, target in enumerate(now.inputs.targets) if at not in now.roots}
         hiding = {entry.root for entry in now.unchecked if entry.may_hold_nodes and touched.is_new(entry)}
         still_here = {past.node(*address_key(verdict.node)) for verdict in now.assessment.verdicts}
+        self.unchecked += (
+            each for each in self._deleted_calls() if each.root not in hiding and root_key(each) not in lost
+        )
         self.unaccounted: set[NodeSource] = set()
         """The base's node sources that are missing now, but not known to be removed."""
         for node in dict.fromkeys(past.nodes.values()):
@@ -67,6 +73,18 @@ class Departures:
             return Unchecked(root, "", reason, may_hold_nodes=False)
         reason = "it was checked at the base, and is no longer listed; if it is gone, delete its variable files too"
         return Unchecked(root, "", reason, environment)
+
+    def _deleted_calls(self) -> Iterator[Unchecked]:
+        """Calls of modules that could not be read. Their nodes were never seen, so none is reported as removed."""
+        graphs = self._now.graphs.values()
+        calls = {(each.root, name) for each in graphs if each.source for name in each.source.top.module.calls}
+        plans = {graph.root for graph in graphs if graph.plan}
+        for entry in self._then.unchecked:
+            kind, _, rest = without_keys(entry.address).partition(".")
+            is_gone = (entry.root, rest.partition(".")[0]) not in calls and entry.root not in plans
+            if kind == "module" and entry.may_hold_nodes and is_gone:
+                reason = "this change deletes it, and it may hold nodes; check a plan"
+                yield replace(entry, reason=reason, may_hold_workloads=False)
 
     def _excluded_folders(self) -> Iterator[Unchecked]:
         """The folders of manifests that `exclude` now leaves out."""

@@ -49,7 +49,8 @@ class ChangeReach:
         if self.is_new(entry) or self._is_reached(entry) or self._is_edited(entry) or self._has_other_values(entry):
             return True
         if entry.may_hold_nodes:
-            return any(self._may_share(cluster, entry.root) for cluster in self._clusters_with_new_needs)
+            clusters = (*self._clusters_with_new_needs, *self._upgraded_clusters)
+            return any(self._may_share(cluster, entry.root) for cluster in clusters)
         return any(self._may_share(cluster, entry.root) for cluster in self._clusters_with_other_nodes)
 
     def _may_break_workloads(self, entry: Unchecked) -> bool:
@@ -117,6 +118,16 @@ class ChangeReach:
             if workload.reliance in ("relies", "undetermined")
             and (address_key(each), workload.title, workload.reliance) not in old
         }
+
+    @cached_property
+    def _upgraded_clusters(self) -> list[Cluster]:
+        """Hidden nodes may have no image for the new version."""
+        old = {(each.root, each.environment, each.name): each.version.text for each in self._then.clusters.all}
+        return [
+            each
+            for each in self._now.clusters.all
+            if old.get((each.root, each.environment, each.name), each.version.text) != each.version.text
+        ]
 
     @cached_property
     def _clusters_with_other_nodes(self) -> set[Cluster | None]:
