@@ -14,11 +14,18 @@ _Item = TypeVar("_Item")
 
 
 def any_of(answers: Iterable[Answer]) -> Answer:
-    return deciding(answers, lambda answer: answer, decisive=True, default=False)
+    """Yes if any is, else the first unknown."""
+    found: Answer = False
+    for answer in answers:
+        if answer is True:
+            return True
+        found = found or answer
+    return found
 
 
 def all_of(answers: Iterable[Answer]) -> Answer:
-    return deciding(answers, lambda answer: answer, decisive=False, default=True)
+    """No if any is, else the first unknown."""
+    return negated(any_of(map(negated, answers)))
 
 
 def negated(answer: Answer) -> Answer:
@@ -27,10 +34,11 @@ def negated(answer: Answer) -> Answer:
 
 def deciding(items: Iterable[_Item], answer_of: Callable[[_Item], Answer], *, decisive: bool, default: _Item) -> _Item:
     """For "or" (`decisive=True`) or "and": the first decisive item, else the first unknown one, else the last."""
-    chosen = default
-    for item in items:
-        if answer_of(item) is decisive:
-            return item
-        if isinstance(answer_of(chosen), bool):
-            chosen = item
-    return chosen
+    last, first_unknown = default, None
+    for last in items:
+        answer = answer_of(last)
+        if answer is decisive:
+            return last
+        if first_unknown is None and type(answer) is Unknown:
+            first_unknown = last
+    return last if first_unknown is None else first_unknown

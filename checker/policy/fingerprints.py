@@ -7,9 +7,9 @@ is followed by a dot and a digest of the environment.
 from __future__ import annotations
 
 import os
+from _blake2 import blake2s  # hashlib has this very class, but loads OpenSSL, which adds 2% to a usual run
 from collections import Counter
 from collections.abc import Iterable
-from hashlib import blake2s
 from pathlib import Path
 
 from checker.graph import Subject

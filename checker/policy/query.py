@@ -178,6 +178,8 @@ def leaves(test: Test) -> Iterator[Check | Comparison]:
 
 
 def _first_passing(hits: Sequence[Hit], passes: Callable[[Value], Answer]) -> Outcome:
+    if len(hits) == 1:  # as for every fact that a built-in rule tests
+        return Outcome(passes(hits[0].value), hits[0])
     return _combine((Outcome(passes(hit.value), hit) for hit in hits), decisive=True)
 
 

@@ -240,9 +240,9 @@ class Survey:
         if not policies:
             return
         declared = {workload.id for workload in self._near(node)}
-        for entry in self._catalogue.entries:
-            policy = next((policy for policy in policies if policy.name in policy_names(entry)), None)
-            if policy and entry.implied_by_policy and entry.name not in declared:
+        missing = (each for each in self._catalogue.entries if each.implied_by_policy and each.name not in declared)
+        for entry in missing:
+            if policy := next((policy for policy in policies if policy.name in policy_names(entry)), None):
                 use = ImdsUse(_assumed(entry, policy), self.objects, self._identities)
                 if use.conditions.hold(entry.implied_when, default=True) is not True:
                     continue

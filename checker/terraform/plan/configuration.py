@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
+from checker.common.caching import cached_method
 from checker.graph import ModuleCall, Ref, Value, unknown, wrap
 from checker.graph.resource import instance_address
 from checker.graph.value import Lazy
@@ -98,6 +99,22 @@ class ModuleConfiguration:
             yield instance
             instance = instance.parent
 
+    @cached_method
+    def settings(self, key: Key) -> tuple[list[_Setting], list[_Setting]]:
+        """The scalars that the user passes to this module and its callers, and those in their defaults.
+
+        `key` is that of a block's instance in this module.
+        """
+        chain = list(self.chain())
+        keys = {instance.key for instance in chain} | {key}
+        passed = [
+            {argument: _given(instance, expression) for argument, expression in instance.call.expressions.items()}
+            for instance in chain
+            if instance.parent and not instance.parent.vendor
+        ]
+        defaults = [{name: each.default for name, each in instance.module.variables.items()} for instance in chain]
+        return list(_settings_in(passed, keys)), list(_settings_in(defaults, keys))
+
 
 class ExpressionSite:
     """The module instance and the block instance in which an expression is evaluated."""
@@ -185,26 +202,13 @@ class ExpressionSite:
         """Guesses from the settings of a similar name that the callers pass and that the modules default to."""
         passed, defaults = (
             [entry for key, entry in settings if key.endswith(name) or name.endswith(f"_{key}")]
-            for settings in self._settings
+            for settings in self.module.settings(self.key)
         )
         if data in passed:
             return ""
         if data in defaults:
             return self.module.vendor or self.module.address
         return "" if defaults else self.module.vendor
-
-    @cached_property
-    def _settings(self) -> tuple[list[_Setting], list[_Setting]]:
-        """The scalars that the user passes to the modules above this block, and those in the modules' defaults."""
-        chain = list(self.module.chain())
-        keys = {instance.key for instance in chain} | {self.key}
-        passed = [
-            {argument: _given(instance, expression) for argument, expression in instance.call.expressions.items()}
-            for instance in chain
-            if instance.parent and not instance.parent.vendor
-        ]
-        defaults = [{name: each.default for name, each in instance.module.variables.items()} for instance in chain]
-        return list(_settings_in(passed, keys)), list(_settings_in(defaults, keys))
 
 
 _ABSENT = "\0"

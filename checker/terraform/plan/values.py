@@ -33,8 +33,6 @@ def stored(data: Any, sensitive: Any) -> Value:
 
 def texts_in(data: Any, sensitive: Any, *, marked: bool) -> Iterator[str]:
     """The strings that are marked as sensitive, or those that are not."""
-    if marked and not sensitive:
-        return
     if isinstance(data, str) and (sensitive is True) == marked:
         yield data
     elif isinstance(data, dict | list):
@@ -42,7 +40,8 @@ def texts_in(data: Any, sensitive: Any, *, marked: bool) -> Iterator[str]:
         is_setting = isinstance(data, dict) and {"name", "value"} <= data.keys() <= {"name", "value", "type"}
         for step in data if isinstance(data, dict) else range(len(data)):
             mask = _inner(sensitive, step) if step == "value" or not is_setting else None
-            yield from texts_in(data[step], mask, marked=marked)
+            if mask or not marked:
+                yield from texts_in(data[step], mask, marked=marked)
 
 
 def provider_settings(provider: ConfigProvider, place: ExpressionSite) -> Value:
