@@ -40,7 +40,7 @@ LAZY_IMPORTS = {
     "In front of a slow library": """
         cli.console cli.observe reports.page config.finder inputs.package_data inputs.yaml_text policy.loader
         policy.paths policy.regexes kubernetes.kustomize_patches terraform.language.strings terraform.syntax.grammar
-        terraform.language.functions.patterns eks.bootstrap.user_data eks.checks.bottlerocket
+        terraform.language.functions.patterns eks.bootstrap.user_data eks.checks.toml_table_twice
     """,
 }
 

@@ -1,4 +1,4 @@
-"""Settings of a group that EKS refuses, or that never reach its nodes."""
+"""A managed group's release_version that EKS refuses, so that no instance starts."""
 
 from __future__ import annotations
 
@@ -11,35 +11,9 @@ from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import cluster_minor
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.versions import since
-from checker.graph import Note, Resource
+from checker.graph import Resource
 
 _RELEASE = regex(r"(1\.\d\d)\.\d+-(\d{8})")
-
-
-@node_check("template_conflict", "EKS would refuse the group with its template.")
-def template_conflict(verdict: Verdict, assessment: Assessment) -> Fault | None:
-    group = verdict.node.resource
-    if group is None or not verdict.node.conflicts:
-        return None
-    first, *others = verdict.node.conflicts
-    return Fault(
-        severity="error",
-        summary=f"EKS will refuse {first.summary}",
-        span=first.owner.place(first.value),
-        caption=first.advice,
-        cause=first.path,
-        notes=tuple(Note(f"EKS refuses {c.summary}; {c.advice}", c.owner.place(c.value)) for c in others),
-        symptoms=(symptom_text("group-refused"),),
-        likely=all(conflict.likely for conflict in verdict.node.conflicts),
-        grounds=tuple(".".join(conflict.path) for conflict in verdict.node.conflicts),
-        introduced=group.action and any(resource.action != "keep" for resource in (group, first.owner)),
-    )
-
-
-@node_check("stale_template_version", "The group stays on an older version of a changed template.")
-def stale_template_version(verdict: Verdict, assessment: Assessment) -> Fault | None:
-    stale = verdict.node.stale_template
-    return Fault.of(stale, "warning") if stale else None
 
 
 @node_check("cannot_join", "EKS refuses their `release_version`.")

@@ -1,4 +1,4 @@
-"""A node role that lacks what nodes need, or that is meant for something else."""
+"""A node role without the rights that a node needs for itself."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from checker.common.words import listed
 from checker.community import aws_eks
-from checker.eks.admission import Admissions
 from checker.eks.checks import node_check
 from checker.eks.faults import Cure, Fault
 from checker.eks.symptoms import symptom_text
@@ -15,7 +14,6 @@ from checker.eks.workloads import RolePolicy
 from checker.eks.workloads.iam_policies import covers, is_node_policy
 from checker.eks.workloads.iam_roles import role_name
 from checker.graph import Graph, Resource, Span
-from checker.graph.resource import without_keys
 
 _ATTACHMENT = "aws_iam_role_policy_attachment"
 _CNI = "AmazonEKS_CNI_Policy"
@@ -25,8 +23,6 @@ _NEEDS = {
     "AmazonEC2ContainerRegistryPullOnly": (("ecr:GetAuthorizationToken", "ecr:BatchGetImage"), "pull images"),
     _CNI: (("ec2:Assign*Addresses",), "give pods addresses"),
 }
-_CONTROLLER_OUTPUTS = {"controller": ("iam_role_name", "node_iam_role_name"), "irsa": ("irsa_name", "role_name")}
-"""For each name of the controller's role in the Karpenter submodule: its output, and the node role's output."""
 
 
 @node_check("cannot_join", "Their role is made here, and lacks a policy that every node needs.")
@@ -126,32 +122,3 @@ def _cni_may_do_without(verdict: Verdict) -> bool:
 def _may_get_unread_policies(graph: Graph) -> bool:
     """Whether the root calls a module that could not be read, and that may attach policies."""
     return any(gap.may_hold_nodes or "iam" in gap.address or "polic" in gap.address for gap in graph.unchecked(()))
-
-
-@node_check("cannot_join", "Their role is that of Karpenter's controller.")
-def controller_role(verdict: Verdict, assessment: Assessment) -> Fault | None:
-    node = verdict.node
-    role = Admissions.of(assessment).role_of(node).resource if node.traits.has_pools else None
-    if not (role and role.name in _CONTROLLER_OUTPUTS and role.calls and "modules/karpenter" in role.calls[-1].source):
-        return None
-    wrong, right = _CONTROLLER_OUTPUTS[role.name]
-    written = _only_use(node.resource, role, wrong)
-    return Fault(
-        severity="error",
-        summary="these nodes cannot start: their role is that of Karpenter's controller",
-        span=written or node.role.own_span or node.span,
-        caption=f"use the module's {right}",
-        symptoms=(symptom_text("pass-role"),),
-        introduced=node.introduced,
-        cure=Cure(title=f"use {right}", text=written, value=right, rolls_nodes=True) if written else None,
-    )
-
-
-def _only_use(manifest: Resource | None, role: Resource, output: str) -> Span | None:
-    """Where the resource that applies the class names the output, if it does so once."""
-    block = manifest.span if manifest else None
-    if not (block and block.file.owned):
-        return None
-    name = f"module.{without_keys(role.module).rpartition('.')[2]}.{output}"
-    uses = [each.span for each in block.file.syntax.references(block) if each.name == name]
-    return Span(block.file, uses[0].end - len(output), uses[0].end) if len(uses) == 1 else None
