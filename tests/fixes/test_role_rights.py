@@ -2,7 +2,18 @@ import json
 
 import pytest
 from support import addon, cluster, group, template
-from support.workloads import BALANCER, BREAKS, EBS_POLICY, closed, documents, manifest, release, resource
+from support.workloads import (
+    BALANCER,
+    BREAKS,
+    EBS_POLICY,
+    closed,
+    deployment,
+    documents,
+    manifest,
+    pod_spec,
+    release,
+    resource,
+)
 
 ON_NODES = "  role = aws_iam_role.node.name"
 AWS = "arn:aws:iam::aws:policy/"
@@ -191,3 +202,13 @@ BUCKET = resource(
 def test_opening_is_called_no_cure_only_where_that_is_true(project, terraform, is_no_cure):
     _, said = patch(project, STANDARD, terraform, nodes=cluster() + group(), strategy="launch-template")
     assert ("is not enough" in said) == is_no_cure
+
+
+@pytest.mark.parametrize("account", ["main", "another"])
+def test_the_costs_name_other_pods_of_the_same_service_account(project, account):
+    driver = deployment(pod_spec("public.ecr.aws/ebs-csi-driver/aws-ebs-csi-driver:v1.40.0", args=["controller"]))
+    other = deployment(pod_spec("acme/reports", account), "reports")
+    project.write("pods.yaml", documents(manifest("ServiceAccount", "main"), driver, other))
+    _, said = patch(project, STANDARD, attached(EBS_POLICY))
+    assert "gets the node role's AmazonEBSCSIDriverPolicy" in said
+    assert ("so also for Deployment/reports" in said) == (account == "main")

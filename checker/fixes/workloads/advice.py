@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from checker.common.words import listed
@@ -24,6 +25,7 @@ from checker.fixes.workloads.choice import has_cure
 from checker.fixes.workloads.cluster_facts import VARIABLES
 from checker.fixes.workloads.new_resources import AGENT, agent_snippet, role_snippet
 from checker.fixes.workloads.permissions import WantedRights, needs_role, wanted_rights, why_no_role
+from checker.kubernetes.pods import TEMPLATE_PATHS, account_of
 from checker.kubernetes.values import steps
 
 TOLERATION = {"key": "karpenter.sh/disrupted", "operator": "Exists", "effect": "NoSchedule"}
@@ -209,7 +211,7 @@ def role_costs(assessment: Assessment, node: NodeSource, workloads: Sequence[Wor
                 yield f"{workload.title} may need no new role: {workload.unbound_role}. Bind that one, or remove it."
             yield from _rights(workload, wanted)
             yield from _outside(workload, wanted)
-            yield from _account(workload)
+            yield from _account(assessment, workload)
     yield from agent_costs(list(roles))
     survey = assessment.survey
     if not survey.has_agent(node.cluster) and (addon := survey.unknown_addon(node.cluster)):
@@ -274,9 +276,25 @@ def _outside(workload: Workload, wanted: WantedRights) -> Iterator[str]:
         yield f"The node role is named in {others}. If {workload.title} relies on that, name its new role there too."
 
 
-def _account(workload: Workload) -> Iterator[str]:
+def _account(assessment: Assessment, workload: Workload) -> Iterator[str]:
     account = f"{workload.namespace}/{workload.service_account}"
     if workload.implied:
         yield f"The service account of {workload.title} is assumed to be its default, {account}; check that."
     elif workload.service_account == "default":
         yield f"Every pod that runs as {account} gets the role, in place of the node's."
+    elif own := workload.manifest:
+        users = assessment.once(_users_of_accounts, lambda: _users_of_accounts(assessment))
+        names = users.get((workload.cluster, own.body.at("metadata", "namespace").text, workload.service_account), [])
+        if others := listed((name for name in names if name != f"{own.kind}/{own.name}"), most=3):
+            yield f"The role replaces the node's for every pod that runs as {account}, so also for {others}."
+
+
+def _users_of_accounts(assessment: Assessment) -> Mapping[Hashable, list[str]]:
+    """The Deployments and the like, by their cluster, namespace and service account."""
+    users: dict[Hashable, list[str]] = defaultdict(list)
+    objects = assessment.survey.objects
+    for each in (each for kind in TEMPLATE_PATHS for each in objects.everywhere(kind)):
+        if not each.body.at("metadata", "ownerReferences").is_given:
+            key = objects.cluster_of(each), each.body.at("metadata", "namespace").text, account_of(each.body).text
+            users[key].append(f"{each.kind}/{each.name}")
+    return users
