@@ -3,6 +3,8 @@
 import pytest
 from support import AL2, AL2023, addon, cluster, ebs_policy, group, template
 
+from checker.inputs import limits
+
 CLUSTER = cluster(name="shop-${var.name}") + 'variable "name" {}\n'
 DRIVER = addon() + ebs_policy()
 BALANCER = """
@@ -161,3 +163,38 @@ def test_a_kustomize_base_is_not_edited_for_one_overlay(project):
     assert "al2@" in project.read("base/class.yaml")
     project.run("fix", "--strategy", "al2023", "--write")
     assert "al2023@" in project.read("base/class.yaml")
+
+
+def applied_classes(project, *names):
+    """A root that applies Karpenter classes from a file, in a repository that has other manifests too."""
+    node_class = "apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nmetadata:\n  name: {}\nspec:\n  role: nodes\n"
+    applies = """
+        locals {
+          classes = provider::kubernetes::manifest_decode_multi(file("classes.yaml"))
+        }
+        resource "kubectl_manifest" "classes" {
+          for_each  = { for each in local.classes : each.metadata.name => each }
+          yaml_body = yamlencode(each.value)
+        }"""
+    project.write(".git/HEAD", "ref: refs/heads/main").write(
+        "apps/account.yaml", "apiVersion: v1\nkind: ServiceAccount"
+    )
+    project.write("infra/classes.yaml", "---\n".join(map(node_class.format, names)))
+    return project.write("infra/main.tf", cluster(), DRIVER, applies)
+
+
+def test_a_file_that_the_named_root_applies_is_not_taken_for_another_user_of_itself(project):
+    applied_classes(project, "default").run("fix", "--strategy", "launch-template", "--write", "infra")
+    assert project.check().hops == {"EC2NodeClass/default": 2}
+
+
+def test_trials_do_not_use_up_the_limit_on_evaluation(project, monkeypatch):
+    applied_classes(project, *"abcdefgh").write(
+        "infra/copy.tf", 'output "copy" {\n  value = [for n in range(30) : length(file("classes.yaml"))]\n}'
+    )
+    monkeypatch.setattr(limits, "EVALUATION_STEPS", 6000)
+    report = project.check()
+    assert (report["problems"], len(report.rules)) == ([], 8)
+    assert {each["fixes"][0]["no_patch_reason"] for each in report["findings"]} == {
+        "the edit would also change output.copy, which is not part of this fix"
+    }

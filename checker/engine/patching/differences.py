@@ -46,6 +46,15 @@ class Difference(Struct, frozen=True, kw_only=True):
 
 def differences(before: SourceGraph, after: SourceGraph, *, edits_data: bool) -> Iterator[Difference]:
     """`edits_data` says that an edited file is not a module's code, as with variable files and templates."""
+    # Every trial evaluates `before` again, which must not use up its limit on steps.
+    context, steps = before.evaluation.context, before.evaluation.context.steps
+    try:
+        yield from _differences(before, after, edits_data=edits_data)
+    finally:
+        context.steps = steps
+
+
+def _differences(before: SourceGraph, after: SourceGraph, *, edits_data: bool) -> Iterator[Difference]:
     values = ValueComparison(before, after)
     code = before.top.callee
     if before.unit and after.unit and (code.stand_in or not (code.module.variables or code.module.declarations())):

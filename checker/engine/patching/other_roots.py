@@ -85,7 +85,10 @@ class OtherRoots:
         return self._analyses[key]
 
     def _analysed(self, current: Analysis, roots: Collection[_OtherRoot], *, with_manifests: bool) -> Analysis:
-        manifests = self._repository.manifest_files if with_manifests else {}
+        # Without the checked roots, a file that they apply would look like a second copy of its objects.
+        applied = {each.span.file.path for root in current.roots.values() for each in root.applied if each.span}
+        files = self._repository.manifest_files if with_manifests else {}
+        manifests = {path: is_named for path, is_named in files.items() if path not in applied}
         targets = self._in_environments(roots) if roots else []
         inputs = replace(current.inputs, targets=targets, manifest_files=manifests, log=InputLog())
         return run_stages(self._request, current.config, current.rules, inputs, EarlierPass())
