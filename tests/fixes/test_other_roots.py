@@ -198,3 +198,22 @@ def test_trials_do_not_use_up_the_limit_on_evaluation(project, monkeypatch):
     assert {each["fixes"][0]["no_patch_reason"] for each in report["findings"]} == {
         "the edit would also change output.copy, which is not part of this fix"
     }
+
+
+def test_a_refusal_says_when_other_environments_are_the_reason(project):
+    call = """
+        variable "stage" {}
+        module "eks" {
+          source       = "terraform-aws-modules/eks/aws"
+          version      = "20.37.2"
+          cluster_name = "shop"
+          eks_managed_node_groups = {
+            main = {
+              ami_type                   = var.stage == "dev" ? "AL2023_x86_64_STANDARD" : "AL2_x86_64"
+              disk_size                  = 60
+              use_custom_launch_template = false
+            }
+          }
+        }"""
+    said = told(project.write("main.tf", call), "--strategy", "launch-template")
+    assert "of module.eks in the other environments, which" in said

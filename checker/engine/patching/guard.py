@@ -131,7 +131,10 @@ class Guard:
     def _describe(self, place: SubjectKey) -> str:
         if place.environment:
             return f"{place.address} in the environment {place.environment}"
-        is_elsewhere = any(case.judgement.subject.root != place.root for case in self._purpose.cases)
+        subjects = [case.judgement.subject for case in self._purpose.cases]
+        if all(subject.environment and subject.root == place.root for subject in subjects):
+            return f"{place.address} in the other environments"
+        is_elsewhere = any(subject.root != place.root for subject in subjects)
         return f"{place.address} in {place.root}" if is_elsewhere else place.address
 
     def _newly_unchecked(self) -> Iterator[SideEffect]:
