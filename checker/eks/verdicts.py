@@ -82,8 +82,13 @@ class Assessment(Struct, eq=False, kw_only=True):
 
     def nodes_of(self, cluster: Cluster | None) -> list[NodeSource]:
         """The node sources that are known to be in a cluster after the change."""
-        nodes = (verdict.node for verdict in self.verdicts) if cluster else ()
-        return self.once((NodeSource, cluster), lambda: [node for node in nodes if node.cluster is cluster])
+        return self.once(NodeSource, self._nodes_by_cluster).get(cluster, []) if cluster else []
+
+    def _nodes_by_cluster(self) -> dict[Cluster | None, list[NodeSource]]:
+        found = defaultdict(list)
+        for verdict in self.verdicts:
+            found[verdict.node.cluster].append(verdict.node)
+        return found
 
     def verdicts_on_removed(self) -> list[Verdict]:
         return [_judge(self.clusters, self.survey, node, ()) for node in self.removed]

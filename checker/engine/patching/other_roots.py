@@ -150,6 +150,8 @@ def _own_code(graph: SourceGraph) -> Iterator[Path]:
 
 def note_readers(analysis: Analysis, paths: Collection[Path]) -> None:
     """Makes each root that may open some files count as their reader, so that an edit evaluates it again."""
+    if all(path.name.endswith(TERRAFORM_SUFFIXES) for path in paths):
+        return  # the readers of code are known already
     for root in analysis.roots.values():
         if root.graph.source and _may_open(root.graph.source, paths):
             root.reads.update(paths)
