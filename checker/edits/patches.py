@@ -74,13 +74,8 @@ def patch_of(source: SourceFile, sections: Sequence[Section]) -> str:
     return "".join(pieces)
 
 
-def _line(source: SourceFile, number: int) -> str:
-    start = source.line_starts[number]
-    return source.text[start : source.line_end(start)]
-
-
 def _unchanged(source: SourceFile, start: int, end: int) -> list[Row]:
-    return [Row(" ", _line(source, number), number) for number in range(start, end)]
+    return [Row(" ", source.line_text(number), number) for number in range(start, end)]
 
 
 def _body(rows: Sequence[Row], *, has_mark: bool) -> Iterator[str]:
@@ -121,9 +116,9 @@ def replacements_of(source: SourceFile, hunks: Sequence[Hunk], is_shown: Callabl
         start, end, text = hunk.line + 1, hunk.end, "".join(hunk.new)
         if not hunk.old:
             if hunk.line and is_shown(hunk.line - 1):
-                start, text = hunk.line, _line(source, hunk.line - 1) + text
-            elif hunk.line < len(source.line_starts) and _line(source, hunk.line) and is_shown(hunk.line):
-                end, text = start, text + _line(source, hunk.line)
+                start, text = hunk.line, source.line_text(hunk.line - 1) + text
+            elif hunk.line < len(source.line_starts) and source.line_text(hunk.line) and is_shown(hunk.line):
+                end, text = start, text + source.line_text(hunk.line)
             else:
                 return []
         if found and start <= found[-1].end_line:

@@ -82,13 +82,7 @@ class Assessment(Struct, eq=False, kw_only=True):
 
     def nodes_of(self, cluster: Cluster | None) -> list[NodeSource]:
         """The node sources that are known to be in a cluster after the change."""
-        return self.once(NodeSource, self._nodes_by_cluster).get(cluster, []) if cluster else []
-
-    def _nodes_by_cluster(self) -> dict[Cluster | None, list[NodeSource]]:
-        found = defaultdict(list)
-        for verdict in self.verdicts:
-            found[verdict.node.cluster].append(verdict.node)
-        return found
+        return self.once(_by_cluster, lambda: _by_cluster(verdict.node for verdict in self.verdicts)).get(cluster, [])
 
     def verdicts_on_removed(self) -> list[Verdict]:
         return [_judge(self.clusters, self.survey, node, ()) for node in self.removed]

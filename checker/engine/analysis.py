@@ -23,7 +23,6 @@ from checker.engine.reporting.across_environments import Environments
 from checker.engine.reporting.selection import EnvironmentSelection, Guesses
 from checker.engine.request import Request
 from checker.graph import InputError, Subject, Unchecked
-from checker.inputs.scanner import TERRAFORM_SUFFIXES
 from checker.kubernetes.manifests import CARRIERS, Manifest
 from checker.kubernetes.repository import Repository
 from checker.policy import FilteredFindings, Judgement, Rule
@@ -91,9 +90,7 @@ class Analysis(Findings, eq=False, kw_only=True, dict=True):
 
     def readers_of(self, paths: Collection[Path]) -> set[int]:
         """The positions of the roots that read some files."""
-        asked_for = self.inputs.files.with_links(paths)
-        # A module is read once for all roots, so most of them have only asked for its folder.
-        asked_for |= {path.parent for path in asked_for if path.name.endswith(TERRAFORM_SUFFIXES)}
+        asked_for = self.inputs.as_requested(paths)
         return {position for position, root in self.roots.items() if not root.reads.isdisjoint(asked_for)}
 
     @property

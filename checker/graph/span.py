@@ -72,6 +72,11 @@ class SourceFile:
         """The offset just past the line break that ends the line of `offset`."""
         return self.text.find("\n", offset) + 1 or len(self.text)
 
+    def line_text(self, number: int) -> str:
+        """With its line break. Lines are counted from 0."""
+        start = self.line_starts[number]
+        return self.text[start : self.line_end(start)]
+
     def encode(self, text: str) -> bytes:
         return self.bom + text.encode(self.encoding, "surrogateescape")
 

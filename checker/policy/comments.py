@@ -17,6 +17,7 @@ from msgspec import Struct
 
 from checker.common.patterns import regex
 from checker.graph import SourceFile, Span, Subject
+from checker.inputs.scanner import HCL_SUFFIXES
 from checker.policy.judgements import Judgement
 from checker.policy.long_strings import long_strings
 
@@ -26,7 +27,6 @@ _BRACES = r"\{(?>[^{}]|\{(?>[^{}]|\{[^{}]*+\})*+\})*+\}"
 _STRING = rf'"(?>\\.|\${_BRACES}|[^"\\])*+"'
 _IN_HCL = regex(rf"{_STRING}|(?:#|//|/\*)[ \t]*{_MARKER}\b:?(?P<text>.*)")
 _IN_YAML = regex(rf"{_STRING}|(?<![^\s\[{{,])'(?:''|[^'])*+'|(?<!\S)#[ \t]*{_MARKER}\b:?(?P<text>.*)")
-_HCL_SUFFIXES = (".tf", ".tofu", ".tfvars", ".hcl")
 # After a comma and a space, only a word with a hyphen is one more rule; any other begins the reason.
 _RULES = regex(r"\s*(?P<rules>[\w.-]*(?:,[\w.-]+|\s*,\s*\w+-[\w.-]+)*)(?P<reason>.*)")
 _EXPIRY = regex(r"\b(?:expires|until)(?:=(\S*)|:?\s*(\d+[-/.]\d+[-/.]\d+))", re.IGNORECASE)
@@ -121,7 +121,7 @@ def _is_shared(scope: Span, scopes: tuple[Span, ...], address: str) -> bool:
 
 def _comments(source: SourceFile) -> Iterator[IgnoreComment]:
     lines = source.text.split("\n")
-    is_hcl = source.path.name.endswith(_HCL_SUFFIXES)
+    is_hcl = source.path.name.endswith(HCL_SUFFIXES)
     strings = {index: body for body in long_strings(lines, is_hcl=is_hcl) for index in body}
     below = 0
     for index, text in enumerate(lines):

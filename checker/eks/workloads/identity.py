@@ -31,7 +31,7 @@ POD_IDENTITY_VARIABLE = "AWS_CONTAINER_CREDENTIALS_FULL_URI"
 
 Method = Literal["IRSA", "Pod Identity"]
 
-_ASSOCIATION = "aws_eks_pod_identity_association"
+ASSOCIATION = "aws_eks_pod_identity_association"
 
 
 class Grant(Struct, frozen=True, kw_only=True):
@@ -223,7 +223,7 @@ def words_of(account: Value) -> set[str]:
 
 
 def _associations(objects: Objects) -> Iterator[Grant]:
-    for origin, values in objects.declared(_ASSOCIATION):
+    for origin, values in objects.declared(ASSOCIATION):
         yield _association(origin, values, "service_account")
     for manifest in objects.everywhere("PodIdentityAssociation"):  # from AWS Controllers for Kubernetes (ACK)
         yield _association(objects.origin_of(manifest), manifest.body.at("spec"), "serviceAccount")
@@ -276,9 +276,9 @@ def _with_unknown_count(objects: Objects) -> Iterator[Grant]:
     """Associations whose `count` or `for_each` is unknown may be for any service account."""
     for graph in objects.infrastructure.graphs:
         regardless = set(graph.unchecked(()))
-        for gap in graph.unchecked((_ASSOCIATION,)):
+        for gap in graph.unchecked((ASSOCIATION,)):
             if gap not in regardless:
-                resource = Resource(address=gap.address, type=_ASSOCIATION, name="", values=UNSET)
+                resource = Resource(address=gap.address, type=ASSOCIATION, name="", values=UNSET)
                 origin = Origin.of_resource(graph, resource, objects.clusters.of_resource(graph, resource))
                 account = unknown(f"{gap.address} may give it a role, but {gap.reason}")
                 yield Grant(origin=origin, method="Pod Identity", account=account)

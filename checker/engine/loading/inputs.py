@@ -72,6 +72,12 @@ class Inputs(Struct, kw_only=True):
     def broken(self) -> BrokenFolders:
         return self.finder().broken
 
+    def as_requested(self, paths: Collection[Path]) -> set[Path]:
+        """The paths by which a root that reads these files may have asked for them."""
+        found = self.files.with_links(paths)
+        # A module is read once for all roots, so most of them have only asked for its folder.
+        return found | {path.parent for path in found if path.name.endswith(TERRAFORM_SUFFIXES)}
+
     def with_edits(self, texts: Mapping[Path, str]) -> Inputs:
         files = self.files.with_edits(texts)
         finder = self.finder().over(files)

@@ -10,6 +10,7 @@ from checker.eks.model import NodeSource
 from checker.eks.verdicts import Verdict
 from checker.eks.workloads import Workload
 from checker.engine.patching.differences import Difference
+from checker.engine.places import AddressKey
 from checker.fixes.intents import Intent
 from checker.fixes.nodes.template_use import ec2_users
 from checker.fixes.proposals import FixCase
@@ -21,7 +22,6 @@ _NAME_ARGUMENTS = ("node_group_name", "name")
 _HELPER_TYPES = ("null_resource", "terraform_data", "random_", "time_")
 """They exist only in Terraform's state. Published modules use them to check inputs and to order a replacement."""
 
-_ResourceKey = tuple[str, str | None, str]
 _ResourceInGraph = tuple[Graph | None, Resource | None]
 
 
@@ -103,13 +103,13 @@ class AllowedChanges:
         return difference.action == "change" and self._intent.lets_spread(difference.type, difference.path)
 
 
-def _key(graph: Graph | None, resource: Resource | None) -> _ResourceKey | None:
+def _key(graph: Graph | None, resource: Resource | None) -> AddressKey | None:
     return (graph.root, graph.environment, resource.address) if graph and resource else None
 
 
 def _other_template_users(
     nodes: Sequence[NodeSource], other_nodes: Sequence[NodeSource], cases: Sequence[FixCase]
-) -> dict[_ResourceKey | None, str]:
+) -> dict[AddressKey | None, str]:
     """A policy that judges a template itself is meant for all that the template launches."""
     users = {_key(node.graph, node.template): node.address for node in other_nodes}
     own = {_key(node.graph, node.resource) for node in nodes}

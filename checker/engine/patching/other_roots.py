@@ -18,7 +18,7 @@ from checker.engine.loading.inputs import Inputs, gather
 from checker.engine.loading.log import InputLog
 from checker.engine.request import Request
 from checker.engine.run import analyse_with
-from checker.graph import InputError
+from checker.graph import InputError, SourceFile
 from checker.inputs.files import absolute, repository_of, with_parents
 from checker.inputs.scanner import TERRAFORM_SUFFIXES
 from checker.terraform.source.graph import SourceGraph
@@ -57,7 +57,7 @@ class OtherRoots:
         """The unchecked roots that share code with the checked ones, so that a strategy can leave them alone."""
         if not self._request.paths:
             return None
-        code = {path for graph in current.graphs.values() if graph.source for path in _own_code(graph.source)}
+        code = {each.path for graph in current.graphs.values() if graph.source for each in _own_code(graph.source)}
         found = self.reading(current, code)
         return found.assessment if found else None
 
@@ -66,12 +66,11 @@ class OtherRoots:
         if not self._request.paths:
             return None
         roots = self._roots
-        asked_for = self._repository.files.with_links(paths)
-        asked_for |= {path.parent for path in asked_for if path.name.endswith(TERRAFORM_SUFFIXES)}
+        asked_for, names = self._repository.as_requested(paths), _data_file_names(paths)
         readers = tuple(
             root
             for root in roots
-            if root.graph is None or not asked_for.isdisjoint(root.reads) or _may_open(root.graph, paths)
+            if root.graph is None or not asked_for.isdisjoint(root.reads) or _mentions(root.graph, names)
         )
         # Which overlay or application uses a YAML file shows only once they are all read.
         with_manifests = not all(path.name.endswith((*TERRAFORM_SUFFIXES, ".hcl", ".tfvars")) for path in paths)
@@ -143,23 +142,25 @@ def _environments(targets: Collection[Target]) -> dict[Path, set[str | None]]:
     return found
 
 
-def _own_code(graph: SourceGraph) -> Iterator[Path]:
+def _own_code(graph: SourceGraph) -> Iterator[SourceFile]:
     for callee in graph.callees():
-        yield from (source.path for source in callee.module.sources if source.owned)
+        yield from (source for source in callee.module.sources if source.owned)
 
 
 def note_readers(analysis: Analysis, paths: Collection[Path]) -> None:
     """Makes each root that may open some files count as their reader, so that an edit evaluates it again."""
-    if all(path.name.endswith(TERRAFORM_SUFFIXES) for path in paths):
-        return  # the readers of code are known already
-    for root in analysis.roots.values():
-        if root.graph.source and _may_open(root.graph.source, paths):
-            root.reads.update(paths)
+    if names := _data_file_names(paths):
+        for root in analysis.roots.values():
+            if root.graph.source and _mentions(root.graph.source, names):
+                root.reads.update(paths)
 
 
-def _may_open(graph: SourceGraph, paths: Collection[Path]) -> bool:
-    """Whether its code names a data file or that file's folder. A block that no verdict needs has read nothing yet."""
+def _data_file_names(paths: Collection[Path]) -> list[str]:
+    """The name of each data file and of its folder. Code that opens the file has one of them."""
     data = (path for path in paths if not path.name.endswith(TERRAFORM_SUFFIXES))
-    words = [word for path in data for word in (path.name, f"{path.parent.name}/")]
-    sources = (source for callee in graph.callees() for source in callee.module.sources if source.owned)
-    return bool(words) and any(word in source.text for source in sources for word in words)
+    return [name for path in data for name in (path.name, f"{path.parent.name}/")]
+
+
+def _mentions(graph: SourceGraph, names: Collection[str]) -> bool:
+    """The text is searched, since a block that no verdict needs has read nothing yet."""
+    return any(name in source.text for name in names for source in _own_code(graph))

@@ -14,13 +14,13 @@ from checker.common.patterns import regex
 from checker.engine.analysis import Analysis
 from checker.engine.reporting.sensitive_values import SensitiveValues
 from checker.graph import SourceFile, Span
+from checker.inputs.scanner import HCL_SUFFIXES
 from checker.policy.masks import Position, ScannedLine, Stretch, scan, with_masks
 from checker.policy.secrecy import credentials_in, is_secret_name, reads_as_a_name, reads_as_prose
 
 if TYPE_CHECKING:
     from checker.edits.changes import Hunk
 
-_HCL_SUFFIXES = (".tf", ".tofu", ".tfvars", ".hcl")
 _PLACES = ("root", "roots", "environment", "environments", "plans", "location", "base")
 _KEYWORDS = ("rule", "rules", "severity", "confidence", "fail_on", "strategy", "strategies", "language")
 _DIGESTS = ("fingerprint", "settles")
@@ -59,7 +59,7 @@ class Secrets:
     def line(self, span: Span) -> str:
         """The first line of a span. Each masked character is a star, so that columns stay where they are."""
         number = span.line - 1
-        text = _text_of(span.file, number).rstrip("\r\n")
+        text = span.file.line_text(number).rstrip("\r\n")
         for start, end in self._masked(span.file, number):
             text = text[:start] + "*" * (end - start) + text[end:]
         return text
@@ -89,7 +89,7 @@ class Secrets:
         return not scan(f"{name}: {text}", Position(is_hcl=False)).masked
 
     def shown_line(self, source: SourceFile, number: int) -> str:
-        return with_masks(_text_of(source, number), self._masked(source, number))
+        return with_masks(source.line_text(number), self._masked(source, number))
 
     def shown_additions(self, source: SourceFile, hunks: Sequence[Hunk]) -> Iterator[list[str]]:
         """The lines that each hunk adds, masked."""
@@ -99,7 +99,7 @@ class Secrets:
                 position = self._position(source, hunk.line)
             else:  # an earlier hunk opened or closed a heredoc around the lines between
                 for number in range(done, hunk.line):
-                    position = scan(_text_of(source, number), position).following
+                    position = scan(source.line_text(number), position).following
             shown, position = self._shown_new_lines(hunk.new, position)
             done = hunk.end
             yield shown
@@ -164,7 +164,7 @@ class Secrets:
 
     def _position(self, source: SourceFile, number: int) -> Position:
         if _starts_afresh(source, number):
-            return Position(source.path.name.endswith(_HCL_SUFFIXES))
+            return Position(source.path.name.endswith(HCL_SUFFIXES))
         return self._scan(source, number - 1).following
 
     def _scan(self, source: SourceFile, number: int) -> ScannedLine:
@@ -174,13 +174,13 @@ class Secrets:
             while not (first - 1 in scanned or _starts_afresh(source, first)):
                 first -= 1
             for each in range(first, number + 1):
-                scanned[each] = scan(_text_of(source, each), self._position(source, each))
+                scanned[each] = scan(source.line_text(each), self._position(source, each))
         return scanned[number]
 
     def _sensitive_stretches(self, source: SourceFile, number: int) -> Iterator[Stretch]:
         if not self._sensitive.values:
             return
-        start, line = source.line_starts[number], _text_of(source, number).rstrip("\r\n")
+        start, line = source.line_starts[number], source.line_text(number).rstrip("\r\n")
         yield from self._sensitive.found_in(line)
         for span in (value.span for value in self._sensitive.values):
             if span and span.start < start + len(line) and start < span.end and span.file.path == source.path:
@@ -218,8 +218,3 @@ def _starts_afresh(source: SourceFile, number: int) -> bool:
 def _first_opener(source: SourceFile) -> int:
     found = re.search(r"<<|/\*", source.text)
     return found.start() if found else len(source.text)
-
-
-def _text_of(source: SourceFile, number: int) -> str:
-    start = source.line_starts[number]
-    return source.text[start : source.line_end(start)]

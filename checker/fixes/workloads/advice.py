@@ -11,6 +11,7 @@ from checker.eks.model import NodeSource
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import ImdsDependency, NodeRole, Workload
 from checker.eks.workloads.iam_policies import shared_actions
+from checker.eks.workloads.inventory import AGENT
 from checker.eks.workloads.rights import (
     AGENT_ACTION,
     admitting_resources,
@@ -23,7 +24,7 @@ from checker.fixes.intents import POD_IDENTITY, WORKLOAD_SETTINGS
 from checker.fixes.proposals import FixCase, Proposal, hcl_snippet, no_node_impact
 from checker.fixes.workloads.choice import has_cure
 from checker.fixes.workloads.cluster_facts import VARIABLES
-from checker.fixes.workloads.new_resources import AGENT, agent_snippet, role_snippet
+from checker.fixes.workloads.new_resources import agent_snippet, role_snippet
 from checker.fixes.workloads.permissions import WantedRights, needs_role, wanted_rights, why_no_role
 from checker.kubernetes.pods import TEMPLATE_PATHS, account_of
 from checker.kubernetes.values import steps

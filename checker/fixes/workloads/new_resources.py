@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from checker.edits.values import Code, NewBlock, NewValue, hcl_key, inline
 from checker.eks.model import Cluster
 from checker.eks.workloads import Workload
+from checker.eks.workloads.identity import ASSOCIATION
+from checker.eks.workloads.inventory import AGENT
 from checker.eks.workloads.metadata_calls import ENTRY_NAME
 from checker.fixes.proposals import hcl_snippet
 
 ATTACHMENT, INLINE = "aws_iam_role_policy_attachment", "aws_iam_role_policy"
-AGENT = "eks-pod-identity-agent"
-ASSOCIATION = "aws_eks_pod_identity_association"
 _LONGEST_PREFIX = 37
 _LONGEST_VALUE = 80
 _TRUST = Code("""jsonencode({

@@ -16,13 +16,13 @@ from checker.eks.checks import faults_of
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.versions import since
 from checker.eks.workloads import Workload
+from checker.eks.workloads.identity import ASSOCIATION
 from checker.fixes.context import FixContext, once_per_context
 from checker.fixes.providers import provider_held_below
 from checker.fixes.workloads.agent_rights import agent_rights
 from checker.fixes.workloads.cluster_references import NO_INSERTION_POINT, InsertionPoint, insertion_points
 from checker.fixes.workloads.meta_arguments import environment_condition, meta_arguments, reaches_cluster
 from checker.fixes.workloads.new_resources import (
-    ASSOCIATION,
     MetaArguments,
     Permission,
     agent_resource,

@@ -26,7 +26,6 @@ _TOKEN = regex(
     re.VERBOSE,
 )
 _ESCAPE = regex(r"\\ud[89ab]..\\ud[c-f]..|\\u....|\\.", re.IGNORECASE)
-_CONSTANTS = {"true": True, "false": False, "null": None}
 
 _StringReader = Callable[[Span, str], Expression]
 
@@ -60,7 +59,7 @@ class _Reader:
         if token.kind == "number":
             return Literal(span, literals.number(token.value, span))
         if token.kind == "constant":
-            return Literal(span, _CONSTANTS[token.value])
+            return Literal(span, literals.CONSTANTS[token.value])
         if token.value not in ("[", "{"):
             raise errors.never_closed(span, "string") if token.value == '"' else errors.unexpected(span)
         if depth >= limits.NESTING:
