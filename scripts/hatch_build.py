@@ -27,7 +27,7 @@ class PrecomputeHook(BuildHookInterface):
         files = sorted(
             [*root.glob("checker/**/*.yaml"), *root.glob("checker/**/*.toml"), *root.glob("policies/*.yaml")]
         )
-        place(f"checker/inputs/{data['STORE']}").write_text(data["store"](files), encoding="utf-8")
+        place(f"checker/inputs/{data['STORE']}").write_bytes(data["store"](files))
         if version == "editable":  # pip compiles only what it copies
             compileall.compile_dir(root / "checker", quiet=1)
 

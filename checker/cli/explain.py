@@ -13,8 +13,8 @@ from click.shell_completion import CompletionItem
 
 from checker.cli import console
 from checker.cli.options import input_options, run_analysis
+from checker.common.words import nearest
 from checker.config import load_config
-from checker.config.validation import nearest
 from checker.engine.commands import explanations
 from checker.engine.commands.troubleshooting import Diagnosis, diagnose
 from checker.engine.reporting.failures import problems_of

@@ -4,10 +4,10 @@ The policy format and the command line need the names, and must not pay for impo
 its two functions, as `module:name` within `checker.fixes`, and each is imported when a finding first asks for it.
 """
 
-from typing import NamedTuple
+from msgspec import Struct
 
 
-class Strategy(NamedTuple):
+class Strategy(Struct, frozen=True):
     name: str
     advice: str
     """Takes an Assessment and a FixCase, and gives a Proposal or None. It reads no source."""

@@ -1,4 +1,4 @@
-"""Lists and counts as a sentence has them."""
+"""Lists and counts as a sentence has them, and the word that a misspelt one stands for."""
 
 from collections.abc import Iterable
 
@@ -17,3 +17,10 @@ def listed(words: Iterable[str], conjunction: str = "and", *, most: int | None =
 def count(number: int, noun: str) -> str:
     """Such as "1 error" or "2 errors"."""
     return f"1 {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def nearest(name: str, names: Iterable[str], *, cutoff: float = 0.6) -> str | None:
+    from difflib import get_close_matches
+
+    spellings = {candidate.lower(): candidate for candidate in names}
+    return next((spellings[match] for match in get_close_matches(name[:100].lower(), spellings, 1, cutoff)), None)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
 
 from msgspec import Struct
 
+from checker.common.words import nearest
 from checker.community import aws_eks
 from checker.community.calls import PublishedCall
 from checker.community.inputs import ModuleInputs
@@ -50,7 +50,7 @@ class PassedArguments(Struct, frozen=True):
         names = self.inputs.names(self.holder)
         # In a short key, two swapped letters fall below the cutoff.
         reordered = (name for name in names if sorted(name) == sorted(key))
-        return next(iter(get_close_matches(key.lower(), names, n=1, cutoff=0.88)), next(reordered, ""))
+        return nearest(key, names, cutoff=0.88) or next(reordered, "")
 
     def key_span(self, key: str) -> Span | None:
         """None if it is not in the user's files. A value's own span may lie far from its key, as in a variable."""

@@ -82,7 +82,7 @@ def count_refused(module: str, subfolder: str, major: int, arguments: Collection
 
 @cache
 def newest_release(module: str) -> Version:
-    return max(each.last for runs in _inputs(module, "", "").values() for each in runs)
+    return max(Version.parse(last) for _, last, _ in _rows()[module, "", ""])
 
 
 @cache

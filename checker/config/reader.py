@@ -7,11 +7,12 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
+from checker.common.words import nearest
 from checker.config.patterns import PathPattern, has_wildcard
 from checker.config.schema import ConfigFile, OtherThanEntry
 from checker.config.settings import ClosedRoot, ClusterSetting, Config, Ignore, RootSetting, RuleSetting
 from checker.config.toml_text import read_toml
-from checker.config.validation import convert, nearest, require_version
+from checker.config.validation import convert, require_version
 from checker.eks.model import AccountDefaults, Assumptions
 from checker.eks.workloads.schema import WorkloadEntry
 from checker.graph import InputError, SourceFile, Value

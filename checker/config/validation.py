@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from datetime import date
-from difflib import get_close_matches
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import inspect
 from msgspec.inspect import AnyType, Metadata, NoneType, type_info
 
-from checker.common.words import listed
+from checker.common.words import listed, nearest
 from checker.graph import InputError, Span, Value
 
 if TYPE_CHECKING:
@@ -27,11 +26,6 @@ _TYPE_WORDS = {
     "bool": "true or false",
     "date": "a date such as 2030-01-31",
 }
-
-
-def nearest(name: str, names: Iterable[str], *, cutoff: float = 0.6) -> str | None:
-    spellings = {candidate.lower(): candidate for candidate in names}
-    return next((spellings[match] for match in get_close_matches(name[:100].lower(), spellings, 1, cutoff)), None)
 
 
 def unknown_name(where: Span | str | None, what: str, name: str, names: Iterable[str]) -> InputError:

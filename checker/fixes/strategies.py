@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
+from msgspec.structs import replace
+
 from checker.common import strategies
 from checker.common.strategies import Strategy
 from checker.eks.verdicts import Assessment
@@ -41,7 +43,7 @@ def _offered(case: FixCase) -> list[Strategy]:
     if rule.assignments:
         return [strategy for strategy in strategies.STRATEGIES.values() if strategy.is_for_resources]
     if case.cure and _EDIT in rule.strategies:
-        return [strategies.STRATEGIES[_EDIT]._replace(rolls_nodes=case.cure.rolls_nodes)]
+        return [replace(strategies.STRATEGIES[_EDIT], rolls_nodes=case.cure.rolls_nodes)]
     # The rule's other strategies serve the check that is named after its fact.
     if _EDIT in rule.strategies and case.judgement.explanation.name not in ("", *rule.facts):
         return []

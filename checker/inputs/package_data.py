@@ -6,30 +6,31 @@ It runs this file on its own, which is why nothing of `checker` is imported here
 
 from __future__ import annotations
 
-import json
 import zlib
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 STORE = "package-data.json"
 
 
 def load(path: Path) -> Any:
     """A file that was edited after the build is parsed anew."""
-    return _stored().get("files", {}).get(_key(path.read_bytes())) or _parse(path)
+    return _stored().get(_key(path.read_bytes())) or _parse(path)
 
 
-def store(paths: Iterable[Path]) -> str:
-    return json.dumps({"files": {_key(path.read_bytes()): _parse(path) for path in paths}})
+def store(paths: Iterable[Path]) -> bytes:
+    return msgspec.json.encode({_key(path.read_bytes()): _parse(path) for path in paths})
 
 
 @cache
 def _stored() -> dict[str, Any]:
     try:
-        return dict(json.loads(Path(__file__).with_name(STORE).read_bytes()))
-    except (OSError, ValueError):
+        return msgspec.json.decode(Path(__file__).with_name(STORE).read_bytes(), type=dict)
+    except (OSError, msgspec.DecodeError):
         return {}
 
 

@@ -7,7 +7,9 @@ it does not recognise is masked.
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from checker.common.patterns import regex
 from checker.policy.secrecy import is_harmless, is_harmless_comment, is_secret_name, reads_as_a_name
@@ -41,7 +43,7 @@ _HEREDOC_DEPTH = 1000
 """Added to the indentation in a heredoc, whose lines belong to its argument however far left they start."""
 
 
-class Position(NamedTuple):
+class Position(Struct, frozen=True):
     """The context of a line."""
 
     is_hcl: bool
@@ -51,7 +53,7 @@ class Position(NamedTuple):
     """What ends the heredoc or the block comment that it is in."""
 
 
-class ScannedLine(NamedTuple):
+class ScannedLine(Struct, frozen=True):
     masked: list[Stretch]
     has_comment: bool
     following: Position
@@ -65,9 +67,9 @@ def scan(line: str, position: Position) -> ScannedLine:
     if not line.strip():
         return ScannedLine([], False, position)
     if position.closer == "*/":
-        return ScannedLine([(0, len(line))], True, position._replace(closer="") if "*/" in line else position)
+        return ScannedLine([(0, len(line))], True, replace(position, closer="") if "*/" in line else position)
     if position.closer == line.strip():
-        return ScannedLine([], False, position._replace(closer=""))
+        return ScannedLine([], False, replace(position, closer=""))
     depth = len(line) - len(line.lstrip(" \t-")) + (_HEREDOC_DEPTH if position.closer else 0)
     parents = tuple(parent for parent in position.parents if parent[0] < depth)
     reader = _LineReader(line, [key for _, key in parents])

@@ -12,8 +12,8 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from checker.common.words import nearest
 from checker.config import Config, Ignore
-from checker.config.validation import nearest
 from checker.graph import Span, Unchecked
 from checker.inputs.files import absolute
 from checker.policy.baseline import Baseline

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from checker.common.words import count, listed
 from checker.reports import sentences, summary
@@ -100,7 +100,7 @@ def _verdict_style(result: Result) -> str:
     return "bold yellow" if summary.listed_unchecked(result) or result.findings else "bold green"
 
 
-class _PlaceNames(NamedTuple):
+class _PlaceNames(Struct, frozen=True):
     result: Result
     owners: OwnerNames
     group: Group

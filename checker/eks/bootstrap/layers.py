@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import base64
 import re
 import zlib
+from binascii import a2b_base64
 
 from msgspec.structs import replace
 
@@ -48,7 +48,7 @@ def _beneath(value: Value) -> Value | None:
     if _DIGEST.fullmatch(value.data):
         return _unreadable(value, "a plan holds only a digest of it")
     try:
-        data = base64.b64decode(re.sub(r"[\r\n]", "", value.data), validate=True)
+        data = a2b_base64(re.sub(r"[\r\n]", "", value.data), strict_mode=True)
     except ValueError:
         return None
     try:

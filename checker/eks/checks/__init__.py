@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import pkgutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
@@ -17,6 +17,7 @@ from checker.eks.faults import Fault
 from checker.eks.model import Cluster
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import Workload
+from checker.inputs.disk import DISK
 
 Thing = TypeVar("Thing")
 _Find = Callable[[Thing, Assessment], Iterable[Fault] | Fault | None]
@@ -55,7 +56,8 @@ module_check: CheckDecorator[PublishedCall] = CheckDecorator("modules")
 
 @cache
 def _all_checks() -> list[FaultCheck[Any]]:
-    modules = (import_module(f"{__name__}.{file.name}") for file in pkgutil.iter_modules(__path__))
+    files = (name for name in DISK.listing(Path(__file__).parent).files if name.endswith(".py") and name[0].isalpha())
+    modules = (import_module(f"{__name__}.{name.removesuffix('.py')}") for name in files)
     checks = {each for module in modules for each in vars(module).values() if type(each) is FaultCheck}
     return sorted(checks, key=lambda check: check.name)
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.common.patterns import regex
@@ -38,7 +38,7 @@ _PLACEMENT = ("nodeSelector", "affinity", "hostNetwork")
 _MOST_NOTES = 3
 
 
-class _Setting(NamedTuple):
+class _Setting(Struct, frozen=True):
     key: str
     value: Value
     phrase: str
@@ -76,9 +76,9 @@ class Applications:
         pod = sighting.pod
         own_names = (sighting.entry.title, pod.namespace.text, pod.service_account.text)
         mentions = (
-            Mention(resource, phrase, span or sighting.origin.span)
-            for key, value, phrase, graph, span in settings
-            for resource in self._roles.names.named_by(graph, key, value)
+            Mention(resource, setting.phrase, setting.span or sighting.origin.span)
+            for setting in settings
+            for resource in self._roles.names.named_by(setting.graph, setting.key, setting.value)
             if resource.service or resource.name not in own_names
         )
         uses: dict[object, ResourceUse] = {}

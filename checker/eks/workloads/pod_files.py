@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from base64 import b64decode
+from binascii import a2b_base64
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -100,7 +100,9 @@ def _data(manifest: Manifest) -> Iterator[Value]:
 def _decoded(value: Value) -> Value:
     if value.encodes is not None:
         return value.encodes
+    if not value.text:
+        return value
     try:
-        return Value(b64decode(value.text, validate=True).decode(), value.span, sensitive=True) if value.text else value
+        return Value(a2b_base64(value.text, strict_mode=True).decode(), value.span, sensitive=True)
     except ValueError:
         return Value(Unknown("its Secret is encrypted, or holds no text", present=True), value.span)

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from checker.common.words import nearest
 from checker.config import Config
-from checker.config.validation import nearest
 from checker.engine.loading.broken_files import BrokenFolders
 from checker.engine.loading.log import InputLog
 from checker.engine.loading.units import Units

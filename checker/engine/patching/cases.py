@@ -1,6 +1,7 @@
 """Makes a FixCase of a finding, and the keys by which a finding is recognised after an edit."""
 
-from typing import NamedTuple
+from msgspec import Struct
+from msgspec.structs import replace
 
 from checker.eks.faults import Fault
 from checker.eks.verdicts import Outcome
@@ -10,7 +11,7 @@ from checker.graph import Subject
 from checker.policy import Judgement
 
 
-class SubjectKey(NamedTuple):
+class SubjectKey(Struct, frozen=True):
     root: str
     environment: str | None
     address: str
@@ -26,7 +27,7 @@ def place_of(subject: Subject) -> SubjectKey:
 
 
 def key_of(judgement: Judgement) -> FindingKey:
-    return judgement.rule.id, place_of(judgement.subject)._replace(fault=judgement.explanation.name)
+    return judgement.rule.id, replace(place_of(judgement.subject), fault=judgement.explanation.name)
 
 
 def case_of(analysis: Analysis, judgement: Judgement) -> FixCase:

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from checker.eks.reasons import explain_verdict
 from checker.engine.analysis import Analysis
 from checker.engine.patching.cases import SubjectKey, place_of
@@ -61,7 +63,7 @@ def obstacles_by_node(analysis: Analysis, repository: Analysis | None) -> dict[S
     for judgement in open_nodes(analysis, "close"):
         found[place_of(judgement.subject)] += obstacles.of(analysis.verdict_of[judgement.subject])
     for place, own in found.items():
-        own += (each for at, each in elsewhere if place in (at, at._replace(environment=None)))
+        own += (each for at, each in elsewhere if place in (at, replace(at, environment=None)))
     return {place: list(dict.fromkeys(own)) for place, own in found.items()}
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.common.strategies import STRATEGIES
-from checker.config.validation import nearest
+from checker.common.words import nearest
 from checker.edits import NoPatchError
 from checker.edits.changes import Changes, Hunk, applied, difference
 from checker.edits.writer import write_all

@@ -253,7 +253,7 @@ class _Comparison:
             {
                 place_of(subject): verdict.node
                 for subject, verdict in each.verdict_of.items()
-                if place_of(subject)[:2] == here
+                if (subject.root, subject.environment) == here
             }
             for each in (root.analysis, later)
         )
@@ -267,7 +267,7 @@ class _Comparison:
         known = {key_of(judgement) for judgement in root.analysis.judgements}
         for judgement in later.judgements:
             rule, place = key_of(judgement)
-            if place[:2] != here or (rule, place) in known or judgement.severity == "note":
+            if (place.root, place.environment) != here or (rule, place) in known or judgement.severity == "note":
                 continue
             if judgement.severity == "error" or rule in _BARRED_RULES or move is None:
                 yield None, f"bring a new {judgement.severity}, {rule} on {place.address}: {judgement.message}"

@@ -117,11 +117,11 @@ class Secrets:
         return shown, position
 
     def _shown_new_line(self, line: str, position: Position) -> tuple[str, Position]:
-        stretches, _, following = scan(line, position)
+        scanned = scan(line, position)
         own = [found.span() for found in _COMPARISON.finditer(line) if self._is_own_comparison(found[0])]
-        others = ((a, b) for a, b in stretches if not any(start <= a and b <= end for start, end in own))
+        others = ((a, b) for a, b in scanned.masked if not any(start <= a and b <= end for start, end in own))
         carried = [(start, end) for start, end in others if self._may_be_the_users(line[start:end])]
-        return with_masks(line, [*carried, *self._sensitive.found_in(line)]), following
+        return with_masks(line, [*carried, *self._sensitive.found_in(line)]), scanned.following
 
     def _is_own_comparison(self, text: str) -> bool:
         """A fix writes conditions on the names of environments, clusters and groups."""

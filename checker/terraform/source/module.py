@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 
+from checker.common.words import nearest
 from checker.graph import InputError, SourceFile, Span
 from checker.inputs.files import Files, is_in_package
 from checker.inputs.scanner import terraform_files
@@ -120,8 +120,8 @@ def _are_both_owned(earlier: Block, later: Block) -> bool:
 
 
 def _unknown_kind(block: Block) -> InputError:
-    meant = get_close_matches(block.kind, [*_LABEL_COUNTS, *_UNREAD_KINDS], n=1)
-    hint = f'did you mean "{meant[0]}"?' if meant else "`terraform validate` explains it further"
+    meant = nearest(block.kind, [*_LABEL_COUNTS, *_UNREAD_KINDS])
+    hint = f'did you mean "{meant}"?' if meant else "`terraform validate` explains it further"
     return InputError(block.span, f'Terraform has no block of the kind "{block.kind}"', hint=hint)
 
 
