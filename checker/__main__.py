@@ -11,14 +11,12 @@ def run() -> None:
     gc.set_threshold(5_000_000, 50, 100)
     from checker.cli import main
 
-    try:
-        main()
-    except SystemExit as ending:
-        for stream in (sys.stdout, sys.stderr):
-            with suppress(OSError):  # the command has already met this fault, since it flushes as it writes
-                stream.flush()
-        # Every file is closed by now. Freeing each object in turn would be a twentieth of a usual run.
-        os._exit(int(ending.code or 0))
+    status = main()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):  # the command has already met this fault, since it flushes as it writes
+            stream.flush()
+    # Every file is closed by now. Freeing each object in turn would be a twentieth of a usual run.
+    os._exit(status)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The Python API, shell completion, and `explain` and `nodes` on real inputs."""
+"""The Python API, and `explain` and `nodes` on real inputs."""
 
 import re
 
@@ -27,20 +27,6 @@ def test_bad_input_is_a_problem_and_a_bad_option_an_exception(project):
     assert (result.exit_code, result.problems[0].message.startswith("missing.json")) == (2, True)
     with pytest.raises(ValueError, match="fail_on"):
         checker.check(fail_on="fatal")
-
-
-@pytest.mark.parametrize(
-    ("typed", "offered"),
-    [
-        ("ch", "check"),
-        ("check --format sa", "sarif"),
-        ("fix --strategy id", "identity"),
-        ("explain imds-di", "imds-disabled"),
-    ],
-)
-def test_the_shell_completes(project, typed, offered):
-    words = {"COMP_WORDS": f"cli {typed}", "COMP_CWORD": str(len(typed.split())), "_CLI_COMPLETE": "bash_complete"}
-    assert project.run(env=words).stdout.split() == [f"plain,{offered}"]
 
 
 def test_explain_follows_each_setting_to_its_source_on_healthy_nodes_too(project):

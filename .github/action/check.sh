@@ -109,7 +109,7 @@ echo "::endgroup::"
 
 if [[ $INPUT_COMMENT == true && $GITHUB_EVENT_NAME =~ ^pull_request(_target)?$ ]]; then
   # With a read-only token it would write the annotations and the summary a second time.
-  GITHUB_STEP_SUMMARY='' "$HOPCHECK_BIN/hopcheck" comment github --exit-zero --notice "$notice" \
-    --key "$INPUT_KEY" --author "$INPUT_AUTHOR" "${arguments[@]}" >/dev/null || code=$((code ? code : 2))
+  GITHUB_STEP_SUMMARY='' "$HOPCHECK_BIN/hopcheck" comment github --exit-zero --notice="$notice" \
+    --key="$INPUT_KEY" --author "$INPUT_AUTHOR" "${arguments[@]}" >/dev/null || code=$((code ? code : 2))
 fi
 exit "$code"

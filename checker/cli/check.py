@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import click
 from msgspec.structs import replace
 
 from checker.cli import console
-from checker.cli.options import check_options, run_check
+from checker.cli.options import REPEATED, add_failures, add_filters, add_inputs, run_check
+from checker.cli.parser import Parser
 from checker.common.words import count
 from checker.engine.reporting.failures import problem_of
 from checker.graph import InputError
@@ -24,36 +24,30 @@ from checker.result import Problem, Result
 _LOG_FORMATS = ("github", "atlantis")  # their readers see standard error too
 
 
-@click.command()
-@check_options
-@click.option("--format", "format_name", type=click.Choice(FORMATS), default="terminal", help="[default: terminal]")
-@click.option(
-    "--output",
-    "outputs",
-    multiple=True,
-    metavar="[FORMAT=]FILE",
-    help="Write the report to a file. With FORMAT=, write one more report, as in sarif=out.sarif.",
-)
-@click.option("--write-baseline", type=click.Path(path_type=Path), metavar="FILE", help="Accept today's findings.")
-@click.option("--exit-zero", is_flag=True, help="Exit 0 whatever is found, for a later step that reads the report.")
-@click.pass_context
-def check(
-    ctx: click.Context,
-    /,
-    format_name: str,
-    outputs: Sequence[str],
-    write_baseline: Path | None,
-    exit_zero: bool,
-    **options: Any,
-) -> None:
-    """Name the pods that will lose IMDS, and why.
+def declare(hopcheck: Parser) -> None:
+    parser = hopcheck.add_command("check [PATH]...", check, "Name the pods that will lose IMDS, and why.")
+    add_inputs(parser)
+    add_failures(parser)
+    add_filters(parser)
+    add = parser.add_argument
+    add("--format", dest="format_name", choices=FORMATS, default="terminal", help="[default: terminal]")
+    add(
+        "--output",
+        **REPEATED,
+        dest="outputs",
+        metavar="[FORMAT=]FILE",
+        help="Write the report to a file. With FORMAT=, write one more report, as in sarif=out.sarif.",
+    )
+    add("--write-baseline", type=Path, metavar="FILE", help="Accept today's findings.")
+    add("--exit-zero", action="store_true", help="Exit 0 whatever is found, for a later step that reads the report.")
 
-    A PATH is a plan or state from `terraform show -json`, a folder, a Terraform or YAML file, or - for standard
-    input. The default is the working directory.
-    """
+
+def check(
+    format_name: str, outputs: Sequence[str], write_baseline: Path | None, exit_zero: bool, **options: Any
+) -> int:
     files = [_output(text, format_name) for text in outputs]
     if write_baseline and files:
-        raise click.UsageError("--write-baseline writes no report, so it does not go with --output")
+        raise InputError("", "--write-baseline writes no report, so it does not go with --output")
     inputs = [
         *options["paths"],
         *options["var_files"],
@@ -63,7 +57,7 @@ def check(
     _refuse_overwriting([write_baseline] if write_baseline else [path for _, path, _ in files], inputs)
     result = run_check(use_baseline=write_baseline is None, **options)
     if write_baseline:
-        ctx.exit(_accept(result, write_baseline))
+        return _accept(result, write_baseline)
     printed = None if any(not is_extra for _, _, is_extra in files) else format_name
     failures = [problem for name, path, _ in files if (problem := _write(result, name, path))]
     result = replace(result, problems=(*result.problems, *failures))
@@ -79,7 +73,7 @@ def check(
     elif result.problems and printed not in _LOG_FORMATS:
         console.tell("error: the check is incomplete; the report has the cause")
     # Atlantis takes its verdict from the text, and loses the text when the command fails.
-    ctx.exit(0 if exit_zero or printed == "atlantis" else result.exit_code)
+    return 0 if exit_zero or printed == "atlantis" else result.exit_code
 
 
 def _output(text: str, default_format: str) -> tuple[str, Path, bool]:
@@ -87,7 +81,7 @@ def _output(text: str, default_format: str) -> tuple[str, Path, bool]:
     if not has_format or (name not in FORMATS and not name.isalpha()):
         return default_format, Path(text), False
     if name not in FORMATS or not path:
-        raise click.BadParameter(f"write it as FORMAT=FILE, with one of {', '.join(FORMATS)}", param_hint="--output")
+        raise InputError("--output", f"write it as FORMAT=FILE, with one of {', '.join(FORMATS)}")
     return name, Path(path), True
 
 
@@ -95,9 +89,9 @@ def _refuse_overwriting(outputs: Sequence[Path], inputs: Sequence[str | None]) -
     taken = {real(Path(name)) for name in inputs if name}
     for path in outputs:
         if str(path) == "-":
-            raise click.UsageError("standard output gets the report that --format names; give a file to write to")
+            raise InputError("", "standard output gets the report that --format names; give a file to write to")
         if real(path) in taken or path.name.endswith((*TERRAFORM_SUFFIXES, ".tfvars", ".hcl", ".toml")):
-            raise click.UsageError(f"{printable(str(path))} would be overwritten: it is an input, or another output")
+            raise InputError("", f"{printable(str(path))} would be overwritten: it is an input, or another output")
         taken |= {real(path)} if path.is_file() or not path.exists() else set()
 
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
+from argparse import ArgumentTypeError
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import click
-
 from checker.cli import console
-from checker.cli.options import Decorator, all_of, check_options, run_check
+from checker.cli.options import add_failures, add_filters, add_inputs, run_check
+from checker.cli.parser import Parser
 from checker.common.words import count
 from checker.publish.github import PullRequest
 from checker.publish.gitlab import MergeRequest
@@ -22,50 +22,58 @@ from checker.reports.github import append_step_summary
 from checker.reports.text import one_line, printable
 from checker.result import Result
 
-
-def _posting_options(*own: Decorator) -> Decorator:
-    return all_of(
-        check_options,
-        *own,
-        click.option("--api-url", default="", metavar="URL", help="The API of a server of your own."),
-        click.option("--key", default="", metavar="NAME", help="Names this project's comment. [default: the paths]"),
-        click.option("--notice", default="", metavar="TEXT", help="A warning of your own, for the top of the comment."),
-        click.option("--no-suggestions", is_flag=True, help="Post the comment alone."),
-        click.option("--dry-run", is_flag=True, help="Print the comment, and send nothing."),
-        click.option("--exit-zero", is_flag=True, help="Exit 0 whatever is found. A failure to post still exits 2."),
-    )
+_GITHUB = """\
+It also suggests the fixes that lie in the diff. The token is read from
+GITHUB_TOKEN. Under GitHub Actions or Atlantis, the environment names the
+pull request."""
+_GITLAB = """\
+It also suggests the fixes that lie in the diff. The token is read from
+GITLAB_TOKEN. Under GitLab CI or Atlantis, the environment names the merge
+request."""
 
 
-@click.group()
-def comment() -> None:
-    """Check, and post the result on a pull or merge request."""
+def declare(hopcheck: Parser) -> None:
+    comment = hopcheck.add_command("comment", None, "Check, and post the result on a pull or merge request.")
+
+    parser = comment.add_command("github [PATH]...", github, "Keep one comment on a pull request up to date.", _GITHUB)
+    add = parser.add_argument
+    add("--repo", dest="repository", default="", metavar="OWNER/NAME", help="The repository.")
+    add("--pr", dest="number", type=_request_number, help="The pull request.")
+    add("--author", default="", metavar="LOGIN", help="The login of the GitHub App that the token is for.")
+    _add_shared_options(parser)
+
+    parser = comment.add_command("gitlab [PATH]...", gitlab, "Keep one comment on a merge request up to date.", _GITLAB)
+    add = parser.add_argument
+    add("--repo", dest="repository", default="", metavar="PROJECT", help="The project's path or id.")
+    add("--mr", dest="number", type=_request_number, help="The merge request.")
+    _add_shared_options(parser)
 
 
-@comment.command(short_help="Keep one comment on a pull request up to date.")
-@_posting_options(
-    click.option("--repo", "repository", default="", metavar="OWNER/NAME", help="The repository."),
-    click.option("--pr", "number", type=click.IntRange(min=1), metavar="NUMBER", help="The pull request."),
-    click.option("--author", default="", metavar="LOGIN", help="The login of the GitHub App that the token is for."),
-)
-def github(author: str, **options: Any) -> None:
-    """Keep one comment on a pull request up to date, and suggest the fixes that lie in its diff.
+def _add_shared_options(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--api-url", default="", metavar="URL", help="The API of a server of your own.")
+    add("--key", default="", metavar="NAME", help="Names this project's comment. [default: the paths]")
+    add("--notice", default="", metavar="TEXT", help="A warning of your own, for the top of the comment.")
+    add("--no-suggestions", action="store_true", help="Post the comment alone.")
+    add("--dry-run", action="store_true", help="Print the comment, and send nothing.")
+    add("--exit-zero", action="store_true", help="Exit 0 whatever is found. A failure to post still exits 2.")
+    add_inputs(parser)
+    add_failures(parser)
+    add_filters(parser)
 
-    The token is read from GITHUB_TOKEN. Under GitHub Actions or Atlantis, the environment names the pull request.
-    """
-    _run("github", partial(PullRequest, author=author, warn=_warn), PullRequest.most_bytes, **options)
+
+def _request_number(text: str) -> int:
+    if not text.strip().isdecimal() or int(text) < 1:
+        raise ArgumentTypeError("give the request's number, such as 42")
+    return int(text)
 
 
-@comment.command(short_help="Keep one comment on a merge request up to date.")
-@_posting_options(
-    click.option("--repo", "repository", default="", metavar="PROJECT", help="The project's path or id."),
-    click.option("--mr", "number", type=click.IntRange(min=1), metavar="NUMBER", help="The merge request."),
-)
-def gitlab(**options: Any) -> None:
-    """Keep one comment on a merge request up to date, and suggest the fixes that lie in its diff.
+def github(author: str, **options: Any) -> int:
+    return _run("github", partial(PullRequest, author=author, warn=_warn), PullRequest.most_bytes, **options)
 
-    The token is read from GITLAB_TOKEN. Under GitLab CI or Atlantis, the environment names the merge request.
-    """
-    _run("gitlab", MergeRequest, MergeRequest.most_bytes, **options)
+
+def gitlab(**options: Any) -> int:
+    return _run("gitlab", MergeRequest, MergeRequest.most_bytes, **options)
 
 
 def _run(
@@ -82,13 +90,13 @@ def _run(
     dry_run: bool,
     exit_zero: bool,
     **options: Any,
-) -> None:
+) -> int:
     result = run_check(**options)
     status = 0 if exit_zero else result.exit_code
     key = key or default_key([options["source"], *options["paths"]], os.environ)
     if dry_run:
         console.emit(preview(result, key, limit=limit, notice=notice))
-        raise click.exceptions.Exit(status)
+        return status
     try:
         target = find_target(
             host, os.environ, given=Destination(api_url=api_url, repository=repository, number=number or 0)
@@ -109,7 +117,7 @@ def _run(
         console.emit(printable(f"{one_line(summary.verdict_and_coverage(result))}\n"))
         console.report_problems(result.problems)
         console.tell(" ".join(done))
-    raise click.exceptions.Exit(status)
+    return status
 
 
 def _suggest(request: ChangeRequest, result: Result, commit: str) -> list[str]:

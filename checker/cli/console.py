@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
-
-import click
 
 from checker.engine.request import Progress
 from checker.graph import InputError
@@ -52,20 +50,16 @@ def show(page: Page) -> None:
 
 
 def tell(text: str) -> None:
-    click.echo(printable(text), err=True)
+    print(printable(text), file=sys.stderr, flush=True)
 
 
-def report_problems(problems: Iterable[Problem]) -> None:
+def report_problems(problems: Sequence[Problem]) -> int:
+    """Gives the exit status that they call for."""
     for problem in problems:
         tell(f"error: {problem.message}")
         if problem.hint:
             tell(f"  help: {problem.hint}")
-
-
-def fail_on_problems(problems: Sequence[Problem]) -> None:
-    report_problems(problems)
-    if problems:
-        raise click.exceptions.Exit(2)
+    return 2 if problems else 0
 
 
 @contextmanager

@@ -8,11 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import click
-from click.shell_completion import CompletionItem
-
 from checker.cli import console
-from checker.cli.options import input_options, run_analysis
+from checker.cli.options import add_inputs, configured_rules, run_analysis
+from checker.cli.parser import Parser
 from checker.common.words import nearest
 from checker.config import load_config
 from checker.engine.commands import explanations
@@ -33,41 +31,42 @@ _UNKNOWN_ERROR = (
     "Give it the whole log (`kubectl logs POD | hopcheck explain -`), describe what you see "
     '(`hopcheck explain "pods Pending"`), or run `hopcheck check` on the Terraform'
 )
+_EXAMPLES = """\
+  hopcheck explain imds-workload-breaks
+  hopcheck explain aws_eks_node_group.general
+  hopcheck explain prod-use1/general
+  hopcheck explain "no EC2 IMDS role found"
+  kubectl logs POD | hopcheck explain -"""
 
 
-def _rule_ids(ctx: click.Context, param: click.Parameter, start: str) -> list[CompletionItem]:
+def declare(hopcheck: Parser) -> None:
+    summary = "Explain a rule, a verdict, or an error from a log."
+    parser = hopcheck.add_command("explain TOPIC [PATH]...", explain, summary, _EXAMPLES)
+    topic = parser.add_argument("topic", metavar="TOPIC", help="A rule's id, an address, or an error.")
+    topic.completer = _rule_titles  # type: ignore[attr-defined]  # argcomplete looks for this name
+    add_inputs(parser)
+
+
+def _rule_titles(**context: object) -> dict[str, str]:
     try:
-        rules = all_rules(load_config(Path()))
+        return {rule.id: rule.title for rule in all_rules(load_config(Path()))}
     except InputError:
-        return []
-    return [CompletionItem(rule.id, help=rule.title) for rule in rules if rule.id.startswith(start)]
+        return {}
 
 
-@click.command(short_help="Explain a rule, a verdict, or an error from a log.")
-@click.argument("topic", metavar="RULE|ADDRESS|ERROR", shell_complete=_rule_ids)
-@input_options
-def explain(topic: str, **options: Any) -> None:
-    """Print a rule's page, the reasons behind the verdict on an address, or the likely cause of an error.
-
-    \b
-      hopcheck explain imds-workload-breaks
-      hopcheck explain aws_eks_node_group.general
-      hopcheck explain prod-use1/general
-      hopcheck explain "no EC2 IMDS role found"
-      kubectl logs POD | hopcheck explain -
-    """
-    config = load_config(Path(), Path(options["config"]) if options["config"] else None)
-    rules = {rule.id: rule for rule in all_rules(config, [Path(folder) for folder in options["policies"]])}
+def explain(topic: str, **options: Any) -> int:
+    config, found = configured_rules(options)
+    rules = {rule.id: rule for rule in found}
     if topic in rules:
         console.emit(rule_page(rules[topic]))
-        return
+        return 0
     is_name = topic != "-" and _ONE_NAME.fullmatch(topic)
     is_address = is_name and set(topic) & set("./*")
     diagnoses = [] if is_address and "[" in topic else diagnose(_pasted(topic, options["paths"]), config)
     # An exception's dotted name looks like an address.
     if any(each.is_likely or not is_address for each in diagnoses):
         console.show(_diagnoses_page(diagnoses))
-        return
+        return 0
     if not is_address:
         if is_name and not options["paths"]:
             raise InputError(topic, "no rule has this id", hint=f"did you mean {nearest(topic, rules, cutoff=0)}?")
@@ -78,11 +77,11 @@ def explain(topic: str, **options: Any) -> None:
     page = Page(console.width())
     write_reasons(page, reasons)
     console.show(page)
-    console.fail_on_problems(secrets.shown(problems_of(analysis.problems)))
-    if not reasons:
+    if not (reasons or analysis.problems):
         guess = nearest(topic, secrets.shown(explanations.addresses(analysis)), cutoff=0.5)
         hint = f"did you mean {guess}?" if guess else "`hopcheck nodes` lists the addresses"
         raise InputError(topic, "no node source or workload has this address", hint=hint)
+    return console.report_problems(secrets.shown(problems_of(analysis.problems)))
 
 
 def _pasted(first: str, others: Sequence[str]) -> str:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-import click
-
 from checker.cli import console
-from checker.cli.options import finding_options, run_analysis
+from checker.cli.options import REPEATED, add_filters, add_inputs, run_analysis
+from checker.cli.parser import Parser
 from checker.common.strategies import MODULE_UPGRADE, STRATEGIES
 from checker.common.words import listed
 from checker.engine.patching.cases import SubjectKey
@@ -23,28 +23,35 @@ from checker.fleet import Obstacle, by_advice
 from checker.graph import InputError
 from checker.reports.page import Page
 
+_DETAILS = """\
+Each fix is checked before it is offered. Standard error says which nodes it
+replaces or rolls."""
 
-@click.command()
-@finding_options
-@click.option(
-    "--strategy",
-    type=click.Choice([*STRATEGIES, MODULE_UPGRADE]),
-    help="Apply only this strategy, to every finding that offers it. identity and close also work on open nodes.",
-)
-@click.option("--rule", "rules", multiple=True, metavar="RULE", help="Fix only the findings of this rule.")
-@click.option("--address", "addresses", multiple=True, metavar="ADDRESS", help="Fix only this address; * is any text.")
-@click.option("--write", is_flag=True, help="Edit the files, in place of printing a patch.")
-def fix(strategy: str | None, rules: Sequence[str], addresses: Sequence[str], write: bool, **options: Any) -> None:
-    """Print a patch for `git apply`, or edit the files.
 
-    Each fix is checked before it is offered. Standard error says which nodes it replaces or rolls.
-    """
+def declare(hopcheck: Parser) -> None:
+    parser = hopcheck.add_command("fix [PATH]...", fix, "Print a patch for `git apply`, or edit the files.", _DETAILS)
+    add_inputs(parser)
+    add_filters(parser)
+    add = parser.add_argument
+    add(
+        "--strategy",
+        choices=[*STRATEGIES, MODULE_UPGRADE],
+        metavar="NAME",
+        help="Apply only this strategy, to every finding that offers it: %(choices)s. "
+        "identity and close also work on open nodes.",
+    )
+    add("--rule", **REPEATED, dest="rules", metavar="RULE", help="Fix only the findings of this rule.")
+    add("--address", **REPEATED, dest="addresses", metavar="ADDRESS", help="Fix only this address; * is any text.")
+    add("--write", action="store_true", help="Edit the files, in place of printing a patch.")
+
+
+def fix(strategy: str | None, rules: Sequence[str], addresses: Sequence[str], write: bool, **options: Any) -> int:
     analysis = run_analysis(**options)
     secrets = Secrets(analysis)
     if any(problem.is_about_a_flag for problem in analysis.problems):
         console.report_problems(secrets.shown(problems_of(analysis.problems)))
         console.tell("nothing was fixed, because an input that you named could not be used")
-        raise click.exceptions.Exit(2)
+        return 2
     selection = Selection(strategy=strategy, rules=rules, addresses=addresses)
     done = upgrade(analysis, selection) if strategy == MODULE_UPGRADE else repair(analysis, selection)
     if write:
@@ -55,12 +62,12 @@ def fix(strategy: str | None, rules: Sequence[str], addresses: Sequence[str], wr
     page = Page(console.width())
     _write_outcomes(page, secrets.shown(done.handled), "fixed" if write else "fixes", several_roots=several_roots)
     _write_left_out(page, secrets.shown(done.left_out), several_roots=several_roots)
-    click.echo(page.text(), err=True, nl=False)
+    print(page.text(), end="", file=sys.stderr)
     if write and done.changes:
         console.tell(f"edited {', '.join(sorted(source.name for source in done.changes))}")
     elif not (done.handled or done.left_out or analysis.problems):
         console.tell("nothing to fix")
-    console.fail_on_problems(secrets.shown(problems_of(analysis.problems)))
+    return console.report_problems(secrets.shown(problems_of(analysis.problems)))
 
 
 def _print(diff: Diff) -> None:

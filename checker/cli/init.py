@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-import click
-
 from checker.cli import console
+from checker.cli.parser import Parser
 from checker.engine.commands.init import draft_for, refuse_existing, save
 from checker.engine.reporting.failures import problems_of
 
+_DETAILS = """\
+It gives the reason for each root, environment, cluster and folder. The file
+changes no verdict, but findings that were `likely` only because of a guess
+become certain."""
 
-@click.command(short_help="Print a hopcheck.toml with the clusters and environments found.")
-@click.argument("folder", default=".", type=click.Path(readable=False), metavar="[DIR]")
-@click.option("--write", is_flag=True, help="Save it as DIR/hopcheck.toml. An existing file is never overwritten.")
-def init(folder: str, write: bool) -> None:
-    """Print a hopcheck.toml with the roots, environments, clusters and folders in DIR, each with its reason.
 
-    The file changes no verdict, but findings that were `likely` only because of a guess become certain.
-    """
+def declare(hopcheck: Parser) -> None:
+    summary = "Print a hopcheck.toml with the clusters and environments found."
+    add = hopcheck.add_command("init [DIR]", init, summary, _DETAILS).add_argument
+    add("folder", nargs="?", default=".", metavar="DIR", help="[default: the working directory]")
+    add("--write", action="store_true", help="Save it as DIR/hopcheck.toml. An existing file is never overwritten.")
+
+
+def init(folder: str, write: bool) -> int:
     if write:
         refuse_existing(folder)
     with console.progress_bar() as progress:
@@ -27,4 +31,4 @@ def init(folder: str, write: bool) -> None:
         console.emit(draft.text)
         if draft.existing:
             console.tell("note: this has only roots and clusters; keep the other settings of your hopcheck.toml")
-    console.fail_on_problems(problems_of(draft.problems))
+    return console.report_problems(problems_of(draft.problems))

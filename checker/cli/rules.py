@@ -2,28 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from pathlib import Path
-
-import click
+from typing import Any
 
 from checker.cli import console
-from checker.config import load_config
-from checker.policy import all_rules
+from checker.cli.options import add_configuration, configured_rules
+from checker.cli.parser import Parser
 from checker.policy.pages import severity_phrase
 from checker.reports.page import Page
 from checker.result import SEVERITIES
 
-_PATH = click.Path(readable=False, path_type=Path)
 _COLORS = {"error": "red", "warning": "yellow", "note": "cyan"}
 
 
-@click.command(short_help="List the rules, built-in and your own.")
-@click.option("--config", type=_PATH, metavar="FILE", help="Use this in place of the nearest hopcheck.toml.")
-@click.option("--policies", multiple=True, type=_PATH, metavar="DIR", help="A folder of your own policies.")
-def rules(config: Path | None, policies: Sequence[Path]) -> None:
-    """List the rules, built-in and your own, as they are configured here."""
-    found = all_rules(load_config(Path(), config), policies)
+def declare(hopcheck: Parser) -> None:
+    summary = "List the rules, built-in and your own."
+    add_configuration(hopcheck.add_command("rules", rules, summary, "Each is shown as it is configured here."))
+
+
+def rules(**options: Any) -> int:
+    _, found = configured_rules(options)
     found.sort(key=lambda rule: (not rule.built_in, not rule.enabled, SEVERITIES.index(rule.severity), rule.id))
     id_width = max(len(rule.id) for rule in found)
     page = Page(console.width())
@@ -34,3 +31,4 @@ def rules(config: Path | None, policies: Sequence[Path]) -> None:
     page.gap()
     page.line("`hopcheck explain RULE` prints a rule's page.")
     console.show(page)
+    return 0

@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-import click
-
 from checker.cli import console
+from checker.cli.parser import Parser
 from checker.common.words import count
 from checker.config import FILE_NAME, Config, load_config
 from checker.engine.analysis import Analysis
 from checker.engine.loading.inputs import nothing_found
-from checker.engine.reporting.failures import problem_of
+from checker.engine.reporting.failures import problems_of
 from checker.engine.reporting.filtering import filtered
 from checker.engine.request import Request
 from checker.engine.run import analyse_with
@@ -21,19 +20,22 @@ from checker.graph.span import display_path
 from checker.inputs.files import absolute, real
 from checker.policy import Rule, all_rules
 from checker.policy.cases import PolicyCase, find_cases
+from checker.reports.page import Page
 from checker.reports.text import one_line
 
 _COLORS = {"ok": "green", "FAIL": "red", "ERROR": "red"}
+_DETAILS = """\
+A case is a folder of inputs with an expect.yaml that lists every finding.
+A missing or an extra finding exits 1."""
 
 
-@click.command()
-@click.argument("folder", type=click.Path(readable=False, path_type=Path), metavar="DIR")
-@click.pass_context
-def test(ctx: click.Context, /, folder: Path) -> None:
-    """Test a folder of policies against the cases in DIR/tests.
+def declare(hopcheck: Parser) -> None:
+    summary = "Test a folder of policies against the cases in DIR/tests."
+    parser = hopcheck.add_command("test DIR", test, summary, _DETAILS)
+    parser.add_argument("folder", type=Path, metavar="DIR", help="The folder of policies.")
 
-    A case is a folder of inputs with an expect.yaml that lists every finding. Exits 1 on a missing or extra one.
-    """
+
+def test(folder: Path) -> int:
     # A case has no base revision, so nothing in it can weaken the check.
     untested = {rule.id for rule in _rules_in(folder, Config()) if "weakenings" not in rule.sections}
     outcomes = []
@@ -41,13 +43,14 @@ def test(ctx: click.Context, /, folder: Path) -> None:
         outcome, details = _outcome(case, folder)
         outcomes.append(outcome)
         untested -= {expected.rule for expected in case.expect.findings}
-        label = click.style(f"{outcome:5}", _COLORS[outcome]) if console.wants_color() else f"{outcome:5}"
-        console.emit(f"{label} {one_line(display_path(case.folder))}\n")
+        page = Page(console.width())
+        page.line((f"{outcome:5}", _COLORS[outcome]), " ", one_line(display_path(case.folder)))
+        console.show(page)
         console.emit("".join(f"      {one_line(detail)}\n" for detail in details))
     if untested:
         console.emit(f"\nNo case expects a finding from: {', '.join(sorted(untested))}\n")
     console.emit(f"\n{outcomes.count('ok')} of {count(len(outcomes), 'case')} passed\n")
-    ctx.exit(2 if "ERROR" in outcomes else 1 if "FAIL" in outcomes else 0)
+    return 2 if "ERROR" in outcomes else 1 if "FAIL" in outcomes else 0
 
 
 def _rules_in(folder: Path, config: Config) -> list[Rule]:
@@ -63,7 +66,7 @@ def _outcome(case: PolicyCase, folder: Path) -> tuple[str, list[str]]:
     except InputError as error:
         problems = [error]
     if problems:
-        console.report_problems(map(problem_of, problems))
+        console.report_problems(problems_of(problems))
         return "ERROR", []
     return "FAIL" if faults else "ok", faults + [
         f"unchecked: {gap.address}: {gap.reason}" for gap in analysis.unchecked

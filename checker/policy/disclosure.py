@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from checker.common.patterns import regex
+from checker.common.secrecy import is_secret_name, reads_as_a_name
 from checker.policy.query import Hit, is_set
-from checker.policy.secrecy import is_secret_name, reads_as_a_name
 
 _FREE_TEXT = regex(
     r"user_?data|_body|base64|^(?:values?|configuration_values|set|set_list|manifest|object|content|env|environment"

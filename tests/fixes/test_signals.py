@@ -9,7 +9,7 @@ from support import addon, cluster, ebs_policy, group
 
 INTERRUPTED_FIX = """
 import os, signal, sys
-from checker.cli import cli
+from checker.cli import main
 
 number, name = int(sys.argv[1]), sys.argv[2]
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -20,7 +20,7 @@ def interrupted(*arguments):
     os.kill(os.getpid(), number)
 
 setattr(os, name, interrupted)
-cli(["fix", "--write"])
+sys.exit(main(["fix", "--write"]))
 """
 
 

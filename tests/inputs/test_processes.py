@@ -59,7 +59,7 @@ def test_past_a_limit_the_refusal_is_clear(project, kind):
 )
 def test_the_quick_exit_loses_nothing(project, arguments, status):
     project.copy("al2023-ebs-csi")
-    usual_exit = [sys.executable, "-c", "from checker.cli import main; main()"]
+    usual_exit = [sys.executable, "-c", "from checker.cli import main; raise SystemExit(main())"]
     quick, usual = (subprocess.run([*command, *arguments.split()], **PIPES) for command in (COMMAND, usual_exit))
     assert quick.stdout or quick.stderr
     assert (quick.returncode, quick.stdout, quick.stderr) == (status, usual.stdout, usual.stderr)

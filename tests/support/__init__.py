@@ -1,13 +1,15 @@
 """A project on disk, the command run in it, and the HCL that most tests start from."""
 
+import io
 import json
+import os
 import subprocess
+import sys
 from pathlib import Path
 from textwrap import dedent, indent
+from unittest import mock
 
-from click.testing import CliRunner
-
-from checker.cli import cli
+from checker.cli import main
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 EXAMPLES = REPOSITORY / "examples"
@@ -52,8 +54,16 @@ class Project:
         return self
 
     def run(self, *arguments, stdin=None, env=None):
-        """Runs the command; the result has exit_code, stdout and stderr."""
-        return CliRunner().invoke(cli, list(map(str, arguments)), input=stdin, env=env, catch_exceptions=False)
+        """Runs the command in this process. In `env`, None unsets a variable."""
+        given = stdin.encode() if isinstance(stdin, str) else stdin or b""
+        streams = {
+            name: io.TextIOWrapper(io.BytesIO(data), "utf-8", "backslashreplace", newline="", write_through=True)
+            for name, data in (("stdin", given), ("stdout", b""), ("stderr", b""))
+        }
+        variables = {name: value for name, value in {**os.environ, **(env or {})}.items() if value is not None}
+        with mock.patch.multiple(sys, **streams), mock.patch.dict(os.environ, variables, clear=True):
+            exit_code = main(list(map(str, arguments)))
+        return Finished(exit_code, streams["stdout"].buffer.getvalue(), streams["stderr"].buffer.getvalue())
 
     def check(self, *arguments, **options):
         done = self.run("check", *arguments, "--format", "json", **options)
@@ -79,6 +89,16 @@ class Project:
         done = self.run("check", *arguments, **options)
         assert done.exit_code == 2, done.stdout
         return done.stderr
+
+
+class Finished:
+    """What a command printed. Its text has plain line feeds."""
+
+    def __init__(self, exit_code, stdout, stderr):
+        self.exit_code = exit_code
+        self.stdout_bytes = stdout
+        self.stdout, self.stderr = (data.decode(errors="replace").replace("\r\n", "\n") for data in (stdout, stderr))
+        self.output = self.stdout + self.stderr
 
 
 class Report(dict):

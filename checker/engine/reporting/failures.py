@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
+from checker.common.masks import with_masks
+from checker.common.secrecy import credentials_in
 from checker.graph import InputError
-from checker.policy.masks import with_masks
-from checker.policy.secrecy import credentials_in
 from checker.result import Location, Problem
 
 

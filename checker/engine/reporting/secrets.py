@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from msgspec import Struct
 from msgspec.structs import replace
 
+from checker.common.masks import Position, ScannedLine, Stretch, scan, with_masks
 from checker.common.patterns import regex
+from checker.common.secrecy import credentials_in, is_secret_name, reads_as_a_name, reads_as_prose
 from checker.engine.analysis import Analysis
 from checker.engine.reporting.sensitive_values import SensitiveValues
 from checker.graph import SourceFile, Span
 from checker.inputs.scanner import HCL_SUFFIXES
-from checker.policy.masks import Position, ScannedLine, Stretch, scan, with_masks
-from checker.policy.secrecy import credentials_in, is_secret_name, reads_as_a_name, reads_as_prose
 
 if TYPE_CHECKING:
     from checker.edits.changes import Hunk

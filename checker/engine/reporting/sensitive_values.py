@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from checker.common.masks import Stretch
+from checker.common.secrecy import is_harmless
 from checker.eks.workloads import Workload
 from checker.engine.analysis import Analysis
 from checker.graph import InputError, Value
-from checker.policy.masks import Stretch
-from checker.policy.secrecy import is_harmless
 
 _SHORTEST_SEARCHED = 6
 """A shorter value, such as `true`, would be found everywhere. It is masked only where it is written."""

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.common.patterns import regex
-from checker.policy.secrecy import is_harmless, is_harmless_comment, is_secret_name, reads_as_a_name
+from checker.common.secrecy import is_harmless, is_harmless_comment, is_secret_name, reads_as_a_name
 
 Stretch = tuple[int, int]
 
