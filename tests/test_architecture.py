@@ -36,6 +36,7 @@ LAZY_IMPORTS = {
     "Where the program starts": "__init__ __main__",
     "Where source, observations or a base revision are first read": "engine.loading.inputs engine.run engine.analysis",
     "Where manifests are first read": "engine.loading.manifests eks.workloads.releases",
+    "Where user data is first read": "eks.model eks.startups",
     "Where a patch or a GitHub summary is written": "engine.patching.offers cli.check",
     "In front of a slow library": """
         common.words cli.__init__ cli.console cli.observe reports.page config.finder inputs.package_data

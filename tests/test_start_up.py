@@ -16,6 +16,7 @@ def test_a_plan_is_checked_without_the_slow_imports(project):
         "checker.terraform.source",
         "checker.account.reader",
         "checker.kubernetes.argo",
+        "checker.eks.bootstrap.user_data",
     }
     program = "import json, sys, checker; checker.render(checker.check('plan.json')); print(json.dumps([*sys.modules]))"
     project.copy("al2023-ebs-csi", source=False)

@@ -16,35 +16,42 @@ _SECRET_NAME = regex(
     r"passw|passphrase|(?:^|_)(?:pw|pwd|pass|pin|auth|salt)(?:_|$)|secret|sensitive|credential|(?<!http_)token"
     r"|(?:private|access|api|client|license|auth|app)_?key|_pem$|_wo$|connection_string|^(?:string_|binary_)?data$"
 )
-_HARMLESS_SETTING = regex(
-    r"""(?:^|_)(?:
-        names?|name_prefix|namespace|types?|version|size|arns?|region|zones?|role|profile|account|kind|alias|family
-        |source|chart|repository|discovery|cluster|environment|stage|workspace|ssh_key|path|file|templatefile|filebase64
-        |labels?|taints|effect|operator|actions?|service|identifiers|policy|sid|resources?
-        |iops|throughput|reserved|eviction_(?:hard|soft)|cidr|max_pods|cpu|memory|runtime|boundary|charset|encoding
-        |(?:tolerations?|taints?|requirements|match_expressions)_(?:key|values?)
-    )(?:_default)?$""",
-    re.VERBOSE,
+_HARMLESS_SETTINGS = tuple(
+    f"_{ending}"
+    for ending in """
+    name names name_prefix namespace type types version size arn arns region zone zones role profile account kind alias
+    family source chart repository discovery cluster environment stage workspace ssh_key path file templatefile
+    filebase64 label labels taints effect operator action actions service identifiers policy sid resource resources
+    iops throughput reserved eviction_hard eviction_soft cidr max_pods cpu memory runtime boundary charset encoding
+    """.split()  # noqa: SIM905
 )
+"""The last words in the names of settings that hold no secret."""
+_SELECTOR_PART = regex(r"_(?:tolerations?|taints?|requirements|match_expressions)_(?:key|values?)$")
 _CONSTANTS = frozenset({"true", "false", "null", "required", "optional", "enabled", "disabled"})
-_HARMLESS_TEXT = regex(
+_HARMLESS_WORDS = frozenset(
+    """
+    CUSTOM ON_DEMAND SPOT on-demand spot amd64 arm64 nano micro RAID0 RAID10 Mount
+    dev development test qa stage staging prod production default
+    $Latest $Default Exists Equal NoSchedule NoExecute
+    bash export set xtrace errexit nounset pipefail
+    """.split()  # noqa: SIM905
+)
+_SMALL_NUMBER = regex(r"[~><=!^ ]*v?\d{1,4}(?:\.\d{1,4}){0,3}(?:/\d\d?|[KMGT]i|[m%])?")
+"""Also a version, or a range of addresses."""
+_HARMLESS_FORM = regex(
     r"""
-    [~><=!^ ]*v?\d{1,4}(?:\.\d{1,4}){0,3}(?:/\d\d?|[KMGT]i|[m%])?            # small numbers, versions, ranges
-    | (?:AL2|AL2023|BOTTLEROCKET|WINDOWS)(?:_\w+)? | CUSTOM
-    | ON_DEMAND | SPOT | on-demand | spot | amd64 | arm64 | nano | micro | RAID0 | RAID10 | Mount
+    (?:AL2|AL2023|BOTTLEROCKET|WINDOWS)(?:_\w+)?
     | [a-z]{1,3}\d[a-z-]{0,6}\.(?:nano|micro|small|medium|\d*x?large|metal)   # instance types
     | [a-z]{2}(?:-gov)?-[a-z]+-\d[a-z]?                                       # regions and zones
     | (?:ami|lt|sg|subnet|vpc)-[0-9a-f]{1,17} | arn:aws[\w-]*:iam::(?:aws|\d{12}):[\w/+=,.@-]+
     | (?:[a-z0-9-]+\.)*(?:kubernetes\.io|k8s\.io|(?:k8s|eks)\.aws|karpenter\.sh|amazonaws\.com)(?:/[a-z0-9.-]+)?
-    | dev | development | test | qa | stage | staging | prod | production | default
-    | \$Latest | \$Default | Exists | Equal | NoSchedule | NoExecute
-    | \#!/[a-z/]+ | bash | export | set | -[euxo]+ | xtrace | errexit | nounset | pipefail | --\W*[A-Z]*BOUNDARY\W*
+    | \#!/[a-z/]+ | -[euxo]+ | --\W*[A-Z]*BOUNDARY\W*
     """,
     re.VERBOSE,
 )
 _REFERENCE = regex(r"\$\{[\w.\[\]*-]+\}|^\$[A-Z][A-Z_]*$")
 _PARAMETER = regex(r"[?&](?!ref=|depth=)\w+=")
-_NAMES_ITS_ENTRIES = regex(r"(?:^|_)(?:labels|node_selector|taints)$")
+_LABEL_MAPS = ("_labels", "_node_selector", "_taints")
 """Maps whose keys are the user's own, and whose values anybody in the cluster can read."""
 _URL = regex(r"://(?:(?P<login>[^/\s]{1,500})@)?[^/?\s]*+(?P<path>[^?\s]*+)(?P<query>\S*)")
 _BARE_LOGIN = regex(r"(?<![\w./:+-])[\w.+-]++:(?P<password>[^\s/@:]++)@[\w-]++\.")
@@ -76,7 +83,12 @@ def reads_as_a_name(text: str) -> bool:
     """Whether the text is only words and numbers, unlike a generated password, a token or a URL with a login."""
     if _PARAMETER.search(text) or any(credentials_in(text)):
         return False
-    return bool(_HARMLESS_TEXT.fullmatch(text)) or all(map(_WORD_WITH_A_NUMBER.fullmatch, _PIECE.findall(text)))
+    return all(map(_WORD_WITH_A_NUMBER.fullmatch, _PIECE.findall(text))) or _is_common(text)
+
+
+def _is_common(text: str) -> bool:
+    """Whether the text is a word or a form that all infrastructure code has."""
+    return text in _HARMLESS_WORDS or bool(_SMALL_NUMBER.fullmatch(text) or _HARMLESS_FORM.fullmatch(text))
 
 
 def credentials_in(text: str) -> Iterator[tuple[int, int]]:
@@ -115,11 +127,14 @@ def is_harmless(text: str, keys: Sequence[str]) -> bool:
         return True
     if any(map(is_secret_name, (*keys, *_INNER_KEY.findall(literal)))):
         return False
-    if _HARMLESS_TEXT.fullmatch(text):
+    return (_names_things(keys) and reads_as_a_name(literal)) or _is_common(text)
+
+
+def _names_things(keys: Sequence[str]) -> bool:
+    setting = f"_{_snake_case('_'.join(keys[-2:]))}".removesuffix("_default")
+    if setting.endswith(_HARMLESS_SETTINGS) or _SELECTOR_PART.search(setting):
         return True
-    is_label = any(_NAMES_ITS_ENTRIES.search(_snake_case(key)) for key in keys[-3:])
-    names_things = is_label or _HARMLESS_SETTING.search(_snake_case("_".join(keys[-2:]))) is not None
-    return names_things and reads_as_a_name(literal)
+    return any(f"_{_snake_case(key)}".endswith(_LABEL_MAPS) for key in keys[-3:])
 
 
 def is_harmless_comment(text: str) -> bool:

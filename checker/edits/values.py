@@ -16,7 +16,8 @@ from checker.terraform.addresses import Key, Step
 _IDENTIFIER = regex(r"[A-Za-z_][A-Za-z0-9_-]*")
 _PLAIN_YAML = regex(r"[A-Za-z_][\w./-]*", re.ASCII)
 _YAML_WORDS = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
-_UNSAFE = regex("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))}
+"""Control characters, line separators and bidi controls, which JSON leaves as they are."""
 
 
 class Code(Struct, frozen=True):
@@ -79,7 +80,7 @@ def quoted(text: str) -> str:
     """A JSON string, which YAML and, but for templates, HCL read the same way."""
     escaped = json.dumps(text, ensure_ascii=False).replace("\\\\", "\0")
     escaped = escaped.replace("\\b", "\\u0008").replace("\\f", "\\u000c").replace("\0", "\\\\")
-    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", escaped)
+    return escaped.translate(_ESCAPES)
 
 
 def escape_templates(text: str) -> str:

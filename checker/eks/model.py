@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct, field
 
@@ -14,6 +15,9 @@ from checker.eks import awscc
 from checker.graph import UNSET, Explanation, Graph, InputError, Note, Resource, Span, Unchecked, Value
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.repository import Repository
+
+if TYPE_CHECKING:
+    from checker.eks.bootstrap.user_data import UserData
 
 NodeKind = Literal["managed", "self-managed", "karpenter", "auto-mode", "kops", "eksctl"]
 Change = Literal["new", "changed", "existing"]
@@ -207,7 +211,7 @@ class Conflict(Struct, frozen=True):
         return self.owner.values.block(*self.path[:-1]).at(self.path[-1])
 
 
-class Boot(Struct, frozen=True, kw_only=True):
+class Boot(Struct, frozen=True, kw_only=True, dict=True):
     """What the instances of a node source start from. `eks/bootstrap` reads and judges it."""
 
     user_data: Value = UNSET
@@ -234,6 +238,13 @@ class Boot(Struct, frozen=True, kw_only=True):
     @property
     def has_user_data(self) -> bool:
         return self.user_data.is_given or bool(self.parts)
+
+    @cached_property
+    def content(self) -> UserData:
+        """The user data, decoded and cut into its parts."""
+        from checker.eks.bootstrap.user_data import read_user_data
+
+        return read_user_data(self)
 
 
 class NodeTraits(Struct, frozen=True, kw_only=True):

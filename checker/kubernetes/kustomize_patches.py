@@ -17,7 +17,7 @@ PATCH_LISTS = ("patchesStrategicMerge", "patches", "patchesJson6902")
 
 _MERGE_KEYS = dict.fromkeys(("containers", "initContainers", "env", "volumes"), "name") | {"volumeMounts": "mountPath"}
 """The lists of a pod that are merged by an entry's key. Any other list is replaced, as is each of a custom resource."""
-_REQUIREMENT = re.compile(r"(!?)([\w./-]+)(?:\s*(==?|!=)\s*([\w./-]*)|\s+(in|notin)\s*\(([^)]*)\))?")
+_REQUIREMENT = r"(!?)([\w./-]+)(?:\s*(==?|!=)\s*([\w./-]*)|\s+(in|notin)\s*\(([^)]*)\))?"
 _PATTERN_SECONDS = 0.1
 
 
@@ -62,7 +62,7 @@ def fits(wanted: Value, texts: Sequence[str]) -> bool:
 
 
 def _has_labels(selector: Value, labels: Value) -> bool:
-    for negation, key, sign, one, word, several in _REQUIREMENT.findall(selector.text or ""):
+    for negation, key, sign, one, word, several in re.findall(_REQUIREMENT, selector.text or ""):
         own = labels.at(key).text
         wanted = [one] if sign else re.split(r"\s*,\s*", several.strip())
         holds = own in wanted if sign or word else own is not None

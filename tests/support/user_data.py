@@ -4,7 +4,6 @@ from textwrap import dedent, indent
 
 import yaml
 
-from checker.eks.bootstrap.user_data import read_user_data
 from checker.engine.request import Request
 from checker.engine.run import analyse
 from checker.graph import HOLE
@@ -33,7 +32,7 @@ def module(group_arguments, *call_arguments, version="20.37.2", kind="eks_manage
 def started_with(position=0):
     """The `spec` of each NodeConfig and the text of each script. An unknown piece reads `UNKNOWN`."""
     verdict = analyse(Request(paths=["."])).assessment.verdicts[position]
-    parts = read_user_data(verdict.node.boot).parts
+    parts = verdict.node.boot.content.parts
     texts = [(part.is_node_config, part.text.string.replace(HOLE, "UNKNOWN")) for part in parts]
     specs = [yaml.safe_load(text)["spec"] for is_config, text in texts if is_config]
     return specs, [text.strip() for is_config, text in texts if not is_config]

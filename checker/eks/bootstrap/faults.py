@@ -11,9 +11,8 @@ from checker.eks.bootstrap.dropped_settings import dropped_settings, reaches
 from checker.eks.bootstrap.hazards import hazards
 from checker.eks.bootstrap.join_faults import join_faults
 from checker.eks.bootstrap.model import boot_fault
-from checker.eks.bootstrap.start import NodeStartup, startup_of
+from checker.eks.bootstrap.start import NodeStartup
 from checker.eks.faults import Fault
-from checker.eks.model import NodeSource
 from checker.eks.module_groups import module_group
 from checker.eks.verdicts import Assessment
 
@@ -21,17 +20,8 @@ _FOLLOW_FROM_JOINING = ("unread-part", "no-startup-taint")
 """Beside a fault that keeps the nodes from joining, these would repeat it."""
 
 
-def boot_faults(node: NodeSource, assessment: Assessment) -> list[Fault]:
-    if not _has_something_to_read(node):
-        return []
-    return assessment.once((boot_faults, node), lambda: _faults_in_change(node, assessment))
-
-
-def al2023_forecast(node: NodeSource) -> list[Fault]:
-    """For AL2 nodes, the faults that they would gain if only their AMI family changed."""
-    if not _has_something_to_read(node):
-        return []
-    today = NodeStartup(node, node.boot, node.imds)
+def faults_on_al2023(today: NodeStartup) -> list[Fault]:
+    node = today.node
     named = node.boot.named_family and "AL2023"
     boot = replace(node.boot, family="AL2023", named_family=named, alias_family=None, is_family_assumed=False)
     moved = NodeStartup(node, boot, node.on_al2023 or node.imds)
@@ -41,20 +31,14 @@ def al2023_forecast(node: NodeSource) -> list[Fault]:
     return [fault for fault in found if _identity(fault) not in known]
 
 
-def _has_something_to_read(node: NodeSource) -> bool:
-    if node.boot.has_user_data or node.boot.named_family:
-        return True
-    group = module_group(node)
-    return group is not None and (group.may_drop_arguments or not node.boot.merged_by)
-
-
-def _faults_in_change(node: NodeSource, assessment: Assessment) -> list[Fault]:
+def faults_in_change(startup: NodeStartup, assessment: Assessment) -> list[Fault]:
+    node = startup.node
     replaced = [each for each in assessment.removed if each.cluster is node.cluster]
     predecessors = replaced if node.change == "new" else [node]
     earlier = [NodeStartup(each, each.boot_before, each.before) for each in predecessors if each.boot_before]
     if earlier and (at_base := assessment.infrastructure.at_base(node)):
         earlier[0].group = module_group(at_base)  # with the arguments that it had then
-    found = _faults(startup_of(node, assessment), earlier)
+    found = _faults(startup, earlier)
     if node.change is None:
         return found
     if node.change == "new" or not earlier:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from checker.common.words import listed
 from checker.community.aws_eks import FIRST_WITH_CIDR, FIRST_WITH_NODE_CONFIG
 from checker.eks.bootstrap.model import boot_fault
-from checker.eks.bootstrap.node_config import PLACEHOLDER, REQUIRED_FIELDS, kubelet_flags, merged_field
+from checker.eks.bootstrap.node_config import PLACEHOLDER, REQUIRED_FIELDS, merged_field
 from checker.eks.bootstrap.shell import Word
 from checker.eks.bootstrap.start import NodeStartup, is_modules_own
 from checker.eks.bootstrap.text import PlacedText, name_span
@@ -267,7 +267,7 @@ def _reserved_cpus(startup: NodeStartup) -> Iterator[Fault]:
     texts = [config.part.text for config in startup.configs]
     if not startup.user_data.is_whole or any(re.search(r"(?i)reserved-?cgroup", text.string) for text in texts):
         return
-    setters = [config for config, flag in kubelet_flags(startup.configs) if "--reserved-cpus" in flag.known_text]
+    setters = [config for config, flag in startup.kubelet_flags if "--reserved-cpus" in flag.known_text]
     config, cpus = merged_field(startup.configs, "kubelet", "config", "reservedSystemCPUs")
     if config and cpus.is_surely_given:
         setters.append(config)

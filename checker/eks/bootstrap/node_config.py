@@ -98,11 +98,6 @@ def merged_field(configs: Sequence[NodeConfig], *path: str) -> tuple[NodeConfig 
     return None, UNSET
 
 
-def kubelet_flags(configs: Sequence[NodeConfig]) -> Iterator[tuple[NodeConfig, Value]]:
-    for config in configs:
-        yield from ((config, flag) for flag in config.body.at("spec", "kubelet", "flags").elements)
-
-
 def _end_of_first_document(text: str) -> int:
     content = re.search(r"(?m)^[ \t]*+(?!---|#)\S", text)
     separator = content and re.compile(r"(?m)^---").search(text, content.start())

@@ -7,7 +7,6 @@ import re
 from msgspec import Struct
 
 from checker.common.patterns import regex
-from checker.eks.bootstrap.user_data import read_user_data
 from checker.eks.model import Boot, Taint
 from checker.graph import HOLE, Graph, Value
 
@@ -32,7 +31,7 @@ class Registration(Struct, frozen=True, kw_only=True):
 def registration_of(graph: Graph, written: Value) -> Registration:
     if not written.is_given:
         return Registration()
-    user_data = read_user_data(Boot(user_data=written, graph=graph))
+    user_data = Boot(user_data=written, graph=graph).content
     text = "\n".join(part.text.string for part in user_data.parts) or user_data.text.string
     cluster = _CLUSTER.search(text)
     return Registration(

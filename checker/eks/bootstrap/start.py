@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
 from functools import cached_property
-
-from msgspec.structs import replace
 
 from checker.common.patterns import regex
 from checker.eks.bootstrap.bootstrap_call import BootstrapCall, bootstrap_calls
@@ -14,12 +11,10 @@ from checker.eks.bootstrap.layers import decoded
 from checker.eks.bootstrap.node_config import NodeConfig, read_node_config
 from checker.eks.bootstrap.shell import Command
 from checker.eks.bootstrap.text import PlacedText, name_span
-from checker.eks.bootstrap.user_data import Shell, read_user_data
-from checker.eks.faults import Fault
+from checker.eks.bootstrap.user_data import Shell
 from checker.eks.model import Boot, Imds, NodeSource
 from checker.eks.module_groups import module_group
 from checker.eks.symptoms import symptom_text
-from checker.eks.verdicts import Assessment
 from checker.graph import HOLE, Span, Value
 
 IMDS_ADDRESS = regex(r"169\.254\.169\.254|fd00:ec2::254|//instance-data\b")
@@ -36,8 +31,14 @@ class NodeStartup:
         self.node = node
         self.boot = boot
         self.requires_token = imds is not None and imds.tokens.value == "required"
-        self.user_data = read_user_data(boot)
+        self.user_data = boot.content
         self.group = module_group(node)
+
+    @property
+    def earlier(self) -> NodeStartup | None:
+        """How the same nodes started before the change."""
+        node = self.node
+        return NodeStartup(node, node.boot_before, node.before) if node.boot_before else None
 
     @property
     def has_eks_image(self) -> bool:
@@ -57,6 +58,10 @@ class NodeStartup:
     @cached_property
     def configs(self) -> list[NodeConfig]:
         return [read_node_config(part) for part in self.user_data.parts if part.is_node_config]
+
+    @property
+    def kubelet_flags(self) -> list[tuple[NodeConfig, Value]]:
+        return [(each, flag) for each in self.configs for flag in each.body.at("spec", "kubelet", "flags").elements]
 
     @cached_property
     def calls(self) -> list[tuple[Shell, BootstrapCall]]:
@@ -138,31 +143,6 @@ class NodeStartup:
             return []
         strings = (element.at("content") if element.entries else element for element in value.elements or [value])
         return [PlacedText(_decoded_if_text(string)) for string in strings]
-
-
-def startup_of(node: NodeSource, assessment: Assessment) -> NodeStartup:
-    return assessment.once((NodeStartup, node), lambda: NodeStartup(node, node.boot, node.imds))
-
-
-def faults_in_user_data(
-    node: NodeSource, assessment: Assessment, find: Callable[[NodeStartup], Iterable[Fault]]
-) -> list[Fault]:
-    """The faults from `find`, each marked as new or not. Two faults are the same if their `grounds` are."""
-    if not node.boot.has_user_data or node.traits.bootstrap_program:
-        return []
-    found = {fault.grounds: fault for fault in find(startup_of(node, assessment))}
-    earlier = find(NodeStartup(node, node.boot_before, node.before)) if found and node.boot_before else ()
-    old = {fault.grounds for fault in earlier}
-    return [
-        replace(
-            fault,
-            name=" ".join(grounds),
-            shows_only_span=True,
-            introduced=node.change and grounds not in old,
-            cure=fault.cure and replace(fault.cure, is_in_user_data=True),
-        )
-        for grounds, fault in found.items()
-    ]
 
 
 def _decoded_if_text(string: Value) -> Value:

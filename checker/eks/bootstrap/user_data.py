@@ -13,12 +13,12 @@ from checker.common.caching import cached_method
 from checker.eks.bootstrap.layers import decoded
 from checker.eks.bootstrap.shell import Command, Script
 from checker.eks.bootstrap.text import PlacedText, joined
-from checker.eks.model import Boot
 from checker.graph import HOLE, Graph, InputError, Resource, Unknown, Value
 from checker.inputs.yaml_text import documents
 
 if TYPE_CHECKING:
     from checker.eks.bootstrap.mime import Defect
+    from checker.eks.model import Boot
 
 Format = Literal["empty", "mime", "script", "cloud-config", "node-config", "toml", "powershell", "other"]
 NODE_CONFIG = "application/node.eks.aws"

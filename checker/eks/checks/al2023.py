@@ -5,12 +5,12 @@ from __future__ import annotations
 from checker.common.patterns import regex
 from checker.common.versions import Version
 from checker.common.words import listed
-from checker.eks.bootstrap.faults import al2023_forecast
 from checker.eks.checks import node_check
 from checker.eks.faults import Fault
 from checker.eks.model import NodeSource
 from checker.eks.nodes.images import minor_version
 from checker.eks.reasons import describe, losses_of
+from checker.eks.startups import al2023_forecast
 from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import is_introduced, version_span
 from checker.eks.verdicts import Assessment, Verdict
@@ -49,7 +49,7 @@ def runs_al2(verdict: Verdict, assessment: Assessment) -> Fault | None:
     elif future.pods_reach:
         still = "" if node.imds.pods_reach is False else "still "
         notes.append(Note(f"on AL2023, pods would {still}reach IMDS"))
-    faults = al2023_forecast(node)
+    faults = al2023_forecast(node, assessment)
     notes += (Note(f"on AL2023, {fault.summary}; {fault.caption}", fault.span) for fault in faults)
     if outdated := _outdated_cni(verdict):
         cni, version = outdated

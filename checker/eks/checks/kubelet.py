@@ -5,23 +5,26 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.common.patterns import regex
-from checker.eks.bootstrap.node_config import kubelet_flags
-from checker.eks.bootstrap.start import NodeStartup, faults_in_user_data
-from checker.eks.bootstrap.text import PlacedText
 from checker.eks.checks import node_check
 from checker.eks.faults import Cure, Fault
 from checker.eks.nodes.choices import image_names
 from checker.eks.nodes.images import minor_version, version_in
+from checker.eks.startups import faults_in_user_data
 from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import earlier_minor
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.versions import version_table
 from checker.graph import Span
+
+if TYPE_CHECKING:
+    from checker.eks.bootstrap.start import NodeStartup
+    from checker.eks.bootstrap.text import PlacedText
 
 # From kubelet's reference for --node-labels.
 _RESERVED = regex(r"(?:[a-z0-9-]+\.)*(?:kubernetes|k8s)\.io/[\w.-]+")
@@ -179,7 +182,7 @@ def _arguments(startup: NodeStartup) -> Iterator[tuple[PlacedText, str, bool]]:
     """Only the arguments that the image's own bootstrap program reads."""
     family = startup.boot.family
     if family in ("AL2023", None):
-        yield from ((config.part.text, flag.known_text, True) for config, flag in kubelet_flags(startup.configs))
+        yield from ((config.part.text, flag.known_text, True) for config, flag in startup.kubelet_flags)
     if family in ("AL2023", "Bottlerocket"):
         return
     for shell, call in startup.calls:

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from checker.eks.bootstrap.node_config import NodeConfig
-from checker.eks.bootstrap.start import NodeStartup, faults_in_user_data
 from checker.eks.checks import node_check
 from checker.eks.faults import Cure, Fault
+from checker.eks.startups import faults_in_user_data
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
+
+if TYPE_CHECKING:
+    from checker.eks.bootstrap.node_config import NodeConfig
+    from checker.eks.bootstrap.start import NodeStartup
 
 # From awslabs/amazon-eks-ami, nodeadm/doc/api.md. A key that is in no level may be a newer one, and passes.
 _LEVELS = {

@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from checker.common.patterns import regex
 from checker.common.words import listed
-from checker.eks.bootstrap.user_data import read_user_data
 from checker.eks.checks import node_check
 from checker.eks.checks.wrong_architecture import wrong_architecture
 from checker.eks.faults import Cure, Fault
@@ -117,7 +116,7 @@ def _may_be_installed(node: NodeSource, accelerator: _Accelerator, assessment: A
             return True
     if not node.boot.has_user_data:
         return False
-    user_data = read_user_data(node.boot)
+    user_data = node.boot.content
     # A label such as nvidia.com/gpu installs nothing.
     texts = (text.string.replace("nvidia.com/", "") for text in (user_data.text, *(p.text for p in user_data.parts)))
     return any(_INSTALLS_DRIVER.search(text.replace("aws.amazon.com/neuron", "")) for text in texts)

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from checker.common.patterns import regex
-from checker.eks.bootstrap.shell import Command
-from checker.eks.bootstrap.start import NodeStartup, faults_in_user_data
-from checker.eks.bootstrap.user_data import Shell
 from checker.eks.checks import node_check
 from checker.eks.faults import Cure, Fault
+from checker.eks.startups import faults_in_user_data
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import HOLE
+
+if TYPE_CHECKING:
+    from checker.eks.bootstrap.shell import Command
+    from checker.eks.bootstrap.start import NodeStartup
+    from checker.eks.bootstrap.user_data import Shell
 
 _OTHER_WAYS = r"nodeadm\b.*\sinit\b|nodeadm\.d\b|systemctl.*(?:nodeadm|kubelet)|ExecStart|kubeadm|\bk3s\b|\brke2\b"
 _CONFIG_FILE = regex(r"(?:-c|--config|--config-source)[= ](?:file://)?(/[\w./-]+)")

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from checker.eks.admission import ENTRY, Admission, Admissions, authentication_mode
-from checker.eks.bootstrap.start import startup_of
 from checker.eks.checks import cluster_check, node_check
 from checker.eks.faults import Cure, Fault
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.module_groups import module_group
+from checker.eks.startups import startup_of
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads.iam_policies import bare_reference

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from checker.common.patterns import regex
-from checker.eks.bootstrap.start import NodeStartup, faults_in_user_data
 from checker.eks.checks import node_check
 from checker.eks.faults import Cure, Fault
+from checker.eks.startups import faults_in_user_data
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import HOLE, Span
+
+if TYPE_CHECKING:
+    from checker.eks.bootstrap.start import NodeStartup
 
 _TWICE = regex(r"Cannot declare .* twice \(at line (\d+)")
 

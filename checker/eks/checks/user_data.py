@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from msgspec.structs import replace
 
-from checker.eks.bootstrap.faults import boot_faults
-from checker.eks.bootstrap.model import Effect
 from checker.eks.checks import node_check
 from checker.eks.faults import Fault
+from checker.eks.startups import boot_faults
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import Note
+
+if TYPE_CHECKING:
+    from checker.eks.bootstrap.model import Effect
 
 
 @node_check("cannot_join", "The nodes would never join the cluster.")

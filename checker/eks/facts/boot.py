@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from checker.common.patterns import regex
-from checker.eks.bootstrap.node_config import kubelet_flags
-from checker.eks.bootstrap.start import NodeStartup
-from checker.eks.facts.declarations import Fact, Facts, OfFaults
+from checker.eks.facts.declarations import Facts, OfFaults, RelatedFact
 from checker.eks.faults import Fault
-from checker.eks.verdicts import Verdict
+from checker.eks.startups import startup_of
+from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import HOLE, Value, unknown
 
 _PROGRAM = regex(r"[A-Za-z_][\w.+-]{0,39}")
@@ -26,11 +25,11 @@ _NO_USER_DATA = {
 }
 
 
-def _user_data(verdict: Verdict) -> dict[str, Any]:
+def _user_data(verdict: Verdict, assessment: Assessment) -> dict[str, Any]:
     node = verdict.node
     if not node.boot.has_user_data:
         return _NO_USER_DATA
-    startup = NodeStartup(node, node.boot, node.imds)
+    startup = startup_of(node, assessment)
     user_data = startup.user_data
     gap = unknown(user_data.text.whole.unknown_reason or "part of the user data is unknown")
 
@@ -39,7 +38,7 @@ def _user_data(verdict: Verdict) -> dict[str, Any]:
         return Value(known if user_data.is_whole else [*known, gap])
 
     commands = [command.name for shell in user_data.shells for command in shell.script.commands]
-    arguments = [flag.known_text for _, flag in kubelet_flags(startup.configs)]
+    arguments = [flag.known_text for _, flag in startup.kubelet_flags]
     for shell, call in startup.calls:
         given = (word for name, word in call.flags if word and name == "--kubelet-extra-args")
         arguments += (shell.script.literal(word) or word.text for word in given)
@@ -59,7 +58,7 @@ def _words(faults: Sequence[Fault]) -> list[str]:
 
 
 BOOT_FACTS: Facts[Verdict] = {
-    "user_data": Fact(
+    "user_data": RelatedFact(
         "What its user data holds, and never the text. `format` is `empty`, `mime`, `script`, `cloud-config`, "
         "`node-config`, `toml`, `powershell` or `other`. Unless `is_whole`, each list ends in an unknown.",
         _user_data,

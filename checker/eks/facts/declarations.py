@@ -47,10 +47,11 @@ class OfFaults(Struct, frozen=True):
 
 
 class RelatedFact(Struct, Generic[Thing], frozen=True):
-    """A fact that also depends on other subjects."""
+    """A fact that needs more of the assessment than its own subject."""
 
     meaning: str
     value: Callable[[Thing, Assessment], Any]
+    parts: tuple[str, ...] = ()
 
 
 class Summary(Struct, frozen=True):
@@ -83,7 +84,7 @@ def parts_of(facts: Facts[Any], name: str) -> tuple[str, ...]:
     fact = facts[name]
     if isinstance(fact, Summary):
         return tuple(flag for flag, other in facts.items() if isinstance(other, Flag))
-    return fact.parts if isinstance(fact, Fact) else ()
+    return fact.parts if isinstance(fact, Fact | RelatedFact) else ()
 
 
 class FactSheet(Generic[Thing]):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from checker.eks.bootstrap.user_data import read_user_data
 from checker.eks.model import Boot, Conflict
 from checker.eks.nodes.templates import TemplateInUse
 from checker.graph import Resource, Unknown, Value
@@ -96,7 +95,7 @@ def _user_data(template: Resource, boot: Boot) -> Iterator[Conflict]:
     """User data that surely lacks the form that EKS can merge. Sensitive user data is not read."""
     if not boot.has_user_data or boot.user_data.sensitive:
         return
-    user_data = read_user_data(boot)
+    user_data = boot.content
     form, refused = _USER_DATA_FORMS.get(boot.family or "", ("", ()))
     is_sure = user_data.format != "other" or not user_data.text.whole.is_unknown
     if user_data.format in refused and is_sure:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from checker.eks.bootstrap.layers import decoded
-from checker.eks.bootstrap.user_data import read_user_data
 from checker.eks.model import Boot
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import HOLE, Unchecked, Unknown
@@ -16,7 +14,7 @@ _REASON = "the change gives these nodes user data that hopcheck cannot read, so 
 def unreadable_user_data(verdicts: Iterable[Verdict]) -> Iterator[Unchecked]:
     """User data whose text is known, but too long or too damaged."""
     for node in (verdict.node for verdict in verdicts if verdict.node.boot.user_data.text):
-        if (text := decoded(node.boot.user_data)).is_unknown:
+        if (text := node.boot.content.text.whole).is_unknown and not node.boot.content.config:
             reason = f"its user data was not judged: {text.unknown_reason}"
             yield Unchecked(
                 node.root, node.address, reason, node.environment, may_hold_nodes=False, may_hold_workloads=False
@@ -33,7 +31,7 @@ def swapped_user_data(assessment: Assessment) -> Iterator[Unchecked]:
 
 def _unread_sources(boot: Boot) -> set[tuple[str, str]]:
     """Where the wholly unknown parts come from: variables, outputs, and look-ups with their arguments."""
-    contents = (part.content for part in read_user_data(boot).parts) if boot.has_user_data else ()
+    contents = (part.content for part in boot.content.parts) if boot.has_user_data else ()
     pending = [each for each in contents if set(each.known_text.strip()) == {HOLE}]
     found: set[tuple[str, str]] = set()
     followed: set[str] = set()

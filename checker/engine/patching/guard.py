@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from checker.common.strategies import Strategy
-from checker.eks.bootstrap.user_data import read_user_data
 from checker.eks.model import NodeSource
 from checker.eks.verdicts import Verdict
 from checker.engine.analysis import Analysis
@@ -279,4 +278,4 @@ def _settings(analysis: Analysis) -> dict[SubjectKey, Value]:
 def _is_user_data_whole(node: NodeSource) -> bool:
     if not node.boot.has_user_data:
         return True
-    return read_user_data(node.boot).is_whole
+    return node.boot.content.is_whole

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from checker.common.words import count, listed
-from checker.eks.bootstrap.faults import boot_faults
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.reasons import service_notes
 from checker.eks.service_uses import unmatched_uses
+from checker.eks.startups import boot_faults
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import Workload
 from checker.engine.analysis import Analysis

@@ -7,12 +7,12 @@ from typing import get_args
 
 from checker.common.words import listed
 from checker.edits.values import Code
-from checker.eks.bootstrap.faults import boot_faults
 from checker.eks.bootstrap.model import Effect
-from checker.eks.bootstrap.user_data import NODE_CONFIG, SHELL_SCRIPT, read_user_data
+from checker.eks.bootstrap.user_data import NODE_CONFIG, SHELL_SCRIPT
 from checker.eks.faults import Fault
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import ModuleGroup, module_group
+from checker.eks.startups import boot_faults
 from checker.eks.verdicts import Assessment
 from checker.fixes.bootstrap import documents
 from checker.fixes.bootstrap.documents import heredoc, indented
@@ -124,7 +124,7 @@ def _settings(node: NodeSource) -> NodeSettings:
     settings.left[:0] = reasons[:_MOST_OBSTACLES]
     if node.traits.has_pools:
         keep_startup_taint(settings)
-    group, user_data = writing_group(node), read_user_data(node.boot)
+    group, user_data = writing_group(node), node.boot.content
     if user_data.format is None and not group:
         settings.left.append("its user data is not known, so carry over what it passes to bootstrap.sh")
     if not (node.boot.merged_by or (group and not group.is_cloud_posse)):

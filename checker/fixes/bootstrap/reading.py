@@ -12,7 +12,7 @@ from checker.eks.bootstrap.bootstrap_call import BOOTSTRAP_SCRIPT, bootstrap_cal
 from checker.eks.bootstrap.node_config import merged_field, read_node_config
 from checker.eks.bootstrap.shell import variable_of
 from checker.eks.bootstrap.text import PlacedText, joined
-from checker.eks.bootstrap.user_data import Part, Shell, UserData, read_user_data
+from checker.eks.bootstrap.user_data import Part, Shell, UserData
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import ModuleGroup, module_group
 from checker.fixes.bootstrap.documents import CLUSTER_FIELDS
@@ -33,7 +33,7 @@ def scripts_of(node: NodeSource) -> list[Shell]:
     group = writing_group(node)
     if group and not group.argument("userdata_override_base64").is_given:
         return _module_scripts(node, group)
-    return [part.shell for part in sorted(read_user_data(node.boot).parts, key=_stage) if part.shell]
+    return [part.shell for part in sorted(node.boot.content.parts, key=_stage) if part.shell]
 
 
 def obstacles(node: NodeSource) -> list[str]:

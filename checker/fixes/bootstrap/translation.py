@@ -10,7 +10,7 @@ from checker.edits import NoPatchError
 from checker.edits.changes import Edit, indentation, starts_line
 from checker.edits.operations import Put
 from checker.eks.bootstrap.node_config import API_VERSION
-from checker.eks.bootstrap.user_data import SHELL_SCRIPT, read_user_data
+from checker.eks.bootstrap.user_data import SHELL_SCRIPT
 from checker.eks.faults import Fault
 from checker.eks.model import NodeSource
 from checker.eks.module_groups import ModuleGroup
@@ -96,7 +96,7 @@ def _fit_to_image(translator: Translator, group: ModuleGroup | None) -> None:
     if family == "AL2023":
         _translate(translator)
     elif group is None and node.boot.merged_by and not node.traits.has_pools:
-        if family == "AL2" and read_user_data(node.boot).format == "script":  # on AL2 too, EKS takes only MIME
+        if family == "AL2" and node.boot.content.format == "script":  # on AL2 too, EKS takes only MIME
             text = user_data_text(translator)
             translator.rewrite(text, archive([(SHELL_SCRIPT, with_interpreter(text.string))]))
         if translator.operations:
@@ -119,7 +119,7 @@ def _translate(translator: Translator) -> None:
     node = translator.node
     if reasons := obstacles(node):
         raise NoPatchError(listed(reasons, most=3))
-    user_data = read_user_data(node.boot)
+    user_data = node.boot.content
     group = writing_group(node)
     if group and _community_group(node):
         GroupArguments(translator, group).to_nodeadm(user_data)

@@ -14,7 +14,6 @@ from checker.edits.operations import Operation
 from checker.edits.values import Code, NewValue, inline
 from checker.eks.bootstrap.bootstrap_call import BOOTSTRAP_SCRIPT
 from checker.eks.bootstrap.layers import decoded
-from checker.eks.bootstrap.user_data import read_user_data
 from checker.eks.model import NodeSource
 from checker.fixes.bootstrap import documents
 from checker.fixes.bootstrap.advice import cluster_network, fact_for
@@ -110,7 +109,7 @@ class Translator:
 
 def _flags_passed(node: NodeSource) -> str:
     """What its calls ask for, apart from the cluster's details."""
-    scripts = (shell.text.string for shell in read_user_data(node.boot).shells)
+    scripts = (shell.text.string for shell in node.boot.content.shells)
     return repr([translate_script(script, is_merged=True).settings for script in scripts])
 
 
@@ -119,7 +118,7 @@ def _places(context: FixContext) -> dict[SourceFile, list[tuple[Span, NodeSource
     found: dict[SourceFile, list[tuple[Span, NodeSource]]] = {}
     for verdict in context.assessment.verdicts:
         if verdict.node.boot.has_user_data:
-            for piece in read_user_data(verdict.node.boot).text.pieces:
+            for piece in verdict.node.boot.content.text.pieces:
                 if piece.span:
                     found.setdefault(piece.span.file, []).append((piece.span, verdict.node))
     return found
