@@ -34,6 +34,7 @@ class Version(NamedTuple):
         return cls(*numbers(text)[:3])
 
     @classmethod
+    @cache
     def leading(cls, text: str | None) -> Version | None:
         """The version that a text such as `v1.31.2-eks-a737599` starts with."""
         found = re.match(r"v?\d{1,9}(\.\d{1,9}){0,2}(?!\d)", text or "", re.ASCII)
@@ -74,6 +75,7 @@ class Constraint(Struct, frozen=True, dict=True):
         """Nothing older fits."""
         return max((term.version for term in self.terms if term.sign not in ("<", "<=", "!=")), default=Version(0))
 
+    @cache  # noqa: B019  # equal constraints share it, and there are few
     def allows(self, version: Version) -> bool:
         return all(term.allows(version) for term in self.terms)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -50,11 +50,12 @@ _REMEDIES = frozenset(
 """A resource of these types can clear a finding. A placeholder must not, since it may have no instance."""
 
 
-def of_type(graph: Graph, type_name: str) -> Iterator[Resource]:
+def of_type(graph: Graph, type_name: str) -> Sequence[Resource]:
     """The instances of one of the aws provider's types, and of the matching awscc type."""
-    yield from (each for each in graph.of_type(type_name) if not (each.placeholder_for and type_name in _REMEDIES))
-    if type_name in _AWSCC_TYPES:
-        yield from map(translated, graph.of_type(_AWSCC_TYPES[type_name]))
+    found = graph.of_type(type_name)
+    if found and type_name in _REMEDIES:
+        found = [each for each in found if not each.placeholder_for]
+    return [*found, *map(translated, graph.of_type(_AWSCC_TYPES[type_name]))] if type_name in _AWSCC_TYPES else found
 
 
 def is_translated(resource: Resource) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,13 +14,11 @@ from checker.graph import UNSET, InputError, Unchecked, Unknown, Value
 from checker.inputs.yaml_text import documents
 from checker.kubernetes.charts import LocalChart, is_chart
 from checker.kubernetes.go_templates import filled
-from checker.kubernetes.helm import Helm
 from checker.kubernetes.interest import Interest
 from checker.kubernetes.kustomize_names import rendered_through
 from checker.kubernetes.manifest_files import file_gap
 from checker.kubernetes.manifests import UNINSTALLED_CHART, Manifest, nested_objects, objects_in
 from checker.kubernetes.releases import LOCAL_COPY, Release
-from checker.kubernetes.rendered import render
 from checker.kubernetes.repository import Repository
 
 _ADVICE = "pass --render to judge what it renders"
@@ -29,6 +27,8 @@ _NODES_CHART = regex(r"(?i)node.?(?:pool|class)|karpenter.(?:node|provisioner)")
 _RENDERED_PARTS = ("templates", "charts", "values.yaml")
 _KIND_LINE = regex(r"^kind:.*", re.MULTILINE)
 _TEMPLATED = Unknown("its chart fills it in from a template")
+Renderer = Callable[[LocalChart, Release], tuple[list[Value], str]]
+"""Gives the objects of a chart, and a clause on why they may differ from the real ones."""
 
 
 class ChartObjects(Struct):
@@ -40,15 +40,15 @@ class ChartObjects(Struct):
 
 
 def objects_of(
-    installer: Manifest, release: Release, repository: Repository, interest: Interest, helm: Helm | None
+    installer: Manifest, release: Release, repository: Repository, interest: Interest, render: Renderer | None
 ) -> ChartObjects:
-    """Without `helm`, local charts are left unrendered."""
+    """Without `render`, local charts are left unrendered."""
     values = release.read_values()
     found = ChartObjects(value_files=_value_files(values.layers, installer))
     chart = LocalChart(repository, release.folder) if release.folder and is_chart(repository, release.folder) else None
-    if chart and helm and (chart.templates or chart.dependencies) and not chart.is_library:
+    if chart and render and (chart.templates or chart.dependencies) and not chart.is_library:
         try:
-            found.manifests = _rendered(installer, release, chart, helm)
+            found.manifests = _rendered(installer, release, chart, render)
             found.rendered = [*found.value_files, *(chart.folder / name for name in _RENDERED_PARTS)]
             return found
         except InputError as error:
@@ -82,9 +82,9 @@ def _defaults(chart: LocalChart | None) -> Value:
     return chart.defaults if chart and not any(nested_objects(chart.defaults)) else UNSET
 
 
-def _rendered(installer: Manifest, release: Release, chart: LocalChart, helm: Helm) -> list[Manifest]:
+def _rendered(installer: Manifest, release: Release, chart: LocalChart, render: Renderer) -> list[Manifest]:
     is_installed = installer.kind != UNINSTALLED_CHART
-    bodies, doubt = render(helm, chart, release if is_installed else replace(release, name=Value(chart.name)))
+    bodies, doubt = render(chart, release if is_installed else replace(release, name=Value(chart.name)))
     if not is_installed:
         doubt = "no checked file installs its chart, so it was rendered with the chart's own values"
     elif release.doubt != LOCAL_COPY:

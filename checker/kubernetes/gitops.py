@@ -17,10 +17,9 @@ from checker.inputs.files import with_parents
 from checker.kubernetes import argo, flux, kustomize
 from checker.kubernetes.application_sets import generated
 from checker.kubernetes.applied_folders import AppliedFolder, applied_folders
-from checker.kubernetes.chart_objects import objects_of
+from checker.kubernetes.chart_objects import Renderer, objects_of
 from checker.kubernetes.charts import CHART_FILE, LocalChart, is_chart
 from checker.kubernetes.file_reader import FileReader
-from checker.kubernetes.helm import Helm
 from checker.kubernetes.installs import declared_releases
 from checker.kubernetes.interest import Interest
 from checker.kubernetes.kustomize_names import in_namespace
@@ -47,12 +46,12 @@ class GitOpsReader:
     """Following an object can find more objects, so this repeats until nothing is new."""
 
     def __init__(
-        self, repository: Repository, interest: Interest, excludes: Callable[[Path], bool], helm: Helm | None
+        self, repository: Repository, interest: Interest, excludes: Callable[[Path], bool], render: Renderer | None
     ) -> None:
         self._repository = repository
         self._interest = interest
         self._excludes = excludes
-        self._helm = helm
+        self._render = render
         self._reader = FileReader(repository, interest, excludes)
         self._kustomizer = kustomize.Kustomizer(repository, interest, self._reader.objects)
         self._files: dict[Path, None] = {}
@@ -150,7 +149,7 @@ class GitOpsReader:
             chart = LocalChart(self._repository, release.folder)
             self._installed.update(filter(None, map(chart.folder_of, chart.dependencies)))
             self._add_paths(path for path in chart.templates if path.name.endswith(DATA_SUFFIXES))
-        made = objects_of(installer, release, self._repository, self._interest, self._helm)
+        made = objects_of(installer, release, self._repository, self._interest, self._render)
         expansion.manifests += made.manifests
         expansion.unchecked += made.unchecked
         expansion.rendered += made.rendered

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from checker.config import Config
@@ -29,13 +30,14 @@ def read_manifest_files(
     if not (paths or applied or render):
         return []
     from checker.kubernetes.gitops import GitOpsReader  # many plans have no manifests
-    from checker.kubernetes.helm import Helm
 
-    helm = None
+    renderer = None
     if render:
+        from checker.kubernetes import helm, rendered
+
         with log.collecting():
-            helm = Helm()
-    reader = GitOpsReader(context.repository, interest_of(config.assumptions), config.excludes, helm)
+            renderer = partial(rendered.render, helm.Helm())
+    reader = GitOpsReader(context.repository, interest_of(config.assumptions), config.excludes, renderer)
     deployed = reader.read(paths, applied)
     log.unchecked += deployed.unchecked
     for path, error in deployed.problems.items():

@@ -16,7 +16,7 @@ from checker.terraform.syntax.nodes import Block
 
 FILES = "file()"
 """A made-up name for any file. Code that reads a file counts as mentioning it."""
-_NAME = regex(r"(?<![\w.])(?:data\.)?[a-z][\w-]*\.[\w-]+")
+_NAME = regex(r"(?<![\w.])(?:data\.)?[a-z][\w-]*+\.[\w-]+")
 _READS_FILE = regex(r"\b(?:template)?file\w*\(|\bdata\s+\"(?:local_file|kubectl_path_documents)")
 _OTHER_KINDS = ("provider", "terraform", "moved", "import", "removed", "check", "ephemeral", "action")
 

@@ -45,7 +45,7 @@ class Module:
         names = terraform_files(files.names(directory))
         return cls(directory, {name: files.source(directory / name).whole for name in names})
 
-    @property
+    @cached_property
     def sources(self) -> list[SourceFile]:
         return list(dict.fromkeys(text.file for text in self.texts.values()))
 

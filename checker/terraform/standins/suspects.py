@@ -59,6 +59,11 @@ def mentions_kubernetes(text: str) -> bool:
 
 def likely_contents(source: str, argument_names: Collection[str], label: str = "", text: str = "") -> Contents:
     """`label` is the name that the caller gives the module, and `text` holds the values of its arguments."""
+    return _likely_contents(source, tuple(argument_names), label, text)
+
+
+@lru_cache(maxsize=4096)  # each environment of a root, and each trial of a fix, asks about the same calls
+def _likely_contents(source: str, argument_names: tuple[str, ...], label: str, text: str) -> Contents:
     parsed = parse_source(source)
     # The most specific part comes first: `eks-platform//modules/vpc` is a network.
     parts = [*reversed(parsed.subfolder.split("/")), *_package_names(source, parsed)]
