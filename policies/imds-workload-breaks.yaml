@@ -4,7 +4,7 @@ title: A workload relies on IMDS and can run on nodes that block it
 severity: error
 select: $.nodes[?(@.verdict == 'workload-breaks')]
 explain: verdict
-message: "{victims} will lose {loss}"
+message: "{harm}"
 affects: workloads
 fix: [launch-template, identity]
 description: |

@@ -27,6 +27,24 @@ def loss(workloads: Sequence[Workload]) -> str:
     return "access to IMDS"
 
 
+def harm(verdict: Verdict) -> str:
+    """Such as "the EBS CSI controller will lose its AWS credentials"."""
+    victims = new_victims(verdict) or verdict.relying
+    if all(map(verdict.survey.is_new, victims)):
+        verb = "will not get"
+    else:
+        verb = "will lose" if new_victims(verdict) else "cannot get"
+    return f"{listed((workload.title for workload in victims), most=3)} {verb} {loss(victims)}"
+
+
+def new_victims(verdict: Verdict) -> Sequence[Workload]:
+    """The workloads that break, without those that were broken on these nodes before the change."""
+    before = verdict.node.before
+    if before is None or before.pods_reach is not False:
+        return verdict.relying
+    return [workload for workload in verdict.relying if not verdict.survey.relied_before(workload, verdict.node)]
+
+
 def open_question(verdict: Verdict) -> str:
     if verdict.node.imds.pods_reach is None:
         return "cannot tell whether pods on these nodes reach IMDS"
@@ -96,7 +114,8 @@ def peers_note(verdict: Verdict) -> Note:
 
 
 def symptoms_of(verdict: Verdict) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(workload.symptom for workload in verdict.relying if workload.symptom))
+    workloads = new_victims(verdict) or verdict.relying
+    return tuple(dict.fromkeys(workload.symptom for workload in workloads if workload.symptom))
 
 
 def service_notes(verdict: Verdict) -> Iterator[Note]:
@@ -115,7 +134,8 @@ def why_access_is_lost(verdict: Verdict) -> str:
 
 def losses_of(verdict: Verdict) -> list[tuple[str, list[str]]]:
     """Each kind of workload that breaks, and what it loses."""
-    return sorted((workload.title, [lack.id for lack in workload.needs]) for workload in verdict.relying)
+    workloads = new_victims(verdict) or verdict.relying
+    return sorted((workload.title, [lack.id for lack in workload.needs]) for workload in workloads)
 
 
 def has_doubtful_victims(verdict: Verdict) -> bool:
@@ -179,8 +199,11 @@ def _doubt_notes(verdict: Verdict) -> Iterator[Note]:
 
 
 def _workload_notes(verdict: Verdict) -> Iterator[Note]:
-    for workload in sorted(verdict.relying, key=lambda workload: not workload.introduced):
+    victims = new_victims(verdict) or verdict.relying
+    for workload in sorted(victims, key=lambda workload: not workload.introduced):
         yield from workload.notes
+    if others := [workload.address for workload in verdict.relying if workload not in victims]:
+        yield Note(f"broken on these nodes before this change: {listed(others, most=3)}")
     yield from _doubt_notes(verdict)
     if verdict.relying or verdict.outcome == "undetermined" or verdict.node.imds.pods_reach is not False:
         return

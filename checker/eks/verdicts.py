@@ -17,7 +17,6 @@ from checker.eks.nodes.past import with_past
 from checker.eks.nodes.running import apply_observations, set_observed_before
 from checker.eks.service_uses import uses_beyond_nodes
 from checker.eks.workloads import Network, Presence, Survey, Workload
-from checker.eks.workloads.objects import Objects
 from checker.eks.workloads.placement import can_take_pods_of
 
 _Result = TypeVar("_Result")
@@ -88,7 +87,7 @@ class Assessment(Struct, eq=False, kw_only=True):
         return [_judge(self.clusters, self.survey, node, ()) for node in self.removed]
 
 
-def assess(infrastructure: Infrastructure, clusters: Clusters, at_base: Objects | None) -> Assessment:
+def assess(infrastructure: Infrastructure, clusters: Clusters, at_base: Survey | None) -> Assessment:
     sources = node_sources(infrastructure, clusters)
     observed = list(sources) if infrastructure.observations else []
     for node in observed:

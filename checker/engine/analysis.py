@@ -150,7 +150,7 @@ def run_stages(
         stated=StatedClusters(config, inputs.files),
         rules=rules,
         past=comparison.past if comparison else None,
-        objects_at_base=comparison.then.assessment.survey.objects if comparison else None,
+        survey_at_base=comparison.then.assessment.survey if comparison else None,
         observations=inputs.observations,
         environment=request.environment,
     )

@@ -14,7 +14,7 @@ from checker.eks.facts import resource_subject, subjects
 from checker.eks.facts.nodes import removed_subject
 from checker.eks.model import BaseNodes, Infrastructure
 from checker.eks.verdicts import Assessment, assess
-from checker.eks.workloads.objects import Objects
+from checker.eks.workloads import Survey
 from checker.engine.loading.graphs import OpenRoot
 from checker.engine.loading.log import InputLog, as_problem, with_exclude_advice
 from checker.graph import Graph, InputError, Resource, Subject
@@ -51,7 +51,7 @@ class RunContext(Struct, frozen=True, kw_only=True):
     stated: StatedClusters
     rules: Sequence[Rule]
     past: BaseNodes | None = None
-    objects_at_base: Objects | None = None
+    survey_at_base: Survey | None = None
     observations: Observations = field(default_factory=Observations)
     environment: str | None = None
     """The value of `--environment`."""
@@ -100,7 +100,7 @@ def _judge(roots: dict[int, OpenRoot], manifests: Sequence[Manifest], context: R
     )
     clusters = ClusterMap(infrastructure, config, context.stated)
     attach_evidence(clusters.infrastructure, clusters, context.environment)
-    assessment = assess(clusters.infrastructure, clusters, context.objects_at_base)
+    assessment = assess(clusters.infrastructure, clusters, context.survey_at_base)
     assessment.infrastructure.unchecked += kept_apart(assessment, clusters)
     judged_directly = infrastructure.resources(*resource_types_of(rules))
     resources = {resource_subject(graph, resource): (graph, resource) for graph, resource in judged_directly}

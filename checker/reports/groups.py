@@ -104,12 +104,6 @@ def topics(findings: Iterable[Finding]) -> list[Topic]:
         keys = [(first.rule, first.severity, "message", finding.message) for finding in group.findings]
         keys.append((first.rule, first.severity, "cause", first.cause or first.message))
         members = next((by_key[key] for key in keys if key in by_key), [])
-        if first.introduced and first.evidence:
-            # A workload that the change adds is one cause, even if more is broken already on some of its nodes.
-            keys.append((first.rule, first.severity, "evidence", first.evidence[0].text))
-            alike = by_key.get(keys[-1], [])
-            if not members and alike and alike[0].first.symptoms != first.symptoms:
-                members = alike
         if not members:
             found.append(members)
         members.append(group)

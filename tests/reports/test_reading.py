@@ -131,13 +131,38 @@ def test_a_new_workload_has_one_heading_however_the_nodes_came_to_be_closed(proj
     project.write("main.tf", *nodes, addon())
     text = " ".join(report(project, format_name).replace("`", "").split())
     for said in (
-        "will lose its AWS credentials",
+        "will not get its AWS credentials",
         "with no role of its own",
         "no EC2 IMDS role found",
         "with no downtime",
     ):
         assert text.count(said) == 1
     assert ("shop/general" in text, "shop/closed" in text) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "message"),
+    [
+        ("", "", "ExternalDNS will not get its AWS credentials"),
+        ("hostNetwork: true", "", "ExternalDNS will lose its AWS credentials"),
+        ("nodeSelector: {pool: open}", "", "ExternalDNS will lose its AWS credentials"),
+        ("priority: 1", "priority: 2", "the EBS CSI controller and ExternalDNS cannot get their AWS credentials"),
+    ],
+)
+def test_a_heading_names_what_the_change_breaks_and_not_what_was_broken(project, before, after, message):
+    def deploy(setting):
+        project.write("dns.yaml", dns("dns").replace("containers:", f"{setting}\n{' ' * 14}containers:"))
+
+    closed, other = group(body='labels = { pool = "closed" }'), group("open", 'labels = { pool = "open" }', ami=AL2)
+    project.write("main.tf", cluster(), closed, other, addon())
+    if before:
+        deploy(before)
+    start_change(project)
+    deploy(after)
+    found = project.check("--base", "main")
+    assert found.finding("imds-workload-breaks")["message"] == message
+    is_listed = "broken on these nodes before this change: aws_eks_addon.ebs_csi" in found.says("imds-workload-breaks")
+    assert is_listed == ("EBS" not in message)
 
 
 def test_a_change_to_nodes_has_one_heading_whatever_breaks_on_each(project):

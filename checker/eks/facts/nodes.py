@@ -111,6 +111,10 @@ NODE_FACTS: Facts[Verdict] = {
     "loss": Fact(
         "For messages: what they lose, such as `its VPC id`.", lambda it: reasons.loss(it.relying) if it.relying else ""
     ),
+    "harm": Fact(
+        "For messages: a clause on what breaks. Where the change adds to an old fault, it names only what is new.",
+        lambda it: reasons.harm(it) if it.relying else "",
+    ),
     "why_lost": Fact(
         "For messages: why the loss of access is an error.",
         lambda it: reasons.why_access_is_lost(it) if it.outcome == "access-lost" else "",

@@ -43,12 +43,13 @@ class Survey:
     """The workloads of an infrastructure."""
 
     def __init__(
-        self, infrastructure: Infrastructure, clusters: Clusters, nodes: Sequence[NodeSource], at_base: Objects | None
+        self, infrastructure: Infrastructure, clusters: Clusters, nodes: Sequence[NodeSource], at_base: Survey | None
     ) -> None:
         self._catalogue = Catalogue(infrastructure.assumptions.workloads)
         self._clusters = clusters
+        self._at_base = at_base
         self.nodes = nodes
-        self.objects = Objects(infrastructure, clusters, at_base)
+        self.objects: Objects = Objects(infrastructure, clusters, at_base.objects if at_base else None)
         self._identities = Identities(self.objects)
         self.role_index = self._identities.role_index
         self._roles = NodeRoles(self.objects, self.role_index, nodes)
@@ -82,6 +83,24 @@ class Survey:
             return fault
         earlier = self._earlier.get(_key(use.sighting))
         return replace(fault, introduced=earlier is None or find(earlier) is None)
+
+    def is_new(self, workload: Workload) -> bool:
+        """Whether the change adds it."""
+        if workload.resource and workload.resource.action:
+            return workload.resource.action == "create"
+        return self._at_base is not None and _place(workload) not in self._at_base._places
+
+    def relied_before(self, workload: Workload, node: NodeSource) -> bool:
+        """Whether it is known to have run on these nodes, and relied on IMDS, before the change."""
+        if self._at_base and (earlier := self.objects.infrastructure.at_base(node)):
+            ran = (presence.workload for presence in self._at_base.on(earlier) if presence.runs)
+            return any(each.reliance == "relies" and _place(each) == _place(workload) for each in ran)
+        is_unchanged = workload.resource is not None and workload.resource.action == "keep"
+        return is_unchanged and not workload.introduced and node.change == "existing"
+
+    @cached_property
+    def _places(self) -> set[object]:
+        return set(map(_place, self.workloads))
 
     def role_policies(self, node: NodeSource) -> Sequence[RolePolicy]:
         """The policies on the node role that the nodes themselves do not need."""
@@ -262,6 +281,10 @@ def _find_uses(objects: Objects, identities: Identities, roles: NodeRoles, catal
 
 def _key(sighting: Sighting) -> tuple[_Identity, str]:
     return sighting.origin.identity, sighting.entry.name
+
+
+def _place(workload: Workload) -> tuple[str, str | None, str, str]:
+    return workload.root, workload.environment, workload.address, workload.id
 
 
 def _assumed(entry: WorkloadEntry, policy: RolePolicy) -> Sighting:
