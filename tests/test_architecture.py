@@ -40,7 +40,7 @@ LAZY_IMPORTS = {
     "Where a patch or a GitHub summary is written": "engine.patching.offers cli.check",
     "In front of a slow library": """
         common.words cli.__init__ cli.console cli.observe reports.page config.finder inputs.package_data
-        inputs.yaml_text policy.loader policy.paths policy.regexes kubernetes.kustomize_patches
+        inputs.yaml_text policy.loader policy.paths policy.query kubernetes.kustomize_patches
         terraform.language.strings terraform.syntax.grammar terraform.language.functions.patterns
         eks.bootstrap.user_data eks.checks.toml_table_twice
     """,

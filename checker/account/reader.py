@@ -16,7 +16,7 @@ from checker.account.snapshot import FORMAT_VERSION, MissedCall, Snapshot
 from checker.common.patterns import regex
 from checker.graph import InputError
 from checker.graph.span import display_path
-from checker.inputs.text import decode
+from checker.inputs.files import decode
 
 _WRITE_ONE = "write a snapshot with `hopcheck observe --output FILE`, or save the AWS CLI's whole JSON, without --query"
 _UNUSABLE_COMMANDS = {

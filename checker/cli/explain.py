@@ -18,9 +18,9 @@ from checker.engine.commands.troubleshooting import Diagnosis, diagnose
 from checker.engine.reporting.failures import problems_of
 from checker.engine.reporting.secrets import Secrets
 from checker.graph import InputError
-from checker.inputs.text import decode
+from checker.inputs.files import decode
 from checker.policy import all_rules
-from checker.policy.pages import rule_page
+from checker.policy.rule import rule_page
 from checker.reports.page import Page
 from checker.reports.reasons import write_reasons
 

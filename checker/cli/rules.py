@@ -7,7 +7,7 @@ from typing import Any
 from checker.cli import console
 from checker.cli.options import add_configuration, configured_rules
 from checker.cli.parser import Parser
-from checker.policy.pages import severity_phrase
+from checker.policy.rule import severity_phrase
 from checker.reports.page import Page
 from checker.result import SEVERITIES
 

@@ -9,8 +9,7 @@ from checker.config.settings import Config
 from checker.graph import SourceFile
 from checker.inputs import limits
 from checker.inputs.disk import DISK, Tree, exists
-from checker.inputs.files import absolute, with_parents
-from checker.inputs.text import decode
+from checker.inputs.files import absolute, decode, with_parents
 
 FILE_NAME = "hopcheck.toml"
 

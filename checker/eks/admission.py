@@ -11,7 +11,6 @@ from msgspec import Struct
 from checker.common.caching import cached_method
 from checker.common.patterns import regex
 from checker.eks.model import Cluster, NodeSource
-from checker.eks.module_groups import module_group
 from checker.eks.nodes.running import GENERATED_SUFFIX
 from checker.eks.verdicts import Assessment
 from checker.eks.workloads import eksctl
@@ -86,7 +85,7 @@ class Admissions:
         profile = self.profile_of(node)
         if profile is None:
             return self._principal(_home(node), node.role, ROLE)
-        if profile.resource is None and (group := module_group(node)):
+        if profile.resource is None and (group := node.module_group):
             return self._principal(node.graph, group.argument("iam_role_arn"), ROLE)
         return self._principal(profile.graph, profile.resource.values.at("role") if profile.resource else UNSET, ROLE)
 

@@ -11,6 +11,8 @@ from msgspec import Struct, field
 
 from checker.account.observations import ClusterEvidence, Membership, Observations
 from checker.account.snapshot import ObservedGroup, ObservedInstance
+from checker.community import group_made_by
+from checker.community.groups import ModuleGroup
 from checker.eks import awscc
 from checker.graph import UNSET, Explanation, Graph, InputError, Note, Resource, Span, Unchecked, Value
 from checker.kubernetes.manifests import Manifest
@@ -356,6 +358,11 @@ class NodeSource(Struct, eq=False, kw_only=True):
     def kind(self) -> NodeKind:
         """The name that reports and rules use."""
         return self.traits.kind
+
+    @property
+    def module_group(self) -> ModuleGroup | None:
+        """What the user passes for these nodes to the community module that makes them."""
+        return group_made_by(self.resource.calls) if self.resource and not self.manifest else None
 
     @property
     def introduced(self) -> bool | None:

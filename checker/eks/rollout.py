@@ -11,7 +11,6 @@ from msgspec import Struct
 from checker.common.patterns import regex
 from checker.community.groups import ModuleGroup
 from checker.eks.model import NodeSource
-from checker.eks.module_groups import module_group
 from checker.eks.nodes.options import TERRAFORM_NAMES
 from checker.eks.nodes.past import REPLACING_ARGUMENTS
 from checker.graph import UNSET, Graph, Resource, Value, unknown
@@ -41,7 +40,7 @@ def rollout_of(node: NodeSource, earlier: NodeSource | None) -> Rollout:
         causes = tuple(_drift(node, earlier))
         return Rollout("rolled" if causes else None, causes)
     if node.resource and node.graph and node.kind in ("managed", "self-managed"):
-        return _GroupChange(node, node.graph, node.resource, earlier, module_group(node)).rollout()
+        return _GroupChange(node, node.graph, node.resource, earlier, node.module_group).rollout()
     return Rollout()
 
 
@@ -91,7 +90,7 @@ class _GroupChange(Struct, frozen=True):
     group: ModuleGroup | None
 
     def rollout(self) -> Rollout:
-        old_group = module_group(self.earlier) if self.earlier and not self.resource.is_planned else None
+        old_group = self.earlier.module_group if self.earlier and not self.resource.is_planned else None
         replacing, in_template = self.group.changes_since(old_group) if self.group and old_group else ([], [])
         is_managed = self.node.traits.is_managed_group
         if self.resource.action == "replace" or (is_managed and replacing):

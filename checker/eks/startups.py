@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from checker.eks.faults import Fault
 from checker.eks.model import NodeSource
-from checker.eks.module_groups import module_group
 from checker.eks.verdicts import Assessment
 
 if TYPE_CHECKING:
@@ -64,5 +63,5 @@ def al2023_forecast(node: NodeSource, assessment: Assessment) -> list[Fault]:
 def _has_something_to_read(node: NodeSource) -> bool:
     if node.boot.has_user_data or node.boot.named_family:
         return True
-    group = module_group(node)
+    group = node.module_group
     return group is not None and (group.may_drop_arguments or not node.boot.merged_by)

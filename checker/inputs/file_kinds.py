@@ -11,7 +11,7 @@ from msgspec import Raw, Struct
 
 from checker.common.patterns import regex
 from checker.graph import InputError, LimitError, SourceFile
-from checker.inputs.text import decode
+from checker.inputs.files import decode
 
 MAKE_PLAN = "run `terraform plan -out=tfplan`, then `terraform show -json tfplan > plan.json`"
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from datetime import date
 from operator import attrgetter
 from pathlib import Path
@@ -19,7 +19,6 @@ from checker.common.patterns import regex
 from checker.graph import SourceFile, Span, Subject
 from checker.inputs.scanner import HCL_SUFFIXES
 from checker.policy.judgements import Judgement
-from checker.policy.long_strings import long_strings
 
 _MARKER = "hopcheck:ignore"
 # Strings are matched only to skip the markers inside them.
@@ -33,6 +32,11 @@ _EXPIRY = regex(r"\b(?:expires|until)(?:=(\S*)|:?\s*(\d+[-/.]\d+[-/.]\d+))", re.
 _COMMENT_OR_SEPARATOR = regex(r"\s*(?:#|//|/\*.*\*/\s*$|---\s*$)")
 _INDENT = regex(r"[ \t]*(?:- +)*")
 _line = attrgetter("line")
+_QUOTED = r'"(?:\\.|[^"\\])*+"'
+_HEREDOC = regex(rf'(?:{_QUOTED}|[^"#/]|/(?!/))*?<<-?([\w-]+)\r?$')
+_KEY = r"[ \t]*(?:- +)*(?:[^\s#].*?:[ \t]+)?(?:[&!]\S+[ \t]+)*"
+_BLOCK_SCALAR = regex(rf"""{_KEY}(?:[|>][-+\d]*[ \t]*(?:#.*)?|"(?:\\.|[^"\\])*+\\?|'(?:''|[^'])*+)\r?$""")
+_LONGEST_OPENER = 1000
 
 
 class IgnoreComment(Struct, eq=False, kw_only=True):
@@ -122,7 +126,7 @@ def _is_shared(scope: Span, scopes: tuple[Span, ...], address: str) -> bool:
 def _comments(source: SourceFile) -> Iterator[IgnoreComment]:
     lines = source.text.split("\n")
     is_hcl = source.path.name.endswith(HCL_SUFFIXES)
-    strings = {index: body for body in long_strings(lines, is_hcl=is_hcl) for index in body}
+    strings = {index: body for body in _long_strings(lines, is_hcl=is_hcl) for index in body}
     below = 0
     for index, text in enumerate(lines):
         if _MARKER not in text:
@@ -158,3 +162,34 @@ def _read(text: str, span: Span, line: int, indent: int) -> Iterator[IgnoreComme
     reason = " ".join(parts["reason"].split()).strip(" :,-")
     for rule in dict.fromkeys(name.strip().rstrip(".") for name in parts["rules"].split(",")):
         yield IgnoreComment(rule=rule, reason=reason, expires=expires, fault=fault, span=span, line=line, indent=indent)
+
+
+def _long_strings(lines: Sequence[str], *, is_hcl: bool) -> Iterator[range]:
+    """The line indexes of each heredoc and block scalar, where `#` starts no comment. Outer strings come first."""
+    if not is_hcl:
+        yield from _block_scalars(lines, range(len(lines)))
+        return
+    index = 0
+    while index < len(lines):
+        opener = _HEREDOC.match(lines[index]) if "<<" in lines[index] else None
+        index += 1
+        if opener:
+            ends = (end for end in range(index, len(lines)) if lines[end].strip() == opener[1])
+            body = range(index, next(ends, len(lines)))
+            yield body
+            yield from _block_scalars(lines, body)
+            index = body.stop
+
+
+def _block_scalars(lines: Sequence[str], within: range) -> Iterator[range]:
+    """Also a quoted string that runs over several lines. Either ends with the first line that is indented no deeper."""
+    index = within.start
+    while index < within.stop:
+        opener = lines[index]
+        index += 1
+        if len(opener) <= _LONGEST_OPENER and _BLOCK_SCALAR.match(opener):
+            depth = len(opener) - len(opener.lstrip(" -" if ":" in opener else " "))
+            ends = (end for end in range(index, within.stop) if lines[end][: depth + 1].strip())
+            body = range(index, next(ends, within.stop))
+            yield body
+            index = body.stop

@@ -12,8 +12,7 @@ from checker.graph import InputError, Span, Unknown, Value
 from checker.graph.logic import Answer
 from checker.policy import query
 from checker.policy.paths import parse_path, parse_select, parse_test
-from checker.policy.query import Query, Scalar, Test
-from checker.policy.regexes import searcher
+from checker.policy.query import Query, Scalar, Test, searcher
 from checker.policy.rule import Assignment, Requirement, Rule
 from checker.policy.schema import Condition, PolicyFile, SetArguments
 from checker.policy.sections import FACTS

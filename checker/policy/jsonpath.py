@@ -14,8 +14,7 @@ from jsonpath_ng.ext.parser import ExtendedJsonPathParser
 
 from checker.graph import InputError, LimitError, Span
 from checker.policy import query
-from checker.policy.query import Query, Step, Test
-from checker.policy.regexes import searcher
+from checker.policy.query import Query, Step, Test, searcher
 
 CHARACTERS = 10_000
 DEPTH = 100

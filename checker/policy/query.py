@@ -6,16 +6,21 @@ Every step goes down and none goes back to the root, so a query takes time in pr
 from __future__ import annotations
 
 import operator
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from math import prod
 
 from msgspec import Struct
 
 from checker.common.versions import numbers
-from checker.graph import UNSET, Span, Unknown, Value
+from checker.graph import UNSET, InputError, LimitError, Span, Unknown, Value
 from checker.graph.logic import Answer, deciding, negated
 
 Scalar = bool | int | float | str | None
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+MATCH_SECONDS = 1.0
+REPEATS = 100_000
+"""The limit on the product of a pattern's minimum counts, as in `a{10}`, because the compiler unrolls them."""
 
 
 class Hit(Struct, frozen=True):
@@ -220,3 +225,26 @@ def _number(text: str | None) -> float | None:
         return float(text or "")
     except ValueError:
         return None
+
+
+def searcher(pattern: str, where: Span | str) -> Callable[[Value], Answer]:
+    """A test of whether the pattern is found in a value's text. It has limits, so that a rule cannot hang a run."""
+    import regex  # type: ignore[import-untyped]  # unlike re, it takes a timeout
+
+    if prod(int(count) or 1 for count in re.findall(r"\{\s*0*(\d{1,9})", pattern)) > REPEATS:
+        raise LimitError(where, "the counts in this regular expression are too large")
+    try:
+        compiled = regex.compile(pattern)
+    except (regex.error, ValueError, OverflowError, RecursionError) as error:
+        raise InputError(where, f"not a valid regular expression: {error}") from None
+
+    def search(value: Value) -> Answer:
+        if isinstance(value.data, Unknown):
+            return value.data
+        try:
+            return bool(value.text and compiled.search(value.text, timeout=MATCH_SECONDS))
+        except (TimeoutError, MemoryError):
+            hint = "simplify it; a repeat inside a repeat is the usual cause"
+            raise LimitError(where, "this regular expression takes too long", hint=hint) from None
+
+    return search

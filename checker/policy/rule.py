@@ -1,4 +1,4 @@
-"""A rule, ready to run."""
+"""A rule that is ready to run, and its page in the manual."""
 
 from __future__ import annotations
 
@@ -48,3 +48,19 @@ class Rule(Struct, eq=False, kw_only=True):
     strategies: tuple[str, ...]
     assignments: tuple[Assignment, ...]
     """Each path starts at the resource's values. A number in it indexes a block or a list."""
+
+
+def rule_page(rule: Rule) -> str:
+    """In Markdown, for `hopcheck explain` and for docs/rules."""
+    facts = [f"Severity: {severity_phrase(rule)}."]
+    if not rule.enabled:
+        facts.append("It is turned off.")
+    if fixes := ("set",) if rule.assignments else rule.strategies:
+        facts.append(f"Fixes: {', '.join(f'`{name}`' for name in fixes)}.")
+    requirements = "\n".join(f"- `{requirement.path}` must {requirement.wanted}" for requirement in rule.requirements)
+    sections = (f"# {rule.id}", f"{rule.title.removesuffix('.')}.", " ".join(facts), requirements, rule.description)
+    return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def severity_phrase(rule: Rule) -> str:
+    return f"{rule.severity} or {rule.escalation[1]}" if rule.escalation else rule.severity

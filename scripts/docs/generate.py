@@ -19,7 +19,7 @@ from checker.eks.facts.declarations import Fact, Flag, OfFaults, RelatedFact, Su
 from checker.eks.nodes.options import defaults
 from checker.eks.workloads.schema import WorkloadEntry
 from checker.policy import Rule, all_rules
-from checker.policy.pages import rule_page, severity_phrase
+from checker.policy.rule import rule_page, severity_phrase
 from checker.policy.schema import PolicyFile
 from checker.policy.sections import FACTS
 from checker.result import SEVERITIES

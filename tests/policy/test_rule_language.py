@@ -4,7 +4,7 @@ import pytest
 from support.policy import judged, load, outcome, policy, template
 
 from checker.graph import InputError, Lazy, Value, unknown, wrap
-from checker.policy import judge, regexes
+from checker.policy import judge, query
 
 LATER = unknown("it is computed at apply")
 
@@ -188,7 +188,7 @@ def test_assignments_are_paths_within_the_values():
 
 
 def test_a_regular_expression_cannot_hang_the_run(monkeypatch):
-    monkeypatch.setattr(regexes, "MATCH_SECONDS", 0.02)
+    monkeypatch.setattr(query, "MATCH_SECONDS", 0.02)
     with pytest.raises(InputError, match=r"rule.yaml:\d+: this regular expression takes too long"):
         judged({"a": "a" * 200 + "!"}, require=[{"path": "values.a", "matches": "^(a|aa)+$"}])
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from checker.common.versions import Version
 from checker.community.cloud_posse import FIRST_WITH_AL2023
+from checker.community.groups import ModuleGroup
 from checker.eks.bootstrap.al2023 import table
 from checker.eks.bootstrap.bootstrap_call import BOOTSTRAP_SCRIPT
 from checker.eks.bootstrap.model import boot_fault
@@ -15,7 +16,6 @@ from checker.eks.bootstrap.start import NodeStartup, is_modules_own
 from checker.eks.bootstrap.text import PlacedText
 from checker.eks.bootstrap.user_data import NODE_CONFIG, UserData
 from checker.eks.faults import Fault
-from checker.eks.module_groups import ModuleGroup
 from checker.eks.nodes.images import family_of
 from checker.eks.symptoms import symptom_text
 from checker.graph import Span

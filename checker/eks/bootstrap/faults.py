@@ -13,7 +13,6 @@ from checker.eks.bootstrap.join_faults import join_faults
 from checker.eks.bootstrap.model import boot_fault
 from checker.eks.bootstrap.start import NodeStartup
 from checker.eks.faults import Fault
-from checker.eks.module_groups import module_group
 from checker.eks.verdicts import Assessment
 
 _FOLLOW_FROM_JOINING = ("unread-part", "no-startup-taint")
@@ -37,7 +36,7 @@ def faults_in_change(startup: NodeStartup, assessment: Assessment) -> list[Fault
     predecessors = replaced if node.change == "new" else [node]
     earlier = [NodeStartup(each, each.boot_before, each.before) for each in predecessors if each.boot_before]
     if earlier and (at_base := assessment.infrastructure.at_base(node)):
-        earlier[0].group = module_group(at_base)  # with the arguments that it had then
+        earlier[0].group = at_base.module_group  # with the arguments that it had then
     found = _faults(startup, earlier)
     if node.change is None:
         return found

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from checker.common.words import listed
 from checker.community.aws_eks import FIRST_WITH_CIDR, FIRST_WITH_NODE_CONFIG
+from checker.community.groups import ModuleGroup
 from checker.eks.bootstrap.model import boot_fault
 from checker.eks.bootstrap.node_config import PLACEHOLDER, REQUIRED_FIELDS, merged_field
 from checker.eks.bootstrap.shell import Word
@@ -16,7 +17,6 @@ from checker.eks.bootstrap.start import NodeStartup, is_modules_own
 from checker.eks.bootstrap.text import PlacedText, name_span
 from checker.eks.bootstrap.user_data import NODE_CONFIG
 from checker.eks.faults import Fault
-from checker.eks.module_groups import ModuleGroup
 from checker.eks.symptoms import symptom_text
 from checker.graph import InputError, Span
 from checker.inputs.yaml_text import documents

@@ -13,7 +13,6 @@ from checker.eks.bootstrap.shell import Command
 from checker.eks.bootstrap.text import PlacedText, name_span
 from checker.eks.bootstrap.user_data import Shell
 from checker.eks.model import Boot, Imds, NodeSource
-from checker.eks.module_groups import module_group
 from checker.eks.symptoms import symptom_text
 from checker.graph import HOLE, Span, Value
 
@@ -32,7 +31,7 @@ class NodeStartup:
         self.boot = boot
         self.requires_token = imds is not None and imds.tokens.value == "required"
         self.user_data = boot.content
-        self.group = module_group(node)
+        self.group = node.module_group
 
     @property
     def earlier(self) -> NodeStartup | None:

@@ -6,7 +6,7 @@ from checker.common.patterns import regex
 from checker.common.versions import Version
 from checker.eks.checks import node_check
 from checker.eks.faults import Fault
-from checker.eks.nodes.choices import selector_terms
+from checker.eks.nodes.images import selector_terms
 from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import cluster_minor, cluster_note, is_cluster_guessed, is_introduced
 from checker.eks.verdicts import Assessment, Verdict

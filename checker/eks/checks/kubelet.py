@@ -13,8 +13,7 @@ from msgspec.structs import replace
 from checker.common.patterns import regex
 from checker.eks.checks import node_check
 from checker.eks.faults import Cure, Fault
-from checker.eks.nodes.choices import image_names
-from checker.eks.nodes.images import minor_version, version_in
+from checker.eks.nodes.images import image_names, minor_version, version_in
 from checker.eks.startups import faults_in_user_data
 from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import earlier_minor

@@ -12,7 +12,7 @@ from checker.eks.checks import node_check
 from checker.eks.checks.wrong_architecture import wrong_architecture
 from checker.eks.faults import Cure, Fault
 from checker.eks.model import NodeSource
-from checker.eks.nodes.choices import image_id, image_names, instance_types
+from checker.eks.nodes.images import image_id, image_names, instance_types
 from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import is_introduced
 from checker.eks.verdicts import Assessment, Verdict

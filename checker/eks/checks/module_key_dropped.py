@@ -9,7 +9,6 @@ from checker.community.arguments import PassedArguments, passed_objects
 from checker.community.calls import PublishedCall
 from checker.eks.checks import module_check
 from checker.eks.faults import Cure, Fault
-from checker.eks.module_groups import module_group
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment
 from checker.graph import Note, Resource, Span
@@ -172,7 +171,7 @@ def _made_from(passed: PassedArguments, assessment: Assessment) -> list[Resource
         return [each for each in graph.of_type("aws_eks_addon") if (each.module, each.key) == (call.address, path[1])]
     nodes = (verdict.node for verdict in assessment.verdicts if verdict.node.graph is graph)
     own = call.arguments if passed.inputs.subfolder else call.arguments.at(*path[:2])
-    groups = [node.resource for node in nodes if node.resource and (group := module_group(node)) and group.own is own]
+    groups = [node.resource for node in nodes if node.resource and (group := node.module_group) and group.own is own]
     if passed.part != "statement":
         return groups
     modules = [group.module for group in groups] or [call.address]

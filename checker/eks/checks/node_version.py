@@ -10,8 +10,7 @@ from checker.common.patterns import regex
 from checker.eks.checks import node_check
 from checker.eks.faults import Cure, Fault
 from checker.eks.model import Cluster, NodeSource
-from checker.eks.nodes.choices import image_id, image_names, selector_terms
-from checker.eks.nodes.images import minor_version, names_behind, version_in
+from checker.eks.nodes.images import image_id, image_names, minor_version, names_behind, selector_terms, version_in
 from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import (
     Skew,

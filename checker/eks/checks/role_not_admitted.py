@@ -11,7 +11,6 @@ from checker.eks.admission import ENTRY, Admission, Admissions, authentication_m
 from checker.eks.checks import cluster_check, node_check
 from checker.eks.faults import Cure, Fault
 from checker.eks.model import Cluster, NodeSource
-from checker.eks.module_groups import module_group
 from checker.eks.startups import startup_of
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
@@ -119,7 +118,7 @@ def _entry_after_group(node: NodeSource, entries: Sequence[Admission]) -> Fault 
     if not entries:
         return None
     group, role, entry = node.resource, entries[0].principal.resource, entries[0].origin.resource
-    if not (group and role and entry and module_group(node) and group.module == role.module != entry.module):
+    if not (group and role and entry and node.module_group and group.module == role.module != entry.module):
         return None
     waits_for_group = len(role.calls) > 1 and any(ref.address == role.address for ref in entries[0].arn.refs)
     if not waits_for_group or entry.action not in ("create", None):

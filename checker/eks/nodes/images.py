@@ -1,4 +1,4 @@
-"""The AMI family of nodes, and the IMDS defaults that EC2 applies beneath a launch template."""
+"""The image of a node source: the names that choose it, its family, and the IMDS defaults that come with it."""
 
 from __future__ import annotations
 
@@ -11,10 +11,11 @@ from msgspec.structs import replace
 from checker.account.observations import ClusterEvidence
 from checker.common.patterns import regex
 from checker.common.versions import Version
+from checker.eks.model import NodeSource
 from checker.eks.nodes import options
 from checker.eks.nodes.options import Layer
 from checker.eks.versions import since
-from checker.graph import HOLE, Graph, Resource, Span, Unknown, Value
+from checker.graph import HOLE, UNSET, Graph, Resource, Span, Unknown, Value
 
 _FAMILIES = (
     ("AL2023", regex(r"al2023|amazon-?linux-?2023")),
@@ -62,12 +63,12 @@ def architecture_of(name: str) -> str | None:
     return "amd64" if is_plain_x86 or re.search(r"x86_64|amd64", name) else None
 
 
-def architectures_of(instance_types: Iterable[str | None]) -> frozenset[str] | None:
+def architectures_of(types: Iterable[str | None]) -> frozenset[str] | None:
     """The architectures of instance types or families; None if one is unknown.
 
     A `g` after the generation is Graviton.
     """
-    names = list(instance_types)
+    names = list(types)
     if not (names and all(names)):
         return None
     return frozenset("arm64" if re.match(r"a1\b|[a-z]+\d+g|\w+-gb\d", name or "") else "amd64" for name in names)
@@ -213,3 +214,39 @@ def image_layer(image: Image, version: str | None, place: Span | None) -> Layer:
         reason = "Bottlerocket's defaults changed in Kubernetes 1.33, and the version is not known"
         return options.undetermined(reason, by="image", place=place)
     return options.default(name, by="EC2", place=place)
+
+
+def image_id(node: NodeSource) -> Value:
+    """The image id in its launch template; unset where EKS, Karpenter or eksctl picks the image."""
+    return node.template.values.at("image_id") if node.template else UNSET
+
+
+def selector_terms(node: NodeSource) -> list[Value]:
+    return node.entry.at("amiSelectorTerms").elements if node.traits.has_pools else []
+
+
+def image_names(node: NodeSource) -> list[Value]:
+    """The SSM paths and AMI names. Empty unless they are sure to decide the image."""
+    if terms := selector_terms(node):
+        names = [term.at("name") if term.at("name").is_given else term.at("ssmParameter") for term in terms]
+        return names if all(name.is_given for name in names) else []
+    written = image_id(node)
+    if node.graph is None or not written.is_given or (isinstance(written.data, Unknown) and written.data.variables):
+        return []
+    own, *looked_up = names_behind(node.graph, written)
+    # Beside a filter, a plan also holds the name of the image that was found.
+    names = [name for name in looked_up if name.is_given and (name.known_prefix or not name.is_unknown)]
+    return names if looked_up else [own]
+
+
+def instance_types(node: NodeSource) -> list[Value]:
+    """For a group. Types that have a launch template of their own are left out."""
+    if node.resource is None or node.manifest:
+        return []
+    values = node.resource.values
+    if overrides := values.block("mixed_instances_policy", "launch_template").at("override").elements:
+        return [each.at("instance_type") for each in overrides if not each.at("launch_template_specification").is_given]
+    if values.block("mixed_instances_policy", "launch_template").at("override").is_unknown:
+        return []
+    in_template = node.template.values.at("instance_type") if node.template else UNSET
+    return [in_template] if in_template.text else values.at("instance_types").elements

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
+from msgspec import Struct
 from msgspec.structs import replace
 
+from checker.common.patterns import regex
 from checker.community import aws_eks
-from checker.eks.bootstrap.registration import Registration, registration_of
 from checker.eks.clusters import Clusters
-from checker.eks.model import Imds, Infrastructure, NodeShape, NodeSource, NodeTraits, Taint
+from checker.eks.model import Boot, Imds, Infrastructure, NodeShape, NodeSource, NodeTraits, Taint
 from checker.eks.nodes import images, options
 from checker.eks.nodes.account import account_layer
 from checker.eks.nodes.kops import KOPS, role_taints
@@ -24,8 +26,7 @@ from checker.eks.nodes.templates import (
     template_boot,
     user_data_of,
 )
-from checker.graph import UNSET, Graph, Note, Resource, Unchecked, Unknown, Value
-from checker.graph.value import HOLE
+from checker.graph import HOLE, UNSET, Graph, Note, Resource, Unchecked, Unknown, Value
 
 SELF_MANAGED = NodeTraits(
     kind="self-managed",
@@ -42,6 +43,24 @@ _BASTION = "k8s.io/role/bastion"
 _NODE_TEMPLATE = "k8s.io/cluster-autoscaler/node-template/"
 
 _Tags = dict[str, tuple[Value, Value]]
+_BOOTSTRAP = regex(r"/etc/eks/bootstrap\.sh|node\.eks\.aws/v1|nodeadm init|settings\.kubernetes|Start-EKSBootstrap")
+_CLUSTER_IN_SCRIPT = regex(
+    rf"""(?:bootstrap\.sh +|cluster-name"? *= *|-EKSClusterName +|cluster:\s+name: *)["']?(\w[\w-]*)(?![\w{HOLE}-])"""
+)
+_FLAG = r"""--{}[= ]+["']?([^\s"']+)"""
+_TABLE = r"\[settings\.kubernetes\.{}\]([^\[]*(?:\[\"[^\[]*)*)"
+_PAIR = regex(r'^\s*"?([^\s"=]+)"?\s*=\s*\[?"([^"]*)"', re.MULTILINE)
+
+
+class _Registration(Struct, frozen=True, kw_only=True):
+    """What user data says of the cluster that the instances join, and of their labels and taints."""
+
+    is_node: bool = False
+    cluster_name: str | None = None
+    labels: dict[str, str] = {}
+    taints: tuple[Taint, ...] = ()
+    is_hidden: bool = False
+    """None of the user data is known."""
 
 
 def self_managed_groups(infrastructure: Infrastructure, clusters: Clusters) -> Iterator[NodeSource]:
@@ -56,10 +75,10 @@ def cluster_joined_by(graph: Graph, templates: Templates, group: Resource) -> Va
     """The name of the cluster that the instances join, which may be unset; None if they are not nodes."""
     in_use = templates.after(group, *_reference(group.values))
     template = in_use.template.values if in_use.template else UNSET
-    return _joined(group, _tags(group.values, template), registration_of(graph, user_data_of(template)))
+    return _joined(group, _tags(group.values, template), _registration_of(graph, user_data_of(template)))
 
 
-def _joined(group: Resource, tags: _Tags, registration: Registration) -> Value | None:
+def _joined(group: Resource, tags: _Tags, registration: _Registration) -> Value | None:
     name = _cluster_name(tags)
     is_node = name or not _NODE_TAGS.isdisjoint(tags) or registration.is_node or _is_in_node_module(group)
     return name or Value(registration.cluster_name) if is_node and _BASTION not in tags else None
@@ -70,7 +89,7 @@ def _node(
 ) -> NodeSource | None:
     in_use = templates.after(group, *_reference(group.values))
     template = in_use.template.values if in_use.template else UNSET
-    tags, registration = _tags(group.values, template), registration_of(graph, user_data_of(template))
+    tags, registration = _tags(group.values, template), _registration_of(graph, user_data_of(template))
     if _joined(group, tags, registration) is None:
         has_hidden_tags = HOLE in tags or group.values.at("tag").is_unknown
         if _BASTION not in tags and has_hidden_tags and group.remains and graph.of_type("aws_eks_cluster"):
@@ -189,7 +208,7 @@ def _cluster_name(tags: _Tags) -> Value | None:
     return None
 
 
-def _shape(tags: _Tags, registration: Registration, image: images.Image) -> NodeShape:
+def _shape(tags: _Tags, registration: _Registration, image: images.Image) -> NodeShape:
     def declared(kind: str) -> Value:
         prefix = f"{_NODE_TEMPLATE}{kind}/"
         return Value({text.removeprefix(prefix): value for text, (_, value) in tags.items() if text.startswith(prefix)})
@@ -200,3 +219,34 @@ def _shape(tags: _Tags, registration: Registration, image: images.Image) -> Node
     roles = (text.removeprefix("k8s.io/role/") for text in tags if text.startswith("k8s.io/role/"))
     taints: list[Taint] = [*found.taints, *registration.taints, *(t for role in roles for t in role_taints(role))]
     return replace(found, taints=tuple(dict.fromkeys(taints)), labels_known=not registration.is_hidden)
+
+
+def _registration_of(graph: Graph, written: Value) -> _Registration:
+    if not written.is_given:
+        return _Registration()
+    user_data = Boot(user_data=written, graph=graph).content
+    text = "\n".join(part.text.string for part in user_data.parts) or user_data.text.string
+    cluster = _CLUSTER_IN_SCRIPT.search(text)
+    return _Registration(
+        is_node=bool(_BOOTSTRAP.search(text)),
+        cluster_name=cluster[1] if cluster else None,
+        labels=dict(_kubelet_pairs(text, "node-labels", "node-labels")),
+        taints=tuple(_registered_taints(text)),
+        is_hidden=text.strip() == HOLE,
+    )
+
+
+def _registered_taints(script: str) -> list[Taint]:
+    found = []
+    for key, rest in _kubelet_pairs(script, "register-with-taints", "node-taints"):
+        value, _, effect = rest.rpartition(":")
+        key, _, bare_effect = key.partition(":")
+        found.append(Taint(key, value, effect or bare_effect))
+    return found
+
+
+def _kubelet_pairs(script: str, flag: str, table: str) -> list[tuple[str, str]]:
+    """From a kubelet flag, or from a table of Bottlerocket's settings."""
+    items = (item.partition("=") for listed in re.findall(_FLAG.format(flag), script) for item in listed.split(","))
+    entries = (pair for body in re.findall(_TABLE.format(table), script) for pair in _PAIR.findall(body))
+    return [*((key, value) for key, _, value in items if key), *entries]

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.eks.model import Cluster
-from checker.eks.workloads import charts, eksctl, operators
+from checker.eks.workloads import charts, eksctl
 from checker.eks.workloads.catalogue import Catalogue, at_version
 from checker.eks.workloads.metadata_calls import caller_in
 from checker.eks.workloads.model import Form, Origin, ResourceUse
@@ -21,10 +21,16 @@ from checker.graph.logic import Answer, all_of
 from checker.kubernetes import pods
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.releases import Release, Values
-from checker.kubernetes.values import gives, parsed, steps
+from checker.kubernetes.values import first_given, gives, parsed, steps, switched_on
 
 ImageMatch = tuple[WorkloadEntry, str]
 """An entry, and the image that matched it; empty if something else did."""
+_OPERATED = {
+    "OpenTelemetryCollector": ("opentelemetry-collector", "{name}-collector"),
+    "AmazonCloudWatchAgent": ("cloudwatch-observability", "{name}"),
+    "Prometheus": ("thanos-sidecar", "default"),
+}
+"""The custom resources from which an operator makes pods, each with its catalogue entry and default service account."""
 
 
 class Sighting(Struct, frozen=True, kw_only=True):
@@ -245,17 +251,17 @@ def _patch_on(objects: Objects, manifest: Manifest, cluster: Cluster | None) -> 
 
 
 def _from_operators(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
-    for kind, (name, default_account) in operators.OPERATED.items():
+    for kind, (name, default_account) in _OPERATED.items():
         for manifest in objects.everywhere(kind):
             body = manifest.body
             # A sidecar runs in other applications' pods, with their identities.
             if body.at("spec", "mode").text == "sidecar":
                 continue
-            cluster, pod = objects.cluster_of(manifest), operators.operated_pod(body, default_account)
+            cluster, pod = objects.cluster_of(manifest), _operated_pod(body, default_account)
             if cause := objects.patch_on(manifest, cluster):
                 pod = pods.patched(pod, cause)
             # If the object names no account, the operator creates one and copies the object's annotations to it.
-            makes_account = not operators.named_account(body).is_given
+            makes_account = not _named_account(body).is_given
             yield Sighting(
                 entry=next(entry for entry in catalogue.entries if entry.name == name),
                 origin=Origin.of_manifest(manifest, cluster),
@@ -286,3 +292,26 @@ def _is_named(objects: Objects, cluster: Cluster | None, name: str) -> Answer:
     if cluster and (cluster.name or named or objects.clusters.is_stated(name)):
         return False
     return Unknown(f"nothing says whether this cluster is {name}")
+
+
+def _named_account(body: Value) -> Value:
+    spec = body.at("spec")
+    return first_given(spec.at("serviceAccountName"), spec.at("serviceAccount"))
+
+
+def _operated_pod(body: Value, default_account: str) -> pods.Pod:
+    spec, account = body.at("spec"), _named_account(body)
+    if not account.is_given:
+        account = Value(default_account.format(name=body.at("metadata", "name").display_text))
+    return pods.Pod(
+        namespace=body.at("metadata", "namespace"),
+        service_account=account,
+        daemon=spec.at("mode").text == "daemonset",
+        stopped=spec.at("replicas").integer == 0,
+        host_network=switched_on(spec.at("hostNetwork")),
+        node_selector=spec.at("nodeSelector"),
+        affinity=spec.at("affinity"),
+        tolerations=spec.at("tolerations"),
+        env=pods.environment([spec.at("env")]),
+        env_from=tuple(spec.at("envFrom").elements),
+    )

@@ -25,7 +25,7 @@ from checker.graph.span import display_path
 from checker.inputs import limits
 from checker.inputs.disk import DISK, read_bytes, too_large
 from checker.inputs.file_kinds import MAKE_PLAN, sniff
-from checker.inputs.files import Files, absolute, repository_of
+from checker.inputs.files import Files, absolute, decode, repository_of
 from checker.inputs.scanner import (
     COMPONENT_SUFFIXES,
     DEPLOYMENT_SUFFIX,
@@ -38,7 +38,6 @@ from checker.inputs.scanner import (
     scan,
     terraform_files,
 )
-from checker.inputs.text import decode
 from checker.terraform.plan.document import read_document
 from checker.terraform.plan.graph import PlanGraph
 from checker.topology.targets import Target

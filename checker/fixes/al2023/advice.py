@@ -7,7 +7,6 @@ from checker.community.cloud_posse import FIRST_WITH_AL2023
 from checker.edits import NoPatchError
 from checker.edits.values import NewBlock, yaml
 from checker.eks.model import NodeSource
-from checker.eks.module_groups import module_group
 from checker.eks.nodes.images import minor_version
 from checker.eks.nodes.options import KUBERNETES_NAMES, Wanted
 from checker.eks.verdicts import Assessment, Verdict
@@ -44,7 +43,7 @@ def why_not_yet(verdict: Verdict) -> str:
         return "AL2023 does not run on A1 instances; choose a later Graviton type first"
     if (minor_version(node.version) or first_minor) < first_minor:
         return f"AL2023 starts at Kubernetes 1.{first_minor}"
-    group = module_group(node)
+    group = node.module_group
     if group and group.is_cloud_posse and group.is_before(FIRST_WITH_AL2023):
         return f"the module supports AL2023 from {FIRST_WITH_AL2023}; upgrade it first"
     first = since("karpenter-with-al2023")
@@ -59,7 +58,7 @@ def why_not_yet(verdict: Verdict) -> str:
 
 def replaces_group(node: NodeSource) -> bool:
     """Cloud Posse names an image only to call bootstrap.sh. On AL2023 it lets EKS pick one, which takes a new group."""
-    group = module_group(node)
+    group = node.module_group
     return has_eks_image(node) or bool(group and group.is_cloud_posse and not group.argument("ami_image_id").is_given)
 
 
@@ -111,7 +110,7 @@ def _image(node: NodeSource) -> str:
     except NoPatchError:
         return ""
     ami_type = hcl_snippet({"ami_type": new.ami_type})
-    group = module_group(node)
+    group = node.module_group
     if has_eks_image(node) or (group and not any(group.argument(each).is_given for each in ("ami_id", "ami_image_id"))):
         return ami_type
     folder = f"{node.version or 'VERSION'}/amazon-linux-2023/{new.architecture}/{new.flavour}"

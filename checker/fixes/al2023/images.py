@@ -11,7 +11,6 @@ from checker.edits.expressions import operand
 from checker.edits.operations import Operation, Put
 from checker.edits.values import Code, inline
 from checker.eks.model import NodeSource
-from checker.eks.module_groups import module_group
 from checker.eks.nodes.images import family_of, names_behind, why_not_stock
 from checker.eks.nodes.running import kept_image
 from checker.fixes.al2023.variants import (
@@ -183,7 +182,7 @@ def _is_module_argument(context: FixContext, node: NodeSource) -> bool:
     instance = context.site(node.graph, node.resource).instance
     if _NAME not in instance.module.variables:
         return False
-    return module_group(node) is not None or family_of(instance.variable(_NAME).known_text) == "AL2"
+    return node.module_group is not None or family_of(instance.variable(_NAME).known_text) == "AL2"
 
 
 def _present(context: FixContext, node: NodeSource) -> Value:

@@ -11,7 +11,6 @@ from msgspec import Struct
 from checker.edits import NoPatchError
 from checker.edits.operations import Put
 from checker.eks.model import NodeSource
-from checker.eks.module_groups import module_group
 from checker.eks.nodes.options import Wanted
 from checker.eks.verdicts import Verdict
 from checker.eks.versions import since
@@ -111,7 +110,7 @@ def _prepare(context: FixContext) -> dict[NodeSource, _MigrationEdits | str]:
 
 
 def _user_data(context: FixContext, node: NodeSource) -> Candidate:
-    group = module_group(node)
+    group = node.module_group
     if node.boot.merged_by and not (node.boot.has_user_data or (group and group.may_drop_arguments)):
         return Candidate([])
     return to_nodeadm(context, node)

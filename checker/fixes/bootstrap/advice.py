@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from typing import get_args
 
 from checker.common.words import listed
+from checker.community.groups import ModuleGroup
 from checker.edits.values import Code
 from checker.eks.bootstrap.model import Effect
 from checker.eks.bootstrap.user_data import NODE_CONFIG, SHELL_SCRIPT
 from checker.eks.faults import Fault
 from checker.eks.model import NodeSource
-from checker.eks.module_groups import ModuleGroup, module_group
 from checker.eks.startups import boot_faults
 from checker.eks.verdicts import Assessment
 from checker.fixes.bootstrap import documents
@@ -57,7 +57,7 @@ def _title(node: NodeSource, faults: Sequence[Fault]) -> str:
         return f"make {listed((fault.name for fault in faults), most=3)} take effect"
     if node.boot.family != "AL2023":
         return "make the user data fit the image"
-    return "have the module write user data for nodeadm" if module_group(node) else "write the user data for nodeadm"
+    return "have the module write user data for nodeadm" if node.module_group else "write the user data for nodeadm"
 
 
 def node_config_advice(node: NodeSource) -> str:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from checker.common.words import listed
+from checker.community.groups import ModuleGroup
 from checker.edits import NoPatchError
 from checker.edits.changes import indentation
 from checker.edits.operations import Put, Remove, Rename, slot_of
 from checker.edits.values import Code, inline
 from checker.eks.bootstrap.bootstrap_call import BOOTSTRAP_SCRIPT
 from checker.eks.bootstrap.user_data import NODE_CONFIG, SHELL_SCRIPT, Part
-from checker.eks.module_groups import ModuleGroup
 from checker.fixes.bootstrap import documents
 from checker.fixes.bootstrap.documents import heredoc
 from checker.fixes.bootstrap.flags import KUBELET_FLAGS, NodeSettings, kubelet_flags_of

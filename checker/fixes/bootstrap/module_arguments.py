@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from checker.community.aws_eks import FIRST_BY_AMI_TYPE, FIRST_ON_AL2023
+from checker.community.groups import ModuleGroup
 from checker.edits import NoPatchError
 from checker.edits.operations import Put
 from checker.edits.values import Code
 from checker.eks.bootstrap.user_data import NODE_CONFIG, Part, UserData
-from checker.eks.module_groups import ModuleGroup
 from checker.eks.nodes.images import family_of
 from checker.fixes.bootstrap.advice import fact_for
 from checker.fixes.bootstrap.flags import NodeSettings

@@ -5,13 +5,13 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from checker.common import words
+from checker.community.groups import ModuleGroup
 from checker.edits import NoPatchError
 from checker.edits.changes import Edit, indentation
 from checker.edits.operations import Put, Remove, Rename, entry_of
 from checker.edits.values import Code, NewValue, inline
 from checker.eks.bootstrap.bootstrap_call import BOOTSTRAP_SCRIPT
 from checker.eks.bootstrap.user_data import NODE_CONFIG, SHELL_SCRIPT, Part
-from checker.eks.module_groups import ModuleGroup, module_group
 from checker.fixes.bootstrap import documents
 from checker.fixes.bootstrap.documents import heredoc
 from checker.fixes.bootstrap.flags import NodeSettings
@@ -79,7 +79,7 @@ class GroupSlots:
     def is_kept_for_others(self, name: str) -> bool:
         """Whether a group that is not being fixed has the same argument, as from the defaults of all groups."""
         context, span = self.translator.context, self.group.argument(name).span
-        others = (module_group(node) for node in context.index.nodes if node not in context.affected)
+        others = (node.module_group for node in context.index.nodes if node not in context.affected)
         return any(other and other.argument(name).span == span for other in others)
 
     def on_al2023(self, beside: Slot) -> str | None:

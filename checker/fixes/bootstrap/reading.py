@@ -8,13 +8,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from checker.community.groups import ModuleGroup
 from checker.eks.bootstrap.bootstrap_call import BOOTSTRAP_SCRIPT, bootstrap_calls
 from checker.eks.bootstrap.node_config import merged_field, read_node_config
 from checker.eks.bootstrap.shell import variable_of
 from checker.eks.bootstrap.text import PlacedText, joined
 from checker.eks.bootstrap.user_data import Part, Shell, UserData
 from checker.eks.model import NodeSource
-from checker.eks.module_groups import ModuleGroup, module_group
 from checker.fixes.bootstrap.documents import CLUSTER_FIELDS
 from checker.fixes.bootstrap.flags import NodeSettings
 from checker.fixes.bootstrap.forms import Unrecognised, unrecognised_after, unrecognised_around
@@ -25,7 +25,7 @@ from checker.graph import Span, Value
 def writing_group(node: NodeSource) -> ModuleGroup | None:
     """A module's group, unless the user gives it a launch template, and with that its user data."""
     is_given_one = node.template and node.resource and node.template.module != node.resource.module
-    return None if is_given_one else module_group(node)
+    return None if is_given_one else node.module_group
 
 
 def scripts_of(node: NodeSource) -> list[Shell]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from checker.common.patterns import regex
 from checker.common.words import listed
+from checker.community.groups import ModuleGroup
 from checker.edits import NoPatchError
 from checker.edits.changes import Edit, indentation, starts_line
 from checker.edits.operations import Put
@@ -13,7 +14,6 @@ from checker.eks.bootstrap.node_config import API_VERSION
 from checker.eks.bootstrap.user_data import SHELL_SCRIPT
 from checker.eks.faults import Fault
 from checker.eks.model import NodeSource
-from checker.eks.module_groups import ModuleGroup
 from checker.fixes.bootstrap import cloud_posse
 from checker.fixes.bootstrap.advice import faults_to_repair
 from checker.fixes.bootstrap.documents import archive, with_interpreter

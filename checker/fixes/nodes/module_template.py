@@ -14,7 +14,6 @@ from checker.edits.hcl_text import moved
 from checker.edits.operations import Entry, Operation, Put, Remove, entry_of
 from checker.edits.values import NewValue
 from checker.eks.model import NodeSource
-from checker.eks.module_groups import module_group
 from checker.eks.nodes.options import TERRAFORM_NAMES, Wanted
 from checker.fixes.context import Candidate, FixContext
 from checker.fixes.nodes.settings import OptionSlots
@@ -62,7 +61,7 @@ def switched_on(context: FixContext, node: NodeSource, site: Site, wanted: Wante
 
 
 def _newly_applied(node: NodeSource) -> Iterator[str]:
-    group = module_group(node)
+    group = node.module_group
     names = (*_ONLY_IN_TEMPLATE, *group.user_data_names) if group else ()
     if idle := [name for name in names if group and group.argument(name).is_surely_given]:
         yield f"The template also applies {listed(idle)}, which the module ignores today; review that."
@@ -95,7 +94,7 @@ def _move_disk(context: FixContext, node: NodeSource, site: Site, switch: Slot) 
     assert node.resource is not None
     if "disk_size" not in node.resource.configured:
         return
-    size, arguments = node.resource.values.at("disk_size"), module_group(node)
+    size, arguments = node.resource.values.at("disk_size"), node.module_group
     is_own = arguments is not None and not arguments.is_shared("disk_size")
     place = _beside(switch, _DISKS)
     if is_own and not entry_of(switch.holder, "disk_size"):

@@ -15,7 +15,6 @@ from checker.edits.expressions import operand
 from checker.edits.operations import Operation, Put
 from checker.edits.values import Code, NewBlock, NewValue, inline, nest
 from checker.eks.model import Imds, NodeSource
-from checker.eks.module_groups import module_group
 from checker.eks.nodes.options import KUBERNETES_NAMES, TERRAFORM_NAMES, Option, Wanted
 from checker.fixes.context import Candidate, FixContext
 from checker.fixes.nodes.conditions import added_block, dynamic_blocks, selecting_condition, slot_users
@@ -229,5 +228,5 @@ def _conditional(node: NodeSource, plain: Sequence[Put], condition: str) -> Iter
 
 def _refuses_null(node: NodeSource) -> bool:
     """Before version 21, the community module takes the length of `metadata_options`, so null fails the plan."""
-    group = module_group(node)
+    group = node.module_group
     return isinstance(group, AwsEksGroup) and group.major < 21

@@ -46,7 +46,7 @@ class Search(Protocol):
 
     @property
     def state_keys(self) -> Mapping[str, set[str]]:
-        """For each root with nodes, the keys of the remote state_keys that name their cluster."""
+        """For each root with nodes, the keys of the remote states that name their cluster."""
 
     def of_applier(self, applier: Manifest) -> Assignment: ...
 
