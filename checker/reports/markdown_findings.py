@@ -120,11 +120,15 @@ class FindingWriter:
         """One cause may break other things in other places."""
         others: dict[str, list[Finding]] = {}
         for finding in topic.findings:
-            if finding.message != topic.first.message:
-                others.setdefault(finding.message, []).append(finding)
+            others.setdefault(finding.message, []).append(finding)
+        named_above = self._who(others.pop(topic.first.message))
         for message in _few(list(others)):
             self.repeats.add("message", message)
-        return [f"**Also** on {self._who(findings)}: {prose(message)}." for message, findings in others.items()]
+        lines = []
+        for message, findings in others.items():
+            who = self._who(findings)
+            lines.append(f"{'**Also:**' if who == named_above else f'**Also** on {who}:'} {prose(message)}.")
+        return lines
 
     def _advice(self, topic: Topic, earlier_fixes: Sequence[str]) -> list[str]:
         """If the groups need different fixes, each line names the nodes that it is for."""
@@ -174,18 +178,23 @@ class FindingWriter:
 
     def _other_places(self, group: Group) -> list[str]:
         """Each variant's places, followed by how they differ from the first."""
-        first, *others = group.places
-        if not others or (len(group.variants) == 1 and self._is_one_shared_line(group.places)):
-            return []
-        items = []
+        first = group.places[0]
+        items, number = [], 0
         for variant in group.variants:
             places = [place for place in variant.places if place is not first]
-            items += [self._place(place) + sentences.marks_beside(place.finding, group.first) for place in places]
+            if not self._is_one_shared_line(variant.places):
+                lines = [self._place(place) + sentences.marks_beside(place.finding, group.first) for place in places]
+            elif variant is group.variants[0]:
+                continue  # the line above the fold names them all
+            else:
+                lines = [self._summary_of(places)]
+            items += lines
+            number += len(places)
             # A message that differs from the heading may be above the fold already.
             if remarks := [remark for remark in variant.remarks if not self.repeats.has("message", remark)]:
-                lead = "" if len(places) == 1 else f"For these {len(places)}: "
+                lead = "" if len(lines) == 1 else f"For these {len(places)}: "
                 items[-1] += "".join(f"\n  - {lead}{sentence(remark)}" for remark in remarks)
-        return [f"**The same cause in {count(len(others), 'more place')}:**", bullets(items, _MOST_PLACES)]
+        return [f"**The same cause in {count(number, 'more place')}:**", bullets(items, _MOST_PLACES)] if items else []
 
     def _evidence(self, finding: Finding) -> list[str]:
         return [self._cited(evidence, finding) for evidence in self.repeats.new_evidence(finding)]

@@ -151,17 +151,18 @@ def _write_other_places(page: Page, names: _PlaceNames, indent: str, most: int) 
         places = [
             place for place in variant.places if variant.remarks or place.finding.location != group.first.location
         ]
+        by_line: dict[object, list[str]] = {}
         for place in places[: max(left, 0)]:
-            parts = [names.name(place)]
-            if place.finding.location:
-                parts.insert(0, str(place.finding.location))
-            if len(indent) + 2 + len("  ".join(parts)) <= page.width:
+            location = place.finding.location
+            by_line.setdefault(location or id(place), [str(location)] if location else []).append(names.name(place))
+        for parts in by_line.values():
+            if len(parts) == 2 and len(indent) + 2 + len("  ".join(parts)) <= page.width:
                 parts = ["  ".join(parts)]
             page.line((f"{indent}─ ", _FRAME), one_line(parts[0]))
             for part in parts[1:]:
                 page.line(f"{indent}  ", one_line(part))
         if left > 0:
-            lead = "" if len(places) == 1 else f"for these {len(places)}: "
+            lead = "" if len(by_line) == 1 else f"for these {len(places)}: "
             for remark in variant.remarks:
                 page.paragraph((f"{indent}  = ", _FRAME), lead + remark)
         left -= len(places)

@@ -51,7 +51,7 @@ def found(project, rule, *arguments):
 def test_refused(project, text, expected):
     (only,) = found(project.write("main.tf", text), REFUSED)
     assert only.startswith("error: ")
-    assert expected in only
+    assert expected in only.replace("`", "")
 
 
 @pytest.mark.parametrize(

@@ -165,6 +165,19 @@ def test_a_heading_names_what_the_change_breaks_and_not_what_was_broken(project,
     assert is_listed == ("EBS" not in message)
 
 
+@FOR_PEOPLE
+def test_a_shared_module_with_several_faults_names_each_line_once(project, format_name):
+    arguments = 'cluster_name = "a"', 'cluster_version = "1.33"', "cluster_addons = {}"
+    call = 'module "eks" {', 'source = "terraform-aws-modules/eks/aws"', 'version = "21.19.0"', *arguments, "}"
+    project.write("modules/cluster/main.tf", *call)
+    for name in ("east", "west", "north"):
+        project.write(f"{name}/main.tf", f'module "{name}" {{\n  source = "../modules/cluster"\n}}')
+    text = project.run("check", "--format", format_name).stdout
+    assert [text.count(f"modules/cluster/main.tf:{line}") for line in (9, 11)] == [1, 1]
+    assert ("or these 3" in text, "**Also** on" in text) == (False, False)
+    assert "to `addons`" in " ".join(text.split())
+
+
 def test_a_change_to_nodes_has_one_heading_whatever_breaks_on_each(project):
     for hops in (2, 1):
         for name in ("east", "west"):

@@ -39,9 +39,9 @@ def _unknown_names(passed: PassedArguments) -> Iterator[Fault]:
         if change := passed.change_of(name):
             major, new_name, advice = change
             summary = f"version {major} of the module " + (
-                f"renamed {name} to {new_name}" if new_name else f"removed {name}"
+                f"renamed `{name}` to `{new_name}`" if new_name else f"removed `{name}`"
             )
-            caption = f"write {new_name}" if new_name else advice
+            caption = f"write `{new_name}`" if new_name else advice
             notes = (advice_on_21.pop(),) if major == 21 and advice_on_21 else ()
         elif first := passed.first_release_of(name):
             summary, caption = f"{module} has no argument {name}", f"it came with {first}"
@@ -106,7 +106,7 @@ def _fault(
         severity="error",
         summary=summary,
         caption=caption,
-        cause=(passed.call.title, passed.call.address),  # one call is upgraded as a whole
+        cause=(passed.call.title,),  # the calls of one version are upgraded together
         span=span,
         notes=notes,
         symptoms=(symptom,),

@@ -64,7 +64,7 @@ def _needs_agent(use: ImdsUse) -> Fault | None:
     return Fault(
         severity="warning",
         span=sighting.origin.span,
-        caption=f"uses Pod Identity without {AGENT}",
+        caption=f"its credentials would come from {AGENT}",
         notes=(Note(text, grant.origin.span),),
         symptoms=(symptom_text("agent-timeout"),),
     )
