@@ -12,6 +12,7 @@ from checker.community import MODULE_NAMES
 from checker.community.inputs import ModuleInputs
 from checker.community.sources import ModuleSource, parse_source
 from checker.graph import CallInstance, Graph, ModuleCall, Span
+from checker.graph.resource import own_spans
 
 
 class PublishedCall(Struct, frozen=True, eq=False, dict=True):
@@ -40,8 +41,7 @@ class PublishedCall(Struct, frozen=True, eq=False, dict=True):
     @property
     def scopes(self) -> tuple[Span, ...]:
         """The user's entries and calls that lead to it, the nearest first."""
-        spans = (span for call in reversed(self.instance.calls) for span in (call.entry, call.span))
-        return tuple(span for span in spans if span and span.file.owned)
+        return tuple(own_spans(self.instance.calls))
 
     @property
     def release(self) -> Version | None:

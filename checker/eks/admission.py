@@ -84,7 +84,7 @@ class Admissions:
     def role_of(self, node: NodeSource) -> Principal:
         profile = self.profile_of(node)
         if profile is None:
-            return self._principal(_home(node), node.role, ROLE)
+            return self._principal(node.home_graph, node.role, ROLE)
         if profile.resource is None and (group := node.module_group):
             return self._principal(node.graph, group.argument("iam_role_arn"), ROLE)
         return self._principal(profile.graph, profile.resource.values.at("role") if profile.resource else UNSET, ROLE)
@@ -92,7 +92,7 @@ class Admissions:
     def profile_of(self, node: NodeSource) -> Principal | None:
         """None for nodes that name their role itself."""
         names_role = node.entry.at("role").is_given if node.traits.has_pools else node.kind != "self-managed"
-        return None if names_role else self._principal(_home(node), node.role, PROFILE)
+        return None if names_role else self._principal(node.home_graph, node.role, PROFILE)
 
     def matching(self, node: NodeSource) -> Iterator[tuple[Admission, bool]]:
         """The entries that may match the nodes' role or profile, each with whether the match is certain."""
@@ -153,17 +153,13 @@ class Admissions:
         found = (each for each in (*self._entries(), *self._rows()) if ":user/" not in each.arn.known_text)
         return ByCluster((each.origin.cluster, each) for each in found if each.arn.is_given)
 
-    def _resources(self, type_name: str) -> Iterator[tuple[Origin, Value]]:
-        for graph, resource, values in self._objects.resources(type_name):
-            yield Origin.of_resource(graph, resource, self._objects.clusters.of_resource(graph, resource)), values
-
     def _manifests(self, kind: str, name: str | None = None) -> Iterator[tuple[Origin, Value]]:
         for manifest in self._objects.everywhere(kind):
             if name in (None, manifest.name):
-                yield Origin.of_manifest(manifest, self._objects.cluster_of(manifest)), manifest.body
+                yield self._objects.origin_of(manifest), manifest.body
 
     def _entries(self) -> Iterator[Admission]:
-        for origin, values in self._resources(ENTRY):
+        for origin, values in self._objects.declared(ENTRY):
             yield self._admission(origin, values.at("principal_arn"), type=values.at("type"))
         for origin, config in eksctl.configs(self._objects):
             for entry in config.at("accessConfig", "accessEntries").elements:
@@ -174,7 +170,7 @@ class Admissions:
             yield self._admission(origin, arn or unknown("it refers to another object"), type=spec.at("type"))
 
     def _rows(self) -> Iterator[Admission]:
-        patches = self._resources(_CONFIG_MAP_DATA)
+        patches = self._objects.declared(_CONFIG_MAP_DATA)
         maps = [
             *self._manifests("ConfigMap", "aws-auth"),
             *(each for each in patches if each[1].block("metadata").at("name").text == "aws-auth"),
@@ -194,10 +190,6 @@ def authentication_mode(cluster: Cluster | None) -> str | None:
     """None where the configuration does not state it."""
     resource = cluster.resource if cluster else None
     return resource.values.block("access_config").at("authentication_mode").text if resource else None
-
-
-def _home(node: NodeSource) -> Graph | None:
-    return node.graph or (node.cluster.graph if node.cluster else None)
 
 
 def _listed(rows: Value) -> list[Value]:

@@ -103,6 +103,11 @@ class Cluster(Struct, eq=False, kw_only=True):
     def environment(self) -> str | None:
         return self.graph.environment if self.graph else None
 
+    @property
+    def is_declared(self) -> bool:
+        """False for a cluster that the checked files only name or imply."""
+        return bool(self.resource or self.manifest)
+
 
 def environment_of(graph: Graph | None, manifest: Manifest | None, cluster: Cluster | None) -> str | None:
     """An object with no environment of its own takes its cluster's."""
@@ -175,6 +180,11 @@ class Taint(Struct, frozen=True):
     value: str
     effect: str
     """As Kubernetes spells it, such as `NoSchedule`."""
+
+    @property
+    def keeps_pods_off(self) -> bool:
+        """Cilium and the CSI drivers take their own taint off a node once they run there."""
+        return self.effect != "PreferNoSchedule" and not self.key.endswith("/agent-not-ready")
 
 
 class NodeShape(Struct, frozen=True, kw_only=True):
@@ -353,6 +363,11 @@ class NodeSource(Struct, eq=False, kw_only=True):
     @property
     def environment(self) -> str | None:
         return environment_of(self.graph, self.manifest, self.cluster)
+
+    @property
+    def home_graph(self) -> Graph | None:
+        """Where to look up what it names: in its own root, or for a manifest file in its cluster's."""
+        return self.graph or (self.cluster.graph if self.cluster else None)
 
     @property
     def kind(self) -> NodeKind:

@@ -129,7 +129,7 @@ class _GroupChange(Struct, frozen=True):
     def _is_read_anew(self, value: Value) -> bool:
         """Whether an unknown value comes from a look-up that changes, or from a new resource of the user's."""
         for source in filter(None, (self.graph.get(ref.address) for ref in value.refs)):
-            if source.action in ("create", "replace") and source.span and source.span.file.owned:
+            if source.is_created and source.span and source.span.file.owned:
                 return True
             if source.type.startswith("data.") and any(self._changes(source, source.values.entries)):
                 return True
@@ -152,7 +152,7 @@ class _GroupChange(Struct, frozen=True):
             each.at("launch_template").is_given for each in (self.resource.before, self.resource.values)
         )
         template = self.node.template
-        if had_one != has_one or (template and template.action in ("create", "replace")):
+        if had_one != has_one or (template and template.is_created):
             causes.append(ChangedSetting(("launch_template",), UNSET, unknown("it is another template")))
         return causes
 

@@ -88,6 +88,11 @@ class Resource(Struct, eq=False, kw_only=True):
         return self.action != "delete"
 
     @property
+    def is_created(self) -> bool:
+        """Whether the change creates it, also as a replacement."""
+        return self.action in ("create", "replace")
+
+    @property
     def local_address(self) -> str:
         """How its own module refers to it."""
         return instance_address(f"{self.type}.{self.name}", self.key)
@@ -95,23 +100,21 @@ class Resource(Struct, eq=False, kw_only=True):
     @property
     def blame(self) -> Span | None:
         """The nearest place that the user owns: the block, else the entry or the call that leads to it."""
-        return self.span if self.span and self.span.file.owned else next(self._own_spans(), None)
+        return self.span if self.span and self.span.file.owned else next(own_spans((*self.calls, self)), None)
 
     @property
     def scopes(self) -> tuple[Span, ...]:
         """Its entry and block, then the entries and calls above it."""
-        return tuple(self._own_spans())
-
-    def _own_spans(self) -> Iterator[Span]:
-        steps: tuple[Resource | ModuleCall, ...] = (self, *self.calls[::-1])
-        for step in steps:
-            for span in (step.entry, step.span):
-                if span and span.file.owned:
-                    yield span
+        return tuple(own_spans((*self.calls, self)))
 
     def place(self, *values: Value) -> Span | None:
         """The span of the first of `values` that the user wrote, else `blame`."""
         return next(filter(None, (value.own_span for value in values)), self.blame)
+
+
+def own_spans(steps: Sequence[ModuleCall | Resource]) -> Iterator[Span]:
+    """The entries and blocks that the user wrote on a way down from a root, the innermost first."""
+    return (span for step in reversed(steps) for span in (step.entry, step.span) if span and span.file.owned)
 
 
 def instance_address(address: str, key: int | str | None) -> str:

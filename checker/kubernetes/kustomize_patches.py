@@ -39,7 +39,7 @@ def selects(selector: Value, target: Manifest) -> bool:
     return (
         fits(selector.at("kind"), [target.kind])
         and fits(selector.at("group"), [target.group])
-        and fits(selector.at("version"), [target.api_version.rpartition("/")[2]])
+        and fits(selector.at("version"), [target.version])
         and fits(selector.at("name"), target.all_names)
         and (None in spaces or fits(selector.at("namespace"), [space or "" for space in spaces]))
         and _has_labels(selector.at("labelSelector"), metadata.at("labels"))

@@ -89,6 +89,11 @@ class Manifest(Struct, eq=False, kw_only=True, dict=True):
     def group(self) -> str:
         return self.api_version.rpartition("/")[0]
 
+    @property
+    def version(self) -> str:
+        """Of its API, such as `v1beta1`."""
+        return self.api_version.rpartition("/")[2]
+
     @cached_property
     def kind(self) -> str:
         return self.body.at("kind").text or ""

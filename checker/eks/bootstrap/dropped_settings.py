@@ -37,7 +37,7 @@ def dropped_settings(startup: NodeStartup, earlier: Sequence[NodeStartup]) -> It
     if startup.has_eks_image and (startup.boot.merged_by or startup.configs or startup.calls):
         yield from _unread_parts(startup)
     manifest = startup.node.manifest
-    if startup.node.traits.has_pools and startup.boot.merged_by and manifest and manifest.api_version.endswith("/v1"):
+    if startup.node.traits.has_pools and startup.boot.merged_by and manifest and manifest.version == "v1":
         yield from _overridden_by_karpenter(startup)
 
 

@@ -197,10 +197,7 @@ def _no_interpreter(startup: NodeStartup) -> Iterator[Fault]:
 
 def _no_startup_taint(startup: NodeStartup) -> Iterator[Fault]:
     node, user_data = startup.node, startup.user_data
-    if (
-        not (node.traits.has_pools and node.manifest and node.manifest.api_version.endswith("/v1"))
-        or startup.boot.merged_by
-    ):
+    if not (node.traits.has_pools and node.manifest and node.manifest.version == "v1") or startup.boot.merged_by:
         return
     registers = startup.configs or startup.calls or user_data.format == "toml"
     texts = (user_data.text, *(part.text for part in user_data.parts))

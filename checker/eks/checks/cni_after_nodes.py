@@ -55,7 +55,7 @@ def _is_new(cluster: Cluster, declared: Resource, assessment: Assessment) -> boo
     """None when nothing shows what runs today. A root that the base lacks may have come from another repository."""
     if not declared.is_planned and (cluster.evidence.place or _comes_from_another_root(cluster, assessment)):
         return False
-    return declared.action in ("create", "replace") if declared.action else None
+    return declared.is_created if declared.action else None
 
 
 def _comes_from_another_root(cluster: Cluster, assessment: Assessment) -> bool:

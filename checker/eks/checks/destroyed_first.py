@@ -211,8 +211,7 @@ def _shape_misfit(own: NodeShape, other: NodeShape) -> str:
         if mine and theirs and mine.isdisjoint(theirs):
             return f"has another {name}"
     for taint in other.taints:
-        is_lifted = taint.effect == "PreferNoSchedule" or taint.key.endswith("/agent-not-ready")
-        if own.taints_known and taint not in own.taints and not is_lifted:
+        if own.taints_known and taint not in own.taints and taint.keeps_pods_off:
             return f"has the taint {taint.key}"
     return ""
 

@@ -25,7 +25,7 @@ def drain_toleration(workload: Workload, assessment: Assessment) -> Fault | None
     classes = [node.manifest for node in assessment.nodes_of(workload.cluster) if node.traits.has_pools]
     if not classes:
         return None
-    is_v1 = any(each and each.api_version.endswith("/v1") for each in classes)
+    is_v1 = any(each and each.version == "v1" for each in classes)
     return assessment.survey.once_per_release(workload, partial(_evicted_early, is_v1=is_v1))
 
 

@@ -12,7 +12,6 @@ from checker.eks.verdicts import Assessment
 from checker.eks.versions import since
 from checker.eks.workloads import Workload
 from checker.graph import Note
-from checker.kubernetes.manifests import Manifest
 
 _GROUPS = ("karpenter.sh", "karpenter.k8s.aws")
 _KINDS = ("NodePool", "EC2NodeClass", "Provisioner", "AWSNodeTemplate")
@@ -36,29 +35,25 @@ def karpenter_api(workload: Workload, assessment: Assessment) -> Fault | None:
         if each.group in _GROUPS and each.kind in _KINDS and not each.is_unlisted
         if clusters.of_manifest(each) is workload.cluster
     ]
-    if not (refused := [each for each in objects if _is_dropped(_api(each), oldest)]):
+    if not (refused := [each for each in objects if _is_dropped(each.version, oldest)]):
         return None
     first, names = refused[0], [f"{each.kind}/{each.name}" for each in refused]
     # If other objects already use the current API, an old file that nothing applies may be a leftover.
     is_applied = any(each.resource or each.overlay or each.appliers or each.installer for each in refused)
-    may_be_leftover = not is_applied and any(not _is_dropped(_api(each), oldest) for each in objects)
+    may_be_leftover = not is_applied and any(not _is_dropped(each.version, oldest) for each in objects)
     is_guess = all(clusters.assignment(each.graph, each.resource, each).is_guess for each in refused)
     return Fault(
         severity="warning" if may_be_leftover else "error",
-        summary=f"Karpenter {written[0]} no longer serves {_api(first)}, the API of {listed(names, most=3)}",
+        summary=f"Karpenter {written[0]} no longer serves {first.version}, the API of {listed(names, most=3)}",
         span=first.place(first.body.at("apiVersion")),
         caption="migrate it to v1; run Karpenter 1.0 first, to convert the stored objects",
-        cause=(_api(first),),
+        cause=(first.version,),
         notes=(Note(f"{workload.address} installs Karpenter {written[0]}", releases[0].span),),
         symptoms=(symptom_text("kind-not-served"),),
         likely=may_be_leftover or is_guess or workload.likely,
         grounds=tuple(names),
         introduced=is_introduced(None, workload.resource, *(each.resource for each in refused)),
     )
-
-
-def _api(manifest: Manifest) -> str:
-    return manifest.api_version.rpartition("/")[2]
 
 
 def _is_dropped(api: str, version: Version) -> bool:

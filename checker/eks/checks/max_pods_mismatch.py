@@ -52,7 +52,7 @@ def max_pods_mismatch(verdict: Verdict, assessment: Assessment) -> Mismatch | No
     if node.manifest is None or network.overlay or is_ipv6 or node.imds.ami_family == "Windows":
         return None
     users: list[tuple[Manifest, tuple[str, ...], Sequence[Pool]]]
-    if node.manifest.api_version.endswith("/v1"):
+    if node.manifest.version == "v1":
         users = [(node.manifest, ("spec", "kubelet"), node.pools)]
     else:
         users = [(pool.manifest, pool.kubelet_path, (pool,)) for pool in node.pools]

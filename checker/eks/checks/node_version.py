@@ -42,7 +42,7 @@ def node_version(verdict: Verdict, assessment: Assessment) -> Fault | None:
     if node.cluster is None or wanted is None or (pin := _pin_of(node)) is None or pin.minor == wanted:
         return None
     skew, group = Skew(pin.minor, wanted), node.resource
-    is_created = group is not None and group.action in ("create", "replace")
+    is_created = group is not None and group.is_created
     if pin.name == "release_version" and is_created:
         return None  # refused_release reports it
     is_refused = pin.name == "version" and is_created and not skew.is_ahead

@@ -53,7 +53,7 @@ def _why_refused(node: NodeSource, group: Resource) -> str:
     versions = {version_in(path.known_text) for path in paths if path.is_given}
     own = release[1] if release else versions.pop() if len(versions) == 1 else None
     # A running group keeps its own version.
-    minor = cluster_minor(node.cluster) if group.action in ("create", "replace") else None
+    minor = cluster_minor(node.cluster) if group.is_created else None
     if "version" in group.configured:
         minor = minor_version(group.values.at("version").text)
     if own and boot.family in ("AL2", "AL2023") and minor not in (None, minor_version(own)):

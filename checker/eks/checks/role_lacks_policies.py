@@ -11,7 +11,7 @@ from checker.eks.faults import Cure, Fault
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import RolePolicy
-from checker.eks.workloads.iam_policies import covers, is_node_policy
+from checker.eks.workloads.iam_policies import is_node_policy, shared_actions
 from checker.eks.workloads.iam_roles import role_name
 from checker.graph import Graph, Resource, Span
 
@@ -38,7 +38,9 @@ def role_lacks_policies(verdict: Verdict, assessment: Assessment) -> Fault | Non
     if any(policy.actions is None for policy in policies):
         return None
     allowed = [action for policy in policies for action in policy.actions or ()]
-    lacking = [name for name, (actions, _) in _NEEDS.items() if not all(_allows(allowed, each) for each in actions)]
+    lacking = [
+        name for name, (actions, _) in _NEEDS.items() if not all(shared_actions(allowed, [each]) for each in actions)
+    ]
     # A role with none of them usually gets its policies somewhere else.
     if not lacking or (len(lacking) == len(_NEEDS) and not _is_bare(graph, declared, policies)):
         return None
@@ -93,10 +95,6 @@ def _attachments(graph: Graph, role: Resource, policies: Sequence[RolePolicy], l
     title = f"attach {listed(lacking)}"
     cure = Cure(title=title, graph=graph, resource=role, text=text, value=text.text + added, adds=(_ATTACHMENT,))
     return None if file.is_json else cure
-
-
-def _allows(allowed: list[str], wanted: str) -> bool:
-    return covers(allowed, wanted) or any(covers([wanted], action) for action in allowed)
 
 
 def _gets_cni_policy(role: Resource) -> bool:

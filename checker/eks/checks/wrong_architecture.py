@@ -83,7 +83,7 @@ def _is_ami_type_omitted(node: NodeSource) -> bool:
 
 def _may_keep_other_type(node: NodeSource) -> bool:
     """A group keeps the ami_type that it was created with, also after that is taken out of the code."""
-    return _is_ami_type_omitted(node) and not (node.resource and node.resource.action in ("create", "replace"))
+    return _is_ami_type_omitted(node) and not (node.resource and node.resource.is_created)
 
 
 def _eksctl_types(node: NodeSource) -> list[Value]:

@@ -19,7 +19,7 @@ def _address(cluster: Cluster) -> str:
 
 
 def cluster_version(cluster: Cluster | None) -> Value:
-    if cluster and (cluster.resource or cluster.manifest):
+    if cluster and cluster.is_declared:
         return cluster.version
     return unknown("the cluster is not in the checked files")
 

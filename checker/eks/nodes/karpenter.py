@@ -198,7 +198,7 @@ def _imds(infrastructure: Infrastructure, clusters: Clusters, manifest: Manifest
     version = cluster.version.text if cluster else None
     written = manifest.body.at(*KARPENTER.settings_path)
     family, place = _family(manifest.body)[0], manifest.place(written)
-    api = manifest.api_version.rpartition("/")[2]
+    api = manifest.version
     if api == "v1beta1" and written.is_unset and _runs_release_1_0(infrastructure, clusters, manifest, cluster):
         api = "v1beta1-on-1.0"
     own = options.written(written, KUBERNETES_NAMES, by="node class", subject="the node class", place=place)

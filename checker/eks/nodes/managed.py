@@ -155,7 +155,7 @@ class _GroupReader(Struct, frozen=True):
     def _kept_nodes(self, running: RunningNodes, in_use: TemplateInUse | None) -> RunningNodes:
         """The running nodes, unless the change replaces the group. Adding or removing a launch template does."""
         is_other = running.group and bool(running.group.template) != bool(in_use)
-        return RunningNodes() if is_other or self.group.action in ("create", "replace") else running
+        return RunningNodes() if is_other or self.group.is_created else running
 
     def _observed_before(self, running: RunningNodes) -> Imds | None:
         seen = running.group

@@ -117,8 +117,7 @@ def _is_relaunched(group: Resource, template: Resource | None) -> bool:
     compared = [(group, names), *([(template, ["image_id", "metadata_options"])] if template else [])]
     gains_template = group.before.at("launch_template").is_given != group.values.at("launch_template").is_given
     return gains_template or any(
-        resource.action in ("create", "replace")
-        or (resource.action == "update" and any(_is_edited(resource, name) for name in arguments))
+        resource.is_created or (resource.action == "update" and any(_is_edited(resource, name) for name in arguments))
         for resource, arguments in compared
     )
 

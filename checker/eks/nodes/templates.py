@@ -17,6 +17,7 @@ from checker.eks.nodes.images import image_of
 from checker.eks.nodes.options import TERRAFORM_NAMES, Layer
 from checker.eks.symptoms import symptom_text
 from checker.graph import UNSET, Explanation, Graph, Note, Resource, Span, Value, unknown, wrap
+from checker.graph.resource import own_spans
 
 TEMPLATE_TYPES = (
     "aws_launch_template",
@@ -152,8 +153,7 @@ def caller_of(resource: Resource) -> Span | None:
     """Where the user could overrule a module's default."""
     if resource.span != resource.blame:
         return resource.blame
-    spans = (span for call in reversed(resource.calls) for span in (call.entry, call.span))
-    return next((span for span in spans if span and span.file.owned), resource.blame)
+    return next(own_spans(resource.calls), resource.blame)
 
 
 class Templates:
@@ -293,7 +293,7 @@ def _version_in_use(group: Resource, template: Resource, version: Value, referre
     """`referred` are the attributes of the template that the version's expression names."""
     current = TemplateInUse(template=template, values=template.values)
     is_versioned = template.is_planned and template.type != "aws_launch_configuration"
-    if not is_versioned or template.action in ("create", "replace"):
+    if not is_versioned or template.is_created:
         return current
     changes = _imds(template.before) != _imds(template.values)
     prior = template.before.at("latest_version").integer or 0

@@ -89,14 +89,13 @@ class Applications:
         return tuple(uses.values())
 
     def _in_objects(self, catalogue: Catalogue) -> Iterator[tuple[Sighting, Iterator[_Setting]]]:
-        for kind in pods.TEMPLATE_PATHS:
-            for manifest in self._objects.everywhere(kind):
-                is_test = pods.helm_hook(manifest.body).startswith("test")
-                if any(pods.images_of(manifest.body)) and not (is_test or recognised(manifest, catalogue)):
-                    entry = WorkloadEntry(name=ENTRY_NAME, title=title_of(manifest.body), needs=(_CREDENTIALS,))
-                    for sighting in object_sightings(self._objects, manifest, [(entry, "")]):
-                        spec = pods.template_of(manifest.body).at("spec")
-                        yield replace(sighting, product=entry.title), self._pod_settings(sighting, spec)
+        for manifest in self._objects.with_pods():
+            is_test = pods.helm_hook(manifest.body).startswith("test")
+            if any(pods.images_of(manifest.body)) and not (is_test or recognised(manifest, catalogue)):
+                entry = WorkloadEntry(name=ENTRY_NAME, title=title_of(manifest.body), needs=(_CREDENTIALS,))
+                for sighting in object_sightings(self._objects, manifest, [(entry, "")]):
+                    spec = pods.template_of(manifest.body).at("spec")
+                    yield replace(sighting, product=entry.title), self._pod_settings(sighting, spec)
 
     def _pod_settings(self, sighting: Sighting, spec: Value) -> Iterator[_Setting]:
         files, graph = PodFiles(sighting, self._objects), sighting.origin.graph

@@ -84,8 +84,7 @@ def _addons(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
     for graph, resource, values in objects.resources("aws_eks_addon"):
         name = values.at("addon_name").text or ""
         if entries := catalogue.named("addons", name):
-            cluster = objects.clusters.of_resource(graph, resource)
-            origin, release = Origin.of_resource(graph, resource, cluster), _addon_release(name, resource, values)
+            origin, release = objects.origin_of_resource(graph, resource), _addon_release(name, resource, values)
             role = values.at("service_account_role_arn")
             if role.is_given or _argument(resource, values, "configuration_values").is_given:
                 yield from _addon(entries, origin, release, role, has_role=role.is_given)
@@ -184,13 +183,12 @@ def _components(entries: Sequence[WorkloadEntry], origin: Origin, release: Relea
 
 
 def _objects(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
-    for kind in pods.TEMPLATE_PATHS:
-        for manifest in objects.everywhere(kind):
-            if found := recognised(manifest, catalogue):
-                yield from object_sightings(objects, manifest, found)
-            if caller := caller_in(manifest.body, partial(_config_maps, objects, manifest)):
-                for sighting in object_sightings(objects, manifest, [(caller.entry, "")]):
-                    yield replace(sighting, product=caller.entry.title, notes=caller.notes)
+    for manifest in objects.with_pods():
+        if found := recognised(manifest, catalogue):
+            yield from object_sightings(objects, manifest, found)
+        if caller := caller_in(manifest.body, partial(_config_maps, objects, manifest)):
+            for sighting in object_sightings(objects, manifest, [(caller.entry, "")]):
+                yield replace(sighting, product=caller.entry.title, notes=caller.notes)
 
 
 def _config_maps(objects: Objects, user: Manifest, name: Value) -> list[Value]:

@@ -229,7 +229,7 @@ def _associations(objects: Objects) -> Iterator[Grant]:
         yield _association(objects.origin_of(manifest), manifest.body.at("spec"), "serviceAccount")
     for graph, resource, values in objects.resources("aws_eks_addon"):
         if (blocks := values.at("pod_identity_association")).is_given:
-            origin = Origin.of_resource(graph, resource, objects.clusters.of_resource(graph, resource))
+            origin = objects.origin_of_resource(graph, resource)
             if isinstance(blocks.data, Unknown):
                 yield Grant(origin=origin, method="Pod Identity", passed=blocks.data)
             yield from (_association(origin, block, "service_account") for block in blocks.elements)
@@ -279,7 +279,7 @@ def _with_unknown_count(objects: Objects) -> Iterator[Grant]:
         for gap in graph.unchecked((ASSOCIATION,)):
             if gap not in regardless:
                 resource = Resource(address=gap.address, type=ASSOCIATION, name="", values=UNSET)
-                origin = Origin.of_resource(graph, resource, objects.clusters.of_resource(graph, resource))
+                origin = objects.origin_of_resource(graph, resource)
                 account = unknown(f"{gap.address} may give it a role, but {gap.reason}")
                 yield Grant(origin=origin, method="Pod Identity", account=account)
 

@@ -112,7 +112,7 @@ class NodeRoles:
         names = [
             role.values.at("name").text if role else evidence.role_of_profile(key) or key for role, key in declared
         ]
-        if any(names) or any(role and role.action in ("create", "replace") for role, _ in declared):
+        if any(names) or any(role and role.is_created for role, _ in declared):
             return list(filter(None, names))
         profiles = {instance.profile for instance in running.instances if instance.profile}
         seen = [running.group.role] if running.group and running.group.role else map(evidence.role_of_profile, profiles)
@@ -200,7 +200,7 @@ class NodeRoles:
 
     @cached_method
     def _roles_of(self, node: NodeSource) -> list[RoleKey]:
-        graph = node.graph or (node.cluster.graph if node.cluster else None)
+        graph = node.home_graph
         # A profile is often named after its role, so a role of that name wins.
         is_role = self._index.declared(graph, node.role, ROLE)
         profiles = [] if is_role else self._index.declared(graph, node.role, PROFILE)

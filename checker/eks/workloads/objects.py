@@ -16,6 +16,7 @@ from checker.eks.workloads.model import Origin
 from checker.graph import Graph, Resource, Unknown, Value
 from checker.kubernetes.kustomize_patches import may_patch
 from checker.kubernetes.manifests import Manifest
+from checker.kubernetes.pods import TEMPLATE_PATHS
 from checker.kubernetes.typed import typed_objects
 from checker.kubernetes.values import may_share, same_name
 
@@ -89,7 +90,7 @@ class Objects:
     def declared(self, type_name: str) -> Iterator[tuple[Origin, Value]]:
         """The instances of a Terraform type, each with its cluster."""
         for graph, resource, values in self.resources(type_name):
-            yield Origin.of_resource(graph, resource, self.clusters.of_resource(graph, resource)), values
+            yield self.origin_of_resource(graph, resource), values
 
     def everywhere(self, kind: str) -> Iterator[Manifest]:
         typed = (manifest for graph in self.infrastructure.graphs for manifest in typed_objects(graph, kind))
@@ -101,12 +102,19 @@ class Objects:
             elif resource is None or resource.remains:
                 yield manifest
 
+    def with_pods(self) -> Iterator[Manifest]:
+        """The Deployments, Jobs, Pods and the like."""
+        return (manifest for kind in TEMPLATE_PATHS for manifest in self.everywhere(kind))
+
     @cached_method
     def of_kind(self, kind: str) -> ByCluster[Manifest]:
         return ByCluster((self.cluster_of(manifest), manifest) for manifest in self.everywhere(kind))
 
     def origin_of(self, manifest: Manifest) -> Origin:
         return Origin.of_manifest(manifest, self.cluster_of(manifest))
+
+    def origin_of_resource(self, graph: Graph, resource: Resource) -> Origin:
+        return Origin.of_resource(graph, resource, self.clusters.of_resource(graph, resource))
 
     def cluster_of(self, manifest: Manifest) -> Cluster | None:
         return self.clusters.of_manifest(manifest)

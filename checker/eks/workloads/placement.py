@@ -74,9 +74,7 @@ def can_take_pods_of(node: NodeSource, others: Iterable[NodeSource]) -> bool:
 
 
 def _barriers(shape: NodeShape) -> list[Taint]:
-    """The taints that keep pods away. Cilium and the CSI drivers take their own off a node once they run there."""
-    lasting = (taint for taint in shape.taints if not taint.key.endswith("/agent-not-ready"))
-    return [taint for taint in lasting if taint.effect != "PreferNoSchedule"]
+    return [taint for taint in shape.taints if taint.keeps_pods_off]
 
 
 def fargate_selectors(objects: Objects) -> ByCluster[tuple[str, Value]]:

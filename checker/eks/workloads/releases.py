@@ -20,7 +20,7 @@ from checker.kubernetes.unlisted import counts_for
 def releases_in(objects: Objects) -> Iterator[tuple[Origin, Release]]:
     repository = objects.infrastructure.repository
     for graph, resource, values in objects.resources("helm_release"):
-        origin = Origin.of_resource(graph, resource, objects.clusters.of_resource(graph, resource))
+        origin = objects.origin_of_resource(graph, resource)
         for release in with_dependencies(terraform_release(values, graph.directory), repository):
             yield origin, release
     if installers := [manifest for kind in INSTALLER_KINDS for manifest in objects.everywhere(kind)]:

@@ -103,9 +103,8 @@ class UnboundRoles:
         found = defaultdict(list)
         for sighting in self._known:
             found[sighting.pod.service_account.text].append(sighting.pod.namespace)
-        for kind in pods.TEMPLATE_PATHS:
-            for manifest in self._objects.everywhere(kind):
-                found[pods.account_of(manifest.body).text].append(manifest.body.at("metadata", "namespace"))
+        for manifest in self._objects.with_pods():
+            found[pods.account_of(manifest.body).text].append(manifest.body.at("metadata", "namespace"))
         return found
 
     @cached_property

@@ -45,9 +45,7 @@ def fleet(request: Request) -> Fleet:
 def _fleet_of(analysis: Analysis) -> Fleet:
     result, obstacles, secrets = result_of(analysis, with_fixes=False), Obstacles(analysis), Secrets(analysis)
     members: dict[_Home, list[_Member]] = {
-        cluster: []
-        for cluster in analysis.clusters.all
-        if (cluster.resource or cluster.manifest) and analysis.selection.covers(cluster)
+        cluster: [] for cluster in analysis.clusters.all if cluster.is_declared and analysis.selection.covers(cluster)
     }
     by_place = obstacles_by_node(analysis, OtherRoots(analysis).whole_repository())
     places = {verdict.node: place_of(subject) for subject, verdict in analysis.verdict_of.items()}

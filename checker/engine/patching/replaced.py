@@ -25,7 +25,7 @@ _SSH_GROUP = "remote_access_security_group_id"
 def is_replaced(before: NodeSource, after: NodeSource) -> bool:
     """Whether the edit replaces the group. One that the change under review creates or replaces does not count."""
     old, new = before.resource, after.resource
-    if not (before.traits.is_managed_group and old and new) or old.action in ("create", "replace"):
+    if not (before.traits.is_managed_group and old and new) or old.is_created:
         return False
     if (before.template and before.template.address) != (after.template and after.template.address):
         return True

@@ -100,7 +100,7 @@ def _snippet(node: NodeSource, wanted: Wanted) -> str:
 def _class_image(node: NodeSource) -> str:
     """Aliases came with v1 of the class."""
     family = "amiFamily: AL2023\n" if node.entry.at("amiFamily").is_given else ""
-    is_v1 = node.manifest is not None and node.manifest.api_version.endswith("/v1")
+    is_v1 = node.manifest is not None and node.manifest.version == "v1"
     return f"{family}amiSelectorTerms:\n  - alias: al2023@latest\n" if is_v1 else "amiFamily: AL2023\n"
 
 

@@ -134,7 +134,7 @@ def _rewritten(node: NodeSource, name: Value) -> Iterator[Edit]:
 
 
 def _node_class(context: FixContext, node: NodeSource, manifest: Manifest) -> Edits:
-    if manifest.api_version.endswith("/v1alpha1"):
+    if manifest.version == "v1alpha1":
         raise NoPatchError("an AWSNodeTemplate cannot name AL2023; upgrade Karpenter first")
     edits: list[Operation] = []
     if node.entry.at("amiFamily").is_given:

@@ -26,7 +26,7 @@ from checker.fixes.workloads.choice import has_cure
 from checker.fixes.workloads.cluster_facts import VARIABLES
 from checker.fixes.workloads.new_resources import agent_snippet, role_snippet
 from checker.fixes.workloads.permissions import WantedRights, needs_role, wanted_rights, why_no_role
-from checker.kubernetes.pods import TEMPLATE_PATHS, account_of
+from checker.kubernetes.pods import account_of
 from checker.kubernetes.values import steps
 
 TOLERATION = {"key": "karpenter.sh/disrupted", "operator": "Exists", "effect": "NoSchedule"}
@@ -294,7 +294,7 @@ def _users_of_accounts(assessment: Assessment) -> Mapping[Hashable, list[str]]:
     """The Deployments and the like, by their cluster, namespace and service account."""
     users: dict[Hashable, list[str]] = defaultdict(list)
     objects = assessment.survey.objects
-    for each in (each for kind in TEMPLATE_PATHS for each in objects.everywhere(kind)):
+    for each in objects.with_pods():
         if not each.body.at("metadata", "ownerReferences").is_given:
             key = objects.cluster_of(each), each.body.at("metadata", "namespace").text, account_of(each.body).text
             users[key].append(f"{each.kind}/{each.name}")

@@ -42,7 +42,7 @@ class KnownClusters:
         self._nearest.clear()
         if is_placeholder:
             self.placeholders.add(cluster)
-        if is_declared(cluster):
+        if cluster.is_declared:
             self._declared_in[cluster.directory].append(cluster)
         if cluster.name is not None:
             self._by_name[cluster.name].append(cluster)
@@ -128,10 +128,6 @@ def are_one_declaration(clusters: Sequence[Cluster]) -> bool:
     """Whether it is one cluster, or the clusters that one root declares in its environments."""
     declarations = {(cluster.root, cluster.resource and cluster.resource.address) for cluster in clusters}
     return len(declarations) == 1 and len({cluster.environment for cluster in clusters}) == len(clusters)
-
-
-def is_declared(cluster: Cluster) -> bool:
-    return bool(cluster.resource or cluster.manifest)
 
 
 def is_other_environment(cluster: Cluster, graph: Graph | None) -> bool:

@@ -87,7 +87,7 @@ def _assumed_roles(verdict: Verdict, clusters: ClusterMap) -> Iterator[Unchecked
 
 def _without_workloads(node: NodeSource, workloads: Iterable[Workload], clusters: ClusterMap) -> Iterator[Unchecked]:
     found = clusters.assignment(node.graph, node.resource, node.manifest)
-    is_apart = node.cluster and not (node.cluster.resource or node.cluster.manifest) and found.is_guess
+    is_apart = node.cluster and not node.cluster.is_declared and found.is_guess
     if is_apart and any(_may_have_pods_on(workload, node) for workload in workloads):
         reason = f"the workloads that were found were not judged on these nodes: {found.reason}; {_ADVICE}"
         yield Unchecked(node.root, node.address, reason, node.environment, may_hold_nodes=False)

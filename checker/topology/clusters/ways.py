@@ -21,7 +21,6 @@ from checker.topology.clusters.items import Item
 from checker.topology.clusters.known import (
     KnownClusters,
     are_one_declaration,
-    is_declared,
     is_other_environment,
     looked_up_names,
 )
@@ -175,7 +174,7 @@ def _nodes_of_an_undeclared_cluster(search: Search, item: Item) -> UnknownCluste
     own = search.state_keys.get(item.root, set())
 
     def is_another_teams(cluster: Cluster) -> bool:
-        has_own_nodes = not is_declared(cluster) and cluster.root != item.root and cluster.root in search.state_keys
+        has_own_nodes = not cluster.is_declared and cluster.root != item.root and cluster.root in search.state_keys
         return has_own_nodes and own.isdisjoint(search.state_keys[cluster.root])
 
     return UnknownCluster() if all(map(is_another_teams, search.known.nearest(item.directory, item.graph))) else None
@@ -261,7 +260,7 @@ def _stated_among(search: Search, item: Item, found: Sequence[Cluster]) -> list[
 
 def _shares_name_with_declared(search: Search, found: Sequence[Cluster]) -> bool:
     """An undeclared cluster may really be the declared cluster of the same name, whatever the folders suggest."""
-    return not is_declared(found[0]) and any(map(is_declared, search.known.named(found[0].name)))
+    return not found[0].is_declared and any(each.is_declared for each in search.known.named(found[0].name))
 
 
 def _by_unknown_name(search: Search, item: Item, name: str) -> Assignment | UnknownCluster:
