@@ -67,6 +67,11 @@ def test_an_error_is_found_however_it_was_logged(project, pasted):
         ('no matches for kind "NodePool" in version "karpenter.sh/v1beta1"', [("likely", "Karpenter does not")]),
         ('no matches for kind "Rule" in version "example.com/v1"', [("possible", "Karpenter does not")]),
         ("GET http://169.254.169.254/ 200\nsetting the timeout", [("possible", "Pods cannot reach")]),
+        (
+            'invalid endpoint host, "169.254.170.23", only loopback hosts are allowed.',
+            [("likely", "A workload is too")],
+        ),
+        ("0/3 nodes are available: 3 Insufficient nvidia.com/gpu.", [("possible", "The image does not suit")]),
         ("connection refused", []),
         ("the", []),
         ("diskpressure evicted", [("possible", "A setting never")]),

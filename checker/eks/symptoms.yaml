@@ -4,12 +4,12 @@
 #   symptoms  By id, the words after "you would see". A check gets them with symptom_text(ID).
 #             Put an exact error in double quotes, and `explain` finds it in a pasted line.
 #   errors    More exact errors with the same cause. In both, … stands for any words.
-#   vague     Quoted errors that have many other causes. `explain` calls them, and very short ones, only possible.
+#   vague     Errors that have many other causes. `explain` calls them, and very short quotations, only possible.
 #   confirm   Commands that change nothing. Capitals mark what the user fills in.
 
 - title: Pods cannot reach the metadata service
   rules: [imds-workload-breaks, imds-access-lost, imds-blocked-by-default, imds-overlay-hop, imds-drift]
-  vague: [failed to list hosted zones]
+  vague: [failed to list hosted zones, could not find region configuration]
   has_catalogue_symptoms: true
   symptoms:
     no-credentials: '"no EC2 IMDS role found"'
@@ -75,6 +75,16 @@
   cause: The pod has a Pod Identity association, but the agent does not run on its node. It never runs on Fargate.
   confirm:
     - kubectl get pods -n kube-system -o wide | grep eks-pod-identity-agent
+
+- title: A workload is too old for Pod Identity
+  rules: [workload-identity-unusable]
+  errors:
+    - 169.254.170.23 … only loopback hosts are allowed
+    - Unsupported host 169.254.170.23
+  cause: Its AWS SDK predates Pod Identity, and refuses the address of the agent.
+  confirm:
+    - kubectl get pod POD -n NAMESPACE -o jsonpath='{.spec.containers[*].image}'
+  remedy: Upgrade the workload, or give it a role with IRSA.
 
 - title: A role does not trust its workload
   rules: [workload-identity-unusable]
@@ -312,6 +322,7 @@
     cannot-launch: an Auto Scaling group that cannot launch an instance
     no-instance-type: pods that stay Pending, since Karpenter finds no instance type
     no-accelerators: nodes that join and offer no accelerators, and pods that stay Pending
+  vague: [Insufficient nvidia.com/gpu, Insufficient aws.amazon.com/neuron]
   cause: The image is of another architecture, or lacks the accelerator's driver. A group without `ami_type` is x86.
   confirm:
     - aws ec2 describe-instance-types --instance-types TYPE --query 'InstanceTypes[].[ProcessorInfo,GpuInfo]'

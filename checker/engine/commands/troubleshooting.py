@@ -48,7 +48,7 @@ def signs(config: Config) -> Iterator[KnownSymptom]:
             workloads[text].append(entry.title or entry.name)
     for trouble in troubles():
         yield from (KnownSymptom(text, trouble) for text in trouble.symptoms.values())
-        yield from (KnownSymptom(f'"{error}"', trouble) for error in trouble.errors)
+        yield from (KnownSymptom(f'"{error}"', trouble) for error in (*trouble.errors, *trouble.vague))
         if trouble.has_catalogue_symptoms:
             yield from (KnownSymptom(text, trouble, tuple(dict.fromkeys(titles))) for text, titles in workloads.items())
 
