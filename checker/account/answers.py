@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from checker.account.snapshot import (
+    CLUSTER_TAG_PREFIX,
     FORMAT_VERSION,
     MetadataOptions,
     ObservedAddon,
@@ -33,7 +34,6 @@ from checker.account.snapshot import (
 from checker.common.patterns import regex
 
 CLUSTER_TAGS = ("aws:eks:cluster-name", "eks:cluster-name", "eks:eks-cluster-name")
-CLUSTER_TAG_PREFIX = "kubernetes.io/cluster/"
 _GROUP_TAGS = ("eks:nodegroup-name", "alpha.eksctl.io/nodegroup-name", "kops.k8s.io/instancegroup")
 _REGION_OF_ZONE = regex(r"[a-z]+(?:-[a-z]+)+-\d+")
 _INSTANCE_ID = regex(r"\bi-[0-9a-f]{8,17}\b")

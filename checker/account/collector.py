@@ -16,8 +16,16 @@ from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, 
 from botocore.parsers import ResponseParserError
 from msgspec.structs import asdict, replace
 
-from checker.account.answers import CLUSTER_TAG_PREFIX, CLUSTER_TAGS, AwsAnswer
-from checker.account.snapshot import FORMAT_VERSION, METRIC_DAYS, MissedCall, ObservedPolicy, Snapshot, name_in
+from checker.account.answers import CLUSTER_TAGS, AwsAnswer
+from checker.account.snapshot import (
+    CLUSTER_TAG_PREFIX,
+    FORMAT_VERSION,
+    METRIC_DAYS,
+    MissedCall,
+    ObservedPolicy,
+    Snapshot,
+    name_in,
+)
 from checker.common.caching import cached_method
 from checker.graph import InputError
 

@@ -13,6 +13,7 @@ METRIC_DAYS = 14
 """How far back `observe` counts IMDSv1 calls."""
 Time = Annotated[datetime, Meta(tz=True)]
 HopLimit = Annotated[int, Meta(ge=1, le=64)]
+CLUSTER_TAG_PREFIX = "kubernetes.io/cluster/"
 
 
 class _Record(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

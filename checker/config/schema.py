@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from checker.config.validation import Text
 from checker.result import Confidence, Severity
 
-Text = Annotated[str, Meta(min_length=1)]
 Addresses = Annotated[tuple[Text, ...], Meta(description="Address patterns of node sources where no pod needs IMDS.")]
 
 

@@ -26,6 +26,7 @@ _TYPE_WORDS = {
     "bool": "true or false",
     "date": "a date such as 2030-01-31",
 }
+Text = Annotated[str, msgspec.Meta(min_length=1)]
 
 
 def unknown_name(where: Span | str | None, what: str, name: str, names: Iterable[str]) -> InputError:

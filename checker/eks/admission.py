@@ -18,6 +18,7 @@ from checker.eks.workloads.iam_roles import PROFILE, ROLE, role_name
 from checker.eks.workloads.model import Origin
 from checker.eks.workloads.objects import ByCluster
 from checker.graph import HOLE, UNSET, Graph, InputError, Resource, Value, unknown
+from checker.graph.resource import unknown_counts
 from checker.inputs.yaml_text import documents
 
 ENTRY = "aws_eks_access_entry"
@@ -104,7 +105,7 @@ class Admissions:
 
     def managed_groups_sharing(self, node: NodeSource) -> list[NodeSource]:
         """The managed groups that may have the same role. EKS admits their role automatically."""
-        groups = (each for each in self._assessment.nodes_of(node.cluster) if each.traits.is_managed_group)
+        groups = (each for each in self._assessment.survey.nodes_of(node.cluster) if each.traits.is_managed_group)
         return [group for group in groups if self.role_of(group).is_same(self.role_of(node)) is not False]
 
     def entries_of(self, cluster: Cluster) -> list[Admission]:
@@ -204,10 +205,9 @@ def _listed(rows: Value) -> list[Value]:
 
 
 def _hides_admissions(graph: Graph) -> bool:
-    missing_code = graph.unchecked(())
-    if len(graph.unchecked((ENTRY, _CONFIG_MAP_DATA))) > len(missing_code):
+    if unknown_counts(graph, (ENTRY, _CONFIG_MAP_DATA)):
         return True
-    if any(gap.may_hold_nodes or _ADMITTING_MODULE.search(gap.address) for gap in missing_code):
+    if any(gap.may_hold_nodes or _ADMITTING_MODULE.search(gap.address) for gap in graph.unchecked(())):
         return True
     scripts = (each for name in ("null_resource", "terraform_data") for each in graph.of_type(name))
     return any(each.span and _SCRIPTED.search(each.span.text) for each in scripts)

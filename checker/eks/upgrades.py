@@ -36,7 +36,7 @@ def earlier_minor(cluster: Cluster, assessment: Assessment) -> int | None:
     if resource := cluster.resource:
         is_same = resource.before.at("name").known_text == resource.values.at("name").known_text
         return minor_version(resource.before.at("version").text) if is_same and resource.action != "replace" else None
-    earlier = map(assessment.infrastructure.at_base, assessment.nodes_of(cluster) if cluster.manifest else ())
+    earlier = map(assessment.infrastructure.at_base, assessment.survey.nodes_of(cluster) if cluster.manifest else ())
     return next((cluster_minor(n.cluster) for n in earlier if n and n.cluster and n.cluster.name == cluster.name), None)
 
 

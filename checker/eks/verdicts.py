@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Literal, TypeVar
 
 from msgspec import Struct
@@ -11,12 +10,13 @@ from msgspec.structs import replace
 
 from checker.account.snapshot import ServiceUse
 from checker.eks.clusters import Clusters
-from checker.eks.model import Cluster, Infrastructure, NodeSource
+from checker.eks.model import Infrastructure, NodeSource
 from checker.eks.nodes import node_sources
 from checker.eks.nodes.past import with_past
 from checker.eks.nodes.running import apply_observations, set_observed_before
 from checker.eks.service_uses import uses_beyond_nodes
 from checker.eks.workloads import Network, Presence, Survey, Workload
+from checker.eks.workloads.objects import ByCluster
 from checker.eks.workloads.placement import can_take_pods_of
 
 _Result = TypeVar("_Result")
@@ -44,8 +44,6 @@ class Verdict(Struct, eq=False, kw_only=True):
     survey: Survey
     reachable_peers: Sequence[NodeSource] = ()
     """For new nodes: the cluster's running nodes, if all of them allow IMDS and their pods can move here."""
-    cluster_nodes: Sequence[NodeSource] = ()
-    """Every node source of its cluster."""
     service_uses: Sequence[ServiceUse] = ()
     """The node role's recent calls to services that no component of a node uses."""
     needs_none: bool = False
@@ -79,9 +77,10 @@ class Assessment(Struct, eq=False, kw_only=True):
         result: _Result = self._results[key]
         return result
 
-    def nodes_of(self, cluster: Cluster | None) -> list[NodeSource]:
-        """The node sources that are known to be in a cluster after the change."""
-        return self.once(_by_cluster, lambda: _by_cluster(verdict.node for verdict in self.verdicts)).get(cluster, [])
+    @property
+    def nodes(self) -> Sequence[NodeSource]:
+        """The node sources after the change, in the order of `verdicts`."""
+        return self.survey.nodes
 
     def verdicts_on_removed(self) -> list[Verdict]:
         return [_judge(self.clusters, self.survey, node, ()) for node in self.removed]
@@ -97,35 +96,21 @@ def assess(infrastructure: Infrastructure, clusters: Clusters, at_base: Survey |
     for node in observed:
         set_observed_before(node)
     nodes = [node for node in sources if not node.is_leaving]
-    found = Survey(infrastructure, clusters, nodes, at_base)
+    survey = Survey(infrastructure, clusters, nodes, at_base)
     for node in sources:
-        if found.network(node.cluster).overlay:
+        if survey.network(node.cluster).overlay:
             _put_behind_overlay(node)
-    ran_before = _by_cluster(node for node in sources if node.before)
-    open_clusters = {
-        cluster: peers for cluster, peers in ran_before.items() if all(p.before and p.before.pods_reach for p in peers)
-    }
-    verdicts = [_judge(clusters, found, node, open_clusters.get(node.cluster, ())) for node in nodes]
-    cluster_nodes = _by_cluster(nodes)
-    for verdict in verdicts:
-        verdict.cluster_nodes = cluster_nodes.get(verdict.node.cluster, ())
+    ran_before = ByCluster((node.cluster, node) for node in sources if node.before)
+    peers = {node.cluster: ran_before.within(node.cluster) for node in nodes}
+    open_peers = {cluster: ran for cluster, ran in peers.items() if all(n.before and n.before.pods_reach for n in ran)}
     return Assessment(
         infrastructure=infrastructure,
         clusters=clusters,
-        survey=found,
-        verdicts=verdicts,
+        survey=survey,
+        verdicts=[_judge(clusters, survey, node, open_peers.get(node.cluster, ())) for node in nodes],
         sources=sources,
         removed=[node for node in sources if node.is_leaving],
     )
-
-
-def _by_cluster(nodes: Iterable[NodeSource]) -> dict[Cluster | None, list[NodeSource]]:
-    """Nodes of an unknown cluster are left out."""
-    found: dict[Cluster | None, list[NodeSource]] = defaultdict(list)
-    for node in nodes:
-        if node.cluster:
-            found[node.cluster].append(node)
-    return found
 
 
 def _put_behind_overlay(node: NodeSource) -> None:
@@ -134,11 +119,11 @@ def _put_behind_overlay(node: NodeSource) -> None:
     node.on_al2023 = node.on_al2023 and replace(node.on_al2023, behind_overlay=True)
 
 
-def _judge(clusters: Clusters, found: Survey, node: NodeSource, reachable_peers: Sequence[NodeSource]) -> Verdict:
-    presences = found.on(node)
-    at_risk = [p for p in presences if p.workload.reliance in ("relies", "undetermined") and p.runs is not False]
+def _judge(clusters: Clusters, survey: Survey, node: NodeSource, reachable_peers: Sequence[NodeSource]) -> Verdict:
+    presences = survey.on(node)
+    at_risk = [p for p in presences if p.workload.may_rely and p.runs is not False]
     sure = [p for p in at_risk if p.workload.reliance == "relies" and p.runs]
-    network = found.network(node.cluster)
+    network = survey.network(node.cluster)
     verdict = Verdict(
         node=node,
         outcome="reachable",
@@ -146,9 +131,9 @@ def _judge(clusters: Clusters, found: Survey, node: NodeSource, reachable_peers:
         relying=[presence.workload for presence in sure],
         doubtful=[presence for presence in at_risk if presence not in sure],
         network=network,
-        survey=found,
+        survey=survey,
         reachable_peers=reachable_peers if node.change == "new" and can_take_pods_of(node, reachable_peers) else (),
-        service_uses=uses_beyond_nodes(node, found),
+        service_uses=uses_beyond_nodes(node, survey),
         needs_none=clusters.needs_no_imds(node),
     )
     verdict.outcome = _outcome(verdict)

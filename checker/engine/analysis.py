@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Protocol
 from msgspec.structs import asdict, replace
 
 from checker.config import Config
-from checker.eks.model import BaseNodes
+from checker.eks.model import BaseNodes, NodeSource
 from checker.eks.nodes import NODE_TYPES
 from checker.eks.verdicts import Verdict
 from checker.eks.workloads import RESOURCE_TYPES, Workload
@@ -163,7 +163,7 @@ def run_stages(
         judgements = list(map(comparison.marked, judgements))
         log.unchecked += swapped_user_data(found.assessment)
     log.unchecked += found.assessment.infrastructure.unchecked
-    log.unchecked += _unjudged([root.graph for root in found.roots.values()], found.assessment.verdicts, rules)
+    log.unchecked += _unjudged([root.graph for root in found.roots.values()], found.assessment.nodes, rules)
     log.problems += found.assessment.infrastructure.problems
     return Analysis(
         **asdict(replace(found, judgements=judgements)),
@@ -179,12 +179,12 @@ def run_stages(
     )
 
 
-def _unjudged(graphs: Sequence[TerraformGraph], verdicts: Sequence[Verdict], rules: Sequence[Rule]) -> list[Unchecked]:
-    found = list(unreadable_user_data(verdicts))
+def _unjudged(graphs: Sequence[TerraformGraph], nodes: Sequence[NodeSource], rules: Sequence[Rule]) -> list[Unchecked]:
+    found = list(unreadable_user_data(nodes))
     for graph in (graph for graph in graphs if graph.plan):
         found += (replace(gap, environment=graph.environment) for gap in graph.unchecked(()))
     if sources := [graph.source for graph in graphs if graph.source and not graph.plan]:
         from checker.engine.accounting.declarations import unjudged_declarations  # only source needs it
 
-        found += unjudged_declarations(sources, verdicts, resource_types_of(rules))
+        found += unjudged_declarations(sources, nodes, resource_types_of(rules))
     return found

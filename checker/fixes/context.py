@@ -160,7 +160,7 @@ class AssessmentIndex:
 
     @cached_property
     def nodes(self) -> list[NodeSource]:
-        return [verdict.node for assessment in self._assessments for verdict in assessment.verdicts]
+        return [node for assessment in self._assessments for node in assessment.nodes]
 
     def resources(self, type_name: str) -> Iterator[tuple[Graph, Resource]]:
         for assessment in self._assessments:

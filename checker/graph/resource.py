@@ -171,7 +171,7 @@ class Graph(Protocol):
         """By identity."""
 
     def unchecked(self, types: Collection[str]) -> list[Unchecked]:
-        """The missing modules and unknown counts that may hide instances of these types."""
+        """The missing modules, and then the unknown counts that may hide instances of these types."""
 
     def of_type(self, type_name: str) -> Sequence[Resource]:
         """Every instance of a type, those that the plan deletes included."""
@@ -186,3 +186,9 @@ class Graph(Protocol):
 
     def providers(self) -> Mapping[str, Value]:
         """The arguments of each provider configuration."""
+
+
+def unknown_counts(graph: Graph, types: Collection[str]) -> list[Unchecked]:
+    """The blocks whose unknown `count` or `for_each` may hide instances of these types."""
+    missing_code = set(graph.unchecked(()))
+    return [gap for gap in graph.unchecked(types) if gap not in missing_code]

@@ -15,7 +15,7 @@ from checker.inputs import limits
 from checker.inputs.disk import DISK, Listing, Tree
 
 DOWNLOAD_FOLDERS = frozenset({".terraform", ".terragrunt-cache", ".terragrunt-stack", ".external_modules"})
-_HCL_SUFFIXES = frozenset({".tf", ".tofu", ".tfvars", ".hcl"})
+HCL_SUFFIXES = (".tf", ".tofu", ".tfvars", ".hcl")
 PACKAGE = Path(__file__).resolve().parent.parent
 
 
@@ -47,7 +47,7 @@ def is_in_package(path: Path) -> bool:
 
 
 def _read(tree: Tree, path: Path, *, owned: bool = True) -> SourceFile:
-    limit = limits.HCL_BYTES if _HCL_SUFFIXES.intersection(path.suffixes) else limits.SOURCE_BYTES
+    limit = limits.HCL_BYTES if set(HCL_SUFFIXES).intersection(path.suffixes) else limits.SOURCE_BYTES
     return decode(path, tree.read(path, limit), owned=owned and DOWNLOAD_FOLDERS.isdisjoint(path.parts))
 
 

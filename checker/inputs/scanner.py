@@ -12,7 +12,6 @@ from checker.graph import InputError
 from checker.inputs.files import Files
 
 TERRAFORM_SUFFIXES = (".tf", ".tf.json", ".tofu", ".tofu.json")
-HCL_SUFFIXES = (".tf", ".tofu", ".tfvars", ".hcl")
 VARIABLE_FILE_SUFFIXES = (".tfvars", ".tfvars.json")
 TERRAGRUNT_FILE = "terragrunt.hcl"
 TERRAGRUNT_FILES = (TERRAGRUNT_FILE, f"{TERRAGRUNT_FILE}.json")

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from checker.config.finder import read_source
 from checker.config.settings import EXPECT_FILE, FIXTURES
-from checker.config.validation import convert, require_version, unknown_name
+from checker.config.validation import Text, convert, require_version, unknown_name
 from checker.graph import InputError, Value
 from checker.graph.span import display_path
 from checker.inputs.files import absolute
@@ -18,7 +18,7 @@ from checker.inputs.yaml_text import documents, file_text
 from checker.policy.judgements import Judgement
 from checker.policy.repeated_keys import refuse_repeated_keys
 from checker.policy.rule import Rule
-from checker.policy.schema import PolicyTable, Text
+from checker.policy.schema import PolicyTable
 from checker.result import Severity
 
 

@@ -17,7 +17,7 @@ from msgspec import Struct
 
 from checker.common.patterns import regex
 from checker.graph import SourceFile, Span, Subject
-from checker.inputs.scanner import HCL_SUFFIXES
+from checker.inputs.files import HCL_SUFFIXES
 from checker.policy.judgements import Judgement
 
 _MARKER = "hopcheck:ignore"

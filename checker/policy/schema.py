@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from checker.common.strategies import STRATEGIES
+from checker.config.validation import Text
 from checker.result import Severity
 
-Text = Annotated[str, Meta(min_length=1)]
 Operand = bool | int | float | str
 if TYPE_CHECKING:
     StrategyName = str

@@ -11,7 +11,7 @@ from checker.eks.model import Cluster
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
 from checker.graph import Graph, Note, Resource
-from checker.graph.resource import address_matches
+from checker.graph.resource import address_matches, unknown_counts
 
 _OTHER_CNIS = {"cilium-agent", "calico"}
 
@@ -25,7 +25,7 @@ def cni_after_nodes(verdict: Verdict, assessment: Assessment) -> Fault | None:
     if is_new is False or cluster.resource.values.at("bootstrap_self_managed_addons").boolean is not False:
         return None
     # Terraform waits for the nodes of a managed group to be Ready. Only the first group gets the finding.
-    groups = [each for each in assessment.nodes_of(cluster) if each.traits.is_managed_group]
+    groups = [each for each in assessment.survey.nodes_of(cluster) if each.traits.is_managed_group]
     installed = {presence.workload.id: presence.workload for presence in verdict.presences}
     cni = installed.get("vpc-cni")
     addon = cni.resource if cni and cni.cluster is cluster else None
@@ -71,10 +71,8 @@ def _comes_from_another_root(cluster: Cluster, assessment: Assessment) -> bool:
 
 def _missing_addons(cluster: Cluster, installed: Collection[str]) -> Fault | None:
     assert cluster.resource and cluster.graph
-    graph = cluster.graph
-    is_hidden = len(graph.unchecked(["aws_eks_addon"])) > len(graph.unchecked(()))
     lacking = [name for name in ("vpc-cni", "kube-proxy") if name not in installed]
-    if is_hidden or not lacking or _OTHER_CNIS & set(installed):
+    if unknown_counts(cluster.graph, ["aws_eks_addon"]) or not lacking or _OTHER_CNIS & set(installed):
         return None
     return Fault(
         severity="warning",

@@ -11,6 +11,7 @@ from checker.eks.admission import Admissions, authentication_mode
 from checker.eks.checks import node_check
 from checker.eks.faults import Fault
 from checker.eks.model import Cluster, NodeShape, NodeSource
+from checker.eks.nodes import GROUP_TYPES
 from checker.eks.nodes.past import REPLACING_ARGUMENTS
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment, Verdict
@@ -20,7 +21,6 @@ from checker.kubernetes.pods import TEMPLATE_PATHS, Pod, pod_of
 
 _LOCKED_OUT = "shares the group's role, which EKS removes from aws-auth, so its nodes turn NotReady"
 _PLATFORM_LABELS = {"kubernetes.io/os": "operating system", "kubernetes.io/arch": "architecture"}
-_GROUP_TYPES = ("aws_eks_node_group", "awscc_eks_nodegroup", "aws_autoscaling_group")
 _ACCELERATORS = ("GPU", "NVIDIA", "NEURON")
 
 
@@ -179,7 +179,7 @@ def _size(values: Value, in_scaling_config: str, on_group: str) -> int | None:
 def _is_destroyed(node: NodeSource) -> bool:
     """Whether it is a group with running nodes that does not wait for a successor."""
     group = node.resource
-    if group is None or group.type not in _GROUP_TYPES:
+    if group is None or group.type not in GROUP_TYPES:
         return False
     goes = group.action == "delete" or (group.action == "replace" and not group.creates_first)
     return goes and _size(group.before, "desired_size", "desired_capacity") != 0

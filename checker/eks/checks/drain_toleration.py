@@ -22,7 +22,7 @@ _OLD_KEY = "karpenter.sh/disruption"
 
 @workload_check("drain_toleration", "It must outlive a drain, and does not tolerate Karpenter's disruption taint.")
 def drain_toleration(workload: Workload, assessment: Assessment) -> Fault | None:
-    classes = [node.manifest for node in assessment.nodes_of(workload.cluster) if node.traits.has_pools]
+    classes = [node.manifest for node in assessment.survey.nodes_of(workload.cluster) if node.traits.has_pools]
     if not classes:
         return None
     is_v1 = any(each and each.version == "v1" for each in classes)

@@ -6,6 +6,7 @@ from checker.common.versions import Version, newest_allowed
 from checker.common.words import listed
 from checker.eks.checks import workload_check
 from checker.eks.faults import Fault
+from checker.eks.nodes.karpenter import KARPENTER_KINDS
 from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import installed, is_introduced
 from checker.eks.verdicts import Assessment
@@ -14,7 +15,6 @@ from checker.eks.workloads import Workload
 from checker.graph import Note
 
 _GROUPS = ("karpenter.sh", "karpenter.k8s.aws")
-_KINDS = ("NodePool", "EC2NodeClass", "Provisioner", "AWSNodeTemplate")
 _OLD_APIS = ("v1alpha1", "v1alpha5", "v1beta1")
 
 
@@ -32,7 +32,7 @@ def karpenter_api(workload: Workload, assessment: Assessment) -> Fault | None:
     objects = [
         each
         for each in assessment.infrastructure.manifests
-        if each.group in _GROUPS and each.kind in _KINDS and not each.is_unlisted
+        if each.group in _GROUPS and each.kind in KARPENTER_KINDS and not each.is_unlisted
         if clusters.of_manifest(each) is workload.cluster
     ]
     if not (refused := [each for each in objects if _is_dropped(each.version, oldest)]):

@@ -169,7 +169,7 @@ def _made_from(passed: PassedArguments, assessment: Assessment) -> list[Resource
     graph, call, path = passed.call.graph, passed.call.call, passed.path
     if passed.part == "addon":
         return [each for each in graph.of_type("aws_eks_addon") if (each.module, each.key) == (call.address, path[1])]
-    nodes = (verdict.node for verdict in assessment.verdicts if verdict.node.graph is graph)
+    nodes = (node for node in assessment.nodes if node.graph is graph)
     own = call.arguments if passed.inputs.subfolder else call.arguments.at(*path[:2])
     groups = [node.resource for node in nodes if node.resource and (group := node.module_group) and group.own is own]
     if passed.part != "statement":

@@ -100,7 +100,7 @@ def second_entry(cluster: Cluster, assessment: Assessment) -> Iterator[Fault]:
     """The apply fails even if the nodes themselves are declared elsewhere."""
     admissions = Admissions.of(assessment)
     entries = admissions.entries_of(cluster)
-    nodes = assessment.nodes_of(cluster) if entries else ()
+    nodes = assessment.survey.nodes_of(cluster) if entries else ()
     roles = [*(each.principal for each in entries if each.is_for_nodes), *map(admissions.role_of, nodes)]
     same = ([each for each in entries if each.principal.is_same(role)] for role in roles)
     for found in dict.fromkeys(tuple(each) for each in same if len(each) > 1):

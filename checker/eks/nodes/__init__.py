@@ -9,9 +9,9 @@ from checker.eks.nodes.kops import instance_groups
 from checker.eks.nodes.managed import managed_groups
 from checker.eks.nodes.self_managed import self_managed_groups
 
-NODE_TYPES = frozenset(
-    {"aws_eks_cluster", "aws_eks_node_group", "aws_autoscaling_group", "awscc_eks_cluster", "awscc_eks_nodegroup"}
-)
+CLUSTER_TYPES = ("aws_eks_cluster", "awscc_eks_cluster")
+GROUP_TYPES = ("aws_eks_node_group", "awscc_eks_nodegroup", "aws_autoscaling_group")
+NODE_TYPES = frozenset({*CLUSTER_TYPES, *GROUP_TYPES})
 _READERS = (managed_groups, self_managed_groups, auto_mode_clusters, node_classes, instance_groups, eksctl_groups)
 
 

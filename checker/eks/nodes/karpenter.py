@@ -33,6 +33,7 @@ _VERSIONS = {
     "NodePool": ("karpenter.sh/v1", "karpenter.sh/v1beta1"),
     "Provisioner": ("karpenter.sh/v1alpha5",),
 }
+KARPENTER_KINDS = tuple(_VERSIONS)
 _POOL_KINDS = ("NodePool", "Provisioner")
 _CLOSED_LABELS = {
     "kubernetes.io/arch": frozenset({"amd64", "arm64"}),

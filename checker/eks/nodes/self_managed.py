@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from checker.account.snapshot import CLUSTER_TAG_PREFIX
 from checker.common.patterns import regex
 from checker.community import aws_eks
 from checker.eks.clusters import Clusters
@@ -35,7 +36,6 @@ SELF_MANAGED = NodeTraits(
         "replaces the running ones. Otherwise start an instance refresh, or drain and replace each node."
     ),
 )
-_CLUSTER_PREFIX = "kubernetes.io/cluster/"
 _CLUSTER_TAGS = ("eks:cluster-name", "KubernetesCluster")
 _KOPS_GROUP = "kops.k8s.io/instancegroup"
 _NODE_TAGS = frozenset({_KOPS_GROUP, "k8s.io/cluster-autoscaler/enabled"})
@@ -199,8 +199,8 @@ def _tags(group: Value, template: Value) -> _Tags:
 
 def _cluster_name(tags: _Tags) -> Value | None:
     for text, (key, value) in tags.items():
-        if text.startswith(_CLUSTER_PREFIX):
-            return key if key.is_unknown else replace(key, data=text.removeprefix(_CLUSTER_PREFIX), parts=())
+        if text.startswith(CLUSTER_TAG_PREFIX):
+            return key if key.is_unknown else replace(key, data=text.removeprefix(CLUSTER_TAG_PREFIX), parts=())
         if text in _CLUSTER_TAGS:
             return value
         if key.is_unknown and any("aws_eks_cluster." in ref.address for ref in key.refs):

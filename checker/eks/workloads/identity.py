@@ -23,6 +23,7 @@ from checker.eks.workloads.placement import fargate_selectors
 from checker.eks.workloads.schema import WorkloadEntry
 from checker.graph import UNSET, Resource, Span, Unknown, Value, unknown
 from checker.graph.logic import Answer, all_of
+from checker.graph.resource import unknown_counts
 from checker.kubernetes.pods import Pod, is_running, pod_of
 from checker.kubernetes.unlisted import counts_for
 from checker.kubernetes.values import first_given, gives, may_share, same_name
@@ -275,13 +276,11 @@ def _account(origin: Origin, metadata: Value, passed: Answer, role: Value) -> Gr
 def _with_unknown_count(objects: Objects) -> Iterator[Grant]:
     """Associations whose `count` or `for_each` is unknown may be for any service account."""
     for graph in objects.infrastructure.graphs:
-        regardless = set(graph.unchecked(()))
-        for gap in graph.unchecked((ASSOCIATION,)):
-            if gap not in regardless:
-                resource = Resource(address=gap.address, type=ASSOCIATION, name="", values=UNSET)
-                origin = objects.origin_of_resource(graph, resource)
-                account = unknown(f"{gap.address} may give it a role, but {gap.reason}")
-                yield Grant(origin=origin, method="Pod Identity", account=account)
+        for gap in unknown_counts(graph, (ASSOCIATION,)):
+            resource = Resource(address=gap.address, type=ASSOCIATION, name="", values=UNSET)
+            origin = objects.origin_of_resource(graph, resource)
+            account = unknown(f"{gap.address} may give it a role, but {gap.reason}")
+            yield Grant(origin=origin, method="Pod Identity", account=account)
 
 
 def _claimed(objects: Objects) -> Iterator[Grant]:

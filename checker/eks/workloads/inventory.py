@@ -49,6 +49,7 @@ class Survey:
         self._clusters = clusters
         self._at_base = at_base
         self.nodes = nodes
+        self._nodes = ByCluster((node.cluster, node) for node in nodes)
         self.objects: Objects = Objects(infrastructure, clusters, at_base.objects if at_base else None)
         self._identities = Identities(self.objects)
         self.role_index = self._identities.role_index
@@ -65,6 +66,10 @@ class Survey:
         for use in uses:
             self._components.setdefault(use.sighting.origin.identity, []).append(use)
         self._workloads = ByCluster((workload.cluster, workload) for workload in self.workloads)
+
+    def nodes_of(self, cluster: Cluster | None) -> list[NodeSource]:
+        """The node sources that are known to be in a cluster after the change."""
+        return self._nodes.within(cluster)
 
     @cached_method
     def on(self, node: NodeSource) -> Sequence[Presence]:

@@ -154,6 +154,11 @@ class Workload(Struct, eq=False, kw_only=True):
     tolerations_path: str = ""
     host_network_path: str = ""
 
+    @property
+    def may_rely(self) -> bool:
+        """Whether it relies on IMDS, or that cannot be ruled out."""
+        return self.reliance in ("relies", "undetermined")
+
 
 class Presence(Struct, frozen=True):
     workload: Workload

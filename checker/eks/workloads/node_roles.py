@@ -20,6 +20,7 @@ from checker.eks.workloads.iam_roles import PROFILE, ROLE, RoleIndex, referred, 
 from checker.eks.workloads.model import NodeRole, Origin, RolePolicy
 from checker.eks.workloads.objects import ByCluster, Objects
 from checker.graph import UNSET, Graph, Resource, Value, wrap
+from checker.graph.resource import unknown_counts
 from checker.graph.value import HOLE
 from checker.kubernetes.values import one_or_many
 
@@ -224,7 +225,7 @@ class NodeRoles:
     def _with_unknown_attachments(self) -> set[Graph]:
         """The roots with an attachment whose instances or whose role are not known."""
         graphs = self._objects.infrastructure.graphs
-        found = {graph for graph in graphs if set(graph.unchecked(ATTACHMENTS)) - set(graph.unchecked(()))}
+        found = {graph for graph in graphs if unknown_counts(graph, ATTACHMENTS)}
         for type_name, (roles, _) in ATTACHMENTS.items():
             for graph, _, values in self._objects.resources(type_name):
                 if any(not role.refs and not self._keys(graph, role) for role in one_or_many(values.at(roles))):

@@ -12,16 +12,15 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from checker.common.patterns import regex
-from checker.eks.nodes import NODE_TYPES
-from checker.eks.verdicts import Verdict
+from checker.eks.model import NodeSource
+from checker.eks.nodes import CLUSTER_TYPES, NODE_TYPES
 from checker.engine.accounting.switched_off import MANIFEST_TYPES, SCALING_GROUP, is_about_kubernetes, switched_off
 from checker.engine.places import RootKey, root_key
 from checker.graph import Resource, Unchecked
-from checker.graph.resource import address_matches, without_keys
+from checker.graph.resource import address_matches, unknown_counts, without_keys
 from checker.kubernetes.manifests import CARRIERS
 from checker.terraform.source.graph import SourceGraph
 
-_CLUSTER_TYPES = ("aws_eks_cluster", "awscc_eks_cluster")
 _WORKLOAD_NAMES = {"aws_eks_addon": "addon_name", "helm_release": "chart"}
 """The argument that tells which workload a resource installs."""
 _NODE_CLASS = regex(r"(?i)karpenter|node.?(class|pool|template)|provisioner")
@@ -34,11 +33,11 @@ _INERT_KINDS = regex(
 
 
 def unjudged_declarations(
-    graphs: Sequence[SourceGraph], verdicts: Sequence[Verdict], rule_types: Collection[str]
+    graphs: Sequence[SourceGraph], nodes: Sequence[NodeSource], rule_types: Collection[str]
 ) -> Iterator[Unchecked]:
     """`rule_types` are the resource types that rules judge directly."""
     decided: dict[RootKey, set[str]] = defaultdict(set)
-    for node in (verdict.node for verdict in verdicts if verdict.node.imds.pods_reach is not None):
+    for node in (node for node in nodes if node.imds.pods_reach is not None):
         decided[root_key(node)].add(node.address)
     for graph in graphs:
         gaps = _one_for_each_cause(_hidden(graph, decided[root_key(graph)], rule_types))
@@ -47,11 +46,10 @@ def unjudged_declarations(
 
 
 def _hidden(graph: SourceGraph, decided_nodes: Collection[str], rule_types: Collection[str]) -> Iterator[Unchecked]:
-    missing_code = graph.unchecked(())
-    yield from missing_code
+    yield from graph.unchecked(())
     types = [*sorted(NODE_TYPES), *MANIFEST_TYPES, *_WORKLOAD_NAMES, *rule_types]
     for type_name in types:
-        gaps = graph.unchecked([type_name])[len(missing_code) :]
+        gaps = unknown_counts(graph, [type_name])
         placeholders = [each for each in graph.of_type(type_name) if each.placeholder_for] if gaps else []
         vague = [each.address for each in placeholders if not _is_decisive(each, decided_nodes)]
         for gap in _outermost(gaps, vague):
@@ -79,7 +77,7 @@ def _is_decisive(placeholder: Resource, decided_nodes: Collection[str]) -> bool:
     if placeholder.type in MANIFEST_TYPES:
         content = placeholder.values.at(CARRIERS[placeholder.type])
         return bool((content.encodes or content).at("kind").text or _KIND.search(content.known_text))
-    return placeholder.type in _CLUSTER_TYPES or placeholder.address in decided_nodes
+    return placeholder.type in CLUSTER_TYPES or placeholder.address in decided_nodes
 
 
 def _block_text(graph: SourceGraph, gap: Unchecked) -> str:

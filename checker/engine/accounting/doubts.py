@@ -17,7 +17,7 @@ _OUTPUT = regex(r"\.outputs\.([\w-]+)")
 
 def changed_outputs(now: Analysis, at_base: Mapping[int, SourceGraph]) -> Iterator[Unchecked]:
     """Outputs that get another value, while a root with undetermined nodes reads an output of that name."""
-    nodes = (verdict.node for verdict in now.assessment.verdicts if verdict.node.imds.pods_reach is None)
+    nodes = (node for node in now.assessment.nodes if node.imds.pods_reach is None)
     roots = {node.root for node in nodes}
     graphs = (graph.source for graph in now.graphs.values() if graph.source and graph.root in roots and not graph.plan)
     readers = {name: graph.root for graph in graphs for name in _outputs_read(graph)}
@@ -43,7 +43,7 @@ def _outputs_read(graph: SourceGraph) -> Iterator[str]:
 
 def new_doubtful_workloads(now: Analysis, then: Analysis) -> Iterator[Unchecked]:
     """On nodes that break another workload already, these get no `imds-undetermined` of their own."""
-    at_risk = (each for each in then.assessment.survey.workloads if each.reliance in ("relies", "undetermined"))
+    at_risk = (each for each in then.assessment.survey.workloads if each.may_rely)
     old = {(each.root, each.address) for each in at_risk}
     roots = {each.root for each in now.assessment.survey.workloads}
     moved = {address for root, address in old if root not in roots}

@@ -56,7 +56,7 @@ class ChangeReach:
     def _may_break_workloads(self, entry: Unchecked) -> bool:
         if not (entry.may_hold_workloads and self.is_new(entry)):
             return False
-        blocking = (each.node for each in self._now.assessment.verdicts if each.node.imds.pods_reach is False)
+        blocking = (node for node in self._now.assessment.nodes if node.imds.pods_reach is False)
         return any(self._may_share(node.cluster, entry.root) for node in blocking)
 
     def _is_reached(self, entry: Unchecked) -> bool:
@@ -115,8 +115,7 @@ class ChangeReach:
         return {
             workload.cluster
             for each, workload in self._now.workload_of.items()
-            if workload.reliance in ("relies", "undetermined")
-            and (address_key(each), workload.title, workload.reliance) not in old
+            if workload.may_rely and (address_key(each), workload.title, workload.reliance) not in old
         }
 
     @cached_property

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from checker.eks.model import Boot
-from checker.eks.verdicts import Assessment, Verdict
+from checker.eks.model import Boot, NodeSource
+from checker.eks.verdicts import Assessment
 from checker.graph import HOLE, Unchecked, Unknown
 
 _REASON = "the change gives these nodes user data that hopcheck cannot read, so they may not join; check a plan"
 
 
-def unreadable_user_data(verdicts: Iterable[Verdict]) -> Iterator[Unchecked]:
+def unreadable_user_data(nodes: Iterable[NodeSource]) -> Iterator[Unchecked]:
     """User data whose text is known, but too long or too damaged."""
-    for node in (verdict.node for verdict in verdicts if verdict.node.boot.user_data.text):
+    for node in (node for node in nodes if node.boot.user_data.text):
         if (text := node.boot.content.text.whole).is_unknown and not node.boot.content.config:
             reason = f"its user data was not judged: {text.unknown_reason}"
             yield Unchecked(
@@ -23,7 +23,7 @@ def unreadable_user_data(verdicts: Iterable[Verdict]) -> Iterator[Unchecked]:
 
 def swapped_user_data(assessment: Assessment) -> Iterator[Unchecked]:
     """Unknown user data that comes from somewhere else than at the base."""
-    for node in (verdict.node for verdict in assessment.verdicts):
+    for node in assessment.nodes:
         earlier = assessment.infrastructure.at_base(node)
         if earlier and (sources := _unread_sources(node.boot)) and sources != _unread_sources(earlier.boot):
             yield Unchecked(node.root, node.address, _REASON, node.environment, may_hold_workloads=False)

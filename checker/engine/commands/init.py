@@ -40,7 +40,7 @@ def draft_for(folder: str, progress: Progress | None = None) -> Draft:
     if not top.is_dir():
         raise InputError(display_path(top), "this is not a folder", hint="name the top of the repository")
     analysis = analyse(Request(paths=[folder], progress=progress))
-    nodes = (verdict.node for verdict in analysis.assessment.verdicts)
+    nodes = analysis.assessment.nodes
     entries = entries_for(analysis.clusters, nodes, analysis.config, top)
     parts = [
         f"{comment(_HEADING)}version = 1\n",

@@ -36,7 +36,7 @@ def summaries(observations: Observations) -> Iterator[Observed]:
 
 def unused_evidence(assessment: Assessment) -> Iterator[Unchecked]:
     """The gaps in each file, and what it shows that the checked files do not have."""
-    nodes = [*(verdict.node for verdict in assessment.verdicts), *assessment.removed]
+    nodes = [*assessment.nodes, *assessment.removed]
     claimed = {(node.running.evidence.cluster, *name) for node in nodes for name in node.running.names}
     evidence = [cluster.evidence for cluster in assessment.clusters.all]
     for node in nodes:

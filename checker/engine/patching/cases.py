@@ -41,7 +41,7 @@ def case_of(analysis: Analysis, judgement: Judgement) -> FixCase:
         verdict = next(
             (each for each in analysis.assessment.verdicts if resource and each.node.resource is resource), None
         )
-    everywhere = (each.node for each in analysis.assessment.verdicts) if resource else ()
+    everywhere = analysis.assessment.nodes if resource else ()
     nodes = [node for node in everywhere if resource in (node.resource, node.template)]
     return FixCase(judgement=judgement, verdict=verdict, workload=workload, graph=graph, resource=resource, nodes=nodes)
 

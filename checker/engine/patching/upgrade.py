@@ -92,7 +92,7 @@ def upgrade(analysis: Analysis, selection: Selection) -> Repair:
 def _roots_of(analysis: Analysis) -> Iterator[_Root]:
     for position, graph in analysis.graphs.items():
         if graph.source:
-            found = (verdict.node for verdict in analysis.assessment.verdicts if verdict.node.graph is graph)
+            found = (node for node in analysis.assessment.nodes if node.graph is graph)
             yield _Root(analysis, position, graph.source, uses_in(graph.source, found))
 
 

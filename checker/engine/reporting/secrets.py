@@ -16,7 +16,7 @@ from checker.common.secrecy import credentials_in, is_harmless, is_secret_name, 
 from checker.eks.workloads import Workload
 from checker.engine.analysis import Analysis
 from checker.graph import InputError, SourceFile, Span, Value
-from checker.inputs.scanner import HCL_SUFFIXES
+from checker.inputs.files import HCL_SUFFIXES
 
 if TYPE_CHECKING:
     from checker.edits.changes import Hunk

@@ -117,7 +117,7 @@ def _own_image(context: FixContext, node: NodeSource) -> Edits:
     edits = [edit for name in names for edit in _rewritten(node, name)]
     if not edits:
         raise NoPatchError("the name of its image is computed, and must be changed by hand")
-    for other in (verdict.node for verdict in context.assessment.verdicts):
+    for other in context.assessment.nodes:
         is_shared = other.image_span and any(other.image_span.covers(edit.span) for edit in edits)
         if is_shared and other not in context.affected and other.imds.ami_family == "AL2":
             raise NoPatchError(f"{other.address} takes its image from the same place, so the two must move together")

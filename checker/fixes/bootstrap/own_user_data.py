@@ -146,7 +146,7 @@ def _write_anew(translator: Translator, missing: list[str]) -> None:
 
 def _refuse_shared_block(translator: Translator) -> None:
     template = translator.node.template
-    for other in (verdict.node for verdict in translator.context.assessment.verdicts):
+    for other in translator.context.assessment.nodes:
         is_shared = template and other.template and other.template.span == template.span
         if is_shared and other not in translator.context.affected:
             raise NoPatchError(f"{other.address} shares this user data, and would break if it changed")

@@ -14,6 +14,7 @@ from checker.common.patterns import regex
 from checker.eks.model import NodeSource
 from checker.fixes.context import FixContext
 from checker.graph import InputError, SourceFile, Span
+from checker.inputs.files import HCL_SUFFIXES
 from checker.terraform.language import evaluate
 from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.syntax import nodes, parse_file
@@ -79,7 +80,7 @@ def _uses(source: SourceFile) -> Iterator[tuple[re.Match[str], str]]:
 
 def _around(source: SourceFile, use: re.Match[str]) -> list[nodes.Block | nodes.Attribute | nodes.Expression]:
     """The HCL that encloses a mention, the outermost first. Empty in any other file."""
-    if source.path.suffix in (".tf", ".tofu", ".tfvars", ".hcl"):
+    if source.path.suffix in HCL_SUFFIXES:
         with suppress(InputError):
             return list(nodes.enclosing(parse_file(source), Span(source, *use.span())))
     return []

@@ -65,7 +65,7 @@ def has_cure(workload: Workload) -> bool:
 
 def _is_served_elsewhere(verdict: Verdict, workloads: list[Workload]) -> bool:
     """Whether pods already reach IMDS on other nodes, with a usable role. Then that is the team's practice."""
-    open_nodes = (node for node in verdict.cluster_nodes if node.imds.pods_reach)
+    open_nodes = (node for node in verdict.survey.nodes_of(verdict.node.cluster) if node.imds.pods_reach)
     return any(granted_nothing(verdict.survey, node, workloads) != workloads for node in open_nodes)
 
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from checker.common.caching import cached_method
 from checker.common.patterns import regex
 from checker.eks.clusters import Accounts
+from checker.eks.nodes.karpenter import KARPENTER_KINDS
 from checker.eks.nodes.self_managed import cluster_joined_by
 from checker.eks.nodes.templates import Templates
 from checker.graph import UNSET, Graph, Resource, Value
@@ -18,7 +19,6 @@ from checker.graph.span import display_path
 from checker.kubernetes.manifests import Manifest, Overlay, is_for_own_cluster
 
 CLUSTER_DOCUMENTS = {("eksctl.io", "ClusterConfig"), ("kops.k8s.io", "Cluster")}
-KARPENTER_KINDS = ("EC2NodeClass", "AWSNodeTemplate", "NodePool", "Provisioner")
 _NODE_KINDS = {*KARPENTER_KINDS, "InstanceGroup", "ClusterConfig", "Cluster"}
 _GENERATED_CONTEXT = regex(r"arn:[\w-]+:eks:.*:cluster/([\w-]+)|.*@([\w-]+)\.[\w-]+\.eksctl\.io")
 """The names that the AWS CLI and eksctl give a cluster's kubeconfig context."""

@@ -14,6 +14,7 @@ from checker.eks import awscc
 from checker.eks.clusters import Assignment
 from checker.eks.model import Cluster, Infrastructure, NodeSource
 from checker.eks.nodes import NODE_TYPES
+from checker.eks.nodes.karpenter import KARPENTER_KINDS
 from checker.eks.workloads import RESOURCE_TYPES
 from checker.graph import Graph, Resource
 from checker.graph.resource import address_matches
@@ -21,7 +22,7 @@ from checker.graph.span import display_path
 from checker.inputs.files import absolute
 from checker.kubernetes.manifests import CARRIERS, Manifest, Overlay
 from checker.topology.accounts import AccountMap
-from checker.topology.clusters.items import KARPENTER_KINDS, Item, Items
+from checker.topology.clusters.items import Item, Items
 from checker.topology.clusters.known import KnownClusters, are_one_declaration
 from checker.topology.clusters.overlays import Claim, OverlayContest, choices_among
 from checker.topology.clusters.stated import StatedClusters

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from checker.eks.clusters import Assignment
 from checker.eks.model import Cluster
+from checker.eks.nodes.karpenter import KARPENTER_KINDS
 from checker.graph import Span
 from checker.graph.span import display_path
 from checker.kubernetes.manifests import INSTALLER_KINDS, Manifest, Overlay
 from checker.kubernetes.pods import TEMPLATE_PATHS
-from checker.topology.clusters.items import KARPENTER_KINDS
 from checker.topology.stages import STAGE_WORD, stages_in
 
 # Overlays of different applications also share bases, but only for such things as a namespace or a chart repository.

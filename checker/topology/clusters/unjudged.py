@@ -28,7 +28,7 @@ class Separations:
     def __init__(self, assessment: Assessment, clusters: ClusterMap) -> None:
         self._assessment = assessment
         self._clusters = clusters
-        self._at_risk = [each for each in assessment.survey.workloads if each.reliance in ("relies", "undetermined")]
+        self._at_risk = [each for each in assessment.survey.workloads if each.may_rely]
 
     def from_nodes(self, verdict: Verdict) -> Iterator[Unchecked]:
         """What may break on a node source when it is blocked, if a guess is wrong."""

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from checker.eks.nodes import CLUSTER_TYPES
 from checker.graph import InputError, Unchecked
 from checker.graph.value import Assumed
 from checker.terraform.roots import Root
@@ -22,8 +23,6 @@ from checker.topology.environments.variable_cases import (
 )
 from checker.topology.stages import matching_name
 from checker.topology.targets import Target
-
-_CLUSTER_TYPES = ("aws_eks_cluster", "awscc_eks_cluster")
 
 
 class Splitter:
@@ -53,7 +52,7 @@ class Splitter:
 
     def _choices(self, root: Root, with_clusters: bool) -> list[VariableChoice]:
         try:
-            if root.source_graph(self._modules).declares(_CLUSTER_TYPES) == with_clusters:
+            if root.source_graph(self._modules).declares(CLUSTER_TYPES) == with_clusters:
                 return choices_of(root, self._modules)
         except (InputError, RecursionError):
             pass  # reported when the root is checked
