@@ -7,8 +7,8 @@ from typing import Literal
 from msgspec import Struct
 
 from checker.graph import Span, Unchecked
+from checker.graph.subject import Severity
 
-Severity = Literal["error", "warning", "note"]
 Confidence = Literal["certain", "likely"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 

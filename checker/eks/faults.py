@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from checker.graph import Explanation, Graph, Resource, Span
+from checker.graph.subject import Severity
 from checker.kubernetes.manifests import Manifest
-
-FaultSeverity = Literal["error", "warning", "note"]
 
 
 class Cure(Struct, frozen=True, kw_only=True):
@@ -54,7 +53,7 @@ class Cure(Struct, frozen=True, kw_only=True):
 class Fault(Explanation, frozen=True, kw_only=True):
     """What a check has found. Each one is a finding of its own, with `summary` as its message."""
 
-    severity: FaultSeverity
+    severity: Severity
     words: tuple[str, ...] = ()
     """The settings at fault, for facts such as `dropped_settings`."""
     cure: Cure | None = None
@@ -64,5 +63,5 @@ class Fault(Explanation, frozen=True, kw_only=True):
     """For a fault in user data, its sort, such as `no-token`. It decides which fix applies."""
 
     @classmethod
-    def of(cls, explanation: Explanation, severity: FaultSeverity) -> Fault:
+    def of(cls, explanation: Explanation, severity: Severity) -> Fault:
         return cls(**asdict(explanation), severity=severity)

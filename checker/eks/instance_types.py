@@ -62,7 +62,7 @@ def _table() -> str:
     return Path(__file__).with_suffix(".csv").read_text(encoding="utf-8")
 
 
-def architecture_of(family: str) -> str | None:
+def architecture_of_family(family: str) -> str | None:
     """For a family such as `m5`. None if the table lacks it."""
     row = _table().partition(f"\n{family}.")[2]
     return row.split(",", 2)[1] if row else None

@@ -365,6 +365,10 @@ class NodeSource(Struct, eq=False, kw_only=True):
         return environment_of(self.graph, self.manifest, self.cluster)
 
     @property
+    def cluster_resource(self) -> Resource | None:
+        return self.cluster.resource if self.cluster else None
+
+    @property
     def home_graph(self) -> Graph | None:
         """Where to look up what it names: in its own root, or for a manifest file in its cluster's."""
         return self.graph or (self.cluster.graph if self.cluster else None)

@@ -11,6 +11,7 @@ from msgspec import Struct
 from checker.common.patterns import regex
 from checker.community.groups import ModuleGroup
 from checker.eks.model import NodeSource
+from checker.eks.nodes.images import selector_terms
 from checker.eks.nodes.options import TERRAFORM_NAMES
 from checker.eks.nodes.past import REPLACING_ARGUMENTS
 from checker.graph import UNSET, Graph, Resource, Value, unknown
@@ -62,8 +63,8 @@ def _drift(node: NodeSource, earlier: NodeSource | None) -> Iterator[ChangedSett
         for name, old, new in values:
             if old and new and old != new:
                 yield ChangedSetting(("metadataOptions", name), Value(old), Value(new))
-    cluster = node.cluster.resource if node.cluster else None
-    follows_cluster = any(term.at("alias").is_given for term in node.entry.at("amiSelectorTerms").elements)
+    cluster = node.cluster_resource
+    follows_cluster = any(term.at("alias").is_given for term in selector_terms(node))
     if follows_cluster and cluster and cluster.action == "update" and cluster.values.at("version").text:
         yield from changed_settings(cluster.before.at("version"), cluster.values.at("version"), ("kubernetes_version",))
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from msgspec import Struct
 
 from checker.common.patterns import regex
-from checker.eks.faults import FaultSeverity
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.nodes.images import minor_version
 from checker.eks.verdicts import Assessment
 from checker.eks.versions import version_table
 from checker.eks.workloads import Workload
 from checker.graph import UNSET, Note, Resource, Span, Value
+from checker.graph.subject import Severity
 from checker.kubernetes.releases import LOCAL_COPY, UNKNOWN_CHART
 from checker.kubernetes.values import steps
 
@@ -76,7 +76,7 @@ class Skew(Struct, frozen=True):
         return self.cluster - self.own > table.most_lag.minors and self.cluster <= table.newest_minor
 
     @property
-    def severity(self) -> FaultSeverity:
+    def severity(self) -> Severity:
         return "error" if self.is_ahead or self.is_too_far_behind else "warning"
 
     @property

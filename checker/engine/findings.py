@@ -22,7 +22,6 @@ from checker.inputs.files import absolute, repository_of
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.repository import Repository
 from checker.policy import Judgement, Rule, judge
-from checker.result import SEVERITIES
 from checker.topology.clusters.map import ClusterMap
 from checker.topology.clusters.stated import StatedClusters
 from checker.topology.clusters.unjudged import kept_apart
@@ -111,7 +110,7 @@ def _judge(roots: dict[int, OpenRoot], manifests: Sequence[Manifest], context: R
     removed = (removed_subject(verdict, assessment) for verdict in assessment.verdicts_on_removed())
     last_nodes = [subject for subject in removed if subject.explain("destroyed_first")]
     judgements += judge(downtime_rules, {"nodes": last_nodes}, anchor_of(config))
-    judgements.sort(key=lambda judgement: SEVERITIES.index(judgement.severity))
+    judgements.sort(key=lambda judgement: judgement.rank)
     return Findings(
         roots=roots, clusters=clusters, assessment=assessment, model=model, resources=resources, judgements=judgements
     )

@@ -26,7 +26,7 @@ def _resources(case: FixCase) -> Iterator[Resource | None]:
     yield case.resource
     workloads = [*(case.verdict.relying if case.verdict else ()), *filter(None, [case.workload])]
     if node := case.node:
-        yield from (node.resource, node.template, node.cluster.resource if node.cluster else None)
+        yield from (node.resource, node.template, node.cluster_resource)
     for workload in workloads:
         yield from (workload.resource, workload.cluster.resource if workload.cluster else None)
 

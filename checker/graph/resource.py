@@ -93,6 +93,11 @@ class Resource(Struct, eq=False, kw_only=True):
         return self.action in ("create", "replace")
 
     @property
+    def is_changed(self) -> bool | None:
+        """None without a plan or a base revision."""
+        return self.action and self.action != "keep"
+
+    @property
     def local_address(self) -> str:
         """How its own module refers to it."""
         return instance_address(f"{self.type}.{self.name}", self.key)

@@ -103,6 +103,11 @@ class Span(Struct, frozen=True):
         return f"{self.file.name}:{self.line}"
 
 
+def if_owned(span: Span | None) -> Span | None:
+    """None for a span in a downloaded module or a stand-in, which is never blamed and never edited."""
+    return span if span and span.file.owned else None
+
+
 class WrittenKey(Struct, frozen=True):
     """The name of an argument or a nested block, or a key of an object."""
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 from msgspec import Struct
 
 from checker.graph.span import Span
 from checker.graph.value import Value
+
+Severity = Literal["error", "warning", "note"]
 
 
 class Note(Struct, frozen=True):

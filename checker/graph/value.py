@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, Literal, final
 
 from msgspec import Struct
@@ -160,6 +160,12 @@ class Value(Struct, frozen=True):
         if type(data) is Unknown:
             return {key.text: value for key, value in data.entries if key.text is not None}
         return {}
+
+    @property
+    def pairs(self) -> Sequence[tuple[Value, Value]]:
+        """The keys and values of a map, also where a key is not known."""
+        data = self.data
+        return data.entries if type(data) is Unknown else [(Value(key), entry) for key, entry in self.entries.items()]
 
     @property
     def known_text(self) -> str:

@@ -36,7 +36,7 @@ class BaselineEntry(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     fingerprint: str
 
     def is_as_bad_as(self, judgement: Judgement) -> bool:
-        is_worse = SEVERITIES.index(judgement.severity) < SEVERITIES.index(self.severity)
+        is_worse = judgement.rank < SEVERITIES.index(self.severity)
         return not is_worse and split(judgement.fingerprint)[1] <= split(self.fingerprint)[1]
 
 

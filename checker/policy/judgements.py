@@ -42,6 +42,11 @@ class Judgement(Struct, frozen=True, kw_only=True):
         return self.rule.id, self.explanation.name
 
     @property
+    def rank(self) -> int:
+        """Lower for a more severe finding."""
+        return SEVERITIES.index(self.severity)
+
+    @property
     def confidence(self) -> Confidence:
         return "likely" if self.explanation.likely else "certain"
 
@@ -67,7 +72,7 @@ def judge(rules: Sequence[Rule], model: Model, anchor: Path = Path()) -> list[Ju
                     replace(found.explanation, introduced=False) if _existed_before(found) else found.explanation
                 )
                 judgements.append(replace(found, fingerprint=fingerprint, explanation=explanation))
-    return sorted(judgements, key=lambda judgement: SEVERITIES.index(judgement.severity))
+    return sorted(judgements, key=lambda judgement: judgement.rank)
 
 
 def _judge_each_fault(rule: Rule, subject: Subject) -> Iterator[Judgement]:

@@ -19,6 +19,7 @@ from checker.eks.bootstrap.user_data import NODE_CONFIG
 from checker.eks.faults import Fault
 from checker.eks.symptoms import symptom_text
 from checker.graph import InputError, Span
+from checker.graph.span import if_owned
 from checker.inputs.yaml_text import documents
 
 _FORMAT_NAMES = {
@@ -60,7 +61,7 @@ def _fault(
 ) -> Fault:
     summary = f"these nodes cannot join the cluster: {cause}"
     symptom = f"{startup.join_symptom}, with {log} in their logs" if log else startup.join_symptom
-    span = span if span and span.file.owned else startup.user_data_place
+    span = if_owned(span) or startup.user_data_place
     return boot_fault("cannot_join", kind, word, span, summary, advice, symptom, likely=startup.boot.is_family_assumed)
 
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from checker.common.patterns import regex
 from checker.graph import HOLE, Span, Value
 from checker.graph.rope import Rope
+from checker.graph.span import if_owned
 
 _SURROGATE = regex("[\ud800-\udfff]")
 _HOLE_STARTS_LINE = regex(rf"^[ \t]*({HOLE})", re.MULTILINE)
@@ -45,9 +46,9 @@ class PlacedText(Rope):
         position = self._position(start)
         offset, piece = self._starts[position], self.pieces[position]
         if self._verbatim[position]:
-            return _owned(self._slice(position, start - offset, end - offset).span)
+            return if_owned(self._slice(position, start - offset, end - offset).span)
         # Escapes, YAML's folding and a plan's values lose exact places, so look for the word nearby.
-        around = _owned(piece.span or self.whole.span)
+        around = if_owned(piece.span or self.whole.span)
         if around is None:
             return None
         word = self.string[start:end]
@@ -68,12 +69,8 @@ def joined(pieces: Iterable[Value], like: Value) -> Value:
 
 def name_span(span: Span | None) -> Span | None:
     """The name of the argument or key that holds a value. It can be shown where the value cannot."""
-    if (span := _owned(span)) is None:
+    if (span := if_owned(span)) is None:
         return None
     start = max(span.file.line_start(span.start), span.start - _LONGEST_NAME)
     found = _NAME_BEFORE.search(span.file.text, start, span.start)
     return Span(span.file, *found.span(1)) if found else Span(span.file, span.start, span.start)
-
-
-def _owned(span: Span | None) -> Span | None:
-    return span if span and span.file.owned else None

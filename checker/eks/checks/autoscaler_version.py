@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from checker.common.versions import Version, newest_allowed
 from checker.eks.checks import workload_check
-from checker.eks.faults import Cure, Fault, FaultSeverity
+from checker.eks.faults import Cure, Fault
 from checker.eks.symptoms import symptom_text
 from checker.eks.upgrades import (
     InstalledVersions,
@@ -21,8 +21,9 @@ from checker.eks.verdicts import Assessment
 from checker.eks.versions import since, version_table
 from checker.eks.workloads import Workload
 from checker.graph import Note
+from checker.graph.subject import Severity
 
-_LISTED_KINDS: dict[str, FaultSeverity] = {"volumeattachments": "error", "resourceslices": "warning"}
+_LISTED_KINDS: dict[str, Severity] = {"volumeattachments": "error", "resourceslices": "warning"}
 """Resources that newer images list and older charts forbid. Only the first is confirmed to stall the autoscaler."""
 
 

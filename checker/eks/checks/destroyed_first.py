@@ -42,7 +42,7 @@ class _Downtime(Struct, frozen=True):
 
     def of(self, node: NodeSource) -> Fault | None:
         """For a group that is replaced, or for new nodes that are created while another group is destroyed."""
-        cluster = node.cluster.resource if node.cluster else None
+        cluster = node.cluster_resource
         if cluster and cluster.action in ("create", "replace", "delete"):
             return None
         if _is_destroyed(node):
@@ -68,7 +68,7 @@ class _Downtime(Struct, frozen=True):
 
     def of_shared_role(self, node: NodeSource) -> Fault | None:
         """For a group whose removal also removes the aws-auth row that other nodes depend on."""
-        cluster = node.cluster.resource if node.cluster else None
+        cluster = node.cluster_resource
         if (cluster and cluster.action in ("replace", "delete")) or not (others := self._locked_out_by(node)):
             return None
         return Fault(
@@ -117,7 +117,7 @@ class _Downtime(Struct, frozen=True):
         elif not staying:
             notes = [Note("no other nodes of its cluster keep running")]
         notes += (Note(f"{peer.address} {_LOCKED_OUT}", peer.span) for peer in locked_out)
-        is_cluster_declared = old.cluster is not None and old.cluster.resource is not None
+        is_cluster_declared = old.cluster_resource is not None
         if not is_cluster_declared:
             notes.append(Note("its cluster is made elsewhere, and may have nodes outside the checked files"))
         if old is successor:

@@ -14,6 +14,7 @@ from checker.eks.workloads.charts import pod_path
 from checker.eks.workloads.placement import tolerates
 from checker.eks.workloads.reliance import ImdsUse
 from checker.graph import Note
+from checker.graph.span import if_owned
 from checker.kubernetes.values import steps
 
 _DISRUPTED = Taint("karpenter.sh/disrupted", "", "NoSchedule")
@@ -44,7 +45,7 @@ def _evicted_early(use: ImdsUse, *, is_v1: bool) -> Fault | None:
     else:
         cause = f"replaces the tolerations of {sighting.entry.title} with ones that lack {_DISRUPTED.key}:NoSchedule"
     written = tolerations.key or tolerations.span
-    span = written if written and written.file.owned else origin.span
+    span = if_owned(written) or origin.span
     return Fault(
         severity="warning",
         span=span,

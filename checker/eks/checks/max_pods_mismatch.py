@@ -47,7 +47,7 @@ def max_pods_mismatch(verdict: Verdict, assessment: Assessment) -> Mismatch | No
     node, network = verdict.node, verdict.network
     if not node.traits.has_pools:
         return None
-    cluster = node.cluster.resource if node.cluster else None
+    cluster = node.cluster_resource
     is_ipv6 = cluster and cluster.values.block("kubernetes_network_config").at("ip_family").text == "ipv6"
     if node.manifest is None or network.overlay or is_ipv6 or node.imds.ami_family == "Windows":
         return None
@@ -72,7 +72,7 @@ def _judge(
     allowed = [allowed_by(pool.requirements.elements) for pool in pools] or [allowed_by(())]
     kinds = sorted({kind for found, _ in allowed for kind in found}, key=lambda kind: kind.name)
     # If nothing configures the VPC CNI, a cluster declared here has its defaults. Otherwise assume the highest limit.
-    is_default_cni = not network.has_cni_settings and node.cluster is not None and node.cluster.resource is not None
+    is_default_cni = not network.has_cni_settings and node.cluster_resource is not None
     limits = _PodLimits(
         network,
         prefixes=not is_default_cni and network.prefix_delegation is not False,

@@ -20,7 +20,7 @@ def overlay_too_far(verdict: Verdict, assessment: Assessment) -> Fault | None:
         return None
     notes = [network.overlay, *(note for workload in verdict.relying for note in workload.notes), *node.notes]
     resources = (presence.workload.resource for presence in verdict.presences)
-    changes_workloads = any(resource and resource.action not in (None, "keep") for resource in resources)
+    changes_workloads = any(resource and resource.is_changed for resource in resources)
     return Fault(
         severity="warning",
         span=node.imds.hop_limit.span,

@@ -28,7 +28,7 @@ def role_unreachable(verdict: Verdict, assessment: Assessment) -> Fault | None:
     if open_nodes := [other.address for other in survey.sharing_role(node) if other.imds.pods_reach is not False]:
         notes.append(Note(f"pods on {listed(open_nodes, most=3)} can use the same role, so they may need these rights"))
     notes.append(Note("either a pod that uses the node role is about to fail, or these nodes do not need the rights"))
-    is_added = any(policy.resource and policy.resource.action not in (None, "keep") for policy in policies)
+    is_added = any(policy.resource and policy.resource.is_changed for policy in policies)
     hops = node.imds.hop_limit
     return Fault(
         severity="note",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from checker.eks.checks import workload_check
-from checker.eks.faults import Fault, FaultSeverity
+from checker.eks.faults import Fault
 from checker.eks.symptoms import symptom_text
 from checker.eks.verdicts import Assessment
 from checker.eks.workloads import Workload
@@ -17,6 +17,7 @@ from checker.eks.workloads.reliance import ImdsUse
 from checker.eks.workloads.rights import AGENT_ACTION, lacks_agent_action
 from checker.eks.workloads.unusable import GrantFlaw
 from checker.graph import Note, Resource
+from checker.graph.subject import Severity
 
 _MOST_ROLES = 3
 
@@ -132,7 +133,7 @@ def _is_fatal(flaw: GrantFlaw, use: ImdsUse) -> bool:
     return flaw.fails_apply or (is_running and use.role is False and not use.has_keys)
 
 
-def _explained(use: ImdsUse, flaws: list[GrantFlaw], severity: FaultSeverity) -> Fault:
+def _explained(use: ImdsUse, flaws: list[GrantFlaw], severity: Severity) -> Fault:
     sighting, first = use.sighting, flaws[0]
     title, notes = sighting.entry.title or sighting.entry.name, []
     for flaw in flaws:

@@ -8,7 +8,7 @@ from checker.common.patterns import regex
 from checker.common.words import listed
 from checker.eks.checks import node_check
 from checker.eks.faults import Cure, Fault
-from checker.eks.instance_types import architecture_of as architecture_of_family
+from checker.eks.instance_types import architecture_of_family
 from checker.eks.model import NodeSource
 from checker.eks.nodes.images import architecture_of, architectures_of, image_id, image_names, image_of, instance_types
 from checker.eks.symptoms import symptom_text

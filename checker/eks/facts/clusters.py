@@ -38,5 +38,5 @@ CLUSTER_FACTS: Facts[Cluster] = {
 def cluster_subject(cluster: Cluster, assessment: Assessment) -> Subject:
     sheet = FactSheet(CLUSTER_FACTS, cluster, assessment)
     if resource := cluster.resource:
-        return sheet.subject(resource.blame, resource.scopes, resource.action and resource.action != "keep")
+        return sheet.subject(resource.blame, resource.scopes, resource.is_changed)
     return sheet.subject(cluster.manifest.span if cluster.manifest else None)

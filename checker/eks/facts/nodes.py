@@ -133,7 +133,7 @@ NODE_FACTS: Facts[Verdict] = {
 
 def removed_subject(verdict: Verdict, assessment: Assessment) -> Subject:
     """Its own lines are gone, so a comment on its cluster suppresses a finding on it."""
-    cluster = verdict.node.cluster.resource if verdict.node.cluster else None
+    cluster = verdict.node.cluster_resource
     return FactSheet(NODE_FACTS, verdict, assessment).subject(scopes=cluster.scopes if cluster else (), introduced=True)
 
 

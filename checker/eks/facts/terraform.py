@@ -64,7 +64,7 @@ RESOURCE_FACTS: Facts[_Instance] = {
 
 def resource_subject(graph: Graph, resource: Resource) -> Subject:
     sheet = FactSheet(RESOURCE_FACTS, _Instance(graph, resource))
-    subject = sheet.subject(resource.blame, resource.scopes, resource.action and resource.action != "keep")
+    subject = sheet.subject(resource.blame, resource.scopes, resource.is_changed)
     if not resource.before.is_unset:
         as_it_was = replace(resource, action="keep", values=resource.before)
         subject.earlier = FactSheet(RESOURCE_FACTS, _Instance(graph, as_it_was)).values

@@ -16,6 +16,7 @@ from checker.eks.nodes import options
 from checker.eks.nodes.options import Layer
 from checker.eks.versions import since
 from checker.graph import HOLE, UNSET, Graph, Resource, Span, Unknown, Value
+from checker.graph.span import if_owned
 
 _FAMILIES = (
     ("AL2023", regex(r"al2023|amazon-?linux-?2023")),
@@ -135,7 +136,7 @@ def _looked_up_image(graph: Graph, image_id: Value) -> Image:
         support=support,
         is_stock=_is_only_from(lookups, image_id)
         and all(is_stock(name, *owners) for name in names[1:] or names if name.is_given),
-        span=name.span if name.span and name.span.file.owned else None,
+        span=if_owned(name.span),
     )
 
 

@@ -15,10 +15,10 @@ from checker.eks.nodes.documents import field, metadata_options, of_known_versio
 from checker.eks.nodes.options import KUBERNETES_NAMES
 from checker.eks.nodes.provenance import change_of, module_notes
 from checker.eks.nodes.shapes import Labels, one_of, shape
-from checker.graph import UNSET, InputError, Note, Value
+from checker.graph import InputError, Note, Value
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.unlisted import counts_for
-from checker.kubernetes.values import may_equal
+from checker.kubernetes.values import first_given, may_equal
 
 KARPENTER = NodeTraits(
     kind="karpenter",
@@ -192,7 +192,7 @@ def _boot(manifest: Manifest, evidence: ClusterEvidence) -> Boot:
 def _image_name(term: Value, evidence: ClusterEvidence) -> Value:
     if images.observed_image(evidence, term.at("id").text).is_stock and (seen := evidence.image(term.at("id").text)):
         return replace(term.at("id"), data=seen.name, parts=())
-    return next((term.at(key) for key in ("name", "ssmParameter") if term.at(key).is_given), UNSET)
+    return first_given(term.at("name"), term.at("ssmParameter"))
 
 
 def _imds(infrastructure: Infrastructure, clusters: Clusters, manifest: Manifest, cluster: Cluster | None) -> Imds:

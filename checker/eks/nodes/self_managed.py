@@ -27,7 +27,7 @@ from checker.eks.nodes.templates import (
     template_boot,
     user_data_of,
 )
-from checker.graph import HOLE, UNSET, Graph, Note, Resource, Unchecked, Unknown, Value
+from checker.graph import HOLE, UNSET, Graph, Note, Resource, Unchecked, Value
 
 SELF_MANAGED = NodeTraits(
     kind="self-managed",
@@ -189,11 +189,7 @@ def _tags(group: Value, template: Value) -> _Tags:
     """The key and value of each tag that instances get, by the known text of the key."""
     pairs = [(tag.at("key"), tag.at("value")) for name in ("tag", "tags") for tag in group.at(name).elements]
     for specification in template.at("tag_specifications").elements:
-        tags = specification.at("tags")
-        if isinstance(tags.data, Unknown):
-            pairs += tags.data.entries
-        else:
-            pairs += ((Value(key), value) for key, value in tags.entries.items())
+        pairs += specification.at("tags").pairs
     return {key.known_text: (key, value) for key, value in pairs}
 
 

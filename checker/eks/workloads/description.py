@@ -16,6 +16,7 @@ from checker.eks.workloads.reliance import ImdsUse
 from checker.eks.workloads.schema import Need
 from checker.eks.workloads.unusable import pod_identity_obstacle
 from checker.graph import Note, Unknown, Value
+from checker.graph.span import if_owned
 from checker.kubernetes.unlisted import UNLISTED
 from checker.kubernetes.values import steps
 
@@ -155,7 +156,7 @@ def lost_annotations(use: ImdsUse) -> Iterator[Note]:
         if path != steps(wanted := charts.role_path(sighting.entry)):
             written = ".".join(step.replace(".", "\\.") for step in path)
             text = f"{origin.address} sets {written}, but {sighting.entry.title} takes its role from {wanted}"
-            yield Note(text, value.key if value.key and value.key.file.owned else origin.span)
+            yield Note(text, if_owned(value.key) or origin.span)
     if sighting.given.merged.at(*steps(charts.role_path(sighting.entry))).text == "":
         yield Note(f"{origin.address} writes the role annotation, but its value is empty", origin.span)
 
@@ -181,7 +182,7 @@ def _near_misses(use: ImdsUse) -> Iterator[Note]:
     missed = (each for each in chain(declared, similar) if each.account.is_given and each.is_for(pod, origin) is False)
     for grant in islice(missed, _MOST_NEAR_MISSES):
         theirs = account_name(grant.namespace, grant.account)
-        span = grant.account.span if grant.account.span and grant.account.span.file.owned else grant.origin.span
+        span = if_owned(grant.account.span) or grant.origin.span
         yield Note(f"{grant.origin.address} gives a role to {theirs}, but {sighting.entry.title} uses {own}", span)
 
 

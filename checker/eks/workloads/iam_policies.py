@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from checker.graph import Graph, Ref, Unknown, Value, wrap
+from checker.graph import Graph, Ref, Value, wrap
 from checker.kubernetes.values import one_or_many, parsed
 
 _NODE_POLICIES = {
@@ -162,7 +162,7 @@ def _decoded(policy: Value) -> Value:
 
 def _from_json(statement: Value) -> Statement:
     principal = statement.at("Principal")
-    principals = [each for _, listed in _pairs(principal) for each in one_or_many(listed)]
+    principals = [each for _, listed in principal.pairs for each in one_or_many(listed)]
     return Statement(
         denies=statement.at("Effect").text == "Deny",
         actions=[Value("*")] if statement.at("NotAction").is_given else one_or_many(statement.at("Action")),
@@ -170,18 +170,10 @@ def _from_json(statement: Value) -> Statement:
         principals=principals if principals and not principal.is_unknown else [*principals, principal],
         conditions=[
             PolicyCondition(test, key, one_or_many(values))
-            for test, keys in _pairs(statement.at("Condition"))
-            for key, values in _pairs(keys)
+            for test, keys in statement.at("Condition").pairs
+            for key, values in keys.pairs
         ],
     )
-
-
-def _pairs(mapping: Value) -> Iterator[tuple[Value, Value]]:
-    """The entries of a map, also those whose keys are known only in part."""
-    if isinstance(mapping.data, Unknown):
-        yield from mapping.data.entries
-    else:
-        yield from ((Value(key), entry) for key, entry in mapping.entries.items())
 
 
 def _from_data_source(graph: Graph | None, values: Value) -> list[Statement] | None:

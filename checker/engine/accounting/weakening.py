@@ -95,7 +95,7 @@ class _Weakenings:
     def _hidden_findings(self, strict: FilteredFindings) -> Iterator[Judgement]:
         for judgement in strict.kept:
             kept = self._still_reported(judgement)
-            is_as_severe = kept and SEVERITIES.index(kept.severity) <= SEVERITIES.index(judgement.severity)
+            is_as_severe = kept and kept.rank <= judgement.rank
             if not (kept and is_as_severe and _fails(kept, self._now) >= _fails(judgement, self._strict)):
                 yield judgement
 
@@ -266,4 +266,4 @@ def _name(judgement: Judgement) -> str:
 
 
 def _fails(judgement: Judgement, analysis: Analysis) -> bool:
-    return SEVERITIES.index(judgement.severity) <= SEVERITIES.index(analysis.fail_on)
+    return judgement.rank <= SEVERITIES.index(analysis.fail_on)

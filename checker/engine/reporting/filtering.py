@@ -7,7 +7,6 @@ from checker.inputs.files import absolute
 from checker.policy import FilteredFindings, apply_suppressions
 from checker.policy.baseline import Baseline
 from checker.policy.comments import IgnoreComments
-from checker.result import SEVERITIES
 
 
 def filtered(analysis: Analysis) -> FilteredFindings:
@@ -26,7 +25,7 @@ def filtered(analysis: Analysis) -> FilteredFindings:
     weakenings = analysis.weakenings(found) if analysis.weakenings and request.use_baseline else []
     if request.changed_only:
         found = found.without_old()
-    kept = sorted([*weakenings, *found.kept], key=lambda each: SEVERITIES.index(each.severity))
+    kept = sorted([*weakenings, *found.kept], key=lambda each: each.rank)
     # Selecting comes last, since a suppression that another environment needs is not unused.
     is_selected = analysis.selection.covers
     return FilteredFindings(

@@ -151,7 +151,7 @@ def fact_for(field: str, node: NodeSource, settings: NodeSettings) -> str:
 
 
 def cluster_network(node: NodeSource) -> Value:
-    cluster = node.cluster.resource if node.cluster else None
+    cluster = node.cluster_resource
     if cluster is None:
         return UNSET
     network = cluster.values.block("kubernetes_network_config")
@@ -163,6 +163,6 @@ def cluster_network(node: NodeSource) -> Value:
 
 
 def _example(node: NodeSource, fact: str) -> str:
-    resource = node.cluster.resource if node.cluster else None
+    resource = node.cluster_resource
     expression = facts_of(resource.local_address)[fact] if resource and not resource.module else None
     return f"${{{expression.text}}}" if isinstance(expression, Code) else VARIABLES[fact][0].upper()

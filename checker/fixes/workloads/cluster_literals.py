@@ -13,6 +13,7 @@ from checker.eks.versions import since
 from checker.eks.workloads import ImdsDependency, Workload
 from checker.fixes.context import FixContext
 from checker.graph import UNSET, Resource, Value
+from checker.kubernetes.values import first_given
 from checker.terraform.addresses import within
 from checker.terraform.source.bodies import arguments
 
@@ -127,7 +128,6 @@ def _name_in_module(context: FixContext, cluster: Cluster, resource: Resource, v
             is_referred_to = within(instance.address, f"module.{name}") in modules
             if is_referred_to and _VPC_MODULE in (block.literal("source") or ""):
                 given = arguments(block, instance.scope)
-                names = (given.at("vpc_tags", "Name"), given.at("tags", "Name"), given.at("name"))
-                return next((each for each in names if each.is_given), UNSET)
+                return first_given(given.at("vpc_tags", "Name"), given.at("tags", "Name"), given.at("name"))
         instance = instance.caller.instance if instance.caller else None
     return UNSET

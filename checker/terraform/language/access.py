@@ -10,7 +10,7 @@ from checker.terraform.language.scalars import integer_of, string_of
 from checker.terraform.language.values import (
     Invalid,
     is_failed,
-    is_map,
+    is_known_map,
     is_none_of,
     is_open,
     kind_of,
@@ -39,10 +39,10 @@ def _lacking(kind: str, name: str) -> Unknown:
 def index(site: CallSite, target: Value, key: Value) -> Value:
     if key.is_unset:
         raise Invalid("an index is null")
-    if not (target.is_unknown or is_map(target) or (isinstance(target.data, list) and target.shape != "set")):
+    if not (target.is_unknown or is_known_map(target) or (isinstance(target.data, list) and target.shape != "set")):
         raise Invalid(f"{kind_of(target)} cannot be indexed")
     if key.is_unknown:
-        if is_map(target) and not is_open(target) and is_none_of(key, target.entries):
+        if is_known_map(target) and not is_open(target) and is_none_of(key, target.entries):
             raise Invalid(f"{kind_of(target)} lacks the key that is asked for")
         return (
             _under_same_key(target, key)

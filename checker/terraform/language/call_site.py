@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from checker.graph import LimitError, Span, Unknown, Value
 from checker.inputs import limits
 from checker.terraform.language.scope import Measure, Scope
-from checker.terraform.language.values import LEAF_TYPES, is_map, is_open, key_of, refined, refs_of, unknown_from
+from checker.terraform.language.values import LEAF_TYPES, is_known_map, is_open, key_of, refined, refs_of, unknown_from
 
 _CHARACTERS_PER_STEP = 64
 _WORTH_REMEMBERING = 8
@@ -107,7 +107,7 @@ class CallSite(Struct, frozen=True, eq=False):
         data = value.data
         if isinstance(data, list):
             return replace(value, data=[self.forced(element) for element in data])
-        if not is_map(value):
+        if not is_known_map(value):
             return value
         entries = {name: self.forced(entry) for name, entry in value.entries.items()}
         if is_open(value):

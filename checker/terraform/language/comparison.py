@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from checker.graph import Value
-from checker.terraform.language.values import is_map, is_none_of, is_open, is_present
+from checker.terraform.language.values import is_known_map, is_none_of, is_open, is_present
 
 
 def could_be(pattern: Value, text: str) -> bool:
@@ -32,14 +32,14 @@ def equal(left: Value, right: Value) -> bool | None:
         if left.shape == "set" and any(element.is_unknown for element in left.data + right.data):
             return None if left.data and right.data else False
         return len(left.data) == len(right.data) and _all_equal(zip(left.data, right.data, strict=True))
-    if is_map(left) and is_map(right):
+    if is_known_map(left) and is_known_map(right):
         if is_open(left) or is_open(right):
             return None
         ours, theirs = left.entries, right.entries
         if left.shape != right.shape or set(ours) != set(theirs):
             return False
         return _all_equal((ours[name], theirs[name]) for name in ours)
-    if is_map(left) or is_map(right):
+    if is_known_map(left) or is_known_map(right):
         return False
     return isinstance(left.data, bool) == isinstance(right.data, bool) and left.data == right.data
 

@@ -11,7 +11,7 @@ from checker.graph import UNSET, Lazy, Unknown, Value
 from checker.terraform.language.comparison import as_set
 from checker.terraform.language.scalars import boolean_of, number_of, string_of
 from checker.terraform.language.types import ANY, BOOL, LIST, MAP, NUMBER, SET, STRING, Type, type_of, unify
-from checker.terraform.language.values import Invalid, failure, is_map, kind_of, refined, taken_from
+from checker.terraform.language.values import Invalid, failure, is_known_map, kind_of, refined, taken_from
 from checker.terraform.syntax import nodes
 
 _SCALARS: dict[str, Callable[[Value], Any]] = {"string": string_of, "number": number_of, "bool": boolean_of}
@@ -44,7 +44,7 @@ def _known(value: Value, wanted: Type) -> Value:
             return replace(value, data=as_set(_elements(data, wanted.members[0])), shape="set")
         if kind == "tuple" and len(data) == len(wanted.members):
             return replace(value, data=list(map(convert, data, wanted.members)), shape="")
-    elif is_map(value):
+    elif is_known_map(value):
         if kind == "map":
             return replace(value, data=_entries(value.entries, wanted.members[0]), shape="map")
         if kind == "object":

@@ -33,7 +33,7 @@ from checker.terraform.language.values import (
     Invalid,
     failure,
     is_failed,
-    is_map,
+    is_known_map,
     is_open,
     is_present,
     kind_of,
@@ -204,7 +204,7 @@ def _object(site: CallSite, node: nodes.Object) -> Value:
 
 def _rounds(site: CallSite, node: nodes.For | nodes.TemplateFor, collection: Value) -> Iterator[Scope]:
     """A scope for each element that the collection is sure to hold."""
-    if not (collection.is_unknown or is_map(collection) or isinstance(collection.data, list)):
+    if not (collection.is_unknown or is_known_map(collection) or isinstance(collection.data, list)):
         raise Invalid(f"`for` needs a collection, not {kind_of(collection)}")
     for pair in sure_pairs(collection):
         yield _round(site, node, pair)

@@ -26,7 +26,7 @@ def is_failed(value: Value) -> bool:
     return type(value.data) is Unknown and value.data.failed
 
 
-def is_map(value: Value) -> bool:
+def is_known_map(value: Value) -> bool:
     return type(value.data) is Lazy or type(value.data) is dict
 
 
@@ -60,7 +60,7 @@ def kind_of(value: Value) -> str:
         return "null"
     if type(data) is list:
         return f"a {value.shape or 'tuple'}"
-    if is_map(value):
+    if is_known_map(value):
         return "a map" if value.shape else "an object"
     return {bool: "a boolean", str: "a string", Unknown: "an unknown"}.get(type(data), "a number")
 
@@ -113,7 +113,7 @@ def iterate(collection: Value) -> list[tuple[Value, Value]] | None:
             (Value(position, element.span, element.default_of, sensitive=collection.sensitive), element)
             for position, element in enumerate(data)
         ]
-    if is_map(collection) and not is_open(collection):
+    if is_known_map(collection) and not is_open(collection):
         entries = collection.entries
         ordered = ((name, entries[name]) for name in sorted(entries))
         return [(key_of(name, entry, collection), taken_from(entry, collection)) for name, entry in ordered]

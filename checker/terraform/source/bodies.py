@@ -15,7 +15,7 @@ from checker.terraform.language import evaluate_declared, iterate, unknown_from
 from checker.terraform.language.evaluator import skipped, uncatchable_pairs
 from checker.terraform.language.maps import Pair, any_part, lists_every_entry, possible_pairs, sure_pairs, with_possible
 from checker.terraform.language.scope import Scope
-from checker.terraform.language.values import is_map, is_open, refined
+from checker.terraform.language.values import is_known_map, is_open, refined
 from checker.terraform.source.module import block_name
 from checker.terraform.syntax.nodes import Attribute, Block, Body, Expression, Name
 
@@ -111,7 +111,7 @@ def _by_each(expression: Expression, scope: Scope, known_keys: Callable[[], Coll
 
 def _lists_all_keys(collection: Value) -> bool:
     """Whether it is a map whose entries can all be listed, though some of their keys may be unknown."""
-    return lists_every_entry(collection) or (is_map(collection) and not is_open(collection))
+    return lists_every_entry(collection) or (is_known_map(collection) and not is_open(collection))
 
 
 def _placeholder(key: Value, taken: Collection[Key]) -> str:

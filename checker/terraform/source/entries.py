@@ -11,7 +11,7 @@ from checker.graph import Span, Value
 from checker.terraform.language import evaluate
 from checker.terraform.language.maps import sure_pairs
 from checker.terraform.language.scope import Scope
-from checker.terraform.language.values import is_map, is_none_of, is_open
+from checker.terraform.language.values import is_known_map, is_none_of, is_open
 from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.syntax import nodes
 from checker.terraform.syntax.nodes import Expression
@@ -143,6 +143,6 @@ def _in(collection: Value, left_out_by: PlacedCode | None) -> Iterator[WrittenEn
 
 def _entry(key: Value, element: Value, left_out_by: PlacedCode | None) -> Iterator[WrittenEntry]:
     """A plain element, such as a zone, only repeats the block, and so does another resource. Neither declares nodes."""
-    if is_map(element) and not is_open(element) and element.span and element.span.file.owned:
-        name = None if type(key.data) is int or key.sensitive or is_map(key) else key.display_text
+    if is_known_map(element) and not is_open(element) and element.span and element.span.file.owned:
+        name = None if type(key.data) is int or key.sensitive or is_known_map(key) else key.display_text
         yield WrittenEntry(name, element.span, left_out_by)

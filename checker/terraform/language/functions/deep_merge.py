@@ -14,7 +14,7 @@ from checker.terraform.language.comparison import equal
 from checker.terraform.language.functions.signature import on_values, regrouped
 from checker.terraform.language.maps import build_map, lists_every_entry, sure_pairs
 from checker.terraform.language.types import ANY
-from checker.terraform.language.values import Invalid, is_map, is_open, kind_of
+from checker.terraform.language.values import Invalid, is_known_map, is_open, kind_of
 
 
 class MergeMode(Struct, frozen=True):
@@ -44,7 +44,7 @@ def _mergo(site: CallSite, *arguments: Value) -> Value:
     for argument in arguments:
         if argument.text in _OPTIONS:
             mode = replace(mode, **_OPTIONS[argument.text])
-        elif is_map(argument) or argument.is_unknown:
+        elif is_known_map(argument) or argument.is_unknown:
             maps.append(argument)
         elif not argument.is_unset:
             raise Invalid(f"a map or an option is required, not {kind_of(argument)}")
@@ -76,7 +76,7 @@ def _merge_entry(site: CallSite, earlier: Value, later: Value, mode: MergeMode) 
         return later
     if later.is_unset:
         return earlier
-    if mode.deep and (is_map(earlier) or is_map(later)) and _may_be_map(earlier) and _may_be_map(later):
+    if mode.deep and (is_known_map(earlier) or is_known_map(later)) and _may_be_map(earlier) and _may_be_map(later):
         return deep_merge(site, earlier, later, mode)
     if mode.lists != "replace" and _may_be_list(earlier) and _may_be_list(later):
         return _joined(site, earlier, later, mode)
@@ -84,7 +84,7 @@ def _merge_entry(site: CallSite, earlier: Value, later: Value, mode: MergeMode) 
 
 
 def _may_be_map(value: Value) -> bool:
-    return is_map(value) or value.is_unknown
+    return is_known_map(value) or value.is_unknown
 
 
 def _may_be_list(value: Value) -> bool:

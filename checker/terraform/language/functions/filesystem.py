@@ -21,7 +21,7 @@ from checker.terraform.language.scalars import string_of
 from checker.terraform.language.scope import Scope
 from checker.terraform.language.strings import concatenate, rope_of
 from checker.terraform.language.types import ANY, STRING
-from checker.terraform.language.values import Invalid, is_map, kind_of, unknown_from
+from checker.terraform.language.values import Invalid, is_known_map, kind_of, unknown_from
 from checker.terraform.syntax import parse_template
 
 _TEMPLATE_DEPTH = 16
@@ -120,7 +120,7 @@ def _translate_glob(glob: str) -> str:
 
 def _render(site: CallSite, source: SourceFile, variables: Value) -> Value:
     scope = site.scope
-    if not (is_map(variables) or variables.is_unknown):
+    if not (is_known_map(variables) or variables.is_unknown):
         raise Invalid(f"the variables must be a map, not {kind_of(variables)}")
     if scope.template_depth >= _TEMPLATE_DEPTH:
         raise LimitError(site.span, f"templates are nested deeper than the limit of {_TEMPLATE_DEPTH} levels")

@@ -16,7 +16,7 @@ from checker.terraform.language.scalars import string_of
 from checker.terraform.language.types import ANY, STRING, STRINGS, Type, type_of
 from checker.terraform.language.values import (
     Invalid,
-    is_map,
+    is_known_map,
     is_none_of,
     is_open,
     iterate,
@@ -27,7 +27,7 @@ from checker.terraform.language.values import (
 
 
 def _require_map(value: Value) -> None:
-    if not (is_map(value) or value.is_unknown):
+    if not (is_known_map(value) or value.is_unknown):
         raise Invalid(f"a map is required, not {kind_of(value)}")
 
 
@@ -73,7 +73,7 @@ def _merge_partial(site: CallSite, maps: Sequence[Value]) -> Value:
 def _lookup(site: CallSite, collection: Value, key: Value, default: Value | None = None) -> Value:
     _require_map(collection)
     if key.is_unknown:
-        is_listed = is_map(collection) and not is_open(collection)
+        is_listed = is_known_map(collection) and not is_open(collection)
         if default and is_listed and (not collection.entries or is_none_of(key, collection.entries)):
             return _like_entries(default, collection)
         return unknown_from(key, collection, span=site.span)

@@ -16,7 +16,7 @@ from checker.terraform.language.types import ANY, BOOL, LIST, NUMBER, STRINGS, T
 from checker.terraform.language.values import (
     Invalid,
     is_failed,
-    is_map,
+    is_known_map,
     is_open,
     is_present,
     is_present_scalar,
@@ -39,7 +39,7 @@ def _length(site: CallSite, value: Value) -> Value:
     if isinstance(value.data, str):
         site.reserve(len(value.data))
         return site.computed(len(graphemes(value.data)), (value,))
-    return site.computed(len(value.entries if is_map(value) else elements_of(value)), (value,))
+    return site.computed(len(value.entries if is_known_map(value) else elements_of(value)), (value,))
 
 
 @on_values("element", ANY, NUMBER)

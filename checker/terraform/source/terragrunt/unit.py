@@ -20,7 +20,7 @@ from checker.terraform.language import evaluate_declared, unknown_from
 from checker.terraform.language.call_site import CallSite
 from checker.terraform.language.functions.deep_merge import MergeMode, deep_merge
 from checker.terraform.language.scope import Context, Functions, Scope
-from checker.terraform.language.values import is_map
+from checker.terraform.language.values import is_known_map
 from checker.terraform.source.bodies import arguments, local_values, locals_in
 from checker.terraform.syntax import parse_file
 from checker.terraform.syntax.nodes import Block, Expression
@@ -196,7 +196,7 @@ class Unit:
         value = evaluate_declared(attribute.expression, self.scope) if attribute else UNSET
         if value.is_unset:
             return Value({})
-        return value if is_map(value) or value.is_unknown else unknown(f"{name} is not a map", value.span)
+        return value if is_known_map(value) or value.is_unknown else unknown(f"{name} is not a map", value.span)
 
     def _resolve(self, name: str) -> Value | None:
         match name:
