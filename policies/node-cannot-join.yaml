@@ -22,7 +22,8 @@ description: |
     shows that the cluster is new. Without either, it is a warning, unless a snapshot shows the cluster.
   - **A node role** is judged only if a checked root makes it and all its policies can be read. If you wrote one of
     those policies yourself, a missing right is only a warning. A role with none of the three node policies is taken to
-    get them elsewhere, unless the change detaches them or it is the control plane's role.
+    get them elsewhere, unless the change detaches them or it is the control plane's role. In eksctl's
+    `attachPolicyARNs`, only `AmazonEKSWorkerNodePolicy` is looked for, and a list with none of the three is a warning.
 
   ## Example
 

@@ -36,8 +36,8 @@ _HARMLESS_WORDS = frozenset(
     bash export set xtrace errexit nounset pipefail
     """.split()  # noqa: SIM905
 )
-_SMALL_NUMBER = regex(r"[~><=!^ ]*v?\d{1,4}(?:\.\d{1,4}){0,3}(?:/\d\d?|[KMGT]i|[m%])?")
-"""Also a version, or a range of addresses."""
+_SMALL_NUMBER = regex(r"[~><=!^ ]*v?\d{1,4}(?:\.\d{1,4}){0,3}(?:/\d\d?|[KMGT]i|[hms%])?")
+"""Also a version, a duration, or a range of addresses."""
 _HARMLESS_FORM = regex(
     r"""
     (?:AL2|AL2023|BOTTLEROCKET|WINDOWS)(?:_\w+)?

@@ -24,3 +24,8 @@ def group_made_by(calls: Sequence[ModuleCall]) -> ModuleGroup | None:
     if calls and parse_source(calls[-1].source).name == NODE_GROUP:
         return CloudPosseGroup(calls[-1], calls[-1].arguments)
     return None
+
+
+def attaches_cni_policy(call: ModuleCall) -> bool:
+    """Whether the node role that a call makes gets the CNI's policy."""
+    return call.arguments.at("node_role_cni_policy_enabled").boolean is not False

@@ -41,6 +41,9 @@ class Accounts(Protocol):
     ) -> list[Neighbour]:
         """The resources of a type and name that are likeliest to be in the account and Region of `user`."""
 
+    def ids_of(self, cluster: Cluster) -> set[str]:
+        """The accounts that the code names for a cluster. Empty if it names none."""
+
 
 class Clusters(Protocol):
     @property

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from datetime import timedelta
 
-from checker.account.snapshot import ServiceUse
+from checker.account.snapshot import ServiceUse, name_in
 from checker.eks.model import NodeSource
 from checker.eks.workloads import Presence, Survey
 
@@ -34,13 +34,19 @@ def unmatched_uses(node: NodeSource, survey: Survey) -> list[ServiceUse]:
     uses, names = evidence.service_uses_in_account(), survey.role_names(node)
     if not uses or any(map(evidence.service_uses, names)):
         return []
-    if names:
+    if names and not _is_only_profile_known(node, names, survey):
         return _pointing_to_pods([use for use in uses if use.role in names], node, survey)
     taken = {name for other in survey.nodes for name in survey.role_names(other)}
     declared = (role.values for _, role in survey.node_role(node).declarations)
     prefixes = tuple(each.at("name").known_prefix or each.at("name_prefix").known_prefix for each in declared)
     possible = [use for use in uses if use.role not in taken and use.role.startswith(prefixes or "")]
     return _pointing_to_pods(possible, node, survey)
+
+
+def _is_only_profile_known(node: NodeSource, names: Sequence[str], survey: Survey) -> bool:
+    """A profile that is made elsewhere is often named after its role, but need not be."""
+    names_profile = node.kind == "self-managed" or node.entry.at("instanceProfile").is_given
+    return names_profile and names == [name_in(node.role.known_text)] and not survey.node_role(node).declarations
 
 
 def _pointing_to_pods(uses: Sequence[ServiceUse], node: NodeSource, survey: Survey) -> list[ServiceUse]:

@@ -378,6 +378,7 @@
     karpenter-panics: a controller that panics as it starts
     karpenter-too-old: '"not compatible" in its logs'
     kind-not-served: '"no matches for kind" when they are applied, and no new nodes'
+    old-fields: an object that the API server refuses, or stores without the setting
     class-refused: an EC2NodeClass that the API server does not admit
   errors:
     - karpenter version is not compatible with K8s version
@@ -385,7 +386,8 @@
   vague: [no matches for kind]
   cause: >-
     If this is about Karpenter, its release is too old for the cluster, or does not serve the manifests: 1.1 and later
-    serve only `v1`. A class is also refused if its alias is of another family than `amiFamily`.
+    serve only `v1`, which renames and moves some fields. A class is also refused if its alias is of another family
+    than `amiFamily`.
   confirm:
     - kubectl get deployments -A -l app.kubernetes.io/name=karpenter -o wide
     - kubectl api-versions | grep karpenter

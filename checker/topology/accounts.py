@@ -12,12 +12,14 @@ from checker.common.caching import cached_method
 from checker.common.patterns import regex
 from checker.eks import awscc
 from checker.eks.clusters import Neighbour
-from checker.graph import UNSET, Graph, Resource
+from checker.eks.model import Cluster
+from checker.graph import UNSET, Graph, Resource, Value
 from checker.inputs.files import with_parents
 from checker.topology.clusters.stated import StatedClusters
 from checker.topology.stages import stages_in
 
 _ACCOUNT_ID = regex(r"(?<!\d)\d{12}(?!\d)")
+_ARN = regex(r"arn:[\w-]+:\w+:([a-z0-9-]*):(\d{12}):")
 _REGION = regex(r"(?<![a-z])(?:us|eu|ap|ca|sa|me|af|il|mx|cn)(?:-gov)?-[a-z]+-\d(?!\d)")
 
 
@@ -62,6 +64,9 @@ class AccountMap:
                     ranks[rank].append(Neighbour(other, resource, is_guess=not is_stated))
         return ranks[max(ranks)] if ranks else []
 
+    def ids_of(self, cluster: Cluster) -> set[str]:
+        return place_of(cluster)[0]
+
     @cached_method
     def _index(self, type_name: str) -> dict[str | None, dict[AwsLocation, list[tuple[Graph, Resource]]]]:
         """The resources of a type, by name and location."""
@@ -89,6 +94,26 @@ def location_of(graph: Graph, resource: Resource | None) -> AwsLocation:
         stages=frozenset(stages_in(names) or stages_in((provider.at("profile").text, *clusters))),
         environment=graph.environment,
     )
+
+
+def place_of(cluster: Cluster, node_roles: Iterable[Value] = ()) -> tuple[set[str], set[str]]:
+    """The accounts and the Regions that the code names for a cluster."""
+    accounts: set[str] = set()
+    regions: set[str] = set()
+    if cluster.graph:
+        place = location_of(cluster.graph, cluster.resource)
+        accounts, regions = set(place.accounts), set(place.regions)
+    arns = [cluster.resource.values.at(name) for name in ("arn", "role_arn")] if cluster.resource else []
+    if cluster.manifest:
+        config = cluster.manifest.body
+        regions.update(filter(None, [config.at("metadata", "region").text]))
+        groups = (*config.at("managedNodeGroups").elements, *config.at("nodeGroups").elements)
+        arns += (group.at("iam", name) for group in groups for name in ("instanceRoleARN", "instanceProfileARN"))
+    for arn in (*arns, *node_roles):
+        if found := _ARN.match(arn.known_prefix):
+            accounts.add(found[2])
+            regions.update(filter(None, [found[1]]))
+    return accounts, regions
 
 
 def _found(pattern: re.Pattern[str], texts: Iterable[str | None]) -> frozenset[str]:

@@ -3,6 +3,7 @@
 import pytest
 from support import AL2, AL2023, addon, cluster, group, template
 from support import account as aws
+from support.bootstrap import eksctl
 from support.git import start_change
 from support.plans import GROUP, change, plan
 
@@ -326,3 +327,10 @@ module "own" {
 def test_groups_whose_module_ends_their_name(project, call, home, is_matched):
     report = check(project, [cluster(), call], aws.instances(aws.instance(hops=2, **home)))
     assert any("no node source" in each["reason"] for each in report["unchecked"]) != is_matched
+
+
+@pytest.mark.parametrize(("name", "rules"), [("apps", [DRIFT]), ("apps-2", [])])
+def test_an_unmanaged_eksctl_group_is_found_by_its_stack(project, name, rules):
+    seen = running(2, scaling_group=f"eksctl-shop-nodegroup-{name}-NodeGroup-1A2B3C"), aws.versions(aws.version(1, 1))
+    project.write("cluster.yaml", eksctl("disablePodIMDS: true", "nodeGroups"))
+    assert project.check(*aws.observed(project, *seen)).rules == rules

@@ -3,6 +3,7 @@
 import pytest
 from support import account as aws
 from support import addon, cluster, group, template
+from support.bootstrap import eksctl
 from support.git import start_change
 from support.plans import change, plan
 
@@ -338,3 +339,56 @@ def test_a_cloud_posse_group_follows_its_cluster_from_version_3(project, module,
       ami_release_version = {pin}
     }}"""
     assert severities(changed(project, [cluster(), call], [cluster("1.32"), call]), "--base", "HEAD") == expected
+
+
+@pytest.mark.parametrize(("minor", "expected"), [(34, ["error"]), (33, []), (32, ["warning"]), (29, ["error"])])
+def test_the_release_of_an_eksctl_group(project, minor, expected):
+    assert severities(project.write("cluster.yaml", eksctl(f"releaseVersion: 1.{minor}.3-20250915"))) == expected
+    assert project.run("fix", "--strategy", "edit").stdout == ""
+
+
+POOL = """\
+apiVersion: karpenter.sh/v1
+kind: NodePool
+metadata: {name: apps}
+spec:
+  template:
+    spec:
+      nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: apps}
+  disruption:
+    consolidationPolicy: WhenEmptyOrUnderutilized
+    consolidateAfter: "0s"
+"""
+WAIT = '    consolidateAfter: "0s"\n'
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("", "", []),
+        ("WhenEmptyOr", "When", ["error"]),
+        (WAIT, "", ["error"]),
+        (WAIT, "${var.more}\n", []),
+        ("group: karpenter.k8s.aws", "apiVersion: karpenter.k8s.aws/v1", ["error"]),
+        (WAIT, WAIT + "    expireAfter: 720h\n", ["warning"]),
+        ("  disruption", "      kubelet: {maxPods: 20}\n  disruption", ["warning"]),
+    ],
+)
+def test_a_v1_pool_that_is_written_as_in_v1beta1(project, old, new, expected):
+    def applied(pool):
+        return f'variable "more" {{}}\nresource "kubectl_manifest" "pool" {{\n  yaml_body = <<EOT\n{pool}EOT\n}}'
+
+    project.write("class.yaml", node_class("alias: al2023@latest"))
+    assert severities(project.write("main.tf", cluster(), applied(POOL.replace(old, new)))) == expected
+    still_old = POOL.replace(old, new).replace("sh/v1", "sh/v1beta1")
+    assert severities(project.write("main.tf", cluster(), applied(still_old))) == []
+
+
+def test_a_v1_class_has_no_ubuntu(project):
+    assert severities(project.write("class.yaml", node_class("id: ami-1") + "  amiFamily: Ubuntu")) == ["error"]
+
+
+def test_a_pool_keeps_consolidating_as_it_did(project):
+    project.write("class.yaml", node_class("alias: al2023@latest"))
+    project.write("pool.yaml", POOL.replace("WhenEmptyOr", "When").replace(WAIT, ""))
+    assert project.fix()["pool.yaml"].decode() == POOL

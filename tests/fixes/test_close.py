@@ -5,6 +5,7 @@ import json
 import pytest
 from support import AL2, addon, cluster, ebs_policy, group, template
 from support import account as aws
+from support.bootstrap import node_class
 from support.workloads import AGENT, BALANCER, association, deployment, documents, manifest, pod_spec, release
 
 CLOSE = ("--strategy", "close")
@@ -286,3 +287,12 @@ def test_the_costs_say_when_a_group_leaves_its_pinned_version(project, version):
         "fix", *CLOSE
     )
     assert (bool(done.stdout), "now follow the template" in done.stderr) == (True, version == '"3"')
+
+
+@pytest.mark.parametrize(("profiles", "is_closed"), [([], False), ([{"name": "nodes", "role": "other"}], True)])
+def test_a_profile_that_is_made_elsewhere_may_hold_the_role_that_was_used(project, profiles, is_closed):
+    use = {"role": "shop-node", "service": "sqs", "last_used": "2026-03-08", "reported": "2026-03-10"}
+    opened = node_class(instanceProfile="nodes", metadataOptions={"httpPutResponseHopLimit": 2})
+    project.write("main.tf", cluster()).write("class.json", opened)
+    done = project.run("fix", *CLOSE, *aws.observed(project, aws.snapshot(service_uses=[use], profiles=profiles)))
+    assert bool(done.stdout) is is_closed

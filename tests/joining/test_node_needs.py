@@ -5,7 +5,7 @@ import json
 import pytest
 from support import account as aws
 from support import addon, cluster, group, template
-from support.bootstrap import JOIN, eks
+from support.bootstrap import JOIN, eks, eksctl
 from support.git import commit, start_change
 from support.plans import GROUP, change, plan
 
@@ -211,3 +211,34 @@ def test_a_cni_role_that_only_the_account_shows(project):
 def test_a_change_that_detaches_every_policy(project, detached, expected):
     start_change(project.write("main.tf", cluster(), group(), attached(*detached)))
     assert severities(project.write("main.tf", cluster(), group()).check("--base", "HEAD")) == expected
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["AmazonEKS_CNI_Policy"], ["error"]),
+        (["AmazonSSMManagedInstanceCore"], ["warning"]),
+        (["AmazonEKS_CNI_Policy", "AmazonEKSWorkerNodePolicy"], []),
+        (["AmazonEKS_CNI_Policy", "Unheard"], []),
+        ([], []),
+    ],
+)
+def test_a_list_of_policies_replaces_eksctls_own(project, names, expected):
+    arns = [f"arn:aws:iam::aws:policy/{name}" for name in names]
+    assert severities(project.write("cluster.yaml", eksctl(f"iam: {{attachPolicyARNs: {arns}}}")).check()) == expected
+
+
+@pytest.mark.parametrize(
+    ("more", "expected"),
+    [("", ["error"]), (addon("vpc-cni", 'service_account_role_arn = "arn:aws:iam::1:role/a"'), [])],
+)
+def test_a_cloud_posse_group_without_the_cni_policy(project, more, expected):
+    call = """
+    module "nodes" {
+      source                       = "cloudposse/eks-node-group/aws"
+      version                      = "3.3.2"
+      cluster_name                 = aws_eks_cluster.main.name
+      node_role_cni_policy_enabled = false
+    }
+    """
+    assert severities(project.write("main.tf", cluster(), call, more).check()) == expected

@@ -11,6 +11,7 @@ from support.bootstrap import (
     PARTIAL,
     WHOLE,
     eks,
+    eksctl,
     faults,
     mime,
     node_class,
@@ -233,3 +234,18 @@ def test_a_script_that_the_change_edits_and_stops(project, name, expected):
 )
 def test_a_short_key_that_the_module_ignores(project, entry, meant):
     assert f"write {meant}" in project.write("main.tf", eks("21.10.1", entry)).check().says(DROPPED)
+
+
+@pytest.mark.parametrize(
+    ("setting", "word"),
+    [
+        (f"labels: {{{ROLE}: a}}", ROLE),
+        ("labels: {node.kubernetes.io/role: a}", None),
+        ("kubeletExtraConfig: {featureGates: {DisableCloudProviders: true}}", "DisableCloudProviders"),
+        ("kubeletExtraConfig: {featureGates: {DevicePluginCDIDevices: true}}", None),
+    ],
+)
+def test_what_an_eksctl_group_gives_kubelet(project, setting, word):
+    report = project.write("cluster.yaml", eksctl(setting, "nodeGroups")).check()
+    assert report.rules == ([JOIN] if word else [])
+    assert not word or (report.exit_code, pointed_at(project, report, JOIN)) == (1, word)

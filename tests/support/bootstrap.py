@@ -72,6 +72,12 @@ variable "unknown" {{}}
 {lookup(image)}""".encode()
 
 
+def eksctl(setting, section="managedNodeGroups"):
+    """The cluster shop on 1.33, with the group apps."""
+    head = 'apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\nmetadata: {name: shop, version: "1.33"}\n'
+    return f"{head}{section}:\n- name: apps\n  amiFamily: AmazonLinux2023\n  {setting}\n"
+
+
 def node_class(user_data=None, **spec):
     spec = {"amiSelectorTerms": [{"alias": "al2023@latest"}], "userData": user_data, **spec}
     document = {"apiVersion": "karpenter.k8s.aws/v1", "kind": "EC2NodeClass", "metadata": {"name": "default"}}

@@ -237,7 +237,7 @@ EKSCTL_AGENT = {"name": "eks-pod-identity-agent"}
         ({"addons": [EBS | {"useDefaultPodIdentityAssociations": True}]}, {}, [AGENT_MISSING]),
         ({"addons": [EBS], "fargateProfiles": [{"name": "a", "selectors": [{"namespace": "kube-*"}]}]}, {}, []),
         ({}, {"withAddonPolicies": {"ebs": True}}, [BREAKS]),
-        ({}, {"attachPolicyARNs": [EBS_POLICY]}, [BREAKS]),
+        ({}, {"attachPolicyARNs": [EBS_POLICY, "arn:aws:iam::aws:policy/AmazonEKSWorkerNodePolicy"]}, [BREAKS]),
         ({}, {"withAddonPolicies": {"autoScaler": True}}, []),
     ],
 )

@@ -3,6 +3,7 @@
 import pytest
 from support import account as aws
 from support import addon, cluster, ebs_policy, group, template
+from support.bootstrap import eksctl
 from support.git import start_change
 from support.workloads import AGENT, BREAKS, ROLE, association, closed, deployment, documents, manifest, pod_spec
 
@@ -127,3 +128,12 @@ def test_an_observed_association_is_placed_among_several_clusters(project):
     project.write("billing/main.tf", closed().replace('"shop"', '"billing"'))
     report = project.check(*seen(project, associations=[BOUND]))
     assert (report.rules, report["unchecked"]) == ([], [])
+
+
+@pytest.mark.parametrize(("account", "rules"), [(aws.ACCOUNT, [LOST]), ("999988887777", [CLOSED])])
+def test_a_role_of_the_same_name_in_another_account_is_not_the_node_role(project, account, rules):
+    config = eksctl(f"iam: {{instanceRoleARN: 'arn:aws:iam::{aws.ACCOUNT}:role/shop-node'}}")
+    start_change(project.write("cluster.yaml", config))
+    project.write("cluster.yaml", config + "  disablePodIMDS: true")
+    use = {"role": "shop-node", "service": "sqs", "last_used": "2026-03-08", "reported": "2026-03-10"}
+    assert project.check("--base", "main", *seen(project, account=account, service_uses=[use])).rules == rules

@@ -206,6 +206,8 @@ def test_the_image_tag_is_read_where_the_chart_takes_it(project, name, chart, pa
         ("flux-image-reflector", "flux2", "2.11.1", True),
         ("flux-image-reflector", "flux2", "2.12.0", False),
         ("loki-stack", "loki-stack", "2.10.3", True),
+        ("opentelemetry-collector", "opentelemetry-collector", "0.73.1", True),
+        ("opentelemetry-collector", "opentelemetry-collector", "0.74.0", False),
     ],
 )
 def test_a_chart_is_as_old_as_its_default_image(project, name, chart, version, is_too_old):

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from checker.common.patterns import regex
 from checker.eks.checks import node_check
 from checker.eks.faults import Cure, Fault
+from checker.eks.model import NodeSource
 from checker.eks.nodes.images import image_names, minor_version, version_in
 from checker.eks.startups import faults_in_user_data
 from checker.eks.symptoms import symptom_text
@@ -53,24 +54,40 @@ def removed_from_kubelet(verdict: Verdict, assessment: Assessment) -> list[Fault
         is_sure = bool(named or startup.boot.merged_by or startup.boot.is_stock_image)
         return _removed_settings(startup, minor or 0, is_sure=is_sure)
 
-    return faults_in_user_data(node, assessment, find)
+    return [*faults_in_user_data(node, assessment, find), *_removed_eksctl_gates(node)]
 
 
 def _removed_settings(startup: NodeStartup, minor: int, *, is_sure: bool) -> Iterator[Fault]:
-    removed = [name for row in version_table().kubelet_removals if row.minor <= minor for name in row.names]
     for setting in (*_flags(startup), *_feature_gates(startup)):
-        if any(fnmatchcase(setting.name, name) for name in removed):
-            is_flag, span = setting.name.startswith("--"), setting.place(startup)
-            yield Fault(
-                severity="error" if is_sure and setting.is_sure else "warning",
-                summary=f"these nodes cannot join the cluster: kubelet 1.{minor} no longer has {setting.name}",
-                span=span,
-                caption="delete it",
-                symptoms=(symptom_text("unknown-flag" if is_flag else "unknown-gate"),),
-                likely=not (is_sure and setting.is_sure),
-                grounds=(setting.name,),
-                cure=_deletion(span, setting.value) if span and span.text == setting.name else None,
-            )
+        if _is_removed(setting.name, minor):
+            span = setting.place(startup)
+            fault = _removal_fault(setting.name, minor, span, is_sure=is_sure and setting.is_sure)
+            yield replace(fault, cure=_deletion(span, setting.value) if span and span.text == setting.name else None)
+
+
+def _removed_eksctl_gates(node: NodeSource) -> Iterator[Fault]:
+    minor, has_own_image = minor_version(node.version) or 0, node.entry.at("ami").known_text.startswith("ami-")
+    for name, value in node.entry.at("kubeletExtraConfig", "featureGates").entries.items():
+        if _is_removed(name, minor):
+            yield replace(_removal_fault(name, minor, value.key or node.span, is_sure=not has_own_image), name=name)
+
+
+def _is_removed(name: str, minor: int) -> bool:
+    rows = (row for row in version_table().kubelet_removals if row.minor <= minor)
+    return any(fnmatchcase(name, removed) for row in rows for removed in row.names)
+
+
+def _removal_fault(name: str, minor: int, span: Span | None, *, is_sure: bool) -> Fault:
+    is_flag = name.startswith("--")
+    return Fault(
+        severity="error" if is_sure else "warning",
+        summary=f"these nodes cannot join the cluster: kubelet 1.{minor} no longer has {name}",
+        span=span,
+        caption="delete it",
+        symptoms=(symptom_text("unknown-flag" if is_flag else "unknown-gate"),),
+        likely=not is_sure,
+        grounds=(name,),
+    )
 
 
 def _deletion(name: Span, value: str) -> Cure | None:
@@ -113,6 +130,9 @@ def reserved_label(verdict: Verdict, assessment: Assessment) -> Iterator[Fault]:
                 fault = _label_fault(name, group.place(value), is_sure=True)
                 is_new = group.action and name not in group.before.at("labels").entries
                 yield replace(fault, name=f"labels {name}", introduced=is_new)
+    for name, value in node.entry.at("labels").entries.items() if node.kind == "eksctl" else ():
+        if _is_reserved(name):
+            yield replace(_label_fault(name, value.key or node.span, is_sure=True), name=f"labels {name}")
 
 
 def _reserved_in_user_data(startup: NodeStartup) -> Iterator[Fault]:

@@ -74,6 +74,8 @@ def _pin_of(node: NodeSource) -> _VersionPin | None:
     """What fixes the version of their kubelet, if the configuration does."""
     if name := _versioned(image_names(node)):
         return _VersionPin("the image's name", *name)
+    if node.kind == "eksctl":
+        return _release_pin("releaseVersion", node.entry.at("releaseVersion"))
     group = node.resource
     if group is None or not node.traits.is_managed_group or image_id(node).is_given:
         return None
@@ -83,9 +85,13 @@ def _pin_of(node: NodeSource) -> _VersionPin | None:
     if "release_version" in group.configured and not group.ignores("release_version"):
         if path := _versioned(names_behind(node.graph, release)[1:] if node.graph and release.is_unknown else ()):
             return _VersionPin("release_version", *path)
-        own = minor_version(release.text) if _AMAZON_LINUX_RELEASE.fullmatch(release.text or "") else None
-        return _VersionPin("release_version", release, own) if own else None
+        return _release_pin("release_version", release)
     return None
+
+
+def _release_pin(name: str, release: Value) -> _VersionPin | None:
+    minor = minor_version(release.text) if _AMAZON_LINUX_RELEASE.fullmatch(release.text or "") else None
+    return _VersionPin(name, release, minor) if minor else None
 
 
 def _versioned(names: Iterable[Value]) -> tuple[Value, int] | None:
@@ -99,7 +105,7 @@ def _repin(node: NodeSource, pin: _VersionPin, wanted: int) -> Cure | None:
     if pin.name == "version":
         title = f'set the version of the group to "{new}"'
         return Cure(title=title, resource=node.resource, path=("version",), value=new, rolls_nodes=True)
-    if pin.name == "release_version" or _ONE_BUILD.search(pin.value.known_text):
+    if pin.name.startswith("release") or _ONE_BUILD.search(pin.value.known_text):
         return None
     spans = (piece.own_span for piece in pin.value.pieces() if old in piece.known_text)
     span = next((each for each in spans if each and each.text.count(old) == 1), None)

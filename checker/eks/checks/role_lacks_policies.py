@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from checker.common.words import listed
-from checker.community import aws_eks
+from checker.community import aws_eks, cloud_posse
 from checker.eks.checks import node_check
 from checker.eks.faults import Cure, Fault
 from checker.eks.symptoms import symptom_text
@@ -16,10 +16,10 @@ from checker.eks.workloads.iam_roles import role_name
 from checker.graph import Graph, Resource, Span
 
 _ATTACHMENT = "aws_iam_role_policy_attachment"
-_CNI = "AmazonEKS_CNI_Policy"
+_WORKER, _CNI = "AmazonEKSWorkerNodePolicy", "AmazonEKS_CNI_Policy"
 # From the EKS User Guide, "Amazon EKS node IAM role". Any policy that allows the same calls will do.
 _NEEDS = {
-    "AmazonEKSWorkerNodePolicy": (("ec2:DescribeInstances", "eks:DescribeCluster"), "join the cluster"),
+    _WORKER: (("ec2:DescribeInstances", "eks:DescribeCluster"), "join the cluster"),
     "AmazonEC2ContainerRegistryPullOnly": (("ecr:GetAuthorizationToken", "ecr:BatchGetImage"), "pull images"),
     _CNI: (("ec2:Assign*Addresses",), "give pods addresses"),
 }
@@ -28,6 +28,8 @@ _NEEDS = {
 @node_check("cannot_join", "Their role is made here, and lacks a policy that every node needs.")
 def role_lacks_policies(verdict: Verdict, assessment: Assessment) -> Fault | None:
     node = verdict.node
+    if node.kind == "eksctl":
+        return _of_eksctl_group(verdict)
     if node.kind not in ("managed", "self-managed", "karpenter"):
         return None
     role = verdict.survey.node_role(node)
@@ -37,10 +39,7 @@ def role_lacks_policies(verdict: Verdict, assessment: Assessment) -> Fault | Non
     policies = [each for each in role.policies if each.resource or each.name != _CNI or _gets_cni_policy(declared)]
     if any(policy.actions is None for policy in policies):
         return None
-    allowed = [action for policy in policies for action in policy.actions or ()]
-    lacking = [
-        name for name, (actions, _) in _NEEDS.items() if not all(shared_actions(allowed, [each]) for each in actions)
-    ]
+    lacking = _lacking(policies)
     # A role with none of them usually gets its policies somewhere else.
     if not lacking or (len(lacking) == len(_NEEDS) and not _is_bare(graph, declared, policies)):
         return None
@@ -64,6 +63,30 @@ def role_lacks_policies(verdict: Verdict, assessment: Assessment) -> Fault | Non
         grounds=tuple(lacking),
         introduced=node.change and (node.change == "new" or declared.action == "create" or "delete" in attachments),
         cure=_attachments(graph, declared, policies, lacking) if is_sure else None,
+    )
+
+
+def _lacking(policies: Sequence[RolePolicy]) -> list[str]:
+    allowed = [action for policy in policies for action in policy.actions or ()]
+    return [name for name, (needed, _) in _NEEDS.items() if not all(shared_actions(allowed, [it]) for it in needed)]
+
+
+def _of_eksctl_group(verdict: Verdict) -> Fault | None:
+    """`attachPolicyARNs` replaces eksctl's default policies. It may still add those for ECR and the CNI."""
+    arns, role = verdict.node.iam.at("attachPolicyARNs"), verdict.survey.node_role(verdict.node)
+    policies = [each for each in role.policies if each.origin.manifest]
+    if not arns.elements or any(policy.actions is None for policy in policies):
+        return None
+    if _WORKER not in (lacking := _lacking(policies)):
+        return None
+    is_sure = len(lacking) < len(_NEEDS) and all(policy.is_aws_managed for policy in policies)
+    return Fault(
+        severity="error" if is_sure else "warning",
+        summary=f"these nodes cannot join the cluster: their role lacks {_WORKER}",
+        span=arns.key or verdict.node.span,
+        caption="this list replaces eksctl's default policies, so name them in it too",
+        symptoms=(symptom_text("role-lacks-policies"),),
+        likely=not is_sure,
     )
 
 
@@ -99,7 +122,7 @@ def _attachments(graph: Graph, role: Resource, policies: Sequence[RolePolicy], l
 
 def _gets_cni_policy(role: Resource) -> bool:
     """Whether the role's module attaches the CNI policy. Stand-ins do not model the standard policies."""
-    return all(map(aws_eks.attaches_cni_policy, role.calls[-1:]))
+    return all(aws_eks.attaches_cni_policy(call) and cloud_posse.attaches_cni_policy(call) for call in role.calls[-1:])
 
 
 def _cni_may_do_without(verdict: Verdict) -> bool:

@@ -79,7 +79,11 @@ def apply_observations(node: NodeSource, infrastructure: Infrastructure) -> None
     if node.manifest:
         evidence = infrastructure.evidence_of(node.cluster)
         membership: Membership = "node_class" if node.traits.has_pools else "group"
-        node.running = _running_as(evidence, membership, [node.address.rpartition("/")[2]])
+        name = node.address.rpartition("/")[2]
+        # CloudFormation names the Auto Scaling group of an unmanaged eksctl group after its stack.
+        stack = f"eksctl-{evidence.cluster}-nodegroup-{name}-NodeGroup-"
+        own = sorted(it for it in evidence.names("scaling_group") if node.kind == "eksctl" and it.startswith(stack))
+        node.running = _running_as(evidence, "scaling_group" if own else membership, own or [name])
     if not node.running.instances or node.traits.is_locked:
         return
     if node.before and node.change:

@@ -486,6 +486,10 @@
   defaults: {config.service.extensions: [health_check]} # the chart's own pipelines use nothing of AWS
   source: open-telemetry/opentelemetry-helm-charts 0.170.0, open-telemetry/opentelemetry-collector-contrib#37453
   actions: *collector-actions
+  pod_identity:
+    image: ["0.89.0"]
+    chart: "0.74.0"
+    source: go.mod of aws-observability/aws-otel-collector as it took each release, open-telemetry/opentelemetry-helm-charts
 
 - name: adot-operator
   title: the ADOT operator
