@@ -98,7 +98,8 @@ def _inputs(module: str, subfolder: str, holder: str) -> Mapping[str, Sequence[I
 @cache
 def _rows() -> Mapping[tuple[str, ...], list[list[str]]]:
     rows = defaultdict(list)
-    for line in Path(__file__).with_suffix(".tsv").read_text(encoding="utf-8").splitlines():
-        fields = line.split("\t")
-        rows[tuple(fields[:3])].append(fields[3:])
+    with Path(__file__).with_suffix(".tsv").open(encoding="utf-8") as lines:
+        for line in lines:
+            fields = line.split("\t", 5)
+            rows[tuple(fields[:3])].append(fields[3:])
     return dict(rows)

@@ -78,17 +78,19 @@ class Statement(Struct, frozen=True, kw_only=True):
 
 class AwsPolicy(Struct, frozen=True):
     arn: str
-    actions: tuple[str, ...]
+    listed: str
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        return tuple(self.listed.split())
 
 
 @cache
 def aws_policies() -> dict[str, AwsPolicy]:
     """By name, the managed policies that are usual on node roles."""
-    lines = Path(__file__).with_name("aws_policies.txt").read_text(encoding="utf-8").splitlines()
-    rows = (line.split() for line in lines if not line.startswith("#"))
-    return {
-        path.rpartition("/")[2]: AwsPolicy(f"arn:aws:iam::aws:policy{path}", tuple(actions)) for path, *actions in rows
-    }
+    with Path(__file__).with_name("aws_policies.txt").open(encoding="utf-8") as lines:
+        rows = [line.rstrip().partition(" ") for line in lines if not line.startswith("#")]
+    return {path.rpartition("/")[2]: AwsPolicy(f"arn:aws:iam::aws:policy{path}", listed) for path, _, listed in rows}
 
 
 def is_node_policy(name: str) -> bool:
