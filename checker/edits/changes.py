@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 
 from msgspec import Struct
 
+from checker.common.caching import grouped
 from checker.common.patterns import regex
 from checker.edits import NoPatchError
 from checker.edits.alignment import aligned, rows_of
@@ -68,9 +68,7 @@ def spliced(span: Span, edits: Iterable[Edit]) -> str:
 
 
 def changes_of(edits: Iterable[Edit]) -> Changes:
-    by_file: dict[SourceFile, list[Edit]] = defaultdict(list)
-    for edit in dict.fromkeys(edits):
-        by_file[edit.span.file].append(edit)
+    by_file = grouped((edit.span.file, edit) for edit in dict.fromkeys(edits))
     return {source: hunks for source, own in by_file.items() if (hunks := list(_hunks(own)))}
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from checker.edits.changes import Hunk
 from checker.graph import SourceFile
-from checker.graph.span import display_path
+from checker.graph.span import display_path, relative_path
 from checker.inputs.files import absolute, real, repository_of
 from checker.result import Replacement
 
@@ -98,7 +98,7 @@ def _patch_path(path: Path) -> str:
     top = repository_of(here)
     if top is None or not target.is_relative_to(top):
         top = repository_of(target) or top or here
-    return Path(os.path.relpath(target, top)).as_posix()
+    return relative_path(target, top)
 
 
 def _quoted(name: str) -> str:

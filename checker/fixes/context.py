@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import count
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from msgspec import Struct
 
+from checker.common.caching import grouped
 from checker.edits import NoPatchError
 from checker.edits.operations import Operation
 from checker.eks import awscc
@@ -32,9 +33,6 @@ from checker.terraform.source.tracer import Tracer
 _Result = TypeVar("_Result")
 if TYPE_CHECKING:
     from checker.terraform.roots import TerraformGraph
-
-_Item = TypeVar("_Item")
-_Key = TypeVar("_Key")
 
 
 class Candidate(Struct, frozen=True):
@@ -178,29 +176,25 @@ class AssessmentIndex:
 
     @cached_property
     def nodes_by_cluster(self) -> dict[Cluster | None, list[NodeSource]]:
-        return _grouped(self.nodes, lambda node: node.cluster)
+        return grouped((node.cluster, node) for node in self.nodes)
 
     @cached_property
     def nodes_by_graph(self) -> dict[Graph | None, list[NodeSource]]:
-        return _grouped(self.nodes, lambda node: node.graph)
+        return grouped((node.graph, node) for node in self.nodes)
 
     @cached_property
     def nodes_by_folder(self) -> dict[Path | None, list[NodeSource]]:
-        return _grouped(self.nodes, lambda node: node.graph.directory if node.graph else None)
+        return grouped((node.graph.directory if node.graph else None, node) for node in self.nodes)
 
     @cached_property
     def nodes_by_block(self) -> dict[Span | None, list[NodeSource]]:
         """The nodes that each block declares, across all roots, since one module may serve several."""
-        return _grouped(self.nodes, lambda node: node.resource.span if node.resource else None)
+        return grouped((node.resource.span if node.resource else None, node) for node in self.nodes)
 
     @cached_property
     def nodes_by_own_code(self) -> dict[Span, list[NodeSource]]:
         """The nodes that each of the user's blocks and module calls leads to."""
-        found = defaultdict(list)
-        for node in self.nodes:
-            for span in node.resource.scopes if node.resource else ():
-                found[span].append(node)
-        return found
+        return grouped((span, node) for node in self.nodes for span in (node.resource.scopes if node.resource else ()))
 
 
 def _source_of(graph: Graph) -> SourceGraph | None:
@@ -214,10 +208,3 @@ def _own_instances(instance: ModuleInstance) -> Iterator[ModuleInstance]:
             callee = instance.callee_of(name)
             for child in instance.children(name).values() if callee and not callee.is_remote else ():
                 yield from _own_instances(child)
-
-
-def _grouped(items: Iterable[_Item], key_of: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
-    groups: dict[_Key, list[_Item]] = defaultdict(list)
-    for item in items:
-        groups[key_of(item)].append(item)
-    return groups

@@ -14,11 +14,12 @@ from msgspec import Struct
 
 def display_path(path: Path) -> str:
     """A path as the user would type it from the working directory."""
-    return _relative(path, os.getcwd())  # noqa: PTH109
+    return relative_path(path, os.getcwd())  # noqa: PTH109
 
 
 @lru_cache(maxsize=4096)
-def _relative(path: Path, start: str) -> str:
+def relative_path(path: Path, start: Path | str) -> str:
+    """With forward slashes on every system."""
     try:
         return os.path.relpath(path, start).replace(os.sep, "/")
     except ValueError:  # on another Windows drive

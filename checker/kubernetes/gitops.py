@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from checker.common.caching import grouped
 from checker.graph import UNSET, InputError, Span, Unchecked, Value, unknown
 from checker.graph.span import display_path
 from checker.inputs import limits
@@ -243,9 +243,7 @@ class _Finder:
     """Finds what a Flux object refers to: in its own overlay or folder, or else the only one of that name."""
 
     def __init__(self, manifests: Iterable[Manifest]) -> None:
-        self._named: dict[tuple[str, str], list[Manifest]] = defaultdict(list)
-        for manifest in manifests:
-            self._named[manifest.kind, manifest.name].append(manifest)
+        self._named = grouped(((manifest.kind, manifest.name), manifest) for manifest in manifests)
 
     def __call__(self, asker: Manifest, kind: str, name: str, namespace: Value = UNSET) -> Value:
         namesakes = self._named.get((kind, name), [])

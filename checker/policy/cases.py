@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from checker.common.caching import grouped
 from checker.config.finder import read_source
 from checker.config.settings import EXPECT_FILE, FIXTURES
 from checker.config.validation import Text, convert, require_version, unknown_name
@@ -71,9 +72,7 @@ class PolicyCase(Struct, frozen=True):
 
     def faults(self, judgements: Sequence[Judgement]) -> Iterator[str]:
         """One line for each finding that is missing, extra or not as expected."""
-        left: dict[tuple[str, str], list[Judgement]] = {}
-        for judgement in judgements:
-            left.setdefault((judgement.rule.id, judgement.subject.address), []).append(judgement)
+        left = grouped(((judgement.rule.id, judgement.subject.address), judgement) for judgement in judgements)
         for expected in self.expect.findings:
             name = f"{expected.rule} on {expected.address}"
             candidates = left.get((expected.rule, expected.address))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from importlib import import_module
@@ -12,6 +11,7 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from checker.common.caching import grouped
 from checker.community.calls import PublishedCall
 from checker.eks.faults import Fault
 from checker.eks.model import Cluster
@@ -65,10 +65,7 @@ def _all_checks() -> list[FaultCheck[Any]]:
 @cache
 def checks_of(section: str) -> Mapping[str, Sequence[FaultCheck[Any]]]:
     """The checks of each fact."""
-    found = defaultdict(list)
-    for check in _all_checks():
-        if check.section == section:
-            found[check.fact].append(check)
+    found = grouped((check.fact, check) for check in _all_checks() if check.section == section)
     return dict(found)
 
 

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from checker.common.caching import cached_method
+from checker.common.caching import cached_method, grouped
 from checker.eks.clusters import Clusters
 from checker.eks.faults import Fault
 from checker.eks.model import Cluster, Infrastructure, NodeSource
@@ -62,9 +62,7 @@ class Survey:
         self._agents = ByCluster((origin.cluster, origin) for origin in agents if counts_for(origin.manifest, None))
         self._uses = {to_workload(use, introduced=self._introduced(use)): use for use in uses}
         self.workloads = list(self._uses)
-        self._components: dict[_Identity, list[ImdsUse]] = {}
-        for use in uses:
-            self._components.setdefault(use.sighting.origin.identity, []).append(use)
+        self._components = grouped((use.sighting.origin.identity, use) for use in uses)
         self._workloads = ByCluster((workload.cluster, workload) for workload in self.workloads)
 
     def nodes_of(self, cluster: Cluster | None) -> list[NodeSource]:

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 from msgspec.structs import replace
 
-from checker.common.caching import cached_method
+from checker.common.caching import cached_method, grouped
 from checker.eks import awscc
 from checker.eks.clusters import Clusters
 from checker.eks.model import Cluster, Infrastructure
@@ -25,9 +25,7 @@ T = TypeVar("T")
 
 class ByCluster(Generic[T]):
     def __init__(self, placed: Iterable[tuple[Cluster | None, T]]) -> None:
-        self._items: dict[Cluster | None, list[T]] = defaultdict(list)
-        for cluster, item in placed:
-            self._items[cluster].append(item)
+        self._items = grouped(placed)
 
     def within(self, cluster: Cluster | None) -> list[T]:
         """What is sure to belong to the cluster."""
@@ -42,9 +40,7 @@ class ByCluster(Generic[T]):
 
 class ByNamespace(Generic[T]):
     def __init__(self, placed: Iterable[tuple[Cluster | None, Value, T]]) -> None:
-        spaces = defaultdict(list)
-        for cluster, namespace, item in placed:
-            spaces[namespace.text or None].append((cluster, item))
+        spaces = grouped((namespace.text or None, (cluster, item)) for cluster, namespace, item in placed)
         self._spaces = {name: ByCluster(items) for name, items in spaces.items()}
 
     def around(self, cluster: Cluster | None, namespace: Value) -> list[T]:
@@ -68,9 +64,7 @@ class Objects:
         self.clusters = clusters
         self.at_base = at_base
         self.before = before
-        self._untyped: dict[str, list[Manifest]] = defaultdict(list)
-        for manifest in infrastructure.manifests:
-            self._untyped[manifest.kind].append(manifest)
+        self._untyped = grouped((manifest.kind, manifest) for manifest in infrastructure.manifests)
 
     def earlier(self) -> list[Objects]:
         """What the files declared before the change: by the plan's prior state, and by the base revision."""

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from checker.common.caching import grouped
 from checker.common.patterns import regex
 from checker.eks.model import NodeSource
 from checker.eks.nodes import CLUSTER_TYPES, NODE_TYPES
@@ -103,9 +104,7 @@ def _may_hold_nodes(graph: SourceGraph, type_name: str, gap: Unchecked) -> bool:
 
 def _one_for_each_cause(gaps: Iterable[Unchecked]) -> Iterator[Unchecked]:
     """The instances of a module often hide the same thing for the same reason."""
-    groups: dict[tuple[str, str], list[Unchecked]] = defaultdict(list)
-    for gap in gaps:
-        groups[without_keys(gap.address), without_keys(gap.reason)].append(gap)
+    groups = grouped(((without_keys(gap.address), without_keys(gap.reason)), gap) for gap in gaps)
     for (address, reason), group in groups.items():
         first = replace(group[0], may_hold_nodes=any(gap.may_hold_nodes for gap in group))
         is_one = all(gap.address == first.address for gap in group)

@@ -70,9 +70,9 @@ class BaseInputs:
         for position, target in enumerate(now.targets):
             if target.root:
                 by_folder.setdefault(target.root.directory, []).append(position)
-        for folder, positions in by_folder.items():
+        for positions in by_folder.values():
             if not self._is_as_before(positions, now, opened):
-                self._pair_folder(folder, positions, pairing)
+                self._pair_folder(positions, pairing)
         taken = {*by_folder, *self._renamed_from.values()}
         if self._request.source is None:  # otherwise only the roots of the plans are checked
             for folder in self._roots.keys() - taken:
@@ -106,7 +106,7 @@ class BaseInputs:
         paths = (*self._change.edited, *self._change.vanished)
         return any(path.name.endswith(VARIABLE_FILE_SUFFIXES) for path in paths)
 
-    def _pair_folder(self, folder: Path, positions: list[int], pairing: Pairing) -> None:
+    def _pair_folder(self, positions: list[int], pairing: Pairing) -> None:
         targets = {position: pairing.counterparts[position] for position in positions}
         names = [target.environment for target in targets.values()]
         earlier: _Environments = {}

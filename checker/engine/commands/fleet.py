@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from checker.common.caching import grouped
 from checker.eks.model import Cluster
 from checker.eks.verdicts import Verdict
 from checker.engine.analysis import Analysis
@@ -83,10 +84,7 @@ def _named(home: _Home) -> FleetCluster:
 
 
 def _cluster(named: FleetCluster, members: Sequence[_Member], gaps: Sequence[Unchecked]) -> FleetCluster:
-    kept_open: dict[Obstacle, list[str]] = defaultdict(list)
-    for node, obstacles, _ in members:
-        for obstacle in obstacles:
-            kept_open[obstacle].append(node.address)
+    kept_open = grouped((obstacle, node.address) for node, obstacles, _ in members for obstacle in obstacles)
     return replace(
         named,
         counts=_counts(members, gaps),

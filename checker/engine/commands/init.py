@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from checker.engine.analysis import Analysis
 from checker.engine.request import Progress, Request
 from checker.engine.run import analyse
 from checker.graph import InputError
-from checker.graph.span import display_path
+from checker.graph.span import display_path, relative_path
 from checker.graph.value import Assumed, OtherThan
 from checker.inputs.files import absolute
 from checker.topology.clusters.roots import FOLLOWS_ITS_CLUSTER
@@ -85,11 +84,11 @@ def _roots(analysis: Analysis, top: Path) -> Iterator[str]:
 def _root(target: Target, top: Path, *, is_environment: bool) -> str:
     assert target.root is not None
     given, folder = target.root.given, target.root.directory
-    path = glob.escape(_relative(folder, top))
+    path = glob.escape(relative_path(folder, top))
     entries: dict[str, Written | None] = {
         "path": f"./{path}" if path.startswith("!") else path,
         "environment": given.environment or "" if is_environment else None,
-        "var_files": [_relative(file, folder) for file in given.files],
+        "var_files": [relative_path(file, folder) for file in given.files],
         "workspace": given.workspace if is_environment and given.workspace != "default" else None,
         "variables": {name: _variable(value) for name, value in given.assumed.items()} or None,
     }
@@ -107,13 +106,13 @@ def _cluster(entry: StatedEntry, top: Path) -> str:
         reasons.append(f"{why}, so it is named after its folder here.")
     if not entry.paths and entry.cluster.name != entry.name:
         return comment(reasons[0], "It has no entry, since it has the same name and folder as another.")
-    paths = {_relative(path, top): reason for path, reason in entry.paths.items()}
+    paths = {relative_path(path, top): reason for path, reason in entry.paths.items()}
     heading = table("clusters", reasons, {"name": entry.name, "environment": entry.environment})
     return heading + commented_list("paths", paths)
 
 
 def _origin(cluster: Cluster, top: Path) -> str:
-    folder = _relative(cluster.directory, top)
+    folder = relative_path(cluster.directory, top)
     place = "the top folder" if folder == "." else folder
     place += f", in the environment {cluster.environment}" if cluster.environment else ""
     if cluster.resource:
@@ -127,13 +126,9 @@ def _unassigned(analysis: Analysis, top: Path) -> str:
     clusters, known = analysis.clusters, set(analysis.clusters.all)
     assigned = ((item, clusters.assigned(item)) for item in clusters.items)
     lines = {
-        f"- {_relative(item.directory if item.overlay else item.home, top)}: {found.reason}"
+        f"- {relative_path(item.directory if item.overlay else item.home, top)}: {found.reason}"
         for item, found in assigned
         if known.isdisjoint(found.clusters)
     }
     heading = "These belong to no cluster above. If one does, add it to that cluster's paths."
     return comment(heading, *sorted(lines)) if lines and known else ""
-
-
-def _relative(path: Path, start: Path) -> str:
-    return Path(os.path.relpath(path, start)).as_posix()

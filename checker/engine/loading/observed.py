@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from checker.account.observations import Membership, Observations, ObservedFile
+from checker.common.caching import grouped
 from checker.common.words import listed
 from checker.config import Config
 from checker.eks.verdicts import Assessment
@@ -61,10 +61,7 @@ def unused_evidence(assessment: Assessment) -> Iterator[Unchecked]:
 
 
 def _gaps(file: ObservedFile) -> Iterator[str]:
-    calls = defaultdict(list)
-    for snapshot in file.snapshots:
-        for gap in snapshot.gaps:
-            calls[gap.reason].append(gap.call)
+    calls = grouped((gap.reason, gap.call) for snapshot in file.snapshots for gap in snapshot.gaps)
     return (f"the snapshot lacks the answer to {listed(names, most=4)}: {reason}" for reason, names in calls.items())
 
 

@@ -8,9 +8,10 @@ from functools import cache
 
 from msgspec.structs import replace
 
+from checker.common.caching import grouped
 from checker.common.strategies import STRATEGIES
 from checker.engine.analysis import Analysis
-from checker.engine.patching.cases import FindingKey, case_of, key_of
+from checker.engine.patching.cases import case_of, key_of
 from checker.engine.reporting.secrets import Secrets
 from checker.fixes.proposals import NO_SOURCE, FixCase, Proposal
 from checker.fixes.strategies import preferred_strategy, propose, strategies_for
@@ -34,9 +35,7 @@ def offers(analysis: Analysis, judgements: Sequence[Judgement], secrets: Secrets
         from checker.engine.patching.patch_writer import PatchWriter
 
         patcher = PatchWriter(analysis, secrets)
-        fingerprints: dict[FindingKey, list[str]] = defaultdict(list)
-        for judgement in judgements:
-            fingerprints[key_of(judgement)].append(judgement.fingerprint)
+        fingerprints = grouped((key_of(judgement), judgement.fingerprint) for judgement in judgements)
         for (strategy, is_preferred), batch in batches.items():
             for attempt in patcher.attempts(strategy, batch):
                 fix = advisor.fix_of(attempt.proposal, strategy, attempt.why_no_patch, is_preferred=is_preferred)

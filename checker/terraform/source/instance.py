@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property, lru_cache, partial
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -26,6 +24,7 @@ from checker.graph import (
     wrap,
 )
 from checker.graph.resource import instance_address
+from checker.graph.span import relative_path
 from checker.inputs import limits
 from checker.terraform.addresses import Key, within
 from checker.terraform.language import convert, evaluate, evaluate_declared, parse_type
@@ -252,7 +251,7 @@ class ModuleInstance:
                 return unknown("it is an ephemeral value")
             case "path":
                 directory = evaluation.context.directory
-                here = Path(os.path.relpath(module.directory, directory)).as_posix()
+                here = relative_path(module.directory, directory)
                 return wrap({"module": here, "root": ".", "cwd": directory.as_posix()})
             case "terraform" | "tofu":
                 return wrap({"workspace": evaluation.workspace, "applying": False})

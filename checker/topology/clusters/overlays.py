@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import permutations, product
 from pathlib import Path
 
+from checker.common.caching import grouped
 from checker.eks.clusters import Assignment
 from checker.eks.model import Cluster
 from checker.eks.nodes.karpenter import KARPENTER_KINDS
@@ -89,19 +90,13 @@ def _rival_groups(manifests: Iterable[Manifest]) -> list[tuple[Overlay, ...]]:
             overlays[manifest.overlay] = None
             if manifest.kind in _DEFINING_KINDS and manifest.installer is None:
                 by_document[manifest.span][manifest.overlay] = None
-    by_path: dict[str, list[Overlay]] = defaultdict(list)
-    for overlay in overlays:
-        by_path[STAGE_WORD.sub("*", overlay.directory.as_posix().lower())].append(overlay)
+    by_path = grouped((STAGE_WORD.sub("*", overlay.directory.as_posix().lower()), overlay) for overlay in overlays)
     siblings = [group for group in by_path.values() if len({overlay.directory for overlay in group}) > 1]
     return [group for group in dict.fromkeys(map(tuple, (*by_document.values(), *siblings))) if len(group) > 1]
 
 
 def _by_cluster(group: Mapping[Overlay, Claim]) -> dict[Cluster, list[Overlay]]:
-    found = defaultdict(list)
-    for overlay, claim in group.items():
-        for cluster in claim.clusters:
-            found[cluster].append(overlay)
-    return found
+    return grouped((cluster, overlay) for overlay, claim in group.items() for cluster in claim.clusters)
 
 
 def _stages_of(overlay: Overlay) -> set[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +12,7 @@ from msgspec.structs import replace
 from checker.common.caching import cached_method
 from checker.common.patterns import regex
 from checker.graph import InputError
+from checker.graph.span import relative_path
 from checker.inputs.scanner import TERRAGRUNT_FILE, VARIABLE_FILE_SUFFIXES, terraform_files
 from checker.terraform.roots import Root
 from checker.terraform.source.finder import Modules
@@ -239,7 +239,7 @@ def _is_placed_like(file: VariableFile, others: list[VariableFile]) -> bool:
 
 def _words_from(root: Path, file: VariableFile) -> list[str]:
     """The words in the path from the root to the file."""
-    return words_in(Path(os.path.relpath(file.path, root)).as_posix())
+    return words_in(relative_path(file.path, root))
 
 
 def _configures_backend(file: VariableFile, effect: _FileEffects) -> bool:

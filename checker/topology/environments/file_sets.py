@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from checker.common.caching import grouped
+from checker.graph.span import relative_path
 from checker.topology.environments.candidates import VariableFile, stem_of
 from checker.topology.stages import stages_in, words_in
 
@@ -24,15 +26,9 @@ _MOST_COMBINATIONS = 64
 
 def file_sets(files: Sequence[VariableFile], root: Path) -> dict[str, list[Path]]:
     """By the name of the environment. In each set a later file wins."""
-    within: dict[Path, FileSet] = defaultdict(list)
-    for file in files:
-        for folder in file.path.parents:
-            within[folder].append(file)
+    within = grouped((folder, file) for file in files for folder in file.path.parents)
     shared = [file for file in files if _is_shared(file, files, within[file.folder])]
-    by_folder: dict[Path, FileSet] = defaultdict(list)
-    for file in files:
-        if file not in shared:
-            by_folder[file.path.parent].append(file)
+    by_folder = grouped((file.path.parent, file) for file in files if file not in shared)
     named: list[tuple[str, FileSet]] = []
     for folder_files in by_folder.values():
         combinations = _combinations(folder_files)
@@ -162,4 +158,4 @@ def _add(named: list[tuple[str, FileSet]], name: str, own: FileSet) -> None:
 
 
 def _full_name(own: FileSet, root: Path) -> str:
-    return "+".join(Path(os.path.relpath(file.path, root)).as_posix() for file in own)
+    return "+".join(relative_path(file.path, root) for file in own)
