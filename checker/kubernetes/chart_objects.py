@@ -14,7 +14,7 @@ from checker.graph import UNSET, InputError, Unchecked, Unknown, Value
 from checker.inputs.yaml_text import documents
 from checker.kubernetes.charts import LocalChart, is_chart
 from checker.kubernetes.go_templates import filled
-from checker.kubernetes.interest import Interest
+from checker.kubernetes.interest import NODES_NAME, Interest
 from checker.kubernetes.kustomize_names import rendered_through
 from checker.kubernetes.manifest_files import file_gap
 from checker.kubernetes.manifests import UNINSTALLED_CHART, Manifest, nested_objects, objects_in
@@ -23,7 +23,6 @@ from checker.kubernetes.repository import Repository
 
 _ADVICE = "pass --render to judge what it renders"
 _INSTALLS = regex(r"containers:|kind: *(?:Application|HelmRelease)|\b(?:include|toYaml) ")
-_NODES_CHART = regex(r"(?i)node.?(?:pool|class)|karpenter.(?:node|provisioner)")
 _RENDERED_PARTS = ("templates", "charts", "values.yaml")
 _KIND_LINE = regex(r"^kind:.*", re.MULTILINE)
 _TEMPLATED = Unknown("its chart fills it in from a template")
@@ -64,7 +63,9 @@ def objects_of(
     is_described = not (has_nodes or is_reported) and any(
         _describes_nodes(each, interest) for each in (given, _defaults(chart))
     )
-    if is_described or (not (has_nodes or chart) and _NODES_CHART.search(release.chart_name)):
+    if is_described or (
+        not (has_nodes or chart) and NODES_NAME.search(f"{release.chart_name} {release.name.known_text}")
+    ):
         sign = "its values describe a node class" if is_described else "its name suggests node classes"
         advice = _ADVICE if chart else "its chart is not in the checkout, so check what it renders"
         address = installer.resource.address if installer.resource else f"{installer.kind}/{installer.name}"

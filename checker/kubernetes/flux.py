@@ -43,7 +43,7 @@ def location_in(
     if source_ref.at("kind").text != "GitRepository":
         return None
     spec = find("GitRepository", source_ref.at("name").text or "").at("spec")
-    revision = first_given(*(spec.at("ref", name) for name in ("commit", "tag")))
+    revision = first_given(*(spec.at("ref", name) for name in ("commit", "name", "semver", "tag", "branch")))
     return repository.locate(spec.at("url"), revision, path, near)
 
 

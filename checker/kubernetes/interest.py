@@ -8,6 +8,11 @@ from functools import cache, cached_property
 
 from msgspec import Struct
 
+from checker.common.patterns import regex
+
+NODES_NAME = regex(r"(?i)node.?(?:pool|class)|karpenter.(?:node|provisioner)")
+"""Matches the name of a chart, a release or a remote base that probably holds node classes."""
+
 
 class NodeKinds(Struct, frozen=True):
     """How to spot objects that declare nodes in unparsed text."""

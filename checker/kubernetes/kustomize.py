@@ -16,7 +16,7 @@ from checker.inputs import limits
 from checker.inputs.files import absolute
 from checker.inputs.yaml_text import documents
 from checker.kubernetes import kustomize_fields, kustomize_names, pods, releases
-from checker.kubernetes.interest import Interest
+from checker.kubernetes.interest import NODES_NAME, Interest
 from checker.kubernetes.kustomize_build import Build
 from checker.kubernetes.kustomize_patches import is_deletion, with_patch
 from checker.kubernetes.kustomize_transformers import transformer_fields
@@ -159,10 +159,12 @@ class Kustomizer:
         # Each step of a URL or a path may be the name of a workload.
         steps = " ".join(f"/{step}" for step in re.split(r"[/?]|\.git|\.ya?ml", entry.known_text))
         is_definitions = DEFINITIONS.search(entry.known_text)
-        if path not in self._stack and not is_definitions and (workload := self._interest.workload_in(steps)):
+        has_nodes = bool(NODES_NAME.search(steps))
+        content = "node classes" if has_nodes else self._interest.workload_in(steps)
+        if content and path not in self._stack and not is_definitions:
             name = without_credentials(entry.known_text.partition("?")[0])
-            reason = f"its resource {name} may install {workload}, and is not in the checkout"
-            self.unchecked.append(file_gap(kustomization, reason, may_hold_nodes=False))
+            reason = f"its resource {name} may install {content}, and is not in the checkout"
+            self.unchecked.append(file_gap(kustomization, reason, may_hold_nodes=has_nodes))
         return []
 
     def _patch_documents(self, patch: Value, folder: Path) -> list[Value]:

@@ -40,6 +40,8 @@ class Repository:
         """The files of values and patches that a release or an overlay has asked for."""
         self.chart_values: dict[Path, list[Value]] = {}
         """For each local chart that is not rendered, the values that its releases give it."""
+        self.revisions: dict[Path, set[tuple[Span | None, str]]] = {}
+        """For each path that Argo CD or Flux deploys, the revisions that they ask for, and where."""
         self._checkouts = Checkouts()
 
     def has_file(self, path: Path) -> bool:
@@ -87,6 +89,11 @@ class Repository:
 
     def locate(self, url: Value, revision: Value, path: str, near: Path) -> RepositoryPath | None:
         """Where a path in the repository at `url` is, if the folder `near` is in a checkout of that repository."""
+        if found := self._place(url, revision, path, near):
+            self.revisions.setdefault(found.path, set()).add((revision.span, revision.text or ""))
+        return found
+
+    def _place(self, url: Value, revision: Value, path: str, near: Path) -> RepositoryPath | None:
         checkout, path = self._checkouts.around(near), path.lstrip("/")
         if checkout and checkout.is_at(url.known_text):
             is_pinned = _PINNED.fullmatch(revision.text or "")

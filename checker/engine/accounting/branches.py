@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from checker.engine.accounting.passed_values import passed_by_pipelines, source_with
 from checker.engine.analysis import Analysis
 from checker.graph import InputError, Unchecked
+from checker.graph.value import Assumed
 from checker.kubernetes.manifest_files import DATA_SUFFIXES
 from checker.terraform.source.graph import SourceGraph
 from checker.topology.environments.comparisons import comparisons_of
-from checker.topology.environments.outlines import NODE_SETTING_TYPES, Outline, declares_for_kubernetes, outline
-from checker.topology.environments.variable_cases import MOST_CASES, with_assumed
+from checker.topology.environments.outlines import (
+    NODE_SETTING_TYPES,
+    Outline,
+    declares_for_kubernetes,
+    node_settings,
+    outline,
+)
+from checker.topology.environments.variable_cases import MOST_CASES
 
 
 def untaken_branches(
@@ -28,15 +37,17 @@ def untaken_branches(
     }
     found: dict[str, Unchecked] = {}
     with suppress(InputError, RecursionError):  # if the code fails for a value, nobody uses that value
-        choices = ((position, *choice) for position, graph in edited.items() for choice in _other_values(graph))
-        cases = list(islice(choices, MOST_CASES))
-        # Where the change shows in nodes that are judged, a branch that differs is most likely the same edit.
-        if not cases or any(_nodes(graph) != _nodes(at_base[position]) for position, graph in edited.items()):
-            return []
-        for position, name, value in cases:
-            if _nodes_with(now, position, name, value) != _nodes_with(then, position, name, value):
+        choices = ((position, *each) for position, graph in edited.items() for each in _other_values(graph, now))
+        for position, name, value in islice(choices, MOST_CASES):
+            branch, old_branch = (source_with(each, position, name, value) for each in (now, then))
+            if _nodes(edited[position]) == _nodes(at_base[position]):
+                differs = _nodes(branch) != _nodes(old_branch)
+            else:  # the same edit in another branch has been judged
+                differs = not _added(branch, old_branch) <= _added(edited[position], at_base[position])
+            if differs:
                 root = edited[position].root
-                reason = f'this change alters the nodes when it is "{value}", and only its default was checked'
+                case = f'it is "{value}"' if value in _compared(edited[position], name) else "a pipeline sets it"
+                reason = f"this change alters the nodes when {case}, and only its default was checked"
                 advice = "pass that value with --var, or list it under [[roots]] in hopcheck.toml"
                 found.setdefault(root, Unchecked(root, f"var.{name}", f"{reason}; {advice}", may_hold_workloads=False))
     return list(found.values())
@@ -52,21 +63,27 @@ def _reads_a_sibling(reads: Collection[Path], edited_files: Collection[Path]) ->
     )
 
 
-def _other_values(graph: SourceGraph) -> Iterator[tuple[str, str]]:
-    """Each variable that keeps its default, with each other literal that the code compares it with."""
+def _other_values(graph: SourceGraph, now: Analysis) -> Iterator[tuple[str, Assumed]]:
+    """Each variable that keeps its default, with the literals that the code compares it with or a pipeline passes."""
     if declares_for_kubernetes(graph, NODE_SETTING_TYPES):
+        passed = list(passed_by_pipelines(now.inputs.files, graph.directory))
         for name, declaration in graph.top.module.variables.items():
             default = graph.own_variable(name)
-            if isinstance(default.data, str) and graph.assignments.assigned(name, declaration) is None:
-                literals = [] if default.sensitive else comparisons_of(graph.top, {f"var.{name}"}).literals
-                yield from ((name, literal) for literal in literals if literal != default.data)
+            if not default.is_unknown and graph.assignments.assigned(name, declaration) is None:
+                values = [*_compared(graph, name), *(value for other, value in passed if other == name)]
+                yield from ((name, value) for value in dict.fromkeys(values) if value != default.text)
+
+
+def _compared(graph: SourceGraph, name: str) -> Sequence[str]:
+    default = graph.own_variable(name)
+    is_plain_text = isinstance(default.data, str) and not default.sensitive
+    return comparisons_of(graph.top, {f"var.{name}"}).literals if is_plain_text else ()
 
 
 def _nodes(graph: SourceGraph) -> Outline:
     return outline(graph, NODE_SETTING_TYPES)
 
 
-def _nodes_with(analysis: Analysis, position: int, name: str, value: str) -> Outline:
-    root = analysis.inputs.targets[position].root
-    assert root is not None
-    return _nodes(with_assumed(root, {name: value}).source_graph(analysis.inputs.modules))
+def _added(graph: SourceGraph, earlier: SourceGraph) -> set[tuple[str, str]]:
+    """The settings that are new. A group's address may hold the variable's value, so that is left out."""
+    return {line for line in Counter(node_settings(graph)) - Counter(node_settings(earlier)) if line[0] != "address"}

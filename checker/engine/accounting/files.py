@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -11,6 +12,7 @@ from pathlib import Path
 from checker.account.reader import is_observation
 from checker.common.patterns import regex
 from checker.common.words import listed
+from checker.engine.accounting.passed_values import COMMENT, VARIABLE_FLAG, PassedValues
 from checker.engine.analysis import Analysis
 from checker.engine.base.changed_files import ChangedFiles
 from checker.engine.loading.configuration import named_paths
@@ -18,6 +20,7 @@ from checker.graph import InputError, Unchecked
 from checker.graph.span import display_path
 from checker.inputs.files import absolute, with_parents
 from checker.inputs.scanner import TERRAFORM_SUFFIXES, VARIABLE_FILE_SUFFIXES
+from checker.kubernetes.charts import CHART_FILE
 from checker.kubernetes.manifest_files import DATA_SUFFIXES
 from checker.terraform.source.graph import SourceGraph
 from checker.terraform.source.variables import read_variable_file
@@ -25,15 +28,21 @@ from checker.terraform.source.variables import read_variable_file
 _NODE_SETTING = regex(
     r"(?i:(?<![a-z])ami[_-]?(?:type|family|selector[_-]?terms)|put[_-]?response[_-]?hop[_-]?limit|disable[_-]?pod[_-]?imds)"
     r"|\bAL2(?:023)?_(?:x86|ARM)_64\w*|\bBOTTLEROCKET_(?:x86|ARM)_64\w*|\bal2(?:023)?@\w+"
-    r"|eks\.amazonaws\.com/role-arn|/etc/eks/bootstrap\.sh|\bnodeadm init\b|AWS::EKS::Nodegroup"
+    r"|/etc/eks/bootstrap\.sh|\bnodeadm init\b|AWS::EKS::Nodegroup"
 )
 """What decides whether pods reach IMDS or need it, in the spellings of Terraform, Helm, CloudFormation and scripts."""
 _AMI_TYPE = regex(r"\b(?:AL2(?:023)?|BOTTLEROCKET)_(?:x86|ARM)_64\w*")
 _OTHER_VARIABLE_FILES = (".hcl", ".json", "vars", ".tfvar")
-_VARIABLE_FLAG = regex(r"""(?:TF_VAR_|-var[ =]["']?)(\w+) *[=:] *(\S*)""")
-_COMMENT = regex(r"\s*(?:#|//)")
+_ROLE = regex(r"""eks\.amazonaws\.com/role-arn["']? *[:=] *["']?(?!null)[^\s"'~]""")
+_ROUTINE = regex(r"(?i)password|secret|(?:token|api_key|image_tag|sha)$")
+"""Variables that pipelines often edit. They are named only if `PassedValues` finds that nodes depend on them."""
 _PROSE = regex(r"\.(?:md|mdx|rst|txt|adoc|html|svg|example|sample|snap|golden)$|^(?:readme|changelog)", re.IGNORECASE)
-_NEVER_APPLIED = frozenset({"docs", "test", "tests", "testdata", "fixtures", "node_modules"})
+_ABOUT_SETTINGS = regex(
+    r"(?:\.tftest\.hcl|_test\.go|\.rego|\.sentinel|\.schema\.json|\.pkr\.hcl|\b(?:example|sample)\.tfvars)$"
+    r"|^\.?renovate"
+)
+"""Tests, policies, schemas and the like name the settings of nodes, and set none."""
+_NEVER_APPLIED = frozenset({"crds", "dashboards", "docs", "test", "tests", "testdata", "fixtures", "node_modules"})
 
 
 def unread_changes(
@@ -50,8 +59,13 @@ def unread_changes(
         is_there = change.now.contains(path) and change.now.is_file(path)
         if path.name.endswith(VARIABLE_FILE_SUFFIXES) or (is_there and readers.holds_only_variables(path)):
             yield from readers.unused_variable_file(path) if is_there else ()
-        elif readers.is_in_scope(path) and (reason := readers.why_it_matters(path, is_there=is_there)):
+        elif not readers.is_in_scope(path):
+            continue
+        elif reason := readers.why_it_matters(path, is_there=is_there) or readers.passed_value(path, is_there=is_there):
             yield Unchecked(display_path(path.parent), path.name, reason)
+        elif readers.loses_role(path, is_there=is_there):
+            reason = "this change takes a role annotation out of it, and nothing that was checked reads it"
+            yield Unchecked(display_path(path.parent), path.name, reason, None, False, may_break_workloads=True)
 
 
 class _Readers:
@@ -86,9 +100,28 @@ class _Readers:
             return f"this change edits it, and it may hold what is unknown about the nodes of {root}; check a plan"
         return ""
 
+    def passed_value(self, path: Path, *, is_there: bool) -> str:
+        return self._passed.edit_in(*self._texts(path, is_there=is_there))
+
+    def loses_role(self, path: Path, *, is_there: bool) -> bool:
+        """A new role harms nothing, and nor does one that moves to another file or goes with its chart."""
+        if self._files.real(path) in (self._used if is_there else self._used_at_base):
+            return False
+        roles, old_roles = map(_role_lines, self._texts(path, is_there=is_there))
+        if roles.total() >= old_roles.total() or path.name.endswith(TERRAFORM_SUFFIXES):
+            return False
+        charts = (folder / CHART_FILE for folder in path.parents)
+        is_chart_deleted = any(self._change.had_file(each) and not self._files.is_file(each) for each in charts)
+        return not is_chart_deleted and bool(old_roles - roles - self._added_roles)
+
+    @cached_property
+    def _added_roles(self) -> Counter[str]:
+        texts = (self._texts(path, is_there=True) for path in self._change.tracked)
+        return Counter(line for text, old_text in texts for line in _role_lines(text) - _role_lines(old_text))
+
     def _undetermined_reader(self, path: Path) -> str:
         """A root with undetermined nodes that decodes files, and may pick this one by a value that is unknown."""
-        for source in self._sources if path.name.endswith(DATA_SUFFIXES) else ():
+        for source in self._sources.values() if path.name.endswith(DATA_SUFFIXES) else ():
             if source.root in self._undetermined_roots and path.is_relative_to(source.directory):
                 is_hidden = any(part.startswith(".") for part in path.relative_to(source.directory).parts)
                 if not is_hidden and any("decode(file(" in each.text for each in source.top.module.sources):
@@ -121,22 +154,27 @@ class _Readers:
             return bool(names) and any(names <= declared for declared in self._declared.values())
         return False
 
-    def _edited_setting(self, path: Path, *, is_there: bool, pattern: re.Pattern[str] = _NODE_SETTING) -> str:
+    def _texts(self, path: Path, *, is_there: bool) -> tuple[str, str]:
+        """Now and at the base."""
         try:
             texts = self._files.source(path).text if is_there else "", self._change.old_text(path)
         except InputError:
-            return ""  # it is not text, or too large to be written by hand
+            return "", ""  # it is not text, or too large to be written by hand
         if any(is_observation(path, text.encode(errors="replace")) for text in texts):
-            return ""  # it describes nodes, and makes none
-        lines, old_lines = ({line.strip() for line in text.splitlines() if not _COMMENT.match(line)} for text in texts)
+            return "", ""  # it describes nodes, and makes none
+        return texts
+
+    def _edited_setting(self, path: Path, *, is_there: bool, pattern: re.Pattern[str] = _NODE_SETTING) -> str:
+        texts = self._texts(path, is_there=is_there)
+        lines, old_lines = ({line.strip() for line in text.splitlines() if not COMMENT.match(line)} for text in texts)
         settings = (found[0] for line in sorted(lines ^ old_lines) if (found := pattern.search(line)))
         flags, old_flags = (
-            {flag for line in each for flag in _VARIABLE_FLAG.findall(line)} for each in (lines, old_lines)
+            {flag for line in each for flag in VARIABLE_FLAG.findall(line)} for each in (lines, old_lines)
         )
         variables = (
             name for name, _ in sorted(flags ^ old_flags) if any(name in own for own in self._declared.values())
         )
-        return next(settings, "") or next((f"var.{name}" for name in variables), "")
+        return next(settings, "") or next((f"var.{name}" for name in variables if not _ROUTINE.search(name)), "")
 
     @cached_property
     def _used(self) -> set[Path]:
@@ -193,19 +231,27 @@ class _Readers:
         return any(path.parent.parent == loaded.parent.parent for loaded in self._loaded_variable_files)
 
     @cached_property
-    def _sources(self) -> list[SourceGraph]:
+    def _sources(self) -> dict[int, SourceGraph]:
         """The source of each root that involves EKS. A plan has its own values."""
         now = self._now
         relevant = {each.root for each in now.eks_subjects} | {entry.root for entry in now.unchecked}
-        return [each.source for each in now.graphs.values() if each.source and not each.plan and each.root in relevant]
+        return {
+            position: each.source
+            for position, each in now.graphs.items()
+            if each.source and not each.plan and each.root in relevant
+        }
+
+    @cached_property
+    def _passed(self) -> PassedValues:
+        return PassedValues(self._now, self._change, self._sources)
 
     @cached_property
     def _declared(self) -> dict[Path, set[str]]:
-        return {source.directory: set(source.top.module.variables) for source in self._sources}
+        return {source.directory: set(source.top.module.variables) for source in self._sources.values()}
 
     @cached_property
     def _loaded_variable_files(self) -> set[Path]:
-        origins = (each.origin for source in self._sources for each in source.assignments.sets)
+        origins = (each.origin for source in self._sources.values() for each in source.assignments.sets)
         return {self._files.real(absolute(origin)) for origin in origins}
 
 
@@ -218,5 +264,10 @@ def _used_by(analysis: Analysis) -> Iterator[Path]:
     yield from (absolute(graph.plan.name) for graph in analysis.graphs.values() if graph.plan)
 
 
+def _role_lines(text: str) -> Counter[str]:
+    return Counter(line.strip() for line in text.splitlines() if _ROLE.search(line) and not COMMENT.match(line))
+
+
 def _is_never_applied(path: Path) -> bool:
-    return bool(_PROSE.search(path.name)) or not _NEVER_APPLIED.isdisjoint(Path(display_path(path)).parts[:-1])
+    is_no_input = _PROSE.search(path.name) or _ABOUT_SETTINGS.search(path.name)
+    return bool(is_no_input) or not _NEVER_APPLIED.isdisjoint(Path(display_path(path)).parts[:-1])

@@ -15,6 +15,7 @@ from checker.engine.accounting.departures import Departures
 from checker.engine.accounting.doubts import changed_outputs, new_doubtful_workloads
 from checker.engine.accounting.files import unread_changes
 from checker.engine.accounting.modules import unread_module_changes
+from checker.engine.accounting.pins import moved_pins
 from checker.engine.accounting.touched import ChangeReach
 from checker.engine.analysis import Analysis
 from checker.engine.base.changed_files import ChangedFiles
@@ -142,6 +143,7 @@ def compare(ref: str, now: Analysis, settings: BaseSettings) -> tuple[Analysis, 
     old_sources = {position: graph.source for position, graph in then.graphs.items() if graph.source}
     unchecked = [*departures.unchecked, *unread_module_changes(now, old_sources, settings.revision)]
     unchecked += untaken_branches(now, then, graphs, change.edited)
+    unchecked += moved_pins(now, then)
     unchecked += (*changed_outputs(now, graphs), *new_doubtful_workloads(now, then), *other_callers(now, change))
     comparison = BaseComparison(
         base=Base(ref, settings.revision.commit[:_SHORT_COMMIT]),

@@ -26,6 +26,7 @@ _DECIDING_ARGUMENTS = (
 )
 """Leaves out names, tags, sizes and subnets, which differ between most environments and affect no verdict."""
 _WITH_SIZES = ("user_data", "user_data_base64", "disk_size", "values", "set", "configuration_values")
+_WITH_NAMES = ("user_data", "user_data_base64", "launch_template", "mixed_instances_policy", "compute_config")
 
 Outline = list[tuple[str, str]]
 """Lines of text, each with the argument that it comes from."""
@@ -61,6 +62,11 @@ def node_outline(graph: SourceGraph) -> Outline | None:
         return None
     workloads = (resource.address for type_name in WORKLOAD_TYPES for resource in graph.of_type(type_name))
     return [*outline(graph, NODE_SETTING_TYPES), *(("address", address) for address in workloads)]
+
+
+def node_settings(graph: SourceGraph) -> Outline:
+    """Without the arguments that often hold the name of an environment or a cluster."""
+    return [line for line in outline(graph, NODE_SETTING_TYPES) if line[0] not in _WITH_NAMES]
 
 
 def _lines(name: str, value: Value) -> Iterator[str]:

@@ -1,0 +1,162 @@
+"""Changes that reach nodes through a pipeline, a workspace's variables, a substitution or a pinned revision."""
+
+import pytest
+from support import addon, cluster, group, template
+from support.git import start_change
+
+WORKFLOW = ".github/workflows/apply.yaml"
+VARIABLES = 'variable "hops" {\n  default = 2\n}\nvariable "team" {\n  default = "a"\n}\nvariable "api_token" {}'
+NODE_CLASS = """apiVersion: karpenter.k8s.aws/v1
+kind: EC2NodeClass
+metadata: {name: default}
+spec:
+  amiSelectorTerms: [{alias: al2023@latest}]
+  metadataOptions:
+    httpPutResponseHopLimit: HOPS
+"""
+DNS = """apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: dns
+  annotations:
+    eks.amazonaws.com/role-arn: ${dns_role}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: external-dns}
+spec:
+  template:
+    spec:
+      serviceAccountName: dns
+      containers: [{name: dns, image: "registry.k8s.io/external-dns/external-dns:v0.19.0", args: [--provider=aws]}]
+"""
+FLUX = """apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata: {name: apps}
+spec:
+  path: ./apps
+  sourceRef: {kind: GitRepository, name: own}
+  postBuild:
+    substitute:
+"""
+FLUX_SOURCE = """apiVersion: source.toolkit.fluxcd.io/v1
+kind: GitRepository
+metadata: {name: own}
+spec: {ref: {branch: REVISION}}
+---
+"""
+ARGO = """apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: apps}
+spec:
+  source: {path: apps, targetRevision: REVISION}
+"""
+ROLE = "annotations:\n  eks.amazonaws.com/role-arn: web"
+
+
+def eks(hops):
+    return cluster(), addon(), template(hops=hops), group(template="nodes")
+
+
+def named(project):
+    report = project.check("--base", "main", "--changed-only")
+    return [entry["address"] for entry in report["unchecked"] if entry["touched"]]
+
+
+@pytest.mark.parametrize(("variable", "is_named"), [("hops", True), ("team", False)])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("tfc/main.tf", 'resource "tfe_variable" "a" {\n  key = "NAME"\n  value = "VALUE"\n}'),
+        ("tfc/main.tf", 'resource "tfe_variable" "a" {\n  for_each = {\n    NAME = VALUE\n  }\n}'),
+        ("ci/main.tf", 'resource "spacelift_environment_variable" "a" {\n  name = "TF_VAR_NAME"\n  value = VALUE\n}'),
+        (WORKFLOW, "matrix:\n  NAME: VALUE\nrun: terraform apply -var NAME=${{ matrix.NAME }}"),
+    ],
+)
+def test_a_value_that_is_set_elsewhere_is_named_if_nodes_depend_on_it(project, name, text, variable, is_named):
+    text = text.replace("NAME", variable)
+    start_change(project.write("eks/main.tf", VARIABLES, *eks("var.hops")).write(name, text.replace("VALUE", "2")))
+    assert bool(named(project.write(name, text.replace("VALUE", "1")))) == is_named
+
+
+def test_a_pipelines_new_secret_is_not_named(project):
+    start_change(project.write("main.tf", VARIABLES, *eks("var.hops")))
+    assert named(project.write(WORKFLOW, "TF_VAR_api_token: ${{ secrets.TOKEN }}")) == []
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_named"),
+    [("-var-file=closed.tfvars", True), ("", True), ("-no-color -var-file open.tfvars", False)],
+)
+def test_a_pipeline_that_takes_another_variable_file_is_named(project, flags, is_named):
+    project.write("main.tf", VARIABLES, *eks("var.hops")).write("open.tfvars", "hops = 2")
+    start_change(
+        project.write("closed.tfvars", "hops = 1").write(WORKFLOW, "run: terraform apply -var-file=open.tfvars")
+    )
+    assert bool(named(project.write(WORKFLOW, f"run: terraform apply {flags}"))) == is_named
+
+
+@pytest.mark.parametrize(
+    ("flag", "entries"),
+    [("-var hops=1", ["var.hops"]), ("-var hops=$HOPS", ["var.hops"]), ("-var hops=2", []), ("", [])],
+)
+def test_nodes_that_start_to_read_a_variable_which_a_pipeline_sets(project, flag, entries):
+    start_change(project.write("eks/main.tf", VARIABLES, *eks(2)).write(WORKFLOW, f"run: terraform apply {flag}"))
+    assert named(project.write("eks/main.tf", VARIABLES, *eks("var.hops"))) == entries
+
+
+@pytest.mark.parametrize(("prod", "entries"), [(1, ["var.env"]), (3, [])])
+def test_an_edit_of_the_default_branch_hides_no_other_edit(project, prod, entries):
+    variable = 'variable "env" {\n  default = "dev"\n}'
+    start_change(project.write("main.tf", variable, *eks('var.env == "prod" ? 2 : 2')))
+    assert named(project.write("main.tf", variable, *eks(f'var.env == "prod" ? {prod} : 3'))) == entries
+
+
+@pytest.mark.parametrize(("hops", "team", "entries"), [(1, "a", ["flux.yaml"]), (2, "b", [])])
+def test_a_substitution_of_a_hop_limit_is_named(project, hops, team, entries):
+    project.write("main.tf", *eks(2)).write("apps/class.yaml", NODE_CLASS.replace("HOPS", "${hops}"))
+    start_change(project.write("flux.yaml", f"{FLUX}      hops: '2'\n      team: a"))
+    assert named(project.write("flux.yaml", f"{FLUX}      hops: '{hops}'\n      team: {team}")) == entries
+
+
+@pytest.mark.parametrize(("line", "entries"), [("team: a", ["flux.yaml"]), ("dns_role: other", [])])
+def test_a_deleted_substitution_of_a_role_is_named(project, line, entries):
+    project.write("main.tf", cluster(), template(hops=1), group(template="nodes")).write("apps/dns.yaml", DNS)
+    start_change(project.write("flux.yaml", f"{FLUX}      dns_role: dns"))
+    assert named(project.write("flux.yaml", f"{FLUX}      {line}")) == entries
+
+
+@pytest.mark.parametrize("tool", [ARGO, FLUX_SOURCE + FLUX])
+@pytest.mark.parametrize(
+    ("content", "hops", "revision", "entries"),
+    [
+        (NODE_CLASS.replace("HOPS", "2"), 2, "v1.1.0", ["apps"]),
+        (NODE_CLASS.replace("HOPS", "2"), 2, "HEAD", []),
+        (DNS, 1, "v1.1.0", ["apps"]),
+        (DNS, 2, "v1.1.0", []),
+    ],
+)
+def test_a_moved_pin_is_named_if_it_can_break_pods(project, tool, content, hops, revision, entries):
+    project.write("main.tf", cluster(), template(hops=hops), group(template="nodes")).write("apps/all.yaml", content)
+    start_change(project.write("deploy.yaml", tool.replace("REVISION", "main")))
+    assert named(project.write("deploy.yaml", tool.replace("REVISION", revision))) == entries
+
+
+def test_a_remote_base_that_is_named_after_node_pools_is_unchecked(project):
+    resources = "resources: ['https://example.com/base//nodepools?ref={}']"
+    start_change(project.write("main.tf", *eks(2)).write("k8s/kustomization.yaml", resources.format("v1")))
+    assert named(project.write("k8s/kustomization.yaml", resources.format("v2"))) == ["kustomization.yaml"]
+
+
+@pytest.mark.parametrize("name", ["main.tftest.hcl", "eks_test.go", "imds.rego", "renovate.json", "crds/class.yaml"])
+def test_a_file_that_only_speaks_of_settings_is_not_named(project, name):
+    assert named(start_change(project.write("main.tf", *eks(2))).write(name, "ami_type: AL2_x86_64")) == []
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "entries"),
+    [(ROLE, ROLE, []), ("", ROLE, []), (ROLE.replace("web", '""'), "", ["first.yaml"])],
+)
+def test_only_a_lost_role_in_loose_values_is_named(project, first, second, entries):
+    start_change(project.write("main.tf", *eks(2)).write("helm/first.yaml", ROLE).write("helm/second.yaml", ""))
+    assert named(project.write("helm/first.yaml", first).write("helm/second.yaml", second)) == entries
