@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from checker.common.caching import cached_method
 from checker.common.patterns import regex
@@ -23,6 +24,7 @@ from checker.inputs.yaml_text import documents
 
 ENTRY = "aws_eks_access_entry"
 _CONFIG_MAP_DATA = "kubernetes_config_map_v1_data"
+_ACCOUNT = regex(r"arn:[\w-]+:iam::(\d{12}):")
 _SCRIPTED = regex(r"aws[-_]auth|iamidentitymapping|create-access-entry")
 _ADMITTING_MODULE = regex(r"auth|access|karpenter", re.IGNORECASE)
 
@@ -34,8 +36,12 @@ class Principal(Struct, frozen=True):
     """With `HOLE` for each unknown piece."""
     graph: Graph | None = None
     resource: Resource | None = None
+    account: str = ""
+    """Empty unless its ARN is written out."""
 
     def is_same(self, other: Principal) -> bool | None:
+        if self.account and other.account and self.account != other.account:
+            return False
         if HOLE not in self.name + other.name:
             return self.name == other.name
         if self.graph and self.resource and other.graph and other.resource and self.graph.root == other.graph.root:
@@ -129,6 +135,10 @@ class Admissions:
         return not assignment.is_guess or origin.root == root
 
     def _principal(self, graph: Graph | None, value: Value, type_name: str) -> Principal:
+        account = _ACCOUNT.match(value.known_prefix)
+        return replace(self._named(graph, value, type_name), account=account[1] if account else "")
+
+    def _named(self, graph: Graph | None, value: Value, type_name: str) -> Principal:
         name = role_name(graph, value) or value.known_text.rpartition("/")[2] or HOLE
         declared = self._index.declared(graph, value, type_name)
         if len(declared) != 1:
@@ -151,8 +161,18 @@ class Admissions:
 
     @cached_property
     def _all(self) -> ByCluster[Admission]:
-        found = (each for each in (*self._entries(), *self._rows()) if ":user/" not in each.arn.known_text)
-        return ByCluster((each.origin.cluster, each) for each in found if each.arn.is_given)
+        declared = (each for each in (*self._entries(), *self._rows()) if each.arn.is_given)
+        found = [each for each in declared if ":user/" not in each.arn.known_text]
+        return ByCluster((each.origin.cluster, each) for each in found if not self._is_of_other_account(each, found))
+
+    def _is_of_other_account(self, entry: Admission, others: Sequence[Admission]) -> bool:
+        """Such a role is not the node role, whatever its name. Only a STANDARD entry may be for one."""
+        account, cluster = entry.principal.account, entry.origin.cluster
+        if entry.is_for_nodes or not (account and cluster):
+            return False
+        for_nodes = (it for it in others if it.origin.cluster is cluster and it.is_for_nodes and it.type_name)
+        own = self._objects.clusters.accounts.ids_of(cluster) or {it.principal.account for it in for_nodes} - {""}
+        return bool(own) and account not in own
 
     def _manifests(self, kind: str, name: str | None = None) -> Iterator[tuple[Origin, Value]]:
         for manifest in self._objects.everywhere(kind):

@@ -347,6 +347,12 @@ def test_the_release_of_an_eksctl_group(project, minor, expected):
     assert project.run("fix", "--strategy", "edit").stdout == ""
 
 
+@pytest.mark.parametrize(("image", "expected"), [("ami-1", ["warning"]), ("ami-2", []), ("auto-ssm", [])])
+def test_an_upgrade_leaves_the_image_of_an_eksctl_group(project, image, expected):
+    changed(project, [eksctl("ami: ami-1")], [eksctl(f"ami: {image}").replace("1.33", "1.34")], "cluster.yaml")
+    assert severities(project, "--base", "main") == expected
+
+
 POOL = """\
 apiVersion: karpenter.sh/v1
 kind: NodePool

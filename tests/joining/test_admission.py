@@ -246,3 +246,13 @@ def test_roots_that_only_name_a_cluster_may_be_for_different_accounts(project):
 def test_an_entry_that_does_not_wait_for_the_group(project):
     nodes = eks("20.37.2", 'iam_role_use_name_prefix = false, iam_role_name = "shop-node"').decode()
     assert severities(project.write("main.tf", nodes, entry(LINUX, arn=f'"{ARN}"')).check()) == []
+
+
+@pytest.mark.parametrize(("account", "expected"), [("111122223333", ["error"]), ("999988887777", [])])
+@pytest.mark.parametrize(
+    ("own", "arn"), [('role_arn = "arn:aws:iam::111122223333:role/eks"', "aws_iam_role.node.arn"), ("", f'"{ARN}"')]
+)
+def test_a_role_of_the_same_name_in_another_account(project, own, arn, account, expected):
+    other = entry(arn=f'"arn:aws:iam::{account}:role/shop-node"', name="other")
+    project.write("main.tf", cluster(body=own), SELF_MANAGED, entry(LINUX, arn=arn), other)
+    assert severities(project.check()) == expected

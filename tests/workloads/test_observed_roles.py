@@ -3,7 +3,7 @@
 import pytest
 from support import account as aws
 from support import addon, cluster, ebs_policy, group, template
-from support.bootstrap import eksctl
+from support.bootstrap import eks, eksctl
 from support.git import start_change
 from support.workloads import AGENT, BREAKS, ROLE, association, closed, deployment, documents, manifest, pod_spec
 
@@ -137,3 +137,13 @@ def test_a_role_of_the_same_name_in_another_account_is_not_the_node_role(project
     project.write("cluster.yaml", config + "  disablePodIMDS: true")
     use = {"role": "shop-node", "service": "sqs", "last_used": "2026-03-08", "reported": "2026-03-10"}
     assert project.check("--base", "main", *seen(project, account=account, service_uses=[use])).rules == rules
+
+
+def test_the_module_names_the_role_of_a_profile_that_is_made_elsewhere(project):
+    entry = f"""ami_type = "AL2023_x86_64_STANDARD"
+      create_iam_instance_profile = false
+      iam_instance_profile_arn    = "arn:aws:iam::{aws.ACCOUNT}:instance-profile/nodes"
+      iam_role_arn                = "arn:aws:iam::{aws.ACCOUNT}:role/shop-node"
+    """
+    project.write("main.tf", eks("21.19.0", entry, kind="self")).write("packer.yaml", PACKER)
+    assert BREAKS in project.check(*seen(project, policies=[POLICY])).rules

@@ -130,7 +130,7 @@ def left_behind(verdict: Verdict, assessment: Assessment) -> Fault | None:
     old, new = earlier_minor(cluster, assessment), cluster_minor(cluster)
     if old is None or new is None or new <= old or _pin_of(node):
         return None
-    return _without_version(node, cluster, old, new) or _with_fixed_image(node, cluster, new)
+    return _without_version(node, cluster, old, new) or _with_fixed_image(node, cluster, new, assessment)
 
 
 def _without_version(node: NodeSource, cluster: Cluster, old: int, new: int) -> Fault | None:
@@ -166,9 +166,12 @@ def _without_version(node: NodeSource, cluster: Cluster, old: int, new: int) -> 
     )
 
 
-def _with_fixed_image(node: NodeSource, cluster: Cluster, new: int) -> Fault | None:
+def _with_fixed_image(node: NodeSource, cluster: Cluster, new: int, assessment: Assessment) -> Fault | None:
     if terms := selector_terms(node):
         ids, is_kept = [term.at("id") for term in terms], node.change == "existing"
+    elif node.kind == "eksctl":
+        ids, earlier = [node.entry.at("ami")], assessment.infrastructure.at_base(node)
+        is_kept = earlier is not None and earlier.entry.at("ami").text == ids[0].text
     else:
         ids = [image_id(node)]
         is_kept = node.template is not None and node.template.before.at("image_id").text == ids[0].text

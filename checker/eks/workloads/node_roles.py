@@ -206,6 +206,8 @@ class NodeRoles:
         is_role = self._index.declared(graph, node.role, ROLE)
         profiles = [] if is_role else self._index.declared(graph, node.role, PROFILE)
         keys = [key for home, profile in profiles for key in self._keys(home, profile.values.at("role"))]
+        if not keys and node.kind == "self-managed" and (group := node.module_group):
+            keys = self._keys(graph, group.argument("iam_role_arn"))  # beside a profile that is made elsewhere
         return keys or self._keys(graph, node.role)
 
     def _keys(self, graph: Graph | None, role: Value) -> list[RoleKey]:
