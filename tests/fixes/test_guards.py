@@ -245,3 +245,21 @@ def test_an_edit_that_only_makes_a_workloads_values_unreadable(project, monkeypa
     monkeypatch.setattr("checker.engine.patching.trials.load", lambda _: spoil_the_values)
     project.write("main.tf", closed(), release("aws-cloudwatch-metrics", with_role({"clusterName": "shop"})))
     assert "could not confirm" in project.check().finding("imds-workload-breaks")["fixes"][0]["no_patch_reason"]
+
+
+def test_a_refused_group_is_not_changed_by_the_fix_of_its_sibling(project):
+    access = 'remote_access {\n  ec2_ssh_key = "k"\n  source_security_group_ids = each.value\n}'
+    project.write("main.tf", BASE, group(body=f'for_each = {{ plain = [], guarded = ["sg-1"] }}\n{access}'))
+    said = project.run("fix", "--write").stderr
+    assert 'left imds-workload-breaks: aws_eks_node_group.general["guarded"]' in said
+    assert sorted(project.check().hops.values()) == [1, 2]
+    assert "source_security_group_ids = each.value" in project.read("main.tf")
+
+
+def test_an_environment_that_cannot_move_does_not_hold_back_another(project):
+    cni = addon("vpc-cni", "addon_version = var.cni", label="cni")
+    project.write("main.tf", 'variable "env" {}\nvariable "cni" {}', cluster(version="1.32"), group(ami=AL2), cni)
+    for name, version in (("dev", "v1.19.0"), ("prod", "v1.15.0")):
+        project.write(f"envs/{name}.tfvars", f'env = "{name}"\ncni = "{version}-eksbuild.1"')
+    assert "vpc-cni-too-old" in project.run("fix", "--strategy", "al2023", "--write").stderr
+    assert f'var.env == "dev" ? "{AL2023}" : "{AL2}"' in project.read("main.tf")

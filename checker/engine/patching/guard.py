@@ -33,6 +33,8 @@ class SideEffect(NamedTuple):
     root: str | None
     """The root that it occurs in; None if that is not known."""
     clause: str
+    subject: SubjectKey | None = None
+    """What would get a new finding."""
 
 
 class BeforeAndAfter(NamedTuple):
@@ -228,6 +230,7 @@ class Guard:
                 yield SideEffect(
                     judgement.subject.root,
                     f"the edit would bring a new {judgement.severity}, {what}: {judgement.message}",
+                    place_of(judgement.subject),
                 )
 
     def _was_hidden(self, case: FixCase) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from functools import cache, reduce
 from itertools import chain
 from operator import or_
@@ -15,7 +15,7 @@ from checker.edits import NoPatchError
 from checker.edits.changes import Changes, applied, changes_of, key_of_changes
 from checker.edits.operations import edits_of
 from checker.engine.analysis import Analysis
-from checker.engine.patching.cases import FindingKey, place_of
+from checker.engine.patching.cases import FindingKey, SubjectKey, place_of
 from checker.engine.patching.edit_scope import EditScope, overlapping
 from checker.engine.patching.editable import EditableFiles
 from checker.engine.patching.guard import BeforeAndAfter, EditPurpose, Guard
@@ -49,6 +49,8 @@ class Attempt(Struct, eq=False):
     """
     refusal: str = ""
     """Why a candidate could not be written, or did not help."""
+    is_held_back: bool = False
+    """A candidate failed only for the sake of another finding that shares its edit."""
     tried: int = 0
 
     @property
@@ -66,12 +68,27 @@ def attempts(scope: EditScope, strategy: str, cases: Sequence[FixCase]) -> list[
     for batch in alike.values():
         # The nodes of a finding that has no proposal must stay as they are.
         offers = [(case, offer) for case in batch if (offer := propose(strategy, scope.analysis.assessment, case))]
-        trial = _Trial(scope, strategy, [case for case, _ in offers])
-        pending = [Attempt(case, offer, _candidates(strategy, trial.context, case, offer)) for case, offer in offers]
-        found += pending
-        while pending := [attempt for attempt in pending if trial.advance(attempt)]:
-            pending = trial.failures(pending)
+        found += _tried_together(scope, strategy, offers)
     return found
+
+
+def _tried_together(scope: EditScope, strategy: str, offers: Sequence[tuple[FixCase, Proposal]]) -> list[Attempt]:
+    trial = _Trial(scope, strategy, [case for case, offer in offers if not offer.refusal])
+    found = pending = [
+        Attempt(case, offer, _candidates(strategy, trial.context, case, offer)) for case, offer in offers
+    ]
+    while pending := [attempt for attempt in pending if trial.advance(attempt)]:
+        pending = trial.failures(pending)
+    # The nodes of a refused fix must stay as they are too, so the fixes that can reach them are tried again without it.
+    again: list[Attempt] = []
+    for group in overlapping((each for each in found if not each.proposal.refusal), trial.roots_reached).values():
+        if len(rest := [attempt for attempt in group if attempt.candidate or attempt.is_held_back]) < len(group):
+            again += rest
+    if not again:
+        return found
+    later = _tried_together(scope, strategy, [(attempt.case, attempt.proposal) for attempt in again])
+    replaced = dict(zip(again, later, strict=True))
+    return [replaced.get(attempt, attempt) for attempt in found]
 
 
 def _candidates(strategy: str, context: FixContext, case: FixCase, proposal: Proposal) -> Iterator[Candidate]:
@@ -140,7 +157,7 @@ class _Trial:
 
         A side effect in a root is blamed on the fixes that edit that root. If there are several, each half is retried.
         """
-        groups = overlapping(batch, self._roots_reached)
+        groups = overlapping(batch, self.roots_reached)
         reached = {root for roots in groups for root in roots}
         try:
             guard = self._guard(batch, reached)
@@ -155,12 +172,8 @@ class _Trial:
         is_one_edit = len({key_of_changes(attempt.changes) for attempt in batch}) == 1
         all_removed = list(chain.from_iterable(guard.removed_findings.values()))
         for roots, group in groups.items():
-            if own := [
-                side_effect.clause
-                for side_effect in side_effects
-                if side_effect.root and self._scope.group_of(side_effect.root) in roots
-            ]:
-                failed += self._bisect(group, own[0])
+            if own := [each for each in side_effects if each.root and self._scope.group_of(each.root) in roots]:
+                failed += self._bisect(group, own[0].clause, {each.subject for each in own})
                 continue
             for attempt in group:
                 attempt.spread = guard.spread_from([source.path for source in attempt.changes])
@@ -171,7 +184,9 @@ class _Trial:
                     failed.append(attempt)
         return failed
 
-    def _bisect(self, suspects: Sequence[Attempt], side_effect: str) -> list[Attempt]:
+    def _bisect(
+        self, suspects: Sequence[Attempt], side_effect: str, harmed: Set[SubjectKey | None] = frozenset()
+    ) -> list[Attempt]:
         """Halves the batch to find the edit at fault. Attempts that make the same edit pass or fail together."""
         alike: dict[object, list[Attempt]] = defaultdict(list)
         for attempt in suspects:
@@ -180,11 +195,14 @@ class _Trial:
         if len(edits) > 1:
             halves = edits[: len(edits) // 2], edits[len(edits) // 2 :]
             return [attempt for half in halves for attempt in self.failures(list(chain.from_iterable(half)))]
-        for attempt in suspects:
+        places = {attempt: place_of(attempt.case.judgement.subject) for attempt in suspects}
+        is_among_them = bool(harmed) and harmed <= set(places.values())
+        for attempt, place in places.items():
             attempt.side_effect = attempt.side_effect or side_effect
+            attempt.is_held_back |= is_among_them and place not in harmed
         return list(suspects)
 
-    def _roots_reached(self, attempt: Attempt) -> frozenset[str | None]:
+    def roots_reached(self, attempt: Attempt) -> frozenset[str | None]:
         return self._scope.roots([source.path for source in attempt.changes], attempt.case.judgement.subject)
 
     def _guard(self, batch: Sequence[Attempt], roots: Collection[str | None]) -> Guard:
