@@ -41,10 +41,12 @@ def pod(placement):
         ("local.short", '"${local.short}-"'),
         ("local.long", '"${substr(local.long, 0, 36)}-"'),
         ("aws_iam_role.node.unique_id", '"${substr(aws_iam_role.node.unique_id, 0, 36)}-"'),
+        ("var.unknown", 'try("${substr(var.unknown, 0, 36)}-", null)'),
     ],
 )
 def test_the_name_becomes_a_prefix_that_fits(project, name, prefix):
-    text = patched(project, f"node_group_name = {name}", f'locals {{\n  short = "a"\n  long = "{"b" * 37}"\n}}')
+    names = f'locals {{\n  short = "a"\n  long = "{"b" * 37}"\n}}', 'variable "unknown" {}'
+    text = patched(project, f"node_group_name = {name}", *names)
     assert f"node_group_name_prefix = {prefix}\n" in text
     assert FIRST in text and "node_group_name =" not in text
 

@@ -17,7 +17,7 @@ from checker.eks.nodes.running import kept_image
 from checker.fixes.context import Candidate, FixContext
 from checker.fixes.nodes.conditions import AmiTypes, block_condition, either, replace_condition, siblings
 from checker.fixes.nodes.name_users import name_user
-from checker.fixes.nodes.snippets import BUDGETS, GROUP_TYPES, SPREADS, SUFFIX, GroupType, prefix_of
+from checker.fixes.nodes.snippets import BUDGETS, GROUP_TYPES, SPREADS, SUFFIX, GroupType, may_be_named, prefix_of
 from checker.terraform.source.lifecycle import Lifecycle
 from checker.terraform.source.slots import Site, Slot
 from checker.terraform.syntax.nodes import Conditional, Expression, Literal, Template, walk
@@ -131,7 +131,7 @@ class _Successor(Struct, frozen=True):
 
     def _has_fixed_name(self, node: NodeSource) -> bool:
         group = node.resource
-        return group is not None and self._kind.name in group.configured and not _is_renamed_by_module(node, self._kind)
+        return group is not None and may_be_named(group, self._kind) and not _is_renamed_by_module(node, self._kind)
 
     def _name(self, node: NodeSource) -> str | None:
         return node.resource.values.at(self._kind.name).text if node.resource else None
@@ -221,7 +221,9 @@ class _Successor(Struct, frozen=True):
     def _prefix_code(self, name: Expression, named: Sequence[NodeSource]) -> str:
         longest, code = self._kind.longest_prefix - 1, _code(name)
         if not all((text := self._name(node)) and len(text) <= longest for node in named):
-            return f'"${{substr({code}, 0, {longest})}}-"'
+            prefix = f'"${{substr({code}, 0, {longest})}}-"'
+            may_be_null = any(node.resource and self._kind.name not in node.resource.configured for node in named)
+            return f"try({prefix}, null)" if may_be_null else prefix
         if isinstance(name, Literal | Template) and code.startswith('"'):
             return f'{code[:-1]}-"'
         return f'"${{{code}}}-"'

@@ -40,10 +40,15 @@ GROUP_TYPES = {
 }
 
 
+def may_be_named(group: Resource, kind: GroupType) -> bool:
+    """A name that is unknown in the source counts, since a successor with the same name could not be created."""
+    return kind.name in group.configured or (not group.is_planned and group.values.at(kind.name).is_unknown)
+
+
 def create_first_entries(group: Resource) -> dict[str, NewValue]:
     kind = GROUP_TYPES.get(group.type)
     entries: dict[str, NewValue] = {}
-    if kind and kind.name in group.configured:
+    if kind and may_be_named(group, kind):
         name = group.values.at(kind.name)
         entries[f"{kind.name}_prefix"] = prefix_of(name.text if name.text and not name.sensitive else group.name, kind)
     return entries | {"lifecycle": NewBlock({"create_before_destroy": True})}
