@@ -271,6 +271,7 @@ def test_karpenter_keeps_irsa(project):
         (call("eks_managed_node_groups = var.g") + 'variable "g" { default = {} }', "no group was found"),
         (call('cluster_identity_providers = { a = { client_id = "a" } }'), "issuer_url"),
         (call('cluster_compute_config = { enabled = true, node_pools = ["a"], node_role_arn = "x" }'), "node_role_arn"),
+        (call('cluster_compute_config = { enabled = false, node_pools = ["a"] }'), "while Auto Mode is off"),
         (call(groups(AL2023)) + 'output "o" { value = module.eks.eks_managed_node_groups["apps"].platform }', "reads"),
         (call() + 'output "o" { value = [for g in module.eks.eks_managed_node_groups : g.platform] }', "reads"),
         (call(groups(AL2023, "update_config = {}")), "an empty update_config"),

@@ -165,9 +165,13 @@ def _check_auto_mode(call: WrittenCall) -> None:
         compute = use.arguments.at("cluster_compute_config")
         makes_role = use.arguments.at("create_node_iam_role").boolean is not False
         pools = compute.at("node_pools")
-        if compute.at("enabled").boolean is False or compute.is_unknown or pools.is_unset:
+        if compute.is_unknown or pools.is_unset:
             continue
-        if pools.data == []:
+        if compute.at("enabled").boolean is False or compute.at("enabled").is_unset:
+            if pools.is_given:
+                reason = "version 21 sends node_pools even while Auto Mode is off. Make it null for that case first"
+                call.draft.refuse(call.place(pools), reason)
+        elif pools.data == []:
             reason = "with node_pools = [], version 21 gives the cluster a node role. Delete node_pools first"
             call.draft.refuse(call.place(pools), reason)
         elif makes_role and compute.at("node_role_arn").is_given:

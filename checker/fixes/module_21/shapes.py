@@ -167,7 +167,9 @@ def _collection(written: ExpressionOrText, position: InputObject, kind: str, see
         if isinstance(written, Tuple) and kind == "map":
             return text_of(written, [*edits, *_as_map(written, position)])
         text = text_of(written, edits)
-        return f"values({text})" if isinstance(written, Object) and kind == "list" else text
+        if isinstance(written, Object) and kind == "list":
+            return f"values({text})" if parts else "[]"
+        return text
     each = converted_object("item", position, members)
     if kind == "list":
         if each == "item" and not any(isinstance(value.data, Mapping) for value in seen):

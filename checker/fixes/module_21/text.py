@@ -63,7 +63,7 @@ def merge_text(*maps: str) -> str:
 
 
 def loop_text(head: str, body: str, brackets: str = "{}") -> str:
-    line = f"for {head} : {body}"
+    line = f"for {head.replace(' in (', ' in(', 1)} : {body}"  # as `terraform fmt` spaces it
     if "\n" in line:
         return f"{brackets[0]}\n{UNIT}{shifted(line, new=UNIT)}\n{brackets[1]}"
     return f"{{ {line} }}" if brackets == "{}" else f"[{line}]"
