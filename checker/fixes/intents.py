@@ -118,11 +118,12 @@ WORKLOAD_SETTINGS = MANIFEST | Intent(
     inputs=("values", "set", "*.values", "*.set", "configuration_values"),
 )
 POD_IDENTITY = Intent(
+    changes=("aws_iam_policy_attachment.roles",),
     adds=(
         "aws_iam_role",
         "aws_iam_role_policy",
         "aws_iam_role_policy_attachment",
         "aws_eks_pod_identity_association",
         "aws_eks_addon",
-    )
+    ),
 )

@@ -149,3 +149,20 @@ def test_environments_whose_policies_differ_share_no_role(project, variable):
     uses = re.findall(r'count = var.env == "(\w+)".*\n.*\n.*\n.*volumes\["(\w+)"\]', done.stdout)
     assert uses == ([("dev", "dev"), ("prod", "prod")] if variable == "env" else [])
     assert (not done.stdout) == ("needs different policies" in " ".join(done.stderr.split())) == (variable != "env")
+
+
+@pytest.mark.parametrize("variable", ["env", "flavour"])
+def test_an_environment_that_has_the_agent_gets_no_second_one(project, variable):
+    agent = addon("eks-pod-identity-agent", f'count = var.{variable} == "dev" ? 1 : 0', label="agent")
+    done = identity_in_two_environments(project, variable, agent)
+    assert ('count = var.env == "prod" ? 1 : 0' in done.stdout) == bool(done.stdout) == (variable == "env")
+    assert ("only some environments lack" in " ".join(done.stderr.split())) == (variable != "env")
+
+
+def test_no_environment_gets_the_association_of_another(project):
+    chart = (
+        'resource "helm_release" "ebs" {\n  chart = "aws-ebs-csi-driver"\n  name = "ebs"\n  namespace = var.flavour\n}'
+    )
+    done = identity_in_two_environments(project, "flavour", chart)
+    assert not re.search(r'namespace += "(dev|prod)"', done.stdout)
+    assert "another service account or role in other environments" in " ".join(done.stderr.split())

@@ -212,3 +212,13 @@ def test_the_costs_name_other_pods_of_the_same_service_account(project, account)
     _, said = patch(project, STANDARD, attached(EBS_POLICY))
     assert "gets the node role's AmazonEBSCSIDriverPolicy" in said
     assert ("so also for Deployment/reports" in said) == (account == "main")
+
+
+@pytest.mark.parametrize("repetition", ["", "  count = 1"])
+def test_an_exclusive_attachment_lists_the_new_role(project, repetition):
+    roles = "  roles = [aws_iam_role.node.name]"
+    attachment = resource("aws_iam_policy_attachment", "ebs", f"{roles}\n{repetition}", policy_arn=EBS_POLICY)
+    added, said = patch(project, STANDARD, addon(), attachment)
+    assert "aws_iam_role_policy_attachment" not in added
+    assert ("would detach" in said) == bool(repetition)
+    assert ("roles = [aws_iam_role.node.name, aws_iam_role.ebs_csi_controller.name]" in added) != bool(repetition)

@@ -65,13 +65,15 @@ class AllowedChanges:
             *((case.cure.graph, case.cure.resource) for case in cases if case.cure),
             *(placed for node in nodes for placed in _resources_of(node)),
             *((workload.graph, workload.resource) for workload in self.workloads),
+            *(placed for verdict, _ in fixed for placed in _policies_of(verdict)),
         ):
             if graph and resource:
                 self._own[graph.root, graph.environment].resources.add(resource.address)
                 self._own[graph.root, graph.environment].add_neighbourhood(resource)
-        for graph, resource in _neighbours([verdict for verdict, _ in fixed], self.workloads):
-            if graph and resource:
-                self._own[graph.root, graph.environment].add_neighbourhood(resource)
+        # New resources may also be added beside the cluster.
+        for cluster in {*(node.cluster for node in nodes), *(workload.cluster for workload in self.workloads)}:
+            if cluster and cluster.graph and cluster.resource:
+                self._own[cluster.graph.root, cluster.graph.environment].add_neighbourhood(cluster.resource)
 
     def allows(self, graph: Graph, difference: Difference) -> bool:
         intent, own = self._intent, self._own.get((graph.root, graph.environment))
@@ -127,12 +129,8 @@ def _resources_of(node: NodeSource) -> Iterator[_ResourceInGraph]:
         yield manifest.graph, manifest.resource
 
 
-def _neighbours(verdicts: Sequence[Verdict], workloads: Sequence[Workload]) -> Iterator[_ResourceInGraph]:
-    """New resources may also be added beside the cluster, and beside the policies of the node role."""
-    clusters = {*(verdict.node.cluster for verdict in verdicts), *(workload.cluster for workload in workloads)}
-    yield from ((cluster.graph, cluster.resource) for cluster in clusters if cluster)
-    for verdict in verdicts:
-        yield from ((policy.origin.graph, policy.resource) for policy in verdict.survey.role_policies(verdict.node))
+def _policies_of(verdict: Verdict) -> Iterator[_ResourceInGraph]:
+    return ((policy.origin.graph, policy.resource) for policy in verdict.survey.role_policies(verdict.node))
 
 
 def _folder_of(difference: Difference) -> Path | None:

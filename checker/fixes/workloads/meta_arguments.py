@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from checker.edits.expressions import copied, is_per_instance, operand
 from checker.edits.values import Code, NewValue, inline, is_one_of
 from checker.eks.model import Cluster, NodeSource
-from checker.fixes.context import FixContext
+from checker.eks.workloads import Workload
+from checker.fixes.context import FixContext, once_per_context
 from checker.fixes.nodes.conditions import selecting_condition
 from checker.fixes.workloads.cluster_facts import NAME
 from checker.fixes.workloads.cluster_references import ClusterDeclaration, InsertionPoint, declaration_of
@@ -157,6 +159,23 @@ def environment_condition(
     # Every instance of a module asks, and most get the same answer.
     key = environment_condition, home.root, module.module.directory, nodes, roots
     return context.once(key, lambda: _wanted_instances(context, home, uses, nodes, roots))
+
+
+def unintended_clusters(context: FixContext, module: ModuleInstance, meant: set[Cluster | None]) -> set[Cluster | None]:
+    """The clusters that a block without a condition would also reach, through other instances of its module."""
+    uses = context.index.instances_by_folder.get(module.module.directory, ())
+    held = (_clusters_by_instance(context).get((graph, instance.address), set()) for graph, instance in uses)
+    return {cluster for clusters in held if clusters.isdisjoint(meant) for cluster in clusters}
+
+
+@once_per_context
+def _clusters_by_instance(context: FixContext) -> Mapping[tuple[Graph | None, str], set[Cluster | None]]:
+    found: dict[tuple[Graph | None, str], set[Cluster | None]] = defaultdict(set)
+    placed: list[NodeSource | Workload] = [*context.index.nodes, *context.assessment.survey.workloads]
+    for each in placed:
+        for address in ("", *(call.address for call in each.resource.calls)) if each.resource else ():
+            found[each.graph, address].add(each.cluster)
+    return found
 
 
 def _wanted_instances(

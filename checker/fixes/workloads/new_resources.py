@@ -15,6 +15,7 @@ from checker.eks.workloads.identity import ASSOCIATION
 from checker.eks.workloads.inventory import AGENT
 from checker.eks.workloads.metadata_calls import ENTRY_NAME
 from checker.fixes.proposals import hcl_snippet
+from checker.terraform.syntax.nodes import Tuple
 
 ATTACHMENT, INLINE = "aws_iam_role_policy_attachment", "aws_iam_role_policy"
 _LONGEST_PREFIX = 37
@@ -36,6 +37,8 @@ class Permission(Struct, frozen=True):
     arguments: Mapping[str, NewValue]
     repetition: Mapping[str, NewValue] = {}
     """The `count` that switches the policy itself on and off."""
+    exclusive_roles: Tuple | None = None
+    """The `roles` of an `aws_iam_policy_attachment`. It detaches its policy from every role that it does not list."""
 
 
 class MetaArguments(Struct, frozen=True):

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from checker.edits import NoPatchError
 from checker.edits.expressions import is_per_instance, parse_code
+from checker.edits.operations import entry_of
 from checker.edits.values import Code, NewValue
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.workloads import NodeRole, RolePolicy
@@ -19,8 +20,12 @@ from checker.fixes.workloads.permissions import WantedRights
 from checker.graph import Graph, InputError, Ref, Resource, Span, Value
 from checker.kubernetes.values import parsed
 from checker.terraform.addresses import split_modules
-from checker.terraform.syntax.nodes import Block, Conditional, Name, walk
+from checker.terraform.syntax.nodes import Block, Conditional, Name, Tuple, walk
 
+EXCLUSIVE = (
+    "an aws_iam_policy_attachment would detach its policy from the new role; "
+    "replace it with aws_iam_role_policy_attachment first"
+)
 _SCOPES = ("var", "local", "data", "module", "terraform", "path")
 _PARTITIONS = {"cn-": "aws-cn", "us-gov-": "aws-us-gov"}
 
@@ -160,6 +165,11 @@ def _switch(block: Block | None, resource: Resource | None) -> dict[str, NewValu
 
 def _attached(context: FixContext, policy: RolePolicy, node: NodeSource, point: InsertionPoint) -> Permission:
     block = _block_in(context, point, policy, policy.resource)
+    if policy.resource and policy.resource.type == "aws_iam_policy_attachment":
+        roles = entry_of(block, "roles")
+        if not (roles and isinstance(roles.value, Tuple)) or (policy.resource.key is not None):
+            raise NoPatchError(EXCLUSIVE)
+        return Permission(ATTACHMENT, {"policy_arn": policy.name}, exclusive_roles=roles.value)
     if written := _short_copy(block, "policy_arn"):
         return Permission(ATTACHMENT, {"policy_arn": written}, _switch(block, policy.resource))
     for ref in policy.arn.refs:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from checker.edits import NoPatchError
 from checker.edits.expressions import parse_code
-from checker.edits.operations import Declare, Operation
+from checker.edits.operations import Append, Declare, Operation
 from checker.edits.values import Code, NewValue, inline
 from checker.eks.checks import faults_of
 from checker.eks.model import Cluster, NodeSource
@@ -21,7 +21,12 @@ from checker.fixes.context import FixContext, once_per_context
 from checker.fixes.providers import provider_held_below
 from checker.fixes.workloads.agent_rights import agent_rights
 from checker.fixes.workloads.cluster_references import NO_INSERTION_POINT, InsertionPoint, insertion_points
-from checker.fixes.workloads.meta_arguments import environment_condition, meta_arguments, reaches_cluster
+from checker.fixes.workloads.meta_arguments import (
+    environment_condition,
+    meta_arguments,
+    reaches_cluster,
+    unintended_clusters,
+)
 from checker.fixes.workloads.new_resources import (
     MetaArguments,
     Permission,
@@ -37,7 +42,7 @@ from checker.fixes.workloads.permissions import (
     wanted_rights,
     why_no_role,
 )
-from checker.fixes.workloads.policy_references import limits_for, permissions_for
+from checker.fixes.workloads.policy_references import EXCLUSIVE, limits_for, permissions_for
 from checker.graph import Graph, Resource
 from checker.terraform.syntax.nodes import Block, Index, Literal, Tuple, walk
 
@@ -139,6 +144,13 @@ def _grant(context: FixContext, account: ServiceAccount, workload: Workload) -> 
         raise NoPatchError(
             f"{workload.title} needs different policies in different environments, and no variable names those"
         )
+    meant = {node.cluster for node in variants[draft.text]}
+    others = () if condition else unintended_clusters(context, point.instance, meant)
+    alike = (each for each in context.assessment.survey.workloads if each.cluster in others and each.id == workload.id)
+    if others and any(_need_of(each) != _need_of(workload) for each in alike):
+        raise NoPatchError(
+            f"{workload.title} has another service account or role in other environments, and no variable names those"
+        )
     arguments = meta_arguments(point, cluster, peers, follows_neighbour=not workload.implied).only_if(condition)
     operations = _declare_role(context, workload, point, arguments, draft.permissions, draft.limits)
     for served in (cluster, *arguments.peers):
@@ -219,14 +231,19 @@ def _declare_role(
     limits: Mapping[str, NewValue],
 ) -> list[Operation]:
     purpose = (point.after, workload.namespace, workload.service_account, arguments.text)
+    lists = [each.exclusive_roles for each in permissions if each.exclusive_roles]
+    if lists and arguments.index:
+        raise NoPatchError(EXCLUSIVE)
+    permissions = [each for each in permissions if not each.exclusive_roles]
     kinds = ("aws_iam_role", ASSOCIATION, *(permission.type for permission in permissions))
     module = point.instance.module
     names = [
         context.free_name(module, kind, label_of(workload), (purpose, position)) for position, kind in enumerate(kinds)
     ]
+    blocks = role_resources(workload, names, arguments, permissions, limits)
     return [
-        Declare(point.after, "resource", block)
-        for block in role_resources(workload, names, arguments, permissions, limits)
+        *(Declare(point.after, "resource", block) for block in blocks),
+        *(Append(roles, Code(f"aws_iam_role.{names[0]}.name")) for roles in lists),
     ]
 
 
@@ -261,6 +278,11 @@ def _declare_agent(context: FixContext, cluster: Cluster | None, point: Insertio
             cluster,
             lambda node: node.cluster is cluster or node.cluster in lacking,
         )
+        others = () if condition else unintended_clusters(context, point.instance, {cluster, *lacking})
+        if any(map(context.assessment.survey.may_have_agent, others)):
+            raise NoPatchError(
+                "only some environments lack the Pod Identity agent, and no variable names those; add it"
+            )
         arguments = meta_arguments(point, cluster, peers, follows_neighbour=False).only_if(condition)
         name = context.free_name(point.instance.module, "aws_eks_addon", "pod_identity_agent", arguments.text)
         agent = Declare(point.after, "resource", agent_resource(name, arguments))
