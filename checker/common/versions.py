@@ -72,7 +72,7 @@ class Constraint(Struct, frozen=True, dict=True):
 
     @cached_property
     def floor(self) -> Version:
-        """Nothing older fits."""
+        """The oldest version that it may allow."""
         return max((term.version for term in self.terms if term.sign not in ("<", "<=", "!=")), default=Version(0))
 
     @cache  # noqa: B019  # equal constraints share it, and there are few

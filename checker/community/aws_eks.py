@@ -130,7 +130,7 @@ class AwsEksGroup(ModuleGroup, frozen=True):
         return replace(change, path=path, default_of=(self.call.address or "the module") if is_default else "")
 
     def _in_effect(self, name: str) -> Value:
-        """An input, with the default that a major version changes and with what the group takes from its call."""
+        """An input's effective value: the group's own, else its call's, else the default of this major version."""
         value, default = self.argument(name), changes(21, self.part).defaults.get(name)
         if name == "tags":
             return Value({**self.call.arguments.at(name).entries, **value.entries}, value.span)

@@ -46,7 +46,7 @@ class PublishedCall(Struct, frozen=True, eq=False, dict=True):
     @property
     def release(self) -> Version | None:
         """The installed release, else the one that the stand-in models. None when a plan shows only a range."""
-        return release_of(self.call)
+        return _release_of(self.call)
 
     @property
     def title(self) -> str:
@@ -74,18 +74,18 @@ def published_calls(graphs: Iterable[Graph]) -> Iterator[PublishedCall]:
     return (PublishedCall(graph, each) for graph in graphs for each in graph.calls_of(MODULE_NAMES))
 
 
-def release_of(call: ModuleCall) -> Version | None:
+def _release_of(call: ModuleCall) -> Version | None:
     texts = (call.version.lstrip("= "), parse_source(call.source).revision)
     return next((Version.leading(text) for text in texts if text.count(".") == 2), None)
 
 
 def _pin(call: ModuleCall) -> Constraint | None:
     """The call's version constraint, if the call is judged as the oldest major version that it allows."""
-    wanted, release = parse_source(call.source).constraint(call.constraint), release_of(call)
+    wanted, release = parse_source(call.source).constraint(call.constraint), _release_of(call)
     return wanted if wanted and (release is None or release.major == wanted.floor.major) else None
 
 
 def _inputs_of(call: ModuleCall) -> ModuleInputs | None:
-    source, release = parse_source(call.source), release_of(call)
+    source, release = parse_source(call.source), _release_of(call)
     allowed = _pin(call) or (Constraint.parse(f"~> {release.major}.0") if release else None)
     return ModuleInputs(source.name, source.subfolder, allowed) if allowed else None

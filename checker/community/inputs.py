@@ -13,7 +13,7 @@ from checker.common.versions import Constraint, Version
 
 
 class Input(Struct, frozen=True):
-    """An argument, or a key within one, over a run of releases that all declare it alike."""
+    """An argument, or a key within one, in a range of releases that declare it the same way."""
 
     since: Version
     last: Version

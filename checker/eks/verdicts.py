@@ -46,7 +46,7 @@ class Verdict(Struct, eq=False, kw_only=True):
     """For new nodes: the cluster's running nodes, if all of them allow IMDS and their pods can move here."""
     service_uses: Sequence[ServiceUse] = ()
     """The node role's recent calls to services that no component of a node uses."""
-    needs_none: bool = False
+    needs_no_imds: bool = False
     """The user states that no pod there needs IMDS."""
 
     @property
@@ -134,7 +134,7 @@ def _judge(clusters: Clusters, survey: Survey, node: NodeSource, reachable_peers
         survey=survey,
         reachable_peers=reachable_peers if node.change == "new" and can_take_pods_of(node, reachable_peers) else (),
         service_uses=uses_beyond_nodes(node, survey),
-        needs_none=clusters.needs_no_imds(node),
+        needs_no_imds=clusters.needs_no_imds(node),
     )
     verdict.outcome = _outcome(verdict)
     return verdict
@@ -153,7 +153,7 @@ def _outcome(verdict: Verdict) -> Outcome:
         return "undetermined"
     if verdict.relying:
         return "workload-breaks"
-    if verdict.needs_none:
+    if verdict.needs_no_imds:
         return "closed"
     if verdict.had_access and (verdict.service_uses or not imds.hop_limit.chosen):
         return "access-lost"

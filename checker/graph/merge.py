@@ -44,7 +44,7 @@ def _merge_deep(_: str, base: Value, layer: Value) -> Value:
 
 
 def opened(base: Value, cause: Unknown) -> Value:
-    """`base` after unknown settings, which may fill anything that it leaves empty."""
+    """`base` merged with an unknown map: what it sets stays, and everything else becomes unknown."""
     kept = {name: opened(v, cause) if is_map(v) else v for name, v in base.entries.items() if v.is_given}
     return with_entries(_placed_like(base, cause), kept)
 

@@ -62,7 +62,7 @@ class Resource(Struct, eq=False, kw_only=True):
     action: Action | None = None
     """None without a plan or a base revision."""
     is_planned: bool = False
-    """Whether a plan or a state has it, so that its values are true and not worked out from source."""
+    """Whether its values come from a plan or a state, and are not worked out from source."""
     creates_first: bool = False
     """A replacement makes the new one before it destroys the old: by the plan's order, else by `lifecycle`."""
     ignores: Callable[[str], bool] = lambda argument: False

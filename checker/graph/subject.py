@@ -47,7 +47,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
 
 
 View = tuple[Value, Callable[[str], Explanation | None]]
-"""The facts of a subject, and the way to their explanations."""
+"""The facts of a subject, and the function that explains each."""
 
 
 class Subject(Struct, eq=False, kw_only=True):

@@ -107,12 +107,12 @@ class Value(Struct, frozen=True):
 
     @property
     def is_given(self) -> bool:
-        """Unknown, or known and not one of the empty values by which a state says "unset"."""
+        """False for null, and for 0, false and anything empty, which a state uses for "unset". True if unknown."""
         return bool(self.data)
 
     @property
     def is_surely_given(self) -> bool:
-        """Given whatever its unknowns turn out to be. An unknown value may yet be null."""
+        """Like `is_given`, but false for an unknown value that may turn out to be null."""
         data = self.data
         return data.present or bool(data.entries) if type(data) is Unknown else self.is_given
 

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from checker.common.patterns import regex
 from checker.graph import HOLE, UNSET, Unknown, Value, unknown
 from checker.graph.merge import merged
+from checker.graph.paths import put
 from checker.inputs.files import absolute
-from checker.kubernetes.argo_variables import with_variables
+from checker.inputs.yaml_text import substituted
 from checker.kubernetes.charts import is_chart
 from checker.kubernetes.releases import IN_OTHER_REPOSITORY, UNKNOWN_CHART, Release, Values, patched, with_settings
 from checker.kubernetes.repository import Repository, RepositoryPath
-from checker.kubernetes.values import assigned, first_given, parsed
+from checker.kubernetes.values import assigned, first_given, parsed, with_holes_filled
 
 GROUP = "argoproj.io"
+_OWN_PLACEHOLDER = regex(r"\$\{ARGOCD_APP_\w+\}")
+_VARIABLE = regex(r"\$(?:\$|\{(\w+)\}|([A-Za-z_]\w*))")
 
 
 def sources_of(application: Value) -> list[Value]:
@@ -49,7 +54,7 @@ def effective_source(source: Value, application: Value, folder: Path | None, rep
     if overrides := [repository.values(path) for path in paths if repository.has_file(path)]:
         tools = {tool: merged([each.at(tool) for each in (source, *overrides)]) for tool in ("helm", "kustomize")}
         source = replace(source, data={**source.entries, **tools})
-    return with_variables(source, application)
+    return _with_variables(source, application)
 
 
 def argo_releases(application: Value, repository: Repository, near: Path) -> Iterator[Release]:
@@ -141,3 +146,45 @@ def _values(source: Value, files: _ValueFiles) -> Values:
         content = unknown("it comes from a file parameter", parameter.span, present=True)
         result = assigned(result, parameter.at("name"), content)
     return Values(result, values.layers)
+
+
+def _with_variables(source: Value, application: Value) -> Value:
+    """Fills Argo CD's build variables into Helm parameters, value files and Kustomize images."""
+    spec = application.at("spec")
+    known = {
+        "ARGOCD_APP_NAME": application.at("metadata", "name"),
+        "ARGOCD_APP_NAMESPACE": spec.at("destination", "namespace"),
+        "ARGOCD_APP_PROJECT_NAME": spec.at("project"),
+        "ARGOCD_APP_SOURCE_PATH": source.at("path"),
+        "ARGOCD_APP_SOURCE_REPO_URL": source.at("repoURL"),
+        "ARGOCD_APP_SOURCE_TARGET_REVISION": source.at("targetRevision"),
+    }
+
+    def filling(variable: re.Match[str]) -> Value:
+        name = variable[1] or variable[2]
+        if name is None:
+            return Value("$")
+        if name in known and not known[name].is_unknown:
+            return Value(known[name].known_text)
+        # Argo CD blanks an unknown variable, but envsubst has usually filled it in by then.
+        return unknown("it is a variable that is filled in later", present=True)
+
+    def file_filling(variable: re.Match[str]) -> Value:
+        """A path may start with `$name` for another source."""
+        return filling(variable) if (variable[1] or variable[2]) in known else Value(variable[0])
+
+    for path, field, fill in (
+        (("helm", "parameters"), ("value",), filling),
+        (("helm", "valueFiles"), (), file_filling),
+        (("kustomize", "images"), (), filling),
+    ):
+        if entries := source.at(*path).elements:
+            filled = [put(entry, field, _expanded(entry.at(*field), fill)) for entry in entries]
+            source = put(source, path, replace(source.at(*path), data=filled))
+    return source
+
+
+def _expanded(text: Value, filling: Callable[[re.Match[str]], Value]) -> Value:
+    """The file reader turned each `${NAME}` into an unknown, so first restore Argo CD's own variables."""
+    text = with_holes_filled(text, _OWN_PLACEHOLDER, lambda placeholder: Value(placeholder[0]))
+    return substituted(text, _VARIABLE, filling) if "$" in text.known_text else text

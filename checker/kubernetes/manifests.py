@@ -37,6 +37,7 @@ UNINSTALLED_CHART = "Chart"
 """The kind given to a chart in the checkout that nothing is known to install."""
 INSTALLER_KINDS = ("Application", "ApplicationSet", "HelmRelease", "Release", "HelmChart", UNINSTALLED_CHART)
 """The kinds that may install a Helm release."""
+UNLISTED = "no checked kustomization lists its file"
 
 
 class Overlay(Struct, eq=False):
@@ -253,3 +254,8 @@ def is_for_own_cluster(application: Value) -> bool:
     """Whether an Argo CD Application's destination is, as far as is known, the cluster that Argo CD runs in."""
     name, server = (application.at("spec", "destination", field).text for field in ("name", "server"))
     return name in (None, "in-cluster") and (server is None or "kubernetes.default" in server)
+
+
+def counts_for(supplier: Manifest | None, user: Manifest | None) -> bool:
+    """An unlisted object cannot give a listed one its role or its settings. None means a Terraform resource."""
+    return not (supplier and supplier.is_unlisted) or bool(user and user.is_unlisted)

@@ -9,15 +9,8 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from checker.kubernetes.manifests import INSTALLER_KINDS, Manifest
+from checker.kubernetes.manifests import INSTALLER_KINDS, UNLISTED, Manifest
 from checker.kubernetes.pods import TEMPLATE_PATHS
-
-UNLISTED = "no checked kustomization lists its file"
-
-
-def counts_for(supplier: Manifest | None, user: Manifest | None) -> bool:
-    """Whether one object may give another its role or its settings. None means a Terraform resource."""
-    return not (supplier and supplier.is_unlisted) or bool(user and user.is_unlisted)
 
 
 def mark_unlisted(

@@ -54,7 +54,7 @@ class Judgement(Struct, frozen=True, kw_only=True):
     def cause(self) -> str:
         failed = sorted(self.affected) if self.rule.requirements else []
         name, stated = self.explanation.name, self.explanation.cause
-        # A name starts with that of its check. Faults of one check that state the same cause are explained together.
+        # A fault's name starts with its check's. Faults of one check that state the same cause are explained together.
         return digest(repr((self.undetermined, name.partition(" ")[0] if stated else name, stated, failed)), 4)
 
 

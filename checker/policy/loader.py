@@ -20,7 +20,7 @@ from checker.policy.rule import Rule
 from checker.policy.suppressions import UNCHECKED
 
 
-def built_in_folder() -> Path:
+def _built_in_folder() -> Path:
     """Inside the package when installed from a wheel, beside it in a checkout."""
     package = Path(__file__).resolve().parent.parent
     return package / "policies" if (package / "policies").is_dir() else package.parent / "policies"
@@ -45,9 +45,9 @@ def all_rules(
     """The built-in rules and the user's, enabled or not. With `shadowing`, the user's may reuse a built-in id."""
     rules: dict[str, Rule] = {}
     seen: set[Path] = set()
-    built_in = built_in_folder()
+    built_in = _built_in_folder()
     for folder in (built_in, *config.policies, *extra_folders):
-        for path in policy_files(absolute(folder), DISK if folder is built_in else tree):
+        for path in _policy_files(absolute(folder), DISK if folder is built_in else tree):
             if (target := path if folder is built_in else real(path)) not in seen:
                 seen.add(target)
                 _add(rules, path, tree, built_in=folder is built_in, shadowing=shadowing)
@@ -63,7 +63,7 @@ def all_rules(
     return list(rules.values())
 
 
-def policy_files(folder: Path, tree: Tree = DISK) -> list[Path]:
+def _policy_files(folder: Path, tree: Tree = DISK) -> list[Path]:
     if not tree.is_folder(folder):
         if exists(folder, tree):
             return [folder]

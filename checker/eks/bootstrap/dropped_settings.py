@@ -96,7 +96,7 @@ def _took_effect(name: str, startup: NodeStartup, before: NodeStartup) -> bool:
     """Whether an argument reached the nodes before the change, which may also edit it."""
     if any(reaches(side.texts_of(name), before.user_data) for side in (startup, before)):
         return True
-    # A plan has only the earlier user data. If that ran a script and none is left, the argument whole it.
+    # A plan lacks the earlier arguments. If the old user data ran a script and the new runs none, this one held it.
     group, resource = startup.group, startup.node.resource
     if not (group and resource and resource.is_planned) or name == group.script_names[1]:
         return False

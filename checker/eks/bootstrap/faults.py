@@ -16,7 +16,7 @@ from checker.eks.faults import Fault
 from checker.eks.verdicts import Assessment
 
 _FOLLOW_FROM_JOINING = ("unread-part", "no-startup-taint")
-"""Beside a fault that keeps the nodes from joining, these would repeat it."""
+"""These are left out when the nodes cannot join, since they would only repeat that fault."""
 
 
 def faults_on_al2023(today: NodeStartup) -> list[Fault]:

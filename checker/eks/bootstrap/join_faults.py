@@ -264,7 +264,7 @@ def _missing_fields(startup: NodeStartup) -> Iterator[Fault]:
 
 
 def _reserved_cpus(startup: NodeStartup) -> Iterator[Fault]:
-    """bootstrap.sh left the reserved cgroups out beside reserved CPUs. nodeadm always sets them."""
+    """With reserved CPUs, bootstrap.sh left the reserved cgroups unset. nodeadm always sets them."""
     texts = [config.part.text for config in startup.configs]
     if not startup.user_data.is_whole or any(re.search(r"(?i)reserved-?cgroup", text.string) for text in texts):
         return

@@ -17,7 +17,7 @@ from checker.graph import Note
 def access_closed(verdict: Verdict, assessment: Assessment) -> Fault | None:
     node = verdict.node
     imds, before = node.imds, node.before
-    if not verdict.had_access or imds.pods_reach is not False or verdict.needs_none:
+    if not verdict.had_access or imds.pods_reach is not False or verdict.needs_no_imds:
         return None
     # The other outcomes are errors of their own.
     if verdict.outcome not in ("closed", "undetermined"):

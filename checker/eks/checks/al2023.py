@@ -22,7 +22,7 @@ _RELEASE = regex(r"v?\d+\.\d+\.\d+")
 
 
 def is_al2_unsupported(node: NodeSource) -> bool:
-    """A running group keeps its own version when its cluster is upgraded, so only its own counts."""
+    """A running group keeps its own version when its cluster is upgraded, so the cluster's does not count."""
     return node.imds.ami_family == "AL2" and (minor_version(node.version) or 0) >= since("kubernetes-without-al2").minor
 
 

@@ -36,7 +36,7 @@ def role_not_admitted(verdict: Verdict, assessment: Assessment) -> Fault | None:
     entries = [each for each in sure if not (each.is_row or each.is_for_profile)]
     if node.traits.is_managed_group and _wanted_type(node) == _LINUX:
         return _entry_after_group(node, entries)
-    # An entry overrules a row of aws-auth for the same role. Beside one that fits, another is only one too many.
+    # An entry overrules a row of aws-auth for the same role. `second_entry` reports any extra entry.
     if entries and not any(_fits(each, node, assessment) for each in entries):
         return _wrong_type(entries[0], node, assessment)
     flaws = {each: _flaw_in_arn(each) for each in found if each.is_for_nodes}

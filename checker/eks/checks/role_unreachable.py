@@ -19,7 +19,7 @@ from checker.graph import Note
 @node_check("role_unreachable", "Nodes are closed by choice, and their role has rights for pods.")
 def role_unreachable(verdict: Verdict, assessment: Assessment) -> Fault | None:
     node, survey = verdict.node, verdict.survey
-    if verdict.outcome != "closed" or verdict.needs_none or node.traits.is_locked:
+    if verdict.outcome != "closed" or verdict.needs_no_imds or node.traits.is_locked:
         return None
     # The change that closes the nodes has a warning of its own, which names the same policies.
     if access_closed.find(verdict, assessment) or not (policies := survey.spare_policies(node)):

@@ -170,7 +170,7 @@ def why_not_stock(graph: Graph, image_id: Value) -> str:
 
 
 def _is_only_from(lookups: list[Resource], image_id: Value) -> bool:
-    """A conditional refers to a lookup even when it may yield something else."""
+    """Whether the id surely comes from the lookups. A conditional may refer to one and yield something else."""
     if isinstance(image_id.data, Unknown):
         addresses = {lookup.address for lookup in lookups}
         return not lookups or (not image_id.data.variables and all(ref.address in addresses for ref in image_id.refs))

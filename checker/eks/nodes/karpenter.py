@@ -16,8 +16,7 @@ from checker.eks.nodes.options import KUBERNETES_NAMES
 from checker.eks.nodes.provenance import change_of, module_notes
 from checker.eks.nodes.shapes import Labels, one_of, shape
 from checker.graph import InputError, Note, Value
-from checker.kubernetes.manifests import Manifest
-from checker.kubernetes.unlisted import counts_for
+from checker.kubernetes.manifests import Manifest, counts_for
 from checker.kubernetes.values import first_given, may_equal
 
 KARPENTER = NodeTraits(

@@ -16,7 +16,7 @@ from checker.graph.logic import Answer, all_of, any_of, negated
 from checker.graph.merge import is_map
 from checker.graph.paths import select
 from checker.kubernetes.config_formats import read_config
-from checker.kubernetes.unlisted import UNLISTED, counts_for
+from checker.kubernetes.manifests import UNLISTED, counts_for
 from checker.kubernetes.values import gives, steps
 
 _Settings = Iterator[Value | Unknown]

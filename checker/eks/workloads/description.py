@@ -17,7 +17,7 @@ from checker.eks.workloads.schema import Need
 from checker.eks.workloads.unusable import pod_identity_obstacle
 from checker.graph import Note, Unknown, Value
 from checker.graph.span import if_owned
-from checker.kubernetes.unlisted import UNLISTED
+from checker.kubernetes.manifests import UNLISTED
 from checker.kubernetes.values import steps
 
 _SKIP_ANNOTATION = "eks.amazonaws.com/skip-containers"

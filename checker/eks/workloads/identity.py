@@ -24,8 +24,8 @@ from checker.eks.workloads.schema import WorkloadEntry
 from checker.graph import UNSET, Resource, Span, Unknown, Value, unknown
 from checker.graph.logic import Answer, all_of
 from checker.graph.resource import unknown_counts
+from checker.kubernetes.manifests import counts_for
 from checker.kubernetes.pods import Pod, is_running, pod_of
-from checker.kubernetes.unlisted import counts_for
 from checker.kubernetes.values import first_given, gives, may_share, same_name
 
 POD_IDENTITY_VARIABLE = "AWS_CONTAINER_CREDENTIALS_FULL_URI"

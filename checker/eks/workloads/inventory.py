@@ -31,8 +31,8 @@ from checker.eks.workloads.rights import is_used_by
 from checker.eks.workloads.schema import WorkloadEntry
 from checker.eks.workloads.unbound_roles import UnboundRoles
 from checker.graph import Note, Resource, Unknown, Value
+from checker.kubernetes.manifests import counts_for
 from checker.kubernetes.releases import Release
-from checker.kubernetes.unlisted import counts_for
 from checker.kubernetes.values import same_name
 
 AGENT = "eks-pod-identity-agent"

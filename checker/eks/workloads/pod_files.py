@@ -11,9 +11,8 @@ from msgspec.structs import replace
 from checker.eks.workloads.discovery import Sighting
 from checker.eks.workloads.objects import Objects
 from checker.graph import UNSET, Graph, Unknown, Value
-from checker.kubernetes.manifests import Manifest
+from checker.kubernetes.manifests import Manifest, counts_for
 from checker.kubernetes.pods import TEMPLATE_PATHS, mounted_at, template_of
-from checker.kubernetes.unlisted import counts_for
 
 _REFERENCES = {"secretKeyRef": "Secret", "configMapKeyRef": "ConfigMap"}
 

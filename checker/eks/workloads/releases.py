@@ -11,10 +11,9 @@ from checker.eks.workloads.model import Origin
 from checker.eks.workloads.objects import Objects
 from checker.graph import UNSET, Value
 from checker.kubernetes.charts import LocalChart, with_dependencies
-from checker.kubernetes.manifests import INSTALLER_KINDS, UNINSTALLED_CHART, Manifest
+from checker.kubernetes.manifests import INSTALLER_KINDS, UNINSTALLED_CHART, Manifest, counts_for
 from checker.kubernetes.pods import repository as image_repository
 from checker.kubernetes.releases import Release, patched, terraform_release
-from checker.kubernetes.unlisted import counts_for
 
 
 def releases_in(objects: Objects) -> Iterator[tuple[Origin, Release]]:

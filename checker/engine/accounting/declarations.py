@@ -1,4 +1,4 @@
-"""Every declaration of nodes is judged in some environment, or named as unchecked.
+"""Every declaration of nodes is judged in some environment, or listed as unchecked.
 
 A declaration is not judged if its code or its variables cannot be read, if too little is known of its instances, or
 if every environment switches it off.

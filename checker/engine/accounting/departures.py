@@ -1,6 +1,6 @@
-"""Everything that the base had is still there, or is named.
+"""Everything that the base had is still judged, or is listed as unchecked.
 
-A node source that is gone is reported as removed. This module names what still exists but is no longer judged.
+A node source that is gone is reported as removed. This module lists what still exists but is no longer judged.
 """
 
 from __future__ import annotations

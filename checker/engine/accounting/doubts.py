@@ -1,4 +1,4 @@
-"""Changes that only feed a question which the base left open too. They give no new finding, so they are named."""
+"""Changes that bring no new finding, since their nodes had one at the base already. They are listed as unchecked."""
 
 from __future__ import annotations
 

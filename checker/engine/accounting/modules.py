@@ -73,7 +73,7 @@ def unread_module_changes(now: Analysis, at_base: Mapping[int, SourceGraph], rev
 def _changed_calls(now: ModuleInstance, then: ModuleInstance, submodules: Mapping[Path, str]) -> Iterator[_ChangedCall]:
     for name in now.module.calls:
         if name not in then.module.calls:
-            continue  # a new call is judged or named like any other
+            continue  # a new call is judged, or listed as unchecked, like any other
         call, old_call = now.call_source(name), then.call_source(name)
         callee, old_callee = now.callee_of(name), then.callee_of(name)
         folder = local_folder(call.source.text or "", now.module.directory)

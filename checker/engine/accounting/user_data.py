@@ -1,4 +1,4 @@
-"""Names the user data that could not be judged."""
+"""Lists as unchecked the user data that could not be judged."""
 
 from __future__ import annotations
 

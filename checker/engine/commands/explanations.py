@@ -84,7 +84,7 @@ def _node(analysis: Analysis, subject: Subject, verdict: Verdict) -> Reason:
     branches.append(_reason("workloads" if counted else "hopcheck found no workload that it knows", None, *counted))
     if hints := survey.hints(node):
         branches.append(_reason("the node role", None, *_notes(*hints)))
-    if verdict.needs_none:
+    if verdict.needs_no_imds:
         branches.append(_reason("hopcheck.toml states that no pod on these nodes needs IMDS"))
     heading = f"{_name(subject)}: {_OUTCOMES[verdict.outcome]}"
     if is_likely(node) or analysis.guesses.covers(node):

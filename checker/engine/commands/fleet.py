@@ -68,7 +68,7 @@ def _fleet_of(analysis: Analysis) -> Fleet:
 
 
 def _hints(verdict: Verdict) -> list[Evidence]:
-    if verdict.node.imds.pods_reach is False or verdict.needs_none:
+    if verdict.node.imds.pods_reach is False or verdict.needs_no_imds:
         return []
     return [Evidence(note.text, Location.of(note.span)) for note in verdict.survey.hints(verdict.node)]
 

@@ -269,5 +269,5 @@ def _argument(block: Block, scope: Scope, name: str) -> Value:
 
 
 def _is_fault(value: Value) -> bool:
-    """A value that does not convert is unknown, and unlike other unknowns it waits for no resource or variable."""
+    """Whether a type conversion failed. That gives an unknown which depends on no resource or variable."""
     return isinstance(value.data, Unknown) and not (value.refs or value.data.variables)

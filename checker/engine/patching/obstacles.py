@@ -105,7 +105,7 @@ def _cure(workload: Workload) -> str:
 
 
 def _in_service_uses(verdict: Verdict, assessment: Assessment) -> Iterator[Obstacle]:
-    if not verdict.needs_none:
+    if not verdict.needs_no_imds:
         for use, note in zip(verdict.service_uses, service_notes(verdict), strict=True):
             yield _obstacle("node-role-used", f"the node role called {use.service}", note.text, _NEEDS_NONE)
         for use in unmatched_uses(verdict.node, assessment.survey):

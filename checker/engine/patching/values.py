@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from checker.graph import UNSET, Ref, Resource, Unknown, Value
-from checker.terraform.source.data_sources import local_result
+from checker.terraform.source.attributes import local_result
 from checker.terraform.source.graph import SourceGraph
 from checker.terraform.source.slots import Steps
 
@@ -83,7 +83,7 @@ class ValueComparison:
     def _has_other_arguments(self, ref: Ref) -> bool:
         if self._graphs is None or not ref.attribute:
             return False
-        old, new = (data_source(graph, ref) for graph in self._graphs)
+        old, new = (_data_source(graph, ref) for graph in self._graphs)
         if not (old and new) or self.same(old.values, new.values):
             return False
         return local_result(new.type, ref.attribute, new.values, self._graphs[1].evaluation.context) is None
@@ -114,7 +114,7 @@ def _made_from(value: Value) -> list[Value]:
     return [*value.data.operands, *entries, *value.parts, *filter(None, [value.encodes])]
 
 
-def data_source(graph: SourceGraph, ref: Ref) -> Resource | None:
+def _data_source(graph: SourceGraph, ref: Ref) -> Resource | None:
     found = graph.locate(ref.address) if "data." in ref.address else None
     if found is None or not found[1].startswith("data."):
         return None
@@ -133,6 +133,6 @@ def origins(graph: SourceGraph, value: Value) -> Iterator[Value]:
         if each.is_unknown:
             yield each
             pending += _made_from(each)
-            pending += (found.values for ref in each.refs if (found := data_source(graph, ref)))
+            pending += (found.values for ref in each.refs if (found := _data_source(graph, ref)))
         else:
             pending += (*each.elements, *each.entries.values())

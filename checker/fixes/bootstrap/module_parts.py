@@ -172,7 +172,7 @@ def _write_for_both_families(slots: GroupSlots, written: dict[str, Slot], condit
 
 
 def _with_their_neighbours(slots: GroupSlots, given: list[str]) -> dict[str, Slot]:
-    """A computed script moves along also where it is empty, since other groups may share the text."""
+    """A computed script is moved even if it is empty for this group, since other groups may share its text."""
     found = {name: slots.written(name) for name in given}
     holders = [slot.holder for slot in found.values()]
     for name in (BEFORE, AFTER):

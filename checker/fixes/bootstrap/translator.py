@@ -57,7 +57,7 @@ class Translator:
             for inserted in text.inserts_in(inline(value)):
                 if set(inserted.known_text) & set("\"'\\$`\n"):
                     settings.left.append(f"{field} would get text that only the shell can expand")
-        # bootstrap.sh took an empty value for none and split a list. A NodeConfig takes either for one address.
+        # bootstrap.sh ignored an empty value and split a list, but a NodeConfig reads either as one address.
         if any(each.text == "" or "," in each.known_text for each in text.inserts_in(found.dns_addresses)):
             settings.left.append("--dns-cluster-ip gets an empty value or a list from Terraform")
         if any("--" in inserted.known_text.partition(" ")[2] for inserted in text.inserts_in(found.cluster_name)):

@@ -66,7 +66,7 @@ def move_module(use: CallUse, draft: UpgradeDraft) -> None:
 def move_provider(graph: SourceGraph, shared: Collection[Span], draft: UpgradeDraft) -> Iterator[Edit]:
     """`shared` are the constraints that roots staying on 20 also read. Those are widened, not raised."""
     needed = least_provider()
-    for place, value in provider_constraints(graph):
+    for place, value in _provider_constraints(graph):
         constraint, span = Constraint.parse(value.text or ""), _text_span(value)
         if constraint is None or not stays_below(value, needed):
             continue
@@ -86,7 +86,7 @@ def move_provider(graph: SourceGraph, shared: Collection[Span], draft: UpgradeDr
             draft.refuse(written.span, f"version {NEW} needs Terraform {needed}, so raise required_version first")
 
 
-def provider_constraints(graph: SourceGraph) -> Iterator[tuple[Span, Value]]:
+def _provider_constraints(graph: SourceGraph) -> Iterator[tuple[Span, Value]]:
     """The constraints on the AWS provider, except those in a downloaded copy of the EKS module."""
     own = [each.module.directory for each in graph.callees() if parse_source(each.source).name == aws_eks.NAME]
     for place, value in requirements(graph):
@@ -95,4 +95,4 @@ def provider_constraints(graph: SourceGraph) -> Iterator[tuple[Span, Value]]:
 
 
 def constraint_spans(graph: SourceGraph) -> Iterator[Span]:
-    return filter(None, (_text_span(value) for _, value in provider_constraints(graph)))
+    return filter(None, (_text_span(value) for _, value in _provider_constraints(graph)))

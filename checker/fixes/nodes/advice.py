@@ -247,7 +247,7 @@ def _closing_costs(verdict: Verdict) -> Iterator[str]:
     running = (presence.workload for presence in verdict.presences if presence.runs is not False)
     if titles := [workload.title for workload in running if workload.reliance == "degrades"]:
         yield f"Without IMDS, {listed(titles)} can still run, but must guess some settings."
-    if verdict.needs_none:
+    if verdict.needs_no_imds:
         return
     yield from (f"Check this first: {hint.text}." for hint in survey.hints(node))
     if not any(node.running.evidence.service_uses(role) for role in survey.role_names(node)):

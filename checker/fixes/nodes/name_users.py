@@ -137,7 +137,7 @@ def _may_name(use: re.Match[str], text: str, name: str | None, root: ModuleInsta
     text, near = (_REFERENCE.sub(resolved, _INTERPOLATED.sub(r"\1", each)) for each in (text, _values_near(use)))
     if name and re.search(rf"(?<![\w-]){re.escape(name)}(?![\w*-])", _TO_RESOURCE.sub("", f"{text} {near}")):
         return True
-    # Pods that can never be scheduled again are worse than a short outage, so doubt counts as a use.
+    # Pods that can never be scheduled again are worse than a short outage, so a doubtful case counts as a use.
     is_open = name is None or _COMPUTED.search(text) is not None
     return is_open and bool(use["selector"] or use["lookup"]) and not _TO_RESOURCE.search(text)
 

@@ -134,7 +134,7 @@ def _setting_for(workload: Workload, lack: ImdsDependency) -> str:
 def _costs(assessment: Assessment, node: NodeSource, workloads: Sequence[Workload]) -> Iterator[str]:
     if recipients := [workload for workload in workloads if needs_role(workload) and not why_no_role(workload)]:
         yield _RESTART
-        yield from role_costs(assessment, node, recipients)
+        yield from _role_costs(assessment, node, recipients)
     for workload in workloads:
         if not needs_role(workload):
             yield f"The pods of {workload.title} restart with the new settings."
@@ -199,7 +199,7 @@ def from_the_top(workload: Workload, values: ChartValues) -> ChartValues:
     return {prefix + path: value for path, value in values.items()}
 
 
-def role_costs(assessment: Assessment, node: NodeSource, workloads: Sequence[Workload]) -> Iterator[str]:
+def _role_costs(assessment: Assessment, node: NodeSource, workloads: Sequence[Workload]) -> Iterator[str]:
     roles: dict[NodeRole, None] = {}
     for workload in workloads:
         # The workloads of one service account share one role.

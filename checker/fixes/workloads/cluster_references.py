@@ -108,9 +108,9 @@ def _declared_facts(cluster: Cluster | None, graph: Graph | None, instance: Modu
     if child is None:
         return {}
     facts: dict[str, NewValue] = {}
-    if arn := output_for(child, cluster.resource, "arn"):
+    if arn := _output_for(child, cluster.resource, "arn"):
         facts |= facts_in_arn(f"{written}.{arn}")
-    if name := output_for(child, cluster.resource, "name"):
+    if name := _output_for(child, cluster.resource, "name"):
         facts[NAME] = Code(f"{written}.{name}")
     for fact in _NODE_FACTS:
         if output := _output_named(child, fact):
@@ -128,7 +128,7 @@ def _output_named(child: ModuleInstance, fact: str) -> str | None:
     return next((name for name in VARIABLES[fact] if name in child.module.outputs), None)
 
 
-def output_for(child: ModuleInstance, cluster: Resource, attribute: str) -> str | None:
+def _output_for(child: ModuleInstance, cluster: Resource, attribute: str) -> str | None:
     """The output of a module that gives an attribute of its cluster. A cluster's id is its name."""
     named = (name for name in child.module.outputs if attribute in name or name.endswith("_id"))
     wanted = [Ref(cluster.address, attribute)]

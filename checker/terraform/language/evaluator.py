@@ -77,7 +77,7 @@ def evaluate_declared(expression: nodes.Expression, scope: Scope) -> Value:
 def uncatchable(value: Value, scope: Scope, span: Span) -> Value:
     """The value with each failure in it turned into a plain unknown.
 
-    `try` catches only the errors of its own arguments. One that it caught from a local or a variable would put a
+    `try` catches only the errors of its own arguments. If it caught one from a local or a variable, it would put a
     default in the place of a value that could not be read.
     """
     data = value.data

@@ -52,7 +52,7 @@ class Scope(Struct, frozen=True, eq=False):
     resolve: Callable[[str], Value | None] = _no_names
     """The value of a reference's first word, such as `var` or `aws_iam_role`. Maps are `Lazy`."""
     default_of: str = ""
-    """In somebody else's module, the `default_of` of the values made here."""
+    """In somebody else's module, its call. Values made here get it as their `default_of`."""
     bindings: Mapping[str, Value] = {}
     """Loop variables, `each` and `count`."""
     trying: bool = False

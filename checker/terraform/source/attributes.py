@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
+from functools import cache
+from pathlib import Path
+
 from msgspec.structs import replace
 
-from checker.graph import UNSET, Lazy, Ref, Resource, Value, unknown
-from checker.terraform.source.data_sources import local_result
+from checker.graph import UNSET, Lazy, Ref, Resource, SourceFile, Value, unknown
+from checker.terraform.language import evaluate
+from checker.terraform.language.scope import Context, Scope
 from checker.terraform.source.evaluation import Evaluation
+from checker.terraform.syntax import parse_expression
+from checker.terraform.syntax.nodes import Expression
 
 _ALWAYS_PRESENT = ("id", "arn", "name", "version", "endpoint", "value", "json", "rendered")
+_RENDERED_FILES = """[
+  for name in fileset(dirname(self.pattern), basename(self.pattern)) :
+  try(self.disable_template, false) == true ? file("${dirname(self.pattern)}/${name}") : templatefile(
+    "${dirname(self.pattern)}/${name}", merge(try(self.vars, {}), try(self.sensitive_vars, {})))
+]"""
 
 
 def attributes_of(evaluation: Evaluation, resource: Resource) -> Value:
@@ -54,3 +65,30 @@ def _computed(evaluation: Evaluation, resource: Resource, name: str) -> Value:
         return replace(known, refs=())
     when = "read when planning" if resource.type.startswith("data.") else "known only after apply"
     return unknown(f"{resource.address}.{name} is {when}", present=name.endswith(_ALWAYS_PRESENT))
+
+
+def _split(texts: str) -> dict[str, str]:
+    found = f'[for d in flatten([for text in {texts} : split("\\n---", text)]) : d if yamldecode(d) != null]'
+    return {"documents": found, "manifests": f"{{for position, d in {found} : position => d}}"}
+
+
+_RESULTS = {
+    "data.template_file": {"rendered": "templatestring(self.template, try(self.vars, {}))"},
+    "data.local_file": {"content": "file(self.filename)"},
+    "data.kubectl_file_documents": _split("[self.content]"),
+    "data.kubectl_path_documents": _split(_RENDERED_FILES),
+    "data.kubectl_filename_list": {
+        "matches": '[for n in fileset(dirname(self.pattern), basename(self.pattern)) : "${dirname(self.pattern)}/${n}"]'
+    },
+}
+
+
+def local_result(type_name: str, attribute: str, arguments: Value, context: Context) -> Value | None:
+    """For a data source that only reads or renders local text, its result, which needs no provider."""
+    formula = _RESULTS.get(type_name, {}).get(attribute)
+    return evaluate(_parsed(formula), Scope(context, bindings={"self": arguments})) if formula else None
+
+
+@cache
+def _parsed(formula: str) -> Expression:
+    return parse_expression(SourceFile(Path("data source"), formula, owned=False))

@@ -78,7 +78,7 @@ class ComparedGraph(SourceGraph):
 
     def _with_past(self, resource: Resource, old: Resource | None) -> Resource:
         if old is None:
-            # What is imported runs already, and nothing tells how it differs from the code.
+            # An imported resource runs already, and nothing shows how it differs from the code.
             return resource if self._moves.is_imported(resource.address) else replace(resource, action="create")
         if old is resource or self._is_same(old.values, resource.values):
             return replace(resource, before=old.values, action="keep")

@@ -1,4 +1,4 @@
-"""What a module may hold that is neither downloaded nor has a stand-in, going by the way it is called."""
+"""Guesses from its call what a module holds, when it is not downloaded and has no stand-in."""
 
 from __future__ import annotations
 

@@ -23,7 +23,7 @@ _WRAPPER_RULES = frozenset(
     | {"expression", "or_expr", "and_expr", "eq_expr", "rel_expr", "add_expr", "mul_expr", "unary_expr"}
     | {"binary_operator", "float_lit", "heredoc_template", "heredoc_template_trim"}
 )
-"""Rules that only hand their one part on. The lexer never gives the terminals of the last three."""
+"""Rules that only pass their single child through. The lexer never gives the terminals of the last three."""
 _EXPRESSIONS = frozenset(Expression.__subclasses__())
 
 
@@ -38,7 +38,7 @@ class GrammarError(Exception):
 
 
 def reducer_for(rule: str, parts: list[str]) -> Reducer | None:
-    """None where the rule only hands its one part on. Lark names the rules behind `*` and `+` with two underscores."""
+    """None for a rule that only passes its child through. Lark starts the names of `*` and `+` rules with `__`."""
     if rule.startswith("__"):
         return _extend if parts[0] == rule else _keep
     if rule == "expr_term" and parts[0] == "LPAR":

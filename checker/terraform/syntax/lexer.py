@@ -57,7 +57,7 @@ _QUOTED = regex(
 _UNQUOTED = regex(r"(?P<escape>\$\$\{|%%\{)|(?P<open>[$%]\{~?)|(?P<text>(?>[^\n$%]++|\$(?!\$?\{)|%(?!%?\{))++\n?|\n)")
 
 # Where the lexer is: in the words that begin a statement, in the rest of it, in an object, or between other
-# brackets. A line end ends a statement, parts the items of an object, and means nothing elsewhere.
+# brackets. A line end ends a statement, separates the items of an object, and means nothing elsewhere.
 _HEADER, _STATEMENT, _OBJECT, _FREE = range(4)
 _ENDED_BY_LINE = (_STATEMENT, _OBJECT)
 

@@ -89,7 +89,7 @@ def _as_written(name: str, contents: Value) -> Span | None:
     if not spans or len(spans) < len(pieces) or spans[0].file.is_json != name.endswith(".json"):
         return None
     source = spans[0].file
-    # What lies between the pieces of an indented heredoc is its indentation.
+    # In an indented heredoc, the text between two pieces is indentation.
     for before, after in pairwise(spans):
         if after.file is not source or after.start < before.end or source.text[before.end : after.start].strip(" \t"):
             return None
