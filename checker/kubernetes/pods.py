@@ -91,12 +91,14 @@ def pod_of(body: Value) -> Pod:
     containers = spec.at("containers").elements
     owners = [owner.at("kind").text for owner in body.at("metadata", "ownerReferences").elements]
     mounted = (volume.at("configMap", "name") for volume in spec.at("volumes").elements)
+    is_deleted = body.at("metadata", "deletionTimestamp").is_given
+    has_ended = is_deleted or body.at("status", "phase").text in ("Succeeded", "Failed")
     return Pod(
         namespace=body.at("metadata", "namespace"),
         service_account=account_of(body),
         labels=template.at("metadata", "labels"),
         daemon="DaemonSet" in (body.at("kind").text, *owners),
-        stopped=body.at("spec", "replicas").integer == 0 or body.at("status", "phase").text in ("Succeeded", "Failed"),
+        stopped=body.at("spec", "replicas").integer == 0 or has_ended,
         host_network=switched_on(spec.at("hostNetwork")),
         node_selector=spec.at("nodeSelector"),
         affinity=spec.at("affinity"),

@@ -237,6 +237,8 @@ def test_a_running_pod_without_its_role_keeps_the_nodes_open(project):
     pod["status"] = {"phase": "Running"}
     project.write("main.tf", OPEN, AGENT, association("ebs-csi-controller-sa"))
     assert "replace the pod" in refusal(project.write("pods.yaml", documents(pod)))
+    pod["metadata"]["deletionTimestamp"] = "2026-03-10T09:00:00Z"
+    assert project.write("pods.yaml", documents(pod)).run("fix", *CLOSE).stdout
 
 
 def test_the_warning_on_a_change_that_closes_nodes_does_not_refuse_it(project):
