@@ -12,9 +12,9 @@ from checker.eks.workloads import Workload
 from checker.eks.workloads.description import lost_annotations
 from checker.eks.workloads.iam_policies import covers
 from checker.eks.workloads.identity import account_name
-from checker.eks.workloads.inventory import AGENT
 from checker.eks.workloads.reliance import ImdsUse
 from checker.eks.workloads.rights import AGENT_ACTION, lacks_agent_action
+from checker.eks.workloads.survey import AGENT
 from checker.eks.workloads.unusable import GrantFlaw
 from checker.graph import Note, Resource
 from checker.graph.subject import Severity

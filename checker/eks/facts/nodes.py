@@ -2,22 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import get_args
+from typing import Any, get_args
 
+from checker.common.patterns import regex
 from checker.common.words import listed
 from checker.eks import reasons
 from checker.eks.checks.al2023 import is_al2_unsupported
-from checker.eks.facts.boot import BOOT_FACTS
 from checker.eks.facts.clusters import cluster_name, cluster_version
-from checker.eks.facts.declarations import ADDRESS, ENVIRONMENT, ROOT, Fact, Facts, FactSheet, flags_of
+from checker.eks.facts.declarations import (
+    ADDRESS,
+    ENVIRONMENT,
+    ROOT,
+    Fact,
+    Facts,
+    FactSheet,
+    OfFaults,
+    RelatedFact,
+    flags_of,
+)
+from checker.eks.faults import Fault
 from checker.eks.model import Change, Imds, NodeKind, Setting
 from checker.eks.nodes.options import WORDS, Option
+from checker.eks.startups import startup_of
 from checker.eks.verdicts import Assessment, Outcome, Verdict
-from checker.graph import Explanation, Span, Subject, Value, unknown
+from checker.graph import HOLE, Explanation, Span, Subject, Value, unknown
 
 _ORIGINS = ("chosen", "default", "observed")
+_PROGRAM = regex(r"[A-Za-z_][\w.+-]{0,39}")
+_FLAG = regex(r"(?<![\w-])--[a-z][a-z0-9-]{0,60}(?![\w-])")
+_MEDIA_TYPE = regex(r"[\w.+-]{1,40}/[\w.+-]{1,40}")
+_NO_USER_DATA = {
+    "format": "empty",
+    "content_types": [],
+    "commands": [],
+    "kubelet_flags": [],
+    "has_node_config": False,
+    "is_whole": True,
+}
 
 
 def _setting(setting: Setting) -> Value:
@@ -60,6 +83,39 @@ def _ami_type(verdict: Verdict) -> Value:
     if node.traits.is_managed_group and node.ami_type is None:
         return unknown("ami_type is left out or not known", node.image_span)
     return Value(node.ami_type, node.image_span)
+
+
+def _user_data(verdict: Verdict, assessment: Assessment) -> dict[str, Any]:
+    """It holds names from the user data, and never the text."""
+    node = verdict.node
+    if not node.boot.has_user_data:
+        return _NO_USER_DATA
+    startup = startup_of(node, assessment)
+    user_data = startup.user_data
+    gap = unknown(user_data.text.whole.unknown_reason or "part of the user data is unknown")
+
+    def names(found: list[str]) -> Value:
+        known = [Value(name, sensitive=user_data.text.whole.sensitive) for name in dict.fromkeys(found)]
+        return Value(known if user_data.is_whole else [*known, gap])
+
+    commands = [command.name for shell in user_data.shells for command in shell.script.commands]
+    arguments = [flag.known_text for _, flag in startup.kubelet_flags]
+    for shell, call in startup.calls:
+        given = (word for name, word in call.flags if word and name == "--kubelet-extra-args")
+        arguments += (shell.script.literal(word) or word.text for word in given)
+    types = [part.content_type for part in user_data.parts if HOLE not in part.content_type]
+    return {
+        "format": Value(user_data.format) if user_data.format else gap,
+        "content_types": names([name for name in types if _MEDIA_TYPE.fullmatch(name)]),
+        "commands": names([name for name in commands if _PROGRAM.fullmatch(name)]),
+        "kubelet_flags": names([flag for text in arguments for flag in _FLAG.findall(text)]),
+        "has_node_config": Value(bool(startup.configs)) if startup.configs or user_data.is_whole else gap,
+        "is_whole": Value(user_data.is_whole),
+    }
+
+
+def _words(faults: Sequence[Fault]) -> list[str]:
+    return [word for fault in faults for word in fault.words]
 
 
 def _explain(option: Option, verdict: Verdict) -> Explanation:
@@ -124,7 +180,19 @@ NODE_FACTS: Facts[Verdict] = {
         lambda it: reasons.open_question(it) if it.outcome == "undetermined" else "",
     ),
     **flags_of("nodes"),
-    **BOOT_FACTS,
+    "user_data": RelatedFact(
+        "What its user data holds, and never the text. `format` is `empty`, `mime`, `script`, `cloud-config`, "
+        "`node-config`, `toml`, `powershell` or `other`. Unless `is_whole`, each list ends in an unknown.",
+        _user_data,
+        parts=tuple(_NO_USER_DATA),
+    ),
+    "dropped_settings": OfFaults("The names of the settings behind `setting_dropped`.", "setting_dropped", _words),
+    "change_drops_setting": OfFaults(
+        "Whether one of them took effect before this change.",
+        "setting_dropped",
+        lambda faults: any(fault.severity == "error" for fault in faults),
+    ),
+    "hazards": OfFaults("The paths, commands and fields behind `user_data_hazard`.", "user_data_hazard", _words),
     "al2_unsupported": Fact(
         "Whether the nodes run Amazon Linux 2 above Kubernetes 1.32.", lambda it: is_al2_unsupported(it.node)
     ),

@@ -1,8 +1,8 @@
 """The workloads of each cluster: what they take from IMDS, and where they can run."""
 
-from checker.eks.workloads.inventory import Survey
 from checker.eks.workloads.model import ImdsDependency, Network, NodeRole, Presence, RolePolicy, Workload
 from checker.eks.workloads.node_roles import ATTACHMENTS
+from checker.eks.workloads.survey import Survey
 from checker.kubernetes import typed
 
 __all__ = [

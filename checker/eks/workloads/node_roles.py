@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from checker.account.snapshot import ObservedPolicy
-from checker.common.caching import cached_method
+from checker.common.caching import cached_method, grouped
 from checker.eks.model import Cluster, NodeSource
 from checker.eks.nodes.running import GENERATED_SUFFIX
 from checker.eks.workloads.aws_resources import KINDS, GrantedResource, NamedResource, ResourceNames, granted_widely
@@ -217,11 +217,7 @@ class NodeRoles:
 
     @cached_property
     def _nodes_by_role(self) -> dict[RoleKey, list[NodeSource]]:
-        found: dict[RoleKey, list[NodeSource]] = defaultdict(list)
-        for node in self._nodes:
-            for key in self._roles_of(node):
-                found[key].append(node)
-        return found
+        return grouped((key, node) for node in self._nodes for key in self._roles_of(node))
 
     @cached_property
     def _with_unknown_attachments(self) -> set[Graph]:

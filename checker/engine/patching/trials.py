@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from functools import cache, reduce
 from itertools import chain
@@ -10,6 +9,7 @@ from operator import or_
 
 from msgspec import Struct
 
+from checker.common.caching import grouped
 from checker.common.strategies import STRATEGIES
 from checker.edits import NoPatchError
 from checker.edits.changes import Changes, applied, changes_of, key_of_changes
@@ -61,9 +61,7 @@ class Attempt(Struct, eq=False):
 def attempts(scope: EditScope, strategy: str, cases: Sequence[FixCase]) -> list[Attempt]:
     """The fixes of several findings are tried together, so that the work grows with their number and not its square."""
     # The fixes of a batch may all change each other's nodes, so different cures must be tried apart.
-    alike: dict[str, list[FixCase]] = defaultdict(list)
-    for case in cases:
-        alike[case.cure.title if case.cure else ""].append(case)
+    alike = grouped((case.cure.title if case.cure else "", case) for case in cases)
     found = []
     for batch in alike.values():
         # The nodes of a finding that has no proposal must stay as they are.
@@ -188,9 +186,7 @@ class _Trial:
         self, suspects: Sequence[Attempt], side_effect: str, harmed: Set[SubjectKey | None] = frozenset()
     ) -> list[Attempt]:
         """Halves the batch to find the edit at fault. Attempts that make the same edit pass or fail together."""
-        alike: dict[object, list[Attempt]] = defaultdict(list)
-        for attempt in suspects:
-            alike[key_of_changes(attempt.changes)].append(attempt)
+        alike = grouped((key_of_changes(attempt.changes), attempt) for attempt in suspects)
         edits = list(alike.values())
         if len(edits) > 1:
             halves = edits[: len(edits) // 2], edits[len(edits) // 2 :]

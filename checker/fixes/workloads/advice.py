@@ -11,7 +11,6 @@ from checker.eks.model import NodeSource
 from checker.eks.verdicts import Assessment, Verdict
 from checker.eks.workloads import ImdsDependency, NodeRole, Workload
 from checker.eks.workloads.iam_policies import shared_actions
-from checker.eks.workloads.inventory import AGENT
 from checker.eks.workloads.rights import (
     AGENT_ACTION,
     admitting_resources,
@@ -20,6 +19,7 @@ from checker.eks.workloads.rights import (
     may_serve,
     unrelated_actions,
 )
+from checker.eks.workloads.survey import AGENT
 from checker.fixes.intents import POD_IDENTITY, WORKLOAD_SETTINGS
 from checker.fixes.proposals import FixCase, Proposal, hcl_snippet, no_node_impact
 from checker.fixes.workloads.choice import has_cure

@@ -12,8 +12,8 @@ from checker.edits.values import Code, NewBlock, NewValue, hcl_key, inline
 from checker.eks.model import Cluster
 from checker.eks.workloads import Workload
 from checker.eks.workloads.identity import ASSOCIATION
-from checker.eks.workloads.inventory import AGENT
 from checker.eks.workloads.metadata_calls import ENTRY_NAME
+from checker.eks.workloads.survey import AGENT
 from checker.fixes.proposals import hcl_snippet
 from checker.terraform.syntax.nodes import Tuple
 
