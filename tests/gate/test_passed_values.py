@@ -160,3 +160,56 @@ def test_a_file_that_only_speaks_of_settings_is_not_named(project, name):
 def test_only_a_lost_role_in_loose_values_is_named(project, first, second, entries):
     start_change(project.write("main.tf", *eks(2)).write("helm/first.yaml", ROLE).write("helm/second.yaml", ""))
     assert named(project.write("helm/first.yaml", first).write("helm/second.yaml", second)) == entries
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("deploy.yaml", ARGO.replace("path: apps", "path: FOLDER")),
+        ("live/kustomization.yaml", "resources: [../FOLDER]"),
+    ],
+)
+def test_a_switch_to_another_folders_closed_class_is_a_new_finding(project, name, text):
+    pool = "apiVersion: karpenter.sh/v1\nkind: NodePool\nmetadata: {name: a}"
+    pool += "\nspec: {template: {spec: {nodeClassRef: {kind: EC2NodeClass, name: default}}}}"
+    for folder, hops in (("open", "2"), ("closed", "1")):
+        project.write(f"{folder}/class.yaml", f"{NODE_CLASS.replace('HOPS', hops)}---\n{pool}")
+        project.write(f"{folder}/kustomization.yaml", "resources: [class.yaml]")
+    start_change(project.write("main.tf", *eks(2)).write(name, text.replace("FOLDER", "open")))
+    assert project.check("--base", "main", "--changed-only").rules == []
+    project.write(name, text.replace("FOLDER", "closed"))
+    assert project.check("--base", "main", "--changed-only").rules == ["imds-workload-breaks"]
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after", "rules"),
+    [
+        ("apps/kustomization.yaml", "resources: []", "resources: [dns.yaml]", ["imds-workload-breaks"]),
+        ("live/kustomization.yaml", "resources: []", "resources: [../apps]", ["imds-workload-breaks"]),
+        ("deploy.yaml", ARGO.replace("path: apps", "path: web"), ARGO, ["imds-workload-breaks"]),
+        ("deploy.yaml", ARGO, ARGO.replace("name: apps", "name: all"), []),
+        ("deploy.yaml", "", ARGO, []),
+    ],
+)
+def test_a_workload_that_starts_to_be_deployed_is_new(project, name, before, after, rules):
+    project.write("main.tf", cluster(), template(hops=1), group(template="nodes")).write("web/notes.txt", "none")
+    project.write("apps/dns.yaml", DNS.replace("role-arn", "other")).write(
+        "apps/kustomization.yaml", "resources: [dns.yaml]"
+    )
+    start_change(project.write(name, before)).write(name, after)
+    assert project.check("--base", "main", "--changed-only").rules == rules
+
+
+@pytest.mark.parametrize(
+    ("application", "entries"),
+    [
+        (ARGO.replace("path: apps", "path: apps, directory: {exclude: account.yaml}"), ["account.yaml"]),
+        (ARGO.replace("path: apps", "path: elsewhere"), ["account.yaml"]),
+        ("", []),
+    ],
+)
+def test_a_role_that_is_no_longer_deployed_is_named_unless_its_workload_goes_too(project, application, entries):
+    account, deployment = DNS.split("---\n")
+    project.write("main.tf", cluster(), template(hops=1), group(template="nodes")).write("deploy.yaml", ARGO)
+    start_change(project.write("apps/account.yaml", account).write("apps/dns.yaml", deployment))
+    assert named(project.write("deploy.yaml", application)) == entries

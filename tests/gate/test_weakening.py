@@ -191,3 +191,16 @@ def test_an_edit_that_hides_nothing_is_quiet(project):
 def test_a_broken_configuration_at_the_base_excused_nothing(project):
     start_change(project.write("main.tf", *CLOSED, addon()).write("hopcheck.toml", "version = "))
     assert configure(project, '[rules]\nimds-workload-breaks = "off"').check(*NEW_ONLY).rules == ["check-weakened"]
+
+
+@pytest.mark.parametrize(("root", "environment"), [("shop", "qa"), ("pay", "prod")])
+def test_listing_a_new_environment_or_root_weakens_nothing(project, root, environment):
+    def lay_out(root, name):
+        code = 'variable "hops" {\n  default = 2\n}', cluster(name=root), template(hops="var.hops")
+        project.write(f"{root}/main.tf", *code, group(template="nodes")).write(f"{root}/{name}.tfvars", "hops = 3")
+        return f'[[roots]]\npath = "{root}"\nenvironment = "{name}"\nvar_files = ["{name}.tfvars"]'
+
+    first = lay_out("shop", "prod")
+    start_change(configure(project, first))
+    commit(configure(project, first, lay_out(root, environment)))
+    assert project.check(*NEW_ONLY).rules == []

@@ -25,6 +25,7 @@ COMMENT = regex(r"\s*(?:#|//)")
 _PIPELINE = regex(r"(?:\.gitlab-ci|atlantis|azure-pipelines|buildspec|Taskfile)\.ya?ml|Makefile|Jenkinsfile|.*\.sh")
 _WORKSPACE_VARIABLES = regex(r'"(?:tfe|scalr|spacelift_environment|env0_configuration)_variable"|/tfe"')
 _VARIABLE_FILE = regex(r"\w[\w./-]*\.tfvars(?:\.json)?\b")
+_COMMAND = regex(r"\b(?:plan|apply|destroy|validate) ")
 _PLAIN_VALUE = regex(r"""["']?([\w.-]+)["',\]]*""")
 _NODE_PLACEHOLDER = regex(r"http(?:PutResponseHopLimit|Endpoint): *\W?(?:\$\{|\{\{[ .]*)(\w+)")
 _ROLE_PLACEHOLDER = regex(r"role-arn\W?: *\W?\$\{(\w+)\}")
@@ -61,6 +62,11 @@ class PassedValues:
     def _switched_file(self, text: str, old_text: str) -> str:
         """Each variable file is judged at the base too, so to apply another one brings no new finding."""
         named, old_named = (set(_VARIABLE_FILE.findall(_without_comments(each))) for each in (text, old_text))
+        added = set(text.splitlines()) - set(old_text.splitlines())
+        if set(old_text.splitlines()) <= set(text.splitlines()):  # a new command leaves the others as they were
+            named -= {
+                name for line in added if _COMMAND.search(line) for name in _VARIABLE_FILE.findall(line)
+            } - old_named
         for name in sorted(named ^ old_named) if text and old_text and "var-file" in text + old_text else ():
             for position, source in self._sources.items():
                 for each in source.assignments.sets:
@@ -137,7 +143,7 @@ def _values(name: str, text: str) -> list[str]:
         return []
     word = rf"(?:TF_VAR_|(?<![\w.{{-])){re.escape(name)}"
     found = re.findall(rf"""{word}(?:["']? *[=:]|"\s[^{{}}]{{0,400}}?\bvalue *=) *(.*)""", _without_comments(text))
-    return [value.strip("\"', \r") for value in found]
+    return list(filter(None, (value.strip("\"', \r") for value in found)))
 
 
 def _without_comments(text: str) -> str:

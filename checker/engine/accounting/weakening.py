@@ -69,7 +69,7 @@ class _Weakenings:
         comments = _OldComments(self._strict.inputs.files.sources(), self._comparison.change)
         strict = self._filter(self._strict, comments)
         findings = [each for each in self._hidden_findings(strict) if not self._was_accepted(each)]
-        places = self._hidden_places()
+        places = self._hidden_places({root_key(each.subject) for each in findings})
         for place in places:
             yield self._of_place(place, [each for each in findings if root_key(each.subject) == place])
         yield from (self._of_finding(each) for each in findings if root_key(each.subject) not in places)
@@ -132,16 +132,27 @@ class _Weakenings:
             if self._key(UNCHECKED, entry) in kept:
                 if stops_failing and entry.may_hold_nodes:
                     yield entry
+            elif absolute(Path(entry.root, entry.address)) in self._variable_files:
+                continue  # the change lists it, so it is checked now
             elif (
                 entry.may_hold_nodes or self._suppressed_entry(entry) or self._now.config.excludes(absolute(entry.root))
             ):
                 yield entry
 
+    @cached_property
+    def _variable_files(self) -> set[Path]:
+        return {path for each in self._now.inputs.targets if each.root for path in each.root.given.files}
+
     def _suppressed_entry(self, entry: Unchecked) -> SuppressedEntry | None:
         return self._suppressed.get(self._key(UNCHECKED, entry))
 
-    def _hidden_places(self) -> list[RootKey]:
-        """The roots and environments with nodes or workloads that only the base's settings judge."""
+    def _hidden_places(self, with_findings: set[RootKey]) -> list[RootKey]:
+        """The roots and environments with nodes or workloads that only the base's settings judge.
+
+        For a new or moved root, those settings guess environments that never ran. They count only with findings.
+        """
+        assert self._now.comparison is not None
+        counted = with_findings.union(map(root_key, self._now.comparison.then.eks_subjects))
         judged = {root_key(graph) for graph in self._now.graphs.values()}
         judged |= {root_key(each) for each in self._now.eks_subjects}
         roots, terraform_roots = {root for root, _ in judged}, {graph.root for graph in self._strict.graphs.values()}
@@ -150,7 +161,11 @@ class _Weakenings:
             (root, environment)
             for root, environment in places
             if root not in roots
-            or (root in terraform_roots and (root, self._renamed.get(environment, environment)) not in judged)
+            or (
+                root in terraform_roots
+                and (root, environment) in counted
+                and (root, self._renamed.get(environment, environment)) not in judged
+            )
         ]
 
     def _of_place(self, place: RootKey, findings: list[Judgement]) -> Weakening:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
+from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,10 +13,10 @@ from checker.eks.nodes import NODE_TYPES
 from checker.engine.accounting.branches import untaken_branches
 from checker.engine.accounting.callers import other_callers
 from checker.engine.accounting.departures import Departures
+from checker.engine.accounting.deployments import appliers_of, moved_pins, newly_deployed, undeployed_roles
 from checker.engine.accounting.doubts import changed_outputs, new_doubtful_workloads
 from checker.engine.accounting.files import unread_changes
 from checker.engine.accounting.modules import unread_module_changes
-from checker.engine.accounting.pins import moved_pins
 from checker.engine.accounting.touched import ChangeReach
 from checker.engine.analysis import Analysis
 from checker.engine.base.changed_files import ChangedFiles
@@ -28,6 +29,7 @@ from checker.graph import Unchecked
 from checker.inputs.files import absolute, repository_of
 from checker.inputs.git import Git, GitError
 from checker.inputs.revision import Revision
+from checker.kubernetes.manifests import Manifest
 from checker.policy import Judgement
 from checker.result import SEVERITIES, Base, WithoutBefore
 from checker.terraform.source.comparison import ComparedGraph
@@ -135,7 +137,7 @@ def compare(ref: str, now: Analysis, settings: BaseSettings) -> tuple[Analysis, 
     }
     names = _Renames(now, graphs)
     unknown = {root_key(now.graphs[position]): why for position, why in reasons.items()}
-    nodes, findings = dict(_nodes(then, names, unknown)), _findings(then, names)
+    nodes, findings = dict(_nodes(then, names, unknown)), _findings(then, names, newly_deployed(now, then))
     for key, old_key in list(_moved_objects(nodes, now)):
         nodes[key], findings[key] = nodes[old_key], findings.get(old_key, [])
     touched = ChangeReach(now, then, change, names.address)
@@ -143,7 +145,7 @@ def compare(ref: str, now: Analysis, settings: BaseSettings) -> tuple[Analysis, 
     old_sources = {position: graph.source for position, graph in then.graphs.items() if graph.source}
     unchecked = [*departures.unchecked, *unread_module_changes(now, old_sources, settings.revision)]
     unchecked += untaken_branches(now, then, graphs, change.edited)
-    unchecked += moved_pins(now, then)
+    unchecked += (*moved_pins(now, then), *undeployed_roles(now, then))
     unchecked += (*changed_outputs(now, graphs), *new_doubtful_workloads(now, then), *other_callers(now, change))
     comparison = BaseComparison(
         base=Base(ref, settings.revision.commit[:_SHORT_COMMIT]),
@@ -226,18 +228,32 @@ def _nodes(then: Analysis, names: _Renames, unknown: Collection[RootKey]) -> Ite
 
 
 def _moved_objects(old: Mapping[_Key, NodeSource], now: Analysis) -> Iterator[tuple[_Key, _Key]]:
-    """The new and the old key of each object that another folder holds now, or that an overlay starts to patch."""
-    current = {address_key(each.node): each.node for each in now.assessment.verdicts}
+    """The new and the old key of each object that another folder holds now, or that an overlay starts to patch.
+
+    An Application or an overlay that takes the object from another folder replaces the one that it deployed before.
+    """
+    current: dict[_Key, NodeSource] = {address_key(each.node): each.node for each in now.assessment.verdicts}
     namesakes: dict[tuple[str | None, str], list[_Key]] = {}
     for old_key in old:
         namesakes.setdefault(old_key[1:], []).append(old_key)
     for key, node in current.items():
-        if node.manifest is None or key in old:
+        if node.manifest is None:
             continue
         others = namesakes.get(key[1:], [])
+        if key in old:
+            if gained := _deployers(node) - _deployers(old[key]):
+                replaced = (each for each in others if gained & _deployers(old[each]) - _deployers(current.get(each)))
+                yield from ((key, each) for each in islice(replaced, 1))
+            continue
         unpatched = [other for other in others if _is_patched_copy(node, old[other])]
         if len(fitting := unpatched or [other for other in others if other not in current]) == 1:
             yield key, fitting[0]
+
+
+def _deployers(node: NodeSource | None) -> set[object]:
+    if node is None or (manifest := node.manifest) is None:
+        return set()
+    return {*appliers_of(manifest), *([manifest.overlay.directory] if manifest.overlay else [])}
 
 
 def _is_patched_copy(node: NodeSource, earlier: NodeSource) -> bool:
@@ -247,11 +263,17 @@ def _is_patched_copy(node: NodeSource, earlier: NodeSource) -> bool:
     return bool(original and earlier.span and original.file.path == earlier.span.file.path)
 
 
-def _findings(then: Analysis, names: _Renames) -> dict[_Key, list[_OldFinding]]:
+def _findings(then: Analysis, names: _Renames, idle: Collection[Manifest]) -> dict[_Key, list[_OldFinding]]:
+    """What the base found about `idle` objects is left out, since they were not running."""
     found: dict[_Key, list[_OldFinding]] = {}
-    for judgement in then.judgements:
+    idle_workloads = {subject for subject, workload in then.workload_of.items() if workload.manifest in idle}
+    idle_subjects = idle_workloads | {
+        each for each, verdict in then.verdict_of.items() if verdict.node.manifest in idle
+    }
+    for judgement in (each for each in then.judgements if each.subject not in idle_subjects):
         root, environment = judgement.subject.root, judgement.subject.environment
         causes = {*judgement.affected, *judgement.explanation.grounds}
+        causes -= {each.address for each in idle_workloads}
         causes |= {names.address(root, environment, each) for each in causes}
         key = names.key(root, environment, judgement.subject.address)
         found.setdefault(key, []).append(_OldFinding(judgement, causes))
