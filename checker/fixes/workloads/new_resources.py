@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,7 +16,9 @@ from checker.eks.workloads.identity import ASSOCIATION
 from checker.eks.workloads.metadata_calls import ENTRY_NAME
 from checker.eks.workloads.survey import AGENT
 from checker.fixes.proposals import hcl_snippet
-from checker.terraform.syntax.nodes import Tuple
+
+if TYPE_CHECKING:
+    from checker.terraform.syntax.nodes import Tuple
 
 ATTACHMENT, INLINE = "aws_iam_role_policy_attachment", "aws_iam_role_policy"
 _LONGEST_PREFIX = 37
