@@ -47,3 +47,9 @@ def test_a_warning_rolls_nodes_only_when_asked(project):
     assert "only a warning, and its fix rolls the nodes: pass --strategy nodeadm" in told(project)
     assert "--strategy nodeadm" in project.check().finding("node-setting-dropped")["fixes"][0]["command"]
     assert "cloudinit_pre_nodeadm" in project.run("fix", "--strategy", "nodeadm").stdout
+
+
+def test_an_error_that_has_no_strategy_is_named(project):
+    project.write("main.tf", DROPPED_SCRIPT.replace("20.37.2", "21.19.0"))
+    assert "There is no patch for module-argument-refused" in told(project)
+    assert "module-argument-refused" not in told(project, "--rule", "imds-disabled")

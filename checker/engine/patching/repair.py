@@ -95,8 +95,17 @@ def repair(analysis: Analysis, selection: Selection) -> Repair:
     told = [entry for key, entry in handled.items() if entry.is_fixed or key in left]
     by_family = selection.strategy is not None and STRATEGIES[selection.strategy].needs_family
     doubts = doubtful_workloads(current) if selection.strategy == "identity" else ()
-    unseen = dict.fromkeys((*refusals, *doubts, *left_out(analysis, by_family=by_family)))
+    errors = _errors_without_strategy(current, selection) if selection.strategy is None else ()
+    unseen = dict.fromkeys((*refusals, *doubts, *errors, *left_out(analysis, by_family=by_family)))
     return Repair(analysis, dict(total.values()), told, [e for e in unseen if selection.has_address(e.place.address)])
+
+
+def _errors_without_strategy(analysis: Analysis, selection: Selection) -> Iterator[SkippedSubject]:
+    for case in _selected(analysis, selection):
+        judgement = case.judgement
+        if judgement.severity == "error" and not strategies_for(case):
+            reason = f"There is no patch for {judgement.rule.id}: {judgement.message}."
+            yield SkippedSubject(place_of(judgement.subject), reason)
 
 
 def _check(analysis: Analysis, selection: Selection) -> None:
