@@ -222,3 +222,9 @@ def test_an_exclusive_attachment_lists_the_new_role(project, repetition):
     assert "aws_iam_role_policy_attachment" not in added
     assert ("would detach" in said) == bool(repetition)
     assert ("roles = [aws_iam_role.node.name, aws_iam_role.ebs_csi_controller.name]" in added) != bool(repetition)
+
+
+def test_a_namespace_is_known_by_its_id(project):
+    namespace = 'resource "kubernetes_namespace" "disks" {\n  metadata {\n    name = "disks"\n  }\n}'
+    chart = resource("helm_release", "ebs", "  namespace = kubernetes_namespace.disks.id", chart="aws-ebs-csi-driver")
+    assert 'namespace = "disks"' in patch(project, STANDARD, namespace, chart)[0]

@@ -73,6 +73,8 @@ def _split(texts: str) -> dict[str, str]:
 
 
 _RESULTS = {
+    "kubernetes_namespace": {"id": "self.metadata[0].name"},
+    "kubernetes_namespace_v1": {"id": "self.metadata[0].name"},
     "data.template_file": {"rendered": "templatestring(self.template, try(self.vars, {}))"},
     "data.local_file": {"content": "file(self.filename)"},
     "data.kubectl_file_documents": _split("[self.content]"),
@@ -84,7 +86,7 @@ _RESULTS = {
 
 
 def local_result(type_name: str, attribute: str, arguments: Value, context: Context) -> Value | None:
-    """For a data source that only reads or renders local text, its result, which needs no provider."""
+    """An attribute that needs no provider, such as the result of a data source that only renders local text."""
     formula = _RESULTS.get(type_name, {}).get(attribute)
     return evaluate(_parsed(formula), Scope(context, bindings={"self": arguments})) if formula else None
 
