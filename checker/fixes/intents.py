@@ -62,6 +62,8 @@ TEMPLATE_VERSION = Intent(
         "aws_eks_node_group.launch_template",
         "aws_autoscaling_group.launch_template",
         "aws_autoscaling_group.mixed_instances_policy",
+        "aws_launch_configuration.name*",
+        "aws_launch_configuration.lifecycle.create_before_destroy",
     ),
     inputs=("*launch_template*",),
 )

@@ -298,3 +298,16 @@ def test_a_profile_that_is_made_elsewhere_may_hold_the_role_that_was_used(projec
     project.write("main.tf", cluster()).write("class.json", opened)
     done = project.run("fix", *CLOSE, *aws.observed(project, aws.snapshot(service_uses=[use], profiles=profiles)))
     assert bool(done.stdout) is is_closed
+
+
+def test_options_go_into_a_groups_own_map_and_not_into_the_defaults_that_it_overrules(project):
+    own = f'{{ ami_type = "{AL2}", metadata_options = {{ instance_metadata_tags = "enabled" }} }}'
+    call = f"""module "eks" {{
+      source          = "terraform-aws-modules/eks/aws"
+      version         = "20.37.2"
+      cluster_name    = "shop"
+      cluster_version = "1.32"
+      eks_managed_node_groups = {{ own = {own} }}{OPEN_DEFAULTS}
+    }}"""
+    text = project.write("main.tf", call).fix(*CLOSE)["main.tf"].decode()
+    assert list(project.check().hops.values()) == [1] and 'http_tokens = "optional"' in text

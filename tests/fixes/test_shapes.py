@@ -249,3 +249,21 @@ def test_a_setting_named_tokens_is_no_secret(project):
     settings = 'locals {\n  hops   = 1\n  tokens = "required"\n}'
     project.write("main.tf", BASE, group(template="nodes"), template(hops="local.hops"), settings)
     assert "hops   = 2" in fix(project, "--strategy", "launch-template")["main.tf"]
+
+
+def test_a_launch_configuration_is_replaced_before_the_old_one_goes(project):
+    nodes = """resource "aws_launch_configuration" "nodes" {
+      name = "nodes"
+      metadata_options {
+        http_tokens                 = "required"
+        http_put_response_hop_limit = 1
+      }
+    }
+    resource "aws_autoscaling_group" "nodes" {
+      launch_configuration = aws_launch_configuration.nodes.name
+      tag {
+        key = "kubernetes.io/cluster/shop"
+      }
+    }"""
+    text = fix(project.write("main.tf", BASE, nodes), "--strategy", "launch-template")["main.tf"]
+    assert 'name_prefix = "nodes"' in text and "create_before_destroy = true" in text

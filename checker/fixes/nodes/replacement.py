@@ -71,6 +71,12 @@ def succession(context: FixContext, node: NodeSource, ami_types: AmiTypes | None
     return _for_block(context, site, ami_types, find)
 
 
+def creating_first(site: Site) -> Put:
+    for lifecycle in site.block.body.blocks_of("lifecycle"):
+        return Put(slot_of(lifecycle, "create_before_destroy", site.frame), True)
+    return Put(Slot(site.block, ("lifecycle", 0, "create_before_destroy"), frame=site.frame), True)
+
+
 def _for_block(context: FixContext, site: Site, ami_types: AmiTypes | None, find: Callable[[], Candidate]) -> Candidate:
     """The groups of a block share its edits, unless each is edited through the arguments of its module."""
     if not site.block.span.file.owned or (site.instance.caller and "name_prefix" in site.block.span.text):
@@ -153,9 +159,7 @@ class _Successor(Struct, frozen=True):
             needed = graph.get(ref.address)
             if needed and needed.action == "replace" and not needed.creates_first and "name" in needed.configured:
                 raise _ObstacleError(f"create_before_destroy would spread to {needed.address}, which has a fixed name")
-        for lifecycle in block.body.blocks_of("lifecycle"):
-            return Put(slot_of(lifecycle, "create_before_destroy", self.site.frame), True)
-        return Put(Slot(block, ("lifecycle", 0, "create_before_destroy"), frame=self.site.frame), True)
+        return creating_first(self.site)
 
     def _through_arguments(self) -> list[Operation]:
         """A module may offer a switch such as `use_name_prefix`, or a `name_prefix` beside `name`."""

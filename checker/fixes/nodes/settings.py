@@ -19,7 +19,7 @@ from checker.eks.nodes.options import KUBERNETES_NAMES, TERRAFORM_NAMES, Option,
 from checker.fixes.context import Candidate, FixContext
 from checker.fixes.nodes.conditions import added_block, dynamic_blocks, selecting_condition, slot_users
 from checker.fixes.nodes.snippets import metadata_options
-from checker.fixes.nodes.template_use import ec2_users, follow_template, own_copy
+from checker.fixes.nodes.template_use import CONFIGURATION, ec2_users, follow_template, own_copy
 from checker.graph import Resource, Span, Value
 from checker.terraform.source.module import block_name
 from checker.terraform.source.slots import Slot
@@ -48,6 +48,8 @@ class OptionSlots(Struct, frozen=True):
     slots: Mapping[Option, Sequence[Slot]]
     wrong: Sequence[Option]
     """The options that now have another value than the wanted one."""
+    defaulted: Sequence[Option] = ()
+    """The wrong options that nothing in the code sets."""
 
     @property
     def leads(self) -> Sequence[Slot]:
@@ -69,7 +71,8 @@ class OptionSlots(Struct, frozen=True):
         beside = [slot for slot in slots if _is_beside(slot, lead)]
         if option in self.wrong:
             starts_a_map = len(lead.path) > 1
-            best = beside if starts_a_map else [slot for slot in slots if slot.is_literal]
+            # Where a default is in effect, any literal is in a map that the group overrules.
+            best = beside if starts_a_map or option in self.defaulted else [slot for slot in slots if slot.is_literal]
             return next(iter((*best, *beside, *slots)), None)
         if beside and (beside[0].current is None or len(beside[0].path) > 1):
             return beside[0]
@@ -106,14 +109,15 @@ def settings_candidates(context: FixContext, node: NodeSource, wanted: Wanted, n
         raise NoPatchError(f"{other_user.address} uses the same template, and would change too")
     slots = {option: _option_slots(context, node, option) for option in wanted}
     wrong = [option for option, value in wanted.items() if getattr(now, option).value != value]
-    options = OptionSlots(wanted, slots, wrong)
+    options = OptionSlots(wanted, slots, wrong, [option for option in wrong if getattr(now, option).is_assumed])
     following = follow_template(context, node) if node.template else []
+    unpins = following and node.template and node.template.type != CONFIGURATION
     if node.template:
         context.refuse_ignored(node.graph, node.template, "metadata_options")
     idle = _idle_blocks(context, node)
 
     def candidate(*operations: Operation) -> Candidate:
-        return Candidate([*operations, *following], more_costs=[_UNPINNED] if following else [])
+        return Candidate([*operations, *following], more_costs=[_UNPINNED] if unpins else [])
 
     # An edit has no effect inside a dynamic block that makes nothing.
     leads = [slot for slot in options.leads if not any(slot.lies_in(block) or _reads_more(block) for block in idle)]

@@ -6,17 +6,19 @@ from collections.abc import Iterator
 
 from checker.edits import NoPatchError
 from checker.edits.changes import indentation, spliced
-from checker.edits.operations import Declare, Operation, Put, Remove, edits_of, entry_of, slot_of
+from checker.edits.operations import Declare, Operation, Put, Remove, Rename, edits_of, entry_of, slot_of
 from checker.edits.values import Code, NewBlock
 from checker.eks.model import NodeSource
 from checker.eks.nodes.options import TERRAFORM_NAMES, Wanted
 from checker.fixes.context import Candidate, FixContext
-from checker.fixes.nodes.replacement import succession
+from checker.fixes.nodes.replacement import creating_first, succession
 from checker.fixes.nodes.snippets import REPLACES
 from checker.graph import Resource, Span, Value
+from checker.terraform.source.lifecycle import Lifecycle
 from checker.terraform.source.slots import Site, Slot, Steps
 from checker.terraform.syntax.nodes import Block, GetAttribute, Literal
 
+CONFIGURATION = "aws_launch_configuration"
 _TYPE = "aws_launch_template"
 _ATTRIBUTES = {"id": "id", "name": "name", "version": "latest_version"}
 """For each argument of a group's `launch_template` block, the attribute of the template that it takes."""
@@ -91,6 +93,8 @@ def follow_template(context: FixContext, node: NodeSource) -> list[Operation]:
         raise NoPatchError(f"{template.address} is managed outside this root")
     site = context.site(node.graph, group)
     context.refuse_ignored(node.graph, group, node.template_blocks[0])
+    if template.type == CONFIGURATION:
+        return [] if template.action == "create" else list(_created_first(context.site(node.graph, template)))
     block_path: Steps = tuple(step for name in node.template_blocks for step in (name, 0))
     if _follows(group.values.at(*block_path, "version"), template):
         return []
@@ -104,9 +108,18 @@ def follow_template(context: FixContext, node: NodeSource) -> list[Operation]:
     return [Put(in_group[-1], Code(f"{reference}.latest_version"))]
 
 
+def _created_first(configuration: Site) -> Iterator[Operation]:
+    """Any edit replaces a launch configuration, and AWS does not delete one that a group still uses."""
+    block = configuration.block
+    if not Lifecycle(block).is_set("create_before_destroy"):
+        yield creating_first(configuration)
+    if "name_prefix" not in block.body.attributes and (name := entry_of(block, "name")):
+        yield Rename(name.span, "name_prefix")
+
+
 def _follows(version: Value, template: Resource) -> bool:
     referred = {ref.attribute for ref in version.refs if ref.address == template.address}
-    if template.type == "aws_launch_configuration" or version.text == "$Latest" or "latest_version" in referred:
+    if version.text == "$Latest" or "latest_version" in referred:
         return True
     uses_default = "default_version" in referred or version.text in ("$Default", "") or version.is_unset
     return uses_default and template.values.at("update_default_version").boolean is True
