@@ -63,9 +63,7 @@ def objects_of(
     is_described = not (has_nodes or is_reported) and any(
         _describes_nodes(each, interest) for each in (given, _defaults(chart))
     )
-    if is_described or (
-        not (has_nodes or chart) and NODES_NAME.search(f"{release.chart_name} {release.name.known_text}")
-    ):
+    if is_described or (not (has_nodes or chart) and any(map(NODES_NAME.search, release.chart.split("/")[-2:]))):
         sign = "its values describe a node class" if is_described else "its name suggests node classes"
         advice = _ADVICE if chart else "its chart is not in the checkout, so check what it renders"
         address = installer.resource.address if installer.resource else f"{installer.kind}/{installer.name}"

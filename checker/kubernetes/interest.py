@@ -11,7 +11,7 @@ from msgspec import Struct
 from checker.common.patterns import regex
 
 NODES_NAME = regex(r"(?i)node.?(?:pool|class)|karpenter.(?:node|provisioner)")
-"""Matches the name of a chart, a release or a remote base that probably holds node classes."""
+"""Matches the name of a chart, its folder or a remote base that probably holds node classes."""
 
 
 class NodeKinds(Struct, frozen=True):

@@ -142,6 +142,17 @@ def test_a_moved_pin_is_named_if_it_can_break_pods(project, tool, content, hops,
     assert named(project.write("deploy.yaml", tool.replace("REVISION", revision))) == entries
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "rules"), [("", "app.yaml", ["imds-workload-breaks"]), ("app.yaml", "", [])]
+)
+def test_an_application_deploys_only_once_it_is_listed(project, before, after, rules):
+    project.write("main.tf", cluster(), template(hops=1), group(template="nodes")).write("argo/app.yaml", ARGO)
+    project.write("apps/dns.yaml", DNS.replace("role-arn", "other"))
+    start_change(project.write("argo/kustomization.yaml", f"resources: [{before}]"))
+    project.write("argo/kustomization.yaml", f"resources: [{after}]")
+    assert (project.check("--base", "main", "--changed-only").rules, named(project)) == (rules, [])
+
+
 def test_a_remote_base_that_is_named_after_node_pools_is_unchecked(project):
     resources = "resources: ['https://example.com/base//nodepools?ref={}']"
     start_change(project.write("main.tf", *eks(2)).write("k8s/kustomization.yaml", resources.format("v1")))

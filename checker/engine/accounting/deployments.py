@@ -38,7 +38,7 @@ def undeployed_roles(now: Analysis, then: Analysis) -> Iterator[Unchecked]:
     deployed, old = _deployed_files(now), _deployed_files(then)
     if not (dropped := old.keys() - deployed.keys()):
         return
-    names = {(each.kind, each.name) for each in now.file_manifests}
+    names = {(each.kind, each.name) for each in now.file_manifests if not each.is_unlisted}
     found = {}
     for workload in _beside_blocked_nodes(now):
         span = workload.role_origin.span if workload.role_origin else None
@@ -86,7 +86,7 @@ def _includer(manifest: Manifest) -> Path | None:
 def appliers_of(manifest: Manifest) -> set[tuple[str, str]]:
     """The kinds and names of the Applications and Flux Kustomizations that deploy an object."""
     appliers = (*manifest.appliers, *(manifest.overlay.appliers if manifest.overlay else ()))
-    return {(each.kind, each.name) for each in appliers}
+    return {(each.kind, each.name) for each in appliers if not each.is_unlisted}
 
 
 def _deployed_files(analysis: Analysis) -> dict[Path, set[tuple[str, str]]]:
