@@ -8,8 +8,8 @@ import pytest
 from support import REPOSITORY
 
 from checker.config import Config
-from checker.eks.symptoms import troubles
-from checker.engine.commands.troubleshooting import diagnose, signs
+from checker.eks.symptoms import known_problems
+from checker.engine.commands.troubleshooting import diagnose, known_symptoms
 from checker.policy import all_rules
 
 IMDS = "failed to refresh cached credentials, no EC2 IMDS role found, operation error ec2imds: GetMetadata"
@@ -124,16 +124,16 @@ def test_names_are_not_taken_for_errors(project):
 
 
 def test_every_symptom_and_each_error_in_it_is_found():
-    for sign in signs(Config()):
-        for pasted in (sign.text, *re.findall('"(.+?)"', sign.text)):
+    for symptom in known_symptoms(Config()):
+        for pasted in (symptom.text, *re.findall('"(.+?)"', symptom.text)):
             line = json.dumps({"time": "2026-06-12T10:04:05Z", "msg": pasted.replace("…", "some-name")})
-            assert sign.trouble in [each.trouble for each in diagnose(line, Config())], pasted
+            assert symptom.problem in [each.problem for each in diagnose(line, Config())], pasted
 
 
 def test_symptoms_have_one_id_each_and_name_rules_that_exist():
-    ids = [name for trouble in troubles() for name in trouble.symptoms]
+    ids = [name for problem in known_problems() for name in problem.symptoms]
     assert len(ids) == len(set(ids))
-    assert {rule for trouble in troubles() for rule in trouble.rules} <= {rule.id for rule in all_rules(Config())}
+    assert {rule for problem in known_problems() for rule in problem.rules} <= {rule.id for rule in all_rules(Config())}
 
 
 def used_symptoms(source):
@@ -143,12 +143,12 @@ def used_symptoms(source):
 
 def test_the_code_uses_exactly_the_symptoms_in_the_file():
     used = {name for source in SOURCES.values() for name in used_symptoms(source)}
-    assert used == {name for trouble in troubles() for name in trouble.symptoms}
+    assert used == {name for problem in known_problems() for name in problem.symptoms}
 
 
 def test_the_symptom_of_a_check_leads_to_the_rule_of_that_check():
     rules = all_rules(Config())
-    rules_of = {name: trouble.rules for trouble in troubles() for name in trouble.symptoms}
+    rules_of = {name: problem.rules for problem in known_problems() for name in problem.symptoms}
     for path, source in SOURCES.items():
         facts = re.findall(r'@\w+_check\(\s*"(\w+)"', source)
         for name in used_symptoms(source) if facts else ():

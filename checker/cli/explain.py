@@ -92,18 +92,18 @@ def _pasted(first: str, others: Sequence[str]) -> str:
 def _diagnoses_page(diagnoses: Sequence[Diagnosis]) -> Page:
     page = Page(console.width())
     for each in diagnoses:
-        trouble = each.trouble
+        problem = each.problem
         page.gap()
-        page.paragraph((f"{'likely' if each.is_likely else 'possible'} cause: ", "bold yellow"), trouble.title, "bold")
+        page.paragraph((f"{'likely' if each.is_likely else 'possible'} cause: ", "bold yellow"), problem.title, "bold")
         source = f", from {' or '.join(each.workloads)}" if each.workloads else ""
         page.paragraph(("  matches: ", "cyan"), each.phrase + source)
-        page.paragraph(("  why:     ", "cyan"), trouble.cause)
+        page.paragraph(("  why:     ", "cyan"), problem.cause)
         page.line(("  confirm:", "cyan"))
-        for command in trouble.confirm:
+        for command in problem.confirm:
             page.line(f"    {command}")
-        if trouble.remedy:
-            page.paragraph(("  remedy:  ", "cyan"), trouble.remedy)
-        page.paragraph(("  rules:   ", "cyan"), ", ".join(trouble.rules))
+        if problem.remedy:
+            page.paragraph(("  remedy:  ", "cyan"), problem.remedy)
+        page.paragraph(("  rules:   ", "cyan"), ", ".join(problem.rules))
     page.gap()
     page.line("`hopcheck check` finds the line at fault, and `hopcheck explain RULE` has more.")
     return page

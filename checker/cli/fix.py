@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import sys
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from checker.cli import console
 from checker.cli.options import REPEATED, add_filters, add_inputs, run_analysis
 from checker.cli.parser import Parser
+from checker.common.caching import grouped
 from checker.common.strategies import MODULE_UPGRADE, STRATEGIES
 from checker.common.words import listed
 from checker.engine.patching.cases import SubjectKey
@@ -19,7 +19,7 @@ from checker.engine.patching.repair import FixOutcome, Selection, repair
 from checker.engine.patching.upgrade import upgrade
 from checker.engine.reporting.failures import problems_of
 from checker.engine.reporting.secrets import Secrets
-from checker.fleet import Obstacle, by_advice
+from checker.fleet import by_advice
 from checker.graph import InputError
 from checker.reports.page import Page
 
@@ -80,9 +80,7 @@ def _print(diff: Diff) -> None:
 
 def _write_outcomes(page: Page, handled: Sequence[FixOutcome], verb: str, *, several_roots: bool) -> None:
     """Findings with the same outcome share one explanation."""
-    groups: dict[tuple[str, ...], list[FixOutcome]] = defaultdict(list)
-    for entry in handled:
-        groups[(entry.rule, *_paragraphs(entry))].append(entry)
+    groups = grouped(((entry.rule, *_paragraphs(entry)), entry) for entry in handled)
     for (rule, *paragraphs), entries in groups.items():
         for entry in entries:
             place = _named(entry.place, several_roots=several_roots)
@@ -99,9 +97,7 @@ def _write_outcomes(page: Page, handled: Sequence[FixOutcome], verb: str, *, sev
 
 
 def _write_left_out(page: Page, entries: Sequence[SkippedSubject], *, several_roots: bool) -> None:
-    places: dict[tuple[str, tuple[Obstacle, ...]], list[SubjectKey]] = defaultdict(list)
-    for entry in entries:
-        places[entry.reason, entry.obstacles].append(entry.place)
+    places = grouped(((entry.reason, entry.obstacles), entry.place) for entry in entries)
     for (reason, obstacles), alike in places.items():
         for place in alike:
             page.line(f"left {_named(place, several_roots=several_roots)}")

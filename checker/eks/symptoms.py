@@ -28,11 +28,11 @@ class KnownProblem(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
 
 
 @cache
-def troubles() -> tuple[KnownProblem, ...]:
+def known_problems() -> tuple[KnownProblem, ...]:
     return msgspec.convert(package_data.load(Path(__file__).with_name("symptoms.yaml")), tuple[KnownProblem, ...])
 
 
 def symptom_text(name: str, filling: str = ANY_WORDS) -> str:
     """`filling` replaces the text's ellipsis."""
-    [text] = (trouble.symptoms[name] for trouble in troubles() if name in trouble.symptoms)
+    [text] = (problem.symptoms[name] for problem in known_problems() if name in problem.symptoms)
     return text.replace(ANY_WORDS, filling)

@@ -5,13 +5,14 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 
 from msgspec.structs import asdict
 
+from checker.common.caching import grouped
 from checker.common.words import count, listed
-from checker.fleet import Counts, Fleet, FleetCluster, Obstacle, by_advice
+from checker.fleet import Counts, Fleet, FleetCluster, by_advice
 from checker.reports import sentences, summary
 from checker.reports.groups import unchecked_by_reason
 from checker.reports.json import dump
@@ -85,9 +86,7 @@ def shows_endpoint(result: Result) -> bool:
 
 def closing_advice(cluster: FleetCluster) -> Iterator[tuple[str, dict[str, list[str]]]]:
     """Each heading with its obstacles, grouped by advice. A heading names nodes unless it is about them all."""
-    by_nodes: dict[tuple[str, ...], list[Obstacle]] = defaultdict(list)
-    for obstacle in cluster.obstacles:
-        by_nodes[obstacle.nodes].append(obstacle)
+    by_nodes = grouped((obstacle.nodes, obstacle) for obstacle in cluster.obstacles)
     for nodes, obstacles in by_nodes.items():
         is_all = len(nodes) == cluster.counts.open + cluster.counts.undetermined
         yield "in the way of closing" + ("" if is_all else f" {listed(nodes, most=3)}"), by_advice(obstacles)

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Mapping
 
 from msgspec import Struct
 
+from checker.common.caching import grouped
 from checker.common.words import count
 from checker.graph.resource import without_keys
 from checker.reports import sentences
@@ -139,14 +140,10 @@ def by_line(findings: Iterable[Finding]) -> list[list[Place]]:
 
 def unchecked_by_reason(result: Result, items: Iterable[Unchecked]) -> dict[str, list[str]]:
     """The names of the items under each reason. Environments, and the instances of one block, share a name."""
-    blocks: dict[tuple[str, str, str], list[Unchecked]] = {}
-    for item in items:
-        blocks.setdefault((_without_keys(item.reason), item.root, _without_keys(item.address)), []).append(item)
+    blocks = grouped(((_without_keys(item.reason), item.root, _without_keys(item.address)), item) for item in items)
     names: dict[str, list[str]] = {}
     for (_, root, block), members in blocks.items():
-        instances: dict[tuple[str, str], list[str | None]] = {}
-        for item in members:
-            instances.setdefault((item.reason, item.address), []).append(item.environment)
+        instances = grouped(((item.reason, item.address), item.environment) for item in members)
         if len(instances) > _MOST_INSTANCES:
             environments = [item.environment for item in members]
             name = unchecked_name(result, root, f"{len(instances)} instances of {block}", environments)

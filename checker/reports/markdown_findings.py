@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from urllib.parse import quote
 
+from checker.common.caching import grouped
 from checker.common.words import count, listed
 from checker.reports import sentences
 from checker.reports.groups import Group, Place, Topic
@@ -118,9 +119,7 @@ class FindingWriter:
 
     def _other_messages(self, topic: Topic) -> list[str]:
         """One cause may break other things in other places."""
-        others: dict[str, list[Finding]] = {}
-        for finding in topic.findings:
-            others.setdefault(finding.message, []).append(finding)
+        others = grouped((finding.message, finding) for finding in topic.findings)
         named_above = self._who(others.pop(topic.first.message))
         for message in _few(list(others)):
             self.repeats.add("message", message)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 from urllib.parse import quote
 
+from checker.common.caching import grouped
 from checker.reports import sentences, summary
 from checker.reports.diagnostics import INCOMPLETE, Diagnostic, diagnostics
 from checker.reports.json import dump
@@ -104,9 +105,7 @@ def _physical(location: Location) -> Json:
 
 
 def _fix(fix: Fix) -> Json:
-    by_file: dict[str, list[Json]] = {}
-    for edit in fix.replacements:
-        by_file.setdefault(edit.file, []).append(_replacement(edit))
+    by_file = grouped((edit.file, _replacement(edit)) for edit in fix.replacements)
     changes = [{"artifactLocation": _artifact(file), "replacements": edits} for file, edits in by_file.items()]
     return {"description": _message(one_line(sentences.fix_title(fix))), "artifactChanges": changes}
 

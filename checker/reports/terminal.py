@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from msgspec import Struct
 
+from checker.common.caching import grouped
 from checker.common.words import count, listed
 from checker.reports import sentences, summary
 from checker.reports.changes import NodeChange, changes
@@ -151,18 +152,16 @@ def _write_other_places(page: Page, names: _PlaceNames, indent: str, most: int) 
         places = [
             place for place in variant.places if variant.remarks or place.finding.location != group.first.location
         ]
-        by_line: dict[object, list[str]] = {}
-        for place in places[: max(left, 0)]:
-            location = place.finding.location
-            by_line.setdefault(location or id(place), [str(location)] if location else []).append(names.name(place))
-        for parts in by_line.values():
+        by_line = grouped((place.finding.location, names.name(place)) for place in places[: max(left, 0)])
+        entries = [[name] for name in by_line.pop(None, [])] + [[str(line), *named] for line, named in by_line.items()]
+        for parts in entries:
             if len(parts) == 2 and len(indent) + 2 + len("  ".join(parts)) <= page.width:
                 parts = ["  ".join(parts)]
             page.line((f"{indent}─ ", _FRAME), one_line(parts[0]))
             for part in parts[1:]:
                 page.line(f"{indent}  ", one_line(part))
         if left > 0:
-            lead = "" if len(by_line) == 1 else f"for these {len(places)}: "
+            lead = "" if len(entries) == 1 else f"for these {len(places)}: "
             for remark in variant.remarks:
                 page.paragraph((f"{indent}  = ", _FRAME), lead + remark)
         left -= len(places)
