@@ -95,7 +95,7 @@ class FixContext:
         return given[purpose]
 
     def tracer(self, graph: Graph | None) -> Tracer:
-        source = _source_of(graph) if graph else None
+        source = source_of(graph) if graph else None
         if source is None:
             raise NoPatchError(NO_SOURCE)
         return self.once((Tracer, source), lambda: Tracer(source))
@@ -169,7 +169,7 @@ class AssessmentIndex:
         """Every instance of each root and of each of the user's modules."""
         found = defaultdict(list)
         for graph in (graph for assessment in self._assessments for graph in assessment.infrastructure.graphs):
-            source = _source_of(graph)
+            source = source_of(graph)
             for instance in _own_instances(source.top) if source else ():
                 found[instance.module.directory].append((graph, instance))
         return found
@@ -197,7 +197,7 @@ class AssessmentIndex:
         return grouped((span, node) for node in self.nodes for span in (node.resource.scopes if node.resource else ()))
 
 
-def _source_of(graph: Graph) -> SourceGraph | None:
+def source_of(graph: Graph) -> SourceGraph | None:
     return cast("TerraformGraph", graph).source
 
 

@@ -166,3 +166,10 @@ def test_no_environment_gets_the_association_of_another(project):
     done = identity_in_two_environments(project, "flavour", chart)
     assert not re.search(r'namespace += "(dev|prod)"', done.stdout)
     assert "another service account or role in other environments" in " ".join(done.stderr.split())
+
+
+def test_a_unit_without_terraform_code_is_told_why_it_gets_no_role(project):
+    source = 'terraform {\n  source = "tfr:///terraform-aws-modules/eks/aws?version=21.0.0"\n}'
+    inputs = 'name = "shop"\naddons = { aws-ebs-csi-driver = {} }\neks_managed_node_groups = { general = {} }'
+    done = project.write("terragrunt.hcl", source, f"inputs = {{\n{inputs}\n}}").run("fix", "--strategy", "identity")
+    assert "Terragrunt unit runs a downloaded module" in " ".join(done.stderr.split())

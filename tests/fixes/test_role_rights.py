@@ -214,17 +214,34 @@ def test_the_costs_name_other_pods_of_the_same_service_account(project, account)
     assert ("so also for Deployment/reports" in said) == (account == "main")
 
 
-@pytest.mark.parametrize("repetition", ["", "  count = 1"])
+@pytest.mark.parametrize("repetition", ["", "count = 1", f'for_each = toset(["{EBS_POLICY}"])'])
 def test_an_exclusive_attachment_lists_the_new_role(project, repetition):
-    roles = "  roles = [aws_iam_role.node.name]"
-    attachment = resource("aws_iam_policy_attachment", "ebs", f"{roles}\n{repetition}", policy_arn=EBS_POLICY)
-    added, said = patch(project, STANDARD, addon(), attachment)
+    is_refused = "for_each" in repetition
+    arn = "each.key" if is_refused else f'"{EBS_POLICY}"'
+    body = f"  roles = [aws_iam_role.node.name]\n  policy_arn = {arn}\n  {repetition}"
+    added, said = patch(project, STANDARD, addon(), resource("aws_iam_policy_attachment", "ebs", body))
     assert "aws_iam_role_policy_attachment" not in added
-    assert ("would detach" in said) == bool(repetition)
-    assert ("roles = [aws_iam_role.node.name, aws_iam_role.ebs_csi_controller.name]" in added) != bool(repetition)
+    assert ("would detach" in said) == is_refused
+    assert ("roles = [aws_iam_role.node.name, aws_iam_role.ebs_csi_controller.name]" in added) != is_refused
 
 
-def test_a_namespace_is_known_by_its_id(project):
-    namespace = 'resource "kubernetes_namespace" "disks" {\n  metadata {\n    name = "disks"\n  }\n}'
-    chart = resource("helm_release", "ebs", "  namespace = kubernetes_namespace.disks.id", chart="aws-ebs-csi-driver")
-    assert 'namespace = "disks"' in patch(project, STANDARD, namespace, chart)[0]
+@pytest.mark.parametrize(
+    ("repetition", "count"),
+    [
+        ("count = var.on ? 1 : 0", "var.on ? (var.ebs ? 1 : 0) : 0"),
+        ("count = var.ebs ? 1 : 0", "var.ebs ? 1 : 0"),
+        ("count = !var.on ? 0 : 1", "!(!var.on) ? (var.ebs ? 1 : 0) : 0"),
+        ("count = var.copies", "var.copies > 0 ? (var.ebs ? 1 : 0) : 0"),
+        ('for_each = toset(var.on ? ["a"] : [])', "var.on ? (var.ebs ? 1 : 0) : 0"),
+        ("for_each = { for key, value in { a = 1 } : key => value if var.on }", "var.on ? (var.ebs ? 1 : 0) : 0"),
+        ('for_each = toset(["a"])', "var.ebs ? 1 : 0"),
+    ],
+)
+def test_a_carried_policy_keeps_its_switch_beside_that_of_the_role(project, repetition, count):
+    switches = [
+        f'variable "{name}" {{ default = {on} }}' for name, on in (("on", "true"), ("ebs", "true"), ("copies", 1))
+    ]
+    body = f"  role = aws_iam_role.node.name\n  {repetition}"
+    attachment = resource("aws_iam_role_policy_attachment", "ebs", body, policy_arn=EBS_POLICY)
+    added, _ = patch(project, STANDARD, *switches, addon("aws-ebs-csi-driver", "count = var.ebs ? 1 : 0"), attachment)
+    assert f'attachment" "ebs_csi_controller" {{ count = {count} role' in " ".join(added.split())

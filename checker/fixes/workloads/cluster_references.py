@@ -8,19 +8,18 @@ from msgspec import Struct
 
 from checker.common.versions import Version
 from checker.community.aws_eks import FIRST_WITH_CIDR
+from checker.edits import NoPatchError
 from checker.edits.expressions import is_per_instance
 from checker.edits.hcl_text import moved
 from checker.edits.values import Code, NewValue
 from checker.eks.model import Cluster
-from checker.fixes.context import FixContext
+from checker.fixes.context import FixContext, source_of
 from checker.fixes.workloads.cluster_facts import NAME, VARIABLES, ClusterFacts, facts_in_arn, facts_of
 from checker.graph import Graph, Ref, Resource
 from checker.graph.resource import instance_address
 from checker.terraform.addresses import Key, split_modules
 from checker.terraform.source.instance import ModuleInstance
 from checker.terraform.syntax.nodes import Block, Literal
-
-NO_INSERTION_POINT = "no checked Terraform module can refer to the cluster; also check the folder that declares it"
 
 _NODE_FACTS = ("endpoint", "certificate-authority", "service-cidr", "service-ipv6-cidr")
 
@@ -64,6 +63,16 @@ def insertion_points(
         if instance.caller is None:
             return
         block, instance = instance.caller.block, instance.caller.instance
+
+
+def no_insertion_point(cluster: Cluster | None) -> NoPatchError:
+    source = source_of(cluster.graph) if cluster and cluster.graph else None
+    if source and source.unit and not any(each.owned for each in source.top.module.sources):
+        return NoPatchError(
+            "the cluster's Terragrunt unit runs a downloaded module, and has no Terraform code of yours to add to; "
+            "make the change by hand, in a unit that depends on it"
+        )
+    return NoPatchError("no checked Terraform module can refer to the cluster; also check the folder that declares it")
 
 
 def customary_variable(instance: ModuleInstance, fact: str) -> str | None:

@@ -15,11 +15,11 @@ from checker.fixes.workloads.advice import needs_host_network
 from checker.fixes.workloads.cluster_facts import NAME, VARIABLES, facts_of
 from checker.fixes.workloads.cluster_literals import as_literal
 from checker.fixes.workloads.cluster_references import (
-    NO_INSERTION_POINT,
     InsertionPoint,
     customary_variable,
     declaration_of,
     insertion_points,
+    no_insertion_point,
 )
 from checker.fixes.workloads.helm_values import ways_to_set
 from checker.fixes.workloads.manifest_values import ways_in_pod
@@ -90,7 +90,7 @@ def _by_reference(
     """In the resource's module or any above it, each with the expressions that are valid there."""
     above = list(insertion_points(context, cluster, workload.graph, resource))
     if not above and workload.manifest is None:
-        raise NoPatchError(NO_INSERTION_POINT)
+        raise no_insertion_point(cluster)
     ranked: list[tuple[int, list[Operation]]] = []
     instance: ModuleInstance | None = context.site(workload.graph, resource).instance
     while instance and above:

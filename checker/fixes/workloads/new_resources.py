@@ -38,8 +38,8 @@ class Permission(Struct, frozen=True):
 
     type: str
     arguments: Mapping[str, NewValue]
-    repetition: Mapping[str, NewValue] = {}
-    """The `count` that switches the policy itself on and off."""
+    condition: str = ""
+    """When the node role has the policy. Empty if always."""
     exclusive_roles: Tuple | None = None
     """The `roles` of an `aws_iam_policy_attachment`. It detaches its policy from every role that it does not list."""
 
@@ -68,9 +68,9 @@ class MetaArguments(Struct, frozen=True):
         return inline({**self.for_eks, "name": self.cluster_name})
 
     def only_if(self, condition: str) -> MetaArguments:
-        if not condition:
-            return self
         repetition = {"count": Code(f"{condition} ? 1 : 0")}
+        if not condition or inline(repetition) == inline(self.repetition):
+            return self
         if count := self.repetition.get("count"):
             repetition = {"count": Code(f"{condition} ? ({inline(count)}) : 0")}
         elif each := self.repetition.get("for_each"):
@@ -145,7 +145,7 @@ def role_resources(
     entries = {**arguments.for_iam, "name_prefix": f"{prefix}-", **limits, "assume_role_policy": _TRUST}
     yield NewBlock(entries, ("aws_iam_role", names[0]))
     for name, permission in zip(names[2:], permissions, strict=True):
-        meta = arguments.for_iam if arguments.repetition else {**permission.repetition, **arguments.provider}
+        meta = arguments.only_if(permission.condition).for_iam
         yield NewBlock({**meta, "role": Code(f"{role}.name"), **permission.arguments}, (permission.type, name))
     association: Mapping[str, NewValue] = {
         **arguments.for_eks,

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from checker.edits import NoPatchError
-from checker.edits.expressions import is_per_instance, parse_code
+from checker.edits.expressions import is_per_instance, operand, parse_code
 from checker.edits.operations import entry_of
 from checker.edits.values import Code, NewValue
 from checker.eks.model import Cluster, NodeSource
@@ -20,12 +20,26 @@ from checker.fixes.workloads.permissions import WantedRights
 from checker.graph import Graph, InputError, Ref, Resource, Span, Value
 from checker.kubernetes.values import parsed
 from checker.terraform.addresses import split_modules
-from checker.terraform.syntax.nodes import Block, Conditional, Name, Tuple, walk
+from checker.terraform.syntax.nodes import (
+    Block,
+    Call,
+    Conditional,
+    Expression,
+    For,
+    Literal,
+    Name,
+    Parentheses,
+    Tuple,
+    calls,
+    uses_name,
+    walk,
+)
 
 EXCLUSIVE = (
     "an aws_iam_policy_attachment would detach its policy from the new role; "
     "replace it with aws_iam_role_policy_attachment first"
 )
+_NOTHING = ("0", "[]", "{}", "toset([])", "tomap({})")
 _SCOPES = ("var", "local", "data", "module", "terraform", "path")
 _PARTITIONS = {"cn-": "aws-cn", "us-gov-": "aws-us-gov"}
 
@@ -154,32 +168,54 @@ def _short_copy(block: Block | None, argument: str) -> Code | None:
     return Code(text) if "\n" not in text and not is_per_instance(attribute.expression) else None
 
 
-def _switch(block: Block | None, resource: Resource | None) -> dict[str, NewValue]:
-    count = _short_copy(block, "count") if resource and resource.key == 0 else None
-    return (
-        {"count": count}
-        if count and any(isinstance(each, Conditional) for each in walk(parse_code(count.text)))
-        else {}
-    )
+def _switch(block: Block | None) -> str:
+    """The condition in a block's `count` or `for_each` that turns it on and off. Empty if there is none.
+
+    A mere list of policies is no switch: the new role must keep a policy that is later taken off that list.
+    """
+    attributes = block.body.attributes if block and not block.span.file.is_json else {}
+    if (repetition := attributes.get("count") or attributes.get("for_each")) is None:
+        return ""
+    written = repetition.expression
+    while isinstance(written, Parentheses) or (isinstance(written, Call) and calls(written, "toset", "tomap")):
+        written = written.inner if isinstance(written, Parentheses) else written.arguments[0]
+    if isinstance(written, Conditional) and written.otherwise.span.text in _NOTHING:
+        return _condition(written.condition)
+    if isinstance(written, Conditional) and written.then.span.text in _NOTHING:
+        return f"!({written.condition.span.text})"
+    if isinstance(written, For) and written.condition:
+        is_per_entry = uses_name(written.condition, written.key_name or "", written.value_name)
+        return "" if is_per_entry else _condition(written.condition)
+    is_listed = any(is_per_instance(each.expression) for name, each in attributes.items() if name == "policy_arn")
+    if "count" not in attributes or isinstance(written, Literal) or is_listed:
+        return ""
+    return f"{_condition(written)} > 0"
+
+
+def _condition(written: Expression) -> str:
+    """Outside brackets, a line break would end the argument."""
+    return f"({written.span.text})" if "\n" in written.span.text else operand(written)
 
 
 def _attached(context: FixContext, policy: RolePolicy, node: NodeSource, point: InsertionPoint) -> Permission:
     block = _block_in(context, point, policy, policy.resource)
+    written, switch = _short_copy(block, "policy_arn"), _switch(block)
     if policy.resource and policy.resource.type == "aws_iam_policy_attachment":
         roles = entry_of(block, "roles")
-        if not (roles and isinstance(roles.value, Tuple)) or (policy.resource.key is not None):
+        # If its instances attach different policies, a role in the list would get them all.
+        if not (roles and isinstance(roles.value, Tuple) and (written or policy.resource.key is None)):
             raise NoPatchError(EXCLUSIVE)
         return Permission(ATTACHMENT, {"policy_arn": policy.name}, exclusive_roles=roles.value)
-    if written := _short_copy(block, "policy_arn"):
-        return Permission(ATTACHMENT, {"policy_arn": written}, _switch(block, policy.resource))
+    if written:
+        return Permission(ATTACHMENT, {"policy_arn": written}, switch)
     for ref in policy.arn.refs:
         owner = policy.origin.graph.get(ref.address) if policy.origin.graph else None
         if owner and owner.type.endswith("aws_iam_policy") and (block := _block_in(context, point, policy, owner)):
-            return Permission(ATTACHMENT, {"policy_arn": Code(f"{owner.local_address}.arn")}, _switch(block, owner))
+            return Permission(ATTACHMENT, {"policy_arn": Code(f"{owner.local_address}.arn")}, switch or _switch(block))
     if rebuilt := _rebuilt(policy.arn, policy.origin.graph, point):
-        return Permission(ATTACHMENT, {"policy_arn": rebuilt})
+        return Permission(ATTACHMENT, {"policy_arn": rebuilt}, switch)
     if policy.is_aws_managed and policy.arn.known_text.endswith(f"/{policy.name}"):
-        return Permission(ATTACHMENT, {"policy_arn": in_partition(policy.arn.known_text, node.cluster)})
+        return Permission(ATTACHMENT, {"policy_arn": in_partition(policy.arn.known_text, node.cluster)}, switch)
     raise _not_referable(policy)
 
 
@@ -188,7 +224,7 @@ def _inline(context: FixContext, policy: RolePolicy, point: InsertionPoint) -> I
     block = _block_in(context, point, policy, resource)
     if resource and block and resource.type == INLINE:
         document = _short_copy(block, "policy") or Code(f"{resource.local_address}.policy")
-        yield Permission(INLINE, {"policy": document}, _switch(block, resource))
+        yield Permission(INLINE, {"policy": document}, _switch(block))
         return
     if resource is None:
         yield Permission(INLINE, {"policy": _literal_policy(policy, policy.document, point)})

@@ -20,7 +20,7 @@ from checker.eks.workloads.identity import ASSOCIATION
 from checker.fixes.context import FixContext, once_per_context
 from checker.fixes.providers import provider_held_below
 from checker.fixes.workloads.agent_rights import agent_rights
-from checker.fixes.workloads.cluster_references import NO_INSERTION_POINT, InsertionPoint, insertion_points
+from checker.fixes.workloads.cluster_references import InsertionPoint, insertion_points, no_insertion_point
 from checker.fixes.workloads.meta_arguments import (
     environment_condition,
     meta_arguments,
@@ -95,7 +95,7 @@ class _RoleDraft(Struct, frozen=True):
     @property
     def text(self) -> str:
         """Equal for roles that one block can serve."""
-        return inline([self.limits, *({**each.repetition, **each.arguments} for each in self.permissions)])
+        return inline([self.limits, *([each.condition, each.arguments] for each in self.permissions)])
 
 
 def _draft(context: FixContext, account: ServiceAccount) -> _RoleDraft:
@@ -186,7 +186,7 @@ def _insertion_points(
     context: FixContext, workload: Workload, cluster: Cluster | None, places: Sequence[_ResourceInGraph]
 ) -> Iterator[InsertionPoint]:
     """Beside each place and each call that leads to it. It raises NoPatchError if there is none."""
-    refusal, is_found = NoPatchError(NO_INSERTION_POINT), False
+    refusal, is_found = no_insertion_point(cluster), False
     for graph, resource in places:
         try:
             found = list(insertion_points(context, cluster, graph, resource)) if resource else []
