@@ -187,6 +187,8 @@ class Changes(Struct, frozen=True, forbid_unknown_fields=True):
     removed: dict[str, str] = {}
     reshaped: dict[str, str] = {}
     empty_is_present: list[str] = []
+    first_read: dict[str, str] = {}
+    no_longer_read: list[str] = []
     defaults: dict[str, ChangedDefault] = {}
     removed_outputs: list[str] = []
 

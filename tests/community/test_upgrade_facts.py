@@ -30,3 +30,11 @@ def test_every_lost_name_is_renamed_or_removed(major, place):
     assert before - after == (changes.renamed.keys() | changes.removed.keys()) & before
     now = [*changes.renamed.values(), *changes.reshaped]
     assert {name.partition(".")[0] for name in (*now, *changes.empty_is_present, *changes.defaults)} <= after
+
+
+@pytest.mark.parametrize(("subfolder", "part"), aws_eks.SUBMODULES.items())
+def test_the_nested_keys_are_inputs_of_version_21(subfolder, part):
+    changes = aws_eks.changes(21, part)
+    for path in (*changes.first_read, *changes.no_longer_read):
+        holder, _, key = path.replace("policy.override", "policy.launch_template.override").rpartition(".")
+        assert key in names(21, subfolder, holder, holder), path

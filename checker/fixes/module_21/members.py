@@ -126,6 +126,7 @@ def examine(call: WrittenCall, member: Member) -> None:
 
 def _lost_or_new(member: Member) -> Iterator[tuple[Value, str]]:
     position = member.position
+    ignored = f"{member.use.release} ignores and {NEW} would apply. Delete it, and add it after the upgrade"
     old = member.use.inputs(OLD)
     old_holder = position.holder if old.lists(position.holder) else f"cluster_{position.holder}"
     for key, value in member.value.entries.items():
@@ -137,8 +138,24 @@ def _lost_or_new(member: Member) -> Iterator[tuple[Value, str]]:
                 yield value, f"{member.title} sets {key}, which version {NEW} does not take: {advice}"
         is_new = not was_read and position.inputs.taken(position.holder, key)
         if is_new and member.is_entry and not (value.is_unset or _IDLE_WITHOUT_RULES.fullmatch(key)):
-            reason = f"{member.use.release} ignores and {NEW} would apply. Delete it, and add it after the upgrade"
-            yield value, f"{member.title} sets {key}, which version {reason}"
+            yield value, f"{member.title} sets {key}, which version {ignored}"
+    nested = {
+        path: ignored
+        for path, first in position.changes.first_read.items()
+        if member.use.is_before(Version.parse(first))
+    }
+    nested |= dict.fromkeys(position.changes.no_longer_read, f"{NEW} takes and does not use")
+    for path, reason in nested.items():
+        for value in _given_at(member.value, path):
+            yield value, f"{member.title} sets {path.replace('.*', '')}, which version {reason}"
+
+
+def _given_at(value: Value, path: str) -> list[Value]:
+    """`*` in the dotted path is each entry of a collection."""
+    found = [value]
+    for step in path.split("."):
+        found = [inner for each in found for key, inner in members_of(each) if step in ("*", key)]
+    return [each for each in found if not each.is_unset and each.data not in ({}, [])]
 
 
 def _matters(member: Member, name: str) -> bool:
@@ -275,9 +292,6 @@ class _Group(Struct, frozen=True):
 
     def _keep_network(self) -> None:
         member = self.member
-        for _, interface in () if self._is_managed else members_of(member.at("network_interfaces")):
-            if (subnet := interface.at("subnet_id")).is_given:
-                self._refuse(subnet, f"gives an interface a subnet_id, which version {NEW} takes and does not use")
         has_efa = member.at("enable_efa_support").is_given
         if has_efa:
             self._rolls(f"version {NEW} gives EFA groups other interfaces and a security group of their own")
