@@ -13,7 +13,7 @@ from checker.common.patterns import regex
 
 _CODE_TOKEN = regex(r'"|[][(){}]|#|//|/\*|<<-?(\w[\w-]*)\r?\n|[=!<>]=|=>|=|\n')
 _STRING_TOKEN = regex(r'\\.|\$\$\{|%%\{|[$%]\{|"|\n')
-_OPENING_ASSIGNMENT = regex(r'^([ \t]*(?:[\w-]+|"[^"\n]*")) +=(?![=>])')
+_OPENING_ASSIGNMENT = regex(r'^([ \t]*(?:[\w-]+|"[^"\n]*"|\([^"#\n]*\))) +=(?![=>])')
 
 
 class AlignedRow(Struct):

@@ -263,7 +263,12 @@ def test_karpenter_keeps_irsa(project):
         (call(groups(AL2023, "warm_pool = { min_size = 1 }", kind="self")), "the group apps sets warm_pool"),
         (call(groups(AL2023, 'kubernetes_version = "1.31"')), "which version 20.37.2 ignores and 21 would apply"),
         (call(groups(AL2023, "enable_efa_support = true")), "the group apps uses EFA"),
-        (call(groups('network_interfaces = [{ subnet_id = "a" }]', kind="self")), "gives an interface a subnet_id"),
+        (call(groups('network_interfaces = [{ subnet_id = "a" }]', kind="self")), "network_interfaces.subnet_id"),
+        (
+            call(groups(AL2023, "block_device_mappings = { a = { ebs = { volume_initialization_rate = 100 } } }")),
+            "sets block_device_mappings.ebs.volume_initialization_rate, which version 20.37.2 ignores",
+        ),
+        (call(groups(AL2023, "network_interfaces = [{ primary_ipv6 = true }]"), version="20.18.0"), "20.18.0 ignores"),
         (call(folder="aws-auth"), "modules/aws-auth, which has no equivalent"),
         (call(folder="karpenter"), "the policy from before Karpenter 1"),
         (call(version="19.21.0"), "is on version 19"),
@@ -355,6 +360,34 @@ def test_an_input_that_another_unit_reads_is_not_renamed(project):
         "other/main.tf", 'variable "cluster_name" {}', 'resource "aws_s3_bucket" "b" { bucket = var.cluster_name }'
     )
     assert "would also change aws_s3_bucket.b.bucket in other" in refusal(project)
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        "inputs = merge(local.env.inputs, {\n  tags = {}\n})",
+        'inputs = merge({ cluster_name = "overruled" }, local.env.inputs)',
+        "inputs = local.env.inputs",
+        f"{UNIT}\ninputs = {{}}",
+    ],
+)
+def test_a_unit_renames_what_it_merges_from_a_shared_file(project, inputs):
+    reading = 'locals {\n  release = "20.37.2"\n  env = read_terragrunt_config(find_in_parent_folders("env.hcl"))\n}'
+    defaults = f"eks_managed_node_group_defaults = {{ {AL2023} }}"
+    project.write("env.hcl", f'inputs = {{\ncluster_name = "shop"\n{defaults}\n{groups("max_size = 2")}\n}}')
+    project.write("common.hcl", reading, "inputs = merge(local.env.inputs, {})")
+    project.write("eks/terragrunt.hcl", SOURCE, reading, inputs)
+    assert "edited eks/terragrunt.hcl" in upgraded(project)
+    assert passed()[0]["name"] == "shop"
+    assert apps() == {"ami_type": "AL2023_x86_64_STANDARD", "max_size": 2, **OLD_DEFAULTS}
+    assert ("expose = true" in project.read("eks/terragrunt.hcl")) == (UNIT in inputs)
+
+
+def test_a_computed_key_is_spaced_as_terraform_does(project):
+    entries = f'"a-long-name" = {{ {AL2023} }}\n(local.name)  = {{ {AL2023} }}'
+    text = call(f"eks_managed_node_groups = {{\n{indent(entries, '  ')}\n}}")
+    upgraded(project.write("main.tf", text, 'locals {\n  name = "b"\n}'))
+    assert "(local.name) = {\n" in project.read("main.tf")
 
 
 def test_an_observation_gives_the_running_type(project):

@@ -194,9 +194,11 @@ class WrittenCall:
             if inputs := layer.body.attributes.get("inputs"):
                 pieces = self.pieces(inputs.expression, only_own=False)
                 self.holders += (piece for piece in reversed(pieces) if isinstance(piece, Object))
+        self.imported: Object | None = None
+        """A unit's inputs that are written in none of its files, each as a reference. The object is in no file."""
 
     def entry(self, name: str) -> Entry | None:
-        return next(filter(None, (entry_of(holder, name) for holder in self.holders)), None)
+        return next(filter(None, (entry_of(holder, name) for holder in (self.imported, *self.holders))), None)
 
     def values(self, name: str) -> list[Value]:
         return [use.arguments.at(name) for use in self.uses]

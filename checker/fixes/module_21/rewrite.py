@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from checker.community import aws_eks
 from checker.edits import NoPatchError
+from checker.edits.changes import Edit
 from checker.edits.operations import Operation, Remove, Rename, entry_of
 from checker.edits.values import Code
 from checker.fixes.module_21.calls import NEW, OLD, CallUse, UpgradeDraft, WrittenCall
@@ -15,12 +17,16 @@ from checker.fixes.module_21.karpenter import karpenter_arguments
 from checker.fixes.module_21.members import Member, examine
 from checker.fixes.module_21.shapes import key_operations
 from checker.fixes.module_21.text import additions, rewrite
+from checker.fixes.module_21.unit_inputs import changed_inputs, exposing, imported_inputs, last_object, merging
 from checker.fixes.module_21.versions import move_module
 from checker.graph import Span
 from checker.terraform.syntax import nodes, parse_part
+from checker.terraform.syntax.nodes import Block, Object
 
 _FOLDED = ("eks_managed_node_groups", "self_managed_node_groups", "fargate_profiles", "cluster_addons")
 _OLD_RANGE, _RANGE = "cluster_service_ipv4_cidr", "cluster_service_cidr"
+_HolderChanges = dict[Block | Object, tuple[dict[str, Code], list[Operation]]]
+"""For each place where arguments are written, the entries to add and the operations on those that it has."""
 
 
 def rewrite_calls(uses: Iterable[CallUse], draft: UpgradeDraft) -> list[tuple[WrittenCall, list[Member]]]:
@@ -63,6 +69,9 @@ def _why_not(use: CallUse) -> str:
 
 
 def _rewrite(call: WrittenCall) -> list[Member]:
+    if imported := imported_inputs(call):
+        call.imported = imported
+        call.holders.append(imported)
     if not call.holders:
         raise NoPatchError("the unit's inputs are not written out as an object")
     for use in call.uses:
@@ -83,6 +92,7 @@ def _rewrite(call: WrittenCall) -> list[Member]:
         arguments = karpenter_arguments(call) if call.part == "karpenter" else _service_range(call)
     arguments |= _inherited_inputs(call)
     call.own_arguments.update(arguments)
+    planned: _HolderChanges = {}
     for holder in call.holders:
         added: dict[str, Code] = {}
         if call.part in ("cluster", "karpenter") or holder is not call.holders[0]:
@@ -94,8 +104,29 @@ def _rewrite(call: WrittenCall) -> list[Member]:
                 operations.append(Rename(entry.span, position.new_path(name)[0]))
         if holder is call.holders[0]:
             operations += _settings(call, arguments, added)
+        planned[holder] = added, operations
+    if imported:
+        _pass_on_imported(call, imported, planned)
+    for holder, (added, operations) in planned.items():
         call.draft.edits += additions(holder, added, operations)
     return members
+
+
+def _pass_on_imported(call: WrittenCall, imported: Object, planned: _HolderChanges) -> None:
+    """Turns the edits of the imported inputs into new entries at the end of the unit's own."""
+    unit, edits = call.uses[0].graph.unit, additions(imported, *planned.pop(imported))
+    assert unit is not None
+    lists: list[list[Any]] = [call.draft.edits, *(operations for _, operations in planned.values())]
+    for pending in lists:
+        for edit in [each for each in pending if isinstance(each, Edit) and imported.span.covers(each.span)]:
+            pending.remove(edit)
+            edits.append(edit)
+    entries = changed_inputs(call, imported, edits)
+    call.draft.edits += exposing(unit, entries)
+    if last := last_object(unit):
+        planned[last] = entries | planned[last][0], planned[last][1]
+    elif entries:
+        call.draft.edits += merging(unit, entries)
 
 
 def _settings(call: WrittenCall, arguments: dict[str, Code], added: dict[str, Code]) -> Iterable[Operation]:
