@@ -35,6 +35,6 @@ def test_every_lost_name_is_renamed_or_removed(major, place):
 @pytest.mark.parametrize(("subfolder", "part"), aws_eks.SUBMODULES.items())
 def test_the_nested_keys_are_inputs_of_version_21(subfolder, part):
     changes = aws_eks.changes(21, part)
-    for path in (*changes.first_read, *changes.no_longer_read):
+    for path in changes.first_read:
         holder, _, key = path.replace("policy.override", "policy.launch_template.override").rpartition(".")
         assert key in names(21, subfolder, holder, holder), path

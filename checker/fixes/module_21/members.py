@@ -144,7 +144,7 @@ def _lost_or_new(member: Member) -> Iterator[tuple[Value, str]]:
         for path, first in position.changes.first_read.items()
         if member.use.is_before(Version.parse(first))
     }
-    nested |= dict.fromkeys(position.changes.no_longer_read, f"{NEW} takes and does not use")
+    nested |= dict.fromkeys(position.changes.no_longer_read, f"{NEW} no longer uses")
     for path, reason in nested.items():
         for value in _given_at(member.value, path):
             yield value, f"{member.title} sets {path.replace('.*', '')}, which version {reason}"
