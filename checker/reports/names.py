@@ -36,8 +36,8 @@ def unchecked_name(result: Result, root: str, address: str, environments: Sequen
     if any(posixpath.basename(each.file) == address for each in result.checked.observed):
         return posixpath.normpath(posixpath.join(root, address))
     parts = [address]
-    is_plain = len(result.checked.roots) <= 1 and root in (".", *result.checked.roots, *result.checked.plans)
-    if root and not is_plain and not address.startswith(f"{root}/"):
+    is_plain = len(result.checked.roots) <= 1 and root in (*result.checked.roots, *result.checked.plans)
+    if root not in ("", ".") and not is_plain and not address.startswith(f"{root}/"):
         parts.append(f"in {root}")
     if any(environments):
         parts.append(f"({some_environments(sorted(environments, key=lambda name: name or ''))})")

@@ -165,3 +165,13 @@ def test_an_unread_workload_that_is_added_beside_blocked_nodes_costs_the_tick(pr
     base = "https://github.com/kubernetes-sigs/aws-efs-csi-driver/deploy/kubernetes/overlays/stable"
     project.write("addons/kustomization.yaml", f"resources: ['{base}']")
     assert ("✅" in project.run("check", *GATE, "--format", "markdown").stdout) is is_green
+
+
+@pytest.mark.parametrize(("constraint", "entries"), [(">= 20.31", ["module.eks"]), (">= 20.31, < 21.0", [])])
+def test_a_constraint_that_admits_a_major_version_with_other_arguments_is_named(project, constraint, entries):
+    call = (
+        'module "eks" {\n  source = "terraform-aws-modules/eks/aws"\n  version = "VERSION"\n  cluster_name = "shop"\n}'
+    )
+    start_change(project.write("main.tf", call.replace("VERSION", "~> 20.31")))
+    report = project.write("main.tf", call.replace("VERSION", constraint)).check("--base", "main", "--changed-only")
+    assert [entry["address"] for entry in report["unchecked"]] == entries

@@ -2,7 +2,7 @@
 
 import pytest
 from support import addon, cluster, group, template
-from support.git import start_change
+from support.git import commit, git, start_change
 
 WORKFLOW = ".github/workflows/apply.yaml"
 VARIABLES = 'variable "hops" {\n  default = 2\n}\nvariable "team" {\n  default = "a"\n}\nvariable "api_token" {}'
@@ -224,3 +224,84 @@ def test_a_role_that_is_no_longer_deployed_is_named_unless_its_workload_goes_too
     project.write("main.tf", cluster(), template(hops=1), group(template="nodes")).write("deploy.yaml", ARGO)
     start_change(project.write("apps/account.yaml", account).write("apps/dns.yaml", deployment))
     assert named(project.write("deploy.yaml", application)) == entries
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_named"),
+    [
+        ("apply -var hops=2 -var team=a", "apply -var hops=2 -var team=b", False),
+        ("apply -var hops=2", "apply -var hops=2 -no-color", False),
+        ("apply -var hops=2", "apply -var hops=2\nplan -var hops=2", False),
+        ("apply -var hops=2", "apply -var hops=2\nplan -var hops=1", True),
+        ("apply -var role=a", "apply -var role=", True),
+        ("apply -var-file=open.tfvars", "env: [open]\napply -var-file=${{ matrix.env }}.tfvars", False),
+        ("env: [open]\napply -var-file=$ENV.tfvars", "env: [open]\napply -var-file=$ENV.tfvars\n- open.tfvars", False),
+        ("env: [open]\napply -var-file=${ENV}.tfvars", "env: [other]\napply -var-file=${ENV}.tfvars", True),
+    ],
+)
+def test_a_pipelines_edit_is_named_only_if_a_verdict_depends_on_it(project, before, after, is_named):
+    role = 'variable "role" {\n  default = ""\n}'
+    driver = 'resource "aws_eks_addon" "efs" {\n  addon_name = "aws-efs-csi-driver"'
+    driver += '\n  service_account_role_arn = var.role == "" ? null : "arn:aws:iam::111122223333:role/efs"\n}'
+    project.write("main.tf", VARIABLES, role, driver, *eks("var.hops")).write("open.tfvars", "hops = 2")
+    start_change(project.write(WORKFLOW, before))
+    assert bool(named(project.write(WORKFLOW, after))) == is_named
+
+
+@pytest.mark.parametrize(("name", "entries"), [("HOPS", [".gitlab-ci.yml"]), ("TEAM", [])])
+def test_a_value_of_get_env_is_named_if_nodes_depend_on_it(project, name, entries):
+    inputs = 'inputs = {\n  hops = get_env("HOPS", "2")\n  team = get_env("TEAM", "a")\n}'
+    project.write("eks/main.tf", VARIABLES, *eks("var.hops")).write("eks/terragrunt.hcl", inputs)
+    start_change(project.write("dns/main.tf", cluster()).write(".gitlab-ci.yml", f"variables:\n  {name}: '2'"))
+    assert named(project.write(".gitlab-ci.yml", f"variables:\n  {name}: '1'")) == entries
+    assert " in .:" not in project.run("check", "--base", "main").stdout
+
+
+@pytest.mark.parametrize(
+    ("tagged", "checked", "entries"), [("role-arn", "role-arn", []), ("x", "role-arn", ["apps"]), ("x", "x", ["apps"])]
+)
+def test_a_pin_that_moves_to_sound_checked_files_is_not_named(project, tagged, checked, entries):
+    project.write("main.tf", cluster(), template(hops=1), group(template="nodes"))
+    project.write("deploy.yaml", ARGO.replace("REVISION", "v1.0.0"))
+    start_change(project.write("apps/dns.yaml", DNS.replace("role-arn", tagged)))
+    git(project, "tag", "v1.1.0")
+    git(commit(project.write("apps/dns.yaml", DNS.replace("role-arn", checked))), "branch", "--force", "main")
+    assert named(project.write("deploy.yaml", ARGO.replace("REVISION", "v1.1.0"))) == entries
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after", "rules"),
+    [
+        ("flux.yaml", f"{FLUX}  suspend: true", FLUX, ["imds-workload-breaks"]),
+        ("flux.yaml", FLUX, f"{FLUX}  suspend: true", []),
+        (
+            "apply.tf",
+            "",
+            'resource "kubectl_manifest" "a" {\n  yaml_body = file("apps/dns.yaml")\n}',
+            ["imds-workload-breaks"],
+        ),
+    ],
+)
+def test_a_workload_that_flux_or_terraform_starts_to_apply_is_new(project, name, before, after, rules):
+    account, deployment = DNS.replace("role-arn", "other").split("---\n")
+    project.write("main.tf", cluster(), template(hops=1), group(template="nodes"))
+    project.write("apps/account.yaml", account).write("apps/dns.yaml", deployment)
+    start_change(project.write(name, before)).write(name, after)
+    assert project.check("--base", "main", "--changed-only").rules == rules
+
+
+def test_prods_application_that_switches_to_the_overlay_of_dev_is_judged_in_prod(project):
+    for stage, hops, annotation in (("dev", 2, "other"), ("prod", 1, "role-arn")):
+        project.write(f"live/{stage}/main.tf", cluster(name=stage), template(hops=hops), group(template="nodes"))
+        project.write(f"k8s/{stage}/dns.yaml", DNS.replace("role-arn", annotation))
+        project.write(f"k8s/{stage}/kustomization.yaml", "resources: [dns.yaml]")
+        project.write(f"argo/{stage}/dns.yaml", ARGO.replace("path: apps", f"path: k8s/{stage}"))
+    assert start_change(project).check().rules == []
+    project.write("argo/prod/dns.yaml", ARGO.replace("path: apps", "path: k8s/dev"))
+    assert project.check("--base", "main", "--changed-only").rules == ["imds-workload-breaks"]
+
+
+def test_a_value_for_a_variable_without_a_default_is_named(project):
+    project.write("main.tf", 'variable "release" {}', cluster(version="${var.release}"), addon(), group())
+    start_change(project.write(WORKFLOW, "run: terraform apply -var release=1.32"))
+    assert named(project.write(WORKFLOW, "run: terraform apply -var release=1.33")) == ["apply.yaml"]

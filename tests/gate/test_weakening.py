@@ -1,8 +1,11 @@
 """`check-weakened`: a request's own edits of the settings hide nothing in silence."""
 
+import json
+
 import pytest
 from support import AL2, addon, cluster, group, template
-from support.git import commit, start_change
+from support.git import commit, git, start_change
+from support.gitops import DNS
 
 NEW_ONLY = ("--base", "main", "--changed-only")
 CLOSED = [cluster(), template(hops=1), group(template="nodes")]
@@ -204,3 +207,15 @@ def test_listing_a_new_environment_or_root_weakens_nothing(project, root, enviro
     start_change(configure(project, first))
     commit(configure(project, first, lay_out(root, environment)))
     assert project.check(*NEW_ONLY).rules == []
+
+
+@pytest.mark.parametrize(("is_moved", "rules"), [(True, []), (False, ["check-weakened"])])
+def test_listing_a_moved_folder_under_its_cluster_weakens_nothing(project, is_moved, rules):
+    clusters = '[[clusters]]\nname = "dev"\npaths = ["live/dev"{}]\n[[clusters]]\nname = "prod"\npaths = ["live/prod"]'
+    for name, hops in (("dev", 2), ("prod", 1)):
+        project.write(f"live/{name}/main.tf", cluster(name=name), template(hops=hops), group(template="nodes"))
+    project.write(f"gitops/{'old' if is_moved else 'new'}/dns.yaml", json.dumps(DNS))
+    start_change(configure(project, clusters.format(', "gitops/old"' if is_moved else "")))
+    if is_moved:
+        git(project, "mv", "gitops/old", "gitops/new")
+    assert configure(project, clusters.format(', "gitops/new"')).check(*NEW_ONLY).rules == rules

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from checker.common.caching import grouped
 from checker.eks.model import NodeSource
 from checker.eks.workloads import Workload
 from checker.engine.analysis import Analysis
 from checker.graph import Unchecked
 from checker.graph.span import display_path
-from checker.inputs.files import absolute
+from checker.inputs.files import absolute, repository_of
 from checker.kubernetes.manifests import Manifest
 from checker.kubernetes.repository import KUSTOMIZATION_NAMES
 
@@ -26,11 +27,28 @@ def moved_pins(now: Analysis, then: Analysis) -> Iterator[Unchecked]:
         if not (revisions - old and old - revisions):
             continue
         unread = (absolute(entry.root) for entry in now.unchecked if entry.may_hold_nodes)
-        has_nodes = any(_is_in(node, path) for node in nodes) or any(each.is_relative_to(path) for each in unread)
-        if has_nodes or any(_is_in(each, path) for each in _beside_blocked_nodes(now)):
-            moved = f"from {min(old - revisions)} to {min(revisions - old)}"
-            reason = f"this change moves the revision that is deployed {moved}; check that revision"
-            yield Unchecked(display_path(path.parent), path.name, reason, None, has_nodes, may_break_workloads=True)
+        has_unread = any(each.is_relative_to(path) for each in unread)
+        own_nodes = [node for node in nodes if _is_in(node, path)]
+        workloads = [each for each in _beside_blocked_nodes(now) if _is_in(each, path)]
+        exposed = _beside_blocked_nodes(now) if own_nodes else workloads
+        folders = {path}.union(*map(_folders_of, own_nodes), *map(_folders_of, workloads))
+        is_sound = not (has_unread or any(each.may_rely for each in exposed))
+        if is_sound and (not (own_nodes or workloads) or _are_as_checked(folders, revisions - old, now)):
+            continue
+        moved = f"from {min(old - revisions)} to {min(revisions - old)}"
+        reason = f"this change moves the revision of this folder {moved}; check that revision"
+        has_nodes = has_unread or bool(own_nodes)
+        yield Unchecked(display_path(path.parent), path.name, reason, None, has_nodes, may_break_workloads=True)
+
+
+def _are_as_checked(folders: Iterable[Path], revisions: Collection[str], now: Analysis) -> bool:
+    """Whether git holds the revisions, and the folders are the same there as in the checkout."""
+    return all(
+        (top := repository_of(folder))
+        and now.inputs.files.folder_at_ref(top, folder.relative_to(top).as_posix(), [revision]) == folder
+        for folder in folders
+        for revision in revisions
+    )
 
 
 def undeployed_roles(now: Analysis, then: Analysis) -> Iterator[Unchecked]:
@@ -55,20 +73,31 @@ def undeployed_roles(now: Analysis, then: Analysis) -> Iterator[Unchecked]:
 def newly_deployed(now: Analysis, then: Analysis) -> set[Manifest]:
     """The base's objects that nothing deployed, and that this change starts to deploy. They have no past."""
     overlays = {path.parent for path in then.inputs.manifest_files if path.name in KUSTOMIZATION_NAMES}
-    had_appliers = any(
-        each.kind in ("Application", "Kustomization") or appliers_of(each) for each in then.file_manifests
-    )
-    old: dict[object, list[Manifest]] = {}
-    for manifest in then.file_manifests:
-        old.setdefault(_identity(manifest), []).append(manifest)
+    before, after = (each.assessment.infrastructure.manifests for each in (then, now))
+    had_appliers = any(each.kind in ("Application", "Kustomization") or appliers_of(each) for each in before)
+    old = grouped((_identity(each), each) for each in before)
     found: set[Manifest] = set()
-    for manifest in (each for each in now.file_manifests if not each.is_unlisted):
+    for manifest in (each for each in after if not _is_idle(each)):
         earlier = old.get(_identity(manifest), [])
         # A first Application, or a new overlay, more likely takes over what was applied by hand.
-        is_deployed = (had_appliers and appliers_of(manifest)) or _includer(manifest) in overlays
-        if all(each.is_unlisted or (is_deployed and not (appliers_of(each) or _includer(each))) for each in earlier):
+        is_deployed = manifest.resource or (had_appliers and appliers_of(manifest)) or _includer(manifest) in overlays
+        if all(_is_idle(each) or (is_deployed and _is_loose(each)) for each in earlier):
             found.update(earlier)
     return found
+
+
+def _is_idle(manifest: Manifest) -> bool:
+    """Nothing lists it, or Flux is told not to apply it."""
+    appliers = _appliers(manifest)
+    return manifest.is_unlisted or _is_suspended(manifest) or (bool(appliers) and all(map(_is_suspended, appliers)))
+
+
+def _is_suspended(manifest: Manifest) -> bool:
+    return manifest.group.endswith(".fluxcd.io") and bool(manifest.body.at("spec", "suspend").boolean)
+
+
+def _is_loose(manifest: Manifest) -> bool:
+    return not (manifest.resource or appliers_of(manifest) or _includer(manifest))
 
 
 def _identity(manifest: Manifest) -> object:
@@ -85,8 +114,12 @@ def _includer(manifest: Manifest) -> Path | None:
 
 def appliers_of(manifest: Manifest) -> set[tuple[str, str]]:
     """The kinds and names of the Applications and Flux Kustomizations that deploy an object."""
+    return {(each.kind, each.name) for each in _appliers(manifest)}
+
+
+def _appliers(manifest: Manifest) -> list[Manifest]:
     appliers = (*manifest.appliers, *(manifest.overlay.appliers if manifest.overlay else ()))
-    return {(each.kind, each.name) for each in appliers if not each.is_unlisted}
+    return [each for each in appliers if not each.is_unlisted]
 
 
 def _deployed_files(analysis: Analysis) -> dict[Path, set[tuple[str, str]]]:
@@ -114,7 +147,10 @@ def _revisions(analysis: Analysis) -> dict[Path, Counter[str]]:
 
 
 def _is_in(subject: NodeSource | Workload, path: Path) -> bool:
+    return any(folder.is_relative_to(path) for folder in _folders_of(subject))
+
+
+def _folders_of(subject: NodeSource | Workload) -> list[Path]:
     layers = subject.layers if isinstance(subject, Workload) else ()
-    places = [span.file.path for span in (subject.span, *(layer.span for layer in layers)) if span]
-    places += [subject.manifest.directory] if subject.manifest else []
-    return any(place.is_relative_to(path) for place in places)
+    folders = [span.file.path.parent for span in (subject.span, *(layer.span for layer in layers)) if span]
+    return folders + ([subject.manifest.directory] if subject.manifest else [])

@@ -12,7 +12,7 @@ from pathlib import Path
 from checker.account.reader import is_observation
 from checker.common.patterns import regex
 from checker.common.words import listed
-from checker.engine.accounting.passed_values import COMMENT, VARIABLE_FLAG, PassedValues
+from checker.engine.accounting.passed_values import COMMENT, PassedValues
 from checker.engine.analysis import Analysis
 from checker.engine.base.changed_files import ChangedFiles
 from checker.engine.loading.configuration import named_paths
@@ -34,8 +34,6 @@ _NODE_SETTING = regex(
 _AMI_TYPE = regex(r"\b(?:AL2(?:023)?|BOTTLEROCKET)_(?:x86|ARM)_64\w*")
 _OTHER_VARIABLE_FILES = (".hcl", ".json", "vars", ".tfvar")
 _ROLE = regex(r"""eks\.amazonaws\.com/role-arn["']? *[:=] *["']?(?!null)[^\s"'~]""")
-_ROUTINE = regex(r"(?i)password|secret|(?:token|api_key|image_tag|sha)$")
-"""Variables that pipelines often edit. They are named only if `PassedValues` finds that nodes depend on them."""
 _PROSE = regex(r"\.(?:md|mdx|rst|txt|adoc|html|svg|example|sample|snap|golden)$|^(?:readme|changelog)", re.IGNORECASE)
 _ABOUT_SETTINGS = regex(
     r"(?:\.tftest\.hcl|_test\.go|\.rego|\.sentinel|\.schema\.json|\.pkr\.hcl|\b(?:example|sample)\.tfvars)$"
@@ -167,14 +165,7 @@ class _Readers:
     def _edited_setting(self, path: Path, *, is_there: bool, pattern: re.Pattern[str] = _NODE_SETTING) -> str:
         texts = self._texts(path, is_there=is_there)
         lines, old_lines = ({line.strip() for line in text.splitlines() if not COMMENT.match(line)} for text in texts)
-        settings = (found[0] for line in sorted(lines ^ old_lines) if (found := pattern.search(line)))
-        flags, old_flags = (
-            {flag for line in each for flag in VARIABLE_FLAG.findall(line)} for each in (lines, old_lines)
-        )
-        variables = (
-            name for name, _ in sorted(flags ^ old_flags) if any(name in own for own in self._declared.values())
-        )
-        return next(settings, "") or next((f"var.{name}" for name in variables if not _ROUTINE.search(name)), "")
+        return next((found[0] for line in sorted(lines ^ old_lines) if (found := pattern.search(line))), "")
 
     @cached_property
     def _used(self) -> set[Path]:

@@ -8,23 +8,33 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from checker.common.caching import cached_method
 from checker.common.patterns import regex
+from checker.common.words import listed
 from checker.engine.analysis import Analysis
 from checker.engine.base.changed_files import ChangedFiles
-from checker.graph import InputError, Unknown
+from checker.engine.places import address_key
+from checker.graph import InputError
 from checker.graph.span import display_path
 from checker.graph.value import Assumed, OtherThan
 from checker.inputs.files import Files, absolute, with_parents
+from checker.terraform.roots import Root
 from checker.terraform.source.graph import SourceGraph
-from checker.topology.environments.outlines import NODE_SETTING_TYPES, node_settings
+from checker.topology.environments.outlines import NODE_SETTING_TYPES, outline
 from checker.topology.environments.variable_cases import with_assumed
 
-VARIABLE_FLAG = regex(r"""(?:TF_VAR_|-var(?:["'], *|[ =])["']?)(\w+) *[=:] *(\S*)""")
+_VARIABLE_FLAG = regex(r"""(?:TF_VAR_|-var(?:["'], *|[ =])["']?)(\w+) *[=:] *(\S*)""")
 COMMENT = regex(r"\s*(?:#|//)")
 _PIPELINE = regex(r"(?:\.gitlab-ci|atlantis|azure-pipelines|buildspec|Taskfile)\.ya?ml|Makefile|Jenkinsfile|.*\.sh")
 _WORKSPACE_VARIABLES = regex(r'"(?:tfe|scalr|spacelift_environment|env0_configuration)_variable"|/tfe"')
 _VARIABLE_FILE = regex(r"\w[\w./-]*\.tfvars(?:\.json)?\b")
+_COMPUTED_FILE = regex(r"(?<![\w./-])([\w./-]*)(?:\$\{\{.*?\}\}|\$[{(]?\w+[})]?)([\w./-]*\.tfvars(?:\.json)?)\b")
+_WORD = regex(r"[\w-]+")
+_GET_ENV = regex(r'get_env\(\s*"(\w+)"')
+_ROUTINE = regex(r"(?i)password|secret|(?:token|api_key|image_tag|app_version|sha)$")
+"""Variables that pipelines often edit, and that code which cannot be read is unlikely to use for its nodes."""
 _COMMAND = regex(r"\b(?:plan|apply|destroy|validate) ")
 _PLAIN_VALUE = regex(r"""["']?([\w.-]+)["',\]]*""")
 _NODE_PLACEHOLDER = regex(r"http(?:PutResponseHopLimit|Endpoint): *\W?(?:\$\{|\{\{[ .]*)(\w+)")
@@ -47,44 +57,96 @@ class PassedValues:
         for name, place in self._role_placeholders.items():
             if _values(name, old_text) and not any(_values(name, each) for each in self._edited_texts):
                 return f"this change deletes `{name}` from it, which may fill in the role in {place}"
-        return self._edited_variable(text, old_text) or self._switched_file(text, old_text)
+        text, old_text = _without_comments(text), _without_comments(old_text)
+        lines, old_lines = text.splitlines(), set(old_text.splitlines())
+        if old_lines.issubset(lines):
+            text = "\n".join(line for line in lines if line in old_lines or not self._is_one_more_run(line))
+        finders = (self._edited_variable, self._edited_environment, self._switched_file)
+        return next(filter(None, (find(text, old_text) for find in finders)), "")
+
+    def _is_one_more_run(self, line: str) -> bool:
+        """A new command that passes no new value leaves the other commands as they were."""
+        return bool(_COMMAND.search(line)) and self._passed_at_base.issuperset(_flags(line))
+
+    @cached_property
+    def _passed_at_base(self) -> set[tuple[str, Assumed]]:
+        folders = {source.directory for source in self._sources.values()}
+        return {flag for folder in folders for flag in passed_by_pipelines(self._change.before, folder)}
 
     def _edited_variable(self, text: str, old_text: str) -> str:
         """A workflow may take a flag's value from its matrix, and a workspace's variables may come from a map."""
-        passed = {name for each in (text, old_text) for name, _ in VARIABLE_FLAG.findall(each)}
+        passed = {name for each in (text, old_text) for name, _ in _flags(each)}
         sets_any = _WORKSPACE_VARIABLES.search(text + old_text)
         for position, source in self._sources.items() if passed or sets_any else ():
-            for name in (name for name in source.top.module.variables if sets_any or name in passed):
-                if _values(name, text) != _values(name, old_text) and self._decides(position, name):
-                    return f"this change edits `var.{name}` in it, on which nodes depend; check a plan"
+            names = (name for name in source.top.module.variables if sets_any or name in passed)
+            edited = tuple(name for name in names if _values(name, text) != _values(name, old_text))
+            # A variable that has no value here is unknown already, so only a value can show its effect.
+            given = ({name: ["", *_values(name, each)][-1] for name in edited} for each in (text, old_text))
+            if edited and (self._decide(position, edited) or any(self._alters(position, each) for each in given)):
+                variables = listed((f"`var.{name}`" for name in edited), most=3)
+                return f"this change edits {variables} in it, on which nodes or workloads may depend; check a plan"
         return ""
+
+    def _edited_environment(self, text: str, old_text: str) -> str:
+        """Terragrunt's `get_env` was judged by its default, or by `--terragrunt-env`."""
+        for position, name in self._environment_names:
+            new, old = _values(name, text), _values(name, old_text)
+            root = _root(self._now, position)
+            for value in dict.fromkeys((*new, *old)) if new != old else ():
+                given = replace(root.given, terragrunt_env={**root.given.terragrunt_env, name: value})
+                if self._is_judged_otherwise(position, replace(root, given=given)):
+                    return f"this change edits `{name}` in it, which {root.name} reads; pass it with --terragrunt-env"
+        return ""
+
+    @cached_property
+    def _environment_names(self) -> list[tuple[int, str]]:
+        units = (position for position, source in self._sources.items() if source.unit)
+        files = ((each, path) for each in units for path in self._now.roots[each].reads if path.suffix == ".hcl")
+        return sorted(
+            {(each, name) for each, path in files for name in _GET_ENV.findall(_text(self._change.now, path))}
+        )
 
     def _switched_file(self, text: str, old_text: str) -> str:
         """Each variable file is judged at the base too, so to apply another one brings no new finding."""
-        named, old_named = (set(_VARIABLE_FILE.findall(_without_comments(each))) for each in (text, old_text))
-        added = set(text.splitlines()) - set(old_text.splitlines())
-        if set(old_text.splitlines()) <= set(text.splitlines()):  # a new command leaves the others as they were
-            named -= {
-                name for line in added if _COMMAND.search(line) for name in _VARIABLE_FILE.findall(line)
-            } - old_named
-        for name in sorted(named ^ old_named) if text and old_text and "var-file" in text + old_text else ():
-            for position, source in self._sources.items():
-                for each in source.assignments.sets:
-                    is_named = absolute(each.origin).match(name) and self._change.had_file(absolute(each.origin))
-                    if is_named and any(self._decides(position, variable) for variable in each.attributes):
-                        return f"this change alters where {each.origin} is used, on which nodes depend; check a plan"
+        if not (text and old_text and "var-file" in text + old_text):
+            return ""
+        named, old_named = _variable_files(text), _variable_files(old_text)
+        for position, source in self._sources.items():
+            for each in source.assignments.sets:
+                path = absolute(each.origin)
+                is_switched = any(map(path.match, named)) != any(map(path.match, old_named))
+                if is_switched and self._change.had_file(path) and self._decide(position, tuple(each.attributes)):
+                    return f"this change alters where {each.origin} is used, on which nodes may depend; check a plan"
         return ""
 
     @cached_method
-    def _decides(self, position: int, name: str) -> bool:
-        source = self._sources[position]
-        if name not in source.top.module.variables:
-            return False
-        with suppress(InputError, RecursionError):
-            without = source_with(self._now, position, name, _UNKNOWN)
-            is_missed = any(f"var.{name} " in gap.reason for gap in without.unchecked(NODE_SETTING_TYPES))
-            return is_missed or name in _missing_variables(without) or node_settings(without) != node_settings(source)
-        return True
+    def _decide(self, position: int, names: tuple[str, ...]) -> bool:
+        """Whether a verdict may depend on some variables. Where a root is not fully known, most variables may."""
+        if self._sources[position].root in self._doubtful_roots and not all(map(_ROUTINE.search, names)):
+            return True
+        return self._alters(position, dict.fromkeys(names, _UNKNOWN))
+
+    def _alters(self, position: int, values: Mapping[str, Assumed]) -> bool:
+        return self._is_judged_otherwise(position, with_assumed(_root(self._now, position), values))
+
+    def _is_judged_otherwise(self, position: int, root: Root) -> bool:
+        alone = self._alone(position)
+        targets = list(alone.inputs.targets)
+        targets[position] = replace(targets[position], root=root)
+        return _summary(alone.again(replace(alone.inputs, targets=targets), {})) != _summary(alone)
+
+    @cached_method
+    def _alone(self, position: int) -> Analysis:
+        return self._now.restricted([position], [])
+
+    @cached_property
+    def _doubtful_roots(self) -> set[str]:
+        assessment = self._now.assessment
+        return {
+            *(each.root for each in self._now.unchecked),
+            *(each.root for each in assessment.nodes if each.imds.pods_reach is None),
+            *(each.root for each in assessment.survey.workloads if each.reliance == "undetermined"),
+        }
 
     @cached_property
     def _node_placeholders(self) -> dict[str, str]:
@@ -120,21 +182,42 @@ def passed_by_pipelines(files: Files, root: Path) -> Iterator[tuple[str, Assumed
         if files.is_folder(workflows := folder / ".github/workflows"):
             paths += (workflows / name for name in files.names(workflows))
         for path in paths:
-            for name, value in VARIABLE_FLAG.findall(_without_comments(_text(files, path))):
-                yield name, plain[1] if (plain := _PLAIN_VALUE.fullmatch(value)) else _UNKNOWN
+            yield from _flags(_without_comments(_text(files, path)))
 
 
 def source_with(analysis: Analysis, position: int, name: str, value: Assumed) -> SourceGraph:
+    return with_assumed(_root(analysis, position), {name: value}).source_graph(analysis.inputs.modules)
+
+
+def _root(analysis: Analysis, position: int) -> Root:
     root = analysis.inputs.targets[position].root
     assert root is not None
-    return with_assumed(root, {name: value}).source_graph(analysis.inputs.modules)
+    return root
 
 
-def _missing_variables(graph: SourceGraph) -> set[str]:
-    resources = (each for type_name in NODE_SETTING_TYPES for each in graph.of_type(type_name))
-    settings = (each.values.at(name) for each in resources for name in ("ami_type", "metadata_options", "version"))
-    unknowns = (value.data for setting in settings for value in setting.walk() if isinstance(value.data, Unknown))
-    return {name for each in unknowns for name in each.variables}
+def _summary(analysis: Analysis) -> object:
+    """What is known of the nodes, the workloads and the clusters."""
+    assessment = analysis.assessment
+    return (
+        [outline(graph.source, NODE_SETTING_TYPES) for graph in analysis.graphs.values() if graph.source],
+        {(address_key(each), each.imds.values, each.boot.family) for each in assessment.nodes},
+        {(address_key(each), each.reliance) for each in assessment.survey.workloads},
+        {each.name for each in analysis.clusters.all},
+        set(map(address_key, analysis.unchecked)),
+    )
+
+
+def _flags(text: str) -> Iterator[tuple[str, Assumed]]:
+    for name, value in _VARIABLE_FLAG.findall(text):
+        yield name, plain[1] if (plain := _PLAIN_VALUE.fullmatch(value)) else _UNKNOWN
+
+
+def _variable_files(text: str) -> set[str]:
+    """In `${{ matrix.env }}.tfvars`, any word of the text may fill in the name."""
+    computed = set(_COMPUTED_FILE.findall(text))
+    words = set(_WORD.findall(text)) if computed else ()
+    filled = " ".join(f"{start}{word}{end}" for start, end in computed for word in words)
+    return set(_VARIABLE_FILE.findall(f"{_COMPUTED_FILE.sub('', text)} {filled}"))
 
 
 def _values(name: str, text: str) -> list[str]:
@@ -142,8 +225,9 @@ def _values(name: str, text: str) -> list[str]:
     if name not in text:
         return []
     word = rf"(?:TF_VAR_|(?<![\w.{{-])){re.escape(name)}"
-    found = re.findall(rf"""{word}(?:["']? *[=:]|"\s[^{{}}]{{0,400}}?\bvalue *=) *(.*)""", _without_comments(text))
-    return list(filter(None, (value.strip("\"', \r") for value in found)))
+    assignment = rf"""{word}(?:["']? *[=:]|"\s[^{{}}]{{0,400}}?\bvalue *=) *(.*?)(?= -[\w-]|$)"""
+    found = re.findall(assignment, _without_comments(text), re.MULTILINE)
+    return list(filter(None, (value.strip("\"', \r\\") for value in found)))
 
 
 def _without_comments(text: str) -> str:

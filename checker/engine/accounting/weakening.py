@@ -93,11 +93,25 @@ class _Weakenings:
         return rule, item.root, self._renamed.get(item.environment, item.environment), item.address
 
     def _hidden_findings(self, strict: FilteredFindings) -> Iterator[Judgement]:
-        for judgement in strict.kept:
+        for judgement in (each for each in strict.kept if not self._only_lacks_new_paths(each)):
             kept = self._still_reported(judgement)
             is_as_severe = kept and kept.rank <= judgement.rank
             if not (kept and is_as_severe and _fails(kept, self._now) >= _fails(judgement, self._strict)):
                 yield judgement
+
+    def _only_lacks_new_paths(self, judgement: Judgement) -> bool:
+        """The base's `[[clusters]]` cannot list a new or moved folder, so the doubt about its cluster hides nothing."""
+        verdict = self._strict.verdict_of.get(judgement.subject)
+        if judgement.rule.id != "imds-undetermined" or verdict is None or verdict.node.imds.pods_reach is None:
+            return False
+        placed = {address_key(each) for each in self._now.assessment.survey.workloads if each.cluster}
+        return bool(verdict.doubtful) and all(
+            workload.cluster is None
+            and address_key(workload) in placed
+            and workload.span
+            and not self._comparison.change.had_file(workload.span.file.path)
+            for workload in (each.workload for each in verdict.doubtful)
+        )
 
     def _still_reported(self, judgement: Judgement) -> Judgement | None:
         return self._kept.get((*self._key(judgement.rule.id, judgement.subject), judgement.explanation.name))

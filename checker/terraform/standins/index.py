@@ -25,7 +25,7 @@ class StandIn(Struct, frozen=True):
     doubt: str = ""
     """Why that release may not be the one that Terraform would install."""
     is_known_major: bool = True
-    """False when the call asks for a commit, a branch or a newer major version, whose defaults may be any."""
+    """False when the call allows a commit, a branch or a newer major version than this, whose defaults may be any."""
 
     def since(self, version: str) -> bool:
         """Whether it models that release or a later one. False for text that is no version."""
@@ -59,12 +59,12 @@ def find_stand_in(
     if parsed.name not in _modules() or not (resolved := _resolve(parsed.name, asked, constraint)):
         return None
     release, doubt = resolved
+    is_known_major = constraint is not None and constraint.floor.major <= release.major
     if arguments and (fitting := _fitting_release(parsed, constraint, release, arguments)) != release:
-        release = fitting
+        release, is_known_major = fitting, False
         wanted = f"{asked} allows several major versions" if constraint else "is not pinned to a release"
         doubt = f"{parsed.name} {wanted}, so it is judged as {release}, the newest that takes the call's arguments"
     folder = _folder_of(parsed, release)
-    is_known_major = constraint is not None and constraint.floor.major <= release.major
     return StandIn(folder, str(release), parsed.name, doubt, is_known_major) if folder else None
 
 

@@ -26,7 +26,7 @@ from checker.topology.clusters.items import Item, Items
 from checker.topology.clusters.known import KnownClusters, are_one_declaration
 from checker.topology.clusters.overlays import Claim, OverlayContest, choices_among
 from checker.topology.clusters.stated import StatedClusters
-from checker.topology.clusters.ways import WAYS, UnknownCluster, differ_in_stage
+from checker.topology.clusters.ways import WAYS, UnknownCluster, differ_in_stage, surely_applies_in
 from checker.topology.stages import stages_in
 
 _NODE_GROUP_TYPES = ("aws_eks_node_group", "aws_autoscaling_group")
@@ -211,12 +211,17 @@ class ClusterMap:
 
     def _claim(self, overlay: Overlay) -> Claim:
         found = self._checked_answer(self._items.of_overlay(overlay))
-        appliers = [self.of_applier(applier) for applier in overlay.appliers]
+        appliers = {applier: self.of_applier(applier) for applier in overlay.appliers}
         return Claim(
             **asdict(found),
             is_stated=bool(self.stated.covering(overlay.directory)),
-            applied_in=frozenset(cluster for each in appliers for cluster in each.clusters),
-            surely_applied_in=frozenset(cluster for each in appliers if not each.is_guess for cluster in each.clusters),
+            applied_in=frozenset(cluster for each in appliers.values() for cluster in each.clusters),
+            surely_applied_in=frozenset(
+                cluster
+                for applier, each in appliers.items()
+                for cluster in each.clusters
+                if surely_applies_in(cluster, applier, each)
+            ),
         )
 
     def _without_displaced(self, item: Item, found: Assignment) -> Assignment:

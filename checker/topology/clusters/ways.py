@@ -121,14 +121,15 @@ def _names_an_undeclared_cluster(search: Search, item: Item) -> Assignment | Unk
 
 
 def _deployed_by_applier(search: Search, item: Item) -> Assignment | None:
-    """If the applier's own cluster is a guess, a folder that names a different stage is not assigned to it."""
+    """If the applier's own cluster is in doubt, a folder that names a different stage is not assigned to it."""
     theirs = [search.of_applier(applier) for applier in item.appliers]
     folder = display_path(item.directory)
     found = dict.fromkeys(
         cluster
-        for each in theirs
+        for applier, each in zip(item.appliers, theirs, strict=True)
         for cluster in each.clusters
-        if not (each.is_guess and (cluster in search.known.placeholders or differ_in_stage(folder, cluster)))
+        if surely_applies_in(cluster, applier, each)
+        or not (cluster in search.known.placeholders or differ_in_stage(folder, cluster))
     )
     if not found:
         return None
@@ -233,6 +234,12 @@ WAYS: tuple[Way, ...] = (
     _nodes_of_an_undeclared_cluster,
     _nearest_folder,
 )
+
+
+def surely_applies_in(cluster: Cluster, applier: Manifest, assignment: Assignment) -> bool:
+    """What an Application in `clusters/prod` deploys runs in prod, even if that is the overlay `dev`."""
+    own = stages_in([display_path(applier.directory)])
+    return not assignment.is_guess or bool(own & stages_in((cluster.name, cluster.environment)))
 
 
 def differ_in_stage(name: str | None, cluster: Cluster) -> bool:
