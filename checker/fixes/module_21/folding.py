@@ -236,9 +236,9 @@ class MemberMap:
         return set(found)
 
     def _check_movable(self, shared: Expression, target: Expression) -> None:
-        """`each`, `count` and Terragrunt's dependencies mean nothing in a local."""
+        """A local cannot read `each`, `count`, or Terragrunt's dependencies, which included inputs may hold."""
         assert self._groups is not None
-        is_bound = nodes.uses_name(shared, "each", "count", "dependency")
+        is_bound = nodes.uses_name(shared, "each", "count", "dependency", "include")
         if is_bound and not self._groups.span.covers(target.span):
             raise NotInPlaceError
 

@@ -20,6 +20,7 @@ from checker.fixes.module_21.text import additions, rewrite
 from checker.fixes.module_21.unit_inputs import changed_inputs, exposing, imported_inputs, last_object, merging
 from checker.fixes.module_21.versions import move_module
 from checker.graph import Span
+from checker.terraform.source.terragrunt import Unit
 from checker.terraform.syntax import nodes, parse_part
 from checker.terraform.syntax.nodes import Block, Object
 
@@ -105,24 +106,25 @@ def _rewrite(call: WrittenCall) -> list[Member]:
         if holder is call.holders[0]:
             operations += _settings(call, arguments, added)
         planned[holder] = added, operations
-    if imported:
-        _pass_on_imported(call, imported, planned)
+    unit = call.uses[0].graph.unit
+    if unit and imported:
+        _pass_on_imported(call, unit, imported, planned)
     for holder, (added, operations) in planned.items():
         call.draft.edits += additions(holder, added, operations)
+    if unit and imported:
+        call.draft.edits += exposing(unit, call.draft.edits)
     return members
 
 
-def _pass_on_imported(call: WrittenCall, imported: Object, planned: _HolderChanges) -> None:
+def _pass_on_imported(call: WrittenCall, unit: Unit, imported: Object, planned: _HolderChanges) -> None:
     """Turns the edits of the imported inputs into new entries at the end of the unit's own."""
-    unit, edits = call.uses[0].graph.unit, additions(imported, *planned.pop(imported))
-    assert unit is not None
+    edits = additions(imported, *planned.pop(imported))
     lists: list[list[Any]] = [call.draft.edits, *(operations for _, operations in planned.values())]
     for pending in lists:
         for edit in [each for each in pending if isinstance(each, Edit) and imported.span.covers(each.span)]:
             pending.remove(edit)
             edits.append(edit)
     entries = changed_inputs(call, imported, edits)
-    call.draft.edits += exposing(unit, entries)
     if last := last_object(unit):
         planned[last] = entries | planned[last][0], planned[last][1]
     elif entries:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from checker.edits import hcl_text
 from checker.edits.alignment import aligned, rows_of
 from checker.edits.changes import Edit, indentation, spliced
+from checker.edits.expressions import loop_source
 from checker.edits.operations import Entry, Operation, edits_of, entry_of, with_additions
 from checker.edits.values import Code, hcl_lines
 from checker.graph import Span
@@ -63,7 +64,8 @@ def merge_text(*maps: str) -> str:
 
 
 def loop_text(head: str, body: str, brackets: str = "{}") -> str:
-    line = f"for {head.replace(' in (', ' in(', 1)} : {body}"  # as `terraform fmt` spaces it
+    names, _, collection = head.partition(" in ")
+    line = f"for {names} {loop_source(collection)} : {body}"
     if "\n" in line:
         return f"{brackets[0]}\n{UNIT}{shifted(line, new=UNIT)}\n{brackets[1]}"
     return f"{{ {line} }}" if brackets == "{}" else f"[{line}]"

@@ -5,7 +5,7 @@ Other units read those files too, so they stay as they are. The unit passes each
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -18,16 +18,16 @@ from checker.fixes.module_21.text import additions, entries_of, object_text, ope
 from checker.graph import Span
 from checker.terraform.language import evaluate
 from checker.terraform.source.terragrunt import Unit
-from checker.terraform.syntax.nodes import Call, Expression, Object, dotted_name, walk
+from checker.terraform.syntax.nodes import Call, Expression, Object
 
-_COMMENT = ("# The shared settings have this input of version 20, which 21 does not take.",)
+_COMMENT = ("# Shared inputs that version 21 no longer takes.",)
 
 
 def imported_inputs(call: WrittenCall) -> Object | None:
     """An object that refers to each such input, so that the usual edits can be made in it."""
     use = call.uses[0]
     unit = use.graph.unit
-    if call.block or unit is None or "inputs" not in unit.body.attributes:
+    if call.block or unit is None:
         return None
     origins: dict[str, str | None] = {}
     for expression, layer in unit.input_expressions():
@@ -48,17 +48,22 @@ def changed_inputs(call: WrittenCall, imported: Object, edits: Sequence[Edit]) -
     for name, entry in (entries_of(_parsed(spliced(imported.span, edits))) or {}).items():
         if name not in before or before[name].value.span.text != entry.value.span.text:
             found[name] = replace(hcl_text.moved(entry.span, entry.value.span), text=text_of(entry.value))
-    return found | {name: Code("null", above=_COMMENT) for name in before if not call.position.new_path(name)}
+    gone = (name for name in before if not call.position.new_path(name))
+    return found | {name: Code("null", above=() if index else _COMMENT) for index, name in enumerate(gone)}
 
 
 def last_object(unit: Unit) -> Object | None:
     """The object that ends the unit's inputs, and so overrules all others."""
-    last = _merged(unit.body.attributes["inputs"].expression)[-1]
+    inputs = unit.body.attributes.get("inputs")
+    last = _merged(inputs.expression)[-1] if inputs else None
     return last if isinstance(last, Object) else None
 
 
 def merging(unit: Unit, entries: dict[str, Code]) -> list[Edit]:
     """Ends the unit's inputs with a new object."""
+    if "inputs" not in unit.body.attributes:
+        length = len(unit.file.text)
+        return [Edit(Span(unit.file, length, length), f"\ninputs = {object_text(entries)}\n", is_hcl=True)]
     inputs = unit.body.attributes["inputs"].expression
     last = _merged(inputs)[-1].span
     end, added = Span(last.file, last.end, last.end), f", {object_text(entries)}"
@@ -67,15 +72,17 @@ def merging(unit: Unit, entries: dict[str, Code]) -> list[Edit]:
     return [Edit(Span(last.file, last.start, last.start), "merge("), rewrite(end, f"{added})")]
 
 
-def exposing(unit: Unit, entries: dict[str, Code]) -> Iterator[Edit]:
-    """Only an exposed file can be referred to."""
-    read = {dotted_name(each) for code in entries.values() for each in walk(parse_code(code.text))}
+def exposing(unit: Unit, edits: Sequence[Edit]) -> list[Edit]:
+    """The edits may refer to an included file only if it is exposed."""
+    found, text = [], "".join(edit.text for edit in edits if edit.span.file is unit.file)
     for block in unit.body.blocks_of("include"):
-        if ".".join(("include", *block.labels, "inputs")) in read:
-            present = block.body.attributes.get("expose")
-            yield from (
-                [rewrite(present.expression.span, "true")] if present else additions(block, {"expose": Code("true")})
-            )
+        if ".".join(("include", *block.labels, "inputs")) not in text:
+            continue
+        if present := block.body.attributes.get("expose"):
+            found.append(rewrite(present.expression.span, "true"))
+        else:
+            found += additions(block, {"expose": Code("true")})
+    return found
 
 
 def _merged(inputs: Expression) -> Sequence[Expression]:
