@@ -74,6 +74,8 @@ def plan_with(release, sensitive):
         ({"namespace": "@"}, {"namespace": True}),
         ({"set_sensitive": [{"name": "serviceAccount.name", "value": "@"}]}, {"set_sensitive": True}),
         ({"values": ["serviceAccount:\n  name: '@'\n"]}, {"values": [True]}),
+        ({"values": ["fullnameOverride: '@'\n"]}, {"values": [True]}),
+        ({"values": ["nameOverride: '@'\n"]}, {"values": [True]}),
     ],
 )
 def test_a_name_that_a_plan_marks_is_in_no_output(project, release, sensitive, secret):
@@ -81,6 +83,18 @@ def test_a_name_that_a_plan_marks_is_in_no_output(project, release, sensitive, s
         project.write("plan.json", plan_with(release, sensitive).replace(b"@", secret.encode())), "plan.json"
     )
     assert ("helm_release.balancer" in told, secret in told) == (True, False)
+
+
+def test_the_name_in_a_sensitive_policy_arn_is_in_no_output(project):
+    attachment = """
+        resource "aws_iam_role_policy_attachment" "extra" {
+          role       = aws_iam_role.node.name
+          policy_arn = var.policy
+        }
+    """
+    variable = 'variable "policy" {\n  default = "arn:aws:iam::111111111111:policy/a/madeup77"\n  sensitive = true\n}'
+    told = everything(project.write("main.tf", cluster(), group(), attachment).write("in.tf", variable))
+    assert ("puts *** on the node role" in told, "madeup" in told) == (True, False)
 
 
 def test_what_a_plan_also_shows_openly_is_no_secret(project):

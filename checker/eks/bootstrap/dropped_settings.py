@@ -199,7 +199,7 @@ def _bootstrap_script(startup: NodeStartup, earlier: Sequence[NodeStartup]) -> I
             return
         ran = any(before.boot.family == "AL2" and before.calls for before in earlier)
         is_sure = not (call.command.is_conditional or startup.is_family_doubtful)
-        summary = "AL2023 has no bootstrap.sh, so the settings that the user data gives it are lost"
+        summary = "the settings that the user data gives bootstrap.sh are lost, since AL2023 has no such script"
         yield _fault(kind, word, summary, advice, span, symptom, likely=not is_sure, is_lost_now=ran and is_sure)
         return
     if has_config and not serves_both_families and not startup.calls:

@@ -145,7 +145,9 @@ def _account_name(entry: WorkloadEntry, release: Release, values: Value) -> Valu
         if name.text is None or release.name.text is None:
             return name if name.is_unknown else Value(release.name.data)
         is_named = name.text == release.name.text if entry.full_name == "equals" else name.text in release.name.text
-        fullname = Value(release.name.text if is_named else f"{release.name.text}-{name.text}")
+        joined = release.name.text if is_named else f"{release.name.text}-{name.text}"
+        fullname = Value(joined, sensitive=name.sensitive and not is_named)
     if fullname.text is None:
         return fullname
-    return Value(template.replace("{fullname}", fullname.text[: entry.full_name_length].rstrip("-")))
+    shortened = fullname.text[: entry.full_name_length].rstrip("-")
+    return Value(template.replace("{fullname}", shortened), sensitive=fullname.sensitive)

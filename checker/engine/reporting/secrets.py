@@ -29,6 +29,7 @@ _MASKED_BY_LINE = ("patch", "masked_patch", "replacements", "command", "source_l
 _LEFT_AS_THEY_ARE = frozenset((*_PLACES, *_KEYWORDS, *_DIGESTS, *_STATES, *_MASKED_BY_LINE))
 """These fields hold no free text. All others are masked, so that a new field is safe by default."""
 _NAME_IN_CODE = regex(r"(?<![\w.-])(?:module|[a-z0-9]+_\w+)\.[\w-]+")
+_OWN_POLICY = regex(r"arn:[\w-]+:iam::\d+:policy/(?:.*/)?([^/]+)")
 _COMPARISON = regex(r'[\w.]+ [=!]= "[^"]*"|contains\(\[[^][]*\], [\w.]+\)')
 
 _Shown = TypeVar("_Shown")
@@ -228,10 +229,14 @@ class _SensitiveValues:
     def __init__(self, analysis: Analysis) -> None:
         names = [name for workload in analysis.workload_of.values() for name in _sensitive_names(workload)]
         plans = (graph.plan for graph in analysis.graphs.values() if graph.plan)
+        in_plans = [text for plan in plans for text in plan.marked_texts()]
         # A plan marks whatever comes from SSM, and a whole list of settings for the sake of one.
-        marked = [Value(text) for plan in plans for text in plan.marked_texts() if not is_harmless(text, ())]
+        marked = [Value(text) for text in in_plans if not is_harmless(text, ())]
         self.values = [*_variables(analysis), *marked, *(Value(name) for name in names)]
         texts = {value.data for value in self.values if isinstance(value.data, str)}
+        # Messages name a policy without the rest of its ARN.
+        ids = {workload.id for workload in analysis.workload_of.values()}
+        texts |= {found[1] for text in (*texts, *in_plans) if (found := _OWN_POLICY.fullmatch(text))} - ids
         self._patterns = {text: re.escape(text) for text in texts if len(text) >= _SHORTEST_SEARCHED}
         # Messages print these names, so even a short one is searched for, as a word.
         short = (name for name in names if len(name) < _SHORTEST_SEARCHED)
