@@ -5,14 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
+from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from checker.common.caching import grouped
 from checker.common.patterns import regex
 from checker.edits import NoPatchError
 from checker.edits.alignment import aligned, rows_of
 from checker.graph import SourceFile, Span
+from checker.inputs.files import real
 
 _LINE = regex(r"[^\n]*\n|[^\n]+")
 _HEREDOC_END = regex(r"[ \t]*(\w[\w-]*)[ \t\r]*\n")
@@ -68,7 +71,15 @@ def spliced(span: Span, edits: Iterable[Edit]) -> str:
 
 
 def changes_of(edits: Iterable[Edit]) -> Changes:
-    by_file = grouped((edit.span.file, edit) for edit in dict.fromkeys(edits))
+    """A file that is also read through a link is edited once, under the first of its names."""
+    files: dict[Path, SourceFile] = {}
+
+    def in_first_copy(edit: Edit) -> Edit:
+        span = edit.span
+        first = files.setdefault(real(span.file.path), span.file)
+        return replace(edit, span=Span(first, span.start, span.end)) if first.path != span.file.path else edit
+
+    by_file = grouped((edit.span.file, edit) for edit in dict.fromkeys(map(in_first_copy, edits)))
     return {source: hunks for source, own in by_file.items() if (hunks := list(_hunks(own)))}
 
 

@@ -68,3 +68,13 @@ def test_a_file_that_changed_since_it_was_read_is_refused(two_files, monkeypatch
     done = two_files.run("fix", "--write")
     assert (done.exit_code, two_files.files()) == (2, expected)
     assert "changed while it was being checked" in done.stderr
+
+
+def test_a_file_that_is_also_read_through_a_link_is_patched_once(project):
+    project.write("eks/versions.tf", 'terraform {\n  required_providers {\n    aws = { version = "~> 5.0" }\n  }\n}\n')
+    project.write(
+        "eks/main.tf", 'module "eks" {\n  source  = "terraform-aws-modules/eks/aws"\n  version = "20.37.2"\n}\n'
+    )
+    project.write("live/main.tf", 'module "eks" { source = "../eks" }')
+    (project.path / "live/versions.tf").symlink_to("../eks/versions.tf")
+    assert project.run("fix", "--strategy", "eks-module-21").stdout.count("+++ b/eks/versions.tf") == 1
