@@ -45,6 +45,7 @@ _HARMLESS_FORM = regex(
     | [a-z]{2}(?:-gov)?-[a-z]+-\d[a-z]?                                       # regions and zones
     | (?:ami|lt|sg|subnet|vpc)-[0-9a-f]{1,17} | arn:aws[\w-]*:iam::(?:aws|\d{12}):[\w/+=,.@-]+
     | (?:[a-z0-9-]+\.)*(?:kubernetes\.io|k8s\.io|(?:k8s|eks)\.aws|karpenter\.sh|amazonaws\.com)(?:/[a-z0-9.-]+)?
+    | /aws/service/[a-z0-9./_-]+                                              # AWS's public parameters
     | \#!/[a-z/]+ | -[euxo]+ | --\W*[A-Z]*BOUNDARY\W*
     """,
     re.VERBOSE,

@@ -114,10 +114,15 @@ class _ValueFiles:
                 continue  # the published chart's own defaults
             place = self._locate(entry.text) if entry.text else None
             if place is None:
-                yield unknown(entry.unknown_reason or "its valueFiles were not found", entry.span)
+                yield unknown(entry.unknown_reason or self._why_missing(entry.known_text), entry.span)
                 continue
             for path in self._repository.value_files(place.path, may_be_missing=may_be_missing):
                 yield self._repository.values(path, entry.span)
+
+    def _why_missing(self, name: str) -> str:
+        if name.partition("/")[0] in self._refs:
+            return "its valueFiles are in a Git repository that is not a remote of this checkout"
+        return "its valueFiles were not found"
 
     def _locate(self, name: str) -> RepositoryPath | None:
         ref, _, rest = name.partition("/")

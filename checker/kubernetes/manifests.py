@@ -38,6 +38,7 @@ UNINSTALLED_CHART = "Chart"
 INSTALLER_KINDS = ("Application", "ApplicationSet", "HelmRelease", "Release", "HelmChart", UNINSTALLED_CHART)
 """The kinds that may install a Helm release."""
 UNLISTED = "no checked kustomization lists its file"
+UNUSED_BASE = "Flux applies other bases beside it, but nothing includes this one"
 
 
 class Overlay(Struct, eq=False):

@@ -5,11 +5,14 @@ Somebody may apply them by hand, so they are still judged. But they cannot give 
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from checker.kubernetes.manifests import INSTALLER_KINDS, UNLISTED, Manifest
+from checker.inputs.files import with_parents
+from checker.kubernetes import argo
+from checker.kubernetes.flux import KUSTOMIZE_GROUP
+from checker.kubernetes.manifests import INSTALLER_KINDS, UNLISTED, UNUSED_BASE, Manifest
 from checker.kubernetes.pods import TEMPLATE_PATHS
 
 
@@ -38,6 +41,8 @@ def mark_unlisted(
         """Flux lets overlays take patches from a folder beside them, which has no kustomization."""
         return path.parent.name == "patches" and path.parent.parent in above and path not in exempt
 
+    for manifest in _unused_bases(present):
+        manifest.doubt = manifest.doubt or UNUSED_BASE
     superseded = set()
     for manifest in present:  # an installer comes before what it installs
         if manifest.installer:
@@ -52,6 +57,25 @@ def mark_unlisted(
         if manifest.is_unlisted:
             manifest.doubt = manifest.doubt or UNLISTED
     return sorted((each for each in present if each not in superseded), key=lambda each: each.is_unlisted)
+
+
+def _unused_bases(present: Sequence[Manifest]) -> Iterator[Manifest]:
+    """The objects of bases that lie among those which Flux applies, and that nothing includes."""
+    groups = {each.group for each in present}
+    if KUSTOMIZE_GROUP not in groups or argo.GROUP in groups:
+        return  # Applications are often kept in another repository
+    built = [(each, each.overlay, each.span.file.path) for each in present if each.overlay and each.span]
+    applied = {overlay.directory for _, overlay, _ in built if overlay.appliers}
+    above = {folder for directory in applied for folder in with_parents(directory)}
+    taken = {path.parent for _, overlay, path in built if overlay.appliers}
+    libraries = {folder for base in taken if applied.isdisjoint(with_parents(base)) for folder in base.parents} - above
+    # A Kustomization may apply a folder through a source or a variable that could not be followed.
+    paths = (each.body.at("spec", "path").text or "" for each in present if each.group == KUSTOMIZE_GROUP)
+    named = {f"/{path.strip('./')}/".replace("//", "/") for path in paths}
+    for manifest, overlay, path in built:
+        is_base = path.is_relative_to(overlay.directory) and not libraries.isdisjoint(overlay.directory.parents)
+        if is_base and not (overlay.appliers or any(name in path.as_posix() for name in named)):
+            yield manifest
 
 
 def _unapplied_path(manifest: Manifest) -> Path | None:

@@ -191,3 +191,11 @@ def test_a_cloud_posse_group_is_patched_since_it_renames_its_successor(project):
       instance_types = ["g5.xlarge"]
     }}"""
     assert b"AL2023_x86_64_NVIDIA" in project.write("main.tf", cluster(), call).fix("--strategy", "edit")["main.tf"]
+
+
+def test_a_public_image_parameter_is_quoted_in_the_clear(project):
+    parameter = "/aws/service/bottlerocket/aws-k8s-1.32/x86_64/latest/image_id"
+    spec = f"spec:\n  amiFamily: Bottlerocket\n  amiSelectorTerms:\n    - ssmParameter: {parameter}\n"
+    project.write("class.yaml", f"apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nmetadata:\n  name: a\n{spec}")
+    project.write("main.tf", 'resource "aws_eks_cluster" "main" {\n  name    = "shop"\n  version = "1.33"\n}')
+    assert f"ssmParameter: {parameter}" in project.run("check").stdout

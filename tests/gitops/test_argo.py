@@ -1,5 +1,7 @@
 """Argo CD's value files, charts and generators, as far as the checkout has them."""
 
+import json
+
 import pytest
 from support.gitops import (
     CNI,
@@ -61,6 +63,11 @@ def with_files(*names, url=URL, revision="HEAD", **helm):
 )
 def test_value_files(project, files, rules):
     assert checkout(project, files).check().rules == rules
+
+
+def test_values_of_another_repository_are_not_called_missing(project):
+    report = checkout(project, with_files("cured.yaml", url=OTHER_URL)).check()
+    assert "not a remote of this checkout" in json.dumps(report.finding(UNDETERMINED))
 
 
 def test_values_from_a_pinned_revision_make_a_finding_likely(project):

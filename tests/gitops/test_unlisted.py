@@ -98,3 +98,22 @@ def test_an_unlisted_patch_does_not_open_a_node_class_and_an_unlisted_pool_does_
         "nodes/pool.yaml": manifest("NodePool", "a", api="karpenter.sh/v1", spec={"template": {"spec": tainted}}),
     }
     assert checkout(project, files, cluster() + addon()).check().rules == [BREAKS]
+
+
+@pytest.mark.parametrize(
+    ("bases", "unseen", "rule"),
+    [(["other"], None, UNDETERMINED), (["other", "dns"], None, BREAKS), (["other"], "${path}", BREAKS)],
+)
+def test_a_base_that_flux_does_not_apply_is_only_a_doubt(project, bases, unseen, rule):
+    def applying(name, path):
+        spec = {"path": path, "sourceRef": {"kind": "GitRepository", "name": "flux-system"}}
+        return manifest("Kustomization", name, api="kustomize.toolkit.fluxcd.io/v1", spec=spec)
+
+    files = {
+        "clusters/apps.yaml": (applying("apps", "./apps/live"), *([applying("more", unseen)] if unseen else [])),
+        "apps/live/kustomization.yaml": {"resources": [f"../base/{name}" for name in bases]},
+        "apps/base/dns/all.yaml": (service_account("dns", None), DNS),
+        "apps/base/other/all.yaml": service_account("other", None),
+    }
+    files |= {f"apps/base/{name}/kustomization.yaml": {"resources": ["all.yaml"]} for name in ("dns", "other")}
+    assert checkout(project, files).check().rules == [rule]

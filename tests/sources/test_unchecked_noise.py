@@ -88,3 +88,9 @@ def test_a_broken_folder_stops_the_check_only_if_it_may_have_to_do_with_eks_or_r
     project.write("modules/shop/main.tf", 'resource "aws_s3_bucket" "a" {}')
     project.write("modules/core/main.tf", cluster(), group(ami="BOTTLEROCKET_x86_64")).write(name, text)
     assert project.run("check").exit_code == (2 if stops else 0)
+
+
+def test_a_role_that_may_read_node_classes_is_not_nodes(project):
+    role = '{ kind = "ClusterRole", rules = [{ resources = ["ec2nodeclasses"] }] }'
+    block = f'resource "kubernetes_manifest" "reader" {{\n  count = var.on ? 1 : 0\n  manifest = {role}\n}}'
+    assert reasons(project.write("main.tf", EKS % ("{ a = {} }", "{}") + block).check()) == []

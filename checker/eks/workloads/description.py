@@ -17,7 +17,7 @@ from checker.eks.workloads.schema import Need
 from checker.eks.workloads.unusable import pod_identity_obstacle
 from checker.graph import Note, Unknown, Value
 from checker.graph.span import if_owned
-from checker.kubernetes.manifests import UNLISTED
+from checker.kubernetes.manifests import UNLISTED, UNUSED_BASE
 from checker.kubernetes.values import steps
 
 _SKIP_ANNOTATION = "eks.amazonaws.com/skip-containers"
@@ -86,7 +86,7 @@ def _notes(use: ImdsUse) -> Iterator[Note]:
         elif any(need.id == "credentials" and need.sdk for need in use.decisive):
             misses = list(_near_misses(use))
             yield from misses or (role.note for role in use.unbound_roles[:1])
-        if sighting.doubt:
+        if sighting.doubt not in ("", UNUSED_BASE):  # that one is already the reason for the verdict
             yield Note(f"{address} may differ from what the catalogue says: {sighting.doubt}", span)
 
 
@@ -167,7 +167,7 @@ def _near_misses(use: ImdsUse) -> Iterator[Note]:
     own = account_name(pod.namespace, pod.service_account)
     yield from lost_annotations(use)
     for grant, _ in use.grants:
-        if grant.passed is False:
+        if grant.passed is False and pod.service_account.text:
             yield Note(f"{grant.origin.address} gives {own} no {charts.ROLE_ANNOTATION} annotation", grant.origin.span)
     identities = use.identities
     for grant in identities.candidates(origin, pod):

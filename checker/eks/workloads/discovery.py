@@ -19,7 +19,7 @@ from checker.eks.workloads.schema import WorkloadEntry
 from checker.graph import UNSET, Note, Resource, Unknown, Value
 from checker.graph.logic import Answer, all_of
 from checker.kubernetes import pods
-from checker.kubernetes.manifests import Manifest
+from checker.kubernetes.manifests import UNUSED_BASE, Manifest
 from checker.kubernetes.releases import Release, Values
 from checker.kubernetes.values import first_given, gives, parsed, steps, switched_on
 
@@ -75,6 +75,8 @@ def sightings(objects: Objects, catalogue: Catalogue) -> Iterator[Sighting]:
         applies = _is_named(objects, cluster, entry.cluster) if entry.cluster else True
         if applies is True and not entry.proxies_imds and (around := proxies.around(cluster)):
             applies = Unknown(f"{around[0].origin.address} may answer its calls to IMDS")
+        if applies is True and sighting.doubt == UNUSED_BASE:
+            applies = Unknown(UNUSED_BASE)
         if applies is not False:
             yield replace(sighting, applies=all_of((sighting.applies, applies)))
 

@@ -24,7 +24,7 @@ from checker.terraform.standins import mentions_kubernetes
 
 MANIFEST_TYPES = ("kubectl_manifest", "kubernetes_manifest")
 SCALING_GROUP = "aws_autoscaling_group"
-_POOL_FIRST = regex(r'(?s)(?:(?!\bkind\b).)*kind"?\s*[:=]\s*"?NodePool\b')
+_REFERRER_FIRST = regex(r'(?s)(?:(?!\bkind\b).)*kind"?\s*[:=]\s*"?(?:NodePool|(?:Cluster)?Role)\b')
 _CLUSTER = "aws_eks_cluster"
 _NODE_CLASS_KIND = regex(r"(?i)node.?class|AWSNodeTemplate")
 
@@ -193,8 +193,8 @@ def _names_a_node_class(repeated: RepeatedBlock) -> bool:
     texts = [repeated.block.span]
     if repeated.block.kind == "module":
         texts += _module_of(repeated).module.texts.values()
-    elif _POOL_FIRST.match(repeated.block.span.text):
-        return False  # it only refers to its class
+    elif _REFERRER_FIRST.match(repeated.block.span.text):
+        return False  # it only refers to a class
     return any(_NODE_CLASS_KIND.search(text.text) for text in texts)
 
 
