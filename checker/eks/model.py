@@ -63,6 +63,8 @@ class Infrastructure(Struct, eq=False, kw_only=True):
     """The charts and value files that releases refer to."""
     departing: Sequence[Manifest] = ()
     """The objects that a plan removes."""
+    unused_modules: Container[Path] = ()
+    """The folders of the graphs that are modules which nothing calls."""
     assumptions: Assumptions = Assumptions()
     past: BaseNodes | None = None
     observations: Observations = field(default_factory=Observations)

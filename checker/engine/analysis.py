@@ -153,6 +153,7 @@ def run_stages(
         survey_at_base=comparison.then.assessment.survey if comparison else None,
         observations=inputs.observations,
         environment=request.environment,
+        unused_modules={each.root.directory for each in inputs.targets if each.root and each.root.is_unused_module},
     )
     roots = open_roots(inputs, earlier, log, request.progress, comparison.with_before if comparison else None)
     manifests = read_manifest_files(inputs, roots.values(), context, log, render=request.render)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -54,6 +54,7 @@ class RunContext(Struct, frozen=True, kw_only=True):
     observations: Observations = field(default_factory=Observations)
     environment: str | None = None
     """The value of `--environment`."""
+    unused_modules: Collection[Path] = ()
 
 
 def find(roots: dict[int, OpenRoot], manifests: Sequence[Manifest], context: RunContext, log: InputLog) -> Findings:
@@ -95,6 +96,7 @@ def _judge(roots: dict[int, OpenRoot], manifests: Sequence[Manifest], context: R
         past=context.past,
         observations=context.observations,
         departing=[manifest for root in roots.values() for manifest in root.departing],
+        unused_modules=context.unused_modules,
         assumptions=config.assumptions,
     )
     clusters = ClusterMap(infrastructure, config, context.stated)

@@ -42,6 +42,8 @@ class Root(Struct, frozen=True, kw_only=True):
     """The one file that it consists of, when that is not named as Terraform files are."""
     deployment: str | None = None
     """For a Terraform Stack, the name of one deployment. Empty if the Stack has none."""
+    is_unused_module: bool = False
+    """It lies among the modules of other roots, and nothing calls or applies it."""
 
     def working_folder(self, modules: Modules) -> WorkingFolder:
         """Only for a Terragrunt unit."""
@@ -105,6 +107,22 @@ def root_folders(candidates: Collection[Root], modules: Modules, run_by_units: C
             reached.add(folder)
             pending.append(folder)
             yield folder
+
+
+def is_unused_module(root: Root, roots: Collection[Root], named: Collection[Path], modules: Modules) -> bool:
+    """A module that the change edits does not count, since its callers may pin an older tag."""
+    library = next((folder for folder in root.directory.parents if folder.name == "modules"), None)
+    if library is None or root.is_unit or root.deployment is not None or root.given.files:
+        return False
+    if any(path.is_relative_to(library) for path in named):
+        return False
+    if all(other.directory.is_relative_to(library) for other in roots) or modules.is_edited(root.directory):
+        return False
+    try:
+        module = modules.at(root.directory)
+    except InputError:
+        return False  # reported when the folder is checked
+    return bool(module and not module.providers) and not _is_applied_by_itself(root.directory, modules)
 
 
 def folders_used_by(root: Root, modules: Modules) -> set[Path]:

@@ -3,9 +3,11 @@
 import random
 
 import pytest
+from support import addon
+from support.git import start_change
 from support.gitops import DNS, ROLE_PATCH, application, overlays, patch, reasons
 from support.monorepos import NODE_CLASS, WORKLOAD, deploying, generated, repository, root, staged_root, stating
-from support.workloads import BALANCER, BREAKS, UNDETERMINED, manifest, release, resource
+from support.workloads import AGENT, BALANCER, BREAKS, UNDETERMINED, association, manifest, release, resource
 
 from checker.engine.request import Request
 from checker.engine.run import analyse
@@ -183,3 +185,69 @@ def test_a_release_is_in_the_only_cluster_of_its_terragrunt_unit(project):
     unit = 'terraform {\n  source = "../../modules/eks"\n}\ninputs = { stage = "%s", hops = %d }'
     files = {"live/dev/terragrunt.hcl": unit % ("dev", 2), "live/prod/terragrunt.hcl": unit % ("prod", 1)}
     assert found(project, files | {"modules/eks/main.tf": staged_root() + release(BALANCER)}) == [(BREAKS, "live/prod")]
+
+
+def eksctl(version=None, **sections):
+    metadata = {"name": "shop", "region": "eu-west-1"} | ({"version": version} if version else {})
+    return {"apiVersion": "eksctl.io/v1alpha5", "kind": "ClusterConfig", "metadata": metadata, **sections}
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "rules"),
+    [
+        ("eks/nodes.yaml", None, [BREAKS]),
+        ("eks/groups/apps.yaml", "1.33", [BREAKS]),
+        ("eks/nodes.yaml", "1.34", []),
+        ("eks/dev.yaml", None, []),
+        ("other/nodes.yaml", None, []),
+    ],
+)
+def test_eksctl_files_that_name_one_cluster_are_judged_together(project, name, version, rules):
+    files = {
+        "eks/prod.yaml": eksctl("1.33", addons=[{"name": "aws-ebs-csi-driver"}]),
+        name: eksctl(version, managedNodeGroups=[{"name": "apps", "disablePodIMDS": True}]),
+    }
+    assert repository(project, files).check().rules == rules
+
+
+ASSOCIATION = association("ebs-csi-controller-sa")
+WITH_DRIVER = root("shop") + AGENT + addon("aws-ebs-csi-driver")
+
+
+def test_removing_the_call_of_a_module_takes_its_role_away(project):
+    call = 'module "role" { source = "../modules/role" }'
+    start_change(repository(project, {"live/main.tf": WITH_DRIVER + call, "modules/role/main.tf": ASSOCIATION}))
+    assert project.check().rules == []
+    assert project.write("live/main.tf", WITH_DRIVER).check("--base", "main", "--changed-only").rules == [BREAKS]
+
+
+def test_a_workload_in_a_module_that_nothing_calls_is_listed_and_not_judged(project):
+    report = repository(project, {"live/main.tf": root("shop"), "modules/lb/main.tf": release(BALANCER)}).check()
+    assert report.rules == []
+    assert "nothing calls its module" in reasons(report)[0]
+
+
+@pytest.mark.parametrize(
+    ("files", "paths"),
+    [
+        ({"modules/lb/backend.tf": 'terraform {\n  backend "s3" {}\n}'}, ()),
+        ({"modules/lb/provider.tf": 'provider "helm" {}'}, ()),
+        (stating(shop=["live", "modules/lb"]), ()),
+        ({}, ("live", "modules/lb")),
+    ],
+    ids=["backend", "provider", "stated", "named"],
+)
+def test_a_folder_among_the_modules_may_still_be_applied(project, files, paths):
+    repository(project, {"live/main.tf": root("shop"), "modules/lb/main.tf": release(BALANCER)} | files)
+    assert project.check(*paths).rules == [BREAKS]
+
+
+def test_a_module_that_nothing_calls_need_not_bring_the_agent(project):
+    files = {"live/main.tf": root("shop", 2), "modules/ebs/main.tf": addon("aws-ebs-csi-driver") + ASSOCIATION}
+    assert repository(project, files).check().rules == []
+
+
+def test_an_edit_to_a_module_that_nothing_calls_does_not_make_its_old_faults_new(project):
+    start_change(repository(project, {"live/main.tf": root("shop"), "modules/lb/main.tf": release(BALANCER)}))
+    project.write("modules/lb/main.tf", release(BALANCER), "# A remark.")
+    assert project.check("--base", "main", "--changed-only").rules == []

@@ -45,7 +45,10 @@ def _unbound_role(use: ImdsUse) -> Fault | None:
 
 @workload_check("agent_missing", "It has a Pod Identity association, and no agent was found.")
 def agent_missing(workload: Workload, assessment: Assessment) -> Fault | None:
-    survey = assessment.survey
+    survey, graph = assessment.survey, workload.graph
+    is_unused = graph and graph.directory in assessment.infrastructure.unused_modules
+    if is_unused and assessment.clusters.assignment(graph, workload.resource, None).is_guess:
+        return None  # the agent would come from whichever root calls the module
     fault = None if survey.has_agent(workload.cluster) else survey.once_per_release(workload, _needs_agent)
     if fault and (addon := survey.unknown_addon(workload.cluster)):
         why = addon.values.at("addon_name").unknown_reason

@@ -20,7 +20,7 @@ from checker.graph import InputError, Unchecked
 from checker.graph.span import display_path
 from checker.inputs.files import Files, absolute
 from checker.inputs.scanner import Scan, scan
-from checker.terraform.roots import Root, folders_used_by, root_folders
+from checker.terraform.roots import Root, folders_used_by, is_unused_module, root_folders
 from checker.terraform.source.components import Components, Deployments
 from checker.terraform.source.finder import Modules
 from checker.terraform.source.variables import RootInputs
@@ -65,6 +65,8 @@ class RootFinder:
             run_by_units |= folders_used_by(root, self.modules)
         candidates = {folder: self.root(folder) for folder in found.terraform}
         roots += (candidates[folder] for folder in root_folders(candidates.values(), self.modules, run_by_units))
+        named = [absolute(path) for path in self._request.paths]
+        roots = [replace(root, is_unused_module=is_unused_module(root, roots, named, self.modules)) for root in roots]
         return sorted(roots, key=lambda root: root.directory)
 
     def _deployments_in(self, found: Scan) -> Iterator[Root]:

@@ -33,9 +33,14 @@ class KnownClusters:
         self._nearest: dict[tuple[Path, str | None, Graph | None], list[Cluster]] = {}
         for graph, resource in infrastructure.resources("aws_eks_cluster"):
             self.add(_of_resource(graph, resource))
-        for manifest in infrastructure.manifests:
-            if (manifest.group, manifest.kind) in CLUSTER_DOCUMENTS:
-                self.add(_of_document(manifest))
+        self.by_document: dict[Manifest, Cluster] = {}
+        documents = [each for each in infrastructure.manifests if (each.group, each.kind) in CLUSTER_DOCUMENTS]
+        for manifest in documents:
+            whole = max((each for each in documents if _are_parts_of_one(manifest, each)), key=_completeness)
+            if whole not in self.by_document:
+                self.by_document[whole] = _of_document(whole)
+                self.add(self.by_document[whole])
+            self.by_document.setdefault(manifest, self.by_document[whole])
 
     def add(self, cluster: Cluster, *, is_placeholder: bool = False) -> None:
         self.all.append(cluster)
@@ -153,6 +158,22 @@ def _of_resource(graph: Graph, resource: Resource) -> Cluster:
         version=resource.values.at("version"),
         auto_mode=bool(resource.values.block("compute_config").at("enabled").boolean),
     )
+
+
+def _are_parts_of_one(one: Manifest, other: Manifest) -> bool:
+    """eksctl takes node groups, add-ons and roles from separate files, each of which repeats the cluster's name."""
+    if {one.group, other.group} != {"eksctl.io"} or one.name != other.name or one.graph or other.graph:
+        return one is other
+    stated = [[each.body.at("metadata", key).text for each in (one, other)] for key in ("region", "version")]
+    is_near = one.directory in (other.directory, other.directory.parent) or one.directory.parent == other.directory
+    own, theirs = (stages_in(each.home.parts[-2:]) for each in (one, other))
+    agree = all(None in pair or pair[0] == pair[1] for pair in stated)
+    return is_near and agree and (own == theirs or not (own and theirs))
+
+
+def _completeness(document: Manifest) -> tuple[bool, bool, int]:
+    body = document.body
+    return body.at("autoModeConfig").is_given, body.at("metadata", "version").is_given, len(body.entries)
 
 
 def _of_document(manifest: Manifest) -> Cluster:

@@ -184,7 +184,14 @@ class ClusterMap:
         return self._answers[item]
 
     def _first_answer(self, item: Item) -> Assignment | UnknownCluster:
+        if item.graph and not item.makes_nodes and self._is_unused(item.graph):
+            return Assignment((self._unknown_cluster,), "nothing calls its module", is_guess=True)
         return next(answer for way in WAYS if (answer := way(self, item)) is not None)
+
+    def _is_unused(self, graph: Graph) -> bool:
+        """A module that has nodes is still judged by itself."""
+        is_unused = graph.directory in self.given.unused_modules and not self.stated.lists(graph.directory)
+        return is_unused and not any(map(graph.of_type, NODE_TYPES))
 
     def _checked_answer(self, item: Item) -> Assignment:
         """Drops a guessed cluster if the item's destination or its file name points elsewhere."""

@@ -56,9 +56,8 @@ Way = Callable[[Search, Item], Assignment | UnknownCluster | None]
 
 
 def _declares_it(search: Search, item: Item) -> Assignment | None:
-    namesakes = search.known.named(item.document.name) if item.document else ()
-    own = [cluster for cluster in namesakes if cluster.manifest is item.document]
-    return Assignment(tuple(own), "it declares the cluster") if own else None
+    own = search.known.by_document.get(item.document) if item.document else None
+    return Assignment((own,), "it declares the cluster") if own else None
 
 
 def _named_by_resource(search: Search, item: Item) -> Assignment | None:
