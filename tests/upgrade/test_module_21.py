@@ -369,6 +369,8 @@ def test_an_input_that_another_unit_reads_is_not_renamed(project):
         'inputs = merge({ cluster_name = "overruled" }, local.env.inputs)',
         "inputs = local.env.inputs",
         f"{UNIT}\ninputs = {{}}",
+        f'{UNIT}\ninputs = {{\ncluster_name = "shop"\n{groups("max_size = 2")}\n}}',
+        UNIT,
     ],
 )
 def test_a_unit_renames_what_it_merges_from_a_shared_file(project, inputs):
@@ -377,7 +379,7 @@ def test_a_unit_renames_what_it_merges_from_a_shared_file(project, inputs):
     project.write("env.hcl", f'inputs = {{\ncluster_name = "shop"\n{defaults}\n{groups("max_size = 2")}\n}}')
     project.write("common.hcl", reading, "inputs = merge(local.env.inputs, {})")
     project.write("eks/terragrunt.hcl", SOURCE, reading, inputs)
-    assert "edited eks/terragrunt.hcl" in upgraded(project)
+    assert "env.hcl" not in upgraded(project)
     assert passed()[0]["name"] == "shop"
     assert apps() == {"ami_type": "AL2023_x86_64_STANDARD", "max_size": 2, **OLD_DEFAULTS}
     assert ("expose = true" in project.read("eks/terragrunt.hcl")) == (UNIT in inputs)
