@@ -97,6 +97,15 @@ def test_the_name_in_a_sensitive_policy_arn_is_in_no_output(project):
     assert ("puts *** on the node role" in told, "madeup" in told) == (True, False)
 
 
+@pytest.mark.parametrize(("tag", "is_shown"), [("v0.14.2", True), ("madeup77", False)])
+def test_the_tag_of_a_sensitive_image_is_shown_only_if_it_is_a_version(project, tag, is_shown):
+    pod = {"spec": {"containers": [{"name": "dns", "image": f"registry.k8s.io/external-dns/external-dns:{tag}"}]}}
+    body = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "dns"}, "spec": {"template": pod}}
+    plan = json.loads(plan_with({}, {}))
+    plan["resource_changes"] += [planned("kubectl_manifest.dns", {"yaml_body": json.dumps(body)}, {"yaml_body": True})]
+    assert (tag in project.write("plan.json", json.dumps(plan)).run("model", "plan.json").stdout) == is_shown
+
+
 def test_what_a_plan_also_shows_openly_is_no_secret(project):
     release = {"set": [{"name": "clusterName", "value": "shopping"}]}
     report = project.write("plan.json", plan_with(release, {"set": True})).check("plan.json")

@@ -8,6 +8,7 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
+from checker.common.versions import Version
 from checker.eks.model import Cluster
 from checker.eks.workloads import charts, eksctl
 from checker.eks.workloads.catalogue import Catalogue, at_version
@@ -238,8 +239,12 @@ def object_sightings(objects: Objects, manifest: Manifest, found: Iterable[Image
 
 def _image_tag(manifest: Manifest, repository: str) -> str:
     containers = pods.template_of(manifest.body).at("spec", "containers").elements
-    images = ((container.at("image").text or "").partition("@")[0] for container in containers)
-    return next((image.removeprefix(f"{repository}:") for image in images if image.startswith(f"{repository}:")), "")
+    for image in (container.at("image") for container in containers):
+        if (image.text or "").startswith(f"{repository}:"):
+            tag = image.known_text.partition("@")[0].removeprefix(f"{repository}:")
+            # The tag is shown, and of a sensitive one only a version is sure to be no secret.
+            return tag if Version.leading(tag) or not image.sensitive else ""
+    return ""
 
 
 def _patch_on(objects: Objects, manifest: Manifest, cluster: Cluster | None) -> Unknown | None:
