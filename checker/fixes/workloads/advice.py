@@ -218,7 +218,7 @@ def _role_costs(assessment: Assessment, node: NodeSource, workloads: Sequence[Wo
     if not survey.has_agent(node.cluster) and (addon := survey.unknown_addon(node.cluster)):
         yield f"The patch adds no Pod Identity agent, since {addon.address} may be one. Make sure that it is."
     if any(not is_standard(policy) for role in roles for policy in role.policies):
-        yield "The node role keeps its policies. Detach those that no other pod uses once this is applied."
+        yield "The node role keeps its policies. Once this is applied, delete the attachments that no other pod needs."
     if not all(role.is_fully_known() for role in roles):
         yield "Not all of the node role is in these files, so compare the new role's policies and boundary with it."
 
