@@ -48,6 +48,13 @@ class BaseNodes(Struct, frozen=True, kw_only=True):
     """By root, environment and address. The root is None for a manifest whose folder is gone: it may have moved."""
     unknown: Container[tuple[str, str | None]]
     """The roots and environments that could not be judged at the base."""
+    namesakes: Mapping[tuple[str | None, str | None, str], Sequence[NodeSource]] = {}
+    """The objects that share a key, since several files of one folder give them one name."""
+
+    def counterpart(self, node: NodeSource) -> NodeSource | None:
+        key, path = (node.root, node.environment, node.address), node.span and node.span.file.path
+        in_its_file = (each for each in self.namesakes.get(key, ()) if each.span and each.span.file.path == path)
+        return next(in_its_file, None) or self.node(*key)
 
     def node(self, root: str, environment: str | None, address: str) -> NodeSource | None:
         return self.nodes.get((root, environment, address)) or self.nodes.get((None, environment, address))
@@ -80,7 +87,7 @@ class Infrastructure(Struct, eq=False, kw_only=True):
                         yield graph, resource
 
     def at_base(self, node: NodeSource) -> NodeSource | None:
-        return self.past.node(node.root, node.environment, node.address) if self.past else None
+        return self.past.counterpart(node) if self.past else None
 
     def evidence_of(self, cluster: Cluster | None) -> ClusterEvidence:
         return cluster.evidence if cluster else self.observations.of_no_cluster()

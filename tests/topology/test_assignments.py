@@ -251,3 +251,15 @@ def test_an_edit_to_a_module_that_nothing_calls_does_not_make_its_old_faults_new
     start_change(repository(project, {"live/main.tf": root("shop"), "modules/lb/main.tf": release(BALANCER)}))
     project.write("modules/lb/main.tf", release(BALANCER), "# A remark.")
     assert project.check("--base", "main", "--changed-only").rules == []
+
+
+@pytest.mark.parametrize(("hops", "rules"), [(2, []), (None, ["imds-access-lost"])])
+def test_classes_of_one_name_are_each_compared_with_their_own_file(project, hops, rules):
+    def node_class(hops):
+        return NODE_CLASS | {"spec": {"metadataOptions": {"httpPutResponseHopLimit": hops}} if hops else {}}
+
+    files = {f"k8s/{name}.yaml": node_class(own) for name, own in {"a": 2, "b": None, "c": 2, "d": None}.items()}
+    start_change(repository(project, files))
+    repository(project, {"k8s/a.yaml": node_class(hops)})
+    report = project.check("--base", "main", "--changed-only")
+    assert (report.rules, "1 → 2" in project.run("check", "--base", "main").stdout) == (rules, False)

@@ -28,7 +28,7 @@ def with_past(nodes: Sequence[NodeSource], past: BaseNodes, clusters: Clusters) 
     """Sets `before` and `change`, and adds the node sources of deleted files and roots as leaving."""
     matched = set()
     for node in nodes:
-        earlier = past.node(node.root, node.environment, node.address)
+        earlier = past.counterpart(node)
         matched.add(earlier)
         if (node.resource and node.resource.is_planned) or (node.root, node.environment) in past.unknown:
             continue

@@ -8,6 +8,7 @@ from itertools import islice
 from msgspec import Struct
 from msgspec.structs import replace
 
+from checker.common.caching import grouped
 from checker.eks.model import BaseNodes, NodeSource
 from checker.eks.nodes import NODE_TYPES
 from checker.engine.accounting.branches import untaken_branches
@@ -137,7 +138,8 @@ def compare(ref: str, now: Analysis, settings: BaseSettings) -> tuple[Analysis, 
     }
     names = _Renames(now, graphs)
     unknown = {root_key(now.graphs[position]): why for position, why in reasons.items()}
-    nodes, findings = dict(_nodes(then, names, unknown)), _findings(then, names, newly_deployed(now, then))
+    old_nodes = list(_nodes(then, names, unknown))
+    nodes, findings = dict(old_nodes), _findings(then, names, newly_deployed(now, then))
     for key, old_key in list(_moved_objects(nodes, now)):
         nodes[key], findings[key] = nodes[old_key], findings.get(old_key, [])
     touched = ChangeReach(now, then, change, names.address)
@@ -155,6 +157,7 @@ def compare(ref: str, now: Analysis, settings: BaseSettings) -> tuple[Analysis, 
         past=BaseNodes(
             nodes={key: node for key, node in nodes.items() if node not in departures.unaccounted},
             unknown=set(unknown),
+            namesakes={key: each for key, each in grouped(old_nodes).items() if len(each) > 1},
         ),
         findings=findings,
         without_before=_without_before(unknown, now),
