@@ -8,7 +8,8 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from checker.engine.accounting.passed_values import passed_by_pipelines, source_with
+from checker.engine.accounting.passed_values import source_with
+from checker.engine.accounting.pipelines import passed_by_pipelines
 from checker.engine.analysis import Analysis
 from checker.graph import InputError, Unchecked
 from checker.graph.value import Assumed

@@ -20,6 +20,7 @@ _DEFAULT_BRANCHES = ("", "HEAD", "main", "master")
 
 
 def moved_pins(now: Analysis, then: Analysis) -> Iterator[Unchecked]:
+    """Folders that are now deployed from another git revision, which may differ from the checked files."""
     old_revisions = _revisions(then)
     nodes = [verdict.node for verdict in now.assessment.verdicts]
     for path, revisions in _revisions(now).items():

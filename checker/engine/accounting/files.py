@@ -12,7 +12,8 @@ from pathlib import Path
 from checker.account.reader import is_observation
 from checker.common.patterns import regex
 from checker.common.words import listed
-from checker.engine.accounting.passed_values import COMMENT, PassedValues
+from checker.engine.accounting.passed_values import PassedValues
+from checker.engine.accounting.pipelines import COMMENT
 from checker.engine.analysis import Analysis
 from checker.engine.base.changed_files import ChangedFiles
 from checker.engine.loading.configuration import named_paths

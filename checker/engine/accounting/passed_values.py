@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -13,33 +12,33 @@ from msgspec.structs import replace
 from checker.common.caching import cached_method
 from checker.common.patterns import regex
 from checker.common.words import listed
+from checker.engine.accounting.pipelines import (
+    UNKNOWN_VALUE,
+    passed_by_pipelines,
+    text_of,
+    values_of,
+    variable_files_in,
+    variable_flags,
+    without_comments,
+)
 from checker.engine.analysis import Analysis
 from checker.engine.base.changed_files import ChangedFiles
 from checker.engine.places import address_key
-from checker.graph import InputError
 from checker.graph.span import display_path
-from checker.graph.value import Assumed, OtherThan
-from checker.inputs.files import Files, absolute, with_parents
+from checker.graph.value import Assumed
+from checker.inputs.files import absolute
 from checker.terraform.roots import Root
 from checker.terraform.source.graph import SourceGraph
 from checker.topology.environments.outlines import NODE_SETTING_TYPES, outline
 from checker.topology.environments.variable_cases import with_assumed
 
-_VARIABLE_FLAG = regex(r"""(?:TF_VAR_|-var(?:["'], *|[ =])["']?)(\w+) *[=:] *(\S*)""")
-COMMENT = regex(r"\s*(?:#|//)")
-_PIPELINE = regex(r"(?:\.gitlab-ci|atlantis|azure-pipelines|buildspec|Taskfile)\.ya?ml|Makefile|Jenkinsfile|.*\.sh")
 _WORKSPACE_VARIABLES = regex(r'"(?:tfe|scalr|spacelift_environment|env0_configuration)_variable"|/tfe"')
-_VARIABLE_FILE = regex(r"\w[\w./-]*\.tfvars(?:\.json)?\b")
-_COMPUTED_FILE = regex(r"(?<![\w./-])([\w./-]*)(?:\$\{\{.*?\}\}|\$[{(]?\w+[})]?)([\w./-]*\.tfvars(?:\.json)?)\b")
-_WORD = regex(r"[\w-]+")
 _GET_ENV = regex(r'get_env\(\s*"(\w+)"')
 _ROUTINE = regex(r"(?i)password|secret|(?:token|api_key|image_tag|app_version|sha)$")
 """Variables that pipelines often edit, and that code which cannot be read is unlikely to use for its nodes."""
 _COMMAND = regex(r"\b(?:plan|apply|destroy|validate) ")
-_PLAIN_VALUE = regex(r"""["']?([\w.-]+)["',\]]*""")
 _NODE_PLACEHOLDER = regex(r"http(?:PutResponseHopLimit|Endpoint): *\W?(?:\$\{|\{\{[ .]*)(\w+)")
 _ROLE_PLACEHOLDER = regex(r"role-arn\W?: *\W?\$\{(\w+)\}")
-_UNKNOWN = OtherThan(())
 
 
 class PassedValues:
@@ -52,21 +51,21 @@ class PassedValues:
     def edit_in(self, text: str, old_text: str) -> str:
         """Why an edit of a file matters. Empty if it passes nothing else to nodes."""
         for name, place in self._node_placeholders.items():
-            if _values(name, text) != _values(name, old_text):
+            if values_of(name, text) != values_of(name, old_text):
                 return f"this change edits `{name}` in it, which may fill in {place}; check the manifests made from it"
         for name, place in self._role_placeholders.items():
-            if _values(name, old_text) and not any(_values(name, each) for each in self._edited_texts):
+            if values_of(name, old_text) and not any(values_of(name, each) for each in self._edited_texts):
                 return f"this change deletes `{name}` from it, which may fill in the role in {place}"
-        text, old_text = _without_comments(text), _without_comments(old_text)
+        text, old_text = without_comments(text), without_comments(old_text)
         lines, old_lines = text.splitlines(), set(old_text.splitlines())
         if old_lines.issubset(lines):
-            text = "\n".join(line for line in lines if line in old_lines or not self._is_one_more_run(line))
+            text = "\n".join(line for line in lines if line in old_lines or not self._is_added_command(line))
         finders = (self._edited_variable, self._edited_environment, self._switched_file)
         return next(filter(None, (find(text, old_text) for find in finders)), "")
 
-    def _is_one_more_run(self, line: str) -> bool:
+    def _is_added_command(self, line: str) -> bool:
         """A new command that passes no new value leaves the other commands as they were."""
-        return bool(_COMMAND.search(line)) and self._passed_at_base.issuperset(_flags(line))
+        return bool(_COMMAND.search(line)) and self._passed_at_base.issuperset(variable_flags(line))
 
     @cached_property
     def _passed_at_base(self) -> set[tuple[str, Assumed]]:
@@ -75,14 +74,14 @@ class PassedValues:
 
     def _edited_variable(self, text: str, old_text: str) -> str:
         """A workflow may take a flag's value from its matrix, and a workspace's variables may come from a map."""
-        passed = {name for each in (text, old_text) for name, _ in _flags(each)}
+        passed = {name for each in (text, old_text) for name, _ in variable_flags(each)}
         sets_any = _WORKSPACE_VARIABLES.search(text + old_text)
         for position, source in self._sources.items() if passed or sets_any else ():
             names = (name for name in source.top.module.variables if sets_any or name in passed)
-            edited = tuple(name for name in names if _values(name, text) != _values(name, old_text))
+            edited = tuple(name for name in names if values_of(name, text) != values_of(name, old_text))
             # A variable that has no value here is unknown already, so only a value can show its effect.
-            given = ({name: ["", *_values(name, each)][-1] for name in edited} for each in (text, old_text))
-            if edited and (self._decide(position, edited) or any(self._alters(position, each) for each in given)):
+            given = ({name: ["", *values_of(name, each)][-1] for name in edited} for each in (text, old_text))
+            if edited and (self._may_matter(position, edited) or any(self._alters(position, each) for each in given)):
                 variables = listed((f"`var.{name}`" for name in edited), most=3)
                 return f"this change edits {variables} in it, on which nodes or workloads may depend; check a plan"
         return ""
@@ -90,7 +89,7 @@ class PassedValues:
     def _edited_environment(self, text: str, old_text: str) -> str:
         """Terragrunt's `get_env` was judged by its default, or by `--terragrunt-env`."""
         for position, name in self._environment_names:
-            new, old = _values(name, text), _values(name, old_text)
+            new, old = values_of(name, text), values_of(name, old_text)
             root = _root(self._now, position)
             for value in dict.fromkeys((*new, *old)) if new != old else ():
                 given = replace(root.given, terragrunt_env={**root.given.terragrunt_env, name: value})
@@ -103,28 +102,28 @@ class PassedValues:
         units = (position for position, source in self._sources.items() if source.unit)
         files = ((each, path) for each in units for path in self._now.roots[each].reads if path.suffix == ".hcl")
         return sorted(
-            {(each, name) for each, path in files for name in _GET_ENV.findall(_text(self._change.now, path))}
+            {(each, name) for each, path in files for name in _GET_ENV.findall(text_of(self._change.now, path))}
         )
 
     def _switched_file(self, text: str, old_text: str) -> str:
         """Each variable file is judged at the base too, so to apply another one brings no new finding."""
         if not (text and old_text and "var-file" in text + old_text):
             return ""
-        named, old_named = _variable_files(text), _variable_files(old_text)
+        named, old_named = variable_files_in(text), variable_files_in(old_text)
         for position, source in self._sources.items():
             for each in source.assignments.sets:
                 path = absolute(each.origin)
                 is_switched = any(map(path.match, named)) != any(map(path.match, old_named))
-                if is_switched and self._change.had_file(path) and self._decide(position, tuple(each.attributes)):
+                if is_switched and self._change.had_file(path) and self._may_matter(position, tuple(each.attributes)):
                     return f"this change alters where {each.origin} is used, on which nodes may depend; check a plan"
         return ""
 
     @cached_method
-    def _decide(self, position: int, names: tuple[str, ...]) -> bool:
+    def _may_matter(self, position: int, names: tuple[str, ...]) -> bool:
         """Whether a verdict may depend on some variables. Where a root is not fully known, most variables may."""
         if self._sources[position].root in self._doubtful_roots and not all(map(_ROUTINE.search, names)):
             return True
-        return self._alters(position, dict.fromkeys(names, _UNKNOWN))
+        return self._alters(position, dict.fromkeys(names, UNKNOWN_VALUE))
 
     def _alters(self, position: int, values: Mapping[str, Assumed]) -> bool:
         return self._is_judged_otherwise(position, with_assumed(_root(self._now, position), values))
@@ -167,22 +166,12 @@ class PassedValues:
 
     def _placeholders(self, pattern: re.Pattern[str], paths: Collection[Path]) -> dict[str, str]:
         """A file that the change edits is judged or named for that edit."""
-        texts = ((path, _text(self._change.now, path)) for path in sorted(set(paths) - self._change.edited))
+        texts = ((path, text_of(self._change.now, path)) for path in sorted(set(paths) - self._change.edited))
         return {name: display_path(path) for path, text in texts for name in pattern.findall(text)}
 
     @cached_property
     def _edited_texts(self) -> list[str]:
-        return [_text(self._change.now, path) for path in self._change.tracked]
-
-
-def passed_by_pipelines(files: Files, root: Path) -> Iterator[tuple[str, Assumed]]:
-    """The variables that the scripts and workflows in and above a root pass to Terraform, each with its value."""
-    for folder in filter(files.contains, with_parents(root)):
-        paths = [folder / name for name in files.names(folder) if _PIPELINE.fullmatch(name)]
-        if files.is_folder(workflows := folder / ".github/workflows"):
-            paths += (workflows / name for name in files.names(workflows))
-        for path in paths:
-            yield from _flags(_without_comments(_text(files, path)))
+        return [text_of(self._change.now, path) for path in self._change.tracked]
 
 
 def source_with(analysis: Analysis, position: int, name: str, value: Assumed) -> SourceGraph:
@@ -205,36 +194,3 @@ def _summary(analysis: Analysis) -> object:
         {each.name for each in analysis.clusters.all},
         set(map(address_key, analysis.unchecked)),
     )
-
-
-def _flags(text: str) -> Iterator[tuple[str, Assumed]]:
-    for name, value in _VARIABLE_FLAG.findall(text):
-        yield name, plain[1] if (plain := _PLAIN_VALUE.fullmatch(value)) else _UNKNOWN
-
-
-def _variable_files(text: str) -> set[str]:
-    """In `${{ matrix.env }}.tfvars`, any word of the text may fill in the name."""
-    computed = set(_COMPUTED_FILE.findall(text))
-    words = set(_WORD.findall(text)) if computed else ()
-    filled = " ".join(f"{start}{word}{end}" for start, end in computed for word in words)
-    return set(_VARIABLE_FILE.findall(f"{_COMPUTED_FILE.sub('', text)} {filled}"))
-
-
-def _values(name: str, text: str) -> list[str]:
-    """What a text assigns to a name, directly or as `key = "name"` followed by a `value`."""
-    if name not in text:
-        return []
-    word = rf"(?:TF_VAR_|(?<![\w.{{-])){re.escape(name)}"
-    assignment = rf"""{word}(?:["']? *[=:]|"\s[^{{}}]{{0,400}}?\bvalue *=) *(.*?)(?= -[\w-]|$)"""
-    found = re.findall(assignment, _without_comments(text), re.MULTILINE)
-    return list(filter(None, (value.strip("\"', \r\\") for value in found)))
-
-
-def _without_comments(text: str) -> str:
-    return "\n".join(line for line in text.splitlines() if not COMMENT.match(line))
-
-
-def _text(files: Files, path: Path) -> str:
-    with suppress(InputError):
-        return files.source(path).text
-    return ""
