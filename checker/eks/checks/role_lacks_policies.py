@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from checker.common.words import listed
 from checker.community import aws_eks, cloud_posse
@@ -67,8 +68,13 @@ def role_lacks_policies(verdict: Verdict, assessment: Assessment) -> Fault | Non
 
 
 def _lacking(policies: Sequence[RolePolicy]) -> list[str]:
-    allowed = [action for policy in policies for action in policy.actions or ()]
-    return [name for name, (needed, _) in _NEEDS.items() if not all(shared_actions(allowed, [it]) for it in needed)]
+    provided = {action for policy in policies for action in _provided_by(policy.actions or ())}
+    return [name for name, (needed, _) in _NEEDS.items() if not provided.issuperset(needed)]
+
+
+@lru_cache(maxsize=256)  # most roles have the same few policies
+def _provided_by(allowed: tuple[str, ...]) -> list[str]:
+    return [action for needed, _ in _NEEDS.values() for action in needed if shared_actions(allowed, [action])]
 
 
 def _of_eksctl_group(verdict: Verdict) -> Fault | None:

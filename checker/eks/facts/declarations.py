@@ -94,7 +94,7 @@ class FactSheet(Generic[Thing]):
         self._facts = facts
         self._thing = thing
         self._assessment = assessment
-        self._only: dict[str, Sequence[Fault]] = {}
+        self._found: dict[str, Sequence[Fault]] = {}
         self._explanations: dict[str, Explanation | None] = {}
         self.values = Value(Lazy(facts, self._value))
 
@@ -128,14 +128,16 @@ class FactSheet(Generic[Thing]):
 
     def _with_only(self, name: str, fault: Fault) -> View:
         sheet = FactSheet(self._facts, self._thing, self._assessment)
-        sheet._only = {name: [fault]}
+        sheet._found = {name: [fault]}
         return sheet.values, sheet.explain
 
     def _faults(self, name: str) -> Sequence[Fault]:
-        flag = self._facts.get(name)
-        if not (isinstance(flag, Flag) and self._assessment):
-            return ()
-        return self._only.get(name) or faults_of(flag.section, name, self._thing, self._assessment)
+        if name not in self._found:
+            flag, assessment = self._facts.get(name), self._assessment
+            if not (isinstance(flag, Flag) and assessment):
+                return ()
+            self._found[name] = faults_of(flag.section, name, self._thing, assessment)
+        return self._found[name]
 
     def _value(self, name: str) -> Value:
         fact = self._facts[name]

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -76,11 +76,11 @@ class Statement(Struct, frozen=True, kw_only=True):
     """The known conditions; there may be more."""
 
 
-class AwsPolicy(Struct, frozen=True):
+class AwsPolicy(Struct, frozen=True, dict=True):
     arn: str
     listed: str
 
-    @property
+    @cached_property
     def actions(self) -> tuple[str, ...]:
         return tuple(self.listed.split())
 

@@ -132,7 +132,8 @@ class ExpressionSite:
         return ("constant_value" in expression or bool(_paths(expression))) and not self.references(expression)
 
     def references(self, expression: Expression, *, paired: bool = False) -> tuple[Ref, ...]:
-        paths = _paths(expression)
+        if not (paths := _paths(expression)):
+            return ()
         paired = paired or ["each", "key"] in paths or ["count", "index"] in paths
         return tuple(dict.fromkeys(ref for path in paths for ref in self._resolve(path, paired)))
 
