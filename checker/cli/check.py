@@ -18,7 +18,6 @@ from checker.inputs.files import real
 from checker.inputs.scanner import TERRAFORM_SUFFIXES
 from checker.policy.baseline import write_baseline
 from checker.reports import FORMATS, render
-from checker.reports.text import printable
 from checker.result import Problem, Result
 
 _LOG_FORMATS = ("github", "atlantis")  # their readers see standard error too
@@ -91,7 +90,7 @@ def _refuse_overwriting(outputs: Sequence[Path], inputs: Sequence[str | None]) -
         if str(path) == "-":
             raise InputError("", "standard output gets the report that --format names; give a file to write to")
         if real(path) in taken or path.name.endswith((*TERRAFORM_SUFFIXES, ".tfvars", ".hcl", ".toml")):
-            raise InputError("", f"{printable(str(path))} would be overwritten: it is an input, or another output")
+            raise InputError("", f"{path} would be overwritten: it is an input, or another output")
         taken |= {real(path)} if path.is_file() or not path.exists() else set()
 
 

@@ -11,9 +11,11 @@ from checker.cli import console
 from checker.common.words import nearest
 from checker.graph import InputError
 
+_GROUP_USAGE = "%(prog)s COMMAND [OPTIONS]"
+
 
 class Parser(ArgumentParser):
-    def __init__(self, *, usage: str = "%(prog)s COMMAND [OPTIONS]", **settings: Any) -> None:
+    def __init__(self, *, usage: str = _GROUP_USAGE, **settings: Any) -> None:
         layout = partial(RawDescriptionHelpFormatter, width=min(console.width(), 100), max_help_position=31)
         # A shortened flag would change its meaning when a release adds one with the same start.
         super().__init__(usage=usage, formatter_class=layout, allow_abbrev=False, add_help=False, **settings)
@@ -23,7 +25,7 @@ class Parser(ArgumentParser):
     def add_command(self, name: str, run: Callable[..., int] | None, summary: str, details: str = "") -> Parser:
         """`run` takes the command's arguments by name. A group of commands has none. `name` may go on as `test DIR`."""
         name, _, arguments = name.partition(" ")
-        usage = f"%(prog)s [OPTIONS] {arguments}" if run else "%(prog)s COMMAND [OPTIONS]"
+        usage = f"%(prog)s [OPTIONS] {arguments}" if run else _GROUP_USAGE
         command = self._commands.add_parser(name, usage=usage, help=summary, description=f"{summary}\n\n{details}")
         command.set_defaults(run=run)
         return command

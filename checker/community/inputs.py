@@ -100,6 +100,6 @@ def _rows() -> Mapping[tuple[str, ...], list[list[str]]]:
     rows = defaultdict(list)
     with Path(__file__).with_suffix(".tsv").open(encoding="utf-8") as lines:
         for line in lines:
-            fields = line.split("\t", 5)
+            fields = line.split("\t")
             rows[tuple(fields[:3])].append(fields[3:])
     return dict(rows)

@@ -29,20 +29,22 @@ def loss(workloads: Sequence[Workload]) -> str:
 
 def harm(verdict: Verdict) -> str:
     """Such as "the EBS CSI controller will lose its AWS credentials"."""
-    victims = new_victims(verdict) or verdict.relying
+    victims = _victims(verdict)
     if all(map(verdict.survey.is_new, victims)):
         verb = "will not get"
     else:
-        verb = "will lose" if new_victims(verdict) else "cannot get"
+        verb = "cannot get" if _was_broken(victims[0], verdict) else "will lose"
     return f"{listed((workload.title for workload in victims), most=3)} {verb} {loss(victims)}"
 
 
-def new_victims(verdict: Verdict) -> Sequence[Workload]:
-    """The workloads that break, without those that were broken on these nodes before the change."""
+def _victims(verdict: Verdict) -> Sequence[Workload]:
+    """The workloads that this change breaks, or else those that were broken already."""
+    return [workload for workload in verdict.relying if not _was_broken(workload, verdict)] or verdict.relying
+
+
+def _was_broken(workload: Workload, verdict: Verdict) -> bool:
     before = verdict.node.before
-    if before is None or before.pods_reach is not False:
-        return verdict.relying
-    return [workload for workload in verdict.relying if not verdict.survey.relied_before(workload, verdict.node)]
+    return before is not None and before.pods_reach is False and verdict.survey.relied_before(workload, verdict.node)
 
 
 def open_question(verdict: Verdict) -> str:
@@ -114,8 +116,7 @@ def peers_note(verdict: Verdict) -> Note:
 
 
 def symptoms_of(verdict: Verdict) -> tuple[str, ...]:
-    workloads = new_victims(verdict) or verdict.relying
-    return tuple(dict.fromkeys(workload.symptom for workload in workloads if workload.symptom))
+    return tuple(dict.fromkeys(workload.symptom for workload in _victims(verdict) if workload.symptom))
 
 
 def service_notes(verdict: Verdict) -> Iterator[Note]:
@@ -134,8 +135,7 @@ def why_access_is_lost(verdict: Verdict) -> str:
 
 def losses_of(verdict: Verdict) -> list[tuple[str, list[str]]]:
     """Each kind of workload that breaks, and what it loses."""
-    workloads = new_victims(verdict) or verdict.relying
-    return sorted((workload.title, [lack.id for lack in workload.needs]) for workload in workloads)
+    return sorted((workload.title, [lack.id for lack in workload.needs]) for workload in _victims(verdict))
 
 
 def has_doubtful_victims(verdict: Verdict) -> bool:
@@ -199,7 +199,7 @@ def _doubt_notes(verdict: Verdict) -> Iterator[Note]:
 
 
 def _workload_notes(verdict: Verdict) -> Iterator[Note]:
-    victims = new_victims(verdict) or verdict.relying
+    victims = _victims(verdict)
     for workload in sorted(victims, key=lambda workload: not workload.introduced):
         yield from workload.notes
     if others := [workload.address for workload in verdict.relying if workload not in victims]:

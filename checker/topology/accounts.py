@@ -65,7 +65,7 @@ class AccountMap:
         return ranks[max(ranks)] if ranks else []
 
     def ids_of(self, cluster: Cluster) -> set[str]:
-        return place_of(cluster)[0]
+        return accounts_and_regions(cluster)[0]
 
     @cached_method
     def _index(self, type_name: str) -> dict[str | None, dict[AwsLocation, list[tuple[Graph, Resource]]]]:
@@ -96,8 +96,8 @@ def location_of(graph: Graph, resource: Resource | None) -> AwsLocation:
     )
 
 
-def place_of(cluster: Cluster, node_roles: Iterable[Value] = ()) -> tuple[set[str], set[str]]:
-    """The accounts and the Regions that the code names for a cluster."""
+def accounts_and_regions(cluster: Cluster, node_roles: Iterable[Value] = ()) -> tuple[set[str], set[str]]:
+    """Those that the code names for a cluster."""
     accounts: set[str] = set()
     regions: set[str] = set()
     if cluster.graph:

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 
 from checker.eks.clusters import Clusters
 from checker.eks.model import Infrastructure
-from checker.topology.accounts import place_of
+from checker.topology.accounts import accounts_and_regions
 
 
 def attach_evidence(infrastructure: Infrastructure, clusters: Clusters, environment: str | None) -> None:
@@ -21,7 +21,7 @@ def attach_evidence(infrastructure: Infrastructure, clusters: Clusters, environm
         node_roles[clusters.of_resource(graph, template)].append(
             template.values.block("iam_instance_profile").at("arn")
         )
-    places = {cluster: place_of(cluster, node_roles[cluster]) for cluster in clusters.all}
+    places = {cluster: accounts_and_regions(cluster, node_roles[cluster]) for cluster in clusters.all}
     asked = [cluster for cluster in places if environment is None or cluster.environment in (None, environment)]
     claims = {cluster: observations.of_cluster(cluster.name, *places[cluster]) for cluster in asked}
     # Two clusters of one name cannot both be the one that was observed.

@@ -65,8 +65,7 @@ def _all_checks() -> list[FaultCheck[Any]]:
 @cache
 def checks_of(section: str) -> Mapping[str, Sequence[FaultCheck[Any]]]:
     """The checks of each fact."""
-    found = grouped((check.fact, check) for check in _all_checks() if check.section == section)
-    return dict(found)
+    return dict(grouped((check.fact, check) for check in _all_checks() if check.section == section))
 
 
 def faults_of(section: str, fact: str, thing: object, assessment: Assessment) -> Sequence[Fault]:

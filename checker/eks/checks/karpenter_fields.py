@@ -33,7 +33,7 @@ _ADVICE = {
 def karpenter_fields(verdict: Verdict, assessment: Assessment) -> Iterator[Fault]:
     node = verdict.node
     for manifest in (node.manifest, *(pool.manifest for pool in node.pools)) if node.traits.has_pools else ():
-        if manifest and manifest.api_version.endswith("/v1") and not manifest.is_unlisted:
+        if manifest and manifest.version == "v1" and not manifest.is_unlisted:
             yield from _old_fields(manifest)
 
 

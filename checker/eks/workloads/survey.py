@@ -96,14 +96,17 @@ class Survey:
     def relied_before(self, workload: Workload, node: NodeSource) -> bool:
         """Whether it is known to have run on these nodes, and relied on IMDS, before the change."""
         if self._at_base and (earlier := self.objects.infrastructure.at_base(node)):
-            ran = (presence.workload for presence in self._at_base.on(earlier) if presence.runs)
-            return any(each.reliance == "relies" and _place(each) == _place(workload) for each in ran)
+            return _place(workload) in self._at_base._relying_places(earlier)
         is_unchanged = workload.resource is not None and workload.resource.action == "keep"
         return is_unchanged and not workload.introduced and node.change == "existing"
 
     @cached_property
     def _places(self) -> set[object]:
         return set(map(_place, self.workloads))
+
+    @cached_method
+    def _relying_places(self, node: NodeSource) -> set[object]:
+        return {_place(each.workload) for each in self.on(node) if each.runs and each.workload.reliance == "relies"}
 
     def role_policies(self, node: NodeSource) -> Sequence[RolePolicy]:
         """The policies on the node role that the nodes themselves do not need."""

@@ -31,7 +31,7 @@ class Departures:
         lost = {root_key(entry) for entry in self.unchecked}
         lost |= {root_key(target) for at, target in enumerate(now.inputs.targets) if at not in now.roots}
         hiding = {entry.root for entry in now.unchecked if entry.may_hold_nodes and touched.is_new(entry)}
-        still_here = {past.node(*address_key(verdict.node)) for verdict in now.assessment.verdicts}
+        still_here = {past.node(*address_key(node)) for node in now.assessment.nodes}
         self.unchecked += (
             each for each in self._deleted_calls() if each.root not in hiding and root_key(each) not in lost
         )

@@ -22,16 +22,16 @@ _DEFAULT_BRANCHES = ("", "HEAD", "main", "master")
 def moved_pins(now: Analysis, then: Analysis) -> Iterator[Unchecked]:
     """Folders that are now deployed from another git revision, which may differ from the checked files."""
     old_revisions = _revisions(then)
-    nodes = [verdict.node for verdict in now.assessment.verdicts]
+    beside_blocked = list(_beside_blocked_nodes(now))
     for path, revisions in _revisions(now).items():
         old = old_revisions.get(path, revisions)
         if not (revisions - old and old - revisions):
             continue
         unread = (absolute(entry.root) for entry in now.unchecked if entry.may_hold_nodes)
         has_unread = any(each.is_relative_to(path) for each in unread)
-        own_nodes = [node for node in nodes if _is_in(node, path)]
-        workloads = [each for each in _beside_blocked_nodes(now) if _is_in(each, path)]
-        exposed = _beside_blocked_nodes(now) if own_nodes else workloads
+        own_nodes = [node for node in now.assessment.nodes if _is_in(node, path)]
+        workloads = [each for each in beside_blocked if _is_in(each, path)]
+        exposed = beside_blocked if own_nodes else workloads
         folders = {path}.union(*map(_folders_of, own_nodes), *map(_folders_of, workloads))
         is_sound = not (has_unread or any(each.may_rely for each in exposed))
         if is_sound and (not (own_nodes or workloads) or _are_as_checked(folders, revisions - old, now)):
@@ -102,15 +102,20 @@ def _is_loose(manifest: Manifest) -> bool:
 
 
 def _identity(manifest: Manifest) -> object:
-    span = (manifest.layers or [manifest.body])[0].span
-    return span and span.file.path, manifest.kind, manifest.all_names[0]
+    return _original_file(manifest), manifest.kind, manifest.all_names[0]
 
 
 def _includer(manifest: Manifest) -> Path | None:
     """The folder of the overlay that takes an object from elsewhere."""
-    span = (manifest.layers or [manifest.body])[0].span
+    path = _original_file(manifest)
     folder = manifest.overlay.directory if manifest.overlay else None
-    return folder if folder and span and not span.file.path.is_relative_to(folder) else None
+    return folder if folder and path and not path.is_relative_to(folder) else None
+
+
+def _original_file(manifest: Manifest) -> Path | None:
+    """The file that defines an object, and not one that patches it."""
+    span = (manifest.layers or [manifest.body])[0].span
+    return span.file.path if span else None
 
 
 def appliers_of(manifest: Manifest) -> set[tuple[str, str]]:
@@ -134,7 +139,7 @@ def _deployed_files(analysis: Analysis) -> dict[Path, set[tuple[str, str]]]:
 
 def _beside_blocked_nodes(now: Analysis) -> Iterator[Workload]:
     """With no known cluster, any will do."""
-    blocking = {each.node.cluster for each in now.assessment.verdicts if not each.node.imds.pods_reach}
+    blocking = {node.cluster for node in now.assessment.nodes if not node.imds.pods_reach}
     for workload in now.assessment.survey.workloads if blocking else ():
         if workload.cluster in blocking or workload.cluster is None or None in blocking:
             yield workload

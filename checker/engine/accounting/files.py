@@ -13,7 +13,7 @@ from checker.account.reader import is_observation
 from checker.common.patterns import regex
 from checker.common.words import listed
 from checker.engine.accounting.passed_values import PassedValues
-from checker.engine.accounting.pipelines import COMMENT
+from checker.engine.accounting.pipelines import without_comments
 from checker.engine.analysis import Analysis
 from checker.engine.base.changed_files import ChangedFiles
 from checker.engine.loading.configuration import named_paths
@@ -129,7 +129,7 @@ class _Readers:
 
     @cached_property
     def _undetermined_roots(self) -> set[str]:
-        return {each.node.root for each in self._now.assessment.verdicts if each.node.imds.pods_reach is None}
+        return {node.root for node in self._now.assessment.nodes if node.imds.pods_reach is None}
 
     def _passed_on(self, path: Path) -> str:
         """A root without nodes may hand a setting on, as a launch template, a parameter or a workspace's variable."""
@@ -165,7 +165,7 @@ class _Readers:
 
     def _edited_setting(self, path: Path, *, is_there: bool, pattern: re.Pattern[str] = _NODE_SETTING) -> str:
         texts = self._texts(path, is_there=is_there)
-        lines, old_lines = ({line.strip() for line in text.splitlines() if not COMMENT.match(line)} for text in texts)
+        lines, old_lines = ({line.strip() for line in without_comments(text).splitlines()} for text in texts)
         return next((found[0] for line in sorted(lines ^ old_lines) if (found := pattern.search(line))), "")
 
     @cached_property
@@ -257,7 +257,7 @@ def _used_by(analysis: Analysis) -> Iterator[Path]:
 
 
 def _role_lines(text: str) -> Counter[str]:
-    return Counter(line.strip() for line in text.splitlines() if _ROLE.search(line) and not COMMENT.match(line))
+    return Counter(line.strip() for line in without_comments(text).splitlines() if _ROLE.search(line))
 
 
 def _is_never_applied(path: Path) -> bool:

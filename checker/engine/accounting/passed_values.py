@@ -150,7 +150,7 @@ class PassedValues:
     @cached_property
     def _node_placeholders(self) -> dict[str, str]:
         """The names that Flux, `envsubst` or a template must fill in before it is known whether pods reach IMDS."""
-        nodes = (verdict.node for verdict in self._now.assessment.verdicts if verdict.node.imds.pods_reach is None)
+        nodes = (node for node in self._now.assessment.nodes if node.imds.pods_reach is None)
         manifests = (node.manifest for node in nodes if node.manifest and not node.manifest.resource)
         paths = [body.span.file.path for each in manifests for body in (each.body, *each.layers) if body.span]
         paths += (absolute(Path(each.root, each.address)) for each in self._now.unchecked if each.may_hold_nodes)
@@ -158,7 +158,7 @@ class PassedValues:
 
     @cached_property
     def _role_placeholders(self) -> dict[str, str]:
-        if all(verdict.node.imds.pods_reach for verdict in self._now.assessment.verdicts):
+        if all(node.imds.pods_reach for node in self._now.assessment.nodes):
             return {}
         return self._placeholders(
             _ROLE_PLACEHOLDER, [each.span.file.path for each in self._now.file_manifests if each.span]

@@ -13,7 +13,7 @@ from checker.graph.value import Assumed, OtherThan
 from checker.inputs.files import Files, with_parents
 
 _VARIABLE_FLAG = regex(r"""(?:TF_VAR_|-var(?:["'], *|[ =])["']?)(\w+) *[=:] *(\S*)""")
-COMMENT = regex(r"\s*(?:#|//)")
+_COMMENT = regex(r"\s*(?:#|//)")
 _PIPELINE = regex(r"(?:\.gitlab-ci|atlantis|azure-pipelines|buildspec|Taskfile)\.ya?ml|Makefile|Jenkinsfile|.*\.sh")
 _VARIABLE_FILE = regex(r"\w[\w./-]*\.tfvars(?:\.json)?\b")
 _COMPUTED_FILE = regex(r"(?<![\w./-])([\w./-]*)(?:\$\{\{.*?\}\}|\$[{(]?\w+[})]?)([\w./-]*\.tfvars(?:\.json)?)\b")
@@ -56,7 +56,7 @@ def values_of(name: str, text: str) -> list[str]:
 
 
 def without_comments(text: str) -> str:
-    return "\n".join(line for line in text.splitlines() if not COMMENT.match(line))
+    return "\n".join(line for line in text.splitlines() if not _COMMENT.match(line))
 
 
 def text_of(files: Files, path: Path) -> str:

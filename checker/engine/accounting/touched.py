@@ -98,7 +98,7 @@ class ChangeReach:
     def _clusters_by_root(self) -> dict[str, set[Cluster]]:
         assessment = self._now.assessment
         members = [(cluster.root, cluster) for cluster in assessment.clusters.all]
-        members += [(each.node.root, each.node.cluster) for each in assessment.verdicts if each.node.cluster]
+        members += [(each.root, each.cluster) for each in assessment.nodes if each.cluster]
         members += [(each.root, each.cluster) for each in assessment.survey.workloads if each.cluster]
         found: dict[str, set[Cluster]] = {}
         for root, cluster in members:

@@ -104,14 +104,17 @@ class _Weakenings:
         verdict = self._strict.verdict_of.get(judgement.subject)
         if judgement.rule.id != "imds-undetermined" or verdict is None or verdict.node.imds.pods_reach is None:
             return False
-        placed = {address_key(each) for each in self._now.assessment.survey.workloads if each.cluster}
         return bool(verdict.doubtful) and all(
             workload.cluster is None
-            and address_key(workload) in placed
+            and address_key(workload) in self._placed_workloads
             and workload.span
             and not self._comparison.change.had_file(workload.span.file.path)
             for workload in (each.workload for each in verdict.doubtful)
         )
+
+    @cached_property
+    def _placed_workloads(self) -> set[object]:
+        return {address_key(each) for each in self._now.assessment.survey.workloads if each.cluster}
 
     def _still_reported(self, judgement: Judgement) -> Judgement | None:
         return self._kept.get((*self._key(judgement.rule.id, judgement.subject), judgement.explanation.name))

@@ -225,7 +225,7 @@ class _Renames:
 
 
 def _nodes(then: Analysis, names: _Renames, unknown: Collection[RootKey]) -> Iterator[tuple[_Key, NodeSource]]:
-    for node in (verdict.node for verdict in then.assessment.verdicts):
+    for node in then.assessment.nodes:
         if root_key(node) not in unknown and not (node.resource and node.resource.is_planned):
             yield names.key(node.root, node.environment, node.address), node
 
@@ -235,7 +235,7 @@ def _moved_objects(old: Mapping[_Key, NodeSource], now: Analysis) -> Iterator[tu
 
     An Application or an overlay that takes the object from another folder replaces the one that it deployed before.
     """
-    current: dict[_Key, NodeSource] = {address_key(each.node): each.node for each in now.assessment.verdicts}
+    current: dict[_Key, NodeSource] = {address_key(node): node for node in now.assessment.nodes}
     namesakes: dict[tuple[str | None, str], list[_Key]] = {}
     for old_key in old:
         namesakes.setdefault(old_key[1:], []).append(old_key)

@@ -91,7 +91,7 @@ class EditScope:
 
     def _members(self) -> Iterator[tuple[str, Cluster | None]]:
         assessment = self.analysis.assessment
-        yield from ((verdict.node.root, verdict.node.cluster) for verdict in assessment.verdicts)
+        yield from ((node.root, node.cluster) for node in assessment.nodes)
         yield from ((workload.root, workload.cluster) for workload in assessment.survey.workloads)
 
     @cached_property

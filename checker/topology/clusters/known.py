@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from checker.common.caching import grouped
 from checker.eks.model import Cluster, Infrastructure
 from checker.graph import UNSET, Graph, InputError, Resource, Value
 from checker.inputs.files import with_parents
@@ -35,8 +36,10 @@ class KnownClusters:
             self.add(_of_resource(graph, resource))
         self.by_document: dict[Manifest, Cluster] = {}
         documents = [each for each in infrastructure.manifests if (each.group, each.kind) in CLUSTER_DOCUMENTS]
+        by_name = grouped((each.name, each) for each in documents)
         for manifest in documents:
-            whole = max((each for each in documents if _are_parts_of_one(manifest, each)), key=_completeness)
+            parts = (each for each in by_name[manifest.name] if _are_parts_of_one(manifest, each))
+            whole = max(parts, key=_completeness)
             if whole not in self.by_document:
                 self.by_document[whole] = _of_document(whole)
                 self.add(self.by_document[whole])
