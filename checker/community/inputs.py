@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from checker.common.caching import grouped
 from checker.common.versions import Constraint, Version
 
 
@@ -97,9 +98,6 @@ def _inputs(module: str, subfolder: str, holder: str) -> Mapping[str, Sequence[I
 
 @cache
 def _rows() -> Mapping[tuple[str, ...], list[list[str]]]:
-    rows = defaultdict(list)
     with Path(__file__).with_suffix(".tsv").open(encoding="utf-8") as lines:
-        for line in lines:
-            fields = line.split("\t")
-            rows[tuple(fields[:3])].append(fields[3:])
-    return dict(rows)
+        rows = (line.split("\t") for line in lines)
+        return dict(grouped((tuple(row[:3]), row[3:]) for row in rows))

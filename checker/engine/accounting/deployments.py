@@ -22,7 +22,6 @@ _DEFAULT_BRANCHES = ("", "HEAD", "main", "master")
 def moved_pins(now: Analysis, then: Analysis) -> Iterator[Unchecked]:
     """Folders that are now deployed from another git revision, which may differ from the checked files."""
     old_revisions = _revisions(then)
-    beside_blocked = list(_beside_blocked_nodes(now))
     for path, revisions in _revisions(now).items():
         old = old_revisions.get(path, revisions)
         if not (revisions - old and old - revisions):
@@ -30,6 +29,7 @@ def moved_pins(now: Analysis, then: Analysis) -> Iterator[Unchecked]:
         unread = (absolute(entry.root) for entry in now.unchecked if entry.may_hold_nodes)
         has_unread = any(each.is_relative_to(path) for each in unread)
         own_nodes = [node for node in now.assessment.nodes if _is_in(node, path)]
+        beside_blocked = list(_beside_blocked_nodes(now))
         workloads = [each for each in beside_blocked if _is_in(each, path)]
         exposed = beside_blocked if own_nodes else workloads
         folders = {path}.union(*map(_folders_of, own_nodes), *map(_folders_of, workloads))

@@ -22,7 +22,7 @@ from checker.engine.base.comparison import BaseComparison
 from checker.engine.base.inputs import values_of
 from checker.engine.base.settings import BaseSettings
 from checker.engine.findings import anchor_of
-from checker.engine.places import AtAddress, RootKey, address_key, root_key
+from checker.engine.places import AddressKey, AtAddress, RootKey, address_key, root_key
 from checker.graph import Explanation, Note, SourceFile, Span, Unchecked
 from checker.graph.span import display_path
 from checker.inputs.disk import DISK
@@ -113,7 +113,7 @@ class _Weakenings:
         )
 
     @cached_property
-    def _placed_workloads(self) -> set[object]:
+    def _placed_workloads(self) -> set[AddressKey]:
         return {address_key(each) for each in self._now.assessment.survey.workloads if each.cluster}
 
     def _still_reported(self, judgement: Judgement) -> Judgement | None:

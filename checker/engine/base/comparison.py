@@ -236,13 +236,11 @@ def _moved_objects(old: Mapping[_Key, NodeSource], now: Analysis) -> Iterator[tu
     An Application or an overlay that takes the object from another folder replaces the one that it deployed before.
     """
     current: dict[_Key, NodeSource] = {address_key(node): node for node in now.assessment.nodes}
-    namesakes: dict[tuple[str | None, str], list[_Key]] = {}
-    for old_key in old:
-        namesakes.setdefault(old_key[1:], []).append(old_key)
+    namesakes = grouped((key[1:], key) for key in old)
     for key, node in current.items():
         if node.manifest is None:
             continue
-        others = namesakes.get(key[1:], [])
+        others = namesakes[key[1:]]
         if key in old:
             if gained := _deployers(node) - _deployers(old[key]):
                 replaced = (each for each in others if gained & _deployers(old[each]) - _deployers(current.get(each)))
